@@ -33,4 +33,42 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <execution>
+            <id>native-library</id>
+            <phase>compile</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target xmlns:unless="ant:unless">
+                <exec executable="sh" osfamily="unix" outputproperty="native.output" resultproperty="native.status">
+                  <arg file="${project.basedir}/src/main/c/build.sh"/>
+                  <arg file="${java.home}"/>
+                  <arg file="${project.build.outputDirectory}/io/batonkv/transport/rdma/linux-${os.arch}/libdisni.so"/>
+                </exec>
+                <!-- Ant keeps a property's first value, so these two apply only where there is no shell. -->
+                <property name="native.status" value="0"/>
+                <property name="native.output" value="Building without the rdma fabric: it needs Linux."/>
+                <fail message="The native library does not compile:${line.separator}${native.output}">
+                  <condition>
+                    <not>
+                      <equals arg1="${native.status}" arg2="0"/>
+                    </not>
+                  </condition>
+                </fail>
+                <echo level="warning" message="${native.output}" unless:blank="${native.output}"/>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>
