@@ -1,0 +1,115 @@
+package io.batonkv.server.cli.support;
+
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.IDefaultValueProvider;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+
+/**
+ * Supplies a flag that was not given from its {@code BATON_*} variable, or else from the command's
+ * {@code --config} file.
+ */
+public final class FlagDefaults implements IDefaultValueProvider {
+  private static final String CONFIG = "config";
+
+  private final Map<String, String> environment;
+  private final Map<String, List<String>> flagsByCommand;
+  private final Map<Path, Map<String, Setting>> files = new HashMap<>();
+  private final Map<String, String> origins = new HashMap<>();
+
+  /**
+   * @param flagsByCommand limits the named commands to these flags, so that a variable cannot
+   *     change what a single call means; any flag of another command can be supplied
+   */
+  public FlagDefaults(Map<String, String> environment, Map<String, List<String>> flagsByCommand) {
+    this.environment = environment;
+    this.flagsByCommand = flagsByCommand;
+  }
+
+  @Override
+  public @Nullable String defaultValue(ArgSpec argument) {
+    if (!(argument instanceof OptionSpec option) || !isSupplied(option)) {
+      return null;
+    }
+    String key = key(option);
+    Setting fromFile = configOf(option.command()).get(key);
+    Setting setting = variable(key);
+    if (setting == null) {
+      setting = fromFile;
+    }
+    if (setting == null) {
+      return null;
+    }
+    if (option.originalStringValues().isEmpty()) {
+      origins.put(key, setting.origin());
+    }
+    return setting.value();
+  }
+
+  /** Where the flag's value came from, or null if not from here. */
+  @Nullable String origin(OptionSpec option) {
+    return origins.get(key(option));
+  }
+
+  private boolean isSupplied(OptionSpec option) {
+    List<String> only = flagsByCommand.get(option.command().name());
+    return !option.usageHelp()
+        && !option.versionHelp()
+        && !key(option).equals(CONFIG)
+        && (only == null || only.contains(option.longestName()));
+  }
+
+  /** An empty variable counts as unset, as it does when a deployment template leaves it blank. */
+  private @Nullable Setting variable(String key) {
+    String name = "BATON_" + key.toUpperCase(Locale.ROOT).replace('-', '_');
+    String value = environment.getOrDefault(name, "").strip();
+    return value.isEmpty() ? null : new Setting(key, value, name);
+  }
+
+  private Map<String, Setting> configOf(CommandSpec command) {
+    OptionSpec option = command.findOption(CONFIG);
+    if (option == null) {
+      return Map.of();
+    }
+    Path file = option.getValue();
+    if (file == null) {
+      Setting variable = variable(CONFIG);
+      if (variable == null) {
+        return Map.of();
+      }
+      file = Path.of(variable.value());
+    }
+    return files.computeIfAbsent(file, path -> read(path, command));
+  }
+
+  private Map<String, Setting> read(Path file, CommandSpec command) {
+    List<String> keys =
+        command.options().stream().filter(this::isSupplied).map(FlagDefaults::key).toList();
+    Map<String, Setting> settings = new HashMap<>();
+    for (Setting setting : PropertiesFile.read("config file", file).values()) {
+      String key = setting.key().replace('_', '-').replaceFirst("^--", "");
+      if (!keys.contains(key)) {
+        throw setting.refuse(
+            "unknown key '" + setting.key() + "'; the nearest is " + Spelling.nearest(key, keys));
+      }
+      if (setting.value().isEmpty()) {
+        throw setting.refuse(key + " has no value: give one, or remove the line");
+      }
+      Setting earlier = settings.put(key, setting);
+      if (earlier != null) {
+        throw setting.refuse(key + " is also set at " + earlier.origin() + ": keep one of them");
+      }
+    }
+    return settings;
+  }
+
+  private static String key(OptionSpec option) {
+    return option.longestName().replaceFirst("^-+", "");
+  }
+}

@@ -1,0 +1,105 @@
+package io.batonkv.server.cli.support;
+
+import java.io.IOException;
+import java.io.StringReader;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Properties;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * Reads Java properties as people save them: in UTF-8, UTF-16 with a byte-order mark or Latin-1,
+ * with any line ending, keys in any letter case, stray spaces, quoted values and comments after a
+ * value. {@link Properties} parses each entry, one at a time so that each keeps its line number.
+ */
+public final class PropertiesFile {
+  private static final int MAX_BYTES = 1 << 20;
+  private static final Pattern OUTER_SPACE = Pattern.compile("^[\\h\\f\\uFEFF]+|[\\h\\f]+$");
+  private static final Pattern QUOTED = Pattern.compile("([\"'])(.*?)\\1(\\h+#.*)?");
+  private static final Pattern COMMENT = Pattern.compile("(^|\\h)#.*");
+
+  private PropertiesFile() {}
+
+  /**
+   * The settings in file order, by lower-case key.
+   *
+   * @param role what the file is to the user, such as "config file"
+   */
+  public static Map<String, Setting> read(String role, Path file) {
+    List<String> lines = decode(UserFiles.read(role, file, MAX_BYTES)).lines().toList();
+    Map<String, Setting> settings = new LinkedHashMap<>();
+    int next = 0;
+    while (next < lines.size()) {
+      String entry = trim(lines.get(next++));
+      String origin = file + " line " + next;
+      if (entry.indexOf('\0') >= 0) {
+        throw new UsageException(origin + ": this is not text: save the " + role + " as UTF-8");
+      }
+      if (entry.isEmpty() || "#!;".indexOf(entry.charAt(0)) >= 0) {
+        continue;
+      }
+      while (isContinued(entry) && next < lines.size()) {
+        entry = entry.substring(0, entry.length() - 1) + trim(lines.get(next++));
+      }
+      Setting setting = parse(entry, origin);
+      Setting earlier = settings.putIfAbsent(setting.key(), setting);
+      if (earlier != null && !earlier.value().equals(setting.value())) {
+        throw setting.refuse(
+            setting.key() + " has another value at " + earlier.origin() + ": keep one of them");
+      }
+    }
+    return settings;
+  }
+
+  private static String decode(byte[] bytes) {
+    int mark = bytes.length < 2 ? 0 : Short.toUnsignedInt(ByteBuffer.wrap(bytes).getShort());
+    if (mark == 0xFEFF || mark == 0xFFFE) {
+      return new String(bytes, StandardCharsets.UTF_16);
+    }
+    try {
+      return StandardCharsets.UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+    } catch (CharacterCodingException notUtf8) {
+      // The format's original encoding, in which any bytes are valid.
+      return new String(bytes, StandardCharsets.ISO_8859_1);
+    }
+  }
+
+  private static boolean isContinued(String line) {
+    int end = line.length();
+    while (end > 0 && line.charAt(end - 1) == '\\') {
+      end--;
+    }
+    return (line.length() - end) % 2 == 1;
+  }
+
+  private static Setting parse(String entry, String origin) {
+    Properties parsed = new Properties();
+    try {
+      parsed.load(new StringReader(entry));
+    } catch (IOException | IllegalArgumentException e) {
+      throw new UsageException(origin + ": a backslash starts an escape: write \\\\ for one", e);
+    }
+    String key = parsed.stringPropertyNames().stream().findFirst().orElse("");
+    if (key.isEmpty() || key.equals(entry)) {
+      throw new UsageException(origin + ": expected key=value, found '" + entry + "'");
+    }
+    return new Setting(
+        trim(key).toLowerCase(Locale.ROOT), bare(parsed.getProperty(key, "")), origin);
+  }
+
+  private static String bare(String value) {
+    Matcher quoted = QUOTED.matcher(trim(value));
+    return quoted.matches() ? quoted.group(2) : trim(COMMENT.matcher(value).replaceFirst(""));
+  }
+
+  private static String trim(String text) {
+    return OUTER_SPACE.matcher(text).replaceAll("");
+  }
+}

@@ -1,0 +1,47 @@
+package io.batonkv.server.cli.support;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+
+/** Reads the files that users name, and says in their terms why one cannot be used. */
+public final class UserFiles {
+  private UserFiles() {}
+
+  /**
+   * Reads as a stream and never past the limit, so pipes work and an endless device does no harm.
+   *
+   * @param role what the file is to the user, such as "secret file"
+   */
+  public static byte[] read(String role, Path file, int maxBytes) {
+    byte[] bytes;
+    try (InputStream in = Files.newInputStream(file)) {
+      bytes = in.readNBytes(maxBytes + 1);
+    } catch (IOException e) {
+      throw new UsageException("cannot read " + role + " " + file + ": " + reason(e), e);
+    }
+    if (bytes.length > maxBytes) {
+      throw new UsageException(
+          role + " " + file + " is over " + Sizes.format(maxBytes) + ", the most it may be");
+    }
+    return bytes;
+  }
+
+  /** The JDK's message for the commonest failures is only the file's name. */
+  public static String reason(IOException failure) {
+    if (failure instanceof NoSuchFileException) {
+      return "no such file or directory";
+    }
+    if (failure instanceof AccessDeniedException) {
+      return "permission denied";
+    }
+    if (failure instanceof FileSystemException e && e.getReason() != null) {
+      return e.getReason();
+    }
+    return String.valueOf(failure.getMessage());
+  }
+}

@@ -1,0 +1,19 @@
+package io.batonkv.server.cli.support;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import org.junit.jupiter.api.Test;
+
+class PrintableTest {
+  @Test
+  void textStaysTextAndControlsBecomeEscapes() {
+    assertEquals("é\\x1b[2J\\n\\xc2\\x9b", Printable.text("é\033[2J\n\u009b"));
+  }
+
+  @Test
+  void differentBytesNeverPrintAlike() {
+    assertEquals("\\xff\\x00a\\xc3", Printable.bytes(new byte[] {-1, 0, 'a', (byte) 0xc3}));
+    assertEquals("\\\\xff日本", Printable.bytes("\\xff日本".getBytes(UTF_8)));
+  }
+}
