@@ -1,0 +1,24 @@
+package io.batonkv.loadgen.report;
+
+import java.util.Locale;
+
+/** What kind of evidence a result is. It goes wherever the numbers go. */
+public enum Figure {
+  MEASURED("on real hardware"),
+  EMULATED("software stands in for hardware: this shows that it works, not how fast"),
+  MODELLED("simulated in virtual time");
+
+  private final String meaning;
+
+  Figure(String meaning) {
+    this.meaning = meaning;
+  }
+
+  public String label() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
+  public String meaning() {
+    return meaning;
+  }
+}

@@ -1,0 +1,70 @@
+package io.batonkv.loadgen.report;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one run did.
+ *
+ * @param ops operations that succeeded in the measured time
+ * @param rate null for a closed loop
+ */
+public record Result(
+    Setup setup,
+    long elapsedNs,
+    long ops,
+    Latency latency,
+    double fairness,
+    Gets gets,
+    Faults faults,
+    @Nullable Rate rate) {
+
+  /**
+   * What was run, and on what.
+   *
+   * @param workload its letter or its file's name, which is the user's text
+   */
+  public record Setup(
+      String fabric,
+      Figure figure,
+      String workload,
+      String mix,
+      String distribution,
+      int keys,
+      int valueBytes,
+      int clients,
+      int depth,
+      boolean verified) {}
+
+  /** The GETs of the measured time, how many needed no RPC, and the READs they posted. */
+  public record Gets(long count, long oneSided, long reads, long misses) {
+    public double oneSidedShare() {
+      return count == 0 ? 0 : (double) oneSided / count;
+    }
+
+    public double readsPerGet() {
+      return count == 0 ? 0 : (double) reads / count;
+    }
+  }
+
+  /** What went wrong at any time after loading, warm-up included, with an example of each kind. */
+  public record Faults(
+      long errors,
+      @Nullable String firstError,
+      long verifyFailures,
+      @Nullable String firstVerifyFailure) {
+    public boolean any() {
+      return errors + verifyFailures > 0;
+    }
+  }
+
+  /**
+   * How an open loop fared.
+   *
+   * @param unsent operations that were due and never started, which latency therefore leaves out
+   */
+  public record Rate(long target, boolean kept, long unsent) {}
+
+  public double opsPerSecond() {
+    return elapsedNs == 0 ? 0 : (double) ops * 1e9 / (double) elapsedNs;
+  }
+}

@@ -1,0 +1,94 @@
+package io.batonkv.loadgen.report;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import org.HdrHistogram.Histogram;
+import org.junit.jupiter.api.Test;
+
+class ReportTest {
+  private static final Result.Faults NO_FAULTS = new Result.Faults(0, null, 0, null);
+
+  @Test
+  void jsonHasThePromisedFields() {
+    assertEquals(
+        """
+        {
+          "fabric": "rdma",
+          "simulated": false,
+          "figure": "emulated",
+          "workload": "b",
+          "clients": 2,
+          "schedule": "off",
+          "ops": 30000000,
+          "opsPerSecond": 15000000.0,
+          "errors": 0,
+          "misses": 1,
+          "verifyFailures": 0,
+          "latencyMicros": { "p50": 1.5, "p99": 20.0, "p999": 3000.0, "max": 4000000.0 },
+          "oneSidedGetShare": 0.75,
+          "readsPerGet": 1.25,
+          "fairness": 0.9,
+          "rate": { "target": 20000000, "kept": false, "unsent": 7 }
+        }
+        """,
+        JsonReport.of(busy("b")));
+  }
+
+  @Test
+  void theTableSaysWhatKindOfFigureItIsAndThatTheRateWasMissed() {
+    String table = TableReport.of(busy("b"));
+    assertTrue(table.contains("emulated"), table);
+    assertTrue(table.contains("20,000,000 ops/s was NOT kept: 7 operations"), table);
+    assertTrue(table.contains("p50 1.5 us, p99 20.0 us, p99.9 3.00 ms, max 4.00 s"), table);
+  }
+
+  @Test
+  void aFileNameStaysText() {
+    Result result = busy("a\"\\\n\033é%s");
+    assertTrue(JsonReport.of(result).contains("\"a\\\"\\\\\\u000a\\u001b\\u00e9%s\""));
+    assertTrue(TableReport.of(result).contains("a\"\\\\n\\x1bé%s"));
+  }
+
+  @Test
+  void aRunThatDidNothingPrintsOnlyNumbers() {
+    Result idle =
+        new Result(
+            setup("write"),
+            0,
+            0,
+            Latency.of(new Histogram(3)),
+            Fairness.of(new long[2]),
+            new Result.Gets(0, 0, 0, 0),
+            NO_FAULTS,
+            null);
+    String both = JsonReport.of(idle) + TableReport.of(idle);
+    assertFalse(both.contains("NaN") || both.contains("Infinity"), both);
+    assertTrue(both.contains("\"readsPerGet\": 0.0"), both);
+  }
+
+  @Test
+  void fairnessRunsFromOneOverNToOne() {
+    assertEquals(1.0, Fairness.of(new long[] {4_000_000_000L, 4_000_000_000L}));
+    assertEquals(0.25, Fairness.of(new long[] {9, 0, 0, 0}));
+    assertEquals(0.8, Fairness.of(new long[] {1, 3}));
+  }
+
+  private static Result busy(String workload) {
+    return new Result(
+        setup(workload),
+        2_000_000_000,
+        30_000_000,
+        new Latency(1.5, 20, 3000, 4e6),
+        0.9,
+        new Result.Gets(4, 3, 5, 1),
+        NO_FAULTS,
+        new Result.Rate(20_000_000, false, 7));
+  }
+
+  private static Result.Setup setup(String workload) {
+    return new Result.Setup(
+        "rdma", Figure.EMULATED, workload, "100% read", "zipfian", 10, 64, 2, 16, true);
+  }
+}
