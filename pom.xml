@@ -28,7 +28,10 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <slf4j.version>2.0.17</slf4j.version>
-    <!-- What DiSNI, Chronicle Map and Agrona reach inside the JDK, for the tests that load them. -->
+    <!--
+      What DiSNI, Chronicle Map and Agrona reach inside the JDK: as flags for the tests that load them
+      (scripts/test reads this element too), and as manifest entries for the two commands.
+    -->
     <node.jvm.flags>
       --add-exports java.base/sun.nio.ch=ALL-UNNAMED
       --add-exports java.base/jdk.internal.ref=ALL-UNNAMED
@@ -37,7 +40,13 @@
       --add-opens java.base/java.lang.reflect=ALL-UNNAMED
       --add-opens java.base/sun.nio.ch=ALL-UNNAMED
       --add-opens jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED
+      --enable-native-access=ALL-UNNAMED
+      -Dsun.misc.unsafe.memory.access=allow
+      -Dchronicle.analytics.disable=true
     </node.jvm.flags>
+    <node.exports>java.base/sun.nio.ch java.base/jdk.internal.ref java.base/jdk.internal.misc</node.exports>
+    <node.opens>java.base/java.lang java.base/java.lang.reflect java.base/sun.nio.ch jdk.compiler/com.sun.tools.javac.file</node.opens>
+    <lib.directory>${project.build.directory}/lib</lib.directory>
   </properties>
 
   <dependencyManagement>
@@ -77,6 +86,46 @@
 
   <build>
     <plugins>
+      <!-- Each module's target/lib is its whole class path. Emptying it first keeps old versions out. -->
+      <plugin>
+        <artifactId>maven-clean-plugin</artifactId>
+        <version>3.4.1</version>
+        <executions>
+          <execution>
+            <id>empty-lib</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>clean</goal>
+            </goals>
+            <configuration>
+              <excludeDefaultDirectories>true</excludeDefaultDirectories>
+              <filesets>
+                <fileset>
+                  <directory>${lib.directory}</directory>
+                </fileset>
+              </filesets>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.8.1</version>
+        <executions>
+          <execution>
+            <id>fill-lib</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>copy-dependencies</goal>
+            </goals>
+            <configuration>
+              <includeScope>runtime</includeScope>
+              <includeTypes>jar</includeTypes>
+              <outputDirectory>${lib.directory}</outputDirectory>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-resources-plugin</artifactId>
         <version>3.3.1</version>
@@ -88,10 +137,23 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
+        <configuration>
+          <!-- These need a device. scripts/test runs them, in a guest when the host has none. -->
+          <excludedGroups>rdma</excludedGroups>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
+        <executions>
+          <!-- The module's own jar enters target/lib last, so the launchers can take it for a whole build. -->
+          <execution>
+            <id>default-jar</id>
+            <configuration>
+              <outputDirectory>${lib.directory}</outputDirectory>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <groupId>com.diffplug.spotless</groupId>
@@ -109,6 +171,70 @@
   </build>
 
   <profiles>
+    <!-- In the four modules: a jar of the tests, for the modules above and for the RDMA suite. -->
+    <profile>
+      <id>module</id>
+      <activation>
+        <file>
+          <missing>${basedir}/.mvn</missing>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>test-jar</id>
+                <goals>
+                  <goal>test-jar</goal>
+                </goals>
+                <configuration>
+                  <!-- Maven resolves test dependencies even under maven.test.skip. -->
+                  <skip>false</skip>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- Gathers the tests' libraries and JUnit's launcher inside the checkout, where the guest sees them. -->
+    <profile>
+      <id>rdma-suite</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.junit.platform</groupId>
+          <artifactId>junit-platform-console</artifactId>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>fill-rdma-suite</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy-dependencies</goal>
+                </goals>
+                <configuration>
+                  <excludeGroupIds>io.batonkv</excludeGroupIds>
+                  <includeTypes>jar</includeTypes>
+                  <!-- Modules share the directory, which must hold one version of each library. -->
+                  <stripVersion>true</stripVersion>
+                  <outputDirectory>${maven.multiModuleProjectDirectory}/target/rdma-suite</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
     <!-- Error Prone on all code and NullAway on the source; any warning fails the build. -->
     <profile>
       <id>lint</id>
