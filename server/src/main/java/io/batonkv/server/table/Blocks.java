@@ -1,0 +1,72 @@
+package io.batonkv.server.table;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+
+/**
+ * The whole 4 KiB blocks of large values. Cutting values into pieces of one size lets any mix of
+ * sizes share the space. A value's blocks have consecutive numbers, which are never used again.
+ */
+final class Blocks implements AutoCloseable {
+  static final int BLOCK_BYTES = 4096;
+
+  /** What {@link #write} returns when there is no room. */
+  static final long NO_ROOM = -1;
+
+  private final ScratchMap map;
+  private long nextNumber;
+
+  Blocks(Path file, Geometry geometry) throws IOException {
+    map = new ScratchMap(file, geometry, Long.BYTES, BLOCK_BYTES);
+  }
+
+  /** Stores all {@code count} blocks and returns the number of the first, or stores none. */
+  long write(ByteBuffer from, int offset, int count) {
+    long first = nextNumber;
+    nextNumber += count;
+    for (int i = 0; i < count; i++) {
+      map.select(first + i);
+      map.staged().putBytes(0, from, offset + i * BLOCK_BYTES, BLOCK_BYTES);
+      if (!map.insert(BLOCK_BYTES)) {
+        remove(first, i);
+        return NO_ROOM;
+      }
+    }
+    return first;
+  }
+
+  void read(long first, int count, ByteBuffer to, int offset) {
+    for (int i = 0; i < count; i++) {
+      locate(first + i);
+      map.stored().getBytes(0, to, offset + i * BLOCK_BYTES, BLOCK_BYTES);
+    }
+  }
+
+  void overwrite(long first, int count, ByteBuffer from, int offset) {
+    for (int i = 0; i < count; i++) {
+      locate(first + i);
+      map.stored().putBytes(0, from, offset + i * BLOCK_BYTES, BLOCK_BYTES);
+    }
+  }
+
+  void remove(long first, int count) {
+    for (int i = 0; i < count; i++) {
+      map.select(first + i);
+      map.remove();
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    map.close();
+  }
+
+  private void locate(long number) {
+    map.select(number);
+    if (!map.locate()) {
+      throw new IllegalStateException(
+          "block " + number + " is missing from the table's scratch file; restart the node");
+    }
+  }
+}
