@@ -1,0 +1,51 @@
+package io.batonkv.server.data;
+
+import java.util.zip.CRC32C;
+
+/**
+ * Snapshot format 1: a {@link FileHeader} with the magic {@code BATONSNP}, one record for each
+ * entry in any order, an end record, and nothing more. Numbers are big-endian.
+ *
+ * <pre>
+ *  entry  0            2              6         14            22
+ *         +------------+--------------+---------+-------------+-----+-------+------------+
+ *         | key length | value length | version | expiresAtMs | key | value | CRC32C u32 |
+ *         +------------+--------------+---------+-------------+-----+-------+------------+
+ *           1 to 1,024   0 to 16 MiB              0 = never
+ *
+ *  end    0            2              6         14            22
+ *         +------------+--------------+---------+-------------+------------+
+ *         | 0          | 0            | highest | number of   | CRC32C u32 |
+ *         |            |              | version | entries     |            |
+ *         +------------+--------------+---------+-------------+------------+
+ * </pre>
+ *
+ * <p>A record's checksum covers its offset in the file, as a u64, and then its bytes up to the
+ * checksum. So a whole record in the wrong place fails too.
+ */
+final class SnapshotFormat {
+  static final FileHeader HEADER = new FileHeader("BATONSNP", 1);
+
+  static final int FIXED_BYTES = 22;
+  static final int CHECKSUM_BYTES = 4;
+
+  // The format's own limits: they stay, whatever a later node accepts from its clients.
+  static final int MAX_KEY_BYTES = 1024;
+  static final int MAX_VALUE_BYTES = 16 << 20;
+
+  private SnapshotFormat() {}
+
+  static boolean isEntry(int keyLength, int valueLength) {
+    return keyLength >= 1
+        && keyLength <= MAX_KEY_BYTES
+        && valueLength >= 0
+        && valueLength <= MAX_VALUE_BYTES;
+  }
+
+  static void startChecksum(CRC32C crc, long recordOffset) {
+    crc.reset();
+    for (int shift = Long.SIZE - Byte.SIZE; shift >= 0; shift -= Byte.SIZE) {
+      crc.update((int) (recordOffset >>> shift));
+    }
+  }
+}
