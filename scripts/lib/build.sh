@@ -46,7 +46,7 @@ maven_quietly() {
   if log=$(maven "$@" 2>&1); then
     grep -o 'Building without the rdma fabric.*' <<<"$log" >&2 || true
   else
-    grep -v '^\[INFO\]' <<<"$log" >&2
+    grep -v '\[INFO\]' <<<"$log" >&2
     return 1
   fi
 }
