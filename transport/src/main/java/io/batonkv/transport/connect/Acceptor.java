@@ -1,0 +1,122 @@
+package io.batonkv.transport.connect;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Timer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A node's port. It runs the handshakes on a thread of its own, and hands the links to their
+ * owners.
+ */
+public final class Acceptor implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Acceptor.class);
+  private static final int BACKLOG = 4096;
+
+  /** Past this the oldest is dropped, so that silent connections cannot keep clients out. */
+  private static final int MAX_HANDSHAKES = 1024;
+
+  private static final long RETRY_NS = MILLISECONDS.toNanos(500);
+
+  private final ServerSocketChannel socket;
+  private final InetSocketAddress address;
+  private final LoopThread thread;
+  private final Set<NodeHandshake> handshakes = new LinkedHashSet<>();
+  private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
+  private @Nullable Service service;
+
+  /** Takes the port. Connections wait in the kernel until {@link #serve}. */
+  public Acceptor(InetSocketAddress wanted) throws IOException {
+    socket = ServerSocketChannel.open();
+    try {
+      socket.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+      socket.bind(wanted, BACKLOG).configureBlocking(false);
+      address = new InetSocketAddress(wanted.getAddress(), socket.socket().getLocalPort());
+    } catch (IOException e) {
+      socket.close();
+      throw new IOException(
+          "cannot listen on " + Endpoints.describe(wanted) + ": " + e.getMessage(), e);
+    }
+    thread = new LoopThread("baton-acceptor");
+  }
+
+  public InetSocketAddress address() {
+    return address;
+  }
+
+  public void serve(Service service) {
+    thread.await(
+        () -> {
+          this.service = service;
+          watch(SelectionKey.OP_ACCEPT);
+        });
+  }
+
+  /** Hands out no more links, but keeps the port. */
+  public void stopServing() {
+    thread.await(
+        () -> {
+          thread.loop().cancel(retry);
+          watch(0);
+          List.copyOf(handshakes).forEach(handshake -> handshake.abort("the node is stopping"));
+        });
+  }
+
+  @Override
+  public void close() {
+    thread.close();
+    Endpoints.close(socket);
+  }
+
+  private void accept() {
+    try {
+      SocketChannel accepted = socket.accept();
+      if (accepted != null) {
+        shakeHands(accepted, requireNonNull(service));
+      }
+    } catch (IOException e) {
+      // Most likely out of descriptors. The port stays ready, so it must not be tried again at
+      // once.
+      LOG.warn("cannot accept a connection: {}; is ulimit -n too low?", e.getMessage());
+      watch(0);
+      thread.loop().schedule(retry, thread.loop().nowNs() + RETRY_NS);
+    }
+  }
+
+  private void watch(int operations) {
+    try {
+      thread.register(socket, operations, this::accept);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void shakeHands(SocketChannel accepted, Service service) {
+    if (handshakes.size() == MAX_HANDSHAKES) {
+      handshakes.iterator().next().abort(MAX_HANDSHAKES + " newer handshakes are under way");
+    }
+    try {
+      NodeHandshake handshake = new NodeHandshake(thread, accepted, service);
+      handshakes.add(handshake);
+      handshake.run(() -> handshakes.remove(handshake));
+    } catch (IOException e) {
+      LOG.debug("a connection ended before its handshake", e);
+      Endpoints.close(accepted);
+    }
+  }
+}

@@ -1,0 +1,167 @@
+package io.batonkv.transport.connect;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.transport.fabric.FabricDialer;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Timer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client's side of one handshake, from the first byte to a link on the first fabric that is
+ * offered.
+ */
+final class ClientHandshake implements FabricDialer.Negotiation {
+  private static final int MAX_BODY_BYTES = 0xFFFF;
+
+  private final LoopThread thread;
+  private final Secret secret;
+  private final String node;
+  private final List<FabricDialer> untried;
+  private final List<String> passedOver;
+  private final byte[] nonce;
+  private final Exchange exchange;
+  private final CompletableFuture<Connection> result = new CompletableFuture<>();
+  private final CompletableFuture<Link> link = new CompletableFuture<>();
+  private final Timer deadline = new Timer(this::onDeadline);
+  private @Nullable FabricDialer chosen;
+  private long deadlineNs;
+
+  /**
+   * Each fabric that is ruled out or tried leaves {@code untried}, and says why it did not serve in
+   * {@code passedOver}, so that the caller can start again with the rest.
+   */
+  ClientHandshake(
+      LoopThread thread,
+      Secret secret,
+      String node,
+      List<FabricDialer> untried,
+      List<String> passedOver)
+      throws IOException {
+    this.thread = thread;
+    this.secret = secret;
+    this.node = node;
+    this.untried = untried;
+    this.passedOver = passedOver;
+    nonce = secret.nonce();
+    exchange = new Exchange(thread, SocketChannel.open(), MAX_BODY_BYTES);
+  }
+
+  CompletableFuture<Connection> run(InetSocketAddress address, long deadlineNs) {
+    this.deadlineNs = deadlineNs;
+    thread.loop().schedule(deadline, deadlineNs);
+    Steps.whenDone(result, connection -> finish(), failure -> finish());
+    try {
+      Steps.then(exchange.connect(address), result, none -> sendHello());
+    } catch (IOException e) {
+      result.completeExceptionally(e);
+    }
+    return result;
+  }
+
+  @Override
+  public CompletableFuture<ByteBuffer> request(byte[] request) {
+    try {
+      String fabric = requireNonNull(chosen).name();
+      exchange.send(Exchange.CHOICE, new Fields().add(fabric).add(request).toBytes());
+      return exchange.receive(Exchange.ANSWER);
+    } catch (IOException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  @Override
+  public SocketChannel takeSocket() {
+    return exchange.takeSocket();
+  }
+
+  private void sendHello() throws IOException {
+    exchange.send(Exchange.HELLO, new Fields().add(nonce).toBytes());
+    Steps.then(exchange.receive(Exchange.CHALLENGE), result, this::onChallenge);
+  }
+
+  private void onChallenge(ByteBuffer challenge) throws IOException {
+    byte[] nodeNonce = Fields.bytes(challenge);
+    exchange.send(
+        Exchange.PROOF, new Fields().add(secret.prove("client", nonce, nodeNonce)).toBytes());
+    Steps.then(
+        exchange.receive(Exchange.WELCOME), result, welcome -> onWelcome(welcome, nodeNonce));
+  }
+
+  private void onWelcome(ByteBuffer welcome, byte[] nodeNonce) throws IOException {
+    if (!secret.verify(Fields.bytes(welcome), "node", nonce, nodeNonce)) {
+      throw new DialException(DialException.Reason.SECRET, "the node could not prove the secret");
+    }
+    ByteBuffer greeting = Fields.buffer(welcome);
+    Map<String, ByteBuffer> offers = new HashMap<>();
+    Map<String, String> excuses = new HashMap<>();
+    while (welcome.hasRemaining()) {
+      String fabric = Fields.text(welcome);
+      String excuse = Fields.text(welcome);
+      ByteBuffer offer = Fields.buffer(welcome);
+      if (excuse.isEmpty()) {
+        offers.put(fabric, offer);
+      } else {
+        excuses.put(fabric, ": " + excuse);
+      }
+    }
+    while (!untried.isEmpty()) {
+      FabricDialer fabric = untried.remove(0);
+      ByteBuffer offer = offers.get(fabric.name());
+      if (offer != null) {
+        dial(fabric, offer, greeting);
+        return;
+      }
+      passedOver.add(
+          "the node does not offer " + fabric.name() + excuses.getOrDefault(fabric.name(), ""));
+    }
+    throw noFabric();
+  }
+
+  private void dial(FabricDialer fabric, ByteBuffer offer, ByteBuffer greeting) {
+    chosen = fabric;
+    if (!untried.isEmpty()) {
+      // A fabric that hangs must leave time for the next.
+      long nowNs = thread.loop().nowNs();
+      thread.loop().schedule(deadline, nowNs + (deadlineNs - nowNs) / 2);
+    }
+    Steps.whenDone(
+        link,
+        opened -> {
+          String reason =
+              passedOver.isEmpty() ? "it is the first choice" : String.join("; ", passedOver);
+          Route route = new Route(node, fabric.name(), reason, fabric.isEmulated());
+          result.complete(new Connection(opened, route, greeting));
+        },
+        failure -> {
+          passedOver.add(fabric.name() + " is unavailable: " + DialException.describe(failure));
+          result.completeExceptionally(noFabric());
+        });
+    fabric.dial(offer, this, link);
+  }
+
+  private DialException noFabric() {
+    return new DialException(DialException.Reason.FABRIC, String.join("; ", passedOver));
+  }
+
+  private void onDeadline() {
+    IOException timeout = new IOException("no answer within the time-out");
+    link.completeExceptionally(timeout);
+    result.completeExceptionally(timeout);
+  }
+
+  private void finish() {
+    thread.loop().cancel(deadline);
+    exchange.close();
+  }
+}

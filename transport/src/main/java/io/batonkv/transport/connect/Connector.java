@@ -1,0 +1,11 @@
+package io.batonkv.transport.connect;
+
+import java.util.concurrent.CompletableFuture;
+
+/** Makes links to one destination, for one loop. */
+public interface Connector {
+  /**
+   * Completes within a bounded time, on the loop's thread; a failure is a {@link DialException}.
+   */
+  CompletableFuture<Connection> connect();
+}

@@ -1,0 +1,37 @@
+package io.batonkv.transport.connect;
+
+import java.io.IOException;
+import java.util.Objects;
+
+/** Why there is no link. */
+public final class DialException extends IOException {
+  private static final long serialVersionUID = 1;
+
+  /** The first may pass by itself; the rest need someone to change something. */
+  public enum Reason {
+    /** No node answered, or it stopped answering. */
+    UNREACHABLE,
+    /** The two sides do not have the same secret. */
+    SECRET,
+    /** The peer speaks another protocol, or another version of this one. */
+    PROTOCOL,
+    /** The node answered, but no acceptable fabric works. */
+    FABRIC
+  }
+
+  private final Reason reason;
+
+  public DialException(Reason reason, String message) {
+    super(message);
+    this.reason = reason;
+  }
+
+  public Reason reason() {
+    return reason;
+  }
+
+  /** A failure's own words, or failing that its kind. */
+  static String describe(Throwable failure) {
+    return Objects.requireNonNullElse(failure.getMessage(), failure.getClass().getSimpleName());
+  }
+}

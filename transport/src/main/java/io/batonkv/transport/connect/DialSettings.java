@@ -1,0 +1,35 @@
+package io.batonkv.transport.connect;
+
+import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.tcp.TcpDialer;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+
+/**
+ * How a client connects.
+ *
+ * @param fabric a fabric's name, which is then used or fails, or {@link #AUTO}
+ * @param timeout for one connection, shared among the nodes that are tried
+ * @param expectedLinks how many links the thread will have at once, which sizes its queues
+ */
+public record DialSettings(String fabric, Secret secret, Duration timeout, int expectedLinks) {
+  /** The best fabric that works. */
+  public static final String AUTO = "auto";
+
+  private static final List<String> CHOICES = List.of(AUTO, RdmaDialer.NAME, TcpDialer.NAME);
+
+  public DialSettings {
+    fabric = checkFabric(fabric);
+  }
+
+  /** Returns the name in its usual spelling, or throws with the names there are. */
+  public static String checkFabric(String fabric) {
+    String name = fabric.strip().toLowerCase(Locale.ROOT);
+    if (!CHOICES.contains(name)) {
+      throw new IllegalArgumentException(
+          "there is no fabric '" + fabric + "'; choose one of " + String.join(", ", CHOICES));
+    }
+    return name;
+  }
+}

@@ -1,0 +1,176 @@
+package io.batonkv.transport.connect;
+
+import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.FabricDialer;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.tcp.TcpDialer;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.UnknownHostException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.stream.Stream;
+
+/**
+ * Makes the links of one loop thread: tries each node in turn, and on each the fabrics in order.
+ */
+public final class Dialer implements AutoCloseable {
+  /** Thousands of handshakes at once would only make each other miss their deadlines. */
+  private static final int MAX_DIALS = 16;
+
+  /** Looking up a name blocks, so it happens off the loop. */
+  private static final Executor RESOLVER =
+      Executors.newCachedThreadPool(
+          task -> {
+            Thread thread = new Thread(task, "baton-resolver");
+            thread.setDaemon(true);
+            return thread;
+          });
+
+  private final LoopThread thread;
+  private final DialSettings settings;
+  private final List<FabricDialer> fabrics;
+  private final Queue<Dial> waiting = new ArrayDeque<>();
+  private int running;
+
+  public Dialer(LoopThread thread, DialSettings settings) {
+    this.thread = thread;
+    this.settings = settings;
+    fabrics =
+        Stream.of(new RdmaDialer(thread, settings.expectedLinks()), new TcpDialer(thread))
+            .filter(each -> List.of(DialSettings.AUTO, each.name()).contains(settings.fabric()))
+            .toList();
+  }
+
+  /** A connector to the first of these nodes that answers. */
+  public Connector to(List<InetSocketAddress> nodes) {
+    return () -> {
+      Dial dial = new Dial(nodes);
+      waiting.add(dial);
+      startWaiting();
+      return dial.result;
+    };
+  }
+
+  /** Closes the rdma links and frees their devices. Must not be called on the loop's thread. */
+  @Override
+  public void close() {
+    fabrics.forEach(FabricDialer::close);
+  }
+
+  private void startWaiting() {
+    while (running < MAX_DIALS && !waiting.isEmpty()) {
+      running++;
+      waiting.remove().start();
+    }
+  }
+
+  private void onDialEnded() {
+    running--;
+    startWaiting();
+  }
+
+  private final class Dial {
+    final CompletableFuture<Connection> result = new CompletableFuture<>();
+    private final Queue<InetSocketAddress> untried;
+    private final StringJoiner failures = new StringJoiner("; ");
+    private DialException.Reason reason = DialException.Reason.UNREACHABLE;
+    private long deadlineNs;
+
+    Dial(List<InetSocketAddress> nodes) {
+      untried = new ArrayDeque<>(nodes);
+    }
+
+    void start() {
+      Steps.whenDone(result, connection -> onDialEnded(), failure -> onDialEnded());
+      deadlineNs = thread.loop().nowNs() + settings.timeout().toNanos();
+      tryNextNode();
+    }
+
+    private void tryNextNode() {
+      long nowNs = thread.loop().nowNs();
+      long nodeDeadlineNs = nowNs + (deadlineNs - nowNs) / untried.size();
+      InetSocketAddress node = untried.remove();
+      String name = Endpoints.describe(node);
+      CompletableFuture<InetSocketAddress> resolved = new CompletableFuture<>();
+      Timer timeout =
+          new Timer(
+              () ->
+                  resolved.completeExceptionally(
+                      new IOException("its name was not resolved in time")));
+      thread.loop().schedule(timeout, nodeDeadlineNs);
+      RESOLVER.execute(
+          () -> {
+            InetSocketAddress address =
+                node.isUnresolved()
+                    ? new InetSocketAddress(node.getHostString(), node.getPort())
+                    : node;
+            thread.execute(() -> resolved.complete(address));
+          });
+      Steps.whenDone(
+          resolved,
+          address -> {
+            thread.loop().cancel(timeout);
+            shakeHands(name, address, nodeDeadlineNs, new ArrayList<>(fabrics), new ArrayList<>());
+          },
+          failure -> onNodeFailed(name, failure));
+    }
+
+    private void shakeHands(
+        String name,
+        InetSocketAddress address,
+        long nodeDeadlineNs,
+        List<FabricDialer> fabricsLeft,
+        List<String> passedOver) {
+      try {
+        if (address.isUnresolved()) {
+          throw new UnknownHostException("unknown host");
+        }
+        Steps.whenDone(
+            new ClientHandshake(thread, settings.secret(), name, fabricsLeft, passedOver)
+                .run(address, nodeDeadlineNs),
+            result::complete,
+            failure -> {
+              if (reasonOf(failure) == DialException.Reason.FABRIC && !fabricsLeft.isEmpty()) {
+                shakeHands(name, address, nodeDeadlineNs, fabricsLeft, passedOver);
+              } else {
+                onNodeFailed(name, failure);
+              }
+            });
+      } catch (IOException e) {
+        onNodeFailed(name, e);
+      }
+    }
+
+    private void onNodeFailed(String name, Throwable failure) {
+      failures.add(name + ": " + DialException.describe(failure));
+      if (reason == DialException.Reason.UNREACHABLE) {
+        reason = reasonOf(failure);
+      }
+      if (untried.isEmpty()) {
+        result.completeExceptionally(new DialException(reason, "cannot connect to " + failures));
+      } else {
+        tryNextNode();
+      }
+    }
+  }
+
+  private static DialException.Reason reasonOf(Throwable failure) {
+    if (failure instanceof DialException refused) {
+      return refused.reason();
+    }
+    return failure instanceof ProtocolException
+        ? DialException.Reason.PROTOCOL
+        : DialException.Reason.UNREACHABLE;
+  }
+}

@@ -1,0 +1,129 @@
+package io.batonkv.transport.connect;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Timer;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A node's side of one handshake. Until the proof, a peer learns nothing and gets nothing. */
+final class NodeHandshake implements FabricListener.Applicant {
+  private static final Logger LOG = LoggerFactory.getLogger(NodeHandshake.class);
+  private static final int MAX_BODY_BYTES = 256;
+  private static final int TIMEOUT_SECONDS = 30;
+
+  private final Loop loop;
+  private final Service service;
+  private final String peer;
+  private final Exchange exchange;
+  private final CompletableFuture<Boolean> done = new CompletableFuture<>();
+  private final Timer deadline =
+      new Timer(() -> abort("it did not finish the handshake in " + TIMEOUT_SECONDS + " s"));
+
+  NodeHandshake(LoopThread thread, SocketChannel socket, Service service) throws IOException {
+    this.service = service;
+    loop = thread.loop();
+    peer = Endpoints.describe(socket.getRemoteAddress());
+    exchange = new Exchange(thread, socket, MAX_BODY_BYTES);
+  }
+
+  void run(Runnable onEnded) {
+    loop.schedule(deadline, loop.nowNs() + SECONDS.toNanos(TIMEOUT_SECONDS));
+    Steps.whenDone(
+        done,
+        accepted -> finish(onEnded),
+        failure -> {
+          report(failure);
+          finish(onEnded);
+        });
+    Steps.then(exchange.receive(Exchange.HELLO), done, this::onHello);
+  }
+
+  void abort(String why) {
+    done.completeExceptionally(new IOException(why));
+  }
+
+  @Override
+  public void answer(byte[] answer) throws IOException {
+    exchange.send(Exchange.ANSWER, answer);
+  }
+
+  @Override
+  public SocketChannel takeSocket() {
+    return exchange.moveSocket();
+  }
+
+  private void onHello(ByteBuffer hello) throws IOException {
+    byte[] clientNonce = Fields.bytes(hello);
+    if (service.secret().isSet() != (clientNonce.length > 0)) {
+      throw new DialException(
+          DialException.Reason.SECRET,
+          service.secret().isSet()
+              ? "the node requires a secret, and the client has none"
+              : "the client has a secret, and the node was started without one");
+    }
+    byte[] nonce = service.secret().nonce();
+    exchange.send(Exchange.CHALLENGE, new Fields().add(nonce).toBytes());
+    Steps.then(exchange.receive(Exchange.PROOF), done, proof -> onProof(proof, clientNonce, nonce));
+  }
+
+  private void onProof(ByteBuffer proof, byte[] clientNonce, byte[] nonce) throws IOException {
+    if (!service.secret().verify(Fields.bytes(proof), "client", clientNonce, nonce)) {
+      throw new DialException(DialException.Reason.SECRET, "the client's secret is not the node's");
+    }
+    byte[] greeting = new byte[service.greeting().remaining()];
+    service.greeting().duplicate().get(greeting);
+    Fields welcome =
+        new Fields().add(service.secret().prove("node", clientNonce, nonce)).add(greeting);
+    for (FabricListener fabric : service.fabrics()) {
+      welcome.add(fabric.name()).add("").add(fabric.offer());
+    }
+    service.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
+    exchange.send(Exchange.WELCOME, welcome.toBytes());
+    Steps.then(exchange.receive(Exchange.CHOICE), done, this::onChoice);
+  }
+
+  private void onChoice(ByteBuffer choice) throws IOException {
+    String name = Fields.text(choice);
+    FabricListener fabric =
+        service.fabrics().stream()
+            .filter(offered -> offered.name().equals(name))
+            .findFirst()
+            .orElseThrow(() -> new ProtocolException("it chose a fabric that was not offered"));
+    Service.Owner owner = service.owners().get();
+    fabric.accept(Fields.buffer(choice), this, owner.thread(), owner.onLink());
+    done.complete(true);
+  }
+
+  private void report(Throwable failure) {
+    // Port checks, and clients that found no fabric to their liking, simply hang up.
+    if (failure instanceof EOFException) {
+      return;
+    }
+    LOG.warn("refused a connection from {}: {}", peer, DialException.describe(failure));
+    if (failure instanceof DialException refusal) {
+      try {
+        exchange.refuse(refusal);
+      } catch (IOException e) {
+        LOG.debug("could not tell {} why", peer, e);
+      }
+    }
+  }
+
+  private void finish(Runnable onEnded) {
+    loop.cancel(deadline);
+    exchange.close();
+    onEnded.run();
+  }
+}

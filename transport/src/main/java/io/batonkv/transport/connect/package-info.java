@@ -1,0 +1,20 @@
+/**
+ * From an address to a link: the versioned handshake over TCP, the proof of the shared secret, and
+ * the choice of fabric. A client's side runs on its loop thread; a node's has a thread of its own,
+ * so that strangers never cost a worker anything.
+ *
+ * <pre>
+ *  client: HELLO      nonce
+ *  node:   CHALLENGE  nonce
+ *  client: PROOF      HMAC of both nonces
+ *  node:   WELCOME    its own HMAC, its greeting, each fabric's offer or why there is none
+ *  client: CHOICE     a fabric, and that fabric's request
+ *  node:   ANSWER     that fabric's answer
+ * </pre>
+ *
+ * <p>In place of any of its messages the node may send REFUSAL, with a reason.
+ */
+@NullMarked
+package io.batonkv.transport.connect;
+
+import org.jspecify.annotations.NullMarked;

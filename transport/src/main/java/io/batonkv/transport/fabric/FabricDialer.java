@@ -1,0 +1,31 @@
+package io.batonkv.transport.fabric;
+
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.concurrent.CompletableFuture;
+
+/** A client's half of a fabric, bound to one loop thread. */
+public interface FabricDialer extends AutoCloseable {
+  /** The rest of an authenticated handshake, lent to the fabric that was chosen. */
+  interface Negotiation {
+    /** Asks the node's half of the fabric for a link, and returns its answer. */
+    CompletableFuture<ByteBuffer> request(byte[] request);
+
+    /** Keeps the handshake's socket, which would otherwise be closed. */
+    SocketChannel takeSocket();
+  }
+
+  String name();
+
+  /** Whether the device is a software imitation, whose timings say nothing about hardware. */
+  boolean isEmulated();
+
+  /**
+   * Connects as the node's offer says, and completes {@code result} on the loop's thread. The
+   * caller gives up by failing {@code result}, upon which the fabric lets go of what it holds.
+   */
+  void dial(ByteBuffer offer, Negotiation negotiation, CompletableFuture<Link> result);
+
+  @Override
+  void close();
+}

@@ -1,0 +1,31 @@
+package io.batonkv.transport.fabric;
+
+import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.function.Consumer;
+
+/** A node's half of a fabric. It admits only peers that the handshake has authenticated. */
+public interface FabricListener extends AutoCloseable {
+  /** An authenticated peer that has chosen this fabric. */
+  interface Applicant {
+    /** Sends the answer to the peer's request. */
+    void answer(byte[] answer) throws IOException;
+
+    /** Keeps the handshake's socket, which would otherwise be closed. */
+    SocketChannel takeSocket();
+  }
+
+  String name();
+
+  /** What a client needs to know to dial. */
+  byte[] offer();
+
+  /** Answers a request. If a link comes of it, {@code onLink} gets it on the owner's thread. */
+  void accept(ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
+      throws IOException;
+
+  @Override
+  void close();
+}

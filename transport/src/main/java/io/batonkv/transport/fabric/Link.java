@@ -1,0 +1,54 @@
+package io.batonkv.transport.fabric;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reliable, ordered connection that carries messages of bounded size.
+ *
+ * <p>No method calls back into the listener: whatever happens is reported later, by the loop. After
+ * a failure or {@link #close}, posts are refused or dropped.
+ */
+public interface Link {
+  /** What happens on a link. */
+  interface Listener {
+    /** The bytes are little-endian and valid during the call; its receive is then posted again. */
+    void onMessage(ByteBuffer buffer, int offset, int length);
+
+    /** Something that the link refused for lack of room is worth trying again. */
+    void onWritable();
+
+    /** The link has ended, other than by {@link Link#close}. Nothing follows. */
+    void onClosed(IOException cause);
+  }
+
+  /** Begins delivery. Must be called in the pass in which the link was handed over. */
+  void start(Listener listener);
+
+  /** The size of the largest message. */
+  int messageBytes();
+
+  /** How many receives each side keeps posted: the most messages that may be on their way to it. */
+  int receives();
+
+  /**
+   * Returns a little-endian buffer with room for {@code bytes} at its position, or null for
+   * back-pressure. The caller puts exactly that many and calls {@link #send} at once.
+   */
+  @Nullable ByteBuffer claim(int bytes);
+
+  /** Posts the claimed message. */
+  void send();
+
+  /** Hands everything posted to the device. A caller that has posted flushes before it returns. */
+  void flush();
+
+  /** READ and WRITE, or null on a fabric that has none. */
+  @Nullable OneSided oneSided();
+
+  /** The other end's address, for logs and errors. */
+  String peer();
+
+  void close();
+}

@@ -1,0 +1,57 @@
+package io.batonkv.transport.fabric;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import java.nio.ByteBuffer;
+import java.util.List;
+
+/**
+ * The memory that a node lets authenticated clients READ, addressed by offset. It comes in pieces
+ * because neither a buffer nor a DiSNI registration can be longer than an {@code int}.
+ */
+public final class RegionMemory {
+  private static final int PIECE_SHIFT = 30;
+
+  /** Nothing that is read in one go may straddle a multiple of this. */
+  public static final int PIECE_BYTES = 1 << PIECE_SHIFT;
+
+  private static final int ALIGNMENT = 4096;
+
+  private final ByteBuffer[] pieces;
+  private final long size;
+
+  /** Allocates zeroed direct memory. The size must be a multiple of 4 KiB. */
+  public RegionMemory(long size) {
+    this.size = size;
+    pieces = new ByteBuffer[pieceOf(size - 1) + 1];
+    for (int i = 0; i < pieces.length; i++) {
+      int bytes = (int) Math.min(PIECE_BYTES, size - (long) i * PIECE_BYTES);
+      pieces[i] =
+          ByteBuffer.allocateDirect(bytes + ALIGNMENT)
+              .alignedSlice(ALIGNMENT)
+              .slice(0, bytes)
+              .order(LITTLE_ENDIAN);
+    }
+  }
+
+  public static int pieceOf(long offset) {
+    return (int) (offset >>> PIECE_SHIFT);
+  }
+
+  public static int withinPiece(long offset) {
+    return (int) offset & (PIECE_BYTES - 1);
+  }
+
+  public long size() {
+    return size;
+  }
+
+  /** The piece that holds an offset. Threads share it, so access must be absolute. */
+  public ByteBuffer pieceAt(long offset) {
+    return pieces[pieceOf(offset)];
+  }
+
+  public List<ByteBuffer> pieces() {
+    return List.of(pieces);
+  }
+}

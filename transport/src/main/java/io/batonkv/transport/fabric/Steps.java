@@ -1,0 +1,57 @@
+package io.batonkv.transport.fabric;
+
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.BufferUnderflowException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Chains the asynchronous steps of setting up a link, so that any failure ends up in one place. */
+public final class Steps {
+  /** One step, which may fail. */
+  public interface Step<T> {
+    void run(T value) throws IOException;
+  }
+
+  private Steps() {}
+
+  /**
+   * Runs {@code next} with the value of {@code previous}, unless {@code outcome} is settled by
+   * then. A failure of either fails {@code outcome}.
+   */
+  public static <T extends @Nullable Object> void then(
+      CompletableFuture<T> previous, CompletableFuture<?> outcome, Step<T> next) {
+    whenDone(
+        previous,
+        value -> {
+          try {
+            if (!outcome.isDone()) {
+              next.run(value);
+            }
+          } catch (BufferUnderflowException e) {
+            outcome.completeExceptionally(new ProtocolException("a truncated handshake message"));
+          } catch (IOException | RuntimeException e) {
+            outcome.completeExceptionally(e);
+          }
+        },
+        outcome::completeExceptionally);
+  }
+
+  /** Runs one of two actions, neither of which may throw, on the thread that settles the future. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes are handed on.
+  public static <T extends @Nullable Object> void whenDone(
+      CompletableFuture<T> future, Consumer<T> onValue, Consumer<Throwable> onFailure) {
+    future.whenComplete(
+        (value, failure) -> {
+          if (failure == null) {
+            onValue.accept(value);
+          } else if (failure instanceof CompletionException && failure.getCause() != null) {
+            onFailure.accept(failure.getCause());
+          } else {
+            onFailure.accept(failure);
+          }
+        });
+  }
+}

@@ -1,0 +1,216 @@
+package io.batonkv.transport.loop;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.SelectableChannel;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A daemon thread that runs a {@link Loop}: poll, handle a batch, flush. It spins while work keeps
+ * coming and then blocks in a selector, so it costs nothing when idle.
+ *
+ * <p>{@link #execute}, {@link #await}, {@link #wake} and {@link #close} may be called from any
+ * thread; everything else belongs to this one.
+ */
+public final class LoopThread implements Executor, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(LoopThread.class);
+
+  // The thread sleeps after both this long and this many empty passes. The count matters on slow
+  // machines, where one round trip outlasts the time.
+  private static final long SPIN_NS = MICROSECONDS.toNanos(50);
+  private static final int SPIN_PASSES = 128;
+  private static final int PASSES_PER_YIELD = 8;
+  private static final int TASKS_PER_PASS = 64;
+
+  private final Loop loop;
+  private final Selector selector;
+  private final Thread thread;
+  private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+  private final AtomicBoolean sleeping = new AtomicBoolean();
+  private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
+  private final Consumer<SelectionKey> dispatch = LoopThread::dispatch;
+  private Poller[] pollers = {};
+  private volatile boolean closing;
+
+  public LoopThread(String name) {
+    long originNs = System.nanoTime();
+    loop = new Loop(() -> System.nanoTime() - originNs);
+    try {
+      selector = Selector.open();
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot open a selector: " + e.getMessage(), e);
+    }
+    thread = new Thread(this::run, name);
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  public Loop loop() {
+    return loop;
+  }
+
+  public boolean isCurrent() {
+    return Thread.currentThread().equals(thread);
+  }
+
+  /** Completes when the thread has stopped: exceptionally if something it ran threw. */
+  public CompletableFuture<@Nullable Void> ended() {
+    return ended;
+  }
+
+  /** Runs a control task on the thread. It allocates, so the data path uses a {@link Poller}. */
+  @Override
+  public void execute(Runnable task) {
+    tasks.add(task);
+    wake();
+  }
+
+  /**
+   * Runs a task on the thread and waits for it. Once the thread has ended, runs it here instead.
+   */
+  public void await(Runnable task) {
+    if (isCurrent()) {
+      task.run();
+      return;
+    }
+    CompletableFuture<?> done = CompletableFuture.runAsync(task, this);
+    CompletableFuture.anyOf(done, ended).handle((result, failure) -> true).join();
+    if (done.isDone()) {
+      done.join();
+    } else {
+      task.run();
+    }
+  }
+
+  /**
+   * Ends a sleep. The caller must have published its work with a volatile write or a full fence.
+   */
+  public void wake() {
+    if (sleeping.get() && sleeping.compareAndSet(true, false)) {
+      selector.wakeup();
+    }
+  }
+
+  /** Runs {@code onReady} whenever the channel is ready for one of the key's operations. */
+  public SelectionKey register(SelectableChannel channel, int operations, Runnable onReady)
+      throws IOException {
+    return channel.register(selector, operations, onReady);
+  }
+
+  public void add(Poller poller) {
+    pollers = Stream.concat(Stream.of(pollers), Stream.of(poller)).toArray(Poller[]::new);
+  }
+
+  public void remove(Poller poller) {
+    pollers = Stream.of(pollers).filter(other -> !other.equals(poller)).toArray(Poller[]::new);
+  }
+
+  /** Stops the thread and closes the sockets registered with it. */
+  @Override
+  public void close() {
+    execute(() -> closing = true);
+    if (!isCurrent()) {
+      ended.handle((result, failure) -> true).join();
+    }
+  }
+
+  private void run() {
+    try {
+      try {
+        spinAndSleep();
+      } finally {
+        for (SelectionKey key : selector.keys()) {
+          if (key.isValid()) {
+            key.channel().close();
+          }
+        }
+        selector.close();
+      }
+      ended.complete(null);
+    } catch (Throwable e) {
+      LOG.error("{} has stopped", thread.getName(), e);
+      ended.completeExceptionally(e);
+    }
+  }
+
+  @SuppressWarnings("ThreadPriorityCheck") // Yielding only spares a machine with too few cores.
+  private void spinAndSleep() throws IOException {
+    int emptyPasses = 0;
+    long idleSinceNs = 0;
+    while (!closing) {
+      if (doWork() > 0) {
+        emptyPasses = 0;
+      } else if (++emptyPasses == PASSES_PER_YIELD) {
+        idleSinceNs = loop.nowNs();
+      } else if (emptyPasses >= SPIN_PASSES && loop.nowNs() - idleSinceNs >= SPIN_NS) {
+        sleep();
+        emptyPasses = 0;
+      } else if (emptyPasses % PASSES_PER_YIELD == 0) {
+        Thread.yield();
+      }
+    }
+  }
+
+  private int doWork() throws IOException {
+    int work = 0;
+    for (Poller poller : pollers) {
+      work += poller.poll();
+    }
+    // A thread whose links are all on rdma makes no system call here.
+    if (!selector.keys().isEmpty()) {
+      work += selector.selectNow(dispatch);
+    }
+    for (int i = 0; i < TASKS_PER_PASS; i++) {
+      Runnable task = tasks.poll();
+      if (task == null) {
+        break;
+      }
+      task.run();
+      work++;
+    }
+    return work + loop.doWork();
+  }
+
+  private void sleep() throws IOException {
+    // Announce first and look again second: a producer publishes first and looks at the flag
+    // second, so at least one of the two sees the other.
+    sleeping.set(true);
+    for (Poller poller : pollers) {
+      poller.beforeSleep();
+    }
+    // That last look can swallow a wake-up meant for the select below, hence the flag's test.
+    if (doWork() == 0 && sleeping.get()) {
+      long deadlineNs = loop.nextDeadlineNs();
+      if (deadlineNs == Loop.NEVER) {
+        selector.select(dispatch);
+      } else {
+        // A selector counts in milliseconds; the fraction that is left is spun away.
+        long waitMs = NANOSECONDS.toMillis(deadlineNs - loop.nowNs());
+        if (waitMs > 0) {
+          selector.select(dispatch, waitMs);
+        }
+      }
+    }
+    sleeping.set(false);
+  }
+
+  private static void dispatch(SelectionKey key) {
+    if (key.isValid()) {
+      ((Runnable) key.attachment()).run();
+    }
+  }
+}

@@ -1,0 +1,206 @@
+package io.batonkv.transport.rdma;
+
+import com.ibm.disni.verbs.IbvContext;
+import com.ibm.disni.verbs.RdmaCm;
+import com.ibm.disni.verbs.RdmaCmEvent;
+import com.ibm.disni.verbs.RdmaCmEvent.EventType;
+import com.ibm.disni.verbs.RdmaCmId;
+import com.ibm.disni.verbs.RdmaEventChannel;
+import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The thread that owns a connection manager's event channel, and every id, device and lane made
+ * through it. Other threads reach it only by {@link #execute}, {@link #call} and {@link #close}.
+ */
+final class ControlThread implements Executor, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ControlThread.class);
+  private static final EventType[] EVENT_TYPES = EventType.values();
+
+  // Nothing can interrupt a wait for an event, so these bound how long a task waits to be seen.
+  private static final int BUSY_WAIT_MS = 1;
+  private static final int IDLE_WAIT_MS = 25;
+  private static final int WAITS_UNTIL_IDLE = 500;
+
+  /** Gets the events of one id. A connection request goes to its listener's handler. */
+  interface Handler {
+    void onEvent(EventType type, RdmaCmId id) throws IOException;
+  }
+
+  private record LaneKey(LoopThread thread, Device device) {}
+
+  private final RdmaEventChannel channel;
+  private final int linksPerLane;
+  private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+  private final IdentityHashMap<RdmaCmId, Handler> handlers = new IdentityHashMap<>();
+  private final Map<Integer, Device> devices = new HashMap<>();
+  private final Map<LaneKey, List<Lane>> lanes = new HashMap<>();
+  private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+  private volatile boolean closing;
+
+  /** Fails with the cause and its fix if this process cannot use RDMA. */
+  ControlThread(int linksPerLane) throws IOException {
+    RdmaHost.requireDevice();
+    NativeLibrary.load();
+    this.linksPerLane = linksPerLane;
+    channel = RdmaEventChannel.createEventChannel();
+    Thread thread = new Thread(this::run, "baton-rdma-control");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  @Override
+  public void execute(Runnable task) {
+    tasks.add(task);
+  }
+
+  /** Runs a task on the thread and waits for its result. */
+  <T> T call(Callable<T> task) throws IOException {
+    CompletableFuture<T> result = new CompletableFuture<>();
+    execute(
+        () -> {
+          try {
+            result.complete(task.call());
+          } catch (Exception | OutOfMemoryError e) {
+            result.completeExceptionally(e);
+          }
+        });
+    try {
+      return result.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof IOException cause ? cause : new IOException(e.getCause());
+    }
+  }
+
+  RdmaCmId createId(Handler handler) throws IOException {
+    RdmaCmId id = channel.createId(RdmaCm.RDMA_PS_TCP);
+    handle(id, handler);
+    return id;
+  }
+
+  void handle(RdmaCmId id, Handler handler) {
+    handlers.put(id, handler);
+  }
+
+  /** The device that a bound or resolved id is on. */
+  Device deviceOf(RdmaCmId id) throws IOException {
+    IbvContext context = id.getVerbs();
+    // DiSNI wraps the one context of a device anew for each id; its descriptor identifies it.
+    Device device = devices.get(context.getCmd_fd());
+    if (device == null) {
+      device = new Device(context);
+      devices.put(context.getCmd_fd(), device);
+    }
+    return device;
+  }
+
+  /** A lane of that thread, on the id's device, that has room for one more link. */
+  Lane laneFor(LoopThread thread, RdmaCmId id) throws IOException {
+    Device device = deviceOf(id);
+    List<Lane> own = lanes.computeIfAbsent(new LaneKey(thread, device), key -> new ArrayList<>());
+    for (Lane lane : own) {
+      if (lane.hasRoom()) {
+        return lane;
+      }
+    }
+    Lane lane = new Lane(thread, device, linksPerLane);
+    own.add(lane);
+    return lane;
+  }
+
+  /** Ends an id and its queue pair, on which no loop may post any more. Harmless when repeated. */
+  void destroy(RdmaCmId id) {
+    handlers.remove(id);
+    try {
+      if (id.isOpen()) {
+        if (id.getQp() != null) {
+          id.disconnect();
+          id.destroyQP();
+        }
+        id.destroyId();
+      }
+    } catch (IOException e) {
+      LOG.warn("cannot destroy an RDMA connection: {}", e.getMessage());
+    }
+  }
+
+  /** Closes every link and frees everything. Must not be called on a thread that owns a link. */
+  @Override
+  public void close() {
+    closing = true;
+    ended.join();
+  }
+
+  private void run() {
+    int emptyWaits = 0;
+    while (!closing) {
+      try {
+        boolean busy = runTasks();
+        busy |= dispatch(emptyWaits < WAITS_UNTIL_IDLE ? BUSY_WAIT_MS : IDLE_WAIT_MS);
+        emptyWaits = busy ? 0 : Math.min(emptyWaits + 1, WAITS_UNTIL_IDLE);
+      } catch (IOException | RuntimeException e) {
+        LOG.error("an RDMA connection event could not be handled", e);
+      }
+    }
+    try {
+      releaseAll();
+    } catch (IOException e) {
+      LOG.warn("cannot release an RDMA device: {}", e.getMessage());
+    } finally {
+      ended.complete(true);
+    }
+  }
+
+  private boolean runTasks() {
+    boolean any = false;
+    for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
+      task.run();
+      any = true;
+    }
+    return any;
+  }
+
+  private boolean dispatch(int waitMs) throws IOException {
+    RdmaCmEvent event = channel.getCmEvent(waitMs);
+    if (event == null) {
+      return false;
+    }
+    event.ackEvent();
+    if (event.getEvent() < EVENT_TYPES.length) {
+      EventType type = EVENT_TYPES[event.getEvent()];
+      RdmaCmId id = event.getConnIdPriv();
+      boolean request = type == EventType.RDMA_CM_EVENT_CONNECT_REQUEST;
+      Handler handler = handlers.get(request ? event.getListenIdPriv() : id);
+      if (handler != null) {
+        handler.onEvent(type, id);
+      }
+    }
+    return true;
+  }
+
+  private void releaseAll() throws IOException {
+    List<Lane> all = lanes.values().stream().flatMap(List::stream).toList();
+    all.forEach(Lane::stop);
+    List.copyOf(handlers.keySet()).forEach(this::destroy);
+    for (Lane lane : all) {
+      lane.destroy();
+    }
+    for (Device device : devices.values()) {
+      device.close();
+    }
+    channel.destroyEventChannel();
+  }
+}

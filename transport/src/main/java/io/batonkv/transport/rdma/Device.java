@@ -1,0 +1,62 @@
+package io.batonkv.transport.rdma;
+
+import com.ibm.disni.verbs.IbvContext;
+import com.ibm.disni.verbs.IbvMr;
+import com.ibm.disni.verbs.IbvPd;
+import com.ibm.disni.verbs.SVCRegMr;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** An open RDMA device with its protection domain. Memory may be registered from any thread. */
+final class Device {
+  static final int LOCAL = IbvMr.IBV_ACCESS_LOCAL_WRITE;
+  static final int READ_ONLY = IbvMr.IBV_ACCESS_REMOTE_READ;
+  static final int EXPOSED = LOCAL | IbvMr.IBV_ACCESS_REMOTE_READ | IbvMr.IBV_ACCESS_REMOTE_WRITE;
+
+  /** Holds the buffer because the device knows only its address. */
+  private record Registration(ByteBuffer memory, IbvMr region) {}
+
+  private final IbvContext context;
+  private final IbvPd domain;
+  private final Queue<Registration> registrations = new ConcurrentLinkedQueue<>();
+
+  Device(IbvContext context) throws IOException {
+    this.context = context;
+    domain = context.allocPd();
+  }
+
+  IbvContext context() {
+    return context;
+  }
+
+  IbvPd domain() {
+    return domain;
+  }
+
+  /** Pins direct memory until {@link #close}. */
+  IbvMr register(ByteBuffer memory, int access) throws IOException {
+    SVCRegMr call = domain.regMr(memory, access);
+    try {
+      IbvMr region = call.execute().getMr();
+      registrations.add(new Registration(memory, region));
+      return region;
+    } catch (IOException e) {
+      throw LockedMemory.explain(e, memory.capacity());
+    } finally {
+      call.free();
+    }
+  }
+
+  void close() throws IOException {
+    for (Registration each = registrations.poll(); each != null; each = registrations.poll()) {
+      each.region().deregMr().execute().free();
+    }
+    try {
+      domain.deallocPd();
+    } catch (Exception e) {
+      throw new IOException("cannot free a protection domain", e);
+    }
+  }
+}

@@ -1,0 +1,201 @@
+package io.batonkv.transport.rdma;
+
+import com.ibm.disni.verbs.IbvQP;
+import com.ibm.disni.verbs.IbvWC;
+import com.ibm.disni.verbs.RdmaCmId;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Poller;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A completion queue with the links and pinned memory that feed it, polled by one loop thread.
+ *
+ * <p>DiSNI cannot report a queue's overrun, so the queue is sized for the worst case. Every work
+ * request is a receive, an inline SEND or holds a slice, and each of the three is bounded. A thread
+ * with more links than the largest queue allows gets a second lane.
+ */
+final class Lane implements Poller {
+  /** Keeps the queue within 32,767 entries, the smallest maximum among devices (Soft-RoCE's). */
+  static final int MAX_LINKS = 1536;
+
+  private final LoopThread thread;
+  private final Device device;
+  private final CompletionQueue completions;
+  private final SlicePool[] pools;
+  private final SlicePool exposed;
+  private final PinnedSlice inlineScratch;
+  private final AtomicReferenceArray<@Nullable RdmaLink> links;
+  private final Queue<Integer> freeSlots = new ConcurrentLinkedQueue<>();
+  private final List<RdmaLink> destroyed = new ArrayList<>();
+  private boolean failed;
+
+  // Only the control thread uses these three.
+  private final SlicePool receiveMemory;
+  private final List<PinnedSlice> receivesBySlot = new ArrayList<>();
+  private int generation;
+
+  Lane(LoopThread thread, Device device, int maxLinks) throws IOException {
+    this.thread = thread;
+    this.device = device;
+    links = new AtomicReferenceArray<>(maxLinks);
+    pools =
+        new SlicePool[] {
+          new SlicePool(device, 256, 4096, Device.LOCAL),
+          new SlicePool(device, RdmaLink.MESSAGE_BYTES, 1024, Device.LOCAL),
+          new SlicePool(device, 16 << 10, 256, Device.LOCAL),
+          new SlicePool(device, OneSided.MAX_BYTES, 32, Device.LOCAL)
+        };
+    exposed = new SlicePool(device, OneSided.MAX_BYTES, 32, Device.EXPOSED);
+    receiveMemory =
+        new SlicePool(device, RdmaLink.RECEIVES * RdmaLink.MESSAGE_BYTES, maxLinks, Device.LOCAL);
+    inlineScratch = new SlicePool(device, SendQueue.INLINE_BYTES, 1, Device.LOCAL).takeOrFail();
+    int slices = Stream.of(pools).mapToInt(SlicePool::limit).sum();
+    int sends =
+        Math.min(maxLinks * SendQueue.DEPTH, maxLinks * SendQueue.MAX_INLINE_POSTED + slices);
+    completions = new CompletionQueue(device, maxLinks * RdmaLink.RECEIVES + sends, thread);
+    thread.execute(() -> thread.add(this));
+  }
+
+  LoopThread thread() {
+    return thread;
+  }
+
+  /** Memory for an inline SEND, which the device has copied by the time the post returns. */
+  PinnedSlice inlineScratch() {
+    return inlineScratch;
+  }
+
+  SlicePool poolFor(int bytes) {
+    for (SlicePool pool : pools) {
+      if (bytes <= pool.sliceBytes()) {
+        return pool;
+      }
+    }
+    throw new IllegalArgumentException("no slice holds " + bytes + " bytes");
+  }
+
+  SlicePool exposedPool() {
+    return exposed;
+  }
+
+  /** Control thread. */
+  boolean hasRoom() {
+    return !freeSlots.isEmpty() || receivesBySlot.size() < links.length();
+  }
+
+  /** Control thread: gives the id a queue pair with its receives posted, ready to be connected. */
+  RdmaLink createLink(
+      ControlThread control, RdmaCmId id, RegionKeys region, RdmaLink.Opening opening)
+      throws IOException {
+    int slot = takeSlot();
+    try {
+      IbvQP queuePair = SendQueue.createQueuePair(id, device, completions.verbs());
+      long tag = WorkId.tag(++generation, slot);
+      ReceiveQueue receives = new ReceiveQueue(queuePair, tag, receivesBySlot.get(slot));
+      RdmaLink link =
+          new RdmaLink(this, control, id, new SendQueue(queuePair, tag), receives, region, opening);
+      links.set(slot, link);
+      return link;
+    } catch (IOException e) {
+      control.destroy(id);
+      freeSlots.add(slot);
+      throw e;
+    }
+  }
+
+  /** Notes that a link's queue pair is gone. Its memory is reused once its completions are too. */
+  void onDestroyed(RdmaLink link) {
+    destroyed.add(link);
+  }
+
+  void stopWaiting(RdmaLink link) {
+    for (SlicePool pool : pools) {
+      pool.forget(link);
+    }
+    exposed.forget(link);
+  }
+
+  @Override
+  public int poll() {
+    int count = 0;
+    try {
+      count = failed ? 0 : completions.poll();
+    } catch (IOException e) {
+      fail(e);
+    }
+    for (int i = 0; i < count; i++) {
+      IbvWC completion = completions.get(i);
+      RdmaLink link = links.get(WorkId.slot(completion.getWr_id()));
+      if (link != null && link.tag() == WorkId.tagOf(completion.getWr_id())) {
+        link.onCompletion(completion);
+      }
+    }
+    if (count < CompletionQueue.BATCH && !destroyed.isEmpty()) {
+      reclaimDestroyed();
+    }
+    for (SlicePool pool : pools) {
+      count += pool.wakeWaiters();
+    }
+    return count + exposed.wakeWaiters();
+  }
+
+  @Override
+  public void beforeSleep() {
+    try {
+      completions.arm();
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  /** Control thread: returns once the loop has closed every link and polls no more. */
+  void stop() {
+    completions.stop();
+    thread.await(
+        () -> {
+          thread.remove(this);
+          fail(new IOException("the rdma fabric was closed"));
+        });
+  }
+
+  void destroy() throws IOException {
+    completions.destroy();
+  }
+
+  private int takeSlot() throws IOException {
+    Integer free = freeSlots.poll();
+    if (free != null) {
+      return free;
+    }
+    receivesBySlot.add(receiveMemory.takeOrFail());
+    return receivesBySlot.size() - 1;
+  }
+
+  private void reclaimDestroyed() {
+    for (RdmaLink link : destroyed) {
+      link.releaseMemory();
+      int slot = WorkId.slot(link.tag());
+      links.set(slot, null);
+      freeSlots.add(slot);
+    }
+    destroyed.clear();
+  }
+
+  private void fail(IOException cause) {
+    failed = true;
+    for (int slot = 0; slot < links.length(); slot++) {
+      RdmaLink link = links.get(slot);
+      if (link != null) {
+        link.fail(cause);
+      }
+    }
+  }
+}

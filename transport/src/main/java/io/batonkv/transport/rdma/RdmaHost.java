@@ -1,0 +1,62 @@
+package io.batonkv.transport.rdma;
+
+import java.io.IOException;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What the kernel says of this host's RDMA devices. Asking loads no native code. */
+public final class RdmaHost {
+  private static final Path DEVICES = Path.of("/sys/class/infiniband");
+
+  private RdmaHost() {}
+
+  public static boolean hasDevice() {
+    return !devices().isEmpty();
+  }
+
+  /** Whether a device is Soft-RoCE or Soft-iWARP, so that timings may not be the hardware's. */
+  public static boolean hasSoftwareDevice() {
+    return devices().stream()
+        .anyMatch(
+            device ->
+                Files.exists(device.resolve("parent"))
+                    || device.getFileName().toString().matches("(rxe|siw).*"));
+  }
+
+  static void requireDevice() throws IOException {
+    if (!hasDevice()) {
+      throw new IOException("this host has no RDMA device (" + DEVICES + " lists none)");
+    }
+  }
+
+  /** The addresses that might belong to a device. DiSNI handles only IPv4. */
+  static List<InetAddress> candidateAddresses() throws IOException {
+    List<InetAddress> addresses = new ArrayList<>();
+    for (NetworkInterface adapter : Collections.list(NetworkInterface.getNetworkInterfaces())) {
+      if (adapter.isUp()) {
+        adapter
+            .inetAddresses()
+            .filter(address -> address instanceof Inet4Address && !address.isLoopbackAddress())
+            .forEach(addresses::add);
+      }
+    }
+    addresses.sort((a, b) -> Arrays.compareUnsigned(a.getAddress(), b.getAddress()));
+    return addresses;
+  }
+
+  private static List<Path> devices() {
+    try (Stream<Path> devices = Files.list(DEVICES)) {
+      return devices.toList();
+    } catch (IOException e) {
+      return List.of();
+    }
+  }
+}

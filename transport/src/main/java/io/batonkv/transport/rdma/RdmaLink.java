@@ -1,0 +1,340 @@
+package io.batonkv.transport.rdma;
+
+import static java.util.Objects.requireNonNull;
+
+import com.ibm.disni.verbs.IbvWC;
+import com.ibm.disni.verbs.RdmaCmEvent.EventType;
+import com.ibm.disni.verbs.RdmaCmId;
+import com.ibm.disni.verbs.RdmaConnParam;
+import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.Deferred;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A queue pair as a link. The control thread builds it and passes on its connection events; all the
+ * rest runs on its lane's loop thread.
+ *
+ * <p>It ends in three steps, so that nothing is freed under the device: the loop stops posting, the
+ * control thread destroys the queue pair, and the lane takes the memory back.
+ */
+final class RdmaLink implements Link, OneSided {
+  static final String FABRIC = "rdma";
+  static final int MESSAGE_BYTES = 2048;
+  static final int RECEIVES = 8;
+
+  /** Told on the loop's thread how connecting ended. */
+  interface Opening {
+    void onOpen(Link link);
+
+    void onFailed(IOException cause);
+  }
+
+  private final Lane lane;
+  private final ControlThread control;
+  private final RdmaCmId id;
+  private final String peer;
+  private final SendQueue sends;
+  private final ReceiveQueue receives;
+  private final RegionKeys region;
+  private final Deferred flush = new Deferred(this::flush);
+  private final List<PinnedSlice> heldUntilDestroyed = new ArrayList<>();
+  private @Nullable Opening opening;
+  private @Nullable Listener listener;
+  private @Nullable PinnedSlice claimed;
+  private boolean claimedInline;
+  private boolean awaitingQueueRoom;
+  private boolean closed;
+  private boolean destroyed;
+
+  RdmaLink(
+      Lane lane,
+      ControlThread control,
+      RdmaCmId id,
+      SendQueue sends,
+      ReceiveQueue receives,
+      RegionKeys region,
+      Opening opening)
+      throws IOException {
+    this.lane = lane;
+    this.control = control;
+    this.id = id;
+    this.sends = sends;
+    this.receives = receives;
+    this.region = region;
+    this.opening = opening;
+    peer = Endpoints.describe(id.getDestination());
+    control.handle(id, (type, unused) -> lane.thread().execute(() -> onConnectionEvent(type)));
+  }
+
+  /** Control thread: connects or accepts. From here on a failure is the link's own. */
+  void connect(Steps.Step<RdmaConnParam> verb) {
+    RdmaConnParam parameters = new RdmaConnParam();
+    try {
+      // Both default to none. Credits keep receives posted, so "not ready" should never be needed.
+      parameters.setRetry_count((byte) 7);
+      parameters.setRnr_retry_count((byte) 6);
+      verb.run(parameters);
+    } catch (IOException e) {
+      lane.thread().execute(() -> fail(e));
+    }
+  }
+
+  @Override
+  public void start(Listener listener) {
+    this.listener = listener;
+  }
+
+  @Override
+  public int messageBytes() {
+    return MESSAGE_BYTES;
+  }
+
+  @Override
+  public int receives() {
+    return RECEIVES;
+  }
+
+  @Override
+  public @Nullable ByteBuffer claim(int bytes) {
+    claimedInline = sends.canInline(bytes);
+    PinnedSlice slice =
+        claimedInline ? (hasQueueRoom() ? lane.inlineScratch() : null) : take(bytes);
+    claimed = slice;
+    if (slice == null) {
+      return null;
+    }
+    slice.length = bytes;
+    slice.completion = null;
+    return slice.bytes().clear();
+  }
+
+  @Override
+  public void send() {
+    try {
+      sends.send(requireNonNull(claimed), claimedInline);
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  @Override
+  public void flush() {
+    try {
+      if (!closed) {
+        sends.flush();
+      }
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  @Override
+  public OneSided oneSided() {
+    return this;
+  }
+
+  @Override
+  public String peer() {
+    return peer;
+  }
+
+  @Override
+  public @Nullable PinnedSlice take(int bytes) {
+    return hasQueueRoom() ? takeFrom(lane.poolFor(bytes)) : null;
+  }
+
+  @Override
+  public @Nullable Slice expose() {
+    return closed ? null : takeFrom(lane.exposedPool());
+  }
+
+  @Override
+  public void release(Slice slice) {
+    PinnedSlice pinned = (PinnedSlice) slice;
+    if (closed && !destroyed) {
+      heldUntilDestroyed.add(pinned);
+    } else {
+      pinned.pool.release(pinned);
+    }
+  }
+
+  @Override
+  public void readRegion(Slice into, int length, long offset, Completion completion, long token) {
+    if (region.contains(offset)) {
+      read(into, length, region.addressOf(offset), region.keyOf(offset), completion, token);
+    } else {
+      release(into);
+      fail(new ProtocolException("offset " + offset + " is outside the node's region"));
+    }
+  }
+
+  @Override
+  public void read(Slice into, int length, long address, int key, Completion done, long token) {
+    sends.read(describe(into, length, address, key, done, token));
+    lane.thread().loop().defer(flush);
+  }
+
+  @Override
+  public void write(Slice from, int length, long address, int key, Completion done, long token) {
+    try {
+      sends.write(describe(from, length, address, key, done, token));
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    opening = null;
+    listener = null;
+    end();
+  }
+
+  long tag() {
+    return sends.tag();
+  }
+
+  void onCompletion(IbvWC completion) {
+    if (completion.getStatus() != Failures.SUCCESS) {
+      fail(Failures.ofCompletion(completion.getStatus()));
+      return;
+    }
+    // The peer's first message can overtake the connection manager's news of the connection.
+    open();
+    int index = WorkId.index(completion.getWr_id());
+    if (closed) {
+      return;
+    }
+    if (WorkId.isReceive(completion.getWr_id())) {
+      onReceived(index, completion.getByte_len());
+    } else {
+      onSent(index);
+    }
+  }
+
+  void onWritable() {
+    if (!closed && listener != null) {
+      listener.onWritable();
+    }
+  }
+
+  void fail(IOException cause) {
+    if (!closed) {
+      end();
+      lane.thread().loop().defer(new Deferred(() -> report(cause)));
+    }
+  }
+
+  /** Gives back every slice that the device or the peer could have been using. */
+  void releaseMemory() {
+    destroyed = true;
+    heldUntilDestroyed.forEach(this::release);
+    heldUntilDestroyed.clear();
+    while (sends.outstanding() > 0) {
+      PinnedSlice slice = sends.retire();
+      if (slice != null) {
+        release(slice);
+      }
+    }
+  }
+
+  private void onConnectionEvent(EventType type) {
+    if (type == EventType.RDMA_CM_EVENT_ESTABLISHED) {
+      open();
+    } else if (type != EventType.RDMA_CM_EVENT_TIMEWAIT_EXIT) {
+      fail(Failures.ofEvent(type, peer));
+    }
+  }
+
+  private void open() {
+    Opening waiting = opening;
+    if (waiting != null && !closed) {
+      opening = null;
+      waiting.onOpen(this);
+    }
+  }
+
+  private void onReceived(int index, int length) {
+    requireNonNull(listener).onMessage(receives.memory(), ReceiveQueue.offsetOf(index), length);
+    try {
+      if (!closed) {
+        receives.post(index);
+      }
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  private void onSent(int index) {
+    for (int left = sends.completedBy(index); left > 0 && !closed; left--) {
+      PinnedSlice slice = sends.retire();
+      if (slice != null && slice.completion != null) {
+        slice.completion.onComplete(slice, slice.token);
+      } else if (slice != null) {
+        release(slice);
+      }
+    }
+    if (awaitingQueueRoom) {
+      awaitingQueueRoom = false;
+      onWritable();
+    }
+  }
+
+  private boolean hasQueueRoom() {
+    awaitingQueueRoom |= sends.isFull();
+    return !closed && !sends.isFull();
+  }
+
+  private @Nullable PinnedSlice takeFrom(SlicePool pool) {
+    try {
+      PinnedSlice slice = pool.take();
+      if (slice == null) {
+        pool.await(this);
+      }
+      return slice;
+    } catch (IOException e) {
+      fail(e);
+      return null;
+    }
+  }
+
+  private static PinnedSlice describe(
+      Slice slice, int length, long address, int key, Completion completion, long token) {
+    PinnedSlice pinned = (PinnedSlice) slice;
+    pinned.length = length;
+    pinned.remoteAddress = address;
+    pinned.remoteKey = key;
+    pinned.completion = completion;
+    pinned.token = token;
+    return pinned;
+  }
+
+  private void end() {
+    if (!closed) {
+      closed = true;
+      lane.stopWaiting(this);
+      control.execute(
+          () -> {
+            control.destroy(id);
+            lane.thread().execute(() -> lane.onDestroyed(this));
+          });
+    }
+  }
+
+  private void report(IOException cause) {
+    if (opening != null) {
+      opening.onFailed(cause);
+    } else if (listener != null) {
+      listener.onClosed(cause);
+    }
+  }
+}

@@ -1,0 +1,99 @@
+package io.batonkv.transport.rdma;
+
+import com.ibm.disni.verbs.IbvMr;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A bounded number of slices of one size, and the links that wait for one. Memory is registered a
+ * slab at a time as it is needed, so a quiet client stays well inside the usual limit on locked
+ * memory.
+ */
+final class SlicePool {
+  private static final int SLAB_BYTES = 64 << 10;
+
+  private final Device device;
+  private final int sliceBytes;
+  private final int access;
+  private final ArrayDeque<PinnedSlice> free = new ArrayDeque<>();
+  private final Set<RdmaLink> waiting = new LinkedHashSet<>();
+  private int limit;
+  private int count;
+
+  SlicePool(Device device, int sliceBytes, int limit, int access) {
+    this.device = device;
+    this.sliceBytes = sliceBytes;
+    this.limit = limit;
+    this.access = access;
+  }
+
+  int sliceBytes() {
+    return sliceBytes;
+  }
+
+  int limit() {
+    return limit;
+  }
+
+  /** Returns null when all are out. Fails only if not even one slab can be registered. */
+  @Nullable PinnedSlice take() throws IOException {
+    if (free.isEmpty() && count < limit) {
+      try {
+        grow();
+      } catch (IOException e) {
+        if (count == 0) {
+          throw e;
+        }
+        // What is already pinned is enough to go on with, more slowly.
+        limit = count;
+      }
+    }
+    return free.pollLast();
+  }
+
+  /** For a caller that cannot wait, and keeps within the limit itself. */
+  PinnedSlice takeOrFail() throws IOException {
+    if (free.isEmpty()) {
+      grow();
+    }
+    return free.removeLast();
+  }
+
+  void release(PinnedSlice slice) {
+    free.addLast(slice);
+  }
+
+  void await(RdmaLink link) {
+    waiting.add(link);
+  }
+
+  void forget(RdmaLink link) {
+    waiting.remove(link);
+  }
+
+  /** Tells as many links as there are free slices, longest waiting first, to try again. */
+  int wakeWaiters() {
+    int woken = 0;
+    while (!waiting.isEmpty() && woken < free.size()) {
+      RdmaLink link = waiting.iterator().next();
+      waiting.remove(link);
+      link.onWritable();
+      woken++;
+    }
+    return woken;
+  }
+
+  private void grow() throws IOException {
+    int slices = Math.min(limit - count, Math.max(1, SLAB_BYTES / sliceBytes));
+    ByteBuffer slab = ByteBuffer.allocateDirect(slices * sliceBytes);
+    IbvMr region = device.register(slab, access);
+    for (int i = 0; i < slices; i++) {
+      free.add(new PinnedSlice(this, slab, region, i * sliceBytes, sliceBytes));
+    }
+    count += slices;
+  }
+}

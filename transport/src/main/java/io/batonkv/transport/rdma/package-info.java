@@ -1,0 +1,12 @@
+/**
+ * The production fabric: reliable-connected queue pairs through DiSNI's verbs API.
+ *
+ * <p>Three kinds of thread take part. One {@code ControlThread} per dialer or listener makes and
+ * destroys everything (ids, queue pairs, completion queues), because those calls are slow and
+ * DiSNI's event channel is not thread-safe. A link's loop thread posts and polls. Each {@code Lane}
+ * has a small thread that waits on its completion channel and wakes that loop.
+ */
+@NullMarked
+package io.batonkv.transport.rdma;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,131 @@
+package io.batonkv.transport.rpc;
+
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.loop.ByteQueue;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/** The node's side of {@link Bulk}: it READs and WRITEs the memory that a client lends. */
+final class BulkMover implements Bulk {
+  private enum Pull {
+    IDLE,
+    ASKED,
+    READING,
+    READ
+  }
+
+  private enum Push {
+    IDLE,
+    WANTED,
+    OFFERED,
+    WRITTEN
+  }
+
+  /** Where in the client's memory a transfer goes to or comes from. */
+  private static final class Place {
+    long address;
+    int key;
+    int length;
+
+    void read(ByteBuffer buffer, int offset) throws ProtocolException {
+      address = buffer.getLong(offset);
+      key = buffer.getInt(offset + 8);
+      length = Bulk.checkedLength(buffer.getInt(offset + 12));
+    }
+  }
+
+  private final OneSided memory;
+  private final Messages messages;
+  private final ByteQueue outbox;
+  private final OneSided.Completion onRead;
+  private final OneSided.Completion onWritten;
+  private final Place source = new Place();
+  private final Place room = new Place();
+  private Pull pull = Pull.IDLE;
+  private Push push = Push.IDLE;
+
+  /** {@code onPulled} gets each slice that was pulled, with its length as the token. */
+  BulkMover(OneSided memory, Messages messages, ByteQueue outbox, OneSided.Completion onPulled) {
+    this.memory = memory;
+    this.messages = messages;
+    this.outbox = outbox;
+    onWritten = (slice, token) -> memory.release(slice);
+    onRead =
+        (slice, length) -> {
+          pull = Pull.READ;
+          onPulled.onComplete(slice, length);
+          memory.release(slice);
+        };
+  }
+
+  @Override
+  public boolean advance(boolean maySendData) {
+    if (pull == Pull.ASKED && !messages.isPausing()) {
+      read();
+    }
+    if (pull == Pull.READ && messages.signal(Messages.PULLED)) {
+      pull = Pull.IDLE;
+    }
+    if (push == Push.OFFERED) {
+      write();
+    }
+    if (push == Push.WRITTEN) {
+      announceWrite();
+    }
+    if (push == Push.IDLE
+        && maySendData
+        && outbox.size() >= THRESHOLD_BYTES
+        && messages.signal(Messages.WANT_ROOM)) {
+      push = Push.WANTED;
+    }
+    return push != Push.IDLE || outbox.size() >= THRESHOLD_BYTES;
+  }
+
+  @Override
+  public void onMessage(byte kind, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    if (kind == Messages.PULL && length == PLACE_BYTES && pull == Pull.IDLE) {
+      source.read(buffer, offset);
+      pull = Pull.ASKED;
+    } else if (kind == Messages.ROOM && length == PLACE_BYTES && push == Push.WANTED) {
+      room.read(buffer, offset);
+      push = Push.OFFERED;
+    } else {
+      throw Bulk.unexpected(kind, length);
+    }
+  }
+
+  @Override
+  public void close() {
+    // Slices are held only while posted, and those the link releases.
+  }
+
+  private void read() {
+    Slice slice = memory.take(source.length);
+    if (slice != null) {
+      memory.read(slice, source.length, source.address, source.key, onRead, source.length);
+      pull = Pull.READING;
+    }
+  }
+
+  private void write() {
+    room.length = Math.min(room.length, outbox.size());
+    Slice slice = memory.take(room.length);
+    if (slice != null) {
+      outbox.moveTo(slice.bytes(), 0, room.length);
+      memory.write(slice, room.length, room.address, room.key, onWritten, 0);
+      push = Push.WRITTEN;
+    }
+  }
+
+  private void announceWrite() {
+    // A link keeps its order, so this arrives after the bytes that it announces.
+    ByteBuffer message = messages.claim(Messages.WROTE, Integer.BYTES);
+    if (message != null) {
+      message.putInt(room.length);
+      messages.send();
+      push = Push.IDLE;
+    }
+  }
+}

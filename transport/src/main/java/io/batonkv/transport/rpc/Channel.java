@@ -1,0 +1,208 @@
+package io.batonkv.transport.rpc;
+
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.loop.ByteQueue;
+import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.loop.Loop;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A link as a two-way stream of frames. Frames written in one pass of the loop leave together.
+ *
+ * <pre>
+ *  0             4         12
+ *  | body length | call id | body ...
+ * </pre>
+ */
+public final class Channel {
+  /** A 16 MiB value, with room for its key and headers. */
+  public static final int MAX_BODY_BYTES = (16 << 20) + 4096;
+
+  static final int FRAME_HEADER_BYTES = 12;
+
+  private static final int HIGH_WATER_BYTES = 256 << 10;
+
+  /** What arrives on a channel. */
+  public interface Handler {
+    /**
+     * The body is valid during the call. Returning false puts the frame off and pauses the peer,
+     * until {@link Channel#resume} delivers it again. An exception closes the channel.
+     */
+    boolean onFrame(long id, ByteBuffer buffer, int offset, int length) throws ProtocolException;
+
+    /** The channel is no longer full, or its link has room again. */
+    void onWritable();
+
+    /** The channel has ended, other than by {@link Channel#close}. */
+    void onClosed(IOException cause);
+  }
+
+  private final Loop loop;
+  private final Link link;
+  private final Handler handler;
+  private final Messages messages;
+  private final Inbox inbox;
+  private final ByteQueue outbox;
+  private final @Nullable Bulk bulk;
+  private final Deferred flush = new Deferred(this::flush);
+  private boolean closed;
+
+  /** The end that dialled. */
+  public static Channel calling(Loop loop, Link link, Handler handler) {
+    return new Channel(loop, link, handler, true);
+  }
+
+  /** The end that accepted. */
+  public static Channel serving(Loop loop, Link link, Handler handler) {
+    return new Channel(loop, link, handler, false);
+  }
+
+  private Channel(Loop loop, Link link, Handler handler, boolean calling) {
+    this.loop = loop;
+    this.link = link;
+    this.handler = handler;
+    messages = new Messages(link);
+    inbox = new Inbox(handler, messages, loop.buffers());
+    outbox = new ByteQueue(loop.buffers());
+    OneSided memory = link.oneSided();
+    if (memory == null) {
+      bulk = null;
+    } else if (calling) {
+      bulk = new BulkLender(memory, messages, outbox, inbox);
+    } else {
+      bulk = new BulkMover(memory, messages, outbox, this::onPulled);
+    }
+    link.start(new Events());
+  }
+
+  /** Whether the writer should add no frame before {@link Handler#onWritable}. */
+  public boolean isFull() {
+    return outbox.size() >= HIGH_WATER_BYTES;
+  }
+
+  /** Queues a frame, and returns the offset in {@link #buffer} at which to write its body now. */
+  public int frame(long id, int bodyBytes) {
+    int at = outbox.extend(FRAME_HEADER_BYTES + bodyBytes);
+    outbox.buffer().putInt(at, bodyBytes).putLong(at + Integer.BYTES, id);
+    loop.defer(flush);
+    return at + FRAME_HEADER_BYTES;
+  }
+
+  /** The buffer of the latest {@link #frame}. */
+  public ByteBuffer buffer() {
+    return outbox.buffer();
+  }
+
+  /** Delivers the frames that were put off. Must not be called from {@link Handler#onFrame}. */
+  public void resume() {
+    if (!closed && messages.isPausing()) {
+      messages.pause(false);
+      loop.defer(flush);
+      try {
+        inbox.deliverKept();
+      } catch (ProtocolException | OutOfMemoryError e) {
+        fail(e);
+      }
+    }
+  }
+
+  public void close() {
+    if (!closed) {
+      closed = true;
+      link.close();
+      inbox.close();
+      outbox.clear();
+      if (bulk != null) {
+        bulk.close();
+      }
+    }
+  }
+
+  private void flush() {
+    if (closed) {
+      return;
+    }
+    boolean wasFull = isFull();
+    boolean maySendData = !messages.isPausedByPeer();
+    boolean heldForBulk = bulk != null && bulk.advance(maySendData);
+    if (maySendData && !heldForBulk) {
+      sendData();
+    }
+    messages.flush();
+    if (wasFull && !isFull()) {
+      handler.onWritable();
+    }
+  }
+
+  private void sendData() {
+    while (outbox.size() > 0) {
+      int bytes = Math.min(outbox.size(), messages.maxBodyBytes());
+      ByteBuffer message = messages.claim(Messages.DATA, bytes);
+      if (message == null) {
+        return;
+      }
+      outbox.moveTo(message, message.position(), bytes);
+      message.position(message.position() + bytes);
+      messages.send();
+    }
+  }
+
+  private void onPulled(Slice slice, long length) {
+    loop.defer(flush);
+    try {
+      inbox.accept(slice.bytes(), 0, (int) length);
+    } catch (ProtocolException | OutOfMemoryError e) {
+      fail(e);
+    }
+  }
+
+  /**
+   * Large frames are the only large allocations, so running out of memory costs only their link.
+   */
+  private void fail(Throwable cause) {
+    if (!closed) {
+      close();
+      handler.onClosed(
+          cause instanceof IOException io
+              ? io
+              : new IOException("there is no memory for its frames; raise the JVM's -Xmx", cause));
+    }
+  }
+
+  private final class Events implements Link.Listener {
+    @Override
+    public void onMessage(ByteBuffer buffer, int offset, int length) {
+      loop.defer(flush);
+      try {
+        byte kind = messages.accept(buffer, offset, length);
+        int body = offset + Messages.HEADER_BYTES;
+        int bodyBytes = length - Messages.HEADER_BYTES;
+        if (kind == Messages.DATA) {
+          inbox.accept(buffer, body, bodyBytes);
+        } else if (kind != Messages.EMPTY && bulk != null) {
+          bulk.onMessage(kind, buffer, body, bodyBytes);
+        } else if (kind != Messages.EMPTY || bodyBytes != 0) {
+          throw Bulk.unexpected(kind, bodyBytes);
+        }
+      } catch (ProtocolException | OutOfMemoryError e) {
+        fail(e);
+      }
+    }
+
+    @Override
+    public void onWritable() {
+      loop.defer(flush);
+      handler.onWritable();
+    }
+
+    @Override
+    public void onClosed(IOException cause) {
+      fail(cause);
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package io.batonkv.transport.rpc;
+
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.loop.BufferPool;
+import io.batonkv.transport.loop.ByteQueue;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/**
+ * Cuts the incoming stream into frames. Whole frames are handled where they arrived; only a frame
+ * that is incomplete, or that the handler put off, is copied.
+ */
+final class Inbox {
+  private final Channel.Handler handler;
+  private final Messages messages;
+  private final ByteQueue kept;
+  private boolean delivering;
+  private boolean closed;
+
+  Inbox(Channel.Handler handler, Messages messages, BufferPool pool) {
+    this.handler = handler;
+    this.messages = messages;
+    kept = new ByteQueue(pool);
+  }
+
+  void accept(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    if (kept.size() == 0) {
+      int used = deliver(buffer, offset, length);
+      if (!closed && used < length) {
+        keep(buffer, offset + used, length - used);
+      }
+    } else {
+      keep(buffer, offset, length);
+      deliverKept();
+    }
+  }
+
+  void deliverKept() throws ProtocolException {
+    int used = deliver(kept.buffer(), kept.head(), kept.size());
+    kept.skip(closed ? kept.size() : used);
+  }
+
+  void close() {
+    closed = true;
+    // A handler that closes the channel may still be reading its frame.
+    if (!delivering) {
+      kept.clear();
+    }
+  }
+
+  private void keep(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    int limit = Channel.MAX_BODY_BYTES + 2 * (messages.windowBytes() + OneSided.MAX_BYTES);
+    if (kept.size() + length > limit) {
+      throw new ProtocolException("data kept coming after a pause");
+    }
+    kept.append(buffer, offset, length);
+    if (kept.size() >= Channel.FRAME_HEADER_BYTES) {
+      int missing =
+          Channel.FRAME_HEADER_BYTES + bodyBytes(kept.buffer(), kept.head()) - kept.size();
+      kept.reserve(missing);
+    }
+  }
+
+  private int deliver(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    int at = offset;
+    int end = offset + length;
+    delivering = true;
+    try {
+      while (!closed && !messages.isPausing() && end - at >= Channel.FRAME_HEADER_BYTES) {
+        int bodyBytes = bodyBytes(buffer, at);
+        int body = at + Channel.FRAME_HEADER_BYTES;
+        if (end - body < bodyBytes) {
+          break;
+        }
+        if (handler.onFrame(buffer.getLong(at + Integer.BYTES), buffer, body, bodyBytes)) {
+          at = body + bodyBytes;
+        } else {
+          messages.pause(true);
+        }
+      }
+    } finally {
+      delivering = false;
+    }
+    return at - offset;
+  }
+
+  private static int bodyBytes(ByteBuffer buffer, int frame) throws ProtocolException {
+    int bytes = buffer.getInt(frame);
+    if (bytes < 0 || bytes > Channel.MAX_BODY_BYTES) {
+      throw new ProtocolException(
+          "a frame of %s bytes; the limit is %d"
+              .formatted(Integer.toUnsignedString(bytes), Channel.MAX_BODY_BYTES));
+    }
+    return bytes;
+  }
+}

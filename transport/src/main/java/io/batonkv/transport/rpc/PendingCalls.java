@@ -1,0 +1,135 @@
+package io.batonkv.transport.rpc;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The calls that have not finished, by id and in order of deadline. An id is never used twice, so a
+ * late reply finds nothing rather than a newer call.
+ */
+public final class PendingCalls<C extends PendingCalls.Entry> {
+  private static final int SLOT_BITS = 24;
+  private static final long NO_ID = 0;
+
+  /** What a call carries so that tracking it allocates nothing. */
+  public abstract static class Entry {
+    long id = NO_ID;
+    long deadlineNs;
+    @Nullable Entry earlier;
+    @Nullable Entry later;
+
+    /** Positive while the call is pending. */
+    public final long id() {
+      return id;
+    }
+  }
+
+  private final Loop loop;
+  private final Consumer<C> onExpired;
+  private final Timer timer = new Timer(this::expire);
+  private final ArrayList<@Nullable C> slots = new ArrayList<>();
+  private int[] freeSlots = new int[8];
+  private int freeCount;
+  private long generation;
+  private @Nullable Entry first;
+  private @Nullable Entry last;
+
+  /** {@code onExpired} gets each call that reaches its deadline, already removed. */
+  public PendingCalls(Loop loop, Consumer<C> onExpired) {
+    this.loop = loop;
+    this.onExpired = onExpired;
+  }
+
+  public boolean isEmpty() {
+    return first == null;
+  }
+
+  /** Gives the call an id. Takes constant time when deadlines come in order, as they mostly do. */
+  public void add(C call, long deadlineNs) {
+    if (freeCount == 0) {
+      freeSlots[freeCount++] = slots.size();
+      slots.add(null);
+    }
+    int slot = freeSlots[--freeCount];
+    slots.set(slot, call);
+    generation = generation % (Long.MAX_VALUE >> SLOT_BITS) + 1;
+    call.id = generation << SLOT_BITS | slot;
+    call.deadlineNs = deadlineNs;
+
+    Entry earlier = last;
+    while (earlier != null && earlier.deadlineNs > deadlineNs) {
+      earlier = earlier.earlier;
+    }
+    Entry later = earlier == null ? first : earlier.later;
+    join(earlier, call);
+    join(call, later);
+    // The timer is left to fire early and find nothing due: moving it for every call costs more.
+    if (earlier == null && (!timer.isScheduled() || deadlineNs < timer.deadlineNs())) {
+      loop.schedule(timer, deadlineNs);
+    }
+  }
+
+  public @Nullable C get(long id) {
+    int slot = slotOf(id);
+    C call = slot < slots.size() ? slots.get(slot) : null;
+    return call != null && call.id == id ? call : null;
+  }
+
+  public void remove(C call) {
+    int slot = slotOf(call.id);
+    slots.set(slot, null);
+    if (freeCount == freeSlots.length) {
+      freeSlots = Arrays.copyOf(freeSlots, 2 * freeCount);
+    }
+    freeSlots[freeCount++] = slot;
+    join(call.earlier, call.later);
+    call.id = NO_ID;
+    call.earlier = null;
+    call.later = null;
+  }
+
+  /** A copy, earliest deadline first. */
+  public List<C> toList() {
+    List<C> calls = new ArrayList<>();
+    for (Entry entry = first; entry != null; entry = entry.later) {
+      calls.add(requireNonNull(get(entry.id)));
+    }
+    return calls;
+  }
+
+  private void expire() {
+    long nowNs = loop.nowNs();
+    while (first != null && first.deadlineNs <= nowNs) {
+      C call = requireNonNull(get(first.id));
+      remove(call);
+      onExpired.accept(call);
+    }
+    if (first != null) {
+      loop.schedule(timer, first.deadlineNs);
+    }
+  }
+
+  private void join(@Nullable Entry earlier, @Nullable Entry later) {
+    if (earlier == null) {
+      first = later;
+    } else {
+      earlier.later = later;
+    }
+    if (later == null) {
+      last = earlier;
+    } else {
+      later.earlier = earlier;
+    }
+  }
+
+  private static int slotOf(long id) {
+    return (int) id & ((1 << SLOT_BITS) - 1);
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * Requests and replies over any link: frames of up to 16 MiB, coalesced into messages, sent against
+ * credits, and matched to calls with deadlines. Plain state machines, run by the link's loop.
+ */
+@NullMarked
+package io.batonkv.transport.rpc;
+
+import org.jspecify.annotations.NullMarked;
