@@ -1,0 +1,140 @@
+package io.batonkv.client;
+
+import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.wire.Request;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The operations of a {@link BatonClient} as futures; that class says what each one does.
+ *
+ * <ul>
+ *   <li>A failure, a bad argument included, fails the future with a {@link BatonException}.
+ *   <li>Values and buffers are not copied, so leave them alone until the future is done.
+ *   <li>Calls that are in flight together may take effect in any order.
+ *   <li>Futures complete on the client's I/O thread. A callback that blocks there stalls every
+ *       call, so give slow work an executor, and never wait there for another future.
+ *   <li>With 65,536 calls in flight, the next waits for one to end.
+ *   <li>Cancelling a future does not take back a write.
+ * </ul>
+ */
+public final class AsyncBatonClient {
+  private final Driver driver;
+
+  AsyncBatonClient(Driver driver) {
+    this.driver = driver;
+  }
+
+  public CompletableFuture<byte @Nullable []> get(byte[] key) {
+    return FutureCall.start(driver, call -> Calls.get(call, key), Calls::value);
+  }
+
+  public CompletableFuture<Integer> get(byte[] key, ByteBuffer into) {
+    return FutureCall.start(
+        driver,
+        call -> {
+          Calls.checkWritable(into);
+          Calls.get(call, key);
+        },
+        call -> Calls.valueInto(call, into));
+  }
+
+  public CompletableFuture<@Nullable Entry> getEntry(byte[] key) {
+    byte[] own = key.clone();
+    return FutureCall.start(driver, call -> Calls.get(call, own), call -> Calls.entry(call, own));
+  }
+
+  public CompletableFuture<Long> put(byte[] key, byte[] value) {
+    return FutureCall.start(
+        driver,
+        call -> Calls.put(call, key, value, Request.ANY_VERSION, Calls.NO_TTL),
+        Call::version);
+  }
+
+  public CompletableFuture<Long> put(byte[] key, byte[] value, Duration ttl) {
+    return FutureCall.start(
+        driver,
+        call -> Calls.put(call, key, value, Request.ANY_VERSION, Calls.ttlMs(ttl)),
+        Call::version);
+  }
+
+  public CompletableFuture<OptionalLong> putIfAbsent(byte[] key, byte[] value) {
+    return putIf(call -> Calls.put(call, key, value, Request.NO_VERSION, Calls.NO_TTL));
+  }
+
+  public CompletableFuture<OptionalLong> putIfAbsent(byte[] key, byte[] value, Duration ttl) {
+    return putIf(call -> Calls.put(call, key, value, Request.NO_VERSION, Calls.ttlMs(ttl)));
+  }
+
+  public CompletableFuture<OptionalLong> compareAndSet(byte[] key, long version, byte[] value) {
+    return putIf(call -> Calls.put(call, key, value, Calls.checkVersion(version), Calls.NO_TTL));
+  }
+
+  public CompletableFuture<OptionalLong> compareAndSet(
+      byte[] key, long version, byte[] value, Duration ttl) {
+    return putIf(
+        call -> Calls.put(call, key, value, Calls.checkVersion(version), Calls.ttlMs(ttl)));
+  }
+
+  public CompletableFuture<Boolean> delete(byte[] key) {
+    return FutureCall.start(
+        driver, call -> Calls.delete(call, key, Request.ANY_VERSION), Call::found);
+  }
+
+  public CompletableFuture<Boolean> delete(byte[] key, long version) {
+    return FutureCall.start(
+        driver, call -> Calls.delete(call, key, Calls.checkVersion(version)), Call::found);
+  }
+
+  public CompletableFuture<Long> increment(byte[] key, long delta) {
+    return FutureCall.start(driver, call -> Calls.increment(call, key, delta), Call::number);
+  }
+
+  public CompletableFuture<List<byte @Nullable []>> multiGet(List<byte[]> keys) {
+    try {
+      keys.forEach(Calls::checkKey);
+    } catch (InvalidRequestException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+    return Futures.all(keys.stream().map(this::get).toList());
+  }
+
+  public CompletableFuture<List<Long>> multiPut(List<byte[]> keys, List<byte[]> values) {
+    try {
+      if (keys.size() != values.size()) {
+        throw new InvalidRequestException(
+            keys.size() + " keys were given " + values.size() + " values");
+      }
+      keys.forEach(Calls::checkKey);
+      values.forEach(Calls::checkValue);
+    } catch (InvalidRequestException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+    List<CompletableFuture<Long>> puts = new ArrayList<>();
+    Iterator<byte[]> value = values.iterator();
+    keys.forEach(key -> puts.add(put(key, value.next())));
+    return Futures.all(puts);
+  }
+
+  /** Calls the action for one entry at a time. Cancelling the future ends the scan. */
+  public CompletableFuture<@Nullable Void> scan(byte[] prefix, Consumer<? super Entry> action) {
+    CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
+    try {
+      new Scan(driver, prefix).forEach(action, done);
+    } catch (InvalidRequestException e) {
+      done.completeExceptionally(e);
+    }
+    return done;
+  }
+
+  private CompletableFuture<OptionalLong> putIf(Consumer<Call> setUp) {
+    return FutureCall.start(driver, setUp, Calls::newVersion);
+  }
+}

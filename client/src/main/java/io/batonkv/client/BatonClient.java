@@ -1,0 +1,243 @@
+package io.batonkv.client;
+
+import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.connect.Secret;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection to Baton. It is thread-safe and meant to be shared: all threads use one link, and
+ * their requests travel together.
+ *
+ * <pre>{@code
+ * try (BatonClient client = BatonClient.connect("127.0.0.1:7400")) {
+ *   client.put(key, value);
+ *   byte[] found = client.get(key);
+ * }
+ * }</pre>
+ *
+ * <p>Keys have 1 to 1,024 bytes, and values 0 to 16 MiB. Operations on one key are linearizable.
+ * Each ends within the time-out, reconnecting if it must, and a failure is a {@link
+ * BatonException}. An interrupt does not cut a call short; the thread stays interrupted.
+ */
+public final class BatonClient implements AutoCloseable {
+  private final Driver driver;
+  private final AsyncBatonClient async;
+
+  private BatonClient(Driver driver) {
+    this.driver = driver;
+    async = new AsyncBatonClient(driver);
+  }
+
+  /** Connects with the defaults to the first that answers of {@code HOST:PORT,HOST:PORT}. */
+  public static BatonClient connect(String nodes) {
+    return builder().nodes(nodes).connect();
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** The same operations as futures, on the same link. */
+  public AsyncBatonClient async() {
+    return async;
+  }
+
+  /** The name of the fabric in use, such as {@code rdma} or {@code tcp}. */
+  public String fabric() {
+    return driver.route().fabric();
+  }
+
+  /** Returns the value, or null if the key is absent. */
+  public byte @Nullable [] get(byte[] key) {
+    BlockingCall blocking = BlockingCall.ofThisThread();
+    Calls.get(blocking.call, key);
+    return blocking.runForValue(driver);
+  }
+
+  /**
+   * Puts the value into the buffer at its position, and advances that.
+   *
+   * @return the value's length, or -1 if the key is absent
+   * @throws InvalidRequestException if the value does not fit; the buffer is then untouched
+   */
+  public int get(byte[] key, ByteBuffer into) {
+    BlockingCall blocking = BlockingCall.ofThisThread();
+    Calls.get(blocking.call, key);
+    Calls.checkWritable(into);
+    return blocking.runInto(driver, into);
+  }
+
+  /** Returns the value with its version, or null if the key is absent. */
+  public @Nullable Entry getEntry(byte[] key) {
+    byte[] value = get(key);
+    return value == null ? null : new Entry(key.clone(), value, call().version());
+  }
+
+  /** Sets the value, with no expiry, and returns its version. */
+  public long put(byte[] key, byte[] value) {
+    return put(key, value, Request.ANY_VERSION, Calls.NO_TTL).version();
+  }
+
+  /** Sets a value that expires after {@code ttl} on the node's clock, and returns its version. */
+  public long put(byte[] key, byte[] value, Duration ttl) {
+    return put(key, value, Request.ANY_VERSION, Calls.ttlMs(ttl)).version();
+  }
+
+  /** Sets the value if the key is absent. Returns its version, or empty if the key was present. */
+  public OptionalLong putIfAbsent(byte[] key, byte[] value) {
+    return Calls.newVersion(put(key, value, Request.NO_VERSION, Calls.NO_TTL));
+  }
+
+  /** Like {@link #putIfAbsent(byte[], byte[])}, for a value that expires. */
+  public OptionalLong putIfAbsent(byte[] key, byte[] value, Duration ttl) {
+    return Calls.newVersion(put(key, value, Request.NO_VERSION, Calls.ttlMs(ttl)));
+  }
+
+  /** Sets the value, with no expiry, if the key has that version. Returns the new one, or empty. */
+  public OptionalLong compareAndSet(byte[] key, long version, byte[] value) {
+    return Calls.newVersion(put(key, value, Calls.checkVersion(version), Calls.NO_TTL));
+  }
+
+  /** Like {@link #compareAndSet(byte[], long, byte[])}, for a value that expires. */
+  public OptionalLong compareAndSet(byte[] key, long version, byte[] value, Duration ttl) {
+    return Calls.newVersion(put(key, value, Calls.checkVersion(version), Calls.ttlMs(ttl)));
+  }
+
+  /** Removes the key, and returns whether it existed. */
+  public boolean delete(byte[] key) {
+    Calls.delete(call(), key, Request.ANY_VERSION);
+    return run().found();
+  }
+
+  /** Removes the key if it has that version, and returns whether it did. */
+  public boolean delete(byte[] key, long version) {
+    Calls.delete(call(), key, Calls.checkVersion(version));
+    return run().found();
+  }
+
+  /**
+   * Adds to a value that is a decimal integer in ASCII, and returns the sum. An absent key counts
+   * as zero; a present one keeps its expiry.
+   *
+   * @throws InvalidRequestException if the value or the sum is not a 64-bit integer
+   */
+  public long increment(byte[] key, long delta) {
+    Calls.increment(call(), key, delta);
+    return run().number();
+  }
+
+  /** Gets the keys together, each on its own. Returns their values in order, null where absent. */
+  public List<byte @Nullable []> multiGet(List<byte[]> keys) {
+    return Futures.await(driver, () -> async.multiGet(keys));
+  }
+
+  /**
+   * Puts the values together, and returns their versions in order. It is not atomic: after a
+   * failure other than an {@link InvalidRequestException}, any of them may have been written.
+   */
+  public List<Long> multiPut(List<byte[]> keys, List<byte[]> values) {
+    return Futures.await(driver, () -> async.multiPut(keys, values));
+  }
+
+  /**
+   * The entries whose keys start with the prefix, in no order, fetched as they are iterated. A key
+   * that exists throughout comes exactly once; one that is added or removed meanwhile at most once.
+   */
+  public Iterable<Entry> scan(byte[] prefix) {
+    byte[] own = Calls.checkPrefix(prefix).clone();
+    return () -> new Scan(driver, own).iterator();
+  }
+
+  /** Ends the link and the client's threads. Calls that are in flight fail. */
+  @Override
+  public void close() {
+    driver.close();
+  }
+
+  /** Says which node and fabric are in use, and why. */
+  @Override
+  public String toString() {
+    Route route = driver.route();
+    return "BatonClient[" + route.node() + " on " + route.fabric() + ": " + route.reason() + "]";
+  }
+
+  private Call put(byte[] key, byte[] value, long condition, long ttlMs) {
+    Calls.put(call(), key, value, condition, ttlMs);
+    return run();
+  }
+
+  private static Call call() {
+    return BlockingCall.ofThisThread().call;
+  }
+
+  private Call run() {
+    return BlockingCall.ofThisThread().run(driver);
+  }
+
+  /** A client's settings. A bad one is refused at once, with an {@link InvalidRequestException}. */
+  public static final class Builder {
+    private List<InetSocketAddress> nodes = NodeAddresses.parse("127.0.0.1");
+    private String fabric = DialSettings.AUTO;
+    private Duration timeout = Duration.ofSeconds(5);
+    private Secret secret = Secret.NONE;
+
+    private Builder() {}
+
+    /** {@code HOST:PORT,HOST:PORT}, tried in order. The default is {@code 127.0.0.1:7400}. */
+    public Builder nodes(String nodes) {
+      this.nodes = checked(() -> NodeAddresses.parse(nodes));
+      return this;
+    }
+
+    /**
+     * {@code rdma} or {@code tcp}, which is then used or fails with the cause; or the default,
+     * {@code auto}, for the first of them that works.
+     */
+    public Builder fabric(String fabric) {
+      this.fabric = checked(() -> DialSettings.checkFabric(fabric));
+      return this;
+    }
+
+    /** How long connecting, and each call, may take. The default is 5 s. */
+    public Builder timeout(Duration timeout) {
+      if (timeout.compareTo(Duration.ofMillis(1)) < 0
+          || timeout.compareTo(Duration.ofDays(365)) > 0) {
+        throw new InvalidRequestException(
+            "the time-out is " + timeout + "; it must be from 1 ms to a year");
+      }
+      this.timeout = timeout;
+      return this;
+    }
+
+    /** The contents of the node's {@code --secret-file}. White space around them is ignored. */
+    public Builder secret(byte[] secret) {
+      this.secret = checked(() -> Secret.of(secret));
+      return this;
+    }
+
+    /** Returns once a node has answered, or throws why none did. */
+    public BatonClient connect() {
+      Driver driver = new Driver(nodes, new DialSettings(fabric, secret, timeout, 1));
+      driver.connect();
+      return new BatonClient(driver);
+    }
+
+    private static <T> T checked(Supplier<T> setting) {
+      try {
+        return setting.get();
+      } catch (IllegalArgumentException e) {
+        throw new InvalidRequestException(String.valueOf(e.getMessage()));
+      }
+    }
+  }
+}

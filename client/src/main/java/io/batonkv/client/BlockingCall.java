@@ -1,0 +1,109 @@
+package io.batonkv.client;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
+import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.session.Failure;
+import java.nio.ByteBuffer;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A thread's one call, reused for all of its blocking operations. The thread spins for about a
+ * round trip before it parks. It cannot be interrupted, because until the call is done the I/O
+ * thread may use the caller's arrays; the deadline bounds the wait, and the interrupt is kept.
+ */
+final class BlockingCall extends Submission {
+  private static final ThreadLocal<BlockingCall> OWN = ThreadLocal.withInitial(BlockingCall::new);
+  private static final long SPIN_NS = MICROSECONDS.toNanos(20);
+
+  private final Thread thread = Thread.currentThread();
+  private volatile boolean done;
+
+  // Handed back and forth by the queue and by the flag above.
+  private boolean wantsValue;
+  private @Nullable ByteBuffer into;
+  private byte @Nullable [] value;
+  private int length;
+  private @Nullable Throwable thrown;
+
+  static BlockingCall ofThisThread() {
+    return OWN.get();
+  }
+
+  /** Runs the call as it has been set up, and returns it, or throws its failure. */
+  Call run(Driver driver) {
+    driver.refuseOwnThread();
+    done = false;
+    thrown = null;
+    driver.submit(this);
+    await();
+    Failure failure = call.failure();
+    if (failure != null) {
+      throw BatonException.of(failure);
+    }
+    if (thrown instanceof Error error) {
+      throw error;
+    }
+    if (thrown instanceof RuntimeException exception) {
+      exception.fillInStackTrace();
+      throw exception;
+    }
+    return call;
+  }
+
+  byte @Nullable [] runForValue(Driver driver) {
+    wantsValue = true;
+    try {
+      run(driver);
+
+      return value;
+    } finally {
+      wantsValue = false;
+      value = null;
+    }
+  }
+
+  int runInto(Driver driver, ByteBuffer buffer) {
+    into = buffer;
+    try {
+      run(driver);
+      return length;
+    } finally {
+      into = null;
+    }
+  }
+
+  @Override
+  void onDone(Call finished) {
+    try {
+      if (into != null) {
+        length = Calls.valueInto(finished, into);
+      } else if (wantsValue) {
+        value = Calls.value(finished);
+      }
+    } catch (RuntimeException | OutOfMemoryError e) {
+      thrown = e;
+    } finally {
+      done = true;
+      LockSupport.unpark(thread);
+    }
+  }
+
+  @SuppressWarnings("ThreadPriorityCheck") // Yielding only spares a machine with too few cores.
+  private void await() {
+    long startNs = System.nanoTime();
+    boolean interrupted = false;
+    while (!done) {
+      if (System.nanoTime() - startNs < SPIN_NS) {
+        Thread.yield();
+      } else {
+        LockSupport.park(this);
+        interrupted |= Thread.interrupted();
+      }
+    }
+    if (interrupted) {
+      thread.interrupt();
+    }
+  }
+}

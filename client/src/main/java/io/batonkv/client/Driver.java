@@ -1,0 +1,178 @@
+package io.batonkv.client;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.client.internal.session.Failure;
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Poller;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** A client's I/O thread and session, and the queue by which other threads reach them. */
+final class Driver implements Poller {
+  private static final int MAX_FUTURES = 65_536;
+  private static final int REMEMBERED_PLACES = 65_536;
+  private static final Failure CLOSED =
+      new Failure(Failure.Kind.UNAVAILABLE, "the client was closed");
+
+  private final LoopThread thread = new LoopThread("baton-client");
+  private final Dialer dialer;
+  private final Session session;
+  private final Duration timeout;
+  private final Semaphore permits = new Semaphore(MAX_FUTURES);
+  private final CompletableFuture<Boolean> released = new CompletableFuture<>();
+
+  /** A stack, newest first, that the I/O thread takes whole. */
+  private final AtomicReference<@Nullable Submission> submitted = new AtomicReference<>();
+
+  private volatile boolean closed;
+  private volatile @Nullable Route route;
+
+  Driver(List<InetSocketAddress> nodes, DialSettings settings) {
+    timeout = settings.timeout();
+    dialer = new Dialer(thread, settings);
+    Connector connector = dialer.to(nodes);
+    session =
+        new Session(
+            thread.loop(),
+            () -> connector.connect().thenApply(this::noteRoute),
+            new SessionSettings(timeout, REMEMBERED_PLACES));
+  }
+
+  /** Returns once there is a link. Otherwise closes the driver and throws. */
+  void connect() {
+    CompletableFuture<Optional<Failure>> outcome = new CompletableFuture<>();
+    thread.execute(
+        () -> {
+          thread.add(this);
+          session.connect(failure -> outcome.complete(Optional.ofNullable(failure)));
+        });
+    Runnable onEnded =
+        () -> {
+          outcome.complete(Optional.of(CLOSED));
+          release();
+        };
+    Steps.whenDone(thread.ended(), none -> onEnded.run(), failure -> onEnded.run());
+    Optional<Failure> failure = outcome.join();
+    if (failure.isPresent()) {
+      close();
+      throw BatonException.of(failure.get());
+    }
+  }
+
+  Route route() {
+    return requireNonNull(route);
+  }
+
+  void submit(Submission submission) {
+    do {
+      submission.next = submitted.get();
+    } while (!submitted.compareAndSet(submission.next, submission));
+    // The push comes before this test, and release() sets the flag before it drains, so one of the
+    // two finds the call.
+    if (closed) {
+      failSubmitted();
+    } else {
+      thread.wake();
+    }
+  }
+
+  /** Pushes back on a caller that starts futures faster than they end. */
+  void acquirePermit() {
+    try {
+      // The I/O thread is what gives permits back, so it cannot wait for one.
+      if (permits.tryAcquire()
+          || (!thread.isCurrent() && permits.tryAcquire(timeout.toNanos(), NANOSECONDS))) {
+        return;
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    throw new UnavailableException(MAX_FUTURES + " calls are already in flight");
+  }
+
+  void releasePermit() {
+    permits.release();
+  }
+
+  void refuseOwnThread() {
+    if (thread.isCurrent()) {
+      throw new InvalidRequestException(
+          "a blocking call from a future's callback would stall the client for good; use async(), or"
+              + " run the callback on an executor");
+    }
+  }
+
+  @Override
+  public int poll() {
+    int count = 0;
+    for (Submission each = takeSubmitted(); each != null; count++) {
+      Submission next = each.next;
+      each.next = null;
+      session.submit(each.call);
+      each = next;
+    }
+    return count;
+  }
+
+  void close() {
+    thread.close();
+    if (!thread.isCurrent()) {
+      released.join();
+    }
+  }
+
+  /** Runs once the loop has stopped, whether it was closed or failed. */
+  private void release() {
+    closed = true;
+    try {
+      session.close();
+      failSubmitted();
+      dialer.close();
+    } finally {
+      released.complete(true);
+    }
+  }
+
+  private void failSubmitted() {
+    for (Submission each = takeSubmitted(); each != null; ) {
+      Submission next = each.next;
+      each.next = null;
+      each.call.fail(CLOSED);
+      each = next;
+    }
+  }
+
+  /** Returns the queue's calls, oldest first. */
+  private @Nullable Submission takeSubmitted() {
+    Submission oldest = null;
+    for (Submission each = submitted.get() == null ? null : submitted.getAndSet(null);
+        each != null; ) {
+      Submission older = each.next;
+      each.next = oldest;
+      oldest = each;
+      each = older;
+    }
+    return oldest;
+  }
+
+  private Connection noteRoute(Connection connection) {
+    route = connection.route();
+    return connection;
+  }
+}

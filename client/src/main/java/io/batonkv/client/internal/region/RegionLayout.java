@@ -1,0 +1,60 @@
+package io.batonkv.client.internal.region;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.wire.Hash;
+import io.batonkv.client.internal.wire.Shards;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/**
+ * Where things are in a region: each shard's buckets in turn, and then the records. A node greets
+ * every client with it.
+ *
+ * @param size in bytes; zero on a node that has no region
+ * @param nonce drawn at each start, so that nothing from an earlier one verifies
+ */
+public record RegionLayout(long size, long nonce) {
+  /** Leaves every shard at least one bucket. */
+  public static final long MIN_BYTES = 2L * Shards.COUNT * Bucket.BYTES;
+
+  public static final long MAX_BYTES = 1L << 40;
+
+  public static RegionLayout decode(ByteBuffer greeting) throws ProtocolException {
+    if (greeting.remaining() != 2 * Long.BYTES) {
+      throw new ProtocolException("a greeting of " + greeting.remaining() + " bytes");
+    }
+    return new RegionLayout(greeting.getLong(), greeting.getLong());
+  }
+
+  public ByteBuffer encode() {
+    return ByteBuffer.allocate(2 * Long.BYTES)
+        .order(LITTLE_ENDIAN)
+        .putLong(size)
+        .putLong(nonce)
+        .flip();
+  }
+
+  /** Buckets take half of the region. */
+  public long bucketsPerShard() {
+    return size / MIN_BYTES;
+  }
+
+  public long firstBucketOf(int shard) {
+    return shard * bucketsPerShard() * Bucket.BYTES;
+  }
+
+  public long bucketOf(long keyHash) {
+    long index = ((keyHash & 0xFFFFFFFFL) * bucketsPerShard()) >>> 32;
+    return firstBucketOf(Shards.of(keyHash)) + index * Bucket.BYTES;
+  }
+
+  public long recordsStart() {
+    return firstBucketOf(Shards.COUNT);
+  }
+
+  /** What seeds the seal of the bucket or record at a place. */
+  public long seed(long epoch, long place) {
+    return Hash.mix(nonce + epoch) ^ place;
+  }
+}

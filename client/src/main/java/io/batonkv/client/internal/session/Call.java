@@ -1,0 +1,160 @@
+package io.batonkv.client.internal.session;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.transport.rpc.PendingCalls;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation and its result. It can be set up again once its listener has been called, even from
+ * within the listener, so a caller in steady state allocates nothing.
+ *
+ * <p>The key is copied. The value is not: it must stay as it is until the call is done. Neither
+ * buffer's position is moved, and the sizes must be within {@link Limits}.
+ */
+public final class Call extends PendingCalls.Entry {
+  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+
+  /** Told on the session's loop that a call has ended. */
+  public interface Listener {
+    void onDone(Call call);
+  }
+
+  /** What the call does next, or is waiting for. */
+  enum Step {
+    BUCKET,
+    RECORD,
+    RPC
+  }
+
+  private final Listener listener;
+  private ByteBuffer keyCopy = EMPTY;
+
+  final Item request = new Item();
+  Operation operation = Operation.GET;
+  byte flags;
+  long argument;
+  long ttlMs;
+
+  Step step = Step.RPC;
+  boolean posted;
+  long keyHash;
+  long place;
+  int placeBytes;
+  int failedReads;
+
+  /** How much the link had heard from the node when this began. */
+  long heardBefore;
+
+  private @Nullable Failure failure;
+  private Status status = Status.OK;
+  private long number;
+  private ByteBuffer valueBuffer = EMPTY;
+  private int valueOffset;
+  private int valueLength;
+
+  public Call(Listener listener) {
+    this.listener = listener;
+  }
+
+  public Call get(ByteBuffer key) {
+    return prepare(Operation.GET, 0, 0).key(key);
+  }
+
+  /** {@code ttlMs} is zero for an entry that does not expire. */
+  public Call put(ByteBuffer key, ByteBuffer value, long ttlMs) {
+    return prepare(Operation.PUT, Request.ANY_VERSION, ttlMs).key(key).value(value);
+  }
+
+  /** Begins any operation; {@link Operation} says what the argument means. */
+  public Call prepare(Operation operation, long argument, long ttlMs) {
+    this.operation = operation;
+    this.argument = argument;
+    this.ttlMs = ttlMs;
+    flags = operation == Operation.SCAN ? Request.LARGE_REPLY : 0;
+    return value(EMPTY);
+  }
+
+  public Call key(ByteBuffer key) {
+    keyRoom(key.remaining()).put(0, key, key.position(), key.remaining());
+    return this;
+  }
+
+  public Call key(byte[] key) {
+    keyRoom(key.length).put(0, key);
+    return this;
+  }
+
+  public Call value(ByteBuffer value) {
+    request.value(value, value.position(), value.remaining());
+    return this;
+  }
+
+  /** Null if the call has an answer, which the methods below then give. */
+  public @Nullable Failure failure() {
+    return failure;
+  }
+
+  /** False if the key was absent, or a condition did not hold. */
+  public boolean found() {
+    return status == Status.OK;
+  }
+
+  /** The version that a GET saw or a PUT made. */
+  public long version() {
+    return number;
+  }
+
+  /** An increment's sum, or a scan's next position. */
+  public long number() {
+    return number;
+  }
+
+  /** Holds the value, only until the listener returns. */
+  public ByteBuffer valueBuffer() {
+    return valueBuffer;
+  }
+
+  public int valueOffset() {
+    return valueOffset;
+  }
+
+  public int valueLength() {
+    return valueLength;
+  }
+
+  /** Ends a call that no session holds. */
+  public void fail(Failure failure) {
+    this.failure = failure;
+    finish(Status.ABSENT, 0, EMPTY, 0, 0);
+  }
+
+  void succeed(Status status, long number, ByteBuffer buffer, int offset, int length) {
+    failure = null;
+    finish(status, number, buffer, offset, length);
+  }
+
+  private void finish(Status status, long number, ByteBuffer buffer, int offset, int length) {
+    this.status = status;
+    this.number = number;
+    valueBuffer = buffer;
+    valueOffset = offset;
+    valueLength = length;
+    value(EMPTY);
+    listener.onDone(this);
+  }
+
+  private ByteBuffer keyRoom(int length) {
+    if (keyCopy.capacity() < length) {
+      keyCopy = ByteBuffer.allocate(Math.max(length, 2 * keyCopy.capacity())).order(LITTLE_ENDIAN);
+    }
+    request.key(keyCopy, 0, length);
+    return keyCopy;
+  }
+}

@@ -1,0 +1,13 @@
+package io.batonkv.client.internal.session;
+
+/** Why a call or a connection failed, in words for the user. */
+public record Failure(Kind kind, String message) {
+  /** Only after the last of these may a write have taken effect. */
+  public enum Kind {
+    UNAVAILABLE,
+    SECRET,
+    FULL,
+    INVALID,
+    OUTCOME_UNKNOWN
+  }
+}

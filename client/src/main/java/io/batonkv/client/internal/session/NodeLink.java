@@ -1,0 +1,219 @@
+package io.batonkv.client.internal.session;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Reply;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.rpc.PendingCalls;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The calls on one link, for as long as that link lasts. Each is a series of posts, READs or a
+ * request, and waits its turn in one queue whenever the link pushes back.
+ */
+final class NodeLink implements Channel.Handler, OneSided.Completion {
+  /** No call has this id. */
+  private static final long LEASE_ID = 0;
+
+  private final Loop loop;
+  private final PendingCalls<Call> pending;
+  private final SessionCounters counters;
+  private final Consumer<IOException> onLost;
+  private final ArrayDeque<Call> queue = new ArrayDeque<>();
+  private final ReadLease lease = new ReadLease();
+  private final RegionReader reader;
+  private final @Nullable OneSided oneSided;
+  private final Channel channel;
+
+  /** Counts replies and completed READs: the signs that the link is alive. */
+  private long heard;
+
+  NodeLink(
+      Loop loop,
+      Connection connection,
+      SessionSettings settings,
+      PendingCalls<Call> pending,
+      SessionCounters counters,
+      Consumer<IOException> onLost)
+      throws ProtocolException {
+    this.loop = loop;
+    this.pending = pending;
+    this.counters = counters;
+    this.onLost = onLost;
+    RegionLayout layout = RegionLayout.decode(connection.greeting());
+    reader = new RegionReader(layout, lease, settings.rememberedPlaces());
+    oneSided = layout.size() > 0 ? connection.link().oneSided() : null;
+    channel = Channel.calling(loop, connection.link(), this);
+  }
+
+  void start(Call call, long nowNs) {
+    call.posted = false;
+    call.heardBefore = heard;
+    if (call.operation == Operation.GET && oneSided != null) {
+      reader.begin(call);
+    } else {
+      call.step = Call.Step.RPC;
+    }
+    if (!queue.isEmpty() || !post(call, nowNs)) {
+      queue.addLast(call);
+    }
+  }
+
+  /**
+   * Lets go of a call that has reached its deadline. Returns whether the link was silent all along.
+   */
+  boolean abandon(Call call) {
+    if (!call.posted) {
+      queue.remove(call);
+    }
+    return call.heardBefore == heard;
+  }
+
+  void close() {
+    queue.clear();
+    channel.close();
+  }
+
+  @Override
+  public void onWritable() {
+    long nowNs = loop.nowNs();
+    while (!queue.isEmpty() && post(queue.getFirst(), nowNs)) {
+      queue.removeFirst();
+    }
+  }
+
+  @Override
+  public void onClosed(IOException cause) {
+    onLost.accept(cause);
+  }
+
+  @Override
+  public void onComplete(Slice slice, long id) {
+    heard++;
+    counters.reads++;
+    Call call = pending.get(id);
+    if (call != null) {
+      onRead(call, slice.bytes());
+    }
+    requireNonNull(oneSided).release(slice);
+  }
+
+  @Override
+  public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    heard++;
+    Status status = Reply.status(buffer, offset, length);
+    int payload = offset + Reply.HEADER_BYTES;
+    int payloadBytes = length - Reply.HEADER_BYTES;
+    Call call = pending.get(id);
+    if (id == LEASE_ID) {
+      lease.onGrant(buffer, payload, payloadBytes);
+    } else if (call != null && status == Status.REPLY_TOO_LARGE) {
+      call.flags = Request.LARGE_REPLY;
+      proceed(call, loop.nowNs());
+    } else if (call != null) {
+      pending.remove(call);
+      finish(call, status, Reply.number(buffer, offset), buffer, payload, payloadBytes);
+    }
+    return true;
+  }
+
+  private void onRead(Call call, ByteBuffer copy) {
+    long nowNs = loop.nowNs();
+    RegionReader.Verdict verdict = reader.judge(call, copy, nowNs);
+    if (verdict == RegionReader.Verdict.CONTINUE) {
+      proceed(call, nowNs);
+      return;
+    }
+    pending.remove(call);
+    counters.oneSidedGets++;
+    if (verdict == RegionReader.Verdict.FOUND) {
+      Item item = reader.item();
+      finish(call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
+    } else {
+      finish(call, Status.ABSENT, 0, copy, 0, 0);
+    }
+  }
+
+  private void finish(
+      Call call, Status status, long number, ByteBuffer buffer, int offset, int length) {
+    if (call.operation == Operation.GET) {
+      counters.gets++;
+    }
+    switch (status) {
+      case FULL ->
+          call.fail(
+              new Failure(
+                  Failure.Kind.FULL,
+                  "the node is full, at its limit of "
+                      + number
+                      + " bytes; delete keys or raise --max-data"));
+      case NOT_A_NUMBER ->
+          call.fail(new Failure(Failure.Kind.INVALID, "the value is not a 64-bit decimal integer"));
+      case OVERFLOW ->
+          call.fail(new Failure(Failure.Kind.INVALID, "the sum does not fit a 64-bit integer"));
+      default -> call.succeed(status, number, buffer, offset, length);
+    }
+  }
+
+  /** A call that is under way goes ahead of those that have not begun. */
+  private void proceed(Call call, long nowNs) {
+    call.posted = false;
+    if (!post(call, nowNs)) {
+      queue.addFirst(call);
+    }
+  }
+
+  private boolean post(Call call, long nowNs) {
+    if (call.operation == Operation.GET && oneSided != null) {
+      if (lease.startRenewal(nowNs)) {
+        int at = channel.frame(LEASE_ID, Request.size(0, 0));
+        Request.putHeader(channel.buffer(), at, Operation.LEASE, (byte) 0, 0, 0, 0);
+      }
+      if (call.step != Call.Step.RPC && lease.isHeld(nowNs)) {
+        return postRead(call, oneSided);
+      }
+    }
+    return postRequest(call);
+  }
+
+  private boolean postRead(Call call, OneSided oneSided) {
+    Slice slice = oneSided.take(call.placeBytes);
+    if (slice == null) {
+      return false;
+    }
+    oneSided.readRegion(slice, call.placeBytes, call.place, this, call.id());
+    call.posted = true;
+    return true;
+  }
+
+  private boolean postRequest(Call call) {
+    if (channel.isFull()) {
+      return false;
+    }
+    Item request = call.request;
+    int at = channel.frame(call.id(), Request.size(request.keyLength(), request.valueLength()));
+    ByteBuffer out = channel.buffer();
+    request.copyKeyAndValue(
+        out,
+        Request.putHeader(
+            out, at, call.operation, call.flags, request.keyLength(), call.argument, call.ttlMs));
+    call.step = Call.Step.RPC;
+    call.posted = true;
+    return true;
+  }
+}

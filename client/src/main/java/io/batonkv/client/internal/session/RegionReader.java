@@ -1,0 +1,115 @@
+package io.batonkv.client.internal.session;
+
+import io.batonkv.client.internal.region.Bucket;
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.region.RegionRecord;
+import java.nio.ByteBuffer;
+
+/**
+ * Decides what a one-sided GET READs next, and what the bytes that came back mean. It does no I/O.
+ */
+final class RegionReader {
+  /** A key that is being written this fast is better asked for. */
+  private static final int MAX_FAILED_READS = 3;
+
+  enum Verdict {
+    /** {@link #item} is the answer. */
+    FOUND,
+    ABSENT,
+    /** The call's step says what to do next. */
+    CONTINUE
+  }
+
+  private final RegionLayout layout;
+  private final ReadLease lease;
+  private final Places places;
+  private final Bucket bucket = new Bucket();
+  private final Item item = new Item();
+
+  RegionReader(RegionLayout layout, ReadLease lease, int rememberedPlaces) {
+    this.layout = layout;
+    this.lease = lease;
+    places = new Places(rememberedPlaces);
+  }
+
+  Item item() {
+    return item;
+  }
+
+  /** Chooses a GET's first READ. */
+  void begin(Call call) {
+    call.keyHash = call.request.keyHash();
+    call.failedReads = 0;
+    if (places.recall(call)) {
+      call.step = Call.Step.RECORD;
+    } else {
+      aimAtBucket(call);
+    }
+  }
+
+  /** Judges a READ. The time must have been taken after it completed. */
+  Verdict judge(Call call, ByteBuffer copy, long nowNs) {
+    if (!lease.isHeld(nowNs)) {
+      return askNode(call);
+    }
+    long seed = layout.seed(lease.epoch(), call.place);
+    Verdict verdict =
+        call.step == Call.Step.BUCKET
+            ? judgeBucket(call, copy, seed)
+            : judgeRecord(call, copy, seed);
+    return verdict == Verdict.FOUND && lease.mayHaveExpired(item.expiresAtMs(), nowNs)
+        ? askNode(call)
+        : verdict;
+  }
+
+  private Verdict judgeBucket(Call call, ByteBuffer copy, long seed) {
+    if (!bucket.wrap(copy, 0).verifies(seed)) {
+      return retry(call);
+    }
+    for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
+      if (!bucket.matches(slot, call.keyHash, call.request)) {
+        continue;
+      }
+      if (!bucket.isPointer(slot)) {
+        bucket.read(slot, item);
+        return Verdict.FOUND;
+      }
+      // If the tag is another key's too, the tries run out and the node answers.
+      call.step = Call.Step.RECORD;
+      call.place = bucket.recordPlace(slot);
+      call.placeBytes = bucket.recordBytes(slot);
+      return Verdict.CONTINUE;
+    }
+    return bucket.isComplete() ? Verdict.ABSENT : askNode(call);
+  }
+
+  private Verdict judgeRecord(Call call, ByteBuffer copy, long seed) {
+    if (RegionRecord.verifies(copy, call.placeBytes, seed)
+        && RegionRecord.read(copy, 0, item).hasKeyOf(call.request)) {
+      places.remember(call);
+      return Verdict.FOUND;
+    }
+    places.forget(call);
+    return retry(call);
+  }
+
+  private Verdict retry(Call call) {
+    if (++call.failedReads == MAX_FAILED_READS) {
+      return askNode(call);
+    }
+    aimAtBucket(call);
+    return Verdict.CONTINUE;
+  }
+
+  private void aimAtBucket(Call call) {
+    call.step = Call.Step.BUCKET;
+    call.place = layout.bucketOf(call.keyHash);
+    call.placeBytes = Bucket.BYTES;
+  }
+
+  private static Verdict askNode(Call call) {
+    call.step = Call.Step.RPC;
+    return Verdict.CONTINUE;
+  }
+}

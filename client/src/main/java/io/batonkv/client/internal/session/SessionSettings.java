@@ -1,0 +1,17 @@
+package io.batonkv.client.internal.session;
+
+import java.time.Duration;
+
+/**
+ * How a session behaves.
+ *
+ * @param timeout from a call's submission to its deadline
+ * @param rememberedPlaces how many records' places to remember, at 16 bytes each; a power of two
+ */
+public record SessionSettings(Duration timeout, int rememberedPlaces) {
+  public SessionSettings {
+    if (Integer.bitCount(rememberedPlaces) != 1) {
+      throw new IllegalArgumentException(rememberedPlaces + " is not a power of two");
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package io.batonkv.client.internal.wire;
+
+import java.net.ProtocolException;
+
+/** What a request asks for. Each says what its {@link Request} and {@link Reply} fields mean. */
+public enum Operation {
+  /** Replies with the version as its number and the value as its payload. */
+  GET(1, false),
+  /** The argument is a condition on the version. Replies with the new version. */
+  PUT(2, true),
+  /** The argument is a condition on the version. */
+  DELETE(3, true),
+  /** The argument is added to a value in decimal ASCII. Replies with the sum. */
+  INCREMENT(4, true),
+  /** The key is a prefix; the argument and value are a cursor. Replies with a {@link ScanPage}. */
+  SCAN(5, false),
+  /** Has no key. Replies with a {@link LeaseGrant}. */
+  LEASE(6, false);
+
+  private static final Operation[] ALL = values();
+
+  final byte code;
+  private final boolean write;
+
+  Operation(int code, boolean write) {
+    this.code = (byte) code;
+    this.write = write;
+  }
+
+  /** Whether doing it twice could differ from doing it once. */
+  public boolean isWrite() {
+    return write;
+  }
+
+  static Operation of(byte code) throws ProtocolException {
+    if (code < 1 || code > ALL.length) {
+      throw new ProtocolException("a request with the unknown operation " + code);
+    }
+    return ALL[code - 1];
+  }
+}

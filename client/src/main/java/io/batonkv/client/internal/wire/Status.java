@@ -1,0 +1,32 @@
+package io.batonkv.client.internal.wire;
+
+import java.net.ProtocolException;
+
+/** How a request ended. Any status but the first means that nothing was changed. */
+public enum Status {
+  OK(1),
+  ABSENT(2),
+  /** The version was not the one that the request named. */
+  CONFLICT(3),
+  /** The reply's number is the node's limit on data, in bytes. */
+  FULL(4),
+  NOT_A_NUMBER(5),
+  OVERFLOW(6),
+  /** The reply would be large: ask again with {@link Request#LARGE_REPLY}. */
+  REPLY_TOO_LARGE(7);
+
+  private static final Status[] ALL = values();
+
+  final byte code;
+
+  Status(int code) {
+    this.code = (byte) code;
+  }
+
+  static Status of(byte code) throws ProtocolException {
+    if (code < 1 || code > ALL.length) {
+      throw new ProtocolException("a reply with the unknown status " + code);
+    }
+    return ALL[code - 1];
+  }
+}
