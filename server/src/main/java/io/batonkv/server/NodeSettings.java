@@ -1,0 +1,173 @@
+package io.batonkv.server;
+
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.connect.Secret;
+import java.net.InetAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a node runs. Values outside their limits are refused with an {@link IllegalArgumentException}
+ * that names the flag.
+ *
+ * @param port zero for any free one; rdma listens on the next
+ * @param dataDir null to keep nothing after the node stops
+ * @param fabrics each of which must then work; empty for all that do
+ * @param rdmaAddresses empty for all that have a device
+ * @param insecure allows an address other than loopback without a secret
+ */
+public record NodeSettings(
+    InetAddress bind,
+    int port,
+    @Nullable Path dataDir,
+    List<String> fabrics,
+    List<InetAddress> rdmaAddresses,
+    long maxData,
+    long regionSize,
+    int workers,
+    Duration lease,
+    Secret secret,
+    boolean insecure) {
+  public static final long MIN_SIZE = 1 << 20;
+
+  private static final long MAX_SIZE = RegionLayout.MAX_BYTES;
+  private static final int MAX_WORKERS = 64;
+  private static final Duration MIN_LEASE = Duration.ofMillis(10);
+  private static final Duration MAX_LEASE = Duration.ofMinutes(10);
+
+  public NodeSettings {
+    fabrics =
+        fabrics.stream().map(name -> name.strip().toLowerCase(Locale.ROOT)).distinct().toList();
+    rdmaAddresses = rdmaAddresses.stream().distinct().toList();
+    require(port >= 0 && port < 65535, "--port is %d; it must be from 0 to 65534", port);
+    for (String fabric : fabrics) {
+      require(
+          Fabrics.NAMES.contains(fabric),
+          "--fabrics has '%s'; choose from %s",
+          fabric,
+          String.join(", ", Fabrics.NAMES));
+    }
+    require(
+        maxData >= MIN_SIZE && maxData <= MAX_SIZE,
+        "--max-data is %d bytes; it must be from 1MiB to 1TiB",
+        maxData);
+    require(
+        regionSize >= MIN_SIZE && regionSize <= MAX_SIZE,
+        "--region-size is %d bytes; it must be from 1MiB to 1TiB",
+        regionSize);
+    require(
+        workers >= 1 && workers <= MAX_WORKERS,
+        "--workers is %d; it must be from 1 to 64",
+        workers);
+    require(
+        lease.compareTo(MIN_LEASE) >= 0 && lease.compareTo(MAX_LEASE) <= 0,
+        "--lease must be from 10ms to 10m");
+    require(
+        bind.isLoopbackAddress() || secret.isSet() || insecure,
+        "anyone who can reach %s could read and write the data; give --secret-file, or --insecure to accept that",
+        bind.getHostAddress());
+  }
+
+  /** Starts from the defaults. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.
+  private static void require(boolean valid, String format, Object... arguments) {
+    if (!valid) {
+      throw new IllegalArgumentException(format.formatted(arguments));
+    }
+  }
+
+  /** The settings, one at a time. */
+  public static final class Builder {
+    private InetAddress bind = InetAddress.getLoopbackAddress();
+    private int port = NodeAddresses.DEFAULT_PORT;
+    private @Nullable Path dataDir;
+    private List<String> fabrics = List.of();
+    private List<InetAddress> rdmaAddresses = List.of();
+    private long maxData = 1L << 30;
+    private long regionSize = 256L << 20;
+    private int workers = Math.max(1, Math.min(4, Runtime.getRuntime().availableProcessors() / 2));
+    private Duration lease = Duration.ofMillis(500);
+    private Secret secret = Secret.NONE;
+    private boolean insecure;
+
+    private Builder() {}
+
+    public Builder bind(InetAddress bind) {
+      this.bind = bind;
+      return this;
+    }
+
+    public Builder port(int port) {
+      this.port = port;
+      return this;
+    }
+
+    public Builder dataDir(@Nullable Path dataDir) {
+      this.dataDir = dataDir;
+      return this;
+    }
+
+    public Builder fabrics(List<String> fabrics) {
+      this.fabrics = fabrics;
+      return this;
+    }
+
+    public Builder rdmaAddresses(List<InetAddress> rdmaAddresses) {
+      this.rdmaAddresses = rdmaAddresses;
+      return this;
+    }
+
+    public Builder maxData(long maxData) {
+      this.maxData = maxData;
+      return this;
+    }
+
+    public Builder regionSize(long regionSize) {
+      this.regionSize = regionSize;
+      return this;
+    }
+
+    public Builder workers(int workers) {
+      this.workers = workers;
+      return this;
+    }
+
+    public Builder lease(Duration lease) {
+      this.lease = lease;
+      return this;
+    }
+
+    public Builder secret(Secret secret) {
+      this.secret = secret;
+      return this;
+    }
+
+    public Builder insecure(boolean insecure) {
+      this.insecure = insecure;
+      return this;
+    }
+
+    public NodeSettings build() {
+      return new NodeSettings(
+          bind,
+          port,
+          dataDir,
+          fabrics,
+          rdmaAddresses,
+          maxData,
+          regionSize,
+          workers,
+          lease,
+          secret,
+          insecure);
+    }
+  }
+}

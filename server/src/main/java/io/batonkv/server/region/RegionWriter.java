@@ -1,0 +1,208 @@
+package io.batonkv.server.region;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.region.Bucket;
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.region.RegionRecord;
+import io.batonkv.client.internal.region.Seal;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.transport.fabric.RegionMemory;
+import java.nio.ByteBuffer;
+
+/**
+ * Keeps one worker's part of the region in step with its table. It starts as the region of an empty
+ * table, and must be told of every change after the table has it and before anyone else hears of
+ * it.
+ *
+ * <p>A reader may look between any two stores, so whatever is sealed is true at every step: a key
+ * that is in the table is in its bucket or counted there as uncached, and an old value's seal is
+ * broken before a new one's is made.
+ */
+public final class RegionWriter {
+  private final Region region;
+  private final RegionMemory memory;
+  private final RecordRing records;
+  private final Runnable onEviction;
+  private final Bucket bucket = new Bucket();
+  private final Item stored = new Item();
+  private final Item demoted = new Item();
+  private final ByteBuffer demotedBytes = ByteBuffer.allocate(Bucket.BYTES).order(LITTLE_ENDIAN);
+  private long bucketPlace;
+
+  /** Takes the shards whose number is {@code worker} modulo {@code workers}. */
+  public RegionWriter(Region region, int worker, int workers, Runnable onEviction) {
+    this.region = region;
+    this.onEviction = onEviction;
+    memory = region.memory();
+    RegionLayout layout = region.layout();
+    for (int shard = worker; shard < Shards.COUNT; shard += workers) {
+      long end = layout.firstBucketOf(shard + 1);
+      for (long place = layout.firstBucketOf(shard); place < end; place += Bucket.BYTES) {
+        select(place);
+        seal();
+      }
+    }
+    long share = ((layout.size() - layout.recordsStart()) / workers) & -RegionRecord.ALIGNMENT;
+    long start = layout.recordsStart() + worker * share;
+    records = new RecordRing(memory, start, start + share, this::evictRecord);
+  }
+
+  /** The table has a new value for a key, which it did or did not have before. */
+  public void put(long keyHash, Item item, boolean existed) {
+    int slot = find(keyHash, item);
+    if (slot != Bucket.NO_SLOT
+        && bucket.isPointer(slot)
+        && bucket.recordBytes(slot) == recordBytes(item)) {
+      // In place, so that clients who remember the place still need only one READ.
+      putRecord(bucket.recordPlace(slot), item);
+      return;
+    }
+    bucket.unseal();
+    if (slot != Bucket.NO_SLOT) {
+      uncache(slot);
+    } else if (!existed) {
+      bucket.addUncached(1);
+    }
+    cache(keyHash, item);
+  }
+
+  /** The table no longer has a key that it had. */
+  public void remove(long keyHash, Item key) {
+    int slot = find(keyHash, key);
+    bucket.unseal();
+    if (slot != Bucket.NO_SLOT) {
+      uncache(slot);
+    }
+    bucket.addUncached(-1);
+    seal();
+  }
+
+  /** A client had to ask for an item of the table. Caches it if it is not, and can be. */
+  public void admit(long keyHash, Item item) {
+    select(region.layout().bucketOf(keyHash));
+    if (!bucket.isComplete()
+        && recordBytes(item) <= records.maxRecordBytes()
+        && find(keyHash, item) == Bucket.NO_SLOT) {
+      bucket.unseal();
+      cache(keyHash, item);
+    }
+  }
+
+  /** Caches an item that the selected, unsealed bucket counts as uncached, and seals the bucket. */
+  private void cache(long keyHash, Item item) {
+    if (Bucket.inlineBytes(item) <= bucket.freeBytes()) {
+      bucket.addInline(item);
+      bucket.addUncached(-1);
+      seal();
+      return;
+    }
+    seal();
+    if (recordBytes(item) <= records.maxRecordBytes()) {
+      while (bucket.freeBytes() < Bucket.POINTER_BYTES) {
+        makeRoom();
+      }
+      link(keyHash, item);
+    }
+  }
+
+  /**
+   * Moves the oldest inline item out to a record, or if that would free nothing, evicts the oldest.
+   */
+  private void makeRoom() {
+    int slot = bucket.first();
+    while (slot != Bucket.NO_SLOT && bucket.sizeOf(slot) <= Bucket.POINTER_BYTES) {
+      slot = bucket.next(slot);
+    }
+    if (slot == Bucket.NO_SLOT) {
+      evict(bucket.first());
+      return;
+    }
+    bucket.read(slot, stored).copyKeyAndValue(demotedBytes, 0);
+    demoted
+        .key(demotedBytes, 0, stored.keyLength())
+        .value(demotedBytes, stored.keyLength(), stored.valueLength())
+        .stamp(stored.version(), stored.expiresAtMs());
+    bucket.unseal();
+    uncache(slot);
+    seal();
+    link(demoted.keyHash(), demoted);
+  }
+
+  /**
+   * Gives an uncached item a record. The selected bucket is its own, sealed, with room for a
+   * pointer.
+   */
+  private void link(long keyHash, Item item) {
+    long own = bucketPlace;
+    // Evicts from any bucket, this one too, which is why this one must be true and sealed by now.
+    long place = records.allocate(recordBytes(item));
+    putRecord(place, item);
+    select(own);
+    bucket.unseal();
+    bucket.addPointer(keyHash, place, recordBytes(item));
+    bucket.addUncached(-1);
+    seal();
+  }
+
+  private void evictRecord(long place) {
+    select(region.layout().bucketOf(readRecord(place).keyHash()));
+    int slot = bucket.first();
+    while (!bucket.isPointer(slot) || bucket.recordPlace(slot) != place) {
+      slot = bucket.next(slot);
+    }
+    evict(slot);
+  }
+
+  private void evict(int slot) {
+    bucket.unseal();
+    uncache(slot);
+    seal();
+    onEviction.run();
+  }
+
+  /** Takes a slot out of the unsealed bucket, and makes its record stop verifying. */
+  private void uncache(int slot) {
+    if (bucket.isPointer(slot)) {
+      long place = bucket.recordPlace(slot);
+      Seal.breakAt(memory.pieceAt(place), RegionMemory.withinPiece(place));
+    }
+    bucket.remove(slot);
+    bucket.addUncached(1);
+  }
+
+  /** Selects the key's bucket, and returns its slot there. */
+  private int find(long keyHash, Item key) {
+    select(region.layout().bucketOf(keyHash));
+    for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
+      if (bucket.matches(slot, keyHash, key)
+          && (!bucket.isPointer(slot) || readRecord(bucket.recordPlace(slot)).hasKeyOf(key))) {
+        return slot;
+      }
+    }
+    return Bucket.NO_SLOT;
+  }
+
+  private void select(long place) {
+    bucketPlace = place;
+    bucket.wrap(memory.pieceAt(place), RegionMemory.withinPiece(place));
+  }
+
+  private void seal() {
+    bucket.seal(region.seed(bucketPlace));
+  }
+
+  private Item readRecord(long place) {
+    return RegionRecord.read(memory.pieceAt(place), RegionMemory.withinPiece(place), stored);
+  }
+
+  private void putRecord(long place, Item item) {
+    RegionRecord.put(
+        memory.pieceAt(place), RegionMemory.withinPiece(place), item, region.seed(place));
+  }
+
+  private static int recordBytes(Item item) {
+    return RegionRecord.sizeFor(item.keyLength(), item.valueLength());
+  }
+}

@@ -1,0 +1,22 @@
+package io.batonkv.server.store;
+
+import io.batonkv.client.internal.wire.Reply;
+import io.batonkv.client.internal.wire.Status;
+import java.nio.ByteBuffer;
+
+/** Where a request's one reply goes. */
+public interface ReplyTarget {
+  /** Begins the reply, and returns the offset in {@link #buffer} at which to write its bytes. */
+  int begin(int bytes);
+
+  ByteBuffer buffer();
+
+  /** Whether a reply of this size may be begun. */
+  boolean admits(int bytes);
+
+  /** Begins the reply with its header, and returns the offset of its payload. */
+  default int reply(Status status, long number, int payloadBytes) {
+    int at = begin(Reply.HEADER_BYTES + payloadBytes);
+    return Reply.putHeader(buffer(), at, status, number);
+  }
+}

@@ -1,0 +1,66 @@
+package io.batonkv.server.worker;
+
+import io.batonkv.server.store.ReplyTarget;
+import io.batonkv.transport.loop.BufferPool;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request on its way to the worker that owns its key, and then its reply on the way back.
+ * Whichever worker holds the errand has the only use of it, and the bytes are borrowed from that
+ * worker's pool.
+ */
+final class Errand implements ReplyTarget {
+  /** The largest reply to a request that has not said that it admits any. */
+  static final int SMALL_REPLY_BYTES = 64 << 10;
+
+  final Worker origin;
+  @Nullable ServedLink link;
+  long id;
+  long keyHash;
+  int requestBytes;
+  boolean large;
+
+  private BufferPool pool;
+  private ByteBuffer bytes = ByteBuffer.allocate(0);
+  private int length;
+
+  Errand(Worker origin, BufferPool pool) {
+    this.origin = origin;
+    this.pool = pool;
+  }
+
+  /** The worker that has just been handed the errand says where its bytes come from from now on. */
+  void arriveAt(BufferPool pool) {
+    this.pool = pool;
+  }
+
+  int length() {
+    return length;
+  }
+
+  /** Replaces the errand's bytes. The old ones are the caller's to release. */
+  @Override
+  public int begin(int length) {
+    bytes = pool.take(length);
+    this.length = length;
+    return 0;
+  }
+
+  @Override
+  public ByteBuffer buffer() {
+    return bytes;
+  }
+
+  @Override
+  public boolean admits(int replyBytes) {
+    return large || replyBytes <= SMALL_REPLY_BYTES;
+  }
+
+  /** Lets go of everything but the errand itself. */
+  void clear(ByteBuffer empty) {
+    pool.release(bytes);
+    bytes = empty;
+    link = null;
+  }
+}

@@ -1,0 +1,167 @@
+package io.batonkv.server.worker;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.store.Scanner;
+import io.batonkv.server.store.Store;
+import io.batonkv.server.store.Tally;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Poller;
+import java.lang.invoke.VarHandle;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
+import org.jspecify.annotations.Nullable;
+
+/** Serves the links of one loop, and the requests that other workers pass it for its shards. */
+public final class Worker implements Poller {
+  private static final int ERRANDS = 1024;
+  private static final int BATCH = 256;
+  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+
+  private final Loop loop;
+  private final Store store;
+  private final Tally tally;
+  private final List<Worker> team;
+  private final Runnable wake;
+  private final Request request = new Request();
+  private final ArrayDeque<Errand> spareErrands = new ArrayDeque<>();
+  private final ArrayDeque<ServedLink> awaitingErrand = new ArrayDeque<>();
+
+  /** Holds every errand of the team if it must, so an offer never fails. */
+  private final Queue<Errand> inbox;
+
+  /** By worker: wakes it once at the end of this pass, however many errands it was passed. */
+  private final Map<Worker, Deferred> wakeUps = new HashMap<>();
+
+  /**
+   * @param team all {@code workers} of them, in order; the caller fills it before any link is
+   *     served
+   * @param wake ends the sleep of the loop's thread, from any other
+   */
+  public Worker(
+      Loop loop, Runnable wake, Store store, Tally tally, List<Worker> team, int workers) {
+    this.loop = loop;
+    this.wake = wake;
+    this.store = store;
+    this.tally = tally;
+    this.team = team;
+    int errands = workers == 1 ? 0 : ERRANDS;
+    inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * errands));
+    for (int i = 0; i < errands; i++) {
+      spareErrands.add(new Errand(this, loop.buffers()));
+    }
+  }
+
+  /** The index of the worker that owns a key. */
+  public static int ownerOf(long keyHash, int workers) {
+    return Shards.of(keyHash) % workers;
+  }
+
+  /** Takes on a link, for as long as it lasts. */
+  public void serve(Link link) {
+    tally.add(Tally.Event.LINKS_OPENED);
+    ServedLink unused = new ServedLink(this, loop, link, request);
+  }
+
+  @Override
+  public int poll() {
+    int count = 0;
+    for (; count < BATCH; count++) {
+      Errand errand = inbox.poll();
+      if (errand == null) {
+        break;
+      }
+      errand.arriveAt(loop.buffers());
+      if (errand.origin.equals(this)) {
+        finish(errand);
+      } else {
+        run(errand);
+      }
+    }
+    // All of them, since one that is woken may have gone or may wait for something else.
+    while (!spareErrands.isEmpty() && !awaitingErrand.isEmpty()) {
+      awaitingErrand.remove().onWritable();
+    }
+    return count;
+  }
+
+  Store store() {
+    return store;
+  }
+
+  Tally tally() {
+    return tally;
+  }
+
+  Worker ownerOf(Request request, long keyHash) throws ProtocolException {
+    if (request.operation() == Operation.LEASE) {
+      return this;
+    }
+    if (request.operation() != Operation.SCAN) {
+      return team.get(ownerOf(keyHash, team.size()));
+    }
+    int index = Scanner.workerOf(request.argument());
+    if (index < 0 || index >= team.size()) {
+      throw new ProtocolException("a scan at the unknown position " + request.argument());
+    }
+    return team.get(index);
+  }
+
+  /** Returns an errand with room for a request; or null, and tells the link when to try again. */
+  @Nullable Errand takeErrand(ServedLink link, int requestBytes) {
+    Errand errand = spareErrands.peekLast();
+    if (errand == null) {
+      awaitingErrand.add(link);
+      return null;
+    }
+    errand.begin(requestBytes);
+    errand.link = link;
+    errand.requestBytes = requestBytes;
+    tally.add(Tally.Event.REQUESTS_FORWARDED);
+    return spareErrands.removeLast();
+  }
+
+  void pass(Errand errand, Worker to) {
+    to.inbox.add(errand);
+    Deferred wakeUp = wakeUps.get(to);
+    if (wakeUp == null) {
+      wakeUp = new Deferred(to::wakeAfterOffer);
+      wakeUps.put(to, wakeUp);
+    }
+    loop.defer(wakeUp);
+  }
+
+  private void wakeAfterOffer() {
+    // Orders the queue's release store before the read of the sleeper's flag.
+    VarHandle.fullFence();
+    wake.run();
+  }
+
+  private void run(Errand errand) {
+    ByteBuffer bytes = errand.buffer();
+    try {
+      store.execute(request.wrap(bytes, 0, errand.length()), errand.keyHash, errand);
+    } catch (ProtocolException e) {
+      throw new AssertionError("the request was checked before it was passed on", e);
+    }
+    loop.buffers().release(bytes);
+    pass(errand, errand.origin);
+  }
+
+  private void finish(Errand errand) {
+    requireNonNull(errand.link).onErrandDone(errand);
+    errand.clear(EMPTY);
+    spareErrands.addLast(errand);
+  }
+}
