@@ -103,7 +103,8 @@ public final class Commands {
     return message + "; see " + command.getCommandSpec().qualifiedName() + " --help";
   }
 
-  private static int failed(Exception thrown, CommandLine command) {
+  /** Reports the failure in one line, and returns the exit status for it. */
+  public static int failed(Exception thrown, CommandLine command) {
     Throwable failure = thrown;
     while ((failure instanceof CompletionException || failure instanceof ExecutionException)
         && failure.getCause() != null) {

@@ -19,17 +19,17 @@ public final class FlagDefaults implements IDefaultValueProvider {
   private static final String CONFIG = "config";
 
   private final Map<String, String> environment;
-  private final Map<String, List<String>> flagsByCommand;
+  private final List<String> everywhere;
   private final Map<Path, Map<String, Setting>> files = new HashMap<>();
   private final Map<String, String> origins = new HashMap<>();
 
   /**
-   * @param flagsByCommand limits the named commands to these flags, so that a variable cannot
-   *     change what a single call means; any flag of another command can be supplied
+   * A command that has {@code --config} can be supplied with any flag. The others get only {@code
+   * everywhere}, so that a forgotten variable cannot change what a single call means.
    */
-  public FlagDefaults(Map<String, String> environment, Map<String, List<String>> flagsByCommand) {
+  public FlagDefaults(Map<String, String> environment, List<String> everywhere) {
     this.environment = environment;
-    this.flagsByCommand = flagsByCommand;
+    this.everywhere = everywhere;
   }
 
   @Override
@@ -58,11 +58,11 @@ public final class FlagDefaults implements IDefaultValueProvider {
   }
 
   private boolean isSupplied(OptionSpec option) {
-    List<String> only = flagsByCommand.get(option.command().name());
     return !option.usageHelp()
         && !option.versionHelp()
         && !key(option).equals(CONFIG)
-        && (only == null || only.contains(option.longestName()));
+        && (option.command().findOption(CONFIG) != null
+            || everywhere.contains(option.longestName()));
   }
 
   /** An empty variable counts as unset, as it does when a deployment template leaves it blank. */

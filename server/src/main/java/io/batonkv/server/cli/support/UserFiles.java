@@ -10,6 +10,10 @@ import java.nio.file.Path;
 
 /** Reads the files that users name, and says in their terms why one cannot be used. */
 public final class UserFiles {
+  private interface Source {
+    InputStream open() throws IOException;
+  }
+
   private UserFiles() {}
 
   /**
@@ -18,15 +22,23 @@ public final class UserFiles {
    * @param role what the file is to the user, such as "secret file"
    */
   public static byte[] read(String role, Path file, int maxBytes) {
+    return read(role + " " + file, () -> Files.newInputStream(file), maxBytes);
+  }
+
+  public static byte[] readStdin(String role, int maxBytes) {
+    return read(role + " on stdin", () -> System.in, maxBytes);
+  }
+
+  private static byte[] read(String name, Source source, int maxBytes) {
     byte[] bytes;
-    try (InputStream in = Files.newInputStream(file)) {
+    try (InputStream in = source.open()) {
       bytes = in.readNBytes(maxBytes + 1);
     } catch (IOException e) {
-      throw new UsageException("cannot read " + role + " " + file + ": " + reason(e), e);
+      throw new UsageException("cannot read " + name + ": " + reason(e), e);
     }
     if (bytes.length > maxBytes) {
       throw new UsageException(
-          role + " " + file + " is over " + Sizes.format(maxBytes) + ", the most it may be");
+          name + " is over " + Sizes.format(maxBytes) + ", the most it may be");
     }
     return bytes;
   }

@@ -43,7 +43,6 @@ class FlagDefaultsTest {
   @TempDir Path directory;
   private final Sample sample = new Sample();
   private final StringWriter err = new StringWriter();
-  private Map<String, List<String>> limits = Map.of();
 
   @Test
   void aFlagBeatsAVariableWhichBeatsTheFile() throws IOException {
@@ -68,13 +67,6 @@ class FlagDefaultsTest {
   void aVariableCanNameTheFile() throws IOException {
     assertEquals(0, run(Map.of("BATON_CONFIG", config("port=9"), "BATON_PORT", "")));
     assertEquals(9, sample.port);
-  }
-
-  @Test
-  void aLimitedCommandTakesOnlyItsListedFlagsFromVariables() {
-    limits = Map.of("sample", List.of("--port"));
-    assertEquals(0, run(Map.of("BATON_PORT", "2", "BATON_WORKERS", "2")));
-    assertEquals(List.of(2, 0), List.of(sample.port, sample.workers));
   }
 
   @Test
@@ -113,7 +105,7 @@ class FlagDefaultsTest {
   private int run(Map<String, String> variables, String... args) {
     return Commands.execute(
         Commands.parser(sample)
-            .setDefaultValueProvider(new FlagDefaults(variables, limits))
+            .setDefaultValueProvider(new FlagDefaults(variables, List.of()))
             .setErr(new PrintWriter(err)),
         args);
   }

@@ -1,0 +1,40 @@
+package io.batonkv.server.cli;
+
+import io.batonkv.server.cli.support.Commands;
+import io.batonkv.server.cli.support.FlagDefaults;
+import io.batonkv.server.cli.support.LinkFlags;
+import java.util.Map;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ScopeType;
+
+/** The entry point of {@code baton}. */
+@Command(
+    name = "baton",
+    description = "A key-value store on RDMA.",
+    mixinStandardHelpOptions = true,
+    versionProvider = Commands.Version.class,
+    scope = ScopeType.INHERIT,
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    footer = "%nExit status: 0 done, 1 key absent, 2 wrong usage, 3 could not do it.",
+    subcommands = {
+      ServerCommand.class,
+      GetCommand.class,
+      PutCommand.class,
+      DeleteCommand.class,
+      IncrementCommand.class,
+      ScanCommand.class
+    })
+public final class Baton {
+  private Baton() {}
+
+  public static void main(String[] args) {
+    System.exit(Commands.execute(parser(System.getenv()), Arguments.restored(args)));
+  }
+
+  static CommandLine parser(Map<String, String> environment) {
+    return Commands.parser(new Baton())
+        .setDefaultValueProvider(new FlagDefaults(environment, LinkFlags.NAMES));
+  }
+}

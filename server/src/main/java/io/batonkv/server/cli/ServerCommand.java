@@ -1,0 +1,71 @@
+package io.batonkv.server.cli;
+
+import com.codahale.metrics.jmx.JmxReporter;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.cli.support.Commands;
+import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.cli.support.Logging;
+import io.batonkv.transport.fabric.Endpoints;
+import java.io.IOException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "server",
+    description = {
+      "Run a node until SIGTERM or Ctrl-C.",
+      "A flag beats its variable, such as BATON_MAX_DATA, which beats --config. Size units are"
+          + " powers of 1024."
+    })
+@SuppressWarnings("NullAway.Init") // Picocli sets the fields.
+final class ServerCommand implements Callable<Integer> {
+  @Spec private CommandSpec spec;
+  @Mixin private ServerFlags flags;
+
+  @Override
+  public Integer call() {
+    Logging.forNode();
+    NodeSettings settings = flags.settings();
+    StopSignal stop = new StopSignal();
+    int status = ExitStatus.COULD_NOT;
+    try {
+      serve(settings, stop.received());
+      status = ExitStatus.DONE;
+    } catch (IOException | RuntimeException e) {
+      // Reported here, because after a signal the process ends as soon as it has a status.
+      status = Commands.failed(e, spec.commandLine());
+    } finally {
+      stop.finish(status);
+    }
+    return status;
+  }
+
+  private void serve(NodeSettings settings, CompletableFuture<?> stop) throws IOException {
+    Logger log = LoggerFactory.getLogger(Node.class);
+    try (Node node = Node.start(settings);
+        JmxReporter jmx = JmxReporter.forRegistry(node.metrics()).inDomain("io.batonkv").build()) {
+      jmx.start();
+      if (settings.fabrics().isEmpty()) {
+        node.excuses().forEach((fabric, why) -> log.info("{} is not offered: {}", fabric, why));
+      }
+      if (settings.dataDir() == null) {
+        log.info("there is no --data-dir, so the data ends with this process");
+      }
+      String fabrics = String.join(",", node.fabrics());
+      spec.commandLine()
+          .getOut()
+          .println("baton ready on " + Endpoints.describe(node.address()) + " with " + fabrics);
+      if (CompletableFuture.anyOf(node.failure(), stop).join() instanceof Throwable failure) {
+        throw new IOException("the node stopped because a worker failed: " + failure, failure);
+      }
+      log.info("stopping");
+    }
+  }
+}

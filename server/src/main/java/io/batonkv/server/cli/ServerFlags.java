@@ -1,0 +1,146 @@
+package io.batonkv.server.cli;
+
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.cli.support.Counts;
+import io.batonkv.server.cli.support.Durations;
+import io.batonkv.server.cli.support.SecretFile;
+import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.transport.connect.Secret;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
+
+/**
+ * The flags of {@code baton server}. One that is not given leaves {@link NodeSettings}' default.
+ */
+final class ServerFlags {
+  private static final String COMMA = "\\s*,\\s*";
+
+  @Option(
+      names = "--bind",
+      paramLabel = "ADDRESS",
+      converter = Address.class,
+      description = "Default: 127.0.0.1. Beyond loopback it needs --secret-file or --insecure.")
+  private @Nullable InetAddress bind;
+
+  @Option(
+      names = "--port",
+      paramLabel = "N",
+      converter = Port.class,
+      description = "Default: 7400; 0 takes a free one. rdma listens on the next.")
+  private @Nullable Integer port;
+
+  @Option(
+      names = "--data-dir",
+      paramLabel = "DIR",
+      description = "Where a clean stop saves the data. Default: nothing is kept.")
+  private @Nullable Path dataDir;
+
+  @Option(
+      names = "--fabrics",
+      paramLabel = "F",
+      split = COMMA,
+      splitSynopsisLabel = ",",
+      description = "Of rdma and tcp; each must then work. Default: those that do.")
+  private @Nullable List<String> fabrics;
+
+  @Option(
+      names = "--rdma-addresses",
+      paramLabel = "IP",
+      split = COMMA,
+      splitSynopsisLabel = ",",
+      converter = Address.class,
+      description = "Default: all that have an RDMA device.")
+  private @Nullable List<InetAddress> rdmaAddresses;
+
+  @Option(
+      names = "--max-data",
+      paramLabel = "SIZE",
+      converter = Sizes.class,
+      description = "Writes beyond this are refused. Default: 1GiB.")
+  private @Nullable Long maxData;
+
+  @Option(
+      names = "--region-size",
+      paramLabel = "SIZE",
+      converter = Sizes.class,
+      description = "Pinned memory that rdma clients READ. Default: 256MiB.")
+  private @Nullable Long regionSize;
+
+  @Option(
+      names = "--workers",
+      paramLabel = "N",
+      converter = Counts.class,
+      description = "Default: half the cores, at most 4.")
+  private @Nullable Integer workers;
+
+  @Option(
+      names = "--lease",
+      paramLabel = "T",
+      converter = Durations.Positive.class,
+      description = "How long a read lease lasts, and a start waits. Default: 500ms.")
+  private @Nullable Duration lease;
+
+  @Option(
+      names = "--secret-file",
+      paramLabel = "FILE",
+      description = "A secret of 16 bytes to 4KiB, which clients must prove that they have.")
+  private @Nullable Path secretFile;
+
+  // Without the fallback, Picocli would make the flag mean the opposite of a variable's "true".
+  @Option(
+      names = "--insecure",
+      fallbackValue = "true",
+      description = "Serve beyond loopback with no secret.")
+  private boolean insecure;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Properties, named as these flags are.")
+  @SuppressWarnings("UnusedVariable") // FlagDefaults reads it through Picocli.
+  private @Nullable Path config;
+
+  NodeSettings settings() {
+    NodeSettings.Builder node = NodeSettings.builder().dataDir(dataDir).insecure(insecure);
+    Optional.ofNullable(bind).ifPresent(node::bind);
+    Optional.ofNullable(port).ifPresent(node::port);
+    Optional.ofNullable(fabrics).ifPresent(node::fabrics);
+    Optional.ofNullable(rdmaAddresses).ifPresent(node::rdmaAddresses);
+    Optional.ofNullable(maxData).ifPresent(node::maxData);
+    Optional.ofNullable(regionSize).ifPresent(node::regionSize);
+    Optional.ofNullable(workers).ifPresent(node::workers);
+    Optional.ofNullable(lease).ifPresent(node::lease);
+    Optional.ofNullable(secretFile).map(SecretFile::read).map(Secret::of).ifPresent(node::secret);
+    return UsageException.check(node::build);
+  }
+
+  static final class Port implements ITypeConverter<Integer> {
+    @Override
+    public Integer convert(String text) {
+      return (int) Counts.parse(text, 0, 65_534);
+    }
+  }
+
+  static final class Address implements ITypeConverter<InetAddress> {
+    @Override
+    public InetAddress convert(String text) {
+      try {
+        // The JDK takes an empty name for loopback.
+        if (!text.isBlank()) {
+          return InetAddress.getAllByName(text.strip())[0];
+        }
+      } catch (UnknownHostException e) {
+        throw new UsageException("'" + text + "' is not an IP address or a known host", e);
+      }
+      throw new UsageException("the address is empty");
+    }
+  }
+}

@@ -1,0 +1,160 @@
+package io.batonkv.server.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The command as users meet it: child processes, against one node that is a child too. */
+@Timeout(120)
+class BatonCommandTest {
+  private static final String SECRET = "a secret of enough bytes";
+
+  @TempDir static Path directory;
+  private static ChildProcess server;
+  private static String address;
+  private static BatonClient client;
+
+  @BeforeAll
+  @Timeout(120)
+  static void startNode() throws Exception {
+    Files.writeString(directory.resolve("secret"), SECRET + "\n");
+    Files.writeString(
+        directory.resolve("node.properties"),
+        "port=0\nfabrics=tcp\ndata-dir=data\nmax-data=64m\nsecret-file=secret\n");
+    server =
+        new ChildProcess(Baton.class, directory, Map.of(), "server", "--config=node.properties");
+    server.awaitOutput(" with tcp\n");
+    address = server.out().replaceAll("(?s)baton ready on (\\S+) .*", "$1");
+    client = BatonClient.builder().nodes(address).secret(bytes(SECRET)).connect();
+  }
+
+  @AfterAll
+  @Timeout(120)
+  static void sigtermSavesTheDataAndExitsWithZero() throws Exception {
+    try (ChildProcess node = server) {
+      client.close();
+      node.terminate().assertExits(0);
+      assertEquals("baton ready on " + address + " with tcp\n", node.out());
+      assertTrue(Files.exists(directory.resolve("data/baton.snapshot")));
+      assertFalse(node.err().contains("\tat "), node.err());
+    }
+  }
+
+  @Test
+  void anyBytesGoInByStdinAndComeBackExactly() throws Exception {
+    byte[] value = {0, -1, '\n', 27, '\r', '\n'};
+    baton("put", "binary").input(value).assertExits(0);
+    assertArrayEquals(value, baton("get", "binary").assertExits(0).outBytes());
+  }
+
+  @Test
+  void argumentsAreLiteralAndUtf8EvenInTheCLocale() throws Exception {
+    baton(Map.of("LC_ALL", "C"), "put", "@secret", "${user.home}\\0303\\0251").assertExits(0);
+    assertArrayEquals(bytes("${user.home}é"), client.get(bytes("@secret")));
+  }
+
+  @Test
+  void aKeyPutWithATimeToLiveExpires() throws Exception {
+    client.put(bytes("brief"), bytes("old"));
+    baton("put", "brief", "--file", "secret", "--ttl", "1ms").assertExits(0);
+    while (client.get(bytes("brief")) != null) {
+      Thread.sleep(1);
+    }
+    baton("get", "brief").assertFails(1, "'brief' is absent");
+  }
+
+  @Test
+  void delRemovesAKeyAndSaysWhenThereIsNone() throws Exception {
+    client.put(bytes("doomed"), bytes("x"));
+    baton("del", "doomed").assertExits(0);
+    assertNull(client.get(bytes("doomed")));
+    baton("del", "doomed").assertFails(1, "absent");
+  }
+
+  @Test
+  void incrPrintsTheSumAndTakesItsStepFromNoVariable() throws Exception {
+    assertEquals("-5\n", baton("incr", "count", "--by", "-5").assertExits(0).out());
+    assertEquals("-4\n", baton(Map.of("BATON_BY", "9"), "incr", "count").assertExits(0).out());
+  }
+
+  @Test
+  void scanPrintsOneEscapedLineAnEntryAndNeverLoadsTheNode() throws Exception {
+    client.put(bytes("scan\n1"), bytes("\033[2J\té"));
+    client.put(bytes("other"), bytes("x"));
+    Map<String, String> logClasses = Map.of("JAVA_TOOL_OPTIONS", "-Xlog:class+load:file=classes");
+    assertEquals(
+        "scan\\n1\t\\x1b[2J\\té\n", baton(logClasses, "scan", "scan").assertExits(0).out());
+    String classes = Files.readString(directory.resolve("classes"));
+    assertTrue(classes.contains(" io.batonkv.client.BatonClient "));
+    assertFalse(classes.contains(" net.openhft.") || classes.contains(" io.batonkv.server.Node "));
+  }
+
+  @Test
+  void anOversizedKeyOrValueIsWrongUsage() throws Exception {
+    baton("get", "k".repeat(1025)).assertFails(2, "the key has 1,025 bytes");
+    baton("put", "k").input(new byte[(16 << 20) + 1]).assertFails(2, "over 16 MiB");
+  }
+
+  @Test
+  void aWrongSecretIsNamed() throws Exception {
+    Files.writeString(directory.resolve("wrong"), "another secret, as long");
+    baton("get", "k", "--secret-file", "wrong").assertFails(3, "secret");
+  }
+
+  @Test
+  void anUnreachableNodeIsNamed() throws Exception {
+    try (Socket notListening = new Socket()) {
+      notListening.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+      String nobody = "127.0.0.1:" + notListening.getLocalPort();
+      baton("get", "k", "--nodes", nobody).assertFails(3, "cannot connect to " + nobody);
+    }
+  }
+
+  @Test
+  void aTakenPortIsNamed() throws Exception {
+    try (ChildProcess second = baton("server", "--port", address.replaceAll(".*:", ""))) {
+      second.assertFails(3, address);
+    }
+  }
+
+  @Test
+  void anAddressBeyondLoopbackWithoutASecretIsWrongUsage() throws Exception {
+    try (ChildProcess open =
+        baton(Map.of("BATON_SECRET_FILE", ""), "server", "--bind", "0.0.0.0", "--port", "0")) {
+      open.assertFails(2, "--secret-file, or --insecure");
+    }
+  }
+
+  private static ChildProcess baton(String... args) throws IOException {
+    return baton(Map.of(), args);
+  }
+
+  private static ChildProcess baton(Map<String, String> more, String... args) throws IOException {
+    Map<String, String> variables =
+        new HashMap<>(Map.of("BATON_NODES", address, "BATON_SECRET_FILE", "secret"));
+    variables.putAll(more);
+    return new ChildProcess(Baton.class, directory, variables, args);
+  }
+
+  private static byte[] bytes(String text) {
+    return text.getBytes(UTF_8);
+  }
+}
