@@ -25,6 +25,7 @@ public record Result(
    */
   public record Setup(
       String fabric,
+      String whyThisFabric,
       Figure figure,
       String workload,
       String mix,

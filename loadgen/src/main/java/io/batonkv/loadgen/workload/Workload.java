@@ -26,8 +26,6 @@ public record Workload(
     @Nullable Long rate,
     List<String> ignoredKeys) {
 
-  public static final int MAX_VALUE_BYTES = 16 << 20;
-
   /** One operation a nanosecond, the finest step of a loop's clock. */
   public static final long MAX_RATE = 1_000_000_000;
 

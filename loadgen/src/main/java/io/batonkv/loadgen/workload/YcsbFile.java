@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.workload;
 
+import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.PropertiesFile;
 import io.batonkv.server.cli.support.Setting;
@@ -141,9 +142,9 @@ final class YcsbFile {
   }
 
   private int valueBytes() {
-    long fields = count("fieldcount", 10, Workload.MAX_VALUE_BYTES);
-    long length = count("fieldlength", 100, Workload.MAX_VALUE_BYTES);
-    if (fields * length > Workload.MAX_VALUE_BYTES) {
+    long fields = count("fieldcount", 10, Limits.MAX_VALUE_BYTES);
+    long length = count("fieldlength", 100, Limits.MAX_VALUE_BYTES);
+    if (fields * length > Limits.MAX_VALUE_BYTES) {
       throw new UsageException(
           String.format(
               Locale.ROOT,

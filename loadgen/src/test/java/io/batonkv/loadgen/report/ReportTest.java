@@ -89,6 +89,16 @@ class ReportTest {
 
   private static Result.Setup setup(String workload) {
     return new Result.Setup(
-        "rdma", Figure.EMULATED, workload, "100% read", "zipfian", 10, 64, 2, 16, true);
+        "rdma",
+        "it was asked for",
+        Figure.EMULATED,
+        workload,
+        "100% read",
+        "zipfian",
+        10,
+        64,
+        2,
+        16,
+        true);
   }
 }

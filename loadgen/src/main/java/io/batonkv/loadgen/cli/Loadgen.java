@@ -1,0 +1,36 @@
+package io.batonkv.loadgen.cli;
+
+import io.batonkv.loadgen.workload.Distribution;
+import io.batonkv.loadgen.workload.Workload;
+import io.batonkv.server.cli.support.Commands;
+import io.batonkv.server.cli.support.Logging;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ScopeType;
+
+/** The entry point of {@code baton-loadgen}. */
+@Command(
+    name = "baton-loadgen",
+    description = "Puts load on Baton, checks the answers and reports the speed.",
+    mixinStandardHelpOptions = true,
+    versionProvider = Commands.Version.class,
+    scope = ScopeType.INHERIT,
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    footer = "%nExit status: 0 done, 1 errors or verify failures, 2 wrong usage, 3 could not run.",
+    subcommands = {DemoCommand.class, RunCommand.class})
+public final class Loadgen {
+  Loadgen() {}
+
+  public static void main(String[] args) {
+    Logging.quiet();
+    System.exit(Commands.execute(parser(new Loadgen()), args));
+  }
+
+  /** No flag comes from a variable: a forgotten BATON_NODES must not aim a load at real data. */
+  static CommandLine parser(Object command) {
+    return Commands.parser(command)
+        .registerConverter(Workload.class, Workload::of)
+        .registerConverter(Distribution.class, Distribution::parse);
+  }
+}

@@ -1,0 +1,68 @@
+package io.batonkv.loadgen.engine;
+
+import io.batonkv.client.internal.session.Failure;
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.loadgen.workload.Operation;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a driver's share of the keys, over one link so that the writes travel in batches. */
+final class Loader implements Request.Listener {
+  private static final int MAX_IN_FLIGHT = 64;
+  private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
+
+  private final CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
+  private final Requests requests;
+  private final Session session;
+  private final Plan plan;
+  private final int end;
+  private int next;
+  private int inFlight;
+  private long loaded;
+
+  Loader(Requests requests, Session session, Plan plan, Share share) {
+    this.requests = requests;
+    this.session = session;
+    this.plan = plan;
+    next = share.first(plan.keys());
+    end = next + share.count(plan.keys());
+  }
+
+  /** Fails at the first failed write: a run on part of the keys would measure something else. */
+  CompletableFuture<@Nullable Void> start() {
+    refill();
+    return done;
+  }
+
+  long loaded() {
+    return loaded;
+  }
+
+  @Override
+  public void onFinished(Request request) {
+    inFlight--;
+    Failure failure = request.failure();
+    if (failure == null) {
+      loaded++;
+    } else {
+      String message = "cannot load " + Keys.name(request.key()) + ": " + failure.message();
+      done.completeExceptionally(new IOException(message));
+    }
+    refill();
+  }
+
+  private void refill() {
+    while (!done.isDone()
+        && next < end
+        && inFlight < MAX_IN_FLIGHT
+        && (long) inFlight * plan.valueBytes() < MAX_BYTES_IN_FLIGHT) {
+      inFlight++;
+      requests.take().start(this, session, 0, Operation.UPDATE, next++, 0);
+    }
+    if (inFlight == 0) {
+      done.complete(null);
+    }
+  }
+}

@@ -1,0 +1,203 @@
+package io.batonkv.loadgen.engine;
+
+import io.batonkv.client.internal.session.Failure;
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.loadgen.workload.KeyChooser;
+import io.batonkv.loadgen.workload.Operation;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Runs the workload on a driver's links: warms up, measures, and drains what is in flight.
+ *
+ * <p>Throughput counts what finishes in the measured time. Latency also counts what finishes in the
+ * drain, because the operations that the end cuts off are likely to be the slowest.
+ */
+final class Measurement implements Clients, Request.Listener {
+  private enum Stage {
+    WARMING_UP,
+    MEASURING,
+    DRAINING
+  }
+
+  private final CompletableFuture<Tally> done = new CompletableFuture<>();
+  private final Timer warmupEnd = new Timer(this::beginMeasuring);
+  private final Timer end = new Timer(this::beginDraining);
+
+  /** Readers cannot get past a key that may be absent, so these are inserted again first. */
+  private final ArrayDeque<Long> failedInserts = new ArrayDeque<>();
+
+  private final Loop loop;
+  private final Session[] sessions;
+  private final Experiment experiment;
+  private final Plan plan;
+  private final Requests requests;
+  private final Tally tally;
+  private final SplittableRandom random;
+  private final KeyChooser chooser;
+  private final Pacing pacing;
+  private final int[] inFlightByClient;
+  private Stage stage = Stage.WARMING_UP;
+  private long inFlight;
+  private long finished;
+  private long measuredFromNs;
+
+  Measurement(
+      Loop loop,
+      List<Session> sessions,
+      Experiment experiment,
+      Share share,
+      Requests requests,
+      Tally tally,
+      SplittableRandom random) {
+    this.loop = loop;
+    this.sessions = sessions.toArray(Session[]::new);
+    this.experiment = experiment;
+    this.requests = requests;
+    this.tally = tally;
+    this.random = random;
+    plan = experiment.plan;
+    chooser = plan.distribution().chooser(plan.keys(), random);
+    inFlightByClient = new int[sessions.size()];
+    pacing =
+        plan.isOpenLoop()
+            ? new OpenLoop(loop, this, plan, share, tally, random.split())
+            : new ClosedLoop(loop, this);
+  }
+
+  CompletableFuture<Tally> start() {
+    if (plan.warmupNs() == 0) {
+      beginMeasuring();
+    } else {
+      loop.schedule(warmupEnd, loop.nowNs() + plan.warmupNs());
+    }
+    pacing.start();
+    return done;
+  }
+
+  /** Ends early: nothing more is started, and the tally holds what was done until now. */
+  void stop() {
+    loop.cancel(warmupEnd);
+    if (stage == Stage.WARMING_UP) {
+      beginMeasuring();
+    }
+    if (stage == Stage.MEASURING) {
+      beginDraining();
+    }
+  }
+
+  /** Operations that have succeeded so far, in any stage. */
+  long finished() {
+    return finished;
+  }
+
+  @Override
+  public int count() {
+    return sessions.length;
+  }
+
+  @Override
+  public int room(int client) {
+    return plan.depth() - inFlightByClient[client];
+  }
+
+  @Override
+  public void startNext(int client, long dueNs) {
+    inFlight++;
+    inFlightByClient[client]++;
+    Operation operation = plan.mix().next(random);
+    requests.take().start(this, sessions[client], client, operation, keyFor(operation), dueNs);
+  }
+
+  private long keyFor(Operation operation) {
+    if (operation != Operation.INSERT) {
+      return chooser.next(experiment.keys.existing());
+    }
+    return failedInserts.isEmpty() ? experiment.keys.claim() : failedInserts.remove();
+  }
+
+  @Override
+  public void onFinished(Request request) {
+    long nowNs = loop.nowNs();
+    int client = request.client();
+    inFlight--;
+    inFlightByClient[client]--;
+    Failure failure = request.failure();
+    if (failure == null) {
+      succeeded(request, nowNs);
+    } else {
+      failed(request, failure);
+    }
+    if (stage == Stage.MEASURING) {
+      measure(request, failure == null);
+    }
+    if (stage != Stage.DRAINING) {
+      pacing.onFinished(client, failure != null, nowNs);
+    } else if (inFlight == 0) {
+      done.complete(tally);
+    }
+  }
+
+  private void succeeded(Request request, long nowNs) {
+    finished++;
+    if (request.operation() == Operation.INSERT) {
+      experiment.keys.acknowledge(request.key());
+    }
+    if (stage != Stage.WARMING_UP) {
+      tally.latencyNs.recordValue(nowNs - request.dueNs());
+    }
+  }
+
+  private void failed(Request request, Failure failure) {
+    tally.addError(failure);
+    if (request.operation() == Operation.INSERT) {
+      failedInserts.add(request.key());
+    }
+  }
+
+  /** A failure uses up one of the plan's operations too, so that a run on a dead node ends. */
+  private void measure(Request request, boolean succeeded) {
+    long left = experiment.takeOperation();
+    if (succeeded && left >= 0) {
+      tally.opsByClient[request.client()]++;
+      tally.misses += request.missed() ? 1 : 0;
+    }
+    if (left <= 0) {
+      beginDraining();
+    }
+  }
+
+  private void beginMeasuring() {
+    stage = Stage.MEASURING;
+    measuredFromNs = loop.nowNs();
+    addCounters(-1);
+    if (plan.durationNs() != Plan.UNLIMITED) {
+      loop.schedule(end, measuredFromNs + plan.durationNs());
+    }
+  }
+
+  private void beginDraining() {
+    long nowNs = loop.nowNs();
+    stage = Stage.DRAINING;
+    loop.cancel(end);
+    pacing.stop(nowNs);
+    tally.elapsedNs = nowNs - measuredFromNs;
+    addCounters(1);
+    if (inFlight == 0) {
+      done.complete(tally);
+    }
+  }
+
+  /** Sessions count from their start, so the tally takes the difference of two readings. */
+  private void addCounters(int sign) {
+    for (Session session : sessions) {
+      tally.gets += sign * session.counters().gets();
+      tally.oneSidedGets += sign * session.counters().oneSidedGets();
+      tally.reads += sign * session.counters().reads();
+    }
+  }
+}

@@ -1,0 +1,53 @@
+package io.batonkv.loadgen.engine;
+
+import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.loadgen.workload.Values;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.random.RandomGenerator;
+
+/**
+ * A driver's spare requests and values. Each pool grows only to the most that was in flight at
+ * once, so idle links and reads hold no value buffers.
+ */
+final class Requests {
+  private final ArrayDeque<Request> requests = new ArrayDeque<>();
+  private final ArrayDeque<ByteBuffer> values = new ArrayDeque<>();
+  private final ByteBuffer keyBytes = ByteBuffer.allocate(Keys.BYTES);
+  private final Experiment experiment;
+  private final Tally tally;
+  private final RandomGenerator stamps;
+
+  Requests(Experiment experiment, Tally tally, RandomGenerator stamps) {
+    this.experiment = experiment;
+    this.tally = tally;
+    this.stamps = stamps;
+  }
+
+  Request take() {
+    Request request = requests.poll();
+    return request == null ? new Request(this, experiment.verifier, tally) : request;
+  }
+
+  void release(Request request) {
+    requests.push(request);
+  }
+
+  /** Valid until the next use, which is long enough: a call copies its key. */
+  ByteBuffer keyBytes(long key) {
+    Keys.write(key, keyBytes);
+    return keyBytes;
+  }
+
+  /** A new value for the key, which fills the buffer. */
+  ByteBuffer takeValue(long key) {
+    int length = experiment.plan.valueBytes();
+    ByteBuffer value = values.isEmpty() ? ByteBuffer.allocate(length) : values.pop();
+    Values.write(key, stamps.nextLong(), value, length);
+    return value;
+  }
+
+  void releaseValue(ByteBuffer value) {
+    values.push(value);
+  }
+}

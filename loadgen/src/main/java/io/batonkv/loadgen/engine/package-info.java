@@ -1,0 +1,10 @@
+/**
+ * Puts load on sessions and counts what happens. A {@link io.batonkv.loadgen.engine.Driver} and all
+ * that it owns run on one loop, and know time only through it, so they run the same in virtual
+ * time. Drivers share only an {@link io.batonkv.loadgen.engine.Experiment}, which takes no locks.
+ * Once the pools have grown, an operation allocates nothing.
+ */
+@NullMarked
+package io.batonkv.loadgen.engine;
+
+import org.jspecify.annotations.NullMarked;

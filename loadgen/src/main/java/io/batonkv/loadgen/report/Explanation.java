@@ -1,0 +1,82 @@
+package io.batonkv.loadgen.report;
+
+import io.batonkv.server.cli.support.Printable;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A verified closed-loop result in plain words, for someone who has just met Baton. */
+public final class Explanation {
+  private static final int WIDTH = 96;
+
+  private Explanation() {}
+
+  public static String of(Result result) {
+    return Stream.of(speed(result), fabric(result), checks(result))
+            .map(Explanation::wrap)
+            .collect(Collectors.joining("\n"))
+        + "\n"
+        + nextSteps(result.setup());
+  }
+
+  private static String speed(Result result) {
+    Result.Setup setup = result.setup();
+    return String.format(
+        Locale.ROOT,
+        "A node ran inside this process with %,d keys, and %,d clients each kept %,d operations in"
+            + " flight against it (%s). Together they did %,.0f operations a second. Half were"
+            + " answered within %s, and 99 in 100 within %s. %s",
+        setup.keys(),
+        setup.clients(),
+        setup.depth(),
+        setup.mix(),
+        result.opsPerSecond(),
+        TableReport.time(result.latency().p50()),
+        TableReport.time(result.latency().p99()),
+        setup.figure() == Figure.EMULATED
+            ? "Software stood in for the hardware, so these speeds say nothing about a real NIC."
+            : "Node and clients shared this machine's cores, so this is a taste, not a benchmark.");
+  }
+
+  private static String fabric(Result result) {
+    Result.Gets gets = result.gets();
+    String chosen =
+        "The fabric was " + result.setup().fabric() + ": " + result.setup().whyThisFabric() + ". ";
+    if (gets.reads() == 0) {
+      return chosen
+          + "Every GET was a request that the node's CPU had to answer. On rdma a client reads the"
+          + " node's memory itself, with a one-sided READ.";
+    }
+    return chosen
+        + String.format(
+            Locale.ROOT,
+            "%.1f%% of GETs were one-sided: the client read the node's memory itself, at %.2f READs"
+                + " per GET, and the node's code took no part.",
+            100 * gets.oneSidedShare(),
+            gets.readsPerGet());
+  }
+
+  private static String checks(Result result) {
+    return result.faults().any()
+        ? "Some operations failed or gave a wrong answer, which should never happen here. The table"
+            + " has an example."
+        : "Every answer was checked. None was torn, stale, missing or another key's.";
+  }
+
+  private static String nextSteps(Result.Setup setup) {
+    String rdma =
+        """
+        To try rdma with no RDMA hardware, run the same in a small virtual machine:
+          scripts/softroce scripts/baton-loadgen demo
+        """;
+    return (setup.fabric().equals("rdma") ? "" : rdma)
+        + """
+        To choose the load yourself:
+          scripts/baton-loadgen run --workload a --clients 100 --verify
+        """;
+  }
+
+  private static String wrap(String paragraph) {
+    return Printable.text(paragraph).replaceAll("(.{1," + WIDTH + "})(?: +|$)", "$1\n");
+  }
+}

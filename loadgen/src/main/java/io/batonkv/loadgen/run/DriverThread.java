@@ -1,0 +1,124 @@
+package io.batonkv.loadgen.run;
+
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Experiment;
+import io.batonkv.loadgen.engine.Share;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A loop thread with its links and its driver. Called from outside that thread. */
+final class DriverThread implements AutoCloseable {
+  /** Places cost 16 bytes each, and one process here stands in for thousands. */
+  private static final int PLACES_IN_ALL = 1 << 22;
+
+  private static final int PLACES_PER_LINK = 1 << 16;
+
+  private final LoopThread thread;
+  private final Dialer dialer;
+  private final List<Session> sessions;
+  private final Driver driver;
+  private final int clients;
+
+  DriverThread(
+      RunSettings settings, List<InetSocketAddress> nodes, Experiment experiment, Share share) {
+    clients = settings.plan().clients();
+    int links = share.count(clients);
+    thread = new LoopThread("baton-loadgen-" + share.index());
+    dialer =
+        new Dialer(
+            thread,
+            new DialSettings(settings.fabric(), settings.secret(), settings.timeout(), links));
+    Connector connector = dialer.to(nodes);
+    int places = Integer.highestOneBit(Math.min(PLACES_PER_LINK, PLACES_IN_ALL / clients));
+    SessionSettings each = new SessionSettings(settings.timeout(), places);
+    sessions =
+        Stream.generate(() -> new Session(thread.loop(), connector, each)).limit(links).toList();
+    driver = new Driver(thread.loop(), sessions, experiment, share);
+  }
+
+  /** Connects every link, and adds each to the count of all threads. Fails with the first. */
+  CompletableFuture<@Nullable Void> connect(AtomicInteger connected) {
+    return onLoop(
+        () -> {
+          CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
+          AtomicInteger left = new AtomicInteger(sessions.size());
+          for (Session session : sessions) {
+            session.connect(
+                failure -> {
+                  if (failure != null) {
+                    done.completeExceptionally(notConnected(connected.get(), failure.message()));
+                    return;
+                  }
+                  connected.incrementAndGet();
+                  if (left.decrementAndGet() == 0) {
+                    done.complete(null);
+                  }
+                });
+          }
+          return done;
+        });
+  }
+
+  private IOException notConnected(int connected, String why) {
+    return new IOException(
+        connected == 0
+            ? why
+            : String.format(Locale.ROOT, "after %,d of %,d links: %s", connected, clients, why));
+  }
+
+  CompletableFuture<List<Route>> routes() {
+    return onLoop(
+        () -> CompletableFuture.completedFuture(sessions.stream().map(Session::route).toList()));
+  }
+
+  <T> CompletableFuture<T> start(Function<Driver, CompletableFuture<T>> stage) {
+    return onLoop(() -> stage.apply(driver));
+  }
+
+  long read(ToLongFunction<Driver> counter) {
+    AtomicLong value = new AtomicLong();
+    thread.await(() -> value.set(counter.applyAsLong(driver)));
+    return value.get();
+  }
+
+  /** Fails if the thread stops first, so that nobody waits for ever on a loop that has died. */
+  private <T> CompletableFuture<T> onLoop(Supplier<CompletableFuture<T>> work) {
+    CompletableFuture<T> stopped =
+        thread
+            .ended()
+            .thenCompose(
+                ended -> CompletableFuture.failedFuture(new IOException("the run was stopped")));
+    return CompletableFuture.completedFuture(work)
+        .thenComposeAsync(Supplier::get, thread)
+        .applyToEither(stopped, Function.identity());
+  }
+
+  @Override
+  public void close() {
+    try (thread;
+        dialer) {
+      thread.await(
+          () -> {
+            driver.stop();
+            sessions.forEach(Session::close);
+          });
+    }
+  }
+}

@@ -1,0 +1,45 @@
+package io.batonkv.loadgen.run;
+
+import io.batonkv.client.internal.region.Bucket;
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.region.RegionRecord;
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.table.Capacity;
+
+/** Fits a run's own node to its plan. */
+public final class NodeSizing {
+  private static final long MAX_REGION_BYTES = 1L << 30;
+
+  /** The table's files are sparse, so room that inserts never reach costs nothing. */
+  private static final long INSERT_ROOM_BYTES = 16L << 30;
+
+  private static final long MIN_DATA_BYTES = 64 << 20;
+
+  private NodeSizing() {}
+
+  /** A node on a free loopback port, in a temporary directory, with room for the plan's keys. */
+  public static NodeSettings.Builder fittedTo(Plan plan) {
+    return NodeSettings.builder().port(0).maxData(dataBytes(plan)).regionSize(regionBytes(plan));
+  }
+
+  private static long dataBytes(Plan plan) {
+    long entryBytes = Keys.BYTES + (long) plan.valueBytes() + Capacity.ENTRY_OVERHEAD_BYTES;
+    long room = plan.mix().insert() > 0 ? INSERT_ROOM_BYTES : MIN_DATA_BYTES;
+    return Math.min(RegionLayout.MAX_BYTES, 2 * entryBytes * plan.keys() + room);
+  }
+
+  /**
+   * Half of a region is buckets and half is records. With two buckets for each key few overflow,
+   * and with twice the records' size overwrites do not evict.
+   */
+  private static long regionBytes(Plan plan) {
+    int recordBytes = RegionRecord.sizeFor(Keys.BYTES, plan.valueBytes());
+    long halfPerKey =
+        2L * Math.max(Bucket.BYTES, recordBytes > RegionRecord.MAX_BYTES ? 0 : recordBytes);
+    long bytes = Math.min(MAX_REGION_BYTES, 2 * halfPerKey * plan.keys());
+    // Direct memory is limited to the heap's size unless the user says otherwise.
+    return Math.max(NodeSettings.MIN_SIZE, Math.min(bytes, Runtime.getRuntime().maxMemory() / 2));
+  }
+}

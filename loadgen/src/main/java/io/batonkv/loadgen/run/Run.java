@@ -1,0 +1,127 @@
+package io.batonkv.loadgen.run;
+
+import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Experiment;
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.engine.Share;
+import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.loadgen.report.Figure;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.transport.connect.Route;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+
+/** One run from start to end: connect every link, load the keys, warm up, measure. */
+public final class Run {
+  private final RunSettings settings;
+  private final Plan plan;
+  private final Progress progress;
+  private final List<DriverThread> threads = new ArrayList<>();
+
+  private Run(RunSettings settings, PrintWriter progress) {
+    this.settings = settings;
+    this.progress = new Progress(progress);
+    plan = settings.plan();
+  }
+
+  /** Leaves no thread, link or file behind, however it ends. */
+  public static Result execute(RunSettings settings, PrintWriter progress) throws Exception {
+    try (Teardown teardown = new Teardown()) {
+      return new Run(settings, progress).execute(teardown);
+    }
+  }
+
+  private Result execute(Teardown teardown) throws Exception {
+    NodeSettings ownNode = settings.ownNode();
+    List<InetSocketAddress> nodes =
+        ownNode == null ? settings.nodes() : List.of(start(ownNode, teardown));
+    Experiment experiment = new Experiment(plan);
+    for (int index = 0; index < settings.threads(); index++) {
+      Share share = new Share(index, settings.threads());
+      threads.add(teardown.open(() -> new DriverThread(settings, nodes, experiment, share)));
+    }
+    Route route = connect();
+    progress.say("loading %,d keys", plan.keys());
+    progress.await(
+        onAll(thread -> thread.start(Driver::load)),
+        () -> progress.say("loaded %,d of %,d keys", sum(Driver::keysLoaded), plan.keys()));
+    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
+    List<Tally> tallies =
+        progress.await(
+            onAll(thread -> thread.start(Driver::measure)),
+            () -> speedometer.show(sum(Driver::operations), sum(Driver::faults)));
+    return Tally.sum(plan, setup(route), tallies);
+  }
+
+  private InetSocketAddress start(NodeSettings node, Teardown teardown) throws Exception {
+    progress.say("starting a node of its own");
+    return teardown.open(() -> Node.start(node)).address();
+  }
+
+  private Route connect() throws IOException, ExecutionException, InterruptedException {
+    AtomicInteger connected = new AtomicInteger();
+    progress.await(
+        onAll(thread -> thread.connect(connected)),
+        () -> progress.say("connected %,d of %,d links", connected.get(), plan.clients()));
+    Route route = oneRoute();
+    progress.say("connected to %s on %s: %s", route.node(), route.fabric(), route.reason());
+    return route;
+  }
+
+  /** With {@code auto}, late links can fall back when early ones have used up a device. */
+  private Route oneRoute() throws IOException, ExecutionException, InterruptedException {
+    List<Route> routes =
+        progress.await(onAll(DriverThread::routes), () -> {}).stream()
+            .flatMap(List::stream)
+            .toList();
+    Route first = routes.get(0);
+    for (Route other : routes) {
+      if (!other.fabric().equals(first.fabric()) || !other.node().equals(first.node())) {
+        throw new IOException(
+            "links went different ways, to "
+                + describe(first)
+                + " and to "
+                + describe(other)
+                + ": name one with --nodes and --fabric");
+      }
+    }
+    return first;
+  }
+
+  private static String describe(Route route) {
+    return route.node() + " on " + route.fabric() + " (" + route.reason() + ")";
+  }
+
+  private Result.Setup setup(Route route) {
+    return new Result.Setup(
+        route.fabric(),
+        route.reason(),
+        route.emulated() || settings.emulatedHost() ? Figure.EMULATED : Figure.MEASURED,
+        settings.workload(),
+        plan.mix().describe(),
+        plan.distribution().label(),
+        plan.keys(),
+        plan.valueBytes(),
+        plan.clients(),
+        plan.depth(),
+        plan.verify());
+  }
+
+  private <T> List<CompletableFuture<T>> onAll(Function<DriverThread, CompletableFuture<T>> work) {
+    return threads.stream().map(work).toList();
+  }
+
+  private long sum(ToLongFunction<Driver> counter) {
+    return threads.stream().mapToLong(thread -> thread.read(counter)).sum();
+  }
+}

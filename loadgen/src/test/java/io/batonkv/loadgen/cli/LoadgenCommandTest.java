@@ -1,0 +1,95 @@
+package io.batonkv.loadgen.cli;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.cli.ChildProcess;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The command as users meet it, in child processes. */
+@Timeout(120)
+class LoadgenCommandTest {
+  @TempDir Path directory;
+
+  @Test
+  void theDemoRunsExplainsItselfAndLeavesNothingBehind() throws Exception {
+    try (ChildProcess demo = loadgen("demo")) {
+      String out = demo.assertExits(0).out();
+      assertTrue(out.contains("verify      0 failures\n"), out);
+      assertTrue(out.contains("The fabric was "), out);
+      assertFalse(demo.err().contains("WARN"), demo.err());
+    }
+    assertNoTemporaryFiles();
+  }
+
+  @Test
+  void aSignalRemovesTheRunsOwnNodeQuietly() throws Exception {
+    try (ChildProcess run = loadgen("run --keys 100 --clients 3 --warmup 0 --duration 1h")) {
+      run.awaitOutput("measuring");
+      run.terminate().assertExits(143);
+      assertEquals("", run.out());
+      assertTrue(run.err().lines().reduce("", (a, b) -> b).contains("measuring"), run.err());
+    }
+    assertNoTemporaryFiles();
+  }
+
+  @Test
+  void aKeyDeletedBehindItsBackFailsAVerifiedRun() throws Exception {
+    NodeSettings settings = NodeSettings.builder().port(0).fabrics(List.of("tcp")).build();
+    try (Node node = Node.start(settings);
+        BatonClient other = BatonClient.connect("127.0.0.1:" + node.port());
+        ChildProcess run =
+            loadgen(
+                "run --workload c --keys 1 --clients 5 --threads 2 --warmup 0 --duration 2s --verify"
+                    + " --json out.json --nodes 127.0.0.1:"
+                    + node.port())) {
+      while (!other.delete(Keys.name(0).getBytes(StandardCharsets.US_ASCII))) {
+        Thread.sleep(5);
+      }
+      assertTrue(run.assertExits(1).out().contains("user000000000000 is missing"), run.out());
+      String json = Files.readString(directory.resolve("out.json"));
+      assertTrue(json.matches("(?s).*\"errors\": 0,.*\"verifyFailures\": [1-9].*"), json);
+    }
+  }
+
+  @Test
+  void anUnreachableNodeIsNamed() throws Exception {
+    try (Socket notListening = new Socket()) {
+      notListening.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+      String nobody = "127.0.0.1:" + notListening.getLocalPort();
+      try (ChildProcess run = loadgen("run --clients 100 --nodes " + nobody)) {
+        run.assertExits(3);
+        String last = run.err().lines().reduce("", (a, b) -> b);
+        assertTrue(last.startsWith("baton-loadgen: cannot connect to " + nobody), run.err());
+      }
+    }
+  }
+
+  private ChildProcess loadgen(String args) throws IOException {
+    return new ChildProcess(Loadgen.class, directory, Map.of(), args.split(" ", -1));
+  }
+
+  private void assertNoTemporaryFiles() throws IOException {
+    try (Stream<Path> left = Files.list(directory.resolve("tmp"))) {
+      // Loading Chronicle makes an empty directory of this name, which all its users share.
+      assertEquals(List.of(), left.filter(file -> !file.endsWith("target")).toList());
+    }
+  }
+}

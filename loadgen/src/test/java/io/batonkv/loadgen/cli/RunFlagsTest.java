@@ -1,0 +1,98 @@
+package io.batonkv.loadgen.cli;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.run.RunSettings;
+import io.batonkv.loadgen.workload.Distribution;
+import io.batonkv.server.cli.support.Commands;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class RunFlagsTest {
+  @TempDir Path directory;
+
+  @Test
+  void aFileBeatsTheDefaultsAndFlagsBeatTheFile() throws IOException {
+    String file =
+        Files.writeString(directory.resolve("w"), "recordcount=5\noperationcount=7\ntarget=9")
+            .toString();
+    Plan filed = settings(Defaults.HOST, "--workload", file).plan();
+    assertEquals(5, filed.keys());
+    assertEquals(1000, filed.valueBytes());
+    assertEquals(7, filed.operations());
+    assertEquals(Plan.UNLIMITED, filed.durationNs());
+    assertEquals(9, filed.rate());
+
+    Plan flagged =
+        settings(
+                Defaults.HOST,
+                "--keys=6",
+                "--value-size=0",
+                "--duration=1s",
+                "--rate=10",
+                "--distribution=Latest",
+                "--workload",
+                file)
+            .plan();
+    assertEquals(6, flagged.keys());
+    assertEquals(0, flagged.valueBytes());
+    assertEquals(Plan.UNLIMITED, flagged.operations());
+    assertEquals(1_000_000_000, flagged.durationNs());
+    assertEquals(10, flagged.rate());
+    assertEquals(Distribution.LATEST, flagged.distribution());
+  }
+
+  @Test
+  void fewerKeysAreLoadedInTheGuestAndWhenValuesAreLarge() {
+    assertEquals(100_000, settings(Defaults.HOST).plan().keys());
+    assertEquals(10_000, settings(Defaults.GUEST).plan().keys());
+    assertEquals(256, settings(Defaults.HOST, "--value-size=1m").plan().keys());
+  }
+
+  @Test
+  void noThreadIsLeftWithoutALink() {
+    assertEquals(3, settings(Defaults.HOST, "--threads=8", "--clients=3").threads());
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "--clients 0|--clients: 0 is out of range",
+        "--duration 10|--duration: '10' is not a duration",
+        "--value-size 17m|over the most, 16,777,216",
+        "--workload e|range scans",
+        "--fabric model|there is no fabric 'model'",
+        "--nodes 127.0.0.1:0|not a node's address",
+        "--nodes 127.0.0.1 --workers 2|for a run's own node",
+        "--region-size 1k|--region-size is 1024 bytes",
+        "--clients 100000 --value-size 16m|over half the heap",
+        "--json no/such/directory/out.json|--json: cannot write",
+        "--verfy|the nearest is --verify"
+      })
+  void wrongUsageIsOneLineWithTheCause(String args, String cause) {
+    StringWriter err = new StringWriter();
+    int status =
+        Commands.execute(
+            Loadgen.parser(new Loadgen()).setErr(new PrintWriter(err)),
+            ("run " + args).split(" ", -1));
+    assertEquals(2, status, err::toString);
+    assertEquals(1, err.toString().lines().count(), err::toString);
+    assertTrue(err.toString().contains(cause), err::toString);
+  }
+
+  private static RunSettings settings(Defaults defaults, String... args) {
+    RunFlags flags = new RunFlags();
+    Loadgen.parser(flags).parseArgs(args);
+    return flags.settings(defaults);
+  }
+}
