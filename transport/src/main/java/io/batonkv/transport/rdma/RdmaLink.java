@@ -205,7 +205,10 @@ final class RdmaLink implements Link, OneSided {
 
   void onCompletion(IbvWC completion) {
     if (completion.getStatus() != Failures.SUCCESS) {
-      fail(Failures.ofCompletion(completion.getStatus()));
+      // A connection that fails flushes its receives, but only the event that follows says why.
+      if (opening == null) {
+        fail(Failures.ofCompletion(completion.getStatus()));
+      }
       return;
     }
     // The peer's first message can overtake the connection manager's news of the connection.

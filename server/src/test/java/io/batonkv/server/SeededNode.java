@@ -1,0 +1,105 @@
+package io.batonkv.server;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static org.junit.jupiter.api.Assertions.assertNull;
+
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.server.region.Region;
+import io.batonkv.server.region.RegionWriter;
+import io.batonkv.server.store.Entries;
+import io.batonkv.server.store.Store;
+import io.batonkv.server.store.StoreSettings;
+import io.batonkv.server.store.Tally;
+import io.batonkv.server.table.Capacity;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.worker.Worker;
+import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.DialException;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.SeededWire;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The node's own workers, tables and region, with real sessions as clients, all on a {@link
+ * SeededWire}.
+ */
+final class SeededNode implements AutoCloseable {
+  static final long LEASE_NS = MILLISECONDS.toNanos(500);
+  static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+  final SeededWire wire;
+  final Region region;
+  final Tally tally = new Tally();
+
+  /** The client's and the node's end of each link that was made. */
+  final List<SeededWire.End[]> links = new ArrayList<>();
+
+  boolean reachable = true;
+  private final List<Worker> workers = new ArrayList<>();
+  private final List<Table> tables = new ArrayList<>();
+
+  SeededNode(long seed, long regionBytes, int workerCount, Path scratch) throws IOException {
+    wire = new SeededWire(seed);
+    region = new Region(new RegionMemory(regionBytes), new RegionLayout(regionBytes, seed), 1);
+    wire.expose(region.memory());
+    Capacity capacity = new Capacity(64 << 20);
+    StoreSettings settings =
+        new StoreSettings(workerCount, capacity.maxBytes(), LEASE_NS, region.epoch());
+    for (int i = 0; i < workerCount; i++) {
+      tables.add(Table.create(scratch, i, workerCount, capacity));
+      RegionWriter writer =
+          new RegionWriter(region, i, workerCount, () -> tally.add(Tally.Event.REGION_EVICTIONS));
+      Store store =
+          new Store(new Entries(tables.get(i), writer, this::nowMs, tally), i, settings, tally);
+      workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount));
+    }
+  }
+
+  long nowMs() {
+    return 1_000_000 + NANOSECONDS.toMillis(wire.loop.nowNs());
+  }
+
+  Session connect() {
+    Session session = new Session(wire.loop, this::dial, new SessionSettings(TIMEOUT, 256));
+    session.connect(failure -> assertNull(failure));
+    return session;
+  }
+
+  boolean step() {
+    int errands = workers.stream().mapToInt(Worker::poll).sum();
+    return wire.step() || errands > 0;
+  }
+
+  void settle() {
+    for (int quiet = 0; quiet < 2; ) {
+      quiet = step() ? 0 : quiet + 1;
+    }
+  }
+
+  @Override
+  public void close() {
+    tables.forEach(Table::close);
+  }
+
+  private CompletableFuture<Connection> dial() {
+    if (!reachable) {
+      return CompletableFuture.failedFuture(
+          new DialException(DialException.Reason.UNREACHABLE, "it is down"));
+    }
+    SeededWire.End[] link = wire.connect();
+    workers.get(links.size() % workers.size()).serve(link[1]);
+    links.add(link);
+    return CompletableFuture.completedFuture(
+        new Connection(
+            link[0], new Route("the node", "memory", "", true), region.layout().encode()));
+  }
+}

@@ -1,0 +1,272 @@
+package io.batonkv.transport.connect;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.Probe;
+import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.tcp.TcpListener;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class HandshakeTest {
+  private static final Secret SECRET = Secret.of("sixteen bytes ok".getBytes(UTF_8));
+  private static final InetSocketAddress ANY_PORT =
+      new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+
+  private final LoopThread thread = new LoopThread("test");
+  private final BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
+  private Acceptor acceptor;
+
+  @BeforeEach
+  void takePort() throws IOException {
+    acceptor = new Acceptor(ANY_PORT);
+  }
+
+  @AfterEach
+  void stop() {
+    acceptor.close();
+    thread.close();
+  }
+
+  @Test
+  void autoSaysWhichFabricAndWhy() throws Exception {
+    serve(SECRET, new TcpListener());
+    Connection made =
+        dial("auto", Secret.of("sixteen bytes ok\r\n".getBytes(UTF_8)), acceptor.address());
+
+    assertEquals("tcp", made.route().fabric());
+    assertEquals("the node does not offer rdma: it has no device", made.route().reason());
+    assertEquals("hello", UTF_8.decode(made.greeting()).toString());
+  }
+
+  @Test
+  void aNamedFabricNeverFallsBack() {
+    serve(SECRET, new TcpListener());
+    assertRefused(
+        DialException.Reason.FABRIC, "does not offer rdma: it has no device", "rdma", SECRET);
+  }
+
+  @Test
+  void autoPassesOverAFabricThatIsOfferedButFails() throws Exception {
+    serve(SECRET, new Unusable(), new TcpListener());
+    Route route = dial("auto", SECRET, acceptor.address()).route();
+
+    assertEquals("tcp", route.fabric());
+    assertTrue(route.reason().startsWith("rdma is unavailable: "), route.reason());
+  }
+
+  @Test
+  void aWrongOrMissingSecretGetsNoLink() {
+    serve(SECRET, new TcpListener());
+    assertRefused(
+        DialException.Reason.SECRET,
+        "secret is not the node's",
+        "tcp",
+        Secret.of("another 16 bytes".getBytes(UTF_8)));
+    assertRefused(DialException.Reason.SECRET, "requires a secret", "tcp", Secret.NONE);
+  }
+
+  @Test
+  void aClientWithASecretRefusesANodeWithout() {
+    serve(Secret.NONE, new TcpListener());
+    assertRefused(DialException.Reason.SECRET, "started without one", "tcp", SECRET);
+  }
+
+  @Test
+  void aNodeThatOnlyPretendsToKnowTheSecretIsRefused() throws Exception {
+    byte[] script =
+        concat(
+            message(Exchange.VERSION, Exchange.CHALLENGE, new Fields().add(new byte[16]).toBytes()),
+            message(
+                Exchange.VERSION,
+                Exchange.WELCOME,
+                new Fields().add(new byte[32]).add("").toBytes()));
+    assertEquals(DialException.Reason.SECRET, dialImpostor(script).reason());
+  }
+
+  @Test
+  void aClientNamesANewerNodeOrAStranger() throws Exception {
+    String newer = dialImpostor(message(7, Exchange.CHALLENGE, new byte[0])).getMessage();
+    assertTrue(newer.contains("protocol version 7 and this side version 1"), newer);
+    String stranger = dialImpostor("HTTP/1.1 400 Bad Request\r\n".getBytes(UTF_8)).getMessage();
+    assertTrue(stranger.contains("does not speak Baton's protocol"), stranger);
+  }
+
+  @Test
+  void aNodeTellsAPeerWhatWasWrongAndCarriesOn() throws Exception {
+    serve(SECRET, new TcpListener());
+    assertTrue(answerTo(message(7, Exchange.HELLO, new byte[0])).contains("protocol version 7"));
+    assertTrue(answerTo(message(1, Exchange.CHOICE, new byte[0])).contains("malformed"));
+    assertTrue(
+        answerTo(Arrays.copyOf(message(1, Exchange.HELLO, new byte[60_000]), 10))
+            .contains("60000 bytes"));
+    assertEquals("", answerTo(message(1, Exchange.HELLO, new byte[] {9, 9})));
+
+    assertTrue(accepted.isEmpty());
+    assertEquals("tcp", dial("tcp", SECRET, acceptor.address()).route().fabric());
+  }
+
+  @Test
+  void aNodeThatNeverAnswersFailsByTheDeadline() {
+    DialSettings settings = new DialSettings("tcp", SECRET, Duration.ofMillis(100), 1);
+    Throwable failure =
+        assertThrows(ExecutionException.class, () -> dial(settings, acceptor.address())).getCause();
+    assertTrue(
+        failure.getMessage().endsWith("no answer within the time-out"), failure.getMessage());
+  }
+
+  @Test
+  void nodesAreTriedInOrder() throws Exception {
+    serve(SECRET, new TcpListener());
+    Acceptor gone = new Acceptor(ANY_PORT);
+    gone.close();
+
+    assertEquals(
+        Endpoints.describe(acceptor.address()),
+        dial("tcp", SECRET, gone.address(), acceptor.address()).route().node());
+  }
+
+  @Test
+  void aTakenPortIsNamed() {
+    String message =
+        assertThrows(IOException.class, () -> new Acceptor(acceptor.address())).getMessage();
+    assertTrue(
+        message.contains(acceptor.address().getPort() + ": Address already in use"), message);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "a:", "a:0", "a:65536", "a:1,", "a b:1", "::1", "http://a:1"})
+  void badAddressesAreRefused(String list) {
+    assertThrows(IllegalArgumentException.class, () -> NodeAddresses.parse(list));
+  }
+
+  @Test
+  void addressesMayHaveSpacesBracketsOrNoPort() {
+    assertEquals(
+        List.of("a:1", "[::1]:2", "b:7400"),
+        NodeAddresses.parse(" a:1, [::1]:2 ,b").stream().map(Endpoints::describe).toList());
+  }
+
+  private void serve(Secret secret, FabricListener... fabrics) {
+    Service.Owner owner = new Service.Owner(thread, link -> accepted.add(new Probe(link)));
+    acceptor.serve(
+        new Service(
+            secret,
+            List.of(fabrics),
+            Map.of("rdma", "it has no device"),
+            UTF_8.encode("hello"),
+            () -> owner));
+  }
+
+  private Connection dial(String fabric, Secret secret, InetSocketAddress... nodes)
+      throws Exception {
+    return dial(new DialSettings(fabric, secret, Rig.PATIENCE, 1), nodes);
+  }
+
+  private Connection dial(DialSettings settings, InetSocketAddress... nodes) throws Exception {
+    try (Dialer dialer = new Dialer(thread, settings)) {
+      return Rig.await(
+          CompletableFuture.completedFuture(dialer.to(List.of(nodes)))
+              .thenComposeAsync(Connector::connect, thread));
+    }
+  }
+
+  private void assertRefused(
+      DialException.Reason reason, String words, String fabric, Secret secret) {
+    DialException refusal = refusalBy(acceptor.address(), fabric, secret);
+    assertEquals(reason, refusal.reason());
+    assertTrue(refusal.getMessage().contains(words), refusal.getMessage());
+    assertTrue(accepted.isEmpty());
+  }
+
+  private DialException refusalBy(InetSocketAddress node, String fabric, Secret secret) {
+    return (DialException)
+        assertThrows(ExecutionException.class, () -> dial(fabric, secret, node)).getCause();
+  }
+
+  private DialException dialImpostor(byte[] script) throws Exception {
+    try (ServerSocket impostor = new ServerSocket(0, 1, ANY_PORT.getAddress())) {
+      CompletableFuture<DialException> refusal =
+          CompletableFuture.supplyAsync(
+              () -> refusalBy((InetSocketAddress) impostor.getLocalSocketAddress(), "tcp", SECRET));
+      try (Socket client = impostor.accept()) {
+        client.getOutputStream().write(script);
+        return Rig.await(refusal);
+      }
+    }
+  }
+
+  private String answerTo(byte[] bytes) throws IOException {
+    try (Socket socket = new Socket(ANY_PORT.getAddress(), acceptor.address().getPort())) {
+      socket.getOutputStream().write(bytes);
+      return new String(socket.getInputStream().readAllBytes(), UTF_8);
+    }
+  }
+
+  private static byte[] message(int version, short type, byte[] body) {
+    byte[] bytes = new byte[10 + body.length];
+    ByteBuffer.wrap(bytes)
+        .order(LITTLE_ENDIAN)
+        .put("BATN".getBytes(UTF_8))
+        .putShort((short) version)
+        .putShort(type)
+        .putShort((short) body.length)
+        .put(body);
+    return bytes;
+  }
+
+  private static byte[] concat(byte[] first, byte[] second) {
+    byte[] both = Arrays.copyOf(first, first.length + second.length);
+    System.arraycopy(second, 0, both, first.length, second.length);
+    return both;
+  }
+
+  /** Offers rdma on loopback, where it works on no host. */
+  private static final class Unusable implements FabricListener {
+    @Override
+    public String name() {
+      return "rdma";
+    }
+
+    @Override
+    public byte[] offer() {
+      return new byte[] {127, 0, 0, 1, 9, 0};
+    }
+
+    @Override
+    public void accept(
+        ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
+        throws IOException {
+      throw new IOException("not here");
+    }
+
+    @Override
+    public void close() {}
+  }
+}

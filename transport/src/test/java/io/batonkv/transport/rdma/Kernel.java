@@ -1,0 +1,31 @@
+package io.batonkv.transport.rdma;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The kernel's own counts, which owe nothing to Baton's. */
+public final class Kernel {
+  private Kernel() {}
+
+  public static long queuePairs() throws IOException {
+    return rdma("resource", "show", "qp").lines().filter(line -> line.contains("type RC")).count();
+  }
+
+  /** Soft-RoCE counts these; a device that does not gives zero. */
+  public static long sendsReceived() throws IOException {
+    return Pattern.compile("rdma_recvs (\\d+)")
+        .matcher(rdma("statistic", "show"))
+        .results()
+        .mapToLong(count -> Long.parseLong(count.group(1)))
+        .sum();
+  }
+
+  private static String rdma(String... arguments) throws IOException {
+    List<String> command = Stream.concat(Stream.of("rdma"), Stream.of(arguments)).toList();
+    return new String(new ProcessBuilder(command).start().getInputStream().readAllBytes(), UTF_8);
+  }
+}

@@ -1,0 +1,179 @@
+package io.batonkv.transport.rdma;
+
+import static io.batonkv.transport.fabric.Rig.await;
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.FabricDialer;
+import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Probe;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Dials a listener with the handshake left out or altered. */
+@Tag("rdma")
+class RdmaAdmissionTest {
+  private final RegionMemory region = new RegionMemory(4096);
+  private final LoopThread thread = new LoopThread("test");
+  private final RdmaDialer dialer = new RdmaDialer(thread, 1);
+  private final BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
+  private RdmaListener listener;
+  private volatile byte[] regionKeys;
+
+  @BeforeEach
+  void listen() throws IOException {
+    listener = new RdmaListener(List.of(), 0, region);
+  }
+
+  @AfterEach
+  void stop() {
+    dialer.close();
+    listener.close();
+    thread.close();
+  }
+
+  @Test
+  void aPeerThatMadeNoHandshakeGetsNoQueuePair() {
+    assertFailsWith("was rejected by", dial(listener.offer(), false));
+    assertTrue(accepted.isEmpty());
+  }
+
+  @Test
+  void aPortWithNoListenerRejectsTheConnection() {
+    InetSocketAddress closed = new InetSocketAddress(listener.addresses().get(0).getAddress(), 9);
+    assertFailsWith("was rejected by", dial(WireAddress.encode(List.of(closed)), false));
+  }
+
+  @Test
+  void anAddressThatNoDeviceReachesIsNamed() {
+    assertFailsWith(
+        "cannot resolve the RDMA address 240.0.0.1:9",
+        dial(WireAddress.encode(List.of(unreachable())), false));
+  }
+
+  @Test
+  void theNextAddressIsTriedWhenOneCannotBeResolved() throws Exception {
+    await(dial(WireAddress.encode(List.of(unreachable(), listener.addresses().get(0))), true));
+    assertNotNull(Rig.take(accepted));
+  }
+
+  @Test
+  void aClientCannotWriteToTheRegion() throws Exception {
+    Probe client = await(dial(listener.offer(), true));
+    RegionKeys keys = RegionKeys.decode(ByteBuffer.wrap(regionKeys).order(LITTLE_ENDIAN));
+    thread.await(
+        () -> {
+          OneSided memory = client.link.oneSided();
+          Slice slice = memory.take(8);
+          slice.bytes().putLong(0, -1);
+          memory.write(slice, 8, keys.addressOf(0), keys.keyOf(0), (done, token) -> {}, 0);
+        });
+
+    assertNotNull(await(client.closed));
+    assertEquals(0, region.pieceAt(0).getLong(0));
+  }
+
+  @Test
+  void listeningOnLoopbackListsTheUsableAddresses() {
+    IOException refused =
+        assertThrows(
+            IOException.class,
+            () -> new RdmaListener(List.of(InetAddress.getLoopbackAddress()), 0, region));
+    String usable =
+        listener.addresses().stream()
+            .map(InetSocketAddress::getHostString)
+            .collect(Collectors.joining(", "));
+    assertEquals(
+        "127.0.0.1 belongs to no RDMA device; the usable addresses are " + usable,
+        refused.getMessage());
+  }
+
+  @Test
+  void aTakenPortIsNamed() {
+    InetSocketAddress taken = listener.addresses().get(0);
+    IOException refused =
+        assertThrows(
+            IOException.class,
+            () -> new RdmaListener(List.of(taken.getAddress()), taken.getPort(), region));
+    assertTrue(refused.getMessage().contains(Endpoints.describe(taken)), refused.getMessage());
+  }
+
+  /** In the reserved range, which no network routes. */
+  private static InetSocketAddress unreachable() {
+    return new InetSocketAddress("240.0.0.1", 9);
+  }
+
+  private static void assertFailsWith(String words, CompletableFuture<Probe> dial) {
+    String message =
+        assertThrows(ExecutionException.class, () -> await(dial)).getCause().getMessage();
+    assertTrue(message.contains(words), message);
+  }
+
+  private CompletableFuture<Probe> dial(byte[] offer, boolean declare) {
+    CompletableFuture<Link> link = new CompletableFuture<>();
+    CompletableFuture<Probe> probe = link.thenApply(Probe::new);
+    thread.execute(
+        () ->
+            dialer.dial(ByteBuffer.wrap(offer).order(LITTLE_ENDIAN), new Shortcut(declare), link));
+    return probe;
+  }
+
+  /** Passes the request straight to the listener, or to no one. */
+  private final class Shortcut implements FabricDialer.Negotiation, FabricListener.Applicant {
+    private final boolean declare;
+
+    Shortcut(boolean declare) {
+      this.declare = declare;
+    }
+
+    @Override
+    public CompletableFuture<ByteBuffer> request(byte[] request) {
+      regionKeys = new byte[0];
+      try {
+        if (declare) {
+          listener.accept(
+              ByteBuffer.wrap(request).order(LITTLE_ENDIAN),
+              this,
+              thread,
+              link -> accepted.add(new Probe(link)));
+        }
+      } catch (IOException e) {
+        return CompletableFuture.failedFuture(e);
+      }
+      return CompletableFuture.completedFuture(ByteBuffer.wrap(regionKeys).order(LITTLE_ENDIAN));
+    }
+
+    @Override
+    public void answer(byte[] answer) {
+      regionKeys = answer;
+    }
+
+    @Override
+    public SocketChannel takeSocket() {
+      throw new AssertionError("rdma does not keep the handshake's socket");
+    }
+  }
+}
