@@ -12,7 +12,6 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "baton-loadgen",
     description = "Puts load on Baton, checks the answers and reports the speed.",
-    mixinStandardHelpOptions = true,
     versionProvider = Commands.Version.class,
     scope = ScopeType.INHERIT,
     sortOptions = false,

@@ -57,9 +57,11 @@ public final class Tally {
     long[] opsByClient =
         tallies.stream().flatMapToLong(tally -> Arrays.stream(tally.opsByClient)).toArray();
     long ops = Arrays.stream(opsByClient).sum();
+    // Operations left over from the warm-up can swell ops, so those never started are checked too.
+    long shortfall = Math.max(sum.due - ops, sum.unsent);
     // One operation on each driver may be cut off by the end, however slow the timetable.
     boolean kept =
-        sum.due - ops <= Math.max(tallies.size(), (long) (RATE_TOLERANCE * (double) sum.due));
+        shortfall <= Math.max(tallies.size(), (long) (RATE_TOLERANCE * (double) sum.due));
     return new Result(
         setup,
         sum.elapsedNs,

@@ -4,7 +4,7 @@ import java.util.Locale;
 
 /** What kind of evidence a result is. It goes wherever the numbers go. */
 public enum Figure {
-  MEASURED("on real hardware"),
+  MEASURED("in real time, with nothing emulated"),
   EMULATED("software stands in for hardware: this shows that it works, not how fast"),
   MODELLED("simulated in virtual time");
 

@@ -1,6 +1,7 @@
 package io.batonkv.loadgen.workload;
 
 import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.cli.support.UserFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -44,7 +45,7 @@ public record Workload(
               "workload e is range scans, and Baton's keys have no order: use a, b, c, d, f or"
                   + " write");
       default -> {
-        Path file = Path.of(nameOrFile);
+        Path file = UserFiles.path(nameOrFile);
         if (Files.notExists(file)) {
           throw new UsageException(
               "workload '" + nameOrFile + "' is not a, b, c, d, f or write, and is not a file");

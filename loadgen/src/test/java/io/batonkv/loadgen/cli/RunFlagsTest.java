@@ -63,6 +63,17 @@ class RunFlagsTest {
     assertEquals(3, settings(Defaults.HOST, "--threads=8", "--clients=3").threads());
   }
 
+  @Test
+  void helpListsEachFlagByItsPlainName() {
+    StringWriter out = new StringWriter();
+    assertEquals(
+        0,
+        Commands.execute(
+            Loadgen.parser(new Loadgen()).setOut(new PrintWriter(out)), "run", "--help"));
+    assertTrue(out.toString().contains("--clients=N"), out::toString);
+    assertTrue(out.toString().contains("-h, --help "), out::toString);
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

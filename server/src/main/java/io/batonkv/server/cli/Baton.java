@@ -12,7 +12,6 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "baton",
     description = "A key-value store on RDMA.",
-    mixinStandardHelpOptions = true,
     versionProvider = Commands.Version.class,
     scope = ScopeType.INHERIT,
     sortOptions = false,

@@ -8,6 +8,7 @@ import io.batonkv.server.cli.support.ExitStatus;
 import io.batonkv.server.cli.support.Logging;
 import io.batonkv.transport.fabric.Endpoints;
 import java.io.IOException;
+import java.net.InetSocketAddress;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
@@ -61,11 +62,18 @@ final class ServerCommand implements Callable<Integer> {
       String fabrics = String.join(",", node.fabrics());
       spec.commandLine()
           .getOut()
-          .println("baton ready on " + Endpoints.describe(node.address()) + " with " + fabrics);
+          .println("baton ready on " + numeric(node.address()) + " with " + fabrics);
       if (CompletableFuture.anyOf(node.failure(), stop).join() instanceof Throwable failure) {
         throw new IOException("the node stopped because a worker failed: " + failure, failure);
       }
       log.info("stopping");
     }
+  }
+
+  /** A name may resolve to another address for a client than the one that was bound. */
+  private static String numeric(InetSocketAddress address) {
+    return Endpoints.describe(
+        InetSocketAddress.createUnresolved(
+            address.getAddress().getHostAddress(), address.getPort()));
   }
 }

@@ -42,7 +42,7 @@ class BatonCommandTest {
     server =
         new ChildProcess(Baton.class, directory, Map.of(), "server", "--config=node.properties");
     server.awaitOutput(" with tcp\n");
-    address = server.out().replaceAll("(?s)baton ready on (\\S+) .*", "$1");
+    address = server.out().replaceAll("(?s).*:(\\d+) .*", "127.0.0.1:$1");
     client = BatonClient.builder().nodes(address).secret(bytes(SECRET)).connect();
   }
 
@@ -131,7 +131,7 @@ class BatonCommandTest {
   @Test
   void aTakenPortIsNamed() throws Exception {
     try (ChildProcess second = baton("server", "--port", address.replaceAll(".*:", ""))) {
-      second.assertFails(3, address);
+      second.assertFails(3, address.replaceAll(".*:", ":"));
     }
   }
 

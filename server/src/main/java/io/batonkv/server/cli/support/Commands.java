@@ -4,6 +4,7 @@ import java.io.OutputStream;
 import java.io.OutputStreamWriter;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -22,6 +23,7 @@ public final class Commands {
   /** A parser for the command and its subcommands, with results on stdout and errors on stderr. */
   public static CommandLine parser(Object command) {
     return new CommandLine(command)
+        .addMixin("help", new HelpFlags())
         // Keys and values are data: "@file" and "${name}" mean themselves.
         .setExpandAtFiles(false)
         .setInterpolateVariables(false)
@@ -31,6 +33,7 @@ public final class Commands {
         .setUsageHelpWidth(100)
         .setUsageHelpLongOptionsMaxWidth(28)
         .registerConverter(Duration.class, Durations::parse)
+        .registerConverter(Path.class, UserFiles::path)
         .registerConverter(Boolean.class, Commands::parseSwitch)
         .registerConverter(boolean.class, Commands::parseSwitch)
         .setOut(utf8(System.out))

@@ -83,7 +83,7 @@ public final class FlagDefaults implements IDefaultValueProvider {
       if (variable == null) {
         return Map.of();
       }
-      file = Path.of(variable.value());
+      file = variable.as(UserFiles::path);
     }
     return files.computeIfAbsent(file, path -> read(path, command));
   }

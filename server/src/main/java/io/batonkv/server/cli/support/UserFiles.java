@@ -5,6 +5,7 @@ import java.io.InputStream;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
@@ -15,6 +16,19 @@ public final class UserFiles {
   }
 
   private UserFiles() {}
+
+  /** An empty name is refused, since the JDK would take it for the current directory. */
+  public static Path path(String name) {
+    if (name.isEmpty()) {
+      throw new UsageException("the path is empty");
+    }
+    try {
+      return Path.of(name);
+    } catch (InvalidPathException e) {
+      throw new UsageException(
+          "'" + name + "' cannot be a path in this locale: use ASCII, or set LC_ALL=C.UTF-8", e);
+    }
+  }
 
   /**
    * Reads as a stream and never past the limit, so pipes work and an endless device does no harm.

@@ -98,6 +98,12 @@ class FlagDefaultsTest {
     assertTrue(err.toString().contains("the nearest is --port"), err::toString);
   }
 
+  @Test
+  void anEmptyPathIsRefused() {
+    assertEquals(2, run(Map.of(), "--config", ""));
+    assertEquals("sample: --config: the path is empty\n", err.toString());
+  }
+
   private String config(String text) throws IOException {
     return Files.writeString(directory.resolve("node.properties"), text).toString();
   }
