@@ -90,13 +90,12 @@ final class BlockingCall extends Submission {
     }
   }
 
-  @SuppressWarnings("ThreadPriorityCheck") // Yielding only spares a machine with too few cores.
   private void await() {
     long startNs = System.nanoTime();
     boolean interrupted = false;
     while (!done) {
       if (System.nanoTime() - startNs < SPIN_NS) {
-        Thread.yield();
+        Thread.onSpinWait();
       } else {
         LockSupport.park(this);
         interrupted |= Thread.interrupted();

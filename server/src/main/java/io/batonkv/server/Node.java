@@ -9,7 +9,6 @@ import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.FabricListener;
 import java.io.Closeable;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -154,13 +153,11 @@ public final class Node implements Closeable {
     return lease.plus(lease.dividedBy(DRIFT_DIVISOR));
   }
 
-  private static void sleepUntil(long deadlineNs) throws InterruptedIOException {
-    try {
-      NANOSECONDS.sleep(deadlineNs - System.nanoTime());
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new InterruptedIOException("interrupted while waiting for old read leases to end");
-    }
+  /** Ignores interrupts, and keeps them: stopping now would mean saving, which one would break. */
+  private static void sleepUntil(long deadlineNs) {
+    new CompletableFuture<Boolean>()
+        .completeOnTimeout(true, deadlineNs - System.nanoTime(), NANOSECONDS)
+        .join();
   }
 
   /** Stops everything, whatever fails, and returns the first failure. */

@@ -21,6 +21,19 @@ public final class ChildProcess implements AutoCloseable {
   /** The child's temporary files go to {@code directory/tmp}, where a test can look for them. */
   public ChildProcess(Class<?> main, Path directory, Map<String, String> variables, String... args)
       throws IOException {
+    this(jvm(main, directory, variables, args), directory);
+  }
+
+  /** Any command. Its output goes to files in the directory. */
+  public ChildProcess(ProcessBuilder command, Path directory) throws IOException {
+    out = Files.createTempFile(directory, "out", "");
+    err = Files.createTempFile(directory, "err", "");
+    process = command.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+  }
+
+  private static ProcessBuilder jvm(
+      Class<?> main, Path directory, Map<String, String> variables, String... args)
+      throws IOException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
@@ -30,8 +43,6 @@ public final class ChildProcess implements AutoCloseable {
     command.add("-Djava.io.tmpdir=" + Files.createDirectories(directory.resolve("tmp")));
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
     command.addAll(List.of(args));
-    out = Files.createTempFile(directory, "out", "");
-    err = Files.createTempFile(directory, "err", "");
     // The shell expands escapes, so that arguments reach the child whatever this JVM's locale is.
     command.addAll(
         0,
@@ -40,14 +51,14 @@ public final class ChildProcess implements AutoCloseable {
             "-c",
             "for a; do shift; set -- \"$@\" \"$(printf %b \"$a\")\"; done; exec \"$@\"",
             "sh"));
-    ProcessBuilder builder =
-        new ProcessBuilder(command)
-            .directory(directory.toFile())
-            .redirectOutput(out.toFile())
-            .redirectError(err.toFile());
+    ProcessBuilder builder = new ProcessBuilder(command).directory(directory.toFile());
     builder.environment().keySet().removeIf(name -> name.matches("BATON_.*|.*JAVA.*_OPTIONS"));
     builder.environment().putAll(variables);
-    process = builder.start();
+    return builder;
+  }
+
+  public long pid() {
+    return process.pid();
   }
 
   public ChildProcess input(byte[] bytes) throws IOException {

@@ -33,10 +33,13 @@ public final class LoopThread implements Executor, AutoCloseable {
   // machines, where one round trip outlasts the time.
   private static final long SPIN_NS = MICROSECONDS.toNanos(50);
   private static final int SPIN_PASSES = 128;
-  private static final int PASSES_PER_YIELD = 8;
+
   private static final int TASKS_PER_PASS = 64;
 
-  private final Loop loop;
+  /** One for all threads, so that their times can be compared. */
+  private static final long ORIGIN_NS = System.nanoTime();
+
+  private final Loop loop = new Loop(() -> System.nanoTime() - ORIGIN_NS);
   private final Selector selector;
   private final Thread thread;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
@@ -47,8 +50,7 @@ public final class LoopThread implements Executor, AutoCloseable {
   private volatile boolean closing;
 
   public LoopThread(String name) {
-    long originNs = System.nanoTime();
-    loop = new Loop(() -> System.nanoTime() - originNs);
+
     try {
       selector = Selector.open();
     } catch (IOException e) {
@@ -147,20 +149,20 @@ public final class LoopThread implements Executor, AutoCloseable {
     }
   }
 
-  @SuppressWarnings("ThreadPriorityCheck") // Yielding only spares a machine with too few cores.
+  // It never yields: beside a busy process, each yield would cost a whole time slice.
   private void spinAndSleep() throws IOException {
     int emptyPasses = 0;
     long idleSinceNs = 0;
     while (!closing) {
       if (doWork() > 0) {
         emptyPasses = 0;
-      } else if (++emptyPasses == PASSES_PER_YIELD) {
+      } else if (++emptyPasses == 1) {
         idleSinceNs = loop.nowNs();
       } else if (emptyPasses >= SPIN_PASSES && loop.nowNs() - idleSinceNs >= SPIN_NS) {
         sleep();
         emptyPasses = 0;
-      } else if (emptyPasses % PASSES_PER_YIELD == 0) {
-        Thread.yield();
+      } else {
+        Thread.onSpinWait();
       }
     }
   }

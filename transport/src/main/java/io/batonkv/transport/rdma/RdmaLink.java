@@ -299,7 +299,7 @@ final class RdmaLink implements Link, OneSided {
 
   private @Nullable PinnedSlice takeFrom(SlicePool pool) {
     try {
-      PinnedSlice slice = pool.take();
+      PinnedSlice slice = pool.take(this);
       if (slice == null) {
         pool.await(this);
       }

@@ -4,6 +4,7 @@ import com.ibm.disni.verbs.IbvMr;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,10 @@ final class SlicePool {
   private final int access;
   private final ArrayDeque<PinnedSlice> free = new ArrayDeque<>();
   private final Set<RdmaLink> waiting = new LinkedHashSet<>();
+
+  /** Those whose turn it is, until the next pass. */
+  private final Set<RdmaLink> woken = new HashSet<>();
+
   private int limit;
   private int count;
 
@@ -39,8 +44,15 @@ final class SlicePool {
     return limit;
   }
 
-  /** Returns null when all are out. Fails only if not even one slab can be registered. */
-  @Nullable PinnedSlice take() throws IOException {
+  /**
+   * Returns null when all are out, or are owed to links that have waited: a busy link would
+   * otherwise take each slice again as it gave it back. Fails only if not even one slab can be
+   * registered.
+   */
+  @Nullable PinnedSlice take(RdmaLink link) throws IOException {
+    if (!waiting.isEmpty() && !woken.contains(link)) {
+      return null;
+    }
     if (free.isEmpty() && count < limit) {
       try {
         grow();
@@ -77,14 +89,16 @@ final class SlicePool {
 
   /** Tells as many links as there are free slices, longest waiting first, to try again. */
   int wakeWaiters() {
-    int woken = 0;
-    while (!waiting.isEmpty() && woken < free.size()) {
+    if (!woken.isEmpty()) {
+      woken.clear();
+    }
+    while (!waiting.isEmpty() && woken.size() < free.size()) {
       RdmaLink link = waiting.iterator().next();
       waiting.remove(link);
+      woken.add(link);
       link.onWritable();
-      woken++;
     }
-    return woken;
+    return woken.size();
   }
 
   private void grow() throws IOException {

@@ -3,6 +3,8 @@ package io.batonkv.transport.rdma;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -12,7 +14,16 @@ public final class Kernel {
   private Kernel() {}
 
   public static long queuePairs() throws IOException {
-    return rdma("resource", "show", "qp").lines().filter(line -> line.contains("type RC")).count();
+    return queuePairsOf(ProcessHandle.current().pid());
+  }
+
+  public static long queuePairsOf(long pid) throws IOException {
+    // What the kernel calls a queue pair's pid is that of the thread which made it.
+    return Pattern.compile(" pid (\\d+) ")
+        .matcher(rdma("resource", "show", "qp"))
+        .results()
+        .filter(owner -> Files.exists(Path.of("/proc/" + pid + "/task/" + owner.group(1))))
+        .count();
   }
 
   /** Soft-RoCE counts these; a device that does not gives zero. */

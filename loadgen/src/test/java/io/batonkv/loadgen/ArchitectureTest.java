@@ -1,0 +1,91 @@
+package io.batonkv.loadgen;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.lang.ArchRule;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The arrows between modules and packages. It lives in the one module that sees them all. */
+class ArchitectureTest {
+  private static final JavaClasses SOURCE =
+      new ClassFileImporter()
+          .withImportOption(
+              location -> !location.contains("/test-classes/") && !location.contains("-tests.jar"))
+          .importPackages("io.batonkv");
+
+  @ParameterizedTest
+  @CsvSource({
+    "transport, io.batonkv.client io.batonkv.server io.batonkv.loadgen",
+    "client, io.batonkv.server io.batonkv.loadgen",
+    "server, io.batonkv.loadgen"
+  })
+  void aModuleKnowsNothingOfThoseAfterIt(String module, String later) {
+    noClasses()
+        .that()
+        .resideInAPackage("io.batonkv." + module + "..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(trees(later))
+        .check(SOURCE);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "com.ibm.disni, io.batonkv.transport.rdma",
+    "net.openhft, io.batonkv.server.table",
+    "picocli, io.batonkv.server.cli io.batonkv.loadgen.cli",
+    "org.agrona, io.batonkv.server io.batonkv.loadgen",
+    "com.codahale, io.batonkv.server"
+  })
+  void aLibraryStaysInItsPlace(String library, String places) {
+    confine(library, places).check(SOURCE);
+    assertTrue(
+        confine(library, "nowhere").evaluate(SOURCE).hasViolation(), library + " does no work");
+  }
+
+  @Test
+  void packagesFormNoCycle() {
+    slices().matching("io.batonkv.(**)").should().beFreeOfCycles().check(SOURCE);
+  }
+
+  @Test
+  void thePublicApiShowsNoInternalType() {
+    List<Method> methods =
+        SOURCE.stream()
+            .filter(type -> type.getPackageName().equals("io.batonkv.client"))
+            .map(type -> type.reflect())
+            .filter(type -> Modifier.isPublic(type.getModifiers()))
+            .flatMap(type -> Stream.of(type.getMethods()))
+            .toList();
+    assertFalse(methods.isEmpty());
+    for (Method method : methods) {
+      assertFalse(
+          method.toGenericString().matches(".*io\\.batonkv\\.(?!client\\.[A-Z]).*"),
+          method.toGenericString());
+    }
+  }
+
+  private static ArchRule confine(String library, String places) {
+    return noClasses()
+        .that()
+        .resideOutsideOfPackages(trees(places))
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(trees(library));
+  }
+
+  private static String[] trees(String packages) {
+    return Stream.of(packages.split(" ", -1)).map(name -> name + "..").toArray(String[]::new);
+  }
+}
