@@ -40,6 +40,9 @@ final class Driver implements Poller {
   /** A stack, newest first, that the I/O thread takes whole. */
   private final AtomicReference<@Nullable Submission> submitted = new AtomicReference<>();
 
+  /** The rest of the batch in hand, kept here so that it is failed too if the thread dies. */
+  private @Nullable Submission taken;
+
   private volatile boolean closed;
   private volatile @Nullable Route route;
 
@@ -86,7 +89,7 @@ final class Driver implements Poller {
     // The push comes before this test, and release() sets the flag before it drains, so one of the
     // two finds the call.
     if (closed) {
-      failSubmitted();
+      failAll(takeSubmitted());
     } else {
       thread.wake();
     }
@@ -121,11 +124,11 @@ final class Driver implements Poller {
   @Override
   public int poll() {
     int count = 0;
-    for (Submission each = takeSubmitted(); each != null; count++) {
-      Submission next = each.next;
+    for (taken = takeSubmitted(); taken != null; count++) {
+      Submission each = taken;
+      taken = each.next;
       each.next = null;
       session.submit(each.call);
-      each = next;
     }
     return count;
   }
@@ -142,15 +145,16 @@ final class Driver implements Poller {
     closed = true;
     try {
       session.close();
-      failSubmitted();
+      failAll(taken);
+      failAll(takeSubmitted());
       dialer.close();
     } finally {
       released.complete(true);
     }
   }
 
-  private void failSubmitted() {
-    for (Submission each = takeSubmitted(); each != null; ) {
+  private static void failAll(@Nullable Submission first) {
+    for (Submission each = first; each != null; ) {
       Submission next = each.next;
       each.next = null;
       each.call.fail(CLOSED);

@@ -7,6 +7,7 @@ import io.batonkv.server.data.DataDirectory;
 import io.batonkv.transport.connect.Acceptor;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Steps;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -52,6 +53,7 @@ public final class Node implements Closeable {
       // grant no lease from here on, so this is when the wait for old leases begins.
       Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
       started.push(acceptor::close);
+      Steps.whenDone(acceptor.ended(), none -> {}, failure::complete);
       DataDirectory directory =
           settings.dataDir() == null
               ? DataDirectory.temporary()
@@ -67,12 +69,10 @@ public final class Node implements Closeable {
       team.start(directory.scratch(), fabrics.region(), EPOCH, failure::complete);
       if (!directory.isTemporary()) {
         load(team, directory, settings);
-        started.push(
-            () -> {
-              team.stop();
-              fabrics.close();
-              team.save(directory);
-            });
+        // The save must follow the end of all serving, and must happen even if that end fails.
+        started.push(() -> team.save(directory));
+        started.push(fabrics::close);
+        started.push(team::stop);
       }
       sleepUntil(oldLeasesEndNs);
       acceptor.serve(
@@ -88,7 +88,7 @@ public final class Node implements Closeable {
       fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
       excuses = Map.copyOf(fabrics.excuses());
       metrics = team.metrics();
-    } catch (IOException | RuntimeException e) {
+    } catch (IOException | RuntimeException | Error e) {
       IOException whileStopping = stopAll(started);
       if (whileStopping != null) {
         e.addSuppressed(whileStopping);
@@ -119,7 +119,7 @@ public final class Node implements Closeable {
     return metrics;
   }
 
-  /** Completes if a worker dies, after which the node should be closed. */
+  /** Completes if one of its threads dies, after which the node should be closed. */
   public CompletableFuture<Throwable> failure() {
     return failure;
   }
@@ -168,6 +168,8 @@ public final class Node implements Closeable {
         started.pop().close();
       } catch (IOException e) {
         first = first == null ? e : first;
+      } catch (RuntimeException | Error e) {
+        first = first == null ? new IOException("stopping failed: " + e, e) : first;
       }
     }
     return first;

@@ -189,6 +189,37 @@ class SessionTest {
     assertEquals(2, node.links.size());
   }
 
+  @Test
+  void aNewLinkIsNotBlamedForCallsThatWaitedThroughTheOutage() {
+    goDown();
+    CompletableFuture<Call> old = submit(call -> call.get(KEY));
+    pass(SeededNode.TIMEOUT.minusSeconds(1));
+    node.reachable = true;
+    while (node.links.size() == 1) {
+      node.wire.advance(MILLISECONDS.toNanos(1));
+      node.wire.loop.doWork();
+    }
+    node.links.get(1)[1].freeze(true);
+    pass(Duration.ofSeconds(1));
+    node.links.get(1)[1].freeze(false);
+
+    assertEquals(Failure.Kind.UNAVAILABLE, finish(old).failure().kind());
+    assertTrue(get().endsWith("absent"));
+    assertEquals(2, node.links.size());
+  }
+
+  @Test
+  void closingFromAListenerStillReportsEverySentWriteAsUnknown() {
+    node.links.get(0)[1].freeze(true);
+    session.submit(new Call(done -> session.close()).put(KEY, ByteBuffer.allocate(1), 0));
+    CompletableFuture<Call> second = submit(call -> call.put(KEY, ByteBuffer.allocate(1), 0));
+    node.settle();
+    node.links.get(0)[1].close();
+    node.links.get(0)[1].freeze(false);
+
+    assertEquals(Failure.Kind.OUTCOME_UNKNOWN, finish(second).failure().kind());
+  }
+
   private void goDown() {
     node.reachable = false;
     node.links.get(0)[1].close();

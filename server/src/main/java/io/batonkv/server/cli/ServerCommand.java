@@ -64,7 +64,8 @@ final class ServerCommand implements Callable<Integer> {
           .getOut()
           .println("baton ready on " + numeric(node.address()) + " with " + fabrics);
       if (CompletableFuture.anyOf(node.failure(), stop).join() instanceof Throwable failure) {
-        throw new IOException("the node stopped because a worker failed: " + failure, failure);
+        throw new IOException(
+            "the node stopped because one of its threads failed: " + failure, failure);
       }
       log.info("stopping");
     }

@@ -21,6 +21,9 @@ final class Errand implements ReplyTarget {
   int requestBytes;
   boolean large;
 
+  /** Set if there was no memory for the reply. */
+  @Nullable OutOfMemoryError noMemory;
+
   private BufferPool pool;
   private ByteBuffer bytes = ByteBuffer.allocate(0);
   private int length;
@@ -62,5 +65,6 @@ final class Errand implements ReplyTarget {
     pool.release(bytes);
     bytes = empty;
     link = null;
+    noMemory = null;
   }
 }

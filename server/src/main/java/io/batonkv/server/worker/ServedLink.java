@@ -81,10 +81,18 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     errands--;
     errandBytes -= errand.requestBytes;
     largeErrandOut &= !errand.large;
-    if (!closed) {
+    if (errand.noMemory != null) {
+      channel.fail(errand.noMemory);
+    }
+    if (closed) {
+      return;
+    }
+    try {
       int at = channel.frame(errand.id, errand.length());
       channel.buffer().put(at, errand.buffer(), 0, errand.length());
       onWritable();
+    } catch (OutOfMemoryError e) {
+      channel.fail(e);
     }
   }
 

@@ -154,6 +154,9 @@ public final class Worker implements Poller {
       store.execute(request.wrap(bytes, 0, errand.length()), errand.keyHash, errand);
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);
+    } catch (OutOfMemoryError e) {
+      errand.noMemory = e;
+      errand.begin(0);
     }
     loop.buffers().release(bytes);
     pass(errand, errand.origin);

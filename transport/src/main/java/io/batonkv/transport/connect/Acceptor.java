@@ -16,6 +16,7 @@ import java.nio.channels.SocketChannel;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -59,6 +60,11 @@ public final class Acceptor implements AutoCloseable {
     return address;
   }
 
+  /** Completes when the thread has stopped: exceptionally if it failed, and the port with it. */
+  public CompletableFuture<@Nullable Void> ended() {
+    return thread.ended();
+  }
+
   public void serve(Service service) {
     thread.await(
         () -> {
@@ -72,7 +78,9 @@ public final class Acceptor implements AutoCloseable {
     thread.await(
         () -> {
           thread.loop().cancel(retry);
-          watch(0);
+          if (!thread.ended().isDone()) {
+            watch(0);
+          }
           List.copyOf(handshakes).forEach(handshake -> handshake.abort("the node is stopping"));
         });
   }

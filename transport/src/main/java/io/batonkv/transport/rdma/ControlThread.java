@@ -151,7 +151,7 @@ final class ControlThread implements Executor, AutoCloseable {
         boolean busy = runTasks();
         busy |= dispatch(emptyWaits < WAITS_UNTIL_IDLE ? BUSY_WAIT_MS : IDLE_WAIT_MS);
         emptyWaits = busy ? 0 : Math.min(emptyWaits + 1, WAITS_UNTIL_IDLE);
-      } catch (IOException | RuntimeException e) {
+      } catch (IOException | RuntimeException | OutOfMemoryError e) {
         LOG.error("an RDMA connection event could not be handled", e);
       }
     }

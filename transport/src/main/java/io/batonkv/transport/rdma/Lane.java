@@ -1,6 +1,5 @@
 package io.batonkv.transport.rdma;
 
-import com.ibm.disni.verbs.IbvQP;
 import com.ibm.disni.verbs.IbvWC;
 import com.ibm.disni.verbs.RdmaCmId;
 import io.batonkv.transport.fabric.OneSided;
@@ -97,11 +96,10 @@ final class Lane implements Poller {
       throws IOException {
     int slot = takeSlot();
     try {
-      IbvQP queuePair = SendQueue.createQueuePair(id, device, completions.verbs());
       long tag = WorkId.tag(++generation, slot);
-      ReceiveQueue receives = new ReceiveQueue(queuePair, tag, receivesBySlot.get(slot));
-      RdmaLink link =
-          new RdmaLink(this, control, id, new SendQueue(queuePair, tag), receives, region, opening);
+      SendQueue sends = SendQueue.create(id, device, completions.verbs(), tag);
+      ReceiveQueue receives = new ReceiveQueue(id.getQp(), tag, receivesBySlot.get(slot));
+      RdmaLink link = new RdmaLink(this, control, id, sends, receives, region, opening);
       links.set(slot, link);
       return link;
     } catch (IOException e) {

@@ -30,12 +30,14 @@ final class SendQueue {
   /** Inline SENDs hold no slice, so this is what bounds their share of the completion queue. */
   static final int MAX_INLINE_POSTED = 8;
 
+  private static final int INLINE_STEP = 32;
   private static final int SIGNAL_EVERY = 4;
   private static final int CHAIN_LENGTHS = 5;
   private static final int LONGEST_CHAIN = 1 << (CHAIN_LENGTHS - 1);
 
   private final IbvQP queuePair;
   private final long tag;
+  private final int inlineBytes;
 
   /** By sequence number modulo the depth; null for an inline SEND. */
   private final @Nullable PinnedSlice[] ring = new PinnedSlice[DEPTH];
@@ -51,12 +53,15 @@ final class SendQueue {
   private int unsignalled;
   private int inlinePosted;
 
-  SendQueue(IbvQP queuePair, long tag) {
+  private SendQueue(IbvQP queuePair, long tag, int inlineBytes) {
+    this.inlineBytes = inlineBytes;
     this.queuePair = queuePair;
     this.tag = tag;
   }
 
-  static IbvQP createQueuePair(RdmaCmId id, Device device, IbvCQ completions) throws IOException {
+  /** Gives the id its queue pair. */
+  static SendQueue create(RdmaCmId id, Device device, IbvCQ completions, long tag)
+      throws IOException {
     IbvQPInitAttr attributes = new IbvQPInitAttr();
     attributes.setQp_type(IbvQP.IBV_QPT_RC);
     attributes.setSend_cq(completions);
@@ -65,11 +70,16 @@ final class SendQueue {
     attributes.cap().setMax_recv_wr(RdmaLink.RECEIVES);
     attributes.cap().setMax_send_sge(1);
     attributes.cap().setMax_recv_sge(1);
-    attributes.cap().setMax_inline_data(INLINE_BYTES);
-    try {
-      return id.createQP(device.domain(), attributes);
-    } catch (IOException e) {
-      throw LockedMemory.explain(e, 256L * DEPTH);
+    // A device's inline limit cannot be asked for, only found by being refused.
+    for (int inlineBytes = INLINE_BYTES; ; inlineBytes -= INLINE_STEP) {
+      attributes.cap().setMax_inline_data(inlineBytes);
+      try {
+        return new SendQueue(id.createQP(device.domain(), attributes), tag, inlineBytes);
+      } catch (IOException e) {
+        if (inlineBytes == 0) {
+          throw LockedMemory.explain(e, 256L * DEPTH);
+        }
+      }
     }
   }
 
@@ -82,7 +92,7 @@ final class SendQueue {
   }
 
   boolean canInline(int bytes) {
-    return bytes <= INLINE_BYTES && inlinePosted < MAX_INLINE_POSTED;
+    return bytes <= inlineBytes && inlinePosted < MAX_INLINE_POSTED;
   }
 
   void read(PinnedSlice slice) {

@@ -103,7 +103,13 @@ final class SlicePool {
 
   private void grow() throws IOException {
     int slices = Math.min(limit - count, Math.max(1, SLAB_BYTES / sliceBytes));
-    ByteBuffer slab = ByteBuffer.allocateDirect(slices * sliceBytes);
+    ByteBuffer slab;
+    try {
+      slab = ByteBuffer.allocateDirect(slices * sliceBytes);
+    } catch (OutOfMemoryError e) {
+      throw new IOException(
+          "there is no direct memory left; raise the JVM's -XX:MaxDirectMemorySize", e);
+    }
     IbvMr region = device.register(slab, access);
     for (int i = 0; i < slices; i++) {
       free.add(new PinnedSlice(this, slab, region, i * sliceBytes, sliceBytes));

@@ -61,7 +61,9 @@ final class BulkMover implements Bulk {
 
   @Override
   public boolean advance(boolean maySendData) {
-    if (pull == Pull.ASKED && !messages.isPausing()) {
+    // Even during a pause, or the client could be left with no memory to lend for the very reply
+    // that ends it.
+    if (pull == Pull.ASKED) {
       read();
     }
     if (pull == Pull.READ && messages.signal(Messages.PULLED)) {

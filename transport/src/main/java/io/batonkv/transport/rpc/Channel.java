@@ -162,9 +162,10 @@ public final class Channel {
   }
 
   /**
-   * Large frames are the only large allocations, so running out of memory costs only their link.
+   * Closes the channel and tells the handler. Frames are the only large allocations, so running out
+   * of memory should end here, and cost only their link.
    */
-  private void fail(Throwable cause) {
+  public void fail(Throwable cause) {
     if (!closed) {
       close();
       handler.onClosed(

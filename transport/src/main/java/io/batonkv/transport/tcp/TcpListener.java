@@ -28,9 +28,9 @@ public final class TcpListener implements FabricListener {
   public void accept(
       ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
       throws IOException {
+    TcpBuffers shared = buffers.computeIfAbsent(owner, thread -> new TcpBuffers());
     applicant.answer(new byte[0]);
     SocketChannel socket = applicant.takeSocket();
-    TcpBuffers shared = buffers.computeIfAbsent(owner, thread -> new TcpBuffers());
     owner.execute(() -> onLink.accept(new TcpLink(owner, socket, shared)));
   }
 

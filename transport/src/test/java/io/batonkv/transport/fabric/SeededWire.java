@@ -183,7 +183,9 @@ public final class SeededWire {
 
     @Override
     public Slice expose() {
-      Slice slice = take(MAX_BYTES);
+      // One for all links: the least that a real pool can shrink to.
+      refused |= !exposed.isEmpty();
+      Slice slice = exposed.isEmpty() ? take(MAX_BYTES) : null;
       if (slice != null) {
         exposed.put(slice.address(), slice.bytes());
       }

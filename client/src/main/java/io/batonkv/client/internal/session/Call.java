@@ -135,6 +135,10 @@ public final class Call extends PendingCalls.Entry {
     finish(Status.ABSENT, 0, EMPTY, 0, 0);
   }
 
+  boolean isSentWrite() {
+    return posted && operation.isWrite();
+  }
+
   void succeed(Status status, long number, ByteBuffer buffer, int offset, int length) {
     failure = null;
     finish(status, number, buffer, offset, length);

@@ -38,6 +38,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final RegionReader reader;
   private final @Nullable OneSided oneSided;
   private final Channel channel;
+  private final long provenByNs;
 
   /** Counts replies and completed READs: the signs that the link is alive. */
   private long heard;
@@ -54,6 +55,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     this.pending = pending;
     this.counters = counters;
     this.onLost = onLost;
+    provenByNs = loop.nowNs() + settings.timeout().toNanos();
     RegionLayout layout = RegionLayout.decode(connection.greeting());
     reader = new RegionReader(layout, lease, settings.rememberedPlaces());
     oneSided = layout.size() > 0 ? connection.link().oneSided() : null;
@@ -74,13 +76,15 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   }
 
   /**
-   * Lets go of a call that has reached its deadline. Returns whether the link was silent all along.
+   * Lets go of a call that has reached its deadline. Returns whether it was posted, and the link
+   * then stayed silent.
    */
   boolean abandon(Call call) {
     if (!call.posted) {
       queue.remove(call);
     }
-    return call.heardBefore == heard;
+    // A call from before this link was made may have had only a moment on it.
+    return call.posted && call.heardBefore == heard && loop.nowNs() >= provenByNs;
   }
 
   void close() {

@@ -67,11 +67,11 @@ public final class Session {
       throw new IllegalStateException("the session is closed");
     }
     long nowNs = loop.nowNs();
+    call.posted = false;
     pending.add(call, nowNs + timeoutNs);
     if (link != null) {
       link.start(call, nowNs);
     } else {
-      call.posted = false;
       redialIfNeeded();
     }
   }
@@ -137,9 +137,9 @@ public final class Session {
     link = null;
     whyNoLink = why;
     for (Call call : pending.toList()) {
-      if (call.posted && call.operation.isWrite() && call.id() > 0) {
+      if (call.isSentWrite() && call.id() > 0) {
         pending.remove(call);
-        call.fail(outcomeUnknown(why));
+        call.fail(failure(call, Failure.Kind.UNAVAILABLE, why));
       }
     }
     redialIfNeeded();
@@ -165,25 +165,28 @@ public final class Session {
     String waited = "no answer within " + settings.timeout().toMillis() + " ms";
     String why = link == null ? waited + "; " + whyNoLink : waited + " from " + route().node();
     boolean silent = link != null && link.abandon(call);
-    boolean sent = call.posted && call.operation.isWrite();
+
     if (silent) {
       // A host that lost power sends no reset, and its link would otherwise look fine for minutes.
       dropLink("the link to " + route().node() + " went silent");
     }
-    call.fail(sent ? outcomeUnknown(why) : new Failure(Failure.Kind.UNAVAILABLE, why));
+    call.fail(failure(call, Failure.Kind.UNAVAILABLE, why));
   }
 
   private void failAll(Failure.Kind kind, String why) {
     for (Call call : pending.toList()) {
       if (call.id() > 0) {
         pending.remove(call);
-        call.fail(new Failure(kind, why));
+        call.fail(failure(call, kind, why));
       }
     }
   }
 
-  private static Failure outcomeUnknown(String why) {
-    return new Failure(
-        Failure.Kind.OUTCOME_UNKNOWN, why + "; the write may or may not have taken effect");
+  /** Whatever the cause, a write that was sent may have taken effect. */
+  private static Failure failure(Call call, Failure.Kind kind, String why) {
+    return call.isSentWrite()
+        ? new Failure(
+            Failure.Kind.OUTCOME_UNKNOWN, why + "; the write may or may not have taken effect")
+        : new Failure(kind, why);
   }
 }

@@ -1,0 +1,57 @@
+package io.batonkv.server.cli;
+
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.transport.fabric.Rig;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class MemoryPressureTest {
+  @Test
+  void moreLargeRepliesThanTheHeapHoldsCostLinksAndNotTheNode(@TempDir Path directory)
+      throws Exception {
+    byte[] key = {'k'};
+    byte[] value = Rig.randomBytes(16 << 20, 1);
+    try (ChildProcess node =
+        new ChildProcess(
+            Baton.class,
+            directory,
+            Map.of("JAVA_TOOL_OPTIONS", "-Xmx96m"),
+            "server",
+            "--port",
+            "0",
+            "--workers",
+            "2",
+            "--fabrics",
+            "tcp")) {
+      node.awaitOutput("ready");
+      BatonClient.Builder builder =
+          BatonClient.builder()
+              .nodes(node.out().replaceAll("(?s).* on (\\S+) .*", "$1"))
+              .timeout(Rig.PATIENCE);
+      List<BatonClient> clients = Stream.generate(builder::connect).limit(12).toList();
+      try {
+        clients.get(0).put(key, value);
+        for (CompletableFuture<Boolean> read :
+            clients.stream()
+                .map(
+                    client ->
+                        client.async().get(key).thenApply(found -> Arrays.equals(value, found)))
+                .toList()) {
+          assertTrue(Rig.await(read));
+        }
+      } finally {
+        clients.forEach(BatonClient::close);
+      }
+      assertTrue(node.err().contains("there is no memory for its frames"), node.err());
+      node.terminate().assertExits(0);
+    }
+  }
+}
