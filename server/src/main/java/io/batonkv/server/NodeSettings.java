@@ -3,6 +3,7 @@ package io.batonkv.server;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.schedule.ScheduleSettings;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,6 +31,7 @@ public record NodeSettings(
     long regionSize,
     int workers,
     Duration lease,
+    ScheduleSettings schedule,
     Secret secret,
     boolean insecure) {
   public static final long MIN_SIZE = 1 << 20;
@@ -95,6 +97,7 @@ public record NodeSettings(
     private long regionSize = 256L << 20;
     private int workers = Math.max(1, Math.min(4, Runtime.getRuntime().availableProcessors() / 2));
     private Duration lease = Duration.ofMillis(500);
+    private ScheduleSettings schedule = ScheduleSettings.AUTO;
     private Secret secret = Secret.NONE;
     private boolean insecure;
 
@@ -145,6 +148,11 @@ public record NodeSettings(
       return this;
     }
 
+    public Builder schedule(ScheduleSettings schedule) {
+      this.schedule = schedule;
+      return this;
+    }
+
     public Builder secret(Secret secret) {
       this.secret = secret;
       return this;
@@ -166,6 +174,7 @@ public record NodeSettings(
           regionSize,
           workers,
           lease,
+          schedule,
           secret,
           insecure);
     }

@@ -17,6 +17,8 @@ import io.batonkv.server.worker.Worker;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.schedule.Scheduler;
+import io.batonkv.transport.schedule.Window;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -33,16 +35,20 @@ final class Team {
    * What one worker is made of. Its entries may be used only before it serves and after it stops.
    */
   private record Member(
-      LoopThread thread, Worker worker, Table table, Entries entries, Tally tally) {}
+      LoopThread thread, Table table, Entries entries, Tally tally, Service.Owner owner) {}
 
   private final NodeSettings settings;
   private final Capacity capacity;
+  private final Scheduler rdma;
+  private final Scheduler tcp;
   private final List<Member> members = new ArrayList<>();
   private final AtomicInteger linksPlaced = new AtomicInteger();
 
   Team(NodeSettings settings) {
     this.settings = settings;
     capacity = new Capacity(settings.maxData());
+    rdma = new Scheduler(settings.schedule());
+    tcp = new Scheduler(settings.schedule().withoutCache());
   }
 
   /** Makes the workers. {@code onFailure} hears of any whose thread dies. */
@@ -70,7 +76,12 @@ final class Team {
               workers,
               count);
       workers.add(worker);
-      members.add(new Member(thread, worker, table, entries, tally));
+      Window onRdma = rdma.addWorker(thread.loop(), thread);
+      Window onTcp = tcp.addWorker(thread.loop(), thread);
+      Service.Owner owner =
+          new Service.Owner(
+              thread, link -> worker.serve(link, link.oneSided() != null ? onRdma : onTcp));
+      members.add(new Member(thread, table, entries, tally, owner));
       thread.execute(() -> thread.add(worker));
       Steps.whenDone(thread.ended(), none -> {}, onFailure);
     }
@@ -78,8 +89,7 @@ final class Team {
 
   /** Deals links out in turn. */
   Service.Owner nextOwner() {
-    Member member = members.get(Math.floorMod(linksPlaced.getAndIncrement(), members.size()));
-    return new Service.Owner(member.thread(), member.worker()::serve);
+    return members.get(Math.floorMod(linksPlaced.getAndIncrement(), members.size())).owner();
   }
 
   void load(DataDirectory directory) throws IOException {
@@ -110,7 +120,17 @@ final class Team {
         "entries.count", () -> members.stream().mapToLong(member -> member.table().size()).sum());
     registry.registerGauge("data.used.bytes", capacity::usedBytes);
     registry.registerGauge("data.max.bytes", capacity::maxBytes);
+    register(registry, "schedule.rdma.", rdma);
+    register(registry, "schedule.tcp.", tcp);
     return registry;
+  }
+
+  private static void register(MetricRegistry registry, String prefix, Scheduler scheduler) {
+    registry.registerGauge(prefix + "window", () -> (long) scheduler.window());
+    registry.registerGauge(prefix + "turns", scheduler::turns);
+    registry.registerGauge(prefix + "waited.micros", scheduler::waitedMicros);
+    registry.registerGauge(prefix + "links.waiting", scheduler::linksWaiting);
+    registry.registerGauge(prefix + "links.touched", scheduler::linksTouched);
   }
 
   void stop() {

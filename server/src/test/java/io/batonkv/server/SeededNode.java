@@ -21,11 +21,18 @@ import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.SeededWire;
+import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.schedule.Scheduler;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
+import io.batonkv.transport.schedule.Window;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -45,16 +52,20 @@ final class SeededNode implements AutoCloseable {
 
   boolean reachable = true;
   private final List<Worker> workers = new ArrayList<>();
+  private final List<Window> windows = new ArrayList<>();
   private final List<Table> tables = new ArrayList<>();
 
-  SeededNode(long seed, long regionBytes, int workerCount, Path scratch) throws IOException {
+  SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule, Path scratch)
+      throws IOException {
     wire = new SeededWire(seed);
     region = new Region(new RegionMemory(regionBytes), new RegionLayout(regionBytes, seed), 1);
     wire.expose(region.memory());
+    Scheduler scheduler = new Scheduler(schedule);
     Capacity capacity = new Capacity(64 << 20);
     StoreSettings settings =
         new StoreSettings(workerCount, capacity.maxBytes(), LEASE_NS, region.epoch());
     for (int i = 0; i < workerCount; i++) {
+      windows.add(scheduler.addWorker(wire.loop, task -> wire.loop.defer(new Deferred(task))));
       tables.add(Table.create(scratch, i, workerCount, capacity));
       RegionWriter writer =
           new RegionWriter(region, i, workerCount, () -> tally.add(Tally.Event.REGION_EVICTIONS));
@@ -69,7 +80,14 @@ final class SeededNode implements AutoCloseable {
   }
 
   Session connect() {
-    Session session = new Session(wire.loop, this::dial, new SessionSettings(TIMEOUT, 256));
+    Session session =
+        new Session(
+            wire.loop,
+            this::dial,
+            new SessionSettings(
+                TIMEOUT,
+                256,
+                new Sender(1, new SplittableRandom(links.size()), TurnObserver.NONE)));
     session.connect(failure -> assertNull(failure));
     return session;
   }
@@ -96,7 +114,9 @@ final class SeededNode implements AutoCloseable {
           new DialException(DialException.Reason.UNREACHABLE, "it is down"));
     }
     SeededWire.End[] link = wire.connect();
-    workers.get(links.size() % workers.size()).serve(link[1]);
+    workers
+        .get(links.size() % workers.size())
+        .serve(link[1], windows.get(links.size() % workers.size()));
     links.add(link);
     return CompletableFuture.completedFuture(
         new Connection(

@@ -18,6 +18,7 @@ import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -41,7 +42,7 @@ class SessionTest {
 
   @BeforeEach
   void start(@TempDir Path scratch) throws IOException {
-    node = new SeededNode(1, 1 << 20, 2, scratch);
+    node = new SeededNode(1, 1 << 20, 2, ScheduleSettings.OFF, scratch);
     session = node.connect();
   }
 

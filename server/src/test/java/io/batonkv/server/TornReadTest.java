@@ -13,9 +13,11 @@ import io.batonkv.client.internal.wire.Request;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -78,7 +80,10 @@ class TornReadTest {
     private int inFlight;
 
     Race(long seed) throws IOException {
-      node = new SeededNode(seed, REGION_BYTES, 1 + (int) (seed % 3), scratch);
+      ScheduleSettings schedule =
+          new ScheduleSettings(
+              true, Duration.ofMillis(2), seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE);
+      node = new SeededNode(seed, REGION_BYTES, 1 + (int) (seed % 3), schedule, scratch);
       random = new SplittableRandom(seed);
       sessions = Stream.generate(node::connect).limit(5).toList();
     }

@@ -10,10 +10,13 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Locale;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -47,7 +50,11 @@ final class DriverThread implements AutoCloseable {
             new DialSettings(settings.fabric(), settings.secret(), settings.timeout(), links));
     Connector connector = dialer.to(nodes);
     int places = Integer.highestOneBit(Math.min(PLACES_PER_LINK, PLACES_IN_ALL / clients));
-    SessionSettings each = new SessionSettings(settings.timeout(), places);
+    SessionSettings each =
+        new SessionSettings(
+            settings.timeout(),
+            places,
+            new Sender(links, new SplittableRandom(), TurnObserver.NONE));
     sessions =
         Stream.generate(() -> new Session(thread.loop(), connector, each)).limit(links).toList();
     driver = new Driver(thread.loop(), sessions, experiment, share);

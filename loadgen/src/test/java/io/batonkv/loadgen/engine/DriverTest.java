@@ -23,6 +23,8 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -235,7 +237,11 @@ class DriverTest {
                 1));
     List<Session> sessions =
         Stream.generate(
-                () -> new Session(thread.loop(), connector, new SessionSettings(timeout, 1)))
+                () ->
+                    new Session(
+                        thread.loop(),
+                        connector,
+                        new SessionSettings(timeout, 1, Sender.ignoringTurns(TurnObserver.NONE))))
             .limit(CLIENTS)
             .toList();
     driver = new Driver(thread.loop(), sessions, experiment, new Share(0, 1));

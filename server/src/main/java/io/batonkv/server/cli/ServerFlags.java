@@ -7,6 +7,7 @@ import io.batonkv.server.cli.support.SecretFile;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UsageException;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.schedule.ScheduleSettings;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
@@ -89,6 +90,27 @@ final class ServerFlags {
   private @Nullable Duration lease;
 
   @Option(
+      names = "--schedule",
+      paramLabel = "auto|off",
+      description = "Whether rdma links take turns when that gains throughput. Default: auto.")
+  private Schedule schedule = Schedule.AUTO;
+
+  @Option(
+      names = "--max-wait",
+      paramLabel = "T",
+      converter = Durations.Positive.class,
+      description = "The longest that an operation waits for a turn. Default: 250ms.")
+  private Duration maxWait = ScheduleSettings.DEFAULT_MAX_WAIT;
+
+  @Option(
+      names = "--window",
+      paramLabel = "N",
+      converter = Counts.class,
+      description =
+          "Keep this many links active at once, on any fabric. Default: found by probing.")
+  private int window = ScheduleSettings.ADAPTIVE;
+
+  @Option(
       names = "--secret-file",
       paramLabel = "FILE",
       description = "A secret of 16 bytes to 4KiB, which clients must prove that they have.")
@@ -119,7 +141,15 @@ final class ServerFlags {
     Optional.ofNullable(workers).ifPresent(node::workers);
     Optional.ofNullable(lease).ifPresent(node::lease);
     Optional.ofNullable(secretFile).map(SecretFile::read).map(Secret::of).ifPresent(node::secret);
-    return UsageException.check(node::build);
+    return UsageException.check(
+        () ->
+            node.schedule(new ScheduleSettings(schedule == Schedule.AUTO, maxWait, window))
+                .build());
+  }
+
+  enum Schedule {
+    AUTO,
+    OFF
   }
 
   static final class Port implements ITypeConverter<Integer> {

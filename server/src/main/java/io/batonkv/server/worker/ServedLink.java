@@ -8,6 +8,8 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.schedule.Seat;
+import io.batonkv.transport.schedule.Window;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -28,6 +30,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private final Request request;
   private final String peer;
   private final Channel channel;
+  private final Seat seat;
   private final Deferred resume = new Deferred(this::resumeNow);
   private long requestId;
   private int errands;
@@ -36,17 +39,19 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private boolean closed;
 
   /** The request view is shared by the worker's links. */
-  ServedLink(Worker worker, Loop loop, Link link, Request request) {
+  ServedLink(Worker worker, Loop loop, Link link, Window window, Request request) {
     this.worker = worker;
     this.loop = loop;
     this.request = request;
     peer = link.peer();
     channel = Channel.serving(loop, link, this);
+    seat = window.seat(channel);
   }
 
   @Override
   public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
+    seat.touch();
     if (channel.isFull()) {
       return false;
     }
@@ -104,6 +109,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   @Override
   public void onClosed(IOException cause) {
     closed = true;
+    seat.leave();
     worker.tally().add(Tally.Event.LINKS_CLOSED);
     if (cause instanceof ProtocolException) {
       worker.tally().add(Tally.Event.LINKS_MALFORMED);

@@ -12,6 +12,7 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Poller;
+import io.batonkv.transport.schedule.Window;
 import java.lang.invoke.VarHandle;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -68,10 +69,10 @@ public final class Worker implements Poller {
     return Shards.of(keyHash) % workers;
   }
 
-  /** Takes on a link, for as long as it lasts. */
-  public void serve(Link link) {
+  /** Takes on a link, for as long as it lasts. The window is this worker's, on the link's NIC. */
+  public void serve(Link link, Window window) {
     tally.add(Tally.Event.LINKS_OPENED);
-    ServedLink unused = new ServedLink(this, loop, link, request);
+    ServedLink unused = new ServedLink(this, loop, link, window, request);
   }
 
   @Override

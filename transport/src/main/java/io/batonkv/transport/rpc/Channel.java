@@ -50,6 +50,8 @@ public final class Channel {
   private final ByteQueue outbox;
   private final @Nullable Bulk bulk;
   private final Deferred flush = new Deferred(this::flush);
+  private @Nullable Control control;
+  private boolean controlHasNews;
   private boolean closed;
 
   /** The end that dialled. */
@@ -78,6 +80,17 @@ public final class Channel {
       bulk = new BulkMover(memory, messages, outbox, this::onPulled);
     }
     link.start(new Events());
+  }
+
+  /** Must follow the channel's making at once. Without it, a control message is malformed. */
+  public void attach(Control control) {
+    this.control = control;
+  }
+
+  /** Sends the control's state at the end of this pass, behind the posts made so far. */
+  public void announce() {
+    controlHasNews = true;
+    loop.defer(flush);
   }
 
   /** Whether the writer should add no frame before {@link Handler#onWritable}. */
@@ -133,6 +146,9 @@ public final class Channel {
     if (maySendData && !heldForBulk) {
       sendData();
     }
+    if (controlHasNews && control != null) {
+      sendControl(control);
+    }
     messages.flush();
     if (wasFull && !isFull()) {
       handler.onWritable();
@@ -148,6 +164,15 @@ public final class Channel {
       }
       outbox.moveTo(message, message.position(), bytes);
       message.position(message.position() + bytes);
+      messages.send();
+    }
+  }
+
+  private void sendControl(Control control) {
+    ByteBuffer message = messages.claim(Messages.CONTROL, control.bytes());
+    if (message != null) {
+      controlHasNews = false;
+      control.write(message);
       messages.send();
     }
   }
@@ -185,6 +210,8 @@ public final class Channel {
         int bodyBytes = length - Messages.HEADER_BYTES;
         if (kind == Messages.DATA) {
           inbox.accept(buffer, body, bodyBytes);
+        } else if (kind == Messages.CONTROL && control != null) {
+          control.read(buffer, body, bodyBytes);
         } else if (kind != Messages.EMPTY && bulk != null) {
           bulk.onMessage(kind, buffer, body, bodyBytes);
         } else if (kind != Messages.EMPTY || bodyBytes != 0) {

@@ -37,6 +37,9 @@ final class Messages {
   static final byte ROOM = 5;
   static final byte WROTE = 6;
 
+  /** The state of the channel's {@link Control}. */
+  static final byte CONTROL = 7;
+
   private static final byte PAUSE_FLAG = 1;
   private static final int KEPT_FROM_DATA = 2;
   private static final int KEPT_FROM_CONTROL = 1;

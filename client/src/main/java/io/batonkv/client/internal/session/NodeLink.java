@@ -14,6 +14,7 @@ import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.PendingCalls;
+import io.batonkv.transport.schedule.Gate;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The calls on one link, for as long as that link lasts. Each is a series of posts, READs or a
- * request, and waits its turn in one queue whenever the link pushes back.
+ * request, and waits in one queue whenever the gate is shut or the link pushes back.
  */
 final class NodeLink implements Channel.Handler, OneSided.Completion {
   /** No call has this id. */
@@ -38,10 +39,13 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final RegionReader reader;
   private final @Nullable OneSided oneSided;
   private final Channel channel;
+  private final Gate gate;
   private final long provenByNs;
 
   /** Counts replies and completed READs: the signs that the link is alive. */
   private long heard;
+
+  private boolean closed;
 
   NodeLink(
       Loop loop,
@@ -60,6 +64,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     reader = new RegionReader(layout, lease, settings.rememberedPlaces());
     oneSided = layout.size() > 0 ? connection.link().oneSided() : null;
     channel = Channel.calling(loop, connection.link(), this);
+    gate = settings.gates().open(loop, channel, this::onWritable);
   }
 
   void start(Call call, long nowNs) {
@@ -70,7 +75,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     } else {
       call.step = Call.Step.RPC;
     }
-    if (!queue.isEmpty() || !post(call, nowNs)) {
+    // The gate is asked even behind a queue, because it needs to know how long that is.
+    if (!gate.admits(nowNs, queue.size() + 1) || !queue.isEmpty() || !post(call, nowNs)) {
       queue.addLast(call);
     }
   }
@@ -88,14 +94,16 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   }
 
   void close() {
+    closed = true;
     queue.clear();
+    gate.close();
     channel.close();
   }
 
   @Override
   public void onWritable() {
     long nowNs = loop.nowNs();
-    while (!queue.isEmpty() && post(queue.getFirst(), nowNs)) {
+    while (!queue.isEmpty() && gate.admits(nowNs, queue.size()) && post(queue.getFirst(), nowNs)) {
       queue.removeFirst();
     }
   }
@@ -114,6 +122,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       onRead(call, slice.bytes());
     }
     requireNonNull(oneSided).release(slice);
+    onPostDone();
   }
 
   @Override
@@ -126,14 +135,24 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     Call call = pending.get(id);
     if (id == LEASE_ID) {
       lease.onGrant(buffer, payload, payloadBytes);
-    } else if (call != null && status == Status.REPLY_TOO_LARGE) {
+      return true;
+    }
+    if (call != null && status == Status.REPLY_TOO_LARGE) {
       call.flags = Request.LARGE_REPLY;
       proceed(call, loop.nowNs());
     } else if (call != null) {
       pending.remove(call);
       finish(call, status, Reply.number(buffer, offset), buffer, payload, payloadBytes);
     }
+    onPostDone();
     return true;
+  }
+
+  private void onPostDone() {
+    // A listener may have closed the session.
+    if (!closed) {
+      gate.onDone();
+    }
   }
 
   private void onRead(Call call, ByteBuffer copy) {
@@ -174,15 +193,22 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
   }
 
-  /** A call that is under way goes ahead of those that have not begun. */
+  /** A call that is under way goes ahead of those that have not begun, and needs no second turn. */
   private void proceed(Call call, long nowNs) {
-    call.posted = false;
     if (!post(call, nowNs)) {
       queue.addFirst(call);
     }
   }
 
   private boolean post(Call call, long nowNs) {
+    call.posted = tryPost(call, nowNs);
+    if (call.posted) {
+      gate.onPosted(nowNs);
+    }
+    return call.posted;
+  }
+
+  private boolean tryPost(Call call, long nowNs) {
     if (call.operation == Operation.GET && oneSided != null) {
       if (lease.startRenewal(nowNs)) {
         int at = channel.frame(LEASE_ID, Request.size(0, 0));
@@ -201,7 +227,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       return false;
     }
     oneSided.readRegion(slice, call.placeBytes, call.place, this, call.id());
-    call.posted = true;
+
     return true;
   }
 
@@ -217,7 +243,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         Request.putHeader(
             out, at, call.operation, call.flags, request.keyLength(), call.argument, call.ttlMs));
     call.step = Call.Step.RPC;
-    call.posted = true;
+
     return true;
   }
 }

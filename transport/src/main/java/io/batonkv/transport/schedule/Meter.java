@@ -1,0 +1,116 @@
+package io.batonkv.transport.schedule;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns senders' reports into samples of goodput.
+ *
+ * <p>Outside turns each mark stands for a fixed number of operations, and senders are out of step,
+ * so counting marks is enough. Turns that began together end together, so counting those would
+ * measure the waves. Instead the rate within a turn is multiplied by the number of turns under way.
+ */
+final class Meter {
+  // A sample is ready with enough marks for a 4% error, or enough turns for less than that.
+  private static final int MARKS = 512;
+  private static final int TURNS = 256;
+  private static final int TURN_OPS = 32_768;
+  private static final long MIN_NS = MILLISECONDS.toNanos(1);
+  private static final long MAX_NS = MILLISECONDS.toNanos(250);
+
+  private long settledAtNs;
+  private int turnsToSkip;
+  private int active;
+  private long activeSinceNs;
+  private long bestLatencyNs = Long.MAX_VALUE;
+
+  private boolean started;
+  private long startNs;
+  private int marks;
+  private int turns;
+  private long turnOps;
+  private long turnNs;
+  private double activeNs;
+  private int latencies;
+  private double latencySumNs;
+  private double latencyPerOpSumNs;
+
+  /** Drops what was gathered, and starts again after a time and then so many turns. */
+  void restart(long settledAtNs, int turnsToSkip) {
+    this.settledAtNs = settledAtNs;
+    this.turnsToSkip = turnsToSkip;
+    started = false;
+  }
+
+  void onTurnBegan(long nowNs) {
+    changeActive(nowNs, 1);
+  }
+
+  void onTurnEnded(long nowNs, int ops, long lastedNs) {
+    changeActive(nowNs, -1);
+    turns++;
+    turnOps += ops;
+    turnNs += lastedNs;
+    if (turnsToSkip > 0 && nowNs >= settledAtNs) {
+      turnsToSkip--;
+    }
+  }
+
+  void onReport(Report report, int newMarks) {
+    marks += newMarks;
+    if (report.inFlight > 0) {
+      latencies++;
+      latencySumNs += (double) report.latencyNs;
+      latencyPerOpSumNs += (double) report.latencyNs / report.inFlight;
+      bestLatencyNs = Math.min(bestLatencyNs, Math.max(1, report.bestLatencyNs));
+    }
+  }
+
+  /** Returns a sample once there is enough for one, and begins the next. */
+  @Nullable Sample poll(long nowNs, int links) {
+    if (!started) {
+      // If turns have stopped coming, waiting for them would leave the window shut for good.
+      if (nowNs >= settledAtNs + (turnsToSkip == 0 ? 0 : MAX_NS)) {
+        begin(nowNs);
+      }
+      return null;
+    }
+    long elapsedNs = nowNs - startNs;
+    boolean enough =
+        marks >= MARKS || (turns >= Math.max(TURNS, 2 * active) && turnOps >= TURN_OPS);
+    if (elapsedNs < (enough ? MIN_NS : MAX_NS) || (turns < active && elapsedNs < 16 * MAX_NS)) {
+      return null;
+    }
+    changeActive(nowNs, 0);
+    double opsInTurns = turnNs == 0 ? 0 : activeNs * (double) turnOps / (double) turnNs;
+    double goodput = (opsInTurns + (double) marks * Report.OPS_PER_MARK) / (double) elapsedNs;
+    int reports = Math.max(1, latencies);
+    double busyLinks = Math.min(links, goodput * latencyPerOpSumNs / reports);
+    Sample sample =
+        new Sample(nowNs, goodput, latencySumNs / reports, bestLatencyNs, busyLinks, links);
+    begin(nowNs);
+    return sample;
+  }
+
+  private void begin(long nowNs) {
+    started = true;
+    startNs = nowNs;
+    activeSinceNs = nowNs;
+    turnsToSkip = 0;
+    marks = 0;
+    turns = 0;
+    turnOps = 0;
+    turnNs = 0;
+    activeNs = 0;
+    latencies = 0;
+    latencySumNs = 0;
+    latencyPerOpSumNs = 0;
+  }
+
+  private void changeActive(long nowNs, int change) {
+    activeNs += (double) active * (double) (nowNs - activeSinceNs);
+    activeSinceNs = nowNs;
+    active += change;
+  }
+}

@@ -1,0 +1,44 @@
+package io.batonkv.transport.schedule;
+
+import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.rpc.Control;
+import java.nio.ByteBuffer;
+
+/**
+ * The gate of a link that ignores turns. It reports nothing, so the node never hears of its READs.
+ */
+final class OpenGate implements Gate, Control {
+  private final Touches touches;
+
+  OpenGate(Channel channel, TurnObserver observer) {
+    touches = new Touches(observer);
+    channel.attach(this);
+  }
+
+  @Override
+  public boolean admits(long nowNs, int backlog) {
+    return true;
+  }
+
+  @Override
+  public void onPosted(long nowNs) {
+    touches.add(nowNs);
+  }
+
+  @Override
+  public void onDone() {}
+
+  @Override
+  public void close() {}
+
+  @Override
+  public int bytes() {
+    return 0;
+  }
+
+  @Override
+  public void write(ByteBuffer message) {}
+
+  @Override
+  public void read(ByteBuffer buffer, int offset, int length) {}
+}

@@ -1,0 +1,116 @@
+package io.batonkv.transport.schedule;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.transport.loop.Loop;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
+
+/**
+ * The receiver's side of one NIC: it measures what all workers' links report, and decides the
+ * window that they share out. It has no timer, so an idle node does nothing. Thread-safe.
+ */
+public final class Scheduler {
+  /** The window that holds everyone: each link has a standing turn. */
+  public static final int OPEN = 0;
+
+  private final ScheduleSettings settings;
+  private final Meter meter = new Meter();
+  private final WindowSearch search = new WindowSearch();
+  private final List<Window> shares = new CopyOnWriteArrayList<>();
+  private volatile int window;
+  private volatile double goodput;
+  private int links;
+  private long turns;
+  private long waitedMicros;
+
+  public Scheduler(ScheduleSettings settings) {
+    this.settings = settings;
+    window = settings.window();
+  }
+
+  /** Adds a worker, before any link. The executor runs tasks on that worker's loop, later. */
+  public synchronized Window addWorker(Loop loop, Executor executor) {
+    Window share = new Window(this, shares.size(), loop, executor);
+    shares.add(share);
+    return share;
+  }
+
+  /** How many links may be active at once, or {@link #OPEN}. */
+  public int window() {
+    return window;
+  }
+
+  /** Turns granted so far. */
+  public synchronized long turns() {
+    return turns;
+  }
+
+  /** The time from knock to grant, summed over those turns. */
+  public synchronized long waitedMicros() {
+    return waitedMicros;
+  }
+
+  public long linksWaiting() {
+    return shares.stream().mapToLong(Window::waiting).sum();
+  }
+
+  /**
+   * Distinct links heard from in the latest 100 ms. One that only READs is heard when it reports.
+   */
+  public long linksTouched() {
+    return shares.stream().mapToLong(Window::touched).sum();
+  }
+
+  ScheduleSettings settings() {
+    return settings;
+  }
+
+  int workers() {
+    return shares.size();
+  }
+
+  /** Operations in a nanosecond, at the latest sample; zero before the first. */
+  double goodput() {
+    return goodput;
+  }
+
+  synchronized void onLinks(int change) {
+    links += change;
+  }
+
+  synchronized void onTurnBegan(long nowNs, long waitedNs) {
+    turns++;
+    waitedMicros += NANOSECONDS.toMicros(waitedNs);
+    meter.onTurnBegan(nowNs);
+  }
+
+  synchronized void onTurnEnded(long nowNs, int ops, long lastedNs) {
+    meter.onTurnEnded(nowNs, ops, lastedNs);
+  }
+
+  synchronized void onReport(long nowNs, Report report, int newMarks) {
+    meter.onReport(report, newMarks);
+    Sample sample = meter.poll(nowNs, links);
+    if (sample == null) {
+      return;
+    }
+    goodput = sample.goodput();
+    if (settings.window() == ScheduleSettings.ADAPTIVE) {
+      search.onSample(sample);
+      adopt(search.window(), nowNs);
+    }
+  }
+
+  private void adopt(int next, long nowNs) {
+    if (next != window) {
+      // Turns that were under way say nothing about the new window.
+      meter.restart(
+          nowNs + (window == OPEN ? search.drainNs() : 0),
+          next == OPEN ? 0 : Math.max(window, next));
+      window = next;
+      shares.forEach(Window::onWindowChanged);
+    }
+  }
+}

@@ -1,0 +1,243 @@
+package io.batonkv.transport.schedule;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.rpc.Channel;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.LinkedHashSet;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * One worker's share of a NIC's window. Links that knock get turns in order, and each slot is
+ * handed on as its own turn ends, so the NIC never drains between groups. No sender is trusted with
+ * a slot: a turn that is not given back expires.
+ */
+public final class Window {
+  /** Spreads a turn's cache miss and two messages over enough operations to cost a few percent. */
+  static final int FULL_TURN_OPS = 128;
+
+  /** The part of the longest wait that a round of turns is planned to take. */
+  private static final double ROUND_SHARE = 0.8;
+
+  /** A turn may last this many times as long as it should. */
+  private static final int TURN_SLACK = 4;
+
+  private static final long MIN_TURN_NS = MILLISECONDS.toNanos(1);
+  private static final long MAX_TURN_NS = SECONDS.toNanos(2);
+
+  /** For as long as there is no goodput to judge by. */
+  private static final long FIRST_TURN_NS = MILLISECONDS.toNanos(100);
+
+  /**
+   * The part of all operations that may go on free passes, each of which is likely a cache miss.
+   */
+  private static final double PASS_BUDGET = 0.03;
+
+  private static final long TOUCH_INTERVAL_NS = MILLISECONDS.toNanos(100);
+
+  private final Scheduler scheduler;
+  private final int index;
+  private final Loop loop;
+  private final Executor executor;
+  private final long maxWaitNs;
+  private final Set<Seat> seats = new LinkedHashSet<>();
+
+  /** May also hold seats that no longer want a turn, which are dropped as they reach the head. */
+  private final Queue<Seat> queue = new ArrayDeque<>();
+
+  private final Terms terms = new Terms();
+  private final Report report = new Report();
+  private final Timer touchTimer = new Timer(this::endTouchInterval);
+  private final AtomicInteger waiting = new AtomicInteger();
+  private int size;
+  private int round;
+  private int active;
+  private int touchInterval;
+  private int touchedSoFar;
+  private volatile int touched;
+
+  Window(Scheduler scheduler, int index, Loop loop, Executor executor) {
+    this.scheduler = scheduler;
+    this.index = index;
+    this.loop = loop;
+    this.executor = executor;
+    maxWaitNs = scheduler.settings().maxWait().toNanos();
+    size = scheduler.window();
+  }
+
+  /** Takes a new link in, and if this node schedules, tells it the terms. */
+  public Seat seat(Channel channel) {
+    Seat seat = new Seat(this, channel);
+    seats.add(seat);
+    scheduler.onLinks(1);
+    if (scheduler.settings().enabled()) {
+      channel.attach(seat);
+      seat.announce();
+    }
+    return seat;
+  }
+
+  int active() {
+    return active;
+  }
+
+  int waiting() {
+    return waiting.get();
+  }
+
+  int touched() {
+    return touched;
+  }
+
+  /** Any thread. */
+  void onWindowChanged() {
+    executor.execute(this::resize);
+  }
+
+  void leave(Seat seat) {
+    if (seats.remove(seat)) {
+      scheduler.onLinks(-1);
+      setWantsTurn(seat, false);
+      onExpired(seat);
+    }
+  }
+
+  void onExpired(Seat seat) {
+    long nowNs = loop.nowNs();
+    endTurn(seat, 0, nowNs);
+    grant(nowNs);
+  }
+
+  void onReport(Seat seat, ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    report.read(buffer, offset, length);
+    long nowNs = loop.nowNs();
+    touch(seat);
+    if (report.finishedTurn == seat.turn) {
+      // A follow-up READ may overrun the turn; a false count must not steer everyone's window.
+      endTurn(seat, Math.max(0, Math.min(report.turnOps, 4 * seat.turnOps)), nowNs);
+    }
+    // A knock that crossed its own grant is already answered.
+    boolean knocks = report.backlog > 0 && size != Scheduler.OPEN && !seat.holdsTurn;
+    if (knocks && !seat.wantsTurn) {
+      seat.sinceNs = nowNs;
+    }
+    setWantsTurn(seat, knocks);
+    int newMarks = Math.max(0, Math.min(report.marks - seat.marks, 64));
+    seat.marks = report.marks;
+    scheduler.onReport(nowNs, report, newMarks);
+    if (newMarks > 0 && size != Scheduler.OPEN) {
+      // A link that lives on passes gets no grant to bring it the present budget.
+      seat.announce();
+    }
+    grant(nowNs);
+  }
+
+  Terms termsFor(Seat seat) {
+    double passesPerNs = PASS_BUDGET * scheduler.goodput() / scheduler.workers();
+    int lightLinks = Math.max(1, seats.size() - active - waiting());
+    terms.round = round;
+    terms.window = size;
+    terms.turn = seat.turn;
+    terms.turnOps = seat.turnOps;
+    terms.turnNs = seat.turnNs;
+    terms.maxWaitNs = maxWaitNs;
+    terms.passIntervalNs = (long) Math.min((double) maxWaitNs, lightLinks / passesPerNs);
+    return terms;
+  }
+
+  void touch(Seat seat) {
+    if (seat.touchedIn != touchInterval) {
+      seat.touchedIn = touchInterval;
+      touchedSoFar++;
+      if (!touchTimer.isScheduled()) {
+        loop.schedule(touchTimer, loop.nowNs() + TOUCH_INTERVAL_NS);
+      }
+    }
+  }
+
+  private void endTouchInterval() {
+    touched = touchedSoFar;
+    touchInterval++;
+    if (touchedSoFar > 0) {
+      touchedSoFar = 0;
+      loop.schedule(touchTimer, loop.nowNs() + TOUCH_INTERVAL_NS);
+    }
+  }
+
+  private void resize() {
+    long nowNs = loop.nowNs();
+    boolean wasOpen = size == Scheduler.OPEN;
+    size = scheduler.window();
+    if (wasOpen != (size == Scheduler.OPEN)) {
+      round++;
+      for (Seat seat : seats) {
+        setWantsTurn(seat, false);
+        endTurn(seat, 0, nowNs);
+        seat.announce();
+      }
+    }
+    grant(nowNs);
+  }
+
+  private void setWantsTurn(Seat seat, boolean wants) {
+    if (wants != seat.wantsTurn) {
+      seat.wantsTurn = wants;
+      waiting.setOpaque(waiting.getPlain() + (wants ? 1 : -1));
+    }
+    if (wants && !seat.inQueue) {
+      seat.inQueue = true;
+      queue.add(seat);
+    }
+  }
+
+  private void grant(long nowNs) {
+    int workers = scheduler.workers();
+    int slots = Math.max(1, (size + workers - 1 - index) / workers);
+    while (!queue.isEmpty() && (active < slots || !queue.element().wantsTurn)) {
+      Seat seat = queue.remove();
+      seat.inQueue = false;
+      if (seat.wantsTurn) {
+        beginTurn(seat, slots, nowNs);
+      }
+    }
+  }
+
+  private void beginTurn(Seat seat, int slots, long nowNs) {
+    double goodput = scheduler.goodput() / scheduler.workers();
+    double opsPerRound =
+        goodput == 0 ? Double.MAX_VALUE : ROUND_SHARE * (double) maxWaitNs * goodput;
+    seat.turnOps =
+        (int) Math.max(TurnGate.WORTHWHILE_OPS, Math.min(FULL_TURN_OPS, opsPerRound / waiting()));
+    long allowedNs =
+        goodput == 0
+            ? FIRST_TURN_NS
+            : (long) ((double) TURN_SLACK * slots * seat.turnOps / goodput);
+    seat.turnNs = Math.max(MIN_TURN_NS, Math.min(allowedNs, Math.min(maxWaitNs, MAX_TURN_NS)));
+    seat.turn++;
+    seat.holdsTurn = true;
+    setWantsTurn(seat, false);
+    active++;
+    scheduler.onTurnBegan(nowNs, nowNs - seat.sinceNs);
+    seat.sinceNs = nowNs;
+    // The sender's time runs from when the grant reaches it, and its return has to travel too.
+    loop.schedule(seat.expiry, nowNs + 2 * seat.turnNs);
+    seat.announce();
+  }
+
+  private void endTurn(Seat seat, int ops, long nowNs) {
+    if (seat.holdsTurn) {
+      seat.holdsTurn = false;
+      active--;
+      loop.cancel(seat.expiry);
+      scheduler.onTurnEnded(nowNs, ops, nowNs - seat.sinceNs);
+    }
+  }
+}

@@ -1,0 +1,187 @@
+package io.batonkv.transport.schedule;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the window from samples of goodput. A NIC's cache cannot be queried, and latency also
+ * rises with a busy CPU or network, so latency only prompts a trial and goodput alone decides it.
+ *
+ * <p>A trial starts from a window that just keeps the NIC busy, and doubles or halves it while that
+ * gains. It stops where the gain does, which is usually far below the cache's size, so that probing
+ * seldom falls over that edge. The window stays only while it beats what no window gave.
+ */
+final class WindowSearch {
+  static final int MIN_WINDOW = 8;
+
+  // With fewer links busy, or less queueing, no window could bind or help.
+  private static final int CONGESTED_LINKS = 32;
+  private static final int CONGESTED_LATENCY_RATIO = 3;
+
+  private static final double GAIN_TO_MOVE = 1.02;
+  private static final double GAIN_TO_SCHEDULE = 1.03;
+  private static final double CHANGE = 1.1;
+  private static final int SAMPLES_BETWEEN_PROBES = 40;
+
+  /** One bad sample may be a collector's pause. */
+  private static final int SAMPLES_TO_BELIEVE = 3;
+
+  // A trial is repeated after so many times its own length, doubled each time that it ends the
+  // same.
+  private static final int FIRST_PATIENCE = 100;
+  private static final int LAST_PATIENCE = 6400;
+  private static final int PATIENCE_AFTER_CHANGE = 20;
+
+  private enum Phase {
+    OPEN,
+    PROBING,
+    HOLDING
+  }
+
+  private Phase phase = Phase.OPEN;
+  private int window = Scheduler.OPEN;
+
+  /** The sample before this one, while both show congestion with no window. */
+  private @Nullable Sample congested;
+
+  /** What no window gave when the latest trial began. */
+  private Sample open = new Sample(0, 0, 0, 0, 0, 0);
+
+  private boolean inTrial;
+  private boolean lastTrialWon;
+  private long trialStartNs;
+  private long trialEndNs;
+  private int patience = FIRST_PATIENCE / 2;
+
+  private int best;
+  private double bestGoodput;
+  private boolean growing;
+  private boolean otherWayUntried;
+  private int samplesHeld;
+  private int samplesChanged;
+  private int samplesBeaten;
+
+  int window() {
+    return window;
+  }
+
+  /**
+   * How long the backlog from before a trial takes to drain, with the messages that start the
+   * trial.
+   */
+  long drainNs() {
+    int messagesPerLink = TurnGate.WORTHWHILE_OPS + 2;
+    return (long) (open.latencyNs() + messagesPerLink * open.busyLinks() / open.goodput());
+  }
+
+  void onSample(Sample sample) {
+    switch (phase) {
+      case OPEN -> watch(sample);
+      case PROBING -> compare(sample);
+      case HOLDING -> hold(sample);
+    }
+  }
+
+  private void watch(Sample sample) {
+    Sample previous = congested;
+    boolean queueing =
+        sample.latencyNs() > CONGESTED_LATENCY_RATIO * (double) sample.bestLatencyNs();
+    congested = queueing && sample.busyLinks() >= CONGESTED_LINKS ? sample : null;
+    if (previous == null || congested == null) {
+      return;
+    }
+    Sample better = previous.goodput() > sample.goodput() ? previous : sample;
+    boolean worse =
+        better.goodput() * CHANGE < open.goodput() || better.busyLinks() > 2 * open.busyLinks();
+    if (lastTrialWon || hasWaited(sample, worse ? PATIENCE_AFTER_CHANGE : patience)) {
+      open = better;
+      congested = null;
+      inTrial = true;
+      trialStartNs = previous.endNs();
+      double toFillTheWire =
+          better.busyLinks() * (double) better.bestLatencyNs() / better.latencyNs();
+      phase = Phase.PROBING;
+      window = (int) Math.max(2 * MIN_WINDOW, 2 * toFillTheWire);
+      best = Scheduler.OPEN;
+      bestGoodput = -1;
+      growing = true;
+      otherWayUntried = true;
+    }
+  }
+
+  private void compare(Sample sample) {
+    boolean gained = sample.goodput() > bestGoodput * GAIN_TO_MOVE;
+    if (gained) {
+      otherWayUntried &= best == Scheduler.OPEN;
+      best = window;
+      bestGoodput = sample.goodput();
+    }
+    if (!(gained && step(sample)) && !turnRound(sample)) {
+      conclude(sample);
+    }
+  }
+
+  private void hold(Sample sample) {
+    boolean changed =
+        sample.goodput() * CHANGE < bestGoodput || sample.goodput() > bestGoodput * CHANGE;
+    samplesChanged = changed ? samplesChanged + 1 : 0;
+    samplesBeaten = sample.goodput() < open.goodput() ? samplesBeaten + 1 : 0;
+    samplesHeld++;
+    if (samplesChanged == SAMPLES_TO_BELIEVE || samplesHeld == SAMPLES_BETWEEN_PROBES) {
+      phase = Phase.PROBING;
+      bestGoodput = sample.goodput();
+      growing = !growing;
+      otherWayUntried = changed;
+      if (!step(sample) && !turnRound(sample)) {
+        conclude(sample);
+      }
+    } else if (samplesBeaten >= 2 * SAMPLES_TO_BELIEVE
+        || 2 * sample.links() < open.links()
+        || hasWaited(sample, patience)) {
+      // Either no window would do as well, or what it would do is no longer known.
+      reopen();
+    }
+  }
+
+  private boolean step(Sample sample) {
+    int next = growing ? 2 * best : best / 2;
+    boolean possible = next >= MIN_WINDOW && next < sample.links();
+    window = possible ? next : best;
+    return possible;
+  }
+
+  private boolean turnRound(Sample sample) {
+    if (!otherWayUntried) {
+      return false;
+    }
+    otherWayUntried = false;
+    growing = !growing;
+    return step(sample);
+  }
+
+  private void conclude(Sample sample) {
+    phase = Phase.HOLDING;
+    window = best;
+    samplesHeld = 0;
+    samplesChanged = 0;
+    if (inTrial) {
+      boolean won = bestGoodput > open.goodput() * GAIN_TO_SCHEDULE;
+      patience = won == lastTrialWon ? Math.min(2 * patience, LAST_PATIENCE) : FIRST_PATIENCE;
+      lastTrialWon = won;
+      inTrial = false;
+      trialEndNs = sample.endNs();
+      if (!won) {
+        reopen();
+      }
+    }
+  }
+
+  private void reopen() {
+    phase = Phase.OPEN;
+    window = Scheduler.OPEN;
+    samplesBeaten = 0;
+  }
+
+  private boolean hasWaited(Sample sample, int trialLengths) {
+    return sample.endNs() - trialEndNs >= trialLengths * (trialEndNs - trialStartNs);
+  }
+}
