@@ -82,7 +82,7 @@ public final class Channel {
     link.start(new Events());
   }
 
-  /** Must follow the channel's making at once. Without it, a control message is malformed. */
+  /** Until there is one, a control message is malformed. */
   public void attach(Control control) {
     this.control = control;
   }

@@ -21,6 +21,7 @@ public final class Scheduler {
   private final List<Window> shares = new CopyOnWriteArrayList<>();
   private volatile int window;
   private volatile double goodput;
+  private volatile boolean listening;
   private int links;
   private long turns;
   private long waitedMicros;
@@ -28,6 +29,7 @@ public final class Scheduler {
   public Scheduler(ScheduleSettings settings) {
     this.settings = settings;
     window = settings.window();
+    listening = window != OPEN;
   }
 
   /** Adds a worker, before any link. The executor runs tasks on that worker's loop, later. */
@@ -78,6 +80,17 @@ public final class Scheduler {
 
   synchronized void onLinks(int change) {
     links += change;
+    if (!listening && settings.enabled() && links >= WindowSearch.CONGESTED_LINKS) {
+      listening = true;
+      shares.forEach(Window::onChange);
+    }
+  }
+
+  /**
+   * Whether senders should report. A node that has only ever had a few links leaves them in peace.
+   */
+  boolean isListening() {
+    return listening;
   }
 
   synchronized void onTurnBegan(long nowNs, long waitedNs) {
@@ -110,7 +123,7 @@ public final class Scheduler {
           nowNs + (window == OPEN ? search.drainNs() : 0),
           next == OPEN ? 0 : Math.max(window, next));
       window = next;
-      shares.forEach(Window::onWindowChanged);
+      shares.forEach(Window::onChange);
     }
   }
 }

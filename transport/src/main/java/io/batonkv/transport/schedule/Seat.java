@@ -56,7 +56,9 @@ public final class Seat implements Control {
     window.onReport(this, buffer, offset, length);
   }
 
+  /** A link may report only once it has been told terms. */
   void announce() {
+    channel.attach(this);
     channel.announce();
   }
 }

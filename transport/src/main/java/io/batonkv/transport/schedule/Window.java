@@ -57,6 +57,7 @@ public final class Window {
   private final Report report = new Report();
   private final Timer touchTimer = new Timer(this::endTouchInterval);
   private final AtomicInteger waiting = new AtomicInteger();
+  private boolean listening;
   private int size;
   private int round;
   private int active;
@@ -71,15 +72,15 @@ public final class Window {
     this.executor = executor;
     maxWaitNs = scheduler.settings().maxWait().toNanos();
     size = scheduler.window();
+    listening = scheduler.isListening();
   }
 
-  /** Takes a new link in, and if this node schedules, tells it the terms. */
+  /** Takes a new link in. */
   public Seat seat(Channel channel) {
     Seat seat = new Seat(this, channel);
     seats.add(seat);
     scheduler.onLinks(1);
-    if (scheduler.settings().enabled()) {
-      channel.attach(seat);
+    if (listening) {
       seat.announce();
     }
     return seat;
@@ -98,8 +99,8 @@ public final class Window {
   }
 
   /** Any thread. */
-  void onWindowChanged() {
-    executor.execute(this::resize);
+  void onChange() {
+    executor.execute(this::follow);
   }
 
   void leave(Seat seat) {
@@ -172,11 +173,12 @@ public final class Window {
     }
   }
 
-  private void resize() {
+  private void follow() {
     long nowNs = loop.nowNs();
     boolean wasOpen = size == Scheduler.OPEN;
     size = scheduler.window();
-    if (wasOpen != (size == Scheduler.OPEN)) {
+    if (!listening || wasOpen != (size == Scheduler.OPEN)) {
+      listening = true;
       round++;
       for (Seat seat : seats) {
         setWantsTurn(seat, false);

@@ -14,7 +14,7 @@ final class WindowSearch {
   static final int MIN_WINDOW = 8;
 
   // With fewer links busy, or less queueing, no window could bind or help.
-  private static final int CONGESTED_LINKS = 32;
+  static final int CONGESTED_LINKS = 32;
   private static final int CONGESTED_LATENCY_RATIO = 3;
 
   private static final double GAIN_TO_MOVE = 1.02;

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -141,9 +142,14 @@ class TurnsTest {
   }
 
   @Test
-  void withTheWindowOpenNobodyWaitsAndAnIdleLinkIsSilent() {
-    Floor floor = new Floor(1, 1, ScheduleSettings.ADAPTIVE, NEVER);
+  void linksReportOnlyWhenThereAreManyAndAnIdleOneIsSilent() {
+    Floor floor = new Floor(1, 2, ScheduleSettings.ADAPTIVE, NEVER);
     Floor.Client client = floor.join(8);
+    client.read(10 * Report.OPS_PER_MARK);
+    floor.run(150 * MS);
+    assertEquals(0, client.link[0].messagesSent);
+
+    IntStream.range(1, WindowSearch.CONGESTED_LINKS).forEach(i -> floor.join(8));
     floor.run(MS);
     client.read(10 * Report.OPS_PER_MARK);
     floor.run(150 * MS);
