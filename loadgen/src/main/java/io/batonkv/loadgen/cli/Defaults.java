@@ -1,10 +1,11 @@
 package io.batonkv.loadgen.cli;
 
+import io.batonkv.loadgen.model.NicProfile;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The defaults that depend on the machine.
+ * The defaults that depend on the machine, or on the modelled NIC.
  *
  * @param dataBytes fewer keys are loaded when their values would come to more than this
  * @param lease null for the node's own default
@@ -13,12 +14,22 @@ record Defaults(
     boolean emulated,
     int keys,
     long dataBytes,
+    int depth,
     Duration warmup,
+    Duration duration,
     Duration timeout,
     @Nullable Duration lease) {
 
   static final Defaults HOST =
-      new Defaults(false, 100_000, 256 << 20, Duration.ofSeconds(2), Duration.ofSeconds(5), null);
+      new Defaults(
+          false,
+          100_000,
+          256 << 20,
+          16,
+          Duration.ofSeconds(2),
+          Duration.ofSeconds(10),
+          Duration.ofSeconds(5),
+          null);
 
   /**
    * Under emulation the JIT needs longer, and a thousand links at full depth queue for many
@@ -29,9 +40,24 @@ record Defaults(
           true,
           10_000,
           16 << 20,
+          16,
+          Duration.ofSeconds(10),
           Duration.ofSeconds(10),
           Duration.ofSeconds(120),
           Duration.ofSeconds(60));
+
+  /** Times are so many of the NIC's hits, so that a point costs the same to simulate on any. */
+  static Defaults ofModel(NicProfile nic) {
+    return new Defaults(
+        false,
+        10_000,
+        HOST.dataBytes,
+        8,
+        Duration.ofNanos(2_500_000 * nic.hitNs()),
+        Duration.ofNanos(4_000_000 * nic.hitNs()),
+        HOST.timeout,
+        null);
+  }
 
   /** {@code scripts/softroce} sets the variable. */
   static Defaults ofThisMachine() {

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.cli;
 
+import io.batonkv.loadgen.run.Schedule;
 import io.batonkv.loadgen.workload.Distribution;
 import io.batonkv.loadgen.workload.Workload;
 import io.batonkv.server.cli.support.Commands;
@@ -29,6 +30,7 @@ public final class Loadgen {
   /** No flag comes from a variable: a forgotten BATON_NODES must not aim a load at real data. */
   static CommandLine parser(Object command) {
     return Commands.parser(command)
+        .registerConverter(Schedule.class, Schedule::parse)
         .registerConverter(Workload.class, Workload::of)
         .registerConverter(Distribution.class, Distribution::parse);
   }

@@ -4,20 +4,23 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.run.NodeSizing;
 import io.batonkv.loadgen.run.RunSettings;
+import io.batonkv.loadgen.run.Schedule;
 import io.batonkv.loadgen.workload.Distribution;
 import io.batonkv.loadgen.workload.Keys;
 import io.batonkv.loadgen.workload.Workload;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.Durations;
-import io.batonkv.server.cli.support.LinkFlags;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UsageException;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -29,14 +32,14 @@ import picocli.CommandLine.Option;
 /** The flags that describe a run. A flag beats the workload file, which beats the default. */
 final class RunFlags {
   private static final int DEFAULT_VALUE_BYTES = 64;
-  private static final Duration DEFAULT_DURATION = Duration.ofSeconds(10);
+
   private static final int MAX_CLIENTS = 1_000_000;
   private static final int MAX_THREADS = 1024;
 
   /** About what the heap holds for one operation in flight, apart from its value. */
   private static final int REQUEST_BYTES = 512;
 
-  @Mixin private LinkFlags link = new LinkFlags();
+  @Mixin private TargetFlags target = new TargetFlags();
 
   @Option(
       names = "--workload",
@@ -61,8 +64,8 @@ final class RunFlags {
       names = "--depth",
       paramLabel = "N",
       converter = Counts.class,
-      description = "Operations in flight on each link. Default: 16.")
-  private int depth = 16;
+      description = "Operations in flight on each link. Default: 16, or 8 in the model.")
+  private @Nullable Integer depth;
 
   @Option(
       names = "--threads",
@@ -135,41 +138,92 @@ final class RunFlags {
       description = "For the run's own node, as in baton server.")
   private @Nullable Integer workers;
 
+  @Option(
+      names = "--schedule",
+      paramLabel = "S",
+      description = "auto (the default) or off; in the model also stateless or fixed.")
+  private Schedule schedule = Schedule.AUTO;
+
+  @Option(
+      names = "--max-wait",
+      paramLabel = "T",
+      description = "For the run's own node, as in baton server.")
+  private Duration maxWait = ScheduleSettings.DEFAULT_MAX_WAIT;
+
+  @Option(
+      names = "--window",
+      paramLabel = "N",
+      converter = Counts.class,
+      description = "For the run's own node, as in baton server.")
+  private int window = ScheduleSettings.ADAPTIVE;
+
+  @Option(
+      names = "--nic",
+      paramLabel = "NIC",
+      description = "For the model: cx3, cib, cx5 (the default), cx6, or a profile file.")
+  private @Nullable String nic;
+
+  @Option(
+      names = "--node-cpu",
+      paramLabel = "T",
+      description = "For the model: a node's time for each message and request. Default: 0.")
+  private @Nullable Duration nodeCpu;
+
   Workload workload() {
     return workload;
   }
 
-  RunSettings settings(Defaults defaults) {
-    String nodes = link.nodes();
-    if (nodes != null && (lease != null || regionBytes != null || workers != null)) {
+  RunSettings settings(Defaults machine) {
+    ModelSettings model = model();
+    Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic());
+    List<InetSocketAddress> nodes = target.nodes();
+    if (!nodes.isEmpty() && (lease != null || regionBytes != null || workers != null)) {
       throw new UsageException(
           "--lease, --region-size and --workers are for a run's own node: with --nodes, give them"
               + " to baton server");
     }
     Plan plan = plan(defaults);
     checkHeap(plan);
-    byte[] secretBytes = link.secret();
-    Secret secret = secretBytes == null ? Secret.NONE : Secret.of(secretBytes);
+    Secret secret = target.secret();
     return new RunSettings(
         workload.name(),
         plan,
+        schedule,
         Math.min((int) atMost("--threads", threads, MAX_THREADS), clients),
-        nodes == null ? List.of() : NodeAddresses.parse(nodes),
-        link.fabric(),
+        nodes,
+        target.fabric(),
         secret,
-        requireNonNullElse(link.timeout(), defaults.timeout()),
-        nodes == null ? ownNode(plan, secret, defaults) : null,
+        target.timeout(defaults),
+        nodes.isEmpty() ? ownNode(plan, secret, defaults) : null,
+        model,
         defaults.emulated());
+  }
+
+  private @Nullable ModelSettings model() {
+    if (!target.isModel()) {
+      if (nic != null || nodeCpu != null || schedule.needsModel()) {
+        throw new UsageException(
+            "--nic, --node-cpu and the schedules stateless and fixed are for the model: add --fabric model");
+      }
+      return null;
+    }
+    return new ModelSettings(
+        NicProfile.of(requireNonNullElse(nic, "cx5")),
+        requireNonNullElse(nodeCpu, Duration.ZERO).toNanos());
   }
 
   private NodeSettings ownNode(Plan plan, Secret secret, Defaults defaults) {
     NodeSettings.Builder node = NodeSizing.fittedTo(plan).secret(secret);
-    if (!link.fabric().equals(DialSettings.AUTO)) {
-      node.fabrics(List.of(link.fabric()));
+    if (!target.isModel() && !target.fabric().equals(DialSettings.AUTO)) {
+      node.fabrics(List.of(target.fabric()));
     }
     Optional.ofNullable(lease == null ? defaults.lease() : lease).ifPresent(node::lease);
     Optional.ofNullable(regionBytes).ifPresent(node::regionSize);
     Optional.ofNullable(workers).ifPresent(node::workers);
+    node.schedule(
+        schedule == Schedule.AUTO
+            ? UsageException.check(() -> new ScheduleSettings(true, maxWait, window))
+            : ScheduleSettings.OFF);
     return UsageException.check(node::build);
   }
 
@@ -181,7 +235,7 @@ final class RunFlags {
     // --duration replaces both of a file's limits, or the run might still end at the other.
     Long operations = duration == null ? workload.operations() : null;
     Duration time = duration == null ? workload.duration() : duration;
-    long untimedNs = operations == null ? DEFAULT_DURATION.toNanos() : Plan.UNLIMITED;
+    long untimedNs = operations == null ? defaults.duration().toNanos() : Plan.UNLIMITED;
     return new Plan(
         workload.mix(),
         requireNonNullElse(distribution, workload.distribution()),
@@ -190,7 +244,7 @@ final class RunFlags {
             : (int) atMost("--keys", keys, Keys.MAX_LOADED),
         length,
         (int) atMost("--clients", clients, MAX_CLIENTS),
-        depth,
+        requireNonNullElse(depth, defaults.depth()),
         requireNonNullElse(warmup, defaults.warmup()).toNanos(),
         time == null ? untimedNs : time.toNanos(),
         requireNonNullElse(operations, Plan.UNLIMITED),

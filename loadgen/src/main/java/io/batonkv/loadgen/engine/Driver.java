@@ -34,7 +34,11 @@ public final class Driver {
   }
 
   public CompletableFuture<Tally> measure() {
-    return measurement.start();
+    return measure(List.of());
+  }
+
+  public CompletableFuture<Tally> measure(List<Instrument> instruments) {
+    return measurement.start(instruments);
   }
 
   /** Call before closing the sessions, whose failing calls would otherwise be replaced. */

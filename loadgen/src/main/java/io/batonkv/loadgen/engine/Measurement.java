@@ -41,6 +41,7 @@ final class Measurement implements Clients, Request.Listener {
   private final KeyChooser chooser;
   private final Pacing pacing;
   private final int[] inFlightByClient;
+  private List<Instrument> instruments = List.of();
   private Stage stage = Stage.WARMING_UP;
   private long inFlight;
   private long finished;
@@ -69,7 +70,8 @@ final class Measurement implements Clients, Request.Listener {
             : new ClosedLoop(loop, this);
   }
 
-  CompletableFuture<Tally> start() {
+  CompletableFuture<Tally> start(List<Instrument> instruments) {
+    this.instruments = instruments;
     if (plan.warmupNs() == 0) {
       beginMeasuring();
     } else {
@@ -175,6 +177,7 @@ final class Measurement implements Clients, Request.Listener {
     stage = Stage.MEASURING;
     measuredFromNs = loop.nowNs();
     addCounters(-1);
+    instruments.forEach(instrument -> instrument.begin(measuredFromNs));
     if (plan.durationNs() != Plan.UNLIMITED) {
       loop.schedule(end, measuredFromNs + plan.durationNs());
     }
@@ -187,6 +190,7 @@ final class Measurement implements Clients, Request.Listener {
     pacing.stop(nowNs);
     tally.elapsedNs = nowNs - measuredFromNs;
     addCounters(1);
+    instruments.forEach(instrument -> instrument.end(nowNs));
     if (inFlight == 0) {
       done.complete(tally);
     }

@@ -70,7 +70,8 @@ public final class Tally {
         Fairness.of(opsByClient),
         new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.misses),
         new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
-        plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null);
+        plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
+        null);
   }
 
   private void add(Tally other) {

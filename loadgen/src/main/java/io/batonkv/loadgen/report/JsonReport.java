@@ -19,7 +19,7 @@ public final class JsonReport {
             .add(field("figure", quote(setup.figure().label())))
             .add(field("workload", quote(setup.workload())))
             .add(field("clients", setup.clients()))
-            .add(field("schedule", quote("off")))
+            .add(field("schedule", quote(setup.schedule())))
             .add(field("ops", result.ops()))
             .add(field("opsPerSecond", number(result.opsPerSecond())))
             .add(field("errors", result.faults().errors()))
@@ -36,6 +36,11 @@ public final class JsonReport {
             .add(field("oneSidedGetShare", number(result.gets().oneSidedShare())))
             .add(field("readsPerGet", number(result.gets().readsPerGet())))
             .add(field("fairness", number(result.fairness())));
+    Result.Modelled modelled = result.modelled();
+    if (modelled != null) {
+      json.add(field("nic", quote(modelled.nic())))
+          .add(field("missRatio", number(modelled.missRatio())));
+    }
     Result.Rate rate = result.rate();
     if (rate != null) {
       json.add(

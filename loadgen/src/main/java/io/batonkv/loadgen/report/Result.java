@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param ops operations that succeeded in the measured time
  * @param rate null for a closed loop
+ * @param modelled null on a real fabric
  */
 public record Result(
     Setup setup,
@@ -16,7 +17,8 @@ public record Result(
     double fairness,
     Gets gets,
     Faults faults,
-    @Nullable Rate rate) {
+    @Nullable Rate rate,
+    @Nullable Modelled modelled) {
 
   /**
    * What was run, and on what.
@@ -34,6 +36,7 @@ public record Result(
       int valueBytes,
       int clients,
       int depth,
+      String schedule,
       boolean verified) {}
 
   /** The GETs of the measured time, how many needed no RPC, and the READs they posted. */
@@ -64,6 +67,19 @@ public record Result(
    * @param unsent operations that were due and never started, which latency therefore leaves out
    */
   public record Rate(long target, boolean kept, long unsent) {}
+
+  /**
+   * What only the model can tell.
+   *
+   * @param nic the profile's name or its file's, which is the user's text
+   * @param nodeCpuNs for each message and each request; 0 is unlimited
+   * @param missRatio of the node's NIC, in the measured time
+   */
+  public record Modelled(String nic, long nodeCpuNs, double missRatio) {}
+
+  public Result with(Modelled modelled) {
+    return new Result(setup, elapsedNs, ops, latency, fairness, gets, faults, rate, modelled);
+  }
 
   public double opsPerSecond() {
     return elapsedNs == 0 ? 0 : (double) ops * 1e9 / (double) elapsedNs;

@@ -16,6 +16,9 @@ public final class TableReport {
     report.addSetup(result.setup(), result.rate() == null);
     report.addSpeed(result);
     report.addGets(result.gets());
+    if (result.modelled() != null) {
+      report.addModel(result.modelled());
+    }
     report.addFaults(result.faults(), result.setup().verified());
     return report.table.toString();
   }
@@ -37,6 +40,7 @@ public final class TableReport {
             + " at depth "
             + count(setup.depth())
             + (closedLoop ? ", closed loop" : ", open loop"));
+    row("schedule", setup.schedule());
   }
 
   private void addSpeed(Result result) {
@@ -86,6 +90,21 @@ public final class TableReport {
                 100 * gets.oneSidedShare(),
                 gets.readsPerGet(),
                 gets.misses()));
+  }
+
+  private void addModel(Result.Modelled model) {
+    row(
+        "NIC",
+        String.format(
+            Locale.ROOT,
+            "%s, modelled: %.1f%% of the node's operations missed its cache",
+            model.nic(),
+            100 * model.missRatio()));
+    row(
+        "node CPU",
+        model.nodeCpuNs() == 0
+            ? "unlimited"
+            : count(model.nodeCpuNs()) + " ns for each message and each request");
   }
 
   private void addFaults(Result.Faults faults, boolean verified) {

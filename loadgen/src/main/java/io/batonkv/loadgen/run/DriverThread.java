@@ -1,7 +1,6 @@
 package io.batonkv.loadgen.run;
 
 import io.batonkv.client.internal.session.Session;
-import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Share;
@@ -10,7 +9,6 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -28,10 +26,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A loop thread with its links and its driver. Called from outside that thread. */
 final class DriverThread implements AutoCloseable {
-  /** Places cost 16 bytes each, and one process here stands in for thousands. */
-  private static final int PLACES_IN_ALL = 1 << 22;
-
-  private static final int PLACES_PER_LINK = 1 << 16;
 
   private final LoopThread thread;
   private final Dialer dialer;
@@ -49,14 +43,13 @@ final class DriverThread implements AutoCloseable {
             thread,
             new DialSettings(settings.fabric(), settings.secret(), settings.timeout(), links));
     Connector connector = dialer.to(nodes);
-    int places = Integer.highestOneBit(Math.min(PLACES_PER_LINK, PLACES_IN_ALL / clients));
-    SessionSettings each =
-        new SessionSettings(
-            settings.timeout(),
-            places,
-            new Sender(links, new SplittableRandom(), TurnObserver.NONE));
+    // Unseeded: load generators on several hosts must not all report at the same moment.
+    SplittableRandom random = new SplittableRandom();
     sessions =
-        Stream.generate(() -> new Session(thread.loop(), connector, each)).limit(links).toList();
+        Stream.generate(() -> settings.schedule().gates(random, TurnObserver.NONE))
+            .limit(links)
+            .map(gates -> new Session(thread.loop(), connector, settings.session(gates)))
+            .toList();
     driver = new Driver(thread.loop(), sessions, experiment, share);
   }
 

@@ -5,7 +5,7 @@ import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.engine.Share;
 import io.batonkv.loadgen.engine.Tally;
-import io.batonkv.loadgen.report.Figure;
+import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
@@ -28,16 +28,20 @@ public final class Run {
   private final Progress progress;
   private final List<DriverThread> threads = new ArrayList<>();
 
-  private Run(RunSettings settings, PrintWriter progress) {
+  private Run(RunSettings settings, Progress progress) {
     this.settings = settings;
-    this.progress = new Progress(progress);
+    this.progress = progress;
     plan = settings.plan();
   }
 
   /** Leaves no thread, link or file behind, however it ends. */
-  public static Result execute(RunSettings settings, PrintWriter progress) throws Exception {
+  public static Result execute(RunSettings settings, PrintWriter out) throws Exception {
+    Progress progress = new Progress(out);
+    ModelSettings model = settings.model();
     try (Teardown teardown = new Teardown()) {
-      return new Run(settings, progress).execute(teardown);
+      return model == null
+          ? new Run(settings, progress).execute(teardown)
+          : new ModelRun(settings, model, progress, teardown).execute();
     }
   }
 
@@ -60,7 +64,7 @@ public final class Run {
         progress.await(
             onAll(thread -> thread.start(Driver::measure)),
             () -> speedometer.show(sum(Driver::operations), sum(Driver::faults)));
-    return Tally.sum(plan, setup(route), tallies);
+    return Tally.sum(plan, settings.setup(route), tallies);
   }
 
   private InetSocketAddress start(NodeSettings node, Teardown teardown) throws Exception {
@@ -100,21 +104,6 @@ public final class Run {
 
   private static String describe(Route route) {
     return route.node() + " on " + route.fabric() + " (" + route.reason() + ")";
-  }
-
-  private Result.Setup setup(Route route) {
-    return new Result.Setup(
-        route.fabric(),
-        route.reason(),
-        route.emulated() || settings.emulatedHost() ? Figure.EMULATED : Figure.MEASURED,
-        settings.workload(),
-        plan.mix().describe(),
-        plan.distribution().label(),
-        plan.keys(),
-        plan.valueBytes(),
-        plan.clients(),
-        plan.depth(),
-        plan.verify());
   }
 
   private <T> List<CompletableFuture<T>> onAll(Function<DriverThread, CompletableFuture<T>> work) {

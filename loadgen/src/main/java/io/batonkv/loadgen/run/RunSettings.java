@@ -1,8 +1,14 @@
 package io.batonkv.loadgen.run;
 
+import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.report.Figure;
+import io.batonkv.loadgen.report.Result;
 import io.batonkv.server.NodeSettings;
+import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.schedule.Gate;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -14,15 +20,51 @@ import org.jspecify.annotations.Nullable;
  * @param workload the name to report
  * @param nodes empty when the run has a node of its own
  * @param ownNode null when it has not
+ * @param model null on a real fabric
  * @param emulatedHost whether the machine itself is emulated, which no fabric's timings survive
  */
 public record RunSettings(
     String workload,
     Plan plan,
+    Schedule schedule,
     int threads,
     List<InetSocketAddress> nodes,
     String fabric,
     Secret secret,
     Duration timeout,
     @Nullable NodeSettings ownNode,
-    boolean emulatedHost) {}
+    @Nullable ModelSettings model,
+    boolean emulatedHost) {
+  /** Places cost 16 bytes each, and one process here stands in for thousands. */
+  private static final int PLACES_IN_ALL = 1 << 22;
+
+  private static final int PLACES_PER_LINK = 1 << 16;
+
+  SessionSettings session(Gate.Factory gates) {
+    int places = Math.min(PLACES_PER_LINK, PLACES_IN_ALL / plan.clients());
+    return new SessionSettings(timeout, Integer.highestOneBit(places), gates);
+  }
+
+  Result.Setup setup(Route route) {
+    return new Result.Setup(
+        route.fabric(),
+        route.reason(),
+        figure(route),
+        workload,
+        plan.mix().describe(),
+        plan.distribution().label(),
+        plan.keys(),
+        plan.valueBytes(),
+        plan.clients(),
+        plan.depth(),
+        schedule.label(),
+        plan.verify());
+  }
+
+  private Figure figure(Route route) {
+    if (model != null) {
+      return Figure.MODELLED;
+    }
+    return route.emulated() || emulatedHost ? Figure.EMULATED : Figure.MEASURED;
+  }
+}

@@ -12,7 +12,9 @@ final class Teardown implements AutoCloseable {
 
   private final ArrayDeque<AutoCloseable> opened = new ArrayDeque<>();
   private final Thread hook = new Thread(this::closeAll, "baton-teardown");
-  private boolean closed;
+
+  /** Set before the lock is asked for, so that a run that keeps taking it gives way. */
+  private volatile boolean closed;
 
   Teardown() {
     Runtime.getRuntime().addShutdownHook(hook);
@@ -20,12 +22,22 @@ final class Teardown implements AutoCloseable {
 
   /** Opens under the lock, so a signal waits for a half-started node and then removes it. */
   synchronized <T extends AutoCloseable> T open(Callable<T> opener) throws Exception {
-    if (closed) {
-      throw new InterruptedException("the run was stopped");
-    }
+    checkOpen();
     T resource = opener.call();
     opened.push(resource);
     return resource;
+  }
+
+  /** Runs under the lock, so that a signal does not unmap a table that this thread is reading. */
+  synchronized void use(Runnable work) throws InterruptedException {
+    checkOpen();
+    work.run();
+  }
+
+  private void checkOpen() throws InterruptedException {
+    if (closed) {
+      throw new InterruptedException("the run was stopped");
+    }
   }
 
   /** After a signal this never returns: what the run would report is only its own teardown. */
@@ -41,8 +53,12 @@ final class Teardown implements AutoCloseable {
     }
   }
 
-  private synchronized void closeAll() {
+  private void closeAll() {
     closed = true;
+    closeOpened();
+  }
+
+  private synchronized void closeOpened() {
     while (!opened.isEmpty()) {
       try {
         opened.pop().close();

@@ -192,7 +192,7 @@ class DriverTest {
     prepare("a", 64, operations, Plan.CLOSED_LOOP);
     await(driver::load);
     long before = allocatedBytes();
-    await(driver::measure);
+    await(() -> driver.measure());
     // The smallest object has 16 bytes. What is left is pools growing, and the JDK's selector.
     long perOperation = (allocatedBytes() - before) / operations;
     assertTrue(perOperation < 16, perOperation + " bytes");
@@ -248,8 +248,9 @@ class DriverTest {
   }
 
   private Result measure() {
-    Result.Setup setup = new Result.Setup("", "", Figure.MEASURED, "", "", "", 0, 0, 0, 0, true);
-    return Tally.sum(experiment.plan, setup, List.of(await(driver::measure)));
+    Result.Setup setup =
+        new Result.Setup("", "", Figure.MEASURED, "", "", "", 0, 0, 0, 0, "", true);
+    return Tally.sum(experiment.plan, setup, List.of(await(() -> driver.measure())));
   }
 
   private <T> T await(Supplier<CompletableFuture<T>> stage) {

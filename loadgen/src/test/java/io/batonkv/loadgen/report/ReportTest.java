@@ -62,6 +62,7 @@ class ReportTest {
             Fairness.of(new long[2]),
             new Result.Gets(0, 0, 0, 0),
             NO_FAULTS,
+            null,
             null);
     String both = JsonReport.of(idle) + TableReport.of(idle);
     assertFalse(both.contains("NaN") || both.contains("Infinity"), both);
@@ -84,7 +85,8 @@ class ReportTest {
         0.9,
         new Result.Gets(4, 3, 5, 1),
         NO_FAULTS,
-        new Result.Rate(20_000_000, false, 7));
+        new Result.Rate(20_000_000, false, 7),
+        null);
   }
 
   private static Result.Setup setup(String workload) {
@@ -99,6 +101,7 @@ class ReportTest {
         64,
         2,
         16,
+        "off",
         true);
   }
 }

@@ -1,0 +1,56 @@
+package io.batonkv.loadgen.model;
+
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.schedule.Gate;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/** A modelled client's machine: one NIC, which all its links share, and an unlimited processor. */
+public final class ModelClient {
+  private static final Duration TIMEOUT = Duration.ofSeconds(5);
+  private static final int PLACES = 256;
+
+  private final Loop loop;
+  private final Host host;
+  private final Sender sender;
+
+  ModelClient(String name, Network network, NicProfile profile) {
+    loop = network.loop;
+    host = new Host(name, new Nic(network, profile), null, null);
+    sender = new Sender(Sender.DEFAULT_WINDOW, network.random, TurnObserver.NONE);
+  }
+
+  public Nic nic() {
+    return host.nic();
+  }
+
+  /** A production session on a new link, ready for calls. Such links share one sender. */
+  public Session connect(ModelNode node) {
+    return connect(node, sender);
+  }
+
+  public Session connect(ModelNode node, Gate.Factory gates) {
+    return connect(node, new SessionSettings(TIMEOUT, PLACES, gates));
+  }
+
+  public Session connect(ModelNode node, SessionSettings settings) {
+    Session session = new Session(loop, to(node), settings);
+    session.connect(
+        failure -> {
+          if (failure != null) {
+            throw new IllegalStateException(failure.message());
+          }
+        });
+    return session;
+  }
+
+  /** Makes links, for a caller who builds its own session or channel on them. */
+  public Connector to(ModelNode node) {
+    return () -> CompletableFuture.completedFuture(node.accept(host));
+  }
+}

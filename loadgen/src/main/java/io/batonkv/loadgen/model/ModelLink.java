@@ -1,0 +1,271 @@
+package io.batonkv.loadgen.model;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.loop.Deferred;
+import java.io.EOFException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One end of a modelled link. It takes what it posts through every step:
+ *
+ * <pre>
+ *  SEND          own NIC -> wire -> peer's NIC -> peer's listener
+ *  READ, WRITE   own NIC -> wire -> peer's NIC, which copies -> wire -> completion
+ * </pre>
+ */
+final class ModelLink implements Link, OneSided {
+  // As on the rdma fabric.
+  private static final int MESSAGE_BYTES = 2048;
+  private static final int RECEIVES = 8;
+  private static final int QUEUE_DEPTH = 64;
+
+  private final Network network;
+  private final Host host;
+  private final Nic nic;
+  private final @Nullable Cpu cpu;
+  private final int queuePair;
+  private final ModelLink peer;
+  private final List<Work> exposed = new ArrayList<>(0);
+  private final Deferred writable = new Deferred(this::tellWritable);
+  private @Nullable Listener listener;
+  private @Nullable Work claimed;
+  private int posted;
+  private int messagesOnTheirWay;
+  private boolean refused;
+  private boolean closed;
+
+  /** Makes both ends, and is the first. */
+  ModelLink(Network network, Host host, Host peerHost) {
+    this(network, host, first -> new ModelLink(network, peerHost, second -> first));
+  }
+
+  private ModelLink(Network network, Host host, UnaryOperator<ModelLink> peerOf) {
+    this.network = network;
+    this.host = host;
+    nic = host.nic();
+    cpu = host.cpu();
+    queuePair = nic.addQueuePair();
+    peer = peerOf.apply(this);
+  }
+
+  ModelLink otherEnd() {
+    return peer;
+  }
+
+  @Override
+  public void start(Listener listener) {
+    this.listener = listener;
+  }
+
+  @Override
+  public int messageBytes() {
+    return MESSAGE_BYTES;
+  }
+
+  @Override
+  public int receives() {
+    return RECEIVES;
+  }
+
+  @Override
+  public @Nullable ByteBuffer claim(int bytes) {
+    claimed = take(bytes);
+    return claimed == null ? null : claimed.bytes();
+  }
+
+  @Override
+  public void send() {
+    if (++messagesOnTheirWay > RECEIVES) {
+      throw new IllegalStateException(
+          "a SEND from %s finds no receive at %s: %d are on their way to %d receives"
+              .formatted(host.name(), peer(), messagesOnTheirWay, RECEIVES));
+    }
+    Work message = requireNonNull(claimed);
+    claimed = null;
+    post(message.issue(this, Work.Kind.SEND, message.bytes().position()));
+  }
+
+  @Override
+  public void flush() {
+    // Posts go to the NIC as they are made.
+  }
+
+  @Override
+  public OneSided oneSided() {
+    return this;
+  }
+
+  @Override
+  public String peer() {
+    return peer.host.name();
+  }
+
+  @Override
+  public void close() {
+    if (!closed) {
+      closed = true;
+      network.transmit(network.take(0).issue(this, Work.Kind.CLOSE, 0));
+    }
+  }
+
+  @Override
+  public @Nullable Work take(int bytes) {
+    if (closed || posted == QUEUE_DEPTH) {
+      refused = true;
+      return null;
+    }
+    return network.take(bytes);
+  }
+
+  @Override
+  public @Nullable Slice expose() {
+    if (closed) {
+      return null;
+    }
+    Work slice = network.take(MAX_BYTES);
+    slice.address = network.newAddress();
+    exposed.add(slice);
+    return slice;
+  }
+
+  @Override
+  public void release(Slice slice) {
+    Work work = (Work) slice;
+    exposed.remove(work);
+    network.release(work);
+  }
+
+  @Override
+  public void readRegion(Slice into, int length, long offset, Completion completion, long token) {
+    post(Work.Kind.READ_REGION, (Work) into, length, offset, completion, token);
+  }
+
+  @Override
+  public void read(
+      Slice into, int length, long address, int key, Completion completion, long token) {
+    post(Work.Kind.READ, (Work) into, length, address, completion, token);
+  }
+
+  @Override
+  public void write(
+      Slice from, int length, long address, int key, Completion completion, long token) {
+    post(Work.Kind.WRITE, (Work) from, length, address, completion, token);
+  }
+
+  private void post(
+      Work.Kind kind, Work work, int length, long address, Completion completion, long token) {
+    work.address = address;
+    work.completion = completion;
+    work.token = token;
+    post(work.issue(this, kind, length));
+  }
+
+  private void post(Work work) {
+    posted++;
+    if (cpu == null || !cpu.hold(work)) {
+      toNic(work);
+    }
+  }
+
+  void toNic(Work work) {
+    nic.submit(queuePair, work);
+  }
+
+  /** This end's work has crossed the wire, in either direction. */
+  void onCrossed(Work work) {
+    if (work.kind == Work.Kind.CLOSE) {
+      network.release(work);
+      peer.onPeerClosed();
+    } else if (work.stage == Work.Stage.OUTBOUND) {
+      work.stage = Work.Stage.AT_RECEIVER;
+      peer.toNic(work);
+    } else {
+      deliverThrough(cpu, work);
+    }
+  }
+
+  /** The peer's NIC has served this end's work. */
+  void onReceived(Work work) {
+    if (closed || peer.closed) {
+      network.release(work);
+    } else if (work.kind == Work.Kind.SEND) {
+      deliverThrough(peer.cpu, work);
+    } else {
+      peer.copy(work);
+      work.stage = Work.Stage.RETURNING;
+      network.transmit(work);
+    }
+  }
+
+  private void deliverThrough(@Nullable Cpu processor, Work work) {
+    if (processor == null) {
+      deliver(work);
+    } else {
+      processor.accept(work);
+    }
+  }
+
+  /** Hands this end's work to the software that waits for it. */
+  void deliver(Work work) {
+    posted--;
+    if (refused) {
+      refused = false;
+      network.loop.defer(writable);
+    }
+    if (work.kind == Work.Kind.SEND) {
+      if (!peer.closed) {
+        requireNonNull(peer.listener).onMessage(work.bytes(), 0, work.length);
+      }
+      messagesOnTheirWay--;
+      network.release(work);
+    } else if (closed) {
+      network.release(work);
+    } else {
+      requireNonNull(work.completion).onComplete(work, work.token);
+    }
+  }
+
+  /** Does the peer's READ or WRITE on this end's memory. */
+  private void copy(Work work) {
+    if (work.kind == Work.Kind.READ_REGION) {
+      ByteBuffer piece = requireNonNull(host.region()).pieceAt(work.address);
+      work.bytes().put(0, piece, RegionMemory.withinPiece(work.address), work.length);
+    } else if (work.kind == Work.Kind.READ) {
+      work.bytes().put(0, exposedAt(work.address), 0, work.length);
+    } else {
+      exposedAt(work.address).put(0, work.bytes(), 0, work.length);
+    }
+  }
+
+  private ByteBuffer exposedAt(long address) {
+    for (int i = 0; i < exposed.size(); i++) {
+      if (exposed.get(i).address == address) {
+        return exposed.get(i).bytes();
+      }
+    }
+    throw new IllegalStateException(
+        peer() + " reached for address " + address + ", which " + host.name() + " has not exposed");
+  }
+
+  private void onPeerClosed() {
+    if (!closed) {
+      closed = true;
+      requireNonNull(listener).onClosed(new EOFException("the peer closed the connection"));
+    }
+  }
+
+  private void tellWritable() {
+    if (!closed) {
+      requireNonNull(listener).onWritable();
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package io.batonkv.loadgen.model;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.loop.BufferPool;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A SEND, READ or WRITE on its way, and the slice that it moves. Its buffer is borrowed only when
+ * first touched, so a READ that waits at a NIC holds none, and the few in use stay in the CPU's
+ * cache.
+ */
+final class Work implements Slice {
+  enum Kind {
+    SEND,
+    READ_REGION,
+    READ,
+    WRITE,
+    /** The news that a link has ended. It crosses the wire and costs no NIC anything. */
+    CLOSE
+  }
+
+  enum Stage {
+    /** At the issuer's NIC, or on the wire from it. */
+    OUTBOUND,
+    AT_RECEIVER,
+    /** Done at the receiver, and on the wire back. */
+    RETURNING
+  }
+
+  Kind kind = Kind.SEND;
+  Stage stage = Stage.OUTBOUND;
+  int length;
+
+  /** What a READ or WRITE aims at; or, of an exposed slice, its own. */
+  long address;
+
+  OneSided.@Nullable Completion completion;
+  long token;
+  long arrivesAtNs;
+  @Nullable Work next;
+
+  private final BufferPool pool;
+  private @Nullable ModelLink issuer;
+  private @Nullable ByteBuffer bytes;
+  private int room;
+
+  Work(BufferPool pool) {
+    this.pool = pool;
+  }
+
+  Work withRoom(int room) {
+    this.room = room;
+    return this;
+  }
+
+  Work issue(ModelLink issuer, Kind kind, int length) {
+    this.issuer = issuer;
+    this.kind = kind;
+    this.length = length;
+    stage = Stage.OUTBOUND;
+    return this;
+  }
+
+  ModelLink issuer() {
+    return requireNonNull(issuer);
+  }
+
+  void dropBytes() {
+    if (bytes != null) {
+      pool.release(bytes);
+      bytes = null;
+    }
+  }
+
+  @Override
+  public ByteBuffer bytes() {
+    if (bytes == null) {
+      bytes = pool.take(room);
+    }
+    return bytes;
+  }
+
+  @Override
+  public long address() {
+    return address;
+  }
+
+  @Override
+  public int key() {
+    return 0;
+  }
+}

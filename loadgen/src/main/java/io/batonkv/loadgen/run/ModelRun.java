@@ -1,0 +1,96 @@
+package io.batonkv.loadgen.run;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.loadgen.model.FixedGroups;
+import io.batonkv.loadgen.model.Model;
+import io.batonkv.loadgen.model.ModelNode;
+import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.TableReport;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.transport.schedule.Gate;
+import io.batonkv.transport.schedule.TurnObserver;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One run on the model fabric: one node, and a NIC for each client, in virtual time. */
+final class ModelRun {
+  /** A few hundredths of a second's worth, which is how long a signal waits. */
+  private static final int EVENTS_AT_A_TIME = 100_000;
+
+  private final RunSettings settings;
+  private final ModelSettings hardware;
+  private final Progress progress;
+  private final Teardown teardown;
+  private final Model model;
+
+  ModelRun(RunSettings settings, ModelSettings hardware, Progress progress, Teardown teardown)
+      throws Exception {
+    this.settings = settings;
+    this.hardware = hardware;
+    this.progress = progress;
+    this.teardown = teardown;
+    NodeSettings node = requireNonNull(settings.ownNode());
+    ModelSettings simulated =
+        settings.schedule() == Schedule.STATELESS
+            ? new ModelSettings(hardware.nic().stateless(), hardware.nodeCpuNs())
+            : hardware;
+    model = teardown.open(() -> new Model(simulated, node, settings.plan().seed()));
+  }
+
+  Result execute() throws InterruptedException {
+    Plan plan = settings.plan();
+    progress.say("modelling %,d links on %s", plan.clients(), hardware.nic().name());
+    ModelNode node = model.addNode();
+    Supplier<Gate.Factory> gates = gates(TurnObserver.NONE);
+    List<Session> sessions =
+        Stream.generate(() -> model.addClient().connect(node, settings.session(gates.get())))
+            .limit(plan.clients())
+            .toList();
+    Driver driver = model.driver(plan, sessions);
+    await(driver.load(), "loading");
+    MissMeter meter = new MissMeter(node.nic());
+    Tally tally = await(driver.measure(List.of(meter)), "running");
+    return Tally.sum(plan, settings.setup(sessions.get(0).route()), List.of(tally))
+        .with(new Result.Modelled(hardware.nic().name(), hardware.nodeCpuNs(), meter.missRatio()));
+  }
+
+  /** Gives each client's. */
+  private Supplier<Gate.Factory> gates(TurnObserver observer) {
+    if (settings.schedule() == Schedule.FIXED) {
+      FixedGroups groups =
+          new FixedGroups(
+              model.loop(),
+              FixedGroups.SCALERPC_GROUP_SIZE,
+              FixedGroups.SCALERPC_SLICE_NS,
+              observer);
+      return () -> groups;
+    }
+    return () -> settings.schedule().gates(model.random(), observer);
+  }
+
+  private <T extends @Nullable Object> T await(CompletableFuture<T> work, String stage)
+      throws InterruptedException {
+    long startNs = model.nowNs();
+    long saidAtNs = System.nanoTime();
+    while (!work.isDone()) {
+      teardown.use(() -> model.advance(work, EVENTS_AT_A_TIME));
+      if (System.nanoTime() - saidAtNs >= SECONDS.toNanos(1)) {
+        saidAtNs = System.nanoTime();
+        progress.say(
+            "%s: %s of virtual time",
+            stage, TableReport.time((double) (model.nowNs() - startNs) / 1e3));
+      }
+    }
+    return work.join();
+  }
+}

@@ -1,0 +1,128 @@
+package io.batonkv.loadgen.model;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.transport.fabric.Link;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ModelTest {
+  private static final long MS = 1_000_000;
+  private static final NicProfile CX5 = NicProfile.of("cx5");
+  private static final ModelSettings ON_CX5 = new ModelSettings(CX5);
+
+  @Test
+  void theSameSeedGivesTheSameResultAndAnotherDoesNot() throws Exception {
+    Result first = Models.run(ON_CX5, Models.plan("a", 64, 1500, 4, MS, MS, 7));
+    assertEquals(first, Models.run(ON_CX5, Models.plan("a", 64, 1500, 4, MS, MS, 7)));
+    assertNotEquals(first, Models.run(ON_CX5, Models.plan("a", 64, 1500, 4, MS, MS, 8)));
+  }
+
+  @Test
+  void aLoneReadTakesBothNicsAndTheWireTwice() throws Exception {
+    Result result = Models.run(ON_CX5, Models.plan("c", 16, 1, 1, MS, MS, 1));
+    assertEquals(2.0 * (double) (CX5.hitNs() + CX5.latencyNs()), 1e3 * result.latency().p50(), 2);
+    assertEquals(1, result.gets().oneSidedShare());
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 8})
+  void missesAreTheShareOfLinksThatDoNotFitAtAnyDepth(int depth) throws Exception {
+    Plan plan = Models.plan("c", 16, 4 * CX5.cacheEntries(), depth, 3 * MS, 3 * MS, 1);
+    assertEquals(0.75, Models.run(ON_CX5, plan).modelled().missRatio(), 0.02);
+  }
+
+  @Test
+  void largeValuesMoveIntactAndNoFasterThanTheBandwidth() throws Exception {
+    int bytes = 600_000;
+    Result result = Models.run(ON_CX5, Models.plan("a", bytes, 8, 2, MS, 20 * MS, 1));
+    double gigabits = result.opsPerSecond() * bytes * 8 / 1e9;
+    assertTrue(gigabits > 80 && gigabits < 105, gigabits + " Gb/s");
+  }
+
+  @Test
+  void aLinkDeeperThanItsQueuePushesBackAndGoesOn() throws Exception {
+    Result result = Models.run(ON_CX5, Models.plan("b", 16, 1, 500, MS, MS, 1));
+    assertTrue(result.opsPerSecond() > 1e7, result::toString);
+  }
+
+  @Test
+  void aSlowProcessorLimitsRequestsAndNotReads() throws Exception {
+    ModelSettings slow = new ModelSettings(CX5, 500);
+    Result writes = Models.run(slow, Models.plan("write", 16, 50, 1, MS, 5 * MS, 1));
+    assertEquals(1e6, writes.opsPerSecond(), 1e4);
+    Result reads = Models.run(slow, Models.plan("c", 16, 50, 8, MS, MS, 1));
+    assertEquals(1e9 / (double) CX5.hitNs(), reads.opsPerSecond(), 1e6);
+  }
+
+  @Test
+  void aCacheThatShrinksInMidRunStartsToMiss() throws Exception {
+    Plan plan = Models.plan("c", 16, 800, 2, 0, 100 * MS, 1);
+    try (Model model = Models.of(ON_CX5, plan)) {
+      ModelNode node = model.addNode();
+      Driver driver = model.driver(plan, model.connectClients(node, plan.clients()));
+      model.await(driver.load());
+      CompletableFuture<Tally> unused = driver.measure();
+      model.runUntil(model.nowNs() + MS);
+      assertEquals(plan.clients(), node.nic().misses());
+      node.nic().resizeCache(100);
+      model.runUntil(model.nowNs() + MS);
+      assertTrue(node.nic().misses() > 10_000);
+    }
+  }
+
+  @Test
+  void oneClientsLinksToManyNodesShareItsNic() throws Exception {
+    Plan plan = Models.plan("c", 16, 200, 4, MS, MS, 1);
+    try (Model model = Models.of(ON_CX5, plan)) {
+      ModelClient client = model.addClient();
+      client.nic().resizeCache(50);
+      Driver driver =
+          model.driver(
+              plan, Stream.generate(model::addNode).limit(200).map(client::connect).toList());
+      model.await(driver.load());
+      model.await(driver.measure());
+      assertEquals(0, driver.faults());
+      assertTrue(client.nic().misses() > client.nic().hits());
+    }
+  }
+
+  @Test
+  void aSendWithNoReceiveWaitingFailsTheModel() throws Exception {
+    try (Model model = Models.of(ON_CX5, Models.plan("c", 16, 1, 1, 0, MS, 1))) {
+      Link link = model.addClient().to(model.addNode()).connect().join().link();
+      for (int i = 0; i < link.receives(); i++) {
+        link.claim(4).putInt(0);
+        link.send();
+      }
+      link.claim(4).putInt(0);
+      String message = assertThrows(IllegalStateException.class, link::send).getMessage();
+      assertTrue(message.contains("finds no receive"), message);
+    }
+  }
+
+  @Test
+  void waitingForWhatCannotHappenFailsRatherThanHangs() throws Exception {
+    try (Model model = Models.of(ON_CX5, Models.plan("c", 16, 1, 1, 0, MS, 1))) {
+      assertThrows(IllegalStateException.class, () -> model.await(new CompletableFuture<>()));
+    }
+  }
+
+  @Test
+  void theCacheEvictsTheLeastRecentlyUsed() {
+    QpCache cache = new QpCache(2);
+    List<Boolean> hits = Stream.of(0, 9, 0, 5, 0, 9).map(cache::touch).toList();
+    assertEquals(List.of(false, false, true, false, true, false), hits);
+  }
+}

@@ -1,0 +1,83 @@
+package io.batonkv.loadgen.model;
+
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.run.NodeSizing;
+import io.batonkv.loadgen.run.Run;
+import io.batonkv.loadgen.run.RunSettings;
+import io.batonkv.loadgen.run.Schedule;
+import io.batonkv.loadgen.workload.Distribution;
+import io.batonkv.loadgen.workload.Workload;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.Duration;
+import java.util.List;
+
+/** Small models and plans for tests. */
+final class Models {
+  private Models() {}
+
+  static Model of(ModelSettings settings, Plan plan) throws IOException {
+    return new Model(settings, node(plan, Schedule.OFF), plan.seed());
+  }
+
+  private static NodeSettings node(Plan plan, Schedule schedule) {
+    return NodeSizing.fittedTo(plan)
+        .schedule(schedule == Schedule.AUTO ? ScheduleSettings.AUTO : ScheduleSettings.OFF)
+        .build();
+  }
+
+  /** A closed loop over a few keys, checked, with times in nanoseconds. */
+  static Plan plan(
+      String workload,
+      int valueBytes,
+      int clients,
+      int depth,
+      long warmupNs,
+      long durationNs,
+      long seed) {
+    return new Plan(
+        Workload.of(workload).mix(),
+        Distribution.ZIPFIAN,
+        100,
+        valueBytes,
+        clients,
+        depth,
+        warmupNs,
+        durationNs,
+        Plan.UNLIMITED,
+        Plan.CLOSED_LOOP,
+        Plan.Arrivals.POISSON,
+        true,
+        seed);
+  }
+
+  static Result run(ModelSettings settings, Plan plan) throws Exception {
+    return run(settings, plan, Schedule.OFF);
+  }
+
+  static Result run(ModelSettings settings, Plan plan, Schedule schedule) throws Exception {
+    RunSettings run =
+        new RunSettings(
+            "test",
+            plan,
+            schedule,
+            1,
+            List.of(),
+            Model.FABRIC,
+            Secret.NONE,
+            Duration.ofSeconds(5),
+            node(plan, schedule),
+            settings,
+            false);
+    Result result = Run.execute(run, new PrintWriter(new StringWriter()));
+    assertFalse(result.faults().any(), result.faults()::toString);
+    return result;
+  }
+}
