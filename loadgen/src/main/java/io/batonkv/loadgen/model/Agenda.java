@@ -5,7 +5,12 @@ import java.util.Arrays;
 
 /** When each busy server finishes: a binary min-heap of primitives, so that adding is free. */
 final class Agenda {
-  private Runnable[] actions = new Runnable[16];
+  /** Does one thing at a time. */
+  abstract static class Server {
+    abstract void finish();
+  }
+
+  private Server[] servers = new Server[16];
   private int registered;
 
   private long[] timesNs = new long[16];
@@ -13,13 +18,11 @@ final class Agenda {
   private int size;
 
   /** Returns the id to {@link #add} it by. An id may be on the agenda once at a time. */
-  int register(Runnable action) {
-    if (registered == actions.length) {
-      actions = Arrays.copyOf(actions, 2 * registered);
+  int register(Server server) { if (registered == servers.length) { servers = Arrays.copyOf(servers, 2 * registered);
       timesNs = Arrays.copyOf(timesNs, 2 * registered);
       ids = Arrays.copyOf(ids, 2 * registered);
     }
-    actions[registered] = action;
+    servers[registered] = server;
     return registered++;
   }
 
@@ -37,7 +40,7 @@ final class Agenda {
   }
 
   void runNext() {
-    Runnable due = actions[ids[0]];
+    Server due = servers[ids[0]];
     int last = --size;
     int hole = 0;
     for (int child = 1; child < size; child = 2 * hole + 1) {
@@ -50,7 +53,7 @@ final class Agenda {
       hole = move(child, hole);
     }
     move(last, hole);
-    due.run();
+    due.finish();
   }
 
   /** Returns the place that it has emptied. */

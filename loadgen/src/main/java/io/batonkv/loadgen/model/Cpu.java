@@ -6,7 +6,7 @@ import java.util.function.LongSupplier;
  * A node's processor, when it is not unlimited: it handles one arrival at a time, and what it posts
  * meanwhile reaches the NIC only when the arrival has been paid for.
  */
-final class Cpu {
+final class Cpu extends Agenda.Server {
   private final Network network;
   private final long costNs;
   private final LongSupplier requestsSoFar;
@@ -20,7 +20,7 @@ final class Cpu {
     this.network = network;
     this.costNs = costNs;
     this.requestsSoFar = requestsSoFar;
-    agendaId = network.agenda.register(this::finish);
+    agendaId = network.agenda.register(this);
   }
 
   void accept(Work arrival) {
@@ -47,7 +47,8 @@ final class Cpu {
     network.agenda.add(agendaId, network.nowNs() + costNs * (1 + requests));
   }
 
-  private void finish() {
+  @Override
+void finish() {
     busy = false;
     while (!posts.isEmpty()) {
       Work post = posts.remove();

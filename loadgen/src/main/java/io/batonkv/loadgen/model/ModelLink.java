@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  *  READ, WRITE   own NIC -> wire -> peer's NIC, which copies -> wire -> completion
  * </pre>
  */
-final class ModelLink implements Link, OneSided {
+final class ModelLink extends QueuePair implements Link, OneSided {
   // As on the rdma fabric.
   private static final int MESSAGE_BYTES = 2048;
   private static final int RECEIVES = 8;
@@ -32,7 +32,7 @@ final class ModelLink implements Link, OneSided {
   private final Host host;
   private final Nic nic;
   private final @Nullable Cpu cpu;
-  private final int queuePair;
+  
   private final ModelLink peer;
   private final List<Work> exposed = new ArrayList<>(0);
   private final Deferred writable = new Deferred(this::tellWritable);
@@ -49,11 +49,12 @@ final class ModelLink implements Link, OneSided {
   }
 
   private ModelLink(Network network, Host host, UnaryOperator<ModelLink> peerOf) {
+super(host.nic());
     this.network = network;
     this.host = host;
     nic = host.nic();
     cpu = host.cpu();
-    queuePair = nic.addQueuePair();
+    
     peer = peerOf.apply(this);
   }
 
@@ -133,14 +134,18 @@ final class ModelLink implements Link, OneSided {
     }
     Work slice = network.take(MAX_BYTES);
     slice.address = network.newAddress();
-    exposed.add(slice);
+    slice.exposed = true;
+exposed.add(slice);
     return slice;
   }
 
   @Override
   public void release(Slice slice) {
     Work work = (Work) slice;
-    exposed.remove(work);
+    if (work.exposed) {
+work.exposed = false;
+exposed.remove(work);
+}
     network.release(work);
   }
 
@@ -177,7 +182,7 @@ final class ModelLink implements Link, OneSided {
   }
 
   void toNic(Work work) {
-    nic.submit(queuePair, work);
+    nic.submit(this, work);
   }
 
   /** This end's work has crossed the wire, in either direction. */

@@ -15,29 +15,34 @@ import org.jspecify.annotations.Nullable;
  * that have any. That stands for the packets of many hosts interleaving. Serving in order of
  * arrival would keep each link's burst together, and hide all its misses but the first.
  */
-public final class Nic {
+public final class Nic extends Agenda.Server {
   private final Network network;
   private final NicProfile profile;
   private final QpCache cache;
   private final int agendaId;
-  private final List<WorkQueue> queuePairs = new ArrayList<>();
+  
 
   /** The queue pairs that have work waiting, in no order. */
-  private int[] waiting = new int[1];
+  private QueuePair[] waiting = new QueuePair[1];
 
   private int waitingCount;
   private @Nullable Work serving;
+  private int queuePairs;
+
+  // To use the same queue pair again is a hit that changes no order, so the cache need not hear.
+  private int latest = -1;
+  private long repeats;
 
   Nic(Network network, NicProfile profile) {
     this.network = network;
     this.profile = profile;
     cache = new QpCache(profile.cacheEntries());
-    agendaId = network.agenda.register(this::finish);
+    agendaId = network.agenda.register(this);
   }
 
   /** Operations so far whose queue pair was cached. */
   public long hits() {
-    return cache.hits();
+    return cache.hits() + repeats;
   }
 
   public long misses() {
@@ -51,41 +56,47 @@ public final class Nic {
 
   /** Returns its number. */
   int addQueuePair() {
-    if (queuePairs.size() == waiting.length) {
+    if (queuePairs == waiting.length) {
       waiting = Arrays.copyOf(waiting, 2 * waiting.length);
     }
-    queuePairs.add(new WorkQueue());
-    return queuePairs.size() - 1;
+    return queuePairs++;
   }
 
-  void submit(int queuePair, Work work) {
+  void submit(QueuePair queuePair, Work work) {
     if (serving == null) {
       serve(queuePair, work);
       return;
     }
-    WorkQueue queue = queuePairs.get(queuePair);
-    if (queue.isEmpty()) {
+    if (queuePair.isEmpty()) {
       waiting[waitingCount++] = queuePair;
     }
-    queue.add(work);
+    queuePair.add(work);
   }
 
-  private void serve(int queuePair, Work work) {
+  private void serve(QueuePair queuePair, Work work) {
     serving = work;
-    long costNs =
-        profile.cachedCostNs(work.length) + (cache.touch(queuePair) ? 0 : profile.missNs());
+    long costNs = profile.cachedCostNs(work.length) + (touch(queuePair.number) ? 0 : profile.missNs());
     network.agenda.add(agendaId, network.nowNs() + costNs);
   }
 
-  private void finish() {
+  private boolean touch(int queuePair) {
+    if (queuePair == latest) {
+      repeats++;
+      return true;
+    }
+    latest = queuePair;
+    return cache.touch(queuePair);
+  }
+
+  @Override
+  void finish() {
     Work done = requireNonNull(serving);
     serving = null;
     if (waitingCount > 0) {
       int drawn = waitingCount == 1 ? 0 : network.random.nextInt(waitingCount);
-      int queuePair = waiting[drawn];
-      WorkQueue queue = queuePairs.get(queuePair);
-      serve(queuePair, queue.remove());
-      if (queue.isEmpty()) {
+      QueuePair queuePair = waiting[drawn];
+      serve(queuePair, queuePair.remove());
+      if (queuePair.isEmpty()) {
         waiting[drawn] = waiting[--waitingCount];
       }
     }

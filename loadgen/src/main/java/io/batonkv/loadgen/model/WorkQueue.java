@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import org.jspecify.annotations.Nullable;
 
 /** Work in first-in, first-out order, chained through itself: it is in one queue at a time. */
-final class WorkQueue {
+class WorkQueue {
   private @Nullable Work first;
   private @Nullable Work last;
 
