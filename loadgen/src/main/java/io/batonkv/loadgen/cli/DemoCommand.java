@@ -2,31 +2,67 @@ package io.batonkv.loadgen.cli;
 
 import io.batonkv.loadgen.report.Explanation;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.SweepExplanation;
+import io.batonkv.loadgen.report.SweepTable;
 import io.batonkv.loadgen.report.TableReport;
 import io.batonkv.loadgen.run.Run;
+import io.batonkv.loadgen.run.RunSettings;
 import io.batonkv.server.cli.support.ExitStatus;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
 
-@Command(name = "demo", description = "Start a node, load it, run it briefly and explain.")
+@Command(
+    name = "demo",
+    description = "Start a node, load it, run it briefly, model turns, and explain.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the field.
 final class DemoCommand implements Callable<Integer> {
-  private static final String[] RUN_FLAGS = {
-    "--clients=4", "--keys=10000", "--duration=3s", "--verify"
-  };
+  private static final String RUN = "--clients=4 --keys=10000 --duration=3s --verify";
+
+  /** The NIC with the smallest cache shows the fall with few links, which are quick to simulate. */
+  private static final String SWEEP =
+      "--fabric=model --nic=cx3 --workload=c --keys=1000 --schedule=off,auto ";
+
+  /** Only the many need a warm-up long enough for the node to find its window. */
+  private static final List<String> SWEEP_CLIENTS =
+      List.of(
+          "--clients=50 --warmup=5ms --duration=15ms",
+          "--clients=1000 --warmup=200ms --duration=60ms");
 
   @Spec private CommandSpec spec;
 
   @Override
   public Integer call() throws Exception {
-    RunFlags flags = new RunFlags();
-    Loadgen.parser(flags).parseArgs(RUN_FLAGS);
     CommandLine command = spec.commandLine();
-    Result result = Run.execute(flags.settings(Defaults.ofThisMachine()), command.getErr());
+    Defaults machine = Defaults.ofThisMachine();
+    Result result = Run.execute(flags(RUN).settings(machine), command.getErr());
     command.getOut().print(TableReport.of(result) + "\n" + Explanation.of(result));
-    return result.faults().any() ? ExitStatus.NEGATIVE : ExitStatus.DONE;
+    command.getOut().flush();
+    // Under emulation the model would take minutes, to give the same figures as on the host.
+    boolean sweepFailed = !machine.emulated() && sweep(command, machine);
+    return result.faults().any() || sweepFailed ? ExitStatus.NEGATIVE : ExitStatus.DONE;
+  }
+
+  /** Returns whether any operation failed. */
+  private static boolean sweep(CommandLine command, Defaults machine) throws Exception {
+    List<Result> results = new ArrayList<>();
+    for (String clients : SWEEP_CLIENTS) {
+      for (RunSettings point : flags(SWEEP + clients).points(machine).values()) {
+        results.add(Run.execute(point, command.getErr()));
+      }
+    }
+    String explanation = SweepExplanation.of(results.get(0), results.get(2), results.get(3));
+    command.getOut().print("\n" + SweepTable.of(results) + "\n" + explanation);
+    return results.stream().anyMatch(result -> result.faults().any());
+  }
+
+  private static RunFlags flags(String arguments) {
+    RunFlags flags = new RunFlags();
+    Loadgen.parser(flags).parseArgs(arguments.split(" ", -1));
+    return flags;
   }
 }

@@ -1,6 +1,5 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.loadgen.run.Schedule;
 import io.batonkv.loadgen.workload.Distribution;
 import io.batonkv.loadgen.workload.Workload;
 import io.batonkv.server.cli.support.Commands;
@@ -18,7 +17,7 @@ import picocli.CommandLine.ScopeType;
     sortOptions = false,
     abbreviateSynopsis = true,
     footer = "%nExit status: 0 done, 1 errors or verify failures, 2 wrong usage, 3 could not run.",
-    subcommands = {DemoCommand.class, RunCommand.class})
+    subcommands = {DemoCommand.class, RunCommand.class, SweepCommand.class})
 public final class Loadgen {
   Loadgen() {}
 
@@ -30,7 +29,6 @@ public final class Loadgen {
   /** No flag comes from a variable: a forgotten BATON_NODES must not aim a load at real data. */
   static CommandLine parser(Object command) {
     return Commands.parser(command)
-        .registerConverter(Schedule.class, Schedule::parse)
         .registerConverter(Workload.class, Workload::of)
         .registerConverter(Distribution.class, Distribution::parse);
   }

@@ -1,17 +1,14 @@
 package io.batonkv.loadgen.cli;
 
+import io.batonkv.loadgen.chart.HtmlReport;
 import io.batonkv.loadgen.report.JsonReport;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.TableReport;
 import io.batonkv.loadgen.run.Run;
 import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +27,6 @@ import picocli.CommandLine.Spec;
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class RunCommand implements Callable<Integer> {
-  private static final Path STDOUT = Path.of("-");
 
   @Spec private CommandSpec spec;
   @Mixin private RunFlags flags;
@@ -41,44 +37,25 @@ final class RunCommand implements Callable<Integer> {
       description = "Also write the result as JSON; with -, to stdout in place of the table.")
   private @Nullable Path json;
 
+  @Option(
+      names = "--report",
+      paramLabel = "FILE.html",
+      description = "Also write a page of charts.")
+  private @Nullable Path report;
+
   @Override
   public Integer call() throws Exception {
     CommandLine command = spec.commandLine();
     RunSettings settings = flags.settings(Defaults.ofThisMachine());
-    if (json != null && !json.equals(STDOUT)) {
-      checkWritable(json);
-    }
-    List<String> ignored = flags.workload().ignoredKeys();
-    if (!ignored.isEmpty()) {
-      Commands.complain(command, "these keys have no effect here: " + String.join(", ", ignored));
-    }
+    List<Result> results = new ArrayList<>();
+    Outputs outputs =
+        new Outputs()
+            .add("--json", json, () -> JsonReport.of(results.get(0)))
+            .add("--report", report, () -> HtmlReport.of(results, List.of()));
+    flags.warnOfIgnoredKeys(command);
     Result result = Run.execute(settings, command.getErr());
-    command.getOut().print(STDOUT.equals(json) ? JsonReport.of(result) : TableReport.of(result));
-    command.getOut().flush();
-    if (json != null && !json.equals(STDOUT)) {
-      write(json, JsonReport.of(result));
-    }
+    results.add(result);
+    outputs.finish(command.getOut(), TableReport.of(result));
     return result.faults().any() ? ExitStatus.NEGATIVE : ExitStatus.DONE;
-  }
-
-  /** Before the run, so that a typing mistake does not cost its result. */
-  private static void checkWritable(Path file) {
-    Path directory = file.toAbsolutePath().resolveSibling("");
-    boolean writable =
-        Files.exists(file)
-            ? Files.isWritable(file) && !Files.isDirectory(file)
-            : Files.isWritable(directory) && Files.isDirectory(directory);
-    if (!writable) {
-      throw new UsageException(
-          "--json: cannot write " + file + ": name a file in a writable directory that exists");
-    }
-  }
-
-  private static void write(Path file, String text) throws IOException {
-    try {
-      Files.writeString(file, text);
-    } catch (IOException e) {
-      throw new IOException("cannot write " + file + ": " + UserFiles.reason(e), e);
-    }
   }
 }

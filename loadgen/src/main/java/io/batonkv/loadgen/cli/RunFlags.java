@@ -2,30 +2,24 @@ package io.batonkv.loadgen.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.model.ModelSettings;
-import io.batonkv.loadgen.model.NicProfile;
-import io.batonkv.loadgen.run.NodeSizing;
 import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.loadgen.run.Schedule;
 import io.batonkv.loadgen.workload.Distribution;
 import io.batonkv.loadgen.workload.Keys;
 import io.batonkv.loadgen.workload.Workload;
-import io.batonkv.server.NodeSettings;
+import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.Durations;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.schedule.ScheduleSettings;
-import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
@@ -33,13 +27,14 @@ import picocli.CommandLine.Option;
 final class RunFlags {
   private static final int DEFAULT_VALUE_BYTES = 64;
 
-  private static final int MAX_CLIENTS = 1_000_000;
   private static final int MAX_THREADS = 1024;
 
   /** About what the heap holds for one operation in flight, apart from its value. */
   private static final int REQUEST_BYTES = 512;
 
   @Mixin private TargetFlags target = new TargetFlags();
+  @Mixin private Axes axes = new Axes();
+  @Mixin private NodeFlags node = new NodeFlags();
 
   @Option(
       names = "--workload",
@@ -54,20 +49,6 @@ final class RunFlags {
   private @Nullable Distribution distribution;
 
   @Option(
-      names = "--clients",
-      paramLabel = "N",
-      converter = Counts.class,
-      description = "Independent links, as N processes would have. Default: 1.")
-  private int clients = 1;
-
-  @Option(
-      names = "--depth",
-      paramLabel = "N",
-      converter = Counts.class,
-      description = "Operations in flight on each link. Default: 16, or 8 in the model.")
-  private @Nullable Integer depth;
-
-  @Option(
       names = "--threads",
       paramLabel = "N",
       converter = Counts.class,
@@ -78,24 +59,21 @@ final class RunFlags {
       names = "--keys",
       paramLabel = "N",
       converter = Counts.class,
-      description = "Keys to load first. Default: 100000, or fewer if values are large.")
+      description =
+          "Keys to load first. Default: 100000, fewer in the model or if values are large.")
   private @Nullable Integer keys;
 
   @Option(
-      names = "--value-size",
-      paramLabel = "SIZE",
-      converter = Sizes.class,
-      description = "0 to 16MiB. Default: 64.")
-  private @Nullable Long valueBytes;
-
-  @Option(names = "--warmup", paramLabel = "T", description = "Not measured. Default: 2s.")
+      names = "--warmup",
+      paramLabel = "T",
+      description = "Not measured. Default: 2s, or less in the model.")
   private @Nullable Duration warmup;
 
   @Option(
       names = "--duration",
       paramLabel = "T",
       converter = Durations.Positive.class,
-      description = "The measured time. Default: 10s.")
+      description = "The measured time. Default: 10s, or less in the model.")
   private @Nullable Duration duration;
 
   @Option(
@@ -118,120 +96,63 @@ final class RunFlags {
   private boolean verify;
 
   @Option(
-      names = "--lease",
-      paramLabel = "T",
-      converter = Durations.Positive.class,
-      description = "For the run's own node, as in baton server.")
-  private @Nullable Duration lease;
-
-  @Option(
-      names = "--region-size",
-      paramLabel = "SIZE",
-      converter = Sizes.class,
-      description = "For the run's own node. Default: room for the keys, at most 1GiB.")
-  private @Nullable Long regionBytes;
-
-  @Option(
-      names = "--workers",
+      names = "--replay-cache",
       paramLabel = "N",
       converter = Counts.class,
-      description = "For the run's own node, as in baton server.")
-  private @Nullable Integer workers;
+      description = "Replay the real posts through a cache of N links, and report its miss ratio.")
+  private int replayEntries = RunSettings.NO_REPLAY;
 
-  @Option(
-      names = "--schedule",
-      paramLabel = "S",
-      description = "auto (the default) or off; in the model also stateless or fixed.")
-  private Schedule schedule = Schedule.AUTO;
-
-  @Option(
-      names = "--max-wait",
-      paramLabel = "T",
-      description = "For the run's own node, as in baton server.")
-  private Duration maxWait = ScheduleSettings.DEFAULT_MAX_WAIT;
-
-  @Option(
-      names = "--window",
-      paramLabel = "N",
-      converter = Counts.class,
-      description = "For the run's own node, as in baton server.")
-  private int window = ScheduleSettings.ADAPTIVE;
-
-  @Option(
-      names = "--nic",
-      paramLabel = "NIC",
-      description = "For the model: cx3, cib, cx5 (the default), cx6, or a profile file.")
-  private @Nullable String nic;
-
-  @Option(
-      names = "--node-cpu",
-      paramLabel = "T",
-      description = "For the model: a node's time for each message and request. Default: 0.")
-  private @Nullable Duration nodeCpu;
-
-  Workload workload() {
-    return workload;
+  void warnOfIgnoredKeys(CommandLine command) {
+    if (!workload.ignoredKeys().isEmpty()) {
+      Commands.complain(
+          command, "these keys have no effect here: " + String.join(", ", workload.ignoredKeys()));
+    }
   }
 
   RunSettings settings(Defaults machine) {
-    ModelSettings model = model();
-    Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic());
-    List<InetSocketAddress> nodes = target.nodes();
-    if (!nodes.isEmpty() && (lease != null || regionBytes != null || workers != null)) {
+    List<Axes.Point> points = axes.points();
+    if (points.size() > 1) {
       throw new UsageException(
-          "--lease, --region-size and --workers are for a run's own node: with --nodes, give them"
-              + " to baton server");
+          "the comma lists make " + points.size() + " points, and run does one: use sweep");
     }
-    Plan plan = plan(defaults);
+    return settings(points.get(0), machine);
+  }
+
+  /** By name, in order. All are checked, so none can be refused after the first has run. */
+  Map<String, RunSettings> points(Defaults machine) {
+    Map<String, RunSettings> points = new LinkedHashMap<>();
+    axes.points().forEach(point -> points.put(point.name(), settings(point, machine)));
+    return points;
+  }
+
+  private RunSettings settings(Axes.Point point, Defaults machine) {
+    ModelSettings model = node.model(target, point);
+    if (model != null && replayEntries != RunSettings.NO_REPLAY) {
+      throw new UsageException(
+          "--replay-cache is for real fabrics: the model counts its own misses");
+    }
+    Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic());
+    Plan plan = plan(point, defaults);
     checkHeap(plan);
-    Secret secret = target.secret();
     return new RunSettings(
         workload.name(),
         plan,
-        schedule,
-        Math.min((int) atMost("--threads", threads, MAX_THREADS), clients),
-        nodes,
+        point.schedule(),
+        Math.min((int) atMost("--threads", threads, MAX_THREADS), plan.clients()),
+        target.nodes(),
         target.fabric(),
-        secret,
+        target.secret(),
         target.timeout(defaults),
-        nodes.isEmpty() ? ownNode(plan, secret, defaults) : null,
+        node.ownNode(target, point, plan, defaults),
         model,
+        replayEntries,
         defaults.emulated());
   }
 
-  private @Nullable ModelSettings model() {
-    if (!target.isModel()) {
-      if (nic != null || nodeCpu != null || schedule.needsModel()) {
-        throw new UsageException(
-            "--nic, --node-cpu and the schedules stateless and fixed are for the model: add --fabric model");
-      }
-      return null;
-    }
-    return new ModelSettings(
-        NicProfile.of(requireNonNullElse(nic, "cx5")),
-        requireNonNullElse(nodeCpu, Duration.ZERO).toNanos());
-  }
-
-  private NodeSettings ownNode(Plan plan, Secret secret, Defaults defaults) {
-    NodeSettings.Builder node = NodeSizing.fittedTo(plan).secret(secret);
-    if (!target.isModel() && !target.fabric().equals(DialSettings.AUTO)) {
-      node.fabrics(List.of(target.fabric()));
-    }
-    Optional.ofNullable(lease == null ? defaults.lease() : lease).ifPresent(node::lease);
-    Optional.ofNullable(regionBytes).ifPresent(node::regionSize);
-    Optional.ofNullable(workers).ifPresent(node::workers);
-    node.schedule(
-        schedule == Schedule.AUTO
-            ? UsageException.check(() -> new ScheduleSettings(true, maxWait, window))
-            : ScheduleSettings.OFF);
-    return UsageException.check(node::build);
-  }
-
-  private Plan plan(Defaults defaults) {
+  private Plan plan(Axes.Point point, Defaults defaults) {
     int length =
-        valueBytes == null
-            ? requireNonNullElse(workload.valueBytes(), DEFAULT_VALUE_BYTES)
-            : (int) atMost("--value-size", valueBytes, Limits.MAX_VALUE_BYTES);
+        requireNonNullElse(
+            point.valueBytes(), requireNonNullElse(workload.valueBytes(), DEFAULT_VALUE_BYTES));
     // --duration replaces both of a file's limits, or the run might still end at the other.
     Long operations = duration == null ? workload.operations() : null;
     Duration time = duration == null ? workload.duration() : duration;
@@ -243,8 +164,8 @@ final class RunFlags {
             ? requireNonNullElse(workload.keys(), defaults.keysFor(length))
             : (int) atMost("--keys", keys, Keys.MAX_LOADED),
         length,
-        (int) atMost("--clients", clients, MAX_CLIENTS),
-        requireNonNullElse(depth, defaults.depth()),
+        point.clients(),
+        requireNonNullElse(point.depth(), defaults.depth()),
         requireNonNullElse(warmup, defaults.warmup()).toNanos(),
         time == null ? untimedNs : time.toNanos(),
         requireNonNullElse(operations, Plan.UNLIMITED),

@@ -4,6 +4,7 @@ import io.batonkv.client.internal.session.Failure;
 import io.batonkv.loadgen.report.Fairness;
 import io.batonkv.loadgen.report.Latency;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
 import java.util.Arrays;
 import java.util.List;
 import org.HdrHistogram.Histogram;
@@ -71,6 +72,7 @@ public final class Tally {
         new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.misses),
         new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
         plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
+        Turns.NONE,
         null);
   }
 

@@ -18,7 +18,9 @@ final class Agenda {
   private int size;
 
   /** Returns the id to {@link #add} it by. An id may be on the agenda once at a time. */
-  int register(Server server) { if (registered == servers.length) { servers = Arrays.copyOf(servers, 2 * registered);
+  int register(Server server) {
+    if (registered == servers.length) {
+      servers = Arrays.copyOf(servers, 2 * registered);
       timesNs = Arrays.copyOf(timesNs, 2 * registered);
       ids = Arrays.copyOf(ids, 2 * registered);
     }

@@ -48,7 +48,7 @@ final class Cpu extends Agenda.Server {
   }
 
   @Override
-void finish() {
+  void finish() {
     busy = false;
     while (!posts.isEmpty()) {
       Work post = posts.remove();

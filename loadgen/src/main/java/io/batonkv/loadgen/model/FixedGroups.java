@@ -18,7 +18,7 @@ import java.util.function.Consumer;
  * generous, and possible only in the model. Use one for each node, and a node that does not
  * schedule.
  */
-public final class FixedGroups implements Gate.Factory {
+public final class FixedGroups {
   public static final int SCALERPC_GROUP_SIZE = 40;
   public static final long SCALERPC_SLICE_NS = 100_000;
 
@@ -27,23 +27,26 @@ public final class FixedGroups implements Gate.Factory {
   private final Loop loop;
   private final int groupSize;
   private final long sliceNs;
-  private final TurnObserver observer;
+
   private final List<Member> members = new ArrayList<>();
   private final Timer sliceEnd = new Timer(this::rotate);
   private int current;
   private long sliceStartNs;
 
-  public FixedGroups(Loop loop, int groupSize, long sliceNs, TurnObserver observer) {
+  public FixedGroups(Loop loop, int groupSize, long sliceNs) {
     this.loop = loop;
     this.groupSize = groupSize;
     this.sliceNs = sliceNs;
-    this.observer = observer;
   }
 
-  @Override
-  public Gate open(Loop linkLoop, Channel channel, Runnable onOpen) {
-    Gate ungated = Sender.ignoringTurns(observer).open(linkLoop, channel, onOpen);
-    Member member = new Member(members.size() / groupSize, ungated, onOpen);
+  /** For any number of links, which report to this observer. */
+  public Gate.Factory gates(TurnObserver observer) {
+    return (sameLoop, channel, onOpen) -> open(channel, onOpen, observer);
+  }
+
+  private Gate open(Channel channel, Runnable onOpen, TurnObserver observer) {
+    Gate ungated = Sender.ignoringTurns(observer).open(loop, channel, onOpen);
+    Member member = new Member(members.size() / groupSize, ungated, onOpen, observer);
     members.add(member);
     if (member.group > 0 && !sliceEnd.isScheduled()) {
       observer.onWindow(loop.nowNs(), groupSize);
@@ -78,14 +81,16 @@ public final class FixedGroups implements Gate.Factory {
     private final Gate ungated;
 
     private final Runnable onOpen;
+    private final TurnObserver observer;
     private long waitingSinceNs = NOT_WAITING;
     private long waitedNs;
     private int ops;
 
-    Member(int group, Gate ungated, Runnable onOpen) {
+    Member(int group, Gate ungated, Runnable onOpen, TurnObserver observer) {
       this.group = group;
       this.ungated = ungated;
       this.onOpen = onOpen;
+      this.observer = observer;
     }
 
     @Override

@@ -32,7 +32,7 @@ final class ModelLink extends QueuePair implements Link, OneSided {
   private final Host host;
   private final Nic nic;
   private final @Nullable Cpu cpu;
-  
+
   private final ModelLink peer;
   private final List<Work> exposed = new ArrayList<>(0);
   private final Deferred writable = new Deferred(this::tellWritable);
@@ -49,12 +49,12 @@ final class ModelLink extends QueuePair implements Link, OneSided {
   }
 
   private ModelLink(Network network, Host host, UnaryOperator<ModelLink> peerOf) {
-super(host.nic());
+    super(host.nic());
     this.network = network;
     this.host = host;
     nic = host.nic();
     cpu = host.cpu();
-    
+
     peer = peerOf.apply(this);
   }
 
@@ -135,7 +135,7 @@ super(host.nic());
     Work slice = network.take(MAX_BYTES);
     slice.address = network.newAddress();
     slice.exposed = true;
-exposed.add(slice);
+    exposed.add(slice);
     return slice;
   }
 
@@ -143,9 +143,9 @@ exposed.add(slice);
   public void release(Slice slice) {
     Work work = (Work) slice;
     if (work.exposed) {
-work.exposed = false;
-exposed.remove(work);
-}
+      work.exposed = false;
+      exposed.remove(work);
+    }
     network.release(work);
   }
 

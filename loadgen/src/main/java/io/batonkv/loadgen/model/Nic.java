@@ -2,9 +2,7 @@ package io.batonkv.loadgen.model;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +18,6 @@ public final class Nic extends Agenda.Server {
   private final NicProfile profile;
   private final QpCache cache;
   private final int agendaId;
-  
 
   /** The queue pairs that have work waiting, in no order. */
   private QueuePair[] waiting = new QueuePair[1];
@@ -75,7 +72,8 @@ public final class Nic extends Agenda.Server {
 
   private void serve(QueuePair queuePair, Work work) {
     serving = work;
-    long costNs = profile.cachedCostNs(work.length) + (touch(queuePair.number) ? 0 : profile.missNs());
+    long costNs =
+        profile.cachedCostNs(work.length) + (touch(queuePair.number) ? 0 : profile.missNs());
     network.agenda.add(agendaId, network.nowNs() + costNs);
   }
 

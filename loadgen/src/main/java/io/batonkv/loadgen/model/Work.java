@@ -40,7 +40,7 @@ final class Work implements Slice {
 
   OneSided.@Nullable Completion completion;
   long token;
-boolean exposed;
+  boolean exposed;
   long arrivesAtNs;
   @Nullable Work next;
 

@@ -31,8 +31,8 @@ public final class Explanation {
         setup.depth(),
         setup.mix(),
         result.opsPerSecond(),
-        TableReport.time(result.latency().p50()),
-        TableReport.time(result.latency().p99()),
+        Units.time(result.latency().p50()),
+        Units.time(result.latency().p99()),
         setup.figure() == Figure.EMULATED
             ? "Software stood in for the hardware, so these speeds say nothing about a real NIC."
             : "Node and clients shared this machine's cores, so this is a taste, not a benchmark.");
@@ -76,7 +76,7 @@ public final class Explanation {
         """;
   }
 
-  private static String wrap(String paragraph) {
+  static String wrap(String paragraph) {
     return Printable.text(paragraph).replaceAll("(.{1," + WIDTH + "})(?: +|$)", "$1\n");
   }
 }

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param ops operations that succeeded in the measured time
  * @param rate null for a closed loop
- * @param modelled null on a real fabric
+ * @param cache null on a real fabric, unless its traffic was replayed
  */
 public record Result(
     Setup setup,
@@ -18,12 +18,14 @@ public record Result(
     Gets gets,
     Faults faults,
     @Nullable Rate rate,
-    @Nullable Modelled modelled) {
+    Turns turns,
+    @Nullable Cache cache) {
 
   /**
    * What was run, and on what.
    *
    * @param workload its letter or its file's name, which is the user's text
+   * @param maxWaitNs 0 if no link waits, or the node is not the run's own
    */
   public record Setup(
       String fabric,
@@ -37,6 +39,7 @@ public record Result(
       int clients,
       int depth,
       String schedule,
+      long maxWaitNs,
       boolean verified) {}
 
   /** The GETs of the measured time, how many needed no RPC, and the READs they posted. */
@@ -68,6 +71,22 @@ public record Result(
    */
   public record Rate(long target, boolean kept, long unsent) {}
 
+  /** What is known of a NIC's cache in the measured time. */
+  public sealed interface Cache {
+    double missRatio();
+
+    /** A short name for the ratio, which says where it came from. */
+    String title();
+  }
+
+  /** Real traffic, played through a cache of so many entries. No NIC was asked. */
+  public record Replayed(int entries, double missRatio) implements Cache {
+    @Override
+    public String title() {
+      return "replay miss";
+    }
+  }
+
   /**
    * What only the model can tell.
    *
@@ -75,10 +94,15 @@ public record Result(
    * @param nodeCpuNs for each message and each request; 0 is unlimited
    * @param missRatio of the node's NIC, in the measured time
    */
-  public record Modelled(String nic, long nodeCpuNs, double missRatio) {}
+  public record Modelled(String nic, long nodeCpuNs, double missRatio) implements Cache {
+    @Override
+    public String title() {
+      return "NIC miss";
+    }
+  }
 
-  public Result with(Modelled modelled) {
-    return new Result(setup, elapsedNs, ops, latency, fairness, gets, faults, rate, modelled);
+  public Result with(Turns turns, @Nullable Cache cache) {
+    return new Result(setup, elapsedNs, ops, latency, fairness, gets, faults, rate, turns, cache);
   }
 
   public double opsPerSecond() {

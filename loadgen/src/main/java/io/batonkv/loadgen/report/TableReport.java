@@ -1,5 +1,8 @@
 package io.batonkv.loadgen.report;
 
+import static io.batonkv.loadgen.report.Units.count;
+import static io.batonkv.loadgen.report.Units.time;
+
 import io.batonkv.server.cli.support.Printable;
 import io.batonkv.server.cli.support.Sizes;
 import java.util.Locale;
@@ -16,11 +19,23 @@ public final class TableReport {
     report.addSetup(result.setup(), result.rate() == null);
     report.addSpeed(result);
     report.addGets(result.gets());
-    if (result.modelled() != null) {
-      report.addModel(result.modelled());
+    report.addTurns(result.turns());
+    if (result.cache() instanceof Result.Modelled model) {
+      report.addModel(model);
+    } else if (result.cache() instanceof Result.Replayed replay) {
+      report.addReplay(replay);
     }
     report.addFaults(result.faults(), result.setup().verified());
     return report.table.toString();
+  }
+
+  /** In one line. */
+  public static String summary(Result result) {
+    return count(Math.round(result.opsPerSecond()))
+        + " ops/s, p99.9 "
+        + time(result.latency().p999())
+        + ", "
+        + result.setup().figure().label();
   }
 
   private void addSetup(Result.Setup setup, boolean closedLoop) {
@@ -40,7 +55,8 @@ public final class TableReport {
             + " at depth "
             + count(setup.depth())
             + (closedLoop ? ", closed loop" : ", open loop"));
-    row("schedule", setup.schedule());
+    String longest = Units.shortTime((double) setup.maxWaitNs() / 1e3);
+    row("schedule", setup.schedule() + (setup.maxWaitNs() == 0 ? "" : ", max-wait " + longest));
   }
 
   private void addSpeed(Result result) {
@@ -92,6 +108,26 @@ public final class TableReport {
                 gets.misses()));
   }
 
+  private void addTurns(Turns turns) {
+    row("links", count(Math.round(turns.linksPerMilli())) + " post in a millisecond, on average");
+    row("window", turns.window() == 0 ? "open" : count(turns.window()));
+    Latency waits = turns.waits();
+    row(
+        "turns",
+        turns.count() == 0
+            ? "none"
+            : "%s, after waits of p50 %s, p99 %s, max %s"
+                .formatted(
+                    count(turns.count()), time(waits.p50()), time(waits.p99()), time(waits.max())));
+  }
+
+  private void addReplay(Result.Replayed replay) {
+    row(
+        "replay",
+        "%s of posts and messages would miss a cache of %s links"
+            .formatted(Units.percent(replay.missRatio()), count(replay.entries())));
+  }
+
   private void addModel(Result.Modelled model) {
     row(
         "NIC",
@@ -116,22 +152,8 @@ public final class TableReport {
             : "off");
   }
 
-  /** In the unit that leaves few digits. */
-  public static String time(double micros) {
-    if (micros < 1e3) {
-      return String.format(Locale.ROOT, "%.1f us", micros);
-    }
-    return micros < 1e6
-        ? String.format(Locale.ROOT, "%.2f ms", micros / 1e3)
-        : String.format(Locale.ROOT, "%.2f s", micros / 1e6);
-  }
-
   private static String example(@Nullable String first) {
     return first == null ? "" : ", such as: " + first;
-  }
-
-  private static String count(long count) {
-    return String.format(Locale.ROOT, "%,d", count);
   }
 
   private void row(String name, String value) {

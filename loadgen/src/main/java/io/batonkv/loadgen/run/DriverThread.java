@@ -3,13 +3,16 @@ package io.batonkv.loadgen.run;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Experiment;
+import io.batonkv.loadgen.engine.Instrument;
 import io.batonkv.loadgen.engine.Share;
+import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.loadgen.observe.Replay;
+import io.batonkv.loadgen.observe.TurnRecorder;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -32,9 +35,15 @@ final class DriverThread implements AutoCloseable {
   private final List<Session> sessions;
   private final Driver driver;
   private final int clients;
+  private final TurnRecorder turns;
+  private final List<Instrument> instruments;
 
   DriverThread(
-      RunSettings settings, List<InetSocketAddress> nodes, Experiment experiment, Share share) {
+      RunSettings settings,
+      List<InetSocketAddress> nodes,
+      Experiment experiment,
+      Share share,
+      @Nullable Replay replay) {
     clients = settings.plan().clients();
     int links = share.count(clients);
     thread = new LoopThread("baton-loadgen-" + share.index());
@@ -42,11 +51,14 @@ final class DriverThread implements AutoCloseable {
         new Dialer(
             thread,
             new DialSettings(settings.fabric(), settings.secret(), settings.timeout(), links));
-    Connector connector = dialer.to(nodes);
+    turns = new TurnRecorder(share, clients);
+    Replay.Tap tap = replay == null ? null : replay.tap();
+    instruments = tap == null ? List.of(turns) : List.of(turns, tap);
+    Connector connector = tap == null ? dialer.to(nodes) : tap.around(dialer.to(nodes));
     // Unseeded: load generators on several hosts must not all report at the same moment.
     SplittableRandom random = new SplittableRandom();
     sessions =
-        Stream.generate(() -> settings.schedule().gates(random, TurnObserver.NONE))
+        Stream.generate(() -> settings.schedule().gates(random, turns.nextLink()))
             .limit(links)
             .map(gates -> new Session(thread.loop(), connector, settings.session(gates)))
             .toList();
@@ -88,8 +100,17 @@ final class DriverThread implements AutoCloseable {
         () -> CompletableFuture.completedFuture(sessions.stream().map(Session::route).toList()));
   }
 
-  <T> CompletableFuture<T> start(Function<Driver, CompletableFuture<T>> stage) {
-    return onLoop(() -> stage.apply(driver));
+  CompletableFuture<@Nullable Void> load() {
+    return onLoop(driver::load);
+  }
+
+  CompletableFuture<Tally> measure() {
+    return onLoop(() -> driver.measure(instruments));
+  }
+
+  /** To be read once the measuring is done. */
+  TurnRecorder turns() {
+    return turns;
   }
 
   long read(ToLongFunction<Driver> counter) {

@@ -6,19 +6,22 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.engine.Share;
 import io.batonkv.loadgen.engine.Tally;
 import io.batonkv.loadgen.model.FixedGroups;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.observe.MissMeter;
+import io.batonkv.loadgen.observe.TurnRecorder;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.loadgen.report.TableReport;
+import io.batonkv.loadgen.report.Units;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.TurnObserver;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,33 +52,39 @@ final class ModelRun {
 
   Result execute() throws InterruptedException {
     Plan plan = settings.plan();
-    progress.say("modelling %,d links on %s", plan.clients(), hardware.nic().name());
+    progress.say(
+        "modelling %,d links on %s, schedule %s",
+        plan.clients(), hardware.nic().name(), settings.schedule().label());
     ModelNode node = model.addNode();
-    Supplier<Gate.Factory> gates = gates(TurnObserver.NONE);
+    TurnRecorder turns = new TurnRecorder(new Share(0, 1), plan.clients());
+    Function<TurnObserver, Gate.Factory> gates = gates();
     List<Session> sessions =
-        Stream.generate(() -> model.addClient().connect(node, settings.session(gates.get())))
+        Stream.generate(
+                () ->
+                    model
+                        .addClient()
+                        .connect(node, settings.session(gates.apply(turns.nextLink()))))
             .limit(plan.clients())
             .toList();
     Driver driver = model.driver(plan, sessions);
     await(driver.load(), "loading");
     MissMeter meter = new MissMeter(node.nic());
-    Tally tally = await(driver.measure(List.of(meter)), "running");
+    Tally tally = await(driver.measure(List.of(meter, turns)), "running");
     return Tally.sum(plan, settings.setup(sessions.get(0).route()), List.of(tally))
-        .with(new Result.Modelled(hardware.nic().name(), hardware.nodeCpuNs(), meter.missRatio()));
+        .with(
+            TurnRecorder.sum(List.of(turns)),
+            new Result.Modelled(hardware.nic().name(), hardware.nodeCpuNs(), meter.missRatio()));
   }
 
   /** Gives each client's. */
-  private Supplier<Gate.Factory> gates(TurnObserver observer) {
+  private Function<TurnObserver, Gate.Factory> gates() {
     if (settings.schedule() == Schedule.FIXED) {
       FixedGroups groups =
           new FixedGroups(
-              model.loop(),
-              FixedGroups.SCALERPC_GROUP_SIZE,
-              FixedGroups.SCALERPC_SLICE_NS,
-              observer);
-      return () -> groups;
+              model.loop(), FixedGroups.SCALERPC_GROUP_SIZE, FixedGroups.SCALERPC_SLICE_NS);
+      return groups::gates;
     }
-    return () -> settings.schedule().gates(model.random(), observer);
+    return observer -> settings.schedule().gates(model.random(), observer);
   }
 
   private <T extends @Nullable Object> T await(CompletableFuture<T> work, String stage)
@@ -87,8 +96,7 @@ final class ModelRun {
       if (System.nanoTime() - saidAtNs >= SECONDS.toNanos(1)) {
         saidAtNs = System.nanoTime();
         progress.say(
-            "%s: %s of virtual time",
-            stage, TableReport.time((double) (model.nowNs() - startNs) / 1e3));
+            "%s: %s of virtual time", stage, Units.time((double) (model.nowNs() - startNs) / 1e3));
       }
     }
     return work.join();

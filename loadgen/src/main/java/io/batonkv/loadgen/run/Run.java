@@ -6,6 +6,8 @@ import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.engine.Share;
 import io.batonkv.loadgen.engine.Tally;
 import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.observe.Replay;
+import io.batonkv.loadgen.observe.TurnRecorder;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
@@ -50,21 +52,29 @@ public final class Run {
     List<InetSocketAddress> nodes =
         ownNode == null ? settings.nodes() : List.of(start(ownNode, teardown));
     Experiment experiment = new Experiment(plan);
+    Replay replay =
+        settings.replayEntries() == RunSettings.NO_REPLAY
+            ? null
+            : new Replay(settings.replayEntries());
     for (int index = 0; index < settings.threads(); index++) {
       Share share = new Share(index, settings.threads());
-      threads.add(teardown.open(() -> new DriverThread(settings, nodes, experiment, share)));
+      threads.add(
+          teardown.open(() -> new DriverThread(settings, nodes, experiment, share, replay)));
     }
     Route route = connect();
     progress.say("loading %,d keys", plan.keys());
     progress.await(
-        onAll(thread -> thread.start(Driver::load)),
+        onAll(DriverThread::load),
         () -> progress.say("loaded %,d of %,d keys", sum(Driver::keysLoaded), plan.keys()));
     Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
     List<Tally> tallies =
         progress.await(
-            onAll(thread -> thread.start(Driver::measure)),
+            onAll(DriverThread::measure),
             () -> speedometer.show(sum(Driver::operations), sum(Driver::faults)));
-    return Tally.sum(plan, settings.setup(route), tallies);
+    return Tally.sum(plan, settings.setup(route), tallies)
+        .with(
+            TurnRecorder.sum(threads.stream().map(DriverThread::turns).toList()),
+            replay == null ? null : replay.result());
   }
 
   private InetSocketAddress start(NodeSettings node, Teardown teardown) throws Exception {

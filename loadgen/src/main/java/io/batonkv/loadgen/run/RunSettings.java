@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param nodes empty when the run has a node of its own
  * @param ownNode null when it has not
  * @param model null on a real fabric
+ * @param replayEntries the size of the cache to replay real posts through, or {@link #NO_REPLAY}
  * @param emulatedHost whether the machine itself is emulated, which no fabric's timings survive
  */
 public record RunSettings(
@@ -34,7 +35,10 @@ public record RunSettings(
     Duration timeout,
     @Nullable NodeSettings ownNode,
     @Nullable ModelSettings model,
+    int replayEntries,
     boolean emulatedHost) {
+  public static final int NO_REPLAY = 0;
+
   /** Places cost 16 bytes each, and one process here stands in for thousands. */
   private static final int PLACES_IN_ALL = 1 << 22;
 
@@ -58,6 +62,7 @@ public record RunSettings(
         plan.clients(),
         plan.depth(),
         schedule.label(),
+        ownNode != null && schedule == Schedule.AUTO ? ownNode.schedule().maxWait().toNanos() : 0,
         plan.verify());
   }
 

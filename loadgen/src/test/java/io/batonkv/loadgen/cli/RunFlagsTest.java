@@ -12,6 +12,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -59,6 +60,24 @@ class RunFlagsTest {
   }
 
   @Test
+  void theModelsTimesFollowItsNic() {
+    Plan plan = settings(Defaults.GUEST, "--fabric=model", "--nic=cx3").plan();
+    assertEquals(312_500_000, plan.warmupNs());
+    assertEquals(500_000_000, plan.durationNs());
+    assertEquals(8, plan.depth());
+  }
+
+  @Test
+  void aSweepTriesEachLongestWaitOnlyWhereLinksWait() {
+    RunFlags flags = new RunFlags();
+    Loadgen.parser(flags).parseArgs("--schedule=off,auto,OFF", "--max-wait=1ms, 2ms");
+    assertEquals(
+        List.of(
+            "--schedule off", "--schedule auto --max-wait 1ms", "--schedule auto --max-wait 2ms"),
+        List.copyOf(flags.points(Defaults.HOST).keySet()));
+  }
+
+  @Test
   void noThreadIsLeftWithoutALink() {
     assertEquals(3, settings(Defaults.HOST, "--threads=8", "--clients=3").threads());
   }
@@ -86,6 +105,14 @@ class RunFlagsTest {
         "--fabric model --nodes 127.0.0.1|leave out --nodes",
         "--fabric model --nic cx7|is not one of cx3, cib, cx5, cx6",
         "--nic cx5|add --fabric model",
+        "--schedule fixed|add --fabric model",
+        "--schedule on|use auto or off",
+        "--fabric model --replay-cache 8|for real fabrics",
+        "--nodes 127.0.0.1 --max-wait 1ms|for a run's own node",
+        "--max-wait 1ns|--max-wait must be from",
+        "--clients 1,2|use sweep",
+        "--clients 1,000|commas separate",
+        "--json - --report -|give each its own file",
         "--nodes 127.0.0.1:0|not a node's address",
         "--nodes 127.0.0.1 --workers 2|for a run's own node",
         "--region-size 1k|--region-size is 1024 bytes",

@@ -249,7 +249,7 @@ class DriverTest {
 
   private Result measure() {
     Result.Setup setup =
-        new Result.Setup("", "", Figure.MEASURED, "", "", "", 0, 0, 0, 0, "", true);
+        new Result.Setup("", "", Figure.MEASURED, "", "", "", 0, 0, 0, 0, "", 0, true);
     return Tally.sum(experiment.plan, setup, List.of(await(() -> driver.measure())));
   }
 

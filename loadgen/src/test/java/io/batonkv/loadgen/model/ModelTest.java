@@ -9,6 +9,8 @@ import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.engine.Tally;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.TableReport;
+import io.batonkv.loadgen.run.Schedule;
 import io.batonkv.transport.fabric.Link;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -40,7 +42,7 @@ class ModelTest {
   @ValueSource(ints = {1, 8})
   void missesAreTheShareOfLinksThatDoNotFitAtAnyDepth(int depth) throws Exception {
     Plan plan = Models.plan("c", 16, 4 * CX5.cacheEntries(), depth, 3 * MS, 3 * MS, 1);
-    assertEquals(0.75, Models.run(ON_CX5, plan).modelled().missRatio(), 0.02);
+    assertEquals(0.75, Models.run(ON_CX5, plan).cache().missRatio(), 0.02);
   }
 
   @Test
@@ -64,6 +66,36 @@ class ModelTest {
     assertEquals(1e6, writes.opsPerSecond(), 1e4);
     Result reads = Models.run(slow, Models.plan("c", 16, 50, 8, MS, MS, 1));
     assertEquals(1e9 / (double) CX5.hitNs(), reads.opsPerSecond(), 1e6);
+  }
+
+  @Test
+  void aStatelessNicKeepsItsPeakWithAnyNumberOfLinks() throws Exception {
+    Result result =
+        Models.run(ON_CX5, Models.plan("c", 16, 3000, 2, MS, 2 * MS, 1), Schedule.STATELESS);
+    assertEquals(0, result.cache().missRatio());
+    assertEquals(1e9 / (double) CX5.hitNs(), result.opsPerSecond(), 1e5);
+  }
+
+  @Test
+  void fixedGroupsWaitForEveryOtherGroupsSlice() throws Exception {
+    Result result =
+        Models.run(ON_CX5, Models.plan("c", 16, 2000, 8, 5 * MS, 10 * MS, 1), Schedule.FIXED);
+    assertEquals(40, result.turns().window());
+    assertEquals(4000, (double) result.turns().count(), 40);
+    assertEquals(4900, result.turns().waits().p50(), 20);
+    assertEquals(420, result.turns().linksPerMilli(), 25);
+    assertTrue(result.cache().missRatio() < 0.02, result.cache()::toString);
+  }
+
+  @Test
+  void turnsInAWindowThatFitsAreRepeatableAndWinBackWhatMissesCost() throws Exception {
+    ModelSettings cx3 = new ModelSettings(NicProfile.of("cx3"));
+    Plan plan = Models.plan("c", 16, 1000, 8, 10 * MS, 20 * MS, 1);
+    Result off = Models.run(cx3, plan, Schedule.OFF);
+    Result auto = Models.run(cx3, plan, Schedule.AUTO);
+    assertEquals(0, off.turns().count());
+    assertTrue(auto.opsPerSecond() > 3 * off.opsPerSecond(), () -> TableReport.of(auto));
+    assertEquals(auto, Models.run(cx3, plan, Schedule.AUTO));
   }
 
   @Test

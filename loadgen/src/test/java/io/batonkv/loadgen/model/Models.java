@@ -21,6 +21,10 @@ import java.util.List;
 
 /** Small models and plans for tests. */
 final class Models {
+  /** These tests are of the model, so they do not wait for the scheduler's search. */
+  private static final ScheduleSettings PINNED =
+      new ScheduleSettings(true, ScheduleSettings.DEFAULT_MAX_WAIT, 32);
+
   private Models() {}
 
   static Model of(ModelSettings settings, Plan plan) throws IOException {
@@ -29,7 +33,7 @@ final class Models {
 
   private static NodeSettings node(Plan plan, Schedule schedule) {
     return NodeSizing.fittedTo(plan)
-        .schedule(schedule == Schedule.AUTO ? ScheduleSettings.AUTO : ScheduleSettings.OFF)
+        .schedule(schedule == Schedule.AUTO ? PINNED : ScheduleSettings.OFF)
         .build();
   }
 
@@ -75,6 +79,7 @@ final class Models {
             Duration.ofSeconds(5),
             node(plan, schedule),
             settings,
+            RunSettings.NO_REPLAY,
             false);
     Result result = Run.execute(run, new PrintWriter(new StringWriter()));
     assertFalse(result.faults().any(), result.faults()::toString);

@@ -4,8 +4,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.util.List;
 import org.HdrHistogram.Histogram;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ReportTest {
   private static final Result.Faults NO_FAULTS = new Result.Faults(0, null, 0, null);
@@ -20,6 +23,8 @@ class ReportTest {
           "figure": "emulated",
           "workload": "b",
           "clients": 2,
+          "depth": 16,
+          "valueSize": 64,
           "schedule": "off",
           "ops": 30000000,
           "opsPerSecond": 15000000.0,
@@ -30,6 +35,11 @@ class ReportTest {
           "oneSidedGetShare": 0.75,
           "readsPerGet": 1.25,
           "fairness": 0.9,
+          "linksPerMilli": 70.5,
+          "window": 64,
+          "turns": 9,
+          "turnWaitMicros": { "p50": 1.0, "p99": 2.0, "max": 4.0 },
+          "replay": { "entries": 128, "missRatio": 0.25 },
           "rate": { "target": 20000000, "kept": false, "unsent": 7 }
         }
         """,
@@ -42,6 +52,21 @@ class ReportTest {
     assertTrue(table.contains("emulated"), table);
     assertTrue(table.contains("20,000,000 ops/s was NOT kept: 7 operations"), table);
     assertTrue(table.contains("p50 1.5 us, p99 20.0 us, p99.9 3.00 ms, max 4.00 s"), table);
+  }
+
+  @Test
+  void csvNamesNestedFieldsWithADot() {
+    List<String> lines = CsvReport.of(List.of(busy("b"), busy("c"))).lines().toList();
+    assertEquals(3, lines.size());
+    assertTrue(lines.get(0).contains(",latencyMicros.p999,"), lines.get(0));
+    assertTrue(lines.get(2).startsWith("\"rdma\",false,\"emulated\",\"c\",2,16,64,"), lines.get(2));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"=1+1", "+1", "-1", "@a", " =1", "\tx"})
+  void csvKeepsASpreadsheetFromRunningAFileName(String name) {
+    String csv = CsvReport.of(List.of(busy(name + ",\"")));
+    assertTrue(csv.contains(",\"'" + name + ",\"\"\","), csv);
   }
 
   @Test
@@ -63,6 +88,7 @@ class ReportTest {
             new Result.Gets(0, 0, 0, 0),
             NO_FAULTS,
             null,
+            Turns.NONE,
             null);
     String both = JsonReport.of(idle) + TableReport.of(idle);
     assertFalse(both.contains("NaN") || both.contains("Infinity"), both);
@@ -86,7 +112,8 @@ class ReportTest {
         new Result.Gets(4, 3, 5, 1),
         NO_FAULTS,
         new Result.Rate(20_000_000, false, 7),
-        null);
+        new Turns(64, 9, new Latency(1, 2, 3, 4), 70.5, List.of()),
+        new Result.Replayed(128, 0.25));
   }
 
   private static Result.Setup setup(String workload) {
@@ -102,6 +129,7 @@ class ReportTest {
         2,
         16,
         "off",
+        0,
         true);
   }
 }

@@ -1,15 +1,15 @@
-package io.batonkv.loadgen.run;
+package io.batonkv.loadgen.observe;
 
 import io.batonkv.loadgen.engine.Instrument;
 import io.batonkv.loadgen.model.Nic;
 
 /** A modelled NIC's share of misses in the measured time. */
-final class MissMeter implements Instrument {
+public final class MissMeter implements Instrument {
   private final Nic nic;
   private long hits;
   private long misses;
 
-  MissMeter(Nic nic) {
+  public MissMeter(Nic nic) {
     this.nic = nic;
   }
 
@@ -25,7 +25,7 @@ final class MissMeter implements Instrument {
     misses += nic.misses();
   }
 
-  double missRatio() {
+  public double missRatio() {
     return misses == 0 ? 0 : (double) misses / (double) (hits + misses);
   }
 }

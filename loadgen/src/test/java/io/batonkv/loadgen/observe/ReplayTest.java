@@ -1,0 +1,68 @@
+package io.batonkv.loadgen.observe;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.model.Model;
+import io.batonkv.loadgen.model.ModelNode;
+import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.run.NodeSizing;
+import io.batonkv.loadgen.workload.Distribution;
+import io.batonkv.loadgen.workload.Workload;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ReplayTest {
+  @ParameterizedTest
+  @ValueSource(ints = {10, 100})
+  void oneSidedPostsMissOnlyWhenTheLinksDoNotFit(int entries) throws IOException {
+    int links = 100;
+    Plan plan =
+        new Plan(
+            Workload.of("c").mix(),
+            Distribution.UNIFORM,
+            10,
+            16,
+            links,
+            4,
+            500_000,
+            500_000,
+            Plan.UNLIMITED,
+            Plan.CLOSED_LOOP,
+            Plan.Arrivals.POISSON,
+            true,
+            1);
+    NodeSettings settings = NodeSizing.fittedTo(plan).schedule(ScheduleSettings.OFF).build();
+    Replay replay = new Replay(entries);
+    Replay.Tap tap = replay.tap();
+    try (Model model = new Model(new ModelSettings(NicProfile.of("cx5")), settings, 1)) {
+      ModelNode node = model.addNode();
+      SessionSettings each =
+          new SessionSettings(Duration.ofSeconds(1), 1, Sender.ignoringTurns(TurnObserver.NONE));
+      List<Session> sessions =
+          Stream.generate(
+                  () -> new Session(model.loop(), tap.around(model.addClient().to(node)), each))
+              .limit(links)
+              .toList();
+      sessions.forEach(session -> session.connect(failure -> assertNull(failure)));
+      Driver driver = model.driver(plan, sessions);
+      model.await(driver.load());
+      model.await(driver.measure(List.of(tap)));
+      assertEquals(0, driver.faults());
+    }
+    assertEquals(1 - (double) entries / links, replay.result().missRatio(), 0.03);
+  }
+}
