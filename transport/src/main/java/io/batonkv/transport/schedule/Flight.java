@@ -47,14 +47,16 @@ final class Flight {
     count--;
     if (untilTimedDone > 0 && --untilTimedDone == 0) {
       latencyNs = loop.nowNs() - timedFromNs;
-      bestLatencyNs = sampledInFlight == 0 ? latencyNs : Math.min(bestLatencyNs, latencyNs);
+      bestLatencyNs = bestLatencyNs == 0 ? latencyNs : Math.min(bestLatencyNs, latencyNs);
       // The one that had just completed was still counted when its successor was posted.
       sampledInFlight = Math.max(1, timedBehind - 1);
     }
   }
 
+  /** Gives each sample once, so that a quiet link does not keep repeating an old one. */
   void describe(Report report) {
     report.inFlight = sampledInFlight;
+    sampledInFlight = 0;
     report.latencyNs = latencyNs;
     report.bestLatencyNs = bestLatencyNs;
   }

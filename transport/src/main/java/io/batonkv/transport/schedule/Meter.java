@@ -12,14 +12,14 @@ import org.jspecify.annotations.Nullable;
  * measure the waves. Instead the rate within a turn is multiplied by the number of turns under way.
  */
 final class Meter {
-  // A sample is ready with enough marks for a 4% error, or enough turns for less than that.
-  private static final int MARKS = 512;
+  // A sample is ready with enough marks for a 6% error, or enough turns for less than that.
+  private static final int MARKS = 256;
   private static final int TURNS = 256;
   private static final int TURN_OPS = 32_768;
   private static final long MIN_NS = MILLISECONDS.toNanos(1);
   private static final long MAX_NS = MILLISECONDS.toNanos(250);
 
-  private long settledAtNs;
+  private long restartedNs;
   private int turnsToSkip;
   private int active;
   private long activeSinceNs;
@@ -36,9 +36,9 @@ final class Meter {
   private double latencySumNs;
   private double latencyPerOpSumNs;
 
-  /** Drops what was gathered, and starts again after a time and then so many turns. */
-  void restart(long settledAtNs, int turnsToSkip) {
-    this.settledAtNs = settledAtNs;
+  /** Drops what was gathered, and starts again after so many turns. */
+  void restart(long nowNs, int turnsToSkip) {
+    restartedNs = nowNs;
     this.turnsToSkip = turnsToSkip;
     started = false;
   }
@@ -52,9 +52,7 @@ final class Meter {
     turns++;
     turnOps += ops;
     turnNs += lastedNs;
-    if (turnsToSkip > 0 && nowNs >= settledAtNs) {
-      turnsToSkip--;
-    }
+    turnsToSkip--;
   }
 
   void onReport(Report report, int newMarks) {
@@ -71,7 +69,7 @@ final class Meter {
   @Nullable Sample poll(long nowNs, int links) {
     if (!started) {
       // If turns have stopped coming, waiting for them would leave the window shut for good.
-      if (nowNs >= settledAtNs + (turnsToSkip == 0 ? 0 : MAX_NS)) {
+      if (turnsToSkip <= 0 || nowNs - restartedNs >= MAX_NS) {
         begin(nowNs);
       }
       return null;

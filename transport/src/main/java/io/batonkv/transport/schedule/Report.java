@@ -28,7 +28,9 @@ final class Report {
   /** A running count. */
   int marks;
 
-  /** Operations that were in flight when the latency was sampled; zero if it has not been yet. */
+  /**
+   * Operations that were in flight when the latency was sampled; zero if there is no new sample.
+   */
   int inFlight;
 
   long latencyNs;

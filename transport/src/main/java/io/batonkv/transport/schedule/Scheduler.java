@@ -15,6 +15,8 @@ public final class Scheduler {
   /** The window that holds everyone: each link has a standing turn. */
   public static final int OPEN = 0;
 
+  private static final double RISING = 1.1;
+
   private final ScheduleSettings settings;
   private final Meter meter = new Meter();
   private final WindowSearch search = new WindowSearch();
@@ -59,7 +61,8 @@ public final class Scheduler {
   }
 
   /**
-   * Distinct links heard from in the latest 100 ms. One that only READs is heard when it reports.
+   * Distinct links heard from in the latest second. One that only READs is heard when it reports or
+   * renews its lease.
    */
   public long linksTouched() {
     return shares.stream().mapToLong(Window::touched).sum();
@@ -73,7 +76,7 @@ public final class Scheduler {
     return shares.size();
   }
 
-  /** Operations in a nanosecond, at the latest sample; zero before the first. */
+  /** Operations in a nanosecond, by which turns are planned; zero before the first sample. */
   double goodput() {
     return goodput;
   }
@@ -109,8 +112,14 @@ public final class Scheduler {
     if (sample == null) {
       return;
     }
-    goodput = sample.goodput();
-    if (settings.window() == ScheduleSettings.ADAPTIVE) {
+    // Turns are sized by goodput, and goodput depends on their size. So a bad probe must not
+    // shorten them,
+    // and a window is judged only once they have stopped growing.
+    boolean rising = search.isProbing() && sample.goodput() > RISING * goodput;
+    goodput = search.isProbing() ? Math.max(goodput, sample.goodput()) : sample.goodput();
+    if (rising) {
+      meter.restart(nowNs, window);
+    } else if (settings.window() == ScheduleSettings.ADAPTIVE) {
       search.onSample(sample);
       adopt(search.window(), nowNs);
     }
@@ -119,9 +128,7 @@ public final class Scheduler {
   private void adopt(int next, long nowNs) {
     if (next != window) {
       // Turns that were under way say nothing about the new window.
-      meter.restart(
-          nowNs + (window == OPEN ? search.drainNs() : 0),
-          next == OPEN ? 0 : Math.max(window, next));
+      meter.restart(nowNs, next == OPEN ? 0 : Math.max(window, next));
       window = next;
       shares.forEach(Window::onChange);
     }

@@ -17,6 +17,7 @@ public final class Seat implements Control {
   boolean holdsTurn;
   int turn;
   int turnOps;
+  int wantedOps;
   long turnNs;
 
   /** When it knocked, or while it holds a turn, when that was granted. */

@@ -21,12 +21,6 @@ import java.util.concurrent.atomic.AtomicInteger;
  * a slot: a turn that is not given back expires.
  */
 public final class Window {
-  /** Spreads a turn's cache miss and two messages over enough operations to cost a few percent. */
-  static final int FULL_TURN_OPS = 128;
-
-  /** The part of the longest wait that a round of turns is planned to take. */
-  private static final double ROUND_SHARE = 0.8;
-
   /** A turn may last this many times as long as it should. */
   private static final int TURN_SLACK = 4;
 
@@ -41,13 +35,14 @@ public final class Window {
    */
   private static final double PASS_BUDGET = 0.03;
 
-  private static final long TOUCH_INTERVAL_NS = MILLISECONDS.toNanos(100);
+  private static final long TOUCH_INTERVAL_NS = SECONDS.toNanos(1);
 
   private final Scheduler scheduler;
   private final int index;
   private final Loop loop;
   private final Executor executor;
   private final long maxWaitNs;
+  private final TurnSizer sizer;
   private final Set<Seat> seats = new LinkedHashSet<>();
 
   /** May also hold seats that no longer want a turn, which are dropped as they reach the head. */
@@ -71,6 +66,7 @@ public final class Window {
     this.loop = loop;
     this.executor = executor;
     maxWaitNs = scheduler.settings().maxWait().toNanos();
+    sizer = new TurnSizer(maxWaitNs);
     size = scheduler.window();
     listening = scheduler.isListening();
   }
@@ -143,7 +139,8 @@ public final class Window {
 
   Terms termsFor(Seat seat) {
     double passesPerNs = PASS_BUDGET * scheduler.goodput() / scheduler.workers();
-    int lightLinks = Math.max(1, seats.size() - active - waiting());
+    // Idle links get no share. One that only READs is still heard from, as it renews its lease.
+    int lightLinks = Math.max(1, Math.max(touched, touchedSoFar) - active - waiting());
     terms.round = round;
     terms.window = size;
     terms.turn = seat.turn;
@@ -214,10 +211,7 @@ public final class Window {
 
   private void beginTurn(Seat seat, int slots, long nowNs) {
     double goodput = scheduler.goodput() / scheduler.workers();
-    double opsPerRound =
-        goodput == 0 ? Double.MAX_VALUE : ROUND_SHARE * (double) maxWaitNs * goodput;
-    seat.turnOps =
-        (int) Math.max(TurnGate.WORTHWHILE_OPS, Math.min(FULL_TURN_OPS, opsPerRound / waiting()));
+    seat.turnOps = sizer.take(seat.wantedOps, waiting(), goodput);
     long allowedNs =
         goodput == 0
             ? FIRST_TURN_NS
@@ -239,6 +233,7 @@ public final class Window {
       seat.holdsTurn = false;
       active--;
       loop.cancel(seat.expiry);
+      seat.wantedOps = sizer.settle(seat.turnOps, ops);
       scheduler.onTurnEnded(nowNs, ops, nowNs - seat.sinceNs);
     }
   }

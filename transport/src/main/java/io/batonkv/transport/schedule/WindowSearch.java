@@ -17,10 +17,20 @@ final class WindowSearch {
   static final int CONGESTED_LINKS = 32;
   private static final int CONGESTED_LATENCY_RATIO = 3;
 
+  /**
+   * What one link sends or is sent before it first waits: terms, its passes, a knock and a credit.
+   */
+  private static final int MESSAGES_TO_JOIN = TurnGate.WORTHWHILE_OPS + 2;
+
+  private static final int DRAIN_SLACK = 4;
+
   private static final double GAIN_TO_MOVE = 1.02;
   private static final double GAIN_TO_SCHEDULE = 1.03;
   private static final double CHANGE = 1.1;
-  private static final int SAMPLES_BETWEEN_PROBES = 40;
+  // A probe past the cache's edge is costly, so each that changes nothing puts the next further
+  // off.
+  private static final int FIRST_SAMPLES_TO_HOLD = 40;
+  private static final int LAST_SAMPLES_TO_HOLD = 640;
 
   /** One bad sample may be a collector's pause. */
   private static final int SAMPLES_TO_BELIEVE = 3;
@@ -56,21 +66,17 @@ final class WindowSearch {
   private double bestGoodput;
   private boolean growing;
   private boolean otherWayUntried;
+  private int samplesToHold;
   private int samplesHeld;
   private int samplesChanged;
   private int samplesBeaten;
 
-  int window() {
-    return window;
+  boolean isProbing() {
+    return phase == Phase.PROBING;
   }
 
-  /**
-   * How long the backlog from before a trial takes to drain, with the messages that start the
-   * trial.
-   */
-  long drainNs() {
-    int messagesPerLink = TurnGate.WORTHWHILE_OPS + 2;
-    return (long) (open.latencyNs() + messagesPerLink * open.busyLinks() / open.goodput());
+  int window() {
+    return window;
   }
 
   void onSample(Sample sample) {
@@ -109,9 +115,13 @@ final class WindowSearch {
   }
 
   private void compare(Sample sample) {
+    if (best == Scheduler.OPEN && isStillDraining(sample)) {
+      return;
+    }
     boolean gained = sample.goodput() > bestGoodput * GAIN_TO_MOVE;
     if (gained) {
       otherWayUntried &= best == Scheduler.OPEN;
+      samplesToHold = FIRST_SAMPLES_TO_HOLD;
       best = window;
       bestGoodput = sample.goodput();
     }
@@ -126,9 +136,10 @@ final class WindowSearch {
     samplesChanged = changed ? samplesChanged + 1 : 0;
     samplesBeaten = sample.goodput() < open.goodput() ? samplesBeaten + 1 : 0;
     samplesHeld++;
-    if (samplesChanged == SAMPLES_TO_BELIEVE || samplesHeld == SAMPLES_BETWEEN_PROBES) {
+    if (samplesChanged == SAMPLES_TO_BELIEVE || samplesHeld == samplesToHold) {
       phase = Phase.PROBING;
       bestGoodput = sample.goodput();
+      samplesToHold = Math.min(2 * samplesToHold, LAST_SAMPLES_TO_HOLD);
       growing = !growing;
       otherWayUntried = changed;
       if (!step(sample) && !turnRound(sample)) {
@@ -140,6 +151,15 @@ final class WindowSearch {
       // Either no window would do as well, or what it would do is no longer known.
       reopen();
     }
+  }
+
+  /**
+   * The backlog from before a trial lies ahead of its messages, and says nothing about the window.
+   */
+  private boolean isStillDraining(Sample sample) {
+    double drainNs = 2 * sample.latencyNs() + MESSAGES_TO_JOIN * open.links() / open.goodput();
+    return sample.busyLinks() > 2 * window
+        && (double) (sample.endNs() - open.endNs()) < DRAIN_SLACK * drainNs;
   }
 
   private boolean step(Sample sample) {

@@ -67,7 +67,7 @@ class TurnsTest {
     floor.run(50 * MS);
 
     for (Floor.Client client : clients) {
-      assertEquals(Set.of(Window.FULL_TURN_OPS), Set.copyOf(client.turnOps));
+      assertEquals(Set.of(TurnSizer.FULL_OPS), Set.copyOf(client.turnOps));
       assertEquals(
           clients.get(0).turnOps.size(), client.turnOps.size(), 0.2 * client.turnOps.size());
     }
@@ -146,13 +146,13 @@ class TurnsTest {
     Floor floor = new Floor(1, 2, ScheduleSettings.ADAPTIVE, NEVER);
     Floor.Client client = floor.join(8);
     client.read(10 * Report.OPS_PER_MARK);
-    floor.run(150 * MS);
+    floor.run(1500 * MS);
     assertEquals(0, client.link[0].messagesSent);
 
     IntStream.range(1, WindowSearch.CONGESTED_LINKS).forEach(i -> floor.join(8));
     floor.run(MS);
     client.read(10 * Report.OPS_PER_MARK);
-    floor.run(150 * MS);
+    floor.run(1500 * MS);
     assertEquals(1, floor.scheduler.linksTouched());
     floor.run(SECONDS.toNanos(10));
 

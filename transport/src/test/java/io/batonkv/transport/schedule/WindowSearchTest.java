@@ -81,8 +81,9 @@ class WindowSearchTest {
     for (int i = 0; i < samples; i++) {
       nowNs += SAMPLE_NS;
       double rate = goodput.applyAsDouble(search.window());
+      int active = search.window() == Scheduler.OPEN ? links : search.window();
       search.onSample(
-          new Sample(nowNs, rate, latencyNs, 2000, Math.min(links, rate * latencyNs), links));
+          new Sample(nowNs, rate, latencyNs, 2000, Math.min(active, rate * latencyNs), links));
     }
   }
 

@@ -1,0 +1,85 @@
+package io.batonkv.loadgen.study;
+
+import io.batonkv.loadgen.model.FixedGroups;
+import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.schedule.TurnObserver;
+import java.io.IOException;
+import java.util.List;
+
+/**
+ * Prints the scenarios' figures. {@code scripts/benchmark} runs it: a study's name, then profiles.
+ */
+public final class Study {
+  private static final int LINKS = 10_000;
+  private static final long HITS = 3_000_000;
+
+  private Study() {}
+
+  public static void main(String[] args) throws IOException {
+    for (String name : List.of(args).subList(1, args.length)) {
+      NicProfile nic = NicProfile.of(name);
+      switch (args[0]) {
+        case "skew" -> skew(nic);
+        case "fan-out" -> fanOut(nic);
+        case "recovery" -> recovery(nic);
+        default -> throw new IllegalArgumentException("there is no study " + args[0]);
+      }
+    }
+  }
+
+  private static void skew(NicProfile nic) throws IOException {
+    print(nic, "auto", Scenarios.skewed(nic, LINKS, HITS, null));
+    for (int group : new int[] {FixedGroups.SCALERPC_GROUP_SIZE, nic.cacheEntries()}) {
+      long sliceNs = FixedGroups.SCALERPC_SLICE_NS * group / FixedGroups.SCALERPC_GROUP_SIZE;
+      Result result =
+          Scenarios.skewed(
+              nic,
+              LINKS,
+              HITS,
+              model -> new FixedGroups(model.loop(), group, sliceNs, TurnObserver.NONE));
+      print(nic, "fixed groups of " + group, result);
+    }
+  }
+
+  private static void print(NicProfile nic, String schedule, Result result) {
+    System.out.printf(
+        "modelled %s, skewed, %s: %.2f Mops, p99 %.1f ms%n",
+        nic.name(), schedule, result.opsPerSecond() / 1e6, result.latency().p99() / 1e3);
+  }
+
+  private static void fanOut(NicProfile nic) throws IOException {
+    for (int busy : new int[] {0, 2}) {
+      double off = Scenarios.fanOut(nic, ScheduleSettings.OFF, busy, 300);
+      double auto = Scenarios.fanOut(nic, ScheduleSettings.AUTO, busy, 300);
+      System.out.printf(
+          "modelled %s, fan-out with %d nodes saturated: off %.1f us, auto %.1f us, %.3fx%n",
+          nic.name(), busy, off / 1e3, auto / 1e3, auto / off);
+    }
+  }
+
+  private static void recovery(NicProfile nic) throws IOException {
+    int fitting = nic.cacheEntries() * 4 / 5;
+    for (int links : new int[] {fitting, LINKS}) {
+      print(
+          nic,
+          "cache to a quarter at " + links + " links",
+          Scenarios.recovery(nic, ScheduleSettings.AUTO, links, Scenarios::shrinkCache));
+    }
+    for (int links : new int[] {fitting, LINKS / 10}) {
+      print(
+          nic,
+          links + " links to " + 10 * links,
+          Scenarios.recovery(nic, ScheduleSettings.AUTO, links, Scenarios.growTenfold(links)));
+    }
+  }
+
+  private static void print(NicProfile nic, String change, long recoveryNs) {
+    String time =
+        recoveryNs < 0
+            ? "not within a second"
+            : "after %.0f ms".formatted((double) recoveryNs / 1e6);
+    System.out.printf("modelled %s, %s: at 90%% of the peak %s%n", nic.name(), change, time);
+  }
+}
