@@ -74,10 +74,10 @@ class SchedulingTest {
             400_000,
             model ->
                 new FixedGroups(
-                    model.loop(),
-                    FixedGroups.SCALERPC_GROUP_SIZE,
-                    FixedGroups.SCALERPC_SLICE_NS,
-                    TurnObserver.NONE));
+                        model.loop(),
+                        FixedGroups.SCALERPC_GROUP_SIZE,
+                        FixedGroups.SCALERPC_SLICE_NS)
+                    .gates(TurnObserver.NONE));
 
     assertTrue(auto.opsPerSecond() > fixed.opsPerSecond(), auto + " against " + fixed);
     assertTrue(auto.latency().p99() < fixed.latency().p99(), auto + " against " + fixed);

@@ -38,7 +38,7 @@ public final class Study {
               nic,
               LINKS,
               HITS,
-              model -> new FixedGroups(model.loop(), group, sliceNs, TurnObserver.NONE));
+              model -> new FixedGroups(model.loop(), group, sliceNs).gates(TurnObserver.NONE));
       print(nic, "fixed groups of " + group, result);
     }
   }
