@@ -70,6 +70,11 @@ find_jar() {
   [[ -f $jar ]]
 }
 
+# What a JVM needs to run a node from a class path, where no jar's manifest supplies it.
+node_jvm_flags() {
+  sed -n '/<node.jvm.flags>/,/<\/node.jvm.flags>/{/node.jvm.flags/!p}' "$root/pom.xml"
+}
+
 has_native_library() {
   compgen -G "$root/transport/target/classes/io/batonkv/transport/rdma/*/libdisni.so" >/dev/null
 }
