@@ -15,12 +15,10 @@ import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Poller;
 import io.batonkv.transport.schedule.Sender;
-import io.batonkv.transport.schedule.TurnObserver;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
@@ -57,10 +55,7 @@ final class Driver implements Poller {
         new Session(
             thread.loop(),
             () -> connector.connect().thenApply(this::noteRoute),
-            new SessionSettings(
-                timeout,
-                REMEMBERED_PLACES,
-                new Sender(Sender.DEFAULT_WINDOW, new SplittableRandom(), TurnObserver.NONE)));
+            new SessionSettings(timeout, REMEMBERED_PLACES, Sender.forThreads()));
   }
 
   /** Returns once there is a link. Otherwise closes the driver and throws. */

@@ -99,7 +99,7 @@ final class ServerFlags {
       names = "--max-wait",
       paramLabel = "T",
       converter = Durations.Positive.class,
-      description = "The longest that an operation waits for a turn. Default: 250ms.")
+      description = "The longest that a link waits for a turn. Default: 250ms.")
   private Duration maxWait = ScheduleSettings.DEFAULT_MAX_WAIT;
 
   @Option(

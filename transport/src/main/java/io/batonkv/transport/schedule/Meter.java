@@ -16,6 +16,10 @@ final class Meter {
   private static final int MARKS = 256;
   private static final int TURNS = 256;
   private static final int TURN_OPS = 32_768;
+
+  /** A sample of fewer reports is too rough to start a trial on. */
+  private static final int MIN_LATENCIES = 64;
+
   private static final long MIN_NS = MILLISECONDS.toNanos(1);
   private static final long MAX_NS = MILLISECONDS.toNanos(250);
 
@@ -33,8 +37,8 @@ final class Meter {
   private long turnNs;
   private double activeNs;
   private int latencies;
-  private double latencySumNs;
-  private double latencyPerOpSumNs;
+  private double logLatencySum;
+  private long inFlightSum;
 
   /** Drops what was gathered, and starts again after so many turns. */
   void restart(long nowNs, int turnsToSkip) {
@@ -57,11 +61,12 @@ final class Meter {
 
   void onReport(Report report, int newMarks) {
     marks += newMarks;
-    if (report.inFlight > 0) {
+    if (report.inFlight > 0 && report.latencyNs > 0 && report.bestLatencyNs > 0) {
       latencies++;
-      latencySumNs += (double) report.latencyNs;
-      latencyPerOpSumNs += (double) report.latencyNs / report.inFlight;
-      bestLatencyNs = Math.min(bestLatencyNs, Math.max(1, report.bestLatencyNs));
+      // A geometric mean, so that one sender's pause does not pass for everyone's congestion.
+      logLatencySum += Math.log((double) report.latencyNs);
+      inFlightSum += report.inFlight;
+      bestLatencyNs = Math.min(bestLatencyNs, report.bestLatencyNs);
     }
   }
 
@@ -83,10 +88,11 @@ final class Meter {
     changeActive(nowNs, 0);
     double opsInTurns = turnNs == 0 ? 0 : activeNs * (double) turnOps / (double) turnNs;
     double goodput = (opsInTurns + (double) marks * Report.OPS_PER_MARK) / (double) elapsedNs;
-    int reports = Math.max(1, latencies);
-    double busyLinks = Math.min(links, goodput * latencyPerOpSumNs / reports);
-    Sample sample =
-        new Sample(nowNs, goodput, latencySumNs / reports, bestLatencyNs, busyLinks, links);
+    double latencyNs = latencies < MIN_LATENCIES ? 0 : Math.exp(logLatencySum / latencies);
+    // Little's law gives the operations in flight, and each busy link has so many of them.
+    double busyLinks =
+        Math.min(links, goodput * latencyNs * latencies / (double) Math.max(1, inFlightSum));
+    Sample sample = new Sample(nowNs, goodput, latencyNs, bestLatencyNs, busyLinks, links);
     begin(nowNs);
     return sample;
   }
@@ -102,8 +108,8 @@ final class Meter {
     turnNs = 0;
     activeNs = 0;
     latencies = 0;
-    latencySumNs = 0;
-    latencyPerOpSumNs = 0;
+    logLatencySum = 0;
+    inFlightSum = 0;
   }
 
   private void changeActive(long nowNs, int change) {

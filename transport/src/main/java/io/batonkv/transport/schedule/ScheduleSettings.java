@@ -5,11 +5,12 @@ import java.time.Duration;
 /**
  * How a node schedules. A value outside its limits is refused with the flag's name.
  *
- * @param maxWait the longest that an operation is held for a turn
+ * @param maxWait the longest that a link waits for a turn
  * @param window how many links are active at once, or {@link #ADAPTIVE}
  */
 public record ScheduleSettings(boolean enabled, Duration maxWait, int window) {
-  public static final int ADAPTIVE = 0;
+  /** An adaptive window starts open. */
+  public static final int ADAPTIVE = Scheduler.OPEN;
 
   /** Long enough for 10,000 links to have full turns at 8 million operations a second. */
   public static final Duration DEFAULT_MAX_WAIT = Duration.ofMillis(250);

@@ -1,6 +1,7 @@
 package io.batonkv.transport.schedule;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.transport.loop.Loop;
 import java.util.List;
@@ -17,13 +18,17 @@ public final class Scheduler {
 
   private static final double RISING = 1.1;
 
+  /** After this long without a report, what was learnt is of another load. */
+  private static final long SILENCE_NS = SECONDS.toNanos(1);
+
   private final ScheduleSettings settings;
   private final Meter meter = new Meter();
-  private final WindowSearch search = new WindowSearch();
+  private WindowSearch search = new WindowSearch();
   private final List<Window> shares = new CopyOnWriteArrayList<>();
   private volatile int window;
   private volatile double goodput;
   private volatile boolean listening;
+  private long lastReportNs;
   private int links;
   private long turns;
   private long waitedMicros;
@@ -107,6 +112,10 @@ public final class Scheduler {
   }
 
   synchronized void onReport(long nowNs, Report report, int newMarks) {
+    if (nowNs - lastReportNs > SILENCE_NS) {
+      startAfresh(nowNs);
+    }
+    lastReportNs = nowNs;
     meter.onReport(report, newMarks);
     Sample sample = meter.poll(nowNs, links);
     if (sample == null) {
@@ -123,6 +132,13 @@ public final class Scheduler {
       search.onSample(sample);
       adopt(search.window(), nowNs);
     }
+  }
+
+  private void startAfresh(long nowNs) {
+    search = new WindowSearch();
+    goodput = 0;
+    meter.restart(nowNs, 0);
+    adopt(settings.window(), nowNs);
   }
 
   private void adopt(int next, long nowNs) {

@@ -1,7 +1,5 @@
 package io.batonkv.transport.schedule;
 
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
-
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Timer;
 import io.batonkv.transport.rpc.Channel;
@@ -28,7 +26,9 @@ final class TurnGate implements Gate, Control {
 
   // A blocking caller's next request comes a round trip and a thread's wake-up after its last.
   private static final int LINGER_ROUND_TRIPS = 4;
-  private static final long MIN_LINGER_NS = MICROSECONDS.toNanos(20);
+
+  /** A spent turn is handed on with this many in flight, which keep the NIC busy meanwhile. */
+  private static final int OVERLAP_OPS = 16;
 
   private enum State {
     STANDING,
@@ -61,6 +61,9 @@ final class TurnGate implements Gate, Control {
 
   /** A node that does not schedule says nothing, and is told nothing. */
   private boolean nodeListens;
+
+  /** The turn is spent, but is kept until most of what it posted is done. */
+  private boolean finishing;
 
   private int untilMark;
   private int backlog;
@@ -136,6 +139,11 @@ final class TurnGate implements Gate, Control {
   @Override
   public void onDone() {
     flight.onDone();
+    if (finishing && flight.count() <= OVERLAP_OPS) {
+      finishing = false;
+      loop.cancel(timer);
+      onOpen.run();
+    }
     lingerIfDry();
   }
 
@@ -192,6 +200,13 @@ final class TurnGate implements Gate, Control {
 
   private void hold(long nowNs, int backlog) {
     this.backlog = backlog;
+    finishing = hasTurn() && flight.count() > OVERLAP_OPS && nowNs < turnEndNs;
+    if (finishing) {
+      if (!timer.isScheduled()) {
+        loop.schedule(timer, turnEndNs);
+      }
+      return;
+    }
     if (state != State.WAITING) {
       enter(State.WAITING, nowNs);
       waitingSinceNs = nowNs;
@@ -228,6 +243,7 @@ final class TurnGate implements Gate, Control {
       passesFromNs = turnOps >= WORTHWHILE_OPS ? nowNs + waitedNs : Long.MIN_VALUE;
     }
     state = next;
+    finishing = false;
     allowance = 0;
     loop.cancel(timer);
     disengage();
@@ -245,7 +261,7 @@ final class TurnGate implements Gate, Control {
 
   private void lingerIfDry() {
     if (hasTurn() && flight.count() == 0 && !timer.isScheduled()) {
-      long lingerNs = Math.max(MIN_LINGER_NS, LINGER_ROUND_TRIPS * flight.bestLatencyNs());
+      long lingerNs = Math.max(sender.minLingerNs(), LINGER_ROUND_TRIPS * flight.bestLatencyNs());
       loop.schedule(timer, Math.min(turnEndNs, loop.nowNs() + lingerNs));
     }
   }

@@ -1,5 +1,8 @@
 package io.batonkv.transport.schedule;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,7 +18,7 @@ final class WindowSearch {
 
   // With fewer links busy, or less queueing, no window could bind or help.
   static final int CONGESTED_LINKS = 32;
-  private static final int CONGESTED_LATENCY_RATIO = 3;
+  private static final int CONGESTED_LATENCY_RATIO = 2;
 
   /**
    * What one link sends or is sent before it first waits: terms, its passes, a knock and a credit.
@@ -23,9 +26,13 @@ final class WindowSearch {
   private static final int MESSAGES_TO_JOIN = TurnGate.WORTHWHILE_OPS + 2;
 
   private static final int DRAIN_SLACK = 4;
+  private static final double LONGEST_DRAIN_NS = 2e9;
 
   private static final double GAIN_TO_MOVE = 1.02;
-  private static final double GAIN_TO_SCHEDULE = 1.03;
+
+  /** Clear of the error in a sample of the open window, so that luck does not make links wait. */
+  private static final double GAIN_TO_SCHEDULE = 1.08;
+
   private static final double CHANGE = 1.1;
   // A probe past the cache's edge is costly, so each that changes nothing puts the next further
   // off.
@@ -40,6 +47,8 @@ final class WindowSearch {
   private static final int FIRST_PATIENCE = 100;
   private static final int LAST_PATIENCE = 6400;
   private static final int PATIENCE_AFTER_CHANGE = 20;
+  private static final long LONGEST_TRIAL_NS = MILLISECONDS.toNanos(250);
+  private static final long LONGEST_PATIENCE_NS = SECONDS.toNanos(300);
 
   private enum Phase {
     OPEN,
@@ -159,7 +168,8 @@ final class WindowSearch {
   private boolean isStillDraining(Sample sample) {
     double drainNs = 2 * sample.latencyNs() + MESSAGES_TO_JOIN * open.links() / open.goodput();
     return sample.busyLinks() > 2 * window
-        && (double) (sample.endNs() - open.endNs()) < DRAIN_SLACK * drainNs;
+        && (double) (sample.endNs() - open.endNs())
+            < Math.min(DRAIN_SLACK * drainNs, LONGEST_DRAIN_NS);
   }
 
   private boolean step(Sample sample) {
@@ -183,7 +193,12 @@ final class WindowSearch {
     window = best;
     samplesHeld = 0;
     samplesChanged = 0;
-    if (inTrial) {
+    if (inTrial && 2 * bestGoodput < open.goodput() && 2 * sample.busyLinks() < window) {
+      // The load went away in mid-trial, which says nothing about the next.
+      inTrial = false;
+      trialStartNs = trialEndNs;
+      reopen();
+    } else if (inTrial) {
       boolean won = bestGoodput > open.goodput() * GAIN_TO_SCHEDULE;
       patience = won == lastTrialWon ? Math.min(2 * patience, LAST_PATIENCE) : FIRST_PATIENCE;
       lastTrialWon = won;
@@ -202,6 +217,7 @@ final class WindowSearch {
   }
 
   private boolean hasWaited(Sample sample, int trialLengths) {
-    return sample.endNs() - trialEndNs >= trialLengths * (trialEndNs - trialStartNs);
+    long trialNs = Math.min(trialEndNs - trialStartNs, LONGEST_TRIAL_NS);
+    return sample.endNs() - trialEndNs >= Math.min(trialLengths * trialNs, LONGEST_PATIENCE_NS);
   }
 }

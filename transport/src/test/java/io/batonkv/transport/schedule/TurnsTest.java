@@ -74,6 +74,21 @@ class TurnsTest {
   }
 
   @Test
+  void aDeepLinkKeepsItsTurnUntilMostOfItIsDone() {
+    Floor floor = new Floor(1, 1, 1, NEVER);
+    Floor.Client deep = floor.join(1000);
+    floor.run(MS);
+    deep.read(1000);
+    while (deep.turnOps.isEmpty()) {
+      floor.step(Loop.NEVER);
+    }
+    assertEquals(TurnSizer.FULL_OPS - 16, deep.done);
+
+    floor.run(50 * MS);
+    assertTrue(deep.isIdle());
+  }
+
+  @Test
   void aLinkThatRunsDryHandsItsTurnOn() {
     Floor floor = new Floor(1, 1, 1, NEVER);
     Floor.Client first = floor.join(8);

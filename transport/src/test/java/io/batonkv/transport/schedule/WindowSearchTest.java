@@ -1,7 +1,9 @@
 package io.batonkv.transport.schedule;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.function.IntPredicate;
@@ -68,6 +70,19 @@ class WindowSearchTest {
     links = 500;
     run(nic(10, 900), 20);
     assertEquals(Scheduler.OPEN, search.window());
+  }
+
+  @Test
+  void aTrialWhoseLoadWentAwayDoesNotPutOffTheNext() {
+    run(nic(10, 900), 2);
+    latencyNs = 3000;
+    nowNs += SECONDS.toNanos(3600);
+    run(window -> 0.0001, 10);
+    assertEquals(Scheduler.OPEN, search.window());
+
+    latencyNs = 1e6;
+    run(nic(10, 900), 10);
+    assertNotEquals(Scheduler.OPEN, search.window());
   }
 
   @Test

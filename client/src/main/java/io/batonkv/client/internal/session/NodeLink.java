@@ -193,7 +193,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
   }
 
-  /** A call that is under way goes ahead of those that have not begun, and needs no second turn. */
+  /**
+   * A call that is under way goes at once if the link has room, and otherwise first in the queue.
+   */
   private void proceed(Call call, long nowNs) {
     if (!post(call, nowNs)) {
       queue.addFirst(call);
