@@ -1,6 +1,7 @@
 package io.batonkv.loadgen.cli;
 
 import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.run.Schedule;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -46,14 +47,20 @@ record Defaults(
           Duration.ofSeconds(120),
           Duration.ofSeconds(60));
 
-  /** Times are so many of the NIC's hits, so that a point costs the same to simulate on any. */
-  static Defaults ofModel(NicProfile nic) {
+  /**
+   * Times are so many of the NIC's hits, so that a point costs about the same to simulate on any.
+   * Links that post at once have no window or round of turns to settle into, and are the slowest to
+   * simulate, so they warm up only for a few rounds of misses at 10,000 links.
+   */
+  static Defaults ofModel(NicProfile nic, Schedule schedule) {
+    long warmupNs =
+        schedule == Schedule.OFF ? 250_000 * (nic.hitNs() + nic.missNs()) : 2_500_000 * nic.hitNs();
     return new Defaults(
         false,
         10_000,
         HOST.dataBytes,
         8,
-        Duration.ofNanos(2_500_000 * nic.hitNs()),
+        Duration.ofNanos(warmupNs),
         Duration.ofNanos(4_000_000 * nic.hitNs()),
         HOST.timeout,
         null);

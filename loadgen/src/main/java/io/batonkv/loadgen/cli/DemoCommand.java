@@ -24,14 +24,13 @@ final class DemoCommand implements Callable<Integer> {
   private static final String RUN = "--clients=4 --keys=10000 --duration=3s --verify";
 
   /** The NIC with the smallest cache shows the fall with few links, which are quick to simulate. */
-  private static final String SWEEP =
-      "--fabric=model --nic=cx3 --workload=c --keys=1000 --schedule=off,auto ";
+  private static final String SWEEP = "--fabric=model --nic=cx3 --workload=c --keys=1000 ";
 
   /** Only the many need a warm-up long enough for the node to find its window. */
   private static final List<String> SWEEP_CLIENTS =
       List.of(
-          "--clients=50 --warmup=5ms --duration=15ms",
-          "--clients=1000 --warmup=200ms --duration=60ms");
+          "--clients=50 --schedule=off --warmup=5ms --duration=15ms",
+          "--clients=1000 --schedule=off,auto --warmup=200ms --duration=60ms");
 
   @Spec private CommandSpec spec;
 
@@ -55,7 +54,7 @@ final class DemoCommand implements Callable<Integer> {
         results.add(Run.execute(point, command.getErr()));
       }
     }
-    String explanation = SweepExplanation.of(results.get(0), results.get(2), results.get(3));
+    String explanation = SweepExplanation.of(results.get(0), results.get(1), results.get(2));
     command.getOut().print("\n" + SweepTable.of(results) + "\n" + explanation);
     return results.stream().anyMatch(result -> result.faults().any());
   }

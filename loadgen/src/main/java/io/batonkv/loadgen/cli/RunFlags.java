@@ -131,7 +131,7 @@ final class RunFlags {
       throw new UsageException(
           "--replay-cache is for real fabrics: the model counts its own misses");
     }
-    Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic());
+    Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic(), point.schedule());
     Plan plan = plan(point, defaults);
     checkHeap(plan);
     return new RunSettings(
