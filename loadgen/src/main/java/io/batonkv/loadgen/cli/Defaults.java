@@ -48,13 +48,16 @@ record Defaults(
           Duration.ofSeconds(60));
 
   /**
-   * Times are so many of the NIC's hits, so that a point costs about the same to simulate on any.
-   * Links that post at once have no window or round of turns to settle into, and are the slowest to
-   * simulate, so they warm up only for a few rounds of misses at 10,000 links.
+   * Times are so many of the NIC's hits, so that a point costs about the same to simulate on any. A
+   * warm-up also counts misses, because the NIC thrashes until there is a window. Links that post
+   * at once have no window or round of turns to settle into, and are the slowest to simulate, so
+   * they warm up only for a few rounds of misses at 10,000 links.
    */
   static Defaults ofModel(NicProfile nic, Schedule schedule) {
     long warmupNs =
-        schedule == Schedule.OFF ? 250_000 * (nic.hitNs() + nic.missNs()) : 2_500_000 * nic.hitNs();
+        schedule == Schedule.OFF
+            ? 250_000 * (nic.hitNs() + nic.missNs())
+            : 1_500_000 * nic.hitNs() + 300_000 * nic.missNs();
     return new Defaults(
         false,
         10_000,

@@ -34,7 +34,8 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
   private final Loop loop;
   private final Consumer<C> onExpired;
   private final Timer timer = new Timer(this::expire);
-  private final ArrayList<@Nullable C> slots = new ArrayList<>();
+  private @Nullable Entry[] slots = new Entry[8];
+  private int slotsUsed;
   private int[] freeSlots = new int[8];
   private int freeCount;
   private long generation;
@@ -54,11 +55,13 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
   /** Gives the call an id. Takes constant time when deadlines come in order, as they mostly do. */
   public void add(C call, long deadlineNs) {
     if (freeCount == 0) {
-      freeSlots[freeCount++] = slots.size();
-      slots.add(null);
+      if (slotsUsed == slots.length) {
+        slots = Arrays.copyOf(slots, 2 * slotsUsed);
+      }
+      freeSlots[freeCount++] = slotsUsed++;
     }
     int slot = freeSlots[--freeCount];
-    slots.set(slot, call);
+    slots[slot] = call;
     generation = generation % (Long.MAX_VALUE >> SLOT_BITS) + 1;
     call.id = generation << SLOT_BITS | slot;
     call.deadlineNs = deadlineNs;
@@ -76,15 +79,16 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
     }
   }
 
+  @SuppressWarnings("unchecked") // Only add() fills a slot.
   public @Nullable C get(long id) {
     int slot = slotOf(id);
-    C call = slot < slots.size() ? slots.get(slot) : null;
-    return call != null && call.id == id ? call : null;
+    Entry call = slot < slots.length ? slots[slot] : null;
+    return call != null && call.id == id ? (C) call : null;
   }
 
   public void remove(C call) {
     int slot = slotOf(call.id);
-    slots.set(slot, null);
+    slots[slot] = null;
     if (freeCount == freeSlots.length) {
       freeSlots = Arrays.copyOf(freeSlots, 2 * freeCount);
     }
