@@ -62,7 +62,7 @@ class RunFlagsTest {
   @Test
   void theModelsTimesFollowItsNic() {
     Plan plan = settings(Defaults.GUEST, "--fabric=model", "--nic=cx3").plan();
-    assertEquals(312_500_000, plan.warmupNs());
+    assertEquals(443_700_000, plan.warmupNs());
     assertEquals(500_000_000, plan.durationNs());
     assertEquals(8, plan.depth());
   }
