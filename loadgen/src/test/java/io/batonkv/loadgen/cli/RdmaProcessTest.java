@@ -69,6 +69,19 @@ class RdmaProcessTest {
   }
 
   @Test
+  void turnsOnRealQueuePairsKeepPostsWithinASmallCache() throws Exception {
+    try (ChildProcess load =
+        run(
+            "exec scripts/baton-loadgen run --fabric rdma --workload b --verify --keys 500 --clients 64 --depth 1 --window 4 --max-wait 60s --replay-cache 8 --warmup 2s --duration 4s --json -")) {
+      String json = load.assertExits(0).out();
+
+      // Without turns, 64 links in rotation would miss nearly always.
+      assertTrue(json.matches("(?s).*\"missRatio\": 0\\.0\\d.*"), json);
+      assertFalse(json.contains("\"turns\": 0,"), json);
+    }
+  }
+
+  @Test
   void aLowLimitOnLockedMemoryIsNamedWithItsFix() throws Exception {
     // Root ignores the limit unless it gives up the capability.
     String limited =

@@ -22,8 +22,10 @@ public final class RdmaDialer implements FabricDialer {
   /** {@code expectedLinks} sizes the completion queue; more links than that still work. */
   public RdmaDialer(LoopThread thread, int expectedLinks) {
     this.thread = thread;
-    // The spare lets a link be replaced while its predecessor is still being destroyed.
-    linksPerLane = Math.min(Lane.MAX_LINKS - 1, expectedLinks) + 1;
+    // Lanes are polled equally, so equal lanes treat their links equally. The spare place lets a
+    // link be replaced while its predecessor is still being destroyed.
+    int lanes = (expectedLinks - 1) / (Lane.MAX_LINKS - 1) + 1;
+    linksPerLane = (expectedLinks - 1) / lanes + 2;
   }
 
   @Override

@@ -34,7 +34,8 @@ final class WindowSearch {
   private static final double GAIN_TO_SCHEDULE = 1.08;
 
   private static final double CHANGE = 1.1;
-  // A probe past the cache's edge is costly, so each that changes nothing puts the next further
+  private static final double COLLAPSE = 1.25;
+  // Probes cost throughput, so each that changes nothing puts the next further
   // off.
   private static final int FIRST_SAMPLES_TO_HOLD = 40;
   private static final int LAST_SAMPLES_TO_HOLD = 640;
@@ -70,6 +71,9 @@ final class WindowSearch {
   private long trialStartNs;
   private long trialEndNs;
   private int patience = FIRST_PATIENCE / 2;
+
+  /** A window that is past the cache's edge. It is not tried again before the next trial. */
+  private int tooLarge;
 
   private int best;
   private double bestGoodput;
@@ -111,6 +115,7 @@ final class WindowSearch {
       open = better;
       congested = null;
       inTrial = true;
+      tooLarge = Integer.MAX_VALUE;
       trialStartNs = previous.endNs();
       double toFillTheWire =
           better.busyLinks() * (double) better.bestLatencyNs() / better.latencyNs();
@@ -128,6 +133,9 @@ final class WindowSearch {
       return;
     }
     boolean gained = sample.goodput() > bestGoodput * GAIN_TO_MOVE;
+    if (window > best && sample.goodput() * COLLAPSE < bestGoodput) {
+      tooLarge = window;
+    }
     if (gained) {
       otherWayUntried &= best == Scheduler.OPEN;
       samplesToHold = FIRST_SAMPLES_TO_HOLD;
@@ -174,7 +182,7 @@ final class WindowSearch {
 
   private boolean step(Sample sample) {
     int next = growing ? 2 * best : best / 2;
-    boolean possible = next >= MIN_WINDOW && next < sample.links();
+    boolean possible = next >= MIN_WINDOW && next < Math.min(sample.links(), tooLarge);
     window = possible ? next : best;
     return possible;
   }

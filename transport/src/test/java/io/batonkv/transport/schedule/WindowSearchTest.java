@@ -86,6 +86,12 @@ class WindowSearchTest {
   }
 
   @Test
+  void fallsOverTheEdgeOfTheCacheOnlyOnce() {
+    run(nic(60, 64), 20);
+    assertEquals(0, shareOf(window -> window > 64, nic(60, 64), 300));
+  }
+
+  @Test
   void onePauseDoesNotOpenTheWindow() {
     run(nic(10, 900), 20);
     run(window -> 0, 1);
