@@ -67,6 +67,7 @@ final class WindowSearch {
   private Sample open = new Sample(0, 0, 0, 0, 0, 0);
 
   private boolean inTrial;
+  private boolean draining;
   private boolean lastTrialWon;
   private long trialStartNs;
   private long trialEndNs;
@@ -111,10 +112,13 @@ final class WindowSearch {
     Sample better = previous.goodput() > sample.goodput() ? previous : sample;
     boolean worse =
         better.goodput() * CHANGE < open.goodput() || better.busyLinks() > 2 * open.busyLinks();
-    if (lastTrialWon || hasWaited(sample, worse ? PATIENCE_AFTER_CHANGE : patience)) {
+    // The last trial may have lost only to a burst that the open window could not keep up.
+    boolean misjudged = bestGoodput > better.goodput() * CHANGE * GAIN_TO_SCHEDULE;
+    if (lastTrialWon || misjudged || hasWaited(sample, worse ? PATIENCE_AFTER_CHANGE : patience)) {
       open = better;
       congested = null;
       inTrial = true;
+      draining = true;
       tooLarge = Integer.MAX_VALUE;
       trialStartNs = previous.endNs();
       double toFillTheWire =
@@ -129,7 +133,9 @@ final class WindowSearch {
   }
 
   private void compare(Sample sample) {
-    if (best == Scheduler.OPEN && isStillDraining(sample)) {
+    if (draining) {
+      // The sample in which the backlog ends is of no use either.
+      draining = isStillDraining(sample);
       return;
     }
     boolean gained = sample.goodput() > bestGoodput * GAIN_TO_MOVE;
@@ -175,7 +181,8 @@ final class WindowSearch {
    */
   private boolean isStillDraining(Sample sample) {
     double drainNs = 2 * sample.latencyNs() + MESSAGES_TO_JOIN * open.links() / open.goodput();
-    return sample.busyLinks() > 2 * window
+    boolean slow = sample.latencyNs() == 0 || sample.latencyNs() > open.latencyNs() / 4;
+    return slow
         && (double) (sample.endNs() - open.endNs())
             < Math.min(DRAIN_SLACK * drainNs, LONGEST_DRAIN_NS);
   }

@@ -17,6 +17,7 @@ class WindowSearchTest {
   private final WindowSearch search = new WindowSearch();
   private long nowNs;
   private int links = 10_000;
+  private boolean draining;
   private double latencyNs = 1e6;
 
   /** Rises until the wire is full, and falls past the cache. */
@@ -92,6 +93,23 @@ class WindowSearchTest {
   }
 
   @Test
+  void theBacklogFromBeforeATrialDoesNotLoseIt() {
+    run(nic(10, 900), 2);
+    draining = true;
+    run(window -> 0.0001, 8);
+    draining = false;
+
+    assertEquals(0, shareOf(window -> window == Scheduler.OPEN, nic(10, 900), 20));
+  }
+
+  @Test
+  void aTrialThatLostToABurstIsRepeatedAtOnce() {
+    run(window -> 1, 2);
+    run(nic(10, 900), 20);
+    assertNotEquals(Scheduler.OPEN, search.window());
+  }
+
+  @Test
   void onePauseDoesNotOpenTheWindow() {
     run(nic(10, 900), 20);
     run(window -> 0, 1);
@@ -103,8 +121,9 @@ class WindowSearchTest {
       nowNs += SAMPLE_NS;
       double rate = goodput.applyAsDouble(search.window());
       int active = search.window() == Scheduler.OPEN ? links : search.window();
+      double seenNs = draining ? latencyNs : latencyNs * active / links;
       search.onSample(
-          new Sample(nowNs, rate, latencyNs, 2000, Math.min(active, rate * latencyNs), links));
+          new Sample(nowNs, rate, seenNs, 2000, Math.min(active, rate * seenNs), links));
     }
   }
 
