@@ -45,7 +45,7 @@ public final class Study {
 
   private static void print(NicProfile nic, String schedule, Result result) {
     System.out.printf(
-        "modelled %s, skewed, %s: %.2f Mops, p99 %.1f ms%n",
+        "modelled %s, skewed, %s: %.2f Mops, p99 %.2f ms%n",
         nic.name(), schedule, result.opsPerSecond() / 1e6, result.latency().p99() / 1e3);
   }
 
