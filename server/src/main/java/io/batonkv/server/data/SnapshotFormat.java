@@ -1,5 +1,6 @@
 package io.batonkv.server.data;
 
+import io.batonkv.server.disk.FileHeader;
 import java.util.zip.CRC32C;
 
 /**

@@ -1,5 +1,7 @@
 package io.batonkv.server.data;
 
+import io.batonkv.server.disk.DamagedFileException;
+import io.batonkv.server.disk.FileHeader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

@@ -1,4 +1,4 @@
-package io.batonkv.server.data;
+package io.batonkv.server.disk;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
@@ -19,19 +19,24 @@ import java.util.zip.CRC32C;
  *  +----------------+------------+------------------------+
  * </pre>
  */
-record FileHeader(String magic, int format) {
-  static final int BYTES = 16;
+public record FileHeader(String magic, int format) {
+  public static final int BYTES = 16;
 
   private static final int FORMAT = 8;
   private static final int CHECKSUM = 12;
 
-  byte[] encode() {
+  public byte[] encode() {
     ByteBuffer header = ByteBuffer.allocate(BYTES).put(magic.getBytes(US_ASCII)).putInt(format);
     return header.putInt(checksum(header.array())).array();
   }
 
   /** Checks that {@code bytes}, read from the start of {@code file}, begin with this header. */
-  void verify(Path file, byte[] bytes) throws IOException {
+  public void verify(Path file, byte[] bytes) throws IOException {
+    formatOf(file, bytes, format);
+  }
+
+  /** As {@link #verify}, for a file that may have any format from {@code oldest} to this one. */
+  public int formatOf(Path file, byte[] bytes, int oldest) throws IOException {
     if (bytes.length < BYTES) {
       throw new DamagedFileException(file, bytes.length, "it ends inside its header");
     }
@@ -43,7 +48,7 @@ record FileHeader(String magic, int format) {
       throw new DamagedFileException(file, 0, "the header fails its checksum");
     }
     int found = header.getInt(FORMAT);
-    if (found != format) {
+    if (found < oldest || found > format) {
       throw new IOException(
           file
               + " has format "
@@ -54,6 +59,7 @@ record FileHeader(String magic, int format) {
               + format
               + "; run the newer Baton that wrote it");
     }
+    return found;
   }
 
   private static int checksum(byte[] header) {
