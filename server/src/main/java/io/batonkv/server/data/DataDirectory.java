@@ -1,5 +1,10 @@
 package io.batonkv.server.data;
 
+import io.batonkv.server.backup.EntryFileReader;
+import io.batonkv.server.backup.EntryFileWriter;
+import io.batonkv.server.backup.EntrySink;
+import io.batonkv.server.backup.EntrySource;
+import io.batonkv.server.disk.FileHeader;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,13 +26,14 @@ import java.util.stream.Stream;
  * <pre>
  *  baton.lock      empty; locked while a node has the directory
  *  baton.state     how the last node stopped ({@link RunState})
- *  baton.snapshot  the entries at the last clean stop ({@link SnapshotFormat})
+ *  baton.snapshot  the entries at the last clean stop
  *  scratch/        the running node's tables; never read by a later one
  * </pre>
  */
 public final class DataDirectory implements AutoCloseable {
   static final String STATE = "baton.state";
   static final String SNAPSHOT = "baton.snapshot";
+  private static final FileHeader SNAPSHOT_HEADER = new FileHeader("BATONSNP", 1);
   private static final String SCRATCH = "scratch";
 
   /** What a new mount point holds, or a first start that died before it wrote its state. */
@@ -142,7 +148,7 @@ public final class DataDirectory implements AutoCloseable {
               + " directory away to start empty");
     }
     try (InputStream in = new BufferedInputStream(Files.newInputStream(file), 256 << 10)) {
-      long highestVersion = SnapshotReader.read(file, in, sink);
+      long highestVersion = EntryFileReader.read(SNAPSHOT_HEADER, file, in, sink);
       loadIncomplete = false;
       return highestVersion;
     } catch (FileSystemException e) {
@@ -154,7 +160,8 @@ public final class DataDirectory implements AutoCloseable {
   public void save(long highestVersion, EntrySource source) throws IOException {
     requireWritable();
     DurableFiles.replace(
-        directory.resolve(SNAPSHOT), out -> SnapshotWriter.write(out, highestVersion, source));
+        directory.resolve(SNAPSHOT),
+        out -> EntryFileWriter.write(SNAPSHOT_HEADER, out, highestVersion, source));
     hasSnapshot = true;
     writeState(false);
   }

@@ -4,7 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Hash;
-import io.batonkv.server.data.EntrySink;
+import io.batonkv.server.backup.EntrySink;
 import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.table.Table;
 import java.io.IOException;
@@ -133,7 +133,7 @@ public final class Entries {
     return true;
   }
 
-  private boolean hasExpired(long expiresAtMs) {
+  boolean hasExpired(long expiresAtMs) {
     return expiresAtMs != 0 && expiresAtMs <= nowMs();
   }
 }

@@ -42,7 +42,8 @@ public final class Scanner {
     int bytes = 0;
     for (; segment < end; segment++) {
       for (byte[] key : table.keys((int) segment, prefix, after)) {
-        if (entries.select(key)) {
+        if (table.find(ByteBuffer.wrap(key), 0, key.length)
+            && !entries.hasExpired(table.expiresAtMs())) {
           int entryBytes = ScanPage.entryBytes(key, table.valueLength());
           if (bytes > 0 && bytes + entryBytes > PAGE_BYTES) {
             reply(target, positionOf(workerOf(request.argument()), segment), after, page, bytes);
@@ -71,7 +72,7 @@ public final class Scanner {
     ByteBuffer out = target.buffer();
     at = ScanPage.putHeader(out, at, lastKey);
     for (byte[] key : page) {
-      // Straight from the table: an entry that expired just now has already been counted in.
+      // Not tested for expiry again: an entry that expired just now has already been counted in.
       table.find(ByteBuffer.wrap(key), 0, key.length);
       at = ScanPage.putEntry(out, at, key, table.valueLength(), table.version());
       table.copyValue(out, at);

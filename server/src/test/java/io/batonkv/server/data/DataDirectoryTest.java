@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.server.backup.EntrySource;
 import io.batonkv.server.disk.FileHeader;
 import java.io.IOException;
 import java.nio.file.Files;

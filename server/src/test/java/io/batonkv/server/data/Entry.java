@@ -2,6 +2,8 @@ package io.batonkv.server.data;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.batonkv.server.backup.EntrySink;
+import io.batonkv.server.backup.EntrySource;
 import java.nio.ByteBuffer;
 import java.util.List;
 

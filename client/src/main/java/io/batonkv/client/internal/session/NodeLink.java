@@ -182,9 +182,11 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           call.fail(
               new Failure(
                   Failure.Kind.FULL,
-                  "the node is full, at its limit of "
-                      + number
-                      + " bytes; delete keys or raise --max-data"));
+                  number == 0
+                      ? "the node's disk is full; make room on it"
+                      : "the node is full, at its limit of "
+                          + number
+                          + " bytes; delete keys or raise --max-data"));
       case NOT_A_NUMBER ->
           call.fail(new Failure(Failure.Kind.INVALID, "the value is not a 64-bit decimal integer"));
       case OVERFLOW ->

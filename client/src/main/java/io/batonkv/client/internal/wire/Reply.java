@@ -18,7 +18,7 @@ public final class Reply {
 
   /** Writes a header, and returns the offset at which the payload goes. */
   public static int putHeader(ByteBuffer to, int at, Status status, long number) {
-    to.put(at, status.code).putLong(at + 1, number);
+    to.put(at, status.code()).putLong(at + 1, number);
     return at + HEADER_BYTES;
   }
 

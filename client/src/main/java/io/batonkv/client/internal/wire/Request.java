@@ -10,6 +10,13 @@ import java.nio.ByteBuffer;
  *  0           1       2            4          12             20
  *  | operation | flags | key length | argument | ttl ms, or 0 | key ... | value ...
  * </pre>
+ *
+ * <p>With the flag {@link #SEQUENCED}, the header is longer:
+ *
+ * <pre>
+ *  0            20       28         36
+ *  | as above   | writer | sequence | key ... | value ...
+ * </pre>
  */
 public final class Request {
   /** The condition that always holds. Any positive one is a version that the entry must have. */
@@ -24,6 +31,17 @@ public final class Request {
    */
   public static final byte LARGE_REPLY = 1;
 
+  /** The flag of a write that names its writer and sequence, so that it can be sent again. */
+  public static final byte SEQUENCED = 2;
+
+  /** The flag of a scan that wants each entry's expiry in its {@link ScanPage}. */
+  public static final byte WITH_EXPIRY = 4;
+
+  /** What {@link #SEQUENCED} adds to a request's {@link #size}. */
+  public static final int SEQUENCE_BYTES = 16;
+
+  public static final long MAX_SEQUENCE = (1L << 62) - 1;
+
   private static final int HEADER_BYTES = 20;
 
   private ByteBuffer buffer = ByteBuffer.allocate(0);
@@ -31,6 +49,7 @@ public final class Request {
   private int length;
   private Operation operation = Operation.LEASE;
   private int keyLength;
+  private byte flags;
 
   public static int size(int keyLength, int valueLength) {
     return HEADER_BYTES + keyLength + valueLength;
@@ -50,6 +69,14 @@ public final class Request {
     return at + HEADER_BYTES;
   }
 
+  /**
+   * Continues a header that is {@link #SEQUENCED}, and returns the offset at which the key goes.
+   */
+  public static int putSequence(ByteBuffer to, int at, long writer, long sequence) {
+    to.putLong(at, writer).putLong(at + 8, sequence);
+    return at + SEQUENCE_BYTES;
+  }
+
   /** Looks at a frame's body, and checks every field against its limit. */
   public Request wrap(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     require(length >= HEADER_BYTES, "a length", length);
@@ -57,6 +84,7 @@ public final class Request {
     this.offset = offset;
     this.length = length;
     operation = Operation.of(buffer.get(offset));
+    flags = buffer.get(offset + 1);
     keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
     int minKeyBytes = operation == Operation.SCAN || operation == Operation.LEASE ? 0 : 1;
     int maxValueBytes =
@@ -65,7 +93,16 @@ public final class Request {
           case SCAN -> Limits.MAX_KEY_BYTES;
           default -> 0;
         };
-    require((buffer.get(offset + 1) & ~LARGE_REPLY) == 0, "flags", buffer.get(offset + 1));
+    int allowedFlags =
+        LARGE_REPLY
+            | (operation.isWrite() ? SEQUENCED : 0)
+            | (operation == Operation.SCAN ? WITH_EXPIRY : 0);
+    require((flags & ~allowedFlags) == 0, "flags", flags);
+    require(length >= headerBytes(), "a length", length);
+    if (has(SEQUENCED)) {
+      require(writer() != 0, "a writer", writer());
+      require(sequence() > 0 && sequence() <= MAX_SEQUENCE, "a sequence", sequence());
+    }
     require(
         keyLength >= minKeyBytes && keyLength <= Limits.MAX_KEY_BYTES, "a key length", keyLength);
     require(valueLength() >= 0 && valueLength() <= maxValueBytes, "a value length", valueLength());
@@ -82,7 +119,23 @@ public final class Request {
   }
 
   public boolean admitsLargeReply() {
-    return buffer.get(offset + 1) == LARGE_REPLY;
+    return has(LARGE_REPLY);
+  }
+
+  public boolean wantsExpiry() {
+    return has(WITH_EXPIRY);
+  }
+
+  /** Who may send this write again, or 0 if nobody will. A writer has one write in flight. */
+  public long writer() {
+    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES) : 0;
+  }
+
+  /**
+   * The same each time that a write is sent, and higher for the writer's next. 0 with no writer.
+   */
+  public long sequence() {
+    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 8) : 0;
   }
 
   public long argument() {
@@ -94,7 +147,7 @@ public final class Request {
   }
 
   public int keyOffset() {
-    return offset + HEADER_BYTES;
+    return offset + headerBytes();
   }
 
   public int keyLength() {
@@ -106,7 +159,15 @@ public final class Request {
   }
 
   public int valueLength() {
-    return length - HEADER_BYTES - keyLength;
+    return length - headerBytes() - keyLength;
+  }
+
+  private int headerBytes() {
+    return has(SEQUENCED) ? HEADER_BYTES + SEQUENCE_BYTES : HEADER_BYTES;
+  }
+
+  private boolean has(byte flag) {
+    return (flags & flag) != 0;
   }
 
   private static void require(boolean valid, String field, long value) throws ProtocolException {

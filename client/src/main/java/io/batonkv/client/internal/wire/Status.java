@@ -2,28 +2,37 @@ package io.batonkv.client.internal.wire;
 
 import java.net.ProtocolException;
 
-/** How a request ended. Any status but the first means that nothing was changed. */
+/** How a request ended. Any status but the first means that this request changed nothing. */
 public enum Status {
   OK(1),
   ABSENT(2),
   /** The version was not the one that the request named. */
   CONFLICT(3),
-  /** The reply's number is the node's limit on data, in bytes. */
+  /** The reply's number is the node's limit on data, in bytes, or 0 if its disk is full. */
   FULL(4),
   NOT_A_NUMBER(5),
   OVERFLOW(6),
   /** The reply would be large: ask again with {@link Request#LARGE_REPLY}. */
-  REPLY_TOO_LARGE(7);
+  REPLY_TOO_LARGE(7),
+  /**
+   * The node cannot tell whether it has seen this {@link Request#sequence} before. The reply's
+   * number is a sequence above which it can.
+   */
+  FORGOTTEN(8);
 
   private static final Status[] ALL = values();
 
-  final byte code;
+  private final byte code;
 
   Status(int code) {
     this.code = (byte) code;
   }
 
-  static Status of(byte code) throws ProtocolException {
+  public byte code() {
+    return code;
+  }
+
+  public static Status of(byte code) throws ProtocolException {
     if (code < 1 || code > ALL.length) {
       throw new ProtocolException("a reply with the unknown status " + code);
     }

@@ -1,10 +1,10 @@
-package io.batonkv.server.data;
+package io.batonkv.server.backup;
 
 import io.batonkv.server.disk.FileHeader;
 import java.util.zip.CRC32C;
 
 /**
- * Snapshot format 1: a {@link FileHeader} with the magic {@code BATONSNP}, one record for each
+ * The layout of backup format 1 and of snapshot format 1: a {@link FileHeader}, one record for each
  * entry in any order, an end record, and nothing more. Numbers are big-endian.
  *
  * <pre>
@@ -24,8 +24,8 @@ import java.util.zip.CRC32C;
  * <p>A record's checksum covers its offset in the file, as a u64, and then its bytes up to the
  * checksum. So a whole record in the wrong place fails too.
  */
-final class SnapshotFormat {
-  static final FileHeader HEADER = new FileHeader("BATONSNP", 1);
+final class EntryFile {
+  static final FileHeader BACKUP = new FileHeader("BATONBAK", 1);
 
   static final int FIXED_BYTES = 22;
   static final int CHECKSUM_BYTES = 4;
@@ -34,7 +34,7 @@ final class SnapshotFormat {
   static final int MAX_KEY_BYTES = 1024;
   static final int MAX_VALUE_BYTES = 16 << 20;
 
-  private SnapshotFormat() {}
+  private EntryFile() {}
 
   static boolean isEntry(int keyLength, int valueLength) {
     return keyLength >= 1

@@ -1,4 +1,4 @@
-package io.batonkv.server.data;
+package io.batonkv.server.backup;
 
 import io.batonkv.server.disk.FileHeader;
 import java.io.IOException;
@@ -6,22 +6,24 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 
-/** Writes entries to a stream in the {@link SnapshotFormat}, in constant memory. */
-final class SnapshotWriter {
+/** Writes an {@link EntryFile} to a stream, in constant memory. */
+public final class EntryFileWriter {
   private final OutputStream out;
   private final CRC32C crc = new CRC32C();
-  private final ByteBuffer numbers = ByteBuffer.allocate(SnapshotFormat.FIXED_BYTES);
+  private final ByteBuffer numbers = ByteBuffer.allocate(EntryFile.FIXED_BYTES);
   private final byte[] piece = new byte[64 << 10];
   private long offset = FileHeader.BYTES;
   private long entries;
 
-  private SnapshotWriter(OutputStream out) {
+  private EntryFileWriter(OutputStream out) {
     this.out = out;
   }
 
-  static void write(OutputStream out, long highestVersion, EntrySource source) throws IOException {
-    out.write(SnapshotFormat.HEADER.encode());
-    SnapshotWriter writer = new SnapshotWriter(out);
+  public static void write(
+      FileHeader header, OutputStream out, long highestVersion, EntrySource source)
+      throws IOException {
+    out.write(header.encode());
+    EntryFileWriter writer = new EntryFileWriter(out);
     source.forEach(writer::writeEntry);
     writer.startRecord(0, 0, highestVersion, writer.entries);
     writer.endRecord();
@@ -29,16 +31,16 @@ final class SnapshotWriter {
 
   private void writeEntry(ByteBuffer key, ByteBuffer value, long version, long expiresAtMs)
       throws IOException {
-    if (!SnapshotFormat.isEntry(key.limit(), value.limit())) {
+    if (!EntryFile.isEntry(key.limit(), value.limit())) {
       throw new IllegalArgumentException(
-          "a snapshot cannot hold a key of "
+          "the file cannot hold a key of "
               + key.limit()
               + " bytes with a value of "
               + value.limit()
               + "; keys have 1 to "
-              + SnapshotFormat.MAX_KEY_BYTES
+              + EntryFile.MAX_KEY_BYTES
               + " bytes and values at most "
-              + SnapshotFormat.MAX_VALUE_BYTES);
+              + EntryFile.MAX_VALUE_BYTES);
     }
     startRecord(key.limit(), value.limit(), version, expiresAtMs);
     append(key);
@@ -49,7 +51,7 @@ final class SnapshotWriter {
 
   private void startRecord(int keyLength, int valueLength, long first, long second)
       throws IOException {
-    SnapshotFormat.startChecksum(crc, offset);
+    EntryFile.startChecksum(crc, offset);
     numbers.clear().putShort((short) keyLength).putInt(valueLength).putLong(first).putLong(second);
     append(numbers);
   }

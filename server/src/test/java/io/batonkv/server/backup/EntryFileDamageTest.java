@@ -1,4 +1,4 @@
-package io.batonkv.server.data;
+package io.batonkv.server.backup;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -18,7 +18,7 @@ import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-final class SnapshotDamageTest {
+final class EntryFileDamageTest {
   private static final List<Entry> ENTRIES =
       List.of(
           new Entry("a", "one", 1, 0),
@@ -27,19 +27,19 @@ final class SnapshotDamageTest {
           new Entry("long", "x".repeat(200), 4, 0));
   private static final int FIRST_RECORD_BYTES = 22 + 1 + 3 + 4;
 
-  private byte[] snapshot;
+  private byte[] file;
 
   @BeforeEach
-  void writeSnapshot() throws IOException {
+  void writeFile() throws IOException {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    SnapshotWriter.write(out, 9, Entry.source(ENTRIES));
-    snapshot = out.toByteArray();
+    EntryFileWriter.write(EntryFile.BACKUP, out, 9, Entry.source(ENTRIES));
+    file = out.toByteArray();
   }
 
   @Test
   void everyFlippedBitIsRefusedAtOrBeforeItsOffset() {
-    for (int bit = 0; bit < snapshot.length * 8; bit++) {
-      byte[] damaged = snapshot.clone();
+    for (int bit = 0; bit < file.length * 8; bit++) {
+      byte[] damaged = file.clone();
       damaged[bit / 8] ^= (byte) (1 << (bit % 8));
       assertTrue(refusedAt(damaged) <= bit / 8);
     }
@@ -47,8 +47,8 @@ final class SnapshotDamageTest {
 
   @Test
   void everyTruncationIsRefused() {
-    for (int length = 0; length < snapshot.length; length++) {
-      assertTrue(refusedAt(Arrays.copyOf(snapshot, length)) <= length);
+    for (int length = 0; length < file.length; length++) {
+      assertTrue(refusedAt(Arrays.copyOf(file, length)) <= length);
     }
   }
 
@@ -56,13 +56,13 @@ final class SnapshotDamageTest {
   void randomOverwritesAndCutsAreRefused() {
     Random random = new Random(7);
     for (int round = 0; round < 2000; round++) {
-      byte[] damaged = Arrays.copyOf(snapshot, snapshot.length - random.nextInt(2) * (round % 99));
+      byte[] damaged = Arrays.copyOf(file, file.length - random.nextInt(2) * (round % 99));
       int start = random.nextInt(damaged.length);
       int end = Math.min(damaged.length, start + 1 + random.nextInt(40));
       for (int i = start; i < end; i++) {
         damaged[i] = round % 3 == 0 ? 0 : (byte) random.nextInt();
       }
-      if (!Arrays.equals(damaged, snapshot)) {
+      if (!Arrays.equals(damaged, file)) {
         refusedAt(damaged);
       }
     }
@@ -70,20 +70,20 @@ final class SnapshotDamageTest {
 
   @Test
   void bytesAfterTheEndAreRefused() {
-    assertEquals(snapshot.length, refusedAt(Arrays.copyOf(snapshot, snapshot.length + 1)));
+    assertEquals(file.length, refusedAt(Arrays.copyOf(file, file.length + 1)));
   }
 
   @Test
   void aWholeRecordInTheWrongPlaceIsRefused() {
     int second = FileHeader.BYTES + FIRST_RECORD_BYTES;
-    System.arraycopy(snapshot, FileHeader.BYTES, snapshot, second, FIRST_RECORD_BYTES);
-    assertEquals(second, refusedAt(snapshot));
+    System.arraycopy(file, FileHeader.BYTES, file, second, FIRST_RECORD_BYTES);
+    assertEquals(second, refusedAt(file));
   }
 
   @Test
   void aHugeLengthIsRefusedBeforeItIsAllocated() {
-    ByteBuffer.wrap(snapshot).putInt(FileHeader.BYTES + 2, Integer.MAX_VALUE);
-    assertEquals(FileHeader.BYTES, refusedAt(snapshot));
+    ByteBuffer.wrap(file).putInt(FileHeader.BYTES + 2, Integer.MAX_VALUE);
+    assertEquals(FileHeader.BYTES, refusedAt(file));
   }
 
   /** Returns the offset that the error names, and checks that only true entries got through. */
@@ -93,12 +93,13 @@ final class SnapshotDamageTest {
         assertThrows(
                 DamagedFileException.class,
                 () ->
-                    SnapshotReader.read(
-                        Path.of("some.snapshot"),
+                    EntryFileReader.read(
+                        EntryFile.BACKUP,
+                        Path.of("some.backup"),
                         new ByteArrayInputStream(damaged),
                         Entry.into(seen)))
             .getMessage();
     assertEquals(ENTRIES.subList(0, seen.size()), seen);
-    return Long.parseLong(message.replaceAll("some.snapshot is damaged at offset (\\d+):.*", "$1"));
+    return Long.parseLong(message.replaceAll("some.backup is damaged at offset (\\d+):.*", "$1"));
   }
 }

@@ -1,4 +1,4 @@
-package io.batonkv.server.data;
+package io.batonkv.server.backup;
 
 import java.io.IOException;
 

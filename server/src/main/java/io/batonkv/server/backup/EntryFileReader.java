@@ -1,4 +1,4 @@
-package io.batonkv.server.data;
+package io.batonkv.server.backup;
 
 import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.FileHeader;
@@ -9,35 +9,36 @@ import java.nio.ByteOrder;
 import java.nio.file.Path;
 import java.util.zip.CRC32C;
 
-/** Replays a stream in the {@link SnapshotFormat}. No entry is handed on before it has verified. */
-final class SnapshotReader {
+/** Replays an {@link EntryFile} from a stream. No entry is handed on before it has verified. */
+public final class EntryFileReader {
   private final Path file;
   private final InputStream in;
   private final CRC32C crc = new CRC32C();
-  private final byte[] numbers = new byte[SnapshotFormat.FIXED_BYTES];
+  private final byte[] numbers = new byte[EntryFile.FIXED_BYTES];
   private final ByteBuffer fields = ByteBuffer.wrap(numbers);
-  private final byte[] keyBytes = new byte[SnapshotFormat.MAX_KEY_BYTES];
+  private final byte[] keyBytes = new byte[EntryFile.MAX_KEY_BYTES];
   private final ByteBuffer key = ByteBuffer.wrap(keyBytes);
   private byte[] valueBytes = new byte[4096];
   private ByteBuffer value = ByteBuffer.wrap(valueBytes);
   private long offset = FileHeader.BYTES;
 
-  private SnapshotReader(Path file, InputStream in) {
+  private EntryFileReader(Path file, InputStream in) {
     this.file = file;
     this.in = in;
   }
 
   /** Returns the saved highest version. {@code file} only names the stream in errors. */
-  static long read(Path file, InputStream in, EntrySink sink) throws IOException {
-    SnapshotFormat.HEADER.verify(file, in.readNBytes(FileHeader.BYTES));
-    return new SnapshotReader(file, in).readRecords(sink);
+  public static long read(FileHeader header, Path file, InputStream in, EntrySink sink)
+      throws IOException {
+    header.verify(file, in.readNBytes(FileHeader.BYTES));
+    return new EntryFileReader(file, in).readRecords(sink);
   }
 
   private long readRecords(EntrySink sink) throws IOException {
     for (long entries = 0; ; entries++) {
       long start = offset;
-      SnapshotFormat.startChecksum(crc, start);
-      take(numbers, SnapshotFormat.FIXED_BYTES, start);
+      EntryFile.startChecksum(crc, start);
+      take(numbers, EntryFile.FIXED_BYTES, start);
       int keyLength = Short.toUnsignedInt(fields.clear().getShort());
       int valueLength = fields.getInt();
       long version = fields.getLong();
@@ -53,7 +54,7 @@ final class SnapshotReader {
   }
 
   private void readKeyAndValue(long start, int keyLength, int valueLength) throws IOException {
-    if (!SnapshotFormat.isEntry(keyLength, valueLength)) {
+    if (!EntryFile.isEntry(keyLength, valueLength)) {
       throw new DamagedFileException(
           file,
           start,
@@ -87,7 +88,7 @@ final class SnapshotReader {
 
   private void verifyChecksum(long start) throws IOException {
     int computed = (int) crc.getValue();
-    take(numbers, SnapshotFormat.CHECKSUM_BYTES, start);
+    take(numbers, EntryFile.CHECKSUM_BYTES, start);
     if (fields.getInt(0) != computed) {
       throw new DamagedFileException(file, start, "the record fails its checksum");
     }
