@@ -152,6 +152,7 @@ public final class BatonClient implements AutoCloseable {
   /**
    * The entries whose keys start with the prefix, in no order, fetched as they are iterated. A key
    * that exists throughout comes exactly once; one that is added or removed meanwhile at most once.
+   * If the node restarts meanwhile, iterating throws {@link UnavailableException}.
    */
   public Iterable<Entry> scan(byte[] prefix) {
     byte[] own = Calls.checkPrefix(prefix).clone();

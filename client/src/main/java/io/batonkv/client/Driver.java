@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
@@ -55,7 +56,8 @@ final class Driver implements Poller {
         new Session(
             thread.loop(),
             () -> connector.connect().thenApply(this::noteRoute),
-            new SessionSettings(timeout, REMEMBERED_PLACES, Sender.forThreads()));
+            new SessionSettings(timeout, REMEMBERED_PLACES, Sender.forThreads()),
+            SessionIdentity.fresh(thread.loop()));
   }
 
   /** Returns once there is a link. Otherwise closes the driver and throws. */

@@ -1,10 +1,9 @@
 package io.batonkv.client;
 
 import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.client.internal.wire.ScanPage;
+import io.batonkv.client.internal.session.ScanCursor;
 import io.batonkv.transport.fabric.Steps;
-import java.nio.ByteBuffer;
+import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
@@ -14,16 +13,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A scan's cursor. It fetches one page at a time. */
+/** A scan, which fetches one page at a time. */
 final class Scan {
   private final Driver driver;
-  private final byte[] prefix;
-  private long position = ScanPage.FIRST;
-  private byte[] lastKey = {};
+  private final ScanCursor cursor;
 
   Scan(Driver driver, byte[] prefix) {
     this.driver = driver;
-    this.prefix = Calls.checkPrefix(prefix).clone();
+    cursor = new ScanCursor(Calls.checkPrefix(prefix).clone(), false);
   }
 
   Iterator<Entry> iterator() {
@@ -32,7 +29,7 @@ final class Scan {
 
       @Override
       public boolean hasNext() {
-        while (!page.hasNext() && position != ScanPage.END) {
+        while (!page.hasNext() && !cursor.isAtEnd()) {
           page = Futures.await(driver, Scan.this::nextPage).iterator();
         }
         return page.hasNext();
@@ -55,7 +52,7 @@ final class Scan {
         done,
         page -> {
           page.forEach(action);
-          if (position == ScanPage.END) {
+          if (cursor.isAtEnd()) {
             done.complete(null);
           } else {
             forEach(action, done);
@@ -64,24 +61,17 @@ final class Scan {
   }
 
   private CompletableFuture<List<Entry>> nextPage() {
-    return FutureCall.start(
-        driver,
-        call ->
-            call.prepare(Operation.SCAN, position, Calls.NO_TTL)
-                .key(prefix)
-                .value(ByteBuffer.wrap(lastKey)),
-        this::readPage);
+    return FutureCall.start(driver, cursor::prepare, this::readPage);
   }
 
   private List<Entry> readPage(Call call) {
     List<Entry> entries = new ArrayList<>();
-    lastKey =
-        ScanPage.read(
-            call.valueBuffer(),
-            call.valueOffset(),
-            call.valueLength(),
-            (key, value, version) -> entries.add(new Entry(key, value, version)));
-    position = call.number();
+    try {
+      cursor.advance(
+          call, (key, value, version, expiresAtMs) -> entries.add(new Entry(key, value, version)));
+    } catch (ProtocolException e) {
+      throw new UnavailableException("the node sent " + e.getMessage());
+    }
     return entries;
   }
 }

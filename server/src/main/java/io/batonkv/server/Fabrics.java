@@ -10,6 +10,7 @@ import io.batonkv.transport.tcp.TcpDialer;
 import io.batonkv.transport.tcp.TcpListener;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -66,7 +67,9 @@ record Fabrics(
   }
 
   ByteBuffer greeting() {
-    return (region == null ? new RegionLayout(0, 0) : region.layout()).encode();
+    // Even with no region there is a nonce, by which a scan notices a restart.
+    return (region == null ? new RegionLayout(0, new SecureRandom().nextLong()) : region.layout())
+        .encode();
   }
 
   void close() {

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
@@ -85,9 +86,8 @@ final class SeededNode implements AutoCloseable {
             wire.loop,
             this::dial,
             new SessionSettings(
-                TIMEOUT,
-                256,
-                new Sender(1, new SplittableRandom(links.size()), TurnObserver.NONE)));
+                TIMEOUT, 256, new Sender(1, new SplittableRandom(links.size()), TurnObserver.NONE)),
+            new SessionIdentity(new SplittableRandom(links.size()).nextLong(), 0));
     session.connect(failure -> assertNull(failure));
     return session;
   }

@@ -141,7 +141,7 @@ class SessionTest {
   }
 
   @Test
-  void aLostLinkRetriesReadsButNeverASentWrite() {
+  void aLostLinksReadsAndWritesGoOnOverTheNext() {
     put(64, 0);
     node.links.get(0)[0].freeze(true);
     CompletableFuture<Call> write = submit(call -> call.put(KEY, ByteBuffer.allocate(1), 0));
@@ -150,9 +150,9 @@ class SessionTest {
     node.links.get(0)[1].close();
     pass(Duration.ofMillis(100));
 
-    assertEquals(Failure.Kind.OUTCOME_UNKNOWN, finish(write).failure().kind());
-    assertEquals(64, finish(read).valueLength());
-    assertEquals(1, node.tally.get(Tally.Event.REQUESTS_PUT));
+    assertNull(finish(write).failure());
+    assertTrue(finish(read).found());
+    assertEquals(2, node.tally.get(Tally.Event.REQUESTS_PUT));
   }
 
   @Test
@@ -215,8 +215,7 @@ class SessionTest {
     session.submit(new Call(done -> session.close()).put(KEY, ByteBuffer.allocate(1), 0));
     CompletableFuture<Call> second = submit(call -> call.put(KEY, ByteBuffer.allocate(1), 0));
     node.settle();
-    node.links.get(0)[1].close();
-    node.links.get(0)[1].freeze(false);
+    pass(SeededNode.TIMEOUT);
 
     assertEquals(Failure.Kind.OUTCOME_UNKNOWN, finish(second).failure().kind());
   }

@@ -71,7 +71,7 @@ public final class Model implements AutoCloseable {
   }
 
   public ModelClient addClient() {
-    return new ModelClient("client " + clients++, network, settings.nic());
+    return new ModelClient(clients++, network, settings.nic());
   }
 
   /** Adds so many clients, each with its own NIC and one link to the node. */

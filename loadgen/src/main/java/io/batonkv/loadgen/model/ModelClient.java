@@ -1,6 +1,7 @@
 package io.batonkv.loadgen.model;
 
 import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.loop.Loop;
@@ -8,6 +9,7 @@ import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
 import java.time.Duration;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 
 /** A modelled client's machine: one NIC, which all its links share, and an unlimited processor. */
@@ -19,9 +21,13 @@ public final class ModelClient {
   private final Host host;
   private final Sender sender;
 
-  ModelClient(String name, Network network, NicProfile profile) {
+  /** Apart from the network's source, so that naming a session changes no other draw. */
+  private final SplittableRandom ids;
+
+  ModelClient(int index, Network network, NicProfile profile) {
     loop = network.loop;
-    host = new Host(name, new Nic(network, profile), null, null);
+    ids = new SplittableRandom(index);
+    host = new Host("client " + index, new Nic(network, profile), null, null);
     sender = new Sender(Sender.DEFAULT_WINDOW, network.random, TurnObserver.NONE);
   }
 
@@ -39,7 +45,7 @@ public final class ModelClient {
   }
 
   public Session connect(ModelNode node, SessionSettings settings) {
-    Session session = new Session(loop, to(node), settings);
+    Session session = new Session(loop, to(node), settings, new SessionIdentity(ids.nextLong(), 0));
     session.connect(
         failure -> {
           if (failure != null) {

@@ -1,6 +1,7 @@
 package io.batonkv.loadgen.run;
 
 import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Instrument;
@@ -60,7 +61,13 @@ final class DriverThread implements AutoCloseable {
     sessions =
         Stream.generate(() -> settings.schedule().gates(random, turns.nextLink()))
             .limit(links)
-            .map(gates -> new Session(thread.loop(), connector, settings.session(gates)))
+            .map(
+                gates ->
+                    new Session(
+                        thread.loop(),
+                        connector,
+                        settings.session(gates),
+                        SessionIdentity.fresh(thread.loop())))
             .toList();
     driver = new Driver(thread.loop(), sessions, experiment, share);
   }

@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import com.sun.management.ThreadMXBean;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
@@ -241,7 +242,8 @@ class DriverTest {
                     new Session(
                         thread.loop(),
                         connector,
-                        new SessionSettings(timeout, 1, Sender.ignoringTurns(TurnObserver.NONE))))
+                        new SessionSettings(timeout, 1, Sender.ignoringTurns(TurnObserver.NONE)),
+                        SessionIdentity.fresh(thread.loop())))
             .limit(CLIENTS)
             .toList();
     driver = new Driver(thread.loop(), sessions, experiment, new Share(0, 1));

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Plan;
@@ -54,7 +55,12 @@ class ReplayTest {
           new SessionSettings(Duration.ofSeconds(1), 1, Sender.ignoringTurns(TurnObserver.NONE));
       List<Session> sessions =
           Stream.generate(
-                  () -> new Session(model.loop(), tap.around(model.addClient().to(node)), each))
+                  () ->
+                      new Session(
+                          model.loop(),
+                          tap.around(model.addClient().to(node)),
+                          each,
+                          new SessionIdentity(model.random().nextLong(), 0)))
               .limit(links)
               .toList();
       sessions.forEach(session -> session.connect(failure -> assertNull(failure)));

@@ -11,6 +11,7 @@ import java.util.List;
 /**
  * Answers one page of a scan. A position is a worker and a segment of its table, and within a
  * segment keys go in order. No write moves a key in that order, so none is missed or comes twice.
+ * Another start of the node may have another order, so a client takes no position there.
  */
 public final class Scanner {
   private static final int PAGE_BYTES = 256 << 10;
@@ -38,15 +39,24 @@ public final class Scanner {
     byte[] after = copy(request.buffer(), request.valueOffset(), request.valueLength());
     long segment = Integer.toUnsignedLong((int) request.argument());
     long end = Math.min(table.segments(), segment + segmentsPerPage());
+    boolean withExpiry = request.wantsExpiry();
     List<byte[]> page = new ArrayList<>();
     int bytes = 0;
     for (; segment < end; segment++) {
       for (byte[] key : table.keys((int) segment, prefix, after)) {
         if (table.find(ByteBuffer.wrap(key), 0, key.length)
             && !entries.hasExpired(table.expiresAtMs())) {
-          int entryBytes = ScanPage.entryBytes(key, table.valueLength());
+          int entryBytes =
+              ScanPage.entryBytes(key, table.valueLength())
+                  + (withExpiry ? ScanPage.EXPIRY_BYTES : 0);
           if (bytes > 0 && bytes + entryBytes > PAGE_BYTES) {
-            reply(target, positionOf(workerOf(request.argument()), segment), after, page, bytes);
+            reply(
+                target,
+                positionOf(workerOf(request.argument()), segment),
+                after,
+                page,
+                bytes,
+                withExpiry);
             return;
           }
           page.add(key);
@@ -60,14 +70,20 @@ public final class Scanner {
         segment < table.segments()
             ? positionOf(workerOf(request.argument()), segment)
             : nextWorkersPosition;
-    reply(target, next, after, page, bytes);
+    reply(target, next, after, page, bytes, withExpiry);
   }
 
   private long segmentsPerPage() {
     return Math.max(1, (long) ENTRIES_PER_PAGE * table.segments() / (table.size() + 1));
   }
 
-  private void reply(ReplyTarget target, long next, byte[] lastKey, List<byte[]> page, int bytes) {
+  private void reply(
+      ReplyTarget target,
+      long next,
+      byte[] lastKey,
+      List<byte[]> page,
+      int bytes,
+      boolean withExpiry) {
     int at = target.reply(Status.OK, next, ScanPage.headerBytes(lastKey) + bytes);
     ByteBuffer out = target.buffer();
     at = ScanPage.putHeader(out, at, lastKey);
@@ -77,6 +93,9 @@ public final class Scanner {
       at = ScanPage.putEntry(out, at, key, table.valueLength(), table.version());
       table.copyValue(out, at);
       at += table.valueLength();
+      if (withExpiry) {
+        at = ScanPage.putExpiry(out, at, table.expiresAtMs());
+      }
     }
   }
 

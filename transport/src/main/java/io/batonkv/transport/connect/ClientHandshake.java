@@ -54,7 +54,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     this.untried = untried;
     this.passedOver = passedOver;
     nonce = secret.nonce();
-    exchange = new Exchange(thread, SocketChannel.open(), MAX_BODY_BYTES);
+    exchange = new Exchange(thread, SocketChannel.open(), MAX_BODY_BYTES, Exchange.VERSION);
   }
 
   CompletableFuture<Connection> run(InetSocketAddress address, long deadlineNs) {

@@ -31,7 +31,14 @@ final class Exchange {
   /**
    * The version of everything on the wire: handshake, messages, requests and the region's layout.
    */
-  static final short VERSION = 1;
+  static final short VERSION = 2;
+
+  /**
+   * A node serves clients from this version on. Version 2 only added what a client must ask for,
+   * sequenced writes and expiries in a scan, so nothing past the handshake needs to know which a
+   * link has. The proofs are the same in both.
+   */
+  static final short OLDEST_CLIENT_VERSION = 1;
 
   static final short REFUSAL = 0;
   static final short HELLO = 1;
@@ -49,11 +56,16 @@ final class Exchange {
   private final int maxBodyBytes;
   private final ByteBuffer header = allocate(HEADER_BYTES);
   private @Nullable ByteBuffer body;
+  private short oldestVersion;
+  private short version = VERSION;
   private short expectedType;
   private CompletableFuture<ByteBuffer> awaited = new CompletableFuture<>();
   private boolean socketTaken;
 
-  Exchange(LoopThread thread, SocketChannel socket, int maxBodyBytes) throws IOException {
+  /** The peer's first message may have any version from the oldest on, which both then keep to. */
+  Exchange(LoopThread thread, SocketChannel socket, int maxBodyBytes, short oldestVersion)
+      throws IOException {
+    this.oldestVersion = oldestVersion;
     this.socket = socket;
     this.maxBodyBytes = maxBodyBytes;
     socket.configureBlocking(false);
@@ -76,7 +88,7 @@ final class Exchange {
 
   void send(short type, byte[] body) throws IOException {
     ByteBuffer message = allocate(HEADER_BYTES + body.length);
-    message.putInt(MAGIC).putShort(VERSION).putShort(type).putShort((short) body.length).put(body);
+    message.putInt(MAGIC).putShort(version).putShort(type).putShort((short) body.length).put(body);
     socket.write(message.flip());
     // The sides take turns, so each message finds the socket's buffer empty.
     if (message.hasRemaining()) {
@@ -157,14 +169,16 @@ final class Exchange {
   }
 
   private int checkHeader() throws DialException {
-    int version = Short.toUnsignedInt(header.getShort(4));
+    int theirs = Short.toUnsignedInt(header.getShort(4));
     short type = header.getShort(6);
     int length = Short.toUnsignedInt(header.getShort(8));
-    if (version != VERSION) {
+    if (theirs < oldestVersion || theirs > version) {
       throw incompatible(
           "the peer speaks protocol version %d and this side version %d; upgrade the older"
-              .formatted(version, VERSION));
+              .formatted(theirs, version));
     }
+    version = (short) theirs;
+    oldestVersion = version;
     if ((type != expectedType && type != REFUSAL) || length > maxBodyBytes) {
       throw incompatible(
           "a malformed handshake message, of type " + type + " and " + length + " bytes");

@@ -35,7 +35,7 @@ final class NodeHandshake implements FabricListener.Applicant {
     this.service = service;
     loop = thread.loop();
     peer = Endpoints.describe(socket.getRemoteAddress());
-    exchange = new Exchange(thread, socket, MAX_BODY_BYTES);
+    exchange = new Exchange(thread, socket, MAX_BODY_BYTES, Exchange.OLDEST_CLIENT_VERSION);
   }
 
   void run(Runnable onEnded) {

@@ -2,6 +2,7 @@ package io.batonkv.transport.connect;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -19,6 +20,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -28,6 +30,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -111,9 +115,11 @@ class HandshakeTest {
   }
 
   @Test
-  void aClientNamesANewerNodeOrAStranger() throws Exception {
+  void aClientNamesANodeOfAnotherVersionOrAStranger() throws Exception {
     String newer = dialImpostor(message(7, Exchange.CHALLENGE, new byte[0])).getMessage();
-    assertTrue(newer.contains("protocol version 7 and this side version 1"), newer);
+    assertTrue(newer.contains("protocol version 7 and this side version 2"), newer);
+    String older = dialImpostor(message(1, Exchange.REFUSAL, new byte[0])).getMessage();
+    assertTrue(older.contains("version 1 and this side version 2; upgrade the older"), older);
     String stranger = dialImpostor("HTTP/1.1 400 Bad Request\r\n".getBytes(UTF_8)).getMessage();
     assertTrue(stranger.contains("does not speak Baton's protocol"), stranger);
   }
@@ -130,6 +136,34 @@ class HandshakeTest {
 
     assertTrue(accepted.isEmpty());
     assertEquals("tcp", dial("tcp", SECRET, acceptor.address()).route().fabric());
+  }
+
+  @Test
+  void aVersion1ClientIsAnsweredInVersion1WithTheProofsThatItKnows() throws Exception {
+    serve(SECRET, new TcpListener());
+    try (Socket socket = new Socket(ANY_PORT.getAddress(), acceptor.address().getPort())) {
+      byte[] nonce = new byte[16];
+      byte[] nodeNonce =
+          Fields.bytes(askInVersion1(socket, Exchange.HELLO, new Fields().add(nonce)));
+      ByteBuffer welcome =
+          askInVersion1(
+              socket, Exchange.PROOF, new Fields().add(version1Proof("client", nonce, nodeNonce)));
+      assertArrayEquals(version1Proof("node", nonce, nodeNonce), Fields.bytes(welcome));
+      askInVersion1(socket, Exchange.CHOICE, new Fields().add("tcp").add(""));
+      Rig.eventually("it has a link", () -> accepted.size() == 1);
+    }
+    String refusal = answerTo(message(1, Exchange.HELLO, new Fields().add("").toBytes()));
+    assertTrue(
+        refusal.startsWith("BATN\1\0\0\0") && refusal.contains("requires a secret"), refusal);
+  }
+
+  @Test
+  void aClientMayNotChangeItsVersionMidway() throws Exception {
+    serve(Secret.NONE, new TcpListener());
+    byte[] empty = new Fields().add("").toBytes();
+    byte[] proofHeader = Arrays.copyOf(message(2, Exchange.PROOF, empty), 10);
+    String answer = answerTo(concat(message(1, Exchange.HELLO, empty), proofHeader));
+    assertTrue(answer.contains("version 2 and this side version 1"), answer);
   }
 
   @Test
@@ -227,6 +261,25 @@ class HandshakeTest {
       socket.getOutputStream().write(bytes);
       return new String(socket.getInputStream().readAllBytes(), UTF_8);
     }
+  }
+
+  private static ByteBuffer askInVersion1(Socket socket, short type, Fields body)
+      throws IOException {
+    socket.getOutputStream().write(message(1, type, body.toBytes()));
+    ByteBuffer header =
+        ByteBuffer.wrap(socket.getInputStream().readNBytes(10)).order(LITTLE_ENDIAN);
+    assertEquals(1, header.getShort(4));
+    assertEquals(type + 1, header.getShort(6));
+    return ByteBuffer.wrap(socket.getInputStream().readNBytes(header.getShort(8)))
+        .order(LITTLE_ENDIAN);
+  }
+
+  /** Spelt out here, so that a change to {@link Secret} cannot change both sides at once. */
+  private static byte[] version1Proof(String role, byte[] clientNonce, byte[] nodeNonce)
+      throws GeneralSecurityException {
+    Mac mac = Mac.getInstance("HmacSHA256");
+    mac.init(new SecretKeySpec("sixteen bytes ok".getBytes(UTF_8), "HmacSHA256"));
+    return mac.doFinal(new Fields().add(role).add(clientNonce).add(nodeNonce).toBytes());
   }
 
   private static byte[] message(int version, short type, byte[] body) {

@@ -12,7 +12,8 @@ import java.nio.ByteBuffer;
  * every client with it.
  *
  * @param size in bytes; zero on a node that has no region
- * @param nonce drawn at each start, so that nothing from an earlier one verifies
+ * @param nonce drawn at each start, so that nothing from an earlier one verifies, and no scan goes
+ *     on from one
  */
 public record RegionLayout(long size, long nonce) {
   /** Leaves every shard at least one bucket. */
@@ -24,7 +25,11 @@ public record RegionLayout(long size, long nonce) {
     if (greeting.remaining() != 2 * Long.BYTES) {
       throw new ProtocolException("a greeting of " + greeting.remaining() + " bytes");
     }
-    return new RegionLayout(greeting.getLong(), greeting.getLong());
+    long size = greeting.getLong();
+    if (size != 0 && (size < MIN_BYTES || size > MAX_BYTES)) {
+      throw new ProtocolException("a greeting with a region of " + size + " bytes");
+    }
+    return new RegionLayout(size, greeting.getLong());
   }
 
   public ByteBuffer encode() {

@@ -43,7 +43,10 @@ public final class Call extends PendingCalls.Entry {
   long ttlMs;
 
   Step step = Step.RPC;
+
+  /** Whether it is in flight on the present link. */
   boolean posted;
+
   long keyHash;
   long place;
   int placeBytes;
@@ -51,6 +54,20 @@ public final class Call extends PendingCalls.Entry {
 
   /** How much the link had heard from the node when this began. */
   long heardBefore;
+
+  /** A write's place among the {@link Writers}. */
+  int slot = Writers.NO_SLOT;
+
+  long sequence;
+
+  /** How often it has been sent with that sequence, on all links. */
+  int sends;
+
+  /** Tells apart the starts of nodes: that of the one which answered, or which must. */
+  long nodeNonce;
+
+  /** Whether only the node with that nonce may answer. */
+  boolean pinned;
 
   private @Nullable Failure failure;
   private Status status = Status.OK;
@@ -77,7 +94,11 @@ public final class Call extends PendingCalls.Entry {
     this.operation = operation;
     this.argument = argument;
     this.ttlMs = ttlMs;
-    flags = operation == Operation.SCAN ? Request.LARGE_REPLY : 0;
+    flags =
+        operation == Operation.SCAN
+            ? Request.LARGE_REPLY
+            : operation.isWrite() ? Request.SEQUENCED : 0;
+    pinned = false;
     return value(EMPTY);
   }
 
@@ -136,7 +157,7 @@ public final class Call extends PendingCalls.Entry {
   }
 
   boolean isSentWrite() {
-    return posted && operation.isWrite();
+    return slot != Writers.NO_SLOT;
   }
 
   void succeed(Status status, long number, ByteBuffer buffer, int offset, int length) {

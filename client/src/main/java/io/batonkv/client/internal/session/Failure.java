@@ -10,4 +10,8 @@ public record Failure(Kind kind, String message) {
     INVALID,
     OUTCOME_UNKNOWN
   }
+
+  static Failure outcomeUnknown(String why) {
+    return new Failure(Kind.OUTCOME_UNKNOWN, why + "; the write may or may not have taken effect");
+  }
 }

@@ -11,6 +11,7 @@ import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.PendingCalls;
@@ -24,7 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The calls on one link, for as long as that link lasts. Each is a series of posts, READs or a
- * request, and waits in one queue whenever the gate is shut or the link pushes back.
+ * request, and waits in one queue whenever the gate is shut, the link pushes back, or a write at
+ * its head finds no slot.
  */
 final class NodeLink implements Channel.Handler, OneSided.Completion {
   /** No call has this id. */
@@ -32,6 +34,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   private final Loop loop;
   private final PendingCalls<Call> pending;
+  private final Writers writers;
   private final SessionCounters counters;
   private final Consumer<IOException> onLost;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
@@ -40,11 +43,14 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final @Nullable OneSided oneSided;
   private final Channel channel;
   private final Gate gate;
+  private final Deferred drain = new Deferred(this::onWritable);
+  private final long nodeNonce;
   private final long provenByNs;
 
   /** Counts replies and completed READs: the signs that the link is alive. */
   private long heard;
 
+  private boolean awaitingSlot;
   private boolean closed;
 
   NodeLink(
@@ -52,15 +58,18 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       Connection connection,
       SessionSettings settings,
       PendingCalls<Call> pending,
+      Writers writers,
       SessionCounters counters,
       Consumer<IOException> onLost)
       throws ProtocolException {
     this.loop = loop;
     this.pending = pending;
+    this.writers = writers;
     this.counters = counters;
     this.onLost = onLost;
     provenByNs = loop.nowNs() + settings.timeout().toNanos();
     RegionLayout layout = RegionLayout.decode(connection.greeting());
+    nodeNonce = layout.nonce();
     reader = new RegionReader(layout, lease, settings.rememberedPlaces());
     oneSided = layout.size() > 0 ? connection.link().oneSided() : null;
     channel = Channel.calling(loop, connection.link(), this);
@@ -70,6 +79,12 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   void start(Call call, long nowNs) {
     call.posted = false;
     call.heardBefore = heard;
+    if (call.pinned && call.nodeNonce != nodeNonce) {
+      long id = call.id();
+      loop.defer(new Deferred(() -> refuseStaleScan(id)));
+      return;
+    }
+    call.nodeNonce = nodeNonce;
     if (call.operation == Operation.GET && oneSided != null) {
       reader.begin(call);
     } else {
@@ -89,6 +104,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (!call.posted) {
       queue.remove(call);
     }
+    drainIfAwaitingSlot();
     // A call from before this link was made may have had only a moment on it.
     return call.posted && call.heardBefore == heard && loop.nowNs() >= provenByNs;
   }
@@ -137,15 +153,83 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       lease.onGrant(buffer, payload, payloadBytes);
       return true;
     }
-    if (call != null && status == Status.REPLY_TOO_LARGE) {
-      call.flags = Request.LARGE_REPLY;
-      proceed(call, loop.nowNs());
-    } else if (call != null) {
-      pending.remove(call);
-      finish(call, status, Reply.number(buffer, offset), buffer, payload, payloadBytes);
+    if (call != null) {
+      checkReply(call, status);
+      long number = Reply.number(buffer, offset);
+      switch (status) {
+        case REPLY_TOO_LARGE -> {
+          call.flags |= Request.LARGE_REPLY;
+          proceed(call, loop.nowNs());
+        }
+        case FORGOTTEN -> onForgotten(call, number);
+        default -> {
+          remove(call);
+          finish(call, status, number, buffer, payload, payloadBytes);
+        }
+      }
     }
     onPostDone();
     return true;
+  }
+
+  private static void checkReply(Call call, Status status) throws ProtocolException {
+    boolean possible =
+        switch (status) {
+          case REPLY_TOO_LARGE ->
+              !call.operation.isWrite() && (call.flags & Request.LARGE_REPLY) == 0;
+          case FORGOTTEN -> call.operation.isWrite();
+          default -> true;
+        };
+    if (!possible || !call.posted || call.step != Call.Step.RPC) {
+      throw new ProtocolException("an unasked-for reply of " + status + " to a " + call.operation);
+    }
+  }
+
+  private void onForgotten(Call call, long mark) {
+    long nowNs = loop.nowNs();
+    boolean skipped = writers.skipPast(mark, nowNs);
+    if (call.sends > 1) {
+      remove(call);
+      call.fail(
+          Failure.outcomeUnknown(
+              "a link was lost, and the node no longer remembers that far back"));
+    } else if (skipped) {
+      // The only copy was refused, so this is a write that nobody has seen.
+      call.sends = 0;
+      proceed(call, nowNs);
+    } else {
+      remove(call);
+      call.fail(
+          new Failure(
+              Failure.Kind.UNAVAILABLE,
+              "the node takes no write with a sequence up to " + mark + ", and none is left"));
+    }
+  }
+
+  private void refuseStaleScan(long id) {
+    Call call = pending.get(id);
+    // Once this link is closed, the call is the next one's to judge.
+    if (call != null && !closed) {
+      remove(call);
+      call.fail(
+          new Failure(
+              Failure.Kind.UNAVAILABLE,
+              "the node restarted or was replaced during the scan; start again"));
+    }
+  }
+
+  private void remove(Call call) {
+    pending.remove(call);
+    writers.release(call);
+    drainIfAwaitingSlot();
+  }
+
+  /** Deferred, so that no write is sent in the very pass in which it reaches its deadline. */
+  private void drainIfAwaitingSlot() {
+    if (awaitingSlot) {
+      awaitingSlot = false;
+      loop.defer(drain);
+    }
   }
 
   private void onPostDone() {
@@ -222,7 +306,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         return postRead(call, oneSided);
       }
     }
-    return postRequest(call);
+    return postRequest(call, nowNs);
   }
 
   private boolean postRead(Call call, OneSided oneSided) {
@@ -235,17 +319,27 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     return true;
   }
 
-  private boolean postRequest(Call call) {
+  private boolean postRequest(Call call, long nowNs) {
     if (channel.isFull()) {
       return false;
     }
+    boolean write = call.operation.isWrite();
+    if (write && !writers.name(call, nowNs)) {
+      awaitingSlot = true;
+      return false;
+    }
     Item request = call.request;
-    int at = channel.frame(call.id(), Request.size(request.keyLength(), request.valueLength()));
+    int bytes = Request.size(request.keyLength(), request.valueLength());
+    int at = channel.frame(call.id(), write ? bytes + Request.SEQUENCE_BYTES : bytes);
     ByteBuffer out = channel.buffer();
-    request.copyKeyAndValue(
-        out,
+    at =
         Request.putHeader(
-            out, at, call.operation, call.flags, request.keyLength(), call.argument, call.ttlMs));
+            out, at, call.operation, call.flags, request.keyLength(), call.argument, call.ttlMs);
+    if (write) {
+      at = Request.putSequence(out, at, writers.writerOf(call), call.sequence);
+      call.sends++;
+    }
+    request.copyKeyAndValue(out, at);
     call.step = Call.Step.RPC;
 
     return true;

@@ -19,9 +19,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Calls to a node, across the links that come and go. When a link is lost, its reads and the writes
- * that it had not sent go on over the next. A write that was sent is never sent again, since it may
- * have taken effect: its caller is told so.
+ * Calls to a node, across the links that come and go. When a link is lost, its calls go on over the
+ * next, until their deadlines. A write that was sent goes again under the name that {@link Writers}
+ * gave it, by which the node knows whether it has been done.
  */
 public final class Session {
   private static final Logger LOG = LoggerFactory.getLogger(Session.class);
@@ -33,6 +33,7 @@ public final class Session {
   private final SessionSettings settings;
   private final long timeoutNs;
   private final PendingCalls<Call> pending;
+  private final Writers writers;
   private final SessionCounters counters = new SessionCounters();
   private final Timer redial = new Timer(this::redial);
   private @Nullable NodeLink link;
@@ -43,10 +44,12 @@ public final class Session {
   private boolean dialling;
   private boolean closed;
 
-  public Session(Loop loop, Connector connector, SessionSettings settings) {
+  public Session(
+      Loop loop, Connector connector, SessionSettings settings, SessionIdentity identity) {
     this.loop = loop;
     this.connector = connector;
     this.settings = settings;
+    writers = new Writers(identity);
     timeoutNs = settings.timeout().toNanos();
     pending = new PendingCalls<>(loop, this::onDeadline);
   }
@@ -101,7 +104,8 @@ public final class Session {
     }
     NodeLink opened;
     try {
-      opened = new NodeLink(loop, connection, settings, pending, counters, this::onLinkLost);
+      opened =
+          new NodeLink(loop, connection, settings, pending, writers, counters, this::onLinkLost);
     } catch (ProtocolException e) {
       connection.link().close();
       return onDialFailed(e);
@@ -136,12 +140,6 @@ public final class Session {
     link.close();
     link = null;
     whyNoLink = why;
-    for (Call call : pending.toList()) {
-      if (call.isSentWrite() && call.id() > 0) {
-        pending.remove(call);
-        call.fail(failure(call, Failure.Kind.UNAVAILABLE, why));
-      }
-    }
     redialIfNeeded();
   }
 
@@ -170,23 +168,22 @@ public final class Session {
       // A host that lost power sends no reset, and its link would otherwise look fine for minutes.
       dropLink("the link to " + route().node() + " went silent");
     }
-    call.fail(failure(call, Failure.Kind.UNAVAILABLE, why));
+    fail(call, Failure.Kind.UNAVAILABLE, why);
   }
 
   private void failAll(Failure.Kind kind, String why) {
     for (Call call : pending.toList()) {
       if (call.id() > 0) {
         pending.remove(call);
-        call.fail(failure(call, kind, why));
+        fail(call, kind, why);
       }
     }
   }
 
   /** Whatever the cause, a write that was sent may have taken effect. */
-  private static Failure failure(Call call, Failure.Kind kind, String why) {
-    return call.isSentWrite()
-        ? new Failure(
-            Failure.Kind.OUTCOME_UNKNOWN, why + "; the write may or may not have taken effect")
-        : new Failure(kind, why);
+  private void fail(Call call, Failure.Kind kind, String why) {
+    Failure failure = call.isSentWrite() ? Failure.outcomeUnknown(why) : new Failure(kind, why);
+    writers.release(call);
+    call.fail(failure);
   }
 }

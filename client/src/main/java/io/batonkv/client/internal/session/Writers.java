@@ -1,0 +1,78 @@
+package io.batonkv.client.internal.session;
+
+import io.batonkv.client.internal.wire.Request;
+import java.util.Arrays;
+
+/**
+ * Names a session's writes, so that a node can tell one that comes again. A write holds a slot from
+ * its first post until it ends, and each slot is one writer, of which the node remembers only the
+ * latest write. The slot freed last is taken first, which keeps the writers few.
+ *
+ * <p>Sequences follow the clock so that those which a node forgets are, as a rule, below those that
+ * anyone is about to use. A wrong clock costs a round trip, and never a second effect.
+ */
+final class Writers {
+  static final int MAX_SLOTS = 1024;
+  static final int NO_SLOT = -1;
+
+  /** Past this the clock is not followed, so that a wild one cannot use up every sequence. */
+  private static final long MAX_CLOCK_NS = Request.MAX_SEQUENCE - (1L << 56);
+
+  /** Leaves more sequences above it than a session can use. */
+  private static final long MAX_MARK = Request.MAX_SEQUENCE - (1L << 52);
+
+  private final long firstWriter;
+  private long originNs;
+  private long lastSequence;
+  private short[] freeSlots = new short[2];
+  private int freeCount;
+  private int slotsUsed;
+
+  Writers(SessionIdentity identity) {
+    long id = identity.id();
+    // No slot may make the writer 0, which stands for none.
+    firstWriter = id > -MAX_SLOTS && id <= 0 ? id - MAX_SLOTS : id;
+    originNs = Math.min(identity.clockOriginNs(), MAX_CLOCK_NS);
+  }
+
+  /** Readies a write to be sent, under its old name if it has one. False if no slot is free. */
+  boolean name(Call call, long nowNs) {
+    if (call.slot == NO_SLOT) {
+      if (freeCount == 0 && slotsUsed == MAX_SLOTS) {
+        return false;
+      }
+      call.slot = freeCount > 0 ? freeSlots[--freeCount] : slotsUsed++;
+      call.sends = 0;
+    }
+    if (call.sends == 0) {
+      lastSequence = Math.max(lastSequence + 1, Math.min(originNs + nowNs, MAX_CLOCK_NS));
+      call.sequence = lastSequence;
+    }
+    return true;
+  }
+
+  long writerOf(Call call) {
+    return firstWriter + call.slot;
+  }
+
+  /** Frees the slot of a call that has ended, if it has one. */
+  void release(Call call) {
+    if (call.slot != NO_SLOT) {
+      if (freeCount == freeSlots.length) {
+        freeSlots = Arrays.copyOf(freeSlots, 2 * freeCount);
+      }
+      freeSlots[freeCount++] = (short) call.slot;
+      call.slot = NO_SLOT;
+    }
+  }
+
+  /** Puts all later sequences above a node's mark. False if too few are left there. */
+  boolean skipPast(long mark, long nowNs) {
+    if (mark < 0 || mark > MAX_MARK) {
+      return false;
+    }
+    lastSequence = Math.max(lastSequence, mark);
+    originNs = Math.max(originNs, mark - nowNs);
+    return true;
+  }
+}
