@@ -187,9 +187,9 @@ public final class BatonClient implements AutoCloseable {
 
   /** A client's settings. A bad one is refused at once, with an {@link InvalidRequestException}. */
   public static final class Builder {
-    private List<InetSocketAddress> nodes = NodeAddresses.parse("127.0.0.1");
+    private List<InetSocketAddress> nodes = NodeAddresses.parse(NodeAddresses.DEFAULT);
     private String fabric = DialSettings.AUTO;
-    private Duration timeout = Duration.ofSeconds(5);
+    private Duration timeout = DialSettings.DEFAULT_TIMEOUT;
     private Secret secret = Secret.NONE;
 
     private Builder() {}
@@ -211,8 +211,7 @@ public final class BatonClient implements AutoCloseable {
 
     /** How long connecting, and each call, may take. The default is 5 s. */
     public Builder timeout(Duration timeout) {
-      if (timeout.compareTo(Duration.ofMillis(1)) < 0
-          || timeout.compareTo(Duration.ofDays(365)) > 0) {
+      if (!DialSettings.allowsTimeout(timeout)) {
         throw new InvalidRequestException(
             "the time-out is " + timeout + "; it must be from 1 ms to a year");
       }

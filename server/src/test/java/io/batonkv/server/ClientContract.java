@@ -14,6 +14,7 @@ import io.batonkv.client.AsyncBatonClient;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
 import io.batonkv.client.InvalidRequestException;
+import io.batonkv.client.UnavailableException;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -21,6 +22,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
@@ -30,6 +32,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import java.util.stream.StreamSupport;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -276,6 +279,30 @@ abstract class ClientContract {
         assertArrayEquals(bytes("before"), survivor.get(bytes("saved")));
         assertNull(survivor.get(bytes("deleted")));
         assertTrue(survivor.put(bytes("saved"), bytes("after")) > version);
+        assertEquals(first.port(), second.port());
+      }
+    }
+  }
+
+  @Test
+  void aScanFailsRatherThanGoOnAfterARestart(@TempDir Path directory) throws IOException {
+    Node first = Node.start(settings().dataDir(directory).workers(3).build());
+    try (BatonClient survivor = connect(first)) {
+      for (int i = 0; i < 30; i++) {
+        survivor.put(bytes("k" + i), bytes("v"));
+      }
+      Iterator<Entry> scan = survivor.scan(new byte[0]).iterator();
+      assertTrue(scan.hasNext());
+      first.close();
+      try (Node second =
+          Node.start(settings().dataDir(directory).port(first.port()).workers(1).build())) {
+        String message =
+            assertThrows(UnavailableException.class, () -> scan.forEachRemaining(entry -> {}))
+                .getMessage();
+
+        assertTrue(message.contains("restarted"), message);
+        assertEquals(
+            30, StreamSupport.stream(survivor.scan(new byte[0]).spliterator(), false).count());
         assertEquals(first.port(), second.port());
       }
     }

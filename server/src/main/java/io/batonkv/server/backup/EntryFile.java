@@ -1,6 +1,11 @@
 package io.batonkv.server.backup;
 
 import io.batonkv.server.disk.FileHeader;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.zip.CRC32C;
 
 /**
@@ -22,7 +27,8 @@ import java.util.zip.CRC32C;
  * </pre>
  *
  * <p>A record's checksum covers its offset in the file, as a u64, and then its bytes up to the
- * checksum. So a whole record in the wrong place fails too.
+ * checksum. So a whole record in the wrong place fails too. A backup's highest version is 0, since
+ * a restore gives new ones.
  */
 final class EntryFile {
   static final FileHeader BACKUP = new FileHeader("BATONBAK", 1);
@@ -35,6 +41,14 @@ final class EntryFile {
   static final int MAX_VALUE_BYTES = 16 << 20;
 
   private EntryFile() {}
+
+  /** Refuses a directory, a pipe or a device: a backup is renamed into place, and is read twice. */
+  static Path regular(Path file) throws IOException {
+    if (!Files.readAttributes(file, BasicFileAttributes.class).isRegularFile()) {
+      throw new FileSystemException(file.toString(), null, "it is not a regular file");
+    }
+    return file;
+  }
 
   static boolean isEntry(int keyLength, int valueLength) {
     return keyLength >= 1

@@ -2,7 +2,6 @@ package io.batonkv.server.cli;
 
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.FlagDefaults;
-import io.batonkv.server.cli.support.LinkFlags;
 import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -23,7 +22,9 @@ import picocli.CommandLine.ScopeType;
       PutCommand.class,
       DeleteCommand.class,
       IncrementCommand.class,
-      ScanCommand.class
+      ScanCommand.class,
+      BackupCommand.class,
+      RestoreCommand.class
     })
 public final class Baton {
   private Baton() {}
@@ -34,6 +35,6 @@ public final class Baton {
 
   static CommandLine parser(Map<String, String> environment) {
     return Commands.parser(new Baton())
-        .setDefaultValueProvider(new FlagDefaults(environment, LinkFlags.NAMES));
+        .setDefaultValueProvider(new FlagDefaults(environment, ClientFlags.NAMES));
   }
 }

@@ -4,11 +4,9 @@ import io.batonkv.client.BatonClient;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.LinkFlags;
 import io.batonkv.server.cli.support.Logging;
 import io.batonkv.server.cli.support.UsageException;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Mixin;
@@ -24,7 +22,7 @@ abstract class DataCommand implements Callable<Integer> {
   }
 
   @Spec private CommandSpec spec;
-  @Mixin private LinkFlags link;
+  @Mixin private ClientFlags flags;
 
   /** Checks the arguments, so that wrong usage is reported whether or not a node is there. */
   abstract Action prepare();
@@ -33,7 +31,7 @@ abstract class DataCommand implements Callable<Integer> {
   public final Integer call() throws IOException {
     Logging.quiet();
     Action action = prepare();
-    try (BatonClient client = connect()) {
+    try (BatonClient client = flags.connect()) {
       Stdout out = new Stdout();
       int status = action.run(client, out);
       out.flush();
@@ -44,23 +42,6 @@ abstract class DataCommand implements Callable<Integer> {
       }
       throw new IOException("cannot write the result: " + e.getMessage(), e);
     }
-  }
-
-  private BatonClient connect() {
-    BatonClient.Builder builder = BatonClient.builder().fabric(link.fabric());
-    String nodes = link.nodes();
-    if (nodes != null) {
-      builder.nodes(nodes);
-    }
-    byte[] secret = link.secret();
-    if (secret != null) {
-      builder.secret(secret);
-    }
-    Duration timeout = link.timeout();
-    if (timeout != null) {
-      builder.timeout(timeout);
-    }
-    return builder.connect();
   }
 
   static byte[] key(String argument) {

@@ -17,10 +17,18 @@ public record DialSettings(String fabric, Secret secret, Duration timeout, int e
   /** The best fabric that works. */
   public static final String AUTO = "auto";
 
+  public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(5);
+
   private static final List<String> CHOICES = List.of(AUTO, RdmaDialer.NAME, TcpDialer.NAME);
 
   public DialSettings {
     fabric = checkFabric(fabric);
+  }
+
+  /** Whether a user may ask for this time-out: from 1 ms to 365 days. */
+  public static boolean allowsTimeout(Duration timeout) {
+    return timeout.compareTo(Duration.ofMillis(1)) >= 0
+        && timeout.compareTo(Duration.ofDays(365)) <= 0;
   }
 
   /** Returns the name in its usual spelling, or throws with the names there are. */

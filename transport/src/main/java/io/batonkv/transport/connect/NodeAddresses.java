@@ -10,6 +10,9 @@ import java.util.stream.Stream;
 public final class NodeAddresses {
   public static final int DEFAULT_PORT = 7400;
 
+  /** Where a client looks when it is told nothing. */
+  public static final String DEFAULT = "127.0.0.1";
+
   private static final Pattern ADDRESS =
       Pattern.compile("(?:\\[([0-9A-Fa-f:.]+)]|([\\w.-]+))(?::([0-9]{1,5}))?");
 

@@ -4,29 +4,21 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.NodeAddresses;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 
-/** The flags that say how to reach a node. Those not given are null. */
+/**
+ * The flags that say how to reach a node, but for {@code --fabric}, whose choices depend on the
+ * command. Those not given are null.
+ */
 public final class LinkFlags {
-  public static final List<String> NAMES =
-      List.of("--nodes", "--fabric", "--secret-file", "--timeout");
-
   @Option(
       names = "--nodes",
       paramLabel = "HOST:PORT,...",
       converter = Nodes.class,
       description = "The nodes to try, in order.")
   private @Nullable String nodes;
-
-  @Option(
-      names = "--fabric",
-      paramLabel = "F",
-      converter = Fabric.class,
-      description = "auto (the default), rdma or tcp. A named fabric is used or fails.")
-  private String fabric = DialSettings.AUTO;
 
   @Option(
       names = "--secret-file",
@@ -45,10 +37,6 @@ public final class LinkFlags {
     return nodes;
   }
 
-  public String fabric() {
-    return fabric;
-  }
-
   public byte @Nullable [] secret() {
     return secretFile == null ? null : SecretFile.read(secretFile);
   }
@@ -65,18 +53,11 @@ public final class LinkFlags {
     }
   }
 
-  static final class Fabric implements ITypeConverter<String> {
-    @Override
-    public String convert(String text) {
-      return UsageException.check(() -> DialSettings.checkFabric(text));
-    }
-  }
-
   static final class Timeout implements ITypeConverter<Duration> {
     @Override
     public Duration convert(String text) {
       Duration timeout = Durations.parse(text);
-      if (timeout.toMillis() < 1 || timeout.compareTo(Duration.ofDays(365)) > 0) {
+      if (!DialSettings.allowsTimeout(timeout)) {
         throw new UsageException("'" + text + "' is out of range: use 1ms to 365d");
       }
       return timeout;

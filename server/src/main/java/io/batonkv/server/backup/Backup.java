@@ -1,0 +1,62 @@
+package io.batonkv.server.backup;
+
+import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.session.ScanCursor;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Scans a node into a file, one page at a time. A scan misses no key that exists throughout, and
+ * fails if the node restarts, so a file that gets its name is complete.
+ */
+public final class Backup {
+  private record Entry(ByteBuffer key, ByteBuffer value, long version, long expiresAtMs) {}
+
+  private final Caller caller;
+  private final ScanCursor cursor = new ScanCursor(new byte[0], true);
+  private long entries;
+  private long bytes;
+
+  private Backup(Caller caller) {
+    this.caller = caller;
+  }
+
+  /** A failure before the backup is whole leaves any file of that name as it was. */
+  public static Totals take(Target target, Path file) throws IOException {
+    try (Draft draft = new Draft(file);
+        Caller caller = Caller.connect(target)) {
+      Backup backup = new Backup(caller);
+      try {
+        EntryFileWriter.write(EntryFile.BACKUP, draft.out(), 0, backup::scan);
+        draft.publish();
+      } catch (IOException e) {
+        throw new IOException("cannot back up to " + file + ": " + e.getMessage(), e);
+      }
+      return new Totals(backup.entries, backup.bytes, 0);
+    }
+  }
+
+  private void scan(EntrySink sink) throws IOException {
+    while (!cursor.isAtEnd()) {
+      for (Entry entry : caller.await(caller.start(cursor::prepare, this::readPage))) {
+        entries++;
+        bytes += entry.key.limit() + entry.value.limit();
+        sink.accept(entry.key, entry.value, entry.version, entry.expiresAtMs);
+      }
+    }
+  }
+
+  private List<Entry> readPage(Call call) throws ProtocolException {
+    List<Entry> page = new ArrayList<>();
+    cursor.advance(
+        call,
+        (key, value, version, expiresAtMs) ->
+            page.add(
+                new Entry(ByteBuffer.wrap(key), ByteBuffer.wrap(value), version, expiresAtMs)));
+    return page;
+  }
+}

@@ -1,0 +1,109 @@
+package io.batonkv.server.backup;
+
+import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.server.disk.DamagedFileException;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Locale;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+
+/** Puts a backup's entries on a node, many at a time, once the whole file has verified. */
+public final class Restore {
+  private static final int MAX_PUTS = 512;
+
+  /** Of the puts in flight together. A larger entry goes alone. */
+  private static final int MAX_BYTES = 4 << 20;
+
+  private final Caller caller;
+  private final NodeClock clock;
+
+  /** Each gives the size of its entry. */
+  private final Queue<CompletableFuture<Integer>> puts = new ArrayDeque<>();
+
+  private long bytesStarted;
+  private long bytesDone;
+  private long entries;
+  private long expired;
+
+  private Restore(Caller caller) throws IOException {
+    this.caller = caller;
+    clock = NodeClock.ask(caller);
+  }
+
+  public static Totals run(Target target, Path file) throws IOException {
+    // Opened once, so that a newer backup which takes the name meanwhile is not read unverified.
+    try (FileChannel channel = FileChannel.open(EntryFile.regular(file))) {
+      long total = verify(file, channel);
+      try (Caller caller = Caller.connect(target)) {
+        return new Restore(caller).putAll(file, channel, total);
+      }
+    }
+  }
+
+  /** Returns the number of entries. */
+  private static long verify(Path file, FileChannel channel) throws IOException {
+    long[] count = {0};
+    try {
+      read(file, channel, (key, value, version, expiresAtMs) -> count[0]++);
+    } catch (DamagedFileException e) {
+      throw new IOException(
+          e.getMessage() + "; nothing was restored: give a whole file from baton backup", e);
+    }
+    return count[0];
+  }
+
+  private static void read(Path file, FileChannel channel, EntrySink sink) throws IOException {
+    InputStream in =
+        new BufferedInputStream(Channels.newInputStream(channel.position(0)), 256 << 10);
+    EntryFileReader.read(EntryFile.BACKUP, file, in, sink);
+  }
+
+  private Totals putAll(Path file, FileChannel channel, long total) throws IOException {
+    try {
+      read(file, channel, (key, value, version, expiresAtMs) -> put(key, value, expiresAtMs));
+      while (!puts.isEmpty()) {
+        awaitOldest();
+      }
+    } catch (IOException e) {
+      throw new IOException(
+          String.format(
+              Locale.ROOT,
+              "restored at least %,d of the %,d entries in %s, and then: %s; it is safe to restore again",
+              entries,
+              total,
+              file,
+              e.getMessage()),
+          e);
+    }
+    return new Totals(entries, bytesDone, expired);
+  }
+
+  private void put(ByteBuffer key, ByteBuffer value, long expiresAtMs) throws IOException {
+    int bytes = key.limit() + value.limit();
+    while (puts.size() == MAX_PUTS
+        || (!puts.isEmpty() && bytesStarted - bytesDone + bytes > MAX_BYTES)) {
+      awaitOldest();
+    }
+    long nowMs = clock.nowMs();
+    if (expiresAtMs != 0 && expiresAtMs <= nowMs) {
+      expired++;
+      return;
+    }
+    long ttlMs = expiresAtMs == 0 ? 0 : Math.min(expiresAtMs - nowMs, Limits.MAX_TTL_MS);
+    ByteBuffer copy = ByteBuffer.allocate(value.limit()).put(0, value, 0, value.limit());
+    puts.add(caller.start(call -> call.put(key, copy, ttlMs), done -> bytes));
+    bytesStarted += bytes;
+  }
+
+  private void awaitOldest() throws IOException {
+    bytesDone += caller.await(puts.remove());
+    entries++;
+  }
+}

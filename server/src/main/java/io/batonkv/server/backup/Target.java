@@ -1,0 +1,8 @@
+package io.batonkv.server.backup;
+
+import io.batonkv.transport.connect.DialSettings;
+import java.net.InetSocketAddress;
+import java.util.List;
+
+/** The nodes to try, in order, and how. */
+public record Target(List<InetSocketAddress> nodes, DialSettings settings) {}

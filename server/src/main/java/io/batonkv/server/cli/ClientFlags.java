@@ -1,0 +1,62 @@
+package io.batonkv.server.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.server.backup.Target;
+import io.batonkv.server.cli.support.LinkFlags;
+import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.connect.Secret;
+import java.time.Duration;
+import java.util.List;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The flags of every subcommand that is a node's client. */
+final class ClientFlags {
+  static final List<String> NAMES = List.of("--nodes", "--fabric", "--secret-file", "--timeout");
+
+  @Mixin private LinkFlags link = new LinkFlags();
+
+  @Option(
+      names = "--fabric",
+      paramLabel = "F",
+      converter = Fabric.class,
+      description = "auto (the default), rdma or tcp. A named fabric is used or fails.")
+  private String fabric = DialSettings.AUTO;
+
+  BatonClient connect() {
+    BatonClient.Builder builder =
+        BatonClient.builder().nodes(nodes()).fabric(fabric).timeout(timeout());
+    byte[] secret = link.secret();
+    if (secret != null) {
+      builder.secret(secret);
+    }
+    return builder.connect();
+  }
+
+  Target target() {
+    byte[] secret = link.secret();
+    return new Target(
+        NodeAddresses.parse(nodes()),
+        new DialSettings(fabric, secret == null ? Secret.NONE : Secret.of(secret), timeout(), 1));
+  }
+
+  private String nodes() {
+    return requireNonNullElse(link.nodes(), NodeAddresses.DEFAULT);
+  }
+
+  private Duration timeout() {
+    return requireNonNullElse(link.timeout(), DialSettings.DEFAULT_TIMEOUT);
+  }
+
+  static final class Fabric implements ITypeConverter<String> {
+    @Override
+    public String convert(String text) {
+      return UsageException.check(() -> DialSettings.checkFabric(text));
+    }
+  }
+}

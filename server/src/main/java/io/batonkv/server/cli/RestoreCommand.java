@@ -1,0 +1,28 @@
+package io.batonkv.server.cli;
+
+import io.batonkv.server.backup.Restore;
+import io.batonkv.server.backup.Target;
+import io.batonkv.server.backup.Totals;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Locale;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "restore",
+    description = {
+      "Verify the backup in FILE, and then put its entries.",
+      "Keys of the same name are overwritten, and all others are left."
+    })
+final class RestoreCommand extends FileCommand {
+  @Override
+  String copy(Target target, Path file) throws IOException {
+    Totals totals = Restore.run(target, file);
+    return String.format(
+        Locale.ROOT,
+        "restored %s from %s; %,d had expired",
+        describe(totals),
+        file,
+        totals.expired());
+  }
+}
