@@ -3,7 +3,8 @@ package io.batonkv.server;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.codahale.metrics.MetricRegistry;
-import io.batonkv.server.data.DataDirectory;
+import io.batonkv.server.data.DirectoryLock;
+import io.batonkv.server.disk.Disk;
 import io.batonkv.transport.connect.Acceptor;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.FabricListener;
@@ -18,12 +19,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** A running storage node. */
 public final class Node implements Closeable {
-  private static final Logger LOG = LoggerFactory.getLogger(Node.class);
 
   /** A shard's epoch moves on when its primary changes, which on a lone node it never does. */
   private static final long EPOCH = 1;
@@ -54,27 +52,27 @@ public final class Node implements Closeable {
       Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
       started.push(acceptor::close);
       Steps.whenDone(acceptor.ended(), none -> {}, failure::complete);
-      DataDirectory directory =
-          settings.dataDir() == null
-              ? DataDirectory.temporary()
-              : DataDirectory.open(settings.dataDir());
-      started.push(directory::close);
-      long oldLeasesEndNs = System.nanoTime() + leaseWait(settings, directory).toNanos();
+      Disk disk = null;
+      if (settings.dataDir() != null) {
+        DirectoryLock lock = DirectoryLock.acquire(settings.dataDir());
+        started.push(lock);
+        disk = lock.disk();
+      }
+      long takenAtNs = System.nanoTime();
 
-      Team team = new Team(settings);
-      started.push(team::closeTables);
       Fabrics fabrics = Fabrics.open(settings, EPOCH);
       started.push(fabrics::close);
+      Storage storage = new Storage(settings, disk);
+      started.push(storage);
+      sleepUntil(takenAtNs + leaseWait(settings, storage.previousLease()).toNanos());
+      storage.beginServing(settings.lease());
+
+      // The last sync must follow the end of all serving, and must happen even if that end fails.
+      Team team = new Team(settings);
+      started.push(() -> storage.stop(team.intactStores()));
+      started.push(fabrics::close);
       started.push(team::stop);
-      team.start(directory.scratch(), fabrics.region(), EPOCH, failure::complete);
-      if (!directory.isTemporary()) {
-        load(team, directory, settings);
-        // The save must follow the end of all serving, and must happen even if that end fails.
-        started.push(() -> team.save(directory));
-        started.push(fabrics::close);
-        started.push(team::stop);
-      }
-      sleepUntil(oldLeasesEndNs);
+      team.start(storage, fabrics.region(), EPOCH, failure::complete);
       acceptor.serve(
           new Service(
               settings.secret(),
@@ -87,7 +85,7 @@ public final class Node implements Closeable {
       address = acceptor.address();
       fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
       excuses = Map.copyOf(fabrics.excuses());
-      metrics = team.metrics();
+      metrics = NodeMetrics.of(team, storage);
     } catch (IOException | RuntimeException | Error e) {
       IOException whileStopping = stopAll(started);
       if (whileStopping != null) {
@@ -124,7 +122,7 @@ public final class Node implements Closeable {
     return failure;
   }
 
-  /** Stops serving, and saves the data if there is a data directory. Harmless when repeated. */
+  /** Stops serving, and syncs the data directory if there is one. Harmless when repeated. */
   @Override
   public synchronized void close() throws IOException {
     IOException first = stopAll(started);
@@ -133,19 +131,8 @@ public final class Node implements Closeable {
     }
   }
 
-  private static void load(Team team, DataDirectory directory, NodeSettings settings)
-      throws IOException {
-    team.load(directory);
-    if (!directory.stoppedCleanly()) {
-      LOG.warn(
-          "the last node in {} did not stop cleanly: what was written since it started is lost",
-          settings.dataDir());
-    }
-    directory.markRunning(settings.lease());
-  }
-
-  private static Duration leaseWait(NodeSettings settings, DataDirectory directory) {
-    Duration lease = directory.previousLease();
+  private static Duration leaseWait(NodeSettings settings, Duration previousLease) {
+    Duration lease = previousLease;
     // A predecessor at the same address may have left no record. One of a free port has no clients.
     if (settings.port() != 0 && settings.lease().compareTo(lease) > 0) {
       lease = settings.lease();
@@ -153,7 +140,7 @@ public final class Node implements Closeable {
     return lease.plus(lease.dividedBy(DRIFT_DIVISOR));
   }
 
-  /** Ignores interrupts, and keeps them: stopping now would mean saving, which one would break. */
+  /** Ignores interrupts, and keeps them: to return early would be to break a lease. */
   private static void sleepUntil(long deadlineNs) {
     new CompletableFuture<Boolean>()
         .completeOnTimeout(true, deadlineNs - System.nanoTime(), NANOSECONDS)
@@ -162,6 +149,8 @@ public final class Node implements Closeable {
 
   /** Stops everything, whatever fails, and returns the first failure. */
   private static @Nullable IOException stopAll(Deque<Closeable> started) {
+    // An interrupt would close the first file that this thread touched.
+    boolean interrupted = Thread.interrupted();
     IOException first = null;
     while (!started.isEmpty()) {
       try {
@@ -171,6 +160,9 @@ public final class Node implements Closeable {
       } catch (RuntimeException | Error e) {
         first = first == null ? new IOException("stopping failed: " + e, e) : first;
       }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
     }
     return first;
   }

@@ -1,6 +1,8 @@
 package io.batonkv.server;
 
 import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.server.journal.JournalSettings;
+import io.batonkv.server.log.Fsync;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.schedule.ScheduleSettings;
@@ -25,6 +27,7 @@ public record NodeSettings(
     InetAddress bind,
     int port,
     @Nullable Path dataDir,
+    JournalSettings journal,
     List<String> fabrics,
     List<InetAddress> rdmaAddresses,
     long maxData,
@@ -37,6 +40,7 @@ public record NodeSettings(
   public static final long MIN_SIZE = 1 << 20;
 
   private static final long MAX_SIZE = RegionLayout.MAX_BYTES;
+  private static final long MIN_SNAPSHOT_AFTER = 64 << 10;
   private static final int MAX_WORKERS = 64;
   private static final Duration MIN_LEASE = Duration.ofMillis(10);
   private static final Duration MAX_LEASE = Duration.ofMinutes(10);
@@ -61,6 +65,10 @@ public record NodeSettings(
         regionSize >= MIN_SIZE && regionSize <= MAX_SIZE,
         "--region-size is %d bytes; it must be from 1MiB to 1TiB",
         regionSize);
+    require(
+        journal.snapshotAfter() >= MIN_SNAPSHOT_AFTER && journal.snapshotAfter() <= MAX_SIZE,
+        "--snapshot-after is %d bytes; it must be from 64KiB to 1TiB",
+        journal.snapshotAfter());
     require(
         workers >= 1 && workers <= MAX_WORKERS,
         "--workers is %d; it must be from 1 to 64",
@@ -91,6 +99,8 @@ public record NodeSettings(
     private InetAddress bind = InetAddress.getLoopbackAddress();
     private int port = NodeAddresses.DEFAULT_PORT;
     private @Nullable Path dataDir;
+    private Fsync fsync = Fsync.EVERYSEC;
+    private long snapshotAfter = 64L << 20;
     private List<String> fabrics = List.of();
     private List<InetAddress> rdmaAddresses = List.of();
     private long maxData = 1L << 30;
@@ -115,6 +125,16 @@ public record NodeSettings(
 
     public Builder dataDir(@Nullable Path dataDir) {
       this.dataDir = dataDir;
+      return this;
+    }
+
+    public Builder fsync(Fsync fsync) {
+      this.fsync = fsync;
+      return this;
+    }
+
+    public Builder snapshotAfter(long snapshotAfter) {
+      this.snapshotAfter = snapshotAfter;
       return this;
     }
 
@@ -168,6 +188,7 @@ public record NodeSettings(
           bind,
           port,
           dataDir,
+          new JournalSettings(fsync, snapshotAfter),
           fabrics,
           rdmaAddresses,
           maxData,

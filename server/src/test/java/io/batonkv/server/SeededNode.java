@@ -8,13 +8,14 @@ import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.server.log.Log;
 import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
-import io.batonkv.server.store.Entries;
+import io.batonkv.server.store.Capacity;
+import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Store;
 import io.batonkv.server.store.StoreSettings;
 import io.batonkv.server.store.Tally;
-import io.batonkv.server.table.Capacity;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.worker.Worker;
 import io.batonkv.transport.connect.Connection;
@@ -28,8 +29,6 @@ import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
 import io.batonkv.transport.schedule.Window;
-import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,22 +55,21 @@ final class SeededNode implements AutoCloseable {
   private final List<Window> windows = new ArrayList<>();
   private final List<Table> tables = new ArrayList<>();
 
-  SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule, Path scratch)
-      throws IOException {
+  SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule) {
     wire = new SeededWire(seed);
     region = new Region(new RegionMemory(regionBytes), new RegionLayout(regionBytes, seed), 1);
     wire.expose(region.memory());
     Scheduler scheduler = new Scheduler(schedule);
     Capacity capacity = new Capacity(64 << 20);
     StoreSettings settings =
-        new StoreSettings(workerCount, capacity.maxBytes(), LEASE_NS, region.epoch());
+        new StoreSettings(workerCount, capacity, LEASE_NS, region.epoch(), this::nowMs);
     for (int i = 0; i < workerCount; i++) {
       windows.add(scheduler.addWorker(wire.loop, task -> wire.loop.defer(new Deferred(task))));
-      tables.add(Table.create(scratch, i, workerCount, capacity));
+      tables.add(Table.create(capacity.maxBytes(), workerCount));
       RegionWriter writer =
           new RegionWriter(region, i, workerCount, () -> tally.add(Tally.Event.REGION_EVICTIONS));
       Store store =
-          new Store(new Entries(tables.get(i), writer, this::nowMs, tally), i, settings, tally);
+          new Store(wire.loop, i, new Contents(tables.get(i)), writer, Log.NONE, settings, tally);
       workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount));
     }
   }

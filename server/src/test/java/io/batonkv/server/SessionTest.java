@@ -19,9 +19,7 @@ import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.schedule.ScheduleSettings;
-import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -29,7 +27,6 @@ import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /**
  * A session against the node's own code, in virtual time: what it READs, and how it bears failures.
@@ -41,8 +38,8 @@ class SessionTest {
   private Session session;
 
   @BeforeEach
-  void start(@TempDir Path scratch) throws IOException {
-    node = new SeededNode(1, 1 << 20, 2, ScheduleSettings.OFF, scratch);
+  void start() {
+    node = new SeededNode(1, 1 << 20, 2, ScheduleSettings.OFF);
     session = node.connect();
   }
 
@@ -116,9 +113,9 @@ class SessionTest {
   @Test
   void nearItsExpiryAnEntryIsAskedFor() {
     get();
-    put(64, 100);
+    put(64, 50);
     assertEquals("1 READ, 64 B", get());
-    pass(Duration.ofMillis(98));
+    pass(Duration.ofMillis(48));
     assertEquals("1 READ, rpc, 64 B", get());
     pass(Duration.ofMillis(4));
     assertEquals("1 READ, rpc, absent", get());

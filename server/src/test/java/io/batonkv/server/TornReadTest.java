@@ -16,7 +16,6 @@ import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -25,7 +24,6 @@ import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -37,8 +35,6 @@ class TornReadTest {
   private static final long REGION_BYTES = RegionLayout.MIN_BYTES;
   private static final int HOT_KEYS = 6;
   private static final int[] SIZES = {8, 30, 64, 100, 200, 300, 310, 700, 1500};
-
-  @TempDir Path scratch;
 
   @ParameterizedTest
   @ValueSource(longs = {1, 2, 3, 4, 5, 6})
@@ -68,7 +64,7 @@ class TornReadTest {
     }
   }
 
-  private final class Race implements AutoCloseable {
+  private static final class Race implements AutoCloseable {
     final SeededNode node;
     private final SplittableRandom random;
     private final List<Session> sessions;
@@ -83,7 +79,7 @@ class TornReadTest {
       ScheduleSettings schedule =
           new ScheduleSettings(
               true, Duration.ofMillis(2), seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE);
-      node = new SeededNode(seed, REGION_BYTES, 1 + (int) (seed % 3), schedule, scratch);
+      node = new SeededNode(seed, REGION_BYTES, 1 + (int) (seed % 3), schedule);
       random = new SplittableRandom(seed);
       sessions = Stream.generate(node::connect).limit(5).toList();
     }

@@ -6,7 +6,7 @@ import io.batonkv.client.internal.region.RegionRecord;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.workload.Keys;
 import io.batonkv.server.NodeSettings;
-import io.batonkv.server.table.Capacity;
+import io.batonkv.server.store.Capacity;
 
 /** Fits a run's own node to its plan. */
 public final class NodeSizing {

@@ -6,6 +6,7 @@ import io.batonkv.server.cli.support.Durations;
 import io.batonkv.server.cli.support.SecretFile;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.log.Fsync;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.net.InetAddress;
@@ -41,8 +42,23 @@ final class ServerFlags {
   @Option(
       names = "--data-dir",
       paramLabel = "DIR",
-      description = "Where a clean stop saves the data. Default: nothing is kept.")
+      description = "Where the log and snapshots go. Default: nothing is kept.")
   private @Nullable Path dataDir;
+
+  @Option(
+      names = "--fsync",
+      paramLabel = "always|everysec|never",
+      description =
+          "What a power loss may take: nothing, about a second, or what the system had not written. Default: everysec.")
+  private @Nullable Fsync fsync;
+
+  @Option(
+      names = "--snapshot-after",
+      paramLabel = "SIZE",
+      converter = Sizes.class,
+      description =
+          "Dead bytes in a worker's files, if also more than its live ones, that start a snapshot. Default: 64MiB.")
+  private @Nullable Long snapshotAfter;
 
   @Option(
       names = "--fabrics",
@@ -134,6 +150,8 @@ final class ServerFlags {
     NodeSettings.Builder node = NodeSettings.builder().dataDir(dataDir).insecure(insecure);
     Optional.ofNullable(bind).ifPresent(node::bind);
     Optional.ofNullable(port).ifPresent(node::port);
+    Optional.ofNullable(fsync).ifPresent(node::fsync);
+    Optional.ofNullable(snapshotAfter).ifPresent(node::snapshotAfter);
     Optional.ofNullable(fabrics).ifPresent(node::fabrics);
     Optional.ofNullable(rdmaAddresses).ifPresent(node::rdmaAddresses);
     Optional.ofNullable(maxData).ifPresent(node::maxData);

@@ -1,245 +1,175 @@
 package io.batonkv.server.data;
 
-import io.batonkv.server.backup.EntryFileReader;
-import io.batonkv.server.backup.EntryFileWriter;
-import io.batonkv.server.backup.EntrySink;
-import io.batonkv.server.backup.EntrySource;
-import io.batonkv.server.disk.FileHeader;
-import java.io.BufferedInputStream;
+import io.batonkv.server.disk.DamagedFileException;
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.Draft;
+import io.batonkv.server.disk.Space;
+import io.batonkv.server.journal.Journal;
+import io.batonkv.server.journal.Recovered;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.Store;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.FileSystemException;
-import java.nio.file.Files;
-import java.nio.file.LinkOption;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Comparator;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.function.LongSupplier;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * A node's directory, held from start to stop: {@link #load}, {@link #markRunning}, serve, {@link
- * #save}, {@link #close}.
- *
- * <pre>
- *  baton.lock      empty; locked while a node has the directory
- *  baton.state     how the last node stopped ({@link RunState})
- *  baton.snapshot  the entries at the last clean stop
- *  scratch/        the running node's tables; never read by a later one
- * </pre>
+ * A node's data, from its start to its stop: {@link #open}, {@link #beginServing}, a {@link
+ * #journal} for each worker, {@link #stop}. The caller holds the {@link DirectoryLock} throughout,
+ * and closes the contents.
  */
-public final class DataDirectory implements AutoCloseable {
-  static final String STATE = "baton.state";
-  static final String SNAPSHOT = "baton.snapshot";
-  private static final FileHeader SNAPSHOT_HEADER = new FileHeader("BATONSNP", 1);
-  private static final String SCRATCH = "scratch";
+public final class DataDirectory {
+  private static final Logger LOG = LoggerFactory.getLogger(DataDirectory.class);
 
   /** What a new mount point holds, or a first start that died before it wrote its state. */
   private static final Set<String> NAMES_WHEN_NEW =
-      Set.of("lost+found", DirectoryLock.FILE, DurableFiles.draftOf(Path.of(STATE)).toString());
+      Set.of("lost+found", DirectoryLock.FILE, DirectoryState.FILE + Draft.SUFFIX);
 
-  private final Path directory;
-  private final boolean temporary;
-  private final DirectoryLock lock;
-  private final RunState previous;
-  private final LongSupplier clockNs;
-  private final long lockedAtNs;
-  private Duration ownLease = Duration.ZERO;
-  private boolean hasSnapshot;
-  private boolean loadIncomplete;
-  private boolean closed;
+  private final Disk disk;
+  private final DataSettings settings;
+  private final Space space;
+  private final List<Recovered> recovered;
+  private final List<Journal> journals = new ArrayList<>();
+  private DirectoryState state;
 
-  private DataDirectory(Path directory, boolean temporary, DirectoryLock lock, LongSupplier clockNs)
-      throws IOException {
-    this.directory = directory;
-    this.temporary = temporary;
-    this.lock = lock;
-    this.clockNs = clockNs;
-    lockedAtNs = clockNs.getAsLong();
-    previous = inspect(directory);
-    hasSnapshot = previous.hasSnapshot() || Files.exists(directory.resolve(SNAPSHOT));
+  private DataDirectory(Disk disk, DataSettings settings, Space space, Recovery.Outcome outcome) {
+    this.disk = disk;
+    this.settings = settings;
+    this.space = space;
+    recovered = outcome.journals();
+    state = outcome.state();
   }
 
   /**
-   * Opens a directory, creating it if need be, and clears its stale scratch files.
+   * Recovers the data, or makes an empty store in an empty directory.
    *
-   * @throws IOException with nothing changed, if the directory is in use, has a newer format, or
-   *     holds something other than Baton's data
+   * @throws IOException with nothing changed, if the directory is damaged, newer or not Baton's
    */
-  public static DataDirectory open(Path directory) throws IOException {
-    return open(directory, false, System::nanoTime);
-  }
-
-  /** Opens a new directory that {@link #close} removes. */
-  public static DataDirectory temporary() throws IOException {
-    return open(Files.createTempDirectory("baton-"), true, System::nanoTime);
-  }
-
-  static DataDirectory open(Path directory, boolean temporary, LongSupplier clockNs)
-      throws IOException {
+  public static DataDirectory open(Disk disk, DataSettings settings) throws IOException {
     try {
-      DurableFiles.createDirectories(directory);
-      // Locking creates a file, so refuse first. Only a look under the lock is final, though.
-      inspect(directory);
-      DirectoryLock lock = DirectoryLock.acquire(directory);
-      try {
-        DataDirectory opened = new DataDirectory(directory, temporary, lock, clockNs);
-        opened.prepare();
-        return opened;
-      } catch (IOException | RuntimeException e) {
-        lock.close();
-        throw e;
+      DirectoryState found = inspect(disk, settings.newId());
+      if (found == null) {
+        found = DirectoryState.without(settings.newId(), Duration.ZERO, false);
+        found.write(disk);
       }
+      Space space = new Space(disk, settings.capacity()::usedBytes);
+      return new DataDirectory(disk, settings, space, new Recovery(disk, found, settings).run());
+    } catch (DamagedFileException e) {
+      throw withAdvice(e);
     } catch (FileSystemException e) {
       throw new IOException(
-          "cannot use "
-              + directory
-              + " for data ("
-              + e
-              + "); give a --data-dir that is a directory this user can write",
-          e);
+          "cannot use a file of the data (" + e + "); check its owner and mode", e);
     }
   }
 
-  public boolean isTemporary() {
-    return temporary;
+  static IOException withAdvice(DamagedFileException e) {
+    return new IOException(
+        e.getMessage() + "; restore the data directory from a copy, or move it away to start empty",
+        e);
   }
 
-  /** An empty directory for the tables. */
-  public Path scratch() {
-    return directory.resolve(SCRATCH);
-  }
-
-  /** False when the previous node died without saving. True for a new directory. */
-  public boolean stoppedCleanly() {
-    return !previous.running();
-  }
-
-  /** The longest read lease from an earlier node here that a client may still hold. */
-  public Duration previousLease() {
-    return previous.lease();
-  }
-
-  /** Records durably that this node is about to serve, with read leases of up to {@code lease}. */
-  public void markRunning(Duration lease) throws IOException {
-    requireWritable();
-    ownLease = longer(ownLease, lease);
-    writeState(true);
-  }
-
-  /**
-   * Replays the snapshot, if there is one, and changes no file. After a failure the sink may hold
-   * some of the entries, and this object refuses to write.
-   *
-   * @return the highest version ever issued, as saved; 0 without a snapshot
-   */
-  public long load(EntrySink sink) throws IOException {
-    if (!hasSnapshot) {
-      return 0;
-    }
-    loadIncomplete = true;
-    Path file = directory.resolve(SNAPSHOT);
-    if (Files.notExists(file)) {
-      throw new IOException(
-          file
-              + " is missing, though a node saved it; restore it from a copy, or move the data"
-              + " directory away to start empty");
-    }
-    try (InputStream in = new BufferedInputStream(Files.newInputStream(file), 256 << 10)) {
-      long highestVersion = EntryFileReader.read(SNAPSHOT_HEADER, file, in, sink);
-      loadIncomplete = false;
-      return highestVersion;
-    } catch (FileSystemException e) {
-      throw new IOException("cannot read " + file + " (" + e + "); check its owner and mode", e);
-    }
-  }
-
-  /** Replaces the snapshot and marks the stop clean. A failure never leaves half a snapshot. */
-  public void save(long highestVersion, EntrySource source) throws IOException {
-    requireWritable();
-    DurableFiles.replace(
-        directory.resolve(SNAPSHOT),
-        out -> EntryFileWriter.write(SNAPSHOT_HEADER, out, highestVersion, source));
-    hasSnapshot = true;
-    writeState(false);
-  }
-
-  /** Removes the scratch files, or all of a temporary directory, and releases the lock. */
-  @Override
-  public void close() throws IOException {
-    if (closed) {
-      return;
-    }
-    closed = true;
-    try (lock) {
-      deleteTree(temporary ? directory : scratch());
-    }
-  }
-
-  private static RunState inspect(Path directory) throws IOException {
-    List<String> names;
-    try (Stream<Path> files = Files.list(directory)) {
-      names = files.map(file -> file.getFileName().toString()).sorted().toList();
-    }
-    if (names.contains(STATE)) {
-      return RunState.read(directory.resolve(STATE));
+  /** Refuses a directory that is not Baton's or has a newer format. Returns null for a new one. */
+  static @Nullable DirectoryState inspect(Disk disk, long newId) throws IOException {
+    List<String> names = disk.names();
+    if (names.contains(DirectoryState.FILE)) {
+      DirectoryState state = DirectoryState.read(disk, newId);
+      // A node of format 1 may have died between writing its first snapshot and saying so.
+      return state.journals() == 0 && names.contains(OldSnapshot.FILE)
+          ? DirectoryState.without(state.id(), state.lease(), true)
+          : state;
     }
     for (String name : names) {
       if (!NAMES_WHEN_NEW.contains(name)) {
         throw new IOException(
-            directory
-                + " is not a Baton data directory: it holds "
-                + name
-                + " but no "
-                + STATE
-                + "; give an empty or new --data-dir");
+            "%s is not a Baton data directory: it holds %s but no %s; give an empty or new --data-dir"
+                .formatted(disk.path(""), name, DirectoryState.FILE));
       }
     }
-    return RunState.NEW;
+    return null;
   }
 
-  private void prepare() throws IOException {
-    if (Files.notExists(directory.resolve(STATE))) {
-      previous.write(directory.resolve(STATE));
+  /** By worker. */
+  public List<Contents> contents() {
+    return recovered.stream().map(Recovered::contents).toList();
+  }
+
+  /** The longest read lease from an earlier node here that a client may still hold. */
+  public Duration previousLease() {
+    return state.lease();
+  }
+
+  /** Once the earlier leases have ended, records that this node will give leases of this length. */
+  public void beginServing(Duration lease) throws IOException {
+    boolean needed = lease.compareTo(state.lease()) > 0;
+    state = state.withLease(lease);
+    try {
+      writeState();
+    } catch (IOException e) {
+      // The rest of the state only sharpens the next start's checks, so a full disk can serve on.
+      if (needed) {
+        throw e;
+      }
+      LOG.warn(e.getMessage());
     }
-    Files.deleteIfExists(DurableFiles.draftOf(directory.resolve(SNAPSHOT)));
-    deleteTree(scratch());
-    Files.createDirectory(scratch());
+    space.measure();
   }
 
-  private void requireWritable() {
-    if (closed) {
-      throw new IllegalStateException(directory + " is closed; open it again to write to it");
+  /** Opens the next worker's journal. */
+  public Journal journal(Journal.Owner owner) throws IOException {
+    Journal journal =
+        new Journal(disk, space, recovered.get(journals.size()), settings.journal(), owner);
+    journals.add(journal);
+    return journal;
+  }
+
+  /**
+   * Syncs the journals, once their workers have stopped.
+   *
+   * @param stores by worker, if all of them stopped in good order; otherwise none
+   */
+  public void stop(List<Store> stores) throws IOException {
+    Long[] ends = state.ends().toArray(Long[]::new);
+    try {
+      Parallel.forEach(journals.size(), settings.executor(), i -> ends[i] = journals.get(i).stop());
+    } catch (IOException e) {
+      // The system may now drop writes, as a power loss would, and the next start must allow that.
+      tryWriteState(state.withEnds(state.ends(), Disk.UNKNOWN_BOOT));
+      throw e;
     }
-    if (loadIncomplete) {
-      throw new IllegalStateException(
-          "the snapshot in " + directory + " did not load, so writing would lose data; stop");
-    }
-  }
-
-  private void writeState(boolean running) throws IOException {
-    // A node that stops soon after its start passes on the earlier nodes' leases with its own.
-    // They were all granted before the lock was taken; twice their length allows for clock drift.
-    Duration held = Duration.ofNanos(clockNs.getAsLong() - lockedAtNs);
-    boolean outlived = held.compareTo(previous.lease().multipliedBy(2)) >= 0;
-    Duration lease = outlived ? ownLease : longer(ownLease, previous.lease());
-    new RunState(running, hasSnapshot, lease).write(directory.resolve(STATE));
-  }
-
-  private static Duration longer(Duration a, Duration b) {
-    return a.compareTo(b) >= 0 ? a : b;
-  }
-
-  private static void deleteTree(Path root) throws IOException {
-    if (Files.notExists(root, LinkOption.NOFOLLOW_LINKS)) {
+    if (stores.isEmpty()) {
+      tryWriteState(state.withEnds(state.ends(), Disk.UNKNOWN_BOOT));
       return;
     }
-    try (Stream<Path> tree = Files.walk(root)) {
-      for (Path path : tree.sorted(Comparator.reverseOrder()).toList()) {
-        Files.delete(path);
+    tryWriteState(state.withEnds(List.of(ends), state.boot()));
+    stores.forEach(Store::poll);
+    Parallel.forEach(journals.size(), settings.executor(), i -> journals.get(i).saveTable());
+  }
+
+  private void tryWriteState(DirectoryState last) {
+    state = last;
+    try {
+      writeState();
+    } catch (IOException e) {
+      LOG.warn(e.getMessage());
+    }
+  }
+
+  private void writeState() throws IOException {
+    try {
+      try {
+        state.write(disk);
+      } catch (IOException e) {
+        space.giveUpReserve(e);
+        state.write(disk);
       }
+    } catch (IOException e) {
+      throw new IOException(
+          "cannot write " + disk.path(DirectoryState.FILE) + ": " + e.getMessage(), e);
     }
   }
 }

@@ -3,14 +3,19 @@ package io.batonkv.server.data;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.batonkv.server.disk.DamagedFileException;
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.LocalDisk;
+import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.FileSystemException;
 import java.nio.file.Path;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Keeps a second node out of a directory. The kernel drops the lock when the process dies. */
-final class DirectoryLock implements AutoCloseable {
+public final class DirectoryLock implements Closeable {
   static final String FILE = "baton.lock";
 
   /**
@@ -22,12 +27,36 @@ final class DirectoryLock implements AutoCloseable {
   private final Path realPath;
   private final FileChannel channel;
 
-  private DirectoryLock(Path realPath, FileChannel channel) {
+  private final Disk disk;
+
+  private DirectoryLock(Disk disk, Path realPath, FileChannel channel) {
+    this.disk = disk;
     this.realPath = realPath;
     this.channel = channel;
   }
 
-  static DirectoryLock acquire(Path directory) throws IOException {
+  /** Creates the directory if need be. One that is not Baton's, or is newer, is left unchanged. */
+  public static DirectoryLock acquire(Path directory) throws IOException {
+    try {
+      Disk disk = new LocalDisk(directory);
+      // Locking creates a file, so refuse first. Only a look under the lock is final, though.
+      DataDirectory.inspect(disk, 0);
+      return lock(disk, directory);
+    } catch (DamagedFileException e) {
+      throw DataDirectory.withAdvice(e);
+    } catch (FileSystemException e) {
+      throw new IOException(
+          "cannot use %s for data (%s); give a --data-dir that is a directory this user can write"
+              .formatted(directory, e),
+          e);
+    }
+  }
+
+  public Disk disk() {
+    return disk;
+  }
+
+  private static DirectoryLock lock(Disk disk, Path directory) throws IOException {
     Path realPath = directory.toRealPath();
     if (!HELD.add(realPath)) {
       throw inUse(directory);
@@ -38,7 +67,7 @@ final class DirectoryLock implements AutoCloseable {
       if (channel.tryLock() == null) {
         throw inUse(directory);
       }
-      return new DirectoryLock(realPath, channel);
+      return new DirectoryLock(disk, realPath, channel);
     } catch (IOException | RuntimeException e) {
       if (channel != null) {
         channel.close();

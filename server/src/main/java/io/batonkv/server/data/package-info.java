@@ -1,8 +1,9 @@
 /**
- * Owns a node's data directory: its lock, the record of how the last node stopped, and the snapshot
- * that carries the entries across a clean stop. Every later version must read these formats.
+ * A node's data directory as a whole: its lock, the state file that says which journals hold the
+ * data, and the way from whatever a start finds there to one journal for each worker. Every later
+ * version must read these formats.
  *
- * <p>Runs on the thread that starts or stops the node, never on a worker.
+ * <p>Runs on the threads that start or stop the node, never on a worker.
  */
 @NullMarked
 package io.batonkv.server.data;

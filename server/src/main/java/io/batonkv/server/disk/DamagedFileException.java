@@ -10,4 +10,9 @@ public final class DamagedFileException extends IOException {
   public DamagedFileException(Path file, long offset, String problem) {
     super(file + " is damaged at offset " + offset + ": " + problem);
   }
+
+  /** A file that other files speak of is not there. */
+  public DamagedFileException(Path missing) {
+    super(missing + " is missing, though a node wrote it");
+  }
 }

@@ -68,6 +68,13 @@ public final class RegionWriter {
     cache(keyHash, item);
   }
 
+  /** The table had a key before this region was made. */
+  public void addUncached(long keyHash) {
+    select(region.layout().bucketOf(keyHash));
+    bucket.addUncached(1);
+    seal();
+  }
+
   /** The table no longer has a key that it had. */
   public void remove(long keyHash, Item key) {
     int slot = find(keyHash, key);

@@ -14,6 +14,11 @@ public interface ReplyTarget {
   /** Whether a reply of this size may be begun. */
   boolean admits(int bytes);
 
+  /** Says that the reply will come by {@link #replyLater}, and returns the ticket for that. */
+  long postpone();
+
+  void replyLater(long ticket, Status status, long number);
+
   /** Begins the reply with its header, and returns the offset of its payload. */
   default int reply(Status status, long number, int payloadBytes) {
     int at = begin(Reply.HEADER_BYTES + payloadBytes);

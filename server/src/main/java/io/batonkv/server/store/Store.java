@@ -1,107 +1,133 @@
 package io.batonkv.server.store;
 
+import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.LeaseGrant;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.table.Table;
+import io.batonkv.transport.loop.Loop;
+import org.jspecify.annotations.Nullable;
 
-/** Carries out the requests for one worker's shards, each at once and whole. */
+/** Carries out the requests for one worker's shards. */
 public final class Store {
-  private final Entries entries;
+  /** The number of a {@link Status#FULL} reply when it is the disk that has no room. */
+  static final long DISK_IS_FULL = 0;
+
+  /** Room for 65 million writes a second before versions run ahead of the clock. */
+  private static final int VERSIONS_PER_MS_SHIFT = 16;
+
+  private final Contents contents;
   private final Table table;
   private final StoreSettings settings;
   private final Tally tally;
+  private final Entries entries;
+  private final Pipeline pipeline;
+  private final Decider decider;
   private final Scanner scanner;
-  private final Decimal counter = new Decimal();
+  private final Sweeper sweeper;
+  private final Item key = new Item();
 
-  public Store(Entries entries, int worker, StoreSettings settings, Tally tally) {
-    this.entries = entries;
+  /**
+   * The log must end with the last change that the contents have.
+   *
+   * @param region new, or null on a node whose fabrics cannot READ
+   */
+  public Store(
+      Loop loop,
+      int worker,
+      Contents contents,
+      @Nullable RegionWriter region,
+      Log log,
+      StoreSettings settings,
+      Tally tally) {
+    this.contents = contents;
     this.settings = settings;
     this.tally = tally;
-    table = entries.table();
+    table = contents.table();
+    Capacity capacity = settings.capacity();
+    capacity.add(Capacity.charge(table));
+    // A predecessor that kept nothing has left no versions to go by, but none was past the clock.
+    contents.issueVersionsAbove(settings.clockMs().getAsLong() << VERSIONS_PER_MS_SHIFT);
+    entries = new Entries(contents, region, settings.clockMs());
+    pipeline = new Pipeline(loop, log, contents, entries, capacity, settings.epoch(), tally);
+    decider = new Decider(contents, entries, pipeline, log, capacity, tally);
     scanner = new Scanner(entries, worker, settings.workers());
+    sweeper = new Sweeper(loop, entries, pipeline, decider);
   }
 
-  /** Writes exactly one reply. */
-  public void execute(Request request, long keyHash, ReplyTarget target) {
+  /**
+   * Gives the request exactly one reply, now or later. Returns false instead, having done nothing,
+   * if it must wait until the store {@link #hasRoom}.
+   */
+  public boolean execute(Request request, long keyHash, ReplyTarget target) {
     switch (request.operation()) {
-      case GET -> get(select(request, keyHash, Tally.Event.REQUESTS_GET), target);
-      case PUT -> put(select(request, keyHash, Tally.Event.REQUESTS_PUT), request, target);
-      case DELETE -> delete(select(request, keyHash, Tally.Event.REQUESTS_DELETE), request, target);
-      case INCREMENT ->
-          increment(select(request, keyHash, Tally.Event.REQUESTS_INCREMENT), request, target);
+      case GET -> {
+        return get(request, keyHash, target);
+      }
+      case PUT -> {
+        return write(request, keyHash, target, Tally.Event.REQUESTS_PUT);
+      }
+      case DELETE -> {
+        return write(request, keyHash, target, Tally.Event.REQUESTS_DELETE);
+      }
+      case INCREMENT -> {
+        return write(request, keyHash, target, Tally.Event.REQUESTS_INCREMENT);
+      }
       case SCAN -> scan(request, target);
       case LEASE -> grantLease(target);
     }
+    return true;
   }
 
-  private boolean select(Request request, long keyHash, Tally.Event event) {
-    tally.add(event);
-    return entries.select(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
+  public boolean hasRoom() {
+    return !pipeline.isFull();
   }
 
-  private void get(boolean present, ReplyTarget target) {
-    if (!present) {
+  /** Finishes the writes that have been committed since the last call, and returns how many. */
+  public int poll() {
+    int count = pipeline.commit();
+    sweeper.arm();
+    return count;
+  }
+
+  /** Hands the log all that has been decided, without waiting for the end of the pass. */
+  public void flush() {
+    pipeline.flush();
+  }
+
+  /** Whether the table has every change up to a position that the log has been flushed to. */
+  public boolean hasApplied(long position) {
+    return pipeline.hasApplied(position);
+  }
+
+  private boolean get(Request request, long keyHash, ReplyTarget target) {
+    if (!contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
       target.reply(Status.ABSENT, 0, 0);
+    } else if (entries.hasExpired(table.expiresAtMs())) {
+      if (!hasRoom()) {
+        return false;
+      }
+      decider.reportExpired(request, keyHash, target);
     } else if (!target.admits(table.valueLength())) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
     } else {
       int at = target.reply(Status.OK, table.version(), table.valueLength());
-      entries.read(target.buffer(), at);
+      entries.read(key, keyHash, target.buffer(), at);
     }
+    tally.add(Tally.Event.REQUESTS_GET);
+    return true;
   }
 
-  private void put(boolean present, Request request, ReplyTarget target) {
-    long expiresAtMs = request.ttlMs() == 0 ? 0 : entries.nowMs() + 1 + request.ttlMs();
-    if (!holds(request.argument(), present)) {
-      target.reply(Status.CONFLICT, 0, 0);
-    } else if (entries.put(
-        expiresAtMs, request.buffer(), request.valueOffset(), request.valueLength())) {
-      target.reply(Status.OK, entries.lastVersion(), 0);
-    } else {
-      refuse(target);
-    }
-  }
-
-  private void delete(boolean present, Request request, ReplyTarget target) {
-    if (!present) {
-      target.reply(Status.ABSENT, 0, 0);
-    } else if (!holds(request.argument(), true)) {
-      target.reply(Status.CONFLICT, 0, 0);
-    } else {
-      entries.remove();
-      target.reply(Status.OK, 0, 0);
-    }
-  }
-
-  private void increment(boolean present, Request request, ReplyTarget target) {
-    if (present && !readCounter()) {
-      target.reply(Status.NOT_A_NUMBER, 0, 0);
-      return;
-    }
-    long sum;
-    try {
-      sum = Math.addExact(present ? counter.value() : 0, request.argument());
-    } catch (ArithmeticException e) {
-      target.reply(Status.OVERFLOW, 0, 0);
-      return;
-    }
-    int start = counter.format(sum);
-    if (entries.put(
-        present ? table.expiresAtMs() : 0, counter.digits(), start, Decimal.MAX_BYTES - start)) {
-      target.reply(Status.OK, sum, 0);
-    } else {
-      refuse(target);
-    }
-  }
-
-  private boolean readCounter() {
-    if (table.valueLength() > Decimal.MAX_BYTES) {
+  private boolean write(Request request, long keyHash, ReplyTarget target, Tally.Event event) {
+    if (!hasRoom()) {
       return false;
     }
-    table.copyValue(counter.digits(), 0);
-    return counter.parse(table.valueLength());
+    tally.add(event);
+    decider.write(request, keyHash, target);
+    return true;
   }
 
   private void scan(Request request, ReplyTarget target) {
@@ -117,15 +143,5 @@ public final class Store {
     tally.add(Tally.Event.REQUESTS_LEASE);
     int at = target.reply(Status.OK, 0, LeaseGrant.BYTES);
     LeaseGrant.put(target.buffer(), at, settings.leaseNs(), settings.epoch(), entries.nowMs());
-  }
-
-  private boolean holds(long condition, boolean present) {
-    return condition == Request.ANY_VERSION
-        || condition == (present ? table.version() : Request.NO_VERSION);
-  }
-
-  private void refuse(ReplyTarget target) {
-    tally.add(Tally.Event.WRITES_REFUSED);
-    target.reply(Status.FULL, settings.maxData(), 0);
   }
 }

@@ -1,8 +1,7 @@
 package io.batonkv.server.store;
 
-/**
- * What all of a node's stores have in common.
- *
- * @param maxData the node's limit, which a refused write is told
- */
-public record StoreSettings(int workers, long maxData, long leaseNs, long epoch) {}
+import java.util.function.LongSupplier;
+
+/** What all of a node's stores have in common. The clock is the wall clock, for expiry. */
+public record StoreSettings(
+    int workers, Capacity capacity, long leaseNs, long epoch, LongSupplier clockMs) {}

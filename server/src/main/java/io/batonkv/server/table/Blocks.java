@@ -2,7 +2,6 @@ package io.batonkv.server.table;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 
 /**
  * The whole 4 KiB blocks of large values. Cutting values into pieces of one size lets any mix of
@@ -11,26 +10,25 @@ import java.nio.file.Path;
 final class Blocks implements AutoCloseable {
   static final int BLOCK_BYTES = 4096;
 
-  /** What {@link #write} returns when there is no room. */
-  static final long NO_ROOM = -1;
-
-  private final ScratchMap map;
+  private final ByteMap map;
   private long nextNumber;
 
-  Blocks(Path file, Geometry geometry) throws IOException {
-    map = new ScratchMap(file, geometry, Long.BYTES, BLOCK_BYTES);
+  Blocks(Memory memory, Geometry geometry) {
+    map = new ByteMap(memory, geometry, Long.BYTES, BLOCK_BYTES);
   }
 
-  /** Stores all {@code count} blocks and returns the number of the first, or stores none. */
+  /** Stores all {@code count} blocks and returns the number of the first, or throws with none. */
   long write(ByteBuffer from, int offset, int count) {
     long first = nextNumber;
     nextNumber += count;
     for (int i = 0; i < count; i++) {
       map.select(first + i);
       map.staged().putBytes(0, from, offset + i * BLOCK_BYTES, BLOCK_BYTES);
-      if (!map.insert(BLOCK_BYTES)) {
+      try {
+        map.insert(BLOCK_BYTES);
+      } catch (IllegalStateException e) {
         remove(first, i);
-        return NO_ROOM;
+        throw e;
       }
     }
     return first;
@@ -57,8 +55,22 @@ final class Blocks implements AutoCloseable {
     }
   }
 
+  String layout() {
+    return map.layout();
+  }
+
+  void save(ImageWriter image) throws IOException {
+    image.putLong(nextNumber);
+    map.save(image);
+  }
+
+  void load(ImageReader image) throws IOException {
+    nextNumber = image.getLong();
+    map.load(image);
+  }
+
   @Override
-  public void close() throws IOException {
+  public void close() {
     map.close();
   }
 
@@ -66,7 +78,7 @@ final class Blocks implements AutoCloseable {
     map.select(number);
     if (!map.locate()) {
       throw new IllegalStateException(
-          "block " + number + " is missing from the table's scratch file; restart the node");
+          "block " + number + " is missing from the table; restart the node");
     }
   }
 }

@@ -5,16 +5,16 @@ package io.batonkv.server.table;
  * has a hash index and chunks, and an entry takes adjacent chunks of one tier.
  *
  * <p>The first tiers are sized for a table's even share of the node's capacity, so that a lookup
- * rarely follows a chain. Extra tiers are added on demand, and cover a table that holds the whole
- * capacity. None of this takes memory or disk until it is written.
+ * rarely follows a chain. Extra tiers are added on demand, without limit. None of this takes memory
+ * until it is written.
  *
  * @param segments a power of two, so that Chronicle picks one with a mask
  */
-record Geometry(int segments, int chunkBytes, int chunksPerTier, long maxExtraTiers) {
+record Geometry(int segments, int chunkBytes, int chunksPerTier) {
   /** Just under two thirds of 4,096: the most for which Chronicle makes an index of 16 KiB. */
   static final int ENTRIES_PER_TIER = 2_700;
 
-  /** Keeps a segment under 8,100 entries, which bounds one step of a scan. */
+  /** Keeps a segment under 8,100 entries at its share, which bounds one step of a scan or walk. */
   private static final int HEAD_SEGMENT_BYTES = 512 << 10;
 
   private static final int HEAD_CHUNK_BYTES = 32;
@@ -22,30 +22,17 @@ record Geometry(int segments, int chunkBytes, int chunksPerTier, long maxExtraTi
   /** Chronicle stores a one-byte key length and a two-byte value length with each block. */
   private static final int BLOCK_CHUNK_BYTES = 1 + Long.BYTES + 2 + Blocks.BLOCK_BYTES;
 
-  /**
-   * First-fit allocation can waste a factor of log2(largest entry / chunk), which is about 8, and a
-   * segment never gives a tier back.
-   */
-  private static final int FRAGMENTATION_FACTOR = 16;
-
   private static final int MAX_SEGMENTS = 1 << 24;
 
-  static Geometry forHeads(long maxBytes, int tableCount) {
+  static Geometry forHeads(long shareBytes) {
     // An eighth more than the segment's share, since hashing fills segments unevenly.
     int chunks = (HEAD_SEGMENT_BYTES + HEAD_SEGMENT_BYTES / 8) / HEAD_CHUNK_BYTES;
-    return new Geometry(
-        segmentsFor(maxBytes / tableCount, HEAD_SEGMENT_BYTES),
-        HEAD_CHUNK_BYTES,
-        chunks,
-        FRAGMENTATION_FACTOR * (maxBytes / HEAD_SEGMENT_BYTES + 1));
+    return new Geometry(segmentsFor(shareBytes, HEAD_SEGMENT_BYTES), HEAD_CHUNK_BYTES, chunks);
   }
 
-  static Geometry forBlocks(long maxBytes, int tableCount) {
+  static Geometry forBlocks(long shareBytes) {
     long tierBytes = (long) ENTRIES_PER_TIER * Blocks.BLOCK_BYTES;
-    int segments = segmentsFor(maxBytes / tableCount, tierBytes);
-    // Blocks are all one size and cannot fragment, but an overwrite briefly holds two values.
-    long tiers = maxBytes / tierBytes + Table.MAX_VALUE_BYTES / tierBytes + 2;
-    return new Geometry(segments, BLOCK_CHUNK_BYTES, ENTRIES_PER_TIER, 2 * tiers + segments);
+    return new Geometry(segmentsFor(shareBytes, tierBytes), BLOCK_CHUNK_BYTES, ENTRIES_PER_TIER);
   }
 
   private static int segmentsFor(long bytes, long segmentBytes) {

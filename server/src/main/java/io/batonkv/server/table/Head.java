@@ -7,7 +7,7 @@ import org.agrona.concurrent.UnsafeBuffer;
 
 /**
  * A flyweight over what the table stores under a key. The value is its whole blocks, if any, and
- * then the tail. Numbers are in native byte order, since the file never outlives the process.
+ * then the tail. Numbers are in native byte order, which an image's fingerprint records.
  *
  * <pre>
  *  0         8             16       20            28

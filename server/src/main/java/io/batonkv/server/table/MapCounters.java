@@ -5,9 +5,9 @@ import net.openhft.chronicle.hash.VanillaGlobalMutableState;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A map's own bookkeeping, in plain fields. Chronicle keeps it in the file for other processes to
+ * A map's own bookkeeping, in plain fields. Chronicle keeps it in the map for other processes to
  * see, through a class that it generates by running javac, which takes seconds at every start. No
- * other process opens a scratch file.
+ * other process sees a table.
  */
 @SuppressWarnings("rawtypes") // Byteable declares BytesStore raw.
 final class MapCounters implements VanillaGlobalMutableState {

@@ -27,6 +27,10 @@ final class Span {
     return this;
   }
 
+  long hash(LongHashFunction function) {
+    return function.hashMemory(address, length);
+  }
+
   void exposeIn(UnsafeBuffer view) {
     view.wrap(address, length);
   }
@@ -53,7 +57,7 @@ final class Span {
 
     @Override
     public long hash(LongHashFunction function) {
-      return function.hashMemory(address, length);
+      return Span.this.hash(function);
     }
 
     @Override

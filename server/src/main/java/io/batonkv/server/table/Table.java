@@ -1,14 +1,15 @@
 package io.batonkv.server.table;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
+import net.openhft.posix.PosixAPI;
 
 /**
  * One worker's entries. {@link #find} selects a key, and the calls after it act on that key until
@@ -30,51 +31,89 @@ public final class Table implements AutoCloseable {
     MOVED
   }
 
-  private final Capacity capacity;
-  private final ScratchMap heads;
+  private final Memory memory;
+  private final ByteMap heads;
   private final Blocks blocks;
+  private final ExpiryHints hints;
   private final Head stored;
   private final Head staged;
   private final AtomicLong size = new AtomicLong();
-  private long chargedBytes;
+  private long bytes;
   private Selection selection = Selection.NONE;
   private int keyLength;
 
-  private Table(Capacity capacity, ScratchMap heads, Blocks blocks) {
-    this.capacity = capacity;
-    this.heads = heads;
-    this.blocks = blocks;
+  private Table(Memory memory, long shareBytes) {
+    this.memory = memory;
+    heads = new ByteMap(memory, Geometry.forHeads(shareBytes), MAX_KEY_BYTES, Head.MAX_BYTES);
+    blocks = new Blocks(memory, Geometry.forBlocks(shareBytes));
+    hints = new ExpiryHints(memory, heads.segments());
     stored = new Head(heads.stored());
     staged = new Head(heads.staged());
   }
 
   /**
-   * Creates table {@code index} of a node's {@code tableCount}, empty, in new files in {@code
-   * directory}. Any one table can hold all that {@code capacity} admits.
+   * Creates one of a node's {@code tableCount} tables, empty and shaped for its even share of
+   * {@code maxBytes}. That is no limit: beyond its share a table only gets slower.
+   *
+   * @throws IllegalStateException if the system refuses the address space
    */
-  public static Table create(Path directory, int index, int tableCount, Capacity capacity)
-      throws IOException {
-    Objects.checkIndex(index, tableCount);
-    return create(
-        directory,
-        index,
-        capacity,
-        Geometry.forHeads(capacity.maxBytes(), tableCount),
-        Geometry.forBlocks(capacity.maxBytes(), tableCount));
+  public static Table create(long maxBytes, int tableCount) {
+    return create(maxBytes, tableCount, PosixAPI.posix());
   }
 
-  static Table create(
-      Path directory, int index, Capacity capacity, Geometry forHeads, Geometry forBlocks)
-      throws IOException {
-    Path headsFile = directory.resolve("table-" + index + ".heads");
-    Path blocksFile = directory.resolve("table-" + index + ".blocks");
-    ScratchMap heads = new ScratchMap(headsFile, forHeads, MAX_KEY_BYTES, Head.MAX_BYTES);
+  static Table create(long maxBytes, int tableCount, PosixAPI posix) {
+    if (maxBytes <= 0 || tableCount <= 0) {
+      throw new IllegalArgumentException(
+          "cannot share "
+              + maxBytes
+              + " bytes among "
+              + tableCount
+              + " tables; both must be positive");
+    }
+    Memory memory = new Memory(posix);
     try {
-      return new Table(capacity, heads, new Blocks(blocksFile, forBlocks));
-    } catch (IOException | RuntimeException e) {
-      heads.close();
+      return new Table(memory, maxBytes / tableCount);
+    } catch (RuntimeException | Error e) {
+      memory.close();
       throw e;
     }
+  }
+
+  /**
+   * Creates a table from what {@link #save} wrote, and reads no byte beyond that.
+   *
+   * @throws IOException if the image is damaged, cut short, or of another version or shape
+   * @throws IllegalStateException if the system refuses memory
+   */
+  public static Table load(InputStream in, long maxBytes, int tableCount) throws IOException {
+    return load(in, maxBytes, tableCount, PosixAPI.posix());
+  }
+
+  static Table load(InputStream in, long maxBytes, int tableCount, PosixAPI posix)
+      throws IOException {
+    Table table = create(maxBytes, tableCount, posix);
+    try {
+      table.fill(new ImageReader(in));
+      return table;
+    } catch (IOException | RuntimeException | Error e) {
+      table.close();
+      throw e;
+    }
+  }
+
+  /**
+   * Writes an image of the memory in use, in large pieces. Neither flushes nor closes the stream.
+   */
+  public void save(OutputStream out) throws IOException {
+    checkOpen();
+    ImageWriter image = new ImageWriter(out);
+    fingerprint().save(image);
+    image.putLong(size());
+    image.putLong(bytes);
+    hints.save(image);
+    heads.save(image);
+    blocks.save(image);
+    image.endFrame();
   }
 
   /** Selects a key and says whether it has an entry. The key is copied. */
@@ -115,9 +154,9 @@ public final class Table implements AutoCloseable {
   /**
    * Gives the selected key this entry.
    *
-   * @return false when there is no room, and then the old entry is untouched
+   * @throws IllegalStateException if the system refuses memory; the old entry is then intact
    */
-  public boolean put(long version, long expiresAtMs, ByteBuffer value, int offset, int length) {
+  public void put(long version, long expiresAtMs, ByteBuffer value, int offset, int length) {
     if (length > MAX_VALUE_BYTES) {
       throw new IllegalArgumentException(
           "the value has " + length + " bytes; use at most " + MAX_VALUE_BYTES);
@@ -128,22 +167,12 @@ public final class Table implements AutoCloseable {
       long firstBlock = stored.firstBlock();
       blocks.overwrite(firstBlock, Head.blocksFor(length), value, offset);
       stored.write(version, expiresAtMs, firstBlock, value, offset, length);
-      return true;
+    } else {
+      store(present, version, expiresAtMs, value, offset, length);
     }
-
-    long growth = present ? length - stored.valueLength() : Capacity.charge(keyLength, length);
-    if (growth > 0 && !capacity.tryReserve(growth)) {
-      return false;
+    if (expiresAtMs > 0) {
+      hints.lower(heads.selectedSegment(), expiresAtMs);
     }
-    if (!store(present, version, expiresAtMs, value, offset, length)) {
-      capacity.release(Math.max(growth, 0));
-      return false;
-    }
-    if (growth < 0) {
-      capacity.release(-growth);
-    }
-    chargedBytes += growth;
-    return true;
   }
 
   /** Removes the selected key's entry, if it has one. */
@@ -156,14 +185,17 @@ public final class Table implements AutoCloseable {
     heads.remove();
     selection = Selection.ABSENT;
     addToSize(-1);
-    long charge = Capacity.charge(keyLength, length);
-    chargedBytes -= charge;
-    capacity.release(charge);
+    bytes -= keyLength + length;
   }
 
   /** The number of entries. Any thread may ask. */
   public long size() {
     return size.getOpaque();
+  }
+
+  /** The sum of the lengths of all keys and values. */
+  public long bytes() {
+    return bytes;
   }
 
   public int segments() {
@@ -178,54 +210,98 @@ public final class Table implements AutoCloseable {
   public List<byte[]> keys(int segment, byte[] prefix, byte[] after) {
     Objects.checkIndex(segment, segments());
     List<byte[]> keys = new ArrayList<>();
-    heads.forEachKey(
-        segment,
-        key -> {
-          if (startsWith(key, prefix) && Arrays.compareUnsigned(key, after) > 0) {
-            keys.add(key);
-          }
-        });
+    SegmentReader reader = heads.newReader();
+    reader.open(segment);
+    while (reader.next()) {
+      byte[] key = new byte[reader.keyLength()];
+      reader.copyKey(key, 0);
+      if (startsWith(key, prefix) && Arrays.compareUnsigned(key, after) > 0) {
+        keys.add(key);
+      }
+    }
     keys.sort(Arrays::compareUnsigned);
     return keys;
   }
 
-  /** Removes the files and gives the entries' charge back to the capacity. */
+  /** Starts a walk over all entries. */
+  public Walk walk() {
+    return new Walk(this, heads, null);
+  }
+
+  /** Starts a walk over the entries with {@code 0 < expiresAtMs <= nowMs}. It removes none. */
+  public Walk walkExpired(long nowMs) {
+    return new Walk(this, heads, new Walk.Expired(hints, nowMs));
+  }
+
+  /**
+   * A time before which no entry expires, or {@link Long#MAX_VALUE}. An expiry that is removed or
+   * overwritten still counts until a {@link #walkExpired} for that time or later has started on its
+   * segment, so the walk after the removals is the one that raises this.
+   */
+  public long earliestExpiryMs() {
+    checkOpen();
+    return hints.earliestMs();
+  }
+
+  /** Gives all memory back to the system. */
   @Override
   public void close() {
     selection = Selection.NONE;
-    capacity.release(chargedBytes);
-    chargedBytes = 0;
-    try (blocks) {
+    try (memory;
+        blocks) {
       heads.close();
-    } catch (IOException e) {
-      throw new UncheckedIOException("cannot remove a table's scratch file: " + e, e);
     }
   }
 
+  void checkOpen() {
+    memory.checkOpen();
+  }
+
+  /** Does what {@link #find} does, for a key whose head is known to be at {@code headAddress}. */
+  void selectAt(ByteBuffer key, int keyOffset, int keyLength, long headAddress, int headLength) {
+    heads.select(key, keyOffset, keyLength);
+    heads.locateAt(headAddress, headLength);
+    this.keyLength = keyLength;
+    selection = Selection.LOCATED;
+  }
+
+  private void fill(ImageReader image) throws IOException {
+    fingerprint().check(image);
+    addToSize(image.getLong());
+    bytes = image.getLong();
+    hints.load(image);
+    heads.load(image);
+    blocks.load(image);
+    image.expectEndOfFrame();
+  }
+
+  private Fingerprint fingerprint() {
+    return new Fingerprint(heads.layout(), blocks.layout());
+  }
+
   /** New blocks, then the head, then the old blocks: a failure at any step keeps the old entry. */
-  private boolean store(
+  private void store(
       boolean present, long version, long expiresAtMs, ByteBuffer value, int offset, int length) {
     long oldFirstBlock = present ? stored.firstBlock() : 0;
-    int oldBlocks = present ? Head.blocksFor(stored.valueLength()) : 0;
+    int oldLength = present ? stored.valueLength() : 0;
     long firstBlock = blocks.write(value, offset, Head.blocksFor(length));
-    if (firstBlock == Blocks.NO_ROOM) {
-      return false;
-    }
     staged.write(version, expiresAtMs, firstBlock, value, offset, length);
-    int headBytes = Head.bytesFor(length);
-    boolean written = present ? heads.replace(headBytes) : heads.insert(headBytes);
-    if (present || written) {
-      selection = Selection.MOVED;
-    }
-    if (!written) {
+    try {
+      if (present) {
+        selection = Selection.MOVED;
+        heads.replace(Head.bytesFor(length));
+      } else {
+        heads.insert(Head.bytesFor(length));
+        selection = Selection.MOVED;
+        addToSize(1);
+        bytes += keyLength;
+      }
+    } catch (IllegalStateException e) {
       blocks.remove(firstBlock, Head.blocksFor(length));
-      return false;
+      throw e;
     }
-    blocks.remove(oldFirstBlock, oldBlocks);
-    if (!present) {
-      addToSize(1);
-    }
-    return true;
+    blocks.remove(oldFirstBlock, Head.blocksFor(oldLength));
+    bytes += length - oldLength;
   }
 
   private boolean isPresent() {
@@ -246,7 +322,7 @@ public final class Table implements AutoCloseable {
   }
 
   /** There is one writer, and readers want only a recent count, so nothing needs ordering. */
-  private void addToSize(int entries) {
+  private void addToSize(long entries) {
     size.setOpaque(size.getPlain() + entries);
   }
 

@@ -1,7 +1,7 @@
 package io.batonkv.server.worker;
 
+import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.store.ReplyTarget;
-import io.batonkv.transport.loop.BufferPool;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -24,18 +24,20 @@ final class Errand implements ReplyTarget {
   /** Set if there was no memory for the reply. */
   @Nullable OutOfMemoryError noMemory;
 
-  private BufferPool pool;
+  /** Set while the store owes the reply. */
+  boolean postponed;
+
+  private Worker holder;
   private ByteBuffer bytes = ByteBuffer.allocate(0);
   private int length;
 
-  Errand(Worker origin, BufferPool pool) {
+  Errand(Worker origin) {
     this.origin = origin;
-    this.pool = pool;
+    holder = origin;
   }
 
-  /** The worker that has just been handed the errand says where its bytes come from from now on. */
-  void arriveAt(BufferPool pool) {
-    this.pool = pool;
+  void arriveAt(Worker holder) {
+    this.holder = holder;
   }
 
   int length() {
@@ -45,7 +47,7 @@ final class Errand implements ReplyTarget {
   /** Replaces the errand's bytes. The old ones are the caller's to release. */
   @Override
   public int begin(int length) {
-    bytes = pool.take(length);
+    bytes = holder.buffers().take(length);
     this.length = length;
     return 0;
   }
@@ -60,11 +62,24 @@ final class Errand implements ReplyTarget {
     return large || replyBytes <= SMALL_REPLY_BYTES;
   }
 
+  @Override
+  public long postpone() {
+    postponed = true;
+    return id;
+  }
+
+  @Override
+  public void replyLater(long ticket, Status status, long number) {
+    reply(status, number, 0);
+    holder.pass(this, origin);
+  }
+
   /** Lets go of everything but the errand itself. */
   void clear(ByteBuffer empty) {
-    pool.release(bytes);
+    holder.buffers().release(bytes);
     bytes = empty;
     link = null;
     noMemory = null;
+    postponed = false;
   }
 }

@@ -2,6 +2,7 @@ package io.batonkv.server.worker;
 
 import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.store.ReplyTarget;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.fabric.Link;
@@ -36,6 +37,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private int errands;
   private int errandBytes;
   private boolean largeErrandOut;
+  private boolean awaitingStore;
   private boolean closed;
 
   /** The request view is shared by the worker's links. */
@@ -60,8 +62,12 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     Worker owner = worker.ownerOf(request, keyHash);
     if (owner.equals(worker)) {
       requestId = id;
-      worker.store().execute(request, keyHash, this);
-      return true;
+      boolean taken = worker.store().execute(request, keyHash, this);
+      if (!taken && !awaitingStore) {
+        awaitingStore = true;
+        worker.awaitStore(this);
+      }
+      return taken;
     }
     boolean large = request.admitsLargeReply();
     if (errands == MAX_ERRANDS || errandBytes >= MAX_ERRAND_BYTES || (large && largeErrandOut)) {
@@ -80,6 +86,11 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     largeErrandOut |= large;
     worker.pass(errand, owner);
     return true;
+  }
+
+  void onStoreHasRoom() {
+    awaitingStore = false;
+    onWritable();
   }
 
   void onErrandDone(Errand errand) {
@@ -134,6 +145,24 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   @Override
   public boolean admits(int bytes) {
     return true;
+  }
+
+  @Override
+  public long postpone() {
+    return requestId;
+  }
+
+  @Override
+  public void replyLater(long ticket, Status status, long number) {
+    if (closed) {
+      return;
+    }
+    try {
+      requestId = ticket;
+      reply(status, number, 0);
+    } catch (OutOfMemoryError e) {
+      channel.fail(e);
+    }
   }
 
   private void resumeNow() {

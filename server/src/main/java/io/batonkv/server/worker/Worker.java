@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Scanner;
 import io.batonkv.server.store.Store;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.loop.BufferPool;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Poller;
@@ -39,6 +41,11 @@ public final class Worker implements Poller {
   private final ArrayDeque<Errand> spareErrands = new ArrayDeque<>();
   private final ArrayDeque<ServedLink> awaitingErrand = new ArrayDeque<>();
 
+  private final ArrayDeque<ServedLink> awaitingStore = new ArrayDeque<>();
+
+  /** Errands that came while the store had no room. */
+  private final ArrayDeque<Errand> parked = new ArrayDeque<>();
+
   /** Holds every errand of the team if it must, so an offer never fails. */
   private final Queue<Errand> inbox;
 
@@ -60,13 +67,8 @@ public final class Worker implements Poller {
     int errands = workers == 1 ? 0 : ERRANDS;
     inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * errands));
     for (int i = 0; i < errands; i++) {
-      spareErrands.add(new Errand(this, loop.buffers()));
+      spareErrands.add(new Errand(this));
     }
-  }
-
-  /** The index of the worker that owns a key. */
-  public static int ownerOf(long keyHash, int workers) {
-    return Shards.of(keyHash) % workers;
   }
 
   /** Takes on a link, for as long as it lasts. The window is this worker's, on the link's NIC. */
@@ -83,18 +85,34 @@ public final class Worker implements Poller {
       if (errand == null) {
         break;
       }
-      errand.arriveAt(loop.buffers());
+      errand.arriveAt(this);
       if (errand.origin.equals(this)) {
         finish(errand);
-      } else {
-        run(errand);
+      } else if (!run(errand)) {
+        parked.addLast(errand);
       }
+    }
+    count += store.poll();
+    for (; !parked.isEmpty() && store.hasRoom() && run(parked.getFirst()); count++) {
+      parked.removeFirst();
     }
     // All of them, since one that is woken may have gone or may wait for something else.
     while (!spareErrands.isEmpty() && !awaitingErrand.isEmpty()) {
       awaitingErrand.remove().onWritable();
     }
+    while (store.hasRoom() && !awaitingStore.isEmpty()) {
+      awaitingStore.remove().onStoreHasRoom();
+    }
     return count;
+  }
+
+  /** Tells the link when the store has room again. */
+  void awaitStore(ServedLink link) {
+    awaitingStore.add(link);
+  }
+
+  BufferPool buffers() {
+    return loop.buffers();
   }
 
   Store store() {
@@ -110,7 +128,7 @@ public final class Worker implements Poller {
       return this;
     }
     if (request.operation() != Operation.SCAN) {
-      return team.get(ownerOf(keyHash, team.size()));
+      return team.get(Contents.ownerOf(Shards.of(keyHash), team.size()));
     }
     int index = Scanner.workerOf(request.argument());
     if (index < 0 || index >= team.size()) {
@@ -149,10 +167,13 @@ public final class Worker implements Poller {
     wake.run();
   }
 
-  private void run(Errand errand) {
+  /** Returns false if it must wait for the store. */
+  private boolean run(Errand errand) {
     ByteBuffer bytes = errand.buffer();
     try {
-      store.execute(request.wrap(bytes, 0, errand.length()), errand.keyHash, errand);
+      if (!store.execute(request.wrap(bytes, 0, errand.length()), errand.keyHash, errand)) {
+        return false;
+      }
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);
     } catch (OutOfMemoryError e) {
@@ -160,7 +181,10 @@ public final class Worker implements Poller {
       errand.begin(0);
     }
     loop.buffers().release(bytes);
-    pass(errand, errand.origin);
+    if (!errand.postponed) {
+      pass(errand, errand.origin);
+    }
+    return true;
   }
 
   private void finish(Errand errand) {

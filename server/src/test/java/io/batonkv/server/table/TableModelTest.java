@@ -2,16 +2,18 @@ package io.batonkv.server.table;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import org.junit.jupiter.api.io.TempDir;
+import java.util.Set;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -19,19 +21,22 @@ final class TableModelTest {
   private static final int MAX_LENGTH = 40_000;
   private static final int MAX_OFFSET = 1000;
 
+  /** Far less than the model holds, so that segments have chains of tiers. */
+  private static final long MAX_BYTES = 1 << 20;
+
   /** The value is {@code length} bytes of the noise, from {@code offset}. */
   private record Entry(long version, long expiresAtMs, int offset, int length) {}
 
   private final Map<String, Entry> model = new HashMap<>();
   private final Map<String, Integer> segmentOf = new HashMap<>();
-  private final Capacity capacity = new Capacity(3 << 20);
   private final byte[] noise = new byte[MAX_OFFSET + MAX_LENGTH];
   private final Random random = new Random();
-  private long charged;
+  private final List<CheckedWalk> walks = List.of(new CheckedWalk(false), new CheckedWalk(true));
+  private long bytes;
 
   @ParameterizedTest
   @ValueSource(longs = {1, 2, 3, 4})
-  void behavesLikeAHashMapWithAByteLimit(long seed, @TempDir Path directory) throws IOException {
+  void behavesLikeAHashMapThroughWalksAndImages(long seed) throws IOException {
     random.setSeed(seed);
     random.nextBytes(noise);
     boolean direct = seed % 2 == 0;
@@ -40,8 +45,22 @@ final class TableModelTest {
     ByteBuffer copy = allocate(direct, MAX_LENGTH + 3);
     List<String> keys = randomKeys();
 
-    try (Table table = Table.create(directory, 0, (int) seed, capacity)) {
+    Table table = Table.create(MAX_BYTES, (int) seed);
+    try {
       for (int step = 1; step <= 20_000; step++) {
+        if (step % 6000 == 0) {
+          byte[] image = Fixtures.imageOf(table);
+          table.close();
+          table = Table.load(new ByteArrayInputStream(image), MAX_BYTES, (int) seed);
+        }
+        for (CheckedWalk walk : walks) {
+          if (step == 1 || step % 6000 == 0) {
+            walk.start(table);
+          }
+          for (int i = random.nextInt(6); i > 0; i--) {
+            walk.step(table, values, copy);
+          }
+        }
         String key = keys.get(random.nextInt(keys.size()));
         keyBuffer.put(5, key.getBytes(ISO_8859_1));
         assertEquals(model.containsKey(key), table.find(keyBuffer, 5, key.length()));
@@ -56,8 +75,11 @@ final class TableModelTest {
           }
         } while (random.nextInt(4) == 0);
         assertEquals(model.size(), table.size());
-        assertEquals(charged, capacity.usedBytes());
+        assertEquals(bytes, table.bytes());
       }
+      walks.forEach(walk -> assertTrue(walk.finished > 5, walk.finished + " walks finished"));
+    } finally {
+      table.close();
     }
     for (ByteBuffer buffer : List.of(keyBuffer, values, copy)) {
       assertEquals(buffer.capacity(), buffer.remaining());
@@ -66,25 +88,21 @@ final class TableModelTest {
 
   private void change(Table table, String key, ByteBuffer values) {
     Entry old = model.get(key);
-    long oldCharge = old == null ? 0 : Capacity.charge(key.length(), old.length());
+    long oldBytes = old == null ? 0 : key.length() + old.length();
     int choice = random.nextInt(10);
     if (choice < 2) {
       table.remove();
       model.remove(key);
-      charged -= oldCharge;
+      bytes -= oldBytes;
     } else if (choice < 8) {
       int length = choice == 2 && old != null ? old.length() : randomLength();
-      Entry entry =
-          new Entry(random.nextLong(), random.nextLong(), random.nextInt(MAX_OFFSET), length);
-      long wanted = charged - oldCharge + Capacity.charge(key.length(), length);
-      boolean fits = wanted <= capacity.maxBytes();
-      assertEquals(
-          fits, table.put(entry.version(), entry.expiresAtMs(), values, entry.offset(), length));
-      if (fits) {
-        model.put(key, entry);
-        charged = wanted;
-      }
+      long expiresAtMs = random.nextInt(4) == 0 ? 0 : random.nextLong();
+      Entry entry = new Entry(random.nextLong(), expiresAtMs, random.nextInt(MAX_OFFSET), length);
+      table.put(entry.version(), expiresAtMs, values, entry.offset(), length);
+      model.put(key, entry);
+      bytes += key.length() + length - oldBytes;
     }
+    walks.forEach(walk -> walk.noteChange(key));
   }
 
   private void checkEntry(Table table, Entry entry, ByteBuffer copy) {
@@ -97,10 +115,13 @@ final class TableModelTest {
   }
 
   private void checkScan(Table table) {
+    for (Entry entry : model.values()) {
+      assertTrue(entry.expiresAtMs() <= 0 || entry.expiresAtMs() >= table.earliestExpiryMs());
+    }
     List<String> scanned = new ArrayList<>();
     for (int segment = 0; segment < table.segments(); segment++) {
-      for (byte[] bytes : table.keys(segment, new byte[0], new byte[0])) {
-        String key = new String(bytes, ISO_8859_1);
+      for (byte[] found : table.keys(segment, new byte[0], new byte[0])) {
+        String key = new String(found, ISO_8859_1);
         segmentOf.putIfAbsent(key, segment);
         assertEquals(segmentOf.get(key), segment);
         scanned.add(key);
@@ -131,5 +152,57 @@ final class TableModelTest {
 
   private static ByteBuffer allocate(boolean direct, int bytes) {
     return direct ? ByteBuffer.allocateDirect(bytes) : ByteBuffer.allocate(bytes);
+  }
+
+  /** One walk after another, each held to the keys that it had to bring. */
+  private final class CheckedWalk {
+    private final boolean onlyExpired;
+    private final Set<String> owed = new HashSet<>();
+    private final Set<String> seen = new HashSet<>();
+    private Walk walk;
+    private long nowMs;
+    private int finished;
+
+    CheckedWalk(boolean onlyExpired) {
+      this.onlyExpired = onlyExpired;
+    }
+
+    void start(Table table) {
+      nowMs = random.nextLong(Long.MAX_VALUE);
+      walk = onlyExpired ? table.walkExpired(nowMs) : table.walk();
+      seen.clear();
+      owed.clear();
+      model.keySet().stream().filter(this::wants).forEach(owed::add);
+    }
+
+    void noteChange(String key) {
+      if (!wants(key)) {
+        owed.remove(key);
+      }
+    }
+
+    void step(Table table, ByteBuffer values, ByteBuffer copy) {
+      Walk.Step step = walk.next();
+      if (step == Walk.Step.ENTRY) {
+        String key = Fixtures.keyOf(walk);
+        assertTrue(wants(key));
+        assertTrue(seen.add(key));
+        owed.remove(key);
+        checkEntry(table, model.get(key), copy);
+        if (random.nextInt(8) == 0) {
+          change(table, key, values);
+        }
+      } else if (step == Walk.Step.END) {
+        assertEquals(Set.of(), owed);
+        finished++;
+        start(table);
+      }
+    }
+
+    private boolean wants(String key) {
+      Entry entry = model.get(key);
+      return entry != null
+          && (!onlyExpired || (0 < entry.expiresAtMs() && entry.expiresAtMs() <= nowMs));
+    }
   }
 }

@@ -39,6 +39,14 @@ public final class Item {
     return Hash.ofKey(keyBuffer, keyOffset, keyLength);
   }
 
+  public ByteBuffer keyBuffer() {
+    return keyBuffer;
+  }
+
+  public int keyOffset() {
+    return keyOffset;
+  }
+
   public int keyLength() {
     return keyLength;
   }

@@ -11,4 +11,11 @@ public final class Limits {
   public static final long MAX_TTL_MS = Duration.ofDays(36_500).toMillis();
 
   private Limits() {}
+
+  public static boolean isEntry(int keyBytes, int valueBytes) {
+    return keyBytes >= 1
+        && keyBytes <= MAX_KEY_BYTES
+        && valueBytes >= 0
+        && valueBytes <= MAX_VALUE_BYTES;
+  }
 }

@@ -1,25 +1,22 @@
-package io.batonkv.server.table;
+package io.batonkv.server.store;
 
+import io.batonkv.server.table.Table;
 import java.util.concurrent.atomic.AtomicLong;
 
-/**
- * The bytes that a node may hold, shared by all its tables. Thread-safe.
- *
- * <p>An entry is charged its key, its value and {@link #ENTRY_OVERHEAD_BYTES}.
- */
+/** The bytes that a node may hold, shared by all its workers. Thread-safe. */
 public final class Capacity {
-  /** Stands for an entry's version, expiry, lengths, padding and hash slot. */
+  /** Charged beside an entry's key and value, for its version, expiry, padding and hash slot. */
   public static final int ENTRY_OVERHEAD_BYTES = 64;
 
   private final long maxBytes;
   private final AtomicLong usedBytes = new AtomicLong();
 
   public Capacity(long maxBytes) {
-    if (maxBytes <= 0) {
-      throw new IllegalArgumentException(
-          "the data limit is " + maxBytes + " bytes; give a positive size");
-    }
     this.maxBytes = maxBytes;
+  }
+
+  public static long charge(Table table) {
+    return table.bytes() + table.size() * ENTRY_OVERHEAD_BYTES;
   }
 
   public long maxBytes() {
@@ -34,8 +31,12 @@ public final class Capacity {
     return (long) keyLength + valueLength + ENTRY_OVERHEAD_BYTES;
   }
 
-  /** Takes all of {@code bytes}, or nothing when that would pass the limit. */
-  boolean tryReserve(long bytes) {
+  /** Takes all of {@code bytes}, or nothing when that would pass the limit. Less always fits. */
+  boolean tryAdd(long bytes) {
+    if (bytes <= 0) {
+      add(bytes);
+      return true;
+    }
     long used;
     do {
       used = usedBytes.get();
@@ -46,7 +47,10 @@ public final class Capacity {
     return true;
   }
 
-  void release(long bytes) {
-    usedBytes.addAndGet(-bytes);
+  /** Whatever the limit: for what the node already holds. */
+  void add(long bytes) {
+    if (bytes != 0) {
+      usedBytes.addAndGet(bytes);
+    }
   }
 }

@@ -1,0 +1,114 @@
+package io.batonkv.server.data;
+
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.disk.Checksums;
+import io.batonkv.server.disk.DamagedFileException;
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.Draft;
+import io.batonkv.server.disk.FileHeader;
+import io.batonkv.server.disk.FileStreams;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * What a node leaves for the next one. Its file also marks the directory as Baton's, and its format
+ * is the directory's. Format 2 is a {@link FileHeader} with the magic {@code BATONDIR}, then:
+ *
+ * <pre>
+ *  16   24         32              40         48     56              60         64
+ *  | id | max data | version floor | lease ns | boot | first journal | journals | ends ... | CRC32C
+ * </pre>
+ *
+ * <p>Format 1 has no journals. The checksums cover from byte 16 on, and numbers are big-endian.
+ *
+ * <pre>
+ *  16        17             18         26
+ *  | running | has snapshot | lease ns | CRC32C |
+ * </pre>
+ *
+ * @param id in every file of the journals
+ * @param maxData the limit under which they were written
+ * @param versionFloor no later node issues this version or a lower one
+ * @param lease the longest read lease that a client may still hold
+ * @param boot the {@link Disk#boot} since which no write to the journals can have been lost
+ * @param ends for each journal, numbered from the first, a position that its log has reached
+ * @param hasOldSnapshot the data is in the one snapshot of format 1
+ */
+record DirectoryState(
+    long id,
+    long maxData,
+    long versionFloor,
+    Duration lease,
+    long boot,
+    int firstJournal,
+    List<Long> ends,
+    boolean hasOldSnapshot) {
+  static final String FILE = "baton.state";
+
+  private static final FileHeader HEADER = new FileHeader("BATONDIR", 2);
+  private static final int FORMAT_1_BYTES = 30;
+  private static final int JOURNALS = 60;
+  private static final int ENDS = 64;
+  private static final int MAX_BYTES = ENDS + Shards.COUNT * Long.BYTES + Integer.BYTES;
+
+  /** Of a directory that has no journals yet. */
+  static DirectoryState without(long id, Duration lease, boolean hasOldSnapshot) {
+    return new DirectoryState(id, 0, 0, lease, Disk.UNKNOWN_BOOT, 0, List.of(), hasOldSnapshot);
+  }
+
+  /** A directory of format 1 has no id, and is given this one. */
+  static DirectoryState read(Disk disk, long newId) throws IOException {
+    byte[] bytes;
+    try (Disk.File file = disk.open(FILE)) {
+      bytes = FileStreams.from(file, 0).readNBytes(MAX_BYTES + 1);
+    }
+    Path path = disk.path(FILE);
+    int format = HEADER.formatOf(path, bytes, 1);
+    ByteBuffer in = ByteBuffer.wrap(bytes).position(FileHeader.BYTES);
+    int checksumAt = bytes.length - Integer.BYTES;
+    boolean whole =
+        format == 1
+            ? bytes.length == FORMAT_1_BYTES
+            : checksumAt >= ENDS && checksumAt - ENDS == (long) in.getInt(JOURNALS) * Long.BYTES;
+    if (!whole || in.getInt(checksumAt) != Checksums.of(bytes, FileHeader.BYTES, checksumAt)) {
+      throw new DamagedFileException(path, FileHeader.BYTES, "the record fails its checksum");
+    }
+    if (format == 1) {
+      return without(newId, Duration.ofNanos(in.getLong(18)), in.get(17) != 0);
+    }
+    return new DirectoryState(
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        Duration.ofNanos(in.getLong()),
+        in.getLong(),
+        in.getInt(),
+        IntStream.range(0, in.getInt()).mapToObj(i -> in.getLong(ENDS + i * Long.BYTES)).toList(),
+        false);
+  }
+
+  int journals() {
+    return ends.size();
+  }
+
+  DirectoryState withLease(Duration lease) {
+    return new DirectoryState(id, maxData, versionFloor, lease, boot, firstJournal, ends, false);
+  }
+
+  DirectoryState withEnds(List<Long> ends, long boot) {
+    return new DirectoryState(id, maxData, versionFloor, lease, boot, firstJournal, ends, false);
+  }
+
+  void write(Disk disk) throws IOException {
+    ByteBuffer out = ByteBuffer.allocate(ENDS + journals() * Long.BYTES + Integer.BYTES);
+    out.put(HEADER.encode()).putLong(id).putLong(maxData).putLong(versionFloor);
+    out.putLong(lease.toNanos()).putLong(boot).putInt(firstJournal).putInt(journals());
+    ends.forEach(out::putLong);
+    out.putInt(Checksums.of(out.array(), FileHeader.BYTES, out.position()));
+    Draft.replace(disk, FILE, out.array());
+  }
+}

@@ -1,0 +1,51 @@
+package io.batonkv.server.data;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.backup.EntryFileReader;
+import io.batonkv.server.backup.EntrySink;
+import io.batonkv.server.disk.DamagedFileException;
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.Draft;
+import io.batonkv.server.disk.FileHeader;
+import io.batonkv.server.disk.FileStreams;
+import io.batonkv.server.store.Contents;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.NoSuchFileException;
+import java.util.List;
+
+/** The data of a directory of format 1: one {@link EntryFile}, written at the last clean stop. */
+final class OldSnapshot {
+  static final String FILE = "baton.snapshot";
+
+  /** All that such a directory held beside its state and lock. */
+  static final List<String> FILES = List.of(FILE, FILE + Draft.SUFFIX, "scratch");
+
+  private static final FileHeader HEADER = new FileHeader("BATONSNP", 1);
+
+  private OldSnapshot() {}
+
+  static void load(Disk disk, List<Contents> workers, long nowMs) throws IOException {
+    Item item = new Item();
+    EntrySink sink =
+        (key, value, version, expiresAtMs) -> {
+          if (expiresAtMs == 0 || expiresAtMs > nowMs) {
+            item.key(key.duplicate().order(LITTLE_ENDIAN), 0, key.limit())
+                .value(value, 0, value.limit())
+                .stamp(version, expiresAtMs);
+            workers.get(Contents.ownerOf(Shards.of(item.keyHash()), workers.size())).put(item);
+          }
+        };
+    try (Disk.File file = disk.open(FILE)) {
+      InputStream in = new BufferedInputStream(FileStreams.from(file, 0), 256 << 10);
+      long lastVersion = EntryFileReader.read(HEADER, disk.path(FILE), in, sink);
+      workers.forEach(contents -> contents.issueVersionsAbove(lastVersion));
+    } catch (NoSuchFileException e) {
+      throw new DamagedFileException(disk.path(FILE));
+    }
+  }
+}

@@ -1,0 +1,212 @@
+package io.batonkv.server.data;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.journal.JournalFile;
+import io.batonkv.server.journal.Recovered;
+import io.batonkv.server.journal.Replay;
+import io.batonkv.server.store.Capacity;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.table.Table;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Turns what a start finds into one journal for each worker. It reads and verifies everything
+ * first, so a directory that it refuses is unchanged. What it then writes may be stopped at any
+ * step: the state file switches from old journals to new ones at once.
+ */
+final class Recovery {
+  private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
+
+  /**
+   * Versions skip this many at each start, more than a power loss can have taken with the log's
+   * tail. So none repeats, even if the clock was set back too.
+   */
+  private static final long VERSION_GAP = 1L << 32;
+
+  /** The journals, and the state that describes them. It is on the disk if they are new. */
+  record Outcome(List<Recovered> journals, DirectoryState state) {}
+
+  private final Disk disk;
+  private final DirectoryState previous;
+  private final DataSettings settings;
+  private final int workers;
+  private final List<Replay> replays = new ArrayList<>();
+
+  /** By worker. Each is filled by one thread. */
+  private final @Nullable Contents[] contents;
+
+  Recovery(Disk disk, DirectoryState previous, DataSettings settings) {
+    this.disk = disk;
+    this.previous = previous;
+    this.settings = settings;
+    workers = settings.workers();
+    contents = new Contents[workers];
+  }
+
+  Outcome run() throws IOException {
+    try {
+      read();
+      return write(all());
+    } catch (IOException | RuntimeException | Error e) {
+      Stream.of(contents).filter(Objects::nonNull).forEach(Contents::close);
+      throw e;
+    }
+  }
+
+  private void read() throws IOException {
+    long startNs = System.nanoTime();
+    boolean old = previous.journals() == 0 && previous.hasOldSnapshot();
+    List<JournalFile> files = JournalFile.list(disk);
+    long bytes = 0;
+    for (int i = 0; i < previous.journals(); i++) {
+      replays.add(new Replay(disk, files, previous.id(), previous.firstJournal() + i));
+      bytes += replays.get(i).bytesToRead();
+    }
+    if (old || bytes > 0) {
+      LOG.info("recovering the data in {}", disk.path(""));
+    }
+    load(new Progress(bytes));
+    if (old) {
+      OldSnapshot.load(disk, all(), settings.nowMs());
+    }
+    if (old || bytes > 0) {
+      LOG.info(
+          "recovered {} entries in {} ms{}",
+          all().stream().mapToLong(each -> each.table().size()).sum(),
+          NANOSECONDS.toMillis(System.nanoTime() - startNs),
+          !old && replays.stream().allMatch(Replay::usedImage) ? ", with no rebuild" : "");
+    }
+    // Under an unchanged limit the data is let in whatever its size: after a power loss, one
+    // worker's inserts may have outlived the deletes on another that made room for them.
+    long used = all().stream().mapToLong(each -> Capacity.charge(each.table())).sum();
+    if (used > settings.maxData() && (old || isLimitLowered())) {
+      throw new IOException(
+          "the saved data, of %d bytes, does not fit in %d; raise --max-data"
+              .formatted(used, settings.maxData()));
+    }
+  }
+
+  private void load(Progress progress) throws IOException {
+    // A log may have held more at some point than it ends with.
+    long tableBytes = Math.max(settings.maxData(), previous.maxData());
+    if (previous.journals() == workers) {
+      Parallel.forEach(
+          workers,
+          settings.executor(),
+          i -> {
+            contents[i] = new Contents(replays.get(i).openTable(tableBytes, workers));
+            replay(i, progress);
+          });
+    } else {
+      for (int i = 0; i < workers; i++) {
+        contents[i] = new Contents(Table.create(tableBytes, workers));
+      }
+      for (int i = 0; i < replays.size(); i++) {
+        replay(i, progress);
+      }
+    }
+    for (Contents each : all()) {
+      replays.forEach(replay -> replay.passBoundsTo(each));
+    }
+  }
+
+  private void replay(int journal, Progress progress) throws IOException {
+    replays
+        .get(journal)
+        .read(
+            shard ->
+                Contents.ownerOf(shard, replays.size()) == journal
+                    ? contents[Contents.ownerOf(shard, workers)]
+                    : null,
+            previous.ends().get(journal),
+            previous.boot() != Disk.UNKNOWN_BOOT && previous.boot() == disk.boot(),
+            progress);
+  }
+
+  private Outcome write(List<Contents> all) throws IOException {
+    long lastVersion = all.stream().mapToLong(Contents::lastVersion).max().orElse(0);
+    long versionFloor = Math.max(previous.versionFloor(), lastVersion) + VERSION_GAP;
+    all.forEach(each -> each.issueVersionsAbove(versionFloor));
+
+    // The last node may have died between naming its state file and syncing that name.
+    disk.syncNames();
+    deleteOthersThan(previous);
+    List<Recovered> journals = new ArrayList<>();
+    for (int i = 0; i < replays.size(); i++) {
+      journals.add(replays.get(i).repair(all.get(i % workers)));
+    }
+    if (previous.journals() == workers && !isLimitLowered()) {
+      return new Outcome(journals, stateOf(journals, versionFloor));
+    }
+    journals = rewrite(all);
+    DirectoryState state = stateOf(journals, versionFloor);
+    state.write(disk);
+    deleteOthersThan(state);
+    return new Outcome(journals, state);
+  }
+
+  private List<Recovered> rewrite(List<Contents> all) throws IOException {
+    if (previous.journals() > 0) {
+      LOG.info("rewriting the data for the new --workers or --max-data");
+    }
+    int first = previous.firstJournal() + previous.journals();
+    Recovered[] journals = new Recovered[workers];
+    try {
+      Parallel.forEach(
+          workers,
+          settings.executor(),
+          i -> journals[i] = Recovered.create(disk, previous.id(), first + i, all.get(i)));
+    } catch (IOException e) {
+      deleteOthersThan(previous);
+      throw new IOException(
+          "cannot write new journals in %s (%s); make room for a second copy of the data"
+              .formatted(disk.path(""), e.getMessage()),
+          e);
+    }
+    return List.of(journals);
+  }
+
+  private DirectoryState stateOf(List<Recovered> journals, long versionFloor) {
+    return new DirectoryState(
+        previous.id(),
+        settings.maxData(),
+        versionFloor,
+        previous.lease(),
+        disk.boot(),
+        journals.get(0).snapshot().journal(),
+        journals.stream().map(Recovered::end).toList(),
+        false);
+  }
+
+  /** Deletes what a rewrite replaced, or had begun. The state must be durable. */
+  private void deleteOthersThan(DirectoryState state) throws IOException {
+    for (JournalFile file : JournalFile.list(disk)) {
+      int index = file.journal() - state.firstJournal();
+      if (index < 0 || index >= state.journals()) {
+        disk.delete(file.name());
+      }
+    }
+    if (state.journals() > 0) {
+      for (String name : OldSnapshot.FILES) {
+        disk.delete(name);
+      }
+    }
+  }
+
+  private boolean isLimitLowered() {
+    return settings.maxData() < previous.maxData();
+  }
+
+  private List<Contents> all() {
+    return Stream.of(contents).map(Objects::requireNonNull).toList();
+  }
+}

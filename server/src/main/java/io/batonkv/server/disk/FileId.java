@@ -1,0 +1,58 @@
+package io.batonkv.server.disk;
+
+import io.batonkv.client.internal.wire.Hash;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Locale;
+
+/**
+ * Which file of which journal. It gives the file its name and follows its {@link FileHeader}, so a
+ * file that was renamed, or comes from another node, is known for what it is.
+ *
+ * <pre>
+ *  16          24        28       32                        36
+ *  | directory | journal | number | CRC32C of bytes 0 to 31 |   big-endian
+ * </pre>
+ *
+ * @param directory drawn at random when the directory is first used
+ */
+public record FileId(long directory, int journal, int number) {
+  /** The offset at which a file's own content begins. */
+  public static final int END = 36;
+
+  private static final int CHECKSUM = 32;
+
+  public FileId withNumber(int number) {
+    return new FileId(directory, journal, number);
+  }
+
+  public String name(String extension) {
+    return String.format(Locale.ROOT, "journal-%d.%010d.%s", journal, number, extension);
+  }
+
+  /** The first {@link #END} bytes of the file. */
+  public byte[] encode(FileHeader header) {
+    ByteBuffer bytes = ByteBuffer.allocate(END).put(header.encode());
+    bytes.putLong(directory).putInt(journal).putInt(number);
+    return bytes.putInt(Checksums.of(bytes.array(), 0, CHECKSUM)).array();
+  }
+
+  public void verify(FileHeader header, Path path, Disk.File file) throws IOException {
+    byte[] found = FileStreams.from(file, 0).readNBytes(END);
+    header.verify(path, found);
+    if (found.length < END
+        || ByteBuffer.wrap(found).getInt(CHECKSUM) != Checksums.of(found, 0, CHECKSUM)) {
+      throw new DamagedFileException(path, FileHeader.BYTES, "its identity fails its checksum");
+    }
+    if (!Arrays.equals(found, encode(header))) {
+      throw new DamagedFileException(
+          path, FileHeader.BYTES, "it was written under another name or in another directory");
+    }
+  }
+
+  long salt() {
+    return Hash.mix(directory + Hash.mix((long) journal << Integer.SIZE | number));
+  }
+}

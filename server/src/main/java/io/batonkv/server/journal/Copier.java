@@ -1,0 +1,157 @@
+package io.batonkv.server.journal;
+
+import io.batonkv.server.disk.FileId;
+import io.batonkv.server.disk.Space;
+import io.batonkv.server.log.LogWriter;
+import io.batonkv.server.log.Position;
+import io.batonkv.server.snapshot.Chunk;
+import io.batonkv.server.snapshot.SnapshotFormat;
+import io.batonkv.server.snapshot.SnapshotSource;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.Store;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The worker's part in a snapshot: it decides when one is due, and lends the keeper the entries.
+ * The table has one owner and no locks, so the copying is done here, a little in each pass.
+ */
+final class Copier {
+  private static final Logger LOG = LoggerFactory.getLogger(Copier.class);
+
+  /** Some tens of small entries, which delays a request by microseconds. */
+  private static final long STEP_BYTES = 4 << 10;
+
+  /** On a tight disk a snapshot comes early, but only if it frees this share of the live data. */
+  private static final int WORTHWHILE_DIVISOR = 16;
+
+  private final Store store;
+  private final Contents contents;
+  private final LogWriter log;
+  private final Keeper keeper;
+  private final Space space;
+  private final FileId journal;
+  private final long snapshotAfter;
+  private final AtomicLong taken = new AtomicLong();
+
+  /** The size of the files, less what the log has written since the start. */
+  private volatile long baseBytes;
+
+  private volatile @Nullable SnapshotJob job;
+  private @Nullable SnapshotSource source;
+  private @Nullable Chunk chunk;
+  private long logBytesAtStart;
+  private long logBytesAtStep;
+
+  Copier(
+      Store store,
+      Recovered recovered,
+      LogWriter log,
+      Keeper keeper,
+      Space space,
+      long snapshotAfter) {
+    this.store = store;
+    this.log = log;
+    this.keeper = keeper;
+    this.space = space;
+    this.snapshotAfter = snapshotAfter;
+    contents = recovered.contents();
+    journal = recovered.snapshot();
+    baseBytes = recovered.bytes();
+  }
+
+  long filesBytes() {
+    return baseBytes + log.bytesWritten();
+  }
+
+  long taken() {
+    return taken.get();
+  }
+
+  boolean isRunning() {
+    return job != null;
+  }
+
+  /** Returns whether it did anything. */
+  boolean step() {
+    SnapshotJob running = job;
+    try {
+      if (running == null) {
+        return isDue() && begin();
+      }
+      if (running.over) {
+        finish(running);
+        return true;
+      }
+      return source != null && copy(running, source);
+    } catch (OutOfMemoryError e) {
+      LOG.warn("there is no memory for a snapshot now; raise the JVM's -Xmx if this goes on");
+      source = null;
+      if (job != null) {
+        job.abandoned = true;
+      }
+      return false;
+    }
+  }
+
+  private boolean isDue() {
+    long live = SnapshotFormat.bytesFor(contents);
+    long dead = filesBytes() - live;
+    return (dead > Math.max(snapshotAfter, live)
+            || (dead > live / WORTHWHILE_DIVISOR && dead > space.headroom()))
+        && live < space.freeBytes();
+  }
+
+  private boolean begin() {
+    store.flush();
+    if (!log.roll()) {
+      return false;
+    }
+    SnapshotJob begun = new SnapshotJob(journal.withNumber(Position.segment(log.end())));
+    chunk = begun.empty.remove();
+    source = new SnapshotSource(contents, chunk);
+    logBytesAtStart = log.bytesWritten();
+    logBytesAtStep = logBytesAtStart;
+    job = begun;
+    keeper.save(begun);
+    return true;
+  }
+
+  private boolean copy(SnapshotJob running, SnapshotSource from) {
+    if (chunk == null) {
+      chunk = running.empty.poll();
+    }
+    if (chunk == null || !store.hasApplied(Position.startOf(running.id.number()))) {
+      return false;
+    }
+    // Keeping pace with the log bounds how much it can grow before the snapshot is done.
+    long budget = STEP_BYTES + log.bytesWritten() - logBytesAtStep;
+    logBytesAtStep = log.bytesWritten();
+    boolean more = from.copy(chunk, budget);
+    if (!more) {
+      from.end(chunk, log.end());
+      source = null;
+    }
+    if (!more || chunk.isFull()) {
+      running.filled.add(chunk);
+      chunk = null;
+      if (!more) {
+        running.logPosition = log.end();
+      }
+      keeper.wake();
+    }
+    return true;
+  }
+
+  private void finish(SnapshotJob ended) {
+    if (ended.bytes != SnapshotJob.UNKNOWN) {
+      baseBytes = ended.bytes - logBytesAtStart;
+      taken.incrementAndGet();
+    }
+    source = null;
+    chunk = null;
+    job = null;
+  }
+}

@@ -1,0 +1,132 @@
+package io.batonkv.server.journal;
+
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.FileId;
+import io.batonkv.server.disk.Space;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.log.LogWriter;
+import io.batonkv.server.log.Position;
+import io.batonkv.server.log.Segment;
+import io.batonkv.server.log.Syncer;
+import io.batonkv.server.store.Store;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Poller;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** One worker's files while it serves: {@link #log}, {@link #start}, poll, {@link #stop}. */
+public final class Journal implements Poller {
+  /**
+   * The worker that a journal belongs to.
+   *
+   * @param wake ends the sleep of the loop's thread, from any other
+   * @param runners makes a thread, given what it is for
+   */
+  public record Owner(Loop loop, Runnable wake, Function<String, Runner> runners) {}
+
+  private final Disk disk;
+  private final Space space;
+  private final Recovered recovered;
+  private final JournalSettings settings;
+  private final Runner syncRunner;
+  private final Runner keepRunner;
+  private final Syncer syncer;
+  private final Keeper keeper;
+  private final LogWriter log;
+  private volatile @Nullable Copier copier;
+  private volatile boolean syncFailed;
+
+  public Journal(Disk disk, Space space, Recovered recovered, JournalSettings settings, Owner owner)
+      throws IOException {
+    this.disk = disk;
+    this.space = space;
+    this.recovered = recovered;
+    this.settings = settings;
+    syncRunner = owner.runners().apply("syncer");
+    keepRunner = owner.runners().apply("keeper");
+    LongSupplier clockNs = owner.loop()::nowNs;
+    FileId id = recovered.snapshot().withNumber(Position.segment(recovered.end()));
+    Segment last = Segment.open(disk, id);
+    syncer =
+        new Syncer(
+            settings.fsync(), last, recovered.end(), clockNs, syncRunner::wake, owner.wake());
+    keeper = new Keeper(disk, space, id, syncer, keepRunner, clockNs, owner.wake());
+    log = new LogWriter(owner.loop(), last, syncer, space, keeper::spare, settings.segmentBytes());
+  }
+
+  public Log log() {
+    return log;
+  }
+
+  /** Starts its threads, for the store that was made with its log and its contents. */
+  public void start(Store store) {
+    copier = new Copier(store, recovered, log, keeper, space, settings.snapshotAfter());
+    syncRunner.start(this::sync);
+    keepRunner.start(keeper);
+  }
+
+  /** On the worker. */
+  @Override
+  public int poll() {
+    return copier != null && copier.step() ? 1 : 0;
+  }
+
+  /**
+   * Stops its threads and syncs, once the worker has stopped. Returns the position at which the log
+   * ends, all of it durable.
+   */
+  public long stop() throws IOException {
+    keepRunner.stop();
+    syncRunner.stop();
+    try (Closeable segments = syncer::close;
+        Closeable drafts = keeper::close) {
+      if (syncFailed) {
+        throw new IOException("the log in " + disk.path("") + " could not be synced");
+      }
+      syncer.syncAll();
+      return log.end();
+    }
+  }
+
+  /** After {@link #stop}, once the table has all of the log. Spares the next start a rebuild. */
+  public void saveTable() {
+    TableImage.save(disk, recovered.snapshot(), log.end(), recovered.contents().table());
+  }
+
+  public long logBytes() {
+    return log.bytesWritten();
+  }
+
+  public long syncs() {
+    return syncer.syncs();
+  }
+
+  public long filesBytes() {
+    return copier == null ? recovered.bytes() : copier.filesBytes();
+  }
+
+  public long snapshotsTaken() {
+    return copier == null ? 0 : copier.taken();
+  }
+
+  public boolean isTakingSnapshot() {
+    return copier != null && copier.isRunning();
+  }
+
+  private long sync() throws IOException {
+    try {
+      long waitNs = syncer.doWork();
+      // Every move to a new segment asks for a sync, so this is where it is first known.
+      if (keeper.needsSpare()) {
+        keeper.wake();
+      }
+      return waitNs;
+    } catch (IOException | RuntimeException | Error e) {
+      syncFailed = true;
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,189 @@
+package io.batonkv.server.journal;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.FileId;
+import io.batonkv.server.disk.Space;
+import io.batonkv.server.log.Position;
+import io.batonkv.server.log.Segment;
+import io.batonkv.server.log.Syncer;
+import io.batonkv.server.snapshot.Chunk;
+import io.batonkv.server.snapshot.SnapshotWriter;
+import java.io.IOException;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A journal's slow work, on a thread of its own: it makes the next segment, writes snapshots,
+ * trims, and watches the disk's room. What fails here loses nothing, and is tried again after a
+ * pause.
+ */
+final class Keeper implements Runner.Chore {
+  private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
+  private static final long TICK_NS = MILLISECONDS.toNanos(200);
+  private static final long RETRY_NS = SECONDS.toNanos(1);
+  private static final long SYNC_POLL_NS = MILLISECONDS.toNanos(2);
+
+  private final Disk disk;
+  private final Space space;
+  private final Syncer syncer;
+  private final Runner runner;
+  private final LongSupplier clockNs;
+  private final Runnable wakeWorker;
+  private final FileId journal;
+  private volatile @Nullable Segment spare;
+  private volatile @Nullable SnapshotJob job;
+  private @Nullable SnapshotWriter writer;
+  private long draftBytes;
+  private long tickAtNs = Long.MIN_VALUE;
+  private long retryAtNs = Long.MIN_VALUE;
+  private boolean failing;
+
+  Keeper(
+      Disk disk,
+      Space space,
+      FileId journal,
+      Syncer syncer,
+      Runner runner,
+      LongSupplier clockNs,
+      Runnable wakeWorker) {
+    this.disk = disk;
+    this.space = space;
+    this.journal = journal;
+    this.syncer = syncer;
+    this.runner = runner;
+    this.clockNs = clockNs;
+    this.wakeWorker = wakeWorker;
+  }
+
+  /** The latest segment that was made, which the log may already be in. From any thread. */
+  @Nullable Segment spare() {
+    return spare;
+  }
+
+  /** From any thread. */
+  boolean needsSpare() {
+    Segment made = spare;
+    return made == null || made.id().number() == Position.segment(syncer.written());
+  }
+
+  /** From the worker, when no other job is under way. */
+  void save(SnapshotJob job) {
+    this.job = job;
+    wake();
+  }
+
+  void wake() {
+    runner.wake();
+  }
+
+  @Override
+  public long doWork() {
+    long nowNs = clockNs.getAsLong();
+    if (nowNs < retryAtNs) {
+      return retryAtNs - nowNs;
+    }
+    if (nowNs >= tickAtNs) {
+      tickAtNs = nowNs + TICK_NS;
+      watchSpace();
+    }
+    SnapshotJob running = job;
+    try {
+      makeSpare();
+      if (running != null && running.abandoned) {
+        end(running);
+        retryAtNs = nowNs + RETRY_NS;
+      } else if (running != null) {
+        return advance(running);
+      }
+    } catch (IOException e) {
+      if (!failing) {
+        LOG.warn("cannot trim the log for now, and will try again: {}", e.toString());
+      }
+      failing = true;
+      retryAtNs = nowNs + RETRY_NS;
+      if (running != null) {
+        end(running);
+      }
+    }
+    return TICK_NS;
+  }
+
+  /** After its thread has stopped. */
+  void close() throws IOException {
+    if (job != null) {
+      end(job);
+    }
+    if (spare != null) {
+      spare.file().close();
+    }
+  }
+
+  private void watchSpace() {
+    long before = space.freeBytes();
+    space.measure();
+    space.restoreReserve();
+    // Others' use of the disk may have made a snapshot due, or possible.
+    if (space.freeBytes() != before) {
+      wakeWorker.run();
+    }
+  }
+
+  private void makeSpare() throws IOException {
+    if (needsSpare()) {
+      spare = Segment.create(disk, journal.withNumber(Position.segment(syncer.written()) + 1));
+      wakeWorker.run();
+    }
+  }
+
+  private long advance(SnapshotJob running) throws IOException {
+    if (writer == null) {
+      writer = new SnapshotWriter(disk, running.id);
+    }
+    // Read before the queue is found empty, since it is set after the last chunk is queued.
+    long logPosition = running.logPosition;
+    Chunk chunk = running.filled.poll();
+    if (chunk != null) {
+      writer.write(chunk);
+      space.addDraft(writer.bytes() - draftBytes);
+      draftBytes = writer.bytes();
+      running.empty.add(chunk);
+      wakeWorker.run();
+      return 0;
+    }
+    if (logPosition == SnapshotJob.UNKNOWN) {
+      return TICK_NS;
+    }
+    if (syncer.synced() < logPosition) {
+      syncer.request(logPosition);
+      return SYNC_POLL_NS;
+    }
+    writer.publish();
+    JournalFile.trimBefore(disk, running.id);
+    running.bytes = writer.bytes();
+    failing = false;
+    end(running);
+    return 0;
+  }
+
+  private void end(SnapshotJob ended) {
+    try {
+      if (writer != null) {
+        writer.close();
+      }
+    } catch (IOException e) {
+      LOG.warn("cannot remove an unfinished snapshot; the next start will: {}", e.toString());
+    }
+    writer = null;
+    space.addDraft(-draftBytes);
+    draftBytes = 0;
+    space.measure();
+    job = null;
+    ended.over = true;
+    wakeWorker.run();
+  }
+}

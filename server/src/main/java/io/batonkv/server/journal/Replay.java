@@ -1,0 +1,201 @@
+package io.batonkv.server.journal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.server.disk.DamagedFileException;
+import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.FileId;
+import io.batonkv.server.log.Change;
+import io.batonkv.server.log.LogFormat;
+import io.batonkv.server.log.LogReader;
+import io.batonkv.server.log.Tail;
+import io.batonkv.server.snapshot.SnapshotFormat;
+import io.batonkv.server.snapshot.SnapshotReader;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.table.Table;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.util.List;
+import java.util.Set;
+import java.util.function.IntFunction;
+import java.util.function.LongConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one journal into memory, on a thread of the starting node. Every record of its snapshot and
+ * log is verified, even where a table image makes applying it needless. Nothing on the disk changes
+ * before {@link #repair}.
+ */
+public final class Replay {
+  private final Disk disk;
+  private final List<JournalFile> files;
+  private final FileId snapshot;
+  private final int lastSegment;
+
+  /** The table has every change before this position already, or it is zero. */
+  private long imagePosition;
+
+  private long lastVersion;
+  private long forgotten;
+  private long snapshotBytes;
+  private @Nullable Tail tail;
+
+  /** Finds the journal's latest snapshot, and checks that no file is missing after it. */
+  public Replay(Disk disk, List<JournalFile> all, long directory, int journal) throws IOException {
+    this.disk = disk;
+    files = all.stream().filter(file -> file.journal() == journal).toList();
+    int number = numbers(SnapshotFormat.EXTENSION).max().orElse(0);
+    snapshot = new FileId(directory, journal, number);
+    if (number == 0) {
+      int first = numbers(LogFormat.EXTENSION).min().orElse(1);
+      throw missing(snapshot.withNumber(first).name(SnapshotFormat.EXTENSION));
+    }
+    lastSegment = Math.max(number, numbers(LogFormat.EXTENSION).max().orElse(0));
+    Set<Integer> segments = numbers(LogFormat.EXTENSION).boxed().collect(Collectors.toSet());
+    for (int segment = number; segment <= lastSegment; segment++) {
+      if (!segments.contains(segment)) {
+        throw missing(snapshot.withNumber(segment).name(LogFormat.EXTENSION));
+      }
+    }
+  }
+
+  /** How much {@link #read} has to read. */
+  public long bytesToRead() throws IOException {
+    long bytes = 0;
+    for (JournalFile file : files) {
+      if (isCurrent(file)) {
+        try (Disk.File opened = disk.open(file.name())) {
+          bytes += opened.size();
+        }
+      }
+    }
+    return bytes;
+  }
+
+  /**
+   * The table that a clean stop left, or else an empty one. It must then take the whole journal.
+   */
+  public Table openTable(long maxBytes, int tableCount) {
+    int number = numbers(TableImage.EXTENSION).max().orElse(0);
+    TableImage image =
+        number < snapshot.number()
+            ? null
+            : TableImage.load(disk, snapshot.withNumber(number), maxBytes, tableCount);
+    if (image == null) {
+      return Table.create(maxBytes, tableCount);
+    }
+    imagePosition = image.position();
+    return image.table();
+  }
+
+  /**
+   * Reads the snapshot, and then the log.
+   *
+   * @param owners by shard, where its records go; null for a shard that is not this journal's
+   * @param durable a position that the log is known to have reached
+   * @param sameBoot the system has lost no write since the log was last opened
+   */
+  public void read(
+      IntFunction<@Nullable Contents> owners, long durable, boolean sameBoot, LongConsumer progress)
+      throws IOException {
+    Loader loader = new Loader(owners);
+    SnapshotReader.Summary summary = SnapshotReader.read(disk, snapshot, loader, progress);
+    lastVersion = summary.lastVersion();
+    forgotten = summary.forgotten();
+    snapshotBytes = summary.bytes();
+    long reached = Math.max(Math.max(durable, imagePosition), summary.logPosition());
+    try {
+      tail = new LogReader(disk, reached, sameBoot, progress).read(snapshot, lastSegment, loader);
+    } catch (NoSuchFileException e) {
+      throw missing(snapshot.withNumber(lastSegment + 1).name(LogFormat.EXTENSION));
+    }
+  }
+
+  public boolean usedImage() {
+    return imagePosition > 0;
+  }
+
+  /** Gives contents the journal's bounds, which hold for all of its shards together. */
+  public void passBoundsTo(Contents contents) {
+    contents.issueVersionsAbove(lastVersion);
+    contents.results().forgetUpTo(forgotten);
+  }
+
+  /** Makes what was read durable, and deletes the rest. It may be stopped and run again. */
+  public Recovered repair(Contents contents) throws IOException {
+    Tail found = requireNonNull(tail);
+    // The last node may have died between naming the snapshot and syncing that name.
+    disk.syncNames();
+    for (JournalFile file : files) {
+      if (!isCurrent(file)) {
+        disk.delete(file.name());
+      }
+    }
+    found.repair(disk);
+    return new Recovered(contents, snapshot, found.end(), snapshotBytes + found.bytes());
+  }
+
+  private boolean isCurrent(JournalFile file) {
+    return file.number() >= snapshot.number()
+        && Set.of(SnapshotFormat.EXTENSION, LogFormat.EXTENSION).contains(file.extension());
+  }
+
+  private IntStream numbers(String extension) {
+    return files.stream()
+        .filter(file -> file.extension().equals(extension))
+        .mapToInt(JournalFile::number);
+  }
+
+  private IOException missing(String name) {
+    return new DamagedFileException(disk.path(name));
+  }
+
+  private final class Loader implements SnapshotReader.Visitor, LogReader.Visitor {
+    private final IntFunction<@Nullable Contents> owners;
+
+    Loader(IntFunction<@Nullable Contents> owners) {
+      this.owners = owners;
+    }
+
+    @Override
+    public @Nullable Contents ownerOf(int shard) {
+      return owners.apply(shard);
+    }
+
+    @Override
+    public void onEntry(Contents owner, Item entry) {
+      if (!usedImage()) {
+        owner.put(entry);
+      }
+    }
+
+    @Override
+    public @Nullable String onChange(Change change, long end) {
+      int shard = Shards.of(change.item().keyHash());
+      Contents owner = ownerOf(shard);
+      if (owner == null) {
+        return "the record is of shard " + shard + ", which this journal does not hold";
+      }
+      if (change.index() != owner.index(shard) + 1 || change.epoch() < owner.epoch(shard)) {
+        return "change %d of shard %d follows change %d"
+            .formatted(change.index(), shard, owner.index(shard));
+      }
+      owner.setLast(shard, change.epoch(), change.index());
+      lastVersion = Math.max(lastVersion, change.item().version());
+      if (change.writer() != 0) {
+        owner
+            .results()
+            .restore(change.writer(), change.sequence(), shard, Status.OK, change.result());
+      }
+      if (end > imagePosition) {
+        owner.apply(change);
+      }
+      return null;
+    }
+  }
+}

@@ -1,0 +1,35 @@
+package io.batonkv.server.journal;
+
+import io.batonkv.server.disk.FileId;
+import io.batonkv.server.snapshot.Chunk;
+import java.util.Queue;
+import java.util.concurrent.ArrayBlockingQueue;
+
+/** A snapshot in the making: all that the {@link Copier} and the {@link Keeper} share of it. */
+final class SnapshotJob {
+  static final long UNKNOWN = -1;
+
+  private static final int CHUNKS = 4;
+
+  final FileId id;
+  final Queue<Chunk> empty = new ArrayBlockingQueue<>(CHUNKS);
+  final Queue<Chunk> filled = new ArrayBlockingQueue<>(CHUNKS);
+
+  /** Set after the last chunk is queued: how far the log must be durable. */
+  volatile long logPosition = UNKNOWN;
+
+  /** Set by the copier if it cannot go on. */
+  volatile boolean abandoned;
+
+  /** The size of the file, if it was published. It is set before {@link #over}. */
+  volatile long bytes = UNKNOWN;
+
+  volatile boolean over;
+
+  SnapshotJob(FileId id) {
+    this.id = id;
+    for (int i = 0; i < CHUNKS; i++) {
+      empty.add(new Chunk());
+    }
+  }
+}

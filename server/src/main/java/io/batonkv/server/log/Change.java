@@ -1,0 +1,129 @@
+package io.batonkv.server.log;
+
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.server.disk.FrameWriter;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/**
+ * A view of one put or delete. It holds the outcome and not the request, so applying it needs no
+ * other state, and applying it twice does no harm.
+ *
+ * <pre>
+ *  0      1            3       11      19        27       35       43         51       59
+ *  | kind | key length | epoch | index | version | expiry | writer | sequence | result | key | value
+ * </pre>
+ *
+ * <p>The epoch and index order it in its key's shard. The writer, unless zero, and sequence name
+ * the request that made it, and the result is the number that was replied.
+ */
+public final class Change {
+  private static final int KEY_LENGTH = 1;
+  private static final int EPOCH = 3;
+  private static final int INDEX = 11;
+  private static final int VERSION = 19;
+  private static final int EXPIRES_AT_MS = 27;
+  private static final int WRITER = 35;
+  private static final int SEQUENCE = 43;
+  private static final int RESULT = 51;
+  private static final int KEY = 59;
+
+  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+
+  private final Item item = new Item();
+  private ByteBuffer buffer = EMPTY;
+  private int at;
+  private int bytes;
+
+  public static int bytesFor(int keyLength, int valueLength) {
+    return KEY + keyLength + valueLength;
+  }
+
+  /** Writes one at the start of a little-endian heap buffer. A delete's item has no value. */
+  public Change encode(ByteBuffer to, boolean delete, Item item) {
+    to.put(0, delete ? LogFormat.DELETE : LogFormat.PUT);
+    to.putShort(KEY_LENGTH, (short) item.keyLength());
+    to.putLong(VERSION, item.version()).putLong(EXPIRES_AT_MS, item.expiresAtMs());
+    item.copyKeyAndValue(to, KEY);
+    return view(to, 0, bytesFor(item.keyLength(), item.valueLength()));
+  }
+
+  public Change order(long epoch, long index) {
+    buffer.putLong(at + EPOCH, epoch).putLong(at + INDEX, index);
+    return this;
+  }
+
+  public Change origin(long writer, long sequence, long result) {
+    buffer.putLong(at + WRITER, writer).putLong(at + SEQUENCE, sequence);
+    buffer.putLong(at + RESULT, result);
+    return this;
+  }
+
+  /** Looks at bytes from a file. Returns false if they are no change. */
+  public boolean wrap(ByteBuffer buffer, int at, int bytes) {
+    if (bytes <= KEY) {
+      return false;
+    }
+    byte kind = buffer.get(at);
+    int keyLength = buffer.getShort(at + KEY_LENGTH);
+    int valueLength = bytes - KEY - keyLength;
+    boolean valid =
+        Limits.isEntry(keyLength, valueLength)
+            && (kind == LogFormat.PUT || (kind == LogFormat.DELETE && valueLength == 0));
+    if (valid) {
+      view(buffer, at, bytes);
+    }
+    return valid;
+  }
+
+  /** Lets go of the buffer, which may be large. */
+  public void release() {
+    buffer = EMPTY;
+    item.key(EMPTY, 0, 0).value(EMPTY, 0, 0);
+  }
+
+  /** The key, and unless this is a delete, the entry. */
+  public Item item() {
+    return item;
+  }
+
+  public boolean isDelete() {
+    return buffer.get(at) == LogFormat.DELETE;
+  }
+
+  public long epoch() {
+    return buffer.getLong(at + EPOCH);
+  }
+
+  public long index() {
+    return buffer.getLong(at + INDEX);
+  }
+
+  public long writer() {
+    return buffer.getLong(at + WRITER);
+  }
+
+  public long sequence() {
+    return buffer.getLong(at + SEQUENCE);
+  }
+
+  public long result() {
+    return buffer.getLong(at + RESULT);
+  }
+
+  void appendTo(FrameWriter out) throws IOException {
+    out.append(buffer.array(), buffer.arrayOffset() + at, bytes);
+  }
+
+  private Change view(ByteBuffer buffer, int at, int bytes) {
+    this.buffer = buffer;
+    this.at = at;
+    this.bytes = bytes;
+    int keyLength = buffer.getShort(at + KEY_LENGTH);
+    item.key(buffer, at + KEY, keyLength)
+        .value(buffer, at + KEY + keyLength, bytes - KEY - keyLength)
+        .stamp(buffer.getLong(at + VERSION), buffer.getLong(at + EXPIRES_AT_MS));
+    return this;
+  }
+}

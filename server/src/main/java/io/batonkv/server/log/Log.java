@@ -1,0 +1,45 @@
+package io.batonkv.server.log;
+
+/** Where a worker's changes go before they take effect. */
+public interface Log {
+  /** For a node that keeps nothing: every change is committed at once. */
+  Log NONE =
+      new Log() {
+        @Override
+        public boolean hasRoomFor(int bytes) {
+          return true;
+        }
+
+        @Override
+        public void append(Change change) {}
+
+        @Override
+        public boolean flush() {
+          return true;
+        }
+
+        @Override
+        public long end() {
+          return 0;
+        }
+
+        @Override
+        public long committed() {
+          return 0;
+        }
+      };
+
+  /** Whether a new value should be admitted. Deletes do not ask. */
+  boolean hasRoomFor(int bytes);
+
+  void append(Change change);
+
+  /** Writes what was appended since the last flush, or returns false and writes none of it. */
+  boolean flush();
+
+  /** The {@link Position} after the last flush. */
+  long end();
+
+  /** The position up to which changes may take effect and be acknowledged. */
+  long committed();
+}

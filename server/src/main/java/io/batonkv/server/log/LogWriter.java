@@ -1,0 +1,227 @@
+package io.batonkv.server.log;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.batonkv.server.disk.FileId;
+import io.batonkv.server.disk.Frame;
+import io.batonkv.server.disk.FrameWriter;
+import io.batonkv.server.disk.Space;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The worker's side of a log. One write to the file carries all the changes of one pass. */
+public final class LogWriter implements Log {
+  private static final Logger LOG = LoggerFactory.getLogger(LogWriter.class);
+  private static final long MARK_INTERVAL_NS = MILLISECONDS.toNanos(250);
+  private static final byte[] CONTINUED = {LogFormat.CONTINUED};
+
+  /** A segment outgrows its size while no next one can be made, but must fit a position. */
+  private static final long MAX_OFFSET = 1L << 31;
+
+  private final Loop loop;
+  private final LongSupplier clockNs;
+  private final Syncer syncer;
+  private final Space space;
+  private final Supplier<@Nullable Segment> spares;
+  private final long segmentBytes;
+  private final FrameWriter out;
+  private final Timer markTimer = new Timer(this::mark);
+  private final ByteBuffer mark = ByteBuffer.allocate(LogFormat.SYNCED_BYTES).order(LITTLE_ENDIAN);
+  private final AtomicLong bytesWritten = new AtomicLong();
+  private Segment segment;
+  private long end;
+  private long lastChangeEnd;
+  private long marked;
+  private boolean batchHasChange;
+  private @Nullable IOException batchFailure;
+  private boolean failing;
+
+  /**
+   * Goes on at the end of a segment that is synced.
+   *
+   * @param spares gives the next segment, if it has been made
+   */
+  public LogWriter(
+      Loop loop,
+      Segment last,
+      Syncer syncer,
+      Space space,
+      Supplier<@Nullable Segment> spares,
+      long segmentBytes) {
+    this.loop = loop;
+    this.syncer = syncer;
+    this.space = space;
+    this.spares = spares;
+    this.segmentBytes = segmentBytes;
+    clockNs = loop::nowNs;
+    segment = last;
+    end = syncer.synced();
+    marked = end;
+    out = new FrameWriter(this::write, last.id(), Position.offset(end));
+  }
+
+  @Override
+  public boolean hasRoomFor(int bytes) {
+    return space.admits(batchBytes() + Frame.HEADER_BYTES + bytes, clockNs);
+  }
+
+  @Override
+  public void append(Change change) {
+    batchHasChange = true;
+    try {
+      if (batchFailure == null) {
+        change.appendTo(out);
+      }
+    } catch (IOException e) {
+      batchFailure = e;
+    }
+  }
+
+  @Override
+  public boolean flush() {
+    if (!writeBatch()) {
+      return false;
+    }
+    if (Position.offset(end) >= segmentBytes) {
+      roll();
+    }
+    return true;
+  }
+
+  @Override
+  public long end() {
+    return end;
+  }
+
+  @Override
+  public long committed() {
+    return syncer.mayCommitUnsynced() ? end : syncer.synced();
+  }
+
+  /** Since the start. Any thread may ask. */
+  public long bytesWritten() {
+    return bytesWritten.getOpaque();
+  }
+
+  /**
+   * Makes the end of the log the start of a segment, if it can. Nothing may be waiting for a flush.
+   */
+  public boolean roll() {
+    if (Position.offset(end) == FileId.END) {
+      return true;
+    }
+    Segment next = spares.get();
+    if (next == null || next.id().number() != segment.id().number() + 1) {
+      return false;
+    }
+    append(CONTINUED);
+    if (!writeBatch()) {
+      return false;
+    }
+    segment = next;
+    out.moveTo(next.id(), FileId.END);
+    end = Position.startOf(next.id().number());
+    syncer.onRolled(next, end);
+    return true;
+  }
+
+  private long batchBytes() {
+    return out.offset() - Position.offset(end);
+  }
+
+  private void append(byte[] record) {
+    try {
+      if (batchFailure == null) {
+        out.append(record, 0, record.length);
+      }
+    } catch (IOException e) {
+      batchFailure = e;
+    }
+  }
+
+  private void write(ByteBuffer from, long offset) throws IOException {
+    if (offset > MAX_OFFSET) {
+      throw new IOException("the next segment could not be made");
+    }
+    space.writeAtAnyCost(segment.file(), from, offset);
+  }
+
+  private boolean writeBatch() {
+    boolean hasChange = batchHasChange;
+    batchHasChange = false;
+    try {
+      if (batchFailure != null) {
+        throw batchFailure;
+      }
+      out.flush();
+    } catch (IOException e) {
+      dropBatch(e);
+      return false;
+    }
+    long bytes = batchBytes();
+    if (bytes > 0) {
+      failing = false;
+      end += bytes;
+      bytesWritten.setOpaque(bytesWritten.getPlain() + bytes);
+      space.spend(bytes);
+      syncer.onWritten(end);
+    }
+    if (hasChange) {
+      lastChangeEnd = end;
+      scheduleMark();
+    }
+    return true;
+  }
+
+  private void dropBatch(IOException cause) {
+    String name = segment.id().name(LogFormat.EXTENSION);
+    if (!failing) {
+      LOG.warn("refusing writes, because {} cannot grow: {}", name, cause.getMessage());
+    }
+    failing = true;
+    batchFailure = null;
+    long offset = Position.offset(end);
+    out.moveTo(segment.id(), offset);
+    try {
+      if (segment.file().size() > offset) {
+        segment.file().truncate(offset);
+        // The one sync on a worker: these writes are about to be refused, and must never come back.
+        segment.file().sync();
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot take a failed write back out of " + name, e);
+    }
+  }
+
+  private void scheduleMark() {
+    if (!markTimer.isScheduled()) {
+      loop.schedule(markTimer, loop.nowNs() + MARK_INTERVAL_NS);
+    }
+  }
+
+  /** Notes in the log how much of it is durable, until all of its changes are known to be. */
+  private void mark() {
+    long synced = syncer.synced();
+    if (synced > marked) {
+      marked = synced;
+      append(mark.put(0, LogFormat.SYNCED).putLong(1, synced).array());
+      // Otherwise it goes with those changes, whose owner must hear how the flush went.
+      if (!batchHasChange) {
+        writeBatch();
+      }
+    }
+    if (marked < lastChangeEnd && syncer.syncsUnasked()) {
+      scheduleMark();
+    }
+  }
+}

@@ -1,0 +1,152 @@
+package io.batonkv.server.log;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import java.io.IOException;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
+
+/**
+ * Syncs a log, on a thread of its own. Each sync covers all that was written while the one before
+ * it ran, which is what makes a commit a group commit. After a failure it must not run again.
+ */
+public final class Syncer {
+  /** Under {@link Fsync#EVERYSEC}, how often the log is synced. */
+  public static final long INTERVAL_NS = MILLISECONDS.toNanos(500);
+
+  /** And how far the syncs may fall behind before writes wait for them. */
+  public static final long MAX_LAG_NS = MILLISECONDS.toNanos(1500);
+
+  private final Fsync mode;
+  private final LongSupplier clockNs;
+  private final Runnable wake;
+  private final Runnable onSynced;
+
+  /** The segments that may hold unsynced bytes, oldest first. Never empty. */
+  private final Queue<Segment> segments = new ConcurrentLinkedQueue<>();
+
+  private final AtomicLong wanted = new AtomicLong();
+  private final AtomicLong syncs = new AtomicLong();
+  private volatile long written;
+  private volatile long synced;
+
+  /** All that was written before this time is durable. */
+  private volatile long caughtUpAtNs;
+
+  /**
+   * @param end of {@code last}, which is synced
+   * @param wake makes this one's thread call {@link #doWork} soon
+   * @param onSynced runs on that thread whenever more may be committed
+   */
+  public Syncer(
+      Fsync mode, Segment last, long end, LongSupplier clockNs, Runnable wake, Runnable onSynced) {
+    this.mode = mode;
+    this.clockNs = clockNs;
+    this.wake = wake;
+    this.onSynced = onSynced;
+    segments.add(last);
+    written = end;
+    synced = end;
+    caughtUpAtNs = clockNs.getAsLong();
+  }
+
+  public long written() {
+    return written;
+  }
+
+  public long synced() {
+    return synced;
+  }
+
+  public long syncs() {
+    return syncs.get();
+  }
+
+  /** Asks for a sync soon, up to a position that has been written. */
+  public void request(long position) {
+    wanted.accumulateAndGet(position, Math::max);
+    wake.run();
+  }
+
+  /** Syncs if it is time. Returns how long it may be until the next call, unless it is woken. */
+  public long doWork() throws IOException {
+    if (wanted.get() > synced || untilDueNs() <= 0) {
+      syncAll();
+    }
+    return untilDueNs();
+  }
+
+  /** Syncs what has been written, on the caller's thread. No other may be in {@link #doWork}. */
+  public void syncAll() throws IOException {
+    // The time first: it may understate what the sync covers, but never overstate it.
+    long startNs = clockNs.getAsLong();
+    long target = written;
+    long before = synced;
+    if (target > synced) {
+      syncThrough(Position.segment(target));
+      synced = target;
+    }
+    caughtUpAtNs = startNs;
+    // A worker that appended during the sync may be waiting for either of the two.
+    if (target > before || written > target) {
+      onSynced.run();
+    }
+  }
+
+  public void close() throws IOException {
+    for (Segment segment : segments) {
+      segment.file().close();
+    }
+  }
+
+  boolean mayCommitUnsynced() {
+    return switch (mode) {
+      case ALWAYS -> false;
+      case EVERYSEC -> clockNs.getAsLong() - caughtUpAtNs < MAX_LAG_NS;
+      case NEVER -> true;
+    };
+  }
+
+  boolean syncsUnasked() {
+    return mode != Fsync.NEVER;
+  }
+
+  void onWritten(long end) {
+    written = end;
+    if (mode == Fsync.ALWAYS) {
+      request(end);
+    }
+  }
+
+  void onRolled(Segment next, long start) {
+    // Queued before the position is published, so that whoever sees that finds its segment.
+    segments.add(next);
+    written = start;
+    request(start);
+  }
+
+  private long untilDueNs() {
+    return mode == Fsync.EVERYSEC
+        ? caughtUpAtNs + INTERVAL_NS - clockNs.getAsLong()
+        : Long.MAX_VALUE;
+  }
+
+  private void syncThrough(int lastNumber) throws IOException {
+    while (true) {
+      Segment oldest = segments.element();
+      try {
+        oldest.file().sync();
+      } catch (IOException e) {
+        throw new IOException(
+            "cannot sync " + oldest.id().name(LogFormat.EXTENSION) + ": " + e.getMessage(), e);
+      }
+      syncs.incrementAndGet();
+      if (oldest.id().number() == lastNumber) {
+        return;
+      }
+      segments.remove().file().close();
+    }
+  }
+}

@@ -1,0 +1,58 @@
+package io.batonkv.server.snapshot;
+
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.disk.FileHeader;
+import io.batonkv.server.disk.FileId;
+import io.batonkv.server.disk.Frame;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.table.Table;
+
+/**
+ * Snapshot format 2: a {@link FileId}, then frames whose first byte is one of these kinds.
+ *
+ * <pre>
+ *  SHARD   | 1 | shard (2) | epoch | index |
+ *  RESULT  | 2 | shard (2) | writer | sequence | number | status (1) |
+ *  ENTRY   | 3 | key length (2) | version | expiry | key | value
+ *  END     | 4 | 0 (2) | last version | forgotten sequence | log position |
+ * </pre>
+ *
+ * <p>Snapshot N stands for the log before segment N, and the shards' records say where that ends.
+ * The other records are each from some moment after it, up to the position in the last one. So a
+ * snapshot is of use only with its log replayed over it at least that far.
+ */
+public final class SnapshotFormat {
+  public static final String EXTENSION = "snapshot";
+
+  static final FileHeader HEADER = new FileHeader("BATONSNP", 2);
+
+  static final byte SHARD = 1;
+  static final byte RESULT = 2;
+  static final byte ENTRY = 3;
+  static final byte END = 4;
+
+  // Every kind has a short and then longs at these offsets.
+  static final int SHORT = 1;
+  static final int FIRST = 3;
+  static final int SECOND = 11;
+  static final int THIRD = 19;
+  static final int STATUS = 27;
+
+  static final int SHARD_BYTES = 19;
+  static final int RESULT_BYTES = 28;
+  static final int ENTRY_KEY = 19;
+  static final int END_BYTES = 27;
+
+  private SnapshotFormat() {}
+
+  /** No less than a snapshot of the contents would take now. */
+  public static long bytesFor(Contents contents) {
+    Table table = contents.table();
+    return FileId.END
+        + (Frame.HEADER_BYTES + SHARD_BYTES) * (long) Shards.COUNT
+        + (Frame.HEADER_BYTES + RESULT_BYTES) * (long) contents.results().size()
+        + (Frame.HEADER_BYTES + ENTRY_KEY) * table.size()
+        + table.bytes()
+        + (Frame.HEADER_BYTES + END_BYTES);
+  }
+}

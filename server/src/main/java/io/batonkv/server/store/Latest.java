@@ -1,0 +1,71 @@
+package io.batonkv.server.store;
+
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.server.log.Change;
+import io.batonkv.server.table.Table;
+import org.jspecify.annotations.Nullable;
+
+/** A key as it will be once every change that has been logged is committed. Reusable. */
+final class Latest {
+  private final Contents contents;
+  private final Table table;
+  private final Pipeline pipeline;
+  private @Nullable Item pending;
+  private boolean present;
+  private int keyLength;
+
+  Latest(Contents contents, Pipeline pipeline) {
+    this.contents = contents;
+    this.pipeline = pipeline;
+    table = contents.table();
+  }
+
+  void select(Item key, long keyHash) {
+    Change change = pipeline.pending(key, keyHash);
+    pending = change == null ? null : change.item();
+    present = change == null ? contents.find(key) : !change.isDelete();
+    keyLength = key.keyLength();
+  }
+
+  boolean isPresent() {
+    return present;
+  }
+
+  long version() {
+    if (!present) {
+      return Request.NO_VERSION;
+    }
+    return pending != null ? pending.version() : table.version();
+  }
+
+  long expiresAtMs() {
+    if (!present) {
+      return 0;
+    }
+    return pending != null ? pending.expiresAtMs() : table.expiresAtMs();
+  }
+
+  /** What it takes of the {@link Capacity}. */
+  long charge() {
+    return present ? Capacity.charge(keyLength, valueLength()) : 0;
+  }
+
+  /** Reads a value that is present into the counter. False if it is no number. */
+  boolean readInto(Decimal counter) {
+    int length = valueLength();
+    if (length > Decimal.MAX_BYTES) {
+      return false;
+    }
+    if (pending != null) {
+      counter.digits().put(0, pending.valueBuffer(), pending.valueOffset(), length);
+    } else {
+      table.copyValue(counter.digits(), 0);
+    }
+    return counter.parse(length);
+  }
+
+  private int valueLength() {
+    return pending != null ? pending.valueLength() : table.valueLength();
+  }
+}

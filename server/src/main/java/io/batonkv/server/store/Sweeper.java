@@ -1,0 +1,82 @@
+package io.batonkv.server.store;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.batonkv.client.internal.wire.Hash;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.Walk;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import org.jspecify.annotations.Nullable;
+
+/** Deletes expired entries that nobody asks for, a few in each pass of the loop. */
+final class Sweeper {
+  private static final long MIN_PAUSE_NS = MILLISECONDS.toNanos(100);
+
+  /** The wall clock may step, and an earlier expiry may come, so no wait for one is longer. */
+  private static final long MAX_WAIT_MS = 1000;
+
+  /** The pause after a sweep, as a multiple of its own work, which bounds its share of the CPU. */
+  private static final int PAUSE_FACTOR = 8;
+
+  private static final int ENTRIES_PER_STEP = 32;
+
+  private final Loop loop;
+  private final Entries entries;
+  private final Table table;
+  private final Pipeline pipeline;
+  private final Decider decider;
+  private final Timer timer = new Timer(this::step);
+  private @Nullable Walk walk;
+  private long changesSeen;
+  private long searchedNs;
+
+  Sweeper(Loop loop, Entries entries, Pipeline pipeline, Decider decider) {
+    this.loop = loop;
+    this.entries = entries;
+    this.pipeline = pipeline;
+    this.decider = decider;
+    table = entries.table();
+  }
+
+  /** Sets the timer if any entry will expire. A table with none costs nothing. */
+  void arm() {
+    if (!timer.isScheduled() && table.earliestExpiryMs() != Long.MAX_VALUE) {
+      long waitMs = Math.min(MAX_WAIT_MS, table.earliestExpiryMs() - entries.nowMs());
+      long pauseNs = Math.max(MIN_PAUSE_NS, PAUSE_FACTOR * searchedNs);
+      searchedNs = 0;
+      loop.schedule(timer, loop.nowNs() + Math.max(pauseNs, MILLISECONDS.toNanos(waitMs)));
+    }
+  }
+
+  private void step() {
+    if (walk == null && table.earliestExpiryMs() <= entries.nowMs()) {
+      walk = table.walkExpired(entries.nowMs());
+      changesSeen = pipeline.changes();
+    }
+    if (walk == null || !advance(walk)) {
+      walk = null;
+      arm();
+    } else {
+      loop.schedule(timer, loop.nowNs() + (pipeline.isFull() ? MILLISECONDS.toNanos(1) : 1));
+    }
+  }
+
+  /** Outpaces the clients' writes, each of which may be another entry to sweep. */
+  private boolean advance(Walk walk) {
+    long budget = ENTRIES_PER_STEP + 2 * (pipeline.changes() - changesSeen);
+    Walk.Step step = Walk.Step.PAUSE;
+    while (budget > 0 && step != Walk.Step.END && !pipeline.isFull()) {
+      long startNs = loop.nowNs();
+      step = walk.next();
+      searchedNs += loop.nowNs() - startNs;
+      budget -= step == Walk.Step.ENTRY ? 1 : ENTRIES_PER_STEP;
+      if (step == Walk.Step.ENTRY) {
+        long keyHash = Hash.ofKey(walk.key(), walk.keyOffset(), walk.keyLength());
+        decider.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
+      }
+    }
+    changesSeen = pipeline.changes();
+    return step != Walk.Step.END;
+  }
+}
