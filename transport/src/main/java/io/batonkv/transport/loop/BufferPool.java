@@ -2,6 +2,7 @@ package io.batonkv.transport.loop;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -16,6 +17,7 @@ public final class BufferPool {
   private static final int MIN_SHIFT = 9;
   private static final int MAX_SHIFT = 21;
   private static final int KEPT_BYTES_PER_SIZE = 4 << 20;
+  private static final int HEADROOM_BYTES = 4 << 20;
 
   private final List<ArrayDeque<ByteBuffer>> spare = new ArrayList<>();
 
@@ -29,7 +31,7 @@ public final class BufferPool {
   public ByteBuffer take(int bytes) {
     int shift = shiftFor(bytes);
     if (shift > MAX_SHIFT) {
-      return ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN);
+      return allocateLarge(bytes).order(LITTLE_ENDIAN);
     }
     ByteBuffer buffer = spare.get(shift - MIN_SHIFT).pollLast();
     return buffer != null ? buffer.clear() : ByteBuffer.allocate(1 << shift).order(LITTLE_ENDIAN);
@@ -43,6 +45,23 @@ public final class BufferPool {
       if (kept.size() < KEPT_BYTES_PER_SIZE >> shift) {
         kept.addLast(buffer);
       }
+    }
+  }
+
+  /**
+   * Runs out of memory early, here, where that costs one link. A buffer that only just fitted would
+   * leave the error to some small allocation, which would end its thread.
+   */
+  private static ByteBuffer allocateLarge(int bytes) {
+    Runtime heap = Runtime.getRuntime();
+    if (heap.totalMemory() - heap.freeMemory() + bytes < heap.maxMemory() / 2) {
+      return ByteBuffer.allocate(bytes);
+    }
+    // Only an allocation can tell how much of a full heap is garbage. One thread at a time, or two
+    // would count on the same room.
+    synchronized (BufferPool.class) {
+      Reference.reachabilityFence(new byte[bytes + HEADROOM_BYTES]);
+      return ByteBuffer.allocate(bytes);
     }
   }
 

@@ -11,6 +11,8 @@ import java.nio.ByteBuffer;
  * that is incomplete, or that the handler put off, is copied.
  */
 final class Inbox {
+  private static final int RESERVE_FACTOR = 16;
+
   private final Channel.Handler handler;
   private final Messages messages;
   private final ByteQueue kept;
@@ -57,7 +59,10 @@ final class Inbox {
     if (kept.size() >= Channel.FRAME_HEADER_BYTES) {
       int missing =
           Channel.FRAME_HEADER_BYTES + bodyBytes(kept.buffer(), kept.head()) - kept.size();
-      kept.reserve(missing);
+      // Room for the rest saves copying, but a header alone must not claim megabytes.
+      if (missing / RESERVE_FACTOR <= kept.size()) {
+        kept.reserve(missing);
+      }
     }
   }
 

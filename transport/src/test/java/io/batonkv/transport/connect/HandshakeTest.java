@@ -4,27 +4,34 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Fuzzer;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.Probe;
 import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.tcp.TcpListener;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -167,6 +174,66 @@ class HandshakeTest {
   }
 
   @Test
+  void spoiltHandshakesCostANodeOnlyTheirOwnSockets() throws Exception {
+    serve(Secret.NONE, new TcpListener());
+    byte[] empty = new Fields().add("").toBytes();
+    byte[] sound =
+        concat(
+            concat(message(2, Exchange.HELLO, empty), message(2, Exchange.PROOF, empty)),
+            message(2, Exchange.CHOICE, new Fields().add("tcp").add("").toBytes()));
+    Fuzzer.run(
+        300,
+        random -> {
+          try (Socket socket = new Socket(ANY_PORT.getAddress(), acceptor.address().getPort())) {
+            sendAndAwaitClose(socket, Fuzzer.spoil(sound, random));
+          }
+        });
+
+    assertTrue(accepted.size() > 50 && accepted.size() < 250, accepted.size() + " got a link");
+    assertEquals("tcp", dial("tcp", Secret.NONE, acceptor.address()).route().fabric());
+  }
+
+  @Test
+  void spoiltAnswersGiveAClientALinkOrARefusal() throws Exception {
+    Fields welcome = new Fields().add("").add("hello").add("tcp").add("").add("");
+    byte[] challenge = message(2, Exchange.CHALLENGE, new Fields().add("").toBytes());
+    List<byte[]> scripts =
+        List.of(
+            concat(
+                challenge,
+                concat(
+                    message(2, Exchange.WELCOME, welcome.toBytes()),
+                    message(2, Exchange.ANSWER, new byte[0]))),
+            concat(
+                challenge,
+                message(2, Exchange.REFUSAL, new Fields().add("SECRET").add("no").toBytes())));
+    Set<String> outcomes = new HashSet<>();
+    try (ServerSocket impostor = new ServerSocket(0, 1, ANY_PORT.getAddress());
+        Dialer dialer = new Dialer(thread, new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1))) {
+      Connector connector =
+          dialer.to(List.of((InetSocketAddress) impostor.getLocalSocketAddress()));
+      Fuzzer.run(
+          300,
+          random -> {
+            CompletableFuture<Void> dialled =
+                CompletableFuture.completedFuture(connector)
+                    .thenComposeAsync(
+                        to -> to.connect().thenAccept(made -> made.link().close()), thread);
+            try (Socket client = impostor.accept()) {
+              sendAndAwaitClose(client, Fuzzer.spoil(scripts.get(random.nextInt(2)), random));
+              Rig.await(dialled);
+              outcomes.add("link");
+            } catch (ExecutionException e) {
+              DialException refusal = assertInstanceOf(DialException.class, e.getCause());
+              assertFalse(refusal.getMessage().contains("Exception"), refusal.getMessage());
+              outcomes.add(refusal.reason().name());
+            }
+          });
+    }
+    assertTrue(outcomes.containsAll(List.of("link", "SECRET", "PROTOCOL")), outcomes.toString());
+  }
+
+  @Test
   void aNodeThatNeverAnswersFailsByTheDeadline() {
     DialSettings settings = new DialSettings("tcp", SECRET, Duration.ofMillis(100), 1);
     Throwable failure =
@@ -260,6 +327,17 @@ class HandshakeTest {
     try (Socket socket = new Socket(ANY_PORT.getAddress(), acceptor.address().getPort())) {
       socket.getOutputStream().write(bytes);
       return new String(socket.getInputStream().readAllBytes(), UTF_8);
+    }
+  }
+
+  private static void sendAndAwaitClose(Socket socket, byte[] bytes) throws IOException {
+    socket.setSoTimeout((int) Rig.PATIENCE.toMillis());
+    socket.getOutputStream().write(bytes);
+    try {
+      socket.shutdownOutput();
+      socket.getInputStream().transferTo(OutputStream.nullOutputStream());
+    } catch (SocketException reset) {
+      // The peer closed with some of the bytes unread.
     }
   }
 

@@ -97,6 +97,7 @@ public final class SeededWire {
     private ByteBuffer claimed;
     private int messagesOut;
     private boolean refused;
+    private boolean awaitsExposed;
     private boolean frozen;
     private boolean closed;
     public int messagesSent;
@@ -184,7 +185,7 @@ public final class SeededWire {
     @Override
     public Slice expose() {
       // One for all links: the least that a real pool can shrink to.
-      refused |= !exposed.isEmpty();
+      awaitsExposed = !exposed.isEmpty();
       Slice slice = exposed.isEmpty() ? take(MAX_BYTES) : null;
       if (slice != null) {
         exposed.put(slice.address(), slice.bytes());
@@ -195,7 +196,9 @@ public final class SeededWire {
     @Override
     public void release(Slice slice) {
       slicesOut--;
-      exposed.remove(slice.address());
+      if (exposed.remove(slice.address()) != null) {
+        ends.forEach(end -> end.refused |= end.awaitsExposed);
+      }
     }
 
     @Override

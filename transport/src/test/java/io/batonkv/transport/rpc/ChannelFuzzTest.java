@@ -1,0 +1,147 @@
+package io.batonkv.transport.rpc;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.transport.fabric.Fuzzer;
+import io.batonkv.transport.fabric.Probe;
+import io.batonkv.transport.fabric.SeededWire;
+import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.schedule.Gate;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.schedule.Scheduler;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.SplittableRandom;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Spoilt messages of every kind, to either end of a channel that takes turns. */
+class ChannelFuzzTest {
+  private static final int SEEDS = 1500;
+  private static final int REPORT_BYTES = 36;
+  private static final int TERMS_BYTES = 40;
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void spoiltMessagesAtWorstCloseTheLinkAndLeakNothing(boolean toNode) {
+    Set<Boolean> outcomes = new HashSet<>();
+    Fuzzer.run(SEEDS, random -> outcomes.add(new Bout(toNode, random).run()));
+    assertEquals(Set.of(true, false), outcomes);
+  }
+
+  private static final class Bout implements Channel.Handler {
+    private final boolean toNode;
+    private final SplittableRandom random;
+    private final SeededWire wire;
+    private final Probe peer;
+    private final Channel channel;
+    private final Runnable leave;
+    private Gate gate;
+    private Slice lent;
+    private IOException closed;
+
+    Bout(boolean toNode, SplittableRandom random) {
+      this.toNode = toNode;
+      this.random = random;
+      wire = new SeededWire(random.nextLong());
+      SeededWire.End[] link = wire.connect();
+      peer = new Probe(link[0]);
+      if (toNode) {
+        channel = Channel.serving(wire.loop, link[1], this);
+        Scheduler scheduler = new Scheduler(new ScheduleSettings(true, Duration.ofMillis(1), 1));
+        leave = scheduler.addWorker(wire.loop, Runnable::run).seat(channel)::leave;
+        while (lent == null) {
+          lent = link[0].expose();
+        }
+      } else {
+        channel = Channel.calling(wire.loop, link[1], this);
+        gate = new Sender(1, random, TurnObserver.NONE).open(wire.loop, channel, () -> {});
+        leave = gate::close;
+      }
+      // Enough to start a bulk transfer, so that its later steps are expected.
+      channel.frame(1, Bulk.THRESHOLD_BYTES);
+    }
+
+    /** Returns whether the link survived. */
+    boolean run() {
+      for (int i = 0; i < 6 && closed == null; i++) {
+        wire.settle();
+        send();
+        wire.advance(random.nextInt(2_000_000));
+        if (gate != null && gate.admits(wire.loop.nowNs(), 9)) {
+          gate.onPosted(wire.loop.nowNs());
+          gate.onDone();
+        }
+      }
+      wire.settle();
+      if (closed != null) {
+        assertInstanceOf(ProtocolException.class, closed);
+      }
+      channel.close();
+      leave.run();
+      wire.settle();
+      // This wire, unlike a real one, does not take back what was posted when a link ends.
+      assertTrue(toNode || wire.slicesOut() == 0, "a slice was kept");
+      return closed == null;
+    }
+
+    private void send() {
+      byte kind = (byte) (random.nextBoolean() ? Messages.CONTROL : random.nextInt(8));
+      byte[] body = Fuzzer.spoil(soundBody(kind), random);
+      if (toNode && (kind == Messages.PULL || kind == Messages.ROOM) && body.length >= Long.BYTES) {
+        // A wrong address is the NIC's to refuse.
+        System.arraycopy(
+            Fuzzer.buffer(Long.BYTES).putLong(lent.address()).array(), 0, body, 0, Long.BYTES);
+      }
+      ByteBuffer message = peer.link.claim(Messages.HEADER_BYTES + body.length);
+      if (message != null) {
+        int credits = random.nextInt(30) == 0 ? random.nextInt() : peer.messages.size();
+        message.put(kind).put((byte) random.nextInt(2)).putShort((short) credits).put(body);
+        peer.messages.clear();
+        peer.link.send();
+      }
+    }
+
+    private byte[] soundBody(byte kind) {
+      ByteBuffer body =
+          switch (kind) {
+            case Messages.DATA -> Fuzzer.buffer(20).putInt(8).putLong(7);
+            case Messages.PULL, Messages.ROOM -> Fuzzer.buffer(Bulk.PLACE_BYTES).putInt(12, 120);
+            case Messages.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
+            case Messages.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : TERMS_BYTES);
+            default -> Fuzzer.buffer(0);
+          };
+      return body.array();
+    }
+
+    private ByteBuffer smallNumbers(int bytes) {
+      ByteBuffer numbers = Fuzzer.buffer(bytes);
+      while (numbers.hasRemaining()) {
+        numbers.putInt(random.nextInt(3));
+      }
+      return numbers;
+    }
+
+    @Override
+    public boolean onFrame(long id, ByteBuffer buffer, int offset, int length) {
+      assertTrue(length >= 0 && offset + length <= buffer.limit());
+      return true;
+    }
+
+    @Override
+    public void onWritable() {}
+
+    @Override
+    public void onClosed(IOException cause) {
+      closed = cause;
+    }
+  }
+}
