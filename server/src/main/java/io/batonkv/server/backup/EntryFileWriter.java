@@ -7,7 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 
 /** Writes an {@link EntryFile} to a stream, in constant memory. */
-public final class EntryFileWriter {
+final class EntryFileWriter {
   private final OutputStream out;
   private final CRC32C crc = new CRC32C();
   private final ByteBuffer numbers = ByteBuffer.allocate(EntryFile.FIXED_BYTES);
@@ -19,8 +19,7 @@ public final class EntryFileWriter {
     this.out = out;
   }
 
-  public static void write(
-      FileHeader header, OutputStream out, long highestVersion, EntrySource source)
+  static void write(FileHeader header, OutputStream out, long highestVersion, EntrySource source)
       throws IOException {
     out.write(header.encode());
     EntryFileWriter writer = new EntryFileWriter(out);
