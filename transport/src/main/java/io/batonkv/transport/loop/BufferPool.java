@@ -52,6 +52,7 @@ public final class BufferPool {
    * Runs out of memory early, here, where that costs one link. A buffer that only just fitted would
    * leave the error to some small allocation, which would end its thread.
    */
+  @SuppressWarnings("ReachabilityFenceUsage") // It only keeps the JIT from dropping the trial.
   private static ByteBuffer allocateLarge(int bytes) {
     Runtime heap = Runtime.getRuntime();
     if (heap.totalMemory() - heap.freeMemory() + bytes < heap.maxMemory() / 2) {
