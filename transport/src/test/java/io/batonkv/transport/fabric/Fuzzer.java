@@ -49,8 +49,17 @@ public final class Fuzzer {
     }
   }
 
+  public static <T> T pick(T[] choices, SplittableRandom random) {
+    return choices[random.nextInt(choices.length)];
+  }
+
   public static ByteBuffer buffer(int bytes) {
     return ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN);
+  }
+
+  /** As for an array, of the buffer's bytes from 0 to its limit. */
+  public static byte[] spoil(ByteBuffer sound, SplittableRandom random) {
+    return spoil(Rig.copy(sound, 0, sound.limit()), random);
   }
 
   /** A copy with up to two changes: to its length, to a byte, or of a number to an extreme. */

@@ -1,5 +1,6 @@
 package io.batonkv.transport.rpc;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -98,8 +99,7 @@ class ChannelFuzzTest {
       byte[] body = Fuzzer.spoil(soundBody(kind), random);
       if (toNode && (kind == Messages.PULL || kind == Messages.ROOM) && body.length >= Long.BYTES) {
         // A wrong address is the NIC's to refuse.
-        System.arraycopy(
-            Fuzzer.buffer(Long.BYTES).putLong(lent.address()).array(), 0, body, 0, Long.BYTES);
+        ByteBuffer.wrap(body).order(LITTLE_ENDIAN).putLong(lent.address());
       }
       ByteBuffer message = peer.link.claim(Messages.HEADER_BYTES + body.length);
       if (message != null) {
@@ -110,16 +110,14 @@ class ChannelFuzzTest {
       }
     }
 
-    private byte[] soundBody(byte kind) {
-      ByteBuffer body =
-          switch (kind) {
-            case Messages.DATA -> Fuzzer.buffer(20).putInt(8).putLong(7);
-            case Messages.PULL, Messages.ROOM -> Fuzzer.buffer(Bulk.PLACE_BYTES).putInt(12, 120);
-            case Messages.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
-            case Messages.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : TERMS_BYTES);
-            default -> Fuzzer.buffer(0);
-          };
-      return body.array();
+    private ByteBuffer soundBody(byte kind) {
+      return switch (kind) {
+        case Messages.DATA -> Fuzzer.buffer(20).putInt(8).putLong(7);
+        case Messages.PULL, Messages.ROOM -> Fuzzer.buffer(Bulk.PLACE_BYTES).putInt(12, 120);
+        case Messages.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
+        case Messages.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : TERMS_BYTES);
+        default -> Fuzzer.buffer(0);
+      };
     }
 
     private ByteBuffer smallNumbers(int bytes) {

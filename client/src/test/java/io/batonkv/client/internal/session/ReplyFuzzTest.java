@@ -59,11 +59,11 @@ class ReplyFuzzTest {
     linksLost += node.links - 1;
   }
 
-  private static byte[] soundReply(Asked asked, SplittableRandom random) {
+  private static ByteBuffer soundReply(Asked asked, SplittableRandom random) {
     ByteBuffer reply = Fuzzer.buffer(Reply.HEADER_BYTES + LeaseGrant.BYTES);
-    Status any = Status.values()[random.nextInt(Status.values().length)];
+    Status any = Fuzzer.pick(Status.values(), random);
     int at = Reply.putHeader(reply, 0, asked.operation() == Operation.LEASE ? Status.OK : any, 1);
     LeaseGrant.put(reply, at, 50_000_000, 1, 1000);
-    return reply.array();
+    return reply;
   }
 }

@@ -79,7 +79,7 @@ class WireFuzzTest {
   }
 
   private static ByteBuffer soundRequest(SplittableRandom random) {
-    Operation operation = Operation.values()[random.nextInt(Operation.values().length)];
+    Operation operation = Fuzzer.pick(Operation.values(), random);
     boolean sequenced = operation.isWrite() && random.nextBoolean();
     ByteBuffer out =
         Fuzzer.buffer(
@@ -93,7 +93,7 @@ class WireFuzzTest {
   }
 
   private static ByteBuffer spoil(ByteBuffer sound, SplittableRandom random) {
-    return ByteBuffer.wrap(Fuzzer.spoil(sound.array(), random)).order(LITTLE_ENDIAN);
+    return ByteBuffer.wrap(Fuzzer.spoil(sound, random)).order(LITTLE_ENDIAN);
   }
 
   private void fuzz(Fuzzer.Round round) {
