@@ -23,7 +23,8 @@ public final class Scanner {
   private final Table table;
   private final long nextWorkersPosition;
 
-  Scanner(Entries entries, int worker, int workers) {
+  @SuppressWarnings("UnusedVariable")
+  Scanner(Entries entries, Authority authority, int worker, int workers) {
     this.entries = entries;
     table = entries.table();
     nextWorkersPosition = worker + 1 < workers ? positionOf(worker + 1, 0) : ScanPage.END;

@@ -28,6 +28,7 @@ public final class Store {
   private final Decider decider;
   private final Scanner scanner;
   private final Sweeper sweeper;
+  private final Authority authority;
   private final Item key = new Item();
 
   /**
@@ -47,6 +48,7 @@ public final class Store {
     this.settings = settings;
     this.tally = tally;
     table = contents.table();
+    authority = new Authority(loop::nowNs);
     Capacity capacity = settings.capacity();
     capacity.add(Capacity.charge(table));
     // A predecessor that kept nothing has left no versions to go by, but none was past the clock.
@@ -54,7 +56,7 @@ public final class Store {
     entries = new Entries(contents, region, settings.clockMs());
     pipeline = new Pipeline(loop, log, contents, entries, capacity, settings.epoch(), tally);
     decider = new Decider(contents, entries, pipeline, log, capacity, tally);
-    scanner = new Scanner(entries, worker, settings.workers());
+    scanner = new Scanner(entries, authority, worker, settings.workers());
     sweeper = new Sweeper(loop, entries, pipeline, decider);
   }
 
@@ -78,8 +80,13 @@ public final class Store {
       }
       case SCAN -> scan(request, target);
       case LEASE -> grantLease(target);
+      case MAP -> sendMap(target);
     }
     return true;
+  }
+
+  public Authority authority() {
+    return authority;
   }
 
   public boolean hasRoom() {
@@ -137,6 +144,12 @@ public final class Store {
     } else {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
     }
+  }
+
+  private void sendMap(ReplyTarget target) {
+    byte[] map = authority.mapBytes();
+    int at = target.reply(Status.OK, authority.mapVersion(), map.length);
+    target.buffer().put(at, map);
   }
 
   private void grantLease(ReplyTarget target) {

@@ -124,7 +124,7 @@ public final class Worker implements Poller {
   }
 
   Worker ownerOf(Request request, long keyHash) throws ProtocolException {
-    if (request.operation() == Operation.LEASE) {
+    if (request.operation() == Operation.LEASE || request.operation() == Operation.MAP) {
       return this;
     }
     if (request.operation() != Operation.SCAN) {

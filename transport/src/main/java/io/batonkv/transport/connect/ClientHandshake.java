@@ -26,6 +26,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
 
   private final LoopThread thread;
   private final Secret secret;
+  private final byte[] intent;
   private final String node;
   private final List<FabricDialer> untried;
   private final List<String> passedOver;
@@ -44,12 +45,14 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   ClientHandshake(
       LoopThread thread,
       Secret secret,
+      byte[] intent,
       String node,
       List<FabricDialer> untried,
       List<String> passedOver)
       throws IOException {
     this.thread = thread;
     this.secret = secret;
+    this.intent = intent;
     this.node = node;
     this.untried = untried;
     this.passedOver = passedOver;
@@ -93,7 +96,8 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private void onChallenge(ByteBuffer challenge) throws IOException {
     byte[] nodeNonce = Fields.bytes(challenge);
     exchange.send(
-        Exchange.PROOF, new Fields().add(secret.prove("client", nonce, nodeNonce)).toBytes());
+        Exchange.PROOF,
+        new Fields().add(secret.prove("client", nonce, nodeNonce)).add(intent).toBytes());
     Steps.then(
         exchange.receive(Exchange.WELCOME), result, welcome -> onWelcome(welcome, nodeNonce));
   }

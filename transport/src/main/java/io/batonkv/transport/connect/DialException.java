@@ -16,7 +16,9 @@ public final class DialException extends IOException {
     /** The peer speaks another protocol, or another version of this one. */
     PROTOCOL,
     /** The node answered, but no acceptable fabric works. */
-    FABRIC
+    FABRIC,
+    /** The node is of another cluster, or is not the one that was meant. */
+    STRANGER
   }
 
   private final Reason reason;

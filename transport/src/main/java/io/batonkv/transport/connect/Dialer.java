@@ -54,8 +54,13 @@ public final class Dialer implements AutoCloseable {
 
   /** A connector to the first of these nodes that answers. */
   public Connector to(List<InetSocketAddress> nodes) {
+    return to(nodes, new byte[0]);
+  }
+
+  /** The intent, of at most 200 bytes, reaches the node's {@link Service.Reception}. */
+  public Connector to(List<InetSocketAddress> nodes, byte[] intent) {
     return () -> {
-      Dial dial = new Dial(nodes);
+      Dial dial = new Dial(nodes, intent);
       waiting.add(dial);
       startWaiting();
       return dial.result;
@@ -83,11 +88,13 @@ public final class Dialer implements AutoCloseable {
   private final class Dial {
     final CompletableFuture<Connection> result = new CompletableFuture<>();
     private final Queue<InetSocketAddress> untried;
+    private final byte[] intent;
     private final StringJoiner failures = new StringJoiner("; ");
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
     private long deadlineNs;
 
-    Dial(List<InetSocketAddress> nodes) {
+    Dial(List<InetSocketAddress> nodes, byte[] intent) {
+      this.intent = intent;
       untried = new ArrayDeque<>(nodes);
     }
 
@@ -137,7 +144,7 @@ public final class Dialer implements AutoCloseable {
           throw new UnknownHostException("unknown host");
         }
         Steps.whenDone(
-            new ClientHandshake(thread, settings.secret(), name, fabricsLeft, passedOver)
+            new ClientHandshake(thread, settings.secret(), intent, name, fabricsLeft, passedOver)
                 .run(address, nodeDeadlineNs),
             result::complete,
             failure -> {

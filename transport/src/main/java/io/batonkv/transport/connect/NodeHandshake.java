@@ -82,8 +82,10 @@ final class NodeHandshake implements FabricListener.Applicant {
     if (!service.secret().verify(Fields.bytes(proof), "client", clientNonce, nonce)) {
       throw new DialException(DialException.Reason.SECRET, "the client's secret is not the node's");
     }
-    byte[] greeting = new byte[service.greeting().remaining()];
-    service.greeting().duplicate().get(greeting);
+    Service.Welcome decided =
+        service.reception().receive(proof.hasRemaining() ? Fields.buffer(proof) : null);
+    byte[] greeting = new byte[decided.greeting().remaining()];
+    decided.greeting().get(greeting);
     Fields welcome =
         new Fields().add(service.secret().prove("node", clientNonce, nonce)).add(greeting);
     for (FabricListener fabric : service.fabrics()) {
@@ -91,17 +93,18 @@ final class NodeHandshake implements FabricListener.Applicant {
     }
     service.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
     exchange.send(Exchange.WELCOME, welcome.toBytes());
-    Steps.then(exchange.receive(Exchange.CHOICE), done, this::onChoice);
+    Steps.then(
+        exchange.receive(Exchange.CHOICE), done, choice -> onChoice(choice, decided.owner()));
   }
 
-  private void onChoice(ByteBuffer choice) throws IOException {
+  private void onChoice(ByteBuffer choice, Service.Owner owner) throws IOException {
     String name = Fields.text(choice);
     FabricListener fabric =
         service.fabrics().stream()
             .filter(offered -> offered.name().equals(name))
             .findFirst()
             .orElseThrow(() -> new ProtocolException("it chose a fabric that was not offered"));
-    Service.Owner owner = service.owners().get();
+
     fabric.accept(Fields.buffer(choice), this, owner.thread(), owner.onLink());
     done.complete(true);
   }

@@ -3,26 +3,45 @@ package io.batonkv.transport.connect;
 import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a node offers to the clients that authenticate.
  *
  * @param fabrics those on offer
  * @param excuses by name, why a fabric is not on offer; clients pass these on to their users
- * @param greeting what every client is told, opaque to the transport
- * @param owners asked once for each link, on the acceptor's thread
  */
 public record Service(
-    Secret secret,
-    List<FabricListener> fabrics,
-    Map<String, String> excuses,
-    ByteBuffer greeting,
-    Supplier<Owner> owners) {
+    Secret secret, List<FabricListener> fabrics, Map<String, String> excuses, Reception reception) {
+  /** Decides, on the acceptor's thread, what becomes of a peer that has authenticated. */
+  public interface Reception {
+    /**
+     * Welcomes or refuses it.
+     *
+     * @param intent what the peer gave its {@link Dialer}; null if its version has no such thing
+     */
+    Welcome receive(@Nullable ByteBuffer intent) throws IOException;
+  }
+
+  /** What the peer is told, opaque to the transport, and who gets its link. */
+  public record Welcome(ByteBuffer greeting, Owner owner) {}
+
+  /** Treats every peer alike. */
+  public Service(
+      Secret secret,
+      List<FabricListener> fabrics,
+      Map<String, String> excuses,
+      ByteBuffer greeting,
+      Supplier<Owner> owners) {
+    this(secret, fabrics, excuses, intent -> new Welcome(greeting.duplicate(), owners.get()));
+  }
+
   /** A thread that takes links, each in a call on that thread. */
   public record Owner(LoopThread thread, Consumer<Link> onLink) {}
 }

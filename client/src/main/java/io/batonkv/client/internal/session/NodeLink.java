@@ -2,6 +2,7 @@ package io.batonkv.client.internal.session;
 
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Operation;
@@ -336,7 +337,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         Request.putHeader(
             out, at, call.operation, call.flags, request.keyLength(), call.argument, call.ttlMs);
     if (write) {
-      at = Request.putSequence(out, at, writers.writerOf(call), call.sequence);
+      at =
+          Request.putSequence(
+              out, at, writers.writerOf(call), call.sequence, ClusterMap.FIRST_VERSION);
       call.sends++;
     }
     request.copyKeyAndValue(out, at);

@@ -15,7 +15,9 @@ public enum Operation {
   /** The key is a prefix; the argument and value are a cursor. Replies with a {@link ScanPage}. */
   SCAN(5, false),
   /** Has no key. Replies with a {@link LeaseGrant}. */
-  LEASE(6, false);
+  LEASE(6, false),
+  /** Has no key. Replies with the cluster map, and its version as the number. */
+  MAP(7, false);
 
   private static final Operation[] ALL = values();
 

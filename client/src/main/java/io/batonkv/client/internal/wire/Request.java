@@ -14,8 +14,8 @@ import java.nio.ByteBuffer;
  * <p>With the flag {@link #SEQUENCED}, the header is longer:
  *
  * <pre>
- *  0            20       28         36
- *  | as above   | writer | sequence | key ... | value ...
+ *  0            20       28         36            44
+ *  | as above   | writer | sequence | map version | key ... | value ...
  * </pre>
  */
 public final class Request {
@@ -38,7 +38,7 @@ public final class Request {
   public static final byte WITH_EXPIRY = 4;
 
   /** What {@link #SEQUENCED} adds to a request's {@link #size}. */
-  public static final int SEQUENCE_BYTES = 16;
+  public static final int SEQUENCE_BYTES = 24;
 
   public static final long MAX_SEQUENCE = (1L << 62) - 1;
 
@@ -72,8 +72,9 @@ public final class Request {
   /**
    * Continues a header that is {@link #SEQUENCED}, and returns the offset at which the key goes.
    */
-  public static int putSequence(ByteBuffer to, int at, long writer, long sequence) {
-    to.putLong(at, writer).putLong(at + 8, sequence);
+  public static int putSequence(
+      ByteBuffer to, int at, long writer, long sequence, long mapVersion) {
+    to.putLong(at, writer).putLong(at + 8, sequence).putLong(at + 16, mapVersion);
     return at + SEQUENCE_BYTES;
   }
 
@@ -86,7 +87,7 @@ public final class Request {
     operation = Operation.of(buffer.get(offset));
     flags = buffer.get(offset + 1);
     keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
-    int minKeyBytes = operation == Operation.SCAN || operation == Operation.LEASE ? 0 : 1;
+    int minKeyBytes = operation == Operation.GET || operation.isWrite() ? 1 : 0;
     int maxValueBytes =
         switch (operation) {
           case PUT -> Limits.MAX_VALUE_BYTES;
@@ -136,6 +137,14 @@ public final class Request {
    */
   public long sequence() {
     return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 8) : 0;
+  }
+
+  /**
+   * Of the map by which this was routed. A primary refuses a write from before its appointment,
+   * since another may have answered a later attempt in between.
+   */
+  public long mapVersion() {
+    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 16) : 1;
   }
 
   public long argument() {

@@ -2,7 +2,9 @@ package io.batonkv.client.internal.wire;
 
 import java.net.ProtocolException;
 
-/** How a request ended. Any status but the first means that this request changed nothing. */
+/**
+ * How a request ended. All but {@link #OK} and {@link #INTERRUPTED} mean that it changed nothing.
+ */
 public enum Status {
   OK(1),
   ABSENT(2),
@@ -18,7 +20,19 @@ public enum Status {
    * The node cannot tell whether it has seen this {@link Request#sequence} before. The reply's
    * number is a sequence above which it can.
    */
-  FORGOTTEN(8);
+  FORGOTTEN(8),
+  /**
+   * The node does not serve the shard, or not just now, or not for so old a map. The reply's number
+   * is the version of its own.
+   */
+  MOVED(9),
+  /**
+   * The node stopped serving the shard with the write under way, so it may take effect. Sending it
+   * again will tell. The number is as for {@link #MOVED}.
+   */
+  INTERRUPTED(10),
+  /** The shard has fewer copies in sync than writes need. The number is as for {@link #MOVED}. */
+  TOO_FEW_COPIES(11);
 
   private static final Status[] ALL = values();
 

@@ -87,7 +87,7 @@ class WireFuzzTest {
                 + (sequenced ? Request.SEQUENCE_BYTES : 0));
     int at = Request.putHeader(out, 0, operation, sequenced ? Request.SEQUENCED : 0, 3, 0, 0);
     if (sequenced) {
-      Request.putSequence(out, at, 1, 1);
+      Request.putSequence(out, at, 1, 1, 1);
     }
     return out;
   }
