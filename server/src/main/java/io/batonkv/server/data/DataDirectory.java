@@ -5,7 +5,9 @@ import io.batonkv.server.disk.Disk;
 import io.batonkv.server.disk.Draft;
 import io.batonkv.server.disk.Space;
 import io.batonkv.server.journal.Journal;
+import io.batonkv.server.journal.JournalFile;
 import io.batonkv.server.journal.Recovered;
+import io.batonkv.server.snapshot.SnapshotFormat;
 import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Store;
 import java.io.IOException;
@@ -37,12 +39,13 @@ public final class DataDirectory {
   private final List<Journal> journals = new ArrayList<>();
   private DirectoryState state;
 
-  private DataDirectory(Disk disk, DataSettings settings, Space space, Recovery.Outcome outcome) {
+  private DataDirectory(Disk disk, DataSettings settings, Recovery.Outcome outcome)
+      throws IOException {
     this.disk = disk;
     this.settings = settings;
-    this.space = space;
     recovered = outcome.journals();
     state = outcome.state();
+    space = new Space(disk, this::liveBytes);
   }
 
   /**
@@ -57,8 +60,13 @@ public final class DataDirectory {
         found = DirectoryState.without(settings.newId(), Duration.ZERO, false);
         found.write(disk);
       }
-      Space space = new Space(disk, settings.capacity()::usedBytes);
-      return new DataDirectory(disk, settings, space, new Recovery(disk, found, settings).run());
+      Recovery.Outcome outcome = new Recovery(disk, found, settings).run();
+      try {
+        return new DataDirectory(disk, settings, outcome);
+      } catch (IOException e) {
+        outcome.journals().forEach(journal -> journal.contents().close());
+        throw e;
+      }
     } catch (DamagedFileException e) {
       throw withAdvice(e);
     } catch (FileSystemException e) {
@@ -82,6 +90,9 @@ public final class DataDirectory {
       return state.journals() == 0 && names.contains(OldSnapshot.FILE)
           ? DirectoryState.without(state.id(), state.lease(), true)
           : state;
+    }
+    if (!JournalFile.list(disk).isEmpty()) {
+      throw new DamagedFileException(disk.path(DirectoryState.FILE));
     }
     for (String name : names) {
       if (!NAMES_WHEN_NEW.contains(name)) {
@@ -148,6 +159,14 @@ public final class DataDirectory {
     tryWriteState(state.withEnds(List.of(ends), state.boot()));
     stores.forEach(Store::poll);
     Parallel.forEach(journals.size(), settings.executor(), i -> journals.get(i).saveTable());
+  }
+
+  private long liveBytes() {
+    long bytes = settings.capacity().usedBytes();
+    for (int i = 0; i < recovered.size(); i++) {
+      bytes += SnapshotFormat.bytesFor(recovered.get(i).contents().results());
+    }
+    return bytes;
   }
 
   private void tryWriteState(DirectoryState last) {

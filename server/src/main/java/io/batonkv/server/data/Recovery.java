@@ -3,6 +3,7 @@ package io.batonkv.server.data;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.Space;
 import io.batonkv.server.journal.JournalFile;
 import io.batonkv.server.journal.Recovered;
 import io.batonkv.server.journal.Replay;
@@ -13,6 +14,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -140,18 +142,42 @@ final class Recovery {
     // The last node may have died between naming its state file and syncing that name.
     disk.syncNames();
     deleteOthersThan(previous);
-    List<Recovered> journals = new ArrayList<>();
+
     for (int i = 0; i < replays.size(); i++) {
-      journals.add(replays.get(i).repair(all.get(i % workers)));
+      repair(replays.get(i));
     }
     if (previous.journals() == workers && !isLimitLowered()) {
+      List<Recovered> journals =
+          IntStream.range(0, workers).mapToObj(i -> replays.get(i).with(all.get(i))).toList();
       return new Outcome(journals, stateOf(journals, versionFloor));
     }
-    journals = rewrite(all);
+    List<Recovered> journals = rewrite(all);
     DirectoryState state = stateOf(journals, versionFloor);
     state.write(disk);
     deleteOthersThan(state);
+    if (previous.journals() == 0) {
+      for (String name : OldSnapshot.FILES) {
+        disk.delete(name);
+      }
+    }
     return new Outcome(journals, state);
+  }
+
+  private void repair(Replay replay) throws IOException {
+    try {
+      try {
+        replay.repair();
+      } catch (IOException e) {
+        // A file system that copies on write needs room even to write the same bytes again.
+        disk.delete(Space.RESERVE);
+        replay.repair();
+      }
+    } catch (IOException e) {
+      throw new IOException(
+          "cannot make the log in %s durable (%s); check the disk and its room"
+              .formatted(disk.path(""), e.getMessage()),
+          e);
+    }
   }
 
   private List<Recovered> rewrite(List<Contents> all) throws IOException {
@@ -193,11 +219,6 @@ final class Recovery {
       int index = file.journal() - state.firstJournal();
       if (index < 0 || index >= state.journals()) {
         disk.delete(file.name());
-      }
-    }
-    if (state.journals() > 0) {
-      for (String name : OldSnapshot.FILES) {
-        disk.delete(name);
       }
     }
   }

@@ -33,6 +33,8 @@ public final class Space {
   private final AtomicLong freeBytes = new AtomicLong();
   private final AtomicLong draftBytes = new AtomicLong();
   private final AtomicBoolean hasReserve = new AtomicBoolean();
+  private final AtomicLong refusals = new AtomicLong();
+  private final Backoff reserveBackoff = new Backoff();
   private volatile long recheckAtNs = Long.MIN_VALUE;
 
   /** {@code liveBytes} is at least what the entries take in a snapshot. */
@@ -60,7 +62,16 @@ public final class Space {
       recheckAtNs = clockNs.getAsLong() + RECHECK_NS;
       measure();
     }
-    return bytes <= headroom();
+    if (bytes > headroom()) {
+      refusals.incrementAndGet();
+      return false;
+    }
+    return true;
+  }
+
+  /** How often {@link #admits} has said no. */
+  public long refusals() {
+    return refusals.get();
   }
 
   /** Counts a write, so that the estimate holds between measurements. */
@@ -94,8 +105,8 @@ public final class Space {
   }
 
   /** Makes the reserve if there is none, and there is room. It may take milliseconds. */
-  public synchronized void restoreReserve() {
-    if (hasReserve.get() || headroom() < 0) {
+  public synchronized void restoreReserve(long nowNs) {
+    if (hasReserve.get() || headroom() < 0 || reserveBackoff.remainingNs(nowNs) > 0) {
       return;
     }
     // Random, so that a file system which compresses must still find the room.
@@ -109,7 +120,9 @@ public final class Space {
       draft.publish();
       spend(reserveBytes);
       hasReserve.set(true);
+      reserveBackoff.succeeded();
     } catch (IOException e) {
+      reserveBackoff.failed(nowNs);
       LOG.debug("cannot make the reserve yet", e);
     }
   }

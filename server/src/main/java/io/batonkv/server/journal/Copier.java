@@ -1,5 +1,6 @@
 package io.batonkv.server.journal;
 
+import io.batonkv.server.disk.Backoff;
 import io.batonkv.server.disk.FileId;
 import io.batonkv.server.disk.Space;
 import io.batonkv.server.log.LogWriter;
@@ -10,6 +11,7 @@ import io.batonkv.server.snapshot.SnapshotSource;
 import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Store;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,6 +36,8 @@ final class Copier {
   private final Space space;
   private final FileId journal;
   private final long snapshotAfter;
+  private final LongSupplier clockNs;
+  private final Backoff backoff = new Backoff();
   private final AtomicLong taken = new AtomicLong();
 
   /** The size of the files, less what the log has written since the start. */
@@ -44,6 +48,7 @@ final class Copier {
   private @Nullable Chunk chunk;
   private long logBytesAtStart;
   private long logBytesAtStep;
+  private long refusalsSeen;
 
   Copier(
       Store store,
@@ -51,7 +56,9 @@ final class Copier {
       LogWriter log,
       Keeper keeper,
       Space space,
-      long snapshotAfter) {
+      long snapshotAfter,
+      LongSupplier clockNs) {
+    this.clockNs = clockNs;
     this.store = store;
     this.log = log;
     this.keeper = keeper;
@@ -77,9 +84,15 @@ final class Copier {
   /** Returns whether it did anything. */
   boolean step() {
     SnapshotJob running = job;
+    if (running == null) {
+      if (!isDue() || backoff.remainingNs(clockNs.getAsLong()) > 0) {
+        return false;
+      }
+      store.flush();
+    }
     try {
       if (running == null) {
-        return isDue() && begin();
+        return begin();
       }
       if (running.over) {
         finish(running);
@@ -89,6 +102,7 @@ final class Copier {
     } catch (OutOfMemoryError e) {
       LOG.warn("there is no memory for a snapshot now; raise the JVM's -Xmx if this goes on");
       source = null;
+      backoff.failed(clockNs.getAsLong());
       if (job != null) {
         job.abandoned = true;
       }
@@ -100,15 +114,20 @@ final class Copier {
     long live = SnapshotFormat.bytesFor(contents);
     long dead = filesBytes() - live;
     return (dead > Math.max(snapshotAfter, live)
-            || (dead > live / WORTHWHILE_DIVISOR && dead > space.headroom()))
+            || (dead > live / WORTHWHILE_DIVISOR && isDiskTight(dead)))
         && live < space.freeBytes();
   }
 
+  /** A refusal counts, since one large value may not fit where the headroom still looks ample. */
+  private boolean isDiskTight(long dead) {
+    return dead > space.headroom() || space.refusals() > refusalsSeen;
+  }
+
   private boolean begin() {
-    store.flush();
     if (!log.roll()) {
       return false;
     }
+    refusalsSeen = space.refusals();
     SnapshotJob begun = new SnapshotJob(journal.withNumber(Position.segment(log.end())));
     chunk = begun.empty.remove();
     source = new SnapshotSource(contents, chunk);
@@ -149,6 +168,7 @@ final class Copier {
     if (ended.bytes != SnapshotJob.UNKNOWN) {
       baseBytes = ended.bytes - logBytesAtStart;
       taken.incrementAndGet();
+      backoff.succeeded();
     }
     source = null;
     chunk = null;

@@ -31,13 +31,13 @@ public final class Journal implements Poller {
   private final Space space;
   private final Recovered recovered;
   private final JournalSettings settings;
+  private final LongSupplier clockNs;
   private final Runner syncRunner;
   private final Runner keepRunner;
   private final Syncer syncer;
   private final Keeper keeper;
   private final LogWriter log;
   private volatile @Nullable Copier copier;
-  private volatile boolean syncFailed;
 
   public Journal(Disk disk, Space space, Recovered recovered, JournalSettings settings, Owner owner)
       throws IOException {
@@ -47,7 +47,7 @@ public final class Journal implements Poller {
     this.settings = settings;
     syncRunner = owner.runners().apply("syncer");
     keepRunner = owner.runners().apply("keeper");
-    LongSupplier clockNs = owner.loop()::nowNs;
+    clockNs = owner.loop()::nowNs;
     FileId id = recovered.snapshot().withNumber(Position.segment(recovered.end()));
     Segment last = Segment.open(disk, id);
     syncer =
@@ -63,7 +63,7 @@ public final class Journal implements Poller {
 
   /** Starts its threads, for the store that was made with its log and its contents. */
   public void start(Store store) {
-    copier = new Copier(store, recovered, log, keeper, space, settings.snapshotAfter());
+    copier = new Copier(store, recovered, log, keeper, space, settings.snapshotAfter(), clockNs);
     syncRunner.start(this::sync);
     keepRunner.start(keeper);
   }
@@ -83,9 +83,7 @@ public final class Journal implements Poller {
     syncRunner.stop();
     try (Closeable segments = syncer::close;
         Closeable drafts = keeper::close) {
-      if (syncFailed) {
-        throw new IOException("the log in " + disk.path("") + " could not be synced");
-      }
+
       syncer.syncAll();
       return log.end();
     }
@@ -117,16 +115,11 @@ public final class Journal implements Poller {
   }
 
   private long sync() throws IOException {
-    try {
-      long waitNs = syncer.doWork();
-      // Every move to a new segment asks for a sync, so this is where it is first known.
-      if (keeper.needsSpare()) {
-        keeper.wake();
-      }
-      return waitNs;
-    } catch (IOException | RuntimeException | Error e) {
-      syncFailed = true;
-      throw e;
+    long waitNs = syncer.doWork();
+    // Every move to a new segment asks for a sync, so this is where it is first known.
+    if (keeper.needsSpare()) {
+      keeper.wake();
     }
+    return waitNs;
   }
 }

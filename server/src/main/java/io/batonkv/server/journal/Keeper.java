@@ -1,8 +1,8 @@
 package io.batonkv.server.journal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.batonkv.server.disk.Backoff;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.disk.FileId;
 import io.batonkv.server.disk.Space;
@@ -25,7 +25,7 @@ import org.slf4j.LoggerFactory;
 final class Keeper implements Runner.Chore {
   private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
   private static final long TICK_NS = MILLISECONDS.toNanos(200);
-  private static final long RETRY_NS = SECONDS.toNanos(1);
+
   private static final long SYNC_POLL_NS = MILLISECONDS.toNanos(2);
 
   private final Disk disk;
@@ -39,9 +39,9 @@ final class Keeper implements Runner.Chore {
   private volatile @Nullable SnapshotJob job;
   private @Nullable SnapshotWriter writer;
   private long draftBytes;
+  private long refusalsSeen;
   private long tickAtNs = Long.MIN_VALUE;
-  private long retryAtNs = Long.MIN_VALUE;
-  private boolean failing;
+  private final Backoff backoff = new Backoff();
 
   Keeper(
       Disk disk,
@@ -84,28 +84,25 @@ final class Keeper implements Runner.Chore {
   @Override
   public long doWork() {
     long nowNs = clockNs.getAsLong();
-    if (nowNs < retryAtNs) {
-      return retryAtNs - nowNs;
-    }
     if (nowNs >= tickAtNs) {
       tickAtNs = nowNs + TICK_NS;
-      watchSpace();
+      watchSpace(nowNs);
+    }
+    if (backoff.remainingNs(nowNs) > 0) {
+      return TICK_NS;
     }
     SnapshotJob running = job;
     try {
       makeSpare();
       if (running != null && running.abandoned) {
         end(running);
-        retryAtNs = nowNs + RETRY_NS;
       } else if (running != null) {
         return advance(running);
       }
     } catch (IOException e) {
-      if (!failing) {
+      if (backoff.failed(nowNs)) {
         LOG.warn("cannot trim the log for now, and will try again: {}", e.toString());
       }
-      failing = true;
-      retryAtNs = nowNs + RETRY_NS;
       if (running != null) {
         end(running);
       }
@@ -123,12 +120,13 @@ final class Keeper implements Runner.Chore {
     }
   }
 
-  private void watchSpace() {
+  private void watchSpace(long nowNs) {
     long before = space.freeBytes();
     space.measure();
-    space.restoreReserve();
+    space.restoreReserve(nowNs);
     // Others' use of the disk may have made a snapshot due, or possible.
-    if (space.freeBytes() != before) {
+    if (space.freeBytes() != before || space.refusals() > refusalsSeen) {
+      refusalsSeen = space.refusals();
       wakeWorker.run();
     }
   }
@@ -165,7 +163,7 @@ final class Keeper implements Runner.Chore {
     writer.publish();
     JournalFile.trimBefore(disk, running.id);
     running.bytes = writer.bytes();
-    failing = false;
+    backoff.succeeded();
     end(running);
     return 0;
   }

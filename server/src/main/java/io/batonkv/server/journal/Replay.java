@@ -127,8 +127,7 @@ public final class Replay {
   }
 
   /** Makes what was read durable, and deletes the rest. It may be stopped and run again. */
-  public Recovered repair(Contents contents) throws IOException {
-    Tail found = requireNonNull(tail);
+  public void repair() throws IOException {
     // The last node may have died between naming the snapshot and syncing that name.
     disk.syncNames();
     for (JournalFile file : files) {
@@ -136,7 +135,12 @@ public final class Replay {
         disk.delete(file.name());
       }
     }
-    found.repair(disk);
+    requireNonNull(tail).repair(disk);
+  }
+
+  /** The journal as repaired, given the contents that took all of it. */
+  public Recovered with(Contents contents) {
+    Tail found = requireNonNull(tail);
     return new Recovered(contents, snapshot, found.end(), snapshotBytes + found.bytes());
   }
 

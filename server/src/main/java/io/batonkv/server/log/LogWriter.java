@@ -196,7 +196,7 @@ public final class LogWriter implements Log {
       if (segment.file().size() > offset) {
         segment.file().truncate(offset);
         // The one sync on a worker: these writes are about to be refused, and must never come back.
-        segment.file().sync();
+        syncer.sync(segment);
       }
     } catch (IOException e) {
       throw new UncheckedIOException("cannot take a failed write back out of " + name, e);

@@ -7,10 +7,11 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Syncs a log, on a thread of its own. Each sync covers all that was written while the one before
- * it ran, which is what makes a commit a group commit. After a failure it must not run again.
+ * it ran, which is what makes a commit a group commit. After a failure, every sync fails.
  */
 public final class Syncer {
   /** Under {@link Fsync#EVERYSEC}, how often the log is synced. */
@@ -29,6 +30,7 @@ public final class Syncer {
 
   private final AtomicLong wanted = new AtomicLong();
   private final AtomicLong syncs = new AtomicLong();
+  private @Nullable IOException failure;
   private volatile long written;
   private volatile long synced;
 
@@ -101,6 +103,23 @@ public final class Syncer {
     }
   }
 
+  /**
+   * Syncs on the caller's thread. The system reports a failed write to only one sync, so this one
+   * excludes the others, and its failure is theirs too.
+   */
+  synchronized void sync(Segment segment) throws IOException {
+    if (failure != null) {
+      throw failure;
+    }
+    try {
+      segment.file().sync();
+    } catch (IOException e) {
+      String name = segment.id().name(LogFormat.EXTENSION);
+      failure = new IOException("cannot sync " + name + ": " + e.getMessage(), e);
+      throw failure;
+    }
+  }
+
   boolean mayCommitUnsynced() {
     return switch (mode) {
       case ALWAYS -> false;
@@ -136,12 +155,7 @@ public final class Syncer {
   private void syncThrough(int lastNumber) throws IOException {
     while (true) {
       Segment oldest = segments.element();
-      try {
-        oldest.file().sync();
-      } catch (IOException e) {
-        throw new IOException(
-            "cannot sync " + oldest.id().name(LogFormat.EXTENSION) + ": " + e.getMessage(), e);
-      }
+      sync(oldest);
       syncs.incrementAndGet();
       if (oldest.id().number() == lastNumber) {
         return;

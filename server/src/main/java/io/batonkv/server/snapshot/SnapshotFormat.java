@@ -5,6 +5,7 @@ import io.batonkv.server.disk.FileHeader;
 import io.batonkv.server.disk.FileId;
 import io.batonkv.server.disk.Frame;
 import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.Results;
 import io.batonkv.server.table.Table;
 
 /**
@@ -45,12 +46,17 @@ public final class SnapshotFormat {
 
   private SnapshotFormat() {}
 
+  /** Any thread may ask. */
+  public static long bytesFor(Results results) {
+    return (Frame.HEADER_BYTES + RESULT_BYTES) * (long) results.size();
+  }
+
   /** No less than a snapshot of the contents would take now. */
   public static long bytesFor(Contents contents) {
     Table table = contents.table();
     return FileId.END
         + (Frame.HEADER_BYTES + SHARD_BYTES) * (long) Shards.COUNT
-        + (Frame.HEADER_BYTES + RESULT_BYTES) * (long) contents.results().size()
+        + bytesFor(contents.results())
         + (Frame.HEADER_BYTES + ENTRY_KEY) * table.size()
         + table.bytes()
         + (Frame.HEADER_BYTES + END_BYTES);

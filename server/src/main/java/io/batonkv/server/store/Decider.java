@@ -49,20 +49,29 @@ final class Decider {
       target.reply(Status.FORGOTTEN, results.forgotten(), 0);
       return;
     }
-    Write write;
-    if (verdict == Results.Verdict.REPEAT) {
-      tally.add(Tally.Event.WRITES_REPEATED);
-      write = pipeline.add();
-      write.kind = Write.Kind.REPEAT;
-      write.result = results.find(writer);
-    } else {
-      expire(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
-      write = decide(request, keyHash);
-      append(write, writer, sequence);
-      write.result = writer == 0 ? null : results.begin(writer, sequence, Shards.of(keyHash));
+    ByteBuffer room =
+        pipeline.roomFor(request.keyLength(), Math.max(request.valueLength(), Decimal.MAX_BYTES));
+    try {
+      Write write;
+      if (verdict == Results.Verdict.REPEAT) {
+        tally.add(Tally.Event.WRITES_REPEATED);
+        write = pipeline.add();
+        write.kind = Write.Kind.REPEAT;
+        write.result = results.find(writer);
+      } else {
+        expire(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
+        write = decide(request, keyHash, room);
+        append(write, writer, sequence);
+        write.result = writer == 0 ? null : results.begin(writer, sequence, Shards.of(keyHash));
+      }
+      if (write.bytes == null) {
+        pipeline.giveBack(room);
+      }
+      write.sequence = sequence;
+      replyTo(write, target);
+    } catch (OutOfMemoryError e) {
+      throw halfMade(e);
     }
-    write.sequence = sequence;
-    replyTo(write, target);
   }
 
   /**
@@ -80,15 +89,20 @@ final class Decider {
   void expire(ByteBuffer key, int offset, int length, long keyHash) {
     latest.select(item.key(key, offset, length), keyHash);
     if (entries.hasExpired(latest.expiresAtMs())) {
-      append(delete(keyHash), 0, 0);
+      ByteBuffer room = pipeline.roomFor(length, 0);
+      try {
+        append(delete(keyHash, room), 0, 0);
+      } catch (OutOfMemoryError e) {
+        throw halfMade(e);
+      }
       tally.add(Tally.Event.ENTRIES_EXPIRED);
       latest.select(item, keyHash);
     }
   }
 
-  private Write decide(Request request, long keyHash) {
+  private Write decide(Request request, long keyHash, ByteBuffer room) {
     if (request.operation() == Operation.INCREMENT) {
-      return increment(request.argument(), keyHash);
+      return increment(request.argument(), keyHash, room);
     }
     boolean delete = request.operation() == Operation.DELETE;
     if (delete && !latest.isPresent()) {
@@ -98,15 +112,15 @@ final class Decider {
       return unchanged(Status.CONFLICT, 0);
     }
     if (delete) {
-      return delete(keyHash);
+      return delete(keyHash, room);
     }
     long version = contents.nextVersion();
     item.value(request.buffer(), request.valueOffset(), request.valueLength())
         .stamp(version, request.ttlMs() == 0 ? 0 : entries.nowMs() + 1 + request.ttlMs());
-    return put(keyHash, version);
+    return put(keyHash, version, room);
   }
 
-  private Write increment(long delta, long keyHash) {
+  private Write increment(long delta, long keyHash, ByteBuffer room) {
     if (latest.isPresent() && !latest.readInto(counter)) {
       return unchanged(Status.NOT_A_NUMBER, 0);
     }
@@ -119,27 +133,24 @@ final class Decider {
     int start = counter.format(sum);
     item.value(counter.digits(), start, Decimal.MAX_BYTES - start)
         .stamp(contents.nextVersion(), latest.expiresAtMs());
-    return put(keyHash, sum);
+    return put(keyHash, sum, room);
   }
 
-  private Write put(long keyHash, long number) {
-    ByteBuffer room = pipeline.roomFor(item);
+  private Write put(long keyHash, long number, ByteBuffer room) {
     long growth = Capacity.charge(item.keyLength(), item.valueLength()) - latest.charge();
     if (!capacity.tryAdd(growth)) {
-      pipeline.giveBack(room);
       return unchanged(Status.FULL, capacity.maxBytes());
     }
     // Asked second, so that the disk is judged with the new entry counted among the live ones.
     if (!log.hasRoomFor(Change.bytesFor(item.keyLength(), item.valueLength()))) {
       capacity.add(-growth);
-      pipeline.giveBack(room);
       return unchanged(Status.FULL, Store.DISK_IS_FULL);
     }
     return ending(pipeline.add(room, false, item, keyHash, growth), Status.OK, number);
   }
 
-  private Write delete(long keyHash) {
-    ByteBuffer room = pipeline.roomFor(item.value(EMPTY, 0, 0).stamp(0, 0));
+  private Write delete(long keyHash, ByteBuffer room) {
+    item.value(EMPTY, 0, 0).stamp(0, 0);
     long growth = -latest.charge();
     capacity.add(growth);
     return ending(pipeline.add(room, true, item, keyHash, growth), Status.OK, 0);
@@ -154,6 +165,11 @@ final class Decider {
       write.change.origin(writer, sequence, write.number);
       pipeline.append(write);
     }
+  }
+
+  /** A link survives running out of memory, but a worker must not go on from half a write. */
+  private static IllegalStateException halfMade(OutOfMemoryError cause) {
+    return new IllegalStateException("the heap ran out in mid-write; raise the JVM's -Xmx", cause);
   }
 
   private static Write ending(Write write, Status status, long number) {

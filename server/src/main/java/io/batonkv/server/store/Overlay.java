@@ -22,6 +22,14 @@ final class Overlay {
     return null;
   }
 
+  @Nullable Change findOldest(Item key, long keyHash) {
+    Change oldest = null;
+    for (Write write = latest.get(keyHash); write != null; write = write.earlier) {
+      oldest = write.change.item().hasKeyOf(key) ? write.change : oldest;
+    }
+    return oldest;
+  }
+
   void add(Write write) {
     Write earlier = latest.put(write.keyHash, write);
     write.earlier = earlier;

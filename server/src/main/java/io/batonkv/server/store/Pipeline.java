@@ -34,6 +34,7 @@ final class Pipeline {
   private final Deferred flush = new Deferred(this::flush);
   private long pendingBytes;
   private long changes;
+  private long refusals;
 
   Pipeline(
       Loop loop,
@@ -66,6 +67,23 @@ final class Pipeline {
     return overlay.find(key, keyHash);
   }
 
+  /**
+   * Whether the entry that the table has selected for this key counts as gone. It does not if a put
+   * was decided on it in time: that put may be a renewal, and the key was then never absent.
+   */
+  boolean hasLapsed(Item key) {
+    if (!entries.hasExpired(contents.table().expiresAtMs())) {
+      return false;
+    }
+    Change next = overlay.findOldest(key, key.keyHash());
+    return next == null || next.isDelete();
+  }
+
+  /** How many flushes have failed. */
+  long refusals() {
+    return refusals;
+  }
+
   /** Whether the table has every change up to a position of the log. */
   boolean hasApplied(long position) {
     return flushed.isEmpty() || flushed.getFirst().position > position;
@@ -80,8 +98,8 @@ final class Pipeline {
   }
 
   /** Takes the memory for a change. It may run out, so this comes before anything is altered. */
-  ByteBuffer roomFor(Item item) {
-    return loop.buffers().take(Change.bytesFor(item.keyLength(), item.valueLength()));
+  ByteBuffer roomFor(int keyLength, int valueLength) {
+    return loop.buffers().take(Change.bytesFor(keyLength, valueLength));
   }
 
   void giveBack(ByteBuffer room) {
@@ -116,6 +134,7 @@ final class Pipeline {
       return;
     }
     if (!log.flush()) {
+      refusals++;
       batch.descendingIterator().forEachRemaining(this::refuse);
     }
     long end = log.end();

@@ -32,6 +32,7 @@ public final class Results {
   private Generation recent = new Generation();
   private Generation older = new Generation();
   private long forgotten;
+  private volatile int size;
 
   Results(int writersPerGeneration) {
     this.writersPerGeneration = writersPerGeneration;
@@ -46,8 +47,9 @@ public final class Results {
     forgotten = Math.max(forgotten, sequence);
   }
 
+  /** Any thread may ask. */
   public int size() {
-    return recent.records.size() + older.records.size();
+    return size;
   }
 
   /** Puts back a record from a file, unless the writer has a later one. */
@@ -88,6 +90,7 @@ public final class Results {
       result = new Result(writer);
       recent.byWriter.put(writer, result);
       recent.records.add(result);
+      size = recent.records.size() + older.records.size();
     }
     recent.highestSequence = Math.max(recent.highestSequence, sequence);
     result.sequence = sequence;

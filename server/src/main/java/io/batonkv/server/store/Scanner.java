@@ -1,5 +1,8 @@
 package io.batonkv.server.store;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.ScanPage;
 import io.batonkv.client.internal.wire.Status;
@@ -19,13 +22,13 @@ public final class Scanner {
   /** Bounds how long a page keeps the worker from its other requests. */
   private static final int ENTRIES_PER_PAGE = 4096;
 
-  private final Entries entries;
+  private final Pipeline pipeline;
   private final Table table;
   private final long nextWorkersPosition;
 
-  Scanner(Entries entries, int worker, int workers) {
-    this.entries = entries;
-    table = entries.table();
+  Scanner(Table table, Pipeline pipeline, int worker, int workers) {
+    this.table = table;
+    this.pipeline = pipeline;
     nextWorkersPosition = worker + 1 < workers ? positionOf(worker + 1, 0) : ScanPage.END;
   }
 
@@ -44,8 +47,7 @@ public final class Scanner {
     int bytes = 0;
     for (; segment < end; segment++) {
       for (byte[] key : table.keys((int) segment, prefix, after)) {
-        if (table.find(ByteBuffer.wrap(key), 0, key.length)
-            && !entries.hasExpired(table.expiresAtMs())) {
+        if (selectIfLive(key)) {
           int entryBytes =
               ScanPage.entryBytes(key, table.valueLength())
                   + (withExpiry ? ScanPage.EXPIRY_BYTES : 0);
@@ -71,6 +73,12 @@ public final class Scanner {
             ? positionOf(workerOf(request.argument()), segment)
             : nextWorkersPosition;
     reply(target, next, after, page, bytes, withExpiry);
+  }
+
+  private boolean selectIfLive(byte[] key) {
+    ByteBuffer bytes = ByteBuffer.wrap(key).order(LITTLE_ENDIAN);
+    return table.find(bytes, 0, key.length)
+        && !pipeline.hasLapsed(new Item().key(bytes, 0, key.length));
   }
 
   private long segmentsPerPage() {

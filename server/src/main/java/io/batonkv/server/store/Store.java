@@ -54,7 +54,7 @@ public final class Store {
     entries = new Entries(contents, region, settings.clockMs());
     pipeline = new Pipeline(loop, log, contents, entries, capacity, settings.epoch(), tally);
     decider = new Decider(contents, entries, pipeline, log, capacity, tally);
-    scanner = new Scanner(entries, worker, settings.workers());
+    scanner = new Scanner(table, pipeline, worker, settings.workers());
     sweeper = new Sweeper(loop, entries, pipeline, decider);
   }
 
@@ -106,7 +106,7 @@ public final class Store {
   private boolean get(Request request, long keyHash, ReplyTarget target) {
     if (!contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
       target.reply(Status.ABSENT, 0, 0);
-    } else if (entries.hasExpired(table.expiresAtMs())) {
+    } else if (pipeline.hasLapsed(key)) {
       if (!hasRoom()) {
         return false;
       }

@@ -29,6 +29,7 @@ final class Sweeper {
   private final Timer timer = new Timer(this::step);
   private @Nullable Walk walk;
   private long changesSeen;
+  private long refusalsSeen;
   private long searchedNs;
 
   Sweeper(Loop loop, Entries entries, Pipeline pipeline, Decider decider) {
@@ -53,8 +54,13 @@ final class Sweeper {
     if (walk == null && table.earliestExpiryMs() <= entries.nowMs()) {
       walk = table.walkExpired(entries.nowMs());
       changesSeen = pipeline.changes();
+      refusalsSeen = pipeline.refusals();
     }
-    if (walk == null || !advance(walk)) {
+    if (walk != null && pipeline.refusals() > refusalsSeen) {
+      // The log takes nothing, so the same entries would only come round again.
+      walk = null;
+      loop.schedule(timer, loop.nowNs() + MILLISECONDS.toNanos(MAX_WAIT_MS));
+    } else if (walk == null || !advance(walk)) {
       walk = null;
       arm();
     } else {
