@@ -1,14 +1,12 @@
 package io.batonkv.client;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.client.internal.session.Directory;
 import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
-import io.batonkv.transport.connect.Connection;
-import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
@@ -46,16 +44,13 @@ final class Driver implements Poller {
   private @Nullable Submission taken;
 
   private volatile boolean closed;
-  private volatile @Nullable Route route;
 
   Driver(List<InetSocketAddress> nodes, DialSettings settings) {
     timeout = settings.timeout();
     dialer = new Dialer(thread, settings);
-    Connector connector = dialer.to(nodes);
     session =
         new Session(
-            thread.loop(),
-            () -> connector.connect().thenApply(this::noteRoute),
+            Directory.of(thread.loop(), nodes, dialer),
             new SessionSettings(timeout, REMEMBERED_PLACES, Sender.forThreads()),
             SessionIdentity.fresh(thread.loop()));
   }
@@ -82,7 +77,7 @@ final class Driver implements Poller {
   }
 
   Route route() {
-    return requireNonNull(route);
+    return session.route();
   }
 
   void submit(Submission submission) {
@@ -176,10 +171,5 @@ final class Driver implements Poller {
       each = older;
     }
     return oldest;
-  }
-
-  private Connection noteRoute(Connection connection) {
-    route = connection.route();
-    return connection;
   }
 }

@@ -5,6 +5,8 @@ import io.batonkv.loadgen.model.QpCache;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.fabric.Steps;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Plays the order of a process's real posts and received messages, by link, through a model of a
@@ -46,7 +48,12 @@ public final class Replay {
     private Tap() {}
 
     public Connector around(Connector connector) {
-      return () -> connector.connect().thenApply(this::tapped);
+      return () -> {
+        CompletableFuture<Connection> real = connector.connect();
+        CompletableFuture<Connection> tapped = real.thenApply(this::tapped);
+        Steps.whenDone(tapped, connection -> {}, failure -> real.cancel(false));
+        return tapped;
+      };
     }
 
     private Connection tapped(Connection real) {

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.run;
 
+import io.batonkv.client.internal.session.Directory;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.loadgen.engine.Driver;
@@ -9,7 +10,6 @@ import io.batonkv.loadgen.engine.Share;
 import io.batonkv.loadgen.engine.Tally;
 import io.batonkv.loadgen.observe.Replay;
 import io.batonkv.loadgen.observe.TurnRecorder;
-import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
@@ -25,6 +25,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -55,7 +56,9 @@ final class DriverThread implements AutoCloseable {
     turns = new TurnRecorder(share, clients);
     Replay.Tap tap = replay == null ? null : replay.tap();
     instruments = tap == null ? List.of(turns) : List.of(turns, tap);
-    Connector connector = tap == null ? dialer.to(nodes) : tap.around(dialer.to(nodes));
+    Directory directory =
+        Directory.of(
+            thread.loop(), nodes, dialer, tap == null ? UnaryOperator.identity() : tap::around);
     // Unseeded: load generators on several hosts must not all report at the same moment.
     SplittableRandom random = new SplittableRandom();
     sessions =
@@ -64,10 +67,7 @@ final class DriverThread implements AutoCloseable {
             .map(
                 gates ->
                     new Session(
-                        thread.loop(),
-                        connector,
-                        settings.session(gates),
-                        SessionIdentity.fresh(thread.loop())))
+                        directory, settings.session(gates), SessionIdentity.fresh(thread.loop())))
             .toList();
     driver = new Driver(thread.loop(), sessions, experiment, share);
   }

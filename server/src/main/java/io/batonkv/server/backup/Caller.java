@@ -1,6 +1,7 @@
 package io.batonkv.server.backup;
 
 import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.session.Directory;
 import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
@@ -28,8 +29,7 @@ final class Caller implements AutoCloseable {
     dialer = new Dialer(thread, target.settings());
     session =
         new Session(
-            thread.loop(),
-            dialer.to(target.nodes()),
+            Directory.of(thread.loop(), target.nodes(), dialer),
             new SessionSettings(target.settings().timeout(), 1, Sender.forThreads()),
             SessionIdentity.fresh(thread.loop()));
   }

@@ -6,6 +6,7 @@ import java.util.concurrent.CompletableFuture;
 public interface Connector {
   /**
    * Completes within a bounded time, on the loop's thread; a failure is a {@link DialException}.
+   * The caller may cancel it, and a link that comes after that is closed.
    */
   CompletableFuture<Connection> connect();
 }

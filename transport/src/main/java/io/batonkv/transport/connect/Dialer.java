@@ -13,8 +13,12 @@ import java.net.ProtocolException;
 import java.net.UnknownHostException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
+import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -25,7 +29,10 @@ import java.util.stream.Stream;
  * Makes the links of one loop thread: tries each node in turn, and on each the fabrics in order.
  */
 public final class Dialer implements AutoCloseable {
-  /** Thousands of handshakes at once would only make each other miss their deadlines. */
+  /**
+   * Thousands of handshakes at once would only make each other miss their deadlines. The limit is
+   * for each destination, so that a silent one holds up no other.
+   */
   private static final int MAX_DIALS = 16;
 
   /** Looking up a name blocks, so it happens off the loop. */
@@ -40,8 +47,7 @@ public final class Dialer implements AutoCloseable {
   private final LoopThread thread;
   private final DialSettings settings;
   private final List<FabricDialer> fabrics;
-  private final Queue<Dial> waiting = new ArrayDeque<>();
-  private int running;
+  private final Map<List<InetSocketAddress>, Line> lines = new HashMap<>();
 
   public Dialer(LoopThread thread, DialSettings settings) {
     this.thread = thread;
@@ -61,8 +67,7 @@ public final class Dialer implements AutoCloseable {
   public Connector to(List<InetSocketAddress> nodes, byte[] intent) {
     return () -> {
       Dial dial = new Dial(nodes, intent);
-      waiting.add(dial);
-      startWaiting();
+      lines.computeIfAbsent(nodes, Line::new).add(dial);
       return dial.result;
     };
   }
@@ -73,16 +78,40 @@ public final class Dialer implements AutoCloseable {
     fabrics.forEach(FabricDialer::close);
   }
 
-  private void startWaiting() {
-    while (running < MAX_DIALS && !waiting.isEmpty()) {
-      running++;
-      waiting.remove().start();
-    }
-  }
+  /** The dials to one destination. */
+  private final class Line {
+    private final List<InetSocketAddress> nodes;
+    private final Set<Dial> waiting = new LinkedHashSet<>();
+    private int running;
 
-  private void onDialEnded() {
-    running--;
-    startWaiting();
+    Line(List<InetSocketAddress> nodes) {
+      this.nodes = nodes;
+    }
+
+    void add(Dial dial) {
+      waiting.add(dial);
+      Steps.whenDone(dial.result, connection -> onEnded(dial), failure -> onEnded(dial));
+      startWaiting();
+    }
+
+    private void onEnded(Dial dial) {
+      if (!waiting.remove(dial)) {
+        running--;
+      }
+      startWaiting();
+      if (running == 0) {
+        lines.remove(nodes, this);
+      }
+    }
+
+    private void startWaiting() {
+      while (running < MAX_DIALS && !waiting.isEmpty()) {
+        Dial first = waiting.iterator().next();
+        waiting.remove(first);
+        running++;
+        first.start();
+      }
+    }
   }
 
   private final class Dial {
@@ -99,7 +128,6 @@ public final class Dialer implements AutoCloseable {
     }
 
     void start() {
-      Steps.whenDone(result, connection -> onDialEnded(), failure -> onDialEnded());
       deadlineNs = thread.loop().nowNs() + settings.timeout().toNanos();
       tryNextNode();
     }
@@ -139,6 +167,9 @@ public final class Dialer implements AutoCloseable {
         long nodeDeadlineNs,
         List<FabricDialer> fabricsLeft,
         List<String> passedOver) {
+      if (result.isCancelled()) {
+        return;
+      }
       try {
         if (address.isUnresolved()) {
           throw new UnknownHostException("unknown host");
@@ -146,7 +177,11 @@ public final class Dialer implements AutoCloseable {
         Steps.whenDone(
             new ClientHandshake(thread, settings.secret(), intent, name, fabricsLeft, passedOver)
                 .run(address, nodeDeadlineNs),
-            result::complete,
+            connection -> {
+              if (!result.complete(connection)) {
+                connection.link().close();
+              }
+            },
             failure -> {
               if (reasonOf(failure) == DialException.Reason.FABRIC && !fabricsLeft.isEmpty()) {
                 shakeHands(name, address, nodeDeadlineNs, fabricsLeft, passedOver);

@@ -62,8 +62,7 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
     }
     int slot = freeSlots[--freeCount];
     slots[slot] = call;
-    generation = generation % (Long.MAX_VALUE >> SLOT_BITS) + 1;
-    call.id = generation << SLOT_BITS | slot;
+    call.id = nextId(slot);
     call.deadlineNs = deadlineNs;
 
     Entry earlier = last;
@@ -77,6 +76,16 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
     if (earlier == null && (!timer.isScheduled() || deadlineNs < timer.deadlineNs())) {
       loop.schedule(timer, deadlineNs);
     }
+  }
+
+  /** Gives a pending call a new id, so that nothing sent under the old one finds it. */
+  public void renumber(C call) {
+    call.id = nextId(slotOf(call.id));
+  }
+
+  /** {@link Loop#NEVER} if there is no call. */
+  public long firstDeadlineNs() {
+    return first == null ? Loop.NEVER : first.deadlineNs;
   }
 
   @SuppressWarnings("unchecked") // Only add() fills a slot.
@@ -106,6 +115,11 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
       calls.add(requireNonNull(get(entry.id)));
     }
     return calls;
+  }
+
+  private long nextId(int slot) {
+    generation = generation % (Long.MAX_VALUE >> SLOT_BITS) + 1;
+    return generation << SLOT_BITS | slot;
   }
 
   private void expire() {

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.rpc.PendingCalls;
 import java.nio.ByteBuffer;
@@ -44,9 +45,21 @@ public final class Call extends PendingCalls.Entry {
 
   Step step = Step.RPC;
 
-  /** Whether it is in flight on the present link. */
+  /** Null while it pauses before another try. */
+  @Nullable Peer peer;
+
+  /** The link that has it queued or posted. */
+  @Nullable NodeLink link;
+
+  /** Whether it is in flight on that link. */
   boolean posted;
 
+  /** Why a node last would not take it. */
+  @Nullable Status turnedAway;
+
+  long pauseNs;
+  long retryAtNs;
+  int shard;
   long keyHash;
   long place;
   int placeBytes;
@@ -60,14 +73,8 @@ public final class Call extends PendingCalls.Entry {
 
   long sequence;
 
-  /** How often it has been sent with that sequence, on all links. */
+  /** The copies sent with that sequence that may have taken effect, or may yet. */
   int sends;
-
-  /** Tells apart the starts of nodes: that of the one which answered, or which must. */
-  long nodeNonce;
-
-  /** Whether only the node with that nonce may answer. */
-  boolean pinned;
 
   private @Nullable Failure failure;
   private Status status = Status.OK;
@@ -98,7 +105,6 @@ public final class Call extends PendingCalls.Entry {
         operation == Operation.SCAN
             ? Request.LARGE_REPLY
             : operation.isWrite() ? Request.SEQUENCED : 0;
-    pinned = false;
     return value(EMPTY);
   }
 
@@ -156,8 +162,12 @@ public final class Call extends PendingCalls.Entry {
     finish(Status.ABSENT, 0, EMPTY, 0, 0);
   }
 
-  boolean isSentWrite() {
-    return slot != Writers.NO_SLOT;
+  void begin() {
+    keyHash = request.keyHash();
+    shard = Shards.of(keyHash);
+    sends = 0;
+    pauseNs = 0;
+    turnedAway = null;
   }
 
   void succeed(Status status, long number, ByteBuffer buffer, int offset, int length) {

@@ -3,41 +3,48 @@ package io.batonkv.client.internal.session;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.region.Item;
-import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Reply;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.rpc.Channel;
-import io.batonkv.transport.rpc.PendingCalls;
 import io.batonkv.transport.schedule.Gate;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The calls on one link, for as long as that link lasts. Each is a series of posts, READs or a
  * request, and waits in one queue whenever the gate is shut, the link pushes back, or a write at
- * its head finds no slot.
+ * its head finds too many in flight.
  */
 final class NodeLink implements Channel.Handler, OneSided.Completion {
-  /** No call has this id. */
-  private static final long LEASE_ID = 0;
+  /**
+   * Bounds the writers that a node must remember. By link, so that a dead node holds up no other.
+   */
+  static final int MAX_WRITES = 1024;
 
+  // No call has these ids.
+  private static final long LEASE_ID = 0;
+  private static final long MAP_ID = 1;
+
+  final Peer peer;
+  final Greeting greeting;
+  final Route route;
+  private final Session session;
+  private final Directory directory;
   private final Loop loop;
-  private final PendingCalls<Call> pending;
-  private final Writers writers;
-  private final SessionCounters counters;
-  private final Consumer<IOException> onLost;
+  private final Ledger ledger;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
   private final ReadLease lease = new ReadLease();
   private final RegionReader reader;
@@ -45,47 +52,34 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final Channel channel;
   private final Gate gate;
   private final Deferred drain = new Deferred(this::onWritable);
-  private final long nodeNonce;
   private final long provenByNs;
 
   /** Counts replies and completed READs: the signs that the link is alive. */
   private long heard;
 
-  private boolean awaitingSlot;
+  private long mapDueNs = Loop.NEVER;
+  private int writesPosted;
+  private boolean writeWaits;
   private boolean closed;
 
-  NodeLink(
-      Loop loop,
-      Connection connection,
-      SessionSettings settings,
-      PendingCalls<Call> pending,
-      Writers writers,
-      SessionCounters counters,
-      Consumer<IOException> onLost)
-      throws ProtocolException {
-    this.loop = loop;
-    this.pending = pending;
-    this.writers = writers;
-    this.counters = counters;
-    this.onLost = onLost;
-    provenByNs = loop.nowNs() + settings.timeout().toNanos();
-    RegionLayout layout = RegionLayout.decode(connection.greeting());
-    nodeNonce = layout.nonce();
-    reader = new RegionReader(layout, lease, settings.rememberedPlaces());
-    oneSided = layout.size() > 0 ? connection.link().oneSided() : null;
+  NodeLink(Session session, Peer peer, Connection connection, Greeting greeting) {
+    this.session = session;
+    this.peer = peer;
+    this.greeting = greeting;
+    route = connection.route();
+    directory = session.directory;
+    loop = directory.loop;
+    ledger = session.ledger;
+    provenByNs = loop.nowNs() + session.timeoutNs;
+    reader = new RegionReader(greeting.layout(), lease, session.places);
+    oneSided = greeting.layout().size() > 0 ? connection.link().oneSided() : null;
     channel = Channel.calling(loop, connection.link(), this);
-    gate = settings.gates().open(loop, channel, this::onWritable);
+    gate = session.settings.gates().open(loop, channel, this::onWritable);
   }
 
   void start(Call call, long nowNs) {
-    call.posted = false;
+    call.link = this;
     call.heardBefore = heard;
-    if (call.pinned && call.nodeNonce != nodeNonce) {
-      long id = call.id();
-      loop.defer(new Deferred(() -> refuseStaleScan(id)));
-      return;
-    }
-    call.nodeNonce = nodeNonce;
     if (call.operation == Operation.GET && oneSided != null) {
       reader.begin(call);
     } else {
@@ -97,21 +91,53 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
   }
 
+  /** Goes ahead of the calls, and needs no turn. Returns false if the node still owes a map. */
+  boolean askForMap(long nowNs) {
+    if (mapDueNs != Loop.NEVER) {
+      return false;
+    }
+    mapDueNs = nowNs + session.timeoutNs;
+    Routes routes = directory.routes();
+    ask(MAP_ID, Operation.MAP, routes.hasMap() ? routes.version : 0);
+    return true;
+  }
+
+  boolean hasOwedMapTooLong(long nowNs) {
+    return nowNs >= mapDueNs;
+  }
+
   /**
    * Lets go of a call that has reached its deadline. Returns whether it was posted, and the link
    * then stayed silent.
    */
   boolean abandon(Call call) {
-    if (!call.posted) {
+    boolean posted = call.posted;
+    if (!posted) {
       queue.remove(call);
     }
-    drainIfAwaitingSlot();
+    letGo(call);
     // A call from before this link was made may have had only a moment on it.
-    return call.posted && call.heardBefore == heard && loop.nowNs() >= provenByNs;
+    return posted && call.heardBefore == heard && loop.nowNs() >= provenByNs;
   }
 
+  /** One that was not posted stays in the queue until {@link #purge}. */
+  void letGo(Call call) {
+    unpost(call);
+    call.link = null;
+  }
+
+  void purge() {
+    queue.removeIf(call -> call.link == null);
+  }
+
+  /** Its calls then wait for the peer's next link. */
   void close() {
     closed = true;
+    for (Call call : ledger.pending.toList()) {
+      if (equals(call.link)) {
+        letGo(call);
+      }
+    }
     queue.clear();
     gate.close();
     channel.close();
@@ -127,15 +153,15 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   @Override
   public void onClosed(IOException cause) {
-    onLost.accept(cause);
+    peer.onLinkLost(route.node(), cause);
   }
 
   @Override
   public void onComplete(Slice slice, long id) {
     heard++;
-    counters.reads++;
-    Call call = pending.get(id);
-    if (call != null) {
+    ledger.counters.reads++;
+    Call call = ledger.pending.get(id);
+    if (call != null && equals(call.link)) {
       onRead(call, slice.bytes());
     }
     requireNonNull(oneSided).release(slice);
@@ -149,23 +175,32 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     Status status = Reply.status(buffer, offset, length);
     int payload = offset + Reply.HEADER_BYTES;
     int payloadBytes = length - Reply.HEADER_BYTES;
-    Call call = pending.get(id);
+    long number = Reply.number(buffer, offset);
     if (id == LEASE_ID) {
-      lease.onGrant(buffer, payload, payloadBytes);
+      noteMapVersion(lease.onGrant(buffer, payload, payloadBytes));
       return true;
     }
+    if (id == MAP_ID) {
+      onMap(number, buffer.slice(payload, payloadBytes));
+      return true;
+    }
+    Call call = ledger.pending.get(id);
     if (call != null) {
       checkReply(call, status);
-      long number = Reply.number(buffer, offset);
       switch (status) {
         case REPLY_TOO_LARGE -> {
           call.flags |= Request.LARGE_REPLY;
           proceed(call, loop.nowNs());
         }
         case FORGOTTEN -> onForgotten(call, number);
+        case MOVED, INTERRUPTED, TOO_FEW_COPIES -> {
+          letGo(call);
+          session.onTurnedAway(call, status);
+          noteMapVersion(number);
+        }
         default -> {
-          remove(call);
-          finish(call, status, number, buffer, payload, payloadBytes);
+          letGo(call);
+          ledger.answer(call, status, number, buffer, payload, payloadBytes);
         }
       }
     }
@@ -173,7 +208,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     return true;
   }
 
-  private static void checkReply(Call call, Status status) throws ProtocolException {
+  private void checkReply(Call call, Status status) throws ProtocolException {
     boolean possible =
         switch (status) {
           case REPLY_TOO_LARGE ->
@@ -181,54 +216,54 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           case FORGOTTEN -> call.operation.isWrite();
           default -> true;
         };
-    if (!possible || !call.posted || call.step != Call.Step.RPC) {
+    if (!possible || !equals(call.link) || !call.posted || call.step != Call.Step.RPC) {
       throw new ProtocolException("an unasked-for reply of " + status + " to a " + call.operation);
+    }
+  }
+
+  private void onMap(long version, ByteBuffer bytes) throws ProtocolException {
+    if (mapDueNs == Loop.NEVER) {
+      throw new ProtocolException("an unasked-for map");
+    }
+    mapDueNs = Loop.NEVER;
+    directory.offer(version, bytes);
+  }
+
+  private void noteMapVersion(long version) {
+    if (version > ClusterMap.FIRST_VERSION
+        && mapDueNs == Loop.NEVER
+        && directory.startFetch(version)) {
+      askForMap(loop.nowNs());
     }
   }
 
   private void onForgotten(Call call, long mark) {
     long nowNs = loop.nowNs();
-    boolean skipped = writers.skipPast(mark, nowNs);
-    if (call.sends > 1) {
-      remove(call);
-      call.fail(
-          Failure.outcomeUnknown(
-              "a link was lost, and the node no longer remembers that far back"));
-    } else if (skipped) {
-      // The only copy was refused, so this is a write that nobody has seen.
-      call.sends = 0;
+    boolean skipped = ledger.writers.skipPast(mark, nowNs);
+    // If the only copy was refused, this is a write that nobody has seen.
+    boolean unseen = --call.sends == 0;
+    if (unseen && skipped) {
+      unpost(call);
       proceed(call, nowNs);
-    } else {
-      remove(call);
-      call.fail(
-          new Failure(
-              Failure.Kind.UNAVAILABLE,
-              "the node takes no write with a sequence up to " + mark + ", and none is left"));
+      return;
     }
+    letGo(call);
+    ledger.fail(
+        call,
+        Failure.Kind.UNAVAILABLE,
+        unseen
+            ? "the node takes no write with a sequence up to " + mark + ", and none is left"
+            : "a link was lost, and the node no longer remembers that far back");
   }
 
-  private void refuseStaleScan(long id) {
-    Call call = pending.get(id);
-    // Once this link is closed, the call is the next one's to judge.
-    if (call != null && !closed) {
-      remove(call);
-      call.fail(
-          new Failure(
-              Failure.Kind.UNAVAILABLE,
-              "the node restarted or was replaced during the scan; start again"));
+  private void unpost(Call call) {
+    if (call.posted && call.operation.isWrite()) {
+      writesPosted--;
     }
-  }
-
-  private void remove(Call call) {
-    pending.remove(call);
-    writers.release(call);
-    drainIfAwaitingSlot();
-  }
-
-  /** Deferred, so that no write is sent in the very pass in which it reaches its deadline. */
-  private void drainIfAwaitingSlot() {
-    if (awaitingSlot) {
-      awaitingSlot = false;
+    call.posted = false;
+    if (writeWaits) {
+      writeWaits = false;
+      // Deferred, so that no write is sent in the very pass in which it reaches its deadline.
       loop.defer(drain);
     }
   }
@@ -242,41 +277,19 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   private void onRead(Call call, ByteBuffer copy) {
     long nowNs = loop.nowNs();
-    RegionReader.Verdict verdict = reader.judge(call, copy, nowNs);
+    RegionReader.Verdict verdict =
+        reader.judge(call, copy, directory.routes().epochOf(call.shard), nowNs);
     if (verdict == RegionReader.Verdict.CONTINUE) {
       proceed(call, nowNs);
       return;
     }
-    pending.remove(call);
-    counters.oneSidedGets++;
+    letGo(call);
+    ledger.counters.oneSidedGets++;
     if (verdict == RegionReader.Verdict.FOUND) {
       Item item = reader.item();
-      finish(call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
+      ledger.answer(call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
     } else {
-      finish(call, Status.ABSENT, 0, copy, 0, 0);
-    }
-  }
-
-  private void finish(
-      Call call, Status status, long number, ByteBuffer buffer, int offset, int length) {
-    if (call.operation == Operation.GET) {
-      counters.gets++;
-    }
-    switch (status) {
-      case FULL ->
-          call.fail(
-              new Failure(
-                  Failure.Kind.FULL,
-                  number == 0
-                      ? "the node's disk is full; make room on it"
-                      : "the node is full, at its limit of "
-                          + number
-                          + " bytes; delete keys or raise --max-data"));
-      case NOT_A_NUMBER ->
-          call.fail(new Failure(Failure.Kind.INVALID, "the value is not a 64-bit decimal integer"));
-      case OVERFLOW ->
-          call.fail(new Failure(Failure.Kind.INVALID, "the sum does not fit a 64-bit integer"));
-      default -> call.succeed(status, number, buffer, offset, length);
+      ledger.answer(call, Status.ABSENT, 0, copy, 0, 0);
     }
   }
 
@@ -300,14 +313,18 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private boolean tryPost(Call call, long nowNs) {
     if (call.operation == Operation.GET && oneSided != null) {
       if (lease.startRenewal(nowNs)) {
-        int at = channel.frame(LEASE_ID, Request.size(0, 0));
-        Request.putHeader(channel.buffer(), at, Operation.LEASE, (byte) 0, 0, 0, 0);
+        ask(LEASE_ID, Operation.LEASE, 0);
       }
       if (call.step != Call.Step.RPC && lease.isHeld(nowNs)) {
         return postRead(call, oneSided);
       }
     }
     return postRequest(call, nowNs);
+  }
+
+  private void ask(long id, Operation operation, long argument) {
+    int at = channel.frame(id, Request.size(0, 0));
+    Request.putHeader(channel.buffer(), at, operation, (byte) 0, 0, argument, 0);
   }
 
   private boolean postRead(Call call, OneSided oneSided) {
@@ -325,8 +342,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       return false;
     }
     boolean write = call.operation.isWrite();
-    if (write && !writers.name(call, nowNs)) {
-      awaitingSlot = true;
+    if (write && writesPosted == MAX_WRITES) {
+      writeWaits = true;
       return false;
     }
     Item request = call.request;
@@ -337,10 +354,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         Request.putHeader(
             out, at, call.operation, call.flags, request.keyLength(), call.argument, call.ttlMs);
     if (write) {
-      at =
-          Request.putSequence(
-              out, at, writers.writerOf(call), call.sequence, ClusterMap.FIRST_VERSION);
+      long writer = ledger.writers.name(call, nowNs);
+      at = Request.putSequence(out, at, writer, call.sequence, directory.routes().version);
       call.sends++;
+      writesPosted++;
     }
     request.copyKeyAndValue(out, at);
     call.step = Call.Step.RPC;

@@ -1,16 +1,18 @@
 package io.batonkv.client.internal.session;
 
+import io.batonkv.client.internal.region.RegionLayout;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where records were last seen, by key hash. A hint: what is READ there must still prove itself.
+ * Where records were last seen, by key hash, for all of a session's links. A hint: what is READ
+ * there must still prove itself.
  */
 final class Places {
   private static final int SIZE_BITS = 20;
 
   private final int capacity;
 
-  /** Pairs of a key's hash and its place and size. Made on first use: small values need none. */
+  /** Pairs of a tag and a place and size. Made on first use: small values need none. */
   private long @Nullable [] pairs;
 
   Places(int capacity) {
@@ -18,9 +20,9 @@ final class Places {
   }
 
   /** Points the call at its key's record, if that is remembered. */
-  boolean recall(Call call) {
+  boolean recall(Call call, RegionLayout layout) {
     int index = indexOf(call.keyHash);
-    if (pairs == null || pairs[index] != call.keyHash || pairs[index + 1] == 0) {
+    if (pairs == null || pairs[index] != tagOf(call, layout) || pairs[index + 1] == 0) {
       return false;
     }
     call.place = pairs[index + 1] >>> SIZE_BITS;
@@ -28,20 +30,25 @@ final class Places {
     return true;
   }
 
-  void remember(Call call) {
+  void remember(Call call, RegionLayout layout) {
     if (pairs == null) {
       pairs = new long[2 * capacity];
     }
     int index = indexOf(call.keyHash);
-    pairs[index] = call.keyHash;
+    pairs[index] = tagOf(call, layout);
     pairs[index + 1] = call.place << SIZE_BITS | call.placeBytes;
   }
 
-  void forget(Call call) {
+  void forget(Call call, RegionLayout layout) {
     int index = indexOf(call.keyHash);
-    if (pairs != null && pairs[index] == call.keyHash) {
+    if (pairs != null && pairs[index] == tagOf(call, layout)) {
       pairs[index + 1] = 0;
     }
+  }
+
+  /** Names the region too, since a place in one may lie outside another, which ends the link. */
+  private static long tagOf(Call call, RegionLayout layout) {
+    return call.keyHash ^ layout.nonce();
   }
 
   private int indexOf(long keyHash) {

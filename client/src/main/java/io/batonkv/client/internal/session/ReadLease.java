@@ -1,5 +1,6 @@
 package io.batonkv.client.internal.session;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.wire.LeaseGrant;
@@ -18,20 +19,18 @@ final class ReadLease {
   /** Allows for the rounding of the node's clock, and for a step in it of this size. */
   private static final long CLOCK_MARGIN_MS = 5;
 
+  /** A node whose own lease is running out grants little or nothing, and is not to be pestered. */
+  private static final long MIN_RENEWAL_NS = MILLISECONDS.toNanos(10);
+
   private boolean asking;
   private long askingSinceNs;
   private long startNs;
   private long renewAtNs = Long.MIN_VALUE;
   private long endNs = Long.MIN_VALUE;
-  private long epoch;
   private long nodeClockMs;
 
   boolean isHeld(long nowNs) {
     return nowNs < endNs;
-  }
-
-  long epoch() {
-    return epoch;
   }
 
   /** Returns true, and notes it, if the caller should now ask for a lease. */
@@ -44,17 +43,18 @@ final class ReadLease {
     return true;
   }
 
-  void onGrant(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+  /** Returns the version of the node's map. */
+  long onGrant(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     if (!asking || length != LeaseGrant.BYTES) {
       throw new ProtocolException("a malformed or unasked-for lease");
     }
     asking = false;
     long durationNs = LeaseGrant.durationNs(buffer, offset);
     startNs = askingSinceNs;
-    renewAtNs = startNs + durationNs / 2;
+    renewAtNs = startNs + Math.max(durationNs / 2, MIN_RENEWAL_NS);
     endNs = startNs + durationNs;
-    epoch = LeaseGrant.epoch(buffer, offset);
     nodeClockMs = LeaseGrant.nodeClockMs(buffer, offset);
+    return LeaseGrant.epoch(buffer, offset);
   }
 
   /** Whether the node's clock may have reached an expiry. Then only the node can say. */

@@ -27,10 +27,10 @@ final class RegionReader {
   private final Bucket bucket = new Bucket();
   private final Item item = new Item();
 
-  RegionReader(RegionLayout layout, ReadLease lease, int rememberedPlaces) {
+  RegionReader(RegionLayout layout, ReadLease lease, Places places) {
     this.layout = layout;
     this.lease = lease;
-    places = new Places(rememberedPlaces);
+    this.places = places;
   }
 
   Item item() {
@@ -39,21 +39,20 @@ final class RegionReader {
 
   /** Chooses a GET's first READ. */
   void begin(Call call) {
-    call.keyHash = call.request.keyHash();
     call.failedReads = 0;
-    if (places.recall(call)) {
+    if (places.recall(call, layout)) {
       call.step = Call.Step.RECORD;
     } else {
       aimAtBucket(call);
     }
   }
 
-  /** Judges a READ. The time must have been taken after it completed. */
-  Verdict judge(Call call, ByteBuffer copy, long nowNs) {
+  /** Judges a READ by its shard's epoch. The time must have been taken after it completed. */
+  Verdict judge(Call call, ByteBuffer copy, long epoch, long nowNs) {
     if (!lease.isHeld(nowNs)) {
       return askNode(call);
     }
-    long seed = layout.seed(lease.epoch(), call.place);
+    long seed = layout.seed(epoch, call.place);
     Verdict verdict =
         call.step == Call.Step.BUCKET
             ? judgeBucket(call, copy, seed)
@@ -87,10 +86,10 @@ final class RegionReader {
   private Verdict judgeRecord(Call call, ByteBuffer copy, long seed) {
     if (RegionRecord.verifies(copy, call.placeBytes, seed)
         && RegionRecord.read(copy, 0, item).hasKeyOf(call.request)) {
-      places.remember(call);
+      places.remember(call, layout);
       return Verdict.FOUND;
     }
-    places.forget(call);
+    places.forget(call, layout);
     return retry(call);
   }
 

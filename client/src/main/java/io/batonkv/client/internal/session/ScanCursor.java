@@ -16,8 +16,6 @@ public final class ScanCursor {
   private final boolean withExpiry;
   private long position = ScanPage.FIRST;
   private byte[] lastKey = {};
-  private boolean begun;
-  private long nodeNonce;
 
   public ScanCursor(byte[] prefix, boolean withExpiry) {
     this.prefix = prefix;
@@ -34,8 +32,6 @@ public final class ScanCursor {
     if (withExpiry) {
       call.flags |= Request.WITH_EXPIRY;
     }
-    call.pinned = begun;
-    call.nodeNonce = nodeNonce;
   }
 
   /** Visits the page that the call fetched, from within its listener, and moves past it. */
@@ -44,7 +40,5 @@ public final class ScanCursor {
         ScanPage.read(
             call.valueBuffer(), call.valueOffset(), call.valueLength(), withExpiry, visitor);
     position = call.number();
-    nodeNonce = call.nodeNonce;
-    begun = true;
   }
 }

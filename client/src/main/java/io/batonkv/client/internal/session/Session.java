@@ -3,65 +3,57 @@ package io.batonkv.client.internal.session;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.batonkv.transport.connect.Connection;
+import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.Connector;
-import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
-import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Timer;
-import io.batonkv.transport.rpc.PendingCalls;
-import java.io.IOException;
-import java.net.ProtocolException;
+import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * Calls to a node, across the links that come and go. When a link is lost, its calls go on over the
- * next, until their deadlines. A write that was sent goes again under the name that {@link Writers}
- * gave it, by which the node knows whether it has been done.
+ * One client's calls, each sent to the primary of its shard. When a link is lost, a node turns a
+ * call away or the map names another primary, the call goes again, until its deadline. A write that
+ * may have been done goes under the name that {@link Writers} gave it, by which any primary knows.
  */
 public final class Session {
-  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
-  private static final long FIRST_BACKOFF_NS = MILLISECONDS.toNanos(10);
-  private static final long LAST_BACKOFF_NS = MILLISECONDS.toNanos(500);
+  private static final long MIN_PAUSE_NS = MILLISECONDS.toNanos(5);
+  private static final long MAX_PAUSE_NS = MILLISECONDS.toNanos(40);
 
+  final Directory directory;
+  final SessionSettings settings;
+  final long timeoutNs;
+  final Ledger ledger;
+  final Places places;
+  final Peers peers;
+  final MapSeeker seeker;
   private final Loop loop;
-  private final Connector connector;
-  private final SessionSettings settings;
-  private final long timeoutNs;
-  private final PendingCalls<Call> pending;
-  private final Writers writers;
-  private final SessionCounters counters = new SessionCounters();
-  private final Timer redial = new Timer(this::redial);
-  private @Nullable NodeLink link;
-  private @Nullable Route route;
-  private String whyNoLink = "still connecting";
-  private long backoffNs = FIRST_BACKOFF_NS;
-  private long dialledAtNs;
-  private boolean dialling;
+  private final Timer retry = new Timer(this::retryPaused);
+  private volatile @Nullable Route route;
   private boolean closed;
 
-  public Session(
-      Loop loop, Connector connector, SessionSettings settings, SessionIdentity identity) {
-    this.loop = loop;
-    this.connector = connector;
+  public Session(Directory directory, SessionSettings settings, SessionIdentity identity) {
+    this.directory = directory;
     this.settings = settings;
-    writers = new Writers(identity);
+    loop = directory.loop;
     timeoutNs = settings.timeout().toNanos();
-    pending = new PendingCalls<>(loop, this::onDeadline);
+    ledger = new Ledger(loop, identity, this::onDeadline);
+    places = new Places(settings.rememberedPlaces());
+    peers = new Peers(this);
+    seeker = new MapSeeker(this, identity);
+    directory.add(this);
   }
 
-  /** Makes the first link, with one try. The callback gets null on success. */
+  /** For a network of one node. */
+  public Session(
+      Loop loop, Connector connector, SessionSettings settings, SessionIdentity identity) {
+    this(new Directory(loop, List.of("the node"), address -> connector), settings, identity);
+  }
+
+  /** Makes the first link, with one try of each seed. The callback gets null on success. */
   public void connect(Consumer<@Nullable Failure> callback) {
-    dialling = true;
-    dialledAtNs = loop.nowNs();
-    Steps.whenDone(
-        connector.connect(),
-        connection -> callback.accept(onConnected(connection)),
-        cause -> callback.accept(onDialFailed(cause)));
+    peers.seed().connect(callback);
   }
 
   /** Starts a call. Its listener runs later, exactly once, by the deadline. */
@@ -70,20 +62,17 @@ public final class Session {
       throw new IllegalStateException("the session is closed");
     }
     long nowNs = loop.nowNs();
-    call.posted = false;
-    pending.add(call, nowNs + timeoutNs);
-    if (link != null) {
-      link.start(call, nowNs);
-    } else {
-      redialIfNeeded();
-    }
+    call.begin();
+    ledger.pending.add(call, nowNs + timeoutNs);
+    dispatch(call, nowNs);
+    seeker.watch();
   }
 
   public SessionCounters counters() {
-    return counters;
+    return ledger.counters;
   }
 
-  /** How the latest link was made. */
+  /** How the latest link was made. Any thread may ask. */
   public Route route() {
     return requireNonNull(route, "the session has never connected");
   }
@@ -91,99 +80,122 @@ public final class Session {
   /** Fails the calls that are pending. Their listeners must not submit more. */
   public void close() {
     closed = true;
-    loop.cancel(redial);
-    dropLink("the client was closed");
-    failAll(Failure.Kind.UNAVAILABLE, "the client was closed");
+    directory.remove(this);
+    loop.cancel(retry);
+    seeker.close();
+    peers.all().forEach(Peer::close);
+    ledger.failAll(call -> true, Failure.Kind.UNAVAILABLE, "the client was closed");
   }
 
-  private @Nullable Failure onConnected(Connection connection) {
-    dialling = false;
-    if (closed) {
-      connection.link().close();
-      return new Failure(Failure.Kind.UNAVAILABLE, "the client was closed");
+  void onLinked(Route route) {
+    this.route = route;
+    settle(false);
+  }
+
+  /** The map has changed. */
+  void reroute() {
+    settle(true);
+  }
+
+  /** A node would not take a call, which its link has let go of. */
+  void onTurnedAway(Call call, Status status) {
+    call.turnedAway = status;
+    if (status != Status.INTERRUPTED && call.sends > 0 && --call.sends == 0) {
+      // No copy can take effect any more, so the name is free for another write.
+      ledger.writers.release(call);
     }
-    NodeLink opened;
-    try {
-      opened =
-          new NodeLink(loop, connection, settings, pending, writers, counters, this::onLinkLost);
-    } catch (ProtocolException e) {
-      connection.link().close();
-      return onDialFailed(e);
+    pause(call, loop.nowNs());
+  }
+
+  /** Puts every call on the link of its primary, or has it wait for one. */
+  private void settle(boolean endPauses) {
+    peers.arrange();
+    List<Call> calls = ledger.pending.toList();
+    for (Call call : calls) {
+      NodeLink link = call.link;
+      if (link != null && !link.peer.equals(peers.primaryOf(call.shard))) {
+        link.letGo(call);
+        // The old link lives on, and may yet complete a READ or bring a reply.
+        ledger.pending.renumber(call);
+      }
     }
-    link = opened;
-    route = connection.route();
-    LOG.debug("connected to {} on {}: {}", route.node(), route.fabric(), route.reason());
+    for (Peer peer : peers.all()) {
+      NodeLink link = peer.link();
+      if (link != null) {
+        link.purge();
+      }
+    }
     long nowNs = loop.nowNs();
-    pending.toList().forEach(call -> opened.start(call, nowNs));
-    return null;
-  }
-
-  private Failure onDialFailed(Throwable cause) {
-    dialling = false;
-    whyNoLink = String.valueOf(cause.getMessage());
-    boolean secret = cause instanceof DialException e && e.reason() == DialException.Reason.SECRET;
-    if (secret) {
-      failAll(Failure.Kind.SECRET, whyNoLink);
+    for (Call call : calls) {
+      if (call.link == null && (endPauses || call.peer != null)) {
+        dispatch(call, nowNs);
+      }
     }
-    redialIfNeeded();
-    return new Failure(secret ? Failure.Kind.SECRET : Failure.Kind.UNAVAILABLE, whyNoLink);
+    seeker.watch();
   }
 
-  private void onLinkLost(IOException cause) {
-    dropLink("the link to " + route().node() + " was lost: " + cause.getMessage());
-  }
-
-  private void dropLink(String why) {
-    if (link == null) {
-      return;
+  private void dispatch(Call call, long nowNs) {
+    Peer primary = peers.primaryOf(call.shard);
+    if (primary == null) {
+      pause(call, nowNs);
+    } else {
+      primary.start(call, nowNs);
     }
-    link.close();
-    link = null;
-    whyNoLink = why;
-    redialIfNeeded();
   }
 
-  /** An idle session stays unconnected until it is needed. */
-  private void redialIfNeeded() {
-    if (closed || dialling || redial.isScheduled() || pending.isEmpty()) {
-      return;
+  private void pause(Call call, long nowNs) {
+    call.peer = null;
+    call.pauseNs = Math.max(MIN_PAUSE_NS, Math.min(2 * call.pauseNs, MAX_PAUSE_NS));
+    call.retryAtNs = nowNs + call.pauseNs;
+    retryBy(call.retryAtNs);
+  }
+
+  private void retryBy(long timeNs) {
+    if (!retry.isScheduled() || timeNs < retry.deadlineNs()) {
+      loop.schedule(retry, timeNs);
     }
-    // The pause counts from the last try, so a link that had lasted is replaced at once.
+  }
+
+  private void retryPaused() {
     long nowNs = loop.nowNs();
-    boolean lasted = nowNs - dialledAtNs > 2 * LAST_BACKOFF_NS;
-    backoffNs = lasted ? FIRST_BACKOFF_NS : Math.min(2 * backoffNs, LAST_BACKOFF_NS);
-    loop.schedule(redial, Math.max(nowNs, dialledAtNs + backoffNs));
-  }
-
-  private void redial() {
-    connect(failure -> {});
-  }
-
-  private void onDeadline(Call call) {
-    String waited = "no answer within " + settings.timeout().toMillis() + " ms";
-    String why = link == null ? waited + "; " + whyNoLink : waited + " from " + route().node();
-    boolean silent = link != null && link.abandon(call);
-
-    if (silent) {
-      // A host that lost power sends no reset, and its link would otherwise look fine for minutes.
-      dropLink("the link to " + route().node() + " went silent");
-    }
-    fail(call, Failure.Kind.UNAVAILABLE, why);
-  }
-
-  private void failAll(Failure.Kind kind, String why) {
-    for (Call call : pending.toList()) {
-      if (call.id() > 0) {
-        pending.remove(call);
-        fail(call, kind, why);
+    for (Call call : ledger.pending.toList()) {
+      if (call.peer != null) {
+        continue;
+      }
+      if (call.retryAtNs <= nowNs) {
+        dispatch(call, nowNs);
+        seeker.hurry();
+      } else {
+        // No sooner, so that many calls with times of their own share one pass over the list.
+        retryBy(Math.max(call.retryAtNs, nowNs + MIN_PAUSE_NS));
       }
     }
   }
 
-  /** Whatever the cause, a write that was sent may have taken effect. */
-  private void fail(Call call, Failure.Kind kind, String why) {
-    Failure failure = call.isSentWrite() ? Failure.outcomeUnknown(why) : new Failure(kind, why);
-    writers.release(call);
-    call.fail(failure);
+  private void onDeadline(Call call) {
+    String why = "no answer within " + settings.timeout().toMillis() + " ms" + explain(call);
+    NodeLink link = call.link;
+    if (link != null && link.abandon(call)) {
+      link.peer.dropSilentLink();
+    }
+    ledger.fail(call, Failure.Kind.UNAVAILABLE, why);
+  }
+
+  private String explain(Call call) {
+    Peer peer = call.peer;
+    if (peer != null && peer.link() == null) {
+      return peer.describeSilence();
+    }
+    if (peer != null && call.link == null) {
+      return peer.describeSilence() + ", which has no map of its cluster yet";
+    }
+    if (call.turnedAway == Status.TOO_FEW_COPIES) {
+      return "; shard "
+          + call.shard
+          + " has fewer copies in sync than --min-in-sync; start the nodes that are down";
+    }
+    return peer != null && call.turnedAway == null
+        ? peer.describeSilence()
+        : "; no node is serving shard " + call.shard + "; see baton cluster status";
   }
 }

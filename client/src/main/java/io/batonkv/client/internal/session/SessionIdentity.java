@@ -8,7 +8,7 @@ import java.security.SecureRandom;
 /**
  * What a session's writes are named from. A simulation makes its own, so that its runs repeat.
  *
- * @param id the first of the session's writers; no other session's may be within 1,024 of it
+ * @param id the first of the session's writers, which are consecutive and must be no other's
  * @param clockOriginNs the wall clock's time when the loop's was zero
  */
 public record SessionIdentity(long id, long clockOriginNs) {

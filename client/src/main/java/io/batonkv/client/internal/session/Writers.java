@@ -5,15 +5,17 @@ import java.util.Arrays;
 
 /**
  * Names a session's writes, so that a node can tell one that comes again. A write holds a slot from
- * its first post until it ends, and each slot is one writer, of which the node remembers only the
- * latest write. The slot freed last is taken first, which keeps the writers few.
+ * its first post until no copy is in doubt, and each slot is one writer, of which the node
+ * remembers only the latest write. The slot freed last is taken first, which keeps the writers few.
  *
  * <p>Sequences follow the clock so that those which a node forgets are, as a rule, below those that
  * anyone is about to use. A wrong clock costs a round trip, and never a second effect.
  */
 final class Writers {
-  static final int MAX_SLOTS = 1024;
   static final int NO_SLOT = -1;
+
+  /** More than a session can have calls. */
+  private static final int MAX_SLOTS = 1 << 24;
 
   /** Past this the clock is not followed, so that a wild one cannot use up every sequence. */
   private static final long MAX_CLOCK_NS = Request.MAX_SEQUENCE - (1L << 56);
@@ -24,7 +26,7 @@ final class Writers {
   private final long firstWriter;
   private long originNs;
   private long lastSequence;
-  private short[] freeSlots = new short[2];
+  private int[] freeSlots = new int[2];
   private int freeCount;
   private int slotsUsed;
 
@@ -35,33 +37,25 @@ final class Writers {
     originNs = Math.min(identity.clockOriginNs(), MAX_CLOCK_NS);
   }
 
-  /** Readies a write to be sent, under its old name if it has one. False if no slot is free. */
-  boolean name(Call call, long nowNs) {
+  /** Readies a write to be sent, under its old name if it has one, and returns its writer. */
+  long name(Call call, long nowNs) {
     if (call.slot == NO_SLOT) {
-      if (freeCount == 0 && slotsUsed == MAX_SLOTS) {
-        return false;
-      }
       call.slot = freeCount > 0 ? freeSlots[--freeCount] : slotsUsed++;
-      call.sends = 0;
     }
     if (call.sends == 0) {
       lastSequence = Math.max(lastSequence + 1, Math.min(originNs + nowNs, MAX_CLOCK_NS));
       call.sequence = lastSequence;
     }
-    return true;
-  }
-
-  long writerOf(Call call) {
     return firstWriter + call.slot;
   }
 
-  /** Frees the slot of a call that has ended, if it has one. */
+  /** Frees the slot of a call, if it has one. */
   void release(Call call) {
     if (call.slot != NO_SLOT) {
       if (freeCount == freeSlots.length) {
         freeSlots = Arrays.copyOf(freeSlots, 2 * freeCount);
       }
-      freeSlots[freeCount++] = (short) call.slot;
+      freeSlots[freeCount++] = call.slot;
       call.slot = NO_SLOT;
     }
   }

@@ -1,7 +1,7 @@
 /**
- * A client's dealings with a node over one link: calls, one-sided GETs, the read lease and
- * reconnection. Not public API. It has no thread of its own and no clock but its loop's, so one
- * thread can drive thousands of sessions, in real time or virtual.
+ * A client's dealings with its nodes: calls, routing by the cluster's map, one-sided GETs, read
+ * leases and reconnection. Not public API. It has no thread of its own and no clock but its loop's,
+ * so one thread can drive thousands of sessions, in real time or virtual.
  */
 @NullMarked
 package io.batonkv.client.internal.session;

@@ -16,7 +16,10 @@ public enum Operation {
   SCAN(5, false),
   /** Has no key. Replies with a {@link LeaseGrant}. */
   LEASE(6, false),
-  /** Has no key. Replies with the cluster map, and its version as the number. */
+  /**
+   * Has no key; the argument is the version that the client has, or 0. Replies with the cluster
+   * map, which may be left out unless it is newer, and its version as the number.
+   */
   MAP(7, false);
 
   private static final Operation[] ALL = values();

@@ -6,13 +6,11 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.session.ScriptedNode.Asked;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.DialException;
-import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -64,15 +62,15 @@ class RetryTest {
   void anyIdAndClockGiveNamesThatANodeAccepts(long extreme) {
     session = node.connect(new SessionIdentity(extreme, extreme));
     node.wire.advance(1);
-    increments(Writers.MAX_SLOTS);
-    assertEquals(Writers.MAX_SLOTS, node.asked.stream().map(Asked::writer).distinct().count());
+    increments(NodeLink.MAX_WRITES);
+    assertEquals(NodeLink.MAX_WRITES, node.asked.stream().map(Asked::writer).distinct().count());
   }
 
   @Test
   void writesBeyondTheSlotsWaitForOneEvenAcrossLinks() {
-    increments(Writers.MAX_SLOTS + 2);
+    increments(NodeLink.MAX_WRITES + 2);
     List<Asked> before = List.copyOf(node.asked);
-    assertEquals(Writers.MAX_SLOTS, before.size());
+    assertEquals(NodeLink.MAX_WRITES, before.size());
     node.asked.clear();
     node.cut();
     assertEquals(before, List.copyOf(node.asked));
@@ -85,7 +83,7 @@ class RetryTest {
 
   @Test
   void aDeadlineFreesASlotAndAWriteThatNeverHadOneIsUnavailable() {
-    List<CompletableFuture<Call>> writes = increments(Writers.MAX_SLOTS + 1);
+    List<CompletableFuture<Call>> writes = increments(NodeLink.MAX_WRITES + 1);
     node.pass(Duration.ofSeconds(1));
     CompletableFuture<Call> later = increment();
     // A sign of life, so that the link is kept.
@@ -95,7 +93,7 @@ class RetryTest {
     node.reply(node.next(), Status.OK, 0);
 
     assertEquals(Failure.Kind.OUTCOME_UNKNOWN, kind(writes.get(0)));
-    assertEquals(Failure.Kind.UNAVAILABLE, kind(writes.get(Writers.MAX_SLOTS)));
+    assertEquals(Failure.Kind.UNAVAILABLE, kind(writes.get(NodeLink.MAX_WRITES)));
     assertNull(done(later).failure());
     assertEquals(1, node.links);
   }
@@ -162,43 +160,6 @@ class RetryTest {
     assertEquals(
         new Failure(Failure.Kind.FULL, "the node's disk is full; make room on it"),
         done(write).failure());
-  }
-
-  @Test
-  void aScanOutlivesALinkButIsNeverSentToAnotherStartOfTheNode() {
-    ScanCursor cursor = new ScanCursor(new byte[0], false);
-    CompletableFuture<Call> page = page(cursor);
-    node.reply(node.next(), Status.OK, 1, new byte[2]);
-    assertNull(done(page).failure());
-    page = page(cursor);
-    node.next();
-    node.cut();
-    node.next();
-    assertFalse(page.isDone());
-    node.layout = new RegionLayout(0, 2);
-    node.cut();
-
-    assertTrue(done(page).failure().message().contains("restarted"));
-    assertTrue(node.asked.isEmpty());
-  }
-
-  private CompletableFuture<Call> page(ScanCursor cursor) {
-    CompletableFuture<Call> done = new CompletableFuture<>();
-    Call call =
-        new Call(
-            ended -> {
-              try {
-                if (ended.failure() == null) {
-                  cursor.advance(ended, (key, value, version, expiresAtMs) -> {});
-                }
-                done.complete(ended);
-              } catch (ProtocolException e) {
-                done.completeExceptionally(e);
-              }
-            });
-    cursor.prepare(call);
-    session.submit(call);
-    return done;
   }
 
   private List<CompletableFuture<Call>> increments(int count) {

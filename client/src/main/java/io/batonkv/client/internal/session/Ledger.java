@@ -1,0 +1,70 @@
+package io.batonkv.client.internal.session;
+
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.rpc.PendingCalls;
+import java.nio.ByteBuffer;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+
+/** A session's unfinished calls, whichever link has them, and the ways in which one ends. */
+final class Ledger {
+  final PendingCalls<Call> pending;
+  final Writers writers;
+  final SessionCounters counters = new SessionCounters();
+
+  Ledger(Loop loop, SessionIdentity identity, Consumer<Call> onDeadline) {
+    pending = new PendingCalls<>(loop, onDeadline);
+    writers = new Writers(identity);
+  }
+
+  /** Ends a call with what its shard's primary said. */
+  void answer(Call call, Status status, long number, ByteBuffer buffer, int offset, int length) {
+    remove(call);
+    if (call.operation == Operation.GET) {
+      counters.gets++;
+    }
+    switch (status) {
+      case FULL ->
+          call.fail(
+              new Failure(
+                  Failure.Kind.FULL,
+                  number == 0
+                      ? "the node's disk is full; make room on it"
+                      : "the node is full, at its limit of "
+                          + number
+                          + " bytes; delete keys or raise --max-data"));
+      case NOT_A_NUMBER ->
+          call.fail(new Failure(Failure.Kind.INVALID, "the value is not a 64-bit decimal integer"));
+      case OVERFLOW ->
+          call.fail(new Failure(Failure.Kind.INVALID, "the sum does not fit a 64-bit integer"));
+      default -> call.succeed(status, number, buffer, offset, length);
+    }
+  }
+
+  /** Ends a call that has no answer. Whatever the cause, a write in doubt may have taken effect. */
+  void fail(Call call, Failure.Kind kind, String why) {
+    Failure failure = call.sends > 0 ? Failure.outcomeUnknown(why) : new Failure(kind, why);
+    remove(call);
+    call.fail(failure);
+  }
+
+  /** No link may still have any of them. */
+  void failAll(Predicate<Call> which, Failure.Kind kind, String why) {
+    for (Call call : pending.toList()) {
+      // An earlier listener may have ended it.
+      if (call.id() > 0 && which.test(call)) {
+        fail(call, kind, why);
+      }
+    }
+  }
+
+  private void remove(Call call) {
+    if (call.id() > 0) {
+      pending.remove(call);
+    }
+    writers.release(call);
+    call.peer = null;
+  }
+}
