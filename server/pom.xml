@@ -13,6 +13,7 @@
 
   <properties>
     <argLine>${node.jvm.flags}</argLine>
+    <ratis.version>3.3.0</ratis.version>
   </properties>
 
   <dependencies>
@@ -31,6 +32,17 @@
           <artifactId>chronicle-analytics</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.ratis</groupId>
+      <artifactId>ratis-server</artifactId>
+      <version>${ratis.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.ratis</groupId>
+      <artifactId>ratis-metrics-default</artifactId>
+      <version>${ratis.version}</version>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>org.agrona</groupId>

@@ -44,6 +44,7 @@ class ArchitectureTest {
   @CsvSource({
     "com.ibm.disni, io.batonkv.transport.rdma",
     "net.openhft, io.batonkv.server.table",
+    "org.apache.ratis, io.batonkv.server.consensus",
     "picocli, io.batonkv.server.cli io.batonkv.loadgen.cli",
     "org.agrona, io.batonkv.server io.batonkv.loadgen",
     "com.codahale, io.batonkv.server"

@@ -37,6 +37,8 @@ public final class Logging {
       set("log.com.ibm.disni", "off");
       set("log.net.openhft", "error");
       set("log.chronicle", "error");
+      // It prints a stack trace for each peer that is down. What is fatal reaches the node anyway.
+      set("log.org.apache.ratis", "off");
     }
   }
 

@@ -1,0 +1,65 @@
+package io.batonkv.server.consensus;
+
+import io.batonkv.server.consensus.Register.Value;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An entry of the Raft log. A new layout takes a new kind.
+ *
+ * <pre>
+ *  0         1          9              17            25
+ *  +---------+----------+--------------+-------------+-------+
+ *  | kind u8 | term u64 | expected u64 | version u64 | value |   big-endian
+ *  +---------+----------+--------------+-------------+-------+
+ * </pre>
+ */
+record Command(byte kind, long term, long expected, Value next) {
+  private static final byte NOTHING = 1;
+  private static final byte SEED = 2;
+  private static final byte REPLACE = 3;
+  private static final int HEADER_BYTES = 25;
+
+  static Command nothing() {
+    return new Command(NOTHING, 0, 0, new Value(0, new byte[0]));
+  }
+
+  /** Gives a value to a register that has none. */
+  static Command seed(Value initial) {
+    return new Command(SEED, 0, 0, initial);
+  }
+
+  static Command replace(long term, long expected, Value next) {
+    return new Command(REPLACE, term, expected, next);
+  }
+
+  static Command decode(ByteBuffer from) throws IOException {
+    if (from.remaining() < HEADER_BYTES) {
+      throw new IOException("a Raft entry of " + from.remaining() + " bytes is too short");
+    }
+    byte kind = from.get();
+    if (kind < NOTHING || kind > REPLACE) {
+      throw new IOException(
+          "a Raft entry has the unknown kind " + kind + "; run the newer Baton that wrote it");
+    }
+    return new Command(kind, from.getLong(), from.getLong(), Values.decode(from));
+  }
+
+  byte[] encode() {
+    byte[] value = Values.encode(next);
+    return ByteBuffer.allocate(HEADER_BYTES + next.bytes().length)
+        .put(kind)
+        .putLong(term)
+        .putLong(expected)
+        .put(value)
+        .array();
+  }
+
+  boolean takesEffect(@Nullable Value current, long appendedInTerm) {
+    if (current == null) {
+      return kind == SEED;
+    }
+    return kind == REPLACE && term == appendedInTerm && expected == current.version();
+  }
+}

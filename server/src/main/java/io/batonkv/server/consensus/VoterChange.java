@@ -1,0 +1,91 @@
+package io.batonkv.server.consensus;
+
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Takes the voters to a target, one node at a time. A new Ratis leader that finds a joint
+ * configuration drops its old half, committed or not, which is safe only if any majorities of the
+ * two halves overlap.
+ */
+final class VoterChange {
+  /** A newcomer may take longer to start its server than the courier waits. */
+  private static final int ROLL_CALLS = 4;
+
+  private final Member member;
+  private final RollCall rollCall;
+  private final long self;
+  private final Set<Long> target;
+
+  VoterChange(Member member, RollCall rollCall, long self, Set<Long> target) {
+    this.member = member;
+    this.rollCall = rollCall;
+    this.self = self;
+    this.target = Set.copyOf(target);
+  }
+
+  CompletableFuture<Void> run() {
+    Quorum quorum = member.quorum();
+    if (!quorum.former().isEmpty()) {
+      return CompletableFuture.failedFuture(
+          new IOException("the voters are being changed already; try again"));
+    }
+    return quorum.voters().equals(target)
+        ? step(target, target)
+        : callRoll(quorum.voters(), ROLL_CALLS);
+  }
+
+  /**
+   * The voters after one step. Newcomers enter first, then the absent leave, and the leader goes
+   * last, so that a majority is present throughout.
+   */
+  static Set<Long> next(Set<Long> voters, Set<Long> target, Set<Long> present, long leader) {
+    Set<Long> next = new HashSet<>(voters);
+    Optional<Long> newcomer = target.stream().filter(node -> !voters.contains(node)).findFirst();
+    if (newcomer.isPresent()) {
+      next.add(newcomer.get());
+    } else {
+      voters.stream()
+          .filter(node -> !target.contains(node))
+          .min(
+              Comparator.<Long, Boolean>comparing(present::contains)
+                  .thenComparing(node -> node == leader))
+          .ifPresent(next::remove);
+    }
+    return next;
+  }
+
+  private CompletableFuture<Void> callRoll(Set<Long> voters, int attempts) {
+    return rollCall
+        .present(new Quorum(target, voters).all())
+        .thenCompose(
+            present -> {
+              List<Long> absent = target.stream().filter(node -> !present.contains(node)).toList();
+              if (voters.containsAll(absent) && Quorum.of(target).isMetBy(present)) {
+                return step(voters, present);
+              }
+              if (attempts > 1) {
+                return callRoll(voters, attempts - 1);
+              }
+              return CompletableFuture.failedFuture(
+                  new IOException(
+                      "the voters stay as they are, because these nodes do not answer: "
+                          + absent.stream().map(Ids::name).toList()));
+            });
+  }
+
+  private CompletableFuture<Void> step(Set<Long> voters, Set<Long> present) {
+    Set<Long> next = next(voters, target, present, self);
+    CompletableFuture<?> changed = member.requests().changeVoters(voters, next);
+    if (next.size() > voters.size()) {
+      member.requests().nudge();
+    }
+    return changed.thenCompose(
+        reply -> next.equals(target) ? member.whenCurrent() : step(next, present));
+  }
+}
