@@ -15,8 +15,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection to Baton. It is thread-safe and meant to be shared: all threads use one link, and
- * their requests travel together.
+ * A connection to Baton. It is thread-safe and meant to be shared: all threads use one link to each
+ * node, and their requests travel together.
  *
  * <pre>{@code
  * try (BatonClient client = BatonClient.connect("127.0.0.1:7400")) {
@@ -152,7 +152,7 @@ public final class BatonClient implements AutoCloseable {
   /**
    * The entries whose keys start with the prefix, in no order, fetched as they are iterated. A key
    * that exists throughout comes exactly once; one that is added or removed meanwhile at most once.
-   * If the node restarts meanwhile, iterating throws {@link UnavailableException}.
+   * That holds across restarts, failovers and moves of shards.
    */
   public Iterable<Entry> scan(byte[] prefix) {
     byte[] own = Calls.checkPrefix(prefix).clone();
@@ -194,7 +194,10 @@ public final class BatonClient implements AutoCloseable {
 
     private Builder() {}
 
-    /** {@code HOST:PORT,HOST:PORT}, tried in order. The default is {@code 127.0.0.1:7400}. */
+    /**
+     * {@code HOST:PORT,HOST:PORT}, tried in order; one node of a cluster leads to the rest. The
+     * default is {@code 127.0.0.1:7400}.
+     */
     public Builder nodes(String nodes) {
       this.nodes = checked(() -> NodeAddresses.parse(nodes));
       return this;

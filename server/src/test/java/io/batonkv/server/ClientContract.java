@@ -14,7 +14,6 @@ import io.batonkv.client.AsyncBatonClient;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
 import io.batonkv.client.InvalidRequestException;
-import io.batonkv.client.UnavailableException;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -32,7 +31,6 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
-import java.util.stream.StreamSupport;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -285,24 +283,22 @@ abstract class ClientContract {
   }
 
   @Test
-  void aScanFailsRatherThanGoOnAfterARestart(@TempDir Path directory) throws IOException {
+  void aScanGoesOnAfterARestartWithOtherWorkers(@TempDir Path directory) throws IOException {
     Node first = Node.start(settings().dataDir(directory).workers(3).build());
     try (BatonClient survivor = connect(first)) {
       for (int i = 0; i < 30; i++) {
         survivor.put(bytes("k" + i), bytes("v"));
       }
       Iterator<Entry> scan = survivor.scan(new byte[0]).iterator();
-      assertTrue(scan.hasNext());
+      List<Entry> seen = new ArrayList<>(List.of(scan.next()));
       first.close();
       try (Node second =
           Node.start(settings().dataDir(directory).port(first.port()).workers(1).build())) {
-        String message =
-            assertThrows(UnavailableException.class, () -> scan.forEachRemaining(entry -> {}))
-                .getMessage();
+        scan.forEachRemaining(seen::add);
 
-        assertTrue(message.contains("restarted"), message);
+        assertEquals(30, seen.size());
         assertEquals(
-            30, StreamSupport.stream(survivor.scan(new byte[0]).spliterator(), false).count());
+            30, seen.stream().map(entry -> ByteBuffer.wrap(entry.key())).distinct().count());
         assertEquals(first.port(), second.port());
       }
     }

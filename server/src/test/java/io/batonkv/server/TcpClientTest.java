@@ -168,7 +168,13 @@ class TcpClientTest extends ClientContract {
     ByteBuffer out =
         ByteBuffer.wrap(message).order(LITTLE_ENDIAN).putInt(1).putInt(body).putLong(7);
     Request.putHeader(
-        out, 16, List.of(Operation.values()).get(random.nextInt(6)), (byte) 0, 3, 0, 0);
+        out,
+        16,
+        List.of(Operation.values()).get(random.nextInt(Operation.values().length)),
+        (byte) 0,
+        3,
+        0,
+        0);
     for (int changes = random.nextInt(3); changes > 0; changes--) {
       message[16 + random.nextInt(20)] = (byte) random.nextInt();
     }

@@ -10,8 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Scans a node into a file, one page at a time. A scan misses no key that exists throughout, and
- * fails if the node restarts, so a file that gets its name is complete.
+ * Scans a cluster into a file, one page at a time. A scan misses no key that exists throughout, so
+ * a file that gets its name is complete.
  */
 public final class Backup {
   private record Entry(ByteBuffer key, ByteBuffer value, long version, long expiresAtMs) {}

@@ -14,7 +14,7 @@ import java.util.Locale;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 
-/** Puts a backup's entries on a node, many at a time, once the whole file has verified. */
+/** Puts a backup's entries in a cluster, many at a time, once the whole file has verified. */
 public final class Restore {
   private static final int MAX_PUTS = 512;
 

@@ -4,5 +4,5 @@ import io.batonkv.transport.connect.DialSettings;
 import java.net.InetSocketAddress;
 import java.util.List;
 
-/** The nodes to try, in order, and how. */
+/** The seeds to try, in order, and how. */
 public record Target(List<InetSocketAddress> nodes, DialSettings settings) {}

@@ -2,119 +2,177 @@ package io.batonkv.server.store;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Hash;
+import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.ScanPage;
+import io.batonkv.client.internal.wire.ShardSet;
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.table.Table;
+import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 
 /**
- * Answers one page of a scan. A position is a worker and a segment of its table, and within a
- * segment keys go in order. No write moves a key in that order, so none is missed or comes twice.
- * Another start of the node may have another order, so a client takes no position there.
+ * Answers one page of a scan. Keys go in an order in which no write moves them, so none is missed
+ * or comes twice.
+ *
+ * <p>That order is by {@link ScanPage#positionOf position}, which is the same on every node. A
+ * table picks a segment by the low bits of a key's hash, and those are the high bits of its
+ * position, so each segment is one range of positions, however many there are.
  */
 public final class Scanner {
-  private static final int PAGE_BYTES = 256 << 10;
+  private static final byte[] NO_KEY = {};
+  private static final int POSITION_BITS = Long.SIZE - 1;
 
-  /** Bounds how long a page keeps the worker from its other requests. */
-  private static final int ENTRIES_PER_PAGE = 4096;
+  @SuppressWarnings("ArrayRecordComponent") // Only ordered, which goes by the bytes.
+  private record Cursor(long position, byte[] key) implements Comparable<Cursor> {
+    @Override
+    public int compareTo(Cursor other) {
+      return position != other.position
+          ? Long.compare(position, other.position)
+          : Arrays.compareUnsigned(key, other.key);
+    }
+  }
 
-  private final Pipeline pipeline;
   private final Table table;
-  private final long nextWorkersPosition;
+  private final Pipeline pipeline;
+  private final Authority authority;
+  private final int worker;
+  private final int workers;
 
-  @SuppressWarnings("UnusedVariable")
   Scanner(Table table, Pipeline pipeline, Authority authority, int worker, int workers) {
     this.table = table;
     this.pipeline = pipeline;
-    nextWorkersPosition = worker + 1 < workers ? positionOf(worker + 1, 0) : ScanPage.END;
+    this.authority = authority;
+    this.worker = worker;
+    this.workers = workers;
   }
 
-  /** The worker that a position names, which the caller must check. */
-  public static int workerOf(long position) {
-    return (int) (position >> Integer.SIZE);
+  /** The worker that is to answer a scan of either kind. */
+  public static int workerOf(Request request, int workers) throws ProtocolException {
+    if (request.operation() == Operation.SCAN_SHARDS) {
+      return Contents.ownerOf(ShardSet.lowest(request.buffer(), request.valueOffset()), workers);
+    }
+    int worker = (int) (request.argument() >> Integer.SIZE);
+    if (worker < 0 || worker >= workers) {
+      throw new ProtocolException("a scan at the unknown position " + request.argument());
+    }
+    return worker;
   }
 
   void scan(Request request, ReplyTarget target) {
-    byte[] prefix = copy(request.buffer(), request.keyOffset(), request.keyLength());
-    byte[] after = copy(request.buffer(), request.valueOffset(), request.valueLength());
+    byte[] prefix = copy(request, request.keyOffset(), request.keyLength());
+    Page page = new Page(table, pipeline, request.wantsExpiry());
+    if (request.operation() == Operation.SCAN_SHARDS) {
+      scanShards(request, prefix, page, target);
+    } else {
+      scanWorker(request, prefix, page, target);
+    }
+  }
+
+  private void scanShards(Request request, byte[] prefix, Page page, ReplyTarget target) {
+    BitSet shards = ShardSet.read(request.buffer(), request.valueOffset());
+    shards.and(servedShards());
+    if (shards.isEmpty()) {
+      target.reply(Status.MOVED, authority.mapVersion(), 0);
+      return;
+    }
+    byte[] lastKey =
+        copy(
+            request,
+            request.valueOffset() + ShardSet.BYTES,
+            request.valueLength() - ShardSet.BYTES);
+    Cursor next = fill(page, shards, prefix, new Cursor(request.argument(), lastKey));
+    int at = target.reply(Status.OK, next.position, ShardSet.BYTES + page.bytes(next.key));
+    page.put(target.buffer(), ShardSet.put(target.buffer(), at, shards), next.key);
+  }
+
+  /** Returns the cursor behind the page. */
+  private Cursor fill(Page page, BitSet shards, byte[] prefix, Cursor from) {
+    int shift = POSITION_BITS - Integer.numberOfTrailingZeros(table.segments());
+    long range = from.position >>> shift;
+    long end = Math.min(table.segments(), range + page.maxSegments());
+    Cursor last = from;
+    for (; range < end; range++) {
+      int segment = (int) Long.reverse(range << shift << 1);
+      for (Cursor each : keysAfter(from, segment, shards, prefix)) {
+        if (!page.offer(each.key)) {
+          return last;
+        }
+        last = each;
+      }
+    }
+    return new Cursor(end == table.segments() ? ScanPage.END : end << shift, NO_KEY);
+  }
+
+  private List<Cursor> keysAfter(Cursor from, int segment, BitSet shards, byte[] prefix) {
+    List<Cursor> found = new ArrayList<>();
+    for (byte[] key : table.keys(segment, prefix)) {
+      long hash = Hash.ofKey(ByteBuffer.wrap(key).order(LITTLE_ENDIAN), 0, key.length);
+      Cursor cursor = new Cursor(ScanPage.positionOf(hash), key);
+      if (shards.get(Shards.of(hash)) && cursor.compareTo(from) > 0) {
+        found.add(cursor);
+      }
+    }
+    found.sort(null);
+    return found;
+  }
+
+  /**
+   * For clients of wire version 1. A position is a worker and a segment of its table, so it holds
+   * only on this start of this node, and only while the node has every shard.
+   */
+  private void scanWorker(Request request, byte[] prefix, Page page, ReplyTarget target) {
+    if (!servedShards().equals(ownShards())) {
+      target.reply(Status.MOVED, authority.mapVersion(), 0);
+      return;
+    }
+    byte[] after = copy(request, request.valueOffset(), request.valueLength());
     long segment = Integer.toUnsignedLong((int) request.argument());
-    long end = Math.min(table.segments(), segment + segmentsPerPage());
-    boolean withExpiry = request.wantsExpiry();
-    List<byte[]> page = new ArrayList<>();
-    int bytes = 0;
+    long end = Math.min(table.segments(), segment + page.maxSegments());
+    segments:
     for (; segment < end; segment++) {
       for (byte[] key : table.keys((int) segment, prefix, after)) {
-        if (selectIfLive(key)) {
-          int entryBytes =
-              ScanPage.entryBytes(key, table.valueLength())
-                  + (withExpiry ? ScanPage.EXPIRY_BYTES : 0);
-          if (bytes > 0 && bytes + entryBytes > PAGE_BYTES) {
-            reply(
-                target,
-                positionOf(workerOf(request.argument()), segment),
-                after,
-                page,
-                bytes,
-                withExpiry);
-            return;
-          }
-          page.add(key);
-          bytes += entryBytes;
+        if (!page.offer(key)) {
+          break segments;
         }
         after = key;
       }
-      after = new byte[0];
+      after = NO_KEY;
     }
-    long next =
-        segment < table.segments()
-            ? positionOf(workerOf(request.argument()), segment)
-            : nextWorkersPosition;
-    reply(target, next, after, page, bytes, withExpiry);
-  }
-
-  private boolean selectIfLive(byte[] key) {
-    ByteBuffer bytes = ByteBuffer.wrap(key).order(LITTLE_ENDIAN);
-    return table.find(bytes, 0, key.length)
-        && !pipeline.hasLapsed(new Item().key(bytes, 0, key.length));
-  }
-
-  private long segmentsPerPage() {
-    return Math.max(1, (long) ENTRIES_PER_PAGE * table.segments() / (table.size() + 1));
-  }
-
-  private void reply(
-      ReplyTarget target,
-      long next,
-      byte[] lastKey,
-      List<byte[]> page,
-      int bytes,
-      boolean withExpiry) {
-    int at = target.reply(Status.OK, next, ScanPage.headerBytes(lastKey) + bytes);
-    ByteBuffer out = target.buffer();
-    at = ScanPage.putHeader(out, at, lastKey);
-    for (byte[] key : page) {
-      // Not tested for expiry again: an entry that expired just now has already been counted in.
-      table.find(ByteBuffer.wrap(key), 0, key.length);
-      at = ScanPage.putEntry(out, at, key, table.valueLength(), table.version());
-      table.copyValue(out, at);
-      at += table.valueLength();
-      if (withExpiry) {
-        at = ScanPage.putExpiry(out, at, table.expiresAtMs());
-      }
+    long next = (long) worker << Integer.SIZE | segment;
+    if (segment >= table.segments()) {
+      next = worker + 1 < workers ? (worker + 1L) << Integer.SIZE : ScanPage.END;
     }
+    int at = target.reply(Status.OK, next, page.bytes(after));
+    page.put(target.buffer(), at, after);
   }
 
-  private static long positionOf(int worker, long segment) {
-    return (long) worker << Integer.SIZE | segment;
+  private BitSet ownShards() {
+    BitSet own = new BitSet(Shards.COUNT);
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      own.set(shard, Contents.ownerOf(shard, workers) == worker);
+    }
+    return own;
   }
 
-  private static byte[] copy(ByteBuffer buffer, int offset, int length) {
+  /** The table may hold others too, as their backup. */
+  private BitSet servedShards() {
+    BitSet served = ownShards();
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      served.set(shard, served.get(shard) && authority.serves(shard));
+    }
+    return served;
+  }
+
+  private static byte[] copy(Request request, int offset, int length) {
     byte[] bytes = new byte[length];
-    buffer.get(offset, bytes);
+    request.buffer().get(offset, bytes);
     return bytes;
   }
 }

@@ -78,7 +78,7 @@ public final class Store {
       case INCREMENT -> {
         return write(request, keyHash, target, Tally.Event.REQUESTS_INCREMENT);
       }
-      case SCAN -> scan(request, target);
+      case SCAN, SCAN_SHARDS -> scan(request, target);
       case LEASE -> grantLease(target);
       case MAP -> sendMap(target);
     }

@@ -198,6 +198,7 @@ public final class Table implements AutoCloseable {
     return bytes;
   }
 
+  /** A power of two. A key is in the one that the low bits of its XXH64 hash name. */
   public int segments() {
     return heads.segments();
   }
@@ -208,6 +209,14 @@ public final class Table implements AutoCloseable {
    * scan cursor that is stable under writes. The selected key stays selected.
    */
   public List<byte[]> keys(int segment, byte[] prefix, byte[] after) {
+    List<byte[]> keys = keys(segment, prefix);
+    keys.removeIf(key -> Arrays.compareUnsigned(key, after) <= 0);
+    keys.sort(Arrays::compareUnsigned);
+    return keys;
+  }
+
+  /** The segment's keys that start with {@code prefix}, in no order. */
+  public List<byte[]> keys(int segment, byte[] prefix) {
     Objects.checkIndex(segment, segments());
     List<byte[]> keys = new ArrayList<>();
     SegmentReader reader = heads.newReader();
@@ -215,11 +224,10 @@ public final class Table implements AutoCloseable {
     while (reader.next()) {
       byte[] key = new byte[reader.keyLength()];
       reader.copyKey(key, 0);
-      if (startsWith(key, prefix) && Arrays.compareUnsigned(key, after) > 0) {
+      if (startsWith(key, prefix)) {
         keys.add(key);
       }
     }
-    keys.sort(Arrays::compareUnsigned);
     return keys;
   }
 

@@ -127,14 +127,10 @@ public final class Worker implements Poller {
     if (request.operation() == Operation.LEASE || request.operation() == Operation.MAP) {
       return this;
     }
-    if (request.operation() != Operation.SCAN) {
+    if (!request.operation().isScan()) {
       return team.get(Contents.ownerOf(Shards.of(keyHash), team.size()));
     }
-    int index = Scanner.workerOf(request.argument());
-    if (index < 0 || index >= team.size()) {
-      throw new ProtocolException("a scan at the unknown position " + request.argument());
-    }
-    return team.get(index);
+    return team.get(Scanner.workerOf(request, team.size()));
   }
 
   /** Returns an errand with room for a request; or null, and tells the link when to try again. */

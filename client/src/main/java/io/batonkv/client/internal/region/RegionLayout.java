@@ -12,8 +12,7 @@ import java.nio.ByteBuffer;
  * every client with it.
  *
  * @param size in bytes; zero on a node that has no region
- * @param nonce drawn at each start, so that nothing from an earlier one verifies, and no scan goes
- *     on from one
+ * @param nonce drawn at each start, so that nothing from an earlier one verifies
  */
 public record RegionLayout(long size, long nonce) {
   /** Leaves every shard at least one bucket. */

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.ShardSet;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.rpc.PendingCalls;
@@ -101,10 +102,7 @@ public final class Call extends PendingCalls.Entry {
     this.operation = operation;
     this.argument = argument;
     this.ttlMs = ttlMs;
-    flags =
-        operation == Operation.SCAN
-            ? Request.LARGE_REPLY
-            : operation.isWrite() ? Request.SEQUENCED : 0;
+    flags = operation.isScan() ? Request.LARGE_REPLY : operation.isWrite() ? Request.SEQUENCED : 0;
     return value(EMPTY);
   }
 
@@ -164,7 +162,10 @@ public final class Call extends PendingCalls.Entry {
 
   void begin() {
     keyHash = request.keyHash();
-    shard = Shards.of(keyHash);
+    shard =
+        operation == Operation.SCAN_SHARDS
+            ? ShardSet.lowest(request.valueBuffer(), request.valueOffset())
+            : Shards.of(keyHash);
     sends = 0;
     pauseNs = 0;
     turnedAway = null;

@@ -12,7 +12,10 @@ public enum Operation {
   DELETE(3, true),
   /** The argument is added to a value in decimal ASCII. Replies with the sum. */
   INCREMENT(4, true),
-  /** The key is a prefix; the argument and value are a cursor. Replies with a {@link ScanPage}. */
+  /**
+   * Version 1's scan of one node. The key is a prefix; the argument and value are a cursor that
+   * only that node understands. Replies with a {@link ScanPage}.
+   */
   SCAN(5, false),
   /** Has no key. Replies with a {@link LeaseGrant}. */
   LEASE(6, false),
@@ -20,7 +23,13 @@ public enum Operation {
    * Has no key; the argument is the version that the client has, or 0. Replies with the cluster
    * map, which may be left out unless it is newer, and its version as the number.
    */
-  MAP(7, false);
+  MAP(7, false),
+  /**
+   * The key is a prefix, the argument a {@link ScanPage#positionOf position}, and the value a
+   * {@link ShardSet} and then the last key seen at that position. Goes to the primary of the lowest
+   * shard. Replies with the set of those that it has covered and a {@link ScanPage} of them.
+   */
+  SCAN_SHARDS(8, false);
 
   private static final Operation[] ALL = values();
 
@@ -35,6 +44,10 @@ public enum Operation {
   /** Whether doing it twice could differ from doing it once. */
   public boolean isWrite() {
     return write;
+  }
+
+  public boolean isScan() {
+    return this == SCAN || this == SCAN_SHARDS;
   }
 
   static Operation of(byte code) throws ProtocolException {

@@ -92,12 +92,13 @@ public final class Request {
         switch (operation) {
           case PUT -> Limits.MAX_VALUE_BYTES;
           case SCAN -> Limits.MAX_KEY_BYTES;
+          case SCAN_SHARDS -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
           default -> 0;
         };
     int allowedFlags =
         LARGE_REPLY
             | (operation.isWrite() ? SEQUENCED : 0)
-            | (operation == Operation.SCAN ? WITH_EXPIRY : 0);
+            | (operation.isScan() ? WITH_EXPIRY : 0);
     require((flags & ~allowedFlags) == 0, "flags", flags);
     require(length >= headerBytes(), "a length", length);
     if (has(SEQUENCED)) {
@@ -108,6 +109,11 @@ public final class Request {
         keyLength >= minKeyBytes && keyLength <= Limits.MAX_KEY_BYTES, "a key length", keyLength);
     require(valueLength() >= 0 && valueLength() <= maxValueBytes, "a value length", valueLength());
     require(ttlMs() >= 0 && ttlMs() <= Limits.MAX_TTL_MS, "a time to live", ttlMs());
+    if (operation == Operation.SCAN_SHARDS) {
+      require(valueLength() >= ShardSet.BYTES, "a value length", valueLength());
+      require(ShardSet.lowest(buffer, valueOffset()) >= 0, "a number of shards", 0);
+      require(argument() >= ScanPage.FIRST, "a position", argument());
+    }
     return this;
   }
 

@@ -6,8 +6,8 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
 /**
- * The payload of a scan's reply. The cursor for the next page is the reply's number, a position
- * that only the node understands, together with the last key that was looked at there.
+ * The payload of a scan's reply. The cursor for the next page is the reply's number, a position,
+ * together with the last key that was looked at there.
  *
  * <pre>
  *  page:   | last key's length (2) | last key | entry ...
@@ -30,6 +30,11 @@ public final class ScanPage {
   }
 
   private ScanPage() {}
+
+  /** A shard's keys are scanned in this order, and then by their bytes. It is never negative. */
+  public static long positionOf(long keyHash) {
+    return Long.reverse(keyHash) >>> 1;
+  }
 
   public static int headerBytes(byte[] lastKey) {
     return Short.BYTES + lastKey.length;

@@ -31,7 +31,7 @@ class WireFuzzTest {
           assertTrue(request.sequence() >= 0 && request.sequence() <= Request.MAX_SEQUENCE);
           assertEquals(request.writer() == 0, request.sequence() == 0);
           assertTrue(request.writer() == 0 || request.operation().isWrite());
-          assertTrue(!request.wantsExpiry() || request.operation() == Operation.SCAN);
+          assertTrue(!request.wantsExpiry() || request.operation().isScan());
         });
   }
 
@@ -80,16 +80,17 @@ class WireFuzzTest {
 
   private static ByteBuffer soundRequest(SplittableRandom random) {
     Operation operation = Fuzzer.pick(Operation.values(), random);
+    boolean scansShards = operation == Operation.SCAN_SHARDS;
     boolean sequenced = operation.isWrite() && random.nextBoolean();
     ByteBuffer out =
         Fuzzer.buffer(
-            Request.size(3, operation == Operation.PUT ? 5 : 0)
+            Request.size(3, operation == Operation.PUT ? 5 : scansShards ? ShardSet.BYTES : 0)
                 + (sequenced ? Request.SEQUENCE_BYTES : 0));
     int at = Request.putHeader(out, 0, operation, sequenced ? Request.SEQUENCED : 0, 3, 0, 0);
     if (sequenced) {
       Request.putSequence(out, at, 1, 1, 1);
     }
-    return out;
+    return scansShards ? out.put(out.limit() - 1, (byte) 1) : out;
   }
 
   private static ByteBuffer spoil(ByteBuffer sound, SplittableRandom random) {
