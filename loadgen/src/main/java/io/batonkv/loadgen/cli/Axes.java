@@ -43,13 +43,13 @@ final class Axes {
   @Option(
       names = "--clients",
       paramLabel = "N",
-      description = "Independent links, as N processes would have. Default: 1.")
+      description = "Independent clients, each with one link to each node. Default: 1.")
   private @Nullable String clients;
 
   @Option(
       names = "--depth",
       paramLabel = "N",
-      description = "Operations in flight on each link. Default: 16, or 8 in the model.")
+      description = "Operations that each client has in flight. Default: 16, or 8 in the model.")
   private @Nullable String depth;
 
   @Option(names = "--value-size", paramLabel = "SIZE", description = "0 to 16MiB. Default: 64.")

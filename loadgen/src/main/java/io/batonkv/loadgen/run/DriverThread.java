@@ -1,6 +1,7 @@
 package io.batonkv.loadgen.run;
 
 import io.batonkv.client.internal.session.Directory;
+import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.loadgen.engine.Driver;
@@ -13,15 +14,19 @@ import io.batonkv.loadgen.observe.TurnRecorder;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
@@ -31,9 +36,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A loop thread with its links and its driver. Called from outside that thread. */
 final class DriverThread implements AutoCloseable {
+  /** More would only wait in the dialer, and look to their sessions like a silent seed. */
+  private static final int CONNECTING = 16;
+
+  private interface Connect {
+    void start(Session session, Consumer<@Nullable Failure> callback);
+  }
 
   private final LoopThread thread;
   private final Dialer dialer;
+  private final Directory directory;
   private final List<Session> sessions;
   private final Driver driver;
   private final int clients;
@@ -56,7 +68,7 @@ final class DriverThread implements AutoCloseable {
     turns = new TurnRecorder(share, clients);
     Replay.Tap tap = replay == null ? null : replay.tap();
     instruments = tap == null ? List.of(turns) : List.of(turns, tap);
-    Directory directory =
+    directory =
         Directory.of(
             thread.loop(), nodes, dialer, tap == null ? UnaryOperator.identity() : tap::around);
     // Unseeded: load generators on several hosts must not all report at the same moment.
@@ -72,26 +84,58 @@ final class DriverThread implements AutoCloseable {
     driver = new Driver(thread.loop(), sessions, experiment, share);
   }
 
-  /** Connects every link, and adds each to the count of all threads. Fails with the first. */
+  /** Gives each client its first link, and adds it to the count of all threads. */
   CompletableFuture<@Nullable Void> connect(AtomicInteger connected) {
+    return connectEach(Session::connect, connected);
+  }
+
+  /** Gives each client the rest of its links, so that no handshake is measured. */
+  CompletableFuture<@Nullable Void> connectToPrimaries(AtomicInteger connected) {
+    return connectEach(Session::connectToPrimaries, connected);
+  }
+
+  boolean seesCluster() {
+    AtomicBoolean seen = new AtomicBoolean();
+    thread.await(() -> seen.set(directory.hasHeardOfCluster()));
+    return seen.get();
+  }
+
+  /** Fails with the first that does. */
+  private CompletableFuture<@Nullable Void> connectEach(Connect step, AtomicInteger connected) {
     return onLoop(
         () -> {
+          Iterator<Session> rest = sessions.iterator();
           CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
           AtomicInteger left = new AtomicInteger(sessions.size());
-          for (Session session : sessions) {
-            session.connect(
-                failure -> {
-                  if (failure != null) {
-                    done.completeExceptionally(notConnected(connected.get(), failure.message()));
-                    return;
-                  }
-                  connected.incrementAndGet();
-                  if (left.decrementAndGet() == 0) {
-                    done.complete(null);
-                  }
-                });
+          for (int i = 0; i < CONNECTING; i++) {
+            connectNext(step, rest, left, connected, done);
           }
           return done;
+        });
+  }
+
+  private void connectNext(
+      Connect step,
+      Iterator<Session> rest,
+      AtomicInteger left,
+      AtomicInteger connected,
+      CompletableFuture<@Nullable Void> done) {
+    if (done.isDone() || !rest.hasNext()) {
+      return;
+    }
+    step.start(
+        rest.next(),
+        failure -> {
+          if (failure != null) {
+            done.completeExceptionally(notConnected(connected.get(), failure.message()));
+            return;
+          }
+          connected.incrementAndGet();
+          if (left.decrementAndGet() == 0) {
+            done.complete(null);
+          }
+          // Deferred, since a session that has its links says so at once, and the stack would grow.
+          thread.loop().defer(new Deferred(() -> connectNext(step, rest, left, connected, done)));
         });
   }
 
@@ -99,12 +143,19 @@ final class DriverThread implements AutoCloseable {
     return new IOException(
         connected == 0
             ? why
-            : String.format(Locale.ROOT, "after %,d of %,d links: %s", connected, clients, why));
+            : String.format(Locale.ROOT, "after %,d of %,d clients: %s", connected, clients, why));
   }
 
   CompletableFuture<List<Route>> routes() {
     return onLoop(
-        () -> CompletableFuture.completedFuture(sessions.stream().map(Session::route).toList()));
+        () ->
+            CompletableFuture.completedFuture(
+                sessions.stream().flatMap(DriverThread::routesOf).toList()));
+  }
+
+  private static Stream<Route> routesOf(Session session) {
+    List<Route> routes = session.routes();
+    return routes.isEmpty() ? Stream.of(session.route()) : routes.stream();
   }
 
   CompletableFuture<@Nullable Void> load() {

@@ -66,6 +66,9 @@ public final class Run {
     progress.await(
         onAll(DriverThread::load),
         () -> progress.say("loaded %,d of %,d keys", sum(Driver::keysLoaded), plan.keys()));
+    if (isCluster()) {
+      connectToPrimaries();
+    }
     Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
     List<Tally> tallies =
         progress.await(
@@ -86,21 +89,41 @@ public final class Run {
     AtomicInteger connected = new AtomicInteger();
     progress.await(
         onAll(thread -> thread.connect(connected)),
-        () -> progress.say("connected %,d of %,d links", connected.get(), plan.clients()));
-    Route route = oneRoute();
+        () -> progress.say("connected %,d of %,d clients", connected.get(), plan.clients()));
+    Route route = alikeRoutes().get(0);
     progress.say("connected to %s on %s: %s", route.node(), route.fabric(), route.reason());
     return route;
   }
 
+  /** After loading, by when every thread has the map. */
+  private void connectToPrimaries() throws IOException, ExecutionException, InterruptedException {
+    AtomicInteger connected = new AtomicInteger();
+    progress.await(
+        onAll(thread -> thread.connectToPrimaries(connected)),
+        () ->
+            progress.say(
+                "connected %,d of %,d clients to every node", connected.get(), plan.clients()));
+    List<Route> routes = alikeRoutes();
+    progress.say(
+        "a cluster: %,d links to %,d nodes",
+        routes.size(), routes.stream().map(Route::node).distinct().count());
+  }
+
+  private boolean isCluster() {
+    return threads.stream().allMatch(DriverThread::seesCluster);
+  }
+
   /** With {@code auto}, late links can fall back when early ones have used up a device. */
-  private Route oneRoute() throws IOException, ExecutionException, InterruptedException {
+  private List<Route> alikeRoutes() throws IOException, ExecutionException, InterruptedException {
     List<Route> routes =
         progress.await(onAll(DriverThread::routes), () -> {}).stream()
             .flatMap(List::stream)
             .toList();
     Route first = routes.get(0);
+    boolean cluster = isCluster();
     for (Route other : routes) {
-      if (!other.fabric().equals(first.fabric()) || !other.node().equals(first.node())) {
+      if (!other.fabric().equals(first.fabric())
+          || !(cluster || other.node().equals(first.node()))) {
         throw new IOException(
             "links went different ways, to "
                 + describe(first)
@@ -109,7 +132,7 @@ public final class Run {
                 + ": name one with --nodes and --fabric");
       }
     }
-    return first;
+    return routes;
   }
 
   private static String describe(Route route) {

@@ -87,9 +87,9 @@ public final class Directory {
                         : NodeAddresses.parse(address))));
   }
 
-  /** How many nodes there are, by the latest map. */
-  public int nodes() {
-    return Math.max(1, routes.members.size());
+  /** Whether any node has said that it is in a cluster. */
+  public boolean hasHeardOfCluster() {
+    return heardOfCluster;
   }
 
   Routes routes() {

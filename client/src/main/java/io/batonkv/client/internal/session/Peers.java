@@ -3,6 +3,7 @@ package io.batonkv.client.internal.session;
 import io.batonkv.client.internal.cluster.Member;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A session's peers: one for each member that it has needed, or one for all the seeds. */
@@ -62,6 +63,10 @@ final class Peers {
       all.add(seed);
     }
     return all;
+  }
+
+  List<NodeLink> links() {
+    return all().stream().map(Peer::link).filter(Objects::nonNull).toList();
   }
 
   /** Matches the peers to the present map, and closes those that have no place in it. */

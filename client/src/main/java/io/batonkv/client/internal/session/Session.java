@@ -3,6 +3,7 @@ package io.batonkv.client.internal.session;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.Route;
@@ -56,6 +57,14 @@ public final class Session {
     peers.seed().connect(callback);
   }
 
+  /**
+   * Makes a link to each primary of the present map now, rather than at its first call, with one
+   * try. The callback gets null on success.
+   */
+  public void connectToPrimaries(Consumer<@Nullable Failure> callback) {
+    connectFrom(0, callback);
+  }
+
   /** Starts a call. Its listener runs later, exactly once, by the deadline. */
   public void submit(Call call) {
     if (closed) {
@@ -75,6 +84,11 @@ public final class Session {
   /** How the latest link was made. Any thread may ask. */
   public Route route() {
     return requireNonNull(route, "the session has never connected");
+  }
+
+  /** Of each link that it has now. */
+  public List<Route> routes() {
+    return peers.links().stream().map(link -> link.route).toList();
   }
 
   /** Fails the calls that are pending. Their listeners must not submit more. */
@@ -107,6 +121,25 @@ public final class Session {
     pause(call, loop.nowNs());
   }
 
+  private void connectFrom(int firstShard, Consumer<@Nullable Failure> callback) {
+    for (int shard = firstShard; shard < Shards.COUNT; shard++) {
+      Peer primary = peers.primaryOf(shard);
+      if (primary != null && primary.link() == null) {
+        int next = shard + 1;
+        primary.connect(
+            failure -> {
+              if (failure == null) {
+                connectFrom(next, callback);
+              } else {
+                callback.accept(failure);
+              }
+            });
+        return;
+      }
+    }
+    callback.accept(null);
+  }
+
   /** Puts every call on the link of its primary, or has it wait for one. */
   private void settle(boolean endPauses) {
     peers.arrange();
@@ -119,12 +152,7 @@ public final class Session {
         ledger.pending.renumber(call);
       }
     }
-    for (Peer peer : peers.all()) {
-      NodeLink link = peer.link();
-      if (link != null) {
-        link.purge();
-      }
-    }
+    peers.links().forEach(NodeLink::purge);
     long nowNs = loop.nowNs();
     for (Call call : calls) {
       if (call.link == null && (endPauses || call.peer != null)) {
