@@ -16,14 +16,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 record Command(byte kind, long term, long expected, Value next) {
-  private static final byte NOTHING = 1;
-  private static final byte SEED = 2;
-  private static final byte REPLACE = 3;
+  private static final byte SEED = 1;
+  private static final byte REPLACE = 2;
   private static final int HEADER_BYTES = 25;
-
-  static Command nothing() {
-    return new Command(NOTHING, 0, 0, new Value(0, new byte[0]));
-  }
 
   /** Gives a value to a register that has none. */
   static Command seed(Value initial) {
@@ -39,7 +34,7 @@ record Command(byte kind, long term, long expected, Value next) {
       throw new IOException("a Raft entry of " + from.remaining() + " bytes is too short");
     }
     byte kind = from.get();
-    if (kind < NOTHING || kind > REPLACE) {
+    if (kind != SEED && kind != REPLACE) {
       throw new IOException(
           "a Raft entry has the unknown kind " + kind + "; run the newer Baton that wrote it");
     }

@@ -67,7 +67,7 @@ final class CourierRpc implements RaftServerRpc {
         AppendEntriesReplyProto.parseFrom(
             call(Envelope.Kind.APPEND_ENTRIES, request.getServerRequest(), request));
     checkTerm(request.getLeaderTerm(), reply.getTerm());
-    return reply;
+    return creditCommitted(request, reply);
   }
 
   @Override
@@ -124,6 +124,26 @@ final class CourierRpc implements RaftServerRpc {
       onOutdatedTerm.accept(term);
       throw new IOException("term " + term + " has been followed by term " + peerTerm);
     }
+  }
+
+  /**
+   * A peer refuses entries that it has committed already, as after a lost reply, and Ratis does not
+   * then count them as held: a hand-over or a change of voters would wait for ever. What a peer in
+   * no later term has committed is in the leader's log, so such a refusal is as good as a success.
+   */
+  private static AppendEntriesReplyProto creditCommitted(
+      AppendEntriesRequestProto request, AppendEntriesReplyProto reply) {
+    long committed = reply.getFollowerCommit();
+    if (reply.getResult() != AppendEntriesReplyProto.AppendResult.INCONSISTENCY
+        || request.getEntriesCount() == 0
+        || request.getEntries(0).getIndex() > committed) {
+      return reply;
+    }
+    return reply.toBuilder()
+        .setResult(AppendEntriesReplyProto.AppendResult.SUCCESS)
+        .setMatchIndex(committed)
+        .setNextIndex(committed + 1)
+        .build();
   }
 
   private byte[] call(Envelope.Kind kind, RaftRpcRequestProto header, MessageLite request)

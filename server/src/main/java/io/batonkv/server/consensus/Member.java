@@ -19,7 +19,6 @@ import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
-import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.util.LifeCycle;
 
@@ -77,7 +76,6 @@ final class Member {
     try {
       server.start();
       options.campaignAtOnce(false);
-      checkLogFollowsSnapshot();
     } catch (IOException | RuntimeException e) {
       close();
       throw Futures.asIoException(e);
@@ -177,18 +175,7 @@ final class Member {
   }
 
   private void stepDown(long term) {
-    var unused = requests.stepDown(() -> term() == term);
-  }
-
-  private void checkLogFollowsSnapshot() throws IOException {
-    RaftLog log = division.getRaftLog();
-    if (log.getStartIndex() > log.getSnapshotIndex() + 1) {
-      throw new IOException(
-          "the Raft log starts at entry "
-              + log.getStartIndex()
-              + ", and the snapshot before it is missing from "
-              + files.snapshots());
-    }
+    requests.stepDown(() -> term() == term);
   }
 
   /** Ratis does not notice the death of one of its threads. */

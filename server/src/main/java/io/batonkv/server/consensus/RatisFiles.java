@@ -7,6 +7,8 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.protocol.RaftGroupId;
@@ -21,6 +23,7 @@ final class RatisFiles {
   private static final String SNAPSHOTS = "sm";
   private static final String INCOMING = "tmp";
   private static final String VOTERS = "raft-meta.conf";
+  private static final Pattern SEGMENT = Pattern.compile("log_(?:inprogress_)?(\\d+)(?:-\\d+)?");
 
   private final Disk root;
   private final Disk log;
@@ -61,6 +64,24 @@ final class RatisFiles {
       throw new DamagedFileException(file, 0, String.valueOf(e.getMessage()));
     }
     throw new DamagedFileException(file, 0, "it names no voter");
+  }
+
+  /** Ratis would wait for ever for the entries between a snapshot and a log that starts later. */
+  void checkLogReaches(long index) throws IOException {
+    long first =
+        log.names().stream()
+            .map(SEGMENT::matcher)
+            .filter(Matcher::matches)
+            .mapToLong(name -> Long.parseLong(name.group(1)))
+            .min()
+            .orElse(index);
+    if (first > index) {
+      throw new IOException(
+          "the Raft log starts at entry "
+              + first
+              + ", and the snapshot before it is missing from "
+              + snapshots());
+    }
   }
 
   /** Makes durable the names of new segments, and the renames that record votes and voters. */

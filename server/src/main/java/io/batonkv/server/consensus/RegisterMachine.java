@@ -38,6 +38,7 @@ final class RegisterMachine extends BaseStateMachine {
     this.onFailure = onFailure;
     snapshots = new Snapshots(files.snapshots());
     loadSnapshot();
+    files.checkLogReaches(getLastAppliedTermIndex().getIndex() + 1);
     LogEntryProto stored = files.voters();
     if (stored != null) {
       notifyConfigurationChanged(

@@ -59,14 +59,6 @@ final class Requests {
             kept -> kept.isEmpty() ? command.next() : Values.decode(kept.asReadOnlyByteBuffer()));
   }
 
-  /**
-   * Appends an entry that does nothing. Ratis learns that a peer has caught up only when the peer
-   * accepts an entry, so it would wait for ever for one that has them all already.
-   */
-  void nudge() {
-    var unused = append(Command.nothing());
-  }
-
   /** Has no effect unless the voters are still {@code from}. */
   CompletableFuture<?> changeVoters(Set<Long> from, Set<Long> to) {
     SetConfigurationRequest.Arguments change =
@@ -84,16 +76,16 @@ final class Requests {
   }
 
   CompletableFuture<?> handOver(long node) {
-    nudge();
     return send(() -> transfer(Ids.peerId(node)));
   }
 
-  CompletableFuture<?> stepDown(BooleanSupplier stillCalledFor) {
-    return lane.offer(
-        () ->
-            stillCalledFor.getAsBoolean()
-                ? transfer(null)
-                : CompletableFuture.completedFuture(null));
+  void stepDown(BooleanSupplier stillCalledFor) {
+    var unused =
+        send(
+            () ->
+                stillCalledFor.getAsBoolean()
+                    ? transfer(null)
+                    : CompletableFuture.failedFuture(new IOException("the term is over already")));
   }
 
   private CompletableFuture<RaftClientReply> transfer(@Nullable RaftPeerId to) throws IOException {
@@ -102,6 +94,7 @@ final class Requests {
             client, server.getId(), group, calls.incrementAndGet(), to, HAND_OVER_TIMEOUT_MS));
   }
 
+  @SuppressWarnings("FutureReturnValueIgnored") // The inner future is composed at once.
   private CompletableFuture<RaftClientReply> send(
       Callable<CompletableFuture<RaftClientReply>> request) {
     return lane.offer(request)

@@ -81,11 +81,9 @@ final class VoterChange {
 
   private CompletableFuture<Void> step(Set<Long> voters, Set<Long> present) {
     Set<Long> next = next(voters, target, present, self);
-    CompletableFuture<?> changed = member.requests().changeVoters(voters, next);
-    if (next.size() > voters.size()) {
-      member.requests().nudge();
-    }
-    return changed.thenCompose(
-        reply -> next.equals(target) ? member.whenCurrent() : step(next, present));
+    return member
+        .requests()
+        .changeVoters(voters, next)
+        .thenCompose(reply -> next.equals(target) ? member.whenCurrent() : step(next, present));
   }
 }
