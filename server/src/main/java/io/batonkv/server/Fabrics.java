@@ -9,8 +9,6 @@ import io.batonkv.transport.rdma.RdmaListener;
 import io.batonkv.transport.tcp.TcpDialer;
 import io.batonkv.transport.tcp.TcpListener;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -35,7 +33,7 @@ record Fabrics(
    * A fabric that the settings name works or fails the start. Otherwise rdma is offered if it can
    * be.
    */
-  static Fabrics open(NodeSettings settings, long epoch) throws IOException {
+  static Fabrics open(NodeSettings settings) throws IOException {
     List<String> wanted = settings.fabrics().isEmpty() ? NAMES : settings.fabrics();
     List<FabricListener> listeners = new ArrayList<>();
     Map<String, String> excuses = new HashMap<>();
@@ -46,7 +44,7 @@ record Fabrics(
     if (wanted.contains(RdmaDialer.NAME)) {
       try {
         RdmaListener.checkAvailable();
-        Region exposed = allocateRegion(settings.regionSize(), epoch);
+        Region exposed = allocateRegion(settings.regionSize());
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
         listeners.add(new RdmaListener(settings.rdmaAddresses(), port, exposed.memory()));
         region = exposed;
@@ -66,19 +64,17 @@ record Fabrics(
     return new Fabrics(listeners, excuses, region);
   }
 
-  ByteBuffer greeting() {
-    // Even with no region there is a nonce, by which a scan notices a restart.
-    return (region == null ? new RegionLayout(0, new SecureRandom().nextLong()) : region.layout())
-        .encode();
+  RegionLayout layout() {
+    return region == null ? new RegionLayout(0, 0) : region.layout();
   }
 
   void close() {
     listeners.forEach(FabricListener::close);
   }
 
-  private static Region allocateRegion(long bytes, long epoch) throws IOException {
+  private static Region allocateRegion(long bytes) throws IOException {
     try {
-      return Region.allocate(bytes, epoch);
+      return Region.allocate(bytes);
     } catch (OutOfMemoryError e) {
       throw new IOException(
           "cannot allocate a region of "

@@ -1,14 +1,20 @@
 package io.batonkv.server;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.codahale.metrics.MetricRegistry;
+import io.batonkv.server.cluster.Host;
+import io.batonkv.server.cluster.Identity;
+import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.data.DirectoryLock;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.tcp.TcpDialer;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -23,9 +29,6 @@ import org.jspecify.annotations.Nullable;
 /** A running storage node. */
 public final class Node implements Closeable {
 
-  /** A shard's epoch moves on when its primary changes, which on a lone node it never does. */
-  private static final long EPOCH = 1;
-
   /** Leases are outwaited by this fraction more, for clocks that run at different rates. */
   private static final int DRIFT_DIVISOR = 10;
 
@@ -33,6 +36,7 @@ public final class Node implements Closeable {
   private final Deque<Closeable> started = new ArrayDeque<>();
 
   private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
+  private @Nullable Membership membership;
   private final InetSocketAddress address;
   private final List<String> fabricNames;
   private final Map<String, String> excuses;
@@ -59,28 +63,27 @@ public final class Node implements Closeable {
         disk = lock.disk();
       }
       long takenAtNs = System.nanoTime();
+      Identity identity = disk == null ? null : Identity.read(disk);
 
-      Fabrics fabrics = Fabrics.open(settings, EPOCH);
+      Fabrics fabrics = Fabrics.open(settings);
       started.push(fabrics::close);
       Storage storage = new Storage(settings, disk);
       started.push(storage);
       sleepUntil(takenAtNs + leaseWait(settings, storage.previousLease()).toNanos());
       storage.beginServing(settings.lease());
 
-      // The last sync must follow the end of all serving, and must happen even if that end fails.
       Team team = new Team(settings);
-      started.push(() -> storage.stop(team.intactStores()));
+      started.push(() -> finish(team, storage));
       started.push(fabrics::close);
       started.push(team::stop);
-      team.start(storage, fabrics.region(), EPOCH, failure::complete);
-      acceptor.serve(
-          new Service(
-              settings.secret(),
-              fabrics.listeners(),
-              fabrics.excuses(),
-              fabrics.greeting(),
-              team::nextOwner));
+      team.start(storage, fabrics.region(), failure::complete);
+      membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team));
+      started.push(membership::stop);
+      membership.start(identity);
+      acceptor.serve(new Service(settings.secret(), new Reception(team, fabrics, membership)));
       started.push(acceptor::stopServing);
+      started.push(membership::leave);
+      membership.awaitLease();
 
       address = acceptor.address();
       fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
@@ -122,12 +125,48 @@ public final class Node implements Closeable {
     return failure;
   }
 
-  /** Stops serving, and syncs the data directory if there is one. Harmless when repeated. */
+  /** Completes if an operator removes it from its cluster, after which it should be closed. */
+  public CompletableFuture<Boolean> removed() {
+    return requireNonNull(membership).removed();
+  }
+
+  /** Hands over its shards, stops serving, and syncs its data. Harmless when repeated. */
   @Override
   public synchronized void close() throws IOException {
     IOException first = stopAll(started);
     if (first != null) {
       throw first;
+    }
+  }
+
+  private Host hostOf(
+      NodeSettings settings,
+      InetSocketAddress bound,
+      @Nullable Disk disk,
+      Fabrics fabrics,
+      Team team) {
+    return new Host(
+        settings.cluster(),
+        bound,
+        settings.secret(),
+        disk,
+        settings.journal().fsync(),
+        settings.lease(),
+        fabrics.region() == null ? TcpDialer.NAME : DialSettings.AUTO,
+        team.hands(),
+        failure::complete);
+  }
+
+  /** The last sync follows the end of all serving, and happens even if that end fails. */
+  private void finish(Team team, Storage storage) throws IOException {
+    boolean synced = false;
+    try {
+      storage.stop(team.intactStores());
+      synced = !team.intactStores().isEmpty();
+    } finally {
+      if (membership != null) {
+        membership.finish(synced);
+      }
     }
   }
 

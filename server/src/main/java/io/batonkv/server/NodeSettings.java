@@ -1,6 +1,7 @@
 package io.batonkv.server;
 
 import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.server.cluster.ClusterSettings;
 import io.batonkv.server.journal.JournalSettings;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.transport.connect.NodeAddresses;
@@ -28,6 +29,7 @@ public record NodeSettings(
     int port,
     @Nullable Path dataDir,
     JournalSettings journal,
+    ClusterSettings cluster,
     List<String> fabrics,
     List<InetAddress> rdmaAddresses,
     long maxData,
@@ -99,6 +101,7 @@ public record NodeSettings(
     private InetAddress bind = InetAddress.getLoopbackAddress();
     private int port = NodeAddresses.DEFAULT_PORT;
     private @Nullable Path dataDir;
+    private ClusterSettings cluster = ClusterSettings.DEFAULTS;
     private Fsync fsync = Fsync.EVERYSEC;
     private long snapshotAfter = 64L << 20;
     private List<String> fabrics = List.of();
@@ -125,6 +128,11 @@ public record NodeSettings(
 
     public Builder dataDir(@Nullable Path dataDir) {
       this.dataDir = dataDir;
+      return this;
+    }
+
+    public Builder cluster(ClusterSettings cluster) {
+      this.cluster = cluster;
       return this;
     }
 
@@ -189,6 +197,7 @@ public record NodeSettings(
           port,
           dataDir,
           new JournalSettings(fsync, snapshotAfter),
+          cluster,
           fabrics,
           rdmaAddresses,
           maxData,

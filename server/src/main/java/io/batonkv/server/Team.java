@@ -1,5 +1,6 @@
 package io.batonkv.server;
 
+import io.batonkv.server.cluster.Host;
 import io.batonkv.server.journal.Journal;
 import io.batonkv.server.journal.ThreadRunner;
 import io.batonkv.server.log.Log;
@@ -23,13 +24,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A node's workers, each with its thread, store and share of the region. */
 final class Team {
-  private record Member(Store store, Tally tally, Service.Owner owner) {}
+  private record Part(Store store, Tally tally, Service.Owner owner) {}
 
   private final NodeSettings settings;
   private final Scheduler rdma;
   private final Scheduler tcp;
   private final List<LoopThread> threads = new ArrayList<>();
-  private final List<Member> members = new ArrayList<>();
+  private final List<Part> parts = new ArrayList<>();
   private final AtomicInteger linksPlaced = new AtomicInteger();
 
   Team(NodeSettings settings) {
@@ -39,16 +40,12 @@ final class Team {
   }
 
   /** Makes the workers. {@code onFailure} hears of any of their threads that dies. */
-  void start(Storage storage, @Nullable Region region, long epoch, Consumer<Throwable> onFailure)
+  void start(Storage storage, @Nullable Region region, Consumer<Throwable> onFailure)
       throws IOException {
     int count = settings.workers();
     StoreSettings shared =
         new StoreSettings(
-            count,
-            storage.capacity(),
-            settings.lease().toNanos(),
-            epoch,
-            System::currentTimeMillis);
+            count, storage.capacity(), settings.lease().toNanos(), System::currentTimeMillis);
     List<Worker> workers = new ArrayList<>();
     for (int i = 0; i < count; i++) {
       String suffix = "-" + i;
@@ -76,7 +73,7 @@ final class Team {
       Service.Owner owner =
           new Service.Owner(
               thread, link -> worker.serve(link, link.oneSided() != null ? onRdma : onTcp));
-      members.add(new Member(store, tally, owner));
+      parts.add(new Part(store, tally, owner));
       thread.execute(() -> thread.add(worker));
       if (journal != null) {
         journal.start(store);
@@ -87,7 +84,11 @@ final class Team {
 
   /** Deals links out in turn. */
   Service.Owner nextOwner() {
-    return members.get(Math.floorMod(linksPlaced.getAndIncrement(), members.size())).owner();
+    return parts.get(Math.floorMod(linksPlaced.getAndIncrement(), parts.size())).owner();
+  }
+
+  List<Host.Hand> hands() {
+    return parts.stream().map(each -> new Host.Hand(each.owner().thread(), each.store())).toList();
   }
 
   Scheduler rdma() {
@@ -99,7 +100,7 @@ final class Team {
   }
 
   long count(Tally.Event event) {
-    return members.stream().mapToLong(member -> member.tally().get(event)).sum();
+    return parts.stream().mapToLong(part -> part.tally().get(event)).sum();
   }
 
   void stop() {
@@ -109,8 +110,8 @@ final class Team {
   /** After {@link #stop}: all the stores, or none if any may have been left in mid-change. */
   List<Store> intactStores() {
     boolean intact =
-        members.size() == settings.workers()
+        parts.size() == settings.workers()
             && threads.stream().noneMatch(thread -> thread.ended().isCompletedExceptionally());
-    return intact ? members.stream().map(Member::store).toList() : List.of();
+    return intact ? parts.stream().map(Part::store).toList() : List.of();
   }
 }

@@ -57,12 +57,11 @@ final class SeededNode implements AutoCloseable {
 
   SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule) {
     wire = new SeededWire(seed);
-    region = new Region(new RegionMemory(regionBytes), new RegionLayout(regionBytes, seed), 1);
+    region = new Region(new RegionMemory(regionBytes), new RegionLayout(regionBytes, seed));
     wire.expose(region.memory());
     Scheduler scheduler = new Scheduler(schedule);
     Capacity capacity = new Capacity(64 << 20);
-    StoreSettings settings =
-        new StoreSettings(workerCount, capacity, LEASE_NS, region.epoch(), this::nowMs);
+    StoreSettings settings = new StoreSettings(workerCount, capacity, LEASE_NS, this::nowMs);
     for (int i = 0; i < workerCount; i++) {
       windows.add(scheduler.addWorker(wire.loop, task -> wire.loop.defer(new Deferred(task))));
       tables.add(Table.create(capacity.maxBytes(), workerCount));

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -14,6 +13,7 @@ import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.store.Tally;
@@ -21,7 +21,6 @@ import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AfterEach;
@@ -127,11 +126,13 @@ class SessionTest {
     put(64, 0);
     get();
     RegionLayout layout = node.region.layout();
-    for (Region other :
-        List.of(
-            new Region(new RegionMemory(layout.size()), new RegionLayout(layout.size(), 99), 1),
-            new Region(new RegionMemory(layout.size()), layout, 2))) {
-      assertNotNull(new RegionWriter(other, 0, 1, () -> {}));
+    for (long epoch = 1; epoch <= 2; epoch++) {
+      RegionLayout its = epoch == 1 ? new RegionLayout(layout.size(), 99) : layout;
+      Region other = new Region(new RegionMemory(layout.size()), its);
+      RegionWriter writer = new RegionWriter(other, 0, 1, () -> {});
+      for (int shard = 0; shard < Shards.COUNT; shard++) {
+        writer.open(shard, epoch);
+      }
       node.wire.expose(other.memory());
       assertEquals("3 READ, rpc, 64 B", get());
     }

@@ -20,7 +20,6 @@ import java.util.List;
 
 /** The production store, with its table and region and no log. */
 final class Storage implements AutoCloseable {
-  private static final long EPOCH = 1;
   private static final int PAGE_BYTES = 4096;
 
   private static final List<Tally.Event> REQUESTS =
@@ -35,7 +34,7 @@ final class Storage implements AutoCloseable {
 
   Storage(Loop loop, NodeSettings settings, long nonce) {
     long size = settings.regionSize() - settings.regionSize() % PAGE_BYTES;
-    region = new Region(new RegionMemory(size), new RegionLayout(size, nonce), EPOCH);
+    region = new Region(new RegionMemory(size), new RegionLayout(size, nonce));
     RegionWriter writer =
         new RegionWriter(region, 0, 1, () -> tally.add(Tally.Event.REGION_EVICTIONS));
     contents = new Contents(Table.create(settings.maxData(), 1));
@@ -44,7 +43,6 @@ final class Storage implements AutoCloseable {
             1,
             new Capacity(settings.maxData()),
             settings.lease().toNanos(),
-            EPOCH,
             () -> NANOSECONDS.toMillis(loop.nowNs()));
     store = new Store(loop, 0, contents, writer, Log.NONE, shared, tally);
   }

@@ -18,6 +18,7 @@ import picocli.CommandLine.ScopeType;
     footer = "%nExit status: 0 done, 1 key absent, 2 wrong usage, 3 could not do it.",
     subcommands = {
       ServerCommand.class,
+      ClusterCommand.class,
       GetCommand.class,
       PutCommand.class,
       DeleteCommand.class,

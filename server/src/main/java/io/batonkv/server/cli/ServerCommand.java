@@ -63,9 +63,12 @@ final class ServerCommand implements Callable<Integer> {
       spec.commandLine()
           .getOut()
           .println("baton ready on " + numeric(node.address()) + " with " + fabrics);
-      if (CompletableFuture.anyOf(node.failure(), stop).join() instanceof Throwable failure) {
+      if (CompletableFuture.anyOf(node.failure(), node.removed(), stop).join()
+          instanceof Throwable failure) {
         throw new IOException(
-            "the node stopped because one of its threads failed: " + failure, failure);
+            "the node stopped: "
+                + (failure instanceof IOException ? failure.getMessage() : failure),
+            failure);
       }
       log.info("stopping");
     }

@@ -3,13 +3,17 @@ package io.batonkv.server.cli;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.Durations;
+import io.batonkv.server.cli.support.LinkFlags;
 import io.batonkv.server.cli.support.SecretFile;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.cluster.ClusterSettings;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -61,6 +65,36 @@ final class ServerFlags {
   private @Nullable Long snapshotAfter;
 
   @Option(
+      names = "--join",
+      paramLabel = "HOST:PORT,...",
+      converter = LinkFlags.Nodes.class,
+      description =
+          "Any member of the cluster to join. Default: be one alone, which others may join.")
+  private @Nullable String join;
+
+  @Option(
+      names = "--advertise",
+      paramLabel = "HOST",
+      description =
+          "By which clients and nodes reach this one. Default: --bind, or for 0.0.0.0, the address that joining used.")
+  private @Nullable String advertise;
+
+  @Option(
+      names = "--replicas",
+      paramLabel = "N",
+      converter = Counts.class,
+      description = "The most copies of each shard; set on the first node. Default: 3.")
+  private int replicas = ClusterSettings.DEFAULTS.replicas();
+
+  @Option(
+      names = "--min-in-sync",
+      paramLabel = "N",
+      converter = Counts.class,
+      description =
+          "With fewer copies in sync, writes are refused; set on the first node. Default: 1.")
+  private int minInSync = ClusterSettings.DEFAULTS.minInSync();
+
+  @Option(
       names = "--fabrics",
       paramLabel = "F",
       split = COMMA,
@@ -102,7 +136,8 @@ final class ServerFlags {
       names = "--lease",
       paramLabel = "T",
       converter = Durations.Positive.class,
-      description = "How long a read lease lasts, and a start waits. Default: 500ms.")
+      description =
+          "How long a read lease lasts. A failover takes a little over twice as long. Default: 500ms.")
   private @Nullable Duration lease;
 
   @Option(
@@ -159,6 +194,9 @@ final class ServerFlags {
     Optional.ofNullable(workers).ifPresent(node::workers);
     Optional.ofNullable(lease).ifPresent(node::lease);
     Optional.ofNullable(secretFile).map(SecretFile::read).map(Secret::of).ifPresent(node::secret);
+    List<InetSocketAddress> members = join == null ? List.of() : NodeAddresses.parse(join);
+    node.cluster(
+        UsageException.check(() -> new ClusterSettings(members, advertise, replicas, minInSync)));
     return UsageException.check(
         () ->
             node.schedule(new ScheduleSettings(schedule == Schedule.AUTO, maxWait, window))

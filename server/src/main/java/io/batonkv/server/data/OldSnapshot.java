@@ -2,6 +2,7 @@ package io.batonkv.server.data;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.backup.EntryFileReader;
@@ -37,7 +38,11 @@ final class OldSnapshot {
             item.key(key.duplicate().order(LITTLE_ENDIAN), 0, key.limit())
                 .value(value, 0, value.limit())
                 .stamp(version, expiresAtMs);
-            workers.get(Contents.ownerOf(Shards.of(item.keyHash()), workers.size())).put(item);
+            int shard = Shards.of(item.keyHash());
+            Contents owner = workers.get(Contents.ownerOf(shard, workers.size()));
+            owner.put(item);
+            // A shard with no change is taken to be empty.
+            owner.setLast(shard, ClusterMap.FIRST_VERSION, 1);
           }
         };
     try (Disk.File file = disk.open(FILE)) {

@@ -4,13 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.disk.FileId;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.LogReader;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.Note;
 import io.batonkv.server.log.Tail;
 import io.batonkv.server.snapshot.SnapshotFormat;
 import io.batonkv.server.snapshot.SnapshotReader;
@@ -179,26 +180,28 @@ public final class Replay {
     }
 
     @Override
-    public @Nullable String onChange(Change change, long end) {
-      int shard = Shards.of(change.item().keyHash());
+    public @Nullable String onRecord(LogRecord record, long end) {
+      int shard =
+          record instanceof Change change
+              ? Shards.of(change.item().keyHash())
+              : ((Note) record).shard();
       Contents owner = ownerOf(shard);
       if (owner == null) {
         return "the record is of shard " + shard + ", which this journal does not hold";
       }
-      if (change.index() != owner.index(shard) + 1 || change.epoch() < owner.epoch(shard)) {
-        return "change %d of shard %d follows change %d"
-            .formatted(change.index(), shard, owner.index(shard));
+      if (record instanceof Change change) {
+        if (!owner.isNext(shard, change)) {
+          return "change %d of shard %d follows change %d"
+              .formatted(change.index(), shard, owner.index(shard));
+        }
+        owner.learn(shard, change);
+        if (end > imagePosition) {
+          owner.apply(change);
+        }
+      } else {
+        owner.learn((Note) record);
       }
-      owner.setLast(shard, change.epoch(), change.index());
-      lastVersion = Math.max(lastVersion, change.item().version());
-      if (change.writer() != 0) {
-        owner
-            .results()
-            .restore(change.writer(), change.sequence(), shard, Status.OK, change.result());
-      }
-      if (end > imagePosition) {
-        owner.apply(change);
-      }
+      owner.advance(shard, record);
       return null;
     }
   }

@@ -2,8 +2,6 @@ package io.batonkv.server.log;
 
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Limits;
-import io.batonkv.server.disk.FrameWriter;
-import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
@@ -18,7 +16,7 @@ import java.nio.ByteBuffer;
  * <p>The epoch and index order it in its key's shard. The writer, unless zero, and sequence name
  * the request that made it, and the result is the number that was replied.
  */
-public final class Change {
+public final class Change extends LogRecord {
   private static final int KEY_LENGTH = 1;
   private static final int EPOCH = 3;
   private static final int INDEX = 11;
@@ -29,12 +27,7 @@ public final class Change {
   private static final int RESULT = 51;
   private static final int KEY = 59;
 
-  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
-
   private final Item item = new Item();
-  private ByteBuffer buffer = EMPTY;
-  private int at;
-  private int bytes;
 
   public static int bytesFor(int keyLength, int valueLength) {
     return KEY + keyLength + valueLength;
@@ -60,7 +53,16 @@ public final class Change {
     return this;
   }
 
-  /** Looks at bytes from a file. Returns false if they are no change. */
+  /** Makes it an entry of a copy, or a delete of a wipe: no request's, and outside the order. */
+  public Change unordered() {
+    return order(0, 0).origin(0, 0, 0);
+  }
+
+  public boolean isOrdered() {
+    return index() != 0;
+  }
+
+  @Override
   public boolean wrap(ByteBuffer buffer, int at, int bytes) {
     if (bytes <= KEY) {
       return false;
@@ -110,10 +112,6 @@ public final class Change {
 
   public long result() {
     return buffer.getLong(at + RESULT);
-  }
-
-  void appendTo(FrameWriter out) throws IOException {
-    out.append(buffer.array(), buffer.arrayOffset() + at, bytes);
   }
 
   private Change view(ByteBuffer buffer, int at, int bytes) {

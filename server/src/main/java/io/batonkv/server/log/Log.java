@@ -11,7 +11,20 @@ public interface Log {
         }
 
         @Override
-        public void append(Change change) {}
+        public long room() {
+          return Long.MAX_VALUE;
+        }
+
+        @Override
+        public void append(LogRecord record) {}
+
+        @Override
+        public void sync() {}
+
+        @Override
+        public long durable() {
+          return 0;
+        }
 
         @Override
         public boolean flush() {
@@ -32,7 +45,10 @@ public interface Log {
   /** Whether a new value should be admitted. Deletes do not ask. */
   boolean hasRoomFor(int bytes);
 
-  void append(Change change);
+  /** About what new values may take. */
+  long room();
+
+  void append(LogRecord record);
 
   /** Writes what was appended since the last flush, or returns false and writes none of it. */
   boolean flush();
@@ -42,4 +58,10 @@ public interface Log {
 
   /** The position up to which changes may take effect and be acknowledged. */
   long committed();
+
+  /** Asks for what has been flushed to be synced soon, whatever the mode. */
+  void sync();
+
+  /** The position up to which it is synced. */
+  long durable();
 }

@@ -20,5 +20,9 @@ public final class LogFormat {
   /** Alone, and last in its segment. The next segment existed, durably, before it was written. */
   static final byte CONTINUED = 4;
 
+  // Both are a Note.
+  static final byte POSITION = 5;
+  static final byte RESULT = 6;
+
   private LogFormat() {}
 }

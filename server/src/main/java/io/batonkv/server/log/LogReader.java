@@ -17,16 +17,17 @@ import org.jspecify.annotations.Nullable;
  * what is known to have been durable, so a fault there is damage.
  */
 public final class LogReader {
-  /** Takes the changes in order. */
+  /** Takes the records in order. */
   public interface Visitor {
-    /** Returns what is wrong with the change, or null. {@code end} is the position after it. */
-    @Nullable String onChange(Change change, long end);
+    /** Returns what is wrong with the record, or null. {@code end} is the position after it. */
+    @Nullable String onRecord(LogRecord record, long end);
   }
 
   private final Disk disk;
   private final LongConsumer progress;
   private final boolean sameBoot;
   private final Change change = new Change();
+  private final Note note = new Note();
   private long durable;
 
   /**
@@ -62,8 +63,9 @@ public final class LogReader {
   private boolean replay(FrameReader in, int number, Visitor visitor) throws IOException {
     while (in.next()) {
       long end = Position.of(number, in.end());
-      if (change.wrap(in.buffer(), in.bodyAt(), in.bodyBytes())) {
-        String problem = visitor.onChange(change, end);
+      LogRecord record = in.buffer().get(in.bodyAt()) <= LogFormat.DELETE ? change : note;
+      if (record.wrap(in.buffer(), in.bodyAt(), in.bodyBytes())) {
+        String problem = visitor.onRecord(record, end);
         if (problem != null) {
           throw in.damaged(problem);
         }

@@ -76,11 +76,16 @@ public final class LogWriter implements Log {
   }
 
   @Override
-  public void append(Change change) {
+  public long room() {
+    return space.headroom();
+  }
+
+  @Override
+  public void append(LogRecord record) {
     batchHasChange = true;
     try {
       if (batchFailure == null) {
-        change.appendTo(out);
+        record.appendTo(out);
       }
     } catch (IOException e) {
       batchFailure = e;
@@ -106,6 +111,16 @@ public final class LogWriter implements Log {
   @Override
   public long committed() {
     return syncer.mayCommitUnsynced() ? end : syncer.synced();
+  }
+
+  @Override
+  public void sync() {
+    syncer.request(end);
+  }
+
+  @Override
+  public long durable() {
+    return syncer.synced();
   }
 
   /** Since the start. Any thread may ask. */

@@ -2,6 +2,7 @@ package io.batonkv.server.region;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.region.RegionLayout;
@@ -21,6 +22,8 @@ import java.nio.ByteBuffer;
  * broken before a new one's is made.
  */
 public final class RegionWriter {
+  private static final long CLOSED = 0;
+
   private final Region region;
   private final RegionMemory memory;
   private final RecordRing records;
@@ -29,7 +32,12 @@ public final class RegionWriter {
   private final Item stored = new Item();
   private final Item demoted = new Item();
   private final ByteBuffer demotedBytes = ByteBuffer.allocate(Bucket.BYTES).order(LITTLE_ENDIAN);
+
+  /** By shard: what seeds its seals. While it is {@link #CLOSED}, its buckets only count keys. */
+  private final long[] epochs = new long[Shards.COUNT];
+
   private long bucketPlace;
+  private long bucketEpoch;
 
   /** Takes the shards whose number is {@code worker} modulo {@code workers}. */
   public RegionWriter(Region region, int worker, int workers, Runnable onEviction) {
@@ -38,15 +46,30 @@ public final class RegionWriter {
     memory = region.memory();
     RegionLayout layout = region.layout();
     for (int shard = worker; shard < Shards.COUNT; shard += workers) {
-      long end = layout.firstBucketOf(shard + 1);
-      for (long place = layout.firstBucketOf(shard); place < end; place += Bucket.BYTES) {
-        select(place);
-        seal();
-      }
+      open(shard, ClusterMap.FIRST_VERSION);
     }
     long share = ((layout.size() - layout.recordsStart()) / workers) & -RegionRecord.ALIGNMENT;
     long start = layout.recordsStart() + worker * share;
     records = new RecordRing(memory, start, start + share, this::evictRecord);
+  }
+
+  /** Seals the buckets of a shard that is closed. */
+  public void open(int shard, long epoch) {
+    epochs[shard] = epoch;
+    forEachBucket(shard, this::seal);
+  }
+
+  /** Breaks every seal of a shard, so that no READ finds it, whatever lease its client holds. */
+  public void close(int shard) {
+    epochs[shard] = CLOSED;
+    forEachBucket(
+        shard,
+        () -> {
+          bucket.unseal();
+          while (bucket.first() != Bucket.NO_SLOT) {
+            uncache(bucket.first());
+          }
+        });
   }
 
   /** The table has a new value for a key, which it did or did not have before. */
@@ -65,12 +88,14 @@ public final class RegionWriter {
     } else if (!existed) {
       bucket.addUncached(1);
     }
-    cache(keyHash, item);
+    if (bucketEpoch != CLOSED) {
+      cache(keyHash, item);
+    }
   }
 
   /** The table had a key before this region was made. */
   public void addUncached(long keyHash) {
-    select(region.layout().bucketOf(keyHash));
+    select(keyHash);
     bucket.addUncached(1);
     seal();
   }
@@ -88,7 +113,7 @@ public final class RegionWriter {
 
   /** A client had to ask for an item of the table. Caches it if it is not, and can be. */
   public void admit(long keyHash, Item item) {
-    select(region.layout().bucketOf(keyHash));
+    select(keyHash);
     if (!bucket.isComplete()
         && recordBytes(item) <= records.maxRecordBytes()
         && find(keyHash, item) == Bucket.NO_SLOT) {
@@ -142,11 +167,10 @@ public final class RegionWriter {
    * pointer.
    */
   private void link(long keyHash, Item item) {
-    long own = bucketPlace;
     // Evicts from any bucket, this one too, which is why this one must be true and sealed by now.
     long place = records.allocate(recordBytes(item));
+    select(keyHash);
     putRecord(place, item);
-    select(own);
     bucket.unseal();
     bucket.addPointer(keyHash, place, recordBytes(item));
     bucket.addUncached(-1);
@@ -154,7 +178,7 @@ public final class RegionWriter {
   }
 
   private void evictRecord(long place) {
-    select(region.layout().bucketOf(readRecord(place).keyHash()));
+    select(readRecord(place).keyHash());
     int slot = bucket.first();
     while (!bucket.isPointer(slot) || bucket.recordPlace(slot) != place) {
       slot = bucket.next(slot);
@@ -181,7 +205,7 @@ public final class RegionWriter {
 
   /** Selects the key's bucket, and returns its slot there. */
   private int find(long keyHash, Item key) {
-    select(region.layout().bucketOf(keyHash));
+    select(keyHash);
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
       if (bucket.matches(slot, keyHash, key)
           && (!bucket.isPointer(slot) || readRecord(bucket.recordPlace(slot)).hasKeyOf(key))) {
@@ -191,22 +215,41 @@ public final class RegionWriter {
     return Bucket.NO_SLOT;
   }
 
-  private void select(long place) {
+  private void forEachBucket(int shard, Runnable action) {
+    long end = region.layout().firstBucketOf(shard + 1);
+    for (long place = region.layout().firstBucketOf(shard); place < end; place += Bucket.BYTES) {
+      select(shard, place);
+      action.run();
+    }
+  }
+
+  private void select(long keyHash) {
+    select(Shards.of(keyHash), region.layout().bucketOf(keyHash));
+  }
+
+  private void select(int shard, long place) {
+    bucketEpoch = epochs[shard];
     bucketPlace = place;
     bucket.wrap(memory.pieceAt(place), RegionMemory.withinPiece(place));
   }
 
   private void seal() {
-    bucket.seal(region.seed(bucketPlace));
+    if (bucketEpoch != CLOSED) {
+      bucket.seal(region.layout().seed(bucketEpoch, bucketPlace));
+    }
   }
 
   private Item readRecord(long place) {
     return RegionRecord.read(memory.pieceAt(place), RegionMemory.withinPiece(place), stored);
   }
 
+  /** The item's bucket must be selected. */
   private void putRecord(long place, Item item) {
     RegionRecord.put(
-        memory.pieceAt(place), RegionMemory.withinPiece(place), item, region.seed(place));
+        memory.pieceAt(place),
+        RegionMemory.withinPiece(place),
+        item,
+        region.layout().seed(bucketEpoch, place));
   }
 
   private static int recordBytes(Item item) {

@@ -40,7 +40,7 @@ public final class SnapshotSource {
     forgotten = contents.results().forgotten();
     walk = table.walk();
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      if (contents.index(shard) > 0) {
+      if (contents.epoch(shard) != 0) {
         first.add(SHARD, shard, contents.epoch(shard), contents.index(shard), SHARD_BYTES);
       }
     }

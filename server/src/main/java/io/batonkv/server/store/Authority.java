@@ -17,7 +17,7 @@ public final class Authority {
   private final LongSupplier clockNs;
   private final long[] epochs = new long[Shards.COUNT];
   private final boolean[] tooFewCopies = new boolean[Shards.COUNT];
-  private long leaseEndNs = FOR_EVER;
+  private LongSupplier leaseEndNs = () -> FOR_EVER;
   private long mapVersion = ClusterMap.FIRST_VERSION;
   private byte[] mapBytes = {};
 
@@ -32,9 +32,9 @@ public final class Authority {
     mapBytes = bytes;
   }
 
-  /** The worker must have obeyed the map that came with the lease. */
-  public void setLeaseEnd(long leaseEndNs) {
-    this.leaseEndNs = leaseEndNs;
+  /** The node's lease, which grows only after all its workers have obeyed the map it came with. */
+  public void setLease(LongSupplier endNs) {
+    leaseEndNs = endNs;
   }
 
   public void setTooFewCopies(int shard, boolean tooFew) {
@@ -49,13 +49,21 @@ public final class Authority {
     epochs[shard] = NOT_SERVED;
   }
 
-  /** Whether the table's entries of the shard may be read, and changes to it decided, now. */
-  boolean serves(int shard) {
-    return epochs[shard] != NOT_SERVED
-        && (leaseEndNs == FOR_EVER || clockNs.getAsLong() < leaseEndNs);
+  boolean isOpen(int shard) {
+    return epochs[shard] != NOT_SERVED;
   }
 
-  /** Of a shard that it serves. */
+  /** Whether the table's entries of the shard may be read, and changes to it decided, now. */
+  boolean serves(int shard) {
+    return isOpen(shard) && leaseLeftNs() > 0;
+  }
+
+  long leaseLeftNs() {
+    long endNs = leaseEndNs.getAsLong();
+    return endNs == FOR_EVER ? FOR_EVER : Math.max(0, endNs - clockNs.getAsLong());
+  }
+
+  /** Of a shard that is open. */
   long epoch(int shard) {
     return epochs[shard];
   }

@@ -2,7 +2,10 @@ package io.batonkv.server.store;
 
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.log.Change;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.Note;
 import io.batonkv.server.table.Table;
 
 /** All of one worker's state that outlives a restart. One thread at a time may use it. */
@@ -30,7 +33,7 @@ public final class Contents implements AutoCloseable {
     return results;
   }
 
-  /** Of the last change to the shard that was appended to the log. */
+  /** Of the shard's last change that was appended to the log, or {@link Note#INCOMPLETE}. */
   public long epoch(int shard) {
     return epochs[shard];
   }
@@ -43,6 +46,43 @@ public final class Contents implements AutoCloseable {
   public void setLast(int shard, long epoch, long index) {
     epochs[shard] = epoch;
     indexes[shard] = index;
+  }
+
+  /** Whether a change may follow the shard's last. Only part of a shard takes them out of order. */
+  public boolean isNext(int shard, Change change) {
+    return change.isOrdered()
+        ? change.index() == indexes[shard] + 1 && change.epoch() >= Math.max(1, epochs[shard])
+        : epochs[shard] == Note.INCOMPLETE;
+  }
+
+  /** Moves the shard's position past a record. */
+  public void advance(int shard, LogRecord record) {
+    if (record instanceof Change change && change.isOrdered()) {
+      boolean whole = epochs[shard] != Note.INCOMPLETE;
+      setLast(shard, whole ? change.epoch() : Note.INCOMPLETE, change.index());
+    } else if (record instanceof Note note && note.isPosition()) {
+      setLast(shard, note.epoch(), note.index());
+    }
+  }
+
+  /** Takes in all that a change from a file or a primary says, apart from its entry. */
+  public void learn(int shard, Change change) {
+    issueVersionsAbove(change.item().version());
+    if (change.writer() != 0) {
+      results.restore(change.writer(), change.sequence(), shard, Status.OK, change.result());
+    }
+  }
+
+  public void learn(Note note) {
+    if (!note.isPosition()) {
+      results.restore(note.writer(), note.sequence(), note.shard(), Status.OK, note.result());
+      return;
+    }
+    issueVersionsAbove(note.lastVersion());
+    results.forgetUpTo(note.forgotten());
+    if (note.epoch() == Note.INCOMPLETE) {
+      results.retract(note.shard());
+    }
   }
 
   /** No entry has, or had, a higher one. */

@@ -17,23 +17,35 @@ final class Decider {
   private final Results results;
   private final Entries entries;
   private final Pipeline pipeline;
+  private final Authority authority;
   private final Log log;
   private final Capacity capacity;
   private final Tally tally;
   private final Latest latest;
   private final Decimal counter = new Decimal();
+
+  /** The selected key, and then its new entry. */
   private final Item item = new Item();
+
+  private long keyHash;
+  private int shard;
+
+  // The decision: the reply, and if that is OK, what the change adds to the capacity.
+  private long number;
+  private long growth;
 
   Decider(
       Contents contents,
       Entries entries,
       Pipeline pipeline,
+      Authority authority,
       Log log,
       Capacity capacity,
       Tally tally) {
     this.contents = contents;
     this.entries = entries;
     this.pipeline = pipeline;
+    this.authority = authority;
     this.log = log;
     this.capacity = capacity;
     this.tally = tally;
@@ -43,26 +55,27 @@ final class Decider {
 
   void write(Request request, long keyHash, ReplyTarget target) {
     long writer = request.writer();
-    long sequence = writer == 0 ? 0 : request.sequence();
+    long sequence = request.sequence();
     Results.Verdict verdict = writer == 0 ? Results.Verdict.NEW : results.judge(writer, sequence);
     if (verdict == Results.Verdict.FORGOTTEN) {
       target.reply(Status.FORGOTTEN, results.forgotten(), 0);
       return;
     }
-    ByteBuffer room =
-        pipeline.roomFor(request.keyLength(), Math.max(request.valueLength(), Decimal.MAX_BYTES));
+    int valueBytes = Math.max(request.valueLength(), Decimal.MAX_BYTES);
+    ByteBuffer room = pipeline.roomFor(Change.bytesFor(request.keyLength(), valueBytes));
     try {
       Write write;
       if (verdict == Results.Verdict.REPEAT) {
         tally.add(Tally.Event.WRITES_REPEATED);
-        write = pipeline.add();
-        write.kind = Write.Kind.REPEAT;
+        write = pipeline.add(Shards.of(keyHash), Write.Kind.REPEAT);
         write.result = results.find(writer);
       } else {
         expire(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
-        write = decide(request, keyHash, room);
-        append(write, writer, sequence);
-        write.result = writer == 0 ? null : results.begin(writer, sequence, Shards.of(keyHash));
+        write = queue(decide(request), Write.Kind.WRITE);
+        if (write.status == Status.OK) {
+          log(write, room, request.operation() == Operation.DELETE, writer, sequence);
+        }
+        write.result = writer == 0 ? null : results.begin(writer, sequence, shard);
       }
       if (write.bytes == null) {
         pipeline.giveBack(room);
@@ -70,7 +83,7 @@ final class Decider {
       write.sequence = sequence;
       replyTo(write, target);
     } catch (OutOfMemoryError e) {
-      throw halfMade(e);
+      throw Pipeline.halfMade(e);
     }
   }
 
@@ -80,103 +93,109 @@ final class Decider {
    */
   void reportExpired(Request request, long keyHash, ReplyTarget target) {
     expire(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
-    Write write = unchanged(Status.ABSENT, 0);
-    write.kind = Write.Kind.READ;
-    replyTo(write, target);
+    replyTo(queue(Status.ABSENT, Write.Kind.READ), target);
   }
 
-  /** Selects a key, after deleting its entry if that has expired. */
+  /** Selects a key of a shard that is open, after deleting its entry if that has expired. */
   void expire(ByteBuffer key, int offset, int length, long keyHash) {
+    this.keyHash = keyHash;
+    shard = Shards.of(keyHash);
+    number = 0;
     latest.select(item.key(key, offset, length), keyHash);
     if (entries.hasExpired(latest.expiresAtMs())) {
-      ByteBuffer room = pipeline.roomFor(length, 0);
+      ByteBuffer room = pipeline.roomFor(Change.bytesFor(length, 0));
       try {
-        append(delete(keyHash, room), 0, 0);
+        log(queue(delete(), Write.Kind.WRITE), room, true, 0, 0);
       } catch (OutOfMemoryError e) {
-        throw halfMade(e);
+        throw Pipeline.halfMade(e);
       }
       tally.add(Tally.Event.ENTRIES_EXPIRED);
       latest.select(item, keyHash);
     }
   }
 
-  private Write decide(Request request, long keyHash, ByteBuffer room) {
+  private Status decide(Request request) {
     if (request.operation() == Operation.INCREMENT) {
-      return increment(request.argument(), keyHash, room);
+      return increment(request.argument());
     }
     boolean delete = request.operation() == Operation.DELETE;
     if (delete && !latest.isPresent()) {
-      return unchanged(Status.ABSENT, 0);
+      return Status.ABSENT;
     }
     if (request.argument() != Request.ANY_VERSION && request.argument() != latest.version()) {
-      return unchanged(Status.CONFLICT, 0);
+      return Status.CONFLICT;
     }
     if (delete) {
-      return delete(keyHash, room);
+      return delete();
     }
-    long version = contents.nextVersion();
+    number = contents.nextVersion();
     item.value(request.buffer(), request.valueOffset(), request.valueLength())
-        .stamp(version, request.ttlMs() == 0 ? 0 : entries.nowMs() + 1 + request.ttlMs());
-    return put(keyHash, version, room);
+        .stamp(number, request.ttlMs() == 0 ? 0 : entries.nowMs() + 1 + request.ttlMs());
+    return admit();
   }
 
-  private Write increment(long delta, long keyHash, ByteBuffer room) {
+  private Status increment(long delta) {
     if (latest.isPresent() && !latest.readInto(counter)) {
-      return unchanged(Status.NOT_A_NUMBER, 0);
+      return Status.NOT_A_NUMBER;
     }
-    long sum;
     try {
-      sum = Math.addExact(latest.isPresent() ? counter.value() : 0, delta);
+      number = Math.addExact(latest.isPresent() ? counter.value() : 0, delta);
     } catch (ArithmeticException e) {
-      return unchanged(Status.OVERFLOW, 0);
+      return Status.OVERFLOW;
     }
-    int start = counter.format(sum);
+    int start = counter.format(number);
     item.value(counter.digits(), start, Decimal.MAX_BYTES - start)
         .stamp(contents.nextVersion(), latest.expiresAtMs());
-    return put(keyHash, sum, room);
+    return admit();
   }
 
-  private Write put(long keyHash, long number, ByteBuffer room) {
-    long growth = Capacity.charge(item.keyLength(), item.valueLength()) - latest.charge();
+  /** Takes the room for the new entry, which the other copies must have too. */
+  private Status admit() {
+    growth = Capacity.charge(item.keyLength(), item.valueLength()) - latest.charge();
+    int bytes = Change.bytesFor(item.keyLength(), item.valueLength());
+    long lack = pipeline.copies().lackOfRoom(shard, growth, bytes);
+    if (lack != Copies.ROOM) {
+      return full(lack);
+    }
     if (!capacity.tryAdd(growth)) {
-      return unchanged(Status.FULL, capacity.maxBytes());
+      return full(capacity.maxBytes());
     }
-    // Asked second, so that the disk is judged with the new entry counted among the live ones.
-    if (!log.hasRoomFor(Change.bytesFor(item.keyLength(), item.valueLength()))) {
+    // Asked last, so that the disk is judged with the new entry counted among the live ones.
+    if (!log.hasRoomFor(bytes)) {
       capacity.add(-growth);
-      return unchanged(Status.FULL, Store.DISK_IS_FULL);
+      return full(Store.DISK_IS_FULL);
     }
-    return ending(pipeline.add(room, false, item, keyHash, growth), Status.OK, number);
+    return Status.OK;
   }
 
-  private Write delete(long keyHash, ByteBuffer room) {
+  private Status full(long limit) {
+    number = limit;
+    return Status.FULL;
+  }
+
+  private Status delete() {
     item.value(EMPTY, 0, 0).stamp(0, 0);
-    long growth = -latest.charge();
+    growth = -latest.charge();
     capacity.add(growth);
-    return ending(pipeline.add(room, true, item, keyHash, growth), Status.OK, 0);
+    return Status.OK;
   }
 
-  private Write unchanged(Status status, long number) {
-    return ending(pipeline.add(), status, number);
-  }
-
-  private void append(Write write, long writer, long sequence) {
-    if (write.bytes != null) {
-      write.change.origin(writer, sequence, write.number);
-      pipeline.append(write);
-    }
-  }
-
-  /** A link survives running out of memory, but a worker must not go on from half a write. */
-  private static IllegalStateException halfMade(OutOfMemoryError cause) {
-    return new IllegalStateException("the heap ran out in mid-write; raise the JVM's -Xmx", cause);
-  }
-
-  private static Write ending(Write write, Status status, long number) {
-    write.kind = Write.Kind.WRITE;
+  private Write queue(Status status, Write.Kind kind) {
+    Write write = pipeline.add(shard, kind);
     write.status = status;
     write.number = number;
     return write;
+  }
+
+  private void log(Write write, ByteBuffer room, boolean delete, long writer, long sequence) {
+    write.keyHash = keyHash;
+    write.growth = growth;
+    write
+        .change
+        .encode(room, delete, item)
+        .order(authority.epoch(shard), contents.index(shard) + 1)
+        .origin(writer, sequence, number);
+    pipeline.append(write, write.change, room);
   }
 
   private static void replyTo(Write write, ReplyTarget target) {

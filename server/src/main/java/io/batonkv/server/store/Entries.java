@@ -56,6 +56,19 @@ final class Entries {
     }
   }
 
+  /** Lets clients READ a shard. */
+  void expose(int shard, long epoch) {
+    if (region != null) {
+      region.open(shard, epoch);
+    }
+  }
+
+  void hide(int shard) {
+    if (region != null) {
+      region.close(shard);
+    }
+  }
+
   /** Copies the selected entry's value out, and lets the region have it for the next reader. */
   void read(Item key, long keyHash, ByteBuffer to, int offset) {
     table.copyValue(to, offset);

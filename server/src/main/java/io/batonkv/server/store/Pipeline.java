@@ -5,6 +5,7 @@ import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import java.nio.ByteBuffer;
@@ -12,27 +13,32 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes decided writes through the log, in order: append, flush at the end of the pass, and once
- * they are committed, apply and reply. A reply with no change waits its turn too, since it may
- * speak of a change ahead of it.
+ * Takes writes to their commit. They go through the log in one order: append, flush at the end of
+ * the pass, and its sync if there is one. Then each waits in its shard's {@link Lane} for the other
+ * copies, so a slow node holds up only its own shards. A reply with no change waits its turn too,
+ * since it may speak of a change ahead of it.
  */
 final class Pipeline {
   private static final int MAX_WRITES = 8192;
   private static final int MAX_BYTES = 8 << 20;
+  private static final int MAX_WAITING_BYTES = 32 << 20;
 
   private final Loop loop;
   private final Log log;
   private final Contents contents;
   private final Entries entries;
   private final Capacity capacity;
-  private final long epoch;
-  private final Tally tally;
+  private final Finisher finisher;
   private final Overlay overlay = new Overlay();
+  private final Lane[] lanes = new Lane[Shards.COUNT];
   private final ArrayDeque<Write> batch = new ArrayDeque<>();
   private final ArrayDeque<Write> flushed = new ArrayDeque<>();
   private final ArrayDeque<Write> spare = new ArrayDeque<>();
   private final Deferred flush = new Deferred(this::flush);
-  private long pendingBytes;
+  private Copies copies = Copies.NONE;
+  private long loggingBytes;
+  private long waitingBytes;
+  private int waitingWrites;
   private long changes;
   private long refusals;
 
@@ -42,27 +48,56 @@ final class Pipeline {
       Contents contents,
       Entries entries,
       Capacity capacity,
-      long epoch,
-      Tally tally) {
+      Finisher finisher) {
     this.loop = loop;
     this.log = log;
     this.contents = contents;
     this.entries = entries;
     this.capacity = capacity;
-    this.epoch = epoch;
-    this.tally = tally;
+    this.finisher = finisher;
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      lanes[shard] = new Lane();
+      lanes[shard].applied = contents.index(shard);
+    }
   }
 
+  void setCopies(Copies copies) {
+    this.copies = copies;
+  }
+
+  Copies copies() {
+    return copies;
+  }
+
+  Lane lane(int shard) {
+    return lanes[shard];
+  }
+
+  /**
+   * Counts only what waits for this worker's own log. Two nodes that each had no room for the
+   * other's records, because their own awaited that other, would wait for ever.
+   */
   boolean isFull() {
-    return batch.size() + flushed.size() >= MAX_WRITES || pendingBytes >= MAX_BYTES;
+    return batch.size() + flushed.size() >= MAX_WRITES || loggingBytes >= MAX_BYTES;
   }
 
-  /** How many have been appended, by which background work keeps pace. */
+  /** Whether too much waits for other copies, and some of it is this shard's. */
+  boolean isBacklogged(int shard) {
+    return (waitingWrites >= 2 * MAX_WRITES || waitingBytes >= MAX_WAITING_BYTES)
+        && !lanes[shard].waiting.isEmpty();
+  }
+
+  /** How many records have been appended, by which background work keeps pace. */
   long changes() {
     return changes;
   }
 
-  /** The key's latest change that the table does not have yet. */
+  /** How many flushes have failed. */
+  long refusals() {
+    return refusals;
+  }
+
+  /** The key's latest change that was decided here, and that the table does not have yet. */
   @Nullable Change pending(Item key, long keyHash) {
     return overlay.find(key, keyHash);
   }
@@ -79,73 +114,88 @@ final class Pipeline {
     return next == null || next.isDelete();
   }
 
-  /** How many flushes have failed. */
-  long refusals() {
-    return refusals;
-  }
-
   /** Whether the table has every change up to a position of the log. */
   boolean hasApplied(long position) {
+    for (int shard = 0; waitingWrites > 0 && shard < Shards.COUNT; shard++) {
+      Write first = lanes[shard].waiting.peekFirst();
+      if (first != null && first.position <= position) {
+        return false;
+      }
+    }
     return flushed.isEmpty() || flushed.getFirst().position > position;
   }
 
-  /** Queues a write with no change and no reply, for the caller to fill in. */
-  Write add() {
-    Write write = spare.isEmpty() ? new Write() : spare.removeLast();
-    batch.addLast(write);
-    loop.defer(flush);
-    return write;
-  }
-
-  /** Takes the memory for a change. It may run out, so this comes before anything is altered. */
-  ByteBuffer roomFor(int keyLength, int valueLength) {
-    return loop.buffers().take(Change.bytesFor(keyLength, valueLength));
+  /** Takes the memory for a record. It may run out, so this comes before anything is altered. */
+  ByteBuffer roomFor(int bytes) {
+    return loop.buffers().take(bytes);
   }
 
   void giveBack(ByteBuffer room) {
     loop.buffers().release(room);
   }
 
-  /**
-   * Queues a change that the caller is to complete with its origin and then {@link #append}. The
-   * capacity has its growth already.
-   */
-  Write add(ByteBuffer room, boolean delete, Item item, long keyHash, long growth) {
-    Write write = add();
-    int shard = Shards.of(keyHash);
-    write.bytes = room;
-    write.keyHash = keyHash;
-    write.growth = growth;
-    write.epochBefore = contents.epoch(shard);
-    contents.setLast(shard, epoch, contents.index(shard) + 1);
-    write.change.encode(room, delete, item).order(epoch, contents.index(shard));
-    overlay.add(write);
-    pendingBytes += room.capacity();
-    changes++;
+  /** Queues a write with no record and no reply, for the caller to fill in. */
+  Write add(int shard, Write.Kind kind) {
+    Write write = spare.isEmpty() ? new Write() : spare.removeLast();
+    write.shard = shard;
+    write.kind = kind;
+    write.reign = lanes[shard].reign;
+    lanes[shard].writes++;
+    batch.addLast(write);
+    loop.defer(flush);
     return write;
   }
 
-  void append(Write write) {
-    log.append(write.change);
+  /**
+   * Logs the write's change or note, which lies in {@code room}, and moves the shard's position.
+   */
+  void append(Write write, LogRecord record, ByteBuffer room) {
+    write.record = record;
+    write.bytes = room;
+    write.epochBefore = contents.epoch(write.shard);
+    write.indexBefore = contents.index(write.shard);
+    contents.advance(write.shard, record);
+    if (write.isOwnChange()) {
+      overlay.add(write);
+    }
+    loggingBytes += room.capacity();
+    changes++;
+    log.append(record);
   }
 
   void flush() {
-    if (batch.isEmpty()) {
-      return;
+    try {
+      if (!batch.isEmpty()) {
+        flushBatch();
+      }
+    } catch (OutOfMemoryError e) {
+      throw halfMade(e);
     }
+  }
+
+  /** A link survives running out of memory, but a worker must not go on from half a write. */
+  static IllegalStateException halfMade(OutOfMemoryError cause) {
+    return new IllegalStateException("the heap ran out in mid-write; raise the JVM's -Xmx", cause);
+  }
+
+  private void flushBatch() {
     if (!log.flush()) {
       refusals++;
       batch.descendingIterator().forEachRemaining(this::refuse);
+      copies.onRefused();
     }
     long end = log.end();
     for (Write write = batch.poll(); write != null; write = batch.poll()) {
       write.position = end;
       flushed.addLast(write);
+      if (write.record != null) {
+        copies.onLogged(write.shard, write.record);
+      }
     }
     commit();
   }
 
-  /** Applies and answers what the log has committed, and returns how many writes that was. */
+  /** Moves on what the log has committed, and returns how many writes that was. */
   int commit() {
     if (flushed.isEmpty()) {
       return 0;
@@ -154,23 +204,47 @@ final class Pipeline {
     int count = 0;
     for (; !flushed.isEmpty() && flushed.getFirst().position <= committed; count++) {
       Write write = flushed.removeFirst();
-      if (write.bytes != null) {
-        entries.apply(write.change, write.keyHash);
-        dropChange(write, write.bytes);
+      Lane lane = lanes[write.shard];
+      loggingBytes -= bytesOf(write);
+      if (lane.waiting.isEmpty() && lane.mayFinish(write)) {
+        finish(write, lane);
+      } else {
+        lane.waiting.addLast(write);
+        waitingWrites++;
+        waitingBytes += bytesOf(write);
       }
-      answer(write);
-      write.clear();
-      spare.addLast(write);
     }
     return count;
   }
 
+  /** Finishes what a change to the shard's lane has let through. */
+  void release(int shard) {
+    Lane lane = lanes[shard];
+    while (!lane.waiting.isEmpty() && lane.mayFinish(lane.waiting.getFirst())) {
+      Write write = lane.waiting.removeFirst();
+      waitingWrites--;
+      waitingBytes -= bytesOf(write);
+      finish(write, lane);
+    }
+  }
+
+  private void finish(Write write, Lane lane) {
+    finisher.finish(write, lane);
+    dropRecord(write);
+    write.target = null;
+    write.result = null;
+    lane.writes--;
+    spare.addLast(write);
+    copies.onApplied(write.shard);
+  }
+
   /** Undoes a write that the log did not take. Those after it have been undone. */
   private void refuse(Write write) {
-    if (write.bytes != null) {
-      contents.setLast(Shards.of(write.keyHash), write.epochBefore, write.change.index() - 1);
-      capacity.add(-write.growth);
-      dropChange(write, write.bytes);
+    if (write.record != null) {
+      contents.setLast(write.shard, write.epochBefore, write.indexBefore);
+      capacity.add(write.isOwnChange() ? -write.growth : 0);
+      loggingBytes -= bytesOf(write);
+      dropRecord(write);
     }
     if (write.kind == Write.Kind.WRITE) {
       write.status = Status.FULL;
@@ -178,28 +252,19 @@ final class Pipeline {
     }
   }
 
-  private void dropChange(Write write, ByteBuffer bytes) {
-    overlay.remove(write);
-    pendingBytes -= bytes.capacity();
-    giveBack(bytes);
-    write.change.release();
+  private void dropRecord(Write write) {
+    if (write.isOwnChange()) {
+      overlay.remove(write);
+    }
+    if (write.bytes != null) {
+      giveBack(write.bytes);
+      write.change.release();
+    }
+    write.record = null;
     write.bytes = null;
   }
 
-  private void answer(Write write) {
-    Results.Result result = write.result;
-    if (result != null && write.kind == Write.Kind.REPEAT) {
-      Status first = result.sequence == write.sequence ? result.status : null;
-      write.status = first != null ? first : Status.FORGOTTEN;
-      write.number = first != null ? result.number : contents.results().forgotten();
-    } else if (result != null) {
-      result.end(write.sequence, write.status, write.number);
-    }
-    if (write.target != null) {
-      if (write.status == Status.FULL) {
-        tally.add(Tally.Event.WRITES_REFUSED);
-      }
-      write.target.replyLater(write.ticket, write.status, write.number);
-    }
+  private static int bytesOf(Write write) {
+    return write.bytes == null ? 0 : write.bytes.capacity();
   }
 }

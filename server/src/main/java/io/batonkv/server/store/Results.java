@@ -65,6 +65,17 @@ public final class Results {
     return new Cursor(older.records, recent.records);
   }
 
+  /** Takes back a shard's results, since the writes that they speak of are being wiped. */
+  void retract(int shard) {
+    for (Generation generation : List.of(older, recent)) {
+      for (Result result : generation.records) {
+        if (result.shard == shard && result.status != Status.FORGOTTEN) {
+          result.retract(result.sequence);
+        }
+      }
+    }
+  }
+
   Verdict judge(long writer, long sequence) {
     Result known = find(writer);
     if (known != null && known.sequence >= sequence) {
@@ -112,6 +123,15 @@ public final class Results {
 
     private Result(long writer) {
       this.writer = writer;
+    }
+
+    /** Lets this write be done afresh, and still none before it. */
+    void retract(long sequence) {
+      if (sequence == this.sequence) {
+        this.sequence--;
+        status = Status.FORGOTTEN;
+        number = 0;
+      }
     }
 
     void end(long sequence, Status status, long number) {

@@ -4,6 +4,7 @@ import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.LeaseGrant;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.region.RegionWriter;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** Carries out the requests for one worker's shards. */
 public final class Store {
   /** The number of a {@link Status#FULL} reply when it is the disk that has no room. */
-  static final long DISK_IS_FULL = 0;
+  public static final long DISK_IS_FULL = 0;
 
   /** Room for 65 million writes a second before versions run ahead of the clock. */
   private static final int VERSIONS_PER_MS_SHIFT = 16;
@@ -29,6 +30,7 @@ public final class Store {
   private final Scanner scanner;
   private final Sweeper sweeper;
   private final Authority authority;
+  private final Replica replica;
   private final Item key = new Item();
 
   /**
@@ -54,10 +56,12 @@ public final class Store {
     // A predecessor that kept nothing has left no versions to go by, but none was past the clock.
     contents.issueVersionsAbove(settings.clockMs().getAsLong() << VERSIONS_PER_MS_SHIFT);
     entries = new Entries(contents, region, settings.clockMs());
-    pipeline = new Pipeline(loop, log, contents, entries, capacity, settings.epoch(), tally);
-    decider = new Decider(contents, entries, pipeline, log, capacity, tally);
+    Finisher finisher = new Finisher(contents, entries, capacity, authority, tally);
+    pipeline = new Pipeline(loop, log, contents, entries, capacity, finisher);
+    decider = new Decider(contents, entries, pipeline, authority, log, capacity, tally);
+    replica = new Replica(contents, entries, pipeline, authority, capacity, log);
     scanner = new Scanner(table, pipeline, authority, worker, settings.workers());
-    sweeper = new Sweeper(loop, entries, pipeline, decider);
+    sweeper = new Sweeper(loop, entries, pipeline, authority, decider);
   }
 
   /**
@@ -83,6 +87,10 @@ public final class Store {
       case MAP -> sendMap(target);
     }
     return true;
+  }
+
+  public Replica replica() {
+    return replica;
   }
 
   public Authority authority() {
@@ -111,13 +119,21 @@ public final class Store {
   }
 
   private boolean get(Request request, long keyHash, ReplyTarget target) {
-    if (!contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
+    int shard = Shards.of(keyHash);
+    if (!authority.serves(shard)) {
+      turnAway(Status.MOVED, target);
+    } else if (!contents.find(
+        key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
       target.reply(Status.ABSENT, 0, 0);
     } else if (pipeline.hasLapsed(key)) {
       if (!hasRoom()) {
         return false;
       }
-      decider.reportExpired(request, keyHash, target);
+      if (pipeline.isBacklogged(shard)) {
+        turnAway(Status.MOVED, target);
+      } else {
+        decider.reportExpired(request, keyHash, target);
+      }
     } else if (!target.admits(table.valueLength())) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
     } else {
@@ -133,8 +149,22 @@ public final class Store {
       return false;
     }
     tally.add(event);
-    decider.write(request, keyHash, target);
+    int shard = Shards.of(keyHash);
+    if (!authority.serves(shard)
+        || request.mapVersion() < authority.epoch(shard)
+        || pipeline.isBacklogged(shard)) {
+      turnAway(Status.MOVED, target);
+    } else if (authority.hasTooFewCopies(shard)) {
+      turnAway(Status.TOO_FEW_COPIES, target);
+    } else {
+      decider.write(request, keyHash, target);
+    }
     return true;
+  }
+
+  private void turnAway(Status status, ReplyTarget target) {
+    tally.add(Tally.Event.REQUESTS_TURNED_AWAY);
+    target.reply(status, authority.mapVersion(), 0);
   }
 
   private void scan(Request request, ReplyTarget target) {
@@ -155,6 +185,7 @@ public final class Store {
   private void grantLease(ReplyTarget target) {
     tally.add(Tally.Event.REQUESTS_LEASE);
     int at = target.reply(Status.OK, 0, LeaseGrant.BYTES);
-    LeaseGrant.put(target.buffer(), at, settings.leaseNs(), settings.epoch(), entries.nowMs());
+    long leaseNs = Math.min(settings.leaseNs(), authority.leaseLeftNs());
+    LeaseGrant.put(target.buffer(), at, leaseNs, authority.mapVersion(), entries.nowMs());
   }
 }

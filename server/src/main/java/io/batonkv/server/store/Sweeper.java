@@ -3,6 +3,7 @@ package io.batonkv.server.store;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.batonkv.client.internal.wire.Hash;
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.table.Walk;
 import io.batonkv.transport.loop.Loop;
@@ -25,6 +26,7 @@ final class Sweeper {
   private final Entries entries;
   private final Table table;
   private final Pipeline pipeline;
+  private final Authority authority;
   private final Decider decider;
   private final Timer timer = new Timer(this::step);
   private @Nullable Walk walk;
@@ -32,7 +34,8 @@ final class Sweeper {
   private long refusalsSeen;
   private long searchedNs;
 
-  Sweeper(Loop loop, Entries entries, Pipeline pipeline, Decider decider) {
+  Sweeper(Loop loop, Entries entries, Pipeline pipeline, Authority authority, Decider decider) {
+    this.authority = authority;
     this.loop = loop;
     this.entries = entries;
     this.pipeline = pipeline;
@@ -79,7 +82,11 @@ final class Sweeper {
       budget -= step == Walk.Step.ENTRY ? 1 : ENTRIES_PER_STEP;
       if (step == Walk.Step.ENTRY) {
         long keyHash = Hash.ofKey(walk.key(), walk.keyOffset(), walk.keyLength());
-        decider.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
+        int shard = Shards.of(keyHash);
+        // A backup's entries go when its primary's deletes arrive.
+        if (authority.serves(shard) && !pipeline.isBacklogged(shard)) {
+          decider.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
+        }
       }
     }
     changesSeen = pipeline.changes();

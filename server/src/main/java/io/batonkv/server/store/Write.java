@@ -2,28 +2,39 @@ package io.batonkv.server.store;
 
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.log.Change;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.Note;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reply, a change, or both, waiting in the {@link Pipeline} until all before it is committed. It
- * is reused.
+ * A reply, a record, or both, waiting in the {@link Pipeline} until it and all before it in its
+ * shard are committed. It is reused.
  */
 final class Write {
-  private static final long NOT_FLUSHED = Long.MAX_VALUE;
-
   final Change change = new Change();
+  final Note note = new Note();
 
-  /** Holds the change, if there is one. */
+  /** One of those two, or null. */
+  @Nullable LogRecord record;
+
+  /** Holds the record. */
   @Nullable ByteBuffer bytes;
 
+  int shard;
   long keyHash;
+  Kind kind = Kind.WRITE;
 
-  /** What the change added to the {@link Capacity}. */
+  /** The shard's {@link Lane#reign} when this was queued. */
+  long reign;
+
+  /** What a change that was decided here added to the {@link Capacity}. */
   long growth;
 
-  /** The epoch of the shard's change before this one. */
+  /** The shard's position before this. */
   long epochBefore;
+
+  long indexBefore;
 
   /** The neighbours in the {@link Overlay}. */
   @Nullable Write earlier;
@@ -31,11 +42,10 @@ final class Write {
   @Nullable Write later;
 
   /** How far the log must be committed. */
-  long position = NOT_FLUSHED;
+  long position;
 
   @Nullable ReplyTarget target;
   long ticket;
-  Kind kind = Kind.WRITE;
   Status status = Status.OK;
   long number;
 
@@ -44,23 +54,20 @@ final class Write {
 
   long sequence;
 
-  /** Where the reply comes from. */
+  /** Where it comes from. */
   enum Kind {
-    /** It was decided on changes that may yet be dropped, and is then a refusal. */
+    /** It was decided here, on changes that may yet be dropped, and is then a refusal. */
     WRITE,
     /** It was decided on committed state. */
     READ,
-    /** From the record of the first attempt, which is ahead of it. */
-    REPEAT
+    /** Its reply is in the record of the first attempt, which is ahead of it. */
+    REPEAT,
+    /** Nothing was decided here: it waits only for the log. */
+    FOLLOWED
   }
 
-  boolean isFlushed() {
-    return position != NOT_FLUSHED;
-  }
-
-  void clear() {
-    position = NOT_FLUSHED;
-    target = null;
-    result = null;
+  /** Whether it is a change that the other copies must have before it is committed. */
+  boolean isOwnChange() {
+    return record != null && kind != Kind.FOLLOWED;
   }
 }

@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 class RegionWriterTest {
   private static final int KEYS = 12;
 
-  private final Region region = Region.allocate(RegionLayout.MIN_BYTES, 1);
+  private final Region region = Region.allocate(RegionLayout.MIN_BYTES);
   private final RegionWriter writer = new RegionWriter(region, 0, 1, () -> {});
 
   /** Looks between the single stores of a write, which a test on one thread cannot. */
@@ -83,7 +83,7 @@ class RegionWriterTest {
     assertFalse(bucket.isComplete());
 
     keys.forEach(key -> writer.remove(key.keyHash(), key));
-    assertTrue(bucket.isComplete() && bucket.verifies(region.seed(0)));
+    assertTrue(bucket.isComplete() && bucket.verifies(region.layout().seed(1, 0)));
     assertEquals(Bucket.NO_SLOT, bucket.first());
   }
 
@@ -108,13 +108,13 @@ class RegionWriterTest {
     if (places[index] != 0) {
       int length = (int) Math.min(3072, region.layout().size() - places[index]);
       ByteBuffer copy = copy(places[index], length);
-      if (RegionRecord.verifies(copy, length, region.seed(places[index]))
+      if (RegionRecord.verifies(copy, length, region.layout().seed(1, places[index]))
           && RegionRecord.read(copy, 0, new Item()).hasKeyOf(key)) {
         return RegionRecord.read(copy, 0, new Item());
       }
     }
     Bucket bucket = new Bucket().wrap(copy(0, Bucket.BYTES), 0);
-    if (!bucket.verifies(region.seed(0))) {
+    if (!bucket.verifies(region.layout().seed(1, 0))) {
       return null;
     }
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {

@@ -88,24 +88,23 @@ final class NodeHandshake implements FabricListener.Applicant {
     decided.greeting().get(greeting);
     Fields welcome =
         new Fields().add(service.secret().prove("node", clientNonce, nonce)).add(greeting);
-    for (FabricListener fabric : service.fabrics()) {
+    for (FabricListener fabric : decided.fabrics()) {
       welcome.add(fabric.name()).add("").add(fabric.offer());
     }
-    service.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
+    decided.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
     exchange.send(Exchange.WELCOME, welcome.toBytes());
-    Steps.then(
-        exchange.receive(Exchange.CHOICE), done, choice -> onChoice(choice, decided.owner()));
+    Steps.then(exchange.receive(Exchange.CHOICE), done, choice -> onChoice(choice, decided));
   }
 
-  private void onChoice(ByteBuffer choice, Service.Owner owner) throws IOException {
+  private void onChoice(ByteBuffer choice, Service.Welcome decided) throws IOException {
     String name = Fields.text(choice);
     FabricListener fabric =
-        service.fabrics().stream()
+        decided.fabrics().stream()
             .filter(offered -> offered.name().equals(name))
             .findFirst()
             .orElseThrow(() -> new ProtocolException("it chose a fabric that was not offered"));
 
-    fabric.accept(Fields.buffer(choice), this, owner.thread(), owner.onLink());
+    fabric.accept(Fields.buffer(choice), this, decided.owner().thread(), decided.owner().onLink());
     done.complete(true);
   }
 

@@ -11,14 +11,8 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What a node offers to the clients that authenticate.
- *
- * @param fabrics those on offer
- * @param excuses by name, why a fabric is not on offer; clients pass these on to their users
- */
-public record Service(
-    Secret secret, List<FabricListener> fabrics, Map<String, String> excuses, Reception reception) {
+/** What a node offers to the peers that prove its secret. */
+public record Service(Secret secret, Reception reception) {
   /** Decides, on the acceptor's thread, what becomes of a peer that has authenticated. */
   public interface Reception {
     /**
@@ -29,8 +23,17 @@ public record Service(
     Welcome receive(@Nullable ByteBuffer intent) throws IOException;
   }
 
-  /** What the peer is told, opaque to the transport, and who gets its link. */
-  public record Welcome(ByteBuffer greeting, Owner owner) {}
+  /**
+   * What a peer is offered, and who gets its link.
+   *
+   * @param greeting opaque to the transport
+   * @param excuses by name, why a fabric is not on offer; clients pass these on to their users
+   */
+  public record Welcome(
+      ByteBuffer greeting,
+      List<FabricListener> fabrics,
+      Map<String, String> excuses,
+      Owner owner) {}
 
   /** Treats every peer alike. */
   public Service(
@@ -39,7 +42,7 @@ public record Service(
       Map<String, String> excuses,
       ByteBuffer greeting,
       Supplier<Owner> owners) {
-    this(secret, fabrics, excuses, intent -> new Welcome(greeting.duplicate(), owners.get()));
+    this(secret, intent -> new Welcome(greeting.duplicate(), fabrics, excuses, owners.get()));
   }
 
   /** A thread that takes links, each in a call on that thread. */

@@ -34,6 +34,7 @@ public final class LoopThread implements Executor, AutoCloseable {
   private static final long SPIN_NS = MICROSECONDS.toNanos(50);
   private static final int SPIN_PASSES = 128;
 
+  private static final int LONG_WAIT_MS = 10;
   private static final int TASKS_PER_PASS = 64;
 
   /** One for all threads, so that their times can be compared. */
@@ -200,8 +201,10 @@ public final class LoopThread implements Executor, AutoCloseable {
       if (deadlineNs == Loop.NEVER) {
         selector.select(dispatch);
       } else {
-        // A selector counts in milliseconds; the fraction that is left is spun away.
+        // A selector counts in milliseconds; the fraction is spun away, or after a long wait,
+        // overslept.
         long waitMs = NANOSECONDS.toMillis(deadlineNs - loop.nowNs());
+        waitMs += waitMs >= LONG_WAIT_MS ? 1 : 0;
         if (waitMs > 0) {
           selector.select(dispatch, waitMs);
         }

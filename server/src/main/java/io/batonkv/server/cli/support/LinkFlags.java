@@ -45,7 +45,8 @@ public final class LinkFlags {
     return timeout;
   }
 
-  static final class Nodes implements ITypeConverter<String> {
+  /** Checks a list of addresses. */
+  public static final class Nodes implements ITypeConverter<String> {
     @Override
     public String convert(String text) {
       UsageException.check(() -> NodeAddresses.parse(text));

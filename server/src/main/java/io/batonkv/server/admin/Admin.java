@@ -1,0 +1,213 @@
+package io.batonkv.server.admin;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.control.Answer;
+import io.batonkv.server.control.Topic;
+import io.batonkv.server.peer.Caller;
+import io.batonkv.server.peer.Intent;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.tcp.TcpDialer;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Asks a cluster's leader, which it finds from any member. One thread at a time may use it. */
+public final class Admin implements AutoCloseable {
+  private static final long POLL_MS = 100;
+
+  /** Once a member has answered, how long a status waits for there to be a leader. */
+  private static final long ELECTION_NS = SECONDS.toNanos(3);
+
+  /**
+   * A drain fails when the map has not changed for this long, or the time-out if that is longer.
+   */
+  private static final Duration STALL = Duration.ofMinutes(2);
+
+  private final LoopThread thread = new LoopThread("baton-admin");
+  private final Dialer dialer;
+  private final Duration timeout;
+  private final Duration callTimeout;
+  private final List<InetSocketAddress> seeds;
+  private final Map<InetSocketAddress, Caller> callers = new HashMap<>();
+  private @Nullable ClusterMap map;
+  private long leader = Member.NONE;
+
+  public Admin(List<InetSocketAddress> nodes, Secret secret, Duration timeout) {
+    this.timeout = timeout;
+    seeds = nodes;
+    // A node that is paused must leave time to ask the others.
+    callTimeout = timeout.dividedBy(3);
+    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, callTimeout, 1));
+  }
+
+  public Report status() throws IOException {
+    Answer answer = ask(Topic.STATUS.request(), ELECTION_NS);
+    return answer.confirmed()
+        ? new Report(requireNonNull(answer.map()), answer.from(), answer.problem())
+        : new Report(
+            requireNonNull(map), Member.NONE, "no leader answers; most voters may be down");
+  }
+
+  /** Returns once the node's shards have moved, and it has left the map. */
+  public void remove(long id, boolean force) throws IOException {
+    remove(id, force, copies -> {});
+  }
+
+  /** {@code progress} is told how many copies the node has left, whenever that changes. */
+  public void remove(long id, boolean force, LongConsumer progress) throws IOException {
+    byte[] request = Topic.REMOVE.begin(9).putLong(id).put((byte) (force ? 1 : 0)).array();
+    long patienceNs = Math.max(STALL.toNanos(), timeout.toNanos());
+    long changedAtNs = System.nanoTime();
+    long version = 0;
+    long copies = -1;
+    for (boolean accepted = false; ; sleep()) {
+      // Asked again each time, since a new leader may not have heard of it.
+      Answer answer = ask(request, accepted ? patienceNs : timeout.toNanos());
+      ClusterMap seen = answer.confirmed() ? answer.map() : null;
+      if (seen == null) {
+        throw new IOException("no leader answers; most voters may be down");
+      } else if (accepted && seen.member(id) == null) {
+        return;
+      } else if (!answer.granted() && !accepted) {
+        throw new IOException("cannot remove node " + Member.nameOf(id) + ": " + answer.problem());
+      }
+      accepted = true;
+      long left = seen.shards().stream().filter(shard -> shard.stateOf(id) != null).count();
+      if (left != copies) {
+        copies = left;
+        progress.accept(left);
+      }
+      if (seen.version() != version) {
+        version = seen.version();
+        changedAtNs = System.nanoTime();
+      } else if (System.nanoTime() - changedAtNs > patienceNs) {
+        throw new IOException(
+            "the drain has stalled with %d copies left, and goes on when it can; check that the other nodes are up and have room"
+                .formatted(left));
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    thread.close();
+    dialer.close();
+  }
+
+  /** Returns the leader's answer, or after so long without one, another member's. */
+  private Answer ask(byte[] request, long leaderWaitNs) throws IOException {
+    long startNs = System.nanoTime();
+    Answer unconfirmed = null;
+    while (true) {
+      IOException failure = null;
+      Deque<InetSocketAddress> untried = new ArrayDeque<>(candidates());
+      for (Set<InetSocketAddress> tried = new HashSet<>(); !untried.isEmpty(); ) {
+        InetSocketAddress node = untried.removeFirst();
+        try {
+          Answer answer = tried.add(node) ? call(node, request) : null;
+          if (answer != null && answer.confirmed()) {
+            return answer;
+          } else if (answer != null) {
+            unconfirmed = answer;
+            addressOf(leader).ifPresent(untried::addFirst);
+          }
+        } catch (IOException e) {
+          failure = failure == null ? e : failure;
+        }
+      }
+      long waitedNs = System.nanoTime() - startNs;
+      if (unconfirmed != null && waitedNs > leaderWaitNs) {
+        return unconfirmed;
+      } else if (failure != null
+          && unconfirmed == null
+          && (map == null || waitedNs > timeout.toNanos())) {
+        throw failure;
+      }
+      sleep();
+    }
+  }
+
+  private List<InetSocketAddress> candidates() {
+    List<InetSocketAddress> all = new ArrayList<>(addressOf(leader).stream().toList());
+    all.addAll(seeds);
+    if (map != null) {
+      map.members().stream()
+          .filter(Member::voter)
+          .forEach(m -> addressOf(m.id()).ifPresent(all::add));
+    }
+    return all;
+  }
+
+  /** A node that is alone may not know its own address. */
+  private Optional<InetSocketAddress> addressOf(long id) {
+    return Optional.ofNullable(map == null || map.members().size() == 1 ? null : map.member(id))
+        .map(member -> NodeAddresses.parse(member.address()).get(0));
+  }
+
+  /** Null from a node of another cluster than the first that answered. */
+  private @Nullable Answer call(InetSocketAddress node, byte[] request) throws IOException {
+    if (map != null
+        && request[0] != Topic.STATUS.request()[0]
+        && call(node, Topic.STATUS.request()) == null) {
+      return null;
+    }
+    Answer answer = Answer.decode(await(() -> callerOf(node).call(request)));
+    ClusterMap its = answer.map();
+    if (its == null || (map != null && its.id() != map.id())) {
+      return null;
+    }
+    map = map == null || its.version() >= map.version() ? its : map;
+    leader = answer.leader();
+    return answer;
+  }
+
+  private Caller callerOf(InetSocketAddress node) {
+    return callers.computeIfAbsent(
+        node,
+        key ->
+            new Caller(
+                thread.loop(),
+                dialer.to(List.of(node), Intent.VISITOR.encode()),
+                2 * callTimeout.toNanos()));
+  }
+
+  private byte[] await(Supplier<CompletableFuture<byte[]>> call) throws IOException {
+    try {
+      return CompletableFuture.supplyAsync(call, thread).thenCompose(reply -> reply).join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof IOException cause ? cause : new IOException(e);
+    }
+  }
+
+  private static void sleep() throws InterruptedIOException {
+    try {
+      Thread.sleep(POLL_MS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException("interrupted while waiting for the cluster");
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package io.batonkv.server.cli;
+
+import io.batonkv.server.admin.Admin;
+import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.cli.support.LinkFlags;
+import io.batonkv.server.cli.support.Logging;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.connect.Secret;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Mixin;
+
+/** A subcommand that asks a cluster's leader. */
+@SuppressWarnings("NullAway.Init") // Picocli sets the field.
+abstract class AdminCommand implements Callable<Integer> {
+  @Mixin private LinkFlags link;
+
+  /** Returns the lines of the result. */
+  abstract List<String> run(Admin admin) throws IOException;
+
+  @Override
+  public final Integer call() throws IOException {
+    Logging.quiet();
+    byte[] secret = link.secret();
+    try (Admin admin =
+        new Admin(
+            NodeAddresses.parse(Objects.requireNonNullElse(link.nodes(), NodeAddresses.DEFAULT)),
+            secret == null ? Secret.NONE : Secret.of(secret),
+            Objects.requireNonNullElse(link.timeout(), DialSettings.DEFAULT_TIMEOUT))) {
+      Stdout out = new Stdout();
+      for (String line : run(admin)) {
+        out.line(line);
+      }
+      out.flush();
+      return ExitStatus.DONE;
+    }
+  }
+}

@@ -1,0 +1,66 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.client.internal.cluster.MapFormat;
+import io.batonkv.server.peer.Intent;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node's flags about its cluster.
+ *
+ * @param join members to ask, for a node that is not yet one
+ * @param advertise the host, or host and port, by which others reach it; null to work that out
+ * @param replicas this and the next count only on the node that founds the cluster
+ */
+public record ClusterSettings(
+    List<InetSocketAddress> join, @Nullable String advertise, int replicas, int minInSync) {
+  public static final ClusterSettings DEFAULTS = new ClusterSettings(List.of(), null, 3, 1);
+
+  private static final int MAX_REPLICAS = 7;
+
+  public ClusterSettings {
+    if (replicas < 1 || replicas > MAX_REPLICAS) {
+      throw new IllegalArgumentException("--replicas is " + replicas + "; it must be from 1 to 7");
+    }
+    if (minInSync < 1 || minInSync > replicas) {
+      throw new IllegalArgumentException(
+          "--min-in-sync is " + minInSync + "; it must be from 1 to --replicas, " + replicas);
+    }
+    advertise = advertise == null ? null : advertise.strip();
+    if (advertise != null
+        && !(MapFormat.isAddress(withPort(advertise, 65535))
+            && withPort(advertise, 65535).length() <= Intent.MAX_ADDRESS_BYTES)) {
+      throw new IllegalArgumentException(
+          "--advertise is '" + advertise + "'; write HOST or HOST:PORT, in at most 160 characters");
+    }
+  }
+
+  public ClusterSettings joining(List<InetSocketAddress> members) {
+    return new ClusterSettings(members, advertise, replicas, minInSync);
+  }
+
+  /**
+   * The address by which others are to reach a node that listens here.
+   *
+   * @param likelyHost asked only if the node listens on every address, and is not told
+   */
+  String addressOf(InetSocketAddress bound, Supplier<String> likelyHost) {
+    if (advertise != null) {
+      return withPort(advertise, bound.getPort());
+    }
+    InetAddress host = bound.getAddress();
+    return withPort(
+        host.isAnyLocalAddress() ? likelyHost.get() : host.getHostAddress(), bound.getPort());
+  }
+
+  private static String withPort(String host, int port) {
+    if (host.matches("(\\[.*]|[^:]*):\\d+")) {
+      return host;
+    }
+    boolean bareIpv6 = host.indexOf(':') != host.lastIndexOf(':') && !host.startsWith("[");
+    return (bareIpv6 ? "[" + host.replaceFirst("%.*", "") + "]" : host) + ":" + port;
+  }
+}

@@ -1,0 +1,186 @@
+package io.batonkv.server.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.control.ControlContext;
+import io.batonkv.server.control.ControlPlane;
+import io.batonkv.server.control.Subject;
+import io.batonkv.server.control.Topic;
+import io.batonkv.server.replication.ShardReport;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One start of a node as a member of a cluster: its control plane, on the control thread. */
+final class Enrolment implements Subject {
+  private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
+
+  final Member self;
+  final long cluster;
+  final Crew crew;
+  final CompletableFuture<Boolean> leased = new CompletableFuture<>();
+  private final Host host;
+  private final LoopThread thread;
+  private final Runnable onRemoved;
+  private final Peers peers;
+  private final Archive archive;
+  private @Nullable ControlPlane plane;
+  private volatile ClusterMap map;
+  private boolean stopped;
+
+  /**
+   * Blocks until Ratis runs.
+   *
+   * @param alone the node has been serving, and founds the cluster as it goes on
+   */
+  Enrolment(
+      Host host,
+      LoopThread thread,
+      Dialer dialer,
+      Member self,
+      Identity identity,
+      boolean alone,
+      Runnable onRemoved)
+      throws IOException {
+    this.host = host;
+    this.thread = thread;
+    this.self = self;
+    this.onRemoved = onRemoved;
+    map = identity.map();
+    cluster = map.id();
+    peers = new Peers(thread, dialer, cluster, self, this::handle);
+    thread.await(() -> peers.learn(identity.map()));
+    archive = new Archive(host, identity, this::callRatis);
+    crew = new Crew(host, cluster, self, alone, this::onReports);
+    crew.publish(map);
+    ControlContext context = new ControlContext(thread.loop(), thread, archive, peers, self.id());
+    thread.await(
+        () -> {
+          plane = new ControlPlane(context, self, identity.map(), identity.newcomer(), this);
+          Steps.whenDone(plane.leased(), leased::complete, leased::completeExceptionally);
+        });
+  }
+
+  ClusterMap map() {
+    return map;
+  }
+
+  /** From any thread, as the next two are. */
+  void learn(long node, String address) {
+    thread.execute(() -> peers.learn(node, address));
+  }
+
+  void offer(ClusterMap seen) {
+    thread.execute(() -> requireNonNull(plane).offer(seen));
+  }
+
+  CompletableFuture<Boolean> leave() {
+    return CompletableFuture.supplyAsync(() -> requireNonNull(plane).leave(), thread)
+        .thenCompose(left -> left);
+  }
+
+  CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
+    Topic topic = Topic.of(request);
+    if (plane == null || stopped) {
+      return CompletableFuture.failedFuture(new IOException("the node is starting or stopping"));
+    }
+    if (topic != Topic.RAFT) {
+      return plane.handle(topic, request);
+    }
+    return archive.handle(
+        Arrays.copyOfRange(request.array(), request.arrayOffset() + 1, request.limit()));
+  }
+
+  /** Ends the control plane, and has the workers give up their shards before they stop. */
+  void stop() throws IOException {
+    thread.await(
+        () -> {
+          stopped = true;
+          requireNonNull(plane).stop();
+        });
+    crew.resign(() -> {});
+    archive.close();
+  }
+
+  /** Once the workers have stopped, and their journals are synced or have failed. */
+  void finish(boolean synced) throws IOException {
+    crew.close();
+    archive.finish(synced);
+  }
+
+  @Override
+  public void onMap(ClusterMap newer) {
+    if (!stopped) {
+      narrate(map, newer);
+      map = newer;
+      peers.learn(newer);
+      crew.publish(newer);
+      archive.keep(newer);
+    }
+  }
+
+  @Override
+  public void obey(ClusterMap next, Runnable done) {
+    if (!stopped) {
+      crew.obey(next, () -> thread.execute(done));
+    }
+  }
+
+  @Override
+  public void resign(Runnable done) {
+    crew.resign(() -> thread.execute(done));
+  }
+
+  @Override
+  public void setLeaseEnd(long endNs) {
+    crew.setLeaseEnd(endNs);
+  }
+
+  @Override
+  public void onDismissed(boolean removed) {
+    if (removed) {
+      onRemoved.run();
+    } else {
+      host.onFailure().accept(new IOException("another process has started as node " + self));
+    }
+  }
+
+  private CompletableFuture<byte[]> callRatis(long node, byte[] request) {
+    return peers.call(node, Topic.RAFT.begin(request.length).put(request).array());
+  }
+
+  private void onReports(int worker, List<ShardReport> reports) {
+    thread.execute(
+        () -> {
+          if (plane != null) {
+            plane.setReports(worker, reports);
+          }
+        });
+  }
+
+  private static void narrate(ClusterMap before, ClusterMap after) {
+    for (Member member : after.members()) {
+      Member old = before.member(member.id());
+      if (old == null) {
+        LOG.info("node {} has joined", member);
+      } else if (old.state() != member.state() || old.incarnation() != member.incarnation()) {
+        LOG.info("node {} is {}", member, member.state().name().toLowerCase(Locale.ROOT));
+      }
+    }
+    before.members().stream()
+        .filter(old -> after.member(old.id()) == null)
+        .forEach(old -> LOG.info("node {} has been removed", old));
+  }
+}

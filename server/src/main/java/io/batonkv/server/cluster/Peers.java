@@ -1,0 +1,115 @@
+package io.batonkv.server.cluster;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.control.Post;
+import io.batonkv.server.peer.Callee;
+import io.batonkv.server.peer.Caller;
+import io.batonkv.server.peer.Intent;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Timer;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Control links to the other members, by id. An address comes from the map, or from the member
+ * itself, which is how voters that have all moved find each other before any can change the map.
+ */
+final class Peers implements Post {
+  private record Peer(String address, Caller caller) {}
+
+  private final LoopThread thread;
+  private final Dialer dialer;
+  private final long cluster;
+  private final Member self;
+  private final Callee.Handler local;
+  private final Map<Long, String> addresses = new HashMap<>();
+  private final Map<Long, Peer> links = new HashMap<>();
+  private List<Member> members = List.of();
+
+  /** {@code local} answers the calls that the node makes to itself. */
+  Peers(LoopThread thread, Dialer dialer, long cluster, Member self, Callee.Handler local) {
+    this.thread = thread;
+    this.dialer = dialer;
+    this.cluster = cluster;
+    this.self = self;
+    this.local = local;
+  }
+
+  /** On the loop, as the next is. Only what has changed in the map outranks a member's own word. */
+  void learn(ClusterMap map) {
+    for (Member member : map.members()) {
+      if (members.stream()
+          .noneMatch(old -> old.id() == member.id() && old.address().equals(member.address()))) {
+        addresses.put(member.id(), member.address());
+      }
+    }
+    for (Member old : members) {
+      if (map.member(old.id()) == null) {
+        // Not before the link has carried word of that.
+        thread
+            .loop()
+            .schedule(new Timer(() -> forget(old.id())), thread.loop().nowNs() + self.leaseNs());
+      }
+    }
+    members = map.members();
+  }
+
+  void learn(long node, String address) {
+    addresses.put(node, address);
+  }
+
+  /** From any thread. */
+  @Override
+  public CompletableFuture<byte[]> call(long node, byte[] request) {
+    CompletableFuture<byte[]> reply = new CompletableFuture<>();
+    thread.execute(
+        () ->
+            Steps.whenDone(callNow(node, request), reply::complete, reply::completeExceptionally));
+    return reply;
+  }
+
+  private CompletableFuture<byte[]> callNow(long node, byte[] request) {
+    String address = addresses.get(node);
+    if (node == self.id()) {
+      try {
+        return local.handle(ByteBuffer.wrap(request).order(LITTLE_ENDIAN));
+      } catch (ProtocolException e) {
+        return CompletableFuture.failedFuture(e);
+      }
+    } else if (address == null) {
+      return CompletableFuture.failedFuture(
+          new IOException("no address for " + Member.nameOf(node)));
+    }
+    Peer peer = links.get(node);
+    if (peer == null || !peer.address.equals(address)) {
+      if (peer != null) {
+        peer.caller.close();
+      }
+      byte[] intent = new Intent(cluster, self.id(), node, Intent.CONTROL, self.address()).encode();
+      Connector connector = dialer.to(NodeAddresses.parse(address), intent);
+      peer = new Peer(address, new Caller(thread.loop(), connector, self.leaseNs()));
+      links.put(node, peer);
+    }
+    return peer.caller.call(request);
+  }
+
+  private void forget(long node) {
+    addresses.remove(node);
+    Peer peer = links.remove(node);
+    if (peer != null) {
+      peer.caller.close();
+    }
+  }
+}

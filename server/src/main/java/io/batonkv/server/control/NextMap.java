@@ -1,0 +1,115 @@
+package io.batonkv.server.control;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.client.internal.wire.Shards;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A map that is being changed. It gives each shard that differs its new epoch and revision. */
+final class NextMap {
+  /** One shard's placement. */
+  static final class Shard {
+    final Map<Long, Copy.State> copies = new LinkedHashMap<>();
+    long successor;
+    private long primary;
+    private boolean appointed;
+    private boolean touched;
+
+    long primary() {
+      return primary;
+    }
+
+    /** Begins an epoch, even for the same node. The last primary must have stopped serving. */
+    void appoint(long node) {
+      primary = node;
+      successor = Member.NONE;
+      appointed = true;
+    }
+
+    /** Voids the primary's reports so far, though nothing else may differ. */
+    void touch() {
+      touched = true;
+    }
+
+    List<Long> nodes(Copy.State state) {
+      return copies.keySet().stream().filter(node -> copies.get(node) == state).toList();
+    }
+  }
+
+  final ClusterMap base;
+  final Map<Long, Member> members = new LinkedHashMap<>();
+  final List<Shard> shards = new ArrayList<>();
+
+  NextMap(ClusterMap base) {
+    this.base = base;
+    base.members().forEach(this::put);
+    for (Placement placement : base.shards()) {
+      Shard shard = new Shard();
+      shard.primary = placement.primary();
+      shard.successor = placement.successor();
+      placement.copies().forEach(copy -> shard.copies.put(copy.node(), copy.state()));
+      shards.add(shard);
+    }
+  }
+
+  Member member(long id) {
+    return requireNonNull(members.get(id));
+  }
+
+  void put(Member member) {
+    members.put(member.id(), member);
+  }
+
+  List<Shard> shardsOn(long node) {
+    return shards.stream().filter(shard -> shard.copies.containsKey(node)).toList();
+  }
+
+  /** How many shards each member leads, or is about to. */
+  Loads primaries() {
+    Loads loads = new Loads();
+    shards.forEach(
+        shard -> loads.add(shard.successor != Member.NONE ? shard.successor : shard.primary, 1));
+    return loads;
+  }
+
+  /** The base itself if nothing has changed. */
+  ClusterMap build() {
+    ClusterMap next = build(base.version() + 1, base.generation());
+    return next.members().equals(base.members()) && next.shards().equals(base.shards())
+        ? base
+        : next;
+  }
+
+  ClusterMap build(long version, long generation) {
+    List<Placement> placements = new ArrayList<>();
+    for (int i = 0; i < Shards.COUNT; i++) {
+      Shard shard = shards.get(i);
+      Placement old = base.shards().get(i);
+      List<Copy> copies = new ArrayList<>();
+      shard.copies.forEach((node, state) -> copies.add(new Copy(node, state)));
+      boolean same =
+          !shard.appointed
+              && !shard.touched
+              && shard.successor == old.successor()
+              && copies.equals(old.copies());
+      long epoch = shard.appointed ? version : old.epoch();
+      placements.add(
+          same ? old : new Placement(epoch, version, shard.primary, shard.successor, copies));
+    }
+    return new ClusterMap(
+        base.id(),
+        version,
+        generation,
+        base.replicas(),
+        base.minInSync(),
+        List.copyOf(members.values()),
+        placements);
+  }
+}

@@ -1,0 +1,140 @@
+package io.batonkv.server.control;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Works out the next map from the last, the heartbeats, and operators' requests. */
+final class Planner {
+  private final Watch watch;
+  private final long self;
+
+  /** By node: whether the removal may lose data. */
+  private final Map<Long, Boolean> removals = new HashMap<>();
+
+  Planner(Watch watch, long self) {
+    this.watch = watch;
+    this.self = self;
+  }
+
+  /** Returns why not, or an empty string. */
+  String remove(ClusterMap map, long node, boolean force) {
+    Member member = map.member(node);
+    if (member == null) {
+      return "there is no node " + Member.nameOf(node);
+    }
+    if (map.members().stream()
+        .noneMatch(
+            other ->
+                other.id() != node && other.isWilling() && !removals.containsKey(other.id()))) {
+      return "no other node is up to take its shards";
+    }
+    NextMap next = new NextMap(map);
+    long needed = next.shards.stream().filter(shard -> Roles.dependsOn(shard, node)).count();
+    if (!member.isAlive() && needed > 0 && !force) {
+      return "it is down, and may have the only whole copy of %d shards; start it, or give --force to lose what only it has"
+          .formatted(needed);
+    }
+    removals.merge(node, force && !member.isAlive(), Boolean::logicalOr);
+    return "";
+  }
+
+  /** Whether {@link #plan} has anything to do that the map alone does not show. Cheap. */
+  boolean hasNews(ClusterMap map, long nowNs) {
+    return !removals.isEmpty()
+        || map.members().stream().anyMatch(m -> m.isAlive() && watch.hasLeaseEnded(m, nowNs))
+        || watch.recent(nowNs).stream().anyMatch(heartbeat -> asksForChange(map, heartbeat));
+  }
+
+  /** The same map if nothing should change. {@code voters} are those that Ratis has. */
+  ClusterMap plan(ClusterMap map, Set<Long> voters, long nowNs) {
+    NextMap next = new NextMap(map);
+    List<Heartbeat> heartbeats = watch.recent(nowNs);
+    heartbeats.stream().filter(each -> isCurrent(map, each)).forEach(each -> heed(next, each));
+    for (Member member : map.members()) {
+      if (next.member(member.id()).isAlive() && watch.hasLeaseEnded(member, nowNs)) {
+        Roles.bury(next, member.id());
+      }
+    }
+    for (Heartbeat heartbeat : heartbeats) {
+      if (mayEnter(next, heartbeat)) {
+        admit(next, heartbeat.self());
+        watch.onLeased(heartbeat.self().id(), nowNs);
+      }
+    }
+    removals.forEach((node, force) -> drain(next, node, force));
+    removals.clear();
+    Roles.settle(next);
+    Set<Long> lost = watch.lost(next.members.values(), nowNs);
+    new Balancer(next, lost).plan();
+    Voters.plan(next, lost, voters, self);
+    return next.build();
+  }
+
+  /** Whether it comes from the start of a node that the map has as living. */
+  static boolean isCurrent(ClusterMap map, Heartbeat heartbeat) {
+    Member member = map.member(heartbeat.self().id());
+    return member != null
+        && member.isAlive()
+        && member.incarnation() == heartbeat.self().incarnation();
+  }
+
+  private static boolean asksForChange(ClusterMap map, Heartbeat heartbeat) {
+    Member member = map.member(heartbeat.self().id());
+    if (member == null) {
+      return heartbeat.newcomer();
+    }
+    return member.state() != heartbeat.self().state()
+        || heartbeat.reports().stream()
+            .anyMatch(report -> map.shards().get(report.shard()).revision() == report.revision());
+  }
+
+  private static void heed(NextMap next, Heartbeat heartbeat) {
+    long node = heartbeat.self().id();
+    heartbeat.reports().forEach(report -> Roles.heed(next, node, report));
+    switch (heartbeat.self().state()) {
+      case UP -> {}
+      case STOPPING -> next.put(next.member(node).with(Member.State.STOPPING));
+      case DOWN -> Roles.bury(next, node);
+    }
+  }
+
+  /** A start of a node is let in only once the lease of the one before it has ended. */
+  private static boolean mayEnter(NextMap next, Heartbeat heartbeat) {
+    Member self = heartbeat.self();
+    Member old = next.members.get(self.id());
+    if (self.state() != Member.State.UP) {
+      return false;
+    }
+    if (old == null) {
+      return heartbeat.newcomer()
+          && next.members.size() < ClusterMap.MAX_MEMBERS
+          && next.members.values().stream()
+              .noneMatch(other -> other.isAlive() && other.address().equals(self.address()));
+    }
+    return !old.isAlive()
+        && (old.incarnation() == self.incarnation() || old.incarnation() == heartbeat.replaces());
+  }
+
+  private static void admit(NextMap next, Member self) {
+    if (!next.members.containsKey(self.id())) {
+      // A new node at a dead one's address is that machine with an empty disk.
+      next.members.replaceAll(
+          (id, other) -> other.address().equals(self.address()) ? other.drained() : other);
+    }
+    Roles.admit(next, self);
+  }
+
+  private static void drain(NextMap next, long node, boolean force) {
+    Member member = next.members.get(node);
+    if (member != null) {
+      next.put(member.drained());
+      if (force && !member.isAlive()) {
+        Roles.abandon(next, node);
+      }
+    }
+  }
+}

@@ -1,0 +1,129 @@
+package io.batonkv.server.control;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.server.replication.ShardReport;
+import java.util.List;
+import java.util.function.Predicate;
+
+/**
+ * The changes to a map on which safety rests: who is in sync, and who leads. They keep two things
+ * true. Every copy that is in sync has every acknowledged write. And a shard gets a new primary
+ * only when the last has said that it has stopped, or its lease has ended.
+ */
+public final class Roles {
+  /** Puts a recovered cluster's versions past any that its lost voters may have committed. */
+  private static final long RECOVERY_GAP = 1L << 32;
+
+  private Roles() {}
+
+  /**
+   * The map with which one survivor starts again when most voters are gone. It may be stale, so no
+   * copy is trusted: each shard waits for all its nodes to return or be removed.
+   */
+  public static ClusterMap recovered(ClusterMap last, long survivor) {
+    NextMap next = new NextMap(last);
+    next.members.replaceAll(
+        (id, member) -> member.with(Member.State.DOWN).withVote(id == survivor));
+    for (NextMap.Shard shard : next.shards) {
+      shard.copies.replaceAll((node, state) -> Copy.State.SUSPECT);
+      shard.appoint(Member.NONE);
+    }
+    return next.build(last.version() + RECOVERY_GAP, last.generation() + 1);
+  }
+
+  /** Acts on a report from a living member. This comes before any other change to the shard. */
+  static void heed(NextMap next, long from, ShardReport report) {
+    Placement seen = next.base.shards().get(report.shard());
+    NextMap.Shard shard = next.shards.get(report.shard());
+    if (seen.primary() != from || seen.revision() != report.revision()) {
+      return;
+    }
+    shard.touch();
+    report.caughtUp().forEach(node -> shard.copies.replace(node, Copy.State.IN_SYNC));
+    report.givenUp().stream()
+        .filter(node -> node != from)
+        .forEach(node -> shard.copies.replace(node, Copy.State.JOINING));
+    if (report.handTo() != Member.NONE) {
+      boolean fit = shard.copies.get(report.handTo()) == Copy.State.IN_SYNC;
+      shard.appoint(fit ? report.handTo() : from);
+    }
+  }
+
+  /** The member's lease has ended, or it has given it up. */
+  static void bury(NextMap next, long node) {
+    next.put(next.member(node).with(Member.State.DOWN));
+    for (NextMap.Shard shard : next.shardsOn(node)) {
+      shard.touch();
+      if (shard.primary() == node) {
+        shard.appoint(Member.NONE);
+      }
+    }
+  }
+
+  /** Lets in a node that is new, or is down in the map. */
+  static void admit(NextMap next, Member self) {
+    Member old = next.members.get(self.id());
+    Member fresh = self.with(Member.State.UP).withVote(old != null && old.voter());
+    next.put(old != null && old.draining() ? fresh.drained() : fresh);
+    for (NextMap.Shard shard : next.shardsOn(self.id())) {
+      shard.touch();
+      if (old != null && old.losses() != self.losses()) {
+        shard.copies.replace(self.id(), Copy.State.IN_SYNC, Copy.State.SUSPECT);
+      }
+    }
+  }
+
+  /** Whether a shard may have writes that only this node has. */
+  static boolean dependsOn(NextMap.Shard shard, long node) {
+    Copy.State state = shard.copies.get(node);
+    return state != null
+        && state != Copy.State.JOINING
+        && shard.nodes(Copy.State.IN_SYNC).stream().allMatch(other -> other == node);
+  }
+
+  /** Gives up a dead member's copies. Where one was the last in sync, whatever is left must do. */
+  static void abandon(NextMap next, long node) {
+    for (NextMap.Shard shard : next.shardsOn(node)) {
+      shard.copies.remove(node);
+      if (shard.nodes(Copy.State.IN_SYNC).isEmpty()) {
+        shard.copies.replaceAll((other, state) -> Copy.State.SUSPECT);
+      }
+    }
+  }
+
+  /** Leaves each shard with a primary and only living copies in sync, or waiting for its copies. */
+  static void settle(NextMap next) {
+    Loads primaries = next.primaries();
+    Predicate<Long> alive = node -> next.member(node).isAlive();
+    for (NextMap.Shard shard : next.shards) {
+      if (shard.copies.isEmpty()) {
+        long node = primaries.lightest(next.members.keySet().stream().filter(alive));
+        if (node != Member.NONE) {
+          shard.copies.put(node, Copy.State.IN_SYNC);
+        }
+      }
+      List<Long> suspects = shard.nodes(Copy.State.SUSPECT);
+      if (shard.nodes(Copy.State.IN_SYNC).isEmpty() && suspects.stream().allMatch(alive)) {
+        // All may have lost their tails. The new primary will hand over to the one with most.
+        suspects.forEach(node -> shard.copies.put(node, Copy.State.IN_SYNC));
+      }
+      List<Long> living = shard.nodes(Copy.State.IN_SYNC).stream().filter(alive).toList();
+      if (living.isEmpty()) {
+        continue;
+      }
+      shard.copies.replaceAll(
+          (node, state) -> living.contains(node) ? Copy.State.IN_SYNC : Copy.State.JOINING);
+      if (!living.contains(shard.successor)) {
+        shard.successor = Member.NONE;
+      }
+      if (shard.primary() == Member.NONE) {
+        long node = primaries.lightest(living.stream().filter(id -> next.member(id).isWilling()));
+        shard.appoint(node != Member.NONE ? node : living.get(0));
+        primaries.add(shard.primary(), 1);
+      }
+    }
+  }
+}

@@ -1,0 +1,21 @@
+package io.batonkv.server.control;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+
+/** The node that an {@link Agent} speaks for. It is called on the control loop. */
+public interface Subject {
+  /** A newer map is known, whether or not it names this start of the node. */
+  void onMap(ClusterMap map);
+
+  /** Has every worker obey a map that does. {@code done} is to run on the control loop. */
+  void obey(ClusterMap map, Runnable done);
+
+  /** Has every worker give up all its shards. */
+  void resign(Runnable done);
+
+  /** The node may serve until this time on the loop's clock. */
+  void setLeaseEnd(long endNs);
+
+  /** The cluster has no more use for this start of the node. */
+  void onDismissed(boolean removed);
+}

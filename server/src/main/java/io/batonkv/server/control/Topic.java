@@ -1,0 +1,47 @@
+package io.batonkv.server.control;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/** What a control request is about: its first byte. New ones go last. */
+public enum Topic {
+  /** Ratis's own bytes, both ways. */
+  RAFT,
+  /** A {@link Heartbeat}, which gets an {@link Answer}. */
+  HEARTBEAT,
+  /** There is a new map, so a heartbeat should come early. */
+  NUDGE,
+  /** Gets an {@link Answer} with the map. */
+  STATUS,
+  /** The same, for a node that is about to join. One that is alone founds a cluster first. */
+  JOIN,
+  /** A node's id and a byte for force. Gets an {@link Answer}. */
+  REMOVE;
+
+  private static final Topic[] ALL = values();
+
+  public static Topic of(ByteBuffer request) throws ProtocolException {
+    int code = request.hasRemaining() ? request.get() : -1;
+    if (code < 0 || code >= ALL.length) {
+      throw new ProtocolException("a control request with the unknown topic " + code);
+    }
+    return ALL[code];
+  }
+
+  /** A little-endian buffer for a request, with room for so much more. */
+  @SuppressWarnings("EnumOrdinal") // The order is the code.
+  public ByteBuffer begin(int bytes) {
+    return ByteBuffer.allocate(1 + bytes).order(LITTLE_ENDIAN).put((byte) ordinal());
+  }
+
+  public byte[] request() {
+    return finish(begin(0));
+  }
+
+  public static byte[] finish(ByteBuffer written) {
+    return Arrays.copyOf(written.array(), written.position());
+  }
+}

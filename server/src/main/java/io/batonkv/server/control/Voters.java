@@ -1,0 +1,49 @@
+package io.batonkv.server.control;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Chooses which members vote, and lets a drained one go once Ratis no longer counts on it. */
+final class Voters {
+  private static final int MOST = 5;
+
+  private Voters() {}
+
+  /** {@code present} are the voters that Ratis has. */
+  static void plan(NextMap next, Set<Long> lost, Set<Long> present, long leader) {
+    List<Member> staying = next.members.values().stream().filter(m -> !m.draining()).toList();
+    // An even number is no more available than one fewer.
+    int wanted = Math.min(MOST, (staying.size() - 1) | 1);
+    List<Long> chosen =
+        staying.stream()
+            .filter(member -> member.voter() || member.isWilling())
+            .sorted(
+                Comparator.comparing((Member member) -> lost.contains(member.id()))
+                    .thenComparing(member -> !member.voter())
+                    .thenComparing(member -> !member.isAlive())
+                    .thenComparing(member -> member.id() != leader))
+            .limit(Math.max(0, wanted))
+            .map(Member::id)
+            .toList();
+    long living = chosen.stream().filter(id -> next.member(id).isAlive()).count();
+    if (chosen.size() == wanted && living > wanted / 2) {
+      next.members.replaceAll((id, member) -> member.withVote(chosen.contains(id)));
+    }
+    next.members
+        .values()
+        .removeIf(
+            member ->
+                member.draining()
+                    && !member.voter()
+                    && !present.contains(member.id())
+                    && next.shardsOn(member.id()).isEmpty());
+  }
+
+  static Set<Long> of(ClusterMap map) {
+    return map.members().stream().filter(Member::voter).map(Member::id).collect(Collectors.toSet());
+  }
+}

@@ -1,0 +1,29 @@
+package io.batonkv.server.log;
+
+import io.batonkv.server.disk.FrameWriter;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/** What a worker appends to its log: a {@link Change} or a {@link Note}, as a view of its bytes. */
+public abstract sealed class LogRecord permits Change, Note {
+  static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+
+  ByteBuffer buffer = EMPTY;
+  int at;
+  int bytes;
+
+  /** Looks at bytes from a file or a peer. Returns false if they are no such record. */
+  public abstract boolean wrap(ByteBuffer buffer, int at, int bytes);
+
+  public int bytes() {
+    return bytes;
+  }
+
+  public void copyTo(ByteBuffer to, int offset) {
+    to.put(offset, buffer, at, bytes);
+  }
+
+  void appendTo(FrameWriter out) throws IOException {
+    out.append(buffer.array(), buffer.arrayOffset() + at, bytes);
+  }
+}

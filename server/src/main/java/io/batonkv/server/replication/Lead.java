@@ -1,0 +1,280 @@
+package io.batonkv.server.replication;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.server.log.Note;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.Copies;
+import io.batonkv.server.store.Replica;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongFunction;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One shard, for one epoch, on its primary.
+ *
+ * <p>The copies that a commit waits for are those that the map calls in sync, and any that it may
+ * come to call so. A joining copy therefore counts from before it is put forward until a later
+ * revision shows how that ended.
+ */
+final class Lead {
+  /** A joining copy that falls this far behind starts over, which bounds the backlog. */
+  private static final int MAX_LAG_BYTES = 40 << 20;
+
+  final int shard;
+  final long epoch;
+  private final Replica replica;
+  private final Backlog backlog;
+  private final int keptBytes;
+  private final List<Part> parts = new ArrayList<>();
+  private Placement placement;
+  private long mapVersion;
+
+  /** Every copy in sync has had the whole log, so all that the table holds is committed. */
+  private boolean recovered;
+
+  /** A copy in sync whose log goes further, and which should lead instead. */
+  private long better = Member.NONE;
+
+  private ShardReport report = ShardReport.NOTHING;
+
+  /** A backup, and what the primary holds it to. */
+  private static final class Part {
+    final Backup backup;
+    boolean inSync;
+
+    /** Commits wait for it. */
+    boolean counts;
+
+    // What has been asked of the control plane at this revision, and so cannot be taken back.
+    boolean putForward;
+    boolean givenUp;
+
+    Part(Backup backup) {
+      this.backup = backup;
+    }
+  }
+
+  /** The log must have been flushed. */
+  Lead(int shard, Placement placement, Replica replica, Backlog backlog, int keptBytes) {
+    this.shard = shard;
+    this.placement = placement;
+    this.replica = replica;
+    this.backlog = backlog;
+    this.keptBytes = keptBytes;
+    epoch = placement.epoch();
+    // A node that was alone goes on serving as it founds a cluster.
+    recovered = replica.isOpen(shard, epoch);
+  }
+
+  ShardReport report() {
+    return report;
+  }
+
+  /** {@code outlets} gives the link to a node's copy, or null if the node is down. */
+  void obey(ClusterMap map, LongFunction<@Nullable Outlet> outlets) {
+    boolean revised = map.shards().get(shard).revision() != placement.revision();
+    placement = map.shards().get(shard);
+    mapVersion = map.version();
+    parts.removeIf(
+        part -> {
+          boolean gone =
+              placement.stateOf(part.backup.node) == null
+                  || !part.backup.outlet.equals(outlets.apply(part.backup.node));
+          if (gone) {
+            part.backup.leave();
+          }
+          return gone;
+        });
+    for (Copy copy : placement.copies()) {
+      if (copy.node() != placement.primary()) {
+        obey(copy, outlets.apply(copy.node()), revised);
+      }
+    }
+    int inSync = placement.nodes(Copy.State.IN_SYNC).size();
+    replica.authority().setTooFewCopies(shard, inSync < map.minInSync());
+    better = placement.stateOf(better) == Copy.State.IN_SYNC ? better : Member.NONE;
+    update();
+  }
+
+  /** Does whatever has become possible. Returns whether the {@link #report} has changed. */
+  boolean update() {
+    long replicated = Long.MAX_VALUE;
+    boolean allStreaming = true;
+    for (int i = 0; i < parts.size(); i++) {
+      Part part = parts.get(i);
+      advance(part);
+      if (part.counts) {
+        replicated = Math.min(replicated, part.backup.acknowledged());
+        allStreaming &= part.backup.phase() == Backup.Phase.STREAMING;
+      }
+    }
+    replica.setReplicated(shard, replicated);
+    if (!recovered && allStreaming && replicated >= backlog.lastIndex()) {
+      finishRecovery();
+    }
+    if (placement.successor() != Member.NONE) {
+      replica.close(shard);
+    } else if (recovered && !replica.isOpen(shard, epoch)) {
+      replica.open(shard, epoch);
+    }
+    trim();
+    return refreshReport();
+  }
+
+  void tick() {
+    parts.forEach(part -> part.backup.tick());
+  }
+
+  long lackOfRoom(long growth, int bytes) {
+    long lack = Copies.ROOM;
+    for (int i = 0; i < parts.size() && lack == Copies.ROOM; i++) {
+      lack = parts.get(i).counts ? parts.get(i).backup.outlet.lackOfRoom(growth, bytes) : lack;
+    }
+    return lack;
+  }
+
+  /** The backups that wait for a {@link Shipment}. */
+  Stream<Backup> wiped() {
+    return parts.stream().map(part -> part.backup).filter(b -> b.phase() == Backup.Phase.WIPED);
+  }
+
+  void resign() {
+    parts.forEach(part -> part.backup.leave());
+    replica.resign(shard);
+  }
+
+  private void obey(Copy copy, @Nullable Outlet outlet, boolean revised) {
+    boolean inSync = copy.state() == Copy.State.IN_SYNC;
+    if (outlet == null) {
+      if (inSync) {
+        throw new IllegalStateException("shard " + shard + " has a copy in sync on a dead node");
+      }
+      return;
+    }
+    Part part =
+        parts.stream().filter(each -> each.backup.node == copy.node()).findAny().orElse(null);
+    if (part == null) {
+      part = new Part(new Backup(copy.node(), shard, outlet, backlog));
+      parts.add(part);
+    } else if (!revised) {
+      return;
+    } else if (!inSync && (part.inSync || part.givenUp)) {
+      part.backup.startOver();
+    }
+    part.inSync = inSync;
+    part.counts = inSync;
+    part.putForward = false;
+    part.givenUp = false;
+  }
+
+  private void advance(Part part) {
+    Backup backup = part.backup;
+    boolean bound = part.inSync || part.putForward;
+    if (!bound && backup.unsentBytes() > MAX_LAG_BYTES) {
+      backup.startOver();
+    }
+    switch (backup.phase()) {
+      case UNKNOWN -> backup.probe(epoch, mapVersion);
+      case ASTRAY -> onAstray(part);
+      case COPYING -> backup.stream(replica.applied(shard), false);
+      case STREAMING -> backup.stream(backlog.lastIndex(), false);
+      default -> {}
+    }
+    if (bound) {
+      part.givenUp |= backup.isStuck();
+    } else {
+      advanceJoiner(part);
+    }
+  }
+
+  private void onAstray(Part part) {
+    Contents contents = replica.contents();
+    if (!part.inSync && !part.putForward) {
+      // What it has may be the best there is, until this log is known to be whole.
+      if (recovered) {
+        part.backup.wipe();
+      }
+    } else if (!recovered && part.backup.isAheadOf(contents.epoch(shard), contents.index(shard))) {
+      better = better == Member.NONE ? part.backup.node : better;
+    } else if (better == Member.NONE) {
+      part.givenUp = true;
+    }
+  }
+
+  /** What it caught up on is synced first, since the copy that it replaces may then be deleted. */
+  private void advanceJoiner(Part part) {
+    Backup backup = part.backup;
+    boolean flowing = recovered && backup.phase() == Backup.Phase.STREAMING && !backup.isStuck();
+    if (flowing && backup.unsentBytes() == 0) {
+      backup.sync();
+    }
+    // Under steady writes it might never be level, unless commits waited for it.
+    part.counts = flowing && backup.isSynced();
+    part.putForward = part.counts && backup.acknowledged() >= replica.applied(shard);
+  }
+
+  private void finishRecovery() {
+    if (better != Member.NONE || !replica.isSettled(shard)) {
+      return;
+    }
+    if (replica.contents().epoch(shard) == Note.INCOMPLETE) {
+      // Every whole copy was given up by an operator, so this part is now the shard.
+      replica.follow(Note.blank().position(shard, epoch, replica.applied(shard) + 1, 0, 0));
+      parts.forEach(part -> part.backup.startOver());
+    } else {
+      recovered = true;
+      parts.forEach(this::advance);
+    }
+  }
+
+  private void trim() {
+    if (backlog.size() <= 2 * keptBytes || !recovered) {
+      return;
+    }
+    long needed = replica.applied(shard);
+    for (int i = 0; i < parts.size(); i++) {
+      Backup backup = parts.get(i).backup;
+      needed = backup.hasCursor() ? Math.min(needed, backup.sent()) : needed;
+    }
+    // Moving the rest costs its size, so while much is needed, wait until as much can go.
+    long base = backlog.baseIndex();
+    if (2 * (needed - base) > backlog.lastIndex() - base) {
+      backlog.trim(needed, keptBytes);
+      for (int i = 0; i < parts.size(); i++) {
+        parts.get(i).backup.trim(backlog.baseIndex());
+      }
+    }
+  }
+
+  private boolean refreshReport() {
+    long handTo = better;
+    if (handTo == Member.NONE && replica.isSettled(shard)) {
+      handTo = placement.successor();
+    }
+    boolean quiet = handTo == Member.NONE;
+    for (int i = 0; i < parts.size(); i++) {
+      quiet &= !parts.get(i).putForward && !parts.get(i).givenUp;
+    }
+    ShardReport before = report;
+    report =
+        quiet
+            ? ShardReport.NOTHING
+            : new ShardReport(
+                shard,
+                placement.revision(),
+                nodes(part -> part.putForward && !part.givenUp),
+                nodes(part -> part.givenUp),
+                handTo);
+    return !report.equals(before);
+  }
+
+  private List<Long> nodes(Predicate<Part> wanted) {
+    return parts.stream().filter(wanted).map(part -> part.backup.node).toList();
+  }
+}
