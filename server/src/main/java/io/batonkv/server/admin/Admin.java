@@ -196,7 +196,7 @@ public final class Admin implements AutoCloseable {
 
   private byte[] await(Supplier<CompletableFuture<byte[]>> call) throws IOException {
     try {
-      return CompletableFuture.supplyAsync(call, thread).thenCompose(reply -> reply).join();
+      return Steps.on(thread, call).join();
     } catch (CompletionException e) {
       throw e.getCause() instanceof IOException cause ? cause : new IOException(e);
     }

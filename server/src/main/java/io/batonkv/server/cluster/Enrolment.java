@@ -87,8 +87,7 @@ final class Enrolment implements Subject {
   }
 
   CompletableFuture<Boolean> leave() {
-    return CompletableFuture.supplyAsync(() -> requireNonNull(plane).leave(), thread)
-        .thenCompose(left -> left);
+    return Steps.on(thread, () -> requireNonNull(plane).leave());
   }
 
   CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {

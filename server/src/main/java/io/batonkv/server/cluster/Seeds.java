@@ -94,8 +94,7 @@ final class Seeds {
     try {
       Answer answer =
           Answer.decode(
-              CompletableFuture.supplyAsync(() -> caller.call(request), thread)
-                  .thenCompose(reply -> reply)
+              Steps.on(thread, () -> caller.call(request))
                   .join());
       if (answer.map() == null) {
         throw new ProtocolException("an answer with no map");

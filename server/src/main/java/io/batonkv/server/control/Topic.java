@@ -42,6 +42,8 @@ public enum Topic {
   }
 
   public static byte[] finish(ByteBuffer written) {
-    return Arrays.copyOf(written.array(), written.position());
+    byte[] bytes = new byte[written.position()];
+written.get(0, bytes);
+return bytes;
   }
 }

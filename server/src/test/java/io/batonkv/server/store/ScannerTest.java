@@ -151,7 +151,7 @@ class ScannerTest {
     private final Session session;
 
     Shaped(int workers, long maxBytes) {
-      StoreSettings settings = new StoreSettings(workers, new Capacity(1L << 30), 1, 1, () -> 1);
+      StoreSettings settings = new StoreSettings(workers, new Capacity(1L << 30), 1, () -> 1);
       IntStream.range(0, workers)
           .forEach(i -> contents.add(new Contents(Table.create(maxBytes, workers))));
       KEYS.stream()

@@ -39,6 +39,11 @@ public final class Steps {
         outcome::completeExceptionally);
   }
 
+  /** Starts the work on another thread, and completes as it does. */
+  public static <T> CompletableFuture<T> on(Executor thread, Supplier<CompletableFuture<T>> work) {
+    return CompletableFuture.completedFuture(work).thenComposeAsync(Supplier::get, thread);
+  }
+
   /** Runs one of two actions, neither of which may throw, on the thread that settles the future. */
   @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes are handed on.
   public static <T extends @Nullable Object> void whenDone(
