@@ -121,11 +121,13 @@ public final class DataDirectory {
     try {
       writeState();
     } catch (IOException e) {
-      // The rest of the state only sharpens the next start's checks, so a full disk can serve on.
       if (needed) {
         throw e;
       }
-      LOG.warn(e.getMessage());
+      // Reads and deletes can go on. A new value's version would be above a floor that is not kept.
+      LOG.warn("refusing new values for now: {}", e.getMessage());
+      DirectoryState owed = state;
+      space.admitNothingBefore(() -> owed.write(disk));
     }
     space.measure();
   }

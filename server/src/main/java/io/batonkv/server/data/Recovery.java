@@ -9,6 +9,7 @@ import io.batonkv.server.journal.Recovered;
 import io.batonkv.server.journal.Replay;
 import io.batonkv.server.store.Capacity;
 import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.Store;
 import io.batonkv.server.table.Table;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -136,7 +137,10 @@ final class Recovery {
 
   private Outcome write(List<Contents> all) throws IOException {
     long lastVersion = all.stream().mapToLong(Contents::lastVersion).max().orElse(0);
-    long versionFloor = Math.max(previous.versionFloor(), lastVersion) + VERSION_GAP;
+    long versionFloor =
+        Math.max(
+            Math.max(previous.versionFloor(), lastVersion) + VERSION_GAP,
+            Store.versionAt(settings.nowMs()));
     all.forEach(each -> each.issueVersionsAbove(versionFloor));
 
     // The last node may have died between naming its state file and syncing that name.

@@ -8,6 +8,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,6 +28,11 @@ public final class Space {
   /** How often a refusal may look at the disk again. */
   private static final long RECHECK_NS = MILLISECONDS.toNanos(1);
 
+  /** A write that found no room, and that new values depend on. */
+  public interface Debt {
+    void pay() throws IOException;
+  }
+
   private final Disk disk;
   private final LongSupplier liveBytes;
   private final long reserveBytes;
@@ -35,6 +41,7 @@ public final class Space {
   private final AtomicBoolean hasReserve = new AtomicBoolean();
   private final AtomicLong refusals = new AtomicLong();
   private final Backoff reserveBackoff = new Backoff();
+  private volatile @Nullable Debt debt;
   private volatile long recheckAtNs = Long.MIN_VALUE;
 
   /** {@code liveBytes} is at least what the entries take in a snapshot. */
@@ -66,12 +73,31 @@ public final class Space {
       refusals.incrementAndGet();
       return false;
     }
-    return true;
+    return debt == null;
   }
 
-  /** How often {@link #admits} has said no. */
+  /** How often {@link #admits} has said no for want of room. */
   public long refusals() {
     return refusals.get();
+  }
+
+  /** Refuses new values until a call of {@link #payDebt} has succeeded. */
+  public void admitNothingBefore(Debt debt) {
+    this.debt = debt;
+  }
+
+  /** It may take milliseconds. */
+  public synchronized void payDebt() {
+    Debt owed = debt;
+    if (owed == null) {
+      return;
+    }
+    try {
+      owed.pay();
+      debt = null;
+    } catch (IOException e) {
+      LOG.debug("cannot admit new values yet", e);
+    }
   }
 
   /** Counts a write, so that the estimate holds between measurements. */

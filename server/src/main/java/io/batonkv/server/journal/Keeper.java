@@ -122,6 +122,7 @@ final class Keeper implements Runner.Chore {
 
   private void watchSpace(long nowNs) {
     long before = space.freeBytes();
+    space.payDebt();
     space.measure();
     space.restoreReserve(nowNs);
     // Others' use of the disk may have made a snapshot due, or possible.

@@ -49,13 +49,20 @@ public final class Store {
     table = contents.table();
     Capacity capacity = settings.capacity();
     capacity.add(Capacity.charge(table));
-    // A predecessor that kept nothing has left no versions to go by, but none was past the clock.
-    contents.issueVersionsAbove(settings.clockMs().getAsLong() << VERSIONS_PER_MS_SHIFT);
+    // Recovered contents have a floor that is on the disk, and must not jump past it unrecorded.
+    if (contents.lastVersion() == 0) {
+      contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
+    }
     entries = new Entries(contents, region, settings.clockMs());
     pipeline = new Pipeline(loop, log, contents, entries, capacity, settings.epoch(), tally);
     decider = new Decider(contents, entries, pipeline, log, capacity, tally);
     scanner = new Scanner(table, pipeline, worker, settings.workers());
     sweeper = new Sweeper(loop, entries, pipeline, decider);
+  }
+
+  /** A predecessor that kept nothing has left no versions to go by, but none was past this. */
+  public static long versionAt(long nowMs) {
+    return nowMs << VERSIONS_PER_MS_SHIFT;
   }
 
   /**
