@@ -166,7 +166,7 @@ public final class DataDirectory {
   private long liveBytes() {
     long bytes = settings.capacity().usedBytes();
     for (int i = 0; i < recovered.size(); i++) {
-      bytes += SnapshotFormat.bytesFor(recovered.get(i).contents().results());
+      bytes += SnapshotFormat.bytesBesideEntries(recovered.get(i).contents().results());
     }
     return bytes;
   }

@@ -46,19 +46,19 @@ public final class SnapshotFormat {
 
   private SnapshotFormat() {}
 
-  /** Any thread may ask. */
-  public static long bytesFor(Results results) {
-    return (Frame.HEADER_BYTES + RESULT_BYTES) * (long) results.size();
+  /** The part of {@link #bytesFor} that stays when every entry is deleted. Any thread may ask. */
+  public static long bytesBesideEntries(Results results) {
+    return FileId.END
+        + (Frame.HEADER_BYTES + SHARD_BYTES) * (long) Shards.COUNT
+        + (Frame.HEADER_BYTES + RESULT_BYTES) * (long) results.size()
+        + (Frame.HEADER_BYTES + END_BYTES);
   }
 
   /** No less than a snapshot of the contents would take now. */
   public static long bytesFor(Contents contents) {
     Table table = contents.table();
-    return FileId.END
-        + (Frame.HEADER_BYTES + SHARD_BYTES) * (long) Shards.COUNT
-        + bytesFor(contents.results())
+    return bytesBesideEntries(contents.results())
         + (Frame.HEADER_BYTES + ENTRY_KEY) * table.size()
-        + table.bytes()
-        + (Frame.HEADER_BYTES + END_BYTES);
+        + table.bytes();
   }
 }
