@@ -1,5 +1,6 @@
 package io.batonkv.server.data;
 
+import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.disk.Checksums;
 import io.batonkv.server.disk.DamagedFileException;
@@ -55,6 +56,12 @@ record DirectoryState(
   private static final int ENDS = 64;
   private static final int MAX_BYTES = ENDS + Shards.COUNT * Long.BYTES + Integer.BYTES;
 
+  /** Well above any that a node gives. A start sleeps for this long. */
+  private static final Duration MAX_LEASE = Duration.ofHours(1);
+
+  /** Keeps every journal's number within the nine digits that a file's name may have. */
+  private static final int MAX_FIRST_JOURNAL = 900_000_000;
+
   /** Of a directory that has no journals yet. */
   static DirectoryState without(long id, Duration lease, boolean hasOldSnapshot) {
     return new DirectoryState(id, 0, 0, lease, Disk.UNKNOWN_BOOT, 0, List.of(), hasOldSnapshot);
@@ -77,9 +84,17 @@ record DirectoryState(
     if (!whole || in.getInt(checksumAt) != Checksums.of(bytes, FileHeader.BYTES, checksumAt)) {
       throw new DamagedFileException(path, FileHeader.BYTES, "the record fails its checksum");
     }
-    if (format == 1) {
-      return without(newId, Duration.ofNanos(in.getLong(18)), in.get(17) != 0);
+    DirectoryState state =
+        format == 1
+            ? without(newId, Duration.ofNanos(in.getLong(18)), in.get(17) != 0)
+            : decode(in);
+    if (!state.isWithinLimits()) {
+      throw new DamagedFileException(path, FileHeader.BYTES, "the record is malformed");
     }
+    return state;
+  }
+
+  private static DirectoryState decode(ByteBuffer in) {
     return new DirectoryState(
         in.getLong(),
         in.getLong(),
@@ -89,6 +104,15 @@ record DirectoryState(
         in.getInt(),
         IntStream.range(0, in.getInt()).mapToObj(i -> in.getLong(ENDS + i * Long.BYTES)).toList(),
         false);
+  }
+
+  private boolean isWithinLimits() {
+    return !lease.isNegative()
+        && lease.compareTo(MAX_LEASE) <= 0
+        && maxData >= 0
+        && maxData <= RegionLayout.MAX_BYTES
+        && firstJournal >= 0
+        && firstJournal <= MAX_FIRST_JOURNAL;
   }
 
   int journals() {

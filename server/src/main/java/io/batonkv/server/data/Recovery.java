@@ -2,7 +2,9 @@ package io.batonkv.server.data;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.FileHeader;
 import io.batonkv.server.disk.Space;
 import io.batonkv.server.journal.JournalFile;
 import io.batonkv.server.journal.Recovered;
@@ -69,6 +71,7 @@ final class Recovery {
     long startNs = System.nanoTime();
     boolean old = previous.journals() == 0 && previous.hasOldSnapshot();
     List<JournalFile> files = JournalFile.list(disk);
+    checkNoneIsNewer(files);
     long bytes = 0;
     for (int i = 0; i < previous.journals(); i++) {
       replays.add(new Replay(disk, files, previous.id(), previous.firstJournal() + i));
@@ -95,6 +98,22 @@ final class Recovery {
       throw new IOException(
           "the saved data, of %d bytes, does not fit in %d; raise --max-data"
               .formatted(used, settings.maxData()));
+    }
+  }
+
+  /**
+   * Journals after the state's are to be deleted, as a rewrite that did not finish. If one has been
+   * written to, it is the state that is out of date, as when an old copy is put over a directory.
+   */
+  private void checkNoneIsNewer(List<JournalFile> files) throws IOException {
+    for (JournalFile file : files) {
+      if (file.journal() >= previous.firstJournal() + previous.journals()
+          && Recovered.showsUse(disk, file)) {
+        throw new DamagedFileException(
+            disk.path(DirectoryState.FILE),
+            FileHeader.BYTES,
+            "it is older than " + file.name() + ", or of another directory");
+      }
     }
   }
 

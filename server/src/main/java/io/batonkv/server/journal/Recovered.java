@@ -2,6 +2,7 @@ package io.batonkv.server.journal;
 
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.disk.FileId;
+import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.Position;
 import io.batonkv.server.log.Segment;
 import io.batonkv.server.snapshot.SnapshotWriter;
@@ -25,5 +26,17 @@ public record Recovered(Contents contents, FileId snapshot, long end, long bytes
     long bytes = SnapshotWriter.writeWhole(disk, id, contents);
     Segment.create(disk, id).file().close();
     return new Recovered(contents, id, Position.startOf(FIRST_NUMBER), bytes + FileId.END);
+  }
+
+  /** Whether the file is more than {@link #create} can have left. */
+  public static boolean showsUse(Disk disk, JournalFile file) throws IOException {
+    if (file.extension().equals(LogFormat.EXTENSION)) {
+      try (Disk.File log = disk.open(file.name())) {
+        if (log.size() > FileId.END) {
+          return true;
+        }
+      }
+    }
+    return file.number() != FIRST_NUMBER;
   }
 }
