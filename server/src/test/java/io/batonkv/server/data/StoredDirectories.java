@@ -1,0 +1,56 @@
+package io.batonkv.server.data;
+
+import io.batonkv.server.simulation.Value;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** The stored directories stand for users' data: add one for a new format, and never edit one. */
+public final class StoredDirectories {
+  public static final Map<String, Value> FORMAT_1 =
+      Map.of(
+          "greeting", new Value("hello", 1, 0),
+          "empty", new Value("", 2, 0),
+          "\0\u00ff", new Value("\u0080".repeat(300), 4_999_999_999L, 4_102_444_800_000L));
+
+  /** Of a node with two workers that was killed in the middle of a write. */
+  static final Map<String, Value> FORMAT_2 =
+      Map.of(
+          "greeting", new Value("hello", 111_411_200_000_000_001L, 0),
+          "empty", new Value("", 111_411_200_000_000_002L, 0),
+          "\0\u00ff", new Value("\u0080".repeat(300), 111_411_200_000_000_002L, 4_810_400_000_001L),
+          "early", new Value("5", 111_411_200_000_000_003L, 0),
+          "overwritten", new Value("second", 111_411_200_000_000_005L, 0),
+          "expired", new Value("soon", 111_411_200_000_000_005L, 1_700_003_600_003L),
+          "late", new Value("7", 111_411_200_000_000_006L, 0));
+
+  private static final Map<String, List<String>> NAMES =
+      Map.of(
+          "format-1",
+          List.of("baton.state", "baton.snapshot"),
+          "format-2",
+          List.of(
+              "baton.state",
+              "journal-0.0000000004.snapshot",
+              "journal-0.0000000004.log",
+              "journal-0.0000000005.log",
+              "journal-0.0000000006.log",
+              "journal-1.0000000003.snapshot",
+              "journal-1.0000000003.log",
+              "journal-1.0000000004.log"));
+
+  private StoredDirectories() {}
+
+  /** By name. */
+  public static Map<String, byte[]> files(String directory) throws IOException {
+    Map<String, byte[]> files = new TreeMap<>();
+    for (String name : NAMES.get(directory)) {
+      try (InputStream in = StoredDirectories.class.getResourceAsStream(directory + "/" + name)) {
+        files.put(name, in.readAllBytes());
+      }
+    }
+    return files;
+  }
+}

@@ -1,0 +1,106 @@
+package io.batonkv.server.simulation;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.batonkv.client.internal.wire.Request;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/**
+ * A few writers and a reader, which outlive the node. A writer sends again until it is answered.
+ */
+final class Clients {
+  private static final int WRITERS = 8;
+  private static final int KEYS = 24;
+  private static final int COUNTERS = 4;
+
+  private final SplittableRandom random;
+  private final Checker checker;
+  private final int largestValue;
+  private final Command[] unanswered = new Command[WRITERS];
+  private long sequence;
+
+  Clients(SplittableRandom random, Checker checker, int largestValue) {
+    this.random = random;
+    this.checker = checker;
+    this.largestValue = largestValue;
+  }
+
+  void sendOne(SimulatedNode node) {
+    if (random.nextInt(5) == 0) {
+      Command get = Command.get(random.nextInt(4) == 0 ? counter() : key());
+      node.onOwnerOf(get, store -> checker.read(get, store));
+      return;
+    }
+    // The higher ones seldom get a turn, so their retries come from behind snapshots and restarts.
+    int writer = random.nextInt(random.nextInt(8) == 0 ? WRITERS : WRITERS / 2);
+    if (unanswered[writer] == null) {
+      unanswered[writer] = nextWrite().from(writer + 1, ++sequence);
+    }
+    Command command = unanswered[writer];
+    node.onOwnerOf(
+        command, store -> checker.write(command, store, answer -> deliver(command, writer)));
+  }
+
+  /** Puts an empty value as a writer of its own, and lets the node answer. */
+  Command.Answer probe(SimulatedNode node) {
+    Command put = Command.put(key(), "").from(WRITERS + 1, ++sequence);
+    List<Command.Answer> answers = new ArrayList<>();
+    node.onOwnerOf(put, store -> checker.write(put, store, answers::add));
+    node.runFor(0);
+    assertEquals(1, answers.size(), "answers from a healthy node");
+    return answers.get(0);
+  }
+
+  private boolean deliver(Command command, int writer) {
+    boolean lost = random.nextInt(writer < WRITERS / 2 ? 10 : 2) == 0;
+    if (lost || !command.equals(unanswered[writer])) {
+      return false;
+    }
+    unanswered[writer] = null;
+    return true;
+  }
+
+  private Command nextWrite() {
+    String key = key();
+    return switch (random.nextInt(12)) {
+      case 0, 1 -> Command.increment(counter(), random.nextInt(-5, 100));
+      case 2 -> Command.delete(random.nextInt(4) == 0 ? counter() : key);
+      case 3 -> Command.delete(key).ifVersion(likelyVersion(key));
+      case 4 -> Command.put(key, value()).ifVersion(likelyVersion(key));
+      case 5 -> Command.put(key, value()).expiringIn(random.nextInt(1, 3000));
+      case 6 ->
+          random.nextBoolean()
+              ? Command.increment(key, 1)
+              : Command.put(counter(), "7").expiringIn(500);
+      default -> Command.put(key, value());
+    };
+  }
+
+  private long likelyVersion(String key) {
+    Value value = checker.latest(key);
+    return (value == null || random.nextInt(4) == 0) ? Request.NO_VERSION : value.version();
+  }
+
+  private String key() {
+    return "key-" + random.nextInt(KEYS);
+  }
+
+  private String counter() {
+    return "counter-" + random.nextInt(COUNTERS);
+  }
+
+  private String value() {
+    int bound =
+        switch (random.nextInt(10)) {
+          case 0 -> 1;
+          case 1, 2 -> 100;
+          case 3 -> largestValue;
+          default -> 2500;
+        };
+    int length = random.nextInt(bound);
+    String word = "v" + sequence;
+    return word.repeat(length / word.length() + 1).substring(0, length);
+  }
+}
