@@ -1,0 +1,147 @@
+package io.batonkv.server.data;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.fail;
+
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.server.disk.Draft;
+import io.batonkv.server.disk.SimulatedDisk;
+import io.batonkv.server.disk.SimulatedDisk.SyncOutcome;
+import io.batonkv.server.disk.Space;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.server.simulation.CapturedLog;
+import io.batonkv.server.simulation.Command;
+import io.batonkv.server.simulation.SimulatedNode;
+import io.batonkv.server.simulation.SimulatedNode.Settings;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** Coincidences of faults that are too rare to leave to seeds. */
+final class DiskFaultTest {
+  private static final Settings NEVER = new Settings(1, 200_000, Fsync.NEVER, 1 << 20);
+  private static final Settings ALWAYS = new Settings(1, 200_000, Fsync.ALWAYS, 1 << 20);
+
+  @AutoClose final CapturedLog log = new CapturedLog();
+  private final SimulatedDisk disk = new SimulatedDisk(0, Disks.BYTES);
+
+  @Test
+  void aLostVersionIsNotIssuedAgainByAStartAtTheSameTime() throws IOException {
+    long lost;
+    Map<String, byte[]> durable;
+    try (SimulatedNode node = Disks.serve(disk, NEVER)) {
+      durable = disk.contents();
+      lost = node.call(Command.put("key", "lost")).number();
+    }
+    try (SimulatedNode node = Disks.serve(Disks.holding(durable), NEVER)) {
+      assertTrue(node.call(Command.put("key", "kept")).number() > lost);
+    }
+  }
+
+  @Test
+  void aStartThatCannotRecordItsVersionsIssuesNoneUntilItHas() throws IOException {
+    try (SimulatedNode node = Disks.serve(disk, NEVER)) {
+      node.call(Command.put("old", "value"));
+    }
+    byte[] before = disk.contents().get(DirectoryState.FILE);
+    failSyncsOf(DirectoryState.FILE + Draft.SUFFIX, Integer.MAX_VALUE);
+    try (SimulatedNode node = Disks.serve(disk, NEVER)) {
+      assertEquals(Status.FULL, node.call(Command.put("key", "value")).status());
+      assertEquals("value", node.call(Command.get("old")).value());
+      assertEquals(Status.OK, node.call(Command.delete("old")).status());
+      assertArrayEquals(before, disk.contents().get(DirectoryState.FILE));
+
+      disk.observe(new SimulatedDisk.Observer() {});
+      node.runFor(SECONDS.toNanos(1));
+      assertFalse(Arrays.equals(before, disk.contents().get(DirectoryState.FILE)));
+      assertEquals(Status.OK, node.call(Command.put("key", "value")).status());
+    }
+  }
+
+  /** Linux reports a failure to one caller, and tells the next that all is well. */
+  @Test
+  void aFailedSyncOnTheWorkerEndsTheSyncersToo() throws IOException {
+    try (SimulatedNode node = Disks.serve(disk, NEVER)) {
+      node.call(Command.put("unsynced", "value"));
+      disk.delete(Space.RESERVE);
+      disk.fillLeaving(0);
+      failSyncsOf(".log", 1);
+      Command put = Command.put("key", "v".repeat(2000));
+      node.onOwnerOf(put, store -> put.execute(store, answer -> fail("answered: " + answer)));
+      node.runFor(0);
+      assertNotNull(node.failure());
+      assertThrows(IOException.class, node::stop);
+    }
+  }
+
+  @Test
+  void roomIsKeptForTheRetryRecordsOfASnapshot() throws IOException {
+    disk.resize(200_000);
+    try (SimulatedNode node = Disks.serve(disk, ALWAYS)) {
+      for (int writer = 1; writer <= 1000; writer++) {
+        node.call(Command.delete("absent").from(writer, 1));
+      }
+      failSyncsOf(".snapshot.tmp", Integer.MAX_VALUE);
+      Command put = Command.put("key", "v".repeat(1000));
+      for (int puts = 0; node.call(put).status() == Status.OK; puts++) {
+        assertTrue(puts < 200, "the disk never filled");
+      }
+      disk.observe(new SimulatedDisk.Observer() {});
+      node.runFor(SECONDS.toNanos(3));
+      assertEquals(Status.OK, node.call(put).status());
+    }
+  }
+
+  @Test
+  void aDiskThatOthersHaveFilledStillOpensAndTakesDeletes() throws IOException {
+    try (SimulatedNode node = Disks.serve(disk, ALWAYS)) {
+      IntStream.range(0, 50).forEach(i -> node.call(Command.put("key" + i, "value")));
+    }
+    disk.restart();
+    disk.fillLeaving(0);
+    try (SimulatedNode node = Disks.serve(disk, ALWAYS)) {
+      for (int i = 0; i < 50; i++) {
+        assertEquals(Status.OK, node.call(Command.delete("key" + i)).status());
+      }
+    }
+    disk.losePower();
+    assertEquals(Map.of(), Disks.values(disk, ALWAYS));
+  }
+
+  /** The boot is the same, and yet there are holes. */
+  @Test
+  void pagesThatTheSystemDropsAfterAFailedSyncAreATornTail() throws IOException {
+    Settings settings = new Settings(1, 200_000, Fsync.EVERYSEC, 1 << 20);
+    try (SimulatedNode node = Disks.serve(disk, settings)) {
+      IntStream.range(0, 3).forEach(i -> node.call(Command.put("key" + i, "v".repeat(600))));
+      failSyncsOf(".log", 1);
+      node.runFor(SECONDS.toNanos(1));
+      assertThrows(IOException.class, node::stop);
+    }
+    Map<String, byte[]> files = disk.contents();
+    Arrays.fill(files.get("journal-0.0000000001.log"), 1024, 1200, (byte) 0);
+    assertEquals(Set.of("key0"), Disks.values(Disks.holding(files), settings).keySet());
+  }
+
+  private void failSyncsOf(String suffix, int times) {
+    disk.observe(
+        new SimulatedDisk.Observer() {
+          private int left = times;
+
+          @Override
+          public SyncOutcome outcomeOfSync(String name) {
+            return name.endsWith(suffix) && left-- > 0 ? SyncOutcome.FAILED : SyncOutcome.DONE;
+          }
+        });
+  }
+}
