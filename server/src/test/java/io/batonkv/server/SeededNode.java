@@ -34,6 +34,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 
 /**
  * The node's own workers, tables and region, with real sessions as clients, all on a {@link
@@ -56,6 +57,15 @@ final class SeededNode implements AutoCloseable {
   private final List<Table> tables = new ArrayList<>();
 
   SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule) {
+    this(seed, regionBytes, workerCount, schedule, worker -> Log.NONE);
+  }
+
+  SeededNode(
+      long seed,
+      long regionBytes,
+      int workerCount,
+      ScheduleSettings schedule,
+      IntFunction<Log> logs) {
     wire = new SeededWire(seed);
     region = new Region(new RegionMemory(regionBytes), new RegionLayout(regionBytes, seed), 1);
     wire.expose(region.memory());
@@ -69,7 +79,8 @@ final class SeededNode implements AutoCloseable {
       RegionWriter writer =
           new RegionWriter(region, i, workerCount, () -> tally.add(Tally.Event.REGION_EVICTIONS));
       Store store =
-          new Store(wire.loop, i, new Contents(tables.get(i)), writer, Log.NONE, settings, tally);
+          new Store(
+              wire.loop, i, new Contents(tables.get(i)), writer, logs.apply(i), settings, tally);
       workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount));
     }
   }

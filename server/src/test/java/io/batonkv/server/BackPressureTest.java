@@ -1,0 +1,135 @@
+package io.batonkv.server;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.server.log.Change;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.simulation.Command;
+import io.batonkv.server.store.Tally;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+/** More writes than the workers may hold, while their logs commit nothing. */
+final class BackPressureTest {
+  private static final int WORKERS = 3;
+  private static final int MAX_WRITES = 8192;
+  private static final int MAX_BYTES = 8 << 20;
+
+  private final List<StalledLog> logs = Stream.generate(StalledLog::new).limit(WORKERS).toList();
+
+  @AutoClose
+  private final SeededNode node =
+      new SeededNode(1, 1 << 20, WORKERS, ScheduleSettings.OFF, logs::get);
+
+  private final List<Call> done = new ArrayList<>();
+  private int submitted;
+
+  /** Forwarded writes are few for each link, so it takes the owner's own links to fill it. */
+  @Test
+  void smallWritesAreBoundedByTheirNumber() {
+    for (int i = 0; i < 10 * WORKERS; i++) {
+      Session session = node.connect();
+      submit(session, i % WORKERS == 0 ? 1000 : 100, 1, key -> key.ownerAmong(WORKERS) == 0);
+    }
+    node.settle();
+    assertEquals(MAX_WRITES, logs.get(0).changes);
+    assertAllFinishOnce();
+  }
+
+  @Test
+  void largeWritesAreBoundedByTheirBytes() {
+    int valueBytes = 60_000;
+    for (int i = 0; i < 4 * WORKERS; i++) {
+      int home = i % WORKERS;
+      Session session = node.connect();
+      submit(session, 40, valueBytes, key -> key.ownerAmong(WORKERS) == home);
+      submit(session, 10, valueBytes, key -> true);
+    }
+    node.settle();
+    for (StalledLog log : logs) {
+      assertTrue(log.changes * valueBytes > MAX_BYTES / 2, log.changes + " changes");
+      assertTrue((log.changes - 1) * valueBytes < MAX_BYTES, log.changes + " changes");
+    }
+    assertAllFinishOnce();
+  }
+
+  @Test
+  void linksThatWaitForAnErrandGoOn() {
+    for (int i = 0; i < 20 * WORKERS; i++) {
+      int home = i % WORKERS;
+      submit(node.connect(), 70, 1, key -> key.ownerAmong(WORKERS) != home);
+    }
+    node.settle();
+    assertEquals(1024 * WORKERS, node.tally.get(Tally.Event.REQUESTS_FORWARDED));
+    assertAllFinishOnce();
+  }
+
+  private void submit(Session session, int count, int valueBytes, Predicate<Command> wanted) {
+    ByteBuffer value = ByteBuffer.allocate(valueBytes);
+    for (int i = 0; i < count; i++, submitted++) {
+      Command key =
+          IntStream.iterate(0, salt -> salt + 1)
+              .mapToObj(salt -> Command.get(submitted + "-" + salt))
+              .filter(wanted)
+              .findFirst()
+              .orElseThrow();
+      session.submit(new Call(done::add).put(UTF_8.encode(key.key()), value, 0));
+    }
+  }
+
+  /** No time passes, so only the workers' own wake-ups can get a paused link going. */
+  private void assertAllFinishOnce() {
+    assertEquals(0, done.size());
+    for (int round = 0; round < 100 && done.size() < submitted; round++) {
+      StalledLog log = logs.get(round % WORKERS);
+      log.committed = log.end;
+      node.settle();
+    }
+    assertEquals(submitted, done.size());
+    done.forEach(call -> assertTrue(call.failure() == null && call.found()));
+    assertEquals(submitted, logs.stream().mapToLong(log -> log.changes).sum());
+  }
+
+  private static final class StalledLog implements Log {
+    long changes;
+    long end;
+    long committed;
+
+    @Override
+    public boolean hasRoomFor(int bytes) {
+      return true;
+    }
+
+    @Override
+    public void append(Change change) {
+      changes++;
+    }
+
+    @Override
+    public boolean flush() {
+      end = changes;
+      return true;
+    }
+
+    @Override
+    public long end() {
+      return end;
+    }
+
+    @Override
+    public long committed() {
+      return committed;
+    }
+  }
+}
