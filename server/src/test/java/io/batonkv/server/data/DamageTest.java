@@ -155,7 +155,7 @@ final class DamageTest {
       assertRefused(without(killed, name), name + " is missing");
     }
     assertRefused(without(killed, lastSegment, segments.get(3)), lastSegment + " is missing");
-    assertRefused(without(killed, DirectoryState.FILE), "but no baton.state");
+    assertRefused(without(killed, DirectoryState.FILE), "baton.state is missing");
   }
 
   @Test

@@ -97,7 +97,7 @@ final class DiskFaultTest {
         assertTrue(puts < 200, "the disk never filled");
       }
       disk.observe(new SimulatedDisk.Observer() {});
-      node.runFor(SECONDS.toNanos(3));
+      node.runFor(SECONDS.toNanos(17));
       assertEquals(Status.OK, node.call(put).status());
     }
   }

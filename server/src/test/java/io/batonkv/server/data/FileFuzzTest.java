@@ -133,7 +133,7 @@ final class FileFuzzTest {
     try {
       Replay replay = new Replay(disk, JournalFile.list(disk), state.id(), 0);
       replay.read(shard -> contents, state.ends().get(0), random.nextBoolean(), bytes -> {});
-      replay.repair(contents);
+      replay.repair();
     } catch (DamagedFileException e) {
       refusals++;
     }

@@ -100,7 +100,7 @@ final class Checker implements History.Listener {
     get.execute(
         store,
         answer -> {
-          history.checkRead(get.key(), heard, value -> shows(answer, value));
+          history.checkRead(get.key(), heard, (value, renewed) -> shows(answer, value, renewed));
           ifPostponed.forEach(Runnable::run);
         });
     ifPostponed.add(history.onReply());
@@ -212,8 +212,9 @@ final class Checker implements History.Listener {
     return holds ? Status.OK : Status.CONFLICT;
   }
 
-  private boolean shows(Command.Answer answer, Value value) {
-    return (value == null || value.hasExpired(clock.wallMs()))
+  /** An entry that a put replaced before it expired was never absent. */
+  private boolean shows(Command.Answer answer, Value value, boolean renewed) {
+    return (value == null || (value.hasExpired(clock.wallMs()) && !renewed))
         ? answer.status() == Status.ABSENT
         : answer.equals(new Command.Answer(Status.OK, value.version(), value.text()));
   }

@@ -13,6 +13,7 @@ import io.batonkv.server.log.Syncer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 
 /**
@@ -74,10 +75,13 @@ final class History implements Log {
     return heardAtNs.size();
   }
 
-  /** A read must show the key at some point no earlier than what was heard of when it began. */
-  void checkRead(String key, int heardBefore, Predicate<Value> matches) {
+  /**
+   * A read must show the key at some point no earlier than what was heard of when it began. {@code
+   * matches} is given the value at a point, and whether the key's next change is a put.
+   */
+  void checkRead(String key, int heardBefore, BiPredicate<Value, Boolean> matches) {
     for (int count = heardBefore; count <= effects.size(); count++) {
-      if (matches.test(valueAfter(count, key))) {
+      if (matches.test(valueAfter(count, key), isRenewedAfter(count, key))) {
         hear(count);
         return;
       }
@@ -163,6 +167,14 @@ final class History implements Log {
     while (heardAtNs.size() < count) {
       heardAtNs.add(clock.nowNs());
     }
+  }
+
+  private boolean isRenewedAfter(int count, String key) {
+    return effects.stream()
+        .skip(count)
+        .filter(effect -> effect.key.equals(key))
+        .limit(1)
+        .anyMatch(effect -> effect.value != null);
   }
 
   private Value valueAfter(int count, String key) {

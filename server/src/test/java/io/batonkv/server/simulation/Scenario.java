@@ -1,5 +1,6 @@
 package io.batonkv.server.simulation;
 
+import io.batonkv.server.log.Syncer;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -27,7 +28,7 @@ final class Scenario {
   private static final int STARTS = 8;
 
   /** Longer than any pause before the node tries something again. */
-  private static final long CALM_NS = SECONDS.toNanos(3);
+  private static final long CALM_NS = SECONDS.toNanos(17);
 
   /** More than a journal takes with no entries, in a snapshot's records and in part sectors. */
   private static final int JOURNAL_OVERHEAD_BYTES = 12 << 10;
@@ -190,7 +191,7 @@ final class Scenario {
           new Command.Answer(Status.FULL, settings.maxData(), ""), answer, this::describeDisk);
       assertTrue(checker.chargedBytes() + 2 * Capacity.ENTRY_OVERHEAD_BYTES > settings.maxData());
     }
-    node.runFor(CALM_NS);
+    node.runFor(Syncer.MAX_LAG_NS);
     if (settings.fsync() != Fsync.NEVER) {
       checker.expectDurable();
     }
