@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# Runs the benchmarks that live among the tests. Needs base.sh and build.sh.
+
+: "${root:?}" "${java:?}"
+
+build_tests() {
+  require_jdk
+  with_build_lock maven_quietly -Prdma-suite -DskipTests package || die "the build failed"
+}
+
+# run_test_class [JVM-FLAG...] CLASS ARGUMENT...
+run_test_class() {
+  local flags module path="$root/loadgen/target/lib/*:$root/target/rdma-suite/*"
+  for module in transport server loadgen; do
+    path=$root/$module/target/test-classes:$path
+  done
+  read -r -d '' -a flags < <(node_jvm_flags) || true
+  "$java" "${flags[@]}" -XX:+UseParallelGC -cp "$path" "$@"
+}
