@@ -2,13 +2,16 @@ package io.batonkv.server.data;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.Disk;
+import io.batonkv.server.disk.FileHeader;
 import io.batonkv.server.disk.Space;
 import io.batonkv.server.journal.JournalFile;
 import io.batonkv.server.journal.Recovered;
 import io.batonkv.server.journal.Replay;
 import io.batonkv.server.store.Capacity;
 import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.Store;
 import io.batonkv.server.table.Table;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -68,6 +71,7 @@ final class Recovery {
     long startNs = System.nanoTime();
     boolean old = previous.journals() == 0 && previous.hasOldSnapshot();
     List<JournalFile> files = JournalFile.list(disk);
+    checkNoneIsNewer(files);
     long bytes = 0;
     for (int i = 0; i < previous.journals(); i++) {
       replays.add(new Replay(disk, files, previous.id(), previous.firstJournal() + i));
@@ -94,6 +98,22 @@ final class Recovery {
       throw new IOException(
           "the saved data, of %d bytes, does not fit in %d; raise --max-data"
               .formatted(used, settings.maxData()));
+    }
+  }
+
+  /**
+   * Journals after the state's are to be deleted, as a rewrite that did not finish. If one has been
+   * written to, it is the state that is out of date, as when an old copy is put over a directory.
+   */
+  private void checkNoneIsNewer(List<JournalFile> files) throws IOException {
+    for (JournalFile file : files) {
+      if (file.journal() >= previous.firstJournal() + previous.journals()
+          && Recovered.showsUse(disk, file)) {
+        throw new DamagedFileException(
+            disk.path(DirectoryState.FILE),
+            FileHeader.BYTES,
+            "it is older than " + file.name() + ", or of another directory");
+      }
     }
   }
 
@@ -136,7 +156,10 @@ final class Recovery {
 
   private Outcome write(List<Contents> all) throws IOException {
     long lastVersion = all.stream().mapToLong(Contents::lastVersion).max().orElse(0);
-    long versionFloor = Math.max(previous.versionFloor(), lastVersion) + VERSION_GAP;
+    long versionFloor =
+        Math.max(
+            Math.max(previous.versionFloor(), lastVersion) + VERSION_GAP,
+            Store.versionAt(settings.nowMs()));
     all.forEach(each -> each.issueVersionsAbove(versionFloor));
 
     // The last node may have died between naming its state file and syncing that name.

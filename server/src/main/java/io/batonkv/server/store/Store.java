@@ -53,8 +53,10 @@ public final class Store {
     authority = new Authority(loop::nowNs);
     Capacity capacity = settings.capacity();
     capacity.add(Capacity.charge(table));
-    // A predecessor that kept nothing has left no versions to go by, but none was past the clock.
-    contents.issueVersionsAbove(settings.clockMs().getAsLong() << VERSIONS_PER_MS_SHIFT);
+    // Recovered contents have a floor that is on the disk, and must not jump past it unrecorded.
+    if (contents.lastVersion() == 0) {
+      contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
+    }
     entries = new Entries(contents, region, settings.clockMs());
     Finisher finisher = new Finisher(contents, entries, capacity, authority, tally);
     pipeline = new Pipeline(loop, log, contents, entries, capacity, finisher);
@@ -62,6 +64,11 @@ public final class Store {
     replica = new Replica(contents, entries, pipeline, authority, capacity, log);
     scanner = new Scanner(table, pipeline, authority, worker, settings.workers());
     sweeper = new Sweeper(loop, entries, pipeline, authority, decider);
+  }
+
+  /** A predecessor that kept nothing has left no versions to go by, but none was past this. */
+  public static long versionAt(long nowMs) {
+    return nowMs << VERSIONS_PER_MS_SHIFT;
   }
 
   /**
