@@ -6,8 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.session.Session;
-import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.simulation.Command;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.schedule.ScheduleSettings;
@@ -112,7 +112,20 @@ final class BackPressureTest {
     }
 
     @Override
-    public void append(Change change) {
+    public long room() {
+      return Long.MAX_VALUE;
+    }
+
+    @Override
+    public void sync() {}
+
+    @Override
+    public long durable() {
+      return committed;
+    }
+
+    @Override
+    public void append(LogRecord record) {
       changes++;
     }
 

@@ -11,6 +11,7 @@ import io.batonkv.server.peer.Caller;
 import io.batonkv.server.peer.Intent;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -92,10 +93,7 @@ final class Seeds {
             dialer.to(List.of(seed), intent.encode()),
             2 * host.nodeLease().toNanos());
     try {
-      Answer answer =
-          Answer.decode(
-              Steps.on(thread, () -> caller.call(request))
-                  .join());
+      Answer answer = Answer.decode(Steps.on(thread, () -> caller.call(request)).join());
       if (answer.map() == null) {
         throw new ProtocolException("an answer with no map");
       }

@@ -4,7 +4,6 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 
 /** What a control request is about: its first byte. New ones go last. */
 public enum Topic {
@@ -43,7 +42,7 @@ public enum Topic {
 
   public static byte[] finish(ByteBuffer written) {
     byte[] bytes = new byte[written.position()];
-written.get(0, bytes);
-return bytes;
+    written.get(0, bytes);
+    return bytes;
   }
 }

@@ -9,6 +9,7 @@ import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.Syncer;
 import java.util.ArrayList;
 import java.util.List;
@@ -116,7 +117,23 @@ final class History implements Log {
   }
 
   @Override
-  public void append(Change change) {
+  public long room() {
+    return log.room();
+  }
+
+  @Override
+  public void sync() {
+    log.sync();
+  }
+
+  @Override
+  public long durable() {
+    return log.durable();
+  }
+
+  @Override
+  public void append(LogRecord record) {
+    Change change = (Change) record;
     Item item = change.item();
     String text = Value.text(item.valueBuffer(), item.valueOffset(), item.valueLength());
     Effect effect =

@@ -89,7 +89,7 @@ public final class SimulatedNode implements AutoCloseable {
     directory.beginServing(LEASE);
     List<Contents> contents = directory.contents();
     StoreSettings shared =
-        new StoreSettings(contents.size(), capacity, LEASE.toNanos(), 1, clock::wallMs);
+        new StoreSettings(contents.size(), capacity, LEASE.toNanos(), clock::wallMs);
     for (int i = 0; i < contents.size(); i++) {
       Loop loop = new Loop(clock::nowNs);
       VirtualRunner thread = newThread(WORKER);

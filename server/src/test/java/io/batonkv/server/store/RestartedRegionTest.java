@@ -32,7 +32,7 @@ final class RestartedRegionTest {
   private static final int KEYS = 1500;
 
   private final Loop loop = new Loop(() -> 0);
-  private final Region region = Region.allocate(RegionLayout.MIN_BYTES, 1);
+  private final Region region = Region.allocate(RegionLayout.MIN_BYTES);
   private final List<Contents> contents =
       Stream.generate(() -> new Contents(Table.create(8 << 20, WORKERS))).limit(WORKERS).toList();
   private final List<Store> stores = new ArrayList<>();
@@ -49,7 +49,7 @@ final class RestartedRegionTest {
       contents.get(Command.get("key" + i).ownerAmong(WORKERS)).put(item(i).stamp(1, 0));
       present.add(i);
     }
-    StoreSettings settings = new StoreSettings(WORKERS, new Capacity(8 << 20), 1, 1, () -> 1);
+    StoreSettings settings = new StoreSettings(WORKERS, new Capacity(8 << 20), 1, () -> 1);
     for (int i = 0; i < WORKERS; i++) {
       RegionWriter writer = new RegionWriter(region, i, WORKERS, () -> {});
       stores.add(new Store(loop, i, contents.get(i), writer, Log.NONE, settings, new Tally()));
@@ -88,7 +88,7 @@ final class RestartedRegionTest {
     long place = region.layout().bucketOf(key.keyHash());
     Bucket bucket =
         new Bucket().wrap(region.memory().pieceAt(place), RegionMemory.withinPiece(place));
-    assertTrue(bucket.verifies(region.layout().seed(region.epoch(), place)));
+    assertTrue(bucket.verifies(region.layout().seed(1, place)));
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
       if (bucket.matches(slot, key.keyHash(), key)) {
         return false;

@@ -65,7 +65,7 @@ final class SweeperTest {
   }
 
   private Store newStore(Capacity limit) {
-    StoreSettings settings = new StoreSettings(1, limit, 1, 1, clock::wallMs);
+    StoreSettings settings = new StoreSettings(1, limit, 1, clock::wallMs);
     return new Store(loop, 0, contents, null, Log.NONE, settings, tally);
   }
 

@@ -5,7 +5,9 @@ import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Chains the asynchronous steps of setting up a link, so that any failure ends up in one place. */
