@@ -1,0 +1,57 @@
+package io.batonkv.loadgen.check.history;
+
+import static java.util.Comparator.comparingLong;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Parts of a history that are linearizable whenever the whole is. Simply dropping a write would not
+ * do, since a read of its value would then look wrong. So an excerpt starts from any state, and
+ * keeps the other writes that may fall within it, without their answers.
+ */
+public final class Excerpt {
+  private static final int READS_IN_A_TAIL = 4;
+
+  private Excerpt() {}
+
+  /** The end of a history, against which later reads of a key that is left alone can be judged. */
+  public static List<Operation> tail(List<Operation> history) {
+    long fromNs =
+        history.stream()
+            .filter(op -> op.isAnswered() && op.request().kind() == Request.Kind.GET)
+            .sorted(comparingLong(Operation::startNs).reversed())
+            .limit(READS_IN_A_TAIL)
+            .mapToLong(Operation::startNs)
+            .min()
+            .orElse(Long.MIN_VALUE);
+    List<Operation> kept =
+        history.stream().filter(op -> op.isAnswered() && op.endNs() >= fromNs).toList();
+    return around(kept, history, Long.MAX_VALUE);
+  }
+
+  /** The kept operations, which are answered ones of the history, and the writes among them. */
+  static List<Operation> around(List<Operation> kept, List<Operation> history) {
+    return around(
+        kept, history, kept.stream().mapToLong(Operation::endNs).max().orElse(Long.MIN_VALUE));
+  }
+
+  private static List<Operation> around(List<Operation> kept, List<Operation> history, long toNs) {
+    long fromNs = kept.stream().mapToLong(Operation::startNs).min().orElse(Long.MAX_VALUE);
+    Set<Operation> isKept = Collections.newSetFromMap(new IdentityHashMap<>());
+    isKept.addAll(kept);
+    List<Operation> excerpt = new ArrayList<>(kept);
+    for (Operation other : history) {
+      if (other.mayHaveWritten()
+          && other.startNs() <= toNs
+          && other.deadlineNs() >= fromNs
+          && !isKept.contains(other)) {
+        excerpt.add(other.withoutAnswer());
+      }
+    }
+    return excerpt;
+  }
+}
