@@ -73,7 +73,7 @@ public record Command(
     byte flags = writer == 0 ? 0 : Request.SEQUENCED;
     int at = Request.putHeader(out, 0, operation, flags, key.length(), argument, ttlMs);
     if (writer != 0) {
-      at = Request.putSequence(out, at, writer, sequence);
+      at = Request.putSequence(out, at, writer, sequence, 1);
     }
     return out.put(at, (key + value).getBytes(ISO_8859_1));
   }
