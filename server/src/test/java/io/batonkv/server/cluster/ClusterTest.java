@@ -1,0 +1,204 @@
+package io.batonkv.server.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.UnavailableException;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.admin.Admin;
+import io.batonkv.server.admin.Report;
+import io.batonkv.server.data.DirectoryLock;
+import io.batonkv.transport.connect.Secret;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.function.Executable;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Real nodes in this JVM, on loopback sockets and with their data in files. */
+@Timeout(300)
+final class ClusterTest {
+  private static final byte[] SECRET = "the secret of this cluster".getBytes(UTF_8);
+  private static final byte[] KEY = {1};
+  private static final int STOCK = 3000;
+
+  @TempDir Path directory;
+  private final Map<Integer, Node> nodes = new TreeMap<>();
+  private int minInSync = 1;
+
+  @AfterEach
+  void stopAll() {
+    nodes.values().parallelStream().forEach(node -> assertDoesNotThrow(node::close));
+    nodes.values().forEach(node -> assertNull(node.failure().getNow(null)));
+    nodes.clear();
+  }
+
+  @Test
+  void growsToFiveAndShrinksToThreeUnderLoad() throws Exception {
+    start(0);
+    try (Admin admin = admin();
+        BatonClient client = connect(60);
+        Counters counters = new Counters(connect(60), 50)) {
+      Clusters.stock(client, STOCK);
+      for (int n = 1; n < 5; n++) {
+        start(n, n - 1);
+      }
+      Report five = Clusters.awaitHealthy(admin, 5);
+      assertTrue(Clusters.unevenness(five) <= 0.15);
+      assertTrue(five.map().members().stream().allMatch(Member::voter));
+
+      Clusters.verifyStock(client, STOCK);
+
+      // The founder goes too, and with it the one address that the clients were given.
+      for (int n : List.of(five.leader() == Clusters.idAt(five, nodes.get(1).port()) ? 1 : 2, 0)) {
+        admin.remove(Clusters.idAt(five, nodes.get(n).port()), false);
+        nodes.get(n).removed().get();
+        nodes.remove(n).close();
+      }
+      assertTrue(Clusters.unevenness(Clusters.awaitHealthy(admin, 3)) <= 0.15);
+      counters.awaitProgress();
+      counters.finish();
+      Clusters.verifyStock(client, STOCK);
+      assertRefused("was removed", () -> start(0));
+    }
+  }
+
+  @Test
+  void survivesAStopARestartOfAllAtNewAddressesAndTheLossOfMostVoters() throws Exception {
+    start(0);
+    start(1, 0);
+    start(2, 0);
+    Counters counters = new Counters(connect(60), 50);
+    try (Admin admin = admin();
+        BatonClient client = connect(60);
+        counters) {
+      Clusters.stock(client, STOCK);
+      Clusters.awaitHealthy(admin, 3);
+      nodes.remove(2).close();
+      counters.awaitProgress();
+      start(2);
+      Clusters.awaitHealthy(admin, 3);
+      counters.finish();
+    }
+
+    stopAll();
+    start(0);
+    IntStream.of(1, 2).parallel().forEach(n -> assertDoesNotThrow(() -> start(n, 0)));
+    List<Long> lost;
+    try (Admin admin = admin()) {
+      Report report = Clusters.awaitHealthy(admin, 3);
+      lost = Stream.of(0, 2).map(n -> Clusters.idAt(report, nodes.get(n).port())).toList();
+    }
+
+    stopAll();
+    try (DirectoryLock lock = DirectoryLock.acquire(directory.resolve("1"))) {
+      Identity.recover(lock.disk());
+    }
+    start(1);
+    try (Admin admin = admin()) {
+      Clusters.await(admin, report -> report.map().members().stream().anyMatch(Member::isAlive));
+      assertRefused("--force", () -> admin.remove(lost.get(0), false));
+      for (long node : lost) {
+        admin.remove(node, true);
+      }
+      Clusters.awaitHealthy(admin, 1);
+    }
+    try (BatonClient client = connect(60)) {
+      counters.verify(client);
+      Clusters.verifyStock(client, STOCK);
+    }
+  }
+
+  @Test
+  void refusesStrangersAndWritesWithTooFewCopies() throws Exception {
+    minInSync = 2;
+    start(0);
+    try (BatonClient client = connect(1)) {
+      String why =
+          assertThrows(UnavailableException.class, () -> client.put(KEY, KEY)).getMessage();
+      assertTrue(why.contains("--min-in-sync"), why);
+    }
+    start(1, 0);
+    try (BatonClient client = connect(60)) {
+      client.put(KEY, KEY);
+    }
+
+    minInSync = 1;
+    start(2);
+    start(3, 2);
+    nodes.remove(3).close();
+    assertRefused("asked for one of cluster", () -> start(3, 0));
+
+    try (Node lone = Node.start(settings(4).build());
+        BatonClient client =
+            BatonClient.builder().nodes("127.0.0.1:" + lone.port()).secret(SECRET).connect()) {
+      client.put(KEY, KEY);
+    }
+    assertRefused("has data of its own", () -> start(4, 0));
+
+    Secret wrong = Secret.of("not the secret of this cluster".getBytes(UTF_8));
+    assertRefused("secret", () -> Node.start(settings(5, 0).secret(wrong).build()));
+
+    nodes.remove(1).close();
+    Files.delete(directory.resolve("1").resolve(Identity.FILE));
+    assertRefused(Identity.FILE + " is missing", () -> start(1));
+  }
+
+  private void start(int n, Integer... join) throws IOException {
+    Node node = Node.start(settings(n, join).build());
+    synchronized (nodes) {
+      nodes.put(n, node);
+    }
+  }
+
+  private NodeSettings.Builder settings(int n, Integer... join) {
+    List<InetSocketAddress> seeds;
+    synchronized (nodes) {
+      seeds = Stream.of(join).map(each -> nodes.get(each).address()).toList();
+    }
+    return NodeSettings.builder()
+        .port(0)
+        .fabrics(List.of("tcp"))
+        .workers(1 + n % 2)
+        .maxData(64 << 20)
+        .secret(Secret.of(SECRET))
+        .dataDir(directory.resolve(Integer.toString(n)))
+        .cluster(new ClusterSettings(seeds, null, 3, minInSync));
+  }
+
+  private Admin admin() {
+    return new Admin(
+        nodes.values().stream().map(Node::address).toList(),
+        Secret.of(SECRET),
+        Duration.ofSeconds(20));
+  }
+
+  private BatonClient connect(int timeoutSeconds) {
+    return BatonClient.builder()
+        .nodes("127.0.0.1:" + nodes.values().iterator().next().port())
+        .secret(SECRET)
+        .timeout(Duration.ofSeconds(timeoutSeconds))
+        .connect();
+  }
+
+  private static void assertRefused(String why, Executable action) {
+    String message = assertThrows(IOException.class, action).getMessage();
+    assertTrue(message.contains(why), message);
+  }
+}

@@ -1,0 +1,93 @@
+package io.batonkv.server.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.admin.Admin;
+import io.batonkv.server.admin.Report;
+import java.time.Duration;
+import java.util.BitSet;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+
+/** What the cluster's tests and benchmarks both ask of one. */
+final class Clusters {
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  private Clusters() {}
+
+  /** Waits until it is healthy with so many members up. */
+  static Report awaitHealthy(Admin admin, int up) throws Exception {
+    return await(
+        admin,
+        report ->
+            report.healthy()
+                && report.map().members().stream().filter(Member::isAlive).count() == up);
+  }
+
+  static Report await(Admin admin, Predicate<Report> condition) throws Exception {
+    long deadlineNs = System.nanoTime() + PATIENCE.toNanos();
+    while (true) {
+      Report report = admin.status();
+      if (condition.test(report)) {
+        return report;
+      }
+      assertTrue(System.nanoTime() < deadlineNs, report.problem() + report.map().members());
+      Thread.sleep(100);
+    }
+  }
+
+  /**
+   * How far the member that is furthest from an even share of primaries is, as a fraction of it.
+   */
+  static double unevenness(Report report) {
+    double even = (double) Shards.COUNT / report.map().members().size();
+    return report.map().members().stream()
+        .mapToDouble(member -> Math.abs(report.primariesOn(member.id()) - even) / even)
+        .max()
+        .orElseThrow();
+  }
+
+  static long idAt(Report report, int port) {
+    return report.map().members().stream()
+        .filter(member -> member.address().endsWith(":" + port))
+        .findAny()
+        .orElseThrow()
+        .id();
+  }
+
+  /** Puts entries of mixed sizes that {@link #verifyStock} knows. */
+  static void stock(BatonClient client, int count) {
+    for (int first = 0; first < count; first += 1000) {
+      List<Integer> batch = IntStream.range(first, Math.min(count, first + 1000)).boxed().toList();
+      client.multiPut(
+          batch.stream().map(i -> ("stock-" + i).getBytes(UTF_8)).toList(),
+          batch.stream().map(Clusters::stockValue).toList());
+    }
+  }
+
+  static void verifyStock(BatonClient client, int count) {
+    BitSet seen = new BitSet();
+    for (io.batonkv.client.Entry entry : client.scan("stock-".getBytes(UTF_8))) {
+      int number = Integer.parseInt(new String(entry.key(), UTF_8).substring("stock-".length()));
+      assertFalse(seen.get(number));
+      assertArrayEquals(stockValue(number), entry.value());
+      seen.set(number);
+    }
+    assertEquals(count, seen.cardinality());
+  }
+
+  private static byte[] stockValue(int number) {
+    byte[] value = new byte[number % 5000 == 1 ? 1 << 20 : number % 200];
+    new SplittableRandom(number).nextBytes(value);
+    return value;
+  }
+}
