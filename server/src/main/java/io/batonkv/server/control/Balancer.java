@@ -3,8 +3,10 @@ package io.batonkv.server.control;
 import io.batonkv.client.internal.cluster.Copy;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.wire.Shards;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import org.agrona.collections.LongHashSet;
 
 /**
  * Plans where copies and primaries should be, a few moves at a time. It only adds joining copies,
@@ -21,7 +23,8 @@ final class Balancer {
 
   private final NextMap next;
   private final Set<Long> lost;
-  private final List<Long> willing;
+  private final Set<Long> willing = new LinkedHashSet<>();
+  private final LongHashSet staying = new LongHashSet();
   private final int wanted;
 
   /** As they will be when the moves under way are done. */
@@ -34,9 +37,15 @@ final class Balancer {
   Balancer(NextMap next, Set<Long> lost) {
     this.next = next;
     this.lost = lost;
-    willing = next.members.values().stream().filter(Member::isWilling).map(Member::id).toList();
-    int staying = (int) next.members.keySet().stream().filter(this::stays).count();
-    wanted = Math.max(1, Math.min(next.base.replicas(), staying));
+    for (Member member : next.members.values()) {
+      if (member.isWilling()) {
+        willing.add(member.id());
+      }
+      if (!member.draining() && !lost.contains(member.id())) {
+        staying.add(member.id());
+      }
+    }
+    wanted = Math.max(1, Math.min(next.base.replicas(), staying.size()));
     primaries = next.primaries();
     for (NextMap.Shard shard : next.shards) {
       shard.copies.keySet().forEach(node -> copies.add(node, 1));
@@ -56,15 +65,15 @@ final class Balancer {
   }
 
   private boolean stays(long node) {
-    return !next.member(node).draining() && !lost.contains(node);
+    return staying.contains(node);
   }
 
-  private List<Long> staying(NextMap.Shard shard) {
-    return shard.copies.keySet().stream().filter(this::stays).toList();
+  private int staying(NextMap.Shard shard) {
+    return shard.count(this::stays);
   }
 
   private long stayingInSync(NextMap.Shard shard) {
-    return shard.nodes(Copy.State.IN_SYNC).stream().filter(this::stays).count();
+    return shard.count(node -> shard.isInSync(node) && stays(node));
   }
 
   private void relieveUnwillingPrimary(NextMap.Shard shard) {
@@ -82,7 +91,7 @@ final class Balancer {
         spare = stayingInSync(shard) >= Math.min(wanted, Math.max(1, willing.size()));
       } else {
         // A lost node that nobody can replace keeps its place, and may yet catch up by the log.
-        spare = next.member(node).draining() || staying(shard).size() >= next.base.replicas();
+        spare = next.member(node).draining() || staying(shard) >= next.base.replicas();
       }
       if (spare) {
         shard.copies.remove(node);
@@ -91,14 +100,14 @@ final class Balancer {
   }
 
   private void dropSurplus(NextMap.Shard shard) {
-    List<Long> holders = staying(shard);
-    if (holders.size() <= wanted) {
+    if (staying(shard) <= wanted) {
       return;
     }
     boolean enough = stayingInSync(shard) >= wanted;
-    long node = copies.heaviest(holders.stream().filter(each -> !next.member(each).isAlive()));
+    long node =
+        copies.heaviest(shard.copies.keySet(), each -> stays(each) && !next.member(each).isAlive());
     if (node == Member.NONE) {
-      node = copies.heaviest(holders.stream());
+      node = copies.heaviest(shard.copies.keySet(), this::stays);
       enough &= shard.copies.get(node) == Copy.State.JOINING || stayingInSync(shard) > wanted;
     }
     copies.add(node, -1);
@@ -110,8 +119,8 @@ final class Balancer {
   }
 
   private void repair(NextMap.Shard shard) {
-    while (staying(shard).size() < wanted) {
-      long node = copies.lightest(willing.stream().filter(each -> !shard.copies.containsKey(each)));
+    while (staying(shard) < wanted) {
+      long node = copies.lightest(willing, each -> !shard.copies.containsKey(each));
       if (node == Member.NONE || joining.of(node) >= MAX_JOINING) {
         return;
       }
@@ -120,7 +129,7 @@ final class Balancer {
   }
 
   private void moveCopies(List<NextMap.Shard> led) {
-    if (!led.stream().allMatch(shard -> staying(shard).size() >= wanted)) {
+    if (!led.stream().allMatch(shard -> staying(shard) >= wanted)) {
       return;
     }
     // A stride that is prime to the count spreads the moves over the workers, and mixes the sets.
@@ -129,8 +138,8 @@ final class Balancer {
       if (!isAtRest(shard)) {
         continue;
       }
-      long from = copies.heaviest(shard.copies.keySet().stream());
-      long to = copies.lightest(willing.stream().filter(each -> !shard.copies.containsKey(each)));
+      long from = copies.heaviest(shard.copies.keySet(), each -> true);
+      long to = copies.lightest(willing, each -> !shard.copies.containsKey(each));
       if (to != Member.NONE
           && copies.of(from) - copies.of(to) >= 2
           && (copies.of(to) < evenShare() || copies.of(from) > evenShare() + 1)
@@ -162,19 +171,15 @@ final class Balancer {
   private boolean isAtRest(NextMap.Shard shard) {
     return shard.successor == Member.NONE
         && willing.contains(shard.primary())
-        && staying(shard).size() == wanted
-        && shard.copies.keySet().stream()
-            .allMatch(
-                node ->
-                    shard.copies.get(node) == Copy.State.IN_SYNC
-                        ? willing.contains(node)
-                        : lost.contains(node));
+        && staying(shard) == wanted
+        && shard.count(node -> shard.isInSync(node) ? willing.contains(node) : lost.contains(node))
+            == shard.copies.size();
   }
 
   private long heirOf(NextMap.Shard shard) {
     return primaries.lightest(
-        shard.nodes(Copy.State.IN_SYNC).stream()
-            .filter(node -> node != shard.primary() && willing.contains(node)));
+        shard.copies.keySet(),
+        node -> shard.isInSync(node) && node != shard.primary() && willing.contains(node));
   }
 
   private void handOver(NextMap.Shard shard) {

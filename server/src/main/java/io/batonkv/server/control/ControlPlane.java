@@ -93,7 +93,7 @@ public final class ControlPlane {
         }
         case RAFT -> throw new IllegalArgumentException("Ratis answers for itself");
       };
-    } catch (BufferUnderflowException | IndexOutOfBoundsException e) {
+    } catch (BufferUnderflowException e) {
       throw new ProtocolException("a malformed " + topic + " request");
     }
   }

@@ -4,6 +4,7 @@ import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.replication.ShardReport;
 import java.net.ProtocolException;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,6 +39,14 @@ record Heartbeat(
   }
 
   static Heartbeat decode(ByteBuffer in) throws ProtocolException {
+    try {
+      return read(in);
+    } catch (BufferUnderflowException | IndexOutOfBoundsException e) {
+      throw new ProtocolException("a malformed heartbeat");
+    }
+  }
+
+  private static Heartbeat read(ByteBuffer in) throws ProtocolException {
     Member self = MapFormat.member(in);
     long replaces = in.getLong();
     boolean newcomer = in.get() != 0;

@@ -1,29 +1,40 @@
 package io.batonkv.server.control;
 
 import io.batonkv.client.internal.cluster.Member;
-import java.util.Comparator;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.stream.Stream;
+import java.util.function.LongPredicate;
+import org.agrona.collections.Long2LongCounterMap;
 
 /** A count for each node. Ties go to the first, so the same map always gives the same plan. */
 final class Loads {
-  private final Map<Long, Integer> counts = new HashMap<>();
+  private final Long2LongCounterMap counts = new Long2LongCounterMap(0);
 
   int of(long node) {
-    return counts.getOrDefault(node, 0);
+    return (int) counts.get(node);
   }
 
   void add(long node, int count) {
-    counts.merge(node, count, Integer::sum);
+    counts.addAndGet(node, count);
   }
 
-  /** {@link Member#NONE} if there are no nodes. */
-  long lightest(Stream<Long> nodes) {
-    return nodes.min(Comparator.comparingInt(this::of)).orElse(Member.NONE);
+  /** {@link Member#NONE} if none of the nodes is fit. */
+  long lightest(Iterable<Long> nodes, LongPredicate fit) {
+    return least(nodes, fit, 1);
   }
 
-  long heaviest(Stream<Long> nodes) {
-    return nodes.max(Comparator.comparingInt(this::of)).orElse(Member.NONE);
+  long heaviest(Iterable<Long> nodes, LongPredicate fit) {
+    return least(nodes, fit, -1);
+  }
+
+  private long least(Iterable<Long> nodes, LongPredicate fit, int sign) {
+    long best = Member.NONE;
+    int bestCount = Integer.MAX_VALUE;
+    for (long node : nodes) {
+      int count = sign * of(node);
+      if (count < bestCount && fit.test(node)) {
+        best = node;
+        bestCount = count;
+      }
+    }
+    return best;
   }
 }

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongPredicate;
 
 /** A map that is being changed. It gives each shard that differs its new epoch and revision. */
 final class NextMap {
@@ -39,7 +40,25 @@ final class NextMap {
     }
 
     List<Long> nodes(Copy.State state) {
-      return copies.keySet().stream().filter(node -> copies.get(node) == state).toList();
+      List<Long> nodes = new ArrayList<>(copies.size());
+      for (Map.Entry<Long, Copy.State> copy : copies.entrySet()) {
+        if (copy.getValue() == state) {
+          nodes.add(copy.getKey());
+        }
+      }
+      return nodes;
+    }
+
+    int count(LongPredicate which) {
+      int count = 0;
+      for (long node : copies.keySet()) {
+        count += which.test(node) ? 1 : 0;
+      }
+      return count;
+    }
+
+    boolean isInSync(long node) {
+      return copies.get(node) == Copy.State.IN_SYNC;
     }
   }
 

@@ -100,17 +100,18 @@ public final class Roles {
     Predicate<Long> alive = node -> next.member(node).isAlive();
     for (NextMap.Shard shard : next.shards) {
       if (shard.copies.isEmpty()) {
-        long node = primaries.lightest(next.members.keySet().stream().filter(alive));
+        long node = primaries.lightest(next.members.keySet(), alive::test);
         if (node != Member.NONE) {
           shard.copies.put(node, Copy.State.IN_SYNC);
         }
       }
       List<Long> suspects = shard.nodes(Copy.State.SUSPECT);
-      if (shard.nodes(Copy.State.IN_SYNC).isEmpty() && suspects.stream().allMatch(alive)) {
+      if (shard.count(shard::isInSync) == 0 && suspects.stream().allMatch(alive)) {
         // All may have lost their tails. The new primary will hand over to the one with most.
         suspects.forEach(node -> shard.copies.put(node, Copy.State.IN_SYNC));
       }
-      List<Long> living = shard.nodes(Copy.State.IN_SYNC).stream().filter(alive).toList();
+      List<Long> living = shard.nodes(Copy.State.IN_SYNC);
+      living.removeIf(alive.negate());
       if (living.isEmpty()) {
         continue;
       }
@@ -120,7 +121,7 @@ public final class Roles {
         shard.successor = Member.NONE;
       }
       if (shard.primary() == Member.NONE) {
-        long node = primaries.lightest(living.stream().filter(id -> next.member(id).isWilling()));
+        long node = primaries.lightest(living, id -> next.member(id).isWilling());
         shard.appoint(node != Member.NONE ? node : living.get(0));
         primaries.add(shard.primary(), 1);
       }

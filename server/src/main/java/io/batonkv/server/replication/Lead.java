@@ -72,13 +72,20 @@ final class Lead {
     recovered = replica.isOpen(shard, epoch);
   }
 
+  long revision() {
+    return placement.revision();
+  }
+
   ShardReport report() {
     return report;
   }
 
-  /** {@code outlets} gives the link to a node's copy, or null if the node is down. */
+  /**
+   * Takes up its first revision or a later one. {@code outlets} gives the link to a node's copy, or
+   * null if the node is down.
+   */
   void obey(ClusterMap map, LongFunction<@Nullable Outlet> outlets) {
-    boolean revised = map.shards().get(shard).revision() != placement.revision();
+
     placement = map.shards().get(shard);
     mapVersion = map.version();
     parts.removeIf(
@@ -93,7 +100,7 @@ final class Lead {
         });
     for (Copy copy : placement.copies()) {
       if (copy.node() != placement.primary()) {
-        obey(copy, outlets.apply(copy.node()), revised);
+        obey(copy, outlets.apply(copy.node()));
       }
     }
     int inSync = placement.nodes(Copy.State.IN_SYNC).size();
@@ -149,7 +156,7 @@ final class Lead {
     replica.resign(shard);
   }
 
-  private void obey(Copy copy, @Nullable Outlet outlet, boolean revised) {
+  private void obey(Copy copy, @Nullable Outlet outlet) {
     boolean inSync = copy.state() == Copy.State.IN_SYNC;
     if (outlet == null) {
       if (inSync) {
@@ -162,8 +169,6 @@ final class Lead {
     if (part == null) {
       part = new Part(new Backup(copy.node(), shard, outlet, backlog));
       parts.add(part);
-    } else if (!revised) {
-      return;
     } else if (!inSync && (part.inSync || part.givenUp)) {
       part.backup.startOver();
     }

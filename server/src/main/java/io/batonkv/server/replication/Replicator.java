@@ -187,6 +187,9 @@ public final class Replicator implements Copies, Poller {
       wiper.callOff(shard);
       lead = new Lead(shard, placement, replica, backlogs[shard], settings.backlogBytes());
       leads[shard] = lead;
+    } else if (lead.revision() == placement.revision()) {
+      // Whatever happens to a node revises the shards of which it has a copy.
+      return;
     }
     lead.obey(map, node -> outletTo(requireNonNull(map.member(node)), shard));
   }
