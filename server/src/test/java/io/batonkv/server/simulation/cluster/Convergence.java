@@ -1,0 +1,99 @@
+package io.batonkv.server.simulation.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.store.Authorities;
+import io.batonkv.server.store.Capacity;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.table.Table;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What must be true of a healthy cluster that has fallen quiet. */
+final class Convergence {
+  private static final double MAX_IMBALANCE = 0.15;
+
+  private Convergence() {}
+
+  /** The first thing that is not, or an empty string. */
+  static String problemOf(World world) {
+    ClusterMap map = world.raft.map();
+    for (Machine machine : world.machines) {
+      if (machine.isInUse()
+          && (machine.member() == null || map.member(machine.process().id()) == null)) {
+        return "machine " + machine.place + " is no member";
+      }
+    }
+    for (Member member : map.members()) {
+      NodeProcess process = world.machineOf(member.id()).process();
+      if (!member.isAlive() || process == null || process.id() != member.id()) {
+        return "node " + member.id() + " is down";
+      }
+      String problem = problemOf(world, map, process);
+      if (!problem.isEmpty()) {
+        return "node " + member.id() + " " + problem;
+      }
+    }
+    return "";
+  }
+
+  private static String problemOf(World world, ClusterMap map, NodeProcess process) {
+    int led = 0;
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      Placement placement = map.shards().get(shard);
+      if (placement.primary() == Member.NONE
+          || world.machineOf(placement.primary()).process() == null) {
+        return "has no primary for shard " + shard;
+      }
+      led += placement.primary() == process.id() ? 1 : 0;
+      if (placement.primary() == process.id()
+          && !Authorities.serves(process.ownerOf(shard).store, shard)) {
+        return "does not serve shard " + shard;
+      }
+      List<Object> own = copyOf(world, process, shard);
+      List<Object> expected =
+          placement.stateOf(process.id()) == null
+              ? List.of(0L, 0L)
+              : copyOf(world, world.machineOf(placement.primary()).process(), shard);
+      if (!own.equals(expected)) {
+        return "has "
+            + own
+            + " of shard "
+            + shard
+            + " and not "
+            + expected
+            + ", under "
+            + placement;
+      }
+    }
+    long charged =
+        process.hands.stream().mapToLong(hand -> Capacity.charge(hand.contents().table())).sum();
+    if (charged != process.capacity.usedBytes()) {
+      return "counts " + process.capacity.usedBytes() + " bytes, and holds " + charged;
+    }
+    double even = (double) Shards.COUNT / map.members().size();
+    return Math.abs(led - even) > MAX_IMBALANCE * even
+        ? "leads " + led + " shards, and " + even + " would be even"
+        : "";
+  }
+
+  /** The position, and then each entry. */
+  private static List<Object> copyOf(World world, NodeProcess process, int shard) {
+    Contents contents = process.ownerOf(shard).contents();
+    List<Object> copy = new ArrayList<>(List.of(contents.epoch(shard), contents.index(shard)));
+    Table table = contents.table();
+    for (Key key : world.keys) {
+      if (key.shard == shard && table.find(key.buffer(), 0, key.bytes.length)) {
+        ByteBuffer value = ByteBuffer.allocate(table.valueLength());
+        table.copyValue(value, 0);
+        copy.add(key + " = " + UTF_8.decode(value).toString().strip() + " at " + table.version());
+      }
+    }
+    return copy;
+  }
+}

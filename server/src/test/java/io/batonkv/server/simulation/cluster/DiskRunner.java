@@ -1,0 +1,58 @@
+package io.batonkv.server.simulation.cluster;
+
+import io.batonkv.server.journal.Runner;
+import io.batonkv.transport.loop.Timer;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+
+/** A journal's thread, which takes a while to answer a wake-up, as a disk does. */
+final class DiskRunner implements Runner {
+  private final Strand strand;
+  private final long latencyNs;
+  private final Timer timer = new Timer(this::work);
+  private Chore chore;
+
+  DiskRunner(Strand strand, long latencyNs) {
+    this.strand = strand;
+    this.latencyNs = latencyNs;
+  }
+
+  @Override
+  public void start(Chore chore) {
+    this.chore = chore;
+    wake();
+  }
+
+  @Override
+  public void wake() {
+    if (chore != null && workWithin(latencyNs)) {
+      strand.wake();
+    }
+  }
+
+  @Override
+  public void stop() {
+    chore = null;
+    strand.loop.cancel(timer);
+  }
+
+  private boolean workWithin(long ns) {
+    long dueNs = strand.loop.nowNs() + Math.max(1, ns);
+    boolean sooner = !timer.isScheduled() || dueNs < timer.deadlineNs();
+    if (sooner) {
+      strand.loop.schedule(timer, dueNs);
+    }
+    return sooner;
+  }
+
+  private void work() {
+    try {
+      long waitNs = chore.doWork();
+      if (waitNs != Long.MAX_VALUE) {
+        workWithin(waitNs);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,193 @@
+package io.batonkv.server.simulation.cluster;
+
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.fail;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.server.control.Health;
+import io.batonkv.server.log.Note;
+import io.batonkv.server.store.Authorities;
+import io.batonkv.server.store.Contents;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** What must hold at every moment, checked after each pass of a worker for the shards with keys. */
+final class Invariants {
+  /** What is known of one shard. */
+  private static final class Watched {
+    final int shard;
+
+    // The copy on each machine, when it was last looked at.
+    final long[] epochs = new long[World.MACHINES];
+    final long[] indexes = new long[World.MACHINES];
+
+    /** The last change that a serving primary had committed, and so may have acknowledged. */
+    long committed;
+
+    boolean excused;
+
+    Watched(int shard) {
+      this.shard = shard;
+    }
+  }
+
+  private final World world;
+  private final List<Watched> watched;
+  private final List<Member> starts = new ArrayList<>();
+
+  /** The incarnations of which some acknowledged writes may since have left the disk. */
+  private final Set<Long> tainted = new HashSet<>();
+
+  Invariants(World world) {
+    this.world = world;
+    watched = world.keys.stream().map(key -> key.shard).distinct().map(Watched::new).toList();
+  }
+
+  void onEnrolled(Member self) {
+    starts.add(self);
+  }
+
+  void onDataLost(Machine machine) {
+    starts.stream()
+        .filter(start -> world.machineOf(start.id()).equals(machine))
+        .forEach(start -> tainted.add(start.incarnation()));
+    excuse();
+  }
+
+  void onCommitted(ClusterMap before, ClusterMap after) {
+    world.timeline.trace(() -> describe(after));
+    world.coverage.add(before, after);
+    excuse();
+    for (Watched each : watched) {
+      checkCopies(each);
+    }
+  }
+
+  void check(Machine machine) {
+    for (Watched each : watched) {
+      Hand hand = machine.process().ownerOf(each.shard);
+      if (Authorities.serves(hand.store, each.shard)) {
+        checkAlone(machine, each.shard);
+        long applied = hand.store.replica().applied(each.shard);
+        if (applied > each.committed) {
+          each.committed = applied;
+          checkCopies(each);
+        }
+      }
+      long epoch = hand.contents().epoch(each.shard);
+      long index = hand.contents().index(each.shard);
+      if (epoch != each.epochs[machine.place] || index != each.indexes[machine.place]) {
+        countProgress(machine, each, epoch, index);
+        each.epochs[machine.place] = epoch;
+        each.indexes[machine.place] = index;
+        checkCopies(each);
+      }
+    }
+  }
+
+  private void checkAlone(Machine server, int shard) {
+    for (Machine other : world.machines) {
+      if (!other.equals(server)
+          && other.process() != null
+          && Authorities.serves(other.process().ownerOf(shard).store, shard)) {
+        fail("machines %d and %d both serve shard %d".formatted(server.place, other.place, shard));
+      }
+    }
+  }
+
+  private void checkCopies(Watched each) {
+    if (world.raft == null || each.excused) {
+      return;
+    }
+    ClusterMap map = world.raft.map();
+    for (Copy copy : map.shards().get(each.shard).copies()) {
+      NodeProcess process = world.machineOf(copy.node()).process();
+      if (process != null && isTrusted(map, copy)) {
+        Contents contents = process.ownerOf(each.shard).contents();
+        if (contents.epoch(each.shard) == Note.INCOMPLETE
+            || contents.index(each.shard) < each.committed) {
+          fail(
+              "node %d is in sync for shard %d at (%d, %d), but change %d is committed"
+                  .formatted(
+                      copy.node(),
+                      each.shard,
+                      contents.epoch(each.shard),
+                      contents.index(each.shard),
+                      each.committed));
+        }
+      }
+    }
+  }
+
+  private boolean isTrusted(ClusterMap map, Copy copy) {
+    return copy.state() == Copy.State.IN_SYNC
+        && !tainted.contains(map.member(copy.node()).incarnation());
+  }
+
+  /** Nothing is promised of a shard once each of its copies in sync may have lost writes. */
+  private void excuse() {
+    ClusterMap map = world.raft == null ? null : world.raft.map();
+    for (Watched each : watched) {
+      if (!each.excused
+          && (map == null
+              || map.shards().get(each.shard).copies().stream()
+                  .noneMatch(copy -> isTrusted(map, copy)))) {
+        assertTrue(
+            map == null || !tainted.isEmpty(),
+            "a shard has no copy in sync, though no data was lost");
+        each.excused = true;
+        world.timeline.trace(() -> "shard " + each.shard + " is excused");
+        for (Key key : world.keys) {
+          if (key.shard == each.shard) {
+            key.history.endAt(world.timeline.nowNs());
+            world.coverage.add(Coverage.Event.EXCUSED_KEY);
+          }
+        }
+      }
+    }
+  }
+
+  private void countProgress(Machine machine, Watched each, long epoch, long index) {
+    long epochBefore = each.epochs[machine.place];
+    long indexBefore = each.indexes[machine.place];
+    world.timeline.trace(
+        () ->
+            "  machine %d has shard %d at (%d, %d)"
+                .formatted(machine.place, each.shard, epoch, index));
+    if (epoch > 0 && epochBefore == Note.INCOMPLETE) {
+      world.coverage.add(Coverage.Event.WHOLE_COPY);
+    } else if (epochBefore > 0
+        && epoch > 0
+        && index > indexBefore
+        && indexBefore + 1 < each.committed
+        && !each.excused) {
+      world.coverage.add(Coverage.Event.LOG_CATCH_UP);
+    }
+  }
+
+  private String describe(ClusterMap map) {
+    StringBuilder text = new StringBuilder("map " + map.version() + ": " + Health.problemOf(map));
+    for (Member member : map.members()) {
+      text.append(
+          " [%d/%d %s%s%s]"
+              .formatted(
+                  member.id(),
+                  member.incarnation(),
+                  member.state(),
+                  member.voter() ? " voter" : "",
+                  member.draining() ? " draining" : ""));
+    }
+    for (Watched each : watched) {
+      Placement placement = map.shards().get(each.shard);
+      if (placement.revision() == map.version()) {
+        text.append("\n    shard ").append(each.shard).append(' ').append(placement);
+      }
+    }
+    return text.toString();
+  }
+}

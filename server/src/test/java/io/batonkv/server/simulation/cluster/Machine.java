@@ -1,0 +1,226 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.server.cluster.Identities;
+import io.batonkv.server.cluster.Identity;
+import io.batonkv.server.disk.SimulatedDisk;
+import io.batonkv.server.log.Fsync;
+
+/** A host and its disk, across the processes that start and end on it. */
+final class Machine {
+  private static final long DISK_BYTES = 2 << 20;
+
+  /** A start outwaits its predecessor's read leases, by its own clock. */
+  private static final long START_NS = LEASE_NS * 6 / 10;
+
+  private static final long LEAVE_PATIENCE_NS = 4 * LEASE_NS;
+
+  final int place;
+  final Clock clock;
+
+  /** Stands for the file, which is replaced at once or not at all. Null until it is a member. */
+  Identity identity;
+
+  private final World world;
+  private SimulatedDisk disk;
+  private NodeProcess process;
+  private NodeProcess leaving;
+  private int workers;
+  private boolean inUse;
+  private boolean startDue;
+  private long silentUntilNs;
+  private long fullUntilNs;
+
+  Machine(World world, int place) {
+    this.world = world;
+    this.place = place;
+    clock = Clock.draw(world.timeline, world.random);
+    workers = drawWorkers();
+    replaceDisk();
+  }
+
+  /** Null while none runs. */
+  NodeProcess process() {
+    return process;
+  }
+
+  /** Null unless one runs and has enrolled. */
+  Enrolled member() {
+    return process == null ? null : process.member();
+  }
+
+  /** Whether a node runs here, or is about to. */
+  boolean isInUse() {
+    return inUse;
+  }
+
+  /** Whether its node has started, and is not about to stop. */
+  boolean isSettled() {
+    return member() != null && member().isLeased() && !process.equals(leaving);
+  }
+
+  /** Whether it is paused or has no power, and so does not even refuse a call. */
+  boolean isSilent() {
+    return world.timeline.nowNs() < silentUntilNs;
+  }
+
+  /** Starts as the member that it is, or else alone. */
+  void start() {
+    inUse = true;
+    disk.restart();
+    makeRoom();
+    process = new NodeProcess(world, this, disk, workers);
+    if (identity != null) {
+      process.enrol(identity, false);
+    }
+    trace("starts with " + workers + " workers");
+  }
+
+  /** Starts with an empty disk and --join. */
+  void join() {
+    inUse = true;
+    startAfter(START_NS);
+  }
+
+  void pause(long ns) {
+    trace("pauses for " + NANOSECONDS.toMillis(ns));
+    silentUntilNs = Math.max(silentUntilNs, world.timeline.nowNs() + ns);
+    process.strands.forEach(strand -> strand.pauseFor(ns));
+  }
+
+  void crash(long downNs) {
+    trace("crashes");
+    end();
+    startAfter(START_NS + downNs);
+  }
+
+  void losePower(long downNs) {
+    trace("loses power");
+    world.network.wires().stream()
+        .filter(wire -> wire.place == place)
+        .forEach(wire -> wire.vanish(downNs));
+    end();
+    disk.losePower();
+    if (world.fsync != Fsync.ALWAYS) {
+      world.invariants.onDataLost(this);
+    }
+    silentUntilNs = world.timeline.nowNs() + downNs;
+    startAfter(START_NS + downNs);
+  }
+
+  void stopAsPlanned(long downNs) {
+    trace("begins to stop");
+    NodeProcess stopping = process;
+    leaving = process;
+    Runnable finish =
+        () -> {
+          if (stopping.equals(process)) {
+            trace("stops");
+            makeRoom();
+            process.stop();
+            identity = identity == null ? null : Identities.stopped(identity);
+            end();
+            startAfter(START_NS + downNs);
+          }
+        };
+    if (member() != null) {
+      member().leave(() -> world.timeline.after(0, finish));
+    }
+    world.timeline.after(member() == null ? 0 : LEAVE_PATIENCE_NS, finish);
+  }
+
+  /** Ends its node for good, and leaves it free to join as another. */
+  void wipe() {
+    trace("is wiped");
+    end();
+    world.invariants.onDataLost(this);
+    identity = null;
+    inUse = false;
+    replaceDisk();
+  }
+
+  void fillDisk(long ns) {
+    trace("has a full disk for " + NANOSECONDS.toMillis(ns));
+    fullUntilNs = world.timeline.nowNs() + ns;
+    world.timeline.after(ns, this::makeRoom);
+  }
+
+  private void makeRoom() {
+    fullUntilNs = 0;
+    disk.removeFiller();
+  }
+
+  private void replaceDisk() {
+    disk = new SimulatedDisk(world.random.nextLong(), DISK_BYTES);
+    disk.observe(
+        new SimulatedDisk.Observer() {
+          @Override
+          public void during(SimulatedDisk.Call call, String name) {
+            // At each write, so that the room of the reserve is taken as soon as it is given up.
+            if (call == SimulatedDisk.Call.WRITE && world.timeline.nowNs() < fullUntilNs) {
+              disk.fillLeaving(0);
+            }
+          }
+        });
+  }
+
+  void end() {
+    if (process != null) {
+      process.close();
+      process = null;
+      silentUntilNs = 0;
+      world.network.wires().stream().filter(wire -> wire.place == place).forEach(Wire::close);
+    }
+  }
+
+  private void startAfter(long ns) {
+    if (startDue) {
+      return;
+    }
+    startDue = true;
+    world.timeline.after(
+        ns,
+        () -> {
+          startDue = false;
+          if (inUse) {
+            restart();
+          }
+        });
+  }
+
+  private void restart() {
+    boolean founder = world.raft == null && place == 0;
+    if (isSilent() || (identity == null && !founder && !askToJoin())) {
+      startAfter(LEASE_NS / 4);
+      return;
+    }
+    workers = world.random.nextInt(4) == 0 ? drawWorkers() : workers;
+    start();
+  }
+
+  private boolean askToJoin() {
+    Machine seed = world.pick(world.machines.stream().filter(Machine::isInUse).toList());
+    boolean answers =
+        seed.process != null && !seed.isSilent() && world.network.joins(place, seed.place);
+    ClusterMap map = answers ? seed.process.mapForJoiner() : null;
+    if (map != null) {
+      identity = new Identity(world.newId(place), 0, 0, false, true, false, map);
+    }
+    return map != null;
+  }
+
+  private int drawWorkers() {
+    return new int[] {1, 1, 1, 1, 2, 3}[world.random.nextInt(6)];
+  }
+
+  int workers() {
+    return workers;
+  }
+
+  private void trace(String what) {
+    world.timeline.trace(() -> "machine " + place + " " + what);
+  }
+}

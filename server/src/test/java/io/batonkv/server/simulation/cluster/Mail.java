@@ -1,0 +1,52 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+
+import io.batonkv.server.control.Post;
+import io.batonkv.transport.loop.Timer;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** One node's control calls. Each way of each call is delayed or lost on its own. */
+record Mail(World world, int from, Strand strand) implements Post {
+  @Override
+  public CompletableFuture<byte[]> call(long node, byte[] request) {
+    CompletableFuture<byte[]> reply = world.timeline.future();
+    Timer deadline = new Timer(() -> reply.completeExceptionally(new IOException("no answer")));
+    strand.loop.schedule(deadline, strand.loop.nowNs() + LEASE_NS);
+    Consumer<byte[]> finish =
+        answer ->
+            strand.execute(
+                () -> {
+                  strand.loop.cancel(deadline);
+                  if (answer == null) {
+                    reply.completeExceptionally(new IOException("refused"));
+                  } else {
+                    reply.complete(answer);
+                  }
+                });
+    Machine machine = world.machineOf(node);
+    int to = machine.place;
+    carry(
+        from,
+        to,
+        () -> {
+          Enrolled callee = machine.member();
+          if (callee != null && callee.self.id() == node) {
+            callee.handle(request, answer -> carry(to, from, () -> finish.accept(answer)));
+          } else if (!machine.isSilent()) {
+            carry(to, from, () -> finish.accept(null));
+          }
+        });
+    return reply;
+  }
+
+  private void carry(int source, int target, Runnable arrival) {
+    if (source == target) {
+      arrival.run();
+    } else if (world.network.carries(source, target) && !world.network.strikes()) {
+      world.timeline.after(world.network.controlLatencyNs(), arrival);
+    }
+  }
+}

@@ -1,0 +1,124 @@
+package io.batonkv.server.simulation.cluster;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.cluster.Identity;
+import io.batonkv.server.control.Answer;
+import io.batonkv.server.control.Topic;
+import java.net.ProtocolException;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Adds, removes and replaces nodes, short of anything that would leave Ratis with no majority. */
+final class Operator {
+  private final World world;
+
+  Operator(World world) {
+    this.world = world;
+  }
+
+  void addNode() {
+    world.machines.stream()
+        .filter(machine -> !machine.isInUse())
+        .findFirst()
+        .ifPresent(Machine::join);
+  }
+
+  void removeNode() {
+    if (world.raft != null) {
+      remove(world.pick(world.raft.map().members()).id(), false);
+    }
+  }
+
+  void replaceDisk(Machine machine) {
+    if (world.raft == null || machine.identity == null) {
+      return;
+    }
+    long node = machine.identity.node();
+    Set<Long> voters = world.raft.voters();
+    long left = voters.stream().filter(voter -> voter != node && exists(voter)).count();
+    boolean othersStay =
+        world.raft.map().members().stream()
+            .anyMatch(
+                member ->
+                    member.id() != node
+                        && exists(member.id())
+                        && !member.draining()
+                        && member.voter());
+    if (left > voters.size() / 2 && othersStay) {
+      machine.wipe();
+      machine.join();
+    }
+  }
+
+  /** What is left to a person once the faults have ended. */
+  void tidy() {
+    if (world.raft == null
+        || world.machines.stream().filter(Machine::isInUse).count() < world.minInSync) {
+      if (world.raft != null || !world.machines.get(1).isInUse()) {
+        addNode();
+      }
+      return;
+    }
+    ClusterMap map = world.raft.map();
+    for (Member member : map.members()) {
+      if (!exists(member.id()) && !member.isAlive() && isAwaited(map, member.id())) {
+        remove(member.id(), true);
+      }
+    }
+    for (Machine machine : world.machines) {
+      // A node that was away while it was removed may know of nobody who could tell it so.
+      if (machine.identity != null
+          && !machine.identity.newcomer()
+          && map.member(machine.identity.node()) == null) {
+        machine.wipe();
+      }
+    }
+    if (map.members().stream().noneMatch(member -> !member.draining() && exists(member.id()))) {
+      addNode();
+    }
+  }
+
+  /** Asks the leader, and passes on why the cluster is not healthy, or an empty string. */
+  void askStatus(Consumer<String> problem) {
+    ask(
+        Topic.STATUS.request(),
+        answer -> problem.accept(answer.confirmed() ? answer.problem() : "no leader"));
+  }
+
+  private static boolean isAwaited(ClusterMap map, long node) {
+    return map.shards().stream()
+        .anyMatch(shard -> shard.primary() == Member.NONE && shard.stateOf(node) != null);
+  }
+
+  private boolean exists(long node) {
+    Identity identity = world.machineOf(node).identity;
+    return identity != null && identity.node() == node;
+  }
+
+  private void remove(long node, boolean force) {
+    ask(
+        Topic.finish(Topic.REMOVE.begin(9).putLong(node).put((byte) (force ? 1 : 0))),
+        answer ->
+            world.timeline.trace(
+                () -> "removing " + node + ": " + answer.granted() + " " + answer.problem()));
+  }
+
+  private void ask(byte[] request, Consumer<Answer> then) {
+    Seat leader = world.raft == null ? null : world.raft.leader();
+    if (leader != null && leader.isRunning()) {
+      leader
+          .machine
+          .member()
+          .handle(
+              request,
+              bytes -> {
+                try {
+                  then.accept(Answer.decode(bytes));
+                } catch (ProtocolException e) {
+                  throw new AssertionError(e);
+                }
+              });
+    }
+  }
+}

@@ -1,0 +1,204 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.MapFormat;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.consensus.Register;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/**
+ * What Ratis promises, and no more. Only the latest term's leader commits or confirms, and only
+ * while a majority can talk to it; one that has been replaced may go on believing that it leads.
+ */
+final class Raft {
+  private static final long TICK_NS = LEASE_NS / 10;
+  private static final int ELECTION_TICKS = 3;
+
+  /** Appended by the leader, and not committed. */
+  private record Entry(long expected, Register.Value next, Consumer<Register.Value> done) {}
+
+  private final World world;
+  private final SplittableRandom random;
+  private final Queue<Entry> uncommitted = new ArrayDeque<>();
+  private Set<Long> voters;
+  private Register.Value value;
+  private ClusterMap map;
+  private Seat leader;
+  private long term;
+  private int leaderlessTicks;
+
+  Raft(World world, ClusterMap first) {
+    this.world = world;
+    random = world.random;
+    map = first;
+    value = new Register.Value(first.version(), MapFormat.encode(first));
+    voters =
+        first.members().stream()
+            .filter(Member::voter)
+            .map(Member::id)
+            .collect(Collectors.toCollection(TreeSet::new));
+    leaderlessTicks = ELECTION_TICKS;
+    world.timeline.after(TICK_NS, this::tick);
+  }
+
+  /** The latest that is committed. */
+  ClusterMap map() {
+    return map;
+  }
+
+  Set<Long> voters() {
+    return voters;
+  }
+
+  /** Null before the first election. It may have died since. */
+  Seat leader() {
+    return leader;
+  }
+
+  Register.Value value() {
+    return value;
+  }
+
+  boolean isInCharge(Seat seat, long claimed) {
+    return seat.equals(leader)
+        && claimed == term
+        && seat.leadingTerm() == term
+        && hasMajority(seat, voters);
+  }
+
+  void append(
+      Seat seat, long claimed, long expected, Register.Value next, Consumer<Register.Value> done) {
+    if (seat.equals(leader) && claimed == term) {
+      uncommitted.add(new Entry(expected, next, done));
+      world.timeline.after(world.network.controlLatencyNs(), this::commit);
+    }
+  }
+
+  /** Adds or removes one voter on the way to those wanted. Returns whether it could. */
+  boolean stepToward(Seat seat, Set<Long> wanted) {
+    Set<Long> next = new TreeSet<>(voters);
+    Long added =
+        new TreeSet<>(wanted)
+            .stream().filter(node -> !next.contains(node)).findFirst().orElse(null);
+    if (added != null) {
+      next.add(added);
+    } else {
+      // The absent go first and the leader last, so that no step needs more than the end does.
+      voters.stream()
+          .filter(node -> !wanted.contains(node))
+          .min(
+              Comparator.comparing((Long node) -> hears(seat, node))
+                  .thenComparing(node -> node == seat.node))
+          .ifPresent(next::remove);
+    }
+    if (!isInCharge(seat, term)
+        || !hasMajority(seat, next)
+        || (added != null && !hears(seat, added))) {
+      return false;
+    }
+    voters = next;
+    world.timeline.trace(() -> "the voters are " + next);
+    if (!voters.contains(seat.node)) {
+      seat.follow(Register.NONE);
+    }
+    return true;
+  }
+
+  /** Returns whether the node won. */
+  boolean elect(long node) {
+    Seat candidate = seatOf(node);
+    if (candidate == null || !voters.contains(node) || !hasMajority(candidate, voters)) {
+      return false;
+    }
+    // The new leader may have some of the last one's entries, and commits them before it is ready.
+    while (!uncommitted.isEmpty() && random.nextBoolean()) {
+      apply(uncommitted.remove());
+    }
+    uncommitted.clear();
+    leader = candidate;
+    leaderlessTicks = 0;
+    candidate.lead(++term);
+    world.timeline.trace(() -> "node " + node + " leads term " + term);
+    return true;
+  }
+
+  void electAny() {
+    elect(List.copyOf(voters).get(random.nextInt(voters.size())));
+  }
+
+  private void tick() {
+    world.timeline.after(TICK_NS, this::tick);
+    if (leader != null && isInCharge(leader, term)) {
+      leaderlessTicks = 0;
+      commit();
+    } else if (++leaderlessTicks > ELECTION_TICKS) {
+      electAny();
+    }
+    boolean led = leader != null && isInCharge(leader, term);
+    for (Machine machine : world.machines) {
+      Seat seat = machine.member() == null ? null : machine.member().seat;
+      if (seat == null || !seat.isRunning() || (led && seat.equals(leader))) {
+        continue;
+      }
+      if (led && voters.contains(seat.node) && hears(leader, seat.node)) {
+        seat.follow(leader.node);
+      } else if (random.nextInt(2 * ELECTION_TICKS) == 0) {
+        seat.follow(Register.NONE);
+      }
+    }
+  }
+
+  private void commit() {
+    while (!uncommitted.isEmpty() && isInCharge(leader, term)) {
+      Entry entry = uncommitted.remove();
+      apply(entry);
+      entry.done.accept(value);
+    }
+  }
+
+  private void apply(Entry entry) {
+    if (value.version() != entry.expected) {
+      return;
+    }
+    value = entry.next;
+    ClusterMap before = map;
+    try {
+      map = MapFormat.decode(ByteBuffer.wrap(value.bytes()));
+    } catch (ProtocolException e) {
+      throw new AssertionError(e);
+    }
+    world.invariants.onCommitted(before, map);
+  }
+
+  private boolean hasMajority(Seat seat, Set<Long> among) {
+    int count = 0;
+    for (long node : among) {
+      count += hears(seat, node) ? 1 : 0;
+    }
+    return seat.isRunning() && count > among.size() / 2;
+  }
+
+  private boolean hears(Seat seat, long node) {
+    Seat other = seatOf(node);
+    return other != null
+        && other.isRunning()
+        && world.network.joins(seat.machine.place, other.machine.place);
+  }
+
+  private Seat seatOf(long node) {
+    Enrolled member = world.machineOf(node).member();
+    return member != null && member.self.id() == node ? member.seat : null;
+  }
+}

@@ -1,0 +1,212 @@
+package io.batonkv.server.simulation.cluster;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.Slice;
+import java.io.EOFException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+
+/**
+ * One end of a link. What it has posted arrives in order, however late, and even after it has
+ * closed. A READ needs the other end's process to exist, but not to run.
+ */
+final class Wire implements Link, OneSided {
+  private record Parcel(long dueNs, Runnable arrival) {}
+
+  private record HeapSlice(ByteBuffer bytes, long address, int key) implements Slice {}
+
+  final int place;
+  private final World world;
+  private final Strand strand;
+  private final RegionMemory region;
+  private final Queue<Parcel> posted = new ArrayDeque<>();
+  private final Runnable carry = this::carry;
+  private Wire peer;
+  private Listener listener;
+  private ByteBuffer claimed;
+  private long stalledUntilNs;
+  private boolean closed;
+
+  /** It lost power, so it cannot even say that it has gone. */
+  private long silentUntilNs;
+
+  private Wire(World world, int place, Strand strand, RegionMemory region) {
+    this.world = world;
+    this.place = place;
+    this.strand = strand;
+    this.region = region;
+    world.network.add(this);
+  }
+
+  /** Returns the dialler's end. There is no region between nodes. */
+  static Wire connect(
+      World world, int from, Strand dialler, int to, Strand acceptor, RegionMemory region) {
+    Wire near = new Wire(world, from, dialler, region);
+    near.peer = new Wire(world, to, acceptor, region);
+    near.peer.peer = near;
+    return near;
+  }
+
+  Wire otherEnd() {
+    return peer;
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  /** Holds back what this end posts. */
+  void stall(long ns) {
+    stalledUntilNs = Math.max(stalledUntilNs, world.timeline.nowNs() + ns);
+  }
+
+  /** This end finds the link broken. The other hears of it behind what was posted. */
+  void cut() {
+    strand.execute(this::onReset);
+  }
+
+  void vanish(long silentNs) {
+    closed = true;
+    posted.clear();
+    silentUntilNs = world.timeline.nowNs() + silentNs;
+  }
+
+  @Override
+  public void start(Listener listener) {
+    this.listener = listener;
+  }
+
+  @Override
+  public int messageBytes() {
+    return 32 << 10;
+  }
+
+  @Override
+  public int receives() {
+    return 32;
+  }
+
+  @Override
+  public ByteBuffer claim(int bytes) {
+    claimed = closed ? null : ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN);
+    return claimed;
+  }
+
+  @Override
+  public void send() {
+    ByteBuffer message = claimed;
+    post(() -> peer.receive(() -> peer.listener.onMessage(message, 0, message.capacity())));
+  }
+
+  @Override
+  public void flush() {}
+
+  @Override
+  public OneSided oneSided() {
+    return region == null ? null : this;
+  }
+
+  @Override
+  public String peer() {
+    return World.addressOf(peer.place);
+  }
+
+  @Override
+  public void close() {
+    if (!closed) {
+      closed = true;
+      post(peer::cut);
+    }
+  }
+
+  @Override
+  public Slice take(int bytes) {
+    return closed ? null : new HeapSlice(ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN), 0, 0);
+  }
+
+  @Override
+  public void release(Slice slice) {}
+
+  @Override
+  public void readRegion(Slice into, int length, long offset, Completion done, long token) {
+    post(
+        () -> {
+          if (peer.closed) {
+            peer.refuse();
+          } else {
+            into.bytes().put(0, region.pieceAt(offset), RegionMemory.withinPiece(offset), length);
+            peer.post(() -> receive(() -> done.onComplete(into, token)));
+          }
+        });
+  }
+
+  @Override
+  public Slice expose() {
+    throw noBulk();
+  }
+
+  @Override
+  public void read(Slice into, int length, long address, int key, Completion done, long token) {
+    throw noBulk();
+  }
+
+  @Override
+  public void write(Slice from, int length, long address, int key, Completion done, long token) {
+    throw noBulk();
+  }
+
+  private static AssertionError noBulk() {
+    return new AssertionError("no frame here is large enough for a bulk transfer");
+  }
+
+  private void receive(Runnable delivery) {
+    if (closed) {
+      refuse();
+      return;
+    }
+    strand.execute(
+        () -> {
+          if (!closed) {
+            delivery.run();
+          }
+        });
+  }
+
+  private void refuse() {
+    if (!peer.closed && world.timeline.nowNs() >= silentUntilNs) {
+      post(peer::cut);
+    }
+  }
+
+  private void onReset() {
+    if (!closed) {
+      close();
+      listener.onClosed(new EOFException("the link was reset"));
+    }
+  }
+
+  private void post(Runnable arrival) {
+    Parcel parcel = new Parcel(world.timeline.nowNs() + world.network.latencyNs(), arrival);
+    posted.add(parcel);
+    if (posted.size() == 1) {
+      world.timeline.at(parcel.dueNs, carry);
+    }
+  }
+
+  private void carry() {
+    long openNs = Math.max(stalledUntilNs, world.network.blockedUntilNs(place, peer.place));
+    while (!posted.isEmpty()) {
+      long dueNs = Math.max(openNs, posted.element().dueNs);
+      if (dueNs > world.timeline.nowNs()) {
+        world.timeline.at(dueNs, carry);
+        return;
+      }
+      posted.remove().arrival.run();
+    }
+  }
+}

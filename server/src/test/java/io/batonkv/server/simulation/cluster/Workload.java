@@ -1,0 +1,102 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.internal.wire.Operation;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Keeps a few calls under way from each client. */
+final class Workload {
+  static final int CLIENTS = 3;
+
+  private static final int CALLS_PER_CLIENT = 2;
+  private static final List<Operation> MIX =
+      List.of(
+          Operation.GET,
+          Operation.GET,
+          Operation.GET,
+          Operation.GET,
+          Operation.PUT,
+          Operation.PUT,
+          Operation.DELETE,
+          Operation.INCREMENT);
+
+  private final World world;
+  private final List<Client> clients = new ArrayList<>();
+  private long thinkNs = LEASE_NS / 4;
+  private boolean stopped;
+
+  Workload(World world) {
+    this.world = world;
+    for (int i = 0; i < CLIENTS; i++) {
+      Client client = new Client(world, World.MACHINES + i);
+      clients.add(client);
+      for (int call = 0; call < CALLS_PER_CLIENT; call++) {
+        next(client);
+      }
+    }
+  }
+
+  void slowDown() {
+    thinkNs = LEASE_NS;
+  }
+
+  void stop() {
+    stopped = true;
+  }
+
+  boolean isIdle() {
+    return clients.stream().allMatch(client -> client.pending() == 0);
+  }
+
+  /** Reads and then writes each key once more. Every call must be answered. */
+  void probe() {
+    Client client = new Client(world, World.MACHINES);
+    clients.add(client);
+    for (Key key : world.keys) {
+      client.call(
+          key,
+          Operation.GET,
+          read ->
+              client.call(
+                  key,
+                  Operation.PUT,
+                  written ->
+                      assertTrue(
+                          read && written, () -> "a healthy cluster does not serve " + key)));
+    }
+  }
+
+  void close() {
+    clients.forEach(Client::close);
+  }
+
+  private void next(Client client) {
+    long pauseNs = world.random.nextInt(3) == 0 ? 1 : world.random.nextLong(thinkNs);
+    world.timeline.after(
+        pauseNs,
+        () -> {
+          if (!stopped) {
+            call(client);
+          }
+        });
+  }
+
+  private void call(Client client) {
+    long startNs = world.timeline.nowNs();
+    client.call(
+        world.pick(world.keys),
+        world.pick(MIX),
+        answered -> {
+          // A writer's next write would hide a late copy of this one, so some clients make none.
+          if (answered
+              && world.timeline.nowNs() - startNs > LEASE_NS / 2
+              && world.random.nextInt(3) == 0) {
+            client.restart();
+          }
+          next(client);
+        });
+  }
+}

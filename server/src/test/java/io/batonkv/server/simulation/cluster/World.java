@@ -1,0 +1,79 @@
+package io.batonkv.server.simulation.cluster;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.batonkv.server.log.Fsync;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/** All the parts of one run. */
+final class World {
+  static final int MACHINES = 5;
+
+  /** A node's. A client's is half of it. */
+  static final long LEASE_NS = MILLISECONDS.toNanos(400);
+
+  static final long CLUSTER = 77;
+
+  /** A node's id ends in its machine's number. */
+  private static final int IDS_PER_ROUND = 10;
+
+  final Timeline timeline = new Timeline();
+  final SplittableRandom random;
+  final Coverage coverage;
+  final Network network;
+  final List<Machine> machines = new ArrayList<>();
+  final List<Key> keys;
+  final Invariants invariants;
+  final int replicas;
+  final int minInSync;
+  final Fsync fsync;
+  final int backlogBytes;
+
+  /** Null until the cluster is founded. */
+  Raft raft;
+
+  private long lastId;
+
+  World(long seed, Coverage coverage) {
+    this.coverage = coverage;
+    random = new SplittableRandom(seed);
+    network = new Network(timeline, random);
+    replicas = new int[] {1, 2, 2, 3, 3, 3}[random.nextInt(6)];
+    minInSync = replicas > 1 && random.nextInt(4) == 0 ? 2 : 1;
+    fsync = random.nextBoolean() ? Fsync.ALWAYS : Fsync.EVERYSEC;
+    backlogBytes = new int[] {1, 300, 2000, 64 << 10}[random.nextInt(4)];
+    keys = Key.draw(random);
+    invariants = new Invariants(this);
+    for (int place = 0; place < MACHINES; place++) {
+      machines.add(new Machine(this, place));
+    }
+  }
+
+  static String addressOf(int place) {
+    return "10.0.0." + place + ":1";
+  }
+
+  Machine machineAt(String address) {
+    return machines.get(address.charAt(address.length() - 3) - '0');
+  }
+
+  Machine machineOf(long node) {
+    return machines.get((int) (node % IDS_PER_ROUND));
+  }
+
+  long newId(int place) {
+    return ++lastId * IDS_PER_ROUND + place;
+  }
+
+  <T> T pick(List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
+  }
+
+  @Override
+  public String toString() {
+    return "replicas %d, min in sync %d, %s, backlog %d"
+        .formatted(replicas, minInSync, fsync, backlogBytes);
+  }
+}
