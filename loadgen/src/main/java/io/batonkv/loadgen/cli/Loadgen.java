@@ -16,8 +16,8 @@ import picocli.CommandLine.ScopeType;
     scope = ScopeType.INHERIT,
     sortOptions = false,
     abbreviateSynopsis = true,
-    footer = "%nExit status: 0 done, 1 errors or verify failures, 2 wrong usage, 3 could not run.",
-    subcommands = {DemoCommand.class, RunCommand.class, SweepCommand.class})
+    footer = "%nExit status: 0 done, 1 errors or wrong answers, 2 wrong usage, 3 could not run.",
+    subcommands = {DemoCommand.class, RunCommand.class, SweepCommand.class, CheckCommand.class})
 public final class Loadgen {
   Loadgen() {}
 

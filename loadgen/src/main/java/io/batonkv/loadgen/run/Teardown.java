@@ -7,7 +7,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Closes what a run opened, last first, whether the run ends by itself or by a signal. */
-final class Teardown implements AutoCloseable {
+public final class Teardown implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Teardown.class);
 
   private final ArrayDeque<AutoCloseable> opened = new ArrayDeque<>();
@@ -16,12 +16,12 @@ final class Teardown implements AutoCloseable {
   /** Set before the lock is asked for, so that a run that keeps taking it gives way. */
   private volatile boolean closed;
 
-  Teardown() {
+  public Teardown() {
     Runtime.getRuntime().addShutdownHook(hook);
   }
 
   /** Opens under the lock, so a signal waits for a half-started node and then removes it. */
-  synchronized <T extends AutoCloseable> T open(Callable<T> opener) throws Exception {
+  public synchronized <T extends AutoCloseable> T open(Callable<T> opener) throws Exception {
     checkOpen();
     T resource = opener.call();
     opened.push(resource);
@@ -29,7 +29,7 @@ final class Teardown implements AutoCloseable {
   }
 
   /** Runs under the lock, so that a signal does not unmap a table that this thread is reading. */
-  synchronized void use(Runnable work) throws InterruptedException {
+  public synchronized void use(Runnable work) throws InterruptedException {
     checkOpen();
     work.run();
   }

@@ -1,0 +1,153 @@
+package io.batonkv.loadgen.check;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.loadgen.check.history.Answer.Outcome;
+import io.batonkv.loadgen.check.host.Host;
+import io.batonkv.loadgen.check.host.Network;
+import io.batonkv.loadgen.run.Teardown;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import org.jspecify.annotations.Nullable;
+
+/** One check from start to end: form a cluster, load it under faults, heal it, read everything. */
+public final class Check {
+  private static final int KEYS = 8;
+
+  /** On rdma each key has a client of its own too, and a client costs a device's resources. */
+  private static final int RDMA_KEYS = 4;
+
+  /** Time-outs, in leases. The short one makes unknown outcomes, the long ones span a failover. */
+  private static final int HASTY = 3;
+
+  private static final int PATIENT = 10;
+
+  /** Of the calls that there was time for, the share that must have been successful writes. */
+  private static final double LEAST_WRITES = 0.005;
+
+  private final CheckSettings settings;
+  private final Teardown teardown;
+  private final Evidence evidence;
+  private final Timeline timeline;
+  private final Network network;
+  private final Cluster cluster;
+  private final Judge judge;
+  private final SplittableRandom random;
+  private @Nullable Nemesis nemesis;
+  private String summary = "";
+  private boolean passed;
+
+  private Check(CheckSettings settings, Teardown teardown, PrintWriter progress) throws Exception {
+    this.settings = settings;
+    this.teardown = teardown;
+    random = new SplittableRandom(settings.seed());
+    evidence = teardown.open(() -> new Evidence(settings.keep()));
+    Path directory = evidence.directory();
+    Timeline events = new Timeline(progress, settings.patience());
+    Network hosts = teardown.open(Network::new);
+    timeline = events;
+    network = hosts;
+    judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), events));
+    cluster = teardown.open(() -> new Cluster(settings, hosts, directory, events));
+  }
+
+  /** Returns whether it passed. However it ends, no process is left, and no file but evidence. */
+  public static boolean execute(CheckSettings settings, PrintWriter out, PrintWriter progress)
+      throws Exception {
+    Check check;
+    try (Teardown teardown = new Teardown()) {
+      check = new Check(settings, teardown, progress);
+      try {
+        check.run();
+      } catch (Finding finding) {
+        check.timeline.fail(String.valueOf(finding.getMessage()));
+      }
+      // Not after a signal: Ctrl-C reaches the nodes too, and their exits then mean nothing.
+      teardown.use(check::conclude);
+    }
+    out.print(check.summary);
+    return check.passed;
+  }
+
+  private void run() throws Exception {
+    timeline.note("starting " + Cluster.FEWEST + " nodes");
+    cluster.start();
+    cluster.awaitHealthy();
+    int keys = settings.isRdma() ? RDMA_KEYS : KEYS;
+    Load load = teardown.open(() -> new Load(keys, settings, random.split(), judge, timeline));
+    Host uncut = network.addUncutHost("c1");
+    List<Host> sided = List.of(network.addHost("c2"), network.addHost("c3"));
+    List<Caller> callers = new ArrayList<>();
+    callers.add(connect("c1", uncut, HASTY));
+    for (Host host : sided) {
+      callers.add(connect(host.toString(), host, PATIENT));
+    }
+    callers.forEach(load::addClient);
+    // A client that only READs one key hears of no new primary, so only its lease protects it.
+    for (int place = 0; settings.isRdma() && place < keys; place++) {
+      load.addReader(connect("reader" + (place + 1), uncut, PATIENT), place);
+    }
+    Injector injector = new Injector(settings, cluster, network, sided, timeline, random.split());
+    nemesis = new Nemesis(settings, cluster, injector, load, timeline, random.split());
+    long startNs = timeline.nowNs();
+    load.start();
+    try {
+      nemesis.run();
+    } finally {
+      load.finish(settings.patience());
+    }
+    long least = (long) (LEAST_WRITES * load.mostCallsIn(timeline.nowNs() - startNs));
+    if (judge.writes(Outcome.YES) <= least) {
+      throw new Finding("Too few writes succeeded to show anything: it takes over " + least + ".");
+    }
+    timeline.note("reading every key a last time");
+    new LastReads(callers.get(callers.size() - 1), timeline).submitTo(judge);
+  }
+
+  private Caller connect(String name, Host host, int timeoutLeases) throws Exception {
+    Duration timeout = settings.leases(timeoutLeases);
+    BatonClient.Builder builder =
+        BatonClient.builder()
+            .nodes(cluster.addresses())
+            .fabric(settings.fabric())
+            .secret(cluster.secret())
+            .timeout(timeout);
+    List<BatonClient> connected = new ArrayList<>();
+    List<String> refusal = new ArrayList<>(List.of(""));
+    // A first connection may outlast a short time-out while classes load.
+    timeline.await(
+        () -> {
+          try {
+            return connected.add(host.call(builder::connect));
+          } catch (IOException e) {
+            refusal.set(0, e.getMessage());
+            return false;
+          }
+        },
+        () -> "a client cannot connect to a healthy cluster: " + refusal.get(0));
+    return teardown.open(() -> new Caller(name, connected.get(0), timeline));
+  }
+
+  private void conclude() {
+    try {
+      cluster.close();
+      cluster.inspectLogs();
+      List<String> findings = timeline.findings();
+      passed = findings.isEmpty();
+      if (!passed) {
+        evidence.keep();
+      }
+      summary = Summary.of(settings, timeline.nowNs(), findings, nemesis, judge, evidence);
+      Files.write(evidence.directory().resolve("faults.txt"), timeline.events());
+      Files.writeString(evidence.directory().resolve("summary.txt"), summary);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

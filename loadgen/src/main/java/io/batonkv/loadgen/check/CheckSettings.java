@@ -1,0 +1,40 @@
+package io.batonkv.loadgen.check;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a check does.
+ *
+ * @param duration no fault begins after this, unless it is required
+ * @param required these come first, in this order
+ * @param faults those to draw from
+ * @param lease the nodes'. Every pace and time-out of the check is a multiple of it.
+ * @param keep an empty directory for the evidence; null for one that is kept only on failure
+ */
+public record CheckSettings(
+    long seed,
+    Duration duration,
+    String fabric,
+    List<Fault> required,
+    List<Fault> faults,
+    Duration lease,
+    @Nullable Path keep) {
+  public static final String TCP = "tcp";
+  public static final String RDMA = "rdma";
+
+  boolean isRdma() {
+    return fabric.equals(RDMA);
+  }
+
+  Duration leases(double count) {
+    return Duration.ofNanos((long) (count * lease.toNanos()));
+  }
+
+  /** How long anything that has to happen may take. It tells stuck from slow, and is no target. */
+  Duration patience() {
+    return Duration.ofSeconds(Math.max(60, leases(60).toSeconds()));
+  }
+}

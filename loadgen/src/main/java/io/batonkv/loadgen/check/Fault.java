@@ -1,0 +1,45 @@
+package io.batonkv.loadgen.check;
+
+import io.batonkv.server.cli.support.UsageException;
+import java.util.Arrays;
+import java.util.Locale;
+
+/** The kinds of thing that a check does to a cluster. */
+public enum Fault {
+  KILL,
+  PAUSE,
+  STOP,
+  RESTART,
+  WIPE,
+  JOIN,
+  REMOVE,
+  PARTITION,
+  ONE_WAY,
+  PAIR;
+
+  public static Fault parse(String text) {
+    return Arrays.stream(values())
+        .filter(fault -> fault.toString().equalsIgnoreCase(text.strip()))
+        .findFirst()
+        .orElseThrow(
+            () -> new UsageException("'" + text + "' is not one of " + Arrays.toString(values())));
+  }
+
+  public boolean cutsTheNetwork() {
+    return this == PARTITION || this == ONE_WAY || this == PAIR;
+  }
+
+  /** Such a fault loses no copy, so it may come at any time, and on top of another. */
+  boolean isPassing() {
+    return this == KILL || this == PAUSE || cutsTheNetwork();
+  }
+
+  boolean changesMembers() {
+    return this == WIPE || this == JOIN || this == REMOVE;
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}

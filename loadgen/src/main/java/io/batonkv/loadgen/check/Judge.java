@@ -1,0 +1,123 @@
+package io.batonkv.loadgen.check;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.loadgen.check.history.Answer.Outcome;
+import io.batonkv.loadgen.check.history.CounterExample;
+import io.batonkv.loadgen.check.history.Excerpt;
+import io.batonkv.loadgen.check.history.Operation;
+import io.batonkv.loadgen.check.history.Request;
+import io.batonkv.loadgen.check.history.Search;
+import io.batonkv.loadgen.check.history.Verdict;
+import java.io.IOException;
+import java.io.OutputStreamWriter;
+import java.io.Writer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.zip.GZIPOutputStream;
+
+/**
+ * Takes each key's history when its use ends, writes it to a file, judges it, and keeps only the
+ * tail that the last reads need.
+ */
+final class Judge implements AutoCloseable {
+  /** One fault of a store spoils many keys in the same way. */
+  private static final int MAX_EXAMPLES = 2;
+
+  private final Timeline timeline;
+  private final Writer file;
+  private final Map<Key, List<Operation>> tails = new LinkedHashMap<>();
+  private final Map<Outcome, Long> reads = new EnumMap<>(Outcome.class);
+  private final Map<Outcome, Long> writes = new EnumMap<>(Outcome.class);
+  private int wrongKeys;
+
+  Judge(Path historyFile, Timeline timeline) throws IOException {
+    this.timeline = timeline;
+    file = new OutputStreamWriter(new GZIPOutputStream(Files.newOutputStream(historyFile)), UTF_8);
+  }
+
+  /** The history begins with {@link Operation#newKey}. */
+  synchronized void judge(Key key, List<Operation> history) {
+    record(key, history.subList(1, history.size()));
+    tails.put(key, Excerpt.tail(history));
+    decide(key, history);
+  }
+
+  synchronized void judgeLastReads(Key key, List<Operation> lastReads) {
+    record(key, lastReads);
+    List<Operation> history = new ArrayList<>(requireNonNull(tails.get(key)));
+    history.addAll(lastReads);
+    decide(key, history);
+  }
+
+  synchronized List<Key> keys() {
+    return List.copyOf(tails.keySet());
+  }
+
+  synchronized int wrongKeys() {
+    return wrongKeys;
+  }
+
+  synchronized long reads(Outcome outcome) {
+    return reads.getOrDefault(outcome, 0L);
+  }
+
+  synchronized long writes(Outcome outcome) {
+    return writes.getOrDefault(outcome, 0L);
+  }
+
+  @Override
+  public synchronized void close() throws IOException {
+    file.close();
+  }
+
+  private void record(Key key, List<Operation> operations) {
+    StringBuilder lines = new StringBuilder();
+    for (Operation op : operations.stream().sorted(comparingLong(Operation::startNs)).toList()) {
+      Map<Outcome, Long> counts = op.request().kind() == Request.Kind.GET ? reads : writes;
+      counts.merge(op.answer().outcome(), 1L, Long::sum);
+      lines.append(key).append(' ').append(op).append('\n');
+    }
+    try {
+      file.append(lines);
+    } catch (IOException e) {
+      timeline.fail("The history could not be written: " + e.getMessage());
+    }
+  }
+
+  private void decide(Key key, List<Operation> history) {
+    Verdict verdict = Search.judge(history);
+    if (verdict == Verdict.UNDECIDED) {
+      timeline.fail("The search gave up on " + key + ", which may or may not be linearizable.");
+    } else if (verdict == Verdict.NOT_LINEARIZABLE && ++wrongKeys <= MAX_EXAMPLES) {
+      timeline.fail(describe(key, CounterExample.of(history)));
+    }
+  }
+
+  private String describe(Key key, CounterExample example) {
+    StringBuilder text = new StringBuilder();
+    text.append(key + ", of shard " + key.shard() + ", is not linearizable.");
+    list(text, " No order explains these answers (start and end in seconds):", example.core());
+    if (example.bystanders() > 0) {
+      text.append("\nOther writes that may fall among them, and cannot explain them: ");
+      text.append(example.bystanders());
+    }
+    list(text, "\nWhat was read had been written by:", example.sources());
+    list(text, "\nAround that time:", timeline.eventsAround(example.startNs(), example.endNs()));
+    return text.toString();
+  }
+
+  private static void list(StringBuilder text, String heading, List<?> lines) {
+    if (!lines.isEmpty()) {
+      text.append(heading);
+      lines.forEach(line -> text.append('\n').append(line));
+    }
+  }
+}

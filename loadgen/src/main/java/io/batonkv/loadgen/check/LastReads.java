@@ -1,0 +1,64 @@
+package io.batonkv.loadgen.check;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.batonkv.client.Entry;
+import io.batonkv.client.UnavailableException;
+import io.batonkv.loadgen.check.history.Operation;
+import io.batonkv.loadgen.check.history.Request;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Reads every key that was ever used, by a scan and by a GET, once the load has ended. */
+final class LastReads {
+  private final Caller caller;
+  private final Timeline timeline;
+  private final Map<String, Entry> scanned = new HashMap<>();
+  private long scanStartNs;
+  private long scanEndNs;
+
+  LastReads(Caller caller, Timeline timeline) {
+    this.caller = caller;
+    this.timeline = timeline;
+  }
+
+  void submitTo(Judge judge) throws Finding, IOException, InterruptedException {
+    timeline.await(this::scan, () -> "no scan of a healthy cluster has come to its end.");
+    for (Key key : judge.keys()) {
+      List<Operation> reads = new ArrayList<>();
+      Entry entry = scanned.remove(key.toString());
+      reads.add(new Operation("scan", Request.GET, key.answer(entry), scanStartNs, scanEndNs));
+      timeline.await(() -> get(key, reads), () -> "a healthy cluster cannot read " + key + ".");
+      judge.judgeLastReads(key, reads);
+    }
+    if (!scanned.isEmpty()) {
+      throw new Finding("The scan returned keys that nobody wrote: " + scanned.keySet());
+    }
+  }
+
+  private boolean scan() {
+    scanned.clear();
+    scanStartNs = timeline.nowNs();
+    try {
+      for (Entry entry : caller.client().scan(new byte[0])) {
+        String name = new String(entry.key(), ISO_8859_1);
+        if (scanned.put(name, entry) != null) {
+          timeline.fail("The scan returned " + name + " twice.");
+        }
+      }
+    } catch (UnavailableException e) {
+      return false;
+    }
+    scanEndNs = timeline.nowNs();
+    return true;
+  }
+
+  private boolean get(Key key, List<Operation> reads) {
+    Operation read = caller.call(key, Request.GET).join();
+    reads.add(read);
+    return read.isAnswered();
+  }
+}

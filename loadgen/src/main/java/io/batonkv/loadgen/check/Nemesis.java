@@ -1,0 +1,164 @@
+package io.batonkv.loadgen.check;
+
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Random;
+import java.util.SplittableRandom;
+
+/** Decides, from the seed, which fault comes next, to whom, for how long, and with what other. */
+final class Nemesis {
+  private final CheckSettings settings;
+  private final Cluster cluster;
+  private final Injector injector;
+  private final Load load;
+  private final Timeline timeline;
+  private final SplittableRandom random;
+  private final Map<Fault, Integer> counts = new EnumMap<>(Fault.class);
+  private int overlaps;
+  private int primariesPaused;
+  private long readsOfPaused;
+  private boolean settled;
+
+  Nemesis(
+      CheckSettings settings,
+      Cluster cluster,
+      Injector injector,
+      Load load,
+      Timeline timeline,
+      SplittableRandom random) {
+    this.settings = settings;
+    this.cluster = cluster;
+    this.injector = injector;
+    this.load = load;
+    this.timeline = timeline;
+    this.random = random;
+  }
+
+  /** Leaves the cluster healthy. */
+  void run() throws Finding, IOException, InterruptedException {
+    settle();
+    long endNs = timeline.nowNs() + settings.duration().toNanos();
+    for (Fault fault : settings.required()) {
+      episode(fault);
+    }
+    // Dealt from a deck, so that a short run has as many kinds as fit.
+    Queue<Fault> deck = new ArrayDeque<>();
+    while (timeline.nowNs() < endNs) {
+      if (deck.isEmpty()) {
+        List<Fault> shuffled = new ArrayList<>(settings.faults());
+        Collections.shuffle(shuffled, new Random(random.nextLong()));
+        deck.addAll(shuffled);
+      }
+      episode(deck.remove());
+    }
+    settle();
+    if (primariesPaused > 0 && readsOfPaused == 0) {
+      throw new Finding("No GET was shown to have READ a paused primary: try a longer --lease.");
+    }
+  }
+
+  Map<Fault, Integer> counts() {
+    return counts;
+  }
+
+  int overlaps() {
+    return overlaps;
+  }
+
+  int primariesPaused() {
+    return primariesPaused;
+  }
+
+  long readsOfPaused() {
+    return readsOfPaused;
+  }
+
+  private void episode(Fault fault) throws Finding, IOException, InterruptedException {
+    if (fault == Fault.JOIN && cluster.members().size() == Cluster.MOST) {
+      episode(Fault.REMOVE);
+    } else if (fault == Fault.REMOVE && cluster.members().size() == Cluster.FEWEST) {
+      episode(Fault.JOIN);
+    }
+    boolean witnessed = fault == Fault.PAUSE && settings.isRdma();
+    // Only a healthy cluster can afford to lose a copy. Other faults may find it still recovering.
+    if (fault.changesMembers() || witnessed || random.nextBoolean()) {
+      settle();
+    }
+    PausedPrimary paused = witnessed ? new PausedPrimary(cluster, load, timeline) : null;
+    NodeProcess victim =
+        paused != null
+            ? paused.node()
+            : any(fault == Fault.JOIN ? cluster.spares() : cluster.members());
+    Repair repair = inject(fault, victim);
+    if (paused != null) {
+      primariesPaused++;
+      readsOfPaused += paused.countReads(settings);
+    }
+    hold(fault);
+    if (fault != Fault.RESTART && random.nextInt(4) == 0) {
+      overlap(victim, fault == Fault.REMOVE, repair);
+    } else {
+      repair.run();
+    }
+    cluster.awaitReady();
+    timeline.sleep(settings.leases(random.nextDouble(2)));
+  }
+
+  /** A repair that waits for the cluster has to be the last. */
+  private void overlap(NodeProcess firstVictim, boolean firstWaits, Repair first)
+      throws Finding, IOException, InterruptedException {
+    List<Fault> passing = settings.faults().stream().filter(Fault::isPassing).toList();
+    if (passing.isEmpty()) {
+      first.run();
+      return;
+    }
+    overlaps++;
+    Fault fault = any(passing);
+    Repair second =
+        inject(fault, any(cluster.members().stream().filter(n -> !n.equals(firstVictim)).toList()));
+    hold(fault);
+    boolean inOrder = !firstWaits && random.nextBoolean();
+    (inOrder ? first : second).run();
+    timeline.sleep(settings.leases(random.nextDouble(3)));
+    (inOrder ? second : first).run();
+  }
+
+  private Repair inject(Fault fault, NodeProcess victim)
+      throws Finding, IOException, InterruptedException {
+    counts.merge(fault, 1, Integer::sum);
+    settled = false;
+    return injector.inject(fault, victim);
+  }
+
+  /**
+   * A node's lease is two of the clients'. A passing fault mostly lasts until the others have long
+   * taken over, and else ends while they are at it. The first of its kind is always long.
+   */
+  private void hold(Fault fault) throws Finding, InterruptedException {
+    boolean isLong = random.nextInt(4) > 0 || counts.getOrDefault(fault, 0) == 1;
+    double leases =
+        !fault.isPassing()
+            ? random.nextDouble(1)
+            : isLong ? random.nextDouble(5, 8) : random.nextDouble(1, 4);
+    timeline.sleep(settings.leases(leases));
+  }
+
+  private void settle() throws Finding, IOException, InterruptedException {
+    if (!settled) {
+      cluster.awaitHealthy();
+      load.awaitAnswers();
+      timeline.note("healthy, with " + cluster.members());
+      settled = true;
+    }
+  }
+
+  private <T> T any(List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
+  }
+}

@@ -1,0 +1,179 @@
+package io.batonkv.loadgen.check;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.loadgen.check.host.Host;
+import io.batonkv.loadgen.check.host.JavaCommand;
+import io.batonkv.loadgen.check.host.Shell;
+import io.batonkv.server.cli.Baton;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One address, and the successive {@code baton server} processes at it. */
+final class NodeProcess implements AutoCloseable {
+  private final Host host;
+  private final int port;
+  private final List<String> flags;
+  private final Timeline timeline;
+  private final Path directory;
+  private final Path log;
+  private final Path stdout;
+
+  // Guarded by this: a signal closes from another thread, and an exit is noticed on a third.
+  private @Nullable Process process;
+  private boolean mayExit;
+  private boolean closed;
+
+  NodeProcess(Host host, int port, List<String> flags, Path parent, Timeline timeline) {
+    this.host = host;
+    this.port = port;
+    this.flags = flags;
+    this.timeline = timeline;
+    directory = parent.resolve(host.toString());
+    log = parent.resolve(host + ".log");
+    stdout = directory.resolve("stdout");
+  }
+
+  Host host() {
+    return host;
+  }
+
+  String address() {
+    return host.address() + ":" + port;
+  }
+
+  /** The contact is needed only by a node with no data that is not the first. */
+  synchronized void start(@Nullable NodeProcess contact) throws IOException, InterruptedException {
+    if (closed) {
+      throw new InterruptedException("the check was stopped");
+    }
+    List<String> arguments = new ArrayList<>(List.of("server", "--bind=" + host.address()));
+    arguments.addAll(List.of("--port=" + port, "--data-dir=" + directory.resolve("data")));
+    arguments.addAll(flags);
+    if (contact != null) {
+      arguments.add("--join=" + contact.address());
+    }
+    // What a killed JVM leaves goes with the rest.
+    List<String> jvmFlags =
+        List.of(
+            "-Djava.io.tmpdir=" + Files.createDirectories(directory.resolve("tmp")),
+            "-XX:ErrorFile=" + directory.resolve("crash-%p.log"));
+    ProcessBuilder builder =
+        new ProcessBuilder(JavaCommand.of(jvmFlags, Baton.class, arguments))
+            .redirectOutput(stdout.toFile())
+            .redirectError(Redirect.appendTo(log.toFile()));
+    // A forgotten BATON_JOIN must not lead these nodes to a real cluster.
+    builder.environment().keySet().removeIf(name -> name.startsWith("BATON_"));
+    Process started = host.start(builder);
+    process = started;
+    mayExit = false;
+    var unused = started.onExit().thenAcceptAsync(this::onExit);
+  }
+
+  void awaitReady() throws Finding, IOException, InterruptedException {
+    timeline.await(
+        () -> Files.readString(stdout, ISO_8859_1).contains("ready"),
+        () -> this + " is not ready.");
+  }
+
+  void kill() {
+    expectExit().destroyForcibly().onExit().join();
+  }
+
+  /** Sends SIGTERM. */
+  void terminate() {
+    expectExit().destroy();
+  }
+
+  synchronized Process expectExit() {
+    mayExit = true;
+    return current();
+  }
+
+  void awaitCleanExit() throws Finding, IOException, InterruptedException {
+    Process ending = current();
+    timeline.await(() -> !ending.isAlive(), () -> this + " has not exited.");
+    if (ending.exitValue() != 0) {
+      throw new Finding(
+          this + " should have exited with status 0, not " + ending.exitValue() + ".");
+    }
+  }
+
+  void pause() throws IOException, InterruptedException {
+    Shell.run("kill -STOP " + current().pid());
+  }
+
+  /** Whether the kernel says that every thread has stopped. */
+  boolean isPaused() throws IOException {
+    try (Stream<Path> threads = Files.list(Path.of("/proc/" + current().pid() + "/task"))) {
+      return threads.allMatch(NodeProcess::hasStopped);
+    }
+  }
+
+  void resume() throws IOException, InterruptedException {
+    Shell.run("kill -CONT " + current().pid());
+  }
+
+  void wipe() throws IOException {
+    Evidence.remove(directory);
+  }
+
+  /** Fails the check if any of the processes has logged a stack trace. */
+  void inspectLog() throws IOException {
+    List<String> lines = Files.exists(log) ? Files.readAllLines(log, ISO_8859_1) : List.of();
+    for (int i = 1; i < lines.size(); i++) {
+      if (lines.get(i).startsWith("\tat ")) {
+        timeline.fail(
+            log.getFileName() + " has a stack trace at line " + i + ": " + lines.get(i - 1));
+        return;
+      }
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    mayExit = true;
+    if (process != null) {
+      process.destroyForcibly().onExit().join();
+    }
+  }
+
+  @Override
+  public String toString() {
+    return host.toString();
+  }
+
+  private synchronized Process current() {
+    return requireNonNull(process);
+  }
+
+  private synchronized void onExit(Process ended) {
+    if (ended.equals(process) && !mayExit) {
+      timeline.fail(this + " exited by itself, with status " + ended.exitValue() + lastWords());
+    }
+  }
+
+  private String lastWords() {
+    try (Stream<String> lines = Files.lines(log, ISO_8859_1)) {
+      return lines.reduce((earlier, later) -> later).map(last -> ": " + last).orElse(".");
+    } catch (IOException e) {
+      return ".";
+    }
+  }
+
+  private static boolean hasStopped(Path thread) {
+    try {
+      return Files.readString(thread.resolve("status"), ISO_8859_1).contains("State:\tT");
+    } catch (IOException ended) {
+      return false;
+    }
+  }
+}

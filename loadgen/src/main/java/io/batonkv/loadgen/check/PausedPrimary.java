@@ -1,0 +1,79 @@
+package io.batonkv.loadgen.check;
+
+import static java.util.Comparator.comparingLong;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.loadgen.check.history.Request;
+import io.batonkv.server.admin.Report;
+import java.io.IOException;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/**
+ * Proves that a paused node's memory went on answering. A GET counts if it began after every thread
+ * of the node had stopped, and a map that was fetched after its end still has that node as the
+ * key's primary, in the same epoch. No code could have answered it, so a READ did.
+ */
+final class PausedPrimary {
+  private final Cluster cluster;
+  private final Load load;
+  private final Timeline timeline;
+  private final ClusterMap before;
+  private final NodeProcess node;
+
+  /** Chooses the primary of the most keys in use. */
+  PausedPrimary(Cluster cluster, Load load, Timeline timeline)
+      throws Finding, IOException, InterruptedException {
+    this.cluster = cluster;
+    this.load = load;
+    this.timeline = timeline;
+    before = cluster.awaitHealthy();
+    node = cluster.members().stream().max(comparingLong(this::keysOf)).orElseThrow();
+  }
+
+  NodeProcess node() {
+    return node;
+  }
+
+  /** Call once the node has been told to pause. Counts for as long as a read lease can last. */
+  long countReads(CheckSettings settings) throws Finding, IOException, InterruptedException {
+    timeline.await(node::isPaused, () -> node + " has not paused.");
+    long pausedNs = timeline.nowNs();
+    Queue<Key> read = new ConcurrentLinkedQueue<>();
+    load.observe(
+        (key, op) -> {
+          if (op.request().equals(Request.GET) && op.isAnswered() && op.startNs() > pausedNs) {
+            read.add(key);
+          }
+        });
+    List<NodeProcess> others = cluster.members().stream().filter(n -> !n.equals(node)).toList();
+    long proven = 0;
+    while (timeline.nowNs() - pausedNs < settings.lease().toNanos()) {
+      timeline.sleep(settings.leases(0.25));
+      List<Key> ended = List.copyOf(read);
+      Report after = cluster.status(others);
+      if (after != null) {
+        proven = Math.max(proven, ended.stream().filter(key -> kept(key, after.map())).count());
+      }
+    }
+    load.observe((key, op) -> {});
+    return proven;
+  }
+
+  private long keysOf(NodeProcess member) {
+    long id = Cluster.idOf(member, before);
+    return load.keys().stream().filter(key -> placement(key, before).primary() == id).count();
+  }
+
+  private boolean kept(Key key, ClusterMap after) {
+    Placement now = placement(key, after);
+    return now.primary() == Cluster.idOf(node, before)
+        && now.epoch() == placement(key, before).epoch();
+  }
+
+  private static Placement placement(Key key, ClusterMap map) {
+    return map.shards().get(key.shard());
+  }
+}

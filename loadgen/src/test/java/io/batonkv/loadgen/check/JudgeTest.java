@@ -1,0 +1,72 @@
+package io.batonkv.loadgen.check;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.loadgen.check.history.Answer;
+import io.batonkv.loadgen.check.history.Operation;
+import io.batonkv.loadgen.check.history.Request;
+import io.batonkv.loadgen.check.history.Request.Kind;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Writer;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class JudgeTest {
+  private static final long SECOND = 1_000_000_000;
+  private static final Key KEY = new Key(1);
+
+  @TempDir Path directory;
+  private final Timeline timeline =
+      new Timeline(new PrintWriter(Writer.nullWriter()), Duration.ZERO);
+
+  @Test
+  void aWriteThatIsGoneAtTheLastReadIsShownWithTheFaultsAroundIt() throws IOException {
+    timeline.note("wipe: n2");
+    try (Judge judge = judge()) {
+      Operation put = at(1000, new Request(Kind.PUT, 7, 0), Answer.written(3));
+      judge.judge(KEY, List.of(Operation.newKey(0), put));
+      assertEquals(List.of(), timeline.findings());
+
+      judge.judgeLastReads(KEY, List.of(at(2000, Request.GET, Answer.NO)));
+    }
+    String expected =
+        "(?s)key-1, of shard \\d+, is not linearizable.*put 7 -> version 3.*get -> absent.*wipe: n2";
+    assertTrue(timeline.findings().get(0).matches(expected), timeline.findings().get(0));
+  }
+
+  @Test
+  void aKeyThatTheSearchGivesUpOnFailsTheCheck() throws IOException {
+    List<Operation> history = new ArrayList<>(List.of(Operation.newKey(0)));
+    for (int i = 0; i < 30; i++) {
+      history.add(at(i, new Request(Kind.INCREMENT, 1L << i, 0), Answer.UNKNOWN));
+    }
+    history.add(at(100, Request.GET, Answer.found(-1, 1)));
+    try (Judge judge = judge()) {
+      judge.judge(KEY, history);
+    }
+    assertTrue(timeline.findings().get(0).startsWith("The search gave up on key-1"));
+  }
+
+  @Test
+  void aTornOrForeignValueIsNoNumber() {
+    byte[] value = KEY.value(42);
+    assertEquals(42, KEY.numberIn(value));
+    assertEquals(Answer.GARBLED, new Key(3).numberIn(value));
+    value[value.length - 1]++;
+    assertEquals(Answer.GARBLED, KEY.numberIn(value));
+  }
+
+  private Judge judge() throws IOException {
+    return new Judge(directory.resolve("history.gz"), timeline);
+  }
+
+  private static Operation at(long seconds, Request request, Answer answer) {
+    return new Operation("c1", request, answer, seconds * SECOND, seconds * SECOND + 1000);
+  }
+}
