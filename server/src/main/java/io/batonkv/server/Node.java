@@ -37,6 +37,7 @@ public final class Node implements Closeable {
 
   private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
   private @Nullable Membership membership;
+  private boolean handsOver = true;
   private final InetSocketAddress address;
   private final List<String> fabricNames;
   private final Map<String, String> excuses;
@@ -82,7 +83,7 @@ public final class Node implements Closeable {
       membership.start(identity);
       acceptor.serve(new Service(settings.secret(), new Reception(team, fabrics, membership)));
       started.push(acceptor::stopServing);
-      started.push(membership::leave);
+      started.push(this::handOver);
       membership.awaitLease();
 
       address = acceptor.address();
@@ -136,6 +137,18 @@ public final class Node implements Closeable {
     IOException first = stopAll(started);
     if (first != null) {
       throw first;
+    }
+  }
+
+  /** As {@link #close}, for when the whole cluster stops, and none is left to take the shards. */
+  public synchronized void closeWithoutHandover() throws IOException {
+    handsOver = false;
+    close();
+  }
+
+  private void handOver() {
+    if (handsOver) {
+      requireNonNull(membership).leave();
     }
   }
 

@@ -8,6 +8,7 @@ import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -87,6 +88,25 @@ public record NodeSettings(
   /** Starts from the defaults. */
   public static Builder builder() {
     return new Builder();
+  }
+
+  /** The same, for a node that joins these members. */
+  public NodeSettings joining(List<InetSocketAddress> members) {
+    return new NodeSettings(
+        bind,
+        port,
+        dataDir,
+        journal,
+        cluster.joining(members),
+        fabrics,
+        rdmaAddresses,
+        maxData,
+        regionSize,
+        workers,
+        lease,
+        schedule,
+        secret,
+        insecure);
   }
 
   @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.

@@ -11,21 +11,22 @@ public final class Explanation {
 
   private Explanation() {}
 
-  public static String of(Result result) {
-    return Stream.of(speed(result), fabric(result), checks(result))
+  public static String of(Result result, int nodes) {
+    return Stream.of(speed(result, nodes), fabric(result), checks(result))
             .map(Explanation::wrap)
             .collect(Collectors.joining("\n"))
         + "\n"
         + nextSteps(result.setup());
   }
 
-  private static String speed(Result result) {
+  private static String speed(Result result, int nodes) {
     Result.Setup setup = result.setup();
     return String.format(
         Locale.ROOT,
-        "A node ran inside this process with %,d keys, and %,d clients each kept %,d operations in"
-            + " flight against it (%s). Together they did %,.0f operations a second. Half were"
-            + " answered within %s, and 99 in 100 within %s. %s",
+        "%d nodes ran inside this process, each with a copy of %,d keys, and %,d clients each kept"
+            + " %,d operations in flight (%s). Together they did %,.0f operations a second."
+            + " Half were answered within %s, and 99 in 100 within %s. %s",
+        nodes,
         setup.keys(),
         setup.clients(),
         setup.depth(),
@@ -35,7 +36,7 @@ public final class Explanation {
         Units.time(result.latency().p99()),
         setup.figure() == Figure.EMULATED
             ? "Software stood in for the hardware, so these speeds say nothing about a real NIC."
-            : "Node and clients shared this machine's cores, so this is a taste, not a benchmark.");
+            : "Nodes and clients shared this machine's cores, so this is a taste, not a benchmark.");
   }
 
   private static String fabric(Result result) {
@@ -44,7 +45,7 @@ public final class Explanation {
         "The fabric was " + result.setup().fabric() + ": " + result.setup().whyThisFabric() + ". ";
     if (gets.reads() == 0) {
       return chosen
-          + "Every GET was a request that the node's CPU had to answer. On rdma a client reads the"
+          + "Every GET was a request that a node's CPU had to answer. On rdma a client reads the"
           + " node's memory itself, with a one-sided READ.";
     }
     return chosen

@@ -9,7 +9,6 @@ import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.observe.Replay;
 import io.batonkv.loadgen.observe.TurnRecorder;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.transport.connect.Route;
 import java.io.IOException;
@@ -38,19 +37,25 @@ public final class Run {
 
   /** Leaves no thread, link or file behind, however it ends. */
   public static Result execute(RunSettings settings, PrintWriter out) throws Exception {
+    return execute(settings, 1, out);
+  }
+
+  /** If the settings give the run a real node of its own, it has a cluster of so many. */
+  public static Result execute(RunSettings settings, int ownNodes, PrintWriter out)
+      throws Exception {
     Progress progress = new Progress(out);
     ModelSettings model = settings.model();
     try (Teardown teardown = new Teardown()) {
       return model == null
-          ? new Run(settings, progress).execute(teardown)
+          ? new Run(settings, progress).execute(ownNodes, teardown)
           : new ModelRun(settings, model, progress, teardown).execute();
     }
   }
 
-  private Result execute(Teardown teardown) throws Exception {
+  private Result execute(int ownNodes, Teardown teardown) throws Exception {
     NodeSettings ownNode = settings.ownNode();
     List<InetSocketAddress> nodes =
-        ownNode == null ? settings.nodes() : List.of(start(ownNode, teardown));
+        ownNode == null ? settings.nodes() : start(ownNode, ownNodes, teardown);
     Experiment experiment = new Experiment(plan);
     Replay replay =
         settings.replayEntries() == RunSettings.NO_REPLAY
@@ -80,9 +85,10 @@ public final class Run {
             replay == null ? null : replay.result());
   }
 
-  private InetSocketAddress start(NodeSettings node, Teardown teardown) throws Exception {
-    progress.say("starting a node of its own");
-    return teardown.open(() -> Node.start(node)).address();
+  private List<InetSocketAddress> start(NodeSettings node, int count, Teardown teardown)
+      throws Exception {
+    progress.say("starting %s of its own", count == 1 ? "a node" : count + " nodes");
+    return OwnCluster.start(node, count, teardown);
   }
 
   private Route connect() throws IOException, ExecutionException, InterruptedException {

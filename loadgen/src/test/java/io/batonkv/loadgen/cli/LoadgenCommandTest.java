@@ -34,6 +34,7 @@ class LoadgenCommandTest {
       String out = demo.assertExits(0).out();
       assertTrue(out.contains("verify      0 failures\n"), out);
       assertTrue(out.contains("The fabric was "), out);
+      assertTrue(demo.err().contains(" links to 3 nodes\n"), demo.err());
       assertTrue(out.contains("modelled (") && out.contains("took turns"), out);
       assertTrue(out.matches("(?s).*1,000 +off +1,\\d{3},.*1,000 +auto +[5-8],\\d{3},.*"), out);
       assertFalse(demo.err().contains("WARN"), demo.err());
