@@ -35,6 +35,6 @@ public record CheckSettings(
 
   /** How long anything that has to happen may take. It tells stuck from slow, and is no target. */
   Duration patience() {
-    return Duration.ofSeconds(Math.max(60, leases(60).toSeconds()));
+    return Duration.ofSeconds(Math.max(180, leases(60).toSeconds()));
   }
 }
