@@ -134,6 +134,7 @@ final class Member {
   }
 
   byte[] requestVote(RequestVoteRequestProto request) throws IOException {
+    Newcomer.letVote(division);
     RequestVoteReplyProto reply = server.requestVote(request);
     if (!request.getPreVote()) {
       // Orders the record of the vote before the reply.

@@ -41,13 +41,15 @@ final class VoterChange {
   }
 
   /**
-   * The voters after one step. Newcomers enter first, then the absent leave, and the leader goes
+   * The voters after one step. The absent leave first, then newcomers enter, and the leader goes
    * last, so that a majority is present throughout.
    */
   static Set<Long> next(Set<Long> voters, Set<Long> target, Set<Long> present, long leader) {
     Set<Long> next = new HashSet<>(voters);
     Optional<Long> newcomer = target.stream().filter(node -> !voters.contains(node)).findFirst();
-    if (newcomer.isPresent()) {
+    boolean absentLeave =
+        voters.stream().anyMatch(node -> !target.contains(node) && !present.contains(node));
+    if (newcomer.isPresent() && !absentLeave) {
       next.add(newcomer.get());
     } else {
       voters.stream()

@@ -25,6 +25,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
 
 /** Real registers in one JVM, joined by a courier that a test can cut. */
 final class Group implements Closeable {
@@ -43,6 +44,10 @@ final class Group implements Closeable {
   final List<Throwable> failures = new CopyOnWriteArrayList<>();
   final AtomicInteger snapshotsSent = new AtomicInteger();
   volatile boolean duplicating;
+
+  /** Its leader's appends are lost, but for those that bring a newcomer up to date. */
+  volatile long termThatReachesOnlyNewcomers = -1;
+
   long generation = 1;
 
   private final Path directory;
@@ -197,6 +202,9 @@ final class Group implements Closeable {
       if (peer == null || !running.containsKey(from) || cuts.contains(new Direction(from, to))) {
         return lost();
       }
+      if (isHeldBack(to, request)) {
+        return lost();
+      }
       if (isSnapshot(to, request)) {
         snapshotsSent.incrementAndGet();
       }
@@ -212,6 +220,19 @@ final class Group implements Closeable {
                       ? lost()
                       : CompletableFuture.completedFuture(reply));
     };
+  }
+
+  private boolean isHeldBack(long to, byte[] request) {
+    try {
+      if (Envelope.check(settings(to), request) != Envelope.Kind.APPEND_ENTRIES) {
+        return false;
+      }
+      AppendEntriesRequestProto append =
+          AppendEntriesRequestProto.parseFrom(Envelope.body(request));
+      return append.getLeaderTerm() == termThatReachesOnlyNewcomers && !append.getInitializing();
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   private boolean isSnapshot(long to, byte[] request) {

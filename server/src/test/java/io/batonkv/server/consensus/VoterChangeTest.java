@@ -31,6 +31,20 @@ class VoterChangeTest extends GroupFixture {
   }
 
   @Test
+  void aNewcomerVotesThoughTheLeaderLostItsTermBeforeItCouldSaySo() throws IOException {
+    RatisRegister founder = group.found(1, 1);
+    group.open(2);
+    long term = founder.leadingTerm();
+    group.termThatReachesOnlyNewcomers = term;
+    failureOf(founder.setVoters(Set.of(1L, 2L)));
+    Group.await(
+        "a later term has a leader",
+        () -> Math.max(founder.leadingTerm(), group.node(2).leadingTerm()) > term);
+    group.setVoters(1, 2);
+    group.advance(1, 2);
+  }
+
+  @Test
   void aDeadVoterIsReplaced() throws IOException {
     group.foundThree();
     group.stop(3);
@@ -76,11 +90,11 @@ class VoterChangeTest extends GroupFixture {
   }
 
   @Test
-  void newcomersEnterFirstThenTheAbsentLeaveAndTheLeaderLast() {
+  void theAbsentLeaveFirstThenNewcomersEnterAndTheLeaderGoesLast() {
     Set<Long> present = Set.of(1L, 2L, 4L);
     Set<Long> voters = Set.of(1L, 2L, 3L);
     for (Set<Long> expected :
-        List.of(Set.of(1L, 2L, 3L, 4L), Set.of(1L, 2L, 4L), Set.of(1L, 4L), Set.of(4L))) {
+        List.of(Set.of(1L, 2L), Set.of(1L, 2L, 4L), Set.of(1L, 4L), Set.of(4L))) {
       voters = VoterChange.next(voters, Set.of(4L), present, 1);
       assertEquals(expected, voters);
     }

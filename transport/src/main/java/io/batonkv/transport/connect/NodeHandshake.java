@@ -16,6 +16,7 @@ import java.nio.channels.SocketChannel;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
 
 /** A node's side of one handshake. Until the proof, a peer learns nothing and gets nothing. */
 final class NodeHandshake implements FabricListener.Applicant {
@@ -113,7 +114,12 @@ final class NodeHandshake implements FabricListener.Applicant {
     if (failure instanceof EOFException) {
       return;
     }
-    LOG.warn("refused a connection from {}: {}", peer, DialException.describe(failure));
+    // A dead node's peers go on asking for it, at whatever has its address now, and are told why
+    // not.
+    boolean stranger =
+        failure instanceof DialException e && e.reason() == DialException.Reason.STRANGER;
+    LOG.atLevel(stranger ? Level.DEBUG : Level.WARN)
+        .log("refused a connection from {}: {}", peer, DialException.describe(failure));
     if (failure instanceof DialException refusal) {
       try {
         exchange.refuse(refusal);
