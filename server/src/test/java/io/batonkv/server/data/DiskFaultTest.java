@@ -15,12 +15,16 @@ import io.batonkv.server.disk.SimulatedDisk;
 import io.batonkv.server.disk.SimulatedDisk.SyncOutcome;
 import io.batonkv.server.disk.Space;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.Syncer;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.Command;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.SimulatedNode.Settings;
+import io.batonkv.server.simulation.VirtualClock;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -81,6 +85,54 @@ final class DiskFaultTest {
       node.runFor(0);
       assertNotNull(node.failure());
       assertThrows(IOException.class, node::stop);
+    }
+  }
+
+  /** The first write of the batch is in the file, whole, when the second finds no room. */
+  @Test
+  void aRefusedWriteDoesNotComeBackWithThePower() throws IOException {
+    for (int seed = 0; seed < 40; seed++) {
+      SimulatedDisk full = new SimulatedDisk(seed, Disks.BYTES);
+      List<Status> answers = new ArrayList<>();
+      try (SimulatedNode node = Disks.serve(full, NEVER)) {
+        full.delete(Space.RESERVE);
+        full.fillLeaving(512);
+        for (Command put :
+            List.of(Command.put("a", "v".repeat(500)), Command.put("b", "v".repeat(500)))) {
+          node.onOwnerOf(put, store -> put.execute(store, answer -> answers.add(answer.status())));
+        }
+        node.runFor(0);
+      }
+      assertEquals(List.of(Status.FULL, Status.FULL), answers);
+      full.losePower();
+      assertEquals(Map.of(), Disks.values(full, NEVER), "seed " + seed);
+    }
+  }
+
+  @Test
+  void everysecHoldsWritesBackWhileASyncIsStalled() throws IOException {
+    VirtualClock clock = new VirtualClock();
+    Settings settings = new Settings(1, 200_000, Fsync.EVERYSEC, 1 << 20);
+    try (SimulatedNode node = new SimulatedNode(disk, settings, clock, 1)) {
+      node.serve();
+      node.call(Command.put("key", "first"));
+      List<Command.Answer> answers = new ArrayList<>();
+      Command put = Command.put("key", "second");
+      disk.observe(
+          new SimulatedDisk.Observer() {
+            @Override
+            public void during(SimulatedDisk.Call call, String name) {
+              if (call == SimulatedDisk.Call.SYNC && name.endsWith(".log")) {
+                disk.observe(new SimulatedDisk.Observer() {});
+                clock.advance(Syncer.MAX_LAG_NS);
+                node.onOwnerOf(put, store -> put.execute(store, answers::add));
+                node.runFor(0);
+                assertEquals(List.of(), answers);
+              }
+            }
+          });
+      node.runFor(2 * Syncer.MAX_LAG_NS);
+      assertEquals(1, answers.size());
     }
   }
 

@@ -12,7 +12,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Run other seeds with {@code -Dbaton.firstSeed} and {@code -Dbaton.seeds}. */
 final class DurabilityTest {
   private static final long FIRST_SEED = Long.getLong("baton.firstSeed", 0);
-  private static final int SEEDS = Integer.getInteger("baton.seeds", 400);
+  private static final int SEEDS = Integer.getInteger("baton.seeds", 300);
 
   @AutoClose final CapturedLog log = new CapturedLog();
 

@@ -63,6 +63,10 @@ final class Faults implements SimulatedDisk.Observer {
         for (int i = 0; i < steps; i++) {
           otherThreads.run();
         }
+        // The end of a long stall is when there is most to lose.
+        if (random.nextInt(200) < steps - 20) {
+          disk.kill();
+        }
       } finally {
         depth--;
       }

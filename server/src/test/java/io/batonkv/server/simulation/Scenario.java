@@ -1,6 +1,5 @@
 package io.batonkv.server.simulation;
 
-import io.batonkv.server.log.Syncer;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -13,6 +12,7 @@ import io.batonkv.server.data.StoredDirectories;
 import io.batonkv.server.disk.SimulatedDisk;
 import io.batonkv.server.disk.Space;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.Syncer;
 import io.batonkv.server.simulation.SimulatedNode.Settings;
 import io.batonkv.server.store.Capacity;
 import io.batonkv.transport.fabric.Fuzzer;
