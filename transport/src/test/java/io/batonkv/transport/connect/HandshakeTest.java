@@ -27,6 +27,7 @@ import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -37,6 +38,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.junit.jupiter.api.AfterEach;
@@ -251,6 +253,23 @@ class HandshakeTest {
     assertEquals(
         Endpoints.describe(acceptor.address()),
         dial("tcp", SECRET, gone.address(), acceptor.address()).route().node());
+  }
+
+  @Test
+  void dialsToASilentNodeHoldUpNoOther() throws Exception {
+    serve(SECRET, new TcpListener());
+    List<CompletableFuture<Connection>> stuck = new ArrayList<>();
+    try (Acceptor silent = new Acceptor(ANY_PORT);
+        Dialer dialer = new Dialer(thread, new DialSettings("tcp", SECRET, Rig.PATIENCE, 1))) {
+      Connector nowhere = dialer.to(List.of(silent.address()));
+      thread.await(() -> Stream.generate(nowhere::connect).limit(40).forEach(stuck::add));
+      Rig.await(
+          CompletableFuture.completedFuture(dialer.to(List.of(acceptor.address())))
+              .thenComposeAsync(Connector::connect, thread));
+
+      assertTrue(stuck.stream().noneMatch(CompletableFuture::isDone));
+      thread.await(() -> stuck.forEach(dial -> dial.cancel(false)));
+    }
   }
 
   @Test

@@ -5,10 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.session.ScriptedCluster.Node;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Status;
+import io.batonkv.transport.fabric.RegionMemory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -105,7 +108,7 @@ class RoutingTest {
     node(3).pause();
     cluster.publish(shard -> node(2));
     assertEquals(2, answererOf(0));
-    var stale = node(3).known;
+    ClusterMap stale = node(3).known;
     node(3).revive();
     node(3).known = stale;
     node(2).pause();
@@ -284,6 +287,26 @@ class RoutingTest {
 
     assertEquals(3, answererOf(0));
     assertEquals(0, node(1).moved);
+  }
+
+  @Test
+  void aReadVerifiesOnlyInTheEpochThatTheMapGivesItsShard() {
+    RegionLayout layout = new RegionLayout(RegionLayout.MIN_BYTES, node(2).id);
+    RegionMemory memory = new RegionMemory(layout.size());
+    cluster.wire.expose(memory);
+    node(2).regionBytes = layout.size();
+    cluster.publish(shard -> node(2));
+    // Shard 1 has been node 2's since version 2 of the map, and shard 0 since version 3.
+    for (int shard : List.of(0, 1)) {
+      long place = layout.firstBucketOf(shard);
+      new Bucket().wrap(memory.pieceAt(place), (int) place).seal(layout.seed(2, place));
+    }
+    answererOf(1);
+    answererOf(1);
+    assertEquals(1, session.counters().oneSidedGets());
+
+    assertEquals(2, answererOf(0));
+    assertEquals(1, session.counters().oneSidedGets());
   }
 
   @Test
