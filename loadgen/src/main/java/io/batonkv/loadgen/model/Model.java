@@ -70,6 +70,13 @@ public final class Model implements AutoCloseable {
     return new ModelNode("node " + nodes++, network, settings, schedule, storage);
   }
 
+  /**
+   * Adds so many nodes behind one map. A model can have one cluster, since its store gives the map.
+   */
+  public ModelCluster addCluster(int size) {
+    return new ModelCluster(Stream.generate(this::addNode).limit(size).toList(), storage);
+  }
+
   public ModelClient addClient() {
     return new ModelClient(clients++, network, settings.nic());
   }

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.model;
 
+import io.batonkv.client.internal.session.Directory;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
@@ -9,6 +10,7 @@ import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
 import java.time.Duration;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 
@@ -17,6 +19,7 @@ public final class ModelClient {
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
   private static final int PLACES = 256;
 
+  private final int index;
   private final Loop loop;
   private final Host host;
   private final Sender sender;
@@ -25,6 +28,7 @@ public final class ModelClient {
   private final SplittableRandom ids;
 
   ModelClient(int index, Network network, NicProfile profile) {
+    this.index = index;
     loop = network.loop;
     ids = new SplittableRandom(index);
     host = new Host("client " + index, new Nic(network, profile), null, null);
@@ -45,7 +49,29 @@ public final class ModelClient {
   }
 
   public Session connect(ModelNode node, SessionSettings settings) {
-    Session session = new Session(loop, to(node), settings, new SessionIdentity(ids.nextLong(), 0));
+    return connected(new Session(loop, to(node), settings, new SessionIdentity(ids.nextLong(), 0)));
+  }
+
+  /** A production session that is told of one node, and finds the rest by the map. */
+  public Session connect(ModelCluster cluster) {
+    List<String> seed = List.of(cluster.address(index % cluster.nodes().size()));
+    return connected(
+        new Session(
+            new Directory(loop, seed, address -> to(cluster, address)),
+            new SessionSettings(TIMEOUT, PLACES, sender),
+            new SessionIdentity(ids.nextLong(), 0)));
+  }
+
+  /** Makes links, for a caller who builds its own session or channel on them. */
+  public Connector to(ModelNode node) {
+    return () -> CompletableFuture.completedFuture(node.accept(host));
+  }
+
+  Connector to(ModelCluster cluster, String address) {
+    return () -> CompletableFuture.completedFuture(cluster.accept(address, host));
+  }
+
+  private static Session connected(Session session) {
     session.connect(
         failure -> {
           if (failure != null) {
@@ -53,10 +79,5 @@ public final class ModelClient {
           }
         });
     return session;
-  }
-
-  /** Makes links, for a caller who builds its own session or channel on them. */
-  public Connector to(ModelNode node) {
-    return () -> CompletableFuture.completedFuture(node.accept(host));
   }
 }

@@ -36,6 +36,7 @@ final class ModelLink extends QueuePair implements Link, OneSided {
   private final ModelLink peer;
   private final List<Work> exposed = new ArrayList<>(0);
   private final Deferred writable = new Deferred(this::tellWritable);
+  private Strays.@Nullable Watch watch;
   private @Nullable Listener listener;
   private @Nullable Work claimed;
   private int posted;
@@ -60,6 +61,11 @@ final class ModelLink extends QueuePair implements Link, OneSided {
 
   ModelLink otherEnd() {
     return peer;
+  }
+
+  /** Shows the watch everything that arrives at this end. */
+  void showTo(Strays.@Nullable Watch watch) {
+    this.watch = watch;
   }
 
   @Override
@@ -227,6 +233,9 @@ final class ModelLink extends QueuePair implements Link, OneSided {
       network.loop.defer(writable);
     }
     if (work.kind == Work.Kind.SEND) {
+      if (peer.watch != null) {
+        peer.watch.onMessage(work.bytes(), work.length);
+      }
       if (!peer.closed) {
         requireNonNull(peer.listener).onMessage(work.bytes(), 0, work.length);
       }
@@ -235,6 +244,9 @@ final class ModelLink extends QueuePair implements Link, OneSided {
     } else if (closed) {
       network.release(work);
     } else {
+      if (watch != null && work.kind == Work.Kind.READ) {
+        watch.onFrames(work.bytes(), 0, work.length);
+      }
       requireNonNull(work.completion).onComplete(work, work.token);
     }
   }
@@ -242,6 +254,9 @@ final class ModelLink extends QueuePair implements Link, OneSided {
   /** Does the peer's READ or WRITE on this end's memory. */
   private void copy(Work work) {
     if (work.kind == Work.Kind.READ_REGION) {
+      if (watch != null) {
+        watch.onRead(work.address);
+      }
       ByteBuffer piece = requireNonNull(host.region()).pieceAt(work.address);
       work.bytes().put(0, piece, RegionMemory.withinPiece(work.address), work.length);
     } else if (work.kind == Work.Kind.READ) {

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.model;
 
+import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.server.worker.Worker;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
@@ -9,6 +10,7 @@ import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Window;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A modelled node: one production worker behind one NIC. */
 public final class ModelNode {
@@ -49,10 +51,15 @@ public final class ModelNode {
     return scheduler;
   }
 
-  /** The handshake is not modelled: a link is there at once, and has cost nothing. */
   Connection accept(Host client) {
+    return accept(client, Greeting.alone(storage.region.layout()), null);
+  }
+
+  /** The handshake is not modelled: a link is there at once, and has cost nothing. */
+  Connection accept(Host client, Greeting greeting, Strays.@Nullable Watch watch) {
     ModelLink link = new ModelLink(network, client, host);
+    link.otherEnd().showTo(watch);
     worker.serve(link.otherEnd(), window);
-    return new Connection(link, route, storage.region.layout().encode());
+    return new Connection(link, route, greeting.encode());
   }
 }

@@ -24,6 +24,7 @@ public final class Study {
         case "skew" -> skew(nic);
         case "fan-out" -> fanOut(nic);
         case "recovery" -> recovery(nic);
+        case "nodes" -> nodes(nic);
         default -> throw new IllegalArgumentException("there is no study " + args[0]);
       }
     }
@@ -56,6 +57,24 @@ public final class Study {
       System.out.printf(
           "modelled %s, fan-out with %d nodes saturated: off %.1f us, auto %.1f us, %.3fx%n",
           nic.name(), busy, off / 1e3, auto / 1e3, auto / off);
+    }
+  }
+
+  private static void nodes(NicProfile nic) throws IOException {
+    Growth growth = new Growth(nic, 250_000, 4, 64, 600_000, 300_000);
+    double one = 0;
+    for (int nodes = 1; nodes <= 64; nodes *= 2) {
+      Growth.Point point = growth.on(nodes);
+      double rate = point.measured().opsPerSecond();
+      one = nodes == 1 ? rate : one;
+      System.out.printf(
+          "modelled %s, %d nodes: %.1f Mops, %.3f of linear, p99 %.0f us; %.3f with the warm-up%n",
+          nic.name(),
+          nodes,
+          rate / 1e6,
+          rate / one / nodes,
+          point.measured().latency().p99(),
+          point.opsPerSecondFromStart() / one / nodes);
     }
   }
 

@@ -1,0 +1,82 @@
+package io.batonkv.loadgen.model;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
+import io.batonkv.client.internal.cluster.Greeting;
+import io.batonkv.client.internal.cluster.MapFormat;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.transport.connect.Connection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Modelled nodes behind one map, which deals the shards out in turn and never changes. Nothing is
+ * replicated. The nodes share a store, so any of them would answer for any key: what shows that
+ * clients route is that {@link #strays} is zero.
+ */
+public final class ModelCluster {
+  private static final long ID = 1;
+
+  /** The shared region is sealed for the first epoch. */
+  private static final long VERSION = ClusterMap.FIRST_VERSION;
+
+  private final List<ModelNode> nodes;
+  private final List<String> addresses = new ArrayList<>();
+  private final RegionLayout layout;
+  private final Strays strays;
+
+  ModelCluster(List<ModelNode> nodes, Storage storage) {
+    this.nodes = nodes;
+    layout = storage.region.layout();
+    strays = new Strays(layout);
+    List<Member> members = new ArrayList<>();
+    for (int i = 0; i < nodes.size(); i++) {
+      addresses.add("node" + i);
+      members.add(new Member(idOf(i), address(i), 1, 1, 1, 0, Member.State.UP, false, false));
+    }
+    List<Placement> shards = IntStream.range(0, Shards.COUNT).mapToObj(this::place).toList();
+    ClusterMap map = new ClusterMap(ID, VERSION, 0, 1, 1, members, shards);
+    storage.store.authority().setMap(VERSION, MapFormat.encode(map));
+  }
+
+  public List<ModelNode> nodes() {
+    return nodes;
+  }
+
+  /** The requests and READs of buckets so far that came to a node other than their primary. */
+  public long strays() {
+    return strays.count();
+  }
+
+  String address(int node) {
+    return addresses.get(node);
+  }
+
+  Connection accept(String address, Host client) {
+    int index = addresses.indexOf(address);
+    return nodes
+        .get(index)
+        .accept(
+            client,
+            new Greeting(layout, ID, idOf(index), VERSION),
+            strays.watch(shard -> primaryOf(shard) == index));
+  }
+
+  private Placement place(int shard) {
+    long primary = idOf(primaryOf(shard));
+    List<Copy> copies = List.of(new Copy(primary, Copy.State.IN_SYNC));
+    return new Placement(VERSION, VERSION, primary, Member.NONE, copies);
+  }
+
+  private int primaryOf(int shard) {
+    return shard % nodes.size();
+  }
+
+  private static long idOf(int node) {
+    return node + 1L;
+  }
+}

@@ -1,0 +1,76 @@
+package io.batonkv.loadgen.model;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.internal.cluster.Greeting;
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.client.internal.session.SessionIdentity;
+import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The values are small enough to be sent, or large enough to be pulled. */
+class ModelClusterTest {
+  private static final ModelSettings SETTINGS = new ModelSettings(NicProfile.of("cx5"));
+
+  @ParameterizedTest
+  @ValueSource(ints = {16, 20_000})
+  void aClientThatRoutesUsesEveryNodeAndNeverStrays(int valueBytes) throws IOException {
+    Plan plan = Models.plan("a", valueBytes, 1, 8, 0, 500_000, 1);
+    try (Model model = Models.of(SETTINGS, plan)) {
+      ModelCluster cluster = model.addCluster(3);
+      Driver driver = model.driver(plan, List.of(model.addClient().connect(cluster)));
+      model.await(driver.load());
+      model.await(driver.measure());
+
+      assertEquals(0, driver.faults());
+      assertEquals(0, cluster.strays());
+      assertTrue(cluster.nodes().stream().allMatch(node -> node.nic().hits() > 20));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {16, 20_000})
+  void aClientThatTakesOneNodeForAllIsCaughtWritingAndReading(int valueBytes) throws IOException {
+    Plan plan = Models.plan("c", valueBytes, 1, 8, 0, 500_000, 1);
+    try (Model model = Models.of(SETTINGS, plan)) {
+      ModelCluster cluster = model.addCluster(2);
+      ModelClient client = model.addClient();
+      Session session =
+          new Session(
+              model.loop(),
+              () -> client.to(cluster, cluster.address(0)).connect().thenCompose(this::asIfAlone),
+              new SessionSettings(
+                  Duration.ofSeconds(1), 1, Sender.ignoringTurns(TurnObserver.NONE)),
+              new SessionIdentity(1, 0));
+      Driver driver = model.driver(plan, List.of(session));
+      model.await(driver.load());
+      long writes = cluster.strays();
+      model.await(driver.measure());
+
+      assertTrue(writes > plan.keys() / 4 && writes < plan.keys() * 3 / 4, writes + " writes");
+      assertTrue(cluster.strays() - writes > driver.operations() / 5, cluster.strays() + " in all");
+    }
+  }
+
+  private CompletableFuture<Connection> asIfAlone(Connection real) {
+    try {
+      Greeting alone = Greeting.alone(Greeting.decode(real.greeting()).layout());
+      return CompletableFuture.completedFuture(
+          new Connection(real.link(), real.route(), alone.encode()));
+    } catch (ProtocolException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+package io.batonkv.loadgen.study;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.batonkv.client.internal.session.Session;
+import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.loadgen.model.Model;
+import io.batonkv.loadgen.model.ModelCluster;
+import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.report.Figure;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.run.NodeSizing;
+import io.batonkv.loadgen.workload.Distribution;
+import io.batonkv.loadgen.workload.Workload;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import java.io.IOException;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * GETs of uniform keys on a cluster, with default scheduling. Only the number of clients grows with
+ * the number of nodes. Each has a NIC of its own, and a link to every node.
+ *
+ * @param depth a client's GETs in flight, over all its links
+ * @param warmupHits in the NIC's hit times, as is the measured time
+ */
+record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warmupHits, long hits) {
+  private static final int VALUE_BYTES = 16;
+
+  /** The second rate includes the warm-up, in which the nodes try a window. */
+  record Point(Result measured, double opsPerSecondFromStart) {}
+
+  /** Fails if any call does, or goes to a node that is not its shard's primary. */
+  Point on(int nodes) throws IOException {
+    Plan plan =
+        new Plan(
+            Workload.of("c").mix(),
+            Distribution.UNIFORM,
+            keys,
+            VALUE_BYTES,
+            clientsPerNode * nodes,
+            depth,
+            warmupHits * nic.hitNs(),
+            hits * nic.hitNs(),
+            Plan.UNLIMITED,
+            Plan.CLOSED_LOOP,
+            Plan.Arrivals.POISSON,
+            false,
+            1);
+    try (Model model =
+        new Model(
+            new ModelSettings(nic),
+            NodeSizing.fittedTo(plan).schedule(ScheduleSettings.AUTO).build(),
+            1)) {
+      ModelCluster cluster = model.addCluster(nodes);
+      List<Session> sessions =
+          Stream.generate(() -> model.addClient().connect(cluster)).limit(plan.clients()).toList();
+      Driver driver = model.driver(plan, sessions);
+      model.await(driver.load());
+      long startNs = model.nowNs();
+      Result.Setup setup =
+          new Result.Setup(
+              Model.FABRIC, "", Figure.MODELLED, "c", "", "", 0, 0, 0, 0, "", 0, false);
+      Result result = Tally.sum(plan, setup, List.of(model.await(driver.measure())));
+      assertEquals(0, result.faults().errors(), result.faults().firstError());
+      assertEquals(0, result.gets().misses(), "GETs that found nothing");
+      assertEquals(0, cluster.strays(), "operations at a node that is not their primary");
+      return new Point(
+          result, 1e9 * (double) driver.operations() / (double) (model.nowNs() - startNs));
+    }
+  }
+}
