@@ -76,7 +76,7 @@ public final class Node implements Closeable {
       started.push(() -> finish(team, storage));
       started.push(fabrics::close);
       started.push(team::stop);
-      team.start(storage, fabrics.region(), failure::complete);
+      team.start(storage, fabrics.region(), identity != null, failure::complete);
       membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team));
       started.push(membership::stop);
       membership.start(identity);

@@ -39,8 +39,14 @@ final class Team {
     tcp = new Scheduler(settings.schedule().withoutCache());
   }
 
-  /** Makes the workers. {@code onFailure} hears of any of their threads that dies. */
-  void start(Storage storage, @Nullable Region region, Consumer<Throwable> onFailure)
+  /**
+   * Makes the workers.
+   *
+   * @param member the node is in a cluster, so it may change nothing before it has a lease
+   * @param onFailure hears of any of their threads that dies
+   */
+  void start(
+      Storage storage, @Nullable Region region, boolean member, Consumer<Throwable> onFailure)
       throws IOException {
     int count = settings.workers();
     StoreSettings shared =
@@ -66,6 +72,9 @@ final class Team {
       Log log = journal == null ? Log.NONE : journal.log();
       Store store =
           new Store(thread.loop(), i, storage.contents().get(i), writer, log, shared, tally);
+      if (member) {
+        store.authority().setLease(() -> 0);
+      }
       Worker worker = new Worker(thread.loop(), thread::wake, store, tally, workers, count);
       workers.add(worker);
       Window onRdma = rdma.addWorker(thread.loop(), thread);

@@ -148,12 +148,18 @@ final class Enrolment implements Subject {
   }
 
   @Override
-  public void onDismissed(boolean removed) {
-    if (removed) {
-      onRemoved.run();
-    } else {
-      host.onFailure().accept(new IOException("another process has started as node " + self));
+  public void onDismissed(Dismissal why) {
+    switch (why) {
+      case REMOVED -> onRemoved.run();
+      case REPLACED -> fail("another process has started as node " + self);
+      case RECOVERED_FROM_OLDER_MAP ->
+          fail(
+              "the cluster was recovered on a node whose map was older than this one's, so it may lack writes that this node has; its data is untouched");
     }
+  }
+
+  private void fail(String why) {
+    host.onFailure().accept(new IOException(why));
   }
 
   private CompletableFuture<byte[]> callRatis(long node, byte[] request) {

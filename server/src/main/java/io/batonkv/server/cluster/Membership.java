@@ -20,14 +20,12 @@ import io.batonkv.server.store.Store;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.tcp.TcpDialer;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
@@ -165,7 +163,8 @@ public final class Membership {
   /** Hands the node's shards over, as far as that can be done in a few seconds. */
   public void leave() {
     Enrolment member = enrolment;
-    if (member != null && !await(member.leave(), LEAVE_PATIENCE)) {
+    CompletableFuture<Boolean> left = member == null ? null : member.leave();
+    if (left != null && !(await(left, LEAVE_PATIENCE) && left.join())) {
       LOG.warn("stopping without a handover, since the cluster does not answer");
     }
   }
@@ -200,13 +199,9 @@ public final class Membership {
     }
     newcomer = last == null;
     Identity identity = saved.started(boot(), host.fsync());
-    String known = (last != null ? last : saved.map().members().get(0)).address();
-    InetSocketAddress old = NodeAddresses.parse(known).get(0);
     Member self =
         describe(
-            identity.node(),
-            identity.losses(),
-            () -> last != null ? old.getHostString() : Seeds.hostToward(old));
+            identity.node(), identity.losses(), () -> Seeds.ownHostIn(saved.map(), saved.node()));
     Seeds.Contact contact = null;
     try {
       Intent intent =
@@ -235,7 +230,15 @@ public final class Membership {
     try {
       contact = seeds.ask(Intent.VISITOR, host.nodeLease().multipliedBy(JOIN_PATIENCE / 3));
     } catch (IOException e) {
-      throw cannotJoin(e);
+      boolean refused =
+          e instanceof DialException d && d.reason() != DialException.Reason.UNREACHABLE;
+      throw refused
+          ? cannotJoin(e)
+          : new IOException(
+              "cannot join: "
+                  + e.getMessage()
+                  + "; a new cluster's first node starts without --join",
+              e);
     }
     ClusterMap map = contact.map();
     ClusterSettings flags = host.settings();

@@ -5,12 +5,14 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.control.Answer;
 import io.batonkv.server.control.Topic;
 import io.batonkv.server.peer.Caller;
 import io.batonkv.server.peer.Intent;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
@@ -25,6 +27,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /** A starting node's first word with the members that {@code --join} names. It blocks. */
 final class Seeds {
@@ -38,7 +41,10 @@ final class Seeds {
   private final Host host;
   private final List<InetSocketAddress> seeds;
 
-  /** The node's own address is passed over, so that every node can be given the same list. */
+  /**
+   * The node's own address is passed over, so the first node can be given the same flag as the
+   * rest.
+   */
   Seeds(LoopThread thread, Dialer dialer, Host host) {
     this.thread = thread;
     this.dialer = dialer;
@@ -71,6 +77,35 @@ final class Seeds {
         throw requireNonNull(failure);
       }
       new CompletableFuture<Boolean>().completeOnTimeout(true, RETRY_MS, MILLISECONDS).join();
+    }
+  }
+
+  /** The host that a map has for this node, unless that is an address which it no longer has. */
+  static String ownHostIn(ClusterMap map, long node) {
+    Member last = map.member(node);
+    String host = last == null ? "" : addressOf(last).getHostString();
+    boolean literal = host.matches("[\\d.]*|.*:.*");
+    if (last != null && (!literal || isLocal(new InetSocketAddress(host, 0).getAddress()))) {
+      return host;
+    }
+    return hostToward(
+        addressOf(
+            map.members().stream()
+                .filter(m -> m.id() != node)
+                .findFirst()
+                .orElse(map.members().get(0))));
+  }
+
+  private static InetSocketAddress addressOf(Member member) {
+    return NodeAddresses.parse(member.address()).get(0);
+  }
+
+  private static boolean isLocal(@Nullable InetAddress address) {
+    try {
+      return address != null
+          && (address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null);
+    } catch (SocketException e) {
+      return false;
     }
   }
 
@@ -108,13 +143,7 @@ final class Seeds {
   private boolean isOwn(InetSocketAddress seed) {
     InetAddress address = new InetSocketAddress(seed.getHostString(), seed.getPort()).getAddress();
     InetAddress bound = host.bound().getAddress();
-    try {
-      return seed.getPort() == host.bound().getPort()
-          && address != null
-          && (address.equals(bound)
-              || (bound.isAnyLocalAddress() && NetworkInterface.getByInetAddress(address) != null));
-    } catch (SocketException e) {
-      return false;
-    }
+    return seed.getPort() == host.bound().getPort()
+        && (bound.equals(address) || (bound.isAnyLocalAddress() && isLocal(address)));
   }
 }

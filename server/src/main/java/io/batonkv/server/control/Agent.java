@@ -7,6 +7,7 @@ import io.batonkv.server.replication.ShardReport;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.Deferred;
 import java.net.ProtocolException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -20,6 +21,11 @@ import java.util.concurrent.CompletableFuture;
  */
 final class Agent {
   private static final int BEATS_PER_LEASE = 10;
+
+  /** A worker that has taken so many leases over a map is hung, and its node is better buried. */
+  private static final int LEASES_UNTIL_HUNG = 3;
+
+  private record Lease(long mapVersion, long endNs) {}
 
   private final ControlContext context;
   private final Subject subject;
@@ -38,9 +44,13 @@ final class Agent {
   private boolean dismissed;
   private long obeyedVersion;
 
-  // The latest lease, and the version of the map that it waits for.
+  /** Granted, and waiting for the workers to obey the maps that came with them. Oldest first. */
+  private final ArrayDeque<Lease> granted = new ArrayDeque<>();
+
+  /** When the workers were given each map that they have yet to obey. */
+  private final ArrayDeque<Long> obeyingSinceNs = new ArrayDeque<>();
+
   private long leaseEndNs = Long.MIN_VALUE;
-  private long leaseVersion;
 
   private long leader = Member.NONE;
   private long lastElected = Register.NONE;
@@ -107,6 +117,11 @@ final class Agent {
       beatAtNs = Long.MIN_VALUE;
     }
     lastElected = elected;
+    // With no majority there is nobody to hand over to, and no lease to give up.
+    if (self.state() != Member.State.UP
+        && context.loop().nowNs() > leaseEndNs + self.leaseNs() / 2) {
+      left.complete(false);
+    }
     if (context.loop().nowNs() >= beatAtNs || (leader == Member.NONE && unanswered == 0)) {
       if (unanswered > 0) {
         leader = Member.NONE;
@@ -117,7 +132,11 @@ final class Agent {
 
   /** Any map that was ever committed is safe to take. */
   void offer(ClusterMap newer) {
-    if (newer.id() == map.id() && newer.version() > map.version() && !dismissed) {
+    if (newer.id() != map.id() || newer.version() <= map.version() || dismissed) {
+      return;
+    } else if (Roles.wasRecoveredFromBefore(newer, map)) {
+      dismiss(Subject.Dismissal.RECOVERED_FROM_OLDER_MAP);
+    } else {
       // A recovered cluster may have started from a map that is older than this start of the node.
       admitted &= newer.generation() == map.generation();
       map = newer;
@@ -131,15 +150,13 @@ final class Agent {
     newcomer &= listed == null;
     boolean named = listed != null && listed.incarnation() == self.incarnation();
     if (listed == null ? !newcomer : admitted && !named) {
-      dismissed = true;
-      subject.setLeaseEnd(Long.MIN_VALUE / 2);
-      subject.onDismissed(listed == null);
-      left.complete(true);
+      dismiss(listed == null ? Subject.Dismissal.REMOVED : Subject.Dismissal.REPLACED);
       return;
     }
     admitted |= named;
     long version = map.version();
     if (named && !resigning) {
+      obeyingSinceNs.addLast(context.loop().nowNs());
       subject.obey(map, () -> onObeyed(version));
     } else if (!resigning) {
       subject.resign(() -> {});
@@ -148,6 +165,13 @@ final class Agent {
     if (listed != null && self.state() != Member.State.UP) {
       continueLeaving(listed);
     }
+  }
+
+  private void dismiss(Subject.Dismissal why) {
+    dismissed = true;
+    subject.setLeaseEnd(0);
+    subject.onDismissed(why);
+    left.complete(true);
   }
 
   private void continueLeaving(Member listed) {
@@ -167,13 +191,14 @@ final class Agent {
   }
 
   private void onObeyed(long version) {
+    obeyingSinceNs.removeFirst();
     obeyedVersion = Math.max(obeyedVersion, version);
     applyLease();
   }
 
   private void applyLease() {
-    if (leaseVersion > 0 && obeyedVersion >= leaseVersion && !dismissed) {
-      subject.setLeaseEnd(leaseEndNs);
+    while (!granted.isEmpty() && granted.getFirst().mapVersion <= obeyedVersion && !dismissed) {
+      subject.setLeaseEnd(granted.removeFirst().endNs);
       leased.complete(true);
     }
   }
@@ -185,10 +210,12 @@ final class Agent {
   }
 
   private void beat() {
-    if (dismissed) {
+    long sentNs = context.loop().nowNs();
+    if (dismissed
+        || (!obeyingSinceNs.isEmpty()
+            && sentNs - obeyingSinceNs.getFirst() > LEASES_UNTIL_HUNG * self.leaseNs())) {
       return;
     }
-    long sentNs = context.loop().nowNs();
     beatAtNs = sentNs + self.leaseNs() / BEATS_PER_LEASE;
     wantsBeat = false;
     Member listed = map.member(self.id());
@@ -250,7 +277,7 @@ final class Agent {
     }
     if (answer.granted() && sentNs + self.leaseNs() > leaseEndNs) {
       leaseEndNs = sentNs + self.leaseNs();
-      leaseVersion = map.version();
+      granted.addLast(new Lease(map.version(), leaseEndNs));
       applyLease();
     }
     if (answer.confirmed() && wantsBeat) {

@@ -46,7 +46,9 @@ final class Balancer {
 
   void plan() {
     List<NextMap.Shard> led =
-        next.shards.stream().filter(shard -> shard.primary() != Member.NONE).toList();
+        next.shards.stream()
+            .filter(shard -> shard.copies.get(shard.primary()) == Copy.State.IN_SYNC)
+            .toList();
     led.forEach(this::relieveUnwillingPrimary);
     led.forEach(this::dropLeaving);
     led.forEach(this::dropSurplus);

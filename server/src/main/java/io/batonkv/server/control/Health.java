@@ -13,7 +13,7 @@ public final class Health {
   /** The first thing that is amiss in the map itself, or an empty string. */
   public static String problemOf(ClusterMap map) {
     int wanted = Math.min(map.replicas(), map.members().size());
-    long leaderless = count(map, shard -> shard.primary() == Member.NONE);
+    long leaderless = count(map, shard -> shard.stateOf(shard.primary()) != Copy.State.IN_SYNC);
     long readOnly = count(map, shard -> inSync(shard) < map.minInSync());
     long lacking = count(map, shard -> inSync(shard) < wanted);
     long moving =

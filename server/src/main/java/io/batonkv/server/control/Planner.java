@@ -53,7 +53,11 @@ final class Planner {
   ClusterMap plan(ClusterMap map, Set<Long> voters, long nowNs) {
     NextMap next = new NextMap(map);
     List<Heartbeat> heartbeats = watch.recent(nowNs);
-    heartbeats.stream().filter(each -> isCurrent(map, each)).forEach(each -> heed(next, each));
+    List<Heartbeat> current = heartbeats.stream().filter(each -> isCurrent(map, each)).toList();
+    for (Heartbeat heartbeat : current) {
+      heartbeat.reports().forEach(report -> Roles.heed(next, heartbeat.self().id(), report));
+    }
+    current.forEach(heartbeat -> heedState(next, heartbeat));
     for (Member member : map.members()) {
       if (next.member(member.id()).isAlive() && watch.hasLeaseEnded(member, nowNs)) {
         Roles.bury(next, member.id());
@@ -92,9 +96,8 @@ final class Planner {
             .anyMatch(report -> map.shards().get(report.shard()).revision() == report.revision());
   }
 
-  private static void heed(NextMap next, Heartbeat heartbeat) {
+  private static void heedState(NextMap next, Heartbeat heartbeat) {
     long node = heartbeat.self().id();
-    heartbeat.reports().forEach(report -> Roles.heed(next, node, report));
     switch (heartbeat.self().state()) {
       case UP -> {}
       case STOPPING -> next.put(next.member(node).with(Member.State.STOPPING));

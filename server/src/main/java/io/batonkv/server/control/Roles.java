@@ -31,7 +31,13 @@ public final class Roles {
       shard.copies.replaceAll((node, state) -> Copy.State.SUSPECT);
       shard.appoint(Member.NONE);
     }
-    return next.build(last.version() + RECOVERY_GAP, last.generation() + 1);
+    return next.build(last.version() + RECOVERY_GAP, last.version() + RECOVERY_GAP);
+  }
+
+  /** Whether a recovered map began from an older one than a node has. */
+  static boolean wasRecoveredFromBefore(ClusterMap recovered, ClusterMap own) {
+    return recovered.generation() > own.generation()
+        && recovered.generation() - RECOVERY_GAP < own.version();
   }
 
   /** Acts on a report from a living member. This comes before any other change to the shard. */
@@ -47,7 +53,7 @@ public final class Roles {
         .filter(node -> node != from)
         .forEach(node -> shard.copies.replace(node, Copy.State.JOINING));
     if (report.handTo() != Member.NONE) {
-      boolean fit = shard.copies.get(report.handTo()) == Copy.State.IN_SYNC;
+      boolean fit = shard.copies.get(report.handTo()) == shard.copies.get(from);
       shard.appoint(fit ? report.handTo() : from);
     }
   }
@@ -105,10 +111,8 @@ public final class Roles {
           shard.copies.put(node, Copy.State.IN_SYNC);
         }
       }
-      List<Long> suspects = shard.nodes(Copy.State.SUSPECT);
-      if (shard.nodes(Copy.State.IN_SYNC).isEmpty() && suspects.stream().allMatch(alive)) {
-        // All may have lost their tails. The new primary will hand over to the one with most.
-        suspects.forEach(node -> shard.copies.put(node, Copy.State.IN_SYNC));
+      if (shard.nodes(Copy.State.IN_SYNC).isEmpty()) {
+        compareLogs(shard, alive, primaries);
       }
       List<Long> living = shard.nodes(Copy.State.IN_SYNC).stream().filter(alive).toList();
       if (living.isEmpty()) {
@@ -119,11 +123,31 @@ public final class Roles {
       if (!living.contains(shard.successor)) {
         shard.successor = Member.NONE;
       }
-      if (shard.primary() == Member.NONE) {
+      if (!living.contains(shard.primary())) {
         long node = primaries.lightest(living.stream().filter(id -> next.member(id).isWilling()));
         shard.appoint(node != Member.NONE ? node : living.get(0));
         primaries.add(shard.primary(), 1);
       }
+    }
+  }
+
+  /**
+   * No copy can be trusted, so the longest log must win. While every suspect lives, the shard has a
+   * primary that serves nothing: it asks the others, and either hands over or says that it has
+   * most.
+   */
+  private static void compareLogs(NextMap.Shard shard, Predicate<Long> alive, Loads primaries) {
+    List<Long> suspects = shard.nodes(Copy.State.SUSPECT);
+    if (suspects.isEmpty() || !suspects.stream().allMatch(alive)) {
+      if (shard.primary() != Member.NONE) {
+        shard.appoint(Member.NONE);
+      }
+      return;
+    }
+    shard.copies.replaceAll((node, state) -> alive.test(node) ? Copy.State.SUSPECT : state);
+    if (shard.primary() == Member.NONE) {
+      shard.appoint(primaries.lightest(suspects.stream()));
+      primaries.add(shard.primary(), 1);
     }
   }
 }

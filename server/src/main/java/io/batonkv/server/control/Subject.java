@@ -17,5 +17,14 @@ public interface Subject {
   void setLeaseEnd(long endNs);
 
   /** The cluster has no more use for this start of the node. */
-  void onDismissed(boolean removed);
+  void onDismissed(Dismissal why);
+
+  /** Why not. */
+  enum Dismissal {
+    REMOVED,
+    /** Another start of the same node has been let in. */
+    REPLACED,
+    /** To obey it could be to wipe the only current copy of a shard. */
+    RECOVERED_FROM_OLDER_MAP
+  }
 }

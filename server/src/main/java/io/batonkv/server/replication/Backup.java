@@ -85,7 +85,7 @@ final class Backup {
   /** Whether it said that its log goes further than one that ends at this position. */
   boolean isAheadOf(long ownEpoch, long ownIndex) {
     return phase == Phase.ASTRAY
-        && epoch != Note.INCOMPLETE
+        && epoch > 0
         && (epoch != ownEpoch ? epoch > ownEpoch : index > ownIndex);
   }
 

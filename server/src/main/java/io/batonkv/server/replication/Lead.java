@@ -46,6 +46,8 @@ final class Lead {
   /** A backup, and what the primary holds it to. */
   private static final class Part {
     final Backup backup;
+
+    /** Or, while logs are compared, a suspect. */
     boolean inSync;
 
     /** Commits wait for it. */
@@ -98,7 +100,7 @@ final class Lead {
     }
     int inSync = placement.nodes(Copy.State.IN_SYNC).size();
     replica.authority().setTooFewCopies(shard, inSync < map.minInSync());
-    better = placement.stateOf(better) == Copy.State.IN_SYNC ? better : Member.NONE;
+    better = placement.stateOf(better) == ownState() ? better : Member.NONE;
     update();
   }
 
@@ -115,7 +117,7 @@ final class Lead {
       }
     }
     replica.setReplicated(shard, replicated);
-    if (!recovered && allStreaming && replicated >= backlog.lastIndex()) {
+    if (!recovered && !isComparing() && allStreaming && replicated >= backlog.lastIndex()) {
       finishRecovery();
     }
     if (placement.successor() != Member.NONE) {
@@ -149,8 +151,37 @@ final class Lead {
     replica.resign(shard);
   }
 
+  private Copy.@Nullable State ownState() {
+    return placement.stateOf(placement.primary());
+  }
+
+  /** No copy is trusted, so this one may only find out which has most, and must hear from all. */
+  private boolean isComparing() {
+    return ownState() == Copy.State.SUSPECT;
+  }
+
+  private boolean hasLongestLog() {
+    return better == Member.NONE
+        && parts.stream()
+            .filter(part -> part.inSync)
+            .map(part -> part.backup.phase())
+            .allMatch(phase -> phase == Backup.Phase.ASTRAY || phase == Backup.Phase.STREAMING);
+  }
+
+  /** This copy, and those that have all of its log. */
+  private List<Long> level() {
+    List<Long> level = new ArrayList<>(List.of(placement.primary()));
+    level.addAll(
+        nodes(
+            part ->
+                part.inSync
+                    && part.backup.phase() == Backup.Phase.STREAMING
+                    && part.backup.acknowledged() == backlog.lastIndex()));
+    return level;
+  }
+
   private void obey(Copy copy, @Nullable Outlet outlet, boolean revised) {
-    boolean inSync = copy.state() == Copy.State.IN_SYNC;
+    boolean inSync = copy.state() == ownState();
     if (outlet == null) {
       if (inSync) {
         throw new IllegalStateException("shard " + shard + " has a copy in sync on a dead node");
@@ -187,7 +218,7 @@ final class Lead {
       default -> {}
     }
     if (bound) {
-      part.givenUp |= backup.isStuck();
+      part.givenUp |= backup.isStuck() && !isComparing();
     } else {
       advanceJoiner(part);
     }
@@ -202,7 +233,7 @@ final class Lead {
       }
     } else if (!recovered && part.backup.isAheadOf(contents.epoch(shard), contents.index(shard))) {
       better = better == Member.NONE ? part.backup.node : better;
-    } else if (better == Member.NONE) {
+    } else if (better == Member.NONE && !isComparing()) {
       part.givenUp = true;
     }
   }
@@ -253,6 +284,11 @@ final class Lead {
   }
 
   private boolean refreshReport() {
+    ShardReport before = report;
+    if (!recovered && isComparing() && hasLongestLog()) {
+      report = new ShardReport(shard, placement.revision(), level(), List.of(), Member.NONE);
+      return !report.equals(before);
+    }
     long handTo = better;
     if (handTo == Member.NONE && replica.isSettled(shard)) {
       handTo = placement.successor();
@@ -261,7 +297,6 @@ final class Lead {
     for (int i = 0; i < parts.size(); i++) {
       quiet &= !parts.get(i).putForward && !parts.get(i).givenUp;
     }
-    ShardReport before = report;
     report =
         quiet
             ? ShardReport.NOTHING

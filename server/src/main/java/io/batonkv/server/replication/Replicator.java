@@ -3,6 +3,7 @@ package io.batonkv.server.replication;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
 import io.batonkv.client.internal.wire.Shards;
@@ -18,6 +19,7 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Poller;
 import io.batonkv.transport.loop.Timer;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -176,8 +178,9 @@ public final class Replicator implements Copies, Poller {
     Placement placement = map.shards().get(shard);
     if (placement.primary() != settings.self()) {
       replica.close(shard);
-      // While a shard has no primary, any part of it may yet be wanted.
-      if (placement.stateOf(settings.self()) == null && placement.primary() != Member.NONE) {
+      // Until a copy that is in sync leads the shard, any part of it may yet be wanted.
+      if (placement.stateOf(settings.self()) == null
+          && placement.stateOf(placement.primary()) == Copy.State.IN_SYNC) {
         wiper.wipe(shard);
       }
       return;
@@ -226,19 +229,30 @@ public final class Replicator implements Copies, Poller {
               toUpdate.add(lead.shard);
             });
     if (!shipment.isUnderWay()) {
-      List<Backup> wiped = leads().flatMap(Lead::wiped).filter(this::mayBeSent).toList();
+      List<Backup> wiped = toBeSent();
       if (!wiped.isEmpty()) {
         shipment.begin(wiped);
       }
     }
   }
 
-  /** A copy that would not fit is not begun: it would only take room from the node's own shards. */
-  private boolean mayBeSent(Backup backup) {
+  /**
+   * Copies that would not all fit are not begun: they fill evenly, so none would be finished. All
+   * but the first to a node leave half its room, for what others may be sending it.
+   */
+  private List<Backup> toBeSent() {
+    List<Backup> chosen = new ArrayList<>();
     long held = IntStream.range(0, Shards.COUNT).filter(shard -> !wiper.isEmpty(shard)).count();
     long likelyBytes = 1 + Capacity.charge(replica.contents().table()) / Math.max(1, held);
-    return backlogs[backup.shard].offsetAfter(replica.applied(backup.shard)) != Backlog.NOT_HELD
-        && backup.outlet.lackOfRoom(likelyBytes, likelyBytes) == ROOM;
+    for (Backup backup : leads().flatMap(Lead::wiped).toList()) {
+      long bytes =
+          likelyBytes * (1 + 2 * chosen.stream().filter(b -> b.node == backup.node).count());
+      if (backlogs[backup.shard].offsetAfter(replica.applied(backup.shard)) != Backlog.NOT_HELD
+          && backup.outlet.lackOfRoom(bytes, bytes) == ROOM) {
+        chosen.add(backup);
+      }
+    }
+    return chosen;
   }
 
   private Stream<Lead> leads() {

@@ -6,7 +6,7 @@ import java.util.List;
 /**
  * What a primary asks of the control plane, for as long as the shard is at this revision.
  *
- * @param caughtUp joining copies that are now in sync
+ * @param caughtUp copies, joining or suspect, that are now in sync
  * @param givenUp copies that commits can wait for no longer
  * @param handTo unless {@link Member#NONE}: the primary serves nothing, and this node should lead
  */

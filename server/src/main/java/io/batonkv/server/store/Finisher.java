@@ -36,7 +36,8 @@ final class Finisher {
       return;
     }
     // A change that too few copies have is in effect here, but must not be promised to last.
-    if (resigned || (write.record != null && authority.hasTooFewCopies(write.shard))) {
+    boolean promises = write.record != null || write.kind == Write.Kind.REPEAT;
+    if (resigned || (promises && authority.hasTooFewCopies(write.shard))) {
       Status status = write.kind == Write.Kind.READ ? Status.MOVED : Status.INTERRUPTED;
       target.replyLater(write.ticket, status, authority.mapVersion());
       return;

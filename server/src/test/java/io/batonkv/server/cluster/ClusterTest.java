@@ -90,8 +90,12 @@ final class ClusterTest {
         counters) {
       Clusters.stock(client, STOCK);
       Clusters.awaitHealthy(admin, 3);
+      // Keys that expire while a member is down are not its own to delete when it returns.
+      IntStream.range(0, 100)
+          .forEach(i -> client.put(new byte[] {2, (byte) i}, KEY, Duration.ofSeconds(1)));
       nodes.remove(2).close();
       counters.awaitProgress();
+      Thread.sleep(1000);
       start(2);
       Clusters.awaitHealthy(admin, 3);
       counters.finish();

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * One version of the map. {@link MapFormat} gives its bytes.
  *
  * @param id the cluster's; never zero
- * @param generation grows when an operator replaces voters that are gone for good
+ * @param generation zero, or the version with which an operator last replaced voters that were gone
+ *     for good
  * @param replicas the most copies that a shard keeps
  * @param minInSync the fewest copies with which it takes writes
  * @param shards all {@link Shards#COUNT} of them
