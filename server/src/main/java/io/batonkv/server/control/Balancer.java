@@ -1,10 +1,16 @@
 package io.batonkv.server.control;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.client.internal.cluster.Copy;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.wire.Shards;
+import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
 import org.agrona.collections.LongHashSet;
 
@@ -55,7 +61,9 @@ final class Balancer {
 
   void plan() {
     List<NextMap.Shard> led =
-        next.shards.stream().filter(shard -> shard.primary() != Member.NONE).toList();
+        next.shards.stream()
+            .filter(shard -> shard.copies.get(shard.primary()) == Copy.State.IN_SYNC)
+            .toList();
     led.forEach(this::relieveUnwillingPrimary);
     led.forEach(this::dropLeaving);
     led.forEach(this::dropSurplus);
@@ -129,21 +137,28 @@ final class Balancer {
   }
 
   private void moveCopies(List<NextMap.Shard> led) {
-    if (!led.stream().allMatch(shard -> staying(shard) >= wanted)) {
+    if (willing.isEmpty() || !led.stream().allMatch(shard -> staying(shard) >= wanted)) {
       return;
     }
+    // The fullest give first, or their surplus would later have to go to those who gave too soon.
+    for (int margin = 2; margin >= 0; margin--) {
+      moveCopies(led, evenShare(), margin);
+    }
+  }
+
+  /** Takes only from nodes that have more than the margin above their share. */
+  private void moveCopies(List<NextMap.Shard> led, int share, int margin) {
     // A stride that is prime to the count spreads the moves over the workers, and mixes the sets.
     for (int i = 0; i < led.size(); i++) {
       NextMap.Shard shard = led.get(led.size() == Shards.COUNT ? i * 101 % Shards.COUNT : i);
-      if (!isAtRest(shard)) {
+      long from = copies.heaviest(shard.copies.keySet(), each -> true);
+      if (copies.of(from) <= share + margin || !isAtRest(shard)) {
         continue;
       }
-      long from = copies.heaviest(shard.copies.keySet(), each -> true);
       long to = copies.lightest(willing, each -> !shard.copies.containsKey(each));
       if (to != Member.NONE
           && copies.of(from) - copies.of(to) >= 2
-          && (copies.of(to) < evenShare() || copies.of(from) > evenShare() + 1)
-          && copies.of(from) > evenShare()
+          && (copies.of(to) < share || copies.of(from) > share + 1)
           && joining.of(to) < MAX_JOINING) {
         add(shard, to);
         copies.add(from, -1);
@@ -165,6 +180,41 @@ final class Balancer {
         handOver(shard);
         handovers++;
       }
+    }
+    if (handovers == 0) {
+      passPrimariesAlong(led);
+    }
+  }
+
+  /**
+   * The busiest nodes may share no shard with the idlest. Then each node on the shortest chain
+   * between them hands one shard to the next.
+   */
+  private void passPrimariesAlong(List<NextMap.Shard> led) {
+    int most = primaries.of(primaries.heaviest(willing, each -> true));
+    if (most - primaries.of(primaries.lightest(willing, each -> true)) < 2) {
+      return;
+    }
+    Map<Long, NextMap.Shard> reachedBy = new HashMap<>();
+    Queue<Long> reached = new ArrayDeque<>();
+    willing.stream().filter(node -> primaries.of(node) == most).forEach(reached::add);
+    while (!reached.isEmpty() && primaries.of(reached.element()) > most - 2) {
+      long from = reached.remove();
+      for (NextMap.Shard shard : led) {
+        if (shard.primary() != from || !isAtRest(shard)) {
+          continue;
+        }
+        for (long to : shard.nodes(Copy.State.IN_SYNC)) {
+          if (primaries.of(to) < most && reachedBy.putIfAbsent(to, shard) == null) {
+            reached.add(to);
+          }
+        }
+      }
+    }
+    for (Long node = reached.peek(); reachedBy.containsKey(node); ) {
+      NextMap.Shard shard = requireNonNull(reachedBy.get(node));
+      shard.successor = node;
+      node = shard.primary();
     }
   }
 

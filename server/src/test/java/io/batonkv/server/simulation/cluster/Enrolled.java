@@ -2,8 +2,8 @@ package io.batonkv.server.simulation.cluster;
 
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.MapFormat;
@@ -122,10 +122,8 @@ final class Enrolled implements Subject {
   }
 
   @Override
-  public void onDismissed(boolean removed) {
-    assertTrue(
-        removed,
-        () -> "the only process of node " + self.id() + " was told that another has started");
+  public void onDismissed(Dismissal why) {
+    assertEquals(Dismissal.REMOVED, why, "why the only process of a node was dismissed");
     assertNull(world.raft.map().member(self.id()), "a member took itself to be removed");
     world.coverage.add(Coverage.Event.REMOVAL);
     world.timeline.after(

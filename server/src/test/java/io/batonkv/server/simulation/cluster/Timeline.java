@@ -1,5 +1,7 @@
 package io.batonkv.server.simulation.cluster;
 
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
 import java.util.PriorityQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
@@ -8,6 +10,9 @@ import java.util.function.Supplier;
 /** True time, which no node can read, and what is to happen in it. */
 final class Timeline {
   private static final boolean TRACE = Boolean.getBoolean("baton.trace");
+
+  /** Many times what the busiest sound run needs. */
+  private static final long MAX_EVENTS = 3_000_000;
 
   private record Event(long atNs, long number, Runnable action) implements Comparable<Event> {
     @Override
@@ -38,6 +43,7 @@ final class Timeline {
   void runFor(long ns) {
     long endNs = nowNs + ns;
     while (!events.isEmpty() && events.peek().atNs <= endNs) {
+      assertTrue(count < MAX_EVENTS, "the cluster is in a frenzy");
       Event next = events.remove();
       nowNs = next.atNs;
       next.action.run();
