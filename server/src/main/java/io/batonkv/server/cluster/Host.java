@@ -1,14 +1,20 @@
 package io.batonkv.server.cluster;
 
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.store.Store;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.loop.LoopThread;
 import java.net.InetSocketAddress;
+import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,8 +36,42 @@ public record Host(
     String fabric,
     List<Hand> workers,
     Consumer<Throwable> onFailure) {
+  private static final SecureRandom RANDOM = new SecureRandom();
+
   /** One worker. Its store may be used only on its thread. */
   public record Hand(LoopThread thread, Store store) {}
+
+  /** For a cluster, a node or a start of one: twelve hex digits, and never zero. */
+  static long newId() {
+    return RANDOM.nextLong(1L << 44, 1L << 48);
+  }
+
+  /** A new start of this node. The host is asked for only if the flags do not settle it. */
+  Member describe(long id, long losses, Supplier<String> likelyHost) {
+    return new Member(
+        id,
+        settings.addressOf(bound, likelyHost),
+        workers.size(),
+        nodeLease().toNanos(),
+        newId(),
+        losses,
+        Member.State.UP,
+        false,
+        false);
+  }
+
+  long boot() {
+    return disk == null ? Disk.UNKNOWN_BOOT : disk.boot();
+  }
+
+  /** Runs the action on each worker's thread, and waits. */
+  void onEveryShard(ObjIntConsumer<Store> action) {
+    for (Hand hand : workers) {
+      hand.thread.await(
+          () ->
+              IntStream.range(0, Shards.COUNT).forEach(shard -> action.accept(hand.store, shard)));
+    }
+  }
 
   /** Twice a client's, so that a whole one fits in it however late a heartbeat is answered. */
   Duration nodeLease() {

@@ -8,15 +8,11 @@ import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.region.RegionLayout;
-import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.control.Answer;
 import io.batonkv.server.control.Health;
 import io.batonkv.server.control.Topic;
-import io.batonkv.server.disk.DamagedFileException;
-import io.batonkv.server.disk.Disk;
 import io.batonkv.server.peer.Callee;
 import io.batonkv.server.peer.Intent;
-import io.batonkv.server.store.Store;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
@@ -28,14 +24,7 @@ import io.batonkv.transport.tcp.TcpDialer;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.security.SecureRandom;
-import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.LongPredicate;
-import java.util.function.ObjIntConsumer;
-import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,7 +38,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class Membership {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
-  private static final SecureRandom RANDOM = new SecureRandom();
 
   // Waits, in node leases.
   private static final int JOIN_PATIENCE = 60;
@@ -62,8 +50,8 @@ public final class Membership {
   private final CompletableFuture<Boolean> removed = new CompletableFuture<>();
 
   // Who it is while it is alone, and if it founds a cluster.
-  private final long ownCluster = newId();
-  private final long ownId = newId();
+  private final long ownCluster = Host.newId();
+  private final long ownId = Host.newId();
 
   private volatile @Nullable Enrolment enrolment;
 
@@ -83,21 +71,18 @@ public final class Membership {
 
   /** Takes up the membership that the node has, or that it is to ask for. Before it serves. */
   public void start(@Nullable Identity saved) throws IOException {
-    Seeds seeds = new Seeds(thread, dialer, host);
-    if (saved != null) {
-      resume(saved, seeds);
-      return;
-    }
-    Disk disk = host.disk();
-    if (disk != null
-        && (disk.names().contains(Archive.RAFT) || anyShard(epoch -> epoch != 0 && epoch != 1))) {
-      throw new DamagedFileException(disk.path(Identity.FILE));
-    }
-    if (!seeds.isEmpty()) {
-      join(seeds);
+    Application application = Application.of(host, saved, new Seeds(thread, dialer, host));
+    if (application != null) {
+      newcomer = application.identity().newcomer();
+      Enrolment member = enrol(application.self(), application.identity(), false);
+      Seeds.Contact contact = application.contact();
+      if (contact != null) {
+        member.offer(contact.map());
+        member.learn(contact.node(), Endpoints.describe(contact.address()));
+      }
     } else if (host.settings().minInSync() > 1) {
       LOG.info("writes are refused until {} nodes are in sync", host.settings().minInSync());
-      onEveryShard((store, shard) -> store.authority().setTooFewCopies(shard, true));
+      host.onEveryShard((store, shard) -> store.authority().setTooFewCopies(shard, true));
     }
   }
 
@@ -112,7 +97,7 @@ public final class Membership {
       return;
     }
     if (removed.isDone()) {
-      throw wasRemoved();
+      throw Application.wasRemoved();
     } else if (newcomer) {
       throw new IOException(
           "the cluster did not admit this node; check that most of its voters are up, and that no member has the address "
@@ -192,69 +177,6 @@ public final class Membership {
     }
   }
 
-  private void resume(Identity saved, Seeds seeds) throws IOException {
-    Member last = saved.map().member(saved.node());
-    if (last == null && !saved.newcomer()) {
-      throw wasRemoved();
-    }
-    newcomer = last == null;
-    Identity identity = saved.started(boot(), host.fsync());
-    Member self =
-        describe(
-            identity.node(), identity.losses(), () -> Seeds.ownHostIn(saved.map(), saved.node()));
-    Seeds.Contact contact = null;
-    try {
-      Intent intent =
-          new Intent(saved.map().id(), self.id(), Member.NONE, Intent.CONTROL, self.address());
-      contact = seeds.isEmpty() ? null : seeds.ask(intent, Duration.ZERO);
-    } catch (IOException e) {
-      if (e instanceof DialException refusal
-          && refusal.reason() != DialException.Reason.UNREACHABLE) {
-        throw cannotJoin(e);
-      }
-      LOG.debug("--join does not answer, so the members are sought where they were", e);
-    }
-    Enrolment member = enrol(self, identity, false);
-    if (contact != null) {
-      member.offer(contact.map());
-      member.learn(contact.node(), Endpoints.describe(contact.address()));
-    }
-  }
-
-  private void join(Seeds seeds) throws IOException {
-    if (anyShard(epoch -> epoch != 0)) {
-      throw new IOException(
-          "this node has data of its own, and only an empty one can join; let the others join it, or back it up and give a new --data-dir");
-    }
-    Seeds.Contact contact;
-    try {
-      contact = seeds.ask(Intent.VISITOR, host.nodeLease().multipliedBy(JOIN_PATIENCE / 3));
-    } catch (IOException e) {
-      boolean refused =
-          e instanceof DialException d && d.reason() != DialException.Reason.UNREACHABLE;
-      throw refused
-          ? cannotJoin(e)
-          : new IOException(
-              "cannot join: "
-                  + e.getMessage()
-                  + "; a new cluster's first node starts without --join",
-              e);
-    }
-    ClusterMap map = contact.map();
-    ClusterSettings flags = host.settings();
-    if (!flags.equals(ClusterSettings.DEFAULTS.joining(flags.join()))
-        && (flags.replicas() != map.replicas() || flags.minInSync() != map.minInSync())) {
-      LOG.info(
-          "the cluster has --replicas {} and --min-in-sync {}", map.replicas(), map.minInSync());
-    }
-    newcomer = true;
-    Member self = describe(ownId, 0, () -> Seeds.hostToward(contact.address()));
-    enrol(
-        self,
-        new Identity(ownId, 0, 0, false, true, false, map).started(boot(), host.fsync()),
-        false);
-  }
-
   private CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
     Enrolment member = enrolment;
     Topic topic = Topic.of(request.duplicate());
@@ -266,7 +188,7 @@ public final class Membership {
       beginFounding(UTF_8.decode(request.position(1)).toString());
       return CompletableFuture.failedFuture(new IOException("it is still starting its cluster"));
     }
-    ClusterMap map = mapOfOne(describe(ownId, 0, () -> "localhost"));
+    ClusterMap map = mapOfOne(host.describe(ownId, 0, () -> "localhost"));
     String problem = topic == Topic.STATUS ? Health.problemOf(map) : "it is the only node";
     return CompletableFuture.completedFuture(
         new Answer(ownId, ownId, true, false, problem, map).encode());
@@ -276,7 +198,7 @@ public final class Membership {
     if (founder || stopping) {
       return;
     }
-    Member self = describe(ownId, 0, () -> reachedAt);
+    Member self = host.describe(ownId, 0, () -> reachedAt);
     if (!MapFormat.isAddress(self.address())) {
       throw new ProtocolException("a request to join with a malformed host");
     }
@@ -285,7 +207,7 @@ public final class Membership {
     Runnable found =
         () -> {
           try {
-            enrol(self, identity.started(boot(), host.fsync()), true);
+            enrol(self, identity.started(host.boot(), host.fsync()), true);
           } catch (IOException | RuntimeException e) {
             host.onFailure().accept(e);
           }
@@ -301,44 +223,9 @@ public final class Membership {
     return member;
   }
 
-  private Member describe(long id, long losses, Supplier<String> likelyHost) {
-    return new Member(
-        id,
-        host.settings().addressOf(host.bound(), likelyHost),
-        host.workers().size(),
-        host.nodeLease().toNanos(),
-        newId(),
-        losses,
-        Member.State.UP,
-        false,
-        false);
-  }
-
   private ClusterMap mapOfOne(Member self) {
     ClusterSettings flags = host.settings();
     return ClusterMap.ofOne(ownCluster, self.withVote(true), flags.replicas(), flags.minInSync());
-  }
-
-  private boolean anyShard(LongPredicate epoch) {
-    AtomicBoolean found = new AtomicBoolean();
-    onEveryShard(
-        (store, shard) ->
-            found.compareAndSet(false, epoch.test(store.replica().contents().epoch(shard))));
-    return found.get();
-  }
-
-  private void onEveryShard(ObjIntConsumer<Store> action) {
-    for (Host.Hand hand : host.workers()) {
-      hand.thread()
-          .await(
-              () ->
-                  IntStream.range(0, Shards.COUNT)
-                      .forEach(shard -> action.accept(hand.store(), shard)));
-    }
-  }
-
-  private long boot() {
-    return host.disk() == null ? Disk.UNKNOWN_BOOT : host.disk().boot();
   }
 
   /** Returns whether it completed within so many leases. It ends early if the node is removed. */
@@ -350,23 +237,9 @@ public final class Membership {
     return work.isDone();
   }
 
-  private static IOException wasRemoved() {
-    return new IOException(
-        "this node was removed from its cluster; it can join anew with an empty --data-dir");
-  }
-
-  private static IOException cannotJoin(IOException cause) {
-    return new IOException("cannot join: " + cause.getMessage(), cause);
-  }
-
   private static DialException stranger(String format, long first, long second) {
     return new DialException(
         DialException.Reason.STRANGER,
         format.formatted(Member.nameOf(first), Member.nameOf(second)));
-  }
-
-  /** Twelve hex digits, and never zero. */
-  private static long newId() {
-    return RANDOM.nextLong(1L << 44, 1L << 48);
   }
 }

@@ -56,6 +56,11 @@ final class Seeds {
     return seeds.isEmpty();
   }
 
+  /** Whether trying again would be of no use. */
+  static boolean isRefusal(IOException failure) {
+    return failure instanceof DialException e && e.reason() != DialException.Reason.UNREACHABLE;
+  }
+
   /** Tries them in turn for so long. A refusal ends it at once. */
   Contact ask(Intent intent, Duration patience) throws IOException {
     long deadlineNs = System.nanoTime() + patience.toNanos();
@@ -64,12 +69,10 @@ final class Seeds {
       for (InetSocketAddress seed : seeds) {
         try {
           return ask(seed, intent);
-        } catch (DialException e) {
-          if (e.reason() != DialException.Reason.UNREACHABLE) {
+        } catch (IOException e) {
+          if (isRefusal(e)) {
             throw e;
           }
-          failure = e;
-        } catch (IOException e) {
           failure = e;
         }
       }
