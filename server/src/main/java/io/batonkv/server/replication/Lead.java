@@ -294,7 +294,8 @@ final class Lead {
       return !report.equals(before);
     }
     long handTo = better;
-    if (handTo == Member.NONE && replica.isSettled(shard)) {
+    // A successor that had not been brought level would hand the shard straight back, for ever.
+    if (handTo == Member.NONE && recovered && replica.isSettled(shard)) {
       handTo = placement.successor();
     }
     boolean quiet = handTo == Member.NONE;

@@ -25,6 +25,7 @@ final class Coverage {
     WHOLE_COPY,
     EVICTION,
     SUSPECT,
+    SUSPECTS_COMPARED,
     /**
      * A key's shard lost every copy that was sure to be whole, which ends the check of its history.
      */
@@ -57,15 +58,13 @@ final class Coverage {
       if (old.revision() == now.revision()) {
         continue;
       }
-      if (old.primary() != now.primary()
-          && old.primary() != Member.NONE
-          && now.primary() != Member.NONE) {
-        seen.add(
-            !isAlive(after, old.primary())
-                ? Event.FAILOVER
-                : old.successor() == now.primary()
-                    ? Event.PLANNED_HANDOVER
-                    : Event.HANDOVER_TO_COPY_AHEAD);
+      if (old.successor() != Member.NONE && old.successor() == now.primary()) {
+        seen.add(Event.PLANNED_HANDOVER);
+      }
+      if (old.primary() != Member.NONE
+          && now.primary() != Member.NONE
+          && !isAlive(after, old.primary())) {
+        seen.add(Event.FAILOVER);
       }
       for (Copy copy : now.copies()) {
         if (old.stateOf(copy.node()) != Copy.State.IN_SYNC) {

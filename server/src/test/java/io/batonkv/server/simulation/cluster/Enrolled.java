@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
 import io.batonkv.server.cluster.Identities;
 import io.batonkv.server.consensus.Register;
 import io.batonkv.server.control.ControlContext;
@@ -21,7 +22,9 @@ import io.batonkv.server.store.Authority;
 import io.batonkv.transport.fabric.Steps;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** A process as a member, wired as {@code Enrolment} and {@code Crew} wire it. */
@@ -33,6 +36,7 @@ final class Enrolled implements Subject {
   private final Machine machine;
   private final NodeProcess process;
   private final ControlPlane plane;
+  private final Set<ShardReport> counted = new HashSet<>();
   private ClusterMap map;
   private long leaseEndNs;
   private boolean saving;
@@ -167,6 +171,15 @@ final class Enrolled implements Subject {
   }
 
   private void onReports(int worker, List<ShardReport> reports) {
+    for (ShardReport report : reports) {
+      Placement placement = map.shards().get(report.shard());
+      if (report.revision() == placement.revision()
+          && report.handTo() != Member.NONE
+          && report.handTo() != placement.successor()
+          && counted.add(report)) {
+        world.coverage.add(Coverage.Event.HANDOVER_TO_COPY_AHEAD);
+      }
+    }
     plane.setReports(worker, reports);
   }
 

@@ -12,12 +12,15 @@ import io.batonkv.server.log.Note;
 import io.batonkv.server.store.Authorities;
 import io.batonkv.server.store.Contents;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
 /** What must hold at every moment, checked after each pass of a worker for the shards with keys. */
 final class Invariants {
+  private static final int MAX_MAPS = 1000;
+
   /** What is known of one shard. */
   private static final class Watched {
     final int shard;
@@ -61,10 +64,12 @@ final class Invariants {
 
   void onCommitted(ClusterMap before, ClusterMap after) {
     world.timeline.trace(() -> describe(after));
+    assertTrue(after.version() < MAX_MAPS, "the map never comes to rest");
     world.coverage.add(before, after);
     excuse();
     for (Watched each : watched) {
       checkCopies(each);
+      checkLongestWon(before, after, each.shard);
     }
   }
 
@@ -122,6 +127,39 @@ final class Invariants {
         }
       }
     }
+  }
+
+  /** When no copy was in sync and now one is, no suspect may have had a longer log than it. */
+  private void checkLongestWon(ClusterMap before, ClusterMap after, int shard) {
+    Placement old = before.shards().get(shard);
+    List<Long> winners = after.shards().get(shard).nodes(Copy.State.IN_SYNC);
+    if (winners.isEmpty() || !old.nodes(Copy.State.IN_SYNC).isEmpty()) {
+      return;
+    }
+    world.coverage.add(Coverage.Event.SUSPECTS_COMPARED);
+    for (long winner : winners) {
+      for (long suspect : old.nodes(Copy.State.SUSPECT)) {
+        long[] won = positionOn(before.member(winner), shard);
+        long[] other = positionOn(before.member(suspect), shard);
+        assertTrue(
+            won == null || other == null || other[0] <= 0 || Arrays.compare(won, other) >= 0,
+            () ->
+                "of shard %d, %s won over %s"
+                    .formatted(shard, Arrays.toString(won), Arrays.toString(other)));
+      }
+    }
+  }
+
+  /** The epoch and index, or null if that start of the node has ended. */
+  private long[] positionOn(Member member, int shard) {
+    Machine machine = member == null ? null : world.machineOf(member.id());
+    if (machine == null
+        || machine.member() == null
+        || machine.member().self.incarnation() != member.incarnation()) {
+      return null;
+    }
+    Contents contents = machine.process().ownerOf(shard).contents();
+    return new long[] {contents.epoch(shard), contents.index(shard)};
   }
 
   private boolean isTrusted(ClusterMap map, Copy copy) {

@@ -14,6 +14,7 @@ final class Network {
   private final Timeline timeline;
   private final SplittableRandom random;
   private final long latencyNs;
+  private final boolean jittery;
   private final long[][] blockedUntilNs = new long[PLACES][PLACES];
   private final List<Wire> wires = new ArrayList<>();
   private long stormUntilNs;
@@ -22,6 +23,7 @@ final class Network {
     this.timeline = timeline;
     this.random = random;
     latencyNs = MICROSECONDS.toNanos(random.nextBoolean() ? 200 : 3000);
+    jittery = random.nextBoolean();
   }
 
   /** In one direction. */
@@ -50,6 +52,11 @@ final class Network {
 
   long latencyNs() {
     return random.nextLong(latencyNs / 10, latencyNs);
+  }
+
+  /** On some networks a link now and then holds a message up, and all that is behind it. */
+  long linkLatencyNs() {
+    return jittery && random.nextInt(30) == 0 ? random.nextLong(LEASE_NS / 4) : latencyNs();
   }
 
   long controlLatencyNs() {

@@ -180,6 +180,7 @@ final class Raft {
       throw new AssertionError(e);
     }
     world.invariants.onCommitted(before, map);
+    world.onMap.accept(map);
   }
 
   private boolean hasMajority(Seat seat, Set<Long> among) {

@@ -12,7 +12,7 @@ final class Timeline {
   private static final boolean TRACE = Boolean.getBoolean("baton.trace");
 
   /** Many times what the busiest sound run needs. */
-  private static final long MAX_EVENTS = 3_000_000;
+  private static final long MAX_EVENTS = 1_000_000;
 
   private record Event(long atNs, long number, Runnable action) implements Comparable<Event> {
     @Override

@@ -191,7 +191,7 @@ final class Wire implements Link, OneSided {
   }
 
   private void post(Runnable arrival) {
-    Parcel parcel = new Parcel(world.timeline.nowNs() + world.network.latencyNs(), arrival);
+    Parcel parcel = new Parcel(world.timeline.nowNs() + world.network.linkLatencyNs(), arrival);
     posted.add(parcel);
     if (posted.size() == 1) {
       world.timeline.at(parcel.dueNs, carry);

@@ -3,6 +3,7 @@ package io.batonkv.server.simulation.cluster;
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.wire.Operation;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,6 +13,7 @@ final class Workload {
   static final int CLIENTS = 3;
 
   private static final int CALLS_PER_CLIENT = 2;
+  private static final int CROWD = 6;
   private static final List<Operation> MIX =
       List.of(
           Operation.GET,
@@ -30,6 +32,7 @@ final class Workload {
 
   Workload(World world) {
     this.world = world;
+    world.onMap = this::crowd;
     for (int i = 0; i < CLIENTS; i++) {
       Client client = new Client(world, World.MACHINES + i);
       clients.add(client);
@@ -79,15 +82,31 @@ final class Workload {
         pauseNs,
         () -> {
           if (!stopped) {
-            call(client);
+            call(client, world.pick(world.keys), () -> next(client));
           }
         });
   }
 
-  private void call(Client client) {
+  /** Races are at the moments when a shard changes hands, so that is when its keys are busiest. */
+  private void crowd(ClusterMap map) {
+    for (Key key : world.keys) {
+      for (int i = 0; i < CROWD && map.shards().get(key.shard).revision() == map.version(); i++) {
+        Client client = clients.get(world.random.nextInt(CLIENTS));
+        world.timeline.after(
+            world.random.nextLong(LEASE_NS >> world.random.nextInt(2, 8)),
+            () -> {
+              if (!stopped && client.pending() < 3 * CALLS_PER_CLIENT) {
+                call(client, key, () -> {});
+              }
+            });
+      }
+    }
+  }
+
+  private void call(Client client, Key key, Runnable then) {
     long startNs = world.timeline.nowNs();
     client.call(
-        world.pick(world.keys),
+        key,
         world.pick(MIX),
         answered -> {
           // A writer's next write would hide a late copy of this one, so some clients make none.
@@ -96,7 +115,7 @@ final class Workload {
               && world.random.nextInt(3) == 0) {
             client.restart();
           }
-          next(client);
+          then.run();
         });
   }
 }

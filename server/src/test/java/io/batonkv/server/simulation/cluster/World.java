@@ -2,10 +2,12 @@ package io.batonkv.server.simulation.cluster;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.server.log.Fsync;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Consumer;
 
 /** All the parts of one run. */
 final class World {
@@ -33,6 +35,9 @@ final class World {
 
   /** Null until the cluster is founded. */
   Raft raft;
+
+  /** Hears of each map as it is committed. */
+  Consumer<ClusterMap> onMap = map -> {};
 
   private long lastId;
 

@@ -1,0 +1,66 @@
+package io.batonkv.server.replication;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.store.Capacity;
+import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.Store;
+import io.batonkv.server.store.StoreSettings;
+import io.batonkv.server.store.Tally;
+import io.batonkv.server.table.Table;
+import io.batonkv.transport.loop.Loop;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+final class HandoverTest {
+  private static final long SELF = 1;
+  private static final long HEIR = 2;
+
+  @AutoClose final Contents contents = new Contents(Table.create(1 << 16, 1));
+  private final List<ShardReport> reports = new ArrayList<>();
+
+  @Test
+  void aPrimaryThatHasServedHandsOverAtOnce() {
+    obeyHandoverIn(ClusterMap.FIRST_VERSION);
+    assertEquals(List.of(HEIR), reports.stream().map(ShardReport::handTo).distinct().toList());
+  }
+
+  @Test
+  void aNewPrimaryHandsOverOnlyOnceItsSuccessorIsLevel() {
+    obeyHandoverIn(2);
+    assertEquals(List.of(), reports);
+  }
+
+  /** The store has been serving the first epoch, and the heir never answers. */
+  private void obeyHandoverIn(long epoch) {
+    Loop loop = new Loop(() -> 0);
+    StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), 1, () -> 1);
+    Store store = new Store(loop, 0, contents, null, Log.NONE, settings, new Tally());
+    List<Copy> copies =
+        List.of(new Copy(SELF, Copy.State.IN_SYNC), new Copy(HEIR, Copy.State.IN_SYNC));
+    List<Placement> shards =
+        Collections.nCopies(Shards.COUNT, new Placement(epoch, 2, SELF, HEIR, copies));
+    List<Member> members =
+        Stream.of(SELF, HEIR)
+            .map(id -> new Member(id, "node:1", 1, 1, id, 0, Member.State.UP, false, false))
+            .toList();
+    new Replicator(
+            loop,
+            store.replica(),
+            new ReplicationSettings(SELF, 0, 1, 1, 1, 1),
+            (member, worker) -> CompletableFuture::new,
+            reports::addAll)
+        .obey(new ClusterMap(1, 2, 0, 2, 1, members, shards));
+  }
+}
