@@ -23,10 +23,13 @@ public final class Check {
   /** On rdma each key has a client of its own too, and a client costs a device's resources. */
   private static final int RDMA_KEYS = 4;
 
-  /** Time-outs, in leases. The short one makes unknown outcomes, the long ones span a failover. */
+  /**
+   * Time-outs, in leases. The short one makes unknown outcomes. The long one spans even a slow
+   * failover, so that writes are repeated at the new primary.
+   */
   private static final int HASTY = 3;
 
-  private static final int PATIENT = 10;
+  private static final int PATIENT = 30;
 
   /** Of the calls that there was time for, the share that must have been successful writes. */
   private static final double LEAST_WRITES = 0.005;

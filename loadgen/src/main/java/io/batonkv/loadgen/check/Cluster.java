@@ -98,7 +98,7 @@ final class Cluster implements AutoCloseable {
 
   /** Begins to drain a member, and returns how to wait for it to be gone. */
   Repair remove(NodeProcess member) throws Finding, IOException, InterruptedException {
-    long id = idOf(member, awaitHealthy());
+    long id = idOf(member, awaitHealthy().map());
     member.expectExit();
     members.remove(member);
     Admin admin = admin(members, settings.patience());
@@ -127,13 +127,13 @@ final class Cluster implements AutoCloseable {
   }
 
   /** Waits until the cluster says that it is healthy, with just the members that it should have. */
-  ClusterMap awaitHealthy() throws Finding, IOException, InterruptedException {
-    List<ClusterMap> healthy = new ArrayList<>();
+  Report awaitHealthy() throws Finding, IOException, InterruptedException {
+    List<Report> healthy = new ArrayList<>();
     timeline.await(
         () -> {
           Report report = status(members);
           if (report != null && report.healthy() && hasTheMembers(report.map())) {
-            return healthy.add(report.map());
+            return healthy.add(report);
           }
           Thread.sleep(settings.leases(0.2).toMillis());
           return false;

@@ -54,7 +54,7 @@ final class Injector {
     if (network.canCut() && random.nextInt(4) > 0) {
       timeline.note("kill: " + victim + ", whose last answers to " + clientHosts + " are lost");
       Network.Cut answers = network.cut(List.of(victim.host()), clientHosts, false);
-      timeline.sleep(settings.leases(0.3));
+      timeline.sleep(settings.lease());
       victim.kill();
       // A dead process's sockets would go on sending what they hold.
       return () -> {

@@ -90,6 +90,16 @@ final class Load implements AutoCloseable {
                     .collect(Collectors.joining(", ")));
   }
 
+  /** Whether some client has had an answer, for every key, to a write that began after then. */
+  boolean writesEveryKeySince(long sinceNs) {
+    return lanes.stream()
+            .filter(lane -> lane.writes && lane.answeredStartNs > sinceNs)
+            .map(lane -> lane.place)
+            .distinct()
+            .count()
+        == live.size();
+  }
+
   /** Lets the calls in flight end, and has the keys that are in use judged. */
   void finish(Duration patience) throws InterruptedException {
     stopping = true;

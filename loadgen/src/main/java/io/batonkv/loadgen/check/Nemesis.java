@@ -13,6 +13,9 @@ import java.util.SplittableRandom;
 
 /** Decides, from the seed, which fault comes next, to whom, for how long, and with what other. */
 final class Nemesis {
+  /** A shard whose only whole copy is the victim's never fails over. */
+  private static final int MOST_FAILOVER_LEASES = 30;
+
   private final CheckSettings settings;
   private final Cluster cluster;
   private final Injector injector;
@@ -90,7 +93,8 @@ final class Nemesis {
     if (fault.changesMembers() || witnessed || random.nextBoolean()) {
       settle();
     }
-    PausedPrimary paused = witnessed ? new PausedPrimary(cluster, load, timeline) : null;
+    PausedPrimary paused =
+        witnessed ? new PausedPrimary(cluster, load, timeline, readsOfPaused == 0) : null;
     NodeProcess victim =
         paused != null
             ? paused.node()
@@ -100,7 +104,7 @@ final class Nemesis {
       primariesPaused++;
       readsOfPaused += paused.countReads(settings);
     }
-    hold(fault);
+    hold(fault, true);
     if (fault != Fault.RESTART && random.nextInt(4) == 0) {
       overlap(victim, fault == Fault.REMOVE, repair);
     } else {
@@ -122,7 +126,7 @@ final class Nemesis {
     Fault fault = any(passing);
     Repair second =
         inject(fault, any(cluster.members().stream().filter(n -> !n.equals(firstVictim)).toList()));
-    hold(fault);
+    hold(fault, false);
     boolean inOrder = !firstWaits && random.nextBoolean();
     (inOrder ? first : second).run();
     timeline.sleep(settings.leases(random.nextDouble(3)));
@@ -140,13 +144,28 @@ final class Nemesis {
    * A node's lease is two of the clients'. A passing fault mostly lasts until the others have long
    * taken over, and else ends while they are at it. The first of its kind is always long.
    */
-  private void hold(Fault fault) throws Finding, InterruptedException {
+  private void hold(Fault fault, boolean isAlone) throws Finding, InterruptedException {
     boolean isLong = random.nextInt(4) > 0 || counts.getOrDefault(fault, 0) == 1;
-    double leases =
-        !fault.isPassing()
-            ? random.nextDouble(1)
-            : isLong ? random.nextDouble(5, 8) : random.nextDouble(1, 4);
-    timeline.sleep(settings.leases(leases));
+    if (!fault.isPassing()) {
+      timeline.sleep(settings.leases(random.nextDouble(1)));
+    } else if (!isLong) {
+      timeline.sleep(settings.leases(random.nextDouble(1, 4)));
+    } else {
+      long beganNs = timeline.nowNs();
+      timeline.sleep(settings.leases(3));
+      if (isAlone) {
+        awaitFailover(beganNs);
+      }
+      timeline.sleep(settings.leases(random.nextDouble(2, 5)));
+    }
+  }
+
+  /** A stale answer needs a newer write, and on a busy machine no fixed time is sure of one. */
+  private void awaitFailover(long faultNs) throws Finding, InterruptedException {
+    long endNs = faultNs + settings.leases(MOST_FAILOVER_LEASES).toNanos();
+    while (!load.writesEveryKeySince(faultNs) && timeline.nowNs() < endNs) {
+      timeline.sleep(settings.leases(0.1));
+    }
   }
 
   private void settle() throws Finding, IOException, InterruptedException {

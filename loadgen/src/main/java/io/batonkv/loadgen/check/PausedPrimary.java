@@ -3,6 +3,7 @@ package io.batonkv.loadgen.check;
 import static java.util.Comparator.comparingLong;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
 import io.batonkv.loadgen.check.history.Request;
 import io.batonkv.server.admin.Report;
@@ -23,14 +24,26 @@ final class PausedPrimary {
   private final ClusterMap before;
   private final NodeProcess node;
 
-  /** Chooses the primary of the most keys in use. */
-  PausedPrimary(Cluster cluster, Load load, Timeline timeline)
+  /**
+   * Chooses the primary of the most keys in use.
+   *
+   * @param sparesLeader if another will do. With the leader paused, the next map that can be
+   *     fetched may already have new primaries, and then proves nothing.
+   */
+  PausedPrimary(Cluster cluster, Load load, Timeline timeline, boolean sparesLeader)
       throws Finding, IOException, InterruptedException {
     this.cluster = cluster;
     this.load = load;
     this.timeline = timeline;
-    before = cluster.awaitHealthy();
-    node = cluster.members().stream().max(comparingLong(this::keysOf)).orElseThrow();
+    Report report = cluster.awaitHealthy();
+    before = report.map();
+    long spared = sparesLeader ? report.leader() : Member.NONE;
+    node =
+        cluster.members().stream()
+            .filter(member -> Cluster.idOf(member, before) != spared && keysOf(member) > 0)
+            .max(comparingLong(this::keysOf))
+            .or(() -> cluster.members().stream().max(comparingLong(this::keysOf)))
+            .orElseThrow();
   }
 
   NodeProcess node() {

@@ -18,17 +18,14 @@ import picocli.CommandLine.Spec;
 
 @Command(
     name = "demo",
-    description = "Start three nodes, load them briefly, model turns, and explain.")
+    description = "Load three nodes (one in the guest), model turns, and explain.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the field.
 final class DemoCommand implements Callable<Integer> {
   private static final int NODES = 3;
-  private static final String RUN = "--clients=4 --keys=10000 --duration=3s --verify ";
+  private static final String RUN = "--clients=4 --keys=10000 --duration=3s --verify";
 
   /** The nodes share a process and its pauses, which must not look like failures. */
-  private static final String HOST = "--lease=1s --timeout=30s";
-
-  /** A cluster forms at the pace of its lease, and the guest's usual one is a minute. */
-  private static final String GUEST = "--lease=10s";
+  private static final String CLUSTER = "--lease=1s --timeout=30s";
 
   /** The NIC with the smallest cache shows the fall with few links, which are quick to simulate. */
   private static final String SWEEP = "--fabric=model --nic=cx3 --workload=c --keys=1000 ";
@@ -45,9 +42,11 @@ final class DemoCommand implements Callable<Integer> {
   public Integer call() throws Exception {
     CommandLine command = spec.commandLine();
     Defaults machine = Defaults.ofThisMachine();
-    RunSettings run = flags(RUN + (machine.emulated() ? GUEST : HOST)).settings(machine);
-    Result result = Run.execute(run, NODES, command.getErr());
-    command.getOut().print(TableReport.of(result) + "\n" + Explanation.of(result, NODES));
+    // A cluster forms at the pace of its lease, and emulation needs a long one.
+    int nodes = machine.emulated() ? 1 : NODES;
+    RunSettings run = flags(nodes == 1 ? RUN : RUN + " " + CLUSTER).settings(machine);
+    Result result = Run.execute(run, nodes, command.getErr());
+    command.getOut().print(TableReport.of(result) + "\n" + Explanation.of(result, nodes));
     command.getOut().flush();
     // Under emulation the model would take minutes, to give the same figures as on the host.
     boolean sweepFailed = !machine.emulated() && sweep(command, machine);

@@ -23,11 +23,12 @@ public final class Explanation {
     Result.Setup setup = result.setup();
     return String.format(
         Locale.ROOT,
-        "%d nodes ran inside this process, each with a copy of %,d keys, and %,d clients each kept"
+        "%s ran inside this process with %,d keys%s, and %,d clients each kept"
             + " %,d operations in flight (%s). Together they did %,.0f operations a second."
             + " Half were answered within %s, and 99 in 100 within %s. %s",
-        nodes,
+        nodes == 1 ? "A node" : nodes + " nodes",
         setup.keys(),
+        nodes == 1 ? "" : ", each key on all of them",
         setup.clients(),
         setup.depth(),
         setup.mix(),
