@@ -94,7 +94,7 @@ public final class Roles {
   static void abandon(NextMap next, long node) {
     for (NextMap.Shard shard : next.shardsOn(node)) {
       shard.copies.remove(node);
-      if (shard.nodes(Copy.State.IN_SYNC).isEmpty()) {
+      if (shard.count(shard::isInSync) == 0) {
         shard.copies.replaceAll((other, state) -> Copy.State.SUSPECT);
       }
     }
@@ -106,15 +106,16 @@ public final class Roles {
     Predicate<Long> alive = node -> next.member(node).isAlive();
     for (NextMap.Shard shard : next.shards) {
       if (shard.copies.isEmpty()) {
-        long node = primaries.lightest(next.members.keySet().stream().filter(alive));
+        long node = primaries.lightest(next.members.keySet(), alive::test);
         if (node != Member.NONE) {
           shard.copies.put(node, Copy.State.IN_SYNC);
         }
       }
-      if (shard.nodes(Copy.State.IN_SYNC).isEmpty()) {
+      if (shard.count(shard::isInSync) == 0) {
         compareLogs(shard, alive, primaries);
       }
-      List<Long> living = shard.nodes(Copy.State.IN_SYNC).stream().filter(alive).toList();
+      List<Long> living = shard.nodes(Copy.State.IN_SYNC);
+      living.removeIf(alive.negate());
       if (living.isEmpty()) {
         continue;
       }
@@ -124,7 +125,7 @@ public final class Roles {
         shard.successor = Member.NONE;
       }
       if (!living.contains(shard.primary())) {
-        long node = primaries.lightest(living.stream().filter(id -> next.member(id).isWilling()));
+        long node = primaries.lightest(living, id -> next.member(id).isWilling());
         shard.appoint(node != Member.NONE ? node : living.get(0));
         primaries.add(shard.primary(), 1);
       }
@@ -146,7 +147,7 @@ public final class Roles {
     }
     shard.copies.replaceAll((node, state) -> alive.test(node) ? Copy.State.SUSPECT : state);
     if (shard.primary() == Member.NONE) {
-      shard.appoint(primaries.lightest(suspects.stream()));
+      shard.appoint(primaries.lightest(suspects, node -> true));
       primaries.add(shard.primary(), 1);
     }
   }
