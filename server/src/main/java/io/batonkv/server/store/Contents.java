@@ -99,26 +99,23 @@ public final class Contents implements AutoCloseable {
     return table.find(key.keyBuffer(), key.keyOffset(), key.keyLength());
   }
 
-  /** Returns whether the key had an entry. */
-  public boolean put(Item entry) {
-    boolean existed = find(entry);
-    table.put(
-        entry.version(),
-        entry.expiresAtMs(),
-        entry.valueBuffer(),
-        entry.valueOffset(),
-        entry.valueLength());
-    return existed;
+  public void put(Item entry) {
+    find(entry);
+    putSelected(entry);
   }
 
-  /** Returns whether the key had an entry. */
-  public boolean apply(Change change) {
-    if (!change.isDelete()) {
-      return put(change.item());
+  public void apply(Change change) {
+    find(change.item());
+    applyToSelected(change);
+  }
+
+  /** The table must have selected the change's key. */
+  void applyToSelected(Change change) {
+    if (change.isDelete()) {
+      table.remove();
+    } else {
+      putSelected(change.item());
     }
-    boolean existed = find(change.item());
-    table.remove();
-    return existed;
   }
 
   @Override
@@ -128,5 +125,14 @@ public final class Contents implements AutoCloseable {
 
   long nextVersion() {
     return ++lastVersion;
+  }
+
+  private void putSelected(Item entry) {
+    table.put(
+        entry.version(),
+        entry.expiresAtMs(),
+        entry.valueBuffer(),
+        entry.valueOffset(),
+        entry.valueLength());
   }
 }

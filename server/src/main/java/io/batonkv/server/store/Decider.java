@@ -190,6 +190,7 @@ final class Decider {
   private void log(Write write, ByteBuffer room, boolean delete, long writer, long sequence) {
     write.keyHash = keyHash;
     write.growth = growth;
+    latest.mark(write.bookmark);
     write
         .change
         .encode(room, delete, item)

@@ -4,6 +4,7 @@ import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.region.RegionWriter;
+import io.batonkv.server.table.Bookmark;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.table.Walk;
 import java.nio.ByteBuffer;
@@ -44,8 +45,10 @@ final class Entries {
     return expiresAtMs != 0 && expiresAtMs <= nowMs();
   }
 
-  void apply(Change change, long keyHash) {
-    boolean existed = contents.apply(change);
+  void apply(Change change, long keyHash, Bookmark bookmark) {
+    Item key = change.item();
+    boolean existed = table.find(key.keyBuffer(), key.keyOffset(), key.keyLength(), bookmark);
+    contents.applyToSelected(change);
     if (region == null) {
       return;
     }

@@ -50,11 +50,11 @@ final class Finisher {
 
   private void apply(Write write, Change change) {
     if (write.isOwnChange()) {
-      entries.apply(change, write.keyHash);
+      entries.apply(change, write.keyHash, write.bookmark);
       return;
     }
     long before = Capacity.charge(contents.table());
-    entries.apply(change, write.keyHash);
+    entries.apply(change, write.keyHash, write.bookmark);
     capacity.add(Capacity.charge(contents.table()) - before);
     contents.learn(write.shard, change);
   }

@@ -3,6 +3,7 @@ package io.batonkv.server.store;
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.server.log.Change;
+import io.batonkv.server.table.Bookmark;
 import io.batonkv.server.table.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +45,13 @@ final class Latest {
       return 0;
     }
     return pending != null ? pending.expiresAtMs() : table.expiresAtMs();
+  }
+
+  /** Notes where the table has the key, if that is where it was found. */
+  void mark(Bookmark bookmark) {
+    if (present && pending == null) {
+      table.mark(bookmark);
+    }
   }
 
   /** What it takes of the {@link Capacity}. */

@@ -139,6 +139,7 @@ final class Pipeline {
     Write write = spare.isEmpty() ? new Write() : spare.removeLast();
     write.shard = shard;
     write.kind = kind;
+    write.bookmark.clear();
     write.reign = lanes[shard].reign;
     lanes[shard].writes++;
     batch.addLast(write);

@@ -4,6 +4,7 @@ import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.Note;
+import io.batonkv.server.table.Bookmark;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +16,10 @@ final class Write {
   final Change change = new Change();
   final Note note = new Note();
 
-  /** One of those two, or null. */
+  /** Where the key was when the change was decided, which spares a second search. */
+  final Bookmark bookmark = new Bookmark();
+
+  /** The change, the note, or null. */
   @Nullable LogRecord record;
 
   /** Holds the record. */

@@ -130,6 +130,25 @@ public final class Table implements AutoCloseable {
     return found;
   }
 
+  /** Notes where the selected key's entry is. */
+  public void mark(Bookmark bookmark) {
+    head();
+    bookmark.headAddress = heads.stored().addressOffset();
+    bookmark.headLength = heads.stored().capacity();
+    bookmark.segment = heads.selectedSegment();
+    bookmark.moves = heads.moves(bookmark.segment);
+  }
+
+  /** As {@link #find}. The bookmark must be clear or of this key, however old. */
+  public boolean find(ByteBuffer key, int keyOffset, int keyLength, Bookmark bookmark) {
+    if (bookmark.headAddress == Bookmark.NOWHERE
+        || bookmark.moves != heads.moves(bookmark.segment)) {
+      return find(key, keyOffset, keyLength);
+    }
+    selectAt(key, keyOffset, keyLength, bookmark.headAddress, bookmark.headLength);
+    return true;
+  }
+
   public long version() {
     return head().version();
   }
