@@ -28,10 +28,10 @@ final class NodeProcess implements AutoCloseable {
   static final Duration PATIENCE = Duration.ofMinutes(4);
 
   final Path data;
+  final int port = freePort();
   private final Path scratch;
   private final List<String> wrapper;
   private final String fabric;
-  private final int port = freePort();
   private Process process;
   private int starts;
 

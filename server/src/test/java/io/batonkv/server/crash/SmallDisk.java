@@ -51,7 +51,7 @@ final class SmallDisk implements AutoCloseable {
 
   /** A node, not yet started, whose data directory is on this disk. */
   NodeProcess node() throws IOException {
-    List<String> enter = new ArrayList<>(List.of("nsenter", "-m", "-t", "" + keeper.pid()));
+    List<String> enter = new ArrayList<>(List.of("nsenter", "-m", "-w", "-t", "" + keeper.pid()));
     if (!root) {
       enter.addAll(List.of("-U", "--preserve-credentials"));
     }
