@@ -91,7 +91,7 @@ public final class Store {
       }
       case SCAN, SCAN_SHARDS -> scan(request, target);
       case LEASE -> grantLease(target);
-      case MAP -> sendMap(target);
+      case MAP -> sendMap(request.argument(), target);
     }
     return true;
   }
@@ -183,8 +183,8 @@ public final class Store {
     }
   }
 
-  private void sendMap(ReplyTarget target) {
-    byte[] map = authority.mapBytes();
+  private void sendMap(long knownVersion, ReplyTarget target) {
+    byte[] map = authority.mapVersion() > knownVersion ? authority.mapBytes() : new byte[0];
     int at = target.reply(Status.OK, authority.mapVersion(), map.length);
     target.buffer().put(at, map);
   }
