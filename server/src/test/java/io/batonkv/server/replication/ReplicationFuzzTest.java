@@ -24,6 +24,7 @@ import io.batonkv.server.table.Table;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.Fuzzer;
+import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.fabric.SeededWire;
 import io.batonkv.transport.rpc.Channel;
 import java.io.IOException;
@@ -174,13 +175,13 @@ final class ReplicationFuzzTest {
   private static byte[] frame(Message message, long... numbers) {
     ByteBuffer out = begin(message, numbers.length * Long.BYTES);
     LongStream.of(numbers).forEach(out::putLong);
-    return out.array();
+    return Rig.copy(out, 0, out.capacity());
   }
 
   private static byte[] frame(Message message, LogRecord record) {
     ByteBuffer out = begin(message, record.bytes());
     record.copyTo(out, Long.BYTES);
-    return out.array();
+    return Rig.copy(out, 0, out.capacity());
   }
 
   /** With the frame's id, which has the first token of a link. */

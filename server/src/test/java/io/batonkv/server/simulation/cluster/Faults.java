@@ -36,14 +36,16 @@ final class Faults {
 
   private final World world;
   private final Operator operator;
+  private final Workload workload;
   private final SplittableRandom random;
   private final Network network;
   private final List<Kind> kinds = new ArrayList<>();
   private long endNs;
 
-  Faults(World world, Operator operator) {
+  Faults(World world, Operator operator, Workload workload) {
     this.world = world;
     this.operator = operator;
+    this.workload = workload;
     random = world.random;
     network = world.network;
     for (int i = random.nextInt(2, 7); i > 0; i--) {
@@ -93,7 +95,11 @@ final class Faults {
       case STRAND_WRITES -> strandWrites(victim, ns);
       case POWER_LOSS -> victim.losePower(ns);
       case BLACKOUT -> used.forEach(machine -> machine.losePower(random.nextLong(ns + 1)));
-      case FULL_DISK -> victim.fillDisk(ns);
+      case FULL_DISK -> {
+        victim.fillDisk(ns);
+        // A node measures its disk only now and then, and its primaries hear of it later still.
+        endNs = Math.max(endNs, world.timeline.nowNs() + ns + LEASE_NS);
+      }
       case WIPE -> operator.replaceDisk(victim);
       case JOIN -> operator.addNode();
       case REMOVE -> operator.removeNode();
@@ -125,6 +131,7 @@ final class Faults {
         .filter(wire -> wire.place >= World.MACHINES && wire.otherEnd().place == victim.place)
         .forEach(wire -> wire.stall(stallNs));
     endNs = Math.max(endNs, world.timeline.nowNs() + stallNs);
+    workload.deleteTwice();
     world.machines.forEach(other -> block(victim.place, other.place, 2, 2 * LEASE_NS));
   }
 

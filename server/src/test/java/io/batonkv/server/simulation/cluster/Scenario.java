@@ -48,7 +48,7 @@ final class Scenario {
         startFormed(new int[] {2, 3, 3, 3, 3, 3, 4, 5}[random.nextInt(8)]);
       }
       Workload workload = new Workload(world);
-      suffer();
+      suffer(workload);
       recover(workload);
       for (Key key : world.keys) {
         String violation = key.history.violation();
@@ -59,8 +59,8 @@ final class Scenario {
     }
   }
 
-  private void suffer() {
-    Faults faults = new Faults(world, operator);
+  private void suffer(Workload workload) {
+    Faults faults = new Faults(world, operator, workload);
     timeline.runFor(LEASE_NS / 2);
     for (int i = random.nextInt(2, 8); i > 0; i--) {
       // Often close behind the last, or just as the cluster reacts to it.

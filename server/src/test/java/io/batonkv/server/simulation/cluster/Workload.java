@@ -42,6 +42,15 @@ final class Workload {
     }
   }
 
+  /** The second of each finds nothing, and so leaves no record by which a late copy is known. */
+  void deleteTwice() {
+    Client client = world.pick(clients);
+    for (Key key : world.keys) {
+      client.call(key, Operation.DELETE, answered -> {});
+      client.call(key, Operation.DELETE, answered -> {});
+    }
+  }
+
   void slowDown() {
     thinkNs = LEASE_NS;
   }
