@@ -32,6 +32,7 @@ final class Outlet implements Channel.Handler {
   private final Connector connector;
   private final IntConsumer touch;
   private @Nullable Channel channel;
+  private String fabric = "";
   private boolean dialling;
   private boolean closed;
   private boolean blocked;
@@ -145,6 +146,10 @@ final class Outlet implements Channel.Handler {
           }
           channel = Channel.calling(loop, connection.link(), this);
           silentTicks = 0;
+          if (!connection.route().fabric().equals(fabric)) {
+            fabric = connection.route().fabric();
+            LOG.info("replicating to {} on {}", member, fabric);
+          }
           Message.PING.send(channel, 0, 0, 0, 0);
           touchAll(true);
         },
