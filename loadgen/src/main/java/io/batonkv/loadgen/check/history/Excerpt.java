@@ -16,6 +16,8 @@ import java.util.Set;
 public final class Excerpt {
   private static final int READS_IN_A_TAIL = 4;
 
+  private static final int MAX_SET_ASIDE = 12;
+
   private Excerpt() {}
 
   /** The end of a history, against which later reads of a key that is left alone can be judged. */
@@ -30,7 +32,13 @@ public final class Excerpt {
             .orElse(Long.MIN_VALUE);
     List<Operation> kept =
         history.stream().filter(op -> op.isAnswered() && op.endNs() >= fromNs).toList();
-    return around(kept, history, Long.MAX_VALUE);
+    List<Operation> tail = around(kept, history, Long.MAX_VALUE);
+    if (tail.size() - kept.size() <= MAX_SET_ASIDE) {
+      return tail;
+    }
+    // A call that took seconds reaches back over more writes than a search can bear, so it goes.
+    return around(
+        kept.stream().filter(op -> op.startNs() >= fromNs).toList(), history, Long.MAX_VALUE);
   }
 
   /** The kept operations, which are answered ones of the history, and the writes among them. */

@@ -41,6 +41,23 @@ class SearchTest {
   }
 
   @Test
+  void aTailIsStillDecidedWhenOneCallSpannedHundreds() {
+    List<Operation> history = new ArrayList<>(List.of(NEW_KEY));
+    for (int i = 1; i <= 300; i++) {
+      history.add(put(i, Answer.written(i), 100L * i));
+      history.add(
+          new Operation("c", Request.GET, Answer.found(i, i), 100L * i + 60, 100L * i + 70));
+    }
+    history.add(new Operation("slow", Request.GET, Answer.found(1, 1), 150, 40_000));
+    for (int last : List.of(300, 299)) {
+      List<Operation> tail = new ArrayList<>(Excerpt.tail(history));
+      tail.add(new Operation("c", Request.GET, Answer.found(last, last), 50_000, 50_010));
+      assertTrue(tail.size() < 20);
+      assertEquals(last == 300 ? LINEARIZABLE : NOT_LINEARIZABLE, Search.judge(tail));
+    }
+  }
+
+  @Test
   void longHistoriesWithSlowAndUnknownWritesAreDecided() {
     for (int seed = 0; seed < 30; seed++) {
       assertEquals(LINEARIZABLE, Search.judge(large(seed, 0)), "seed " + seed);
