@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -50,7 +51,10 @@ final class Controller {
 
   private boolean confirming;
   private boolean proposing;
-  private boolean changingVoters;
+
+  /** What Ratis is being asked to make the voters, or empty. */
+  private Set<Long> nextVoters = Set.of();
+
   private boolean ended;
   private long ticks;
 
@@ -175,9 +179,14 @@ final class Controller {
     long nowNs = context.loop().nowNs();
     if (proposal == null && (unreviewed || planner.hasNews(map, nowNs))) {
       unreviewed = false;
-      ClusterMap next = planner.plan(map, register.voters(), nowNs);
+      Set<Long> voters = new HashSet<>(register.voters());
+      voters.addAll(nextVoters);
+      ClusterMap next = planner.plan(map, voters, nowNs);
       proposal = next.version() > map.version() ? next : null;
-      alignVoters(map);
+      // A proposal may let a node go that this map has as a voter, so the voters wait for it.
+      if (proposal == null || Voters.of(proposal).equals(Voters.of(map))) {
+        alignVoters(map);
+      }
     }
     if (proposal == null) {
       return;
@@ -231,15 +240,15 @@ final class Controller {
     boolean newOnesLive =
         current.members().stream()
             .allMatch(m -> !m.voter() || m.isAlive() || present.contains(m.id()));
-    if (changingVoters || wanted.equals(present) || !newOnesLive) {
+    if (!nextVoters.isEmpty() || wanted.equals(present) || !newOnesLive) {
       return;
     }
-    changingVoters = true;
+    nextVoters = wanted;
     LOG.debug("changing the voters from {} to {}", present, wanted);
     context.whenDone(
         register.setVoters(wanted).thenApply(none -> true),
         done -> {
-          changingVoters = false;
+          nextVoters = Set.of();
           unreviewed |= done != null;
         });
   }

@@ -15,6 +15,9 @@ final class Planner {
   /** By node: whether the removal may lose data. */
   private final Map<Long, Boolean> removals = new HashMap<>();
 
+  /** No member has been removed since this version. Zero until the first plan. */
+  private long lastRemoval;
+
   Planner(Watch watch, long self) {
     this.watch = watch;
     this.self = self;
@@ -49,8 +52,12 @@ final class Planner {
         || watch.recent(nowNs).stream().anyMatch(heartbeat -> asksForChange(map, heartbeat));
   }
 
-  /** The same map if nothing should change. {@code voters} are those that Ratis has. */
+  /**
+   * The same map if nothing should change. {@code voters} are those that Ratis has, or may be about
+   * to.
+   */
   ClusterMap plan(ClusterMap map, Set<Long> voters, long nowNs) {
+    lastRemoval = lastRemoval == 0 ? map.version() : lastRemoval;
     NextMap next = new NextMap(map);
     List<Heartbeat> heartbeats = watch.recent(nowNs);
     List<Heartbeat> current = heartbeats.stream().filter(each -> isCurrent(map, each)).toList();
@@ -74,7 +81,11 @@ final class Planner {
     Roles.settle(next);
     Set<Long> lost = watch.lost(next.members.values(), nowNs);
     new Balancer(next, lost).plan();
+    int members = next.members.size();
     Voters.plan(next, lost, voters, self);
+    if (next.members.size() < members) {
+      lastRemoval = map.version() + 1;
+    }
     return next.build();
   }
 
@@ -106,14 +117,16 @@ final class Planner {
   }
 
   /** A start of a node is let in only once the lease of the one before it has ended. */
-  private static boolean mayEnter(NextMap next, Heartbeat heartbeat) {
+  private boolean mayEnter(NextMap next, Heartbeat heartbeat) {
     Member self = heartbeat.self();
     Member old = next.members.get(self.id());
     if (self.state() != Member.State.UP) {
       return false;
     }
     if (old == null) {
+      // One that has not seen the last removal may be a late word from the node that was removed.
       return heartbeat.newcomer()
+          && heartbeat.mapVersion() >= lastRemoval
           && next.members.size() < ClusterMap.MAX_MEMBERS
           && next.members.values().stream()
               .noneMatch(other -> other.isAlive() && other.address().equals(self.address()));

@@ -1,6 +1,7 @@
 package io.batonkv.server.simulation.cluster;
 
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.MapFormat;
@@ -109,6 +110,8 @@ final class Raft {
       return false;
     }
     voters = next;
+    assertTrue(
+        added == null || map.member(added) != null, "a node that was removed became a voter");
     world.timeline.trace(() -> "the voters are " + next);
     if (!voters.contains(seat.node)) {
       seat.follow(Register.NONE);
