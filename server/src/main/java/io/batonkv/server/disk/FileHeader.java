@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.zip.CRC32C;
 
 /**
  * The first bytes of every durable file. Their layout is the same in all formats, and they have
@@ -63,8 +62,6 @@ public record FileHeader(String magic, int format) {
   }
 
   private static int checksum(byte[] header) {
-    CRC32C crc = new CRC32C();
-    crc.update(header, 0, CHECKSUM);
-    return (int) crc.getValue();
+    return Checksums.of(header, 0, CHECKSUM);
   }
 }
