@@ -1,12 +1,12 @@
 package io.batonkv.server;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.codahale.metrics.MetricRegistry;
 import io.batonkv.server.cluster.Host;
 import io.batonkv.server.cluster.Identity;
 import io.batonkv.server.cluster.Membership;
+import io.batonkv.server.control.Drift;
 import io.batonkv.server.data.DirectoryLock;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.transport.connect.Acceptor;
@@ -19,8 +19,6 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -28,16 +26,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A running storage node. */
 public final class Node implements Closeable {
-
-  /** Leases are outwaited by this fraction more, for clocks that run at different rates. */
-  private static final int DRIFT_DIVISOR = 10;
-
-  /** What has been started, last first: the order in which it stops. */
-  private final Deque<Closeable> started = new ArrayDeque<>();
-
+  private final Stops stops;
   private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
-  private @Nullable Membership membership;
-  private boolean handsOver = true;
+  private final Membership membership;
   private final InetSocketAddress address;
   private final List<String> fabricNames;
   private final Map<String, String> excuses;
@@ -47,56 +38,61 @@ public final class Node implements Closeable {
    * Returns once the node serves. After a failure, which names its cause, nothing is left running.
    */
   public static Node start(NodeSettings settings) throws IOException {
-    return new Node(settings);
-  }
-
-  private Node(NodeSettings settings) throws IOException {
+    Stops stops = new Stops();
     try {
-      // The port and the directory are taken first and given up last. Whoever had either before can
-      // grant no lease from here on, so this is when the wait for old leases begins.
-      Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
-      started.push(acceptor::close);
-      Steps.whenDone(acceptor.ended(), none -> {}, failure::complete);
-      Disk disk = null;
-      if (settings.dataDir() != null) {
-        DirectoryLock lock = DirectoryLock.acquire(settings.dataDir());
-        started.push(lock);
-        disk = lock.disk();
-      }
-      long takenAtNs = System.nanoTime();
-      Identity identity = disk == null ? null : Identity.read(disk);
-
-      Fabrics fabrics = Fabrics.open(settings);
-      started.push(fabrics::close);
-      Storage storage = new Storage(settings, disk);
-      started.push(storage);
-      sleepUntil(takenAtNs + leaseWait(settings, storage.previousLease()).toNanos());
-      storage.beginServing(settings.lease());
-
-      Team team = new Team(settings);
-      started.push(() -> finish(team, storage));
-      started.push(fabrics::close);
-      started.push(team::stop);
-      team.start(storage, fabrics.region(), identity != null, failure::complete);
-      membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team));
-      started.push(membership::stop);
-      membership.start(identity);
-      acceptor.serve(new Service(settings.secret(), new Reception(team, fabrics, membership)));
-      started.push(acceptor::stopServing);
-      started.push(this::handOver);
-      membership.awaitLease();
-
-      address = acceptor.address();
-      fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
-      excuses = Map.copyOf(fabrics.excuses());
-      metrics = NodeMetrics.of(team, storage);
+      return new Node(settings, stops);
     } catch (IOException | RuntimeException | Error e) {
-      IOException whileStopping = stopAll(started);
-      if (whileStopping != null) {
+      try {
+        stops.close();
+      } catch (IOException whileStopping) {
         e.addSuppressed(whileStopping);
       }
       throw e;
     }
+  }
+
+  private Node(NodeSettings settings, Stops stops) throws IOException {
+    this.stops = stops;
+    // The port and the directory are taken first and given up last. Whoever had either before can
+    // grant no lease from here on, so this is when the wait for old leases begins.
+    Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
+    stops.push(acceptor::close);
+    Steps.whenDone(acceptor.ended(), none -> {}, failure::complete);
+    Disk disk = null;
+    if (settings.dataDir() != null) {
+      DirectoryLock lock = DirectoryLock.acquire(settings.dataDir());
+      stops.push(lock);
+      disk = lock.disk();
+    }
+    long takenAtNs = System.nanoTime();
+    Identity identity = disk == null ? null : Identity.read(disk);
+
+    Fabrics fabrics = Fabrics.open(settings);
+    stops.push(fabrics::close);
+    Storage storage = new Storage(settings, disk);
+    stops.push(storage);
+    sleepUntil(takenAtNs + leaseWaitNs(settings, storage.previousLease()));
+    storage.beginServing(settings.lease());
+
+    Team team = new Team(settings);
+    Stops afterLastSync = new Stops();
+    stops.push(afterLastSync);
+    stops.push(() -> storage.stop(team.intactStores()));
+    stops.push(fabrics::close);
+    stops.push(team::stop);
+    team.start(storage, fabrics.region(), identity != null, failure::complete);
+    membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team));
+    afterLastSync.push(() -> membership.finish(storage.isSynced()));
+    stops.push(membership::stop);
+    membership.start(identity);
+    acceptor.serve(new Service(settings.secret(), new Reception(team, fabrics, membership)));
+    stops.push(acceptor::stopServing);
+    membership.awaitLease();
+
+    address = acceptor.address();
+    fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
+    excuses = Map.copyOf(fabrics.excuses());
+    metrics = NodeMetrics.of(team, storage);
   }
 
   public InetSocketAddress address() {
@@ -128,28 +124,21 @@ public final class Node implements Closeable {
 
   /** Completes if an operator removes it from its cluster, after which it should be closed. */
   public CompletableFuture<Boolean> removed() {
-    return requireNonNull(membership).removed();
+    return membership.removed();
   }
 
   /** Hands over its shards, stops serving, and syncs its data. Harmless when repeated. */
   @Override
   public synchronized void close() throws IOException {
-    IOException first = stopAll(started);
-    if (first != null) {
-      throw first;
+    if (!stops.isEmpty()) {
+      stops.push(membership::leave);
     }
+    stops.close();
   }
 
   /** As {@link #close}, for when the whole cluster stops, and none is left to take the shards. */
   public synchronized void closeWithoutHandover() throws IOException {
-    handsOver = false;
-    close();
-  }
-
-  private void handOver() {
-    if (handsOver) {
-      requireNonNull(membership).leave();
-    }
+    stops.close();
   }
 
   private Host hostOf(
@@ -170,26 +159,13 @@ public final class Node implements Closeable {
         failure::complete);
   }
 
-  /** The last sync follows the end of all serving, and happens even if that end fails. */
-  private void finish(Team team, Storage storage) throws IOException {
-    boolean synced = false;
-    try {
-      storage.stop(team.intactStores());
-      synced = !team.intactStores().isEmpty();
-    } finally {
-      if (membership != null) {
-        membership.finish(synced);
-      }
-    }
-  }
-
-  private static Duration leaseWait(NodeSettings settings, Duration previousLease) {
+  private static long leaseWaitNs(NodeSettings settings, Duration previousLease) {
     Duration lease = previousLease;
     // A predecessor at the same address may have left no record. One of a free port has no clients.
     if (settings.port() != 0 && settings.lease().compareTo(lease) > 0) {
       lease = settings.lease();
     }
-    return lease.plus(lease.dividedBy(DRIFT_DIVISOR));
+    return Drift.outwaitNs(lease.toNanos());
   }
 
   /** Ignores interrupts, and keeps them: to return early would be to break a lease. */
@@ -197,25 +173,5 @@ public final class Node implements Closeable {
     new CompletableFuture<Boolean>()
         .completeOnTimeout(true, deadlineNs - System.nanoTime(), NANOSECONDS)
         .join();
-  }
-
-  /** Stops everything, whatever fails, and returns the first failure. */
-  private static @Nullable IOException stopAll(Deque<Closeable> started) {
-    // An interrupt would close the first file that this thread touched.
-    boolean interrupted = Thread.interrupted();
-    IOException first = null;
-    while (!started.isEmpty()) {
-      try {
-        started.pop().close();
-      } catch (IOException e) {
-        first = first == null ? e : first;
-      } catch (RuntimeException | Error e) {
-        first = first == null ? new IOException("stopping failed: " + e, e) : first;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
-    return first;
   }
 }

@@ -28,6 +28,7 @@ final class Storage implements Closeable {
   private final List<Contents> contents;
   private final @Nullable DataDirectory directory;
   private final List<Journal> journals = new ArrayList<>();
+  private boolean synced;
 
   /** The disk is that of the data directory, and is locked. */
   Storage(NodeSettings settings, @Nullable Disk disk) throws IOException {
@@ -92,6 +93,12 @@ final class Storage implements Closeable {
     if (directory != null) {
       directory.stop(stores);
     }
+    synced = !stores.isEmpty();
+  }
+
+  /** Whether it has stopped in good order, with no write left that the system could drop. */
+  boolean isSynced() {
+    return synced;
   }
 
   @Override

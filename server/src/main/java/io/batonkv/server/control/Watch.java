@@ -15,9 +15,6 @@ import org.jspecify.annotations.Nullable;
  * before this term did, so every member starts out as if it had just been given one.
  */
 final class Watch {
-  /** Leases are outwaited by this fraction more, for clocks that run at different rates. */
-  private static final int DRIFT_DIVISOR = 10;
-
   /** A member that has been down for so many leases has its copies made again elsewhere. */
   private static final int LEASES_UNTIL_LOST = 10;
 
@@ -66,7 +63,7 @@ final class Watch {
 
   boolean hasLeaseEnded(Member member, long nowNs) {
     Node node = nodeOf(member.id());
-    return nowNs - node.leasedAtNs > member.leaseNs() + member.leaseNs() / DRIFT_DIVISOR
+    return nowNs - node.leasedAtNs > Drift.outwaitNs(member.leaseNs())
         && node.silentTicks >= MIN_SILENT_TICKS;
   }
 
