@@ -1,18 +1,24 @@
 package io.batonkv.server;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.server.region.Region;
 import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.rdma.RdmaHost;
 import io.batonkv.transport.rdma.RdmaListener;
+import io.batonkv.transport.shm.ShmDialer;
+import io.batonkv.transport.shm.ShmListener;
 import io.batonkv.transport.tcp.TcpDialer;
 import io.batonkv.transport.tcp.TcpListener;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.agrona.BufferUtil;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,13 +31,13 @@ import org.slf4j.LoggerFactory;
  */
 record Fabrics(
     List<FabricListener> listeners, Map<String, String> excuses, @Nullable Region region) {
-  static final List<String> NAMES = List.of(RdmaDialer.NAME, TcpDialer.NAME);
+  static final List<String> NAMES = List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME);
 
   private static final Logger LOG = LoggerFactory.getLogger(Fabrics.class);
 
   /**
-   * A fabric that the settings name works or fails the start. Otherwise rdma is offered if it can
-   * be.
+   * A fabric that the settings name works or fails the start. Otherwise each is offered if it can
+   * be. With both rdma and shm, the NIC reads the memory that clients map.
    */
   static Fabrics open(NodeSettings settings) throws IOException {
     List<String> wanted = settings.fabrics().isEmpty() ? NAMES : settings.fabrics();
@@ -40,16 +46,20 @@ record Fabrics(
     NAMES.stream()
         .filter(name -> !wanted.contains(name))
         .forEach(name -> excuses.put(name, "it is not in --fabrics"));
-    Region region = null;
+    ShmListener shm = wanted.contains(ShmDialer.NAME) ? openShm(settings, excuses) : null;
+    Region region = shm == null ? null : Region.in(shm.region());
     if (wanted.contains(RdmaDialer.NAME)) {
       try {
         RdmaListener.checkAvailable();
-        Region exposed = allocateRegion(settings.regionSize());
+        Region exposed = region != null ? region : allocateRegion(settings.regionSize());
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
         listeners.add(new RdmaListener(settings.rdmaAddresses(), port, exposed.memory()));
         region = exposed;
       } catch (IOException e) {
         if (!settings.fabrics().isEmpty() || !settings.rdmaAddresses().isEmpty()) {
+          if (shm != null) {
+            shm.close();
+          }
           throw new IOException("rdma is unavailable: " + e.getMessage(), e);
         }
         if (RdmaHost.hasDevice()) {
@@ -58,10 +68,17 @@ record Fabrics(
         excuses.put(RdmaDialer.NAME, String.valueOf(e.getMessage()));
       }
     }
+    if (shm != null) {
+      listeners.add(shm);
+    }
     if (wanted.contains(TcpDialer.NAME)) {
       listeners.add(new TcpListener());
     }
     return new Fabrics(listeners, excuses, region);
+  }
+
+  boolean offers(String name) {
+    return listeners.stream().anyMatch(listener -> listener.name().equals(name));
   }
 
   RegionLayout layout() {
@@ -70,6 +87,20 @@ record Fabrics(
 
   void close() {
     listeners.forEach(FabricListener::close);
+  }
+
+  private static @Nullable ShmListener openShm(NodeSettings settings, Map<String, String> excuses)
+      throws IOException {
+    Path place = requireNonNullElse(settings.shmDir(), ShmListener.DEFAULT_PLACE);
+    try {
+      return new ShmListener(place, Region.wholePages(settings.regionSize()), BufferUtil::free);
+    } catch (IOException e) {
+      if (!settings.fabrics().isEmpty() || settings.shmDir() != null) {
+        throw new IOException("shm is unavailable: " + e.getMessage(), e);
+      }
+      excuses.put(ShmDialer.NAME, String.valueOf(e.getMessage()));
+      return null;
+    }
   }
 
   private static Region allocateRegion(long bytes) throws IOException {

@@ -14,6 +14,7 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.tcp.TcpDialer;
 import java.io.Closeable;
 import java.io.IOException;
@@ -154,7 +155,7 @@ public final class Node implements Closeable {
         disk,
         settings.journal().fsync(),
         settings.lease(),
-        fabrics.region() == null ? TcpDialer.NAME : DialSettings.AUTO,
+        fabrics.offers(RdmaDialer.NAME) ? DialSettings.AUTO : TcpDialer.NAME,
         team.hands(),
         failure::complete);
   }

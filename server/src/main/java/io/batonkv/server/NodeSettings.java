@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param dataDir null to keep nothing after the node stops
  * @param fabrics each of which must then work; empty for all that do
  * @param rdmaAddresses empty for all that have a device
+ * @param shmDir where shm keeps its files, which must then work; null for /dev/shm
  * @param insecure allows an address other than loopback without a secret
  */
 public record NodeSettings(
@@ -33,6 +34,7 @@ public record NodeSettings(
     ClusterSettings cluster,
     List<String> fabrics,
     List<InetAddress> rdmaAddresses,
+    @Nullable Path shmDir,
     long maxData,
     long regionSize,
     int workers,
@@ -100,6 +102,7 @@ public record NodeSettings(
         cluster.joining(members),
         fabrics,
         rdmaAddresses,
+        shmDir,
         maxData,
         regionSize,
         workers,
@@ -126,6 +129,7 @@ public record NodeSettings(
     private long snapshotAfter = 64L << 20;
     private List<String> fabrics = List.of();
     private List<InetAddress> rdmaAddresses = List.of();
+    private @Nullable Path shmDir;
     private long maxData = 1L << 30;
     private long regionSize = 256L << 20;
     private int workers = Math.max(1, Math.min(4, Runtime.getRuntime().availableProcessors() / 2));
@@ -176,6 +180,11 @@ public record NodeSettings(
       return this;
     }
 
+    public Builder shmDir(@Nullable Path shmDir) {
+      this.shmDir = shmDir;
+      return this;
+    }
+
     public Builder maxData(long maxData) {
       this.maxData = maxData;
       return this;
@@ -220,6 +229,7 @@ public record NodeSettings(
           cluster,
           fabrics,
           rdmaAddresses,
+          shmDir,
           maxData,
           regionSize,
           workers,

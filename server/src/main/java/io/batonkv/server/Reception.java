@@ -4,7 +4,7 @@ import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.peer.Intent;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.tcp.TcpDialer;
+import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.tcp.TcpListener;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -19,7 +19,7 @@ final class Reception implements Service.Reception {
   private final Fabrics fabrics;
   private final Membership membership;
 
-  /** Peers can always use tcp, whatever clients are offered. */
+  /** Peers can always use tcp, whatever clients are offered, and never shm. */
   private final List<FabricListener> forPeers;
 
   Reception(Team team, Fabrics fabrics, Membership membership) {
@@ -28,7 +28,7 @@ final class Reception implements Service.Reception {
     this.membership = membership;
     forPeers =
         Stream.concat(
-                fabrics.listeners().stream().filter(each -> !each.name().equals(TcpDialer.NAME)),
+                fabrics.listeners().stream().filter(each -> each.name().equals(RdmaDialer.NAME)),
                 Stream.of(new TcpListener()))
             .toList();
   }

@@ -79,9 +79,10 @@ final class Team {
       workers.add(worker);
       Window onRdma = rdma.addWorker(thread.loop(), thread);
       Window onTcp = tcp.addWorker(thread.loop(), thread);
+      // Only a NIC has a cache to take turns at, so shm links go with tcp's.
       Service.Owner owner =
           new Service.Owner(
-              thread, link -> worker.serve(link, link.oneSided() != null ? onRdma : onTcp));
+              thread, link -> worker.serve(link, link.transfers() != null ? onRdma : onTcp));
       parts.add(new Part(store, tally, owner));
       thread.execute(() -> thread.add(worker));
       if (journal != null) {

@@ -8,6 +8,7 @@ import io.batonkv.loadgen.report.TableReport;
 import io.batonkv.loadgen.run.Run;
 import io.batonkv.loadgen.run.RunSettings;
 import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.transport.rdma.RdmaHost;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -44,7 +45,9 @@ final class DemoCommand implements Callable<Integer> {
     Defaults machine = Defaults.ofThisMachine();
     // A cluster forms at the pace of its lease, and emulation needs a long one.
     int nodes = machine.emulated() ? 1 : NODES;
-    RunSettings run = flags(nodes == 1 ? RUN : RUN + " " + CLUSTER).settings(machine);
+    // The guest is there to show rdma, which auto would pass over for shm.
+    String fabric = machine.emulated() && RdmaHost.hasDevice() ? " --fabric=rdma" : "";
+    RunSettings run = flags(RUN + fabric + (nodes == 1 ? "" : " " + CLUSTER)).settings(machine);
     Result result = Run.execute(run, nodes, command.getErr());
     command.getOut().print(TableReport.of(result) + "\n" + Explanation.of(result, nodes));
     command.getOut().flush();

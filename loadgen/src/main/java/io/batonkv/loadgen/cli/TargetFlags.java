@@ -24,7 +24,7 @@ final class TargetFlags {
       names = "--fabric",
       paramLabel = "F",
       converter = Fabric.class,
-      description = "auto (the default), rdma, tcp or model. A named fabric is used or fails.")
+      description = "auto (the default), shm, rdma, tcp or model. A named fabric is used or fails.")
   private String fabric = DialSettings.AUTO;
 
   /** Read once for all the points of a sweep, since the file may be a pipe. */

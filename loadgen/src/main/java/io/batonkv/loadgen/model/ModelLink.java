@@ -6,6 +6,7 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.Deferred;
 import java.io.EOFException;
 import java.nio.ByteBuffer;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *  READ, WRITE   own NIC -> wire -> peer's NIC, which copies -> wire -> completion
  * </pre>
  */
-final class ModelLink extends QueuePair implements Link, OneSided {
+final class ModelLink extends QueuePair implements Link, Transfers {
   // As on the rdma fabric.
   private static final int MESSAGE_BYTES = 2048;
   private static final int RECEIVES = 8;

@@ -3,6 +3,7 @@ package io.batonkv.loadgen.observe;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Transfers;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +18,11 @@ final class TappedLink implements Link {
     this.link = link;
     this.onUse = onUse;
     OneSided memory = link.oneSided();
-    oneSided = memory == null ? null : new TappedMemory(memory, onUse);
+    if (memory instanceof Transfers transfers) {
+      oneSided = new TappedTransfers(transfers, onUse);
+    } else {
+      oneSided = memory == null ? null : new TappedReads(memory, onUse);
+    }
   }
 
   @Override
@@ -84,15 +89,19 @@ final class TappedLink implements Link {
     }
   }
 
-  private record TappedMemory(OneSided memory, Runnable onUse) implements OneSided {
-    @Override
-    public @Nullable Slice take(int bytes) {
-      return memory.take(bytes);
+  /** It shows no mapping, since loads from one would pass untold. */
+  private static class TappedReads implements OneSided {
+    private final OneSided memory;
+    final Runnable onUse;
+
+    TappedReads(OneSided memory, Runnable onUse) {
+      this.memory = memory;
+      this.onUse = onUse;
     }
 
     @Override
-    public @Nullable Slice expose() {
-      return memory.expose();
+    public @Nullable Slice take(int bytes) {
+      return memory.take(bytes);
     }
 
     @Override
@@ -105,17 +114,31 @@ final class TappedLink implements Link {
       onUse.run();
       memory.readRegion(into, length, offset, done, token);
     }
+  }
+
+  private static final class TappedTransfers extends TappedReads implements Transfers {
+    private final Transfers transfers;
+
+    TappedTransfers(Transfers transfers, Runnable onUse) {
+      super(transfers, onUse);
+      this.transfers = transfers;
+    }
+
+    @Override
+    public @Nullable Slice expose() {
+      return transfers.expose();
+    }
 
     @Override
     public void read(Slice into, int length, long address, int key, Completion done, long token) {
       onUse.run();
-      memory.read(into, length, address, key, done, token);
+      transfers.read(into, length, address, key, done, token);
     }
 
     @Override
     public void write(Slice from, int length, long address, int key, Completion done, long token) {
       onUse.run();
-      memory.write(from, length, address, key, done, token);
+      transfers.write(from, length, address, key, done, token);
     }
   }
 }

@@ -101,7 +101,7 @@ class RunFlagsTest {
         "--duration 10|--duration: '10' is not a duration",
         "--value-size 17m|over the most, 16,777,216",
         "--workload e|range scans",
-        "--fabric modle|choose one of auto, rdma, tcp, model",
+        "--fabric modle|choose one of auto, shm, rdma, tcp, model",
         "--fabric model --nodes 127.0.0.1|leave out --nodes",
         "--fabric model --nic cx7|is not one of cx3, cib, cx5, cx6",
         "--nic cx5|add --fabric model",

@@ -99,7 +99,7 @@ final class ServerFlags {
       paramLabel = "F",
       split = COMMA,
       splitSynopsisLabel = ",",
-      description = "Of rdma and tcp; each must then work. Default: those that do.")
+      description = "Of rdma, shm and tcp; each must then work. Default: those that do.")
   private @Nullable List<String> fabrics;
 
   @Option(
@@ -112,6 +112,12 @@ final class ServerFlags {
   private @Nullable List<InetAddress> rdmaAddresses;
 
   @Option(
+      names = "--shm-dir",
+      paramLabel = "DIR",
+      description = "Where shm keeps the region and its rings: best a tmpfs. Default: /dev/shm.")
+  private @Nullable Path shmDir;
+
+  @Option(
       names = "--max-data",
       paramLabel = "SIZE",
       converter = Sizes.class,
@@ -122,7 +128,7 @@ final class ServerFlags {
       names = "--region-size",
       paramLabel = "SIZE",
       converter = Sizes.class,
-      description = "Pinned memory that rdma clients READ. Default: 256MiB.")
+      description = "Memory that rdma and shm clients read for themselves. Default: 256MiB.")
   private @Nullable Long regionSize;
 
   @Option(
@@ -182,7 +188,8 @@ final class ServerFlags {
   private @Nullable Path config;
 
   NodeSettings settings() {
-    NodeSettings.Builder node = NodeSettings.builder().dataDir(dataDir).insecure(insecure);
+    NodeSettings.Builder node =
+        NodeSettings.builder().dataDir(dataDir).shmDir(shmDir).insecure(insecure);
     Optional.ofNullable(bind).ifPresent(node::bind);
     Optional.ofNullable(port).ifPresent(node::port);
     Optional.ofNullable(fsync).ifPresent(node::fsync);

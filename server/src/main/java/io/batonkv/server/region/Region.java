@@ -13,8 +13,15 @@ public record Region(RegionMemory memory, RegionLayout layout) {
    * read.
    */
   public static Region allocate(long bytes) {
-    long size = bytes - bytes % PAGE_BYTES;
-    return new Region(
-        new RegionMemory(size), new RegionLayout(size, new SecureRandom().nextLong()));
+    return in(new RegionMemory(wholePages(bytes)));
+  }
+
+  /** As {@link #allocate}, in zeroed memory of {@link #wholePages}. */
+  public static Region in(RegionMemory memory) {
+    return new Region(memory, new RegionLayout(memory.size(), new SecureRandom().nextLong()));
+  }
+
+  public static long wholePages(long bytes) {
+    return bytes - bytes % PAGE_BYTES;
   }
 }

@@ -167,6 +167,7 @@ public final class ClusterBenchmark implements AutoCloseable {
         new ProcessBuilder(
                 scripts.resolve("baton").toString(),
                 "server",
+                "--fabrics=tcp",
                 "--port=" + port(n),
                 "--data-dir=" + scratch.resolve("data-" + n),
                 "--join=" + address(0))

@@ -122,14 +122,29 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     while (!untried.isEmpty()) {
       FabricDialer fabric = untried.remove(0);
       ByteBuffer offer = offers.get(fabric.name());
-      if (offer != null) {
+      if (offer == null) {
+        passedOver.add(
+            "the node does not offer " + fabric.name() + excuses.getOrDefault(fabric.name(), ""));
+      } else if (isWorthDialling(fabric, offer)) {
         dial(fabric, offer, greeting);
         return;
       }
-      passedOver.add(
-          "the node does not offer " + fabric.name() + excuses.getOrDefault(fabric.name(), ""));
     }
     throw noFabric();
+  }
+
+  private boolean isWorthDialling(FabricDialer fabric, ByteBuffer offer) {
+    try {
+      fabric.examine(offer);
+      return true;
+    } catch (IOException e) {
+      passOver(fabric, e);
+      return false;
+    }
+  }
+
+  private void passOver(FabricDialer fabric, Throwable failure) {
+    passedOver.add(fabric.name() + " is unavailable: " + DialException.describe(failure));
   }
 
   private void dial(FabricDialer fabric, ByteBuffer offer, ByteBuffer greeting) {
@@ -148,7 +163,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
           result.complete(new Connection(opened, route, greeting));
         },
         failure -> {
-          passedOver.add(fabric.name() + " is unavailable: " + DialException.describe(failure));
+          passOver(fabric, failure);
           result.completeExceptionally(noFabric());
         });
     fabric.dial(offer, this, link);

@@ -1,6 +1,7 @@
 package io.batonkv.transport.connect;
 
 import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.shm.ShmDialer;
 import io.batonkv.transport.tcp.TcpDialer;
 import java.time.Duration;
 import java.util.List;
@@ -14,12 +15,13 @@ import java.util.Locale;
  * @param expectedLinks how many links the thread will have at once, which sizes its queues
  */
 public record DialSettings(String fabric, Secret secret, Duration timeout, int expectedLinks) {
-  /** The best fabric that works. */
+  /** The first of shm, rdma and tcp that works. */
   public static final String AUTO = "auto";
 
   public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(5);
 
-  private static final List<String> CHOICES = List.of(AUTO, RdmaDialer.NAME, TcpDialer.NAME);
+  private static final List<String> CHOICES =
+      List.of(AUTO, ShmDialer.NAME, RdmaDialer.NAME, TcpDialer.NAME);
 
   public DialSettings {
     fabric = checkFabric(fabric);

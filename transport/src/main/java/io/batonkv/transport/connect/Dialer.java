@@ -6,6 +6,7 @@ import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Timer;
 import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.shm.ShmDialer;
 import io.batonkv.transport.tcp.TcpDialer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -53,7 +54,10 @@ public final class Dialer implements AutoCloseable {
     this.thread = thread;
     this.settings = settings;
     fabrics =
-        Stream.of(new RdmaDialer(thread, settings.expectedLinks()), new TcpDialer(thread))
+        Stream.of(
+                new ShmDialer(thread),
+                new RdmaDialer(thread, settings.expectedLinks()),
+                new TcpDialer(thread))
             .filter(each -> List.of(DialSettings.AUTO, each.name()).contains(settings.fabric()))
             .toList();
   }
@@ -72,7 +76,7 @@ public final class Dialer implements AutoCloseable {
     };
   }
 
-  /** Closes the rdma links and frees their devices. Must not be called on the loop's thread. */
+  /** Closes the shm and rdma links, and frees devices. Must not be called on the loop's thread. */
   @Override
   public void close() {
     fabrics.forEach(FabricDialer::close);

@@ -1,5 +1,6 @@
 package io.batonkv.transport.fabric;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.CompletableFuture;
@@ -19,6 +20,12 @@ public interface FabricDialer extends AutoCloseable {
 
   /** Whether the device is a software imitation, whose timings say nothing about hardware. */
   boolean isEmulated();
+
+  /**
+   * Throws, with the cause, if the offer alone shows that dialling would fail. The same handshake
+   * can then go on to the next fabric.
+   */
+  default void examine(ByteBuffer offer) throws IOException {}
 
   /**
    * Connects as the node's offer says, and completes {@code result} on the loop's thread. The

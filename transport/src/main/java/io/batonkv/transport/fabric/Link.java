@@ -44,8 +44,13 @@ public interface Link {
   /** Hands everything posted to the device. A caller that has posted flushes before it returns. */
   void flush();
 
-  /** READ and WRITE, or null on a fabric that has none. */
+  /** READs of the region, or null at an end that has none. */
   @Nullable OneSided oneSided();
+
+  /** READs and WRITEs of lent memory, or null on a fabric that has no NIC to do them. */
+  default @Nullable Transfers transfers() {
+    return oneSided() instanceof Transfers transfers ? transfers : null;
+  }
 
   /** The other end's address, for logs and errors. */
   String peer();

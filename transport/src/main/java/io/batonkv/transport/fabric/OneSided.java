@@ -19,18 +19,17 @@ public interface OneSided {
   /** Borrows memory that the peer cannot reach, and with it the right to make the next post. */
   @Nullable Slice take(int bytes);
 
-  /** Borrows {@link #MAX_BYTES} of memory that the peer may READ and WRITE. A node never does. */
-  @Nullable Slice expose();
-
   /** Gives a slice back. After the link's close it is reused only once the peer cannot touch it. */
   void release(Slice slice);
 
   /** READs from the region that the node exposes. The range must lie within one of its pieces. */
   void readRegion(Slice into, int length, long regionOffset, Completion completion, long token);
 
-  /** READs from a slice that the peer has exposed. */
-  void read(Slice into, int length, long address, int key, Completion completion, long token);
-
-  /** WRITEs to a slice that the peer has exposed. */
-  void write(Slice from, int length, long address, int key, Completion completion, long token);
+  /**
+   * The region itself, where a client has it mapped read-only; otherwise null. Any thread may load
+   * from it, even after the link's end: it stays mapped for as long as it is referred to.
+   */
+  default @Nullable RegionMemory mapped() {
+    return null;
+  }
 }

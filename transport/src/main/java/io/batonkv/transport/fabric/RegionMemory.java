@@ -2,7 +2,9 @@ package io.batonkv.transport.fabric;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.util.List;
 
 /**
@@ -22,16 +24,35 @@ public final class RegionMemory {
 
   /** Allocates zeroed direct memory. The size must be a multiple of 4 KiB. */
   public RegionMemory(long size) {
-    this.size = size;
-    pieces = new ByteBuffer[pieceOf(size - 1) + 1];
+    this(size, new ByteBuffer[pieceOf(size - 1) + 1]);
     for (int i = 0; i < pieces.length; i++) {
-      int bytes = (int) Math.min(PIECE_BYTES, size - (long) i * PIECE_BYTES);
+      int bytes = bytesOfPiece(i, size);
       pieces[i] =
           ByteBuffer.allocateDirect(bytes + ALIGNMENT)
               .alignedSlice(ALIGNMENT)
               .slice(0, bytes)
               .order(LITTLE_ENDIAN);
     }
+  }
+
+  private RegionMemory(long size, ByteBuffer[] pieces) {
+    this.size = size;
+    this.pieces = pieces;
+  }
+
+  /** Maps the start of a file, until the garbage collector finds the pieces unused. */
+  public static RegionMemory map(FileChannel file, FileChannel.MapMode mode, long size)
+      throws IOException {
+    ByteBuffer[] pieces = new ByteBuffer[pieceOf(size - 1) + 1];
+    for (int i = 0; i < pieces.length; i++) {
+      pieces[i] =
+          file.map(mode, (long) i * PIECE_BYTES, bytesOfPiece(i, size)).order(LITTLE_ENDIAN);
+    }
+    return new RegionMemory(size, pieces);
+  }
+
+  private static int bytesOfPiece(int piece, long size) {
+    return (int) Math.min(PIECE_BYTES, size - (long) piece * PIECE_BYTES);
   }
 
   public static int pieceOf(long offset) {
@@ -44,6 +65,14 @@ public final class RegionMemory {
 
   public long size() {
     return size;
+  }
+
+  /** Whether a range lies within one piece. */
+  public boolean holds(long offset, int length) {
+    return offset >= 0
+        && offset < size
+        && length >= 0
+        && length <= pieceAt(offset).capacity() - withinPiece(offset);
   }
 
   /** The piece that holds an offset. Threads share it, so access must be absolute. */

@@ -11,6 +11,7 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.Deferred;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -26,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * <p>It ends in three steps, so that nothing is freed under the device: the loop stops posting, the
  * control thread destroys the queue pair, and the lane takes the memory back.
  */
-final class RdmaLink implements Link, OneSided {
+final class RdmaLink implements Link, Transfers {
   static final String FABRIC = "rdma";
   static final int MESSAGE_BYTES = 2048;
   static final int RECEIVES = 8;

@@ -2,6 +2,7 @@ package io.batonkv.transport.rpc;
 
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.ByteQueue;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -9,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The client's side of {@link Bulk}: it lends memory, and has it back on the node's word. */
 final class BulkLender implements Bulk {
-  private final OneSided memory;
+  private final Transfers memory;
   private final Messages messages;
   private final ByteQueue outbox;
   private final Inbox inbox;
@@ -17,7 +18,7 @@ final class BulkLender implements Bulk {
   private @Nullable Slice incoming;
   private boolean roomWanted;
 
-  BulkLender(OneSided memory, Messages messages, ByteQueue outbox, Inbox inbox) {
+  BulkLender(Transfers memory, Messages messages, ByteQueue outbox, Inbox inbox) {
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;

@@ -2,6 +2,7 @@ package io.batonkv.transport.rpc;
 
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.ByteQueue;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -35,7 +36,7 @@ final class BulkMover implements Bulk {
     }
   }
 
-  private final OneSided memory;
+  private final Transfers memory;
   private final Messages messages;
   private final ByteQueue outbox;
   private final OneSided.Completion onRead;
@@ -46,7 +47,7 @@ final class BulkMover implements Bulk {
   private Push push = Push.IDLE;
 
   /** {@code onPulled} gets each slice that was pulled, with its length as the token. */
-  BulkMover(OneSided memory, Messages messages, ByteQueue outbox, OneSided.Completion onPulled) {
+  BulkMover(Transfers memory, Messages messages, ByteQueue outbox, OneSided.Completion onPulled) {
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;

@@ -1,8 +1,8 @@
 package io.batonkv.transport.rpc;
 
 import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.ByteQueue;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
@@ -71,7 +71,7 @@ public final class Channel {
     messages = new Messages(link);
     inbox = new Inbox(handler, messages, loop.buffers());
     outbox = new ByteQueue(loop.buffers());
-    OneSided memory = link.oneSided();
+    Transfers memory = link.transfers();
     if (memory == null) {
       bulk = null;
     } else if (calling) {

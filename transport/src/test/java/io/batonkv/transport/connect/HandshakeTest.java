@@ -74,7 +74,9 @@ class HandshakeTest {
         dial("auto", Secret.of("sixteen bytes ok\r\n".getBytes(UTF_8)), acceptor.address());
 
     assertEquals("tcp", made.route().fabric());
-    assertEquals("the node does not offer rdma: it has no device", made.route().reason());
+    assertEquals(
+        "the node does not offer shm; the node does not offer rdma: it has no device",
+        made.route().reason());
     assertEquals("hello", UTF_8.decode(made.greeting()).toString());
   }
 
@@ -91,7 +93,7 @@ class HandshakeTest {
     Route route = dial("auto", SECRET, acceptor.address()).route();
 
     assertEquals("tcp", route.fabric());
-    assertTrue(route.reason().startsWith("rdma is unavailable: "), route.reason());
+    assertTrue(route.reason().contains("; rdma is unavailable: "), route.reason());
   }
 
   @Test

@@ -34,9 +34,10 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What every fabric must do. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 public abstract class FabricContract {
-  protected final RegionMemory region = new RegionMemory(1 << 20);
+  protected RegionMemory region = new RegionMemory(1 << 20);
   protected Rig rig;
 
+  /** A fabric that brings its own memory puts that in {@link #region}. */
   protected abstract FabricListener listen(RegionMemory region) throws IOException;
 
   protected record Pair(Probe client, Probe node) {}

@@ -9,13 +9,12 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
-/** What a fabric with READ and WRITE must do besides. */
+/** What a fabric that READs the region must do besides. */
 public abstract class OneSidedContract extends FabricContract {
   @Test
   void readsReturnTheRegionsBytesInOrderHoweverManyWait() throws Exception {
@@ -47,32 +46,6 @@ public abstract class OneSidedContract extends FabricContract {
       assertArrayEquals(
           Arrays.copyOfRange(contents, 1001 * i, 1001 * i + lengths[i]), take(results));
     }
-  }
-
-  @Test
-  void aWriteLandsBeforeTheMessageThatFollowsIt() throws Exception {
-    Pair pair = connect();
-    Slice room =
-        await(
-            CompletableFuture.supplyAsync(pair.client().link.oneSided()::expose, rig.clientThread));
-    byte[] bytes = Rig.randomBytes(OneSided.MAX_BYTES, 3);
-    rig.nodeThread.await(
-        () -> {
-          OneSided memory = pair.node().link.oneSided();
-          Slice from = memory.take(bytes.length);
-          from.bytes().put(0, bytes);
-          memory.write(
-              from,
-              bytes.length,
-              room.address(),
-              room.key(),
-              (slice, token) -> memory.release(slice),
-              0);
-          pair.node().send(new byte[1]);
-        });
-
-    take(pair.client().messages);
-    assertArrayEquals(bytes, Rig.copy(room.bytes(), 0, bytes.length));
   }
 
   @Test

@@ -88,7 +88,7 @@ public final class SeededWire {
   private record HeapSlice(ByteBuffer bytes, long address, int key) implements Slice {}
 
   /** One end of a link. */
-  public final class End implements Link, OneSided {
+  public final class End implements Link, Transfers {
     /** Each returns true once it is done. */
     private final Queue<BooleanSupplier> posted = new ArrayDeque<>();
 

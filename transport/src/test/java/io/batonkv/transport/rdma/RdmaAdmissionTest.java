@@ -11,11 +11,11 @@ import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.fabric.FabricDialer;
 import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.Probe;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -86,7 +86,7 @@ class RdmaAdmissionTest {
     RegionKeys keys = RegionKeys.decode(ByteBuffer.wrap(regionKeys).order(LITTLE_ENDIAN));
     thread.await(
         () -> {
-          OneSided memory = client.link.oneSided();
+          Transfers memory = client.link.transfers();
           Slice slice = memory.take(8);
           slice.bytes().putLong(0, -1);
           memory.write(slice, 8, keys.addressOf(0), keys.keyOf(0), (done, token) -> {}, 0);

@@ -6,6 +6,7 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.fabric.Transfers;
 import java.io.EOFException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -15,7 +16,7 @@ import java.util.Queue;
  * One end of a link. What it has posted arrives in order, however late, and even after it has
  * closed. A READ needs the other end's process to exist, but not to run.
  */
-final class Wire implements Link, OneSided {
+final class Wire implements Link, Transfers {
   private record Parcel(long dueNs, Runnable arrival) {}
 
   private record HeapSlice(ByteBuffer bytes, long address, int key) implements Slice {}

@@ -1,0 +1,8 @@
+package io.batonkv.server;
+
+class ShmClientTest extends ClientContract {
+  @Override
+  String fabric() {
+    return "shm";
+  }
+}

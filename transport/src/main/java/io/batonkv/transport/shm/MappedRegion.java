@@ -1,0 +1,56 @@
+package io.batonkv.transport.shm;
+
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.Slice;
+import java.io.IOException;
+import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
+
+/** One link's READs, each a copy from the client's mapping of the region. */
+final class MappedRegion implements OneSided {
+  final ShmLink link;
+
+  /** Whether it waits for a slice. */
+  boolean inLine;
+
+  private final RegionMemory memory;
+  private final Reads reads;
+
+  MappedRegion(ShmLink link, RegionMemory memory, Reads reads) {
+    this.link = link;
+    this.memory = memory;
+    this.reads = reads;
+  }
+
+  @Override
+  public RegionMemory mapped() {
+    return memory;
+  }
+
+  @Override
+  public @Nullable Slice take(int bytes) {
+    return link.isClosed() ? null : reads.take(this, bytes);
+  }
+
+  @Override
+  public void release(Slice slice) {
+    reads.release(slice);
+  }
+
+  @Override
+  public void readRegion(Slice into, int length, long offset, Completion completion, long token) {
+    if (memory.holds(offset, length)) {
+      into.bytes().put(0, memory.pieceAt(offset), RegionMemory.withinPiece(offset), length);
+      // Orders the copy's loads before the clock's, by which its lease is then checked, and before
+      // those of the next READ.
+      VarHandle.acquireFence();
+    } else {
+      link.fail(
+          new IOException(
+              "a READ of %d bytes at %d, in a region of %d"
+                  .formatted(length, offset, memory.size())));
+    }
+    reads.post(into, link, completion, token);
+  }
+}

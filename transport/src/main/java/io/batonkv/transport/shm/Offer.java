@@ -1,0 +1,66 @@
+package io.batonkv.transport.shm;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+
+/**
+ * What a node tells an authenticated client of its region.
+ *
+ * <pre>
+ *  0         4              12
+ *  | version | region bytes | the region's path, in UTF-8 ...
+ * </pre>
+ */
+record Offer(Path region, long regionBytes) {
+  private static final int HEADER_BYTES = Integer.BYTES + Long.BYTES;
+  private static final long MAX_REGION_BYTES = 1L << 40;
+
+  /** Takes only a path of the form that nodes make, so that none leads a client to other files. */
+  static Offer decode(ByteBuffer offer) throws IOException {
+    ByteBuffer in = offer.slice().order(LITTLE_ENDIAN);
+    if (in.remaining() < HEADER_BYTES) {
+      throw new ProtocolException("an offer of " + in.remaining() + " bytes");
+    }
+    int version = in.getInt();
+    if (version != RingFile.VERSION) {
+      throw new IOException(
+          "the node's rings have version %d and this client's version %d; upgrade the older"
+              .formatted(version, RingFile.VERSION));
+    }
+    long bytes = in.getLong();
+    if (bytes <= 0 || bytes > MAX_REGION_BYTES) {
+      throw new ProtocolException("an offer of a region of " + bytes + " bytes");
+    }
+    String path = UTF_8.decode(in).toString();
+    try {
+      Path region = Path.of(path);
+      int names = region.getNameCount();
+      if (region.isAbsolute()
+          && path.chars().noneMatch(Character::isISOControl)
+          && names >= 2
+          && Names.isDirectory(region.getName(names - 2).toString())
+          && Names.isFile(region.getName(names - 1).toString())) {
+        return new Offer(region, bytes);
+      }
+    } catch (InvalidPathException e) {
+      throw new IOException("the node's files have a path that this host cannot name");
+    }
+    throw new ProtocolException("an offer of a file that is not a node's region");
+  }
+
+  byte[] encode() {
+    byte[] path = region.toString().getBytes(UTF_8);
+    return ByteBuffer.allocate(HEADER_BYTES + path.length)
+        .order(LITTLE_ENDIAN)
+        .putInt(RingFile.VERSION)
+        .putLong(regionBytes)
+        .put(path)
+        .array();
+  }
+}

@@ -1,0 +1,50 @@
+package io.batonkv.transport.shm;
+
+/**
+ * The arithmetic of a ring, which has one writer and one reader. A position counts bytes from the
+ * link's start, and is a multiple of eight.
+ *
+ * <pre>
+ *  0        4       8
+ *  | length | stamp | body, padded to eight bytes | the next header, or zero
+ * </pre>
+ *
+ * <p>The reader spins on the next header, so the cache miss that tells of a message also brings its
+ * first bytes. The writer zeroes the header after a message before it sets the one in front, so old
+ * bytes are never taken for a header. A body that would pass the ring's end lies at its start.
+ *
+ * <p>The reader publishes how far it has <i>taken</i> only once in a quarter of the ring, and the
+ * writer looks only when it seems to be out of room.
+ */
+final class Ring {
+  static final int BYTES = 64 << 10;
+  static final int HEADER_BYTES = Long.BYTES;
+
+  /** With a quarter unpublished and a quarter skipped at the end, an empty ring still has room. */
+  static final int MESSAGE_BYTES = BYTES / 4;
+
+  static final int PUBLISH_BYTES = BYTES / 4;
+
+  private Ring() {}
+
+  static int offsetOf(long position) {
+    return (int) position & (BYTES - 1);
+  }
+
+  /** Never zero. The stamp is the position's low half, plus one. */
+  static long header(long position, int length) {
+    return ((position + 1) << Integer.SIZE) | Integer.toUnsignedLong(length);
+  }
+
+  /** The position of the body whose header is at this one. */
+  static long bodyOf(long position, int length) {
+    long body = position + HEADER_BYTES;
+    int toEnd = BYTES - offsetOf(body);
+    return length <= toEnd ? body : body + toEnd;
+  }
+
+  /** The position of the header after this body. */
+  static long after(long body, int length) {
+    return (body + length + HEADER_BYTES - 1) & -HEADER_BYTES;
+  }
+}

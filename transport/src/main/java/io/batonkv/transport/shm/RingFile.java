@@ -1,0 +1,68 @@
+package io.batonkv.transport.shm;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+
+/**
+ * The layout of the file that the two ends of a link share.
+ *
+ * <pre>
+ *  0            8         12     128    256    384     512     640    4 KiB     68 KiB      132 KiB
+ *  | "BATNRING" | version | ...  | nap  | nap  | taken | taken | left | to node | to client |
+ *                                 client  node   client  node    client
+ * </pre>
+ *
+ * <p>Each word has one writer, named below it, and a pair of cache lines to itself, since
+ * processors fetch them in pairs. {@link Doorbell} explains a nap, and {@link Ring} the rest.
+ */
+final class RingFile {
+  /** Of this layout, and of the offer that leads to it. */
+  static final int VERSION = 1;
+
+  static final int LEFT_AT = 640;
+
+  /** A client's word that it will never touch the file again. No stray write is likely to be it. */
+  static final long LEFT = 0x5446454C_4E544142L;
+
+  private static final long MAGIC = 0x474E4952_4E544142L;
+  private static final int VERSION_AT = 8;
+  private static final int RINGS_AT = 4096;
+
+  static final int BYTES = RINGS_AT + 2 * Ring.BYTES;
+
+  /** Ordered access to the file's 64-bit words. */
+  static final VarHandle WORD = MethodHandles.byteBufferViewVarHandle(long[].class, LITTLE_ENDIAN);
+
+  /** Where the things are that one end writes. */
+  enum End {
+    CLIENT(128, 384, RINGS_AT),
+    NODE(256, 512, RINGS_AT + Ring.BYTES);
+
+    final int napAt;
+    final int takenAt;
+    final int ringAt;
+
+    End(int napAt, int takenAt, int ringAt) {
+      this.napAt = napAt;
+      this.takenAt = takenAt;
+      this.ringAt = ringAt;
+    }
+
+    End other() {
+      return this == CLIENT ? NODE : CLIENT;
+    }
+  }
+
+  private RingFile() {}
+
+  static void label(ByteBuffer file) {
+    file.putLong(0, MAGIC).putInt(VERSION_AT, VERSION);
+  }
+
+  static boolean isLabelled(ByteBuffer file) {
+    return file.getLong(0) == MAGIC && file.getInt(VERSION_AT) == VERSION;
+  }
+}

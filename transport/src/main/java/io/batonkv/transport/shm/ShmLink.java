@@ -1,0 +1,243 @@
+package io.batonkv.transport.shm;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.loop.Deferred;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Two rings and a doorbell as a link. It is <i>hot</i> while its switchboard polls it, and
+ * otherwise its doorbell is armed.
+ *
+ * <p>A closed link's file may be unmapped, and a listener may close the link. So every path tests
+ * {@code closed} before it touches the file, and again after each call to the listener.
+ */
+final class ShmLink implements Link {
+  static final String FABRIC = "shm";
+
+  private static final int RECEIVES = 32;
+
+  /** A ring can hold no more, however small they are. */
+  private static final int MOST_MESSAGES = Ring.BYTES / Ring.HEADER_BYTES;
+
+  private final Switchboard board;
+  private final SocketChannel socket;
+  private final Tenancy tenancy;
+  private final RingReader reader;
+  private final RingWriter writer;
+  private final Doorbell doorbell;
+  private final @Nullable OneSided region;
+  private final String peer;
+  private @Nullable Listener listener;
+  private boolean hot;
+  private boolean used;
+  private boolean unflushed;
+  private boolean wantsRoom;
+  private boolean closed;
+
+  /** A node's end has no region to READ. */
+  ShmLink(Switchboard board, SocketChannel socket, Tenancy tenancy, @Nullable RegionMemory region) {
+    this.board = board;
+    this.socket = socket;
+    this.tenancy = tenancy;
+    this.region = region == null ? null : new MappedRegion(this, region, board.reads);
+    reader = new RingReader(tenancy.mapping(), tenancy.end());
+    writer = new RingWriter(tenancy.mapping(), tenancy.end());
+    doorbell = new Doorbell(tenancy.mapping(), tenancy.end(), socket, board.bellBytes);
+    peer = Endpoints.describe(socket.socket().getRemoteSocketAddress());
+    board.add(this);
+  }
+
+  @Override
+  public void start(Listener listener) {
+    this.listener = listener;
+    try {
+      board.thread.register(socket, SelectionKey.OP_READ, this::onDoorbell);
+      heat();
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  @Override
+  public int messageBytes() {
+    return Ring.MESSAGE_BYTES;
+  }
+
+  @Override
+  public int receives() {
+    return RECEIVES;
+  }
+
+  @Override
+  public @Nullable ByteBuffer claim(int bytes) {
+    if (closed) {
+      return null;
+    }
+    // An answer is likely, or else room is awaited. Either comes sooner without the doorbell.
+    heat();
+    try {
+      ByteBuffer body = writer.claim(bytes);
+      wantsRoom |= body == null;
+      return body;
+    } catch (ProtocolException e) {
+      fail(e);
+      return null;
+    }
+  }
+
+  @Override
+  public void send() {
+    if (!closed) {
+      writer.send();
+      unflushed = true;
+    }
+  }
+
+  @Override
+  public void flush() {
+    if (unflushed && !closed) {
+      unflushed = false;
+      doorbell.ringIfArmed();
+    }
+  }
+
+  @Override
+  public @Nullable OneSided oneSided() {
+    return region;
+  }
+
+  @Override
+  public String peer() {
+    return peer;
+  }
+
+  @Override
+  public void close() {
+    listener = null;
+    shut();
+  }
+
+  /** A client's first act, which tells the node that the file needs its name no more. */
+  void greet() {
+    doorbell.ring();
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  /** Returns how many things it told the listener. */
+  int poll() {
+    int work = deliver(RECEIVES);
+    if (!closed && wantsRoom && writer.hasReaderMoved()) {
+      wantsRoom = false;
+      used = true;
+      onWritable();
+      work++;
+    }
+    return work;
+  }
+
+  void onWritable() {
+    if (!closed) {
+      requireNonNull(listener).onWritable();
+    }
+  }
+
+  /** Arms the doorbell, unless {@code sparingUsed} and the link was used since the last call. */
+  void beginCooling(boolean sparingUsed) {
+    hot = sparingUsed && used;
+    used = false;
+    if (!hot && !closed) {
+      doorbell.arm();
+    }
+  }
+
+  /** Follows a full fence. Returns whether the link needs no more polling. */
+  boolean finishCooling() {
+    if (!hot && !closed && (reader.hasMessage() || (wantsRoom && writer.hasReaderMoved()))) {
+      hot = true;
+      doorbell.disarm();
+    }
+    return closed || !hot;
+  }
+
+  void fail(IOException cause) {
+    if (!closed) {
+      shut();
+      board.thread.loop().defer(new Deferred(() -> report(cause)));
+    }
+  }
+
+  private void heat() {
+    used = true;
+    if (!hot) {
+      hot = true;
+      doorbell.disarm();
+      board.watch(this);
+    }
+  }
+
+  private int deliver(int most) {
+    int count = 0;
+    try {
+      while (count < most && !closed) {
+        int length = reader.take(board.message);
+        if (length == RingReader.EMPTY) {
+          break;
+        }
+        if (reader.publish()) {
+          doorbell.ringIfArmed();
+        }
+        used = true;
+        count++;
+        requireNonNull(listener).onMessage(board.message, 0, length);
+      }
+    } catch (ProtocolException e) {
+      fail(e);
+      count++;
+    }
+    return count;
+  }
+
+  private void onDoorbell() {
+    if (closed) {
+      return;
+    }
+    if (doorbell.answer()) {
+      tenancy.onPeerHeard();
+      heat();
+      poll();
+    } else {
+      deliver(MOST_MESSAGES);
+      fail(new EOFException("the peer closed the connection"));
+    }
+  }
+
+  private void report(IOException cause) {
+    if (listener != null) {
+      listener.onClosed(cause);
+    }
+  }
+
+  private void shut() {
+    if (!closed) {
+      closed = true;
+      board.remove(this);
+      // First, so that a node that sees the socket's end also sees that the client has left.
+      tenancy.release();
+      Endpoints.close(socket);
+    }
+  }
+}

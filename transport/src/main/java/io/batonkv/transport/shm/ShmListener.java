@@ -1,0 +1,116 @@
+package io.batonkv.transport.shm;
+
+import static java.nio.channels.FileChannel.MapMode.READ_WRITE;
+
+import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps a node's region in a file, and makes a ring file for each authenticated client. */
+public final class ShmListener implements FabricListener {
+  public static final Path DEFAULT_PLACE = Path.of("/dev/shm");
+
+  private static final Logger LOG = LoggerFactory.getLogger(ShmListener.class);
+
+  private final ShmDirectory directory;
+  private final Offer offer;
+  private final RegionMemory region;
+  private final Consumer<ByteBuffer> unmap;
+  private final Map<LoopThread, Switchboard> boards = new ConcurrentHashMap<>();
+  private boolean refusing;
+
+  /**
+   * Makes a directory in {@code place}, and a zeroed region in that.
+   *
+   * @param unmap frees a mapping at once, which Java 17 has no public means to do
+   */
+  public ShmListener(Path place, long regionBytes, Consumer<ByteBuffer> unmap) throws IOException {
+    this.unmap = unmap;
+    directory = ShmDirectory.create(place);
+    offer = new Offer(directory.newName(), regionBytes);
+    try (FileChannel file = directory.createFile(offer.region(), regionBytes, "r--r--r--")) {
+      region = RegionMemory.map(file, READ_WRITE, regionBytes);
+    } catch (IOException e) {
+      directory.close();
+      throw new IOException(
+          ("cannot put a region of %d bytes in %s: %s; enlarge it (in Docker, with --shm-size),"
+                  + " lower --region-size, or choose another place with --shm-dir")
+              .formatted(regionBytes, place, Names.withheldFrom(e)),
+          e);
+    }
+  }
+
+  /** It stays mapped after {@link #close}, for as long as anything refers to it. */
+  public RegionMemory region() {
+    return region;
+  }
+
+  @Override
+  public String name() {
+    return ShmLink.FABRIC;
+  }
+
+  @Override
+  public byte[] offer() {
+    return offer.encode();
+  }
+
+  @Override
+  public void accept(
+      ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
+      throws IOException {
+    NodeTenancy rings;
+    try {
+      rings = new NodeTenancy(directory, unmap, owner.loop());
+    } catch (IOException e) {
+      refuse(applicant, e);
+      return;
+    }
+    refusing = false;
+    try {
+      applicant.answer(Answer.granting(rings.name()));
+    } catch (IOException e) {
+      rings.release();
+      throw e;
+    }
+    SocketChannel socket = applicant.takeSocket();
+    Switchboard board = boards.computeIfAbsent(owner, Switchboard::new);
+    owner.execute(
+        () -> {
+          ShmLink link = new ShmLink(board, socket, rings, null);
+          rings.awaitClient(link);
+          onLink.accept(link);
+        });
+  }
+
+  /** Closes the links and removes the files. Harmless when repeated. */
+  @Override
+  public void close() {
+    try (directory) {
+      boards.values().forEach(Switchboard::close);
+      boards.clear();
+    }
+  }
+
+  private void refuse(Applicant applicant, IOException cause) throws IOException {
+    String why =
+        "cannot put a link's %d bytes of rings in %s: %s; make room there, or check ulimit -n"
+            .formatted(RingFile.BYTES, directory.parent(), Names.withheldFrom(cause));
+    if (!refusing) {
+      refusing = true;
+      LOG.warn("{}", why);
+    }
+    applicant.answer(Answer.refusing(why));
+  }
+}
