@@ -4,16 +4,13 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
-import java.nio.channels.Selector;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -24,7 +21,7 @@ import org.slf4j.LoggerFactory;
  * coming and then blocks in a selector, so it costs nothing when idle.
  *
  * <p>{@link #execute}, {@link #await}, {@link #wake} and {@link #close} may be called from any
- * thread; everything else belongs to this one.
+ * thread; everything else belongs to this one, or to one that has its {@link Loan}.
  */
 public final class LoopThread implements Executor, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LoopThread.class);
@@ -41,23 +38,20 @@ public final class LoopThread implements Executor, AutoCloseable {
   private static final long ORIGIN_NS = System.nanoTime();
 
   private final Loop loop = new Loop(() -> System.nanoTime() - ORIGIN_NS);
-  private final Selector selector;
+  private final Sockets sockets = new Sockets(loop);
+  private final Loan loan;
   private final Thread thread;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean sleeping = new AtomicBoolean();
   private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
-  private final Consumer<SelectionKey> dispatch = LoopThread::dispatch;
+
   private Poller[] pollers = {};
   private volatile boolean closing;
 
   public LoopThread(String name) {
 
-    try {
-      selector = Selector.open();
-    } catch (IOException e) {
-      throw new UncheckedIOException("cannot open a selector: " + e.getMessage(), e);
-    }
     thread = new Thread(this::run, name);
+    loan = new Loan(thread, this::doWork);
     thread.setDaemon(true);
     thread.start();
   }
@@ -66,8 +60,13 @@ public final class LoopThread implements Executor, AutoCloseable {
     return loop;
   }
 
+  public Loan loan() {
+    return loan;
+  }
+
+  /** Whether the caller is running the loop. */
   public boolean isCurrent() {
-    return Thread.currentThread().equals(thread);
+    return Thread.currentThread().equals(thread) || loan.isHeldByCurrentThread();
   }
 
   /** Completes when the thread has stopped: exceptionally if something it ran threw. */
@@ -100,18 +99,20 @@ public final class LoopThread implements Executor, AutoCloseable {
   }
 
   /**
-   * Ends a sleep. The caller must have published its work with a volatile write or a full fence.
+   * Ends a sleep or a loan. The caller must have published its work with a volatile write or a full
+   * fence.
    */
   public void wake() {
     if (sleeping.get() && sleeping.compareAndSet(true, false)) {
-      selector.wakeup();
+      sockets.wake();
     }
+    loan.recall();
   }
 
   /** Runs {@code onReady} whenever the channel is ready for one of the key's operations. */
   public SelectionKey register(SelectableChannel channel, int operations, Runnable onReady)
       throws IOException {
-    return channel.register(selector, operations, onReady);
+    return sockets.register(channel, operations, onReady);
   }
 
   public void add(Poller poller) {
@@ -136,12 +137,7 @@ public final class LoopThread implements Executor, AutoCloseable {
       try {
         spinAndSleep();
       } finally {
-        for (SelectionKey key : selector.keys()) {
-          if (key.isValid()) {
-            key.channel().close();
-          }
-        }
-        selector.close();
+        sockets.close();
       }
       ended.complete(null);
     } catch (Throwable e) {
@@ -155,7 +151,10 @@ public final class LoopThread implements Executor, AutoCloseable {
     int emptyPasses = 0;
     long idleSinceNs = 0;
     while (!closing) {
-      if (doWork() > 0) {
+      if (loan.isPromised()) {
+        loan.lend();
+        emptyPasses = 0;
+      } else if (doWork() > 0) {
         emptyPasses = 0;
       } else if (++emptyPasses == 1) {
         idleSinceNs = loop.nowNs();
@@ -173,11 +172,9 @@ public final class LoopThread implements Executor, AutoCloseable {
     for (Poller poller : pollers) {
       work += poller.poll();
     }
-    // A thread whose links are all on rdma makes no system call here.
-    if (!selector.keys().isEmpty()) {
-      work += selector.selectNow(dispatch);
-    }
-    for (int i = 0; i < TASKS_PER_PASS; i++) {
+    work += sockets.poll();
+    // A task may block or be interrupted, so it is not for a borrower's thread.
+    for (int i = 0; i < TASKS_PER_PASS && !loan.isHeldByCurrentThread(); i++) {
       Runnable task = tasks.poll();
       if (task == null) {
         break;
@@ -199,23 +196,17 @@ public final class LoopThread implements Executor, AutoCloseable {
     if (doWork() == 0 && sleeping.get()) {
       long deadlineNs = loop.nextDeadlineNs();
       if (deadlineNs == Loop.NEVER) {
-        selector.select(dispatch);
+        sockets.await(0);
       } else {
         // A selector counts in milliseconds; the fraction is spun away, or after a long wait,
         // overslept.
         long waitMs = NANOSECONDS.toMillis(deadlineNs - loop.nowNs());
         waitMs += waitMs >= LONG_WAIT_MS ? 1 : 0;
         if (waitMs > 0) {
-          selector.select(dispatch, waitMs);
+          sockets.await(waitMs);
         }
       }
     }
     sleeping.set(false);
-  }
-
-  private static void dispatch(SelectionKey key) {
-    if (key.isValid()) {
-      ((Runnable) key.attachment()).run();
-    }
   }
 }
