@@ -4,23 +4,29 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.session.Failure;
+import io.batonkv.client.internal.session.MappedReader;
 import java.nio.ByteBuffer;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A thread's one call, reused for all of its blocking operations. The thread spins for about a
- * round trip before it parks. It cannot be interrupted, because until the call is done the I/O
- * thread may use the caller's arrays; the deadline bounds the wait, and the interrupt is kept.
+ * A thread's one call, reused for all of its blocking operations. A GET on shm needs no other
+ * thread. For the rest it runs the loop itself if it can, or else spins for about a round trip and
+ * then parks. It cannot be interrupted, because until the call is done the I/O thread may use the
+ * caller's arrays; the deadline bounds the wait, and the interrupt is kept.
  */
 final class BlockingCall extends Submission {
   private static final ThreadLocal<BlockingCall> OWN = ThreadLocal.withInitial(BlockingCall::new);
   private static final long SPIN_NS = MICROSECONDS.toNanos(20);
 
   private final Thread thread = Thread.currentThread();
+  private final MappedReader reader = new MappedReader();
   private volatile boolean done;
 
   // Handed back and forth by the queue and by the flag above.
+  /** Set while the call is with a session. */
+  private @Nullable Driver runningOn;
+
   private boolean wantsValue;
   private @Nullable ByteBuffer into;
   private byte @Nullable [] value;
@@ -34,10 +40,13 @@ final class BlockingCall extends Submission {
   /** Runs the call as it has been set up, and returns it, or throws its failure. */
   Call run(Driver driver) {
     driver.refuseOwnThread();
-    done = false;
     thrown = null;
-    driver.submit(this);
-    await();
+    if (!call.isGet() || !reader.tryGet(driver.session(), call)) {
+      done = false;
+      runningOn = driver;
+      driver.run(this);
+      await();
+    }
     Failure failure = call.failure();
     if (failure != null) {
       throw BatonException.of(failure);
@@ -50,6 +59,10 @@ final class BlockingCall extends Submission {
       throw exception;
     }
     return call;
+  }
+
+  boolean isDone() {
+    return done;
   }
 
   byte @Nullable [] runForValue(Driver driver) {
@@ -85,12 +98,27 @@ final class BlockingCall extends Submission {
     } catch (RuntimeException | OutOfMemoryError e) {
       thrown = e;
     } finally {
-      done = true;
+      release();
+    }
+  }
+
+  private void release() {
+    Driver driver = runningOn;
+    if (driver == null) {
+      return;
+    }
+    runningOn = null;
+    driver.onBlockingCallDone();
+    done = true;
+    if (!thread.equals(Thread.currentThread())) {
       LockSupport.unpark(thread);
     }
   }
 
   private void await() {
+    if (done) {
+      return;
+    }
     long startNs = System.nanoTime();
     boolean interrupted = false;
     while (!done) {

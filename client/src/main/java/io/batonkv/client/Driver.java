@@ -1,5 +1,6 @@
 package io.batonkv.client;
 
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.session.Directory;
@@ -11,9 +12,12 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.Loan;
+import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Poller;
 import io.batonkv.transport.schedule.Sender;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -21,16 +25,27 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A client's I/O thread and session, and the queue by which other threads reach them. */
 final class Driver implements Poller {
   private static final int MAX_FUTURES = 65_536;
   private static final int REMEMBERED_PLACES = 65_536;
+
+  /** After so many blocking calls in a row that met no other, their callers are lent the loop. */
+  private static final int LONE_CALLS = 8;
+
+  /** A borrower cannot sleep on the loop, so it hands a slower call to the thread that can. */
+  private static final long BORROW_NS = MICROSECONDS.toNanos(100);
+
+  private static final int PASSES_PER_CLOCK_READING = 16;
+
   private static final Failure CLOSED =
       new Failure(Failure.Kind.UNAVAILABLE, "the client was closed");
 
   private final LoopThread thread = new LoopThread("baton-client");
+  private final Loan loan = thread.loan();
   private final Dialer dialer;
   private final Session session;
   private final Duration timeout;
@@ -43,6 +58,8 @@ final class Driver implements Poller {
   /** The rest of the batch in hand, kept here so that it is failed too if the thread dies. */
   private @Nullable Submission taken;
 
+  private final BooleanSupplier idle = this::isIdle;
+  private int loneCalls;
   private volatile boolean closed;
 
   Driver(List<InetSocketAddress> nodes, DialSettings settings) {
@@ -78,6 +95,38 @@ final class Driver implements Poller {
 
   Route route() {
     return session.route();
+  }
+
+  Session session() {
+    return session;
+  }
+
+  /** Starts a blocking call, and if the loop is on offer, runs that until the call is done. */
+  void run(BlockingCall blocking) {
+    if (Thread.currentThread().isInterrupted() || !loan.take()) {
+      submit(blocking);
+      return;
+    }
+    try {
+      session.submit(blocking.call);
+      runBorrowed(blocking);
+    } catch (Throwable e) {
+      loan.fail(e);
+    } finally {
+      boolean unfinished = !session.isIdle();
+      loneCalls = unfinished ? 0 : loneCalls;
+      loan.giveBack(unfinished);
+    }
+  }
+
+  /** Called on the loop as a blocking call ends, before its caller can know. */
+  void onBlockingCallDone() {
+    if (thread.isCurrent() && !loan.isHeldByCurrentThread()) {
+      loneCalls = isIdle() ? Math.min(loneCalls + 1, LONE_CALLS) : 0;
+      if (loneCalls == LONE_CALLS) {
+        loan.promise(idle);
+      }
+    }
   }
 
   void submit(Submission submission) {
@@ -121,11 +170,16 @@ final class Driver implements Poller {
 
   @Override
   public int poll() {
+    // Whoever queued a call has recalled the loop. A future's callbacks belong on its own thread.
+    if (loan.isHeldByCurrentThread()) {
+      return 0;
+    }
     int count = 0;
     for (taken = takeSubmitted(); taken != null; count++) {
       Submission each = taken;
       taken = each.next;
       each.next = null;
+      loneCalls = each instanceof BlockingCall ? loneCalls : 0;
       session.submit(each.call);
     }
     return count;
@@ -135,6 +189,24 @@ final class Driver implements Poller {
     thread.close();
     if (!thread.isCurrent()) {
       released.join();
+    }
+  }
+
+  private boolean isIdle() {
+    return session.isIdle() && submitted.get() == null;
+  }
+
+  private void runBorrowed(BlockingCall blocking) throws IOException {
+    long endNs = Loop.NEVER;
+    for (int passes = 1; !blocking.isDone() && !loan.isRecalled(); passes++) {
+      loan.runPass();
+      if (passes % PASSES_PER_CLOCK_READING == 0) {
+        long nowNs = thread.loop().nowNs();
+        endNs = Math.min(endNs, nowNs + BORROW_NS);
+        if (nowNs >= endNs) {
+          return;
+        }
+      }
     }
   }
 

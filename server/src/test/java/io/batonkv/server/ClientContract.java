@@ -1,11 +1,13 @@
 package io.batonkv.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -14,6 +16,7 @@ import io.batonkv.client.AsyncBatonClient;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
 import io.batonkv.client.InvalidRequestException;
+import io.batonkv.client.UnavailableException;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -29,6 +32,8 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -133,6 +138,44 @@ abstract class ClientContract {
     assertInvalid(
         "5 bytes, and the buffer has room for 2", () -> client.get(bytes("into"), buffer));
     assertEquals("12345", UTF_8.decode(buffer.flip().position(1)).toString());
+  }
+
+  /** A lone caller runs the client's loop itself, and must not run another's callbacks with it. */
+  @Test
+  void futuresCompleteOnTheClientsThreadWhileALoneCallerKeepsItBusy() throws Exception {
+    byte[] key = bytes("lone");
+    AtomicBoolean calling = new AtomicBoolean(true);
+    Executor lone = task -> new Thread(task, "lone").start();
+    CompletableFuture<Long> sum =
+        CompletableFuture.supplyAsync(
+            () -> {
+              long calls = 0;
+              while (calling.get()) {
+                assertEquals(++calls, client.increment(key, 1));
+              }
+              return calls;
+            },
+            lone);
+    for (int i = 0; i < 30; i++) {
+      assertNotEquals(
+          "lone",
+          Rig.await(client.async().get(key).thenApply(value -> Thread.currentThread().getName())));
+      LockSupport.parkNanos(MILLISECONDS.toNanos(2));
+    }
+    calling.set(false);
+    assertEquals(Rig.await(sum), client.increment(key, 0));
+  }
+
+  @Test
+  void aCallerThatHasBeenReadingAloneFindsTheClientClosed() {
+    byte[] key = bytes("until closed");
+    BatonClient own = connect(node);
+    own.put(key, key);
+    for (int i = 0; i < 100; i++) {
+      assertArrayEquals(key, own.get(key));
+    }
+    own.close();
+    assertThrows(UnavailableException.class, () -> own.get(key));
   }
 
   @Test

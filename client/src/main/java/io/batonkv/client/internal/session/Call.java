@@ -121,6 +121,10 @@ public final class Call extends PendingCalls.Entry {
     return this;
   }
 
+  public boolean isGet() {
+    return operation == Operation.GET;
+  }
+
   /** Null if the call has an answer, which the methods below then give. */
   public @Nullable Failure failure() {
     return failure;

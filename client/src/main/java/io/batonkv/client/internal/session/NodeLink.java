@@ -12,6 +12,7 @@ import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
@@ -41,6 +42,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   final Peer peer;
   final Greeting greeting;
   final Route route;
+  final MappedRegions.@Nullable Mapped mapped;
   private final Session session;
   private final Directory directory;
   private final Loop loop;
@@ -71,8 +73,11 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     loop = directory.loop;
     ledger = session.ledger;
     provenByNs = loop.nowNs() + session.timeoutNs;
-    reader = new RegionReader(greeting.layout(), lease, session.places);
+
     oneSided = greeting.layout().size() > 0 ? connection.link().oneSided() : null;
+    RegionMemory memory = null;
+    mapped = memory == null ? null : new MappedRegions.Mapped(memory, greeting.layout(), lease);
+    reader = new RegionReader(mapped == null ? session.places : Places.NONE);
     channel = Channel.calling(loop, connection.link(), this);
     gate = session.settings.gates().open(loop, channel, this::onWritable);
   }
@@ -81,7 +86,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     call.link = this;
     call.heardBefore = heard;
     if (call.operation == Operation.GET && oneSided != null) {
-      reader.begin(call);
+      reader.begin(call, greeting.layout());
     } else {
       call.step = Call.Step.RPC;
     }
@@ -278,7 +283,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private void onRead(Call call, ByteBuffer copy) {
     long nowNs = loop.nowNs();
     RegionReader.Verdict verdict =
-        reader.judge(call, copy, directory.routes().epochOf(call.shard), nowNs);
+        reader.judge(
+            call, copy, greeting.layout(), lease, directory.routes().epochOf(call.shard), nowNs);
     if (verdict == RegionReader.Verdict.CONTINUE) {
       proceed(call, nowNs);
       return;

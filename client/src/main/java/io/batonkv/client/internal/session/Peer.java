@@ -160,6 +160,7 @@ final class Peer {
 
   private void dropLink(String why) {
     closeLink();
+    session.onUnlinked();
     whyNoLink = why;
     dialIfCallsWait();
   }

@@ -35,6 +35,14 @@ final class Peers {
     return index == Routes.NO_MEMBER ? null : member(index);
   }
 
+  /** The link to the shard's primary, if there is one. Makes no peer. */
+  @Nullable NodeLink linkTo(int shard) {
+    Routes routes = directory.routes();
+    int index = routes.primaryOf(shard);
+    Peer peer = !routes.hasMap() ? seed : index == Routes.NO_MEMBER ? null : members[index];
+    return peer == null ? null : peer.link();
+  }
+
   Peer seed() {
     if (seed == null) {
       seed = new Peer(session, directory.seeds.any(session.timeoutNs), null);

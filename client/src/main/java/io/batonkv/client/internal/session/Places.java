@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
  * there must still prove itself.
  */
 final class Places {
+  /** For a mapped region, where a load from the bucket costs no more than one from here. */
+  static final Places NONE = new Places(0);
+
   private static final int SIZE_BITS = 20;
 
   private final int capacity;
@@ -31,6 +34,9 @@ final class Places {
   }
 
   void remember(Call call, RegionLayout layout) {
+    if (capacity == 0) {
+      return;
+    }
     if (pairs == null) {
       pairs = new long[2 * capacity];
     }

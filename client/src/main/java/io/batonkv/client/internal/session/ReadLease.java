@@ -13,9 +13,11 @@ import java.nio.ByteBuffer;
  * lease.
  *
  * <p>The lease runs from before it was asked for, on this side's monotonic clock, so it ends here
- * no later than it does for the node.
+ * no later than it does for the node. The loop renews it, and any thread may judge by it.
  */
 final class ReadLease {
+  static final long NOT_HELD = Long.MIN_VALUE;
+
   /** Allows for the rounding of the node's clock, and for a step in it of this size. */
   private static final long CLOCK_MARGIN_MS = 5;
 
@@ -24,13 +26,19 @@ final class ReadLease {
 
   private boolean asking;
   private long askingSinceNs;
-  private long startNs;
-  private long renewAtNs = Long.MIN_VALUE;
-  private long endNs = Long.MIN_VALUE;
-  private long nodeClockMs;
+  private long renewAtNs = NOT_HELD;
+  private volatile long endNs = NOT_HELD;
+  private volatile long withoutRenewalUntilNs = NOT_HELD;
+
+  /** The most by which the node's clock is ahead of {@link #fast} time here. */
+  private volatile long clockLeadNs;
 
   boolean isHeld(long nowNs) {
     return nowNs < endNs;
+  }
+
+  long heldWithoutRenewalUntilNs() {
+    return withoutRenewalUntilNs;
   }
 
   /** Returns true, and notes it, if the caller should now ask for a lease. */
@@ -50,17 +58,22 @@ final class ReadLease {
     }
     asking = false;
     long durationNs = LeaseGrant.durationNs(buffer, offset);
-    startNs = askingSinceNs;
-    renewAtNs = startNs + Math.max(durationNs / 2, MIN_RENEWAL_NS);
-    endNs = startNs + durationNs;
-    nodeClockMs = LeaseGrant.nodeClockMs(buffer, offset);
+    clockLeadNs =
+        MILLISECONDS.toNanos(LeaseGrant.nodeClockMs(buffer, offset)) - fast(askingSinceNs);
+    renewAtNs = askingSinceNs + Math.max(durationNs / 2, MIN_RENEWAL_NS);
+    endNs = askingSinceNs + durationNs;
+    withoutRenewalUntilNs = Math.min(renewAtNs, endNs);
     return LeaseGrant.epoch(buffer, offset);
   }
 
   /** Whether the node's clock may have reached an expiry. Then only the node can say. */
   boolean mayHaveExpired(long expiresAtMs, long nowNs) {
-    long elapsedMs = NANOSECONDS.toMillis(nowNs - startNs);
-    long latestNodeClockMs = nodeClockMs + elapsedMs + elapsedMs / 100 + CLOCK_MARGIN_MS;
-    return expiresAtMs != 0 && expiresAtMs <= latestNodeClockMs;
+    return expiresAtMs != 0
+        && expiresAtMs <= NANOSECONDS.toMillis(clockLeadNs + fast(nowNs)) + CLOCK_MARGIN_MS;
+  }
+
+  /** The time on a clock that gains a hundredth, which is more than the node's can. */
+  private static long fast(long timeNs) {
+    return timeNs + timeNs / 100;
   }
 }

@@ -21,15 +21,11 @@ final class RegionReader {
     CONTINUE
   }
 
-  private final RegionLayout layout;
-  private final ReadLease lease;
   private final Places places;
   private final Bucket bucket = new Bucket();
   private final Item item = new Item();
 
-  RegionReader(RegionLayout layout, ReadLease lease, Places places) {
-    this.layout = layout;
-    this.lease = lease;
+  RegionReader(Places places) {
     this.places = places;
   }
 
@@ -38,33 +34,34 @@ final class RegionReader {
   }
 
   /** Chooses a GET's first READ. */
-  void begin(Call call) {
+  void begin(Call call, RegionLayout layout) {
     call.failedReads = 0;
     if (places.recall(call, layout)) {
       call.step = Call.Step.RECORD;
     } else {
-      aimAtBucket(call);
+      aimAtBucket(call, layout);
     }
   }
 
   /** Judges a READ by its shard's epoch. The time must have been taken after it completed. */
-  Verdict judge(Call call, ByteBuffer copy, long epoch, long nowNs) {
+  Verdict judge(
+      Call call, ByteBuffer copy, RegionLayout layout, ReadLease lease, long epoch, long nowNs) {
     if (!lease.isHeld(nowNs)) {
       return askNode(call);
     }
     long seed = layout.seed(epoch, call.place);
     Verdict verdict =
         call.step == Call.Step.BUCKET
-            ? judgeBucket(call, copy, seed)
-            : judgeRecord(call, copy, seed);
+            ? judgeBucket(call, copy, layout, seed)
+            : judgeRecord(call, copy, layout, seed);
     return verdict == Verdict.FOUND && lease.mayHaveExpired(item.expiresAtMs(), nowNs)
         ? askNode(call)
         : verdict;
   }
 
-  private Verdict judgeBucket(Call call, ByteBuffer copy, long seed) {
+  private Verdict judgeBucket(Call call, ByteBuffer copy, RegionLayout layout, long seed) {
     if (!bucket.wrap(copy, 0).verifies(seed)) {
-      return retry(call);
+      return retry(call, layout);
     }
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
       if (!bucket.matches(slot, call.keyHash, call.request)) {
@@ -83,25 +80,25 @@ final class RegionReader {
     return bucket.isComplete() ? Verdict.ABSENT : askNode(call);
   }
 
-  private Verdict judgeRecord(Call call, ByteBuffer copy, long seed) {
+  private Verdict judgeRecord(Call call, ByteBuffer copy, RegionLayout layout, long seed) {
     if (RegionRecord.verifies(copy, call.placeBytes, seed)
         && RegionRecord.read(copy, 0, item).hasKeyOf(call.request)) {
       places.remember(call, layout);
       return Verdict.FOUND;
     }
     places.forget(call, layout);
-    return retry(call);
+    return retry(call, layout);
   }
 
-  private Verdict retry(Call call) {
+  private static Verdict retry(Call call, RegionLayout layout) {
     if (++call.failedReads == MAX_FAILED_READS) {
       return askNode(call);
     }
-    aimAtBucket(call);
+    aimAtBucket(call, layout);
     return Verdict.CONTINUE;
   }
 
-  private void aimAtBucket(Call call) {
+  private static void aimAtBucket(Call call, RegionLayout layout) {
     call.step = Call.Step.BUCKET;
     call.place = layout.bucketOf(call.keyHash);
     call.placeBytes = Bucket.BYTES;

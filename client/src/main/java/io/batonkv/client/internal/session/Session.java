@@ -29,6 +29,7 @@ public final class Session {
   final Places places;
   final Peers peers;
   final MapSeeker seeker;
+  final MappedRegions mappedRegions = new MappedRegions();
   private final Loop loop;
   private final Timer retry = new Timer(this::retryPaused);
   private volatile @Nullable Route route;
@@ -77,6 +78,11 @@ public final class Session {
     seeker.watch();
   }
 
+  /** Whether no call is pending. */
+  public boolean isIdle() {
+    return ledger.pending.isEmpty();
+  }
+
   public SessionCounters counters() {
     return ledger.counters;
   }
@@ -98,12 +104,18 @@ public final class Session {
     loop.cancel(retry);
     seeker.close();
     peers.all().forEach(Peer::close);
+    mappedRegions.clear();
     ledger.failAll(call -> true, Failure.Kind.UNAVAILABLE, "the client was closed");
   }
 
   void onLinked(Route route) {
     this.route = route;
     settle(false);
+  }
+
+  /** A link has ended. */
+  void onUnlinked() {
+    mappedRegions.update(directory.routes(), peers);
   }
 
   /** The map has changed. */
@@ -143,6 +155,7 @@ public final class Session {
   /** Puts every call on the link of its primary, or has it wait for one. */
   private void settle(boolean endPauses) {
     peers.arrange();
+    mappedRegions.update(directory.routes(), peers);
     List<Call> calls = ledger.pending.toList();
     for (Call call : calls) {
       NodeLink link = call.link;

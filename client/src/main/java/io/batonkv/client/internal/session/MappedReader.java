@@ -1,0 +1,81 @@
+package io.batonkv.client.internal.session;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.region.Bucket;
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.region.RegionRecord;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.transport.fabric.RegionMemory;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+
+/**
+ * Answers GETs on the caller's own thread, by loads from a mapped region. It writes nothing that
+ * another thread reads, so any number of them run side by side.
+ */
+public final class MappedReader {
+  private final RegionReader reader = new RegionReader(Places.NONE);
+
+  /** The node goes on writing the region, so only a copy can be verified. */
+  private ByteBuffer copy = ByteBuffer.allocate(Bucket.BYTES).order(LITTLE_ENDIAN);
+
+  /** Ends a GET, and runs its listener. Returns false instead if it must go through the session. */
+  public boolean tryGet(Session session, Call call) {
+    MappedRegions.Table table = session.mappedRegions.table();
+    if (table == null) {
+      return false;
+    }
+    call.begin();
+    MappedRegions.Mapped mapped = table.primaries()[call.shard];
+    if (mapped == null) {
+      return false;
+    }
+    // Only the session can renew a lease, so from then on it has the GETs until it has.
+    long untilNs = mapped.lease().heldWithoutRenewalUntilNs();
+    long epoch = table.routes().epochOf(call.shard);
+    reader.begin(call, mapped.layout());
+    while (untilNs != ReadLease.NOT_HELD
+        && call.step != Call.Step.RPC
+        && load(call, mapped.memory())) {
+      long nowNs = session.directory.loop.nowNs();
+      if (nowNs >= untilNs) {
+        return false;
+      }
+      RegionReader.Verdict verdict =
+          reader.judge(call, copy, mapped.layout(), mapped.lease(), epoch, nowNs);
+      if (verdict == RegionReader.Verdict.FOUND) {
+        Item item = reader.item();
+        call.succeed(Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
+        return true;
+      }
+      if (verdict == RegionReader.Verdict.ABSENT) {
+        call.succeed(Status.ABSENT, 0, copy, 0, 0);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private boolean load(Call call, RegionMemory memory) {
+    int bytes = call.placeBytes;
+    if (call.place < 0
+        || call.place >= memory.size()
+        || bytes < 0
+        || bytes > RegionRecord.MAX_BYTES) {
+      return false;
+    }
+    ByteBuffer piece = memory.pieceAt(call.place);
+    int at = RegionMemory.withinPiece(call.place);
+    if (bytes > piece.capacity() - at) {
+      return false;
+    }
+    if (bytes > copy.capacity()) {
+      copy = ByteBuffer.allocate(2 * Integer.highestOneBit(bytes - 1)).order(LITTLE_ENDIAN);
+    }
+    copy.put(0, piece, at, bytes);
+    // Orders these loads before the reading of the clock against which the lease is checked.
+    VarHandle.acquireFence();
+    return true;
+  }
+}

@@ -1,0 +1,44 @@
+package io.batonkv.client.internal.session;
+
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.transport.fabric.RegionMemory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which shards can be read by loads from this process, and where. The session's loop writes it, and
+ * any thread reads it. What it says may be out of date: leases and seals make a read safe, not
+ * this.
+ */
+public final class MappedRegions {
+  /** A node's region, as one of its links has it mapped. */
+  record Mapped(RegionMemory memory, RegionLayout layout, ReadLease lease) {}
+
+  /** By shard. Never changed once it is published. */
+  record Table(Routes routes, @Nullable Mapped[] primaries) {}
+
+  private volatile @Nullable Table table;
+
+  /** Null while no link has a mapping. */
+  @Nullable Table table() {
+    return table;
+  }
+
+  void update(Routes routes, Peers peers) {
+    if (peers.links().stream().allMatch(link -> link.mapped == null)) {
+      clear();
+      return;
+    }
+    @Nullable Mapped[] primaries = new Mapped[Shards.COUNT];
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      NodeLink link = peers.linkTo(shard);
+      primaries[shard] = link == null ? null : link.mapped;
+    }
+    table = new Table(routes, primaries);
+  }
+
+  /** Lets go of the mappings, which end when the last reader has too. */
+  void clear() {
+    table = null;
+  }
+}
