@@ -20,6 +20,7 @@ public final class Store {
   /** Room for 65 million writes a second before versions run ahead of the clock. */
   private static final int VERSIONS_PER_MS_SHIFT = 16;
 
+  private final int worker;
   private final Contents contents;
   private final Table table;
   private final StoreSettings settings;
@@ -46,6 +47,7 @@ public final class Store {
       Log log,
       StoreSettings settings,
       Tally tally) {
+    this.worker = worker;
     this.contents = contents;
     this.settings = settings;
     this.tally = tally;
@@ -94,6 +96,16 @@ public final class Store {
       case MAP -> sendMap(request.argument(), target);
     }
     return true;
+  }
+
+  /** Says that requests for these keys come next. */
+  public void prefetch(long[] keyHashes, int count) {
+    table.prefetch(keyHashes, count);
+  }
+
+  /** Its place among the node's workers. */
+  public int worker() {
+    return worker;
   }
 
   public Replica replica() {

@@ -13,8 +13,8 @@ import net.openhft.chronicle.map.ChronicleMapBuilder;
 import net.openhft.chronicle.map.VanillaChronicleMap;
 
 /**
- * A Chronicle map in a table's {@link Memory}. This class and {@link Tier} rely on Chronicle's
- * internals, so read them against any new version of the library.
+ * A Chronicle map in a table's {@link Memory}. This class, {@link Tier}, {@link Lookup} and {@link
+ * Prefetcher} rely on Chronicle's internals, so read them against any new version of the library.
  *
  * <p>The builder's own {@code create} does not serve: it takes the whole capacity from {@code
  * malloc}, it writes every index page to zero it, it limits the extra tiers, and it closes the map
@@ -32,8 +32,17 @@ final class AnonymousChronicleMap extends VanillaChronicleMap<Span, Span, Void> 
     adopt(newStore(sizeInBytesWithoutTiers()));
   }
 
+  static long hashOf(Span key) {
+    return key.hash(KEY_HASH);
+  }
+
+  /** The part of a hash that a segment's index keeps. */
+  long tagOf(long hash) {
+    return hashLookup.maskUnsetKey(hashSplitting.segmentHash(hash));
+  }
+
   int segmentOf(Span key) {
-    return hashSplitting.segmentIndex(key.hash(KEY_HASH));
+    return hashSplitting.segmentIndex(hashOf(key));
   }
 
   /** Everything that decides where this map keeps an entry. The hash's library has own versions. */

@@ -21,6 +21,7 @@ final class ByteMap implements AutoCloseable {
   private static final int MOVE_COUNTERS = 1024;
 
   private final AnonymousChronicleMap map;
+  private final Lookup lookup;
   private final UnsafeBuffer keyBytes;
   private final UnsafeBuffer staged;
   private final UnsafeBuffer displaced;
@@ -28,31 +29,31 @@ final class ByteMap implements AutoCloseable {
   private final Span key = new Span();
   private final Span value = new Span();
   private final long[] moves = new long[MOVE_COUNTERS];
+  private int keyLength;
 
   ByteMap(Memory memory, Geometry geometry, int maxKeyBytes, int maxValueBytes) {
     keyBytes = new UnsafeBuffer(ByteBuffer.allocateDirect(maxKeyBytes));
     staged = new UnsafeBuffer(ByteBuffer.allocateDirect(maxValueBytes));
     displaced = new UnsafeBuffer(ByteBuffer.allocateDirect(maxValueBytes));
     map = new AnonymousChronicleMap(memory, geometry);
+    lookup = new Lookup(map);
   }
 
   void select(ByteBuffer from, int offset, int length) {
     keyBytes.putBytes(0, from, offset, length);
+    keyLength = length;
     key.over(keyBytes, length);
   }
 
   void select(long number) {
     keyBytes.putLong(0, number);
+    keyLength = Long.BYTES;
     key.over(keyBytes, Long.BYTES);
   }
 
   /** Points {@link #stored} at the key's value, if it has one. */
   boolean locate() {
-    if (map.getUsing(key, value) == null) {
-      return false;
-    }
-    value.exposeIn(stored);
-    return true;
+    return lookup.find(AnonymousChronicleMap.hashOf(key), keyBytes, keyLength, stored);
   }
 
   /** Stands in for {@link #locate} when the place is known and {@link #moves} has not changed. */
@@ -114,6 +115,10 @@ final class ByteMap implements AutoCloseable {
   /** While this number stays the same, every value in the segment keeps its address and length. */
   long moves(int segment) {
     return moves[segment % MOVE_COUNTERS];
+  }
+
+  Prefetcher newPrefetcher() {
+    return new Prefetcher(map);
   }
 
   /** A reader leaves the selection and its location as they are. */

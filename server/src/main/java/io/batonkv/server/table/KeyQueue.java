@@ -40,7 +40,7 @@ final class KeyQueue {
     end = 0;
   }
 
-  void add(SegmentReader entry) {
+  void add(StoredEntry entry) {
     int newEnd = end + KEY + entry.keyLength();
     if (newEnd > records.capacity()) {
       byte[] larger = Arrays.copyOf(records.array(), Math.multiplyExact(2, newEnd));

@@ -31,10 +31,6 @@ final class Span {
     return function.hashMemory(address, length);
   }
 
-  void exposeIn(UnsafeBuffer view) {
-    view.wrap(address, length);
-  }
-
   /** A separate object, because Chronicle asserts that a key is not itself a {@link Data}. */
   private final class AsData extends AbstractData<Span> {
     private final PointerBytesStore store = new PointerBytesStore();

@@ -19,6 +19,9 @@ import net.openhft.posix.PosixAPI;
  * Expiry is only a stored number: the table reads no clock.
  */
 public final class Table implements AutoCloseable {
+  /** The most keys for one {@link #prefetch}. */
+  public static final int MAX_PREFETCH = 32;
+
   static final int MAX_KEY_BYTES = 1024;
   static final int MAX_VALUE_BYTES = 16 << 20;
 
@@ -33,6 +36,7 @@ public final class Table implements AutoCloseable {
 
   private final Memory memory;
   private final ByteMap heads;
+  private final Prefetcher prefetcher;
   private final Blocks blocks;
   private final ExpiryHints hints;
   private final Head stored;
@@ -45,6 +49,7 @@ public final class Table implements AutoCloseable {
   private Table(Memory memory, long shareBytes) {
     this.memory = memory;
     heads = new ByteMap(memory, Geometry.forHeads(shareBytes), MAX_KEY_BYTES, Head.MAX_BYTES);
+    prefetcher = heads.newPrefetcher();
     blocks = new Blocks(memory, Geometry.forBlocks(shareBytes));
     hints = new ExpiryHints(memory, heads.segments());
     stored = new Head(heads.stored());
@@ -128,6 +133,11 @@ public final class Table implements AutoCloseable {
     boolean found = heads.locate();
     selection = found ? Selection.LOCATED : Selection.ABSENT;
     return found;
+  }
+
+  /** Says that the keys with these XXH64 hashes are about to be looked for. */
+  public void prefetch(long[] keyHashes, int count) {
+    prefetcher.prefetch(keyHashes, count);
   }
 
   /** Notes where the selected key's entry is. */
@@ -240,9 +250,9 @@ public final class Table implements AutoCloseable {
     List<byte[]> keys = new ArrayList<>();
     SegmentReader reader = heads.newReader();
     reader.open(segment);
-    while (reader.next()) {
-      byte[] key = new byte[reader.keyLength()];
-      reader.copyKey(key, 0);
+    for (StoredEntry entry = reader.next(); entry != null; entry = reader.next()) {
+      byte[] key = new byte[entry.keyLength()];
+      entry.copyKey(key, 0);
       if (startsWith(key, prefix)) {
         keys.add(key);
       }

@@ -89,20 +89,20 @@ public final class Walk {
     boolean hadEntries = false;
     long earliestMs = ExpiryHints.NEVER;
     reader.open(segment);
-    while (reader.next()) {
+    for (StoredEntry entry = reader.next(); entry != null; entry = reader.next()) {
       hadEntries = true;
       if (expired == null) {
-        keys.add(reader);
+        keys.add(entry);
         continue;
       }
-      headBytes.wrap(reader.valueAddress(), reader.valueLength());
+      headBytes.wrap(entry.valueAddress(), entry.valueLength());
       long expiresAtMs = head.expiresAtMs();
       // Expired entries count too: nothing says that the caller will remove them.
       if (expiresAtMs > 0) {
         earliestMs = Math.min(earliestMs, expiresAtMs);
       }
       if (expired.includes(expiresAtMs)) {
-        keys.add(reader);
+        keys.add(entry);
       }
     }
     if (expired != null) {

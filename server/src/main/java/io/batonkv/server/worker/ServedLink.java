@@ -88,6 +88,11 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     return true;
   }
 
+  @Override
+  public Channel.Preview preview() {
+    return worker.lookahead();
+  }
+
   void onStoreHasRoom() {
     awaitingStore = false;
     onWritable();

@@ -34,6 +34,7 @@ public final class Worker implements Poller {
 
   private final Loop loop;
   private final Store store;
+  private final Lookahead lookahead;
   private final Tally tally;
   private final List<Worker> team;
   private final Runnable wake;
@@ -64,6 +65,7 @@ public final class Worker implements Poller {
     this.store = store;
     this.tally = tally;
     this.team = team;
+    lookahead = new Lookahead(store, workers);
     int errands = workers == 1 ? 0 : ERRANDS;
     inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * errands));
     for (int i = 0; i < errands; i++) {
@@ -117,6 +119,10 @@ public final class Worker implements Poller {
 
   Store store() {
     return store;
+  }
+
+  Lookahead lookahead() {
+    return lookahead;
   }
 
   Tally tally() {

@@ -35,11 +35,25 @@ public final class Channel {
      */
     boolean onFrame(long id, ByteBuffer buffer, int offset, int length) throws ProtocolException;
 
+    /** Who is shown frames ahead of their delivery, if anyone. */
+    default @Nullable Preview preview() {
+      return null;
+    }
+
     /** The channel is no longer full, or its link has room again. */
     void onWritable();
 
     /** The channel has ended, other than by {@link Channel#close}. */
     void onClosed(IOException cause);
+  }
+
+  /** Sees several frames that have arrived together before the first is delivered. Only a hint. */
+  public interface Preview {
+    /** Takes a body that nothing has checked. Returns whether it wants another. */
+    boolean add(ByteBuffer buffer, int offset, int length);
+
+    /** Those frames come next. */
+    void end();
   }
 
   private final Loop loop;

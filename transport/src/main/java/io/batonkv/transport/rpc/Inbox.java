@@ -69,6 +69,8 @@ final class Inbox {
   private int deliver(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     int at = offset;
     int end = offset + length;
+    Channel.Preview preview = handler.preview();
+    int previewedTo = offset;
     delivering = true;
     try {
       while (!closed && !messages.isPausing() && end - at >= Channel.FRAME_HEADER_BYTES) {
@@ -76,6 +78,9 @@ final class Inbox {
         int body = at + Channel.FRAME_HEADER_BYTES;
         if (end - body < bodyBytes) {
           break;
+        }
+        if (preview != null && at >= previewedTo && body + bodyBytes < end) {
+          previewedTo = show(preview, buffer, at, end);
         }
         if (handler.onFrame(buffer.getLong(at + Integer.BYTES), buffer, body, bodyBytes)) {
           at = body + bodyBytes;
@@ -87,6 +92,22 @@ final class Inbox {
       delivering = false;
     }
     return at - offset;
+  }
+
+  /** Returns the offset of the first frame that it did not show. */
+  private static int show(Channel.Preview preview, ByteBuffer buffer, int offset, int end) {
+    int at = offset;
+    for (boolean wanted = true; wanted && end - at >= Channel.FRAME_HEADER_BYTES; ) {
+      int body = at + Channel.FRAME_HEADER_BYTES;
+      int bytes = buffer.getInt(at);
+      if (bytes < 0 || bytes > end - body) {
+        break;
+      }
+      wanted = preview.add(buffer, body, bytes);
+      at = body + bytes;
+    }
+    preview.end();
+    return at;
   }
 
   private static int bodyBytes(ByteBuffer buffer, int frame) throws ProtocolException {

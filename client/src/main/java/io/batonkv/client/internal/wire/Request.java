@@ -78,6 +78,16 @@ public final class Request {
     return at + SEQUENCE_BYTES;
   }
 
+  /** The hash of the key in a frame's body, or any number if that is no request. */
+  public static long peekKeyHash(ByteBuffer buffer, int offset, int length) {
+    if (length < HEADER_BYTES) {
+      return 0;
+    }
+    int header = HEADER_BYTES + ((buffer.get(offset + 1) & SEQUENCED) != 0 ? SEQUENCE_BYTES : 0);
+    int keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
+    return keyLength > length - header ? 0 : Hash.ofKey(buffer, offset + header, keyLength);
+  }
+
   /** Looks at a frame's body, and checks every field against its limit. */
   public Request wrap(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     require(length >= HEADER_BYTES, "a length", length);
