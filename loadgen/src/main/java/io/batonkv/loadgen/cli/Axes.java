@@ -35,7 +35,11 @@ final class Axes {
       @Nullable Integer depth,
       int clients,
       Schedule schedule,
-      @Nullable Duration maxWait) {}
+      @Nullable Duration maxWait) {
+    Point with(Schedule other) {
+      return new Point(name, nic, valueBytes, depth, clients, other, maxWait);
+    }
+  }
 
   /** A value, and how to name it among others: empty if there are none. */
   private record Choice<T>(@Nullable T value, String name) {}
@@ -72,6 +76,10 @@ final class Axes {
       paramLabel = "NIC",
       description = "For the model: cx3, cib, cx5 (the default), cx6, or a profile file.")
   private @Nullable String nic;
+
+  boolean namesSchedule() {
+    return schedule != null;
+  }
 
   /** Every combination, but only {@code auto} is run for each longest wait. */
   List<Point> points() {

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.cli;
 
+import io.batonkv.loadgen.peer.PeerAddress;
 import io.batonkv.loadgen.workload.Distribution;
 import io.batonkv.loadgen.workload.Workload;
 import io.batonkv.server.cli.support.Commands;
@@ -30,6 +31,7 @@ public final class Loadgen {
   static CommandLine parser(Object command) {
     return Commands.parser(command)
         .registerConverter(Workload.class, Workload::of)
+        .registerConverter(PeerAddress.class, PeerAddress::parse)
         .registerConverter(Distribution.class, Distribution::parse);
   }
 }

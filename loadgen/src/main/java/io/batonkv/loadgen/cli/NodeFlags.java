@@ -78,17 +78,20 @@ final class NodeFlags {
         cpu == null ? ModelSettings.UNLIMITED_CPU : cpu.toNanos());
   }
 
-  /** Null when the run aims at a node that is already running. */
+  /** Null when the run aims at a server that is already running. */
   @Nullable NodeSettings ownNode(
       TargetFlags target, Axes.Point point, Plan plan, Defaults defaults) {
-    if (!target.nodes().isEmpty()) {
+    if (!target.nodes().isEmpty() || target.peer() != null) {
       if (lease != null
           || regionBytes != null
           || workers != null
           || point.maxWait() != null
           || window != ScheduleSettings.ADAPTIVE) {
         throw new UsageException(
-            "--max-wait, --window, --lease, --region-size and --workers are for a run's own node: with --nodes, give them to baton server");
+            "--max-wait, --window, --lease, --region-size and --workers are for a run's own node: "
+                + (target.peer() == null
+                    ? "with --nodes, give them to baton server"
+                    : "leave them out with --target"));
       }
       return null;
     }

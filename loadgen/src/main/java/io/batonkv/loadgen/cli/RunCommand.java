@@ -23,7 +23,7 @@ import picocli.CommandLine.Spec;
     name = "run",
     description = {
       "Load keys, run a workload on them and report.",
-      "Without --nodes it starts a node of its own. With it, it overwrites user000000000000 and up."
+      "With --nodes or --target it overwrites user000000000000 and up. Otherwise it starts a node."
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class RunCommand implements Callable<Integer> {

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.peer.PeerAddress;
+import io.batonkv.loadgen.run.Calling;
 import io.batonkv.loadgen.run.RunSettings;
+import io.batonkv.loadgen.run.Schedule;
 import io.batonkv.loadgen.workload.Distribution;
 import io.batonkv.loadgen.workload.Keys;
 import io.batonkv.loadgen.workload.Workload;
@@ -102,6 +105,16 @@ final class RunFlags {
       description = "Replay the real posts through a cache of N links, and report its miss ratio.")
   private int replayEntries = RunSettings.NO_REPLAY;
 
+  @Option(
+      names = "--blocking",
+      description = "Each client is a thread that calls BatonClient and waits for the answer.")
+  private boolean blocking;
+
+  @Option(
+      names = "--skip-load",
+      description = "Use the keys that an earlier run left on --nodes or --target.")
+  private boolean skipLoad;
+
   void warnOfIgnoredKeys(CommandLine command) {
     if (!workload.ignoredKeys().isEmpty()) {
       Commands.complain(
@@ -125,7 +138,18 @@ final class RunFlags {
     return points;
   }
 
-  private RunSettings settings(Axes.Point point, Defaults machine) {
+  private RunSettings settings(Axes.Point given, Defaults machine) {
+    PeerAddress peer = target.peer();
+    Axes.Point point = peer == null ? given : given.with(Schedule.OFF);
+    if (peer != null
+        && (axes.namesSchedule() || blocking || replayEntries != RunSettings.NO_REPLAY)) {
+      throw new UsageException(
+          "--schedule, --blocking and --replay-cache are for Baton: leave them out with --target");
+    }
+    if (skipLoad && peer == null && target.nodes().isEmpty()) {
+      throw new UsageException(
+          "a run's own node starts empty: --skip-load needs --nodes or --target");
+    }
     ModelSettings model = node.model(target, point);
     if (model != null && replayEntries != RunSettings.NO_REPLAY) {
       throw new UsageException(
@@ -134,6 +158,9 @@ final class RunFlags {
     Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic(), point.schedule());
     Plan plan = plan(point, defaults);
     checkHeap(plan);
+    if (blocking) {
+      checkBlocking(plan, point);
+    }
     return new RunSettings(
         workload.name(),
         plan,
@@ -146,7 +173,8 @@ final class RunFlags {
         node.ownNode(target, point, plan, defaults),
         model,
         replayEntries,
-        defaults.emulated());
+        defaults.emulated(),
+        new Calling(peer, blocking, target.secretText(), !skipLoad));
   }
 
   private Plan plan(Axes.Point point, Defaults defaults) {
@@ -165,7 +193,7 @@ final class RunFlags {
             : (int) atMost("--keys", keys, Keys.MAX_LOADED),
         length,
         point.clients(),
-        requireNonNullElse(point.depth(), defaults.depth()),
+        requireNonNullElse(point.depth(), blocking ? 1 : defaults.depth()),
         requireNonNullElse(warmup, defaults.warmup()).toNanos(),
         time == null ? untimedNs : time.toNanos(),
         requireNonNullElse(operations, Plan.UNLIMITED),
@@ -175,6 +203,20 @@ final class RunFlags {
         arrivals,
         verify,
         seed);
+  }
+
+  private void checkBlocking(Plan plan, Axes.Point point) {
+    if (plan.depth() != 1 || plan.isOpenLoop()) {
+      throw new UsageException(
+          "a --blocking caller starts one operation when the last has ended: leave out --depth and --rate");
+    }
+    if (target.isModel()
+        || point.schedule() != Schedule.AUTO
+        || replayEntries != RunSettings.NO_REPLAY) {
+      throw new UsageException(
+          "--blocking uses the public client as it is: leave out --fabric model, --schedule and --replay-cache");
+    }
+    atMost("--clients with --blocking", plan.clients(), MAX_THREADS);
   }
 
   private static long atMost(String flag, long value, long max) {

@@ -3,20 +3,23 @@ package io.batonkv.loadgen.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.loadgen.model.Model;
+import io.batonkv.loadgen.peer.PeerAddress;
 import io.batonkv.server.cli.support.LinkFlags;
 import io.batonkv.server.cli.support.UsageException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.tcp.TcpDialer;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The flags that say what a run aims at: a real node over some fabric, or the model. */
+/** The flags that say what a run aims at: a real node over some fabric, the model, or a peer. */
 final class TargetFlags {
   @Mixin private LinkFlags link = new LinkFlags();
 
@@ -27,8 +30,31 @@ final class TargetFlags {
       description = "auto (the default), shm, rdma, tcp or model. A named fabric is used or fails.")
   private String fabric = DialSettings.AUTO;
 
+  @Option(
+      names = "--target",
+      paramLabel = "URL",
+      description = "Another store in place of Baton: valkey://HOST:PORT or memcached://HOST:PORT.")
+  private @Nullable PeerAddress peer;
+
   /** Read once for all the points of a sweep, since the file may be a pipe. */
-  private @Nullable Secret secret;
+  private byte @Nullable [] secretText;
+
+  /** Null for Baton. */
+  @Nullable PeerAddress peer() {
+    if (peer == null) {
+      return null;
+    }
+    if (link.nodes() != null) {
+      throw new UsageException("--nodes is for Baton and --target for another store: give one");
+    }
+    if (!fabric.equals(DialSettings.AUTO) && !fabric.equals(TcpDialer.NAME)) {
+      throw new UsageException("--target is reached on tcp: leave out --fabric " + fabric);
+    }
+    if (secretText().isPresent()) {
+      throw new UsageException("--secret-file is for Baton: --target must need no password");
+    }
+    return peer;
+  }
 
   boolean isModel() {
     return fabric.equals(Model.FABRIC);
@@ -38,7 +64,7 @@ final class TargetFlags {
     return fabric;
   }
 
-  /** Empty when the run has a node of its own. */
+  /** Empty when the run has a node of its own, or aims at a peer. */
   List<InetSocketAddress> nodes() {
     String given = link.nodes();
     if (given != null && isModel()) {
@@ -48,11 +74,14 @@ final class TargetFlags {
   }
 
   Secret secret() {
-    if (secret == null) {
-      byte[] text = link.secret();
-      secret = text == null ? Secret.NONE : Secret.of(text);
+    return secretText().map(Secret::of).orElse(Secret.NONE);
+  }
+
+  Optional<byte[]> secretText() {
+    if (secretText == null) {
+      secretText = link.secret();
     }
-    return secret;
+    return Optional.ofNullable(secretText);
   }
 
   Duration timeout(Defaults defaults) {

@@ -1,6 +1,5 @@
 package io.batonkv.loadgen.engine;
 
-import io.batonkv.client.internal.session.Session;
 import io.batonkv.transport.loop.Loop;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -16,21 +15,22 @@ public final class Driver {
   private final Loader loader;
   private final Measurement measurement;
 
-  /** The sessions are this share's part of the plan's clients, and stay the caller's to close. */
-  public Driver(Loop loop, List<Session> sessions, Experiment experiment, Share share) {
-    SplittableRandom seeds = new SplittableRandom(experiment.plan.seed());
-    for (int earlier = 0; earlier < share.index(); earlier++) {
-      seeds = seeds.split();
-    }
-    tally = new Tally(sessions.size());
-    SplittableRandom random = new SplittableRandom(seeds.nextLong());
-    Requests requests = new Requests(experiment, tally, random.split());
-    loader = new Loader(requests, sessions.get(0), experiment.plan, share);
-    measurement = new Measurement(loop, sessions, experiment, share, requests, tally, random);
+  /** The target has this share's part of the plan's clients. */
+  public Driver(Loop loop, Target target, Experiment experiment, Share share) {
+    tally = new Tally(target.clients());
+    SplittableRandom random = share.random(experiment.plan.seed());
+    Requests requests = new Requests(target, experiment, tally, random.split());
+    loader = new Loader(requests, experiment.plan, share);
+    measurement = new Measurement(loop, target, experiment, share, requests, tally, random);
   }
 
   public CompletableFuture<@Nullable Void> load() {
     return loader.start();
+  }
+
+  /** In place of {@link #load}, when an earlier run has loaded the keys. */
+  public CompletableFuture<@Nullable Void> checkLoaded() {
+    return loader.checkLastKey();
   }
 
   public CompletableFuture<Tally> measure() {
@@ -41,7 +41,7 @@ public final class Driver {
     return measurement.start(instruments);
   }
 
-  /** Call before closing the sessions, whose failing calls would otherwise be replaced. */
+  /** Call before closing the links, whose failing calls would otherwise be replaced. */
   public void stop() {
     measurement.stop();
   }

@@ -1,7 +1,5 @@
 package io.batonkv.loadgen.engine;
 
-import io.batonkv.client.internal.session.Failure;
-import io.batonkv.client.internal.session.Session;
 import io.batonkv.loadgen.workload.Keys;
 import io.batonkv.loadgen.workload.Operation;
 import java.io.IOException;
@@ -15,16 +13,14 @@ final class Loader implements Request.Listener {
 
   private final CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
   private final Requests requests;
-  private final Session session;
   private final Plan plan;
   private final int end;
   private int next;
   private int inFlight;
   private long loaded;
 
-  Loader(Requests requests, Session session, Plan plan, Share share) {
+  Loader(Requests requests, Plan plan, Share share) {
     this.requests = requests;
-    this.session = session;
     this.plan = plan;
     next = share.first(plan.keys());
     end = next + share.count(plan.keys());
@@ -36,6 +32,24 @@ final class Loader implements Request.Listener {
     return done;
   }
 
+  /** Reads the key that is loaded last. Like loading, that also fetches a cluster's map. */
+  CompletableFuture<@Nullable Void> checkLastKey() {
+    requests.take().start(this::onChecked, 0, Operation.READ, plan.keys() - 1L, 0);
+    return done;
+  }
+
+  private void onChecked(Request request) {
+    String key = Keys.name(request.key());
+    if (request.error() != null) {
+      done.completeExceptionally(new IOException("cannot read " + key + ": " + request.error()));
+    } else if (request.missed()) {
+      done.completeExceptionally(
+          new IOException(key + " has not been loaded: run once without --skip-load"));
+    } else {
+      done.complete(null);
+    }
+  }
+
   long loaded() {
     return loaded;
   }
@@ -43,11 +57,11 @@ final class Loader implements Request.Listener {
   @Override
   public void onFinished(Request request) {
     inFlight--;
-    Failure failure = request.failure();
-    if (failure == null) {
+    String error = request.error();
+    if (error == null) {
       loaded++;
     } else {
-      String message = "cannot load " + Keys.name(request.key()) + ": " + failure.message();
+      String message = "cannot load " + Keys.name(request.key()) + ": " + error;
       done.completeExceptionally(new IOException(message));
     }
     refill();
@@ -59,7 +73,7 @@ final class Loader implements Request.Listener {
         && inFlight < MAX_IN_FLIGHT
         && (long) inFlight * plan.valueBytes() < MAX_BYTES_IN_FLIGHT) {
       inFlight++;
-      requests.take().start(this, session, 0, Operation.UPDATE, next++, 0);
+      requests.take().start(this, 0, Operation.UPDATE, next++, 0);
     }
     if (inFlight == 0) {
       done.complete(null);

@@ -1,7 +1,5 @@
 package io.batonkv.loadgen.engine;
 
-import io.batonkv.client.internal.session.Failure;
-import io.batonkv.client.internal.session.Session;
 import io.batonkv.loadgen.workload.KeyChooser;
 import io.batonkv.loadgen.workload.Operation;
 import io.batonkv.transport.loop.Loop;
@@ -32,7 +30,7 @@ final class Measurement implements Clients, Request.Listener {
   private final ArrayDeque<Long> failedInserts = new ArrayDeque<>();
 
   private final Loop loop;
-  private final Session[] sessions;
+  private final Target target;
   private final Experiment experiment;
   private final Plan plan;
   private final Requests requests;
@@ -49,21 +47,21 @@ final class Measurement implements Clients, Request.Listener {
 
   Measurement(
       Loop loop,
-      List<Session> sessions,
+      Target target,
       Experiment experiment,
       Share share,
       Requests requests,
       Tally tally,
       SplittableRandom random) {
     this.loop = loop;
-    this.sessions = sessions.toArray(Session[]::new);
+    this.target = target;
     this.experiment = experiment;
     this.requests = requests;
     this.tally = tally;
     this.random = random;
     plan = experiment.plan;
     chooser = plan.distribution().chooser(plan.keys(), random);
-    inFlightByClient = new int[sessions.size()];
+    inFlightByClient = new int[target.clients()];
     pacing =
         plan.isOpenLoop()
             ? new OpenLoop(loop, this, plan, share, tally, random.split())
@@ -99,7 +97,7 @@ final class Measurement implements Clients, Request.Listener {
 
   @Override
   public int count() {
-    return sessions.length;
+    return inFlightByClient.length;
   }
 
   @Override
@@ -112,7 +110,7 @@ final class Measurement implements Clients, Request.Listener {
     inFlight++;
     inFlightByClient[client]++;
     Operation operation = plan.mix().next(random);
-    requests.take().start(this, sessions[client], client, operation, keyFor(operation), dueNs);
+    requests.take().start(this, client, operation, keyFor(operation), dueNs);
   }
 
   private long keyFor(Operation operation) {
@@ -128,17 +126,17 @@ final class Measurement implements Clients, Request.Listener {
     int client = request.client();
     inFlight--;
     inFlightByClient[client]--;
-    Failure failure = request.failure();
-    if (failure == null) {
+    String error = request.error();
+    if (error == null) {
       succeeded(request, nowNs);
     } else {
-      failed(request, failure);
+      failed(request, error);
     }
     if (stage == Stage.MEASURING) {
-      measure(request, failure == null);
+      measure(request, error == null);
     }
     if (stage != Stage.DRAINING) {
-      pacing.onFinished(client, failure != null, nowNs);
+      pacing.onFinished(client, error != null, nowNs);
     } else if (inFlight == 0) {
       done.complete(tally);
     }
@@ -154,8 +152,8 @@ final class Measurement implements Clients, Request.Listener {
     }
   }
 
-  private void failed(Request request, Failure failure) {
-    tally.addError(failure);
+  private void failed(Request request, String error) {
+    tally.addError(error);
     if (request.operation() == Operation.INSERT) {
       failedInserts.add(request.key());
     }
@@ -196,12 +194,11 @@ final class Measurement implements Clients, Request.Listener {
     }
   }
 
-  /** Sessions count from their start, so the tally takes the difference of two readings. */
+  /** A target counts from its start, so the tally takes the difference of two readings. */
   private void addCounters(int sign) {
-    for (Session session : sessions) {
-      tally.gets += sign * session.counters().gets();
-      tally.oneSidedGets += sign * session.counters().oneSidedGets();
-      tally.reads += sign * session.counters().reads();
-    }
+    Target.Counters counters = target.counters();
+    tally.gets += sign * counters.gets();
+    tally.oneSidedGets += sign * counters.oneSidedGets();
+    tally.reads += sign * counters.reads();
   }
 }

@@ -2,26 +2,23 @@ package io.batonkv.loadgen.engine;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.session.Failure;
-import io.batonkv.client.internal.session.Session;
 import io.batonkv.loadgen.workload.Operation;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** One operation in flight: a GET, a PUT, or one and then the other, each checked as it ends. */
-final class Request implements Call.Listener {
+final class Request {
   interface Listener {
     /** The request is already back in its pool: read it before starting another. */
     void onFinished(Request request);
   }
 
-  private final Call call = new Call(this);
+  private final Exchange exchange;
+  private final boolean versioned;
   private final Requests pool;
   private final @Nullable Verifier verifier;
   private final Tally tally;
   private @Nullable Listener listener;
-  private @Nullable Session session;
   private Operation operation = Operation.READ;
   private int client;
   private long key;
@@ -32,23 +29,24 @@ final class Request implements Call.Listener {
   /** Held while a PUT is in flight. */
   private @Nullable ByteBuffer value;
 
-  Request(Requests pool, @Nullable Verifier verifier, Tally tally) {
+  Request(Requests pool, Target target, @Nullable Verifier verifier, Tally tally) {
     this.pool = pool;
     this.verifier = verifier;
     this.tally = tally;
+    exchange = target.newExchange(this::onDone);
+    versioned = target.hasVersions();
   }
 
-  void start(
-      Listener listener, Session session, int client, Operation operation, long key, long dueNs) {
+  void start(Listener listener, int client, Operation operation, long key, long dueNs) {
     this.listener = listener;
-    this.session = session;
     this.client = client;
     this.operation = operation;
     this.key = key;
     this.dueNs = dueNs;
     missed = false;
     if (operation == Operation.READ || operation == Operation.READ_MODIFY_WRITE) {
-      submit(call.get(pool.keyBytes(key)));
+      noteFloor();
+      exchange.get(client, pool.keyBytes(key));
     } else {
       put();
     }
@@ -56,30 +54,29 @@ final class Request implements Call.Listener {
 
   private void put() {
     value = pool.takeValue(key);
-    submit(call.put(pool.keyBytes(key), value, 0));
+    noteFloor();
+    exchange.put(client, pool.keyBytes(key), value);
   }
 
-  private void submit(Call prepared) {
+  private void noteFloor() {
     if (verifier != null) {
       floor = verifier.floor(key);
     }
-    requireNonNull(session).submit(prepared);
   }
 
-  @Override
-  public void onDone(Call done) {
+  private void onDone() {
     boolean wrote = value != null;
     if (value != null) {
       pool.releaseValue(value);
       value = null;
     }
-    if (call.failure() == null) {
+    if (exchange.error() == null) {
       String problem = verifier == null ? null : check(verifier, wrote);
       if (problem != null) {
         tally.addVerifyFailure(problem);
       }
       if (!wrote) {
-        missed = !call.found();
+        missed = !exchange.found();
         if (operation == Operation.READ_MODIFY_WRITE) {
           put();
           return;
@@ -92,16 +89,17 @@ final class Request implements Call.Listener {
 
   private @Nullable String check(Verifier verifier, boolean wrote) {
     if (wrote) {
-      return verifier.checkWrite(key, floor, call.version());
+      return versioned ? verifier.checkWrite(key, floor, exchange.version()) : null;
     }
-    String problem = verifier.checkRead(key, floor, call.found(), call.version());
+    String problem = verifier.checkRead(key, floor, exchange.found(), exchange.version());
     return problem != null
         ? problem
-        : verifier.checkValue(key, call.valueBuffer(), call.valueOffset(), call.valueLength());
+        : verifier.checkValue(
+            key, exchange.valueBuffer(), exchange.valueOffset(), exchange.valueLength());
   }
 
-  @Nullable Failure failure() {
-    return call.failure();
+  @Nullable String error() {
+    return exchange.error();
   }
 
   Operation operation() {

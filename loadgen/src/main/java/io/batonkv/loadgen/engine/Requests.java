@@ -14,11 +14,13 @@ final class Requests {
   private final ArrayDeque<Request> requests = new ArrayDeque<>();
   private final ArrayDeque<ByteBuffer> values = new ArrayDeque<>();
   private final ByteBuffer keyBytes = ByteBuffer.allocate(Keys.BYTES);
+  private final Target target;
   private final Experiment experiment;
   private final Tally tally;
   private final RandomGenerator stamps;
 
-  Requests(Experiment experiment, Tally tally, RandomGenerator stamps) {
+  Requests(Target target, Experiment experiment, Tally tally, RandomGenerator stamps) {
+    this.target = target;
     this.experiment = experiment;
     this.tally = tally;
     this.stamps = stamps;
@@ -26,14 +28,14 @@ final class Requests {
 
   Request take() {
     Request request = requests.poll();
-    return request == null ? new Request(this, experiment.verifier, tally) : request;
+    return request == null ? new Request(this, target, experiment.verifier, tally) : request;
   }
 
   void release(Request request) {
     requests.push(request);
   }
 
-  /** Valid until the next use, which is long enough: a call copies its key. */
+  /** Valid until the next use, which is long enough: an exchange copies its key. */
   ByteBuffer keyBytes(long key) {
     Keys.write(key, keyBytes);
     return keyBytes;

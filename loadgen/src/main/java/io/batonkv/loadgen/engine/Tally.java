@@ -1,6 +1,5 @@
 package io.batonkv.loadgen.engine;
 
-import io.batonkv.client.internal.session.Failure;
 import io.batonkv.loadgen.report.Fairness;
 import io.batonkv.loadgen.report.Latency;
 import io.batonkv.loadgen.report.Result;
@@ -35,9 +34,9 @@ public final class Tally {
     opsByClient = new long[clients];
   }
 
-  void addError(Failure failure) {
+  void addError(String error) {
     if (errors++ == 0) {
-      firstError = failure.message();
+      firstError = error;
     }
   }
 

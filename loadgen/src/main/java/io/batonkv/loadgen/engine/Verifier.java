@@ -42,7 +42,7 @@ final class Verifier {
   /** Readers choose only keys that were written, and nothing deletes them. */
   @Nullable String checkRead(long key, long floor, boolean found, long version) {
     if (!found) {
-      return Keys.name(key) + " is missing";
+      return missing(key);
     }
     if (version < floor) {
       return Keys.name(key) + " is stale: version " + version + " was read after " + floor;
@@ -51,6 +51,10 @@ final class Verifier {
       raise(key, version);
     }
     return null;
+  }
+
+  static String missing(long key) {
+    return Keys.name(key) + " is missing";
   }
 
   @Nullable String checkWrite(long key, long floor, long version) {

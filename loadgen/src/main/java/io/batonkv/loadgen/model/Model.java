@@ -5,6 +5,7 @@ import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.engine.SessionTarget;
 import io.batonkv.loadgen.engine.Share;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.transport.loop.Loop;
@@ -88,7 +89,8 @@ public final class Model implements AutoCloseable {
 
   /** A driver of the whole plan over these sessions. Several can run at once. */
   public Driver driver(Plan plan, List<Session> sessions) {
-    return new Driver(network.loop, sessions, new Experiment(plan), new Share(0, 1));
+    return new Driver(
+        network.loop, new SessionTarget(sessions), new Experiment(plan), new Share(0, 1));
   }
 
   public void runUntil(long virtualNs) {

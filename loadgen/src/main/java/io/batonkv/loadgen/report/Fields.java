@@ -50,7 +50,9 @@ final class Fields {
                 new Fields()
                     .add("p50", result.turns().waits().p50())
                     .add("p99", result.turns().waits().p99())
-                    .add("max", result.turns().waits().max()));
+                    .add("max", result.turns().waits().max()))
+            .add("target", setup.target())
+            .add("blocking", setup.blocking());
     fields.addOptional(result);
     return fields;
   }

@@ -26,6 +26,8 @@ public record Result(
    *
    * @param workload its letter or its file's name, which is the user's text
    * @param maxWaitNs 0 if no link waits, or the node is not the run's own
+   * @param target the store: {@link #BATON}, or a peer's name
+   * @param blocking whether each client was a thread that called the public API
    */
   public record Setup(
       String fabric,
@@ -40,7 +42,16 @@ public record Result(
       int depth,
       String schedule,
       long maxWaitNs,
-      boolean verified) {}
+      boolean verified,
+      String target,
+      boolean blocking) {
+    public static final String BATON = "baton";
+
+    /** Whether turns and READs were watched: a peer has none, and the public API hides them. */
+    public boolean seesLinks() {
+      return target.equals(BATON) && !blocking;
+    }
+  }
 
   /** The GETs of the measured time, how many needed no RPC, and the READs they posted. */
   public record Gets(long count, long oneSided, long reads, long misses) {

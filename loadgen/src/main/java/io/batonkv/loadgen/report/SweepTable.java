@@ -45,10 +45,12 @@ public final class SweepTable {
         Stream.of(Dimension.NIC, Dimension.VALUE_SIZE, Dimension.DEPTH)
             .filter(dimension -> !dimension.variesIn(results))
             .toList();
-    StringJoiner line =
-        new StringJoiner(", ")
-            .add("fabric " + first.setup().fabric())
-            .add("workload " + first.setup().workload() + " (" + first.setup().mix() + ")");
+    StringJoiner line = new StringJoiner(", ");
+    if (!first.setup().seesLinks()) {
+      line.add(first.setup().blocking() ? "blocking callers" : "target " + first.setup().target());
+    }
+    line.add("fabric " + first.setup().fabric())
+        .add("workload " + first.setup().workload() + " (" + first.setup().mix() + ")");
     if (!Dimension.describe(fixed, first).isEmpty()) {
       line.add(Dimension.describe(fixed, first));
     }
@@ -107,8 +109,11 @@ public final class SweepTable {
           new Column(
               cache.title(), result -> Units.percent(requireNonNull(result.cache()).missRatio())));
     }
-    columns.add(
-        new Column("links/ms", result -> Units.count(Math.round(result.turns().linksPerMilli()))));
+    if (results.get(0).setup().seesLinks()) {
+      columns.add(
+          new Column(
+              "links/ms", result -> Units.count(Math.round(result.turns().linksPerMilli()))));
+    }
     if (results.stream().anyMatch(result -> result.turns().count() > 0)) {
       columns.add(
           new Column(

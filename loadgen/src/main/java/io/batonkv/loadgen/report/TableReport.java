@@ -18,8 +18,13 @@ public final class TableReport {
     TableReport report = new TableReport();
     report.addSetup(result.setup(), result.rate() == null);
     report.addSpeed(result);
-    report.addGets(result.gets());
-    report.addTurns(result.turns());
+    if (result.setup().seesLinks()) {
+      report.addGets(result.gets());
+      report.addTurns(result.turns());
+    } else {
+      Result.Gets gets = result.gets();
+      report.row("GETs", gets.count() == 0 ? "none" : count(gets.misses()) + " misses");
+    }
     if (result.cache() instanceof Result.Modelled model) {
       report.addModel(model);
     } else if (result.cache() instanceof Result.Replayed replay) {
@@ -39,6 +44,10 @@ public final class TableReport {
   }
 
   private void addSetup(Result.Setup setup, boolean closedLoop) {
+    boolean baton = setup.target().equals(Result.Setup.BATON);
+    if (!baton) {
+      row("target", setup.target());
+    }
     row("fabric", setup.fabric());
     row("figure", setup.figure().label() + " (" + setup.figure().meaning() + ")");
     row("workload", setup.workload() + ": " + setup.mix());
@@ -52,11 +61,12 @@ public final class TableReport {
     row(
         "clients",
         count(setup.clients())
-            + " at depth "
-            + count(setup.depth())
+            + (setup.blocking() ? " blocking" : " at depth " + count(setup.depth()))
             + (closedLoop ? ", closed loop" : ", open loop"));
     String longest = Units.shortTime((double) setup.maxWaitNs() / 1e3);
-    row("schedule", setup.schedule() + (setup.maxWaitNs() == 0 ? "" : ", max-wait " + longest));
+    if (baton) {
+      row("schedule", setup.schedule() + (setup.maxWaitNs() == 0 ? "" : ", max-wait " + longest));
+    }
   }
 
   private void addSpeed(Result result) {

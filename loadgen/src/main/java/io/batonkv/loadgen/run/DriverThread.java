@@ -1,9 +1,5 @@
 package io.batonkv.loadgen.run;
 
-import io.batonkv.client.internal.session.Directory;
-import io.batonkv.client.internal.session.Failure;
-import io.batonkv.client.internal.session.Session;
-import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Instrument;
@@ -11,17 +7,18 @@ import io.batonkv.loadgen.engine.Share;
 import io.batonkv.loadgen.engine.Tally;
 import io.batonkv.loadgen.observe.Replay;
 import io.batonkv.loadgen.observe.TurnRecorder;
-import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Dialer;
+import io.batonkv.loadgen.peer.PeerAddress;
+import io.batonkv.loadgen.peer.PeerTarget;
 import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
-import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -30,8 +27,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
-import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A loop thread with its links and its driver. Called from outside that thread. */
@@ -40,15 +36,14 @@ final class DriverThread implements AutoCloseable {
   private static final int CONNECTING = 16;
 
   private interface Connect {
-    void start(Session session, Consumer<@Nullable Failure> callback);
+    void start(int client, Consumer<@Nullable String> callback);
   }
 
   private final LoopThread thread;
-  private final Dialer dialer;
-  private final Directory directory;
-  private final List<Session> sessions;
+  private final Links links;
   private final Driver driver;
   private final int clients;
+  private final int ownClients;
   private final TurnRecorder turns;
   private final List<Instrument> instruments;
 
@@ -57,46 +52,40 @@ final class DriverThread implements AutoCloseable {
       List<InetSocketAddress> nodes,
       Experiment experiment,
       Share share,
-      @Nullable Replay replay) {
+      @Nullable Replay replay)
+      throws UnknownHostException {
     clients = settings.plan().clients();
-    int links = share.count(clients);
+    ownClients = share.count(clients);
     thread = new LoopThread("baton-loadgen-" + share.index());
-    dialer =
-        new Dialer(
-            thread,
-            new DialSettings(settings.fabric(), settings.secret(), settings.timeout(), links));
     turns = new TurnRecorder(share, clients);
     Replay.Tap tap = replay == null ? null : replay.tap();
     instruments = tap == null ? List.of(turns) : List.of(turns, tap);
-    directory =
-        Directory.of(
-            thread.loop(), nodes, dialer, tap == null ? UnaryOperator.identity() : tap::around);
-    // Unseeded: load generators on several hosts must not all report at the same moment.
-    SplittableRandom random = new SplittableRandom();
-    sessions =
-        Stream.generate(() -> settings.schedule().gates(random, turns.nextLink()))
-            .limit(links)
-            .map(
-                gates ->
-                    new Session(
-                        directory, settings.session(gates), SessionIdentity.fresh(thread.loop())))
-            .toList();
-    driver = new Driver(thread.loop(), sessions, experiment, share);
+    PeerAddress peer = settings.calling().peer();
+    try {
+      links =
+          peer == null
+              ? new SessionLinks(thread, settings, nodes, ownClients, turns, tap)
+              : new PeerLinks(peer, new PeerTarget(thread, peer, ownClients, settings.timeout()));
+    } catch (UnknownHostException e) {
+      thread.close();
+      throw e;
+    }
+    driver = new Driver(thread.loop(), links.target(), experiment, share);
   }
 
   /** Gives each client its first link, and adds it to the count of all threads. */
   CompletableFuture<@Nullable Void> connect(AtomicInteger connected) {
-    return connectEach(Session::connect, connected);
+    return connectEach(links::connect, connected);
   }
 
   /** Gives each client the rest of its links, so that no handshake is measured. */
   CompletableFuture<@Nullable Void> connectToPrimaries(AtomicInteger connected) {
-    return connectEach(Session::connectToPrimaries, connected);
+    return connectEach(links::connectToPrimaries, connected);
   }
 
   boolean seesCluster() {
     AtomicBoolean seen = new AtomicBoolean();
-    thread.await(() -> seen.set(directory.hasHeardOfCluster()));
+    thread.await(() -> seen.set(links.seesCluster()));
     return seen.get();
   }
 
@@ -104,9 +93,9 @@ final class DriverThread implements AutoCloseable {
   private CompletableFuture<@Nullable Void> connectEach(Connect step, AtomicInteger connected) {
     return onLoop(
         () -> {
-          Iterator<Session> rest = sessions.iterator();
+          Iterator<Integer> rest = IntStream.range(0, ownClients).iterator();
           CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
-          AtomicInteger left = new AtomicInteger(sessions.size());
+          AtomicInteger left = new AtomicInteger(ownClients);
           for (int i = 0; i < CONNECTING; i++) {
             connectNext(step, rest, left, connected, done);
           }
@@ -116,7 +105,7 @@ final class DriverThread implements AutoCloseable {
 
   private void connectNext(
       Connect step,
-      Iterator<Session> rest,
+      Iterator<Integer> rest,
       AtomicInteger left,
       AtomicInteger connected,
       CompletableFuture<@Nullable Void> done) {
@@ -127,7 +116,7 @@ final class DriverThread implements AutoCloseable {
         rest.next(),
         failure -> {
           if (failure != null) {
-            done.completeExceptionally(notConnected(connected.get(), failure.message()));
+            done.completeExceptionally(notConnected(connected.get(), failure));
             return;
           }
           connected.incrementAndGet();
@@ -147,19 +136,15 @@ final class DriverThread implements AutoCloseable {
   }
 
   CompletableFuture<List<Route>> routes() {
-    return onLoop(
-        () ->
-            CompletableFuture.completedFuture(
-                sessions.stream().flatMap(DriverThread::routesOf).toList()));
-  }
-
-  private static Stream<Route> routesOf(Session session) {
-    List<Route> routes = session.routes();
-    return routes.isEmpty() ? Stream.of(session.route()) : routes.stream();
+    return onLoop(() -> CompletableFuture.completedFuture(links.routes()));
   }
 
   CompletableFuture<@Nullable Void> load() {
     return onLoop(driver::load);
+  }
+
+  CompletableFuture<@Nullable Void> checkLoaded() {
+    return onLoop(driver::checkLoaded);
   }
 
   CompletableFuture<Tally> measure() {
@@ -184,20 +169,21 @@ final class DriverThread implements AutoCloseable {
             .ended()
             .thenCompose(
                 ended -> CompletableFuture.failedFuture(new IOException("the run was stopped")));
-    return CompletableFuture.completedFuture(work)
-        .thenComposeAsync(Supplier::get, thread)
-        .applyToEither(stopped, Function.identity());
+    return Steps.on(thread, work).applyToEither(stopped, Function.identity());
   }
 
   @Override
   public void close() {
-    try (thread;
-        dialer) {
-      thread.await(
-          () -> {
-            driver.stop();
-            sessions.forEach(Session::close);
-          });
+    try (thread) {
+      try {
+        thread.await(
+            () -> {
+              driver.stop();
+              links.closeLinks();
+            });
+      } finally {
+        links.release();
+      }
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.run;
 
+import io.batonkv.loadgen.engine.BlockingCaller;
 import io.batonkv.loadgen.engine.Driver;
 import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Plan;
@@ -9,6 +10,7 @@ import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.observe.Replay;
 import io.batonkv.loadgen.observe.TurnRecorder;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.transport.connect.Route;
 import java.io.IOException;
@@ -21,6 +23,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** One run from start to end: connect every link, load the keys, warm up, measure. */
 public final class Run {
@@ -57,32 +60,82 @@ public final class Run {
     List<InetSocketAddress> nodes =
         ownNode == null ? settings.nodes() : start(ownNode, ownNodes, teardown);
     Experiment experiment = new Experiment(plan);
+    return settings.calling().blocking()
+        ? call(nodes, experiment, teardown)
+        : drive(nodes, experiment, teardown);
+  }
+
+  private Result drive(List<InetSocketAddress> nodes, Experiment experiment, Teardown teardown)
+      throws Exception {
     Replay replay =
         settings.replayEntries() == RunSettings.NO_REPLAY
             ? null
             : new Replay(settings.replayEntries());
+    Route route = prepare(nodes, experiment, replay, teardown);
+    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
+    List<Tally> tallies =
+        progress.await(
+            onAll(DriverThread::measure),
+            () -> speedometer.show(sum(Driver::operations), sum(Driver::faults)));
+    Result.Setup setup = settings.setup(route);
+    return Tally.sum(plan, setup, tallies)
+        .with(
+            setup.seesLinks()
+                ? TurnRecorder.sum(threads.stream().map(DriverThread::turns).toList())
+                : Turns.NONE,
+            replay == null ? null : replay.result());
+  }
+
+  /** Drivers load the keys, in batches, and are gone before the callers connect. */
+  private Result call(List<InetSocketAddress> nodes, Experiment experiment, Teardown teardown)
+      throws Exception {
+    Route route;
+    try (Teardown loading = new Teardown()) {
+      route = prepare(nodes, experiment, null, loading);
+    }
+    List<CallerThread> callers = new ArrayList<>();
+    for (int index = 0; index < plan.clients(); index++) {
+      Share share = new Share(index, plan.clients());
+      callers.add(
+          teardown.open(
+              () -> new CallerThread(settings, nodes, route.fabric(), experiment, share)));
+    }
+    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
+    List<Tally> tallies =
+        progress.await(
+            callers.stream().map(CallerThread::measure).toList(),
+            () ->
+                speedometer.show(
+                    sum(callers, BlockingCaller::operations),
+                    sum(callers, BlockingCaller::faults)));
+    return Tally.sum(plan, settings.setup(route), tallies);
+  }
+
+  /** Starts the driver threads, connects their links and loads the keys. */
+  private Route prepare(
+      List<InetSocketAddress> nodes,
+      Experiment experiment,
+      @Nullable Replay replay,
+      Teardown teardown)
+      throws Exception {
     for (int index = 0; index < settings.threads(); index++) {
       Share share = new Share(index, settings.threads());
       threads.add(
           teardown.open(() -> new DriverThread(settings, nodes, experiment, share, replay)));
     }
     Route route = connect();
-    progress.say("loading %,d keys", plan.keys());
-    progress.await(
-        onAll(DriverThread::load),
-        () -> progress.say("loaded %,d of %,d keys", sum(Driver::keysLoaded), plan.keys()));
+    if (settings.calling().loads()) {
+      progress.say("loading %,d keys", plan.keys());
+      progress.await(
+          onAll(DriverThread::load),
+          () -> progress.say("loaded %,d of %,d keys", sum(Driver::keysLoaded), plan.keys()));
+    } else {
+      progress.await(onAll(DriverThread::checkLoaded), () -> {});
+    }
     if (isCluster()) {
       connectToPrimaries();
     }
-    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
-    List<Tally> tallies =
-        progress.await(
-            onAll(DriverThread::measure),
-            () -> speedometer.show(sum(Driver::operations), sum(Driver::faults)));
-    return Tally.sum(plan, settings.setup(route), tallies)
-        .with(
-            TurnRecorder.sum(threads.stream().map(DriverThread::turns).toList()),
-            replay == null ? null : replay.result());
+    return route;
   }
 
   private List<InetSocketAddress> start(NodeSettings node, int count, Teardown teardown)
@@ -147,6 +200,10 @@ public final class Run {
 
   private <T> List<CompletableFuture<T>> onAll(Function<DriverThread, CompletableFuture<T>> work) {
     return threads.stream().map(work).toList();
+  }
+
+  private static long sum(List<CallerThread> callers, ToLongFunction<BlockingCaller> counter) {
+    return callers.stream().map(CallerThread::caller).mapToLong(counter).sum();
   }
 
   private long sum(ToLongFunction<Driver> counter) {

@@ -3,6 +3,7 @@ package io.batonkv.loadgen.run;
 import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.peer.PeerAddress;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.server.NodeSettings;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * A plan, and where and how to carry it out.
  *
  * @param workload the name to report
- * @param nodes empty when the run has a node of its own
+ * @param nodes empty when the run has a node of its own, or aims at a peer
  * @param ownNode null when it has not
  * @param model null on a real fabric
  * @param replayEntries the size of the cache to replay real posts through, or {@link #NO_REPLAY}
@@ -36,7 +37,8 @@ public record RunSettings(
     @Nullable NodeSettings ownNode,
     @Nullable ModelSettings model,
     int replayEntries,
-    boolean emulatedHost) {
+    boolean emulatedHost,
+    Calling calling) {
   public static final int NO_REPLAY = 0;
 
   /** Places cost 16 bytes each, and one process here stands in for thousands. */
@@ -50,6 +52,7 @@ public record RunSettings(
   }
 
   Result.Setup setup(Route route) {
+    PeerAddress peer = calling.peer();
     return new Result.Setup(
         route.fabric(),
         route.reason(),
@@ -63,7 +66,9 @@ public record RunSettings(
         plan.depth(),
         schedule.label(),
         ownNode != null && schedule == Schedule.AUTO ? ownNode.schedule().maxWait().toNanos() : 0,
-        plan.verify());
+        plan.verify(),
+        peer == null ? Result.Setup.BATON : peer.kind().label(),
+        calling.blocking());
   }
 
   private Figure figure(Route route) {

@@ -1,6 +1,7 @@
 package io.batonkv.loadgen.workload;
 
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 
 /** The bytes of key number n: {@code user} and twelve digits, so that a person can type one. */
@@ -10,18 +11,31 @@ public final class Keys {
   /** The most keys that a run loads. */
   public static final int MAX_LOADED = 1_000_000_000;
 
-  private static final byte[] PREFIX = {'u', 's', 'e', 'r'};
+  private static final int PREFIX = 'u' << 24 | 's' << 16 | 'e' << 8 | 'r';
+  private static final int ZEROS = 0x30303030;
 
   private Keys() {}
 
   /** Writes at index 0, and leaves the position and limit alone. */
   public static void write(long key, ByteBuffer to) {
-    to.put(0, PREFIX);
-    long rest = key;
-    for (int i = BYTES - 1; i >= PREFIX.length; i--) {
-      to.put(i, (byte) ('0' + rest % 10));
-      rest /= 10;
-    }
+    // In words, since this is part of every latency that --blocking measures.
+    put(to, 0, PREFIX, fourDigits(key / 100_000_000));
+    put(to, Long.BYTES, fourDigits(key / 10_000), fourDigits(key));
+  }
+
+  /** The last four, with the first of them in the highest byte. */
+  private static int fourDigits(long number) {
+    int rest = (int) (number % 10_000);
+    return ZEROS
+        | (rest / 1000) << 24
+        | (rest / 100 % 10) << 16
+        | (rest / 10 % 10) << 8
+        | rest % 10;
+  }
+
+  private static void put(ByteBuffer to, int at, int first, int second) {
+    long word = (long) first << Integer.SIZE | second;
+    to.putLong(at, to.order() == ByteOrder.BIG_ENDIAN ? word : Long.reverseBytes(word));
   }
 
   public static String name(long key) {

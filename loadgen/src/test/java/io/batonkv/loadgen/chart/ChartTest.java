@@ -90,6 +90,8 @@ class ChartTest {
             8,
             schedule,
             maxWaitNs,
+            false,
+            Result.Setup.BATON,
             false),
         1000,
         size,

@@ -140,7 +140,8 @@ class DriverTest {
   void aTornValueIsCaught() {
     load("c", 128);
     byte[] torn = other.get(key(1));
-    Requests writer = new Requests(experiment, new Tally(0), () -> 42);
+    Requests writer =
+        new Requests(new SessionTarget(List.of()), experiment, new Tally(0), () -> 42);
     writer.takeValue(1).get(64, torn, 64, 64);
     other.put(key(1), torn);
     assertCaught("user000000000001 has a torn or foreign value");
@@ -246,12 +247,27 @@ class DriverTest {
                         SessionIdentity.fresh(thread.loop())))
             .limit(CLIENTS)
             .toList();
-    driver = new Driver(thread.loop(), sessions, experiment, new Share(0, 1));
+    driver = new Driver(thread.loop(), new SessionTarget(sessions), experiment, new Share(0, 1));
   }
 
   private Result measure() {
     Result.Setup setup =
-        new Result.Setup("", "", Figure.MEASURED, "", "", "", 0, 0, 0, 0, "", 0, true);
+        new Result.Setup(
+            "",
+            "",
+            Figure.MEASURED,
+            "",
+            "",
+            "",
+            0,
+            0,
+            0,
+            0,
+            "",
+            0,
+            true,
+            Result.Setup.BATON,
+            false);
     return Tally.sum(experiment.plan, setup, List.of(await(() -> driver.measure())));
   }
 

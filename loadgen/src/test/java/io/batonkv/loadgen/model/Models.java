@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.run.Calling;
 import io.batonkv.loadgen.run.NodeSizing;
 import io.batonkv.loadgen.run.Run;
 import io.batonkv.loadgen.run.RunSettings;
@@ -80,7 +81,8 @@ final class Models {
             node(plan, schedule),
             settings,
             RunSettings.NO_REPLAY,
-            false);
+            false,
+            Calling.DEFAULT);
     Result result = Run.execute(run, new PrintWriter(new StringWriter()));
     assertFalse(result.faults().any(), result.faults()::toString);
     return result;

@@ -130,6 +130,8 @@ class ReportTest {
         16,
         "off",
         0,
-        true);
+        true,
+        Result.Setup.BATON,
+        false);
   }
 }

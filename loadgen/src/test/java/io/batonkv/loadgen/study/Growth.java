@@ -63,7 +63,21 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
       long startNs = model.nowNs();
       Result.Setup setup =
           new Result.Setup(
-              Model.FABRIC, "", Figure.MODELLED, "c", "", "", 0, 0, 0, 0, "", 0, false);
+              Model.FABRIC,
+              "",
+              Figure.MODELLED,
+              "c",
+              "",
+              "",
+              0,
+              0,
+              0,
+              0,
+              "",
+              0,
+              false,
+              Result.Setup.BATON,
+              false);
       Result result = Tally.sum(plan, setup, List.of(model.await(driver.measure())));
       assertEquals(0, result.faults().errors(), result.faults().firstError());
       assertEquals(0, result.gets().misses(), "GETs that found nothing");

@@ -27,7 +27,22 @@ import java.util.concurrent.CompletableFuture;
 final class Scenario implements AutoCloseable {
   private static final int KEYS = 10_000;
   private static final Result.Setup SETUP =
-      new Result.Setup(Model.FABRIC, "", Figure.MODELLED, "c", "", "", KEYS, 16, 0, 0, "", 0, true);
+      new Result.Setup(
+          Model.FABRIC,
+          "",
+          Figure.MODELLED,
+          "c",
+          "",
+          "",
+          KEYS,
+          16,
+          0,
+          0,
+          "",
+          0,
+          true,
+          Result.Setup.BATON,
+          false);
 
   final Model model;
   final NicProfile nic;

@@ -1,0 +1,82 @@
+package io.batonkv.loadgen.peer;
+
+import io.batonkv.loadgen.engine.Exchange;
+import io.batonkv.loadgen.engine.Target;
+import io.batonkv.transport.loop.LoopThread;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One thread's clients of another store, each with a connection of its own. */
+public final class PeerTarget implements Target {
+  private static final byte[] PROBE_KEY = Text.ascii("baton-loadgen-probe");
+
+  final LoopThread thread;
+  final String name;
+  final InetSocketAddress address;
+  final Protocol protocol;
+  final long timeoutNs;
+  final Buffers buffers = new Buffers();
+  long gets;
+  private final PeerLink[] links;
+
+  /** Looks the host up, once, on the calling thread. */
+  public PeerTarget(LoopThread thread, PeerAddress peer, int clients, Duration timeout)
+      throws UnknownHostException {
+    this.thread = thread;
+    name = peer.url();
+    address = new InetSocketAddress(peer.address().getHostString(), peer.address().getPort());
+    if (address.isUnresolved()) {
+      throw new UnknownHostException("cannot connect to " + name + ": the host is unknown");
+    }
+    protocol = peer.kind().protocol();
+    timeoutNs = timeout.toNanos();
+    links = new PeerLink[clients];
+    Arrays.setAll(links, client -> new PeerLink(this));
+  }
+
+  /**
+   * Connects a client and reads a key, since a server that is full, wants a password or speaks
+   * another protocol still accepts. The callback gets null on success.
+   */
+  public void connect(int client, Consumer<@Nullable String> callback) {
+    Exchange[] probe = new Exchange[1];
+    probe[0] = newExchange(() -> callback.accept(probe[0].error()));
+    probe[0].get(client, ByteBuffer.wrap(PROBE_KEY));
+  }
+
+  @Override
+  public int clients() {
+    return links.length;
+  }
+
+  @Override
+  public Exchange newExchange(Runnable listener) {
+    return new Command(this, listener);
+  }
+
+  @Override
+  public boolean hasVersions() {
+    return false;
+  }
+
+  @Override
+  public Counters counters() {
+    return new Counters(gets, 0, 0);
+  }
+
+  /** Fails what is in flight, whose listeners must not start more. */
+  public void close() {
+    for (PeerLink link : links) {
+      link.drop("the client was closed");
+    }
+  }
+
+  PeerLink link(int client) {
+    return links[client];
+  }
+}
