@@ -52,7 +52,7 @@ public final class BatonClient implements AutoCloseable {
     return async;
   }
 
-  /** The name of the fabric in use, such as {@code rdma} or {@code tcp}. */
+  /** The name of the fabric in use, such as {@code shm}, {@code rdma} or {@code tcp}. */
   public String fabric() {
     return driver.route().fabric();
   }
@@ -204,8 +204,9 @@ public final class BatonClient implements AutoCloseable {
     }
 
     /**
-     * {@code rdma} or {@code tcp}, which is then used or fails with the cause; or the default,
-     * {@code auto}, for the first of them that works.
+     * {@code shm}, {@code rdma} or {@code tcp}, which is then used or fails with the cause; or the
+     * default, {@code auto}, for the first of them that works. shm is shared memory, and reaches
+     * only nodes on this host; {@code auto} chooses for each node.
      */
     public Builder fabric(String fabric) {
       this.fabric = checked(() -> DialSettings.checkFabric(fabric));

@@ -93,7 +93,7 @@ public final class Check {
     }
     callers.forEach(load::addClient);
     // A client that only READs one key hears of no new primary, so only its lease protects it.
-    for (int place = 0; settings.isRdma() && place < keys; place++) {
+    for (int place = 0; settings.isOneSided() && place < keys; place++) {
       load.addReader(connect("reader" + (place + 1), uncut, PATIENT), place);
     }
     Injector injector = new Injector(settings, cluster, network, sided, timeline, random.split());

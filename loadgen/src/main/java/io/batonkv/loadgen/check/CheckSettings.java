@@ -29,6 +29,11 @@ public record CheckSettings(
     return fabric.equals(RDMA);
   }
 
+  /** Whether clients read a node's memory for themselves, and so even while it is paused. */
+  boolean isOneSided() {
+    return !fabric.equals(TCP);
+  }
+
   Duration leases(double count) {
     return Duration.ofNanos((long) (count * lease.toNanos()));
   }

@@ -40,7 +40,7 @@ final class Cluster implements AutoCloseable {
     List<String> flags =
         List.of(
             "--secret-file=" + Files.write(directory.resolve("secret"), secret),
-            "--fabrics=" + (settings.isRdma() ? "rdma,tcp" : "tcp"),
+            "--fabrics=" + settings.fabric() + (settings.isOneSided() ? ",tcp" : ""),
             "--lease=" + settings.lease().toNanos() + "ns",
             "--max-data=64MiB",
             "--region-size=4MiB",

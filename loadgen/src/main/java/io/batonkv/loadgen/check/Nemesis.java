@@ -88,7 +88,7 @@ final class Nemesis {
     } else if (fault == Fault.REMOVE && cluster.members().size() == Cluster.FEWEST) {
       episode(Fault.JOIN);
     }
-    boolean witnessed = fault == Fault.PAUSE && settings.isRdma();
+    boolean witnessed = fault == Fault.PAUSE && settings.isOneSided();
     // Only a healthy cluster can afford to lose a copy. Other faults may find it still recovering.
     if (fault.changesMembers() || witnessed || random.nextBoolean()) {
       settle();

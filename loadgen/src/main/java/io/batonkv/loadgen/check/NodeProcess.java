@@ -61,10 +61,11 @@ final class NodeProcess implements AutoCloseable {
       arguments.add("--join=" + contact.address());
     }
     // What a killed JVM leaves goes with the rest.
+    Path temporary = Files.createDirectories(directory.resolve("tmp"));
+    arguments.add("--shm-dir=" + temporary);
     List<String> jvmFlags =
         List.of(
-            "-Djava.io.tmpdir=" + Files.createDirectories(directory.resolve("tmp")),
-            "-XX:ErrorFile=" + directory.resolve("crash-%p.log"));
+            "-Djava.io.tmpdir=" + temporary, "-XX:ErrorFile=" + directory.resolve("crash-%p.log"));
     ProcessBuilder builder =
         new ProcessBuilder(JavaCommand.of(jvmFlags, Baton.class, arguments))
             .redirectOutput(stdout.toFile())

@@ -55,7 +55,7 @@ final class CheckCommand implements Callable<Integer> {
   @Option(
       names = "--fabric",
       paramLabel = "F",
-      description = "tcp (the default) or rdma. auto is rdma if there is a device.")
+      description = "tcp (the default), shm or rdma. auto is rdma if there is a device, else tcp.")
   private String fabric = CheckSettings.TCP;
 
   @Option(

@@ -46,7 +46,7 @@ public final class Explanation {
         "The fabric was " + result.setup().fabric() + ": " + result.setup().whyThisFabric() + ". ";
     if (gets.reads() == 0) {
       return chosen
-          + "Every GET was a request that a node's CPU had to answer. On rdma a client reads the"
+          + "Every GET was a request that a node's CPU had to answer. On rdma and shm a client reads the"
           + " node's memory itself, with a one-sided READ.";
     }
     return chosen

@@ -25,7 +25,7 @@ final class ClientFlags {
       names = "--fabric",
       paramLabel = "F",
       converter = Fabric.class,
-      description = "auto (the default), rdma or tcp. A named fabric is used or fails.")
+      description = "auto (the default), shm, rdma or tcp. A named fabric is used or fails.")
   private String fabric = DialSettings.AUTO;
 
   BatonClient connect() {

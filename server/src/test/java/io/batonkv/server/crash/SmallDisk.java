@@ -77,7 +77,11 @@ final class SmallDisk implements AutoCloseable {
   }
 
   /** The keeper's root shows its mounts to a process outside the namespace. */
+  Path path() {
+    return Path.of("/proc/" + keeper.pid() + "/root" + mountPoint);
+  }
+
   private Path filler() {
-    return Path.of("/proc/" + keeper.pid() + "/root" + mountPoint, "filler");
+    return path().resolve("filler");
   }
 }

@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** The names of a node's files. To know one is to have the right to open it. */
 final class Names {
-  static final int LENGTH = 32;
+  private static final int LENGTH = 32;
 
   private static final String DIRECTORY_PREFIX = "baton-";
   private static final Pattern FILE = Pattern.compile("[0-9a-f]{" + LENGTH + "}");

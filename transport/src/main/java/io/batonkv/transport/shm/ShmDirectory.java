@@ -54,14 +54,14 @@ final class ShmDirectory implements AutoCloseable {
   /** Makes a new one, and removes those that this user's dead nodes have left beside it. */
   static synchronized ShmDirectory create(Path parent) throws IOException {
     try {
-      Path real = parent.toRealPath();
+      Path place = parent.toAbsolutePath();
       for (int i = 0; i < ATTEMPTS; i++) {
-        Path path = real.resolve(Names.newDirectory());
+        Path path = place.resolve(Names.newDirectory());
         FileChannel lock = tryCreate(path);
         if (lock != null) {
           OWN.add(path.getFileName());
-          sweep(real, path);
-          return new ShmDirectory(real, path, lock);
+          sweep(place, path);
+          return new ShmDirectory(place, path, lock);
         }
       }
       throw new IOException("something keeps removing it");

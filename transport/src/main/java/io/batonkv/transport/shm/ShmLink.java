@@ -30,7 +30,8 @@ final class ShmLink implements Link {
   /** A ring can hold no more, however small they are. */
   private static final int MOST_MESSAGES = Ring.BYTES / Ring.HEADER_BYTES;
 
-  private final Switchboard board;
+  final Switchboard board;
+
   private final SocketChannel socket;
   private final Tenancy tenancy;
   private final RingReader reader;

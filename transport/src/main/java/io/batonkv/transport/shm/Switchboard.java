@@ -14,7 +14,7 @@ import java.util.Set;
 /** The links of one loop. It polls only the hot ones, so an idle link costs no time at all. */
 final class Switchboard implements Poller {
   /** This many looks at an empty ring cost about as much as being woken by its doorbell. */
-  private static final int PASSES_TO_COOL = 4096;
+  static final int PASSES_TO_COOL = 4096;
 
   /** So few slow no pass down, and stay hot for as long as the loop is awake. */
   private static final int FEW_LINKS = 4;

@@ -1,0 +1,134 @@
+package io.batonkv.server.crash;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.UnavailableException;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.cli.Baton;
+import io.batonkv.server.cli.ChildProcess;
+import io.batonkv.transport.fabric.Rig;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What shm does with the room in its file system, when that runs out or a process is killed. */
+class ShmLeftoversTest {
+  private static final byte[] KEY = {1};
+
+  @TempDir Path scratch;
+
+  @Test
+  void aKilledNodesFilesGoAtTheNextStartAndALiveNodesNever() throws Exception {
+    Path place = Files.createDirectory(scratch.resolve("shm"));
+    // The second start sweeps in the first's own process, which must not cost that its lock.
+    try (Node first = Node.start(settings(place).build())) {
+      Node.start(settings(place).build()).close();
+      Set<String> live = namesIn(place);
+      String command = "server --port=0 --fabrics=shm --region-size=1m --max-data=1m --shm-dir=shm";
+      try (ChildProcess doomed =
+          new ChildProcess(Baton.class, scratch, Map.of(), command.split(" ", -1))) {
+        doomed.awaitOutput(" with shm\n");
+        Node.start(settings(place).build()).close();
+        assertEquals(2, namesIn(place).size());
+      }
+      assertEquals(2, namesIn(place).size());
+
+      Node.start(settings(place).build()).close();
+      assertEquals(live, namesIn(place));
+      connect(first, "shm").close();
+    }
+    assertEquals(Set.of(), namesIn(place));
+  }
+
+  @Test
+  void aClientThatIsKilledOrClosedGivesItsRoomBack() throws Exception {
+    try (SmallDisk disk = new SmallDisk(scratch);
+        Node node = Node.start(settings(disk.path()).build())) {
+      long free = disk.path().toFile().getUsableSpace();
+      try (ChildProcess doomed =
+          new ChildProcess(BusyClient.class, scratch, Map.of(), "127.0.0.1:" + node.port())) {
+        doomed.awaitOutput("shm");
+        assertTrue(disk.path().toFile().getUsableSpace() < free);
+      }
+      Rig.eventually("the room's return", () -> disk.path().toFile().getUsableSpace() == free);
+
+      BatonClient closed = connect(node, "shm");
+      closed.put(KEY, KEY);
+      closed.close();
+      Rig.eventually("the room's return", () -> disk.path().toFile().getUsableSpace() == free);
+      assertFalse(node.failure().isDone());
+    }
+  }
+
+  @Test
+  void aFullFileSystemRefusesARegionOrALinkAndHarmsNoOther() throws Exception {
+    try (SmallDisk disk = new SmallDisk(scratch)) {
+      NodeSettings tooLarge = settings(disk.path()).regionSize(2L * SmallDisk.BYTES).build();
+      String said = assertThrows(IOException.class, () -> Node.start(tooLarge)).getMessage();
+      assertTrue(said.contains("--shm-size") && said.contains("lower --region-size"), said);
+      assertEquals(Set.of(), namesIn(disk.path()));
+
+      try (Node node = Node.start(settings(disk.path()).build());
+          BatonClient early = connect(node, "shm")) {
+        disk.fill();
+        byte[] value = Rig.randomBytes(200_000, 1);
+        early.put(KEY, value);
+        assertArrayEquals(value, early.get(KEY));
+
+        said = assertThrows(UnavailableException.class, () -> connect(node, "shm")).getMessage();
+        assertTrue(said.contains("only 0 bytes are free; make room there"), said);
+        try (BatonClient late = connect(node, "auto")) {
+          assertEquals("tcp", late.fabric());
+        }
+        disk.removeFiller();
+        connect(node, "shm").close();
+      }
+    }
+  }
+
+  private static NodeSettings.Builder settings(Path place) {
+    return NodeSettings.builder()
+        .port(0)
+        .fabrics(List.of("shm", "tcp"))
+        .shmDir(place)
+        .maxData(4 << 20)
+        .regionSize(1 << 20);
+  }
+
+  private static BatonClient connect(Node node, String fabric) {
+    return BatonClient.builder()
+        .nodes("127.0.0.1:" + node.port())
+        .fabric(fabric)
+        .timeout(Rig.PATIENCE)
+        .connect();
+  }
+
+  private static Set<String> namesIn(Path directory) {
+    return Set.of(directory.toFile().list());
+  }
+
+  /** Says which fabric it has, and writes until it is killed. */
+  static final class BusyClient {
+    private BusyClient() {}
+
+    public static void main(String[] args) {
+      BatonClient client = BatonClient.builder().nodes(args[0]).timeout(Rig.PATIENCE).connect();
+      client.put(KEY, KEY);
+      System.out.println(client.fabric());
+      while (true) {
+        client.put(KEY, new byte[100_000]);
+      }
+    }
+  }
+}

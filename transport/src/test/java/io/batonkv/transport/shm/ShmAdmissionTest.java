@@ -1,0 +1,177 @@
+package io.batonkv.transport.shm;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.Probe;
+import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.tcp.TcpListener;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Who gets to map what: a node's care about clients, and a client's about nodes. */
+class ShmAdmissionTest {
+  private static final Secret SECRET = Secret.of("sixteen bytes ok".getBytes(UTF_8));
+  private static final int REGION_BYTES = 4096;
+
+  private final LoopThread thread = new LoopThread("test");
+  private final AtomicInteger welcomes = new AtomicInteger();
+  @TempDir Path place;
+  private Acceptor acceptor;
+  private ShmListener listener;
+  private Path region;
+  private volatile FabricListener offered;
+
+  @BeforeEach
+  void start() throws IOException {
+    listener = new ShmListener(place, REGION_BYTES, mapping -> {});
+    offered = listener;
+    region = Offer.decode(ByteBuffer.wrap(listener.offer())).region();
+    acceptor = new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+    Service.Owner owner = new Service.Owner(thread, Probe::new);
+    TcpListener tcp = new TcpListener();
+    acceptor.serve(
+        new Service(
+            SECRET,
+            intent -> {
+              welcomes.incrementAndGet();
+              return new Service.Welcome(
+                  ByteBuffer.allocate(0), List.of(offered, tcp), Map.of(), owner);
+            }));
+  }
+
+  @AfterEach
+  void stop() {
+    acceptor.close();
+    listener.close();
+    thread.close();
+  }
+
+  @Test
+  void aPeerWithoutTheSecretIsToldNoNameAndGetsNoFile() {
+    for (Secret wrong : List.of(Secret.NONE, Secret.of("sixteen bytes no".getBytes(UTF_8)))) {
+      assertTrue(refusal("shm", wrong).contains("secret"));
+    }
+    assertEquals(0, welcomes.get());
+    assertEquals(
+        Set.of("lock", region.getFileName().toString()),
+        Set.of(region.getParent().toFile().list()));
+  }
+
+  @Test
+  void autoTakesShmFirst() throws Exception {
+    Route route = dial("auto", SECRET);
+    assertEquals("shm: it is the first choice", route.fabric() + ": " + route.reason());
+    assertFalse(route.emulated());
+  }
+
+  @Test
+  void aClientThatCannotSeeTheFilesGoesOnInTheSameHandshake() throws Exception {
+    Files.delete(region);
+    Route route = dial("auto", SECRET);
+
+    assertEquals("tcp", route.fabric());
+    assertEquals(1, welcomes.get());
+    String why = "shm is unavailable: the node is on another host, or this process does not share";
+    assertTrue(route.reason().startsWith(why + " its " + place + ";"), route.reason());
+    assertTrue(refusal("shm", SECRET).contains(why));
+  }
+
+  @Test
+  void aClientMapsNoRegionButAPlainFileOfTheRightNameAndSize() throws Exception {
+    Path other = Files.write(place.resolve("other"), new byte[REGION_BYTES]);
+    Path link = Files.createSymbolicLink(region.resolveSibling(Names.newFile()), other);
+    byte[] newer = listener.offer();
+    newer[0]++;
+
+    assertRefused(new Offer(other, REGION_BYTES).encode(), "", "not a node's region");
+    assertRefused(new Offer(place.relativize(region), 1).encode(), "", "not a node's region");
+    assertRefused(new Offer(link, REGION_BYTES).encode(), "", "not a plain file");
+    assertRefused(new Offer(region, 2 * REGION_BYTES).encode(), "", "not a plain file of 8192");
+    assertRefused(new Offer(region, -1).encode(), "", "a region of -1 bytes");
+    assertRefused(newer, "", "version 2 and this client's version 1");
+    assertRefused(new byte[3], "", "an offer of 3 bytes");
+  }
+
+  @Test
+  void aClientWritesToNoFileButARingFile() throws Exception {
+    Path blank = Files.write(region.resolveSibling(Names.newFile()), new byte[RingFile.BYTES]);
+
+    assertRefused(listener.offer(), "+../other", "names no ring file");
+    assertRefused(listener.offer(), "+" + region.getFileName(), "not a plain file");
+    assertRefused(listener.offer(), "+" + blank.getFileName(), "holds no rings");
+    assertRefused(listener.offer(), "-is \033full", "the node is ?full");
+    assertEquals(ByteBuffer.allocate(RingFile.BYTES), ByteBuffer.wrap(Files.readAllBytes(blank)));
+  }
+
+  private void assertRefused(byte[] offer, String answer, String words) {
+    offered = new Impostor(ByteBuffer.wrap(offer), answer);
+    String refusal = refusal("shm", SECRET);
+    assertTrue(refusal.contains(words), refusal);
+  }
+
+  private String refusal(String fabric, Secret secret) {
+    String said = assertThrows(ExecutionException.class, () -> dial(fabric, secret)).getMessage();
+    assertFalse(said.contains(region.getFileName().toString()), said);
+    return said;
+  }
+
+  private Route dial(String fabric, Secret secret) throws Exception {
+    try (Dialer dialer = new Dialer(thread, new DialSettings(fabric, secret, Rig.PATIENCE, 1))) {
+      return Rig.await(
+              CompletableFuture.completedFuture(dialer.to(List.of(acceptor.address())))
+                  .thenComposeAsync(Connector::connect, thread))
+          .route();
+    }
+  }
+
+  private record Impostor(ByteBuffer offered, String answer) implements FabricListener {
+    @Override
+    public String name() {
+      return ShmDialer.NAME;
+    }
+
+    @Override
+    public byte[] offer() {
+      return Rig.copy(offered, 0, offered.capacity());
+    }
+
+    @Override
+    public void accept(
+        ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
+        throws IOException {
+      applicant.answer(answer.getBytes(UTF_8));
+    }
+
+    @Override
+    public void close() {}
+  }
+}
