@@ -7,6 +7,7 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.tcp.TcpDialer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -164,7 +165,14 @@ final class ClientHandshake implements FabricDialer.Negotiation {
         },
         failure -> {
           passOver(fabric, failure);
-          result.completeExceptionally(noFabric());
+          // tcp is the handshake's own socket, so its failure is the node's silence, which may
+          // pass.
+          boolean silence = fabric.name().equals(TcpDialer.NAME);
+          result.completeExceptionally(
+              silence
+                  ? new DialException(
+                      DialException.Reason.UNREACHABLE, String.join("; ", passedOver))
+                  : noFabric());
         });
     fabric.dial(offer, this, link);
   }

@@ -89,11 +89,18 @@ class HandshakeTest {
 
   @Test
   void autoPassesOverAFabricThatIsOfferedButFails() throws Exception {
-    serve(SECRET, new Unusable(), new TcpListener());
+    serve(SECRET, new Unusable("rdma"), new TcpListener());
     Route route = dial("auto", SECRET, acceptor.address()).route();
 
     assertEquals("tcp", route.fabric());
     assertTrue(route.reason().contains("; rdma is unavailable: "), route.reason());
+  }
+
+  /** A starting node gives up on any other reason, where it should try again. */
+  @Test
+  void aNodeThatGoesAwayInTheLastStepIsUnreachableAndHasRefusedNothing() {
+    serve(SECRET, new Unusable("tcp"));
+    assertRefused(DialException.Reason.UNREACHABLE, "tcp is unavailable", "tcp", SECRET);
   }
 
   @Test
@@ -399,12 +406,8 @@ class HandshakeTest {
     return both;
   }
 
-  /** Offers rdma on loopback, where it works on no host. */
-  private static final class Unusable implements FabricListener {
-    @Override
-    public String name() {
-      return "rdma";
-    }
+  /** Hangs up on whoever chooses it. Its offer is rdma on loopback, which works on no host. */
+  private record Unusable(String name) implements FabricListener {
 
     @Override
     public byte[] offer() {
