@@ -49,6 +49,9 @@ final class Team {
       Storage storage, @Nullable Region region, boolean member, Consumer<Throwable> onFailure)
       throws IOException {
     int count = settings.workers();
+    if (region != null) {
+      region.lieDormant();
+    }
     StoreSettings shared =
         new StoreSettings(
             count, storage.capacity(), settings.lease().toNanos(), System::currentTimeMillis);
@@ -82,7 +85,13 @@ final class Team {
       // Only a NIC has a cache to take turns at, so shm links go with tcp's.
       Service.Owner owner =
           new Service.Owner(
-              thread, link -> worker.serve(link, link.transfers() != null ? onRdma : onTcp));
+              thread,
+              link -> {
+                if (region != null && link.reachesRegion()) {
+                  region.onReader();
+                }
+                worker.serve(link, link.transfers() != null ? onRdma : onTcp);
+              });
       parts.add(new Part(store, tally, owner));
       thread.execute(() -> thread.add(worker));
       if (journal != null) {

@@ -5,8 +5,17 @@ import io.batonkv.transport.fabric.RegionMemory;
 import java.security.SecureRandom;
 
 /** A node's region. */
-public record Region(RegionMemory memory, RegionLayout layout) {
+public final class Region {
   private static final int PAGE_BYTES = 4096;
+
+  private final RegionMemory memory;
+  private final RegionLayout layout;
+  private volatile boolean dormant;
+
+  public Region(RegionMemory memory, RegionLayout layout) {
+    this.memory = memory;
+    this.layout = layout;
+  }
 
   /**
    * Allocates it, with a new nonce. Every worker must make its {@link RegionWriter} before it is
@@ -23,5 +32,30 @@ public record Region(RegionMemory memory, RegionLayout layout) {
 
   public static long wholePages(long bytes) {
     return bytes - bytes % PAGE_BYTES;
+  }
+
+  public RegionMemory memory() {
+    return memory;
+  }
+
+  public RegionLayout layout() {
+    return layout;
+  }
+
+  /**
+   * Spares the writers of a new region from caching what nobody could READ. Its buckets only count
+   * keys until {@link #onReader}.
+   */
+  public void lieDormant() {
+    dormant = true;
+  }
+
+  /** A client that can READ has connected. From any thread. */
+  public void onReader() {
+    dormant = false;
+  }
+
+  boolean isDormant() {
+    return dormant;
   }
 }

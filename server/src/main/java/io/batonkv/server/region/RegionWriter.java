@@ -74,6 +74,12 @@ public final class RegionWriter {
 
   /** The table has a new value for a key, which it did or did not have before. */
   public void put(long keyHash, Item item, boolean existed) {
+    if (region.isDormant()) {
+      if (!existed) {
+        addUncached(keyHash);
+      }
+      return;
+    }
     int slot = find(keyHash, item);
     if (slot != Bucket.NO_SLOT
         && bucket.isPointer(slot)
@@ -93,7 +99,7 @@ public final class RegionWriter {
     }
   }
 
-  /** The table had a key before this region was made. */
+  /** The table has a key that the region has not heard of, and is not to cache. */
   public void addUncached(long keyHash) {
     select(keyHash);
     bucket.addUncached(1);
@@ -113,6 +119,9 @@ public final class RegionWriter {
 
   /** A client had to ask for an item of the table. Caches it if it is not, and can be. */
   public void admit(long keyHash, Item item) {
+    if (region.isDormant()) {
+      return;
+    }
     select(keyHash);
     if (!bucket.isComplete()
         && recordBytes(item) <= records.maxRecordBytes()

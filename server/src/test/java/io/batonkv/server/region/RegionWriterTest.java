@@ -3,6 +3,7 @@ package io.batonkv.server.region;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.region.Bucket;
@@ -85,6 +86,23 @@ class RegionWriterTest {
     keys.forEach(key -> writer.remove(key.keyHash(), key));
     assertTrue(bucket.isComplete() && bucket.verifies(region.layout().seed(1, 0)));
     assertEquals(Bucket.NO_SLOT, bucket.first());
+  }
+
+  @Test
+  void aDormantRegionCachesNothingYetNeverCallsAKeyAbsent() {
+    Item key = keysOfOneBucket().get(0).value(ByteBuffer.allocate(1), 0, 1);
+    long[] places = new long[1];
+    region.lieDormant();
+    writer.put(key.keyHash(), key.stamp(1, 0), false);
+    writer.put(key.keyHash(), key.stamp(2, 0), true);
+    writer.admit(key.keyHash(), key);
+    assertNull(read(key, key.keyHash(), places, 0));
+
+    region.onReader();
+    writer.admit(key.keyHash(), key);
+    assertEquals(2, read(key, key.keyHash(), places, 0).version());
+    writer.remove(key.keyHash(), key);
+    assertTrue(new Bucket().wrap(region.memory().pieceAt(0), 0).isComplete());
   }
 
   @Test

@@ -52,6 +52,11 @@ public interface Link {
     return oneSided() instanceof Transfers transfers ? transfers : null;
   }
 
+  /** Whether the fabric lets its clients READ the node's region. Either end may ask. */
+  default boolean reachesRegion() {
+    return oneSided() != null;
+  }
+
   /** The other end's address, for logs and errors. */
   String peer();
 

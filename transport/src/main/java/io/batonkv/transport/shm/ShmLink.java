@@ -119,6 +119,11 @@ final class ShmLink implements Link {
   }
 
   @Override
+  public boolean reachesRegion() {
+    return true;
+  }
+
+  @Override
   public String peer() {
     return peer;
   }

@@ -75,7 +75,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     provenByNs = loop.nowNs() + session.timeoutNs;
 
     oneSided = greeting.layout().size() > 0 ? connection.link().oneSided() : null;
-    RegionMemory memory = null;
+    RegionMemory memory = oneSided == null ? null : oneSided.mapped();
     mapped = memory == null ? null : new MappedRegions.Mapped(memory, greeting.layout(), lease);
     reader = new RegionReader(mapped == null ? session.places : Places.NONE);
     channel = Channel.calling(loop, connection.link(), this);
