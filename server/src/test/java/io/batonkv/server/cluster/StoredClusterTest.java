@@ -1,0 +1,225 @@
+package io.batonkv.server.cluster;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.Entry;
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.MapFormat;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.admin.Admin;
+import io.batonkv.server.consensus.Courier;
+import io.batonkv.server.consensus.RatisRegister;
+import io.batonkv.server.data.StoredDirectories;
+import io.batonkv.server.disk.LocalDisk;
+import io.batonkv.server.disk.SimulatedDisk;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.server.simulation.CapturedLog;
+import io.batonkv.server.simulation.SimulatedNode;
+import io.batonkv.server.simulation.Value;
+import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.transport.connect.Secret;
+import java.io.IOException;
+import java.net.BindException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Every later version must open {@link StoredDirectories#CLUSTER_1}, which 0.1.0 wrote. */
+@Timeout(180)
+final class StoredClusterTest {
+  private static final long CLUSTER = 0x1c53a1131b42L;
+  private static final long MAP_VERSION = 74;
+  private static final List<Long> IDS = List.of(0x6881d2e657dfL, 0xf527e33871ceL, 0xaa69bb9e51daL);
+  private static final List<String> ADDRESSES =
+      List.of("127.66.84.1:17400", "127.66.84.2:17400", "127.66.84.3:17400");
+
+  @AutoClose final CapturedLog log = new CapturedLog();
+  @TempDir Path directory;
+  private final List<Socket> held = new ArrayList<>();
+  private final List<Node> nodes = new CopyOnWriteArrayList<>();
+  private final Map<Long, RatisRegister> registers = new ConcurrentHashMap<>();
+
+  @BeforeEach
+  void unzip() throws IOException {
+    StoredDirectories.unzip("cluster-1.zip", directory);
+  }
+
+  @AfterEach
+  void stopAll() throws IOException {
+    nodes.parallelStream().forEach(node -> assertDoesNotThrow(node::closeWithoutHandover));
+    for (RatisRegister register : registers.values()) {
+      register.close();
+    }
+    for (Socket socket : held) {
+      socket.close();
+    }
+  }
+
+  /** A simulated disk has a boot of its own. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3})
+  void aMemberKnowsItselfAndHasItsDataInAnotherBoot(int n) throws IOException {
+    SimulatedDisk disk = new SimulatedDisk(0, 1 << 20);
+    try (Stream<Path> files = Files.list(directoryOf(n))) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        disk.install(file.getFileName().toString(), Files.readAllBytes(file));
+      }
+    }
+    Identity identity = Identity.read(disk).started(disk.boot(), Fsync.ALWAYS);
+    assertEquals(
+        new Identity(IDS.get(n - 1), 0, disk.boot(), false, false, false, identity.map()),
+        identity);
+    assertIsOfTheCluster(identity.map());
+    assertEquals(ADDRESSES, identity.map().members().stream().map(Member::address).toList());
+
+    Map<String, Value> expected = new TreeMap<>(StoredDirectories.CLUSTER_1);
+    if (n == 3) {
+      expected.remove("late");
+    }
+    SimulatedNode.Settings settings =
+        new SimulatedNode.Settings(workersOf(n), 1 << 20, Fsync.ALWAYS, 1 << 16);
+    try (SimulatedNode node = new SimulatedNode(disk, settings, new VirtualClock(), 1)) {
+      assertEquals(expected, node.values());
+    }
+  }
+
+  @Test
+  void theVotersElectALeaderThatHasTheLastMap() throws Exception {
+    List<Throwable> failures = new CopyOnWriteArrayList<>();
+    Courier courier =
+        (to, request) ->
+            registers.containsKey(to)
+                ? registers.get(to).handle(request)
+                : CompletableFuture.failedFuture(new IOException("not yet open"));
+    for (int n = 1; n <= 3; n++) {
+      RatisRegister.Settings settings =
+          new RatisRegister.Settings(
+              directoryOf(n).resolve(Archive.RAFT),
+              CLUSTER,
+              0,
+              IDS.get(n - 1),
+              Duration.ofMillis(120));
+      registers.put(settings.self(), RatisRegister.open(settings, courier, failures::add));
+    }
+    ClusterMap map = MapFormat.decode(ByteBuffer.wrap(awaitConfirmed()));
+    assertEquals(MAP_VERSION, map.version());
+    assertEquals(Identity.read(new LocalDisk(directoryOf(1))).map(), map);
+    registers.values().forEach(register -> assertEquals(Set.copyOf(IDS), register.voters()));
+    assertEquals(List.of(), failures);
+  }
+
+  @Test
+  void theMembersFindEachOtherAtNewAddressesAndServe() throws Exception {
+    holdStoredAddresses();
+    start(1, List.of());
+    List<InetSocketAddress> first = List.of(nodes.get(0).address());
+    IntStream.of(2, 3).parallel().forEach(n -> assertDoesNotThrow(() -> start(n, first)));
+    try (Admin admin = new Admin(first, Secret.NONE, Duration.ofSeconds(20))) {
+      assertIsOfTheCluster(Clusters.awaitHealthy(admin, 3).map());
+    }
+    try (BatonClient client =
+        BatonClient.builder()
+            .nodes("127.0.0.1:" + nodes.get(0).port())
+            .timeout(Duration.ofSeconds(60))
+            .connect()) {
+      Map<String, Value> served = new TreeMap<>();
+      for (Entry entry : client.scan(new byte[0])) {
+        String key = new String(entry.key(), ISO_8859_1);
+        assertTrue(StoredDirectories.CLUSTER_1.containsKey(key), key);
+        long expiry = StoredDirectories.CLUSTER_1.get(key).expiresAtMs();
+        served.put(key, new Value(new String(entry.value(), ISO_8859_1), entry.version(), expiry));
+      }
+      assertEquals(StoredDirectories.CLUSTER_1, served);
+      assertEquals(8, client.increment("counter".getBytes(ISO_8859_1), 1));
+    }
+    nodes.forEach(node -> assertNull(node.failure().getNow(null)));
+  }
+
+  /**
+   * The members dial these until they learn better, so they must reach no stranger. A socket that
+   * does not listen refuses them, and lets another run of this test bind beside it.
+   */
+  private void holdStoredAddresses() throws IOException {
+    for (String address : ADDRESSES) {
+      Socket socket = new Socket();
+      held.add(socket);
+      socket.setReuseAddress(true);
+      String[] parts = address.split(":", -1);
+      try {
+        socket.bind(new InetSocketAddress(parts[0], Integer.parseInt(parts[1])));
+      } catch (BindException e) {
+        abort(
+            "cannot bind " + address + ", which the stored members would dial: " + e.getMessage());
+      }
+    }
+  }
+
+  private void start(int n, List<InetSocketAddress> join) throws IOException {
+    nodes.add(
+        Node.start(
+            NodeSettings.builder()
+                .port(0)
+                .fabrics(List.of("tcp"))
+                .workers(workersOf(n))
+                .maxData(1 << 20)
+                .lease(Duration.ofMillis(200))
+                .dataDir(directoryOf(n))
+                .build()
+                .joining(join)));
+  }
+
+  private byte[] awaitConfirmed() throws InterruptedException {
+    while (true) {
+      for (RatisRegister register : registers.values()) {
+        var value =
+            register.confirm(register.leadingTerm()).exceptionally(notLeading -> null).join();
+        if (value != null) {
+          return value.bytes();
+        }
+      }
+      Thread.sleep(10);
+    }
+  }
+
+  private static void assertIsOfTheCluster(ClusterMap map) {
+    assertEquals(CLUSTER, map.id());
+    assertEquals(IDS, map.members().stream().filter(Member::voter).map(Member::id).toList());
+  }
+
+  private Path directoryOf(int n) {
+    return directory.resolve(Integer.toString(n));
+  }
+
+  private static int workersOf(int n) {
+    return n == 2 ? 2 : 1;
+  }
+}
