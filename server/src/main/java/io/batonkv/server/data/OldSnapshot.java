@@ -23,12 +23,19 @@ import java.util.List;
 final class OldSnapshot {
   static final String FILE = "baton.snapshot";
 
-  /** All that such a directory held beside its state and lock. */
-  static final List<String> FILES = List.of(FILE, FILE + Draft.SUFFIX, "scratch");
+  /** All that such a directory held beside its state and lock. The snapshot is deleted last. */
+  private static final List<String> FILES = List.of("scratch", FILE + Draft.SUFFIX, FILE);
 
   private static final FileHeader HEADER = new FileHeader("BATONSNP", 1);
 
   private OldSnapshot() {}
+
+  /** A state that names journals must be durable. */
+  static void delete(Disk disk) throws IOException {
+    for (String name : FILES) {
+      disk.delete(name);
+    }
+  }
 
   static void load(Disk disk, List<Contents> workers, long nowMs) throws IOException {
     Item item = new Item();

@@ -165,6 +165,10 @@ final class Recovery {
     // The last node may have died between naming its state file and syncing that name.
     disk.syncNames();
     deleteOthersThan(previous);
+    if (previous.journals() > 0 && disk.names().contains(OldSnapshot.FILE)) {
+      LOG.info("deleting {}, which the journals have replaced", disk.path(OldSnapshot.FILE));
+      OldSnapshot.delete(disk);
+    }
 
     for (int i = 0; i < replays.size(); i++) {
       repair(replays.get(i));
@@ -179,9 +183,7 @@ final class Recovery {
     state.write(disk);
     deleteOthersThan(state);
     if (previous.journals() == 0) {
-      for (String name : OldSnapshot.FILES) {
-        disk.delete(name);
-      }
+      OldSnapshot.delete(disk);
     }
     return new Outcome(journals, state);
   }

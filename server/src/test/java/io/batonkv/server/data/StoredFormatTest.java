@@ -3,6 +3,7 @@ package io.batonkv.server.data;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
@@ -49,6 +50,27 @@ final class StoredFormatTest {
     copy("format-1");
     assertServedThroughARestart(StoredDirectories.FORMAT_1);
     assertFalse(Files.exists(directory.resolve(OldSnapshot.FILE)));
+  }
+
+  @Test
+  void theNextStartDeletesTheSnapshotThatAMigrationDiedBeforeDeleting() throws IOException {
+    SimulatedDisk disk = Disks.holding(StoredDirectories.files("format-1"));
+    disk.observe(
+        new SimulatedDisk.Observer() {
+          @Override
+          public void during(SimulatedDisk.Call call, String name) {
+            if (call == SimulatedDisk.Call.DELETE && name.equals(OldSnapshot.FILE)) {
+              disk.kill();
+            }
+          }
+        });
+    SimulatedNode.Settings settings = Disks.settings(2, Fsync.ALWAYS);
+    assertThrows(SimulatedDisk.Killed.class, () -> Disks.open(disk, settings));
+    disk.observe(new SimulatedDisk.Observer() {});
+    assertTrue(disk.contents().containsKey(OldSnapshot.FILE));
+
+    assertEquals(StoredDirectories.FORMAT_1, Disks.values(disk, settings));
+    assertFalse(disk.contents().containsKey(OldSnapshot.FILE));
   }
 
   @Test
