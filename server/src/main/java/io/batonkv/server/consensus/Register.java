@@ -40,7 +40,8 @@ public interface Register extends Closeable {
 
   /**
    * On the leader. Works for any running nodes, former voters included, and for removing a dead
-   * voter or the leader itself. It takes a bounded time, and a failure can be retried.
+   * voter or the leader itself. It takes a bounded time, and a failure can be retried. A leader
+   * that is to leave only one other voter hands over to it, and fails.
    */
   CompletableFuture<?> setVoters(Set<Long> voters);
 

@@ -83,9 +83,26 @@ final class VoterChange {
 
   private CompletableFuture<Void> step(Set<Long> voters, Set<Long> present) {
     Set<Long> next = next(voters, target, present, self);
+    if (next.size() == 1 && !next.contains(self)) {
+      return leaveLastStepTo(next.iterator().next());
+    }
     return member
         .requests()
         .changeVoters(voters, next)
         .thenCompose(reply -> next.equals(target) ? member.whenCurrent() : step(next, present));
+  }
+
+  /**
+   * Of two voters, the one that stays must lead. If the other stopped with the change in its log
+   * alone, it would neither campaign nor vote for a shorter log, and none could be elected again.
+   */
+  private CompletableFuture<Void> leaveLastStepTo(long heir) {
+    return member
+        .requests()
+        .handOver(heir)
+        .thenCompose(
+            reply ->
+                CompletableFuture.failedFuture(
+                    new IOException("node " + Ids.name(heir) + " leads now; try again there")));
   }
 }

@@ -48,6 +48,11 @@ final class Group implements Closeable {
   /** Its leader's appends are lost, but for those that bring a newcomer up to date. */
   volatile long termThatReachesOnlyNewcomers = -1;
 
+  /** Appends that would tell a peer that it is the only voter are lost. */
+  volatile boolean losingWordOfSoleVote;
+
+  final AtomicInteger wordsOfSoleVoteLost = new AtomicInteger();
+
   long generation = 1;
 
   private final Path directory;
@@ -229,6 +234,15 @@ final class Group implements Closeable {
       }
       AppendEntriesRequestProto append =
           AppendEntriesRequestProto.parseFrom(Envelope.body(request));
+      if (losingWordOfSoleVote
+          && append.getEntriesList().stream()
+              .map(entry -> entry.getConfigurationEntry())
+              .anyMatch(
+                  voters ->
+                      Ids.nodes(voters).equals(Set.of(to)) && voters.getOldPeersCount() == 0)) {
+        wordsOfSoleVoteLost.incrementAndGet();
+        return true;
+      }
       return append.getLeaderTerm() == termThatReachesOnlyNewcomers && !append.getInitializing();
     } catch (IOException e) {
       return false;

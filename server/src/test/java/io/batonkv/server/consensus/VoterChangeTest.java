@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class VoterChangeTest extends GroupFixture {
@@ -41,6 +42,23 @@ class VoterChangeTest extends GroupFixture {
         "a later term has a leader",
         () -> Math.max(founder.leadingTerm(), group.node(2).leadingTerm()) > term);
     group.setVoters(1, 2);
+    group.advance(1, 2);
+  }
+
+  @Test
+  void aLeaderThatStopsWhileLeavingOneVoterLetsAnotherBeElectedOnItsReturn() throws IOException {
+    group.found(1, 1);
+    group.open(2);
+    group.setVoters(1, 2);
+    group.makeLeader(1);
+    group.losingWordOfSoleVote = true;
+    CompletableFuture<?> change = group.node(1).setVoters(Set.of(2L));
+    Group.await(
+        "it can go no further", () -> change.isDone() || group.wordsOfSoleVoteLost.get() > 0);
+    group.stop(1);
+    group.losingWordOfSoleVote = false;
+    group.open(1);
+    group.setVoters(2);
     group.advance(1, 2);
   }
 
