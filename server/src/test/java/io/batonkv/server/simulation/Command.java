@@ -4,6 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Reply;
@@ -67,20 +68,29 @@ public record Command(
   }
 
   public ByteBuffer encode() {
+    return encode(ClusterMap.FIRST_VERSION);
+  }
+
+  private ByteBuffer encode(long mapVersion) {
     int size =
         Request.size(key.length(), value.length()) + (writer == 0 ? 0 : Request.SEQUENCE_BYTES);
     ByteBuffer out = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
     byte flags = writer == 0 ? 0 : Request.SEQUENCED;
     int at = Request.putHeader(out, 0, operation, flags, key.length(), argument, ttlMs);
     if (writer != 0) {
-      at = Request.putSequence(out, at, writer, sequence, 1);
+      at = Request.putSequence(out, at, writer, sequence, mapVersion);
     }
     return out.put(at, (key + value).getBytes(ISO_8859_1));
   }
 
   /** The store must have room. The answer comes during the call, or from a later pass. */
   public void execute(Store store, Consumer<Answer> onAnswer) {
-    ByteBuffer bytes = encode();
+    execute(store, ClusterMap.FIRST_VERSION, onAnswer);
+  }
+
+  /** As routed by this version of the map, which only a command with a writer can say. */
+  public void execute(Store store, long mapVersion, Consumer<Answer> onAnswer) {
+    ByteBuffer bytes = encode(mapVersion);
     Target target = new Target(onAnswer);
     try {
       assertTrue(store.execute(new Request().wrap(bytes, 0, bytes.capacity()), keyHash(), target));
