@@ -2,6 +2,7 @@ package io.batonkv.server.cluster;
 
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.server.peer.Intent;
+import io.batonkv.transport.connect.NodeAddresses;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -48,12 +49,17 @@ public record ClusterSettings(
    * @param likelyHost asked only if the node listens on every address, and is not told
    */
   String addressOf(InetSocketAddress bound, Supplier<String> likelyHost) {
+    int port = bound.getPort();
     if (advertise != null) {
-      return withPort(advertise, bound.getPort());
+      InetSocketAddress told = NodeAddresses.parse(withPort(advertise, port)).get(0);
+      // A wildcard would send each peer to its own host.
+      if (!told.getHostString().matches("[0.:]+")) {
+        return withPort(advertise, port);
+      }
+      port = told.getPort();
     }
     InetAddress host = bound.getAddress();
-    return withPort(
-        host.isAnyLocalAddress() ? likelyHost.get() : host.getHostAddress(), bound.getPort());
+    return withPort(host.isAnyLocalAddress() ? likelyHost.get() : host.getHostAddress(), port);
   }
 
   private static String withPort(String host, int port) {
