@@ -22,6 +22,11 @@ public final class UserFiles {
     if (name.isEmpty()) {
       throw new UsageException("the path is empty");
     }
+    // No shell expands one in a file or after "=", and data would go to a new directory named "~".
+    if ((name.equals("~") || name.startsWith("~/")) && !Files.exists(Path.of("~"))) {
+      throw new UsageException(
+          "'" + name + "' begins with a ~ that no shell expanded: write the full path");
+    }
     try {
       return Path.of(name);
     } catch (InvalidPathException e) {
