@@ -154,12 +154,14 @@ final class Enrolment implements Subject {
       case REPLACED -> fail("another process has started as node " + self);
       case RECOVERED_FROM_OLDER_MAP ->
           fail(
-              "the cluster was recovered on a node whose map was older than this one's, so it may lack writes that this node has; its data is untouched");
+              "the cluster was recovered on a node whose map was older than this one's, so it may lack writes that this node has; its data is untouched: stop that node, and run baton cluster recover on this one");
     }
   }
 
   private void fail(String why) {
-    host.onFailure().accept(new IOException(why));
+    IOException failure = new IOException(why);
+    host.onFailure().accept(failure);
+    leased.completeExceptionally(failure);
   }
 
   private CompletableFuture<byte[]> callRatis(long node, byte[] request) {

@@ -76,6 +76,10 @@ public record Identity(
     if (old == null || old.map.member(old.node) == null) {
       throw new IOException(disk.path("") + " is not the data directory of a cluster's member");
     }
+    if (old.founding && old.map.generation() != 0) {
+      // Recovered again, the map would no longer tell the others how old it is.
+      return old.map;
+    }
     ClusterMap map = Roles.recovered(old.map, old.node);
     new Identity(old.node, old.losses, old.boot, old.unsynced, false, true, map).write(disk);
     return map;

@@ -91,9 +91,14 @@ public final class Membership {
    */
   public void awaitLease() throws IOException {
     Enrolment member = enrolment;
-    if (member == null
-        || founder
-        || await(member.leased, newcomer ? JOIN_PATIENCE : RETURN_PATIENCE)) {
+    if (member == null || founder) {
+      return;
+    }
+    if (await(member.leased, newcomer ? JOIN_PATIENCE : RETURN_PATIENCE)) {
+      Throwable failure = member.leased.handle((leased, thrown) -> thrown).join();
+      if (failure != null) {
+        throw new IOException(failure.getMessage(), failure);
+      }
       return;
     }
     if (removed.isDone()) {
