@@ -110,12 +110,17 @@ final class Driver implements Poller {
     try {
       session.submit(blocking.call);
       runBorrowed(blocking);
-    } catch (Throwable e) {
-      loan.fail(e);
-    } finally {
       boolean unfinished = !session.isIdle();
       loneCalls = unfinished ? 0 : loneCalls;
       loan.giveBack(unfinished);
+    } catch (Throwable e) {
+      loan.abandon(e);
+      // The call may have been between two lists, where the loop's end does not find it.
+      released.join();
+      if (!blocking.isDone()) {
+        blocking.call.fail(
+            blocking.call.isGet() ? CLOSED : Failure.outcomeUnknown(CLOSED.message()));
+      }
     }
   }
 

@@ -38,6 +38,7 @@ public final class Loan {
   }
 
   private final Thread owner;
+  private final Loop loop;
   private final Pass pass;
   private final AtomicInteger state = new AtomicInteger(KEPT);
   private final AtomicLong takings = new AtomicLong();
@@ -48,8 +49,9 @@ public final class Loan {
   /** Read without ordering, but only to ask whether it is the reader itself. */
   private @Nullable Thread borrower;
 
-  Loan(Thread owner, Pass pass) {
+  Loan(Thread owner, Loop loop, Pass pass) {
     this.owner = owner;
+    this.loop = loop;
     this.pass = pass;
   }
 
@@ -89,16 +91,18 @@ public final class Loan {
     }
   }
 
-  /** The borrower was thrown out of the loop's code, so the owner must end the loop. */
-  public void fail(Throwable cause) {
+  /** Gives back a loop whose code the borrower was thrown out of, so that the owner ends it. */
+  public void abandon(Throwable cause) {
     failure = cause;
-    recalled = true;
+    giveBack(true);
   }
 
-  /** With {@code unfinished} work, the owner takes the loop at once. */
+  /**
+   * With {@code unfinished} work, or a timer that is nearly due, the owner takes the loop at once.
+   */
   public void giveBack(boolean unfinished) {
     borrower = null;
-    if (unfinished) {
+    if (unfinished || isTimerNear()) {
       recalled = true;
     }
     state.set(OFFERED);
@@ -124,7 +128,7 @@ public final class Loan {
     // The promise first and a last look second: a producer publishes first and recalls second, so
     // at
     // least one of the two sees the other.
-    if (pass.run() > 0 || !condition.getAsBoolean()) {
+    if (pass.run() > 0 || !condition.getAsBoolean() || isTimerNear()) {
       state.set(KEPT);
       return;
     }
@@ -140,5 +144,10 @@ public final class Loan {
     if (failure != null) {
       throw new IllegalStateException("the loop failed on a thread that had borrowed it", failure);
     }
+  }
+
+  /** Nobody runs a loop that is on offer, and a turn, for one, must be given back on time. */
+  private boolean isTimerNear() {
+    return loop.nextDeadlineNs() < loop.nowNs() + 2 * IDLE_NS;
   }
 }

@@ -51,7 +51,7 @@ public final class LoopThread implements Executor, AutoCloseable {
   public LoopThread(String name) {
 
     thread = new Thread(this::run, name);
-    loan = new Loan(thread, this::doWork);
+    loan = new Loan(thread, loop, this::doWork);
     thread.setDaemon(true);
     thread.start();
   }

@@ -55,11 +55,12 @@ class LoanTest {
   }
 
   @Test
-  void aTimerFiresAfterTheBorrowerHasGoneAway() throws Exception {
+  void aTimerThatIsNearlyDueEndsTheLoan() throws Exception {
     CompletableFuture<Boolean> fired = new CompletableFuture<>();
     borrow();
     thread.loop().schedule(new Timer(() -> fired.complete(true)), thread.loop().nowNs());
     loan.giveBack(false);
+    assertFalse(loan.take());
     assertTrue(Rig.await(fired));
   }
 
@@ -67,8 +68,7 @@ class LoanTest {
   void aBorrowersFailureEndsTheLoop() throws Exception {
     Exception cause = new IOException("planted");
     borrow();
-    loan.fail(cause);
-    loan.giveBack(false);
+    loan.abandon(cause);
     Throwable ended = Rig.await(thread.ended().handle((none, failure) -> failure));
     assertEquals(cause, ended.getCause());
   }

@@ -11,7 +11,7 @@ public record Failure(Kind kind, String message) {
     OUTCOME_UNKNOWN
   }
 
-  static Failure outcomeUnknown(String why) {
+  public static Failure outcomeUnknown(String why) {
     return new Failure(Kind.OUTCOME_UNKNOWN, why + "; the write may or may not have taken effect");
   }
 }
