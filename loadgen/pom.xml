@@ -12,6 +12,7 @@
   <description>The load generator.</description>
 
   <properties>
+    <jmh.version>1.37</jmh.version>
     <argLine>${node.jvm.flags}</argLine>
   </properties>
 
@@ -36,6 +37,12 @@
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit-junit5</artifactId>
       <version>1.5.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.openjdk.jmh</groupId>
+      <artifactId>jmh-core</artifactId>
+      <version>${jmh.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -80,4 +87,22 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Fetches JMH's generator for scripts/benchmark, which runs it. -->
+    <profile>
+      <id>jmh</id>
+      <properties>
+        <maven.compiler.proc>none</maven.compiler.proc>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.openjdk.jmh</groupId>
+          <artifactId>jmh-generator-annprocess</artifactId>
+          <version>${jmh.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -1,16 +1,15 @@
 # shellcheck shell=bash
 # Measures durable storage, on tcp with the node in a process of its own. Part of scripts/benchmark,
-# which lists the settings. Needs base.sh, build.sh and figures.sh.
+# which lists the settings. Needs base.sh, build.sh, figures.sh and nodes.sh.
 
-: "${root:?}" "${java:?}" "${rounds:?}"
+: "${root:?}" "${java:?}" "${rounds:?}" "${key_bytes:?}"
 
 entries=${ENTRIES:-1000000}
 value_bytes=100
-key_bytes=16
-# Beside its key and value, what an entry counts towards --max-data.
-entry_overhead_bytes=64
 node_pid=
 load_pid=
+address=
+start_ms=
 
 # storage_benchmark [PART...]
 storage_benchmark() {
@@ -38,22 +37,10 @@ end_storage_benchmark() {
   rm -rf "$scratch"
 }
 
-now_ms() { echo $((${EPOCHREALTIME/[.,]/} / 1000)); }
-
-# start_node CHECKOUT FLAG... sets `checkout`, `address`, and `start_ms` to the time until ready.
-start_node() {
-  local began line
+# start_tcp_node CHECKOUT FLAG... is start_node, and sets `checkout`.
+start_tcp_node() {
   checkout=$1
-  shift
-  rm -f "$scratch/stdout"
-  mkfifo "$scratch/stdout"
-  began=$(now_ms)
-  "$checkout/scripts/baton" server --bind 127.0.0.1 --port 0 --fabrics tcp "$@" \
-    >"$scratch/stdout" 2>"$scratch/stderr" &
-  node_pid=$!
-  read -r line <"$scratch/stdout" || die "the node did not start: $(tail -n 1 "$scratch/stderr")"
-  start_ms=$(($(now_ms) - began))
-  address=$(grep -oE '127\.0\.0\.1:[0-9]+' <<<"$line")
+  start_node "$1" "$scratch/stderr" --fabrics tcp "${@:2}"
 }
 
 kill_node() {
@@ -86,18 +73,12 @@ await_load() {
 
 # start_filled COUNT starts a node in a new directory, and writes each of so many keys once.
 start_filled() {
-  local max_data=$((2 * $1 * (key_bytes + value_bytes + entry_overhead_bytes)))
-  node_flags=(--data-dir "$data" --max-data $((max_data > 1 << 30 ? max_data : 1 << 30)) "${@:2}")
+  node_flags=(--data-dir "$data" --max-data "$(max_data_for "$1" $value_bytes)" "${@:2}")
   rm -rf "$data"
-  start_node "$root" "${node_flags[@]}"
+  start_tcp_node "$root" "${node_flags[@]}"
   start_load --keys "$1" --value-size $value_bytes --clients 8 --warmup 0s --duration 100ms
   await_load
 }
-
-# note NAME VALUE keeps one round's figure, and `middle NAME` gives the median of the rounds.
-note() { echo "$2" >>"$scratch/figure-$1"; }
-middle() { median <"$scratch/figure-$1"; }
-all_rounds() { paste -s -d ' ' "$scratch/figure-$1"; }
 
 heap_kib() {
   local jcmd=${java%java}jcmd
@@ -108,7 +89,7 @@ heap_kib() {
 
 # restart NAME COUNT notes the time until the node is ready, and the time that it gives itself.
 restart() {
-  start_node "$root" "${node_flags[@]}"
+  start_tcp_node "$root" "${node_flags[@]}"
   [[ $(<"$scratch/stderr") =~ recovered\ $2\ entries\ in\ ([0-9]+)\ ms ]] ||
     die "the node did not recover $2 entries: $(tail -n 1 "$scratch/stderr")"
   note "$1-own-$2" "${BASH_REMATCH[1]}"
@@ -153,7 +134,7 @@ storage_disk() {
   echo "measured: disk use under $seconds s of overwrites, sampled 20 times a second"
   for ((round = 1; round <= rounds; round++)); do
     rm -rf "$data"
-    start_node "$root" --data-dir "$data"
+    start_tcp_node "$root" --data-dir "$data"
     start_load --keys "$entries" --value-size $value_bytes --distribution uniform --clients 8 \
       --warmup 0s --duration "${seconds}s"
     peak=0
@@ -175,9 +156,9 @@ storage_disk() {
 start_contender() {
   rm -rf "$data"
   case $1 in
-    no-log) start_node "$root" ;;
-    baseline) start_node "$BASELINE" ;;
-    *) start_node "$root" --data-dir "$data" --fsync "$1" ;;
+    no-log) start_tcp_node "$root" ;;
+    baseline) start_tcp_node "$BASELINE" ;;
+    *) start_tcp_node "$root" --data-dir "$data" --fsync "$1" ;;
   esac
 }
 
