@@ -50,11 +50,10 @@ final class Fields {
                 new Fields()
                     .add("p50", result.turns().waits().p50())
                     .add("p99", result.turns().waits().p99())
-                    .add("max", result.turns().waits().max()))
-            .add("target", setup.target())
-            .add("blocking", setup.blocking());
+                    .add("max", result.turns().waits().max()));
     fields.addOptional(result);
-    return fields;
+    // Last, so that the columns of a CSV keep their places.
+    return fields.add("target", setup.target()).add("blocking", setup.blocking());
   }
 
   private void addOptional(Result result) {

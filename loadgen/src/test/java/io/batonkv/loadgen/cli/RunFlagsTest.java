@@ -118,6 +118,19 @@ class RunFlagsTest {
         "--region-size 1k|--region-size is 1024 bytes",
         "--clients 100000 --value-size 16m|over half the heap",
         "--json no/such/directory/out.json|--json: cannot write",
+        "--target 127.0.0.1:1|write valkey://HOST:PORT or memcached://HOST:PORT",
+        "--target valkey://127.0.0.1:0|a port from 1 to 65535",
+        "--target valkey://127.0.0.1:1/2|is not an address",
+        "--target valkey://127.0.0.1:1,127.0.0.1:2|names several servers",
+        "--target redis://me:word@127.0.0.1:1|password is not supported",
+        "--target valkey://127.0.0.1:1 --nodes 127.0.0.1:1|give one",
+        "--target valkey://127.0.0.1:1 --fabric shm|leave out --fabric shm",
+        "--target valkey://127.0.0.1:1 --schedule off|leave them out with --target",
+        "--target valkey://127.0.0.1:1 --workers 2|leave them out with --target",
+        "--target valkey://127.0.0.1:1 --blocking|leave them out with --target",
+        "--blocking --depth 2|leave out --depth and --rate",
+        "--blocking --fabric model|uses the public client",
+        "--skip-load|needs --nodes or --target",
         "--verfy|the nearest is --verify"
       })
   void wrongUsageIsOneLineWithTheCause(String args, String cause) {

@@ -40,7 +40,9 @@ class ReportTest {
           "turns": 9,
           "turnWaitMicros": { "p50": 1.0, "p99": 2.0, "max": 4.0 },
           "replay": { "entries": 128, "missRatio": 0.25 },
-          "rate": { "target": 20000000, "kept": false, "unsent": 7 }
+          "rate": { "target": 20000000, "kept": false, "unsent": 7 },
+          "target": "baton",
+          "blocking": false
         }
         """,
         JsonReport.of(busy("b")));

@@ -1,0 +1,153 @@
+package io.batonkv.loadgen.cli;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.cli.ChildProcess;
+import io.batonkv.server.cli.support.Commands;
+import java.io.File;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Whole runs with {@code --target}, {@code --blocking} and {@code --skip-load}, on real servers.
+ */
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class TargetsTest {
+  @TempDir Path directory;
+
+  @Test
+  void valkeyOrRedisIsLoadedAndVerified() throws Exception {
+    int port = freePort();
+    try (ChildProcess server =
+        start(program("valkey-server", "redis-server"), "--bind 127.0.0.1 --port " + port)) {
+      server.awaitOutput("Ready to accept");
+      assertServes("valkey", "redis://127.0.0.1:" + port);
+    }
+  }
+
+  @Test
+  void memcachedIsLoadedAndVerified() throws Exception {
+    String flags = "-l 127.0.0.1 -p -1 -t 1 -u " + System.getProperty("user.name");
+    Path ports = directory.resolve("ports");
+    try (ChildProcess server = start(program("memcached"), flags)) {
+      while (!Files.exists(ports)) {
+        assertTrue(ProcessHandle.of(server.pid()).isPresent(), server.err());
+        Thread.sleep(10);
+      }
+      String url = "memcached://127.0.0.1:" + Files.readString(ports).replaceAll("\\D", "");
+      assertServes("memcached", url);
+      assertContains(run(3, "run --value-size 2m --target " + url), "too large");
+    }
+  }
+
+  @Test
+  void anUnreachableTargetIsNamed() throws IOException {
+    try (Socket notListening = new Socket()) {
+      notListening.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+      String url = "valkey://127.0.0.1:" + notListening.getLocalPort();
+      assertContains(run(3, "run --target " + url), "cannot connect to " + url);
+    }
+  }
+
+  @Test
+  void blockingCallersRunEachKindOfOperationAndCatchAForeignValue() throws IOException {
+    NodeSettings settings =
+        NodeSettings.builder().port(0).fabrics(List.of("tcp")).maxData(8 << 20).build();
+    try (Node node = Node.start(settings);
+        BatonClient other = BatonClient.connect("127.0.0.1:" + node.port())) {
+      String run = "run --blocking --clients 2 --nodes 127.0.0.1:" + node.port();
+      assertContains(run(0, run + " --json -"), "\"blocking\": true", "\"ops\": 300,");
+      other.put(Keys.name(1).getBytes(US_ASCII), new byte[64]);
+      assertContains(run(1, run + " --skip-load --workload c"), "user000000000001 has a torn");
+    }
+  }
+
+  private void assertServes(String name, String url) throws IOException {
+    assertContains(run(3, "run --skip-load --target " + url), "run once without --skip-load");
+    assertContains(
+        run(0, "run --clients 3 --threads 2 --json - --target " + url),
+        "\"fabric\": \"tcp\"",
+        "\"target\": \"" + name + "\"",
+        "\"ops\": 300,");
+    assertContains(run(0, "sweep --skip-load --depth 1,4 --target " + url), "target " + name);
+  }
+
+  /** Verified, and unless the arguments name a workload, 300 operations of every kind. */
+  private String run(int status, String args) throws IOException {
+    Path workload =
+        Files.writeString(
+            directory.resolve("workload"),
+            """
+            readproportion=0.4
+            updateproportion=0.2
+            insertproportion=0.2
+            readmodifywriteproportion=0.2
+            operationcount=300
+            fieldcount=1
+            fieldlength=64
+            """);
+    String all =
+        args
+            + " --keys 2 --warmup 0 --verify --timeout 30s"
+            + (args.contains("--workload") ? " --duration 300ms" : " --workload " + workload);
+    StringWriter output = new StringWriter();
+    PrintWriter writer = new PrintWriter(output);
+    int exited =
+        Commands.execute(
+            Loadgen.parser(new Loadgen()).setOut(writer).setErr(writer), all.split(" ", -1));
+    assertEquals(status, exited, output::toString);
+    return output.toString();
+  }
+
+  private ChildProcess start(Path program, String flags) throws IOException {
+    ProcessBuilder command = new ProcessBuilder(program.toString()).directory(directory.toFile());
+    command.command().addAll(List.of(flags.split(" ", -1)));
+    command.environment().put("MEMCACHED_PORT_FILENAME", "ports");
+    return new ChildProcess(command, directory);
+  }
+
+  private static Path program(String... names) {
+    return Stream.of(System.getenv("PATH").split(File.pathSeparator, -1))
+        .flatMap(place -> Stream.of(names).map(name -> Path.of(place, name)))
+        .filter(Files::isExecutable)
+        .findFirst()
+        .orElseGet(
+            () -> {
+              String why = String.join(" or ", names) + " is not installed";
+              assertNotEquals("true", System.getenv("CI"), why);
+              return abort(why);
+            });
+  }
+
+  private static int freePort() throws IOException {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    }
+  }
+
+  private static void assertContains(String output, String... parts) {
+    for (String part : parts) {
+      assertTrue(output.contains(part), output);
+    }
+  }
+}

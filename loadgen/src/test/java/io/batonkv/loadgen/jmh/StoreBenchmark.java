@@ -1,0 +1,202 @@
+package io.batonkv.loadgen.jmh;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.client.internal.wire.Hash;
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.data.DataDirectory;
+import io.batonkv.server.data.DataSettings;
+import io.batonkv.server.data.DirectoryLock;
+import io.batonkv.server.journal.Journal;
+import io.batonkv.server.journal.ThreadRunner;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.server.region.Region;
+import io.batonkv.server.region.RegionWriter;
+import io.batonkv.server.store.Capacity;
+import io.batonkv.server.store.ReplyTarget;
+import io.batonkv.server.store.Store;
+import io.batonkv.server.store.StoreSettings;
+import io.batonkv.server.store.Tally;
+import io.batonkv.transport.loop.Loop;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.IntSupplier;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.OperationsPerInvocation;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.TearDown;
+
+/**
+ * One worker's store with a node's defaults: a log with its syncs and snapshots, and a region. A
+ * pass has sixteen requests from each of four links, on uniform keys, and lasts until all are
+ * answered.
+ */
+public class StoreBenchmark extends ShortBenchmark {
+  private static final int DEPTH = 16;
+  private static final int PASS = 4 * DEPTH;
+  private static final int GET_BYTES = Request.size(Keys.BYTES, 0);
+  private static final int PUT_BYTES =
+      Request.size(Keys.BYTES, VALUE_BYTES) + Request.SEQUENCE_BYTES;
+
+  @Param("100000")
+  public int keys;
+
+  private final long originNs = System.nanoTime();
+  private final Loop loop = new Loop(() -> System.nanoTime() - originNs);
+  private final ByteBuffer arrived =
+      ByteBuffer.allocateDirect(DEPTH * PUT_BYTES).order(LITTLE_ENDIAN);
+  private final ByteBuffer key = ByteBuffer.allocate(Keys.BYTES).order(LITTLE_ENDIAN);
+  private final long[] keyHashes = new long[DEPTH];
+  private final Request request = new Request();
+  private final Replies replies = new Replies();
+  private final IntSupplier anyKey = () -> random.nextInt(keys);
+  private DirectoryLock lock;
+  private DataDirectory directory;
+  private Journal journal;
+  private Store store;
+  private long sequence = System.currentTimeMillis() * 1_000_000;
+  private volatile Throwable failure;
+
+  @Setup
+  public void start() throws IOException {
+    Path path = Files.createTempDirectory("store");
+    NodeSettings node = NodeSettings.builder().dataDir(path).fsync(Fsync.EVERYSEC).build();
+    Capacity capacity = new Capacity(node.maxData());
+    lock = DirectoryLock.acquire(path);
+    directory =
+        DataDirectory.open(
+            lock.disk(),
+            new DataSettings(
+                1, capacity, node.journal(), 1, System.currentTimeMillis(), Runnable::run));
+    directory.beginServing(node.lease());
+    journal =
+        directory.journal(
+            new Journal.Owner(
+                loop, () -> {}, job -> new ThreadRunner(job, cause -> failure = cause)));
+    store =
+        new Store(
+            loop,
+            0,
+            directory.contents().get(0),
+            new RegionWriter(Region.allocate(node.regionSize()), 0, 1, () -> {}),
+            journal.log(),
+            new StoreSettings(1, capacity, node.lease().toNanos(), System::currentTimeMillis),
+            new Tally());
+    journal.start(store);
+    int[] loaded = {0};
+    while (loaded[0] < keys) {
+      pass(Operation.PUT, () -> loaded[0]++ % keys);
+    }
+  }
+
+  @TearDown
+  public void stop() throws IOException {
+    directory.stop(List.of(store));
+    lock.close();
+  }
+
+  @Benchmark
+  @OperationsPerInvocation(PASS)
+  public void get() throws ProtocolException {
+    pass(Operation.GET, anyKey);
+  }
+
+  @Benchmark
+  @OperationsPerInvocation(PASS)
+  public void put() throws ProtocolException {
+    pass(Operation.PUT, anyKey);
+  }
+
+  private void pass(Operation operation, IntSupplier nextKey) throws ProtocolException {
+    int bytes = operation == Operation.PUT ? PUT_BYTES : GET_BYTES;
+    replies.owed = PASS;
+    for (int first = 0; first < PASS; first += DEPTH) {
+      for (int i = 0; i < DEPTH; i++) {
+        write(i * bytes, operation, 1 + first + i, nextKey.getAsInt());
+        keyHashes[i] = Request.peekKeyHash(arrived, i * bytes, bytes);
+      }
+      store.prefetch(keyHashes, DEPTH);
+      for (int i = 0; i < DEPTH; i++) {
+        request.wrap(arrived, i * bytes, bytes);
+        long keyHash = Hash.ofKey(arrived, request.keyOffset(), request.keyLength());
+        while (!store.execute(request, keyHash, replies)) {
+          endPass();
+        }
+      }
+    }
+    do {
+      endPass();
+    } while (replies.owed > 0);
+  }
+
+  private void write(int offset, Operation operation, long writer, int number) {
+    boolean put = operation == Operation.PUT;
+    byte flags = put ? Request.SEQUENCED : 0;
+    int at =
+        Request.putHeader(
+            arrived, offset, operation, flags, Keys.BYTES, put ? Request.ANY_VERSION : 0, 0);
+    if (put) {
+      at = Request.putSequence(arrived, at, writer, ++sequence, 1);
+      arrived.putLong(at + Keys.BYTES, sequence);
+    }
+    Keys.write(number, key);
+    arrived.putLong(at, key.getLong(0)).putLong(at + Long.BYTES, key.getLong(Long.BYTES));
+  }
+
+  private void endPass() {
+    if (failure != null) {
+      throw new IllegalStateException("the journal has failed", failure);
+    }
+    loop.doWork();
+    store.poll();
+    journal.poll();
+  }
+
+  private static final class Replies implements ReplyTarget {
+    private final ByteBuffer buffer = ByteBuffer.allocate(2 * VALUE_BYTES).order(LITTLE_ENDIAN);
+    int owed;
+
+    @Override
+    public int begin(int bytes) {
+      owed--;
+      return 0;
+    }
+
+    @Override
+    public int reply(Status status, long number, int payloadBytes) {
+      if (status != Status.OK) {
+        throw new IllegalStateException("the store answered " + status);
+      }
+      return ReplyTarget.super.reply(status, number, payloadBytes);
+    }
+
+    @Override
+    public ByteBuffer buffer() {
+      return buffer;
+    }
+
+    @Override
+    public boolean admits(int bytes) {
+      return true;
+    }
+
+    @Override
+    public long postpone() {
+      return 0;
+    }
+
+    @Override
+    public void replyLater(long ticket, Status status, long number) {
+      reply(status, number, 0);
+    }
+  }
+}
