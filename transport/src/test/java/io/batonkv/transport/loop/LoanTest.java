@@ -1,5 +1,6 @@
 package io.batonkv.transport.loop;
 
+import java.util.concurrent.locks.LockSupport;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -80,7 +81,7 @@ class LoanTest {
     Runnable count =
         () -> {
           long before = unguarded[0];
-          Thread.yield();
+          LockSupport.parkNanos(1);
           unguarded[0] = before + 1;
           expected.incrementAndGet();
         };
