@@ -11,6 +11,7 @@ import io.batonkv.transport.fabric.RegionMemory;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -19,8 +20,10 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * What a client's process has mapped. Only the garbage collector unmaps, so no thread can be caught
@@ -93,9 +96,13 @@ final class Mappings {
       if (!file.isRegularFile() || file.size() != bytes) {
         throw new IOException("one is not a plain file of " + bytes + " bytes");
       }
-      try (FileChannel channel = FileChannel.open(path, access)) {
+      Set<OpenOption> options = new HashSet<>(List.of(access));
+      options.add(NOFOLLOW_LINKS);
+      try (FileChannel channel = FileChannel.open(path, options)) {
         return mapper.map(channel);
       }
+    } catch (ClosedByInterruptException e) {
+      return map(path, bytes, mapper, access);
     } catch (NoSuchFileException e) {
       throw new IOException(
           "the node is on another host, or this process does not share its " + placeOf(path));

@@ -27,13 +27,13 @@ public final class MappedReader {
       return false;
     }
     call.begin();
-    MappedRegions.Mapped mapped = table.primaries()[call.shard];
+    MappedRegions.Mapped mapped = table.primaries[call.shard];
     if (mapped == null) {
       return false;
     }
     // Only the session can renew a lease, so from then on it has the GETs until it has.
     long untilNs = mapped.lease().heldWithoutRenewalUntilNs();
-    long epoch = table.routes().epochOf(call.shard);
+    long epoch = table.routes.epochOf(call.shard);
     reader.begin(call, mapped.layout());
     while (untilNs != ReadLease.NOT_HELD
         && call.step != Call.Step.RPC

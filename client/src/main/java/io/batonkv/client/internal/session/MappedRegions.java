@@ -15,7 +15,14 @@ public final class MappedRegions {
   record Mapped(RegionMemory memory, RegionLayout layout, ReadLease lease) {}
 
   /** By shard. Never changed once it is published. */
-  record Table(Routes routes, @Nullable Mapped[] primaries) {}
+  static final class Table {
+    final Routes routes;
+    final @Nullable Mapped[] primaries = new Mapped[Shards.COUNT];
+
+    private Table(Routes routes) {
+      this.routes = routes;
+    }
+  }
 
   private volatile @Nullable Table table;
 
@@ -29,12 +36,12 @@ public final class MappedRegions {
       clear();
       return;
     }
-    @Nullable Mapped[] primaries = new Mapped[Shards.COUNT];
+    Table next = new Table(routes);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       NodeLink link = peers.linkTo(shard);
-      primaries[shard] = link == null ? null : link.mapped;
+      next.primaries[shard] = link == null ? null : link.mapped;
     }
-    table = new Table(routes, primaries);
+    table = next;
   }
 
   /** Lets go of the mappings, which end when the last reader has too. */
