@@ -58,7 +58,7 @@ public class StoreBenchmark extends ShortBenchmark {
   private final long[] keyHashes = new long[DEPTH];
   private final Request request = new Request();
   private final Replies replies = new Replies();
-  private final IntSupplier anyKey = () -> random.nextInt(keys);
+  private final IntSupplier anyKey = this::chooseKey;
   private DirectoryLock lock;
   private DataDirectory directory;
   private Journal journal;
@@ -114,6 +114,10 @@ public class StoreBenchmark extends ShortBenchmark {
   @OperationsPerInvocation(PASS)
   public void put() throws ProtocolException {
     pass(Operation.PUT, anyKey);
+  }
+
+  private int chooseKey() {
+    return random.nextInt(keys);
   }
 
   private void pass(Operation operation, IntSupplier nextKey) throws ProtocolException {
