@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.MappedReader;
+import io.batonkv.transport.loop.Spinner;
 import java.nio.ByteBuffer;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +20,7 @@ final class BlockingCall extends Submission {
   private static final ThreadLocal<BlockingCall> OWN = ThreadLocal.withInitial(BlockingCall::new);
   private static final long SPIN_NS = MICROSECONDS.toNanos(20);
 
+  final Spinner spinner = new Spinner();
   private final Thread thread = Thread.currentThread();
   private final MappedReader reader = new MappedReader();
   private volatile boolean done;
@@ -116,18 +118,12 @@ final class BlockingCall extends Submission {
   }
 
   private void await() {
-    if (done) {
-      return;
-    }
-    long startNs = System.nanoTime();
+    spinner.reset();
+    while (!done && spinner.spin() < SPIN_NS) {}
     boolean interrupted = false;
     while (!done) {
-      if (System.nanoTime() - startNs < SPIN_NS) {
-        Thread.onSpinWait();
-      } else {
-        LockSupport.park(this);
-        interrupted |= Thread.interrupted();
-      }
+      LockSupport.park(this);
+      interrupted |= Thread.interrupted();
     }
     if (interrupted) {
       thread.interrupt();

@@ -13,7 +13,6 @@ import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.Loan;
-import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Poller;
 import io.batonkv.transport.schedule.Sender;
@@ -38,8 +37,6 @@ final class Driver implements Poller {
 
   /** A borrower cannot sleep on the loop, so it hands a slower call to the thread that can. */
   private static final long BORROW_NS = MICROSECONDS.toNanos(100);
-
-  private static final int PASSES_PER_CLOCK_READING = 16;
 
   private static final Failure CLOSED =
       new Failure(Failure.Kind.UNAVAILABLE, "the client was closed");
@@ -103,7 +100,7 @@ final class Driver implements Poller {
 
   /** Starts a blocking call, and if the loop is on offer, runs that until the call is done. */
   void run(BlockingCall blocking) {
-    if (Thread.currentThread().isInterrupted() || !loan.take()) {
+    if (Thread.currentThread().isInterrupted() || !loan.take(blocking.spinner)) {
       submit(blocking);
       return;
     }
@@ -202,15 +199,10 @@ final class Driver implements Poller {
   }
 
   private void runBorrowed(BlockingCall blocking) throws IOException {
-    long endNs = Loop.NEVER;
-    for (int passes = 1; !blocking.isDone() && !loan.isRecalled(); passes++) {
-      loan.runPass();
-      if (passes % PASSES_PER_CLOCK_READING == 0) {
-        long nowNs = thread.loop().nowNs();
-        endNs = Math.min(endNs, nowNs + BORROW_NS);
-        if (nowNs >= endNs) {
-          return;
-        }
+    blocking.spinner.reset();
+    while (!blocking.isDone() && !loan.isRecalled()) {
+      if (loan.runPass() == 0 && blocking.spinner.spin() >= BORROW_NS) {
+        return;
       }
     }
   }

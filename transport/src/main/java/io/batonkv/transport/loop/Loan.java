@@ -1,5 +1,6 @@
 package io.batonkv.transport.loop;
 
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.io.IOException;
@@ -25,7 +26,7 @@ public final class Loan {
   private static final long IDLE_NS = MILLISECONDS.toNanos(1);
 
   /** The owner has only a pass to finish before it keeps a promise. */
-  private static final int PROMISE_SPINS = 1000;
+  private static final long PROMISE_NS = MICROSECONDS.toNanos(20);
 
   private static final int KEPT = 0;
   private static final int PROMISED = 1;
@@ -63,10 +64,9 @@ public final class Loan {
   }
 
   /** Takes the loop if it is on offer. The caller must then {@link #giveBack}. */
-  public boolean take() {
-    for (int spins = 0; spins < PROMISE_SPINS && state.get() == PROMISED; spins++) {
-      Thread.onSpinWait();
-    }
+  public boolean take(Spinner spinner) {
+    spinner.reset();
+    while (state.get() == PROMISED && spinner.spin() < PROMISE_NS) {}
     if (state.get() != OFFERED || recalled || !state.compareAndSet(OFFERED, TAKEN)) {
       return false;
     }
@@ -84,11 +84,9 @@ public final class Loan {
     return recalled;
   }
 
-  /** Runs one pass of the borrowed loop. */
-  public void runPass() throws IOException {
-    if (pass.run() == 0) {
-      Thread.onSpinWait();
-    }
+  /** Runs one pass of the borrowed loop, and returns how much it did. */
+  public int runPass() throws IOException {
+    return pass.run();
   }
 
   /** Gives back a loop whose code the borrower was thrown out of, so that the owner ends it. */

@@ -146,23 +146,17 @@ public final class LoopThread implements Executor, AutoCloseable {
     }
   }
 
-  // It never yields: beside a busy process, each yield would cost a whole time slice.
   private void spinAndSleep() throws IOException {
-    int emptyPasses = 0;
-    long idleSinceNs = 0;
+    Spinner spinner = new Spinner();
     while (!closing) {
       if (loan.isPromised()) {
         loan.lend();
-        emptyPasses = 0;
+        spinner.reset();
       } else if (doWork() > 0) {
-        emptyPasses = 0;
-      } else if (++emptyPasses == 1) {
-        idleSinceNs = loop.nowNs();
-      } else if (emptyPasses >= SPIN_PASSES && loop.nowNs() - idleSinceNs >= SPIN_NS) {
+        spinner.reset();
+      } else if (spinner.spin() >= SPIN_NS && spinner.spins() >= SPIN_PASSES) {
         sleep();
-        emptyPasses = 0;
-      } else {
-        Thread.onSpinWait();
+        spinner.reset();
       }
     }
   }

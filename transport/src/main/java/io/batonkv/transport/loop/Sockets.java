@@ -17,19 +17,11 @@ final class Sockets {
   /** And otherwise this often, which leaves the time to rings and completion queues. */
   private static final long QUIET_INTERVAL_NS = MICROSECONDS.toNanos(10);
 
-  /**
-   * Deferred work runs after this many, so that the first answers leave while later requests are
-   * still being read. Otherwise two busy loops take turns at working, and each waits for the
-   * other's pass.
-   */
-  private static final int SOCKETS_PER_FLUSH = 16;
-
   private final Loop loop;
   private final Selector selector;
-  private final Consumer<SelectionKey> dispatch = this::dispatch;
+  private final Consumer<SelectionKey> dispatch = Sockets::dispatch;
   private long busyUntilNs;
   private long nextLookNs;
-  private int sinceFlush;
 
   Sockets(Loop loop) {
     this.loop = loop;
@@ -79,18 +71,13 @@ final class Sockets {
   }
 
   private int noteWork(int ready) {
-    sinceFlush = 0;
     if (ready > 0) {
       busyUntilNs = loop.nowNs() + BUSY_NS;
     }
     return ready;
   }
 
-  private void dispatch(SelectionKey key) {
-    if (sinceFlush++ == SOCKETS_PER_FLUSH) {
-      sinceFlush = 1;
-      loop.doWork();
-    }
+  private static void dispatch(SelectionKey key) {
     if (key.isValid()) {
       ((Runnable) key.attachment()).run();
     }

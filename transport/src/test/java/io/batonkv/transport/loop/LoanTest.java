@@ -1,6 +1,5 @@
 package io.batonkv.transport.loop;
 
-import java.util.concurrent.locks.LockSupport;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -10,6 +9,7 @@ import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -25,7 +25,7 @@ class LoanTest {
 
   @Test
   void nothingCanBeTakenThatWasNotPromised() {
-    assertFalse(loan.take());
+    assertFalse(loan.take(new Spinner()));
     assertFalse(thread.isCurrent());
   }
 
@@ -33,7 +33,7 @@ class LoanTest {
   void aPromiseWhoseConditionNoLongerHoldsIsNotKept() {
     for (int i = 0; i < 100; i++) {
       thread.await(() -> loan.promise(() -> false));
-      assertFalse(loan.take());
+      assertFalse(loan.take(new Spinner()));
     }
   }
 
@@ -61,7 +61,7 @@ class LoanTest {
     borrow();
     thread.loop().schedule(new Timer(() -> fired.complete(true)), thread.loop().nowNs());
     loan.giveBack(false);
-    assertFalse(loan.take());
+    assertFalse(loan.take(new Spinner()));
     assertTrue(Rig.await(fired));
   }
 
@@ -88,7 +88,7 @@ class LoanTest {
     Runnable caller =
         () -> {
           for (int i = 0; i < 300; i++) {
-            if (loan.take()) {
+            if (loan.take(new Spinner())) {
               count.run();
               loan.giveBack(i % 7 == 0);
             } else {
@@ -110,7 +110,7 @@ class LoanTest {
 
   /** An offer lapses, so on a busy machine it may take several. */
   private void borrow() {
-    while (!loan.take()) {
+    while (!loan.take(new Spinner())) {
       thread.await(() -> loan.promise(() -> true));
     }
   }
