@@ -44,6 +44,7 @@ final class Copier {
   private volatile long baseBytes;
 
   private volatile @Nullable SnapshotJob job;
+  private @Nullable SnapshotJob lastJob;
   private @Nullable SnapshotSource source;
   private @Nullable Chunk chunk;
   private long logBytesAtStart;
@@ -128,7 +129,7 @@ final class Copier {
       return false;
     }
     refusalsSeen = space.refusals();
-    SnapshotJob begun = new SnapshotJob(journal.withNumber(Position.segment(log.end())));
+    SnapshotJob begun = new SnapshotJob(journal.withNumber(Position.segment(log.end())), lastJob);
     chunk = begun.empty.remove();
     source = new SnapshotSource(contents, chunk);
     logBytesAtStart = log.bytesWritten();
@@ -172,6 +173,7 @@ final class Copier {
     }
     source = null;
     chunk = null;
+    lastJob = ended;
     job = null;
   }
 }

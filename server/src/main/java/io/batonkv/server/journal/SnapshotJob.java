@@ -4,6 +4,7 @@ import io.batonkv.server.disk.FileId;
 import io.batonkv.server.snapshot.Chunk;
 import java.util.Queue;
 import java.util.concurrent.ArrayBlockingQueue;
+import org.jspecify.annotations.Nullable;
 
 /** A snapshot in the making: all that the {@link Copier} and the {@link Keeper} share of it. */
 final class SnapshotJob {
@@ -26,10 +27,12 @@ final class SnapshotJob {
 
   volatile boolean over;
 
-  SnapshotJob(FileId id) {
+  /** Takes over the empty chunks of a job that is over. */
+  SnapshotJob(FileId id, @Nullable SnapshotJob before) {
     this.id = id;
     for (int i = 0; i < CHUNKS; i++) {
-      empty.add(new Chunk());
+      Chunk used = before == null ? null : before.empty.poll();
+      empty.add(used != null ? used : new Chunk());
     }
   }
 }

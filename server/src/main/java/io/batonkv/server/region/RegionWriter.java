@@ -23,6 +23,7 @@ import java.nio.ByteBuffer;
  */
 public final class RegionWriter {
   private static final long CLOSED = 0;
+  private static final int CACHE_LINE_BYTES = 64;
 
   private final Region region;
   private final RegionMemory memory;
@@ -38,6 +39,10 @@ public final class RegionWriter {
 
   private long bucketPlace;
   private long bucketEpoch;
+
+  /** Java has no prefetch, and drops a load whose result goes nowhere. */
+  @SuppressWarnings("UnusedVariable")
+  private long sink;
 
   /** Takes the shards whose number is {@code worker} modulo {@code workers}. */
   public RegionWriter(Region region, int worker, int workers, Runnable onEviction) {
@@ -70,6 +75,21 @@ public final class RegionWriter {
             uncache(bucket.first());
           }
         });
+  }
+
+  /** Brings the buckets of these keys into the cache, with their misses overlapping. */
+  public void prefetch(long[] keyHashes, int count) {
+    if (region.isDormant()) {
+      return;
+    }
+    long sum = 0;
+    for (int i = 0; i < count; i++) {
+      long place = region.layout().bucketOf(keyHashes[i]);
+      ByteBuffer piece = memory.pieceAt(place);
+      int at = RegionMemory.withinPiece(place);
+      sum += piece.get(at) + piece.get(at + CACHE_LINE_BYTES);
+    }
+    sink = sum;
   }
 
   /** The table has a new value for a key, which it did or did not have before. */

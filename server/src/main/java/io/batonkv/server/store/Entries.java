@@ -45,6 +45,15 @@ final class Entries {
     return expiresAtMs != 0 && expiresAtMs <= nowMs();
   }
 
+  void prefetch(long[] keyHashes, int count) {
+    // The region first, since nothing waits for its loads, and the table's second round does for
+    // its first.
+    if (region != null) {
+      region.prefetch(keyHashes, count);
+    }
+    table.prefetch(keyHashes, count);
+  }
+
   void apply(Change change, long keyHash, Bookmark bookmark) {
     Item key = change.item();
     boolean existed = table.find(key.keyBuffer(), key.keyOffset(), key.keyLength(), bookmark);

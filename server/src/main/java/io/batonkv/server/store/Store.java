@@ -100,7 +100,7 @@ public final class Store {
 
   /** Says that requests for these keys come next. */
   public void prefetch(long[] keyHashes, int count) {
-    table.prefetch(keyHashes, count);
+    entries.prefetch(keyHashes, count);
   }
 
   /** Its place among the node's workers. */

@@ -41,10 +41,6 @@ final class AnonymousChronicleMap extends VanillaChronicleMap<Span, Span, Void> 
     return hashLookup.maskUnsetKey(hashSplitting.segmentHash(hash));
   }
 
-  int segmentOf(Span key) {
-    return hashSplitting.segmentIndex(hashOf(key));
-  }
-
   /** Everything that decides where this map keeps an entry. The hash's library has own versions. */
   String layout() {
     return String.join(

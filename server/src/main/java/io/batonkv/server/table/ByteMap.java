@@ -31,6 +31,9 @@ final class ByteMap implements AutoCloseable {
   private final long[] moves = new long[MOVE_COUNTERS];
   private int keyLength;
 
+  /** Zero until it is needed, which after a bookmark it mostly is not. */
+  private long keyHash;
+
   ByteMap(Memory memory, Geometry geometry, int maxKeyBytes, int maxValueBytes) {
     keyBytes = new UnsafeBuffer(ByteBuffer.allocateDirect(maxKeyBytes));
     staged = new UnsafeBuffer(ByteBuffer.allocateDirect(maxValueBytes));
@@ -42,18 +45,20 @@ final class ByteMap implements AutoCloseable {
   void select(ByteBuffer from, int offset, int length) {
     keyBytes.putBytes(0, from, offset, length);
     keyLength = length;
+    keyHash = 0;
     key.over(keyBytes, length);
   }
 
   void select(long number) {
     keyBytes.putLong(0, number);
     keyLength = Long.BYTES;
+    keyHash = 0;
     key.over(keyBytes, Long.BYTES);
   }
 
   /** Points {@link #stored} at the key's value, if it has one. */
   boolean locate() {
-    return lookup.find(AnonymousChronicleMap.hashOf(key), keyBytes, keyLength, stored);
+    return lookup.find(keyHash(), keyBytes, keyLength, stored);
   }
 
   /** Stands in for {@link #locate} when the place is known and {@link #moves} has not changed. */
@@ -109,7 +114,7 @@ final class ByteMap implements AutoCloseable {
   }
 
   int selectedSegment() {
-    return map.segmentOf(key);
+    return map.hashSplitting.segmentIndex(keyHash());
   }
 
   /** While this number stays the same, every value in the segment keeps its address and length. */
@@ -145,6 +150,13 @@ final class ByteMap implements AutoCloseable {
   /** Fills this map, which must be new. */
   void load(ImageReader image) throws IOException {
     MapImage.load(map, image);
+  }
+
+  private long keyHash() {
+    if (keyHash == 0) {
+      keyHash = AnonymousChronicleMap.hashOf(key);
+    }
+    return keyHash;
   }
 
   private void countMove() {

@@ -47,7 +47,7 @@ public final class Channel {
     void onClosed(IOException cause);
   }
 
-  /** Sees several frames that have arrived together before the first is delivered. Only a hint. */
+  /** Sees the frames that have arrived together before the first is delivered. Only a hint. */
   public interface Preview {
     /** Takes a body that nothing has checked. Returns whether it wants another. */
     boolean add(ByteBuffer buffer, int offset, int length);

@@ -79,7 +79,7 @@ final class Inbox {
         if (end - body < bodyBytes) {
           break;
         }
-        if (preview != null && at >= previewedTo && body + bodyBytes < end) {
+        if (preview != null && at >= previewedTo) {
           previewedTo = show(preview, buffer, at, end);
         }
         if (handler.onFrame(buffer.getLong(at + Integer.BYTES), buffer, body, bodyBytes)) {

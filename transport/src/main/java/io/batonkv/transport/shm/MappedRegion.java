@@ -4,7 +4,6 @@ import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Slice;
 import java.io.IOException;
-import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /** One link's READs, each a copy from the client's mapping of the region. */
@@ -40,17 +39,12 @@ final class MappedRegion implements OneSided {
 
   @Override
   public void readRegion(Slice into, int length, long offset, Completion completion, long token) {
-    if (memory.holds(offset, length)) {
-      into.bytes().put(0, memory.pieceAt(offset), RegionMemory.withinPiece(offset), length);
-      // Orders the copy's loads before the clock's, by which its lease is then checked, and before
-      // those of the next READ.
-      VarHandle.acquireFence();
-    } else {
+    if (!memory.holds(offset, length)) {
       link.fail(
           new IOException(
               "a READ of %d bytes at %d, in a region of %d"
                   .formatted(length, offset, memory.size())));
     }
-    reads.post(into, link, completion, token);
+    reads.post(into, this, offset, length, completion, token);
   }
 }

@@ -3,16 +3,25 @@ package io.batonkv.transport.shm;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.loop.BufferPool;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
-/** One loop's READs: the slices that they are copied into, and the completions that are due. */
+/**
+ * One loop's READs. They are carried out a batch at a time, so that their cache misses overlap and
+ * the few copies that exist at once stay in the cache.
+ */
 final class Reads {
-  /** No slice is lent beyond this, which keeps the copies in the processor's cache. */
+  /** No slice is lent beyond this. */
   private static final int BUDGET_BYTES = 512 << 10;
+
+  private static final int BATCH = 32;
+  private static final int CACHE_LINE_BYTES = 64;
+  private static final int TOUCHED_BYTES = 4 * CACHE_LINE_BYTES;
 
   /** A completion may post the next READ, so without a bound a poll might never end. */
   private static final int COMPLETIONS_PER_POLL = 256;
@@ -22,7 +31,12 @@ final class Reads {
   private final ArrayDeque<Copy> due = new ArrayDeque<>();
   private final ArrayDeque<MappedRegion> waiting = new ArrayDeque<>();
   private @Nullable MappedRegion served;
+  private final Copy[] batch = new Copy[BATCH];
   private int lentBytes;
+
+  /** Java has no prefetch, and drops a load whose result goes nowhere. */
+  @SuppressWarnings("UnusedVariable")
+  private long sink;
 
   Reads(BufferPool buffers) {
     this.buffers = buffers;
@@ -38,24 +52,35 @@ final class Reads {
       return null;
     }
     Copy copy = spare.isEmpty() ? new Copy() : spare.removeLast();
-    copy.bytes = buffers.take(bytes);
-    lentBytes += copy.bytes.capacity();
+    copy.size = bytes;
+    lentBytes += bytes;
     return copy;
   }
 
   void release(Slice slice) {
     Copy copy = (Copy) slice;
-    lentBytes -= copy.bytes().capacity();
-    buffers.release(copy.bytes());
+    lentBytes -= copy.size;
+    if (copy.bytes != null) {
+      buffers.release(copy.bytes);
+    }
     copy.bytes = null;
-    copy.link = null;
+    copy.from = null;
     copy.completion = null;
     spare.addLast(copy);
   }
 
-  void post(Slice slice, ShmLink link, OneSided.Completion completion, long token) {
+  /** The range must lie within the region, unless the link is closed. */
+  void post(
+      Slice slice,
+      MappedRegion from,
+      long offset,
+      int length,
+      OneSided.Completion completion,
+      long token) {
     Copy copy = (Copy) slice;
-    copy.link = link;
+    copy.from = from;
+    copy.offset = offset;
+    copy.length = length;
     copy.completion = completion;
     copy.token = token;
     due.addLast(copy);
@@ -64,13 +89,8 @@ final class Reads {
   /** Delivers completions, and then lets waiting links post. Returns how many of both. */
   int complete() {
     int count = 0;
-    for (; count < COMPLETIONS_PER_POLL && !due.isEmpty(); count++) {
-      Copy copy = due.removeFirst();
-      if (requireNonNull(copy.link).isClosed()) {
-        release(copy);
-      } else {
-        requireNonNull(copy.completion).onComplete(copy, copy.token);
-      }
+    while (count < COMPLETIONS_PER_POLL && !due.isEmpty()) {
+      count += completeBatch();
     }
     for (; !waiting.isEmpty() && lentBytes < BUDGET_BYTES; count++) {
       MappedRegion next = waiting.removeFirst();
@@ -82,16 +102,69 @@ final class Reads {
     return count;
   }
 
+  private int completeBatch() {
+    int count = 0;
+    while (count < BATCH && !due.isEmpty()) {
+      Copy copy = due.removeFirst();
+      if (copy.from().link.isClosed()) {
+        release(copy);
+      } else {
+        batch[count++] = copy;
+      }
+    }
+    long sum = 0;
+    for (int i = 0; count > 1 && i < count; i++) {
+      sum += batch[i].touch();
+    }
+    sink = sum;
+    for (int i = 0; i < count; i++) {
+      Copy copy = batch[i];
+      if (copy.from().link.isClosed()) {
+        release(copy);
+      } else {
+        copy.fill();
+        requireNonNull(copy.completion).onComplete(copy, copy.token);
+      }
+    }
+    return count;
+  }
+
   /** Private memory, which no peer can name. */
-  private static final class Copy implements Slice {
+  private final class Copy implements Slice {
     @Nullable ByteBuffer bytes;
-    @Nullable ShmLink link;
+    @Nullable MappedRegion from;
     OneSided.@Nullable Completion completion;
+    int size;
+    long offset;
+    int length;
     long token;
+
+    MappedRegion from() {
+      return requireNonNull(from);
+    }
+
+    /** Loads from the first cache lines. The processor fetches ahead in a longer copy by itself. */
+    int touch() {
+      int sum = 0;
+      for (int i = 0; i < Math.min(length, TOUCHED_BYTES); i += CACHE_LINE_BYTES) {
+        sum += from().mapped().pieceAt(offset).get(RegionMemory.withinPiece(offset) + i);
+      }
+      return sum;
+    }
+
+    void fill() {
+      bytes().put(0, from().mapped().pieceAt(offset), RegionMemory.withinPiece(offset), length);
+      // Orders the copy's loads before the clock's, by which its lease is then checked, and before
+      // those of the next READ.
+      VarHandle.acquireFence();
+    }
 
     @Override
     public ByteBuffer bytes() {
-      return requireNonNull(bytes);
+      if (bytes == null) {
+        bytes = buffers.take(size);
+      }
+      return bytes;
     }
 
     @Override

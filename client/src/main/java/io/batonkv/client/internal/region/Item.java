@@ -82,7 +82,9 @@ public final class Item {
   /** Copies the key, and the value right behind it. */
   public void copyKeyAndValue(ByteBuffer to, int at) {
     copyKey(to, at);
-    to.put(at + keyLength, valueBuffer, valueOffset, valueLength);
+    if (valueLength > 0) {
+      to.put(at + keyLength, valueBuffer, valueOffset, valueLength);
+    }
   }
 
   boolean hasKey(ByteBuffer buffer, int offset, int length) {
