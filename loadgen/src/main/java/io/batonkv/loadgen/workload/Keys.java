@@ -12,29 +12,29 @@ public final class Keys {
   public static final int MAX_LOADED = 1_000_000_000;
 
   private static final int PREFIX = 'u' << 24 | 's' << 16 | 'e' << 8 | 'r';
-  private static final int ZEROS = 0x30303030;
+  private static final long ZEROS = 0x30303030_30303030L;
 
   private Keys() {}
 
   /** Writes at index 0, and leaves the position and limit alone. */
   public static void write(long key, ByteBuffer to) {
     // In words, since this is part of every latency that --blocking measures.
-    put(to, 0, PREFIX, fourDigits(key / 100_000_000));
-    put(to, Long.BYTES, fourDigits(key / 10_000), fourDigits(key));
-  }
+    put(to, 0, (long) PREFIX << Integer.SIZE | (eightDigits(key / 100_000_000) & 0xFFFF_FFFFL));
+put(to, Long.BYTES, eightDigits(key % 100_000_000));
+}
 
-  /** The last four, with the first of them in the highest byte. */
-  private static int fourDigits(long number) {
-    int rest = (int) (number % 10_000);
-    return ZEROS
-        | (rest / 1000) << 24
-        | (rest / 100 % 10) << 16
-        | (rest / 10 % 10) << 8
-        | rest % 10;
-  }
+/**
+ * The first of them in the highest byte. Each step splits every group of digits in two at once, dividing by a multiplication that is exact for its range.
+ */
+private static long eightDigits(long number) {
+  long fours = (number / 10_000) << 32 | number % 10_000;
+  long hundreds = (fours * 5243 >>> 19) & 0x0000007F_0000007FL;
+  long twos = hundreds << 16 | (fours - 100 * hundreds);
+  long tens = (twos * 103 >>> 10) & 0x000F000F_000F000FL;
+  return ZEROS | tens << 8 | (twos - 10 * tens);
+}
 
-  private static void put(ByteBuffer to, int at, int first, int second) {
-    long word = (long) first << Integer.SIZE | second;
+private static void put(ByteBuffer to, int at, long word) {
     to.putLong(at, to.order() == ByteOrder.BIG_ENDIAN ? word : Long.reverseBytes(word));
   }
 
