@@ -141,6 +141,9 @@ peers_shm() {
   contest_head Baton "$valkey_name"
   gets_and_puts ', one caller' '--clients 1 --depth 1' 'drive baton shm --blocking' 'drive valkey tcp'
   contest 'GET, 50 links, depth 16' 'drive baton shm' 'drive valkey tcp'
+  # A GET on shm leaves the node idle, so the cores that Valkey serves on are free to drive.
+  contest "The same, with Baton's driver on $((2 * server_threads)) threads" \
+    "drive baton shm --threads $((2 * server_threads))" 'drive valkey tcp'
 }
 
 # with_keys COUNT COMMAND...

@@ -126,7 +126,7 @@ public record NodeSettings(
     private @Nullable Path dataDir;
     private ClusterSettings cluster = ClusterSettings.DEFAULTS;
     private Fsync fsync = Fsync.EVERYSEC;
-    private long snapshotAfter = 64L << 20;
+    private long snapshotAfter = 256L << 20;
     private List<String> fabrics = List.of();
     private List<InetAddress> rdmaAddresses = List.of();
     private @Nullable Path shmDir;

@@ -61,7 +61,7 @@ final class ServerFlags {
       paramLabel = "SIZE",
       converter = Sizes.class,
       description =
-          "Dead bytes in a worker's files, if also more than its live ones, that start a snapshot. Default: 64MiB.")
+          "Dead bytes in a worker's files, if also more than its live ones, that start a snapshot. Default: 256MiB.")
   private @Nullable Long snapshotAfter;
 
   @Option(
