@@ -137,6 +137,9 @@ public final class LoopThread implements Executor, AutoCloseable {
       try {
         spinAndSleep();
       } finally {
+        for (Poller poller : pollers) {
+          poller.beforeEnd();
+        }
         sockets.close();
       }
       ended.complete(null);

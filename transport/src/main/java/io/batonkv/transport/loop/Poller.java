@@ -12,4 +12,7 @@ public interface Poller {
    * after this, so work that arrived earlier is not missed.
    */
   default void beforeSleep() {}
+
+  /** The thread is ending, and is about to close its sockets. */
+  default void beforeEnd() {}
 }

@@ -77,11 +77,17 @@ final class Switchboard implements Poller {
     }
   }
 
+  /** A peer must find a link's file left by the time it sees the socket end. */
+  @Override
+  public void beforeEnd() {
+    List.copyOf(links).forEach(ShmLink::close);
+  }
+
   /** Closes every link. May be called from any thread. */
   void close() {
     thread.await(
         () -> {
-          List.copyOf(links).forEach(ShmLink::close);
+          beforeEnd();
           hot.clear();
           thread.remove(this);
           polled = false;
