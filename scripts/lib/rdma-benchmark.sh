@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Measures Baton beside perftest, inside the guest, and writes Markdown. Part of scripts/benchmark.
-# Needs base.sh and figures.sh.
+# Needs base.sh, figures.sh and nodes.sh.
 
 : "${root:?}" "${rounds:?}"
 
@@ -21,10 +21,13 @@ perftest() {
   echo "$figure"
 }
 
-# rdma_run WORKLOAD DEPTH leaves its result in $scratch/result.
+# On Soft-RoCE a tool sometimes ends with no result.
+perftest_retried() { (perftest "$@") || (perftest "$@") || perftest "$@"; }
+
+# rdma_run WORKLOAD DEPTH FLAG... leaves its result in $scratch/result.
 rdma_run() {
-  "$root/scripts/baton-loadgen" run --fabric rdma --workload "$1" --depth "$2" --value-size 64 \
-    --verify --json "$scratch/result" >"$scratch/table" 2>"$scratch/progress" ||
+  "$root/scripts/baton-loadgen" run --nodes "${address:?}" --fabric rdma --workload "$1" --depth "$2" \
+    --value-size 64 --timeout 60s "${@:3}" --json "$scratch/result" >"$scratch/table" 2>"$scratch/progress" ||
     die "the run failed: $(grep -E '^(errors|verify)' "$scratch/table" || tail -n 1 "$scratch/progress")"
 }
 
@@ -45,31 +48,37 @@ pair_row() {
 }
 
 rdma_in_guest() {
-  local round peer sends
+  local round peer sends timed=(--skip-load --warmup 15s --duration 5s)
   scratch=$(mktemp -d)
+  # Emulation charges for every instruction, and perftest is optimised too. So this asks for the
+  # optimising compiler, alone as the guest needs, and waits for it.
+  [[ -z ${JAVA_TOOL_OPTIONS:-} ]] || export JAVA_TOOL_OPTIONS=-XX:-TieredCompilation
+  start_node "$root" "$scratch/node.log" --fabrics rdma
+  rdma_run a 64 --verify --warmup 0s --duration 20s
   for ((round = 1; round <= rounds; round++)); do
-    peer=$(perftest ib_read_bw 1e6 --tx-depth=16 --duration=10)
+    peer=$(perftest_retried ib_read_bw 1e6 --tx-depth=16 --duration=6)
     sends=$(kernel_sends)
-    rdma_run c 16
+    rdma_run c 16 "${timed[@]}"
     note_pair gets opsPerSecond "$peer"
     note one-sided "$(field oneSidedGetShare <"$scratch/result")"
     note reads "$(field readsPerGet <"$scratch/result")"
     note sends "$(calculate "($(kernel_sends) - $sends) / $(field ops <"$scratch/result")")"
 
-    peer=$(perftest ib_read_lat 1 --iters=10000)
-    rdma_run c 1
+    peer=$(perftest_retried ib_read_lat 1 --iters=10000)
+    rdma_run c 1 "${timed[@]}"
     note_pair latency p50 "$peer"
 
-    peer=$(perftest ib_send_bw 1e6 --tx-depth=64 --duration=10)
-    rdma_run write 64
+    peer=$(perftest_retried ib_send_bw 1e6 --tx-depth=64 --duration=6)
+    rdma_run write 64 "${timed[@]}"
     note_pair puts opsPerSecond "$peer"
   done
-  printf '%s\n\n' "Emulated: 64 B values on one link, medians of $rounds rounds that alternate with perftest."
+  printf '%s\n\n' "Emulated: 64 B values on one link to a node with no log, medians of $rounds rounds that alternate with perftest."
   markdown_head '' Baton Peer 'Its figure' 'Ratio (rounds)' Target
   pair_row gets commas 'GETs a second, depth 16' ib_read_bw 'at least 0.9x'
   pair_row latency micros 'Median GET latency, depth 1' ib_read_lat 'at most 1.3x'
   pair_row puts commas 'PUTs a second, depth 64' ib_send_bw 'at least 2x'
-  # The SENDs are the whole run's, loading and warm-up included, so the share is an upper bound.
+  # The SENDs are the whole run's, warm-up included, so the share is an upper bound.
   printf '\n%s\n' "At depth 16 a share of $(middle one-sided) of GETs was one-sided, with $(middle reads) READs and at most $(middle sends) SENDs for each."
+  kill "${node_pid:?}"
   rm -rf "$scratch"
 }
