@@ -20,21 +20,22 @@ public final class Keys {
   public static void write(long key, ByteBuffer to) {
     // In words, since this is part of every latency that --blocking measures.
     put(to, 0, (long) PREFIX << Integer.SIZE | (eightDigits(key / 100_000_000) & 0xFFFF_FFFFL));
-put(to, Long.BYTES, eightDigits(key % 100_000_000));
-}
+    put(to, Long.BYTES, eightDigits(key % 100_000_000));
+  }
 
-/**
- * The first of them in the highest byte. Each step splits every group of digits in two at once, dividing by a multiplication that is exact for its range.
- */
-private static long eightDigits(long number) {
-  long fours = (number / 10_000) << 32 | number % 10_000;
-  long hundreds = (fours * 5243 >>> 19) & 0x0000007F_0000007FL;
-  long twos = hundreds << 16 | (fours - 100 * hundreds);
-  long tens = (twos * 103 >>> 10) & 0x000F000F_000F000FL;
-  return ZEROS | tens << 8 | (twos - 10 * tens);
-}
+  /**
+   * The first of them in the highest byte. Each step splits every group of digits in two at once,
+   * dividing by a multiplication that is exact for its range.
+   */
+  private static long eightDigits(long number) {
+    long fours = (number / 10_000) << 32 | number % 10_000;
+    long hundreds = (fours * 5243 >>> 19) & 0x0000007F_0000007FL;
+    long twos = hundreds << 16 | (fours - 100 * hundreds);
+    long tens = (twos * 103 >>> 10) & 0x000F000F_000F000FL;
+    return ZEROS | tens << 8 | (twos - 10 * tens);
+  }
 
-private static void put(ByteBuffer to, int at, long word) {
+  private static void put(ByteBuffer to, int at, long word) {
     to.putLong(at, to.order() == ByteOrder.BIG_ENDIAN ? word : Long.reverseBytes(word));
   }
 

@@ -48,14 +48,16 @@ final class ZipfianRanks {
     return (Math.pow(point, RISE) - 1) / RISE;
   }
 
-  /** The inverse of {@link #area}. The power is 1 / RISE, a hundred, which squaring reaches sooner. */
-private static double point(double area) {
- double base = 1 + area * RISE;
- double second = base * base;
- double fifth = second * second * base;
- double tenth = fifth * fifth;
- double twentyFifth = tenth * tenth * fifth;
- double fiftieth = twentyFifth * twentyFifth;
- return fiftieth * fiftieth;
-}
+  /**
+   * The inverse of {@link #area}. The power is 1 / RISE, a hundred, which squaring reaches sooner.
+   */
+  private static double point(double area) {
+    double base = 1 + area * RISE;
+    double second = base * base;
+    double fifth = second * second * base;
+    double tenth = fifth * fifth;
+    double twentyFifth = tenth * tenth * fifth;
+    double fiftieth = twentyFifth * twentyFifth;
+    return fiftieth * fiftieth;
+  }
 }

@@ -1,12 +1,12 @@
 package io.batonkv.loadgen.workload;
 
-import java.util.Locale;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Locale;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -54,10 +54,10 @@ class ValuesTest {
   void keysAreSixteenTypableBytes() {
     assertEquals("user000000000000", Keys.name(0));
     assertEquals("user009876543210", Keys.name(9_876_543_210L));
-for (long group = 0; group < 10_000; group++) {
-  long key = group * 1_0001_0001L;
-  assertEquals(String.format(Locale.ROOT, "user%012d", key), Keys.name(key));
-}
+    for (long group = 0; group < 10_000; group++) {
+      long key = group * 1_0001_0001L;
+      assertEquals(String.format(Locale.ROOT, "user%012d", key), Keys.name(key));
+    }
   }
 
   private static long foreignValuesThatPass(int length) {
