@@ -19,7 +19,7 @@ public final class Keys {
   /** Writes at index 0, and leaves the position and limit alone. */
   public static void write(long key, ByteBuffer to) {
     // In words, since this is part of every latency that --blocking measures.
-    put(to, 0, (long) PREFIX << Integer.SIZE | (eightDigits(key / 100_000_000) & 0xFFFF_FFFFL));
+    put(to, 0, ((long) PREFIX << Integer.SIZE) | (eightDigits(key / 100_000_000) & 0xFFFF_FFFFL));
     put(to, Long.BYTES, eightDigits(key % 100_000_000));
   }
 
@@ -28,11 +28,11 @@ public final class Keys {
    * dividing by a multiplication that is exact for its range.
    */
   private static long eightDigits(long number) {
-    long fours = (number / 10_000) << 32 | number % 10_000;
-    long hundreds = (fours * 5243 >>> 19) & 0x0000007F_0000007FL;
-    long twos = hundreds << 16 | (fours - 100 * hundreds);
-    long tens = (twos * 103 >>> 10) & 0x000F000F_000F000FL;
-    return ZEROS | tens << 8 | (twos - 10 * tens);
+    long fours = ((number / 10_000) << 32) | (number % 10_000);
+    long hundreds = ((fours * 5243) >>> 19) & 0x0000007F_0000007FL;
+    long twos = (hundreds << 16) | (fours - 100 * hundreds);
+    long tens = ((twos * 103) >>> 10) & 0x000F000F_000F000FL;
+    return ZEROS | (tens << 8) | (twos - 10 * tens);
   }
 
   private static void put(ByteBuffer to, int at, long word) {
