@@ -13,7 +13,7 @@ peer_benchmark() {
     done
     parts=("$@")
   fi
-  keys=${KEYS:-100000} value_size=64 warmup=${WARMUP:-2} duration=${DURATION:-3}
+  keys=${KEYS:-100000} value_size=64 warmup=${WARMUP:-3} duration=${DURATION:-2}
   many_links=${LINKS:-5000} load_pid=
   [[ "$warmup $duration" =~ ^[0-9.]+\ [0-9.]+$ ]] ||
     { say "WARMUP and DURATION are numbers of seconds, such as 3 or 0.5" && exit 2; }
