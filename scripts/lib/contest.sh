@@ -36,12 +36,13 @@ run_load() {
   check_load "$1" $status
 }
 
-# fill SERVER writes the keys, unless it has them.
+# fill SERVER writes the keys, unless it has them. It does so on tcp, since a node that has had a
+# client on shm keeps its region filled from then on, which the peers' clients give it no cause to.
 fill() {
   local contents="${server_pid[$1]:?} $keys $value_size"
   [[ ${loaded[$1]:-} != "$contents" ]] || return 0
   say "loading $(commas "$keys") keys into $1"
-  run_load "$1" --workload c --warmup 0s --duration 1ms
+  run_load "$1" --fabric tcp --workload c --warmup 0s --duration 1ms
   loaded[$1]=$contents
 }
 

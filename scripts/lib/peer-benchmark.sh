@@ -227,6 +227,8 @@ peers_idle() {
 
 peers_replicas() {
   local deadline=$((SECONDS + 120))
+  # An earlier part may have woken its region.
+  [[ -z ${server_pid[baton]:-} ]] || stop_servers baton
   need baton
   start_baton first --replicas 3
   start_baton second --replicas 3 --join "${server_url[first]:?}"
