@@ -140,7 +140,10 @@ public final class ClusterBenchmark implements AutoCloseable {
                 .orElseThrow());
       }
       counters.finish();
-      Clusters.verifyStock(client, STOCK);
+      // The first client has been idle, and the only node that it knows has left.
+      try (BatonClient late = BatonClient.connect(address(4))) {
+        Clusters.verifyStock(late, STOCK);
+      }
       System.out.println(counters.total() + " increments, no error, every counter and entry exact");
     }
   }
