@@ -48,7 +48,7 @@ pair_row() {
 }
 
 rdma_in_guest() {
-  local round peer sends timed=(--skip-load --warmup 15s --duration 5s)
+  local round peer sends timed=(--skip-load --warmup 30s --duration 5s)
   scratch=$(mktemp -d)
   # Emulation charges for every instruction, and perftest is optimised too. So this asks for the
   # optimising compiler, alone as the guest needs, and waits for it.

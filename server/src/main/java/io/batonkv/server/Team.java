@@ -4,6 +4,7 @@ import io.batonkv.server.cluster.Host;
 import io.batonkv.server.journal.Journal;
 import io.batonkv.server.journal.ThreadRunner;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.region.Readers;
 import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.store.Store;
@@ -82,15 +83,18 @@ final class Team {
       workers.add(worker);
       Window onRdma = rdma.addWorker(thread.loop(), thread);
       Window onTcp = tcp.addWorker(thread.loop(), thread);
+      Readers readers = region == null ? null : new Readers(region, thread.loop());
       // Only a NIC has a cache to take turns at, so shm links go with tcp's.
       Service.Owner owner =
           new Service.Owner(
               thread,
               link -> {
-                if (region != null && link.reachesRegion()) {
-                  region.onReader();
+                Runnable onEnd = () -> {};
+                if (readers != null && link.reachesRegion()) {
+                  readers.add();
+                  onEnd = readers::remove;
                 }
-                worker.serve(link, link.transfers() != null ? onRdma : onTcp);
+                worker.serve(link, link.transfers() != null ? onRdma : onTcp, onEnd);
               });
       parts.add(new Part(store, tally, owner));
       thread.execute(() -> thread.add(worker));

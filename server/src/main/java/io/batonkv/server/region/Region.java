@@ -11,6 +11,8 @@ public final class Region {
   private final RegionMemory memory;
   private final RegionLayout layout;
   private volatile boolean dormant;
+  private int readers;
+  private long departures;
 
   public Region(RegionMemory memory, RegionLayout layout) {
     this.memory = memory;
@@ -50,9 +52,20 @@ public final class Region {
     dormant = true;
   }
 
-  /** A client that can READ has connected. From any thread. */
-  public void onReader() {
+  /** A client that can READ has connected. From any thread, as are the two below. */
+  public synchronized void onReader() {
+    readers++;
     dormant = false;
+  }
+
+  /** Returns a mark for {@link #lieDormantIfUnreadSince}. */
+  public synchronized long onReaderGone() {
+    readers--;
+    return ++departures;
+  }
+
+  public synchronized void lieDormantIfUnreadSince(long mark) {
+    dormant |= readers == 0 && departures == mark;
   }
 
   boolean isDormant() {

@@ -37,6 +37,9 @@ public final class RegionWriter {
   /** By shard: what seeds its seals. While it is {@link #CLOSED}, its buckets only count keys. */
   private final long[] epochs = new long[Shards.COUNT];
 
+  /** By shard: whether its buckets may do more than count keys. */
+  private final boolean[] caching = new boolean[Shards.COUNT];
+
   private long bucketPlace;
   private long bucketEpoch;
 
@@ -67,14 +70,7 @@ public final class RegionWriter {
   /** Breaks every seal of a shard, so that no READ finds it, whatever lease its client holds. */
   public void close(int shard) {
     epochs[shard] = CLOSED;
-    forEachBucket(
-        shard,
-        () -> {
-          bucket.unseal();
-          while (bucket.first() != Bucket.NO_SLOT) {
-            uncache(bucket.first());
-          }
-        });
+    uncacheAll(shard);
   }
 
   /** Brings the buckets of these keys into the cache, with their misses overlapping. */
@@ -95,6 +91,9 @@ public final class RegionWriter {
   /** The table has a new value for a key, which it did or did not have before. */
   public void put(long keyHash, Item item, boolean existed) {
     if (region.isDormant()) {
+      if (caching[Shards.of(keyHash)]) {
+        uncacheAll(Shards.of(keyHash));
+      }
       if (!existed) {
         addUncached(keyHash);
       }
@@ -153,6 +152,7 @@ public final class RegionWriter {
 
   /** Caches an item that the selected, unsealed bucket counts as uncached, and seals the bucket. */
   private void cache(long keyHash, Item item) {
+    caching[Shards.of(keyHash)] = true;
     if (Bucket.inlineBytes(item) <= bucket.freeBytes()) {
       bucket.addInline(item);
       bucket.addUncached(-1);
@@ -204,6 +204,19 @@ public final class RegionWriter {
     bucket.addPointer(keyHash, place, recordBytes(item));
     bucket.addUncached(-1);
     seal();
+  }
+
+  private void uncacheAll(int shard) {
+    caching[shard] = false;
+    forEachBucket(
+        shard,
+        () -> {
+          bucket.unseal();
+          while (bucket.first() != Bucket.NO_SLOT) {
+            uncache(bucket.first());
+          }
+          seal();
+        });
   }
 
   private void evictRecord(long place) {

@@ -11,10 +11,13 @@ final class Blocks implements AutoCloseable {
   static final int BLOCK_BYTES = 4096;
 
   private final ByteMap map;
+  private final Prefetcher prefetcher;
+  private final long[] hashes = new long[Table.MAX_PREFETCH];
   private long nextNumber;
 
   Blocks(Memory memory, Geometry geometry) {
     map = new ByteMap(memory, geometry, Long.BYTES, BLOCK_BYTES);
+    prefetcher = map.newPrefetcher();
   }
 
   /** Stores all {@code count} blocks and returns the number of the first, or throws with none. */
@@ -36,14 +39,14 @@ final class Blocks implements AutoCloseable {
 
   void read(long first, int count, ByteBuffer to, int offset) {
     for (int i = 0; i < count; i++) {
-      locate(first + i);
+      locate(first, i, count);
       map.stored().getBytes(0, to, offset + i * BLOCK_BYTES, BLOCK_BYTES);
     }
   }
 
   void overwrite(long first, int count, ByteBuffer from, int offset) {
     for (int i = 0; i < count; i++) {
-      locate(first + i);
+      locate(first, i, count);
       map.stored().putBytes(0, from, offset + i * BLOCK_BYTES, BLOCK_BYTES);
     }
   }
@@ -74,7 +77,20 @@ final class Blocks implements AutoCloseable {
     map.close();
   }
 
-  private void locate(long number) {
+  private void prefetch(long first, int count) {
+    for (int i = 0; i < count; i++) {
+      map.select(first + i);
+      hashes[i] = map.keyHash();
+    }
+    prefetcher.prefetch(hashes, count);
+  }
+
+  /** Locates one of a value's blocks, which must be visited in order. */
+  private void locate(long first, int index, int count) {
+    long number = first + index;
+    if (index % hashes.length == 0) {
+      prefetch(number, Math.min(hashes.length, count - index));
+    }
     map.select(number);
     if (!map.locate()) {
       throw new IllegalStateException(

@@ -152,7 +152,7 @@ final class ByteMap implements AutoCloseable {
     MapImage.load(map, image);
   }
 
-  private long keyHash() {
+  long keyHash() {
     if (keyHash == 0) {
       keyHash = AnonymousChronicleMap.hashOf(key);
     }

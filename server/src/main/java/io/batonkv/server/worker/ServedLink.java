@@ -32,6 +32,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private final String peer;
   private final Channel channel;
   private final Seat seat;
+  private final Runnable onEnd;
   private final Deferred resume = new Deferred(this::resumeNow);
   private long requestId;
   private int errands;
@@ -41,7 +42,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private boolean closed;
 
   /** The request view is shared by the worker's links. */
-  ServedLink(Worker worker, Loop loop, Link link, Window window, Request request) {
+  ServedLink(Worker worker, Loop loop, Link link, Window window, Request request, Runnable onEnd) {
+    this.onEnd = onEnd;
     this.worker = worker;
     this.loop = loop;
     this.request = request;
@@ -126,6 +128,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   public void onClosed(IOException cause) {
     closed = true;
     seat.leave();
+    onEnd.run();
     worker.tally().add(Tally.Event.LINKS_CLOSED);
     if (cause instanceof ProtocolException) {
       worker.tally().add(Tally.Event.LINKS_MALFORMED);

@@ -75,8 +75,13 @@ public final class Worker implements Poller {
 
   /** Takes on a link, for as long as it lasts. The window is this worker's, on the link's NIC. */
   public void serve(Link link, Window window) {
+    serve(link, window, () -> {});
+  }
+
+  /** As above, and tells when the link has ended. */
+  public void serve(Link link, Window window, Runnable onEnd) {
     tally.add(Tally.Event.LINKS_OPENED);
-    ServedLink unused = new ServedLink(this, loop, link, window, request);
+    ServedLink unused = new ServedLink(this, loop, link, window, request, onEnd);
   }
 
   @Override

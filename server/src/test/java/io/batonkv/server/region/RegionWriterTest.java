@@ -12,6 +12,7 @@ import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.region.RegionRecord;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.loop.Loop;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
@@ -103,6 +104,40 @@ class RegionWriterTest {
     assertEquals(2, read(key, key.keyHash(), places, 0).version());
     writer.remove(key.keyHash(), key);
     assertTrue(new Bucket().wrap(region.memory().pieceAt(0), 0).isComplete());
+  }
+
+  @Test
+  void aRegionThatFallsDormantAgainShowsNoOldValue() {
+    for (int size : new int[] {1, 3000}) {
+      Item key = keysOfOneBucket().get(size % 2).value(ByteBuffer.allocate(size), 0, size);
+      long[] places = new long[1];
+      region.onReader();
+      writer.put(key.keyHash(), key.stamp(1, 0), false);
+      assertEquals(1, read(key, key.keyHash(), places, 0).version());
+
+      region.lieDormantIfUnreadSince(region.onReaderGone());
+      writer.put(key.keyHash(), key.stamp(2, 0), true);
+      assertNull(read(key, key.keyHash(), places, 0));
+      writer.remove(key.keyHash(), key);
+      assertTrue(new Bucket().wrap(region.memory().pieceAt(0), 0).isComplete());
+    }
+  }
+
+  @Test
+  void aRegionCachesUntilTheLastReaderOfAnyLoopHasBeenGoneForAWhile() {
+    AtomicLong nowNs = new AtomicLong();
+    List<Loop> loops = List.of(new Loop(nowNs::get), new Loop(nowNs::get));
+    List<Readers> readers = loops.stream().map(loop -> new Readers(region, loop)).toList();
+    readers.forEach(Readers::add);
+    for (Readers each : readers) {
+      each.remove();
+      nowNs.addAndGet(Readers.GRACE_NS - 1);
+      loops.forEach(Loop::doWork);
+      assertFalse(region.isDormant());
+    }
+    nowNs.incrementAndGet();
+    loops.forEach(Loop::doWork);
+    assertTrue(region.isDormant());
   }
 
   @Test

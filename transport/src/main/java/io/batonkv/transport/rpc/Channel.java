@@ -27,6 +27,9 @@ public final class Channel {
 
   private static final int HIGH_WATER_BYTES = 256 << 10;
 
+  /** So much output gains nothing from company, and leaves while the processor's cache has it. */
+  private static final int PROMPT_BYTES = 32 << 10;
+
   /** What arrives on a channel. */
   public interface Handler {
     /**
@@ -224,6 +227,9 @@ public final class Channel {
         int bodyBytes = length - Messages.HEADER_BYTES;
         if (kind == Messages.DATA) {
           inbox.accept(buffer, body, bodyBytes);
+          if (bulk == null && outbox.size() >= PROMPT_BYTES) {
+            flush();
+          }
         } else if (kind == Messages.CONTROL && control != null) {
           control.read(buffer, body, bodyBytes);
         } else if (kind != Messages.EMPTY && bulk != null) {

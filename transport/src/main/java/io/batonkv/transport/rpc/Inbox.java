@@ -55,14 +55,20 @@ final class Inbox {
     if (kept.size() + length > limit) {
       throw new ProtocolException("data kept coming after a pause");
     }
+    int held = kept.size();
+    if (held >= Channel.FRAME_HEADER_BYTES) {
+      reserveFor(bodyBytes(kept.buffer(), kept.head()), held + length);
+    } else if (held == 0 && length >= Channel.FRAME_HEADER_BYTES) {
+      reserveFor(bodyBytes(buffer, offset), length);
+    }
     kept.append(buffer, offset, length);
-    if (kept.size() >= Channel.FRAME_HEADER_BYTES) {
-      int missing =
-          Channel.FRAME_HEADER_BYTES + bodyBytes(kept.buffer(), kept.head()) - kept.size();
-      // Room for the rest saves copying, but a header alone must not claim megabytes.
-      if (missing / RESERVE_FACTOR <= kept.size()) {
-        kept.reserve(missing);
-      }
+  }
+
+  /** Room for the rest of a frame saves copying, but a header alone must not claim megabytes. */
+  private void reserveFor(int bodyBytes, int arrivedBytes) {
+    int frameBytes = Channel.FRAME_HEADER_BYTES + bodyBytes;
+    if (frameBytes / RESERVE_FACTOR <= arrivedBytes) {
+      kept.reserve(frameBytes - kept.size());
     }
   }
 
