@@ -9,4 +9,10 @@ public interface Connector {
    * The caller may cancel it, and a link that comes after that is closed.
    */
   CompletableFuture<Connection> connect();
+
+  /** As {@link #connect()}, on one of the {@link Connection#rails} and no other way. */
+  default CompletableFuture<Connection> connect(int rail) {
+    return CompletableFuture.failedFuture(
+        new DialException(DialException.Reason.FABRIC, "there is no rail " + rail));
+  }
 }

@@ -19,6 +19,16 @@ public interface FabricListener extends AutoCloseable {
 
   String name();
 
+  /** How many NICs it listens on, or would if all were there. */
+  default int rails() {
+    return 1;
+  }
+
+  /** A mask of the rails that take links now. Any thread may ask. */
+  default int railsUp() {
+    return 1;
+  }
+
   /** What a client needs to know to dial. */
   byte[] offer();
 

@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * a failure or {@link #close}, posts are refused or dropped.
  */
 public interface Link {
+  int MAX_RAILS = 16;
+
   /** What happens on a link. */
   interface Listener {
     /** The bytes are little-endian and valid during the call; its receive is then posted again. */
@@ -55,6 +57,11 @@ public interface Link {
   /** Whether the fabric lets its clients READ the node's region. Either end may ask. */
   default boolean reachesRegion() {
     return oneSided() != null;
+  }
+
+  /** Which of the node's rails it runs on. Both ends give the same number. */
+  default int rail() {
+    return 0;
   }
 
   /** The other end's address, for logs and errors. */

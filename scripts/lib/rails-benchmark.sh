@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+# Measures rails and idle queue pairs, inside the guest. Part of scripts/benchmark.
