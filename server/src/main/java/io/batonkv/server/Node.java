@@ -75,7 +75,7 @@ public final class Node implements Closeable {
     sleepUntil(takenAtNs + leaseWaitNs(settings, storage.previousLease()));
     storage.beginServing(settings.lease());
 
-    Team team = new Team(settings);
+    Team team = new Team(settings, fabrics.listeners());
     Stops afterLastSync = new Stops();
     stops.push(afterLastSync);
     stops.push(() -> storage.stop(team.intactStores()));

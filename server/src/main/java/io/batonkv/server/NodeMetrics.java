@@ -3,6 +3,7 @@ package io.batonkv.server;
 import com.codahale.metrics.Gauge;
 import com.codahale.metrics.MetricRegistry;
 import io.batonkv.server.journal.Journal;
+import io.batonkv.server.rail.Rails;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.schedule.Scheduler;
 import java.util.List;
@@ -26,8 +27,17 @@ final class NodeMetrics {
     registry.registerGauge("data.used.bytes", storage.capacity()::usedBytes);
     registry.registerGauge("data.max.bytes", storage.capacity()::maxBytes);
     register(registry, storage.journals());
-    register(registry, "schedule.rdma.", team.rdma());
-    register(registry, "schedule.tcp.", team.tcp());
+    List<Rails.Rail> rails = team.rails().all();
+    registerTurns(registry, "schedule.rdma.", rails.stream().map(Rails.Rail::scheduler).toList());
+    registerTurns(registry, "schedule.tcp.", List.of(team.tcp()));
+    for (Rails.Rail rail : rails) {
+      String prefix = "rails." + rail.number() + ".";
+      registry.registerGauge(prefix + "up", () -> rail.isUp() ? 1L : 0L);
+      registry.registerGauge(prefix + "links.open", rail::links);
+      registry.registerGauge(prefix + "links.moved", rail::moves);
+      registry.registerGauge(prefix + "demand", () -> rail.demand(team.nowNs()));
+      registerTurns(registry, prefix, List.of(rail.scheduler()));
+    }
     return registry;
   }
 
@@ -40,12 +50,12 @@ final class NodeMetrics {
         "snapshots.running", sum(journals, journal -> journal.isTakingSnapshot() ? 1 : 0));
   }
 
-  private static void register(MetricRegistry registry, String prefix, Scheduler scheduler) {
-    registry.registerGauge(prefix + "window", () -> (long) scheduler.window());
-    registry.registerGauge(prefix + "turns", scheduler::turns);
-    registry.registerGauge(prefix + "waited.micros", scheduler::waitedMicros);
-    registry.registerGauge(prefix + "links.waiting", scheduler::linksWaiting);
-    registry.registerGauge(prefix + "links.touched", scheduler::linksTouched);
+  private static void registerTurns(MetricRegistry registry, String prefix, List<Scheduler> all) {
+    registry.registerGauge(prefix + "window", sum(all, Scheduler::window));
+    registry.registerGauge(prefix + "turns", sum(all, Scheduler::turns));
+    registry.registerGauge(prefix + "waited.micros", sum(all, Scheduler::waitedMicros));
+    registry.registerGauge(prefix + "links.waiting", sum(all, Scheduler::linksWaiting));
+    registry.registerGauge(prefix + "links.touched", sum(all, Scheduler::linksTouched));
   }
 
   private static <T> Gauge<Long> sum(List<T> parts, ToLongFunction<T> count) {

@@ -1,9 +1,11 @@
 package io.batonkv.server;
 
+import io.batonkv.client.internal.wire.Stripe;
 import io.batonkv.server.cluster.Host;
 import io.batonkv.server.journal.Journal;
 import io.batonkv.server.journal.ThreadRunner;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.rail.Rails;
 import io.batonkv.server.region.Readers;
 import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
@@ -12,8 +14,10 @@ import io.batonkv.server.store.StoreSettings;
 import io.batonkv.server.store.Tally;
 import io.batonkv.server.worker.Worker;
 import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Window;
 import java.io.IOException;
@@ -28,15 +32,22 @@ final class Team {
   private record Part(Store store, Tally tally, Service.Owner owner) {}
 
   private final NodeSettings settings;
-  private final Scheduler rdma;
+  private final Rails rails;
   private final Scheduler tcp;
   private final List<LoopThread> threads = new ArrayList<>();
   private final List<Part> parts = new ArrayList<>();
   private final AtomicInteger linksPlaced = new AtomicInteger();
 
-  Team(NodeSettings settings) {
+  Team(NodeSettings settings, List<FabricListener> fabrics) {
     this.settings = settings;
-    rdma = new Scheduler(settings.schedule());
+    FabricListener rdma =
+        fabrics.stream().filter(each -> each.name().equals(RdmaDialer.NAME)).findAny().orElse(null);
+    rails =
+        new Rails(
+            rdma == null ? 0 : rdma.rails(),
+            rdma == null ? () -> 0 : rdma::railsUp,
+            settings.schedule(),
+            Stripe.DEFAULT_BYTES);
     tcp = new Scheduler(settings.schedule().withoutCache());
   }
 
@@ -81,7 +92,10 @@ final class Team {
       }
       Worker worker = new Worker(thread.loop(), thread::wake, store, tally, workers, count);
       workers.add(worker);
-      Window onRdma = rdma.addWorker(thread.loop(), thread);
+      List<Window> onRails =
+          rails.all().stream()
+              .map(rail -> rail.scheduler().addWorker(thread.loop(), thread))
+              .toList();
       Window onTcp = tcp.addWorker(thread.loop(), thread);
       Readers readers = region == null ? null : new Readers(region, thread.loop());
       // Only a NIC has a cache to take turns at, so shm links go with tcp's.
@@ -94,7 +108,11 @@ final class Team {
                   readers.add();
                   onEnd = readers::remove;
                 }
-                worker.serve(link, link.transfers() != null ? onRdma : onTcp, onEnd);
+                if (link.transfers() != null) {
+                  worker.serve(link, onRails.get(link.rail()), rails.open(link.rail()), onEnd);
+                } else {
+                  worker.serve(link, onTcp, null, onEnd);
+                }
               });
       parts.add(new Part(store, tally, owner));
       thread.execute(() -> thread.add(worker));
@@ -114,8 +132,13 @@ final class Team {
     return parts.stream().map(each -> new Host.Hand(each.owner().thread(), each.store())).toList();
   }
 
-  Scheduler rdma() {
-    return rdma;
+  Rails rails() {
+    return rails;
+  }
+
+  /** The time by the workers' clock, which any thread may read. */
+  long nowNs() {
+    return threads.get(0).loop().nowNs();
   }
 
   Scheduler tcp() {

@@ -10,7 +10,8 @@ enum Axis {
   CLIENTS(Dimension.CLIENTS),
   MAX_WAIT(Dimension.MAX_WAIT),
   DEPTH(Dimension.DEPTH),
-  VALUE_SIZE(Dimension.VALUE_SIZE);
+  VALUE_SIZE(Dimension.VALUE_SIZE),
+  RAILS(Dimension.RAILS);
 
   /** Where an empty value goes, which a logarithm has no place for. */
   private static final double EMPTY = 0.5;
@@ -40,6 +41,7 @@ enum Axis {
       case MAX_WAIT -> (double) result.setup().maxWaitNs();
       case DEPTH -> result.setup().depth();
       case VALUE_SIZE -> Math.max(EMPTY, result.setup().valueBytes());
+      case RAILS -> result.cache() instanceof Result.Modelled model ? model.rails() : 1;
     };
   }
 }

@@ -40,7 +40,12 @@ public final class Chart {
     chart.y = Heading.draw(chart.svg, title, results);
     List<Dimension> apart = new ArrayList<>();
     for (Dimension other :
-        List.of(Dimension.NIC, Dimension.VALUE_SIZE, Dimension.DEPTH, Dimension.CLIENTS)) {
+        List.of(
+            Dimension.NIC,
+            Dimension.RAILS,
+            Dimension.VALUE_SIZE,
+            Dimension.DEPTH,
+            Dimension.CLIENTS)) {
       // The heading gives the other settings that do not vary, but not the clients.
       if (other.variesIn(results) ? other != axis.dimension : other == Dimension.CLIENTS) {
         apart.add(other);

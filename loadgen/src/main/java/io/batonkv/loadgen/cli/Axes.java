@@ -10,12 +10,15 @@ import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.Durations;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.transport.fabric.Link;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -31,13 +34,14 @@ final class Axes {
   record Point(
       String name,
       @Nullable NicProfile nic,
+      @Nullable Integer rails,
       @Nullable Integer valueBytes,
       @Nullable Integer depth,
       int clients,
       Schedule schedule,
       @Nullable Duration maxWait) {
     Point with(Schedule other) {
-      return new Point(name, nic, valueBytes, depth, clients, other, maxWait);
+      return new Point(name, nic, rails, valueBytes, depth, clients, other, maxWait);
     }
   }
 
@@ -77,6 +81,12 @@ final class Axes {
       description = "For the model: cx3, cib, cx5 (the default), cx6, or a profile file.")
   private @Nullable String nic;
 
+  @Option(
+      names = "--rails",
+      paramLabel = "N",
+      description = "For the model: the NICs of the node, and of each client. Default: 1.")
+  private @Nullable String rails;
+
   boolean namesSchedule() {
     return schedule != null;
   }
@@ -84,45 +94,51 @@ final class Axes {
   /** Every combination, but only {@code auto} is run for each longest wait. */
   List<Point> points() {
     List<Choice<NicProfile>> nics = choices("--nic", nic, NicProfile::of);
+    List<Choice<Integer>> widths =
+        choices("--rails", rails, text -> (int) Counts.parse(text, 1, Link.MAX_RAILS));
+    List<Point> points = new ArrayList<>();
+    for (Choice<NicProfile> profile : nics) {
+      for (Choice<Integer> width : widths) {
+        addPoints(profile, width, points);
+      }
+    }
+    return points;
+  }
+
+  private void addPoints(Choice<NicProfile> profile, Choice<Integer> width, List<Point> points) {
     List<Choice<Integer>> sizes = choices("--value-size", valueSize, Axes::valueBytes);
     List<Choice<Integer>> depths = choices("--depth", depth, new Counts()::convert);
     List<Choice<Integer>> counts =
         choices("--clients", clients, text -> (int) Counts.parse(text, 1, MAX_CLIENTS));
     List<Choice<Schedule>> schedules = choices("--schedule", schedule, Schedule::parse);
     List<Choice<Duration>> waits = choices("--max-wait", maxWait, Durations::parse);
-    List<Point> points = new ArrayList<>();
-    for (Choice<NicProfile> profile : nics) {
-      for (Choice<Integer> size : sizes) {
-        for (Choice<Integer> deep : depths) {
-          for (Choice<Integer> count : counts) {
-            for (Choice<Schedule> turns : schedules) {
-              Schedule chosen = requireNonNullElse(turns.value(), Schedule.AUTO);
-              List<Choice<Duration>> itsWaits =
-                  chosen == Schedule.AUTO ? waits : List.of(new Choice<>(null, ""));
-              for (Choice<Duration> wait : itsWaits) {
-                String name =
-                    profile.name()
-                        + size.name()
-                        + deep.name()
-                        + count.name()
-                        + turns.name()
-                        + wait.name();
-                points.add(
-                    new Point(
-                        name.strip(),
-                        profile.value(),
-                        size.value(),
-                        deep.value(),
-                        requireNonNullElse(count.value(), 1),
-                        chosen,
-                        wait.value()));
-              }
+    for (Choice<Integer> size : sizes) {
+      for (Choice<Integer> deep : depths) {
+        for (Choice<Integer> count : counts) {
+          for (Choice<Schedule> turns : schedules) {
+            Schedule chosen = requireNonNullElse(turns.value(), Schedule.AUTO);
+            List<Choice<Duration>> itsWaits =
+                chosen == Schedule.AUTO ? waits : List.of(new Choice<>(null, ""));
+            for (Choice<Duration> wait : itsWaits) {
+              String name =
+                  Stream.of(profile, width, size, deep, count, turns, wait)
+                      .map(Choice::name)
+                      .collect(Collectors.joining());
+              points.add(
+                  new Point(
+                      name.strip(),
+                      profile.value(),
+                      width.value(),
+                      size.value(),
+                      deep.value(),
+                      requireNonNullElse(count.value(), 1),
+                      chosen,
+                      wait.value()));
             }
           }
         }
       }
     }
-    return points;
   }
 
   private static <T> List<Choice<T>> choices(

@@ -61,9 +61,12 @@ final class NodeFlags {
   /** Null on a real fabric. */
   @Nullable ModelSettings model(TargetFlags target, Axes.Point point) {
     if (!target.isModel()) {
-      if (point.nic() != null || cpu != null || point.schedule().needsModel()) {
+      if (point.nic() != null
+          || point.rails() != null
+          || cpu != null
+          || point.schedule().needsModel()) {
         throw new UsageException(
-            "--nic, --node-cpu and the schedules stateless and fixed are for the model: add --fabric model");
+            "--nic, --rails, --node-cpu and the schedules stateless and fixed are for the model: add --fabric model");
       }
       return null;
     }
@@ -75,7 +78,8 @@ final class NodeFlags {
     }
     return new ModelSettings(
         point.nic() == null ? NicProfile.of("cx5") : point.nic(),
-        cpu == null ? ModelSettings.UNLIMITED_CPU : cpu.toNanos());
+        cpu == null ? ModelSettings.UNLIMITED_CPU : cpu.toNanos(),
+        requireNonNullElse(point.rails(), 1));
   }
 
   /** Null when the run aims at a server that is already running. */

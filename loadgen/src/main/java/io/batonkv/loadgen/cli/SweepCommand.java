@@ -35,7 +35,7 @@ import picocli.CommandLine.Spec;
     name = "sweep",
     description = {
       "Do a run for each combination of some settings, and compare them.",
-      "--clients, --depth, --value-size, --schedule, --max-wait and --nic take comma lists."
+      "--clients, --depth, --value-size, --schedule, --max-wait, --nic and --rails take comma lists."
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class SweepCommand implements Callable<Integer> {

@@ -68,7 +68,7 @@ public final class Model implements AutoCloseable {
   }
 
   public ModelNode addNode() {
-    return new ModelNode("node " + nodes++, network, settings, schedule, storage);
+    return new ModelNode("node" + nodes++, network, settings, schedule, storage);
   }
 
   /**
@@ -79,7 +79,7 @@ public final class Model implements AutoCloseable {
   }
 
   public ModelClient addClient() {
-    return new ModelClient(clients++, network, settings.nic());
+    return new ModelClient(clients++, network, settings);
   }
 
   /** Adds so many clients, each with its own NIC and one link to the node. */

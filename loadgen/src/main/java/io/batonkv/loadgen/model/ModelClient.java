@@ -12,9 +12,11 @@ import io.batonkv.transport.schedule.TurnObserver;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
-import java.util.concurrent.CompletableFuture;
 
-/** A modelled client's machine: one NIC, which all its links share, and an unlimited processor. */
+/**
+ * A modelled client's machine: a NIC on each rail, which all its links share, and an unlimited
+ * processor.
+ */
 public final class ModelClient {
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
   private static final int PLACES = 256;
@@ -27,16 +29,17 @@ public final class ModelClient {
   /** Apart from the network's source, so that naming a session changes no other draw. */
   private final SplittableRandom ids;
 
-  ModelClient(int index, Network network, NicProfile profile) {
+  ModelClient(int index, Network network, ModelSettings settings) {
     this.index = index;
     loop = network.loop;
     ids = new SplittableRandom(index);
-    host = new Host("client " + index, new Nic(network, profile), null, null);
+    host = new Host("client " + index, Nic.several(network, settings), null, null);
     sender = new Sender(Sender.DEFAULT_WINDOW, network.random, TurnObserver.NONE);
   }
 
+  /** The first. */
   public Nic nic() {
-    return host.nic();
+    return host.nics().get(0);
   }
 
   /** A production session on a new link, ready for calls. Such links share one sender. */
@@ -64,11 +67,11 @@ public final class ModelClient {
 
   /** Makes links, for a caller who builds its own session or channel on them. */
   public Connector to(ModelNode node) {
-    return () -> CompletableFuture.completedFuture(node.accept(host));
+    return node.connectorFrom(host);
   }
 
   Connector to(ModelCluster cluster, String address) {
-    return () -> CompletableFuture.completedFuture(cluster.accept(address, host));
+    return cluster.connectorFrom(host, address);
   }
 
   private static Session connected(Session session) {

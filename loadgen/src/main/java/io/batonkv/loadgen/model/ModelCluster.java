@@ -8,7 +8,7 @@ import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.Connector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -35,7 +35,7 @@ public final class ModelCluster {
     strays = new Strays(layout);
     List<Member> members = new ArrayList<>();
     for (int i = 0; i < nodes.size(); i++) {
-      addresses.add("node" + i);
+      addresses.add(nodes.get(i).name());
       members.add(new Member(idOf(i), address(i), 1, 1, 1, 0, Member.State.UP, false, false));
     }
     List<Placement> shards = IntStream.range(0, Shards.COUNT).mapToObj(this::place).toList();
@@ -56,14 +56,14 @@ public final class ModelCluster {
     return addresses.get(node);
   }
 
-  Connection accept(String address, Host client) {
+  Connector connectorFrom(Host client, String address) {
     int index = addresses.indexOf(address);
     return nodes
         .get(index)
-        .accept(
+        .connectorFrom(
             client,
             new Greeting(layout, ID, idOf(index), VERSION),
-            strays.watch(shard -> primaryOf(shard) == index));
+            () -> strays.watch(shard -> primaryOf(shard) == index));
   }
 
   private Placement place(int shard) {

@@ -30,6 +30,7 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   private static final int QUEUE_DEPTH = 64;
 
   private final Network network;
+  private final int rail;
   private final Host host;
   private final Nic nic;
   private final @Nullable Cpu cpu;
@@ -46,15 +47,16 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   private boolean closed;
 
   /** Makes both ends, and is the first. */
-  ModelLink(Network network, Host host, Host peerHost) {
-    this(network, host, first -> new ModelLink(network, peerHost, second -> first));
+  ModelLink(Network network, int rail, Host host, Host peerHost) {
+    this(network, rail, host, first -> new ModelLink(network, rail, peerHost, second -> first));
   }
 
-  private ModelLink(Network network, Host host, UnaryOperator<ModelLink> peerOf) {
-    super(host.nic());
+  private ModelLink(Network network, int rail, Host host, UnaryOperator<ModelLink> peerOf) {
+    super(host.nics().get(rail));
+    this.rail = rail;
     this.network = network;
     this.host = host;
-    nic = host.nic();
+    nic = host.nics().get(rail);
     cpu = host.cpu();
 
     peer = peerOf.apply(this);
@@ -62,6 +64,12 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   ModelLink otherEnd() {
     return peer;
+  }
+
+  /** Ends both ends at once, as the loss of a device does. What is on its way is dropped. */
+  void sever() {
+    onPeerClosed();
+    peer.onPeerClosed();
   }
 
   /** Shows the watch everything that arrives at this end. */
@@ -110,6 +118,11 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   @Override
   public OneSided oneSided() {
     return this;
+  }
+
+  @Override
+  public int rail() {
+    return rail;
   }
 
   @Override

@@ -1,26 +1,38 @@
 package io.batonkv.loadgen.model;
 
 import io.batonkv.client.internal.cluster.Greeting;
+import io.batonkv.client.internal.wire.Stripe;
+import io.batonkv.server.rail.Rails;
 import io.batonkv.server.worker.Worker;
 import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Window;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A modelled node: one production worker behind one NIC. */
+/** A modelled node: one production worker behind one NIC for each rail. */
 public final class ModelNode {
   private final Network network;
   private final Storage storage;
   private final Host host;
   private final Route route;
   private final Worker worker;
-  private final Scheduler scheduler;
-  private final Window window;
+  private final Rails rails;
+  private final List<Window> windows;
+  private final Set<ModelLink> links = new LinkedHashSet<>();
+  private int up;
+  private int nextRail;
+  private boolean crowding;
 
   ModelNode(
       String name,
@@ -34,32 +46,91 @@ public final class ModelNode {
         settings.nodeCpuNs() == ModelSettings.UNLIMITED_CPU
             ? null
             : new Cpu(network, settings.nodeCpuNs(), storage::requestsSoFar);
-    host = new Host(name, new Nic(network, settings.nic()), cpu, storage.region.memory());
+    host = new Host(name, Nic.several(network, settings), cpu, storage.region.memory());
     route = new Route(name, Model.FABRIC, "it was asked for", false);
     List<Worker> team = new ArrayList<>();
     worker = new Worker(network.loop, () -> {}, storage.store, storage.tally, team, 1);
     team.add(worker);
-    scheduler = new Scheduler(schedule);
-    window = scheduler.addWorker(network.loop, task -> network.loop.defer(new Deferred(task)));
+    up = (1 << settings.rails()) - 1;
+    rails = new Rails(settings.rails(), () -> up, schedule, Stripe.DEFAULT_BYTES);
+    Executor later = task -> network.loop.defer(new Deferred(task));
+    windows =
+        rails.all().stream().map(rail -> rail.scheduler().addWorker(network.loop, later)).toList();
   }
 
+  /** The first. */
   public Nic nic() {
-    return host.nic();
+    return host.nics().get(0);
   }
 
+  public List<Nic> nics() {
+    return host.nics();
+  }
+
+  /** The first rail's. */
   public Scheduler scheduler() {
-    return scheduler;
+    return rails.all().get(0).scheduler();
   }
 
-  Connection accept(Host client) {
-    return accept(client, Greeting.alone(storage.region.layout()), null);
+  public Rails rails() {
+    return rails;
+  }
+
+  /** While this is set, clients that do not name a rail all get the first, and not each in turn. */
+  public void crowd(boolean crowding) {
+    this.crowding = crowding;
+  }
+
+  /** Ends the rail's links, and refuses new ones until {@link #restore}. */
+  public void lose(int rail) {
+    up &= ~(1 << rail);
+    links.stream().filter(link -> link.rail() == rail).toList().forEach(ModelLink::sever);
+  }
+
+  public void restore(int rail) {
+    up |= 1 << rail;
+  }
+
+  String name() {
+    return host.name();
+  }
+
+  Connector connectorFrom(Host client) {
+    return connectorFrom(client, Greeting.alone(storage.region.layout()), () -> null);
   }
 
   /** The handshake is not modelled: a link is there at once, and has cost nothing. */
-  Connection accept(Host client, Greeting greeting, Strays.@Nullable Watch watch) {
-    ModelLink link = new ModelLink(network, client, host);
-    link.otherEnd().showTo(watch);
-    worker.serve(link.otherEnd(), window);
-    return new Connection(link, route, greeting.encode());
+  Connector connectorFrom(Host client, Greeting greeting, Supplier<Strays.@Nullable Watch> watch) {
+    return new Connector() {
+      @Override
+      public CompletableFuture<Connection> connect() {
+        return connect(chooseRail());
+      }
+
+      @Override
+      public CompletableFuture<Connection> connect(int rail) {
+        if ((up >> rail & 1) == 0) {
+          return Connector.super.connect(rail);
+        }
+        ModelLink link = new ModelLink(network, rail, client, host);
+        link.otherEnd().showTo(watch.get());
+        links.add(link);
+        worker.serve(
+            link.otherEnd(), windows.get(rail), rails.open(rail), () -> links.remove(link));
+        return CompletableFuture.completedFuture(
+            new Connection(link, route, greeting.encode(), windows.size() == 1 ? 0 : up));
+      }
+    };
+  }
+
+  private int chooseRail() {
+    int rail = 0;
+    for (int tries = 0; tries < windows.size() && !crowding; tries++) {
+      rail = nextRail++ % windows.size();
+      if (rails.all().get(rail).isUp()) {
+        break;
+      }
+    }
+    return rail;
   }
 }

@@ -3,6 +3,8 @@ package io.batonkv.loadgen.model;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +27,7 @@ public final class Nic extends Agenda.Server {
   private int waitingCount;
   private @Nullable Work serving;
   private int queuePairs;
+  private long bytes;
 
   // To use the same queue pair again is a hit that changes no order, so the cache need not hear.
   private int latest = -1;
@@ -35,6 +38,15 @@ public final class Nic extends Agenda.Server {
     this.profile = profile;
     cache = new QpCache(profile.cacheEntries());
     agendaId = network.agenda.register(this);
+  }
+
+  static List<Nic> several(Network network, ModelSettings settings) {
+    return Stream.generate(() -> new Nic(network, settings.nic())).limit(settings.rails()).toList();
+  }
+
+  /** Served so far, in either direction. */
+  public long bytes() {
+    return bytes;
   }
 
   /** Operations so far whose queue pair was cached. */
@@ -72,6 +84,7 @@ public final class Nic extends Agenda.Server {
 
   private void serve(QueuePair queuePair, Work work) {
     serving = work;
+    bytes += work.length;
     long costNs =
         profile.cachedCostNs(work.length) + (touch(queuePair.number) ? 0 : profile.missNs());
     network.agenda.add(agendaId, network.nowNs() + costNs);

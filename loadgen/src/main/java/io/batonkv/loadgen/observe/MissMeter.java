@@ -2,30 +2,36 @@ package io.batonkv.loadgen.observe;
 
 import io.batonkv.loadgen.engine.Instrument;
 import io.batonkv.loadgen.model.Nic;
+import java.util.List;
+import java.util.function.ToLongFunction;
 
-/** A modelled NIC's share of misses in the measured time. */
+/** Modelled NICs' share of misses in the measured time. */
 public final class MissMeter implements Instrument {
-  private final Nic nic;
+  private final List<Nic> nics;
   private long hits;
   private long misses;
 
-  public MissMeter(Nic nic) {
-    this.nic = nic;
+  public MissMeter(List<Nic> nics) {
+    this.nics = nics;
   }
 
   @Override
   public void begin(long nowNs) {
-    hits = -nic.hits();
-    misses = -nic.misses();
+    hits = -sum(Nic::hits);
+    misses = -sum(Nic::misses);
   }
 
   @Override
   public void end(long nowNs) {
-    hits += nic.hits();
-    misses += nic.misses();
+    hits += sum(Nic::hits);
+    misses += sum(Nic::misses);
   }
 
   public double missRatio() {
     return misses == 0 ? 0 : (double) misses / (double) (hits + misses);
+  }
+
+  private long sum(ToLongFunction<Nic> count) {
+    return nics.stream().mapToLong(count).sum();
   }
 }

@@ -7,6 +7,7 @@ import java.util.stream.Collectors;
 /** A setting that a sweep can vary. */
 public enum Dimension {
   NIC("NIC"),
+  RAILS("rails"),
   VALUE_SIZE("value size"),
   DEPTH("depth"),
   CLIENTS("clients"),
@@ -28,6 +29,8 @@ public enum Dimension {
     Result.Setup setup = result.setup();
     return switch (this) {
       case NIC -> result.cache() instanceof Result.Modelled model ? model.nic() : "";
+      case RAILS ->
+          result.cache() instanceof Result.Modelled model ? Units.count(model.rails()) : "";
       case VALUE_SIZE -> Sizes.format(setup.valueBytes());
       case DEPTH -> Units.count(setup.depth());
       case CLIENTS -> Units.count(setup.clients());
@@ -42,6 +45,7 @@ public enum Dimension {
     String text = text(result);
     return switch (this) {
       case NIC, SCHEDULE -> text;
+      case RAILS -> text.isEmpty() ? "" : text + (text.equals("1") ? " rail" : " rails");
       case VALUE_SIZE -> text + " values";
       case CLIENTS -> text + (result.setup().clients() == 1 ? " client" : " clients");
       case DEPTH, MAX_WAIT -> text.isEmpty() ? "" : title + " " + text;

@@ -53,7 +53,10 @@ final class Fields {
                     .add("max", result.turns().waits().max()));
     fields.addOptional(result);
     // Last, so that the columns of a CSV keep their places.
-    return fields.add("target", setup.target()).add("blocking", setup.blocking());
+    fields.add("target", setup.target()).add("blocking", setup.blocking());
+    return result.cache() instanceof Result.Modelled model
+        ? fields.add("rails", model.rails())
+        : fields;
   }
 
   private void addOptional(Result result) {

@@ -103,9 +103,9 @@ public record Result(
    *
    * @param nic the profile's name or its file's, which is the user's text
    * @param nodeCpuNs for each message and each request; 0 is unlimited
-   * @param missRatio of the node's NIC, in the measured time
+   * @param missRatio of the node's NICs, in the measured time
    */
-  public record Modelled(String nic, long nodeCpuNs, double missRatio) implements Cache {
+  public record Modelled(String nic, long nodeCpuNs, int rails, double missRatio) implements Cache {
     @Override
     public String title() {
       return "NIC miss";

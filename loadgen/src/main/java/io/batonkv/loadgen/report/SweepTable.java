@@ -58,6 +58,9 @@ public final class SweepTable {
       line.add(Units.count(first.rate().target()) + " ops/s offered");
     }
     if (first.cache() instanceof Result.Modelled model) {
+      if (model.rails() > 1 && !Dimension.RAILS.variesIn(results)) {
+        line.add(Dimension.RAILS.phrase(first));
+      }
       line.add(
           model.nodeCpuNs() == 0
               ? "node CPU unlimited"

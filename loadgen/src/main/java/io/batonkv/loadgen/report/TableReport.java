@@ -146,6 +146,9 @@ public final class TableReport {
             "%s, modelled: %.1f%% of the node's operations missed its cache",
             model.nic(),
             100 * model.missRatio()));
+    if (model.rails() > 1) {
+      row("rails", count(model.rails()));
+    }
     row(
         "node CPU",
         model.nodeCpuNs() == 0

@@ -45,7 +45,7 @@ final class ModelRun {
     NodeSettings node = requireNonNull(settings.ownNode());
     ModelSettings simulated =
         settings.schedule() == Schedule.STATELESS
-            ? new ModelSettings(hardware.nic().stateless(), hardware.nodeCpuNs())
+            ? new ModelSettings(hardware.nic().stateless(), hardware.nodeCpuNs(), hardware.rails())
             : hardware;
     model = teardown.open(() -> new Model(simulated, node, settings.plan().seed()));
   }
@@ -68,12 +68,13 @@ final class ModelRun {
             .toList();
     Driver driver = model.driver(plan, sessions);
     await(driver.load(), "loading");
-    MissMeter meter = new MissMeter(node.nic());
+    MissMeter meter = new MissMeter(node.nics());
     Tally tally = await(driver.measure(List.of(meter, turns)), "running");
     return Tally.sum(plan, settings.setup(sessions.get(0).route()), List.of(tally))
         .with(
             TurnRecorder.sum(List.of(turns)),
-            new Result.Modelled(hardware.nic().name(), hardware.nodeCpuNs(), meter.missRatio()));
+            new Result.Modelled(
+                hardware.nic().name(), hardware.nodeCpuNs(), hardware.rails(), meter.missRatio()));
   }
 
   /** Gives each client's. */

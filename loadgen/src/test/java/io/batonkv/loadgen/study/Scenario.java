@@ -26,7 +26,7 @@ import java.util.concurrent.CompletableFuture;
  */
 final class Scenario implements AutoCloseable {
   private static final int KEYS = 10_000;
-  private static final Result.Setup SETUP =
+  static final Result.Setup SETUP =
       new Result.Setup(
           Model.FABRIC,
           "",

@@ -25,6 +25,8 @@ public final class Study {
         case "fan-out" -> fanOut(nic);
         case "recovery" -> recovery(nic);
         case "nodes" -> nodes(nic);
+        case "striping" -> striping(nic);
+        case "balance" -> balance(nic);
         default -> throw new IllegalArgumentException("there is no study " + args[0]);
       }
     }
@@ -75,6 +77,45 @@ public final class Study {
           rate / one / nodes,
           point.measured().latency().p99(),
           point.opsPerSecondFromStart() / one / nodes);
+    }
+  }
+
+  private static void striping(NicProfile nic) throws IOException {
+    for (String workload : List.of("c", "write")) {
+      for (int depth : new int[] {1, 8}) {
+        double one = Railway.striping(nic, 1, workload, depth, HITS);
+        System.out.printf(
+            "modelled %s, 1 MiB, workload %s, depth %d: %.0f a second on one rail, %.2fx on two, %.2fx on four%n",
+            nic.name(),
+            workload,
+            depth,
+            one,
+            Railway.striping(nic, 2, workload, depth, HITS) / one,
+            Railway.striping(nic, 4, workload, depth, HITS) / one);
+      }
+    }
+  }
+
+  private static void balance(NicProfile nic) throws IOException {
+    for (Railway.Load load :
+        List.of(new Railway.Load("c", 64, 32, 64), new Railway.Load("c", 16 << 10, 32, 8))) {
+      try (Railway even = new Railway(nic, 4, HITS / 3);
+          Railway crowded = new Railway(nic, 4, HITS / 3)) {
+        crowded.node.crowd(true);
+        double best = even.run(load).opsPerSecond();
+        System.out.printf(
+            "modelled %s, %s: %.2f Mops when even; %.3f of that from one rail, after %d moves%n",
+            nic.name(), load, best / 1e6, crowded.run(load).opsPerSecond() / best, crowded.moves());
+      }
+    }
+    for (Railway.Load load :
+        List.of(new Railway.Load("c", 64, 32, 64), new Railway.Load("c", 1 << 20, 4, 8))) {
+      System.out.printf(
+          "modelled %s, a small GET's p99 beside %s: %.1f us on one rail, %.1f us on four%n",
+          nic.name(),
+          load,
+          Railway.smallP99(nic, 1, load, HITS / 3),
+          Railway.smallP99(nic, 4, load, HITS / 3));
     }
   }
 

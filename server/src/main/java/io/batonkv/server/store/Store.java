@@ -6,6 +6,7 @@ import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
+import io.batonkv.client.internal.wire.Stripe;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.table.Table;
@@ -32,6 +33,7 @@ public final class Store {
   private final Sweeper sweeper;
   private final Authority authority;
   private final Replica replica;
+  private final Stages stages;
   private final Item key = new Item();
 
   /**
@@ -65,6 +67,7 @@ public final class Store {
     decider = new Decider(contents, entries, pipeline, authority, log, capacity, tally);
     replica = new Replica(contents, entries, pipeline, authority, capacity, log);
     scanner = new Scanner(table, pipeline, authority, worker, settings.workers());
+    stages = new Stages(loop);
     sweeper = new Sweeper(loop, entries, pipeline, authority, decider);
   }
 
@@ -83,7 +86,9 @@ public final class Store {
         return get(request, keyHash, target);
       }
       case PUT -> {
-        return write(request, keyHash, target, Tally.Event.REQUESTS_PUT);
+        return request.isStaged()
+            ? writeStaged(request, keyHash, target)
+            : write(request, keyHash, target, Tally.Event.REQUESTS_PUT);
       }
       case DELETE -> {
         return write(request, keyHash, target, Tally.Event.REQUESTS_DELETE);
@@ -92,6 +97,14 @@ public final class Store {
         return write(request, keyHash, target, Tally.Event.REQUESTS_INCREMENT);
       }
       case SCAN, SCAN_SHARDS -> scan(request, target);
+      case GET_STRIPE -> getStripe(request, keyHash, target);
+      case STAGE -> {
+        tally.add(Tally.Event.REQUESTS_STRIPE);
+        stages.add(request, keyHash);
+        target.reply(Status.OK, 0, 0);
+      }
+      // A link that has a rail answers this itself.
+      case RAILS -> target.reply(Status.ABSENT, 0, 0);
       case LEASE -> grantLease(target);
       case MAP -> sendMap(request.argument(), target);
     }
@@ -153,6 +166,9 @@ public final class Store {
       } else {
         decider.reportExpired(request, keyHash, target);
       }
+    } else if (request.argument() > 0 && table.valueLength() > request.argument()) {
+      int at = target.reply(Status.STRIPED, table.version(), Integer.BYTES);
+      target.buffer().putInt(at, table.valueLength());
     } else if (!target.admits(table.valueLength())) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
     } else {
@@ -160,6 +176,34 @@ public final class Store {
       entries.read(key, keyHash, target.buffer(), at);
     }
     tally.add(Tally.Event.REQUESTS_GET);
+    return true;
+  }
+
+  /** The GET took effect when it named the version, so an expiry since then does not matter. */
+  private void getStripe(Request request, long keyHash, ReplyTarget target) {
+    tally.add(Tally.Event.REQUESTS_STRIPE);
+    long stripe = request.stripe();
+    if (!authority.serves(Shards.of(keyHash))
+        || !contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))
+        || table.version() != request.argument()
+        || table.valueLength() != Stripe.valueBytes(stripe)) {
+      target.reply(Status.CONFLICT, 0, 0);
+    } else if (!target.admits(Stripe.bytes(stripe))) {
+      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else {
+      int at = target.reply(Status.OK, table.version(), Stripe.bytes(stripe));
+      table.copyValue(Stripe.offset(stripe), Stripe.bytes(stripe), target.buffer(), at);
+    }
+  }
+
+  private boolean writeStaged(Request request, long keyHash, ReplyTarget target) {
+    if (!hasRoom()) {
+      return false;
+    }
+    if (!stages.finish(
+        request, keyHash, whole -> write(whole, keyHash, target, Tally.Event.REQUESTS_PUT))) {
+      target.reply(Status.UNSTAGED, 0, 0);
+    }
     return true;
   }
 

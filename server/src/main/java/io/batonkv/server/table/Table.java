@@ -180,6 +180,19 @@ public final class Table implements AutoCloseable {
     head.copyTail(to, offset);
   }
 
+  /** Copies a part of the value that begins with a block, and ends with one or with the value. */
+  public void copyValue(int from, int length, ByteBuffer to, int offset) {
+    Head head = head();
+    Objects.checkFromIndexSize(from, length, head.valueLength());
+    Objects.checkFromIndexSize(offset, length, to.capacity());
+    int skipped = from / Blocks.BLOCK_BYTES;
+    int count = Math.min(length / Blocks.BLOCK_BYTES, Head.blocksFor(head.valueLength()) - skipped);
+    blocks.read(head.firstBlock() + skipped, count, to, offset);
+    if (from + length == head.valueLength()) {
+      head.copyTail(to, offset - from);
+    }
+  }
+
   /**
    * Gives the selected key this entry.
    *

@@ -1,8 +1,11 @@
 package io.batonkv.server.worker;
 
 import io.batonkv.client.internal.wire.Hash;
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.RailAdvice;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
+import io.batonkv.server.rail.Rails;
 import io.batonkv.server.store.ReplyTarget;
 import io.batonkv.server.store.Tally;
 import io.batonkv.transport.fabric.Link;
@@ -14,6 +17,7 @@ import io.batonkv.transport.schedule.Window;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +36,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private final String peer;
   private final Channel channel;
   private final Seat seat;
+  private final Rails.@Nullable Account account;
   private final Runnable onEnd;
   private final Deferred resume = new Deferred(this::resumeNow);
   private long requestId;
@@ -42,7 +47,15 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private boolean closed;
 
   /** The request view is shared by the worker's links. */
-  ServedLink(Worker worker, Loop loop, Link link, Window window, Request request, Runnable onEnd) {
+  ServedLink(
+      Worker worker,
+      Loop loop,
+      Link link,
+      Window window,
+      Rails.@Nullable Account account,
+      Request request,
+      Runnable onEnd) {
+    this.account = account;
     this.onEnd = onEnd;
     this.worker = worker;
     this.loop = loop;
@@ -60,6 +73,12 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
       return false;
     }
     request.wrap(buffer, offset, length);
+    if (account != null && request.operation() == Operation.RAILS) {
+      requestId = id;
+      int at = reply(Status.OK, 0, RailAdvice.BYTES);
+      account.advise(loop.nowNs(), request.argument(), buffer(), at);
+      return true;
+    }
     long keyHash = Hash.ofKey(buffer, request.keyOffset(), request.keyLength());
     Worker owner = worker.ownerOf(request, keyHash);
     if (owner.equals(worker)) {
@@ -128,6 +147,9 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   public void onClosed(IOException cause) {
     closed = true;
     seat.leave();
+    if (account != null) {
+      account.close();
+    }
     onEnd.run();
     worker.tally().add(Tally.Event.LINKS_CLOSED);
     if (cause instanceof ProtocolException) {

@@ -2,9 +2,9 @@ package io.batonkv.server.worker;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.server.rail.Rails;
 import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Scanner;
 import io.batonkv.server.store.Store;
@@ -75,13 +75,13 @@ public final class Worker implements Poller {
 
   /** Takes on a link, for as long as it lasts. The window is this worker's, on the link's NIC. */
   public void serve(Link link, Window window) {
-    serve(link, window, () -> {});
+    serve(link, window, null, () -> {});
   }
 
-  /** As above, and tells when the link has ended. */
-  public void serve(Link link, Window window, Runnable onEnd) {
+  /** As above, with its account if it is on a rail, and tells when it has ended. */
+  public void serve(Link link, Window window, Rails.@Nullable Account account, Runnable onEnd) {
     tally.add(Tally.Event.LINKS_OPENED);
-    ServedLink unused = new ServedLink(this, loop, link, window, request, onEnd);
+    ServedLink unused = new ServedLink(this, loop, link, window, account, request, onEnd);
   }
 
   @Override
@@ -135,11 +135,11 @@ public final class Worker implements Poller {
   }
 
   Worker ownerOf(Request request, long keyHash) throws ProtocolException {
-    if (request.operation() == Operation.LEASE || request.operation() == Operation.MAP) {
-      return this;
+    if (request.operation().isKeyed()) {
+      return team.get(Contents.ownerOf(Shards.of(keyHash), team.size()));
     }
     if (!request.operation().isScan()) {
-      return team.get(Contents.ownerOf(Shards.of(keyHash), team.size()));
+      return this;
     }
     return team.get(Scanner.workerOf(request, team.size()));
   }

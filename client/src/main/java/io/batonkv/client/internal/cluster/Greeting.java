@@ -38,6 +38,13 @@ public record Greeting(RegionLayout layout, long cluster, long node, long mapVer
     return cluster == 0;
   }
 
+  /** Whether both are from one start of one node, in the same role. */
+  public boolean isOfSameProcess(Greeting other) {
+    return layout.encode().equals(other.layout.encode())
+        && cluster == other.cluster
+        && node == other.node;
+  }
+
   public ByteBuffer encode() {
     if (isAlone()) {
       return layout.encode();

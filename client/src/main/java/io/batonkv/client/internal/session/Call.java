@@ -77,6 +77,14 @@ public final class Call extends PendingCalls.Entry {
   /** The copies sent with that sequence that may have taken effect, or may yet. */
   int sends;
 
+  long deadlineNs;
+
+  /** Set once it has been striped, which is not tried twice. */
+  boolean striped;
+
+  /** The name under which a PUT's value has been staged, until that is used; otherwise 0. */
+  long stage;
+
   private @Nullable Failure failure;
   private Status status = Status.OK;
   private long number;
@@ -173,6 +181,13 @@ public final class Call extends PendingCalls.Entry {
     sends = 0;
     pauseNs = 0;
     turnedAway = null;
+    striped = false;
+    stage = 0;
+  }
+
+  /** Whether it is large, and so better on the idlest rail than on its client's own. */
+  boolean takesAnyRail() {
+    return striped || operation.isStripe();
   }
 
   void succeed(Status status, long number, ByteBuffer buffer, int offset, int length) {

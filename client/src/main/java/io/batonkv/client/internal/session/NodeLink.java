@@ -4,8 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Greeting;
+import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.RailAdvice;
 import io.batonkv.client.internal.wire.Reply;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
@@ -38,10 +41,12 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   // No call has these ids.
   private static final long LEASE_ID = 0;
   private static final long MAP_ID = 1;
+  private static final long RAILS_ID = 2;
 
   final Peer peer;
   final Greeting greeting;
   final Route route;
+  final int rail;
   final MappedRegions.@Nullable Mapped mapped;
   private final Session session;
   private final Directory directory;
@@ -55,11 +60,14 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final Gate gate;
   private final Deferred drain = new Deferred(this::onWritable);
   private final long provenByNs;
+  private final Demand demand = new Demand();
 
   /** Counts replies and completed READs: the signs that the link is alive. */
   private long heard;
 
   private long mapDueNs = Loop.NEVER;
+  private int calls;
+  private int largeCalls;
   private int writesPosted;
   private boolean writeWaits;
   private boolean closed;
@@ -69,6 +77,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     this.peer = peer;
     this.greeting = greeting;
     route = connection.route();
+    rail = connection.link().rail();
     directory = session.directory;
     loop = directory.loop;
     ledger = session.ledger;
@@ -85,7 +94,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   void start(Call call, long nowNs) {
     call.link = this;
     call.heardBefore = heard;
-    if (call.operation == Operation.GET && oneSided != null) {
+    calls++;
+    largeCalls += call.takesAnyRail() ? 1 : 0;
+    reportDemand(nowNs);
+    if (call.operation == Operation.GET && oneSided != null && !call.striped) {
       reader.begin(call, greeting.layout());
     } else {
       call.step = Call.Step.RPC;
@@ -94,6 +106,20 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (!gate.admits(nowNs, queue.size() + 1) || !queue.isEmpty() || !post(call, nowNs)) {
       queue.addLast(call);
     }
+  }
+
+  boolean isIdle() {
+    return calls == 0;
+  }
+
+  /** Those in hand that {@link Call#takesAnyRail}. */
+  int largeCalls() {
+    return largeCalls;
+  }
+
+  /** Tells the node that the peer's calls go elsewhere from now on. */
+  void withdrawDemand() {
+    ask(RAILS_ID, Operation.RAILS, RailAdvice.report(0, 0));
   }
 
   /** Goes ahead of the calls, and needs no turn. Returns false if the node still owes a map. */
@@ -129,6 +155,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   void letGo(Call call) {
     unpost(call);
     call.link = null;
+    calls--;
+    largeCalls -= call.takesAnyRail() ? 1 : 0;
   }
 
   void purge() {
@@ -158,7 +186,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   @Override
   public void onClosed(IOException cause) {
-    peer.onLinkLost(route.node(), cause);
+    peer.onLinkLost(this, cause);
   }
 
   @Override
@@ -189,6 +217,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       onMap(number, buffer.slice(payload, payloadBytes));
       return true;
     }
+    if (id == RAILS_ID) {
+      onAdvice(buffer, payload, payloadBytes);
+      return true;
+    }
     Call call = ledger.pending.get(id);
     if (call != null) {
       checkReply(call, status);
@@ -198,12 +230,15 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           proceed(call, loop.nowNs());
         }
         case FORGOTTEN -> onForgotten(call, number);
+        case STRIPED -> onStriped(call, number, buffer, payload, payloadBytes);
+        case UNSTAGED -> onUnstaged(call);
         case MOVED, INTERRUPTED, TOO_FEW_COPIES -> {
           letGo(call);
           session.onTurnedAway(call, status);
           noteMapVersion(number);
         }
         default -> {
+          weigh(call, payloadBytes);
           letGo(call);
           ledger.answer(call, status, number, buffer, payload, payloadBytes);
         }
@@ -219,11 +254,60 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           case REPLY_TOO_LARGE ->
               !call.operation.isWrite() && (call.flags & Request.LARGE_REPLY) == 0;
           case FORGOTTEN -> call.operation.isWrite();
+          case STRIPED -> call.isGet() && !call.striped && peer.sides() != null;
+          case UNSTAGED -> call.operation == Operation.PUT && call.striped && peer.sides() != null;
           default -> true;
         };
     if (!possible || !equals(call.link) || !call.posted || call.step != Call.Step.RPC) {
       throw new ProtocolException("an unasked-for reply of " + status + " to a " + call.operation);
     }
+  }
+
+  private void reportDemand(long nowNs) {
+    SideLinks sides = peer.sides();
+    if (sides != null && demand.isDue(nowNs) && sides.hasChoice() && equals(peer.link())) {
+      int weight = demand.report(nowNs, calls - largeCalls);
+      ask(RAILS_ID, Operation.RAILS, RailAdvice.report(weight, sides.acceptable(nowNs)));
+    }
+  }
+
+  private void onAdvice(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    RailAdvice.check(buffer, offset, length);
+    demand.onAdvice();
+    SideLinks sides = peer.sides();
+    if (sides != null) {
+      sides.onAdvice(this, buffer, offset);
+    }
+  }
+
+  private void weigh(Call call, int replyBytes) {
+    SideLinks sides = peer.sides();
+    if (sides != null) {
+      // Reports go on the peer's own link, whichever has done the work.
+      requireNonNull(peer.link()).demand.add(call, call.request.valueLength() + replyBytes);
+      if (call.isGet() && replyBytes > sides.stripeBytes()) {
+        sides.noteValue(replyBytes, loop.nowNs());
+      }
+    }
+  }
+
+  private void onStriped(Call call, long version, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    int valueBytes = length == Integer.BYTES ? buffer.getInt(offset) : 0;
+    if (valueBytes <= 0 || valueBytes > Limits.MAX_VALUE_BYTES) {
+      throw new ProtocolException("a striped value of " + valueBytes + " bytes");
+    }
+    SideLinks sides = requireNonNull(peer.sides());
+    sides.noteValue(valueBytes, loop.nowNs());
+    letGo(call);
+    Striping.get(session, call, sides, version, valueBytes);
+  }
+
+  private void onUnstaged(Call call) {
+    requireNonNull(peer.sides()).onUnstaged(loop.nowNs());
+    call.sends--;
+    unpost(call);
+    proceed(call, loop.nowNs());
   }
 
   private void onMap(long version, ByteBuffer bytes) throws ProtocolException {
@@ -289,6 +373,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       proceed(call, nowNs);
       return;
     }
+    weigh(call, Math.max(0, call.placeBytes - Bucket.BYTES));
     letGo(call);
     ledger.counters.oneSidedGets++;
     if (verdict == RegionReader.Verdict.FOUND) {
@@ -353,19 +438,31 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       return false;
     }
     Item request = call.request;
-    int bytes = Request.size(request.keyLength(), request.valueLength());
+    SideLinks sides = peer.sides();
+    // A stage serves once, so a write that is sent again carries its value.
+    long stage = sides == null ? 0 : call.stage;
+    call.stage = 0;
+    int bytes = Request.size(request.keyLength(), stage == 0 ? request.valueLength() : Long.BYTES);
     int at = channel.frame(call.id(), write ? bytes + Request.SEQUENCE_BYTES : bytes);
     ByteBuffer out = channel.buffer();
+    byte flags = (byte) (call.flags | (stage == 0 ? 0 : Request.STAGED));
+    long argument =
+        sides != null && call.isGet() && !call.striped ? sides.stripeAbove() : call.argument;
     at =
         Request.putHeader(
-            out, at, call.operation, call.flags, request.keyLength(), call.argument, call.ttlMs);
+            out, at, call.operation, flags, request.keyLength(), argument, call.ttlMs);
     if (write) {
       long writer = ledger.writers.name(call, nowNs);
       at = Request.putSequence(out, at, writer, call.sequence, directory.routes().version);
       call.sends++;
       writesPosted++;
     }
-    request.copyKeyAndValue(out, at);
+    if (stage == 0) {
+      request.copyKeyAndValue(out, at);
+    } else {
+      out.put(at, request.keyBuffer(), request.keyOffset(), request.keyLength());
+      out.putLong(at + request.keyLength(), stage);
+    }
     call.step = Call.Step.RPC;
 
     return true;

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
@@ -38,6 +39,10 @@ final class Peer {
   private @Nullable Member member;
 
   private @Nullable NodeLink link;
+
+  /** There while it has a link, if that is on a rail. */
+  private @Nullable SideLinks sides;
+
   private @Nullable CompletableFuture<Connection> dialling;
   private @Nullable Consumer<@Nullable Failure> onDialled;
   private String whyNoLink = "still connecting";
@@ -62,6 +67,24 @@ final class Peer {
 
   @Nullable NodeLink link() {
     return link;
+  }
+
+  @Nullable SideLinks sides() {
+    return sides;
+  }
+
+  void onMoved(NodeLink own) {
+    link = own;
+  }
+
+  /** Takes the calls that have been let go of out of its links' queues. */
+  void purge() {
+    if (link != null) {
+      link.purge();
+    }
+    if (sides != null) {
+      sides.forEach(NodeLink::purge);
+    }
   }
 
   /** Whether someone waits to hear how a dial ends. */
@@ -97,14 +120,31 @@ final class Peer {
     if (link == null) {
       dialSoon();
     } else if (link.greeting.isAlone() || directory.routes().hasMap()) {
-      link.start(call, nowNs);
+      startOn(link, call, nowNs);
+    }
+  }
+
+  private void startOn(NodeLink own, Call call, long nowNs) {
+    SideLinks sides = this.sides;
+    if (sides == null && call.operation.isStripe()) {
+      session.decline(call);
+    } else if (sides == null) {
+      own.start(call, nowNs);
+    } else if (call.takesAnyRail()) {
+      sides.idlest().start(call, nowNs);
+    } else if (call.operation == Operation.PUT
+        && call.sends == 0
+        && sides.stages(call.request.valueLength(), nowNs)) {
+      Striping.put(session, call, sides);
+    } else {
+      own.start(call, nowNs);
     }
   }
 
   /** Returns false if it has yet to answer the last time, or is in no state to. */
   boolean askForMap(long nowNs) {
     if (link != null && link.hasOwedMapTooLong(nowNs)) {
-      dropSilentLink();
+      dropSilent(link);
     }
     if (link != null) {
       return !link.greeting.isAlone() && link.askForMap(nowNs);
@@ -147,18 +187,23 @@ final class Peer {
     }
   }
 
-  void onLinkLost(String node, IOException cause) {
-    dropLink("the link to " + node + " was lost: " + cause.getMessage());
+  void onLinkLost(NodeLink lost, IOException cause) {
+    drop(lost, "the link to " + lost.route.node() + " was lost: " + cause.getMessage());
   }
 
   /** A host that lost power sends no reset, and its link would otherwise look fine for minutes. */
-  void dropSilentLink() {
-    if (link != null) {
-      dropLink("the link to " + link.route.node() + " went silent");
-    }
+  void dropSilent(NodeLink silent) {
+    drop(silent, "the link to " + silent.route.node() + " went silent");
   }
 
-  private void dropLink(String why) {
+  private void drop(NodeLink lost, String why) {
+    NodeLink left = sides == null ? null : sides.onLost(lost);
+    if (left != null) {
+      lost.close();
+      link = left;
+      session.onRailLost();
+      return;
+    }
     closeLink();
     session.onUnlinked();
     whyNoLink = why;
@@ -169,6 +214,10 @@ final class Peer {
     if (link != null) {
       link.close();
       link = null;
+    }
+    if (sides != null) {
+      sides.close();
+      sides = null;
     }
   }
 
@@ -238,6 +287,8 @@ final class Peer {
     LOG.debug("connected to {} on {}: {}", route.node(), route.fabric(), route.reason());
     NodeLink opened = new NodeLink(session, this, connection, greeting);
     link = opened;
+    sides =
+        connection.rails() == 0 ? null : new SideLinks(session, this, opened, connection.rails());
     metStranger = false;
     if (!greeting.isAlone() && (directory.startFetch(greeting.mapVersion()) || wantsMap)) {
       opened.askForMap(loop.nowNs());

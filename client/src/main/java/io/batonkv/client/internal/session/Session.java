@@ -7,8 +7,10 @@ import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Timer;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,8 @@ public final class Session {
   private static final long MIN_PAUSE_NS = MILLISECONDS.toNanos(5);
   private static final long MAX_PAUSE_NS = MILLISECONDS.toNanos(40);
 
+  private static final String CLOSED = "the client was closed";
+
   final Directory directory;
   final SessionSettings settings;
   final long timeoutNs;
@@ -32,6 +36,7 @@ public final class Session {
   final MappedRegions mappedRegions = new MappedRegions();
   private final Loop loop;
   private final Timer retry = new Timer(this::retryPaused);
+  private final Deferred resettle = new Deferred(this::settleIfOpen);
   private volatile @Nullable Route route;
   private boolean closed;
 
@@ -73,7 +78,36 @@ public final class Session {
     }
     long nowNs = loop.nowNs();
     call.begin();
-    ledger.pending.add(call, nowNs + timeoutNs);
+    call.deadlineNs = nowNs + timeoutNs;
+    enter(call, nowNs);
+  }
+
+  /** Starts a part of another call. */
+  void submit(Call part, long deadlineNs) {
+    part.begin();
+    part.deadlineNs = deadlineNs;
+    enter(part, loop.nowNs());
+  }
+
+  /** Takes back a call that has been out of the ledger. */
+  void resume(Call call) {
+    if (closed) {
+      ledger.fail(call, Failure.Kind.UNAVAILABLE, CLOSED);
+    } else {
+      enter(call, loop.nowNs());
+    }
+  }
+
+  /** Ends a stripe, later in this pass, whose node has turned out to know nothing of them. */
+  void decline(Call stripe) {
+    ledger.pending.remove(stripe);
+    loop.defer(
+        new Deferred(
+            () -> ledger.answer(stripe, Status.CONFLICT, 0, ByteBuffer.allocate(0), 0, 0)));
+  }
+
+  private void enter(Call call, long nowNs) {
+    ledger.pending.add(call, call.deadlineNs);
     dispatch(call, nowNs);
     seeker.watch();
   }
@@ -105,7 +139,7 @@ public final class Session {
     seeker.close();
     peers.all().forEach(Peer::close);
     mappedRegions.clear();
-    ledger.failAll(call -> true, Failure.Kind.UNAVAILABLE, "the client was closed");
+    ledger.failAll(call -> true, Failure.Kind.UNAVAILABLE, CLOSED);
   }
 
   void onLinked(Route route) {
@@ -116,6 +150,18 @@ public final class Session {
   /** A link has ended. */
   void onUnlinked() {
     mappedRegions.update(directory.routes(), peers);
+  }
+
+  /** A link has ended, and its peer has another for the calls. */
+  void onRailLost() {
+    // Deferred, so that no write is sent in the very pass in which it reaches its deadline.
+    loop.defer(resettle);
+  }
+
+  private void settleIfOpen() {
+    if (!closed) {
+      settle(false);
+    }
   }
 
   /** The map has changed. */
@@ -165,7 +211,7 @@ public final class Session {
         ledger.pending.renumber(call);
       }
     }
-    peers.links().forEach(NodeLink::purge);
+    peers.all().forEach(Peer::purge);
     long nowNs = loop.nowNs();
     for (Call call : calls) {
       if (call.link == null && (endPauses || call.peer != null)) {
@@ -217,7 +263,7 @@ public final class Session {
     String why = "no answer within " + settings.timeout().toMillis() + " ms" + explain(call);
     NodeLink link = call.link;
     if (link != null && link.abandon(call)) {
-      link.peer.dropSilentLink();
+      link.peer.dropSilent(link);
     }
     ledger.fail(call, Failure.Kind.UNAVAILABLE, why);
   }

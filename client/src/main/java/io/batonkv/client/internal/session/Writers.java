@@ -1,5 +1,6 @@
 package io.batonkv.client.internal.session;
 
+import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.client.internal.wire.Request;
 import java.util.Arrays;
 
@@ -29,6 +30,7 @@ final class Writers {
   private int[] freeSlots = new int[2];
   private int freeCount;
   private int slotsUsed;
+  private long names;
 
   Writers(SessionIdentity identity) {
     long id = identity.id();
@@ -47,6 +49,11 @@ final class Writers {
       call.sequence = lastSequence;
     }
     return firstWriter + call.slot;
+  }
+
+  /** A number that is not 0, and that no session is likely to give again. */
+  long newName() {
+    return Hash.mix(Hash.mix(firstWriter) + ++names) | 1;
   }
 
   /** Frees the slot of a call, if it has one. */

@@ -37,12 +37,20 @@ public final class Request {
   /** The flag of a scan that wants each entry's expiry in its {@link ScanPage}. */
   public static final byte WITH_EXPIRY = 4;
 
+  /**
+   * The flag of a PUT whose value is eight bytes that name what {@link Operation#STAGE} brought.
+   */
+  public static final byte STAGED = 8;
+
   /** What {@link #SEQUENCED} adds to a request's {@link #size}. */
   public static final int SEQUENCE_BYTES = 24;
 
   public static final long MAX_SEQUENCE = (1L << 62) - 1;
 
   private static final int HEADER_BYTES = 20;
+
+  /** The most that comes before a value. */
+  public static final int MAX_HEAD_BYTES = HEADER_BYTES + SEQUENCE_BYTES + Limits.MAX_KEY_BYTES;
 
   private ByteBuffer buffer = ByteBuffer.allocate(0);
   private int offset;
@@ -97,10 +105,10 @@ public final class Request {
     operation = Operation.of(buffer.get(offset));
     flags = buffer.get(offset + 1);
     keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
-    int minKeyBytes = operation == Operation.GET || operation.isWrite() ? 1 : 0;
+    int minKeyBytes = operation.isKeyed() ? 1 : 0;
     int maxValueBytes =
         switch (operation) {
-          case PUT -> Limits.MAX_VALUE_BYTES;
+          case PUT, STAGE -> Limits.MAX_VALUE_BYTES;
           case SCAN -> Limits.MAX_KEY_BYTES;
           case SCAN_SHARDS -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
           default -> 0;
@@ -108,7 +116,8 @@ public final class Request {
     int allowedFlags =
         LARGE_REPLY
             | (operation.isWrite() ? SEQUENCED : 0)
-            | (operation.isScan() ? WITH_EXPIRY : 0);
+            | (operation.isScan() ? WITH_EXPIRY : 0)
+            | (operation == Operation.PUT ? STAGED : 0);
     require((flags & ~allowedFlags) == 0, "flags", flags);
     require(length >= headerBytes(), "a length", length);
     if (has(SEQUENCED)) {
@@ -118,7 +127,14 @@ public final class Request {
     require(
         keyLength >= minKeyBytes && keyLength <= Limits.MAX_KEY_BYTES, "a key length", keyLength);
     require(valueLength() >= 0 && valueLength() <= maxValueBytes, "a value length", valueLength());
-    require(ttlMs() >= 0 && ttlMs() <= Limits.MAX_TTL_MS, "a time to live", ttlMs());
+    if (operation.isStripe()) {
+      require(Stripe.isValid(stripe()), "a stripe", stripe());
+      int bytes = operation == Operation.STAGE ? Stripe.bytes(stripe()) : 0;
+      require(valueLength() == bytes, "a value length", valueLength());
+    } else {
+      require(ttlMs() >= 0 && ttlMs() <= Limits.MAX_TTL_MS, "a time to live", ttlMs());
+      require(!isStaged() || valueLength() == Long.BYTES, "a value length", valueLength());
+    }
     if (operation == Operation.SCAN_SHARDS) {
       require(valueLength() >= ShardSet.BYTES, "a value length", valueLength());
       require(ShardSet.lowest(buffer, valueOffset()) >= 0, "a number of shards", 0);
@@ -137,6 +153,30 @@ public final class Request {
 
   public boolean admitsLargeReply() {
     return has(LARGE_REPLY);
+  }
+
+  public boolean isStaged() {
+    return has(STAGED);
+  }
+
+  /**
+   * Makes a view of this {@link #STAGED} PUT as if it had come whole. The value must have {@link
+   * #MAX_HEAD_BYTES} of room before it.
+   */
+  public Request unstage(ByteBuffer value, int at, int bytes, Request view) {
+    int head = headerBytes() + keyLength;
+    view.buffer = value.put(at - head, buffer, offset, head);
+    view.offset = at - head;
+    view.length = head + bytes;
+    view.operation = operation;
+    view.keyLength = keyLength;
+    view.flags = (byte) (flags & ~STAGED);
+    return view;
+  }
+
+  /** See {@link Stripe}. */
+  public long stripe() {
+    return ttlMs();
   }
 
   public boolean wantsExpiry() {

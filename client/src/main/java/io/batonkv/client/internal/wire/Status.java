@@ -32,7 +32,11 @@ public enum Status {
    */
   INTERRUPTED(10),
   /** The shard has fewer copies in sync than writes need. The number is as for {@link #MOVED}. */
-  TOO_FEW_COPIES(11);
+  TOO_FEW_COPIES(11),
+  /** The value is to be fetched in stripes. The number is its version, the payload its length. */
+  STRIPED(12),
+  /** The node lacks some of a {@link Request#STAGED} value: send it whole. */
+  UNSTAGED(13);
 
   private static final Status[] ALL = values();
 

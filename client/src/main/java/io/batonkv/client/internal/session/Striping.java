@@ -1,0 +1,114 @@
+package io.batonkv.client.internal.session;
+
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.client.internal.wire.Stripe;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One large value on its way over several rails. Each stripe is a call of its own, with the whole's
+ * deadline, which the session retries like any other. The whole is out of the ledger until the last
+ * of them has ended.
+ *
+ * <p>A GET asks for stripes of one version, so it cannot mix two values. A PUT's stripes change
+ * nothing; the write is one small request afterwards. Whatever goes wrong, the call then goes
+ * whole.
+ */
+final class Striping implements Call.Listener {
+  private final Session session;
+  private final Call whole;
+  private final int valueBytes;
+
+  /** A GET's version, or the name of a PUT's stage. */
+  private final long argument;
+
+  /** Where a GET's value is put together. */
+  private final @Nullable ByteBuffer value;
+
+  private int unfinished;
+  private boolean intact = true;
+  private @Nullable Failure failure;
+
+  /** No link may have the call. */
+  static void get(Session session, Call call, SideLinks sides, long version, int valueBytes) {
+    ByteBuffer value = session.directory.loop.buffers().take(valueBytes);
+    new Striping(session, call, valueBytes, version, value).start(sides);
+  }
+
+  static void put(Session session, Call call, SideLinks sides) {
+    call.stage = session.ledger.writers.newName();
+    new Striping(session, call, call.request.valueLength(), call.stage, null).start(sides);
+  }
+
+  private Striping(
+      Session session, Call whole, int valueBytes, long argument, @Nullable ByteBuffer value) {
+    this.session = session;
+    this.whole = whole;
+    this.valueBytes = valueBytes;
+    this.argument = argument;
+    this.value = value;
+  }
+
+  @Override
+  public void onDone(Call part) {
+    long stripe = part.ttlMs;
+    if (part.failure() != null) {
+      failure = part.failure();
+    } else if (value != null && part.found() && part.valueLength() == Stripe.bytes(stripe)) {
+      value.put(Stripe.offset(stripe), part.valueBuffer(), part.valueOffset(), part.valueLength());
+    } else {
+      intact = false;
+    }
+    if (--unfinished == 0) {
+      finish();
+    }
+  }
+
+  private void start(SideLinks sides) {
+    session.ledger.pending.remove(whole);
+    whole.peer = null;
+    whole.striped = true;
+    int units = Stripe.unitsIn(valueBytes);
+    int rounds = (valueBytes - 1) / sides.stripeBytes() / sides.rails() + 1;
+    int count = Math.min(units, rounds * sides.rails());
+    unfinished = count;
+    for (int i = 0; i < count; i++) {
+      int first = units * i / count;
+      long stripe = Stripe.of(first, units * (i + 1) / count - first, valueBytes);
+      session.submit(part(stripe), whole.deadlineNs);
+    }
+  }
+
+  private Call part(long stripe) {
+    Item request = whole.request;
+    Call part =
+        new Call(this)
+            .prepare(value == null ? Operation.STAGE : Operation.GET_STRIPE, argument, stripe)
+            .key(request.keyBuffer().slice(request.keyOffset(), request.keyLength()));
+    if (value == null) {
+      part.request.value(
+          request.valueBuffer(),
+          request.valueOffset() + Stripe.offset(stripe),
+          Stripe.bytes(stripe));
+    } else {
+      part.flags = Request.LARGE_REPLY;
+    }
+    return part;
+  }
+
+  private void finish() {
+    if (failure != null) {
+      session.ledger.fail(whole, failure.kind(), failure.message());
+    } else if (value != null && intact) {
+      session.ledger.answer(whole, Status.OK, argument, value, 0, valueBytes);
+    } else {
+      session.resume(whole);
+    }
+    if (value != null) {
+      session.directory.loop.buffers().release(value);
+    }
+  }
+}

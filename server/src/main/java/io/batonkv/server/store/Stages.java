@@ -1,0 +1,111 @@
+package io.batonkv.server.store;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Stripe;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import java.nio.ByteBuffer;
+import java.util.BitSet;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The large values that one worker is putting together from stripes. None of it is promised: a
+ * client whose value is not all here when it asks for the write sends it whole.
+ */
+final class Stages {
+  /** A client that is alive finishes long before. */
+  static final long PATIENCE_NS = SECONDS.toNanos(5);
+
+  static final int MAX_BYTES = 64 << 20;
+  private static final int MAX_STAGES = 1024;
+
+  private record Name(long keyHash, long id) {}
+
+  private record Stage(ByteBuffer buffer, int valueBytes, BitSet units, long deadlineNs) {}
+
+  private final Loop loop;
+  private final Timer expiry = new Timer(this::expire);
+  private final Request whole = new Request();
+
+  /** Oldest first. */
+  private final Map<Name, Stage> stages = new LinkedHashMap<>();
+
+  private int bytes;
+
+  Stages(Loop loop) {
+    this.loop = loop;
+  }
+
+  /** Keeps a stripe, if there is room for its value. */
+  void add(Request request, long keyHash) {
+    long stripe = request.stripe();
+    Name name = new Name(keyHash, request.argument());
+    Stage stage = stages.get(name);
+    if (stage == null) {
+      stage = begin(name, Stripe.valueBytes(stripe));
+    }
+    if (stage != null && stage.valueBytes() == Stripe.valueBytes(stripe)) {
+      int at = Request.MAX_HEAD_BYTES + Stripe.offset(stripe);
+      stage.buffer().put(at, request.buffer(), request.valueOffset(), request.valueLength());
+      stage.units().set(Stripe.firstUnit(stripe), Stripe.firstUnit(stripe) + Stripe.units(stripe));
+    }
+  }
+
+  /**
+   * Shows the action a staged PUT as if it had come whole, and forgets its value. Returns false
+   * instead if some of that is missing.
+   */
+  boolean finish(Request request, long keyHash, Consumer<Request> action) {
+    Stage stage = stages.remove(new Name(keyHash, request.buffer().getLong(request.valueOffset())));
+    if (stage == null) {
+      return false;
+    }
+    try {
+      boolean complete = stage.units().cardinality() == Stripe.unitsIn(stage.valueBytes());
+      if (complete) {
+        action.accept(
+            request.unstage(stage.buffer(), Request.MAX_HEAD_BYTES, stage.valueBytes(), whole));
+      }
+      return complete;
+    } finally {
+      release(stage);
+    }
+  }
+
+  private @Nullable Stage begin(Name name, int valueBytes) {
+    if (bytes + valueBytes > MAX_BYTES || stages.size() == MAX_STAGES) {
+      return null;
+    }
+    ByteBuffer buffer = loop.buffers().take(Request.MAX_HEAD_BYTES + valueBytes);
+    Stage stage = new Stage(buffer, valueBytes, new BitSet(), loop.nowNs() + PATIENCE_NS);
+    stages.put(name, stage);
+    bytes += valueBytes;
+    if (!expiry.isScheduled()) {
+      loop.schedule(expiry, stage.deadlineNs());
+    }
+    return stage;
+  }
+
+  private void release(Stage stage) {
+    bytes -= stage.valueBytes();
+    loop.buffers().release(stage.buffer());
+  }
+
+  private void expire() {
+    for (Iterator<Stage> oldest = stages.values().iterator(); oldest.hasNext(); ) {
+      Stage stage = oldest.next();
+      if (stage.deadlineNs() > loop.nowNs()) {
+        loop.schedule(expiry, stage.deadlineNs());
+        return;
+      }
+      oldest.remove();
+      release(stage);
+    }
+  }
+}
