@@ -1,5 +1,6 @@
-/* What a device context says about itself. */
+/* What a device context says about itself, and letting go of those that are gone. */
 #include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
 
 #include "dispatcher.h"
 
@@ -19,4 +20,15 @@ DISPATCHER(jint, queryOdpSupport, jlong context) {
     return -1;
   }
   return (jint)device.odp_caps.per_transport_caps.rc_odp_caps;
+}
+
+/* Baton's one addition to DiSNI's methods. Listing the devices makes librdmacm see which have gone. */
+JNIEXPORT void JNICALL Java_io_batonkv_transport_rdma_NativeLibrary_rescanDevices(JNIEnv *env,
+                                                                                  jclass type) {
+  (void)env;
+  (void)type;
+  struct ibv_context **devices = rdma_get_devices(NULL);
+  if (devices != NULL) {
+    rdma_free_devices(devices);
+  }
 }

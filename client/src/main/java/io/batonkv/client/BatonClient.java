@@ -1,5 +1,7 @@
 package io.batonkv.client;
 
+import java.net.InetAddress;
+
 import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.transport.connect.DialSettings;
@@ -191,6 +193,7 @@ public final class BatonClient implements AutoCloseable {
     private String fabric = DialSettings.AUTO;
     private Duration timeout = DialSettings.DEFAULT_TIMEOUT;
     private Secret secret = Secret.NONE;
+ private List<InetAddress> rdmaAddresses = List.of();
 
     private Builder() {}
 
@@ -213,6 +216,15 @@ public final class BatonClient implements AutoCloseable {
       return this;
     }
 
+    /**
+     * {@code IP,IP}: the addresses of this host that rdma may use. The default is all that have an
+     * RDMA device. {@link #connect} refuses one that has none, unless the fabric is shm or tcp.
+     */
+    public Builder rdmaAddresses(String addresses) {
+      rdmaAddresses = checked(() -> DialSettings.parseRdmaAddresses(addresses));
+      return this;
+    }
+
     /** How long connecting, and each call, may take. The default is 5 s. */
     public Builder timeout(Duration timeout) {
       if (!DialSettings.allowsTimeout(timeout)) {
@@ -231,7 +243,8 @@ public final class BatonClient implements AutoCloseable {
 
     /** Returns once a node has answered, or throws why none did. */
     public BatonClient connect() {
-      Driver driver = new Driver(nodes, new DialSettings(fabric, secret, timeout, 1));
+      DialSettings settings = new DialSettings(fabric, secret, timeout, 1, rdmaAddresses);
+      Driver driver = new Driver(nodes, checked(settings::checked));
       driver.connect();
       return new BatonClient(driver);
     }

@@ -1,5 +1,7 @@
 package io.batonkv.server.cli;
 
+import io.batonkv.server.cli.support.RailFlags;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.client.BatonClient;
@@ -17,9 +19,10 @@ import picocli.CommandLine.Option;
 
 /** The flags of every subcommand that is a node's client. */
 final class ClientFlags {
-  static final List<String> NAMES = List.of("--nodes", "--fabric", "--secret-file", "--timeout");
+  static final List<String> NAMES = List.of("--nodes", "--fabric", "--secret-file", "--timeout", "--rdma-addresses");
 
   @Mixin private LinkFlags link = new LinkFlags();
+ @Mixin private RailFlags rails = new RailFlags();
 
   @Option(
       names = "--fabric",
@@ -35,14 +38,15 @@ final class ClientFlags {
     if (secret != null) {
       builder.secret(secret);
     }
-    return builder.connect();
+    rails.applyTo(builder);
+ return builder.connect();
   }
 
   Target target() {
     byte[] secret = link.secret();
-    return new Target(
-        NodeAddresses.parse(nodes()),
-        new DialSettings(fabric, secret == null ? Secret.NONE : Secret.of(secret), timeout(), 1));
+    DialSettings settings =
+        new DialSettings(fabric, secret == null ? Secret.NONE : Secret.of(secret), timeout(), 1, rails.addresses());
+    return new Target(NodeAddresses.parse(nodes()), UsageException.check(settings::checked));
   }
 
   private String nodes() {

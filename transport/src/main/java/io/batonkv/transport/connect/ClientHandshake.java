@@ -12,9 +12,6 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -29,8 +26,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private final Secret secret;
   private final byte[] intent;
   private final String node;
-  private final List<FabricDialer> untried;
-  private final List<String> passedOver;
+  private final Options options;
   private final byte[] nonce;
   private final Exchange exchange;
   private final CompletableFuture<Connection> result = new CompletableFuture<>();
@@ -40,23 +36,16 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private long deadlineNs;
 
   /**
-   * Each fabric that is ruled out or tried leaves {@code untried}, and says why it did not serve in
-   * {@code passedOver}, so that the caller can start again with the rest.
+   * What is ruled out or tried leaves {@code options}, and the caller can start again with the
+   * rest.
    */
-  ClientHandshake(
-      LoopThread thread,
-      Secret secret,
-      byte[] intent,
-      String node,
-      List<FabricDialer> untried,
-      List<String> passedOver)
+  ClientHandshake(LoopThread thread, Secret secret, byte[] intent, String node, Options options)
       throws IOException {
     this.thread = thread;
     this.secret = secret;
     this.intent = intent;
     this.node = node;
-    this.untried = untried;
-    this.passedOver = passedOver;
+    this.options = options;
     nonce = secret.nonce();
     exchange = new Exchange(thread, SocketChannel.open(), MAX_BODY_BYTES, Exchange.VERSION);
   }
@@ -89,6 +78,12 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     return exchange.takeSocket();
   }
 
+  /** Only a node's peers state an intent. */
+  @Override
+  public boolean isLean() {
+    return intent.length == 0;
+  }
+
   private void sendHello() throws IOException {
     exchange.send(Exchange.HELLO, new Fields().add(nonce).toBytes());
     Steps.then(exchange.receive(Exchange.CHALLENGE), result, this::onChallenge);
@@ -108,77 +103,42 @@ final class ClientHandshake implements FabricDialer.Negotiation {
       throw new DialException(DialException.Reason.SECRET, "the node could not prove the secret");
     }
     ByteBuffer greeting = Fields.buffer(welcome);
-    Map<String, ByteBuffer> offers = new HashMap<>();
-    Map<String, String> excuses = new HashMap<>();
-    while (welcome.hasRemaining()) {
-      String fabric = Fields.text(welcome);
-      String excuse = Fields.text(welcome);
-      ByteBuffer offer = Fields.buffer(welcome);
-      if (excuse.isEmpty()) {
-        offers.put(fabric, offer);
-      } else {
-        excuses.put(fabric, ": " + excuse);
-      }
+    Options.Attempt attempt = options.choose(welcome);
+    if (attempt == null) {
+      throw noFabric();
     }
-    while (!untried.isEmpty()) {
-      FabricDialer fabric = untried.remove(0);
-      ByteBuffer offer = offers.get(fabric.name());
-      if (offer == null) {
-        passedOver.add(
-            "the node does not offer " + fabric.name() + excuses.getOrDefault(fabric.name(), ""));
-      } else if (isWorthDialling(fabric, offer)) {
-        dial(fabric, offer, greeting);
-        return;
-      }
-    }
-    throw noFabric();
+    dial(attempt, greeting);
   }
 
-  private boolean isWorthDialling(FabricDialer fabric, ByteBuffer offer) {
-    try {
-      fabric.examine(offer);
-      return true;
-    } catch (IOException e) {
-      passOver(fabric, e);
-      return false;
-    }
-  }
-
-  private void passOver(FabricDialer fabric, Throwable failure) {
-    passedOver.add(fabric.name() + " is unavailable: " + DialException.describe(failure));
-  }
-
-  private void dial(FabricDialer fabric, ByteBuffer offer, ByteBuffer greeting) {
+  private void dial(Options.Attempt attempt, ByteBuffer greeting) {
+    FabricDialer fabric = attempt.fabric();
     chosen = fabric;
-    if (!untried.isEmpty()) {
-      // A fabric that hangs must leave time for the next.
-      long nowNs = thread.loop().nowNs();
-      thread.loop().schedule(deadline, nowNs + (deadlineNs - nowNs) / 2);
-    }
+    // A rail or a fabric that hangs must leave time for the next.
+    long nowNs = thread.loop().nowNs();
+    thread.loop().schedule(deadline, nowNs + (deadlineNs - nowNs) / attempt.shares());
     Steps.whenDone(
         link,
         opened -> {
           String reason =
-              passedOver.isEmpty() ? "it is the first choice" : String.join("; ", passedOver);
+              options.reasons().isEmpty() ? "it is the first choice" : options.reasons();
           Route route = new Route(node, fabric.name(), reason, fabric.isEmulated());
-          result.complete(new Connection(opened, route, greeting));
+          result.complete(new Connection(opened, route, greeting, attempt.rails()));
         },
         failure -> {
-          passOver(fabric, failure);
+          options.onFailed(attempt, failure);
           // tcp is the handshake's own socket, so its failure is the node's silence, which may
           // pass.
           boolean silence = fabric.name().equals(TcpDialer.NAME);
           result.completeExceptionally(
               silence
-                  ? new DialException(
-                      DialException.Reason.UNREACHABLE, String.join("; ", passedOver))
+                  ? new DialException(DialException.Reason.UNREACHABLE, options.reasons())
                   : noFabric());
         });
-    fabric.dial(offer, this, link);
+    fabric.dial(attempt.way().offer(), this, link);
   }
 
   private DialException noFabric() {
-    return new DialException(DialException.Reason.FABRIC, String.join("; ", passedOver));
+    return new DialException(DialException.Reason.FABRIC, options.reasons());
   }
 
   private void onDeadline() {

@@ -2,6 +2,7 @@ package io.batonkv.transport.connect;
 
 import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.fabric.FabricDialer;
+import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Timer;
@@ -13,11 +14,11 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.UnknownHostException;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.Set;
 import java.util.StringJoiner;
@@ -27,7 +28,8 @@ import java.util.concurrent.Executors;
 import java.util.stream.Stream;
 
 /**
- * Makes the links of one loop thread: tries each node in turn, and on each the fabrics in order.
+ * Makes the links of one loop thread: tries each node in turn, and on each the fabrics in order,
+ * and rdma's rails.
  */
 public final class Dialer implements AutoCloseable {
   /**
@@ -56,7 +58,7 @@ public final class Dialer implements AutoCloseable {
     fabrics =
         Stream.of(
                 new ShmDialer(thread),
-                new RdmaDialer(thread, settings.expectedLinks()),
+                new RdmaDialer(thread, settings.expectedLinks(), settings.rdmaAddresses()),
                 new TcpDialer(thread))
             .filter(each -> List.of(DialSettings.AUTO, each.name()).contains(settings.fabric()))
             .toList();
@@ -69,10 +71,18 @@ public final class Dialer implements AutoCloseable {
 
   /** The intent, of at most 200 bytes, reaches the node's {@link Service.Reception}. */
   public Connector to(List<InetSocketAddress> nodes, byte[] intent) {
-    return () -> {
-      Dial dial = new Dial(nodes, intent);
-      lines.computeIfAbsent(nodes, Line::new).add(dial);
-      return dial.result;
+    return new Connector() {
+      @Override
+      public CompletableFuture<Connection> connect() {
+        return dial(nodes, intent, OptionalInt.empty());
+      }
+
+      @Override
+      public CompletableFuture<Connection> connect(int rail) {
+        return rail >= 0 && rail < Link.MAX_RAILS
+            ? dial(nodes, intent, OptionalInt.of(rail))
+            : Connector.super.connect(rail);
+      }
     };
   }
 
@@ -80,6 +90,13 @@ public final class Dialer implements AutoCloseable {
   @Override
   public void close() {
     fabrics.forEach(FabricDialer::close);
+  }
+
+  private CompletableFuture<Connection> dial(
+      List<InetSocketAddress> nodes, byte[] intent, OptionalInt rail) {
+    Dial dial = new Dial(nodes, intent, rail);
+    lines.computeIfAbsent(nodes, Line::new).add(dial);
+    return dial.result;
   }
 
   /** The dials to one destination. */
@@ -122,11 +139,13 @@ public final class Dialer implements AutoCloseable {
     final CompletableFuture<Connection> result = new CompletableFuture<>();
     private final Queue<InetSocketAddress> untried;
     private final byte[] intent;
+    private final OptionalInt rail;
     private final StringJoiner failures = new StringJoiner("; ");
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
     private long deadlineNs;
 
-    Dial(List<InetSocketAddress> nodes, byte[] intent) {
+    Dial(List<InetSocketAddress> nodes, byte[] intent, OptionalInt rail) {
+      this.rail = rail;
       this.intent = intent;
       untried = new ArrayDeque<>(nodes);
     }
@@ -160,17 +179,13 @@ public final class Dialer implements AutoCloseable {
           resolved,
           address -> {
             thread.loop().cancel(timeout);
-            shakeHands(name, address, nodeDeadlineNs, new ArrayList<>(fabrics), new ArrayList<>());
+            shakeHands(name, address, nodeDeadlineNs, new Options(fabrics, rail));
           },
           failure -> onNodeFailed(name, failure));
     }
 
     private void shakeHands(
-        String name,
-        InetSocketAddress address,
-        long nodeDeadlineNs,
-        List<FabricDialer> fabricsLeft,
-        List<String> passedOver) {
+        String name, InetSocketAddress address, long nodeDeadlineNs, Options options) {
       if (result.isCancelled()) {
         return;
       }
@@ -179,7 +194,7 @@ public final class Dialer implements AutoCloseable {
           throw new UnknownHostException("unknown host");
         }
         Steps.whenDone(
-            new ClientHandshake(thread, settings.secret(), intent, name, fabricsLeft, passedOver)
+            new ClientHandshake(thread, settings.secret(), intent, name, options)
                 .run(address, nodeDeadlineNs),
             connection -> {
               if (!result.complete(connection)) {
@@ -187,8 +202,8 @@ public final class Dialer implements AutoCloseable {
               }
             },
             failure -> {
-              if (reasonOf(failure) == DialException.Reason.FABRIC && !fabricsLeft.isEmpty()) {
-                shakeHands(name, address, nodeDeadlineNs, fabricsLeft, passedOver);
+              if (reasonOf(failure) == DialException.Reason.FABRIC && !options.isEmpty()) {
+                shakeHands(name, address, nodeDeadlineNs, options);
               } else {
                 onNodeFailed(name, failure);
               }

@@ -8,6 +8,7 @@ import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.rdma.RdmaDialer;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -90,11 +91,24 @@ final class NodeHandshake implements FabricListener.Applicant {
     Fields welcome =
         new Fields().add(service.secret().prove("node", clientNonce, nonce)).add(greeting);
     for (FabricListener fabric : decided.fabrics()) {
-      welcome.add(fabric.name()).add("").add(fabric.offer());
+      offer(fabric, welcome);
     }
     decided.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
     exchange.send(Exchange.WELCOME, welcome.toBytes());
     Steps.then(exchange.receive(Exchange.CHOICE), done, choice -> onChoice(choice, decided));
+  }
+
+  private static void offer(FabricListener fabric, Fields welcome) {
+    int up = fabric.railsUp();
+    if (up == 0) {
+      welcome.add(fabric.name()).add("all of its rails are down").add("");
+      return;
+    }
+    welcome.add(fabric.name()).add("").add(fabric.offer(up));
+    if (fabric.name().equals(RdmaDialer.NAME)) {
+      byte[] mask = Exchange.allocate(Integer.BYTES).putInt(up).array();
+      welcome.add(Options.RAILS_ENTRY).add("").add(mask);
+    }
   }
 
   private void onChoice(ByteBuffer choice, Service.Welcome decided) throws IOException {

@@ -3,6 +3,7 @@ package io.batonkv.transport.fabric;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** A client's half of a fabric, bound to one loop thread. */
@@ -14,7 +15,15 @@ public interface FabricDialer extends AutoCloseable {
 
     /** Keeps the handshake's socket, which would otherwise be closed. */
     SocketChannel takeSocket();
+
+    /** Whether the link is one of a node's many, whose memory matters more than its bandwidth. */
+    default boolean isLean() {
+      return false;
+    }
   }
+
+  /** One of a node's rails, and the offer to {@link #dial} it with. */
+  record Way(int rail, ByteBuffer offer) {}
 
   String name();
 
@@ -26,6 +35,18 @@ public interface FabricDialer extends AutoCloseable {
    * can then go on to the next fabric.
    */
   default void examine(ByteBuffer offer) throws IOException {}
+
+  /**
+   * The ways to a node that are worth trying, best first. Throws as {@link #examine} does.
+   *
+   * @param offered the mask of the rails in the offer; 0 if the node gave none
+   * @param wanted the mask of those that the caller would take, which has rail 0 on a fabric that
+   *     has no others
+   */
+  default List<Way> ways(ByteBuffer offer, int offered, int wanted) throws IOException {
+    examine(offer);
+    return List.of(new Way(0, offer));
+  }
 
   /**
    * Connects as the node's offer says, and completes {@code result} on the loop's thread. The

@@ -1,6 +1,7 @@
 package io.batonkv.transport.rdma;
 
-import com.ibm.disni.verbs.IbvContext;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import com.ibm.disni.verbs.RdmaCm;
 import com.ibm.disni.verbs.RdmaCmEvent;
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
@@ -8,6 +9,8 @@ import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaEventChannel;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -35,6 +38,9 @@ final class ControlThread implements Executor, AutoCloseable {
   private static final int IDLE_WAIT_MS = 25;
   private static final int WAITS_UNTIL_IDLE = 500;
 
+  /** No event tells of a device's return, or of a lost carrier. */
+  private static final long REFRESH_NS = SECONDS.toNanos(1);
+
   /** Gets the events of one id. A connection request goes to its listener's handler. */
   interface Handler {
     void onEvent(EventType type, RdmaCmId id) throws IOException;
@@ -46,20 +52,45 @@ final class ControlThread implements Executor, AutoCloseable {
   private final int linksPerLane;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final IdentityHashMap<RdmaCmId, Handler> handlers = new IdentityHashMap<>();
-  private final Map<Integer, Device> devices = new HashMap<>();
+  private final Map<?, ?> channelsIds;
+  private final Ports ports;
   private final Map<LaneKey, List<Lane>> lanes = new HashMap<>();
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+  private Runnable onPortsChanged = () -> {};
   private volatile boolean closing;
 
-  /** Fails with the cause and its fix if this process cannot use RDMA. */
-  ControlThread(int linksPerLane) throws IOException {
+  /**
+   * Fails with the cause and its fix if this process cannot use RDMA.
+   *
+   * @param addresses the local ones to use; none for all
+   */
+  ControlThread(int linksPerLane, List<InetAddress> addresses) throws IOException {
     RdmaHost.requireDevice();
     NativeLibrary.load();
     this.linksPerLane = linksPerLane;
     channel = RdmaEventChannel.createEventChannel();
+    ports = new Ports(this, addresses);
+    try {
+      channelsIds = Internals.idsOf(channel);
+      ports.survey();
+    } catch (IOException e) {
+      channel.destroyEventChannel();
+      throw e;
+    }
     Thread thread = new Thread(this::run, "baton-rdma-control");
     thread.setDaemon(true);
     thread.start();
+  }
+
+  Ports ports() {
+    return ports;
+  }
+
+  /**
+   * The action runs whenever a port may have gone or come, and before a removed device is freed.
+   */
+  void watchPorts(Runnable action) {
+    onPortsChanged = action;
   }
 
   @Override
@@ -91,25 +122,24 @@ final class ControlThread implements Executor, AutoCloseable {
     return id;
   }
 
+  RdmaCmId bind(InetSocketAddress address, Handler handler) throws IOException {
+    RdmaCmId id = createId(handler);
+    try {
+      id.bindAddr(address);
+      return id;
+    } catch (IOException e) {
+      destroy(id);
+      throw e;
+    }
+  }
+
   void handle(RdmaCmId id, Handler handler) {
     handlers.put(id, handler);
   }
 
-  /** The device that a bound or resolved id is on. */
-  Device deviceOf(RdmaCmId id) throws IOException {
-    IbvContext context = id.getVerbs();
-    // DiSNI wraps the one context of a device anew for each id; its descriptor identifies it.
-    Device device = devices.get(context.getCmd_fd());
-    if (device == null) {
-      device = new Device(context);
-      devices.put(context.getCmd_fd(), device);
-    }
-    return device;
-  }
-
   /** A lane of that thread, on the id's device, that has room for one more link. */
   Lane laneFor(LoopThread thread, RdmaCmId id) throws IOException {
-    Device device = deviceOf(id);
+    Device device = ports.deviceOf(id);
     List<Lane> own = lanes.computeIfAbsent(new LaneKey(thread, device), key -> new ArrayList<>());
     for (Lane lane : own) {
       if (lane.hasRoom()) {
@@ -126,6 +156,7 @@ final class ControlThread implements Executor, AutoCloseable {
     handlers.remove(id);
     try {
       if (id.isOpen()) {
+        channelsIds.remove(Internals.handleOf(id));
         if (id.getQp() != null) {
           id.disconnect();
           id.destroyQP();
@@ -137,6 +168,15 @@ final class ControlThread implements Executor, AutoCloseable {
     }
   }
 
+  /** Ends the links of a device that has been removed, and lets go of it. */
+  void onRemoved(Device device) {
+    List<RdmaCmId> anchors = ports.detach(device);
+    onPortsChanged.run();
+    release(List.of(device), Failures.deviceRemoved());
+    anchors.forEach(this::destroy);
+    NativeLibrary.closeRemovedDevices();
+  }
+
   /** Closes every link and frees everything. Must not be called on a thread that owns a link. */
   @Override
   public void close() {
@@ -146,8 +186,14 @@ final class ControlThread implements Executor, AutoCloseable {
 
   private void run() {
     int emptyWaits = 0;
+    long refreshedNs = System.nanoTime();
     while (!closing) {
       try {
+        if (System.nanoTime() - refreshedNs >= REFRESH_NS) {
+          refreshedNs = System.nanoTime();
+          ports.refresh();
+          onPortsChanged.run();
+        }
         boolean busy = runTasks();
         busy |= dispatch(emptyWaits < WAITS_UNTIL_IDLE ? BUSY_WAIT_MS : IDLE_WAIT_MS);
         emptyWaits = busy ? 0 : Math.min(emptyWaits + 1, WAITS_UNTIL_IDLE);
@@ -158,7 +204,7 @@ final class ControlThread implements Executor, AutoCloseable {
     try {
       releaseAll();
     } catch (IOException e) {
-      LOG.warn("cannot release an RDMA device: {}", e.getMessage());
+      LOG.warn("cannot close an RDMA event channel: {}", e.getMessage());
     } finally {
       ended.complete(true);
     }
@@ -192,15 +238,26 @@ final class ControlThread implements Executor, AutoCloseable {
   }
 
   private void releaseAll() throws IOException {
-    List<Lane> all = lanes.values().stream().flatMap(List::stream).toList();
-    all.forEach(Lane::stop);
+    release(ports.devices(), new IOException("the rdma fabric was closed"));
     List.copyOf(handlers.keySet()).forEach(this::destroy);
-    for (Lane lane : all) {
-      lane.destroy();
-    }
-    for (Device device : devices.values()) {
-      device.close();
-    }
     channel.destroyEventChannel();
+  }
+
+  private void release(List<Device> devices, IOException cause) {
+    List<LaneKey> keys =
+        lanes.keySet().stream().filter(key -> devices.contains(key.device())).toList();
+    List<Lane> ending = keys.stream().map(lanes::remove).flatMap(List::stream).toList();
+    ending.forEach(lane -> lane.stop(cause));
+    ending.forEach(lane -> lane.ids().forEach(this::destroy));
+    try {
+      for (Lane lane : ending) {
+        lane.destroy();
+      }
+      for (Device device : devices) {
+        device.close();
+      }
+    } catch (IOException e) {
+      LOG.warn("cannot release an RDMA device: {}", e.getMessage());
+    }
   }
 }

@@ -49,6 +49,17 @@ final class Device {
     }
   }
 
+  /** As {@link #register}, unless that very buffer is pinned already. */
+  @SuppressWarnings("ReferenceEquality") // A buffer's equals compares its contents.
+  IbvMr registerOnce(ByteBuffer memory, int access) throws IOException {
+    for (Registration each : registrations) {
+      if (each.memory() == memory) {
+        return each.region();
+      }
+    }
+    return register(memory, access);
+  }
+
   void close() throws IOException {
     for (Registration each = registrations.poll(); each != null; each = registrations.poll()) {
       each.region().deregMr().execute().free();

@@ -26,12 +26,16 @@ final class Failures {
                   + peer
                   + "; if a node runs there, see its log");
       case RDMA_CM_EVENT_UNREACHABLE -> new IOException(peer + " does not answer on RDMA");
-      case RDMA_CM_EVENT_DEVICE_REMOVAL -> new IOException("the RDMA device was removed");
+      case RDMA_CM_EVENT_DEVICE_REMOVAL -> deviceRemoved();
       default -> new IOException("the RDMA connection with " + peer + " failed: " + type);
     };
   }
 
-  static IOException ofCompletion(int status) {
+  static IOException deviceRemoved() {
+    return new IOException("the RDMA device was removed");
+  }
+
+  static IOException ofCompletion(int status, int messageBytes) {
     if (status >= STATUSES.length) {
       return new IOException("a work request failed with status " + status);
     }
@@ -39,7 +43,7 @@ final class Failures {
       case IBV_WC_WR_FLUSH_ERR -> peerClosed();
       case IBV_WC_RETRY_EXC_ERR -> new IOException("the peer's RDMA device stopped answering");
       case IBV_WC_LOC_LEN_ERR ->
-          new ProtocolException("a message of over " + RdmaLink.MESSAGE_BYTES + " bytes");
+          new ProtocolException("a message of over " + messageBytes + " bytes");
       case IBV_WC_REM_ACCESS_ERR -> new ProtocolException("the peer refused access to its memory");
       default -> new IOException("a work request failed: " + STATUSES[status]);
     };

@@ -7,10 +7,12 @@ import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Poller;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +27,12 @@ final class Lane implements Poller {
   /** Keeps the queue within 32,767 entries, the smallest maximum among devices (Soft-RoCE's). */
   static final int MAX_LINKS = 1536;
 
+  /** A slab that does not start on a page pins one more, so a node's slabs are large. */
+  private static final int LEAN_LINKS_PER_SLAB = 16;
+
+  /** What a destroyed link leaves for the next. */
+  private record Vacancy(int slot, PinnedSlice receives) {}
+
   private final LoopThread thread;
   private final Device device;
   private final CompletionQueue completions;
@@ -32,13 +40,16 @@ final class Lane implements Poller {
   private final SlicePool exposed;
   private final PinnedSlice inlineScratch;
   private final AtomicReferenceArray<@Nullable RdmaLink> links;
-  private final Queue<Integer> freeSlots = new ConcurrentLinkedQueue<>();
+  private final WorkRequests requests = new WorkRequests(SendQueue.DEPTH);
+  private final Queue<Vacancy> vacancies = new ConcurrentLinkedQueue<>();
   private final List<RdmaLink> destroyed = new ArrayList<>();
   private boolean failed;
 
-  // Only the control thread uses these three.
-  private final SlicePool receiveMemory;
-  private final List<PinnedSlice> receivesBySlot = new ArrayList<>();
+  // Only the control thread uses these.
+  private final WorkRequests firstReceives = new WorkRequests(RdmaLink.RECEIVES);
+  private final SlicePool fullReceives;
+  private final SlicePool leanReceives;
+  private final BitSet takenSlots = new BitSet();
   private int generation;
 
   Lane(LoopThread thread, Device device, int maxLinks) throws IOException {
@@ -53,8 +64,11 @@ final class Lane implements Poller {
           new SlicePool(device, OneSided.MAX_BYTES, 32, Device.LOCAL)
         };
     exposed = new SlicePool(device, OneSided.MAX_BYTES, 32, Device.EXPOSED);
-    receiveMemory =
+    fullReceives =
         new SlicePool(device, RdmaLink.RECEIVES * RdmaLink.MESSAGE_BYTES, maxLinks, Device.LOCAL);
+    int leanBytes = RdmaLink.RECEIVES * RdmaLink.LEAN_MESSAGE_BYTES;
+    leanReceives =
+        new SlicePool(device, leanBytes, maxLinks, Device.LOCAL, LEAN_LINKS_PER_SLAB * leanBytes);
     inlineScratch = new SlicePool(device, SendQueue.INLINE_BYTES, 1, Device.LOCAL).takeOrFail();
     int slices = Stream.of(pools).mapToInt(SlicePool::limit).sum();
     int sends =
@@ -65,6 +79,10 @@ final class Lane implements Poller {
 
   LoopThread thread() {
     return thread;
+  }
+
+  WorkRequests requests() {
+    return requests;
   }
 
   /** Memory for an inline SEND, which the device has copied by the time the post returns. */
@@ -87,24 +105,31 @@ final class Lane implements Poller {
 
   /** Control thread. */
   boolean hasRoom() {
-    return !freeSlots.isEmpty() || receivesBySlot.size() < links.length();
+    for (Vacancy each = vacancies.poll(); each != null; each = vacancies.poll()) {
+      takenSlots.clear(each.slot());
+      each.receives().pool.release(each.receives());
+    }
+    return takenSlots.nextClearBit(0) < links.length();
   }
 
   /** Control thread: gives the id a queue pair with its receives posted, ready to be connected. */
-  RdmaLink createLink(
-      ControlThread control, RdmaCmId id, RegionKeys region, RdmaLink.Opening opening)
+  RdmaLink createLink(ControlThread control, RdmaCmId id, Shape shape, RdmaLink.Opening opening)
       throws IOException {
-    int slot = takeSlot();
+    SlicePool pool = shape.receiveBytes() == RdmaLink.MESSAGE_BYTES ? fullReceives : leanReceives;
+    PinnedSlice memory = pool.takeOrFail();
+    int slot = takenSlots.nextClearBit(0);
     try {
       long tag = WorkId.tag(++generation, slot);
-      SendQueue sends = SendQueue.create(id, device, completions.verbs(), tag);
-      ReceiveQueue receives = new ReceiveQueue(id.getQp(), tag, receivesBySlot.get(slot));
-      RdmaLink link = new RdmaLink(this, control, id, sends, receives, region, opening);
+      SendQueue sends = SendQueue.create(id, device, completions.verbs(), requests, tag);
+      ReceiveQueue receives = new ReceiveQueue(Internals.handleOf(id.getQp()), tag, memory);
+      receives.post(firstReceives, 0, RdmaLink.RECEIVES);
+      RdmaLink link = new RdmaLink(this, control, id, sends, receives, shape, opening);
+      takenSlots.set(slot);
       links.set(slot, link);
       return link;
     } catch (IOException e) {
       control.destroy(id);
-      freeSlots.add(slot);
+      pool.release(memory);
       throw e;
     }
   }
@@ -155,26 +180,25 @@ final class Lane implements Poller {
   }
 
   /** Control thread: returns once the loop has closed every link and polls no more. */
-  void stop() {
+  void stop(IOException cause) {
     completions.stop();
     thread.await(
         () -> {
           thread.remove(this);
-          fail(new IOException("the rdma fabric was closed"));
+          fail(cause);
         });
+  }
+
+  /** Those of its links, all of which must be destroyed before it is. */
+  List<RdmaCmId> ids() {
+    return IntStream.range(0, links.length())
+        .mapToObj(slot -> Stream.ofNullable(links.get(slot)))
+        .flatMap(link -> link.map(RdmaLink::id))
+        .toList();
   }
 
   void destroy() throws IOException {
     completions.destroy();
-  }
-
-  private int takeSlot() throws IOException {
-    Integer free = freeSlots.poll();
-    if (free != null) {
-      return free;
-    }
-    receivesBySlot.add(receiveMemory.takeOrFail());
-    return receivesBySlot.size() - 1;
   }
 
   private void reclaimDestroyed() {
@@ -182,7 +206,7 @@ final class Lane implements Poller {
       link.releaseMemory();
       int slot = WorkId.slot(link.tag());
       links.set(slot, null);
-      freeSlots.add(slot);
+      vacancies.add(new Vacancy(slot, link.receiveMemory()));
     }
     destroyed.clear();
   }

@@ -10,6 +10,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.slf4j.LoggerFactory;
 
 /**
  * Loads {@code libdisni.so}, the native half of DiSNI.
@@ -43,6 +44,21 @@ final class NativeLibrary {
     }
     loaded = true;
   }
+
+  /**
+   * Has librdmacm close each device that is gone, once no id is on it. Left alone it does so only
+   * on meeting a new device, and until then the deletion of a software device waits.
+   */
+  static void closeRemovedDevices() {
+    try {
+      rescanDevices();
+    } catch (UnsatisfiedLinkError e) {
+      LoggerFactory.getLogger(NativeLibrary.class)
+          .debug("DiSNI's own library cannot close a removed device", e);
+    }
+  }
+
+  private static native void rescanDevices();
 
   private static void requireJvmFlag() throws IOException {
     Module disni = RdmaVerbs.class.getModule();

@@ -8,43 +8,46 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.List;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One attempt to connect: resolve an address that the node advertised, declare the source address
- * in the handshake, connect. The fields belong to the control thread; the handshake and the result
- * belong to the loop.
+ * One attempt to connect: resolve the address of one rail, declare the source address in the
+ * handshake, connect. The fields belong to the control thread; the handshake and the result belong
+ * to the loop.
  */
 final class RdmaDial implements RdmaLink.Opening {
   private static final int RESOLVE_MS = 2000;
 
   private final ControlThread control;
   private final LoopThread thread;
-  private final Queue<InetSocketAddress> untried;
+  private final InetSocketAddress address;
+  private final @Nullable InetAddress source;
   private final FabricDialer.Negotiation negotiation;
   private final CompletableFuture<Link> result;
   private @Nullable RdmaCmId resolving;
   private @Nullable RdmaLink link;
 
+  /** With no source, the kernel's routes choose one. */
   RdmaDial(
       ControlThread control,
       LoopThread thread,
-      Queue<InetSocketAddress> addresses,
+      InetSocketAddress address,
+      @Nullable InetAddress source,
       FabricDialer.Negotiation negotiation,
       CompletableFuture<Link> result) {
     this.control = control;
     this.thread = thread;
-    this.untried = addresses;
+    this.address = address;
+    this.source = source;
     this.negotiation = negotiation;
     this.result = result;
   }
 
   void start() {
-    control.execute(this::resolveNext);
+    control.execute(this::resolve);
     Steps.whenDone(result, opened -> {}, failure -> control.execute(this::abandon));
   }
 
@@ -60,10 +63,13 @@ final class RdmaDial implements RdmaLink.Opening {
     result.completeExceptionally(cause);
   }
 
-  private void resolveNext() {
-    InetSocketAddress address = untried.remove();
+  private void resolve() {
     try {
-      RdmaCmId id = control.createId((type, own) -> onResolveEvent(type, own, address));
+      // DiSNI ignores the source that is passed to resolveAddr.
+      RdmaCmId id =
+          source == null
+              ? control.createId(this::onResolveEvent)
+              : control.bind(new InetSocketAddress(source, 0), this::onResolveEvent);
       resolving = id;
       id.resolveAddr(null, address, RESOLVE_MS);
     } catch (IOException e) {
@@ -73,13 +79,13 @@ final class RdmaDial implements RdmaLink.Opening {
     }
   }
 
-  private void onResolveEvent(EventType type, RdmaCmId id, InetSocketAddress address) {
+  private void onResolveEvent(EventType type, RdmaCmId id) {
     try {
       if (type == EventType.RDMA_CM_EVENT_ADDR_RESOLVED) {
         id.resolveRoute(RESOLVE_MS);
       } else if (type == EventType.RDMA_CM_EVENT_ROUTE_RESOLVED) {
-        byte[] request = WireAddress.encode(List.of(address, (InetSocketAddress) id.getSource()));
-        thread.execute(() -> declareSource(request));
+        InetSocketAddress bound = (InetSocketAddress) id.getSource();
+        thread.execute(() -> declareSource(bound));
       } else {
         throw Failures.ofEvent(type, Endpoints.describe(address));
       }
@@ -90,32 +96,28 @@ final class RdmaDial implements RdmaLink.Opening {
 
   private void onUnresolved(IOException cause) {
     abandon();
-    if (untried.isEmpty()) {
-      thread.execute(() -> onFailed(cause));
-    } else {
-      resolveNext();
-    }
+    thread.execute(() -> onFailed(cause));
   }
 
-  private void declareSource(byte[] request) {
+  private void declareSource(InetSocketAddress bound) {
     if (!result.isDone()) {
       Steps.then(
-          negotiation.request(request),
+          negotiation.request(Shape.request(address, bound, negotiation.isLean())),
           result,
           answer -> {
-            RegionKeys region = RegionKeys.decode(answer);
-            control.execute(() -> connect(region));
+            Shape shape = Shape.answered(answer);
+            control.execute(() -> connect(shape));
           });
     }
   }
 
-  private void connect(RegionKeys region) {
+  private void connect(Shape shape) {
     RdmaCmId id = resolving;
     if (id == null) {
       return;
     }
     try {
-      link = control.laneFor(thread, id).createLink(control, id, region, this);
+      link = control.laneFor(thread, id).createLink(control, id, shape, this);
       resolving = null;
       link.connect(id::connect);
     } catch (IOException e) {

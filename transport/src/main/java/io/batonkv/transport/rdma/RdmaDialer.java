@@ -2,11 +2,14 @@ package io.batonkv.transport.rdma;
 
 import io.batonkv.transport.fabric.FabricDialer;
 import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -16,16 +19,36 @@ public final class RdmaDialer implements FabricDialer {
 
   private final LoopThread thread;
   private final int linksPerLane;
+  private final List<InetAddress> addresses;
+  private final Spread spread;
   private volatile @Nullable ControlThread control;
   private boolean emulated;
 
-  /** {@code expectedLinks} sizes the completion queue; more links than that still work. */
-  public RdmaDialer(LoopThread thread, int expectedLinks) {
+  /**
+   * Makes a dialer that has yet to touch a device.
+   *
+   * @param expectedLinks sizes the completion queue; more links than that still work
+   * @param addresses the local ones to dial from; none for all
+   */
+  public RdmaDialer(LoopThread thread, int expectedLinks, List<InetAddress> addresses) {
     this.thread = thread;
+    this.addresses = addresses;
+    spread = new Spread(!addresses.isEmpty());
     // Lanes are polled equally, so equal lanes treat their links equally. The spare place lets a
     // link be replaced while its predecessor is still being destroyed.
     int lanes = (expectedLinks - 1) / (Lane.MAX_LINKS - 1) + 1;
     linksPerLane = (expectedLinks - 1) / lanes + 2;
+  }
+
+  /** Fails, with the usable addresses, unless each of these belongs to an RDMA device. */
+  public static void checkAddresses(List<InetAddress> addresses) throws IOException {
+    try (ControlThread control = new ControlThread(1, addresses)) {
+      control.call(
+          () -> {
+            control.ports().requireWanted();
+            return true;
+          });
+    }
   }
 
   @Override
@@ -39,13 +62,29 @@ public final class RdmaDialer implements FabricDialer {
   }
 
   @Override
+  public List<Way> ways(ByteBuffer offer, int offered, int wanted) throws IOException {
+    List<Spread.Target> targets = new ArrayList<>();
+    // A node that knows nothing of rails gives no mask, and its addresses are numbered as they
+    // come.
+    int left = offered == 0 ? (1 << Link.MAX_RAILS) - 1 : offered;
+    do {
+      targets.add(
+          new Spread.Target(Integer.numberOfTrailingZeros(left), WireAddress.decode(offer)));
+      left &= left - 1;
+    } while (left != 0 && offer.hasRemaining());
+    return spread.order(targets, wanted, control().ports().wanted(), thread.loop().nowNs()).stream()
+        .map(target -> new Way(target.rail(), WireAddress.offerOf(target.address())))
+        .toList();
+  }
+
+  @Override
   public void dial(ByteBuffer offer, Negotiation negotiation, CompletableFuture<Link> result) {
     try {
-      ArrayDeque<InetSocketAddress> addresses = new ArrayDeque<>();
-      do {
-        addresses.add(WireAddress.decode(offer));
-      } while (offer.hasRemaining());
-      new RdmaDial(control(), thread, addresses, negotiation, result).start();
+      InetSocketAddress address = WireAddress.decode(offer);
+      Steps.whenDone(
+          result, link -> {}, failure -> spread.onFailed(address, thread.loop().nowNs()));
+      InetAddress source = spread.sourceFor(address.getAddress(), control().ports().wanted());
+      new RdmaDial(control(), thread, address, source, negotiation, result).start();
     } catch (IOException e) {
       result.completeExceptionally(e);
     }
@@ -62,7 +101,7 @@ public final class RdmaDialer implements FabricDialer {
   private ControlThread control() throws IOException {
     ControlThread started = control;
     if (started == null) {
-      started = new ControlThread(linksPerLane);
+      started = new ControlThread(linksPerLane, addresses);
       control = started;
       emulated = RdmaHost.hasSoftwareDevice();
     }

@@ -3,6 +3,7 @@ package io.batonkv.transport.rdma;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
+import java.net.InterfaceAddress;
 import java.net.NetworkInterface;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,18 +39,19 @@ public final class RdmaHost {
   }
 
   /** The addresses that might belong to a device. DiSNI handles only IPv4. */
-  static List<InetAddress> candidateAddresses() throws IOException {
-    List<InetAddress> addresses = new ArrayList<>();
+  static List<Port> candidatePorts() throws IOException {
+    List<Port> ports = new ArrayList<>();
     for (NetworkInterface adapter : Collections.list(NetworkInterface.getNetworkInterfaces())) {
-      if (adapter.isUp()) {
-        adapter
-            .inetAddresses()
-            .filter(address -> address instanceof Inet4Address && !address.isLoopbackAddress())
-            .forEach(addresses::add);
+      for (InterfaceAddress each : adapter.getInterfaceAddresses()) {
+        InetAddress address = each.getAddress();
+        if (address instanceof Inet4Address && !address.isLoopbackAddress()) {
+          ports.add(new Port(adapter, address, each.getNetworkPrefixLength()));
+        }
       }
     }
-    addresses.sort((a, b) -> Arrays.compareUnsigned(a.getAddress(), b.getAddress()));
-    return addresses;
+    ports.removeIf(port -> !port.hasCarrier());
+    ports.sort((a, b) -> Arrays.compareUnsigned(a.address.getAddress(), b.address.getAddress()));
+    return ports;
   }
 
   private static List<Path> devices() {

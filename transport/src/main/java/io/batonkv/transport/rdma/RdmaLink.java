@@ -32,6 +32,9 @@ final class RdmaLink implements Link, Transfers {
   static final int MESSAGE_BYTES = 2048;
   static final int RECEIVES = 8;
 
+  /** The size of a node's receives on a client's link, which are most of what an idle one costs. */
+  static final int LEAN_MESSAGE_BYTES = 1536;
+
   /** Told on the loop's thread how connecting ended. */
   interface Opening {
     void onOpen(Link link);
@@ -45,7 +48,7 @@ final class RdmaLink implements Link, Transfers {
   private final String peer;
   private final SendQueue sends;
   private final ReceiveQueue receives;
-  private final RegionKeys region;
+  private final Shape shape;
   private final Deferred flush = new Deferred(this::flush);
   private final List<PinnedSlice> heldUntilDestroyed = new ArrayList<>();
   private @Nullable Opening opening;
@@ -62,7 +65,7 @@ final class RdmaLink implements Link, Transfers {
       RdmaCmId id,
       SendQueue sends,
       ReceiveQueue receives,
-      RegionKeys region,
+      Shape shape,
       Opening opening)
       throws IOException {
     this.lane = lane;
@@ -70,7 +73,7 @@ final class RdmaLink implements Link, Transfers {
     this.id = id;
     this.sends = sends;
     this.receives = receives;
-    this.region = region;
+    this.shape = shape;
     this.opening = opening;
     peer = Endpoints.describe(id.getDestination());
     control.handle(id, (type, unused) -> lane.thread().execute(() -> onConnectionEvent(type)));
@@ -96,7 +99,12 @@ final class RdmaLink implements Link, Transfers {
 
   @Override
   public int messageBytes() {
-    return MESSAGE_BYTES;
+    return shape.sendBytes();
+  }
+
+  @Override
+  public int rail() {
+    return shape.rail();
   }
 
   @Override
@@ -121,7 +129,11 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public void send() {
     try {
-      sends.send(requireNonNull(claimed), claimedInline);
+      if (!closed) {
+        sends.send(requireNonNull(claimed), claimedInline);
+      } else if (!claimedInline) {
+        release(requireNonNull(claimed));
+      }
     } catch (IOException e) {
       fail(e);
     }
@@ -170,6 +182,7 @@ final class RdmaLink implements Link, Transfers {
 
   @Override
   public void readRegion(Slice into, int length, long offset, Completion completion, long token) {
+    RegionKeys region = shape.region();
     if (region.contains(offset)) {
       read(into, length, region.addressOf(offset), region.keyOf(offset), completion, token);
     } else {
@@ -187,7 +200,11 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public void write(Slice from, int length, long address, int key, Completion done, long token) {
     try {
-      sends.write(describe(from, length, address, key, done, token));
+      if (closed) {
+        release(from);
+      } else {
+        sends.write(describe(from, length, address, key, done, token));
+      }
     } catch (IOException e) {
       fail(e);
     }
@@ -200,6 +217,14 @@ final class RdmaLink implements Link, Transfers {
     end();
   }
 
+  RdmaCmId id() {
+    return id;
+  }
+
+  PinnedSlice receiveMemory() {
+    return receives.slice();
+  }
+
   long tag() {
     return sends.tag();
   }
@@ -208,7 +233,7 @@ final class RdmaLink implements Link, Transfers {
     if (completion.getStatus() != Failures.SUCCESS) {
       // A connection that fails flushes its receives, but only the event that follows says why.
       if (opening == null) {
-        fail(Failures.ofCompletion(completion.getStatus()));
+        fail(Failures.ofCompletion(completion.getStatus(), shape.receiveBytes()));
       }
       return;
     }
@@ -268,10 +293,10 @@ final class RdmaLink implements Link, Transfers {
   }
 
   private void onReceived(int index, int length) {
-    requireNonNull(listener).onMessage(receives.memory(), ReceiveQueue.offsetOf(index), length);
+    requireNonNull(listener).onMessage(receives.slice().bytes(), receives.offsetOf(index), length);
     try {
       if (!closed) {
-        receives.post(index);
+        receives.post(lane.requests(), index, 1);
       }
     } catch (IOException e) {
       fail(e);

@@ -15,13 +15,12 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.SocketAddress;
 import java.nio.ByteBuffer;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,12 +33,12 @@ import org.slf4j.LoggerFactory;
  */
 public final class RdmaListener implements FabricListener {
   private static final Logger LOG = LoggerFactory.getLogger(RdmaListener.class);
-  private static final int BACKLOG = 1024;
 
   /** Short, because a dead client's source address passes to whoever binds it next. */
   private static final long TICKET_NS = SECONDS.toNanos(15);
 
-  private record Ticket(LoopThread owner, Consumer<Link> onLink, long issuedNs)
+  private record Ticket(
+      Shape shape, Rail.Offer offer, LoopThread owner, Consumer<Link> onLink, long issuedNs)
       implements RdmaLink.Opening {
     boolean hasExpired() {
       return System.nanoTime() - issuedNs > TICKET_NS;
@@ -57,19 +56,26 @@ public final class RdmaListener implements FabricListener {
   }
 
   private final ControlThread control;
-  private final Map<InetSocketAddress, byte[]> regionKeys;
+  private final List<Rail> rails;
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
+  private volatile int railsUp;
 
   /**
-   * Listens on the given addresses, or on all that have a device if none is given.
+   * Listens on the given addresses, or on all that have a device if none is given. Each is a rail,
+   * numbered in that order.
    *
    * @param port zero for any free one
    */
   public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region)
       throws IOException {
-    control = new ControlThread(Lane.MAX_LINKS);
+    if (addresses.size() > Link.MAX_RAILS) {
+      throw new IOException(
+          "%d RDMA addresses are named, and a node can have %d rails; name fewer"
+              .formatted(addresses.size(), Link.MAX_RAILS));
+    }
+    control = new ControlThread(Lane.MAX_LINKS, addresses);
     try {
-      regionKeys = control.call(() -> listen(addresses, port, region));
+      rails = control.call(() -> listen(port, region));
     } catch (IOException e) {
       control.close();
       throw e;
@@ -82,8 +88,9 @@ public final class RdmaListener implements FabricListener {
     NativeLibrary.load();
   }
 
+  /** By rail, whether it is up or not. */
   public List<InetSocketAddress> addresses() {
-    return List.copyOf(regionKeys.keySet());
+    return rails.stream().map(rail -> rail.offer().address()).toList();
   }
 
   @Override
@@ -93,20 +100,44 @@ public final class RdmaListener implements FabricListener {
 
   @Override
   public byte[] offer() {
-    return WireAddress.encode(addresses());
+    return offer(railsUp);
+  }
+
+  @Override
+  public byte[] offer(int mask) {
+    List<InetSocketAddress> all = addresses();
+    return WireAddress.encode(
+        IntStream.range(0, all.size())
+            .filter(rail -> (mask >> rail & 1) != 0)
+            .mapToObj(all::get)
+            .toList());
+  }
+
+  @Override
+  public int rails() {
+    return rails.size();
+  }
+
+  @Override
+  public int railsUp() {
+    return railsUp;
   }
 
   @Override
   public void accept(
       ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
       throws IOException {
-    byte[] keys = regionKeys.get(WireAddress.decode(request));
-    if (keys == null) {
+    InetSocketAddress address = WireAddress.decode(request);
+    InetSocketAddress source = WireAddress.decode(request);
+    int rail = addresses().indexOf(address);
+    if (rail < 0) {
       throw new ProtocolException("a request for an RDMA address that was not offered");
     }
+    Shape shape = Shape.requested(rail, request);
+    Rail.Offer offer = rails.get(rail).offer();
     tickets.values().removeIf(Ticket::hasExpired);
-    tickets.put(WireAddress.decode(request), new Ticket(owner, onLink, System.nanoTime()));
-    applicant.answer(keys);
+    tickets.put(source, new Ticket(shape, offer, owner, onLink, System.nanoTime()));
+    applicant.answer(shape.answer(offer.regionKeys()));
   }
 
   @Override
@@ -114,76 +145,53 @@ public final class RdmaListener implements FabricListener {
     control.close();
   }
 
-  private Map<InetSocketAddress, byte[]> listen(
-      List<InetAddress> wanted, int port, RegionMemory region) throws IOException {
-    List<InetAddress> usable =
-        RdmaHost.candidateAddresses().stream().filter(this::hasDevice).toList();
-    if (usable.isEmpty()) {
-      throw new IOException("no IPv4 address of this host belongs to an RDMA device");
+  private List<Rail> listen(int portNumber, RegionMemory region) throws IOException {
+    control.ports().requireWanted();
+    List<Port> ports = control.ports().wanted();
+    if (ports.size() > Link.MAX_RAILS) {
+      LOG.warn(
+          "this host has {} RDMA addresses, and only the first {} are used; --rdma-addresses chooses others",
+          ports.size(),
+          Link.MAX_RAILS);
     }
-    Map<Device, byte[]> keysByDevice = new HashMap<>();
-    Map<InetSocketAddress, byte[]> keysByAddress = new LinkedHashMap<>();
-    for (InetAddress address : wanted.isEmpty() ? usable : wanted) {
-      if (!usable.contains(address)) {
-        throw new IOException(
-            "%s belongs to no RDMA device; the usable addresses are %s"
-                .formatted(
-                    address.getHostAddress(),
-                    usable.stream()
-                        .map(InetAddress::getHostAddress)
-                        .collect(Collectors.joining(", "))));
-      }
-      // Never the wildcard: DiSNI gives an accepted id its listener's device.
-      RdmaCmId id = bind(new InetSocketAddress(address, port));
-      Device device = control.deviceOf(id);
-      if (!keysByDevice.containsKey(device)) {
-        keysByDevice.put(device, RegionKeys.expose(region, device));
-      }
-      id.listen(BACKLOG);
-      keysByAddress.put((InetSocketAddress) id.getSource(), keysByDevice.get(device));
+    List<Rail> made = new ArrayList<>();
+    for (Port port : ports.subList(0, Math.min(ports.size(), Link.MAX_RAILS))) {
+      int number = made.size();
+      ControlThread.Handler handler =
+          (type, id) -> {
+            if (type == EventType.RDMA_CM_EVENT_CONNECT_REQUEST) {
+              onConnectRequest(made.get(number), id);
+            }
+          };
+      made.add(new Rail(control, port, portNumber, region, handler));
     }
-    return keysByAddress;
+    follow(made);
+    control.watchPorts(() -> follow(made));
+    return made;
   }
 
-  private RdmaCmId bind(InetSocketAddress address) throws IOException {
-    RdmaCmId id = control.createId(this::onEvent);
-    try {
-      id.bindAddr(address);
-      return id;
-    } catch (IOException e) {
-      control.destroy(id);
-      throw new IOException(
-          "cannot listen for RDMA on " + Endpoints.describe(address) + ": " + e.getMessage(), e);
+  private void follow(List<Rail> all) {
+    int up = 0;
+    for (int rail = 0; rail < all.size(); rail++) {
+      up |= all.get(rail).follow() ? 1 << rail : 0;
     }
+    railsUp = up;
   }
 
-  private boolean hasDevice(InetAddress address) {
-    try {
-      control.destroy(bind(new InetSocketAddress(address, 0)));
-      return true;
-    } catch (IOException e) {
-      return false;
-    }
-  }
-
-  private void onEvent(EventType type, RdmaCmId id) throws IOException {
-    if (type == EventType.RDMA_CM_EVENT_CONNECT_REQUEST) {
-      onConnectRequest(id);
-    } else if (type == EventType.RDMA_CM_EVENT_DEVICE_REMOVAL) {
-      LOG.warn("the RDMA device of {} was removed", Endpoints.describe(id.getSource()));
-      control.destroy(id);
-    }
-  }
-
-  private void onConnectRequest(RdmaCmId id) throws IOException {
+  @SuppressWarnings("ReferenceEquality") // A rail that has returned has new keys.
+  private void onConnectRequest(Rail rail, RdmaCmId id) throws IOException {
     SocketAddress source = id.getDestination();
     Ticket ticket = tickets.remove(source);
     try {
       if (ticket == null || ticket.hasExpired()) {
         throw new IOException("it has not made the handshake");
       }
+      if (ticket.offer() != rail.offer()) {
+        throw new IOException(
+            "it made the handshake for another rail, or before this one was lost");
+      }
       RdmaLink link =
-          control.laneFor(ticket.owner(), id).createLink(control, id, RegionKeys.NONE, ticket);
+          control.laneFor(ticket.owner(), id).createLink(control, id, ticket.shape(), ticket);
       link.connect(id::accept);
     } catch (IOException e) {
       LOG.warn(

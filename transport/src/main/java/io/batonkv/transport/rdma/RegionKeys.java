@@ -27,7 +27,7 @@ final class RegionKeys {
   static byte[] expose(RegionMemory region, Device device) throws IOException {
     ByteBuffer out = ByteBuffer.allocate(region.pieces().size() * PIECE_BYTES).order(LITTLE_ENDIAN);
     for (ByteBuffer piece : region.pieces()) {
-      IbvMr registered = device.register(piece, Device.READ_ONLY);
+      IbvMr registered = device.registerOnce(piece, Device.READ_ONLY);
       out.putLong(registered.getAddr()).putInt(registered.getRkey());
     }
     return out.array();

@@ -20,6 +20,7 @@ final class SlicePool {
   private final Device device;
   private final int sliceBytes;
   private final int access;
+  private final int slabBytes;
   private final ArrayDeque<PinnedSlice> free = new ArrayDeque<>();
   private final Set<RdmaLink> waiting = new LinkedHashSet<>();
 
@@ -30,6 +31,11 @@ final class SlicePool {
   private int count;
 
   SlicePool(Device device, int sliceBytes, int limit, int access) {
+    this(device, sliceBytes, limit, access, SLAB_BYTES);
+  }
+
+  SlicePool(Device device, int sliceBytes, int limit, int access, int slabBytes) {
+    this.slabBytes = slabBytes;
     this.device = device;
     this.sliceBytes = sliceBytes;
     this.limit = limit;
@@ -102,7 +108,7 @@ final class SlicePool {
   }
 
   private void grow() throws IOException {
-    int slices = Math.min(limit - count, Math.max(1, SLAB_BYTES / sliceBytes));
+    int slices = Math.min(limit - count, Math.max(1, slabBytes / sliceBytes));
     ByteBuffer slab;
     try {
       slab = ByteBuffer.allocateDirect(slices * sliceBytes);

@@ -22,6 +22,10 @@ final class WireAddress {
     return out.array();
   }
 
+  static ByteBuffer offerOf(InetSocketAddress address) {
+    return ByteBuffer.wrap(encode(List.of(address))).order(LITTLE_ENDIAN);
+  }
+
   static InetSocketAddress decode(ByteBuffer in) throws IOException {
     byte[] host = new byte[4];
     in.get(host);

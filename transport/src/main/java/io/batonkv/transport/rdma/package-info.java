@@ -5,6 +5,9 @@
  * destroys everything (ids, queue pairs, completion queues), because those calls are slow and
  * DiSNI's event channel is not thread-safe. A link's loop thread posts and polls. Each {@code Lane}
  * has a small thread that waits on its completion channel and wakes that loop.
+ *
+ * <p>A {@code Port} is a local address with its device, at either end. A {@code Rail} is a node's
+ * listener on one. When a device is removed, the control thread ends its lanes and frees it.
  */
 @NullMarked
 package io.batonkv.transport.rdma;

@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
@@ -42,13 +44,20 @@ public final class Rig implements AutoCloseable {
   private volatile Consumer<Link> onAccepted = Link::close;
 
   public Rig(FabricListener listener) throws IOException {
+    this(listener, List.of());
+  }
+
+  /** The client dials from these RDMA addresses only. */
+  public Rig(FabricListener listener, List<InetAddress> rdmaAddresses) throws IOException {
     this.listener = listener;
     Secret secret = Secret.of("the rig's own secret".getBytes(UTF_8));
     acceptor = new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     Service.Owner owner = new Service.Owner(nodeThread, link -> onAccepted.accept(link));
     acceptor.serve(
         new Service(secret, List.of(listener), Map.of(), ByteBuffer.allocate(0), () -> owner));
-    dialer = new Dialer(clientThread, new DialSettings(listener.name(), secret, PATIENCE, 64));
+    dialer =
+        new Dialer(
+            clientThread, new DialSettings(listener.name(), secret, PATIENCE, 64, rdmaAddresses));
   }
 
   /** What the node does with each link from now on. */
@@ -61,6 +70,16 @@ public final class Rig implements AutoCloseable {
     return CompletableFuture.completedFuture(dialer.to(List.of(acceptor.address())))
         .thenComposeAsync(
             node -> node.connect().thenApply(made -> start.apply(made.link())), clientThread);
+  }
+
+  /** Connects in the caller's own way, with an intent as a node's peers have, or an empty one. */
+  public <T> CompletableFuture<T> dial(
+      byte[] intent,
+      Function<Connector, CompletableFuture<Connection>> connect,
+      Function<Connection, T> start) {
+    return Steps.on(
+        clientThread,
+        () -> connect.apply(dialer.to(List.of(acceptor.address()), intent)).thenApply(start));
   }
 
   public static <T> T await(Future<T> future) throws Exception {

@@ -1,7 +1,11 @@
 package io.batonkv.transport.rdma;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,6 +37,33 @@ public final class Kernel {
         .results()
         .mapToLong(count -> Long.parseLong(count.group(1)))
         .sum();
+  }
+
+  /** Deletes a device of the guest. That returns only when every process has let go of it. */
+  public static void deleteDevice(int number) throws Exception {
+    change("link", "delete", "rxe" + number);
+  }
+
+  public static void addDevice(int number) throws Exception {
+    change("link", "add", "rxe" + number, "type", "rxe", "netdev", "rail" + number);
+  }
+
+  public static long descriptors() throws IOException {
+    try (Stream<Path> open = Files.list(Path.of("/proc/self/fd"))) {
+      return open.count();
+    }
+  }
+
+  public static long pinnedKib() throws IOException {
+    String status = Files.readString(Path.of("/proc/self/status"));
+    return Long.parseLong(status.replaceAll("(?s).*VmPin:\\s+(\\d+).*", "$1"));
+  }
+
+  private static void change(String... arguments) throws Exception {
+    List<String> command = Stream.concat(Stream.of("rdma"), Stream.of(arguments)).toList();
+    Process process = new ProcessBuilder(command).inheritIO().start();
+    assertTrue(process.waitFor(Rig.PATIENCE.toSeconds(), SECONDS), command + " hangs");
+    assertEquals(0, process.exitValue());
   }
 
   private static String rdma(String... arguments) throws IOException {

@@ -13,7 +13,6 @@ import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.Probe;
 import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.LoopThread;
@@ -38,7 +37,7 @@ import org.junit.jupiter.api.Test;
 class RdmaAdmissionTest {
   private final RegionMemory region = new RegionMemory(4096);
   private final LoopThread thread = new LoopThread("test");
-  private final RdmaDialer dialer = new RdmaDialer(thread, 1);
+  private final RdmaDialer dialer = new RdmaDialer(thread, 1, List.of());
   private final BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
   private RdmaListener listener;
   private volatile byte[] regionKeys;
@@ -72,12 +71,6 @@ class RdmaAdmissionTest {
     assertFailsWith(
         "cannot resolve the RDMA address 240.0.0.1:9",
         dial(WireAddress.encode(List.of(unreachable())), false));
-  }
-
-  @Test
-  void theNextAddressIsTriedWhenOneCannotBeResolved() throws Exception {
-    await(dial(WireAddress.encode(List.of(unreachable(), listener.addresses().get(0))), true));
-    assertNotNull(Rig.take(accepted));
   }
 
   @Test

@@ -1,0 +1,83 @@
+package io.batonkv.transport.rdma;
+
+import com.ibm.disni.util.MemoryUtils;
+import com.ibm.disni.verbs.impl.NatIbvSendWR;
+import com.ibm.disni.verbs.impl.NativeDispatcher;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/**
+ * One thread's place to lay out work requests, for any queue pair. The device has copied a request
+ * when its post returns. DiSNI's prepared calls are tied to one queue pair and one receive, at half
+ * a KiB each, which would be a quarter of an idle link.
+ *
+ * <pre>
+ *                0       8      16        24        28       32      36  40        48
+ *  ibv_send_wr   | wr_id | next | sg_list | num_sge | opcode | flags |   | address | rkey ...
+ *  ibv_recv_wr   | wr_id | next | sg_list | num_sge |
+ *  ibv_sge       | addr  | length, lkey |
+ * </pre>
+ */
+final class WorkRequests {
+  private static final int NEXT = 8;
+  private static final int SG_LIST = 16;
+  private static final int NUM_SGE = 24;
+  private static final int OPCODE = 28;
+  private static final int FLAGS = 32;
+  private static final int REMOTE_ADDRESS = 40;
+  private static final int REMOTE_KEY = 48;
+
+  /** Each request is followed by its one piece of memory. */
+  private static final int PIECE = NatIbvSendWR.CSIZE;
+
+  private static final int STRIDE = PIECE + 16;
+
+  private final NativeDispatcher verbs = Internals.dispatcher();
+  private final ByteBuffer memory;
+  private final long address;
+  private int count;
+
+  WorkRequests(int longestChain) throws IOException {
+    memory = ByteBuffer.allocateDirect(longestChain * STRIDE).order(ByteOrder.nativeOrder());
+    address = MemoryUtils.getAddress(memory);
+    for (int at = 0; at < memory.capacity(); at += STRIDE) {
+      memory.putLong(at + SG_LIST, address + at + PIECE).putInt(at + NUM_SGE, 1);
+    }
+  }
+
+  void addSend(long id, int opcode, int flags, PinnedSlice slice) {
+    int at = add(id, slice.address(), slice.length, slice.localKey);
+    memory
+        .putInt(at + OPCODE, opcode)
+        .putInt(at + FLAGS, flags)
+        .putLong(at + REMOTE_ADDRESS, slice.remoteAddress)
+        .putInt(at + REMOTE_KEY, slice.remoteKey);
+  }
+
+  void addReceive(long id, PinnedSlice slice, int offset, int length) {
+    add(id, slice.address() + offset, length, slice.localKey);
+  }
+
+  /** Posts what was added, with one doorbell. The queue pair must not have been destroyed. */
+  void postSends(long queuePair) throws IOException {
+    verbs._postSend(queuePair, endChain());
+  }
+
+  void postReceives(long queuePair) throws IOException {
+    verbs._postRecv(queuePair, endChain());
+  }
+
+  private int add(long id, long from, int length, int key) {
+    int at = count++ * STRIDE;
+    memory.putLong(at, id).putLong(at + NEXT, address + at + STRIDE);
+    memory.putLong(at + PIECE, from).putInt(at + PIECE + 8, length).putInt(at + PIECE + 12, key);
+    return at;
+  }
+
+  private long endChain() {
+    memory.putLong((count - 1) * STRIDE + NEXT, 0);
+    count = 0;
+    return address;
+  }
+}

@@ -1,0 +1,262 @@
+package io.batonkv.transport.rdma;
+
+import static io.batonkv.transport.fabric.Rig.await;
+import static io.batonkv.transport.fabric.Rig.eventually;
+import static io.batonkv.transport.fabric.Rig.take;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Probe;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.loop.LoopThread;
+import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Needs two RDMA addresses in subnets of their own, as the guest has. */
+@Tag("rdma")
+class RdmaRailsTest {
+  private static final byte[] CLIENT = {};
+  private static final byte[] PEER = {1};
+  private static final int ANY = -1;
+
+  private record Pair(Probe client, Probe node, int rails) {
+    int rail() {
+      assertEquals(node.link.rail(), client.link.rail());
+      return client.link.rail();
+    }
+  }
+
+  private final RegionMemory region = new RegionMemory(1 << 20);
+  private final BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
+  private RdmaListener listener;
+  private Rig rig;
+
+  @BeforeEach
+  void listen() throws IOException {
+    assumeTrue(System.getenv("BATON_GUEST") != null, "it deletes the guest's devices");
+    listener = new RdmaListener(List.of(), 0, region);
+  }
+
+  @AfterEach
+  void stop() {
+    if (rig != null) {
+      rig.close();
+    }
+  }
+
+  @Test
+  void linksSpreadOverTheRailsUnlessOneIsAskedFor() throws Exception {
+    serve(listener, List.of());
+    int onSecond = 0;
+    for (int i = 0; i < 4; i++) {
+      onSecond += connect(CLIENT, ANY).rail();
+      Pair asked = connect(CLIENT, i % 2);
+      assertEquals(i % 2, asked.rail());
+      assertEquals(0b11, asked.rails);
+    }
+    assertEquals(2, onSecond);
+    assertRefused("the node does not offer rail 2", 2);
+  }
+
+  @Test
+  void theOtherRailIsTriedWhenOneRejectsOrCannotBeResolved() throws Exception {
+    Faulty faulty = new Faulty();
+    serve(faulty, List.of());
+    assertEquals(1, connect(CLIENT, ANY).rail());
+    assertEquals(1, connect(CLIENT, ANY).rail());
+    assertEquals(1, faulty.rejections.get());
+    assertRefused("was rejected by", 0);
+
+    faulty.firstAddress = new InetSocketAddress("240.0.0.1", 9);
+    assertRefused("cannot resolve the RDMA address 240.0.0.1:9", 0);
+    assertEquals(1, connect(CLIENT, ANY).rail());
+  }
+
+  @Test
+  void aClientKeepsToTheAddressesThatItNames() throws Exception {
+    serve(listener, List.of(listener.addresses().get(1).getAddress()));
+    assertEquals(1, connect(CLIENT, ANY).rail());
+    assertEquals(1, connect(CLIENT, ANY).rail());
+    assertRefused("no RDMA address that was named reaches rail 0", 0);
+
+    DialSettings wrong =
+        new DialSettings(
+            "auto", Secret.NONE, Rig.PATIENCE, 1, List.of(InetAddress.getLoopbackAddress()));
+    String message = assertThrows(IllegalArgumentException.class, wrong::checked).getMessage();
+    assertTrue(message.endsWith("the usable addresses are 192.0.2.1, 198.51.100.1"), message);
+  }
+
+  @Test
+  void aClientsLinkIsLeanAndAPeersIsNot() throws Exception {
+    serve(listener, List.of());
+    Pair lean = connect(CLIENT, 0);
+    assertEquals(1536, lean.client.link.messageBytes());
+    assertCarriesItsLargestMessages(lean);
+    // The node's next link may have the same slot, but must not have the same memory.
+    rig.clientThread.await(lean.client.link::close);
+    await(lean.node.closed);
+    Pair full = connect(PEER, 0);
+    assertEquals(2048, full.client.link.messageBytes());
+    assertCarriesItsLargestMessages(full);
+  }
+
+  @Test
+  void aDeletedRailIsLetGoAndUsedAgainWhenItReturns() throws Exception {
+    serve(listener, List.of());
+    Pair kept = connect(CLIENT, 0);
+    long pinnedKib = Kernel.pinnedKib();
+    Pair lost = connect(CLIENT, 1);
+    long descriptors = Kernel.descriptors();
+
+    Kernel.deleteDevice(1);
+    try {
+      assertNotNull(await(lost.client.closed));
+      assertNotNull(await(lost.node.closed));
+      assertEquals(0b01, listener.railsUp());
+      assertEquals(pinnedKib - region.size() / 1024, Kernel.pinnedKib());
+      assertRefused("the node does not offer rail 1", 1);
+      assertEquals(0b01, connect(CLIENT, ANY).rails);
+      assertCarriesItsLargestMessages(kept);
+    } finally {
+      Kernel.addDevice(1);
+    }
+
+    eventually("the rail's return", () -> listener.railsUp() == 0b11);
+    Pair back = connect(CLIENT, 1);
+    assertEquals(1, back.rail());
+    assertCarriesItsLargestMessages(back);
+    region.pieceAt(0).putLong(64, 42);
+    CompletableFuture<Long> read = new CompletableFuture<>();
+    rig.clientThread.await(
+        () -> {
+          OneSided memory = back.client.link.oneSided();
+          memory.readRegion(
+              memory.take(8), 8, 64, (slice, token) -> read.complete(slice.bytes().getLong(0)), 0);
+        });
+    assertEquals(42, await(read));
+    eventually("no more descriptors than before", () -> Kernel.descriptors() <= descriptors);
+  }
+
+  @Test
+  void closedLinksLeaveNoQueuePairOrId() throws Exception {
+    serve(listener, List.of());
+    long queuePairs = Kernel.queuePairs();
+    List<WeakReference<Object>> ids = new ArrayList<>();
+    for (int i = 0; i < 6; i++) {
+      ids.addAll(connectAndClose());
+    }
+    eventually("the queue pairs' end", () -> Kernel.queuePairs() == queuePairs);
+    eventually(
+        "the ids' collection",
+        () -> {
+          System.gc();
+          return ids.stream().allMatch(id -> id.refersTo(null));
+        });
+  }
+
+  private List<WeakReference<Object>> connectAndClose() throws Exception {
+    Pair pair = connect(CLIENT, ANY);
+    rig.clientThread.await(pair.client.link::close);
+    await(pair.node.closed);
+    return Stream.of(pair.client, pair.node)
+        .map(end -> new WeakReference<Object>(((RdmaLink) end.link).id()))
+        .toList();
+  }
+
+  private void serve(FabricListener node, List<InetAddress> clientAddresses) throws IOException {
+    rig = new Rig(node, clientAddresses);
+    rig.onAccepted(link -> accepted.add(new Probe(link)));
+  }
+
+  private Pair connect(byte[] intent, int rail) throws Exception {
+    Pair half =
+        await(
+            rig.dial(
+                intent,
+                node -> rail == ANY ? node.connect() : node.connect(rail),
+                made -> new Pair(new Probe(made.link()), null, made.rails())));
+    return new Pair(half.client, take(accepted), half.rails);
+  }
+
+  private void assertRefused(String words, int rail) {
+    String message =
+        assertThrows(ExecutionException.class, () -> connect(CLIENT, rail)).getMessage();
+    assertTrue(message.contains(words), message);
+  }
+
+  /** Through every receive of both ends. */
+  private void assertCarriesItsLargestMessages(Pair pair) throws Exception {
+    for (int i = 0; i <= RdmaLink.RECEIVES; i++) {
+      byte[] request = Rig.randomBytes(pair.client.link.messageBytes(), i);
+      rig.clientThread.await(() -> pair.client.send(request));
+      assertArrayEquals(request, take(pair.node.messages));
+      byte[] reply = Rig.randomBytes(RdmaLink.MESSAGE_BYTES, i);
+      rig.nodeThread.await(() -> pair.node.send(reply));
+      assertArrayEquals(reply, take(pair.client.messages));
+    }
+  }
+
+  /** A node whose first rail answers the handshake and then rejects the queue pair. */
+  private final class Faulty implements FabricListener {
+    volatile InetSocketAddress firstAddress = listener.addresses().get(0);
+    final AtomicInteger rejections = new AtomicInteger();
+
+    @Override
+    public String name() {
+      return listener.name();
+    }
+
+    @Override
+    public int railsUp() {
+      return listener.railsUp();
+    }
+
+    @Override
+    public byte[] offer() {
+      return WireAddress.encode(List.of(firstAddress, listener.addresses().get(1)));
+    }
+
+    @Override
+    public void accept(
+        ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
+        throws IOException {
+      if (WireAddress.decode(request.duplicate().order(request.order())).equals(firstAddress)) {
+        rejections.incrementAndGet();
+        applicant.answer(new byte[0]);
+      } else {
+        listener.accept(request, applicant, owner, onLink);
+      }
+    }
+
+    @Override
+    public void close() {
+      listener.close();
+    }
+  }
+}
