@@ -94,7 +94,8 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   @Override
   public @Nullable ByteBuffer claim(int bytes) {
-    claimed = take(bytes);
+    // Messages have room of their own, or READs that replace each other would keep them out.
+    claimed = take(bytes, QUEUE_DEPTH + RECEIVES);
     return claimed == null ? null : claimed.bytes();
   }
 
@@ -140,7 +141,11 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   @Override
   public @Nullable Work take(int bytes) {
-    if (closed || posted == QUEUE_DEPTH) {
+    return take(bytes, QUEUE_DEPTH);
+  }
+
+  private @Nullable Work take(int bytes, int room) {
+    if (closed || posted >= room) {
       refused = true;
       return null;
     }

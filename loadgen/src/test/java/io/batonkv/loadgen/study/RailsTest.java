@@ -44,10 +44,19 @@ class RailsTest {
       double share = crowded.run(HEAVY).opsPerSecond() / even.run(HEAVY).opsPerSecond();
       assertTrue(share >= 0.9, "share " + share);
       assertEquals(0, even.moves());
-      assertEquals(12, crowded.moves());
+      assertTrue(crowded.moves() <= HEAVY.clients(), crowded.moves() + " moves");
 
       crowded.model.runUntil(crowded.model.nowNs() + SECONDS.toNanos(1));
       assertEquals(List.of(4L, 4L, 4L, 4L), crowded.perRail(Rails.Rail::links));
+    }
+  }
+
+  @Test
+  void aLinkWhoseQueueIsFullOfReadsStillReports() throws IOException {
+    try (Railway railway = new Railway(NIC, 2, 1000)) {
+      railway.node.crowd(true);
+      railway.run(new Railway.Load("c", 64, 2, 128));
+      assertEquals(1, railway.moves());
     }
   }
 

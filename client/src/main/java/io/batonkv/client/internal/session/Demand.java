@@ -16,6 +16,7 @@ final class Demand {
   private long operations;
   private long unreported = UNITS_PER_REPORT * 3 / 4;
   private long notBeforeNs;
+  private int reported;
   private boolean awaitingAdvice;
 
   /**
@@ -42,7 +43,12 @@ final class Demand {
     unreported = 0;
     notBeforeNs = nowNs + MIN_INTERVAL_NS;
     awaitingAdvice = true;
-    return (int) Math.min(weight, Integer.MAX_VALUE);
+    reported = (int) Math.min(weight, Integer.MAX_VALUE);
+    return reported;
+  }
+
+  int reported() {
+    return reported;
   }
 
   void onAdvice() {

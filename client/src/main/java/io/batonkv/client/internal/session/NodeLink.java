@@ -117,8 +117,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     return largeCalls;
   }
 
-  /** Tells the node that the peer's calls go elsewhere from now on. */
-  void withdrawDemand() {
+  /** Tells the node that the peer's calls go to another link from now on. */
+  void passDemandTo(NodeLink heir) {
+    heir.ask(RAILS_ID, Operation.RAILS, RailAdvice.report(demand.reported(), 0));
     ask(RAILS_ID, Operation.RAILS, RailAdvice.report(0, 0));
   }
 

@@ -246,7 +246,7 @@ final class SideLinks {
       put(way(old.rail), old);
       wanted = NO_RAIL;
       stayUntilNs = loop.nowNs() + STAY_NS;
-      old.withdrawDemand();
+      old.passDemandTo(own);
       peer.onMoved(own);
     }
   }
