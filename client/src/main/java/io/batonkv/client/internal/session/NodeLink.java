@@ -112,6 +112,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     return calls == 0;
   }
 
+  int smallCalls() {
+    return calls - largeCalls;
+  }
+
   /** Those in hand that {@link Call#takesAnyRail}. */
   int largeCalls() {
     return largeCalls;
@@ -267,7 +271,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private void reportDemand(long nowNs) {
     SideLinks sides = peer.sides();
     if (sides != null && demand.isDue(nowNs) && sides.hasChoice() && equals(peer.link())) {
-      int weight = demand.report(nowNs, calls - largeCalls);
+      int weight = demand.report(nowNs, sides.smallCalls());
       ask(RAILS_ID, Operation.RAILS, RailAdvice.report(weight, sides.acceptable(nowNs)));
     }
   }

@@ -131,6 +131,16 @@ final class SideLinks {
     return requireNonNull(best);
   }
 
+  /** Those that the peer's own link has, or would have but for a recent move. */
+  int smallCalls() {
+    int calls = own.smallCalls();
+    for (int rail = 0; rail < ways.size(); rail++) {
+      NodeLink link = ways.get(rail).link;
+      calls += link == null ? 0 : link.smallCalls();
+    }
+    return calls;
+  }
+
   /** A mask of the rails to which it would move now. */
   int acceptable(long nowNs) {
     int mask = nowNs < stayUntilNs ? 0 : -1;
