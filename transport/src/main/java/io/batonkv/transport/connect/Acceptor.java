@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
@@ -119,12 +120,35 @@ public final class Acceptor implements AutoCloseable {
       handshakes.iterator().next().abort(MAX_HANDSHAKES + " newer handshakes are under way");
     }
     try {
-      NodeHandshake handshake = new NodeHandshake(thread, accepted, service);
+      Visit visit = new Visit(service.reception());
+      NodeHandshake handshake =
+          new NodeHandshake(thread, accepted, new Service(service.secret(), visit));
       handshakes.add(handshake);
-      handshake.run(() -> handshakes.remove(handshake));
+      handshake.run(
+          () -> {
+            handshakes.remove(handshake);
+            visit.ending.onEnded(accepted.isOpen());
+          });
     } catch (IOException e) {
       LOG.debug("a connection ended before its handshake", e);
       Endpoints.close(accepted);
+    }
+  }
+
+  /** Remembers who is to hear of one handshake's end. */
+  private static final class Visit implements Service.Reception {
+    private final Service.Reception reception;
+    Service.Ending ending = socketKept -> {};
+
+    Visit(Service.Reception reception) {
+      this.reception = reception;
+    }
+
+    @Override
+    public Service.Welcome receive(@Nullable ByteBuffer intent) throws IOException {
+      Service.Welcome welcome = reception.receive(intent);
+      ending = welcome.ending();
+      return welcome;
     }
   }
 }

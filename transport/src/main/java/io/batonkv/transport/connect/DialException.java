@@ -22,10 +22,29 @@ public final class DialException extends IOException {
   }
 
   private final Reason reason;
+  private final Reason toldReason;
 
   public DialException(Reason reason, String message) {
+    this(reason, reason, message);
+  }
+
+  private DialException(Reason reason, Reason toldReason, String message) {
     super(message);
     this.reason = reason;
+    this.toldReason = toldReason;
+  }
+
+  /**
+   * A node's refusal that may pass by itself, and that its maker has logged. The handshake keeps as
+   * quiet about it as about a stranger. The peer is told {@link Reason#UNREACHABLE}, because a
+   * released client drops the text of a reason that it does not know.
+   */
+  public static DialException notNow(String message) {
+    return new DialException(Reason.STRANGER, Reason.UNREACHABLE, message);
+  }
+
+  Reason toldReason() {
+    return toldReason;
   }
 
   public Reason reason() {

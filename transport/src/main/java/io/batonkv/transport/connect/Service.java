@@ -28,12 +28,28 @@ public record Service(Secret secret, Reception reception) {
    *
    * @param greeting opaque to the transport
    * @param excuses by name, why a fabric is not on offer; clients pass these on to their users
+   * @param ending hears, on the acceptor's thread, that the handshake is over
    */
   public record Welcome(
       ByteBuffer greeting,
       List<FabricListener> fabrics,
       Map<String, String> excuses,
-      Owner owner) {}
+      Owner owner,
+      Ending ending) {
+    public Welcome(
+        ByteBuffer greeting,
+        List<FabricListener> fabrics,
+        Map<String, String> excuses,
+        Owner owner) {
+      this(greeting, fabrics, excuses, owner, socketKept -> {});
+    }
+  }
+
+  /** The end of a handshake that was welcomed. */
+  public interface Ending {
+    /** If its socket was kept, a link is on its way. If not, only a queue pair can still come. */
+    void onEnded(boolean socketKept);
+  }
 
   /** Treats every peer alike. */
   public Service(

@@ -28,6 +28,17 @@ public interface Link {
   /** Begins delivery. Must be called in the pass in which the link was handed over. */
   void start(Listener listener);
 
+  /** Takes only what the intake wants, if the fabric can leave messages with their sender. */
+  default void meter(Intake intake) {}
+
+  /** The intake has an appetite again. */
+  default void resumeIntake() {}
+
+  /** Bytes that were flushed, and that it keeps on the heap until the peer takes them. */
+  default int unsentBytes() {
+    return 0;
+  }
+
   /** The size of the largest message. */
   int messageBytes();
 

@@ -2,7 +2,6 @@ package io.batonkv.transport.loop;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -10,16 +9,20 @@ import java.util.List;
 
 /**
  * Little-endian heap buffers that links borrow while they have bytes in hand, so that an idle link
- * holds none and a busy one allocates none. Sizes are powers of two; the largest are left to the
- * garbage collector.
+ * holds none and a busy one allocates none. Small sizes are powers of two. Large ones go in eighths
+ * of those, and are kept on a {@link Shelf}.
  */
 public final class BufferPool {
   private static final int MIN_SHIFT = 9;
-  private static final int MAX_SHIFT = 21;
-  private static final int KEPT_BYTES_PER_SIZE = 4 << 20;
-  private static final int HEADROOM_BYTES = 4 << 20;
+  private static final int MAX_SHIFT = 16;
+  private static final int KEPT_BYTES_PER_SIZE = 2 << 20;
+  private static final int OWN_SHELF_BYTES = 16 << 20;
+
+  /** So that a value of a round size still fits with its key and headers. */
+  private static final int EXTRA_BYTES = 8 << 10;
 
   private final List<ArrayDeque<ByteBuffer>> spare = new ArrayList<>();
+  private Shelf shelf = new Shelf(OWN_SHELF_BYTES, () -> 0);
 
   BufferPool() {
     for (int shift = MIN_SHIFT; shift <= MAX_SHIFT; shift++) {
@@ -27,11 +30,26 @@ public final class BufferPool {
     }
   }
 
+  /** The capacity of the buffer that {@link #take} returns. */
+  public static int capacityFor(int bytes) {
+    if (bytes <= 1 << MAX_SHIFT) {
+      return 1 << shiftFor(bytes);
+    }
+    int round = Math.max(bytes - EXTRA_BYTES, 1 << MAX_SHIFT);
+    int step = Integer.highestOneBit(round) / 8;
+    return (round + step - 1) / step * step + EXTRA_BYTES;
+  }
+
+  /** Keeps its large buffers with those of other loops. */
+  public void share(Shelf shelf) {
+    this.shelf = shelf;
+  }
+
   /** Returns a cleared buffer of at least this capacity. */
   public ByteBuffer take(int bytes) {
     int shift = shiftFor(bytes);
     if (shift > MAX_SHIFT) {
-      return allocateLarge(bytes).order(LITTLE_ENDIAN);
+      return shelf.take(capacityFor(bytes));
     }
     ByteBuffer buffer = spare.get(shift - MIN_SHIFT).pollLast();
     return buffer != null ? buffer.clear() : ByteBuffer.allocate(1 << shift).order(LITTLE_ENDIAN);
@@ -40,29 +58,13 @@ public final class BufferPool {
   /** Takes back a buffer that came from {@link #take}, of this pool or another. */
   public void release(ByteBuffer buffer) {
     int shift = shiftFor(buffer.capacity());
-    if (shift <= MAX_SHIFT) {
-      ArrayDeque<ByteBuffer> kept = spare.get(shift - MIN_SHIFT);
-      if (kept.size() < KEPT_BYTES_PER_SIZE >> shift) {
-        kept.addLast(buffer);
-      }
+    if (shift > MAX_SHIFT) {
+      shelf.put(buffer);
+      return;
     }
-  }
-
-  /**
-   * Runs out of memory early, here, where that costs one link. A buffer that only just fitted would
-   * leave the error to some small allocation, which would end its thread.
-   */
-  @SuppressWarnings("ReachabilityFenceUsage") // It only keeps the JIT from dropping the trial.
-  private static ByteBuffer allocateLarge(int bytes) {
-    Runtime heap = Runtime.getRuntime();
-    if (heap.totalMemory() - heap.freeMemory() + bytes < heap.maxMemory() / 2) {
-      return ByteBuffer.allocate(bytes);
-    }
-    // Only an allocation can tell how much of a full heap is garbage. One thread at a time, or two
-    // would count on the same room.
-    synchronized (BufferPool.class) {
-      Reference.reachabilityFence(new byte[bytes + HEADROOM_BYTES]);
-      return ByteBuffer.allocate(bytes);
+    ArrayDeque<ByteBuffer> kept = spare.get(shift - MIN_SHIFT);
+    if (kept.size() < KEPT_BYTES_PER_SIZE >> shift) {
+      kept.addLast(buffer);
     }
   }
 

@@ -51,12 +51,14 @@ public final class ByteQueue {
     if (buffer.capacity() - tail >= bytes) {
       return;
     }
-    int size = size();
-    ByteBuffer larger = pool.take(size + Math.max(bytes, size / 2));
-    larger.put(0, buffer, head, size);
-    clear();
-    buffer = larger;
-    tail = size;
+    moveInto(pool.take(size() + Math.max(bytes, size() / 2)));
+  }
+
+  /** Gives up a buffer that is far larger than what is left in it. */
+  public void trim() {
+    if (size() > 0 && buffer.capacity() > 2 * BufferPool.capacityFor(size())) {
+      moveInto(pool.take(size()));
+    }
   }
 
   /** Copies the first bytes out and removes them. */
@@ -79,5 +81,13 @@ public final class ByteQueue {
     buffer = NONE;
     head = 0;
     tail = 0;
+  }
+
+  private void moveInto(ByteBuffer other) {
+    int size = size();
+    other.put(0, buffer, head, size);
+    clear();
+    buffer = other;
+    tail = size;
   }
 }

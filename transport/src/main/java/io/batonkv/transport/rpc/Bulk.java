@@ -16,6 +16,10 @@ import java.nio.ByteBuffer;
  *
  * <p>One transfer runs in each direction at a time, and its sender holds later bytes until it is
  * done, which keeps the stream in order.
+ *
+ * <p>A node that has no room declines a PULL, or the end of one: PULLED then says how many bytes it
+ * took. The client has its memory back for other links, and offers the rest after the pause. An
+ * older client cannot do that, so what it offers is always taken.
  */
 interface Bulk {
   /** Fewer bytes than this cost less as SENDs than the extra round trip does. */
@@ -30,6 +34,11 @@ interface Bulk {
   boolean advance(boolean maySendData);
 
   void onMessage(byte kind, ByteBuffer buffer, int offset, int length) throws ProtocolException;
+
+  /** The bytes at the head of the outbox that are on their way, but may yet be declined. */
+  default int lentBytes() {
+    return 0;
+  }
 
   /** Called after the link's close. */
   void close();

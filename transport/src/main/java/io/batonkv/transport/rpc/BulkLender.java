@@ -16,6 +16,7 @@ final class BulkLender implements Bulk {
   private final Inbox inbox;
   private @Nullable Slice outgoing;
   private @Nullable Slice incoming;
+  private int lentBytes;
   private boolean roomWanted;
 
   BulkLender(Transfers memory, Messages messages, ByteQueue outbox, Inbox inbox) {
@@ -40,7 +41,13 @@ final class BulkLender implements Bulk {
   @Override
   public void onMessage(byte kind, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    if (kind == Messages.PULLED && length == 0 && outgoing != null) {
+    if (kind == Messages.PULLED && (length == 0 || length == Integer.BYTES) && outgoing != null) {
+      int taken = length == 0 ? lentBytes : buffer.getInt(offset);
+      if (taken < 0 || taken > lentBytes) {
+        throw new ProtocolException("word that " + taken + " bytes were pulled, of " + lentBytes);
+      }
+      outbox.skip(taken);
+      lentBytes = 0;
       memory.release(outgoing);
       outgoing = null;
     } else if (kind == Messages.WANT_ROOM && length == 0 && incoming == null) {
@@ -56,6 +63,11 @@ final class BulkLender implements Bulk {
     } else {
       throw Bulk.unexpected(kind, length);
     }
+  }
+
+  @Override
+  public int lentBytes() {
+    return lentBytes;
   }
 
   @Override
@@ -80,7 +92,8 @@ final class BulkLender implements Bulk {
       return null;
     }
     if (kind == Messages.PULL) {
-      outbox.moveTo(slice.bytes(), 0, length);
+      slice.bytes().put(0, outbox.buffer(), outbox.head(), length);
+      lentBytes = length;
     }
     message.putLong(slice.address()).putInt(slice.key()).putInt(length);
     messages.send();

@@ -36,6 +36,12 @@ final class BulkMover implements Bulk {
     }
   }
 
+  /** Who gets the bytes that were pulled. */
+  interface Sink {
+    /** Returns how many it took, which is all unless they may be declined. */
+    int take(ByteBuffer bytes, int length, boolean declinable);
+  }
+
   private final Transfers memory;
   private final Messages messages;
   private final ByteQueue outbox;
@@ -46,8 +52,10 @@ final class BulkMover implements Bulk {
   private Pull pull = Pull.IDLE;
   private Push push = Push.IDLE;
 
-  /** {@code onPulled} gets each slice that was pulled, with its length as the token. */
-  BulkMover(Transfers memory, Messages messages, ByteQueue outbox, OneSided.Completion onPulled) {
+  private boolean declinable;
+  private int takenBytes;
+
+  BulkMover(Transfers memory, Messages messages, ByteQueue outbox, Sink sink) {
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;
@@ -55,20 +63,23 @@ final class BulkMover implements Bulk {
     onRead =
         (slice, length) -> {
           pull = Pull.READ;
-          onPulled.onComplete(slice, length);
+          takenBytes = sink.take(slice.bytes(), (int) length, declinable);
           memory.release(slice);
         };
   }
 
   @Override
   public boolean advance(boolean maySendData) {
-    // Even during a pause, or the client could be left with no memory to lend for the very reply
-    // that ends it.
-    if (pull == Pull.ASKED) {
+    // Never left unanswered, or the client could be left with no memory to lend for the very reply
+    // that ends a pause.
+    if (pull == Pull.ASKED && declinable && messages.isPausing()) {
+      takenBytes = 0;
+      pull = Pull.READ;
+    } else if (pull == Pull.ASKED) {
       read();
     }
-    if (pull == Pull.READ && messages.signal(Messages.PULLED)) {
-      pull = Pull.IDLE;
+    if (pull == Pull.READ) {
+      announcePull();
     }
     if (push == Push.OFFERED) {
       write();
@@ -90,6 +101,7 @@ final class BulkMover implements Bulk {
       throws ProtocolException {
     if (kind == Messages.PULL && length == PLACE_BYTES && pull == Pull.IDLE) {
       source.read(buffer, offset);
+      declinable = messages.isDeclinable();
       pull = Pull.ASKED;
     } else if (kind == Messages.ROOM && length == PLACE_BYTES && push == Push.WANTED) {
       room.read(buffer, offset);
@@ -109,6 +121,18 @@ final class BulkMover implements Bulk {
     if (slice != null) {
       memory.read(slice, source.length, source.address, source.key, onRead, source.length);
       pull = Pull.READING;
+    }
+  }
+
+  private void announcePull() {
+    boolean whole = takenBytes == source.length;
+    ByteBuffer message = messages.claim(Messages.PULLED, whole ? 0 : Integer.BYTES);
+    if (message != null) {
+      if (!whole) {
+        message.putInt(takenBytes);
+      }
+      messages.send();
+      pull = Pull.IDLE;
     }
   }
 

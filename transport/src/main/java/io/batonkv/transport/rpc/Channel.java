@@ -1,7 +1,9 @@
 package io.batonkv.transport.rpc;
 
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.transport.fabric.Intake;
 import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.fabric.Transfers;
 import io.batonkv.transport.loop.ByteQueue;
 import io.batonkv.transport.loop.Deferred;
@@ -9,6 +11,7 @@ import io.batonkv.transport.loop.Loop;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +28,7 @@ public final class Channel {
 
   static final int FRAME_HEADER_BYTES = 12;
 
-  private static final int HIGH_WATER_BYTES = 256 << 10;
+  static final int HIGH_WATER_BYTES = 256 << 10;
 
   /** So much output gains nothing from company, and leaves while the processor's cache has it. */
   private static final int PROMPT_BYTES = 32 << 10;
@@ -68,7 +71,9 @@ public final class Channel {
   private final @Nullable Bulk bulk;
   private final Deferred flush = new Deferred(this::flush);
   private @Nullable Control control;
+  private @Nullable Room room;
   private boolean controlHasNews;
+  private boolean heard;
   private boolean closed;
 
   /** The end that dialled. */
@@ -99,6 +104,37 @@ public final class Channel {
     link.start(new Events());
   }
 
+  /**
+   * Keeps a serving channel within a budget. Must be called in the pass in which it was made.
+   *
+   * @param thread runs a task on the channel's loop, for any other thread
+   */
+  public Room keepWithin(Budget budget, Executor thread) {
+    Room made =
+        new Room(
+            loop,
+            thread,
+            budget,
+            new Room.Parts(
+                link, messages.windowBytes(), inbox, outbox, this::onWritable, this::fail));
+    room = made;
+    inbox.keepWithin(made);
+    link.meter(new Events());
+    return made;
+  }
+
+  /** Whether anything has arrived since the last call. */
+  public boolean wasHeard() {
+    boolean was = heard;
+    heard = false;
+    return was;
+  }
+
+  /** Whether a frame has been put off, or has yet to be sent. */
+  public boolean hasFramesInHand() {
+    return messages.isPausing() || outbox.size() + link.unsentBytes() > 0;
+  }
+
   /** Until there is one, a control message is malformed. */
   public void attach(Control control) {
     this.control = control;
@@ -112,11 +148,14 @@ public final class Channel {
 
   /** Whether the writer should add no frame before {@link Handler#onWritable}. */
   public boolean isFull() {
-    return outbox.size() >= HIGH_WATER_BYTES;
+    return outbox.size() - (bulk == null ? 0 : bulk.lentBytes()) >= HIGH_WATER_BYTES;
   }
 
   /** Queues a frame, and returns the offset in {@link #buffer} at which to write its body now. */
   public int frame(long id, int bodyBytes) {
+    if (room != null) {
+      room.beforeReply(bodyBytes);
+    }
     int at = outbox.extend(FRAME_HEADER_BYTES + bodyBytes);
     outbox.buffer().putInt(at, bodyBytes).putLong(at + Integer.BYTES, id);
     loop.defer(flush);
@@ -130,6 +169,9 @@ public final class Channel {
 
   /** Delivers the frames that were put off. Must not be called from {@link Handler#onFrame}. */
   public void resume() {
+    if (room != null && room.isUnsettled()) {
+      loop.defer(flush);
+    }
     if (!closed && messages.isPausing()) {
       messages.pause(false);
       loop.defer(flush);
@@ -150,6 +192,9 @@ public final class Channel {
       if (bulk != null) {
         bulk.close();
       }
+      if (room != null) {
+        room.close();
+      }
     }
   }
 
@@ -158,6 +203,7 @@ public final class Channel {
       return;
     }
     boolean wasFull = isFull();
+    int queuedBytes = outbox.size();
     boolean maySendData = !messages.isPausedByPeer();
     boolean heldForBulk = bulk != null && bulk.advance(maySendData);
     if (maySendData && !heldForBulk) {
@@ -167,6 +213,10 @@ public final class Channel {
       sendControl(control);
     }
     messages.flush();
+    if (room != null) {
+      room.onMoved(queuedBytes - outbox.size());
+      room.settle();
+    }
     if (wasFull && !isFull()) {
       handler.onWritable();
     }
@@ -194,13 +244,34 @@ public final class Channel {
     }
   }
 
-  private void onPulled(Slice slice, long length) {
+  private int onPulled(ByteBuffer bytes, int length, boolean declinable) {
     loop.defer(flush);
+    int at = 0;
     try {
-      inbox.accept(slice.bytes(), 0, (int) length);
+      while (at < length && !closed && !(declinable && messages.isPausing())) {
+        int piece =
+            declinable && room != null
+                ? Math.min(length - at, Math.max(1, room.appetite()))
+                : length - at;
+        inbox.accept(bytes, at, piece);
+        at += piece;
+      }
     } catch (ProtocolException | OutOfMemoryError e) {
       fail(e);
     }
+    return at;
+  }
+
+  private void onData(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    inbox.accept(buffer, offset, length);
+    if (bulk == null && outbox.size() >= PROMPT_BYTES) {
+      flush();
+    }
+  }
+
+  private void onWritable() {
+    loop.defer(flush);
+    handler.onWritable();
   }
 
   /**
@@ -217,19 +288,34 @@ public final class Channel {
     }
   }
 
-  private final class Events implements Link.Listener {
+  private final class Events implements Link.Listener, Intake {
+    @Override
+    public int appetite() {
+      return requireNonNull(room).appetite();
+    }
+
+    /** Only data is long enough to come in pieces: any other kind has been refused by its first. */
+    @Override
+    public void onRest(ByteBuffer buffer, int offset, int length) {
+      heard = true;
+      loop.defer(flush);
+      try {
+        onData(buffer, offset, length);
+      } catch (ProtocolException | OutOfMemoryError e) {
+        fail(e);
+      }
+    }
+
     @Override
     public void onMessage(ByteBuffer buffer, int offset, int length) {
+      heard = true;
       loop.defer(flush);
       try {
         byte kind = messages.accept(buffer, offset, length);
         int body = offset + Messages.HEADER_BYTES;
         int bodyBytes = length - Messages.HEADER_BYTES;
         if (kind == Messages.DATA) {
-          inbox.accept(buffer, body, bodyBytes);
-          if (bulk == null && outbox.size() >= PROMPT_BYTES) {
-            flush();
-          }
+          onData(buffer, body, bodyBytes);
         } else if (kind == Messages.CONTROL && control != null) {
           control.read(buffer, body, bodyBytes);
         } else if (kind != Messages.EMPTY && bulk != null) {
@@ -244,8 +330,7 @@ public final class Channel {
 
     @Override
     public void onWritable() {
-      loop.defer(flush);
-      handler.onWritable();
+      Channel.this.onWritable();
     }
 
     @Override

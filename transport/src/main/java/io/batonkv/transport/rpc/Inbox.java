@@ -1,14 +1,18 @@
 package io.batonkv.transport.rpc;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.loop.BufferPool;
 import io.batonkv.transport.loop.ByteQueue;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Cuts the incoming stream into frames. Whole frames are handled where they arrived; only a frame
- * that is incomplete, or that the handler put off, is copied.
+ * that is incomplete, or that the handler put off, is copied. With a {@link Room}, a large frame is
+ * gathered in a buffer of its own, once there is room for all of it.
  */
 final class Inbox {
   private static final int RESERVE_FACTOR = 16;
@@ -16,6 +20,10 @@ final class Inbox {
   private final Channel.Handler handler;
   private final Messages messages;
   private final ByteQueue kept;
+  private final ByteQueue large;
+  private @Nullable Room room;
+  private long largeId;
+  private int missingBytes;
   private boolean delivering;
   private boolean closed;
 
@@ -23,9 +31,40 @@ final class Inbox {
     this.handler = handler;
     this.messages = messages;
     kept = new ByteQueue(pool);
+    large = new ByteQueue(pool);
+  }
+
+  void keepWithin(Room room) {
+    this.room = room;
+  }
+
+  int keptBytes() {
+    return kept.size();
+  }
+
+  boolean hasLargeFrame() {
+    return large.size() + missingBytes > 0;
+  }
+
+  /** What has yet to arrive of the large frame. */
+  int missingBytes() {
+    return missingBytes;
+  }
+
+  void trim() {
+    if (!delivering) {
+      kept.trim();
+    }
   }
 
   void accept(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    int gathered = missingBytes > 0 ? gather(buffer, offset, length) : 0;
+    if (!closed) {
+      acceptFrames(buffer, offset + gathered, length - gathered);
+    }
+  }
+
+  private void acceptFrames(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     if (kept.size() == 0) {
       int used = deliver(buffer, offset, length);
       if (!closed && used < length) {
@@ -47,11 +86,14 @@ final class Inbox {
     // A handler that closes the channel may still be reading its frame.
     if (!delivering) {
       kept.clear();
+      large.clear();
     }
   }
 
   private void keep(ByteBuffer buffer, int offset, int length) throws ProtocolException {
-    int limit = Channel.MAX_BODY_BYTES + 2 * (messages.windowBytes() + OneSided.MAX_BYTES);
+    int limit =
+        (room == null ? Channel.MAX_BODY_BYTES : 0)
+            + 2 * (messages.windowBytes() + OneSided.MAX_BYTES);
     if (kept.size() + length > limit) {
       throw new ProtocolException("data kept coming after a pause");
     }
@@ -67,7 +109,7 @@ final class Inbox {
   /** Room for the rest of a frame saves copying, but a header alone must not claim megabytes. */
   private void reserveFor(int bodyBytes, int arrivedBytes) {
     int frameBytes = Channel.FRAME_HEADER_BYTES + bodyBytes;
-    if (frameBytes / RESERVE_FACTOR <= arrivedBytes) {
+    if (room == null && frameBytes / RESERVE_FACTOR <= arrivedBytes) {
       kept.reserve(frameBytes - kept.size());
     }
   }
@@ -79,9 +121,16 @@ final class Inbox {
     int previewedTo = offset;
     delivering = true;
     try {
+      if (large.size() > 0 && missingBytes == 0 && !messages.isPausing()) {
+        deliverLarge();
+      }
       while (!closed && !messages.isPausing() && end - at >= Channel.FRAME_HEADER_BYTES) {
         int bodyBytes = bodyBytes(buffer, at);
         int body = at + Channel.FRAME_HEADER_BYTES;
+        if (room != null && bodyBytes > Room.SMALL_BODY_BYTES) {
+          at += beginLarge(room, buffer, at, end);
+          continue;
+        }
         if (end - body < bodyBytes) {
           break;
         }
@@ -94,10 +143,52 @@ final class Inbox {
           messages.pause(true);
         }
       }
+      if (room != null && missingBytes == 0 && room.mustDrain()) {
+        messages.pause(true);
+      }
     } finally {
       delivering = false;
+      if (closed) {
+        large.clear();
+      }
     }
     return at - offset;
+  }
+
+  /** Returns how many bytes it took: none if the frame must wait. */
+  private int beginLarge(Room room, ByteBuffer buffer, int frame, int end)
+      throws ProtocolException {
+    int bodyBytes = bodyBytes(buffer, frame);
+    if (!room.admitsRequest(bodyBytes)) {
+      messages.pause(true);
+      return 0;
+    }
+    largeId = buffer.getLong(frame + Integer.BYTES);
+    large.reserve(bodyBytes);
+    missingBytes = bodyBytes;
+    int body = frame + Channel.FRAME_HEADER_BYTES;
+    int gathered = gather(buffer, body, end - body);
+    if (missingBytes == 0) {
+      deliverLarge();
+    }
+    return Channel.FRAME_HEADER_BYTES + gathered;
+  }
+
+  private int gather(ByteBuffer buffer, int offset, int length) {
+    int bytes = Math.min(missingBytes, length);
+    large.append(buffer, offset, bytes);
+    missingBytes -= bytes;
+    requireNonNull(room).onMoved(bytes);
+    return bytes;
+  }
+
+  private void deliverLarge() throws ProtocolException {
+    if (handler.onFrame(largeId, large.buffer(), large.head(), large.size())) {
+      large.clear();
+      requireNonNull(room).onRequestTaken();
+    } else {
+      messages.pause(true);
+    }
   }
 
   /** Returns the offset of the first frame that it did not show. */

@@ -41,6 +41,10 @@ final class Messages {
   static final byte CONTROL = 7;
 
   private static final byte PAUSE_FLAG = 1;
+
+  /** On a PULL: its sender keeps the bytes, so that they may be declined. Older nodes ignore it. */
+  private static final byte DECLINABLE_FLAG = 2;
+
   private static final int KEPT_FROM_DATA = 2;
   private static final int KEPT_FROM_CONTROL = 1;
 
@@ -51,6 +55,7 @@ final class Messages {
   private boolean pausing;
   private boolean peerToldToPause;
   private boolean pausedByPeer;
+  private boolean declinable;
 
   Messages(Link link) {
     this.link = link;
@@ -77,6 +82,11 @@ final class Messages {
 
   boolean isPausedByPeer() {
     return pausedByPeer;
+  }
+
+  /** Of the latest message to arrive. */
+  boolean isDeclinable() {
+    return declinable;
   }
 
   boolean hasControlCredit() {
@@ -126,6 +136,7 @@ final class Messages {
       throw new ProtocolException("a message sent without a credit");
     }
     pausedByPeer = (buffer.get(offset + 1) & PAUSE_FLAG) != 0;
+    declinable = (buffer.get(offset + 1) & DECLINABLE_FLAG) != 0;
     return buffer.get(offset);
   }
 
@@ -136,7 +147,8 @@ final class Messages {
   private @Nullable ByteBuffer claim(byte kind, int bodyBytes, int kept) {
     ByteBuffer message = credits > kept ? link.claim(HEADER_BYTES + bodyBytes) : null;
     if (message != null) {
-      message.put(kind).put(pausing ? PAUSE_FLAG : 0).putShort((short) owed);
+      int flags = (pausing ? PAUSE_FLAG : 0) | (kind == PULL ? DECLINABLE_FLAG : 0);
+      message.put(kind).put((byte) flags).putShort((short) owed);
       credits--;
       owed = 0;
       peerToldToPause = pausing;

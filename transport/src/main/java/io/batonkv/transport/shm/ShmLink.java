@@ -3,6 +3,7 @@ package io.batonkv.transport.shm;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.Intake;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.RegionMemory;
@@ -40,6 +41,7 @@ final class ShmLink implements Link {
   private final @Nullable OneSided region;
   private final String peer;
   private @Nullable Listener listener;
+  private @Nullable Intake intake;
   private boolean hot;
   private boolean used;
   private boolean unflushed;
@@ -67,6 +69,18 @@ final class ShmLink implements Link {
       heat();
     } catch (IOException e) {
       fail(e);
+    }
+  }
+
+  @Override
+  public void meter(Intake intake) {
+    this.intake = intake;
+  }
+
+  @Override
+  public void resumeIntake() {
+    if (!closed) {
+      heat();
     }
   }
 
@@ -172,7 +186,9 @@ final class ShmLink implements Link {
 
   /** Follows a full fence. Returns whether the link needs no more polling. */
   boolean finishCooling() {
-    if (!hot && !closed && (reader.hasMessage() || (wantsRoom && writer.hasReaderMoved()))) {
+    if (!hot
+        && !closed
+        && ((reader.hasMessage() && wantsMessages()) || (wantsRoom && writer.hasReaderMoved()))) {
       hot = true;
       doorbell.disarm();
     }
@@ -195,10 +211,14 @@ final class ShmLink implements Link {
     }
   }
 
+  private boolean wantsMessages() {
+    return intake == null || intake.appetite() > 0;
+  }
+
   private int deliver(int most) {
     int count = 0;
     try {
-      while (count < most && !closed) {
+      while (count < most && !closed && wantsMessages()) {
         int length = reader.take(board.message);
         if (length == RingReader.EMPTY) {
           break;

@@ -3,6 +3,7 @@ package io.batonkv.transport.tcp;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.fabric.Intake;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.loop.ByteQueue;
@@ -33,6 +34,12 @@ final class TcpLink implements Link {
   private final ByteQueue unsent;
   private @Nullable Listener listener;
   private @Nullable SelectionKey key;
+  private @Nullable Intake intake;
+
+  /** What is still to come of a message whose first piece has been delivered. */
+  private int restBytes;
+
+  private boolean reading = true;
   private boolean closed;
 
   TcpLink(LoopThread thread, SocketChannel socket, TcpBuffers buffers) {
@@ -54,6 +61,22 @@ final class TcpLink implements Link {
     } catch (IOException e) {
       fail(e);
     }
+  }
+
+  @Override
+  public void meter(Intake intake) {
+    this.intake = intake;
+  }
+
+  @Override
+  public void resumeIntake() {
+    reading = true;
+    watch();
+  }
+
+  @Override
+  public int unsentBytes() {
+    return unsent.size();
   }
 
   @Override
@@ -89,7 +112,7 @@ final class TcpLink implements Link {
       socket.write(out.flip());
       if (out.hasRemaining()) {
         unsent.append(out, out.position(), out.remaining());
-        requireNonNull(key).interestOps(SelectionKey.OP_READ | SelectionKey.OP_WRITE);
+        watch();
       }
     } catch (IOException e) {
       fail(e);
@@ -118,7 +141,7 @@ final class TcpLink implements Link {
     SelectionKey key = requireNonNull(this.key);
     try {
       if (key.isWritable()) {
-        writeUnsent(key);
+        writeUnsent();
       }
       if (!closed && key.isReadable()) {
         read();
@@ -128,7 +151,16 @@ final class TcpLink implements Link {
     }
   }
 
-  private void writeUnsent(SelectionKey key) throws IOException {
+  private void watch() {
+    if (!closed) {
+      requireNonNull(key)
+          .interestOps(
+              (reading ? SelectionKey.OP_READ : 0)
+                  | (unsent.size() > 0 ? SelectionKey.OP_WRITE : 0));
+    }
+  }
+
+  private void writeUnsent() throws IOException {
     ByteBuffer out = buffers.out;
     try {
       out.put(0, unsent.buffer(), unsent.head(), unsent.size()).limit(unsent.size());
@@ -137,39 +169,59 @@ final class TcpLink implements Link {
       out.clear();
     }
     if (unsent.size() == 0) {
-      key.interestOps(SelectionKey.OP_READ);
+      watch();
       requireNonNull(listener).onWritable();
     }
   }
 
+  /** Takes at most one buffer's worth, so that other links get their turn. */
   private void read() throws IOException {
-    ByteBuffer in = buffers.in.clear();
-    int kept = partialMessage.size();
-    if (kept > 0) {
-      partialMessage.moveTo(in, 0, kept);
+    ByteBuffer in = buffers.in;
+    for (int left = in.capacity(); left > 0 && !closed; ) {
+      int kept = partialMessage.size();
+      int wanted = Math.min(left - kept, intake == null ? left : intake.appetite());
+      if (wanted <= 0) {
+        reading = left <= kept;
+        watch();
+        return;
+      }
+      in.clear().limit(kept + wanted);
+      if (kept > 0) {
+        partialMessage.moveTo(in, 0, kept);
+      }
+      int count = socket.read(in.position(kept));
+      if (count < 0) {
+        throw new EOFException("the peer closed the connection");
+      }
+      deliver(in, kept + count);
+      left = count < wanted ? 0 : left - kept - count;
     }
-    if (socket.read(in.position(kept)) < 0) {
-      throw new EOFException("the peer closed the connection");
+  }
+
+  private void deliver(ByteBuffer in, int end) throws ProtocolException {
+    int at = Math.min(restBytes, end);
+    if (at > 0) {
+      restBytes -= at;
+      requireNonNull(intake).onRest(in, 0, at);
     }
-    int end = in.position();
-    int at = 0;
-    while (end - at >= PREFIX_BYTES) {
+    while (!closed && end - at >= PREFIX_BYTES) {
       int length = in.getInt(at);
       if (length < 0 || length > MESSAGE_BYTES) {
         throw new ProtocolException(
             "a message of %s bytes; the limit is %d"
                 .formatted(Integer.toUnsignedString(length), MESSAGE_BYTES));
       }
-      if (end - at - PREFIX_BYTES < length) {
+      int arrived = Math.min(length, end - at - PREFIX_BYTES);
+      if (arrived < length && (intake == null || arrived < Intake.FIRST_PIECE_BYTES)) {
         break;
       }
-      requireNonNull(listener).onMessage(in, at + PREFIX_BYTES, length);
-      if (closed) {
-        return;
-      }
-      at += PREFIX_BYTES + length;
+      restBytes = length - arrived;
+      requireNonNull(listener).onMessage(in, at + PREFIX_BYTES, arrived);
+      at += PREFIX_BYTES + arrived;
     }
-    partialMessage.append(in, at, end - at);
+    if (!closed) {
+      partialMessage.append(in, at, end - at);
+    }
   }
 
   private void fail(IOException cause) {

@@ -1,0 +1,63 @@
+package io.batonkv.transport.rpc;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import java.io.IOException;
+import java.util.function.Consumer;
+
+/** Ends a link whose client sits on its {@link Room} while other links wait for the pool. */
+final class StallWatch {
+  private static final long PERIOD_NS = MILLISECONDS.toNanos(500);
+  private static final int PERIODS = 4;
+
+  /** A client that moves less than this in all those periods has stalled, even if it trickles. */
+  private static final int LEAST_BYTES = 64 << 10;
+
+  private final Loop loop;
+  private final Room room;
+  private final Consumer<IOException> fail;
+  private final Timer timer = new Timer(this::look);
+  private long movedBytes;
+  private int stalledPeriods;
+
+  StallWatch(Loop loop, Room room, Consumer<IOException> fail) {
+    this.loop = loop;
+    this.room = room;
+    this.fail = fail;
+  }
+
+  /** It goes on for as long as the room holds any of the pool. */
+  void start() {
+    if (!timer.isScheduled()) {
+      loop.schedule(timer, loop.nowNs() + PERIOD_NS);
+    }
+  }
+
+  void stop() {
+    loop.cancel(timer);
+  }
+
+  void onMoved(int bytes) {
+    movedBytes += bytes;
+  }
+
+  private void look() {
+    String awaited = room.awaitedOfClient();
+    if (awaited == null || movedBytes >= LEAST_BYTES) {
+      movedBytes = 0;
+      stalledPeriods = 0;
+    } else if (++stalledPeriods >= PERIODS && room.keepsOthersWaiting()) {
+      fail.accept(
+          new StalledException(
+              "it did not %s for %d ms, while other links waited for its room in --buffer-pool"
+                  .formatted(awaited, NANOSECONDS.toMillis(stalledPeriods * PERIOD_NS))));
+      return;
+    }
+    if (room.holdsAny()) {
+      start();
+    }
+  }
+}

@@ -1,0 +1,69 @@
+package io.batonkv.transport.rpc;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.transport.fabric.Echo;
+import io.batonkv.transport.fabric.EchoCaller;
+import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.SeededWire;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class BudgetTest {
+  private static final int MIB = 1 << 20;
+
+  private final Budget budget = new Budget(Budget.MIN_BYTES);
+
+  @Test
+  void claimsAreGrantedInOrderAndNoneOvertakes() {
+    List<String> granted = new ArrayList<>();
+    Claim holder = new Claim(budget.frames, () -> granted.add("holder"));
+    Claim large = new Claim(budget.frames, () -> granted.add("large"));
+    Claim gone = new Claim(budget.frames, () -> granted.add("gone"));
+    Claim small = new Claim(budget.frames, () -> granted.add("small"));
+    assertTrue(holder.ask(20 * MIB));
+    assertFalse(large.ask(30 * MIB) || gone.ask(MIB) || small.ask(MIB));
+    assertEquals(3, budget.linksWaiting());
+    gone.drop();
+    holder.drop();
+    assertEquals(List.of("large", "small"), granted);
+    assertEquals(31 * MIB, budget.usedBytes());
+  }
+
+  @Test
+  void reservationsLeaveRoomForTheLargestFrame() {
+    int reserved = 0;
+    while (budget.tryReserve(1024)) {
+      reserved += 1024;
+    }
+    assertTrue(reserved > MIB);
+    assertTrue(new Claim(budget.frames, () -> {}).ask(Room.bytesForReply(Channel.MAX_BODY_BYTES)));
+    budget.release(reserved);
+    assertTrue(budget.tryReserve(reserved));
+  }
+
+  /**
+   * The pool is taken, so the node pulls at most the first piece, and keeps only a header's worth.
+   */
+  @Test
+  void aRequestThatMustWaitStaysWithItsClient() {
+    SeededWire wire = new SeededWire(1);
+    Link[] link = wire.connect();
+    Claim holder = new Claim(budget.frames, () -> {});
+    assertTrue(holder.ask(35 * MIB));
+    Echo echo = new Echo(wire.loop, link[1]);
+    echo.channel.keepWithin(budget, Runnable::run);
+    EchoCaller caller = new EchoCaller(wire.loop, link[0], MIB, 10);
+    wire.settle();
+    assertEquals(1, budget.linksWaiting());
+    assertEquals(0, wire.slicesOut(), "its client's memory is free for other links");
+    assertTrue(caller.channel.isFull());
+    holder.drop();
+    wire.settle();
+    assertEquals(2, caller.done.getNow(-1));
+    assertEquals(0, budget.usedBytes());
+  }
+}
