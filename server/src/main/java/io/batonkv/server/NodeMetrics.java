@@ -5,6 +5,7 @@ import com.codahale.metrics.MetricRegistry;
 import io.batonkv.server.journal.Journal;
 import io.batonkv.server.rail.Rails;
 import io.batonkv.server.store.Tally;
+import io.batonkv.server.worker.Closures;
 import io.batonkv.transport.schedule.Scheduler;
 import java.util.List;
 import java.util.Locale;
@@ -23,6 +24,14 @@ final class NodeMetrics {
     registry.registerGauge(
         "links.open",
         () -> team.count(Tally.Event.LINKS_OPENED) - team.count(Tally.Event.LINKS_CLOSED));
+    registry.registerGauge("links.max", team.limit()::maxLinks);
+    registry.registerGauge("links.refused", team.limit()::refused);
+    registry.registerGauge("links.closed.idle", sum(team.closures(), Closures::idle));
+    registry.registerGauge("links.closed.stalled", sum(team.closures(), Closures::stalled));
+    registry.registerGauge("pool.max.bytes", team.budget()::sizeBytes);
+    registry.registerGauge("pool.used.bytes", team.budget()::usedBytes);
+    registry.registerGauge("pool.peak.bytes", team.budget()::peakBytes);
+    registry.registerGauge("pool.links.waiting", team.budget()::linksWaiting);
     registry.registerGauge("entries.count", sum(storage.contents(), each -> each.table().size()));
     registry.registerGauge("data.used.bytes", storage.capacity()::usedBytes);
     registry.registerGauge("data.max.bytes", storage.capacity()::maxBytes);

@@ -1,5 +1,7 @@
 package io.batonkv.server;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.server.cluster.ClusterSettings;
 import io.batonkv.server.journal.JournalSettings;
@@ -11,6 +13,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +43,7 @@ public record NodeSettings(
     int workers,
     Duration lease,
     ScheduleSettings schedule,
+    LinkSettings links,
     Secret secret,
     boolean insecure) {
   public static final long MIN_SIZE = 1 << 20;
@@ -82,6 +86,10 @@ public record NodeSettings(
         lease.compareTo(MIN_LEASE) >= 0 && lease.compareTo(MAX_LEASE) <= 0,
         "--lease must be from 10ms to 10m");
     require(
+        links.idleTimeout().isZero() || links.idleTimeout().compareTo(lease) >= 0,
+        "--idle-timeout must be 0, for none, or at least --lease, %d ms: a client that only reads is heard no more often",
+        lease.toMillis());
+    require(
         bind.isLoopbackAddress() || secret.isSet() || insecure,
         "anyone who can reach %s could read and write the data; give --secret-file, or --insecure to accept that",
         bind.getHostAddress());
@@ -108,6 +116,7 @@ public record NodeSettings(
         workers,
         lease,
         schedule,
+        links,
         secret,
         insecure);
   }
@@ -135,6 +144,9 @@ public record NodeSettings(
     private int workers = Math.max(1, Math.min(4, Runtime.getRuntime().availableProcessors() / 2));
     private Duration lease = Duration.ofMillis(500);
     private ScheduleSettings schedule = ScheduleSettings.AUTO;
+    private long bufferPool = LinkSettings.defaultPoolBytes();
+    private int maxLinks = LinkSettings.DEFAULT_MAX_LINKS;
+    private @Nullable Duration idleTimeout;
     private Secret secret = Secret.NONE;
     private boolean insecure;
 
@@ -210,6 +222,21 @@ public record NodeSettings(
       return this;
     }
 
+    public Builder bufferPool(long bufferPool) {
+      this.bufferPool = bufferPool;
+      return this;
+    }
+
+    public Builder maxLinks(int maxLinks) {
+      this.maxLinks = maxLinks;
+      return this;
+    }
+
+    public Builder idleTimeout(Duration idleTimeout) {
+      this.idleTimeout = idleTimeout;
+      return this;
+    }
+
     public Builder secret(Secret secret) {
       this.secret = secret;
       return this;
@@ -235,6 +262,11 @@ public record NodeSettings(
           workers,
           lease,
           schedule,
+          new LinkSettings(
+              bufferPool,
+              maxLinks,
+              requireNonNullElse(
+                  idleTimeout, Collections.max(List.of(LinkSettings.DEFAULT_IDLE_TIMEOUT, lease)))),
           secret,
           insecure);
     }

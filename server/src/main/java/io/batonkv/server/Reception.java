@@ -36,11 +36,10 @@ final class Reception implements Service.Reception {
   @Override
   public Service.Welcome receive(@Nullable ByteBuffer intent) throws IOException {
     if (intent == null || !intent.hasRemaining()) {
+      ByteBuffer greeting = membership.greet(fabrics.layout(), intent != null).encode();
+      LinkLimit.Place place = team.limit().admit();
       return new Service.Welcome(
-          membership.greet(fabrics.layout(), intent != null).encode(),
-          fabrics.listeners(),
-          fabrics.excuses(),
-          team.nextOwner());
+          greeting, fabrics.listeners(), fabrics.excuses(), team.nextOwner(place), place);
     }
     return new Service.Welcome(
         ByteBuffer.allocate(0), forPeers, Map.of(), membership.receive(Intent.decode(intent)));

@@ -12,28 +12,41 @@ import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.store.Store;
 import io.batonkv.server.store.StoreSettings;
 import io.batonkv.server.store.Tally;
+import io.batonkv.server.worker.Allowance;
+import io.batonkv.server.worker.Closures;
 import io.batonkv.server.worker.Worker;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.rpc.Budget;
 import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Window;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A node's workers, each with its thread, store and share of the region. */
 final class Team {
-  private record Part(Store store, Tally tally, Service.Owner owner) {}
+  /** {@code serve} takes a link, on the thread, with what to run at its end. */
+  private record Part(
+      LoopThread thread,
+      Store store,
+      Tally tally,
+      Closures closures,
+      BiConsumer<Link, Runnable> serve) {}
 
   private final NodeSettings settings;
   private final Rails rails;
   private final Scheduler tcp;
+  private final Budget budget;
+  private final LinkLimit limit;
   private final List<LoopThread> threads = new ArrayList<>();
   private final List<Part> parts = new ArrayList<>();
   private final AtomicInteger linksPlaced = new AtomicInteger();
@@ -49,6 +62,8 @@ final class Team {
             settings.schedule(),
             Stripe.DEFAULT_BYTES);
     tcp = new Scheduler(settings.schedule().withoutCache());
+    budget = new Budget(settings.links().poolBytes());
+    limit = new LinkLimit(settings.links().maxLinks(), rdma != null);
   }
 
   /**
@@ -72,6 +87,7 @@ final class Team {
       String suffix = "-" + i;
       LoopThread thread = new LoopThread("baton-worker" + suffix);
       threads.add(thread);
+      thread.execute(() -> thread.loop().buffers().share(budget.shelf()));
       Steps.whenDone(thread.ended(), none -> {}, onFailure);
       Tally tally = new Tally();
       RegionWriter writer =
@@ -90,7 +106,9 @@ final class Team {
       if (member) {
         store.authority().setLease(() -> 0);
       }
-      Worker worker = new Worker(thread.loop(), thread::wake, store, tally, workers, count);
+      Allowance allowance = new Allowance(budget, thread, settings.links().idleTimeout().toNanos());
+      Worker worker =
+          new Worker(thread.loop(), thread::wake, store, tally, workers, count, allowance);
       workers.add(worker);
       List<Window> onRails =
           rails.all().stream()
@@ -99,22 +117,24 @@ final class Team {
       Window onTcp = tcp.addWorker(thread.loop(), thread);
       Readers readers = region == null ? null : new Readers(region, thread.loop());
       // Only a NIC has a cache to take turns at, so shm links go with tcp's.
-      Service.Owner owner =
-          new Service.Owner(
-              thread,
-              link -> {
-                Runnable onEnd = () -> {};
-                if (readers != null && link.reachesRegion()) {
-                  readers.add();
-                  onEnd = readers::remove;
-                }
-                if (link.transfers() != null) {
-                  worker.serve(link, onRails.get(link.rail()), rails.open(link.rail()), onEnd);
-                } else {
-                  worker.serve(link, onTcp, null, onEnd);
-                }
-              });
-      parts.add(new Part(store, tally, owner));
+      BiConsumer<Link, Runnable> serve =
+          (link, leave) -> {
+            Runnable onEnd = leave;
+            if (readers != null && link.reachesRegion()) {
+              readers.add();
+              onEnd =
+                  () -> {
+                    readers.remove();
+                    leave.run();
+                  };
+            }
+            if (link.transfers() != null) {
+              worker.serve(link, onRails.get(link.rail()), rails.open(link.rail()), onEnd);
+            } else {
+              worker.serve(link, onTcp, null, onEnd);
+            }
+          };
+      parts.add(new Part(thread, store, tally, worker.closures(), serve));
       thread.execute(() -> thread.add(worker));
       if (journal != null) {
         journal.start(store);
@@ -124,12 +144,33 @@ final class Team {
   }
 
   /** Deals links out in turn. */
-  Service.Owner nextOwner() {
-    return parts.get(Math.floorMod(linksPlaced.getAndIncrement(), parts.size())).owner();
+  Service.Owner nextOwner(LinkLimit.Place place) {
+    Part part = parts.get(Math.floorMod(linksPlaced.getAndIncrement(), parts.size()));
+    return new Service.Owner(
+        part.thread(),
+        link -> {
+          if (place.occupy()) {
+            part.serve().accept(link, place::leave);
+          } else {
+            link.close();
+          }
+        });
+  }
+
+  Budget budget() {
+    return budget;
+  }
+
+  LinkLimit limit() {
+    return limit;
+  }
+
+  List<Closures> closures() {
+    return parts.stream().map(Part::closures).toList();
   }
 
   List<Host.Hand> hands() {
-    return parts.stream().map(each -> new Host.Hand(each.owner().thread(), each.store())).toList();
+    return parts.stream().map(each -> new Host.Hand(each.thread(), each.store())).toList();
   }
 
   Rails rails() {

@@ -1,5 +1,7 @@
 package io.batonkv.loadgen.run;
 
+import java.time.Duration;
+
 import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.region.RegionRecord;
@@ -19,9 +21,12 @@ public final class NodeSizing {
 
   private NodeSizing() {}
 
-  /** A node on a free loopback port, in a temporary directory, with room for the plan's keys. */
+  /**
+   * A node on a free loopback port, in a temporary directory, with room for the plan's keys. It
+   * keeps every link that the plan makes, however many and however quiet.
+   */
   public static NodeSettings.Builder fittedTo(Plan plan) {
-    return NodeSettings.builder().port(0).maxData(dataBytes(plan)).regionSize(regionBytes(plan));
+    return NodeSettings.builder().port(0).maxData(dataBytes(plan)).regionSize(regionBytes(plan)).maxLinks(Integer.MAX_VALUE).idleTimeout(Duration.ZERO);
   }
 
   private static long dataBytes(Plan plan) {

@@ -1,5 +1,6 @@
 package io.batonkv.server.cli;
 
+import io.batonkv.server.LinkSettings;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.Durations;
@@ -168,6 +169,27 @@ final class ServerFlags {
   private int window = ScheduleSettings.ADAPTIVE;
 
   @Option(
+      names = "--buffer-pool",
+      paramLabel = "SIZE",
+      converter = Sizes.class,
+      description =
+          "Heap for clients' large requests and replies, at least 48MiB. Default: 256MiB, or a quarter of the heap.")
+  private @Nullable Long bufferPool;
+
+  @Option(
+      names = "--max-links",
+      paramLabel = "N",
+      converter = Counts.class,
+      description = "Clients' links beyond this are refused. Default: 32768.")
+  private int maxLinks = LinkSettings.DEFAULT_MAX_LINKS;
+
+  @Option(
+      names = "--idle-timeout",
+      paramLabel = "T",
+      description = "Closes a client's link after this long a silence; 0 never does. Default: 5m.")
+  private @Nullable Duration idleTimeout;
+
+  @Option(
       names = "--secret-file",
       paramLabel = "FILE",
       description = "A secret of 16 bytes to 4KiB, which clients must prove that they have.")
@@ -189,7 +211,11 @@ final class ServerFlags {
 
   NodeSettings settings() {
     NodeSettings.Builder node =
-        NodeSettings.builder().dataDir(dataDir).shmDir(shmDir).insecure(insecure);
+        NodeSettings.builder()
+            .dataDir(dataDir)
+            .shmDir(shmDir)
+            .maxLinks(maxLinks)
+            .insecure(insecure);
     Optional.ofNullable(bind).ifPresent(node::bind);
     Optional.ofNullable(port).ifPresent(node::port);
     Optional.ofNullable(fsync).ifPresent(node::fsync);
@@ -200,6 +226,8 @@ final class ServerFlags {
     Optional.ofNullable(regionSize).ifPresent(node::regionSize);
     Optional.ofNullable(workers).ifPresent(node::workers);
     Optional.ofNullable(lease).ifPresent(node::lease);
+    Optional.ofNullable(bufferPool).ifPresent(node::bufferPool);
+    Optional.ofNullable(idleTimeout).ifPresent(node::idleTimeout);
     Optional.ofNullable(secretFile).map(SecretFile::read).map(Secret::of).ifPresent(node::secret);
     List<InetSocketAddress> members = join == null ? List.of() : NodeAddresses.parse(join);
     node.cluster(

@@ -14,6 +14,11 @@ public interface ReplyTarget {
   /** Whether a reply of this size may be begun. */
   boolean admits(int bytes);
 
+  /** Whether there is memory for such a reply now. If not, the target will ask the store again. */
+  default boolean hasRoomFor(int bytes) {
+    return true;
+  }
+
   /** Says that the reply will come by {@link #replyLater}, and returns the ticket for that. */
   long postpone();
 

@@ -4,8 +4,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Stripe;
+import io.batonkv.transport.loop.BufferPool;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.rpc.Budget;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.Iterator;
@@ -36,10 +38,16 @@ final class Stages {
   /** Oldest first. */
   private final Map<Name, Stage> stages = new LinkedHashMap<>();
 
+  private Budget budget = Budget.unlimited();
   private int bytes;
 
   Stages(Loop loop) {
     this.loop = loop;
+  }
+
+  /** Before the first stripe. */
+  void keepWithin(Budget budget) {
+    this.budget = budget;
   }
 
   /** Keeps a stripe, if there is room for its value. */
@@ -79,10 +87,19 @@ final class Stages {
   }
 
   private @Nullable Stage begin(Name name, int valueBytes) {
-    if (bytes + valueBytes > MAX_BYTES || stages.size() == MAX_STAGES) {
+    int capacity = BufferPool.capacityFor(Request.MAX_HEAD_BYTES + valueBytes);
+    if (bytes + valueBytes > MAX_BYTES
+        || stages.size() == MAX_STAGES
+        || !budget.tryReserve(capacity)) {
       return null;
     }
-    ByteBuffer buffer = loop.buffers().take(Request.MAX_HEAD_BYTES + valueBytes);
+    ByteBuffer buffer;
+    try {
+      buffer = loop.buffers().take(capacity);
+    } catch (OutOfMemoryError e) {
+      budget.release(capacity);
+      throw e;
+    }
     Stage stage = new Stage(buffer, valueBytes, new BitSet(), loop.nowNs() + PATIENCE_NS);
     stages.put(name, stage);
     bytes += valueBytes;
@@ -95,6 +112,7 @@ final class Stages {
   private void release(Stage stage) {
     bytes -= stage.valueBytes();
     loop.buffers().release(stage.buffer());
+    budget.release(stage.buffer().capacity());
   }
 
   private void expire() {

@@ -11,6 +11,8 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.region.RegionWriter;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.rpc.Budget;
+import io.batonkv.transport.rpc.Channel;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out the requests for one worker's shards. */
@@ -78,7 +80,7 @@ public final class Store {
 
   /**
    * Gives the request exactly one reply, now or later. Returns false instead, having done nothing,
-   * if it must wait until the store {@link #hasRoom}.
+   * if it must wait until the store {@link #hasRoom}, or the target has room for the reply.
    */
   public boolean execute(Request request, long keyHash, ReplyTarget target) {
     switch (request.operation()) {
@@ -96,8 +98,12 @@ public final class Store {
       case INCREMENT -> {
         return write(request, keyHash, target, Tally.Event.REQUESTS_INCREMENT);
       }
-      case SCAN, SCAN_SHARDS -> scan(request, target);
-      case GET_STRIPE -> getStripe(request, keyHash, target);
+      case SCAN, SCAN_SHARDS -> {
+        return scan(request, target);
+      }
+      case GET_STRIPE -> {
+        return getStripe(request, keyHash, target);
+      }
       case STAGE -> {
         tally.add(Tally.Event.REQUESTS_STRIPE);
         stages.add(request, keyHash);
@@ -109,6 +115,11 @@ public final class Store {
       case MAP -> sendMap(request.argument(), target);
     }
     return true;
+  }
+
+  /** Charges the values that are being put together from stripes to the node's pool. */
+  public void keepWithin(Budget budget) {
+    stages.keepWithin(budget);
   }
 
   /** Says that requests for these keys come next. */
@@ -171,6 +182,8 @@ public final class Store {
       target.buffer().putInt(at, table.valueLength());
     } else if (!target.admits(table.valueLength())) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else if (!target.hasRoomFor(table.valueLength())) {
+      return false;
     } else {
       int at = target.reply(Status.OK, table.version(), table.valueLength());
       entries.read(key, keyHash, target.buffer(), at);
@@ -180,8 +193,7 @@ public final class Store {
   }
 
   /** The GET took effect when it named the version, so an expiry since then does not matter. */
-  private void getStripe(Request request, long keyHash, ReplyTarget target) {
-    tally.add(Tally.Event.REQUESTS_STRIPE);
+  private boolean getStripe(Request request, long keyHash, ReplyTarget target) {
     long stripe = request.stripe();
     if (!authority.serves(Shards.of(keyHash))
         || !contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))
@@ -190,10 +202,14 @@ public final class Store {
       target.reply(Status.CONFLICT, 0, 0);
     } else if (!target.admits(Stripe.bytes(stripe))) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else if (!target.hasRoomFor(Stripe.bytes(stripe))) {
+      return false;
     } else {
       int at = target.reply(Status.OK, table.version(), Stripe.bytes(stripe));
       table.copyValue(Stripe.offset(stripe), Stripe.bytes(stripe), target.buffer(), at);
     }
+    tally.add(Tally.Event.REQUESTS_STRIPE);
+    return true;
   }
 
   private boolean writeStaged(Request request, long keyHash, ReplyTarget target) {
@@ -230,13 +246,17 @@ public final class Store {
     target.reply(status, authority.mapVersion(), 0);
   }
 
-  private void scan(Request request, ReplyTarget target) {
-    tally.add(Tally.Event.REQUESTS_SCAN);
-    if (target.admits(Limits.MAX_VALUE_BYTES)) {
+  /** A page may be one entry of any size, which is not known until the page is made. */
+  private boolean scan(Request request, ReplyTarget target) {
+    if (!target.admits(Limits.MAX_VALUE_BYTES)) {
+      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else if (target.hasRoomFor(Channel.MAX_BODY_BYTES)) {
       scanner.scan(request, target);
     } else {
-      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+      return false;
     }
+    tally.add(Tally.Event.REQUESTS_SCAN);
+    return true;
   }
 
   private void sendMap(long knownVersion, ReplyTarget target) {

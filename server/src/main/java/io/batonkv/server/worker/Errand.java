@@ -21,6 +21,15 @@ final class Errand implements ReplyTarget {
   int requestBytes;
   boolean large;
 
+  /** What it holds of the pool for a large request, until that is answered. */
+  long pooledBytes;
+
+  /** The longest reply that its link has made room for. */
+  int promisedBytes;
+
+  /** Set if the reply would be longer. The errand then goes back with its request. */
+  int wantedBytes;
+
   /** Set if there was no memory for the reply. */
   @Nullable OutOfMemoryError noMemory;
 
@@ -63,6 +72,12 @@ final class Errand implements ReplyTarget {
   }
 
   @Override
+  public boolean hasRoomFor(int replyBytes) {
+    wantedBytes = replyBytes > promisedBytes ? replyBytes : 0;
+    return wantedBytes == 0;
+  }
+
+  @Override
   public long postpone() {
     postponed = true;
     return id;
@@ -81,5 +96,6 @@ final class Errand implements ReplyTarget {
     link = null;
     noMemory = null;
     postponed = false;
+    wantedBytes = 0;
   }
 }

@@ -7,34 +7,47 @@ import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.rail.Rails;
 import io.batonkv.server.store.ReplyTarget;
-import io.batonkv.server.store.Tally;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.rpc.Room;
 import io.batonkv.transport.schedule.Seat;
 import io.batonkv.transport.schedule.Window;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
- * A client's link, on the worker that owns it. It takes the next request only while the replies
- * owed to this link stay bounded; otherwise the channel pauses the client.
+ * A client's link, on the worker that owns it. It takes the next request only while its {@link
+ * Room} has space for the reply; otherwise the channel pauses the client.
  */
 final class ServedLink implements Channel.Handler, ReplyTarget {
-  private static final Logger LOG = LoggerFactory.getLogger(ServedLink.class);
+
   private static final int MAX_ERRANDS = 64;
   private static final int MAX_ERRAND_BYTES = 256 << 10;
+
+  // A read for another worker goes with room for a reply like the latest, within these bounds.
+  private static final int LEAST_GUESS_BYTES = 256;
+  private static final int MOST_GUESS_BYTES = 16 << 10;
+
+  /** What a large write holds of the pool while the store has a copy of it. */
+  private record Pooled(long id, long bytes) {}
+
+  /** For the {@link IdleWatch}. */
+  long activeAtNs;
 
   private final Worker worker;
   private final Loop loop;
   private final Request request;
   private final String peer;
   private final Channel channel;
+  private final Room room;
+  private final Returned returned;
+  private final List<Pooled> pooled = new ArrayList<>();
   private final Seat seat;
   private final Rails.@Nullable Account account;
   private final Runnable onEnd;
@@ -42,7 +55,9 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private long requestId;
   private int errands;
   private int errandBytes;
-  private boolean largeErrandOut;
+  private int guessBytes = LEAST_GUESS_BYTES;
+  private int postponed;
+  private boolean requestIsLarge;
   private boolean awaitingStore;
   private boolean closed;
 
@@ -62,6 +77,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     this.request = request;
     peer = link.peer();
     channel = Channel.serving(loop, link, this);
+    room = channel.keepWithin(worker.allowance().budget(), worker.allowance().thread());
+    returned = new Returned(loop.buffers());
     seat = window.seat(channel);
   }
 
@@ -69,7 +86,9 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
     seat.touch();
-    if (channel.isFull()) {
+    requestIsLarge = length > Room.SMALL_BODY_BYTES;
+    // A large request holds room that others may be waiting for, so it must not wait for more.
+    if (!requestIsLarge && !(returned.isEmpty() && room.admitsReply(0))) {
       return false;
     }
     request.wrap(buffer, offset, length);
@@ -84,27 +103,37 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     if (owner.equals(worker)) {
       requestId = id;
       boolean taken = worker.store().execute(request, keyHash, this);
-      if (!taken && !awaitingStore) {
+      if (!taken && !awaitingStore && !worker.store().hasRoom()) {
         awaitingStore = true;
         worker.awaitStore(this);
       }
       return taken;
     }
-    boolean large = request.admitsLargeReply();
-    if (errands == MAX_ERRANDS || errandBytes >= MAX_ERRAND_BYTES || (large && largeErrandOut)) {
+    boolean isRead = !requestIsLarge && !request.operation().isWrite();
+    return forward(id, offset, length, keyHash, owner, isRead ? guessBytes : 0);
+  }
+
+  /** Sends the request in view on an errand, with room for a reply of so many bytes. */
+  private boolean forward(
+      long id, int offset, int length, long keyHash, Worker owner, int replyBytes) {
+    if (errands == MAX_ERRANDS
+        || errandBytes >= MAX_ERRAND_BYTES
+        || (replyBytes > 0 && !room.admitsReply(replyBytes))) {
       return false;
     }
     Errand errand = worker.takeErrand(this, length);
     if (errand == null) {
       return false;
     }
-    errand.buffer().put(0, buffer, offset, length);
+    errand.buffer().put(0, request.buffer(), offset, length);
     errand.id = id;
     errand.keyHash = keyHash;
-    errand.large = large;
+    errand.large = request.admitsLargeReply();
+    errand.promisedBytes = replyBytes;
+    errand.pooledBytes = length > Room.SMALL_BODY_BYTES ? room.keepRequest() : 0;
+    room.promise(replyBytes);
     errands++;
     errandBytes += length;
-    largeErrandOut |= large;
     worker.pass(errand, owner);
     return true;
   }
@@ -122,7 +151,10 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   void onErrandDone(Errand errand) {
     errands--;
     errandBytes -= errand.requestBytes;
-    largeErrandOut &= !errand.large;
+    room.promise(-errand.promisedBytes);
+    if (errand.pooledBytes > 0) {
+      room.release(errand.pooledBytes);
+    }
     if (errand.noMemory != null) {
       channel.fail(errand.noMemory);
     }
@@ -130,11 +162,35 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
       return;
     }
     try {
-      int at = channel.frame(errand.id, errand.length());
-      channel.buffer().put(at, errand.buffer(), 0, errand.length());
+      if (errand.wantedBytes > 0) {
+        returned.add(errand);
+      } else {
+        int at = channel.frame(errand.id, errand.length());
+        channel.buffer().put(at, errand.buffer(), 0, errand.length());
+      }
+      if (errand.promisedBytes > 0 && errand.wantedBytes == 0) {
+        int fading = Math.max(LEAST_GUESS_BYTES, guessBytes - guessBytes / 64);
+        guessBytes =
+            errand.length() > MOST_GUESS_BYTES ? fading : Math.max(fading, errand.length());
+      }
       onWritable();
     } catch (OutOfMemoryError e) {
       channel.fail(e);
+    }
+  }
+
+  /** Whether it has been heard from since the last call, or has a request in hand. */
+  boolean wasActive() {
+    return channel.wasHeard()
+        || channel.hasFramesInHand()
+        || errands + postponed > 0
+        || !returned.isEmpty();
+  }
+
+  void closeAsIdle() {
+    if (!closed) {
+      worker.closures().onIdle();
+      channel.fail(new IOException("it was idle for --idle-timeout"));
     }
   }
 
@@ -151,15 +207,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
       account.close();
     }
     onEnd.run();
-    worker.tally().add(Tally.Event.LINKS_CLOSED);
-    if (cause instanceof ProtocolException) {
-      worker.tally().add(Tally.Event.LINKS_MALFORMED);
-      LOG.warn("closed the link from {}: it sent {}", peer, cause.getMessage());
-    } else if (cause.getCause() != null) {
-      LOG.warn("closed the link from {}: {}", peer, cause.getMessage());
-    } else {
-      LOG.debug("the link from {} ended: {}", peer, cause.getMessage());
-    }
+    worker.onEnded(this);
+    worker.closures().record(peer, cause);
   }
 
   @Override
@@ -178,12 +227,28 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   }
 
   @Override
+  public boolean hasRoomFor(int bytes) {
+    return room.admitsReply(bytes);
+  }
+
+  @Override
   public long postpone() {
+    postponed++;
+    if (requestIsLarge) {
+      pooled.add(new Pooled(requestId, room.keepRequest()));
+    }
     return requestId;
   }
 
   @Override
   public void replyLater(long ticket, Status status, long number) {
+    postponed--;
+    for (int i = 0; i < pooled.size(); i++) {
+      if (pooled.get(i).id == ticket) {
+        room.release(pooled.remove(i).bytes);
+        break;
+      }
+    }
     if (closed) {
       return;
     }
@@ -196,6 +261,26 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   }
 
   private void resumeNow() {
+    room.beginRetry();
+    while (!closed && !returned.isEmpty() && forwardAgain()) {
+      returned.remove();
+    }
     channel.resume();
+  }
+
+  private boolean forwardAgain() {
+    try {
+      request.wrap(returned.buffer(), returned.offset(), returned.length());
+      long keyHash = Hash.ofKey(request.buffer(), request.keyOffset(), request.keyLength());
+      return forward(
+          returned.id(),
+          returned.offset(),
+          returned.length(),
+          keyHash,
+          worker.ownerOf(request, keyHash),
+          returned.wantedBytes());
+    } catch (ProtocolException e) {
+      throw new AssertionError("the request was checked before it was passed on", e);
+    }
   }
 }

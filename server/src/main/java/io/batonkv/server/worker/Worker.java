@@ -38,6 +38,9 @@ public final class Worker implements Poller {
   private final Tally tally;
   private final List<Worker> team;
   private final Runnable wake;
+  private final Allowance allowance;
+  private final IdleWatch idleWatch;
+  private final Closures closures;
   private final Request request = new Request();
   private final ArrayDeque<Errand> spareErrands = new ArrayDeque<>();
   private final ArrayDeque<ServedLink> awaitingErrand = new ArrayDeque<>();
@@ -53,14 +56,30 @@ public final class Worker implements Poller {
   /** By worker: wakes it once at the end of this pass, however many errands it was passed. */
   private final Map<Worker, Deferred> wakeUps = new HashMap<>();
 
+  /** One whose links never wait for memory, and are never closed for being idle. */
+  public Worker(
+      Loop loop, Runnable wake, Store store, Tally tally, List<Worker> team, int workers) {
+    this(loop, wake, store, tally, team, workers, Allowance.unlimited());
+  }
+
   /**
    * @param team all {@code workers} of them, in order; the caller fills it before any link is
    *     served
    * @param wake ends the sleep of the loop's thread, from any other
    */
   public Worker(
-      Loop loop, Runnable wake, Store store, Tally tally, List<Worker> team, int workers) {
+      Loop loop,
+      Runnable wake,
+      Store store,
+      Tally tally,
+      List<Worker> team,
+      int workers,
+      Allowance allowance) {
     this.loop = loop;
+    this.allowance = allowance;
+    idleWatch = new IdleWatch(loop, allowance.idleTimeoutNs());
+    closures = new Closures(loop, tally);
+    store.keepWithin(allowance.budget());
     this.wake = wake;
     this.store = store;
     this.tally = tally;
@@ -81,7 +100,11 @@ public final class Worker implements Poller {
   /** As above, with its account if it is on a rail, and tells when it has ended. */
   public void serve(Link link, Window window, Rails.@Nullable Account account, Runnable onEnd) {
     tally.add(Tally.Event.LINKS_OPENED);
-    ServedLink unused = new ServedLink(this, loop, link, window, account, request, onEnd);
+    idleWatch.add(new ServedLink(this, loop, link, window, account, request, onEnd));
+  }
+
+  public Closures closures() {
+    return closures;
   }
 
   @Override
@@ -130,8 +153,12 @@ public final class Worker implements Poller {
     return lookahead;
   }
 
-  Tally tally() {
-    return tally;
+  Allowance allowance() {
+    return allowance;
+  }
+
+  void onEnded(ServedLink link) {
+    idleWatch.remove(link);
   }
 
   Worker ownerOf(Request request, long keyHash) throws ProtocolException {
@@ -179,7 +206,10 @@ public final class Worker implements Poller {
     ByteBuffer bytes = errand.buffer();
     try {
       if (!store.execute(request.wrap(bytes, 0, errand.length()), errand.keyHash, errand)) {
-        return false;
+        if (errand.wantedBytes > 0) {
+          pass(errand, errand.origin);
+        }
+        return errand.wantedBytes > 0;
       }
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);

@@ -1,5 +1,6 @@
 package io.batonkv.server.cli;
 
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
@@ -15,7 +16,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class MemoryPressureTest {
   @Test
-  void moreLargeRepliesThanTheHeapHoldsCostLinksAndNotTheNode(@TempDir Path directory)
+  void moreLargeValuesThanTheHeapHoldsWaitTheirTurnAndCostNoLink(@TempDir Path directory)
       throws Exception {
     byte[] key = {'k'};
     byte[] value = Rig.randomBytes(16 << 20, 1);
@@ -23,7 +24,7 @@ class MemoryPressureTest {
         new ChildProcess(
             Baton.class,
             directory,
-            Map.of("JAVA_TOOL_OPTIONS", "-Xmx96m"),
+            Map.of("JAVA_TOOL_OPTIONS", "-Xmx112m"),
             "server",
             "--port",
             "0",
@@ -38,7 +39,10 @@ class MemoryPressureTest {
               .timeout(Rig.PATIENCE);
       List<BatonClient> clients = Stream.generate(builder::connect).limit(12).toList();
       try {
-        clients.get(0).put(key, value);
+        for (CompletableFuture<?> written :
+            clients.stream().map(client -> client.async().put(key, value)).toList()) {
+          Rig.await(written);
+        }
         for (CompletableFuture<Boolean> read :
             clients.stream()
                 .map(
@@ -50,7 +54,7 @@ class MemoryPressureTest {
       } finally {
         clients.forEach(BatonClient::close);
       }
-      assertTrue(node.err().contains("there is no memory for its frames"), node.err());
+      assertFalse(node.err().contains("closed the link"), node.err());
       node.terminate().assertExits(0);
     }
   }

@@ -1,0 +1,18 @@
+package io.batonkv.server.worker;
+
+import io.batonkv.transport.rpc.Budget;
+import java.util.concurrent.Executor;
+
+/**
+ * What a worker allows its links.
+ *
+ * @param budget shared by the node's workers
+ * @param thread runs a task on the worker's loop, for any other thread
+ * @param idleTimeoutNs zero to close no link for being idle
+ */
+public record Allowance(Budget budget, Executor thread, long idleTimeoutNs) {
+  /** Nothing ever waits, so nothing is run for another thread. */
+  static Allowance unlimited() {
+    return new Allowance(Budget.unlimited(), Runnable::run, 0);
+  }
+}

@@ -1,0 +1,67 @@
+package io.batonkv.server.lean;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Request;
+import io.batonkv.transport.fabric.Rig;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+
+/** A client's side of tcp, spelt out, that stops wherever it is told and never reads a reply. */
+final class BareTcpClient implements AutoCloseable {
+  private final Socket socket;
+  private final int version;
+
+  /** Goes as far as the proof, whose answer is for {@link #receive}. */
+  BareTcpClient(int port, int version) throws IOException {
+    this.version = version;
+    socket = new Socket(InetAddress.getLoopbackAddress(), port);
+    socket.setSoTimeout((int) Rig.PATIENCE.toMillis());
+    socket.setTcpNoDelay(true);
+    say(1, "\0\0");
+    receive();
+    say(3, version == 1 ? "\0\0" : "\0\0\0\0");
+  }
+
+  static BareTcpClient linkedTo(int port) throws IOException {
+    BareTcpClient client = new BareTcpClient(port, 2);
+    client.receive();
+    client.say(5, "\3\0tcp\0\0");
+    client.receive();
+    return client;
+  }
+
+  /** The body of the next handshake message. */
+  String receive() throws IOException {
+    InputStream in = socket.getInputStream();
+    int length = ByteBuffer.wrap(in.readNBytes(10)).order(LITTLE_ENDIAN).getShort(8);
+    return new String(in.readNBytes(length), ISO_8859_1);
+  }
+
+  /** Sends a request's header and key, and none of the value that it announces. */
+  void begin(Operation operation, ByteBuffer key, int valueBytes) throws IOException {
+    int head = Request.size(key.remaining(), 0);
+    ByteBuffer out = ByteBuffer.allocate(20 + head).order(LITTLE_ENDIAN);
+    out.putInt(16 + head).putInt(1).putInt(head + valueBytes).putLong(7);
+    long argument = operation == Operation.PUT ? Request.ANY_VERSION : 0;
+    int at =
+        Request.putHeader(out, 20, operation, Request.LARGE_REPLY, key.remaining(), argument, 0);
+    socket.getOutputStream().write(out.position(at).put(key).array());
+  }
+
+  @Override
+  public void close() throws IOException {
+    socket.close();
+  }
+
+  private void say(int type, String body) throws IOException {
+    String header =
+        "BATN" + (char) version + "\0" + (char) type + "\0" + (char) body.length() + "\0";
+    socket.getOutputStream().write((header + body).getBytes(ISO_8859_1));
+  }
+}

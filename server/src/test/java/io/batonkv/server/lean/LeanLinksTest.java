@@ -1,0 +1,200 @@
+package io.batonkv.server.lean;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.UnavailableException;
+import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.admin.Admin;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.rpc.Budget;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntFunction;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The buffer pool, the limit on links and the idle time-out, on a real node in this process. */
+@Timeout(120)
+class LeanLinksTest {
+  private static final byte[] KEY = {'k'};
+  private static final ByteBuffer BYTES =
+      ByteBuffer.wrap(Rig.randomBytes(Limits.MAX_VALUE_BYTES, 1));
+  private static final int[] SIZES = {
+    0, 100, 3000, 16_300, 16_400, 60_000, 140_000, 300_000, 1 << 20
+  };
+
+  @AutoClose private Node node;
+
+  /** Credits lie behind requests, and replies wait for room on both workers, in the least pool. */
+  @ParameterizedTest
+  @ValueSource(strings = {"tcp", "shm"})
+  void pipelinesOfEverySizeFinishAndGiveAllTheirRoomBack(String fabric) throws Exception {
+    start(settings().bufferPool(Budget.MIN_BYTES));
+    int keys = 4 * SIZES.length + 2;
+    IntFunction<ByteBuffer> valueOf =
+        key -> key < 2 ? BYTES.duplicate() : BYTES.slice(key, SIZES[key % SIZES.length]);
+    try (Crowd crowd = new Crowd(address(), fabric, keys)) {
+      assertEquals(List.of(), crowd.connect(keys));
+      crowd.call(1, i -> true, i -> i, valueOf);
+      SplittableRandom random = new SplittableRandom(1);
+      crowd.call(
+          24,
+          i -> random.nextBoolean(),
+          i -> i % 160 == 0 ? i / 160 % 2 : random.nextInt(2, keys),
+          valueOf);
+      Rig.eventually("an empty pool", () -> gauge("pool.used.bytes") == 0);
+    }
+    assertTrue(gauge("pool.peak.bytes") > Budget.MIN_BYTES / 2);
+    assertEquals(keys, gauge("links.opened"));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"PUT", "GET"})
+  void aStalledClientLosesItsLinkOnceAnotherWaitsAndSmallRequestsGoOn(Operation stalled)
+      throws Exception {
+    start(settings().bufferPool(Budget.MIN_BYTES));
+    try (BatonClient large = connect("tcp");
+        BatonClient small = connect("tcp");
+        BareTcpClient bare = BareTcpClient.linkedTo(node.port())) {
+      large.put(KEY, BYTES.array());
+      Rig.eventually("an empty pool", () -> gauge("pool.used.bytes") == 0);
+      bare.begin(stalled, ByteBuffer.wrap(KEY), stalled == Operation.PUT ? BYTES.capacity() : 0);
+      Rig.eventually("its room", () -> gauge("pool.used.bytes") > BYTES.capacity());
+      CompletableFuture<?> waiting = large.async().put(KEY, BYTES.array());
+      Rig.eventually("a wait", () -> gauge("pool.links.waiting") == 1);
+      assertEquals(1, small.increment(new byte[] {'n'}, 1));
+      assertTrue(gauge("links.closed.stalled") == 0 && !waiting.isDone());
+      Rig.await(waiting);
+      Rig.eventually("the count", () -> gauge("links.closed.stalled") == 1);
+      assertEquals(1, gauge("links.closed"));
+    }
+  }
+
+  @Test
+  void aRaceCannotExceedTheLimitAndOperatorsAreStillLetIn() throws Exception {
+    start(settings().maxLinks(5));
+    try (Crowd crowd = new Crowd(address(), "tcp", 40);
+        Admin admin = new Admin(List.of(node.address()), Secret.NONE, Rig.PATIENCE)) {
+      List<String> refusals = crowd.connect(40);
+      assertEquals(35, refusals.size());
+      refusals.forEach(LeanLinksTest::assertNamesTheLimit);
+      assertEquals(35, gauge("links.refused"));
+      assertEquals(1, admin.status().map().members().size());
+      crowd.disconnect();
+      Rig.eventually("their ends", () -> gauge("links.closed") == 5);
+      assertEquals(List.of(), crowd.connect(5));
+    }
+  }
+
+  @Test
+  void aHandshakeHoldsAPlaceUntilItEndsAndTheOldestClientIsToldWhy() throws Exception {
+    start(settings().maxLinks(5));
+    List<BareTcpClient> halfway = new ArrayList<>();
+    for (int i = 0; i < 6; i++) {
+      halfway.add(new BareTcpClient(node.port(), 1));
+      String answer = halfway.get(i).receive();
+      assertEquals(i == 5, answer.startsWith("\13\0UNREACHABLE"), answer);
+      assertEquals(i == 5, answer.contains("--max-links"), answer);
+    }
+    assertNamesTheLimit(
+        assertThrows(UnavailableException.class, () -> connect("shm")).getMessage());
+    for (BareTcpClient client : halfway) {
+      client.close();
+    }
+    try (Crowd crowd = new Crowd(address(), "shm", 5)) {
+      Rig.eventually("a free place", () -> crowd.connect(1).isEmpty());
+    }
+  }
+
+  /**
+   * The pauses straddle the close, so some calls meet it on their way. Each round has new clients,
+   * since one that loses link after link waits longer and longer to dial.
+   */
+  @ParameterizedTest
+  @ValueSource(strings = {"tcp", "shm"})
+  void anIdleClientComesBackUnnoticed(String fabric) throws Exception {
+    start(settings().lease(Duration.ofMillis(10)).idleTimeout(Duration.ofMillis(10)));
+    long count = 0;
+    for (int round = 0; round < 12; round++) {
+      try (BatonClient writer = connect(fabric);
+          BatonClient reader = connect(fabric)) {
+        for (int half = 0; half < 2; half++) {
+          for (int read = 0; count > 0 && read < 3; read++) {
+            assertEquals(Long.toString(count), new String(reader.get(KEY), US_ASCII));
+          }
+          assertEquals(++count, writer.increment(KEY, 1));
+          LockSupport.parkNanos(MICROSECONDS.toNanos(9500 + 300 * round));
+          assertEquals(++count, writer.increment(KEY, 1));
+        }
+        Rig.eventually("no link", () -> gauge("links.open") == 0);
+      }
+    }
+    assertTrue(gauge("links.closed.idle") > 2 * 12, "some came back");
+  }
+
+  @Test
+  void settingsThatCannotWorkAreRefusedByName() {
+    Map.of(
+            "--buffer-pool is 1048576 bytes; it must be at least 48MiB",
+                settings().bufferPool(1 << 20),
+            "more than half of the heap", settings().bufferPool(Runtime.getRuntime().maxMemory()),
+            "--max-links is 0", settings().maxLinks(0),
+            "at least --lease, 500 ms", settings().idleTimeout(Duration.ofMillis(499)))
+        .forEach(
+            (cause, settings) -> {
+              String message =
+                  assertThrows(IllegalArgumentException.class, settings::build).getMessage();
+              assertTrue(message.contains(cause), message);
+            });
+  }
+
+  private static void assertNamesTheLimit(String message) {
+    assertTrue(
+        message.contains("limit of 5 client links") && message.contains("--max-links"), message);
+  }
+
+  private static NodeSettings.Builder settings() {
+    return NodeSettings.builder()
+        .port(0)
+        .workers(2)
+        .fabrics(List.of("shm", "tcp"))
+        .maxData(256 << 20)
+        .regionSize(1 << 20);
+  }
+
+  private void start(NodeSettings.Builder settings) throws IOException {
+    node = Node.start(settings.build());
+  }
+
+  private String address() {
+    return "127.0.0.1:" + node.port();
+  }
+
+  private BatonClient connect(String fabric) {
+    return BatonClient.builder().nodes(address()).fabric(fabric).timeout(Rig.PATIENCE).connect();
+  }
+
+  private long gauge(String name) {
+    return (Long) node.metrics().getGauges().get(name).getValue();
+  }
+}
