@@ -4,8 +4,8 @@
 
 : "${root:?}" "${java:?}"
 
-# start_load FLAG... runs the load generator in the background, as `load_pid`, until it is measuring.
-start_load() {
+# begin_rdma_load FLAG... runs the load generator in the background, as `load_pid`, until it is measuring.
+begin_rdma_load() {
   rm -f "${scratch:?}/progress"
   "$root/scripts/baton-loadgen" run --nodes "${address:?}" --fabric rdma --workload a --verify --timeout 60s \
     --warmup 0s "$@" --json "$scratch/result" >"$scratch/table" 2>"$scratch/progress" &
@@ -16,7 +16,7 @@ start_load() {
   done
 }
 
-end_load() {
+kill_rdma_load() {
   kill -KILL "$load_pid"
   wait "$load_pid" 2>/dev/null || true
 }
@@ -60,17 +60,17 @@ idle_links() {
   local links=$1 name own
   local -A each
   # The same keys from a few links first, so that only what links cost is left to grow.
-  start_load --keys $((2 * links)) --clients 4 --depth 1 --duration 1h
+  begin_rdma_load --keys $((2 * links)) --clients 4 --depth 1 --duration 1h
   sleep 5
-  end_load
+  kill_rdma_load
   await_no_links
   take_stock bare
   # The links work first, as real ones would have, and fall idle when their process is stopped.
-  start_load --keys $((2 * links)) --clients "$links" --depth 1 --duration 1h
+  begin_rdma_load --keys $((2 * links)) --clients "$links" --depth 1 --duration 1h
   sleep 15
   kill -STOP "$load_pid"
   take_stock idle
-  end_load
+  kill_rdma_load
   (($(stock idle queue-pairs) == links)) || die "the node had $(stock idle queue-pairs) queue pairs, not $links"
   for name in heap direct pinned provider slab; do
     each[$name]=$((($(stock idle $name) - $(stock bare $name)) / links))
@@ -152,7 +152,7 @@ rails_in_guest() {
   local began delete_ms status=0
   scratch=$(mktemp -d)
   start_node "$root" "$scratch/node.log" --fabrics rdma
-  start_load --clients 1 --value-size 1m --keys 16 --duration 90s
+  begin_rdma_load --clients 1 --value-size 1m --keys 16 --duration 90s
   printf '%s\n\n' "Emulated: one client, workload A with 1 MiB values, and the packets that the kernel counted."
   markdown_head '' rxe0 rxe1 "rxe1's share"
   rails_row 'Both rails, 20 s' 20
