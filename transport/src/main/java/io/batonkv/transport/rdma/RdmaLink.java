@@ -115,8 +115,10 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public @Nullable ByteBuffer claim(int bytes) {
     claimedInline = sends.canInline(bytes);
-    PinnedSlice slice =
-        claimedInline ? (hasQueueRoom() ? lane.inlineScratch() : null) : take(bytes);
+    PinnedSlice slice = null;
+    if (hasQueueRoom(true)) {
+      slice = claimedInline ? lane.inlineScratch() : takeFrom(lane.poolFor(bytes));
+    }
     claimed = slice;
     if (slice == null) {
       return null;
@@ -162,7 +164,7 @@ final class RdmaLink implements Link, Transfers {
 
   @Override
   public @Nullable PinnedSlice take(int bytes) {
-    return hasQueueRoom() ? takeFrom(lane.poolFor(bytes)) : null;
+    return hasQueueRoom(false) ? takeFrom(lane.poolFor(bytes)) : null;
   }
 
   @Override
@@ -318,9 +320,10 @@ final class RdmaLink implements Link, Transfers {
     }
   }
 
-  private boolean hasQueueRoom() {
-    awaitingQueueRoom |= sends.isFull();
-    return !closed && !sends.isFull();
+  private boolean hasQueueRoom(boolean forMessage) {
+    boolean room = sends.hasRoom(forMessage);
+    awaitingQueueRoom |= !room;
+    return room && !closed;
   }
 
   private @Nullable PinnedSlice takeFrom(SlicePool pool) {

@@ -24,6 +24,9 @@ final class SendQueue {
   /** Inline SENDs hold no slice, so this is what bounds their share of the completion queue. */
   static final int MAX_INLINE_POSTED = 8;
 
+  /** READs that replace each other as they complete would otherwise keep messages out for good. */
+  private static final int KEPT_FOR_MESSAGES = RdmaLink.RECEIVES;
+
   private static final int INLINE_STEP = 32;
   private static final int SIGNAL_EVERY = 4;
 
@@ -79,8 +82,8 @@ final class SendQueue {
     return tag;
   }
 
-  boolean isFull() {
-    return queued - retired == DEPTH;
+  boolean hasRoom(boolean forMessage) {
+    return outstanding() < (forMessage ? DEPTH : DEPTH - KEPT_FOR_MESSAGES);
   }
 
   boolean canInline(int bytes) {

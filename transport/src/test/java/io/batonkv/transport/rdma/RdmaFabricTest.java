@@ -1,9 +1,13 @@
 package io.batonkv.transport.rdma;
 
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.fabric.TransfersContract;
 import java.io.IOException;
 import java.util.List;
@@ -20,6 +24,21 @@ class RdmaFabricTest extends TransfersContract {
   @Override
   protected long queuePairs() throws IOException {
     return Kernel.queuePairs();
+  }
+
+  @Test
+  void aQueueThatIsFullOfReadsStillTakesMessages() throws Exception {
+    var pair = connect();
+    byte[] message = Rig.randomBytes(1000, 1);
+    OneSided memory = pair.client().link.oneSided();
+    rig.clientThread.await(
+        () -> {
+          for (Slice slice = memory.take(8); slice != null; slice = memory.take(8)) {
+            memory.readRegion(slice, 8, 0, (done, token) -> memory.release(done), 0);
+          }
+          pair.client().send(message);
+        });
+    assertArrayEquals(message, Rig.take(pair.node().messages));
   }
 
   @Test
