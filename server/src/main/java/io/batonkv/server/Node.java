@@ -156,6 +156,7 @@ public final class Node implements Closeable {
         settings.journal().fsync(),
         settings.lease(),
         fabrics.offers(RdmaDialer.NAME) ? DialSettings.AUTO : TcpDialer.NAME,
+        settings.rdmaAddresses(),
         team.hands(),
         failure::complete);
   }

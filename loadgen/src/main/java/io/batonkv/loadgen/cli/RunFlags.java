@@ -174,7 +174,7 @@ final class RunFlags {
         model,
         replayEntries,
         defaults.emulated(),
-        new Calling(peer, blocking, target.secretText(), !skipLoad));
+        new Calling(peer, blocking, target.secretText(), !skipLoad, target.rdmaAddresses()));
   }
 
   private Plan plan(Axes.Point point, Defaults defaults) {

@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.peer.PeerAddress;
 import io.batonkv.server.cli.support.LinkFlags;
+import io.batonkv.server.cli.support.RailFlags;
 import io.batonkv.server.cli.support.UsageException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.tcp.TcpDialer;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -22,6 +24,7 @@ import picocli.CommandLine.Option;
 /** The flags that say what a run aims at: a real node over some fabric, the model, or a peer. */
 final class TargetFlags {
   @Mixin private LinkFlags link = new LinkFlags();
+  @Mixin private RailFlags rails = new RailFlags();
 
   @Option(
       names = "--fabric",
@@ -71,6 +74,16 @@ final class TargetFlags {
       throw new UsageException("--fabric model simulates its own node: leave out --nodes");
     }
     return given == null ? List.of() : NodeAddresses.parse(given);
+  }
+
+  /** Empty for all. */
+  List<InetAddress> rdmaAddresses() {
+    List<InetAddress> named = rails.addresses();
+    if (!isModel() && peer == null) {
+      UsageException.check(
+          new DialSettings(fabric, Secret.NONE, DialSettings.DEFAULT_TIMEOUT, 1, named)::checked);
+    }
+    return named;
   }
 
   Secret secret() {

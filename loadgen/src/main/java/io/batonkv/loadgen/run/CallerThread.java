@@ -8,6 +8,7 @@ import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Share;
 import io.batonkv.loadgen.engine.Tally;
 import io.batonkv.transport.fabric.Endpoints;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -31,6 +32,10 @@ final class CallerThread implements AutoCloseable {
             .fabric(fabric)
             .timeout(settings.timeout());
     settings.calling().secretText().ifPresent(builder::secret);
+    List<InetAddress> local = settings.calling().rdmaAddresses();
+    if (!local.isEmpty()) {
+      builder.rdmaAddresses(local.stream().map(InetAddress::getHostAddress).collect(joining(",")));
+    }
     client = builder.connect();
     caller = new BlockingCaller(client, experiment, share);
     name = "baton-caller-" + share.index();

@@ -1,6 +1,8 @@
 package io.batonkv.loadgen.run;
 
 import io.batonkv.loadgen.peer.PeerAddress;
+import java.net.InetAddress;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -11,8 +13,13 @@ import org.jspecify.annotations.Nullable;
  * @param blocking whether each client is a thread that calls the public API
  * @param secretText for that API, which takes the secret as its file has it
  * @param loads false if the keys are there already
+ * @param rdmaAddresses the local ones that rdma may use; empty for all
  */
 public record Calling(
-    @Nullable PeerAddress peer, boolean blocking, Optional<byte[]> secretText, boolean loads) {
-  public static final Calling DEFAULT = new Calling(null, false, Optional.empty(), true);
+    @Nullable PeerAddress peer,
+    boolean blocking,
+    Optional<byte[]> secretText,
+    boolean loads,
+    List<InetAddress> rdmaAddresses) {
+  public static final Calling DEFAULT = new Calling(null, false, Optional.empty(), true, List.of());
 }

@@ -36,7 +36,12 @@ final class SessionLinks implements Links {
     dialer =
         new Dialer(
             thread,
-            new DialSettings(settings.fabric(), settings.secret(), settings.timeout(), clients));
+            new DialSettings(
+                settings.fabric(),
+                settings.secret(),
+                settings.timeout(),
+                clients,
+                settings.calling().rdmaAddresses()));
     directory =
         Directory.of(
             thread.loop(), nodes, dialer, tap == null ? UnaryOperator.identity() : tap::around);

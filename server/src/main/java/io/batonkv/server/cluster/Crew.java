@@ -46,7 +46,9 @@ final class Crew {
       int index = i;
       LoopThread thread = host.workers().get(i).thread();
       Store store = host.workers().get(i).store();
-      DialSettings dialling = new DialSettings(host.fabric(), host.secret(), host.nodeLease(), 64);
+      DialSettings dialling =
+          new DialSettings(
+              host.fabric(), host.secret(), host.nodeLease(), 64, host.rdmaAddresses());
       Dialer dialer = new Dialer(thread, dialling);
       ReplicationSettings settings =
           new ReplicationSettings(

@@ -7,6 +7,7 @@ import io.batonkv.server.log.Fsync;
 import io.batonkv.server.store.Store;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.loop.LoopThread;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param disk null if it keeps nothing
  * @param lease how long a client's read lease lasts
  * @param fabric by which its workers dial other nodes
+ * @param rdmaAddresses from which they may do so; empty for all
  * @param onFailure hears of whatever the node cannot go on from
  */
 public record Host(
@@ -34,6 +36,7 @@ public record Host(
     Fsync fsync,
     Duration lease,
     String fabric,
+    List<InetAddress> rdmaAddresses,
     List<Hand> workers,
     Consumer<Throwable> onFailure) {
   private static final SecureRandom RANDOM = new SecureRandom();
