@@ -2,6 +2,7 @@ package io.batonkv.loadgen.study;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.session.Call;
@@ -18,6 +19,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Production sessions and a production worker on modelled NICs, so every figure is exact. */
@@ -94,6 +96,21 @@ class RailsTest {
       assertEquals(List.of(1L, 1L, 1L), railway.perRail(Rails.Rail::links));
       railway.model.runUntil(railway.model.nowNs() + SECONDS.toNanos(31));
       assertEquals(List.of(1L, 0L, 0L), railway.perRail(Rails.Rail::links));
+    }
+  }
+
+  @Test
+  void aBurstOfLargeWritesIsSentOnce() throws IOException {
+    ByteBuffer value = ByteBuffer.allocate(4 << 20);
+    int writes = 30;
+    try (Railway railway = new Railway(NIC, 2, HITS)) {
+      Session session = railway.model.addClient().connect(railway.node);
+      List<CompletableFuture<Call>> calls =
+          Stream.generate(CompletableFuture<Call>::new).limit(writes).toList();
+      calls.forEach(done -> session.submit(new Call(done::complete).put(KEY, value, 0)));
+      calls.forEach(done -> assertNull(railway.model.await(done).failure()));
+      long bytes = railway.node.nics().stream().mapToLong(Nic::bytes).sum();
+      assertEquals(writes, bytes / value.capacity());
     }
   }
 

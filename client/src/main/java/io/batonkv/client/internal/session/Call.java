@@ -69,6 +69,9 @@ public final class Call extends PendingCalls.Entry {
   /** How much the link had heard from the node when this began. */
   long heardBefore;
 
+  /** When it came to that link. */
+  long linkedAtNs;
+
   /** A write's place among the {@link Writers}. */
   int slot = Writers.NO_SLOT;
 

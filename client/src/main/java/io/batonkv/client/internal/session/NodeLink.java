@@ -94,6 +94,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   void start(Call call, long nowNs) {
     call.link = this;
     call.heardBefore = heard;
+    call.linkedAtNs = nowNs;
     calls++;
     largeCalls += call.takesAnyRail() ? 1 : 0;
     reportDemand(nowNs);
@@ -104,7 +105,12 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
     // The gate is asked even behind a queue, because it needs to know how long that is.
     if (!gate.admits(nowNs, queue.size() + 1) || !queue.isEmpty() || !post(call, nowNs)) {
-      queue.addLast(call);
+      if (call.stage == 0) {
+        queue.addLast(call);
+      } else {
+        // The node holds its value meanwhile, and later stripes need that room.
+        queue.addFirst(call);
+      }
     }
   }
 
@@ -152,8 +158,12 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       queue.remove(call);
     }
     letGo(call);
-    // A call from before this link was made may have had only a moment on it.
-    return posted && call.heardBefore == heard && loop.nowNs() >= provenByNs;
+    // A call that came from another link, or from before this one, may have had only a moment.
+    long nowNs = loop.nowNs();
+    return posted
+        && call.heardBefore == heard
+        && nowNs >= provenByNs
+        && nowNs - call.linkedAtNs >= session.timeoutNs / 2;
   }
 
   /** One that was not posted stays in the queue until {@link #purge}. */

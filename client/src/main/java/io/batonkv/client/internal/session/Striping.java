@@ -6,6 +6,8 @@ import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.client.internal.wire.Stripe;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,8 +27,8 @@ final class Striping implements Call.Listener {
   /** A GET's version, or the name of a PUT's stage. */
   private final long argument;
 
-  /** Where a GET's value is put together. */
-  private final @Nullable ByteBuffer value;
+  /** Where a GET's value is put together. Not taken before a stripe comes: many GETs may wait. */
+  private @Nullable ByteBuffer value;
 
   private int unfinished;
   private boolean intact = true;
@@ -34,22 +36,19 @@ final class Striping implements Call.Listener {
 
   /** No link may have the call. */
   static void get(Session session, Call call, SideLinks sides, long version, int valueBytes) {
-    ByteBuffer value = session.directory.loop.buffers().take(valueBytes);
-    new Striping(session, call, valueBytes, version, value).start(sides);
+    new Striping(session, call, valueBytes, version).start(sides);
   }
 
   static void put(Session session, Call call, SideLinks sides) {
     call.stage = session.ledger.writers.newName();
-    new Striping(session, call, call.request.valueLength(), call.stage, null).start(sides);
+    new Striping(session, call, call.request.valueLength(), call.stage).start(sides);
   }
 
-  private Striping(
-      Session session, Call whole, int valueBytes, long argument, @Nullable ByteBuffer value) {
+  private Striping(Session session, Call whole, int valueBytes, long argument) {
     this.session = session;
     this.whole = whole;
     this.valueBytes = valueBytes;
     this.argument = argument;
-    this.value = value;
   }
 
   @Override
@@ -57,28 +56,47 @@ final class Striping implements Call.Listener {
     long stripe = part.ttlMs;
     if (part.failure() != null) {
       failure = part.failure();
-    } else if (value != null && part.found() && part.valueLength() == Stripe.bytes(stripe)) {
-      value.put(Stripe.offset(stripe), part.valueBuffer(), part.valueOffset(), part.valueLength());
-    } else {
-      intact = false;
+    } else if (intact) {
+      intact =
+          whole.isGet() && part.found() && part.valueLength() == Stripe.bytes(stripe) && keep(part);
     }
     if (--unfinished == 0) {
       finish();
     }
   }
 
+  private boolean keep(Call part) {
+    try {
+      ByteBuffer to = value != null ? value : session.directory.loop.buffers().take(valueBytes);
+      value =
+          to.put(
+              Stripe.offset(part.ttlMs),
+              part.valueBuffer(),
+              part.valueOffset(),
+              part.valueLength());
+      return true;
+    } catch (OutOfMemoryError e) {
+      return false;
+    }
+  }
+
   private void start(SideLinks sides) {
-    session.ledger.pending.remove(whole);
-    whole.peer = null;
-    whole.striped = true;
+
     int units = Stripe.unitsIn(valueBytes);
     int rounds = (valueBytes - 1) / sides.stripeBytes() / sides.rails() + 1;
     int count = Math.min(units, rounds * sides.rails());
-    unfinished = count;
+    List<Call> parts = new ArrayList<>(count);
     for (int i = 0; i < count; i++) {
       int first = units * i / count;
-      long stripe = Stripe.of(first, units * (i + 1) / count - first, valueBytes);
-      session.submit(part(stripe), whole.deadlineNs);
+      parts.add(part(Stripe.of(first, units * (i + 1) / count - first, valueBytes)));
+    }
+    session.ledger.pending.remove(whole);
+    whole.peer = null;
+    whole.striped = true;
+    // One at a time, so that if memory runs out here, closing the session still ends the whole.
+    for (Call part : parts) {
+      unfinished++;
+      session.submit(part, whole.deadlineNs);
     }
   }
 
@@ -86,9 +104,9 @@ final class Striping implements Call.Listener {
     Item request = whole.request;
     Call part =
         new Call(this)
-            .prepare(value == null ? Operation.STAGE : Operation.GET_STRIPE, argument, stripe)
+            .prepare(whole.isGet() ? Operation.GET_STRIPE : Operation.STAGE, argument, stripe)
             .key(request.keyBuffer().slice(request.keyOffset(), request.keyLength()));
-    if (value == null) {
+    if (!whole.isGet()) {
       part.request.value(
           request.valueBuffer(),
           request.valueOffset() + Stripe.offset(stripe),
