@@ -27,6 +27,11 @@
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
     </dependency>
+    <dependency>
+      <groupId>org.hipparchus</groupId>
+      <artifactId>hipparchus-core</artifactId>
+      <version>4.0.3</version>
+    </dependency>
     <!-- The version that Chronicle Map brings. The check calls unshare(2) with it. -->
     <dependency>
       <groupId>net.java.dev.jna</groupId>
