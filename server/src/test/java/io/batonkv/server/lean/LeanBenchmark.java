@@ -43,7 +43,12 @@ public final class LeanBenchmark {
         case "memory" -> benchmark.memory();
         case "large" -> benchmark.large();
         case "churn" -> benchmark.churn();
-        case "storm" -> benchmark.storm();
+        case "storm" -> {
+          try (WatchedNode other =
+              new WatchedNode(Path.of(args[0]), Path.of(args[1]), "1g", flags)) {
+            benchmark.storm(other);
+          }
+        }
         default ->
             throw new IllegalArgumentException("the parts are memory, large, churn and storm");
       }
@@ -95,21 +100,32 @@ public final class LeanBenchmark {
 
   private void churn() throws Exception {
     try (Crowd crowd = new Crowd(node.address, fabric, BATCH)) {
-      // The first links load classes, and make each worker's own buffers.
-      comeAndGo(crowd, BATCH);
-      long heap = node.heapBytes();
-      long descriptors = node.descriptors();
-      comeAndGo(crowd, links);
-      System.out.printf(
-          "%s, %d connects and disconnects: heap from %.2f to %.2f MiB, descriptors from %d to %d%n",
-          fabric, links, heap / MIB, node.heapBytes() / MIB, descriptors, node.descriptors());
+      // The first links make each worker's own buffers, and the first look at the heap loads
+      // classes.
+      comeAndGo(crowd, BATCH, true);
+      node.heapBytes();
+      // A node remembers its latest writers, so that a write sent again takes effect once.
+      for (boolean put : List.of(false, true)) {
+        long heap = node.heapBytes();
+        long descriptors = node.descriptors();
+        comeAndGo(crowd, links, put);
+        System.out.printf(
+            "%s, %d connects and disconnects, each with a %s: heap from %.2f to %.2f MiB, descriptors from %d to %d%n",
+            fabric,
+            links,
+            put ? "PUT" : "GET",
+            heap / MIB,
+            node.heapBytes() / MIB,
+            descriptors,
+            node.descriptors());
+      }
     }
   }
 
-  private void comeAndGo(Crowd crowd, int count) throws Exception {
+  private void comeAndGo(Crowd crowd, int count, boolean put) throws Exception {
     for (int done = 0; done < count; done += BATCH) {
       assertEquals(List.of(), crowd.connect(Math.min(BATCH, count - done)));
-      work(crowd, 100);
+      crowd.call(1, i -> put, i -> i % KEYS, key -> BYTES.slice(key, 100));
       crowd.disconnect();
     }
     Rig.eventually("the end of every link", () -> node.gauge("links.open") == 0);
@@ -117,42 +133,43 @@ public final class LeanBenchmark {
     SECONDS.sleep(1);
   }
 
-  private void storm() throws Exception {
-    try (Crowd served = new Crowd(node.address, fabric, links);
-        Crowd storm = new Crowd(node.address, fabric, BATCH)) {
+  /**
+   * A storm's own clients take cores and memory from the others. The same storm at another node
+   * shows how much of the loss is only that.
+   */
+  private void storm(WatchedNode other) throws Exception {
+    try (Crowd served = new Crowd(node.address, fabric, links)) {
       assertEquals(List.of(), served.connect(links));
       for (int round = 0; round <= ROUNDS; round++) {
-        Rate calm = putRate(served);
-        long opened = node.gauge("links.opened");
-        long startNs = System.nanoTime();
-        CompletableFuture<Rate> during = CompletableFuture.supplyAsync(() -> putRate(served));
-        while (!during.isDone()) {
-          assertEquals(List.of(), storm.connect(BATCH));
-          storm.disconnect();
-        }
-        double connects =
-            (node.gauge("links.opened") - opened) * 1e9 / (System.nanoTime() - startNs);
-        Rate stormy = during.join();
+        String calm = putRate(served);
+        String elsewhere = duringStorm(served, other);
+        String here = duringStorm(served, node);
         if (round > 0) {
           System.out.printf(
-              "%s, %d links served: %.0f PUT/s, and %.0f (%.0f%%) during %.0f connects a second; slowest round of calls %.0f and %.0f ms%n",
-              fabric,
-              links,
-              calm.perSecond,
-              stormy.perSecond,
-              100 * stormy.perSecond / calm.perSecond,
-              connects,
-              calm.slowestMs,
-              stormy.slowestMs);
+              "%s, %d links served: %s%n  storm at another node: %s%n  storm at this node:    %s%n",
+              fabric, links, calm, elsewhere, here);
         }
       }
       System.out.printf("%s: the node logged %d warnings%n", fabric, node.warnings());
     }
   }
 
-  private record Rate(double perSecond, double slowestMs) {}
+  private String duringStorm(Crowd served, WatchedNode target) throws Exception {
+    try (Crowd storm = new Crowd(target.address, fabric, BATCH)) {
+      long opened = target.gauge("links.opened");
+      long startNs = System.nanoTime();
+      CompletableFuture<String> rate = CompletableFuture.supplyAsync(() -> putRate(served));
+      while (!rate.isDone()) {
+        assertEquals(List.of(), storm.connect(BATCH));
+        storm.disconnect();
+      }
+      double connects =
+          (target.gauge("links.opened") - opened) * 1e9 / (System.nanoTime() - startNs);
+      return "%s, %.0f connects a second".formatted(rate.join(), connects);
+    }
+  }
 
-  private Rate putRate(Crowd crowd) {
+  private String putRate(Crowd crowd) {
     int depth = 16;
     long startNs = System.nanoTime();
     long nowNs = startNs;
@@ -164,7 +181,8 @@ public final class LeanBenchmark {
       nowNs = System.nanoTime();
       slowestNs = Math.max(slowestNs, nowNs - beganNs);
     }
-    return new Rate(calls * 1e9 / (nowNs - startNs), slowestNs / 1e6);
+    return "%.0f PUT/s, slowest round of calls %.0f ms"
+        .formatted(calls * 1e9 / (nowNs - startNs), slowestNs / 1e6);
   }
 
   /** Each link PUTs a value and GETs it. */

@@ -40,6 +40,7 @@ public final class Acceptor implements AutoCloseable {
   private final LoopThread thread;
   private final Set<NodeHandshake> handshakes = new LinkedHashSet<>();
   private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
+  private final Pace pace = new Pace();
   private @Nullable Service service;
 
   /** Takes the port. Connections wait in the kernel until {@link #serve}. */
@@ -97,14 +98,23 @@ public final class Acceptor implements AutoCloseable {
       SocketChannel accepted = socket.accept();
       if (accepted != null) {
         shakeHands(accepted, requireNonNull(service));
+        long nowNs = thread.loop().nowNs();
+        long nextNs = pace.next(nowNs);
+        if (nextNs > nowNs) {
+          pauseUntil(nextNs);
+        }
       }
     } catch (IOException e) {
       // Most likely out of descriptors. The port stays ready, so it must not be tried again at
       // once.
       LOG.warn("cannot accept a connection: {}; is ulimit -n too low?", e.getMessage());
-      watch(0);
-      thread.loop().schedule(retry, thread.loop().nowNs() + RETRY_NS);
+      pauseUntil(thread.loop().nowNs() + RETRY_NS);
     }
+  }
+
+  private void pauseUntil(long deadlineNs) {
+    watch(0);
+    thread.loop().schedule(retry, deadlineNs);
   }
 
   private void watch(int operations) {

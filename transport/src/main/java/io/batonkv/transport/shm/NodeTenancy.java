@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,11 +26,14 @@ final class NodeTenancy implements Tenancy {
   private final FileChannel channel;
   private final ByteBuffer mapping;
   private final Consumer<ByteBuffer> unmap;
+  private final Executor janitor;
   private final Loop loop;
   private @Nullable Timer deadline;
   private boolean named = true;
 
-  NodeTenancy(ShmDirectory directory, Consumer<ByteBuffer> unmap, Loop loop) throws IOException {
+  NodeTenancy(ShmDirectory directory, Consumer<ByteBuffer> unmap, Executor janitor, Loop loop)
+      throws IOException {
+    this.janitor = janitor;
     this.unmap = unmap;
     this.loop = loop;
     path = directory.newName();
@@ -73,13 +77,17 @@ final class NodeTenancy implements Tenancy {
     unlink();
   }
 
+  @Override
+  public void release() {
+    unlink();
+    janitor.execute(this::free);
+  }
+
   /**
    * A client's mapping lasts until its garbage is collected, and would keep the pages as long. So
    * the file is emptied, but only on the client's word: it would be a SIGBUS to one still looking.
    */
-  @Override
-  public void release() {
-    unlink();
+  private void free() {
     unmap.accept(mapping);
     try (channel) {
       ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN);

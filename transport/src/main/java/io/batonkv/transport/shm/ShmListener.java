@@ -28,6 +28,7 @@ public final class ShmListener implements FabricListener {
   private final RegionMemory region;
   private final Consumer<ByteBuffer> unmap;
   private final Map<LoopThread, Switchboard> boards = new ConcurrentHashMap<>();
+  private final Janitor janitor = new Janitor();
   private boolean refusing;
 
   /**
@@ -72,7 +73,7 @@ public final class ShmListener implements FabricListener {
       throws IOException {
     NodeTenancy rings;
     try {
-      rings = new NodeTenancy(directory, unmap, owner.loop());
+      rings = new NodeTenancy(directory, unmap, janitor, owner.loop());
     } catch (IOException e) {
       refuse(applicant, e);
       return;
@@ -97,7 +98,8 @@ public final class ShmListener implements FabricListener {
   /** Closes the links and removes the files. Harmless when repeated. */
   @Override
   public void close() {
-    try (directory) {
+    try (directory;
+        janitor) {
       boards.values().forEach(Switchboard::close);
       boards.clear();
     }
