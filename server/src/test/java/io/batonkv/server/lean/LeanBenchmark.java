@@ -76,7 +76,9 @@ public final class LeanBenchmark {
   private void large() throws Exception {
     try (Crowd crowd = new Crowd(node.address, fabric, links)) {
       assertEquals(List.of(), crowd.connect(links));
-      for (boolean put : List.of(true, true, false, false)) {
+      // A second round shows what is allocated once the pool is warm. The guest is too slow for it.
+      for (boolean put :
+          fabric.equals("rdma") ? List.of(true, false) : List.of(true, true, false, false)) {
         long allocated = node.allocatedBytes();
         long startNs = System.nanoTime();
         crowd.call(1, i -> put, i -> i % KEYS, key -> BYTES.slice(key, 1 << 20));
@@ -90,11 +92,12 @@ public final class LeanBenchmark {
             node.gauge("links.closed"));
       }
       System.out.printf(
-          "%s: a heap of 128 MiB, of which %.1f are live; the pool's peak was %.1f of %.0f MiB%n",
+          "%s: a heap of 128 MiB, of which %.1f are live; the pool's peak was %.1f of %.0f MiB; %d links stalled%n",
           fabric,
           node.heapBytes() / MIB,
           node.gauge("pool.peak.bytes") / MIB,
-          node.gauge("pool.max.bytes") / MIB);
+          node.gauge("pool.max.bytes") / MIB,
+          node.gauge("links.closed.stalled"));
     }
   }
 

@@ -17,6 +17,13 @@ final class BulkLender implements Bulk {
   private @Nullable Slice outgoing;
   private @Nullable Slice incoming;
   private int lentBytes;
+
+  /**
+   * What is left of the frames that were queued when the outgoing slice was taken. It is kept for
+   * them: the node holds room meanwhile, which should not wait behind this side's other links.
+   */
+  private int runBytes;
+
   private boolean roomWanted;
 
   BulkLender(Transfers memory, Messages messages, ByteQueue outbox, Inbox inbox) {
@@ -29,27 +36,33 @@ final class BulkLender implements Bulk {
   @Override
   public boolean advance(boolean maySendData) {
     if (roomWanted) {
-      incoming = lend(Messages.ROOM, OneSided.MAX_BYTES);
+      incoming = borrow();
+      if (incoming != null && !lend(Messages.ROOM, incoming, OneSided.MAX_BYTES)) {
+        memory.release(incoming);
+        incoming = null;
+      }
       roomWanted = incoming == null;
     }
-    if (outgoing == null && maySendData && outbox.size() >= THRESHOLD_BYTES) {
-      outgoing = lend(Messages.PULL, Math.min(outbox.size(), OneSided.MAX_BYTES));
+    if (lentBytes == 0) {
+      offer(maySendData && outbox.size() >= THRESHOLD_BYTES);
     }
-    return outgoing != null || outbox.size() >= THRESHOLD_BYTES;
+    return lentBytes > 0 || outbox.size() >= THRESHOLD_BYTES;
   }
 
   @Override
   public void onMessage(byte kind, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    if (kind == Messages.PULLED && (length == 0 || length == Integer.BYTES) && outgoing != null) {
+    if (kind == Messages.PULLED && (length == 0 || length == Integer.BYTES) && lentBytes > 0) {
       int taken = length == 0 ? lentBytes : buffer.getInt(offset);
       if (taken < 0 || taken > lentBytes) {
         throw new ProtocolException("word that " + taken + " bytes were pulled, of " + lentBytes);
       }
       outbox.skip(taken);
+      runBytes -= taken;
       lentBytes = 0;
-      memory.release(outgoing);
-      outgoing = null;
+      if (runBytes <= 0) {
+        releaseOutgoing();
+      }
     } else if (kind == Messages.WANT_ROOM && length == 0 && incoming == null) {
       roomWanted = true;
     } else if (kind == Messages.WROTE && length == Integer.BYTES && incoming != null) {
@@ -72,24 +85,40 @@ final class BulkLender implements Bulk {
 
   @Override
   public void close() {
-    if (outgoing != null) {
-      memory.release(outgoing);
-    }
+    releaseOutgoing();
     if (incoming != null) {
       memory.release(incoming);
     }
   }
 
-  private @Nullable Slice lend(byte kind, int length) {
-    // Asked first, because a slice that is taken and given back wakes whoever waits for one.
-    Slice slice = messages.hasControlCredit() ? memory.expose() : null;
-    if (slice == null) {
-      return null;
+  private void offer(boolean due) {
+    if (due && outgoing == null) {
+      outgoing = borrow();
+      runBytes = outbox.size();
     }
+    if (!due
+        || outgoing == null
+        || !lend(Messages.PULL, outgoing, Math.min(outbox.size(), OneSided.MAX_BYTES))) {
+      releaseOutgoing();
+    }
+  }
+
+  private void releaseOutgoing() {
+    if (outgoing != null) {
+      memory.release(outgoing);
+      outgoing = null;
+    }
+  }
+
+  private @Nullable Slice borrow() {
+    // Asked first, because a slice that is taken and given back wakes whoever waits for one.
+    return messages.hasControlCredit() ? memory.expose() : null;
+  }
+
+  private boolean lend(byte kind, Slice slice, int length) {
     ByteBuffer message = messages.claim(kind, PLACE_BYTES);
     if (message == null) {
-      memory.release(slice);
-      return null;
+      return false;
     }
     if (kind == Messages.PULL) {
       slice.bytes().put(0, outbox.buffer(), outbox.head(), length);
@@ -97,6 +126,6 @@ final class BulkLender implements Bulk {
     }
     message.putLong(slice.address()).putInt(slice.key()).putInt(length);
     messages.send();
-    return slice;
+    return true;
   }
 }

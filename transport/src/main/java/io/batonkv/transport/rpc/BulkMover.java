@@ -38,6 +38,9 @@ final class BulkMover implements Bulk {
 
   /** Who gets the bytes that were pulled. */
   interface Sink {
+    /** How many of the bytes that may be declined are worth pulling. */
+    int worthPulling(int offeredBytes);
+
     /** Returns how many it took, which is all unless they may be declined. */
     int take(ByteBuffer bytes, int length, boolean declinable);
   }
@@ -52,6 +55,7 @@ final class BulkMover implements Bulk {
   private Pull pull = Pull.IDLE;
   private Push push = Push.IDLE;
 
+  private final Sink sink;
   private boolean declinable;
   private int takenBytes;
 
@@ -59,6 +63,7 @@ final class BulkMover implements Bulk {
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;
+    this.sink = sink;
     onWritten = (slice, token) -> memory.release(slice);
     onRead =
         (slice, length) -> {
@@ -117,9 +122,10 @@ final class BulkMover implements Bulk {
   }
 
   private void read() {
-    Slice slice = memory.take(source.length);
+    int length = declinable ? sink.worthPulling(source.length) : source.length;
+    Slice slice = memory.take(length);
     if (slice != null) {
-      memory.read(slice, source.length, source.address, source.key, onRead, source.length);
+      memory.read(slice, length, source.address, source.key, onRead, length);
       pull = Pull.READING;
     }
   }

@@ -99,7 +99,7 @@ public final class Channel {
     } else if (calling) {
       bulk = new BulkLender(memory, messages, outbox, inbox);
     } else {
-      bulk = new BulkMover(memory, messages, outbox, this::onPulled);
+      bulk = new BulkMover(memory, messages, outbox, new Events());
     }
     link.start(new Events());
   }
@@ -288,7 +288,17 @@ public final class Channel {
     }
   }
 
-  private final class Events implements Link.Listener, Intake {
+  private final class Events implements Link.Listener, Intake, BulkMover.Sink {
+    @Override
+    public int worthPulling(int offeredBytes) {
+      return room == null ? offeredBytes : room.worthPulling(offeredBytes);
+    }
+
+    @Override
+    public int take(ByteBuffer bytes, int length, boolean declinable) {
+      return onPulled(bytes, length, declinable);
+    }
+
     @Override
     public int appetite() {
       return requireNonNull(room).appetite();

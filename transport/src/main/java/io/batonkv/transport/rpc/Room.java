@@ -163,6 +163,12 @@ public final class Room {
     return bytes;
   }
 
+  /** While links wait, a large request will too, and its header is all that is needed for that. */
+  int worthPulling(int offeredBytes) {
+    boolean wouldWait = inbox.missingBytes() == 0 && budget.frames.isContended();
+    return wouldWait ? Math.min(offeredBytes, OWN_INPUT_BYTES) : offeredBytes;
+  }
+
   /** Whether the client should stay paused, so that its slack can pass to a link that waits. */
   boolean mustDrain() {
     if (!isYielding()) {

@@ -10,6 +10,7 @@ import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.SeededWire;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
 class BudgetTest {
@@ -43,6 +44,28 @@ class BudgetTest {
     assertTrue(new Claim(budget.frames, () -> {}).ask(Room.bytesForReply(Channel.MAX_BODY_BYTES)));
     budget.release(reserved);
     assertTrue(budget.tryReserve(reserved));
+  }
+
+  @Test
+  void anyOrderOfEventsGetsEveryLinkThroughAPoolThatHoldsFewRequests() {
+    for (long seed = 0; seed < 20; seed++) {
+      SplittableRandom random = new SplittableRandom(seed);
+      SeededWire wire = new SeededWire(seed);
+      Claim holder = new Claim(budget.frames, () -> {});
+      assertTrue(holder.ask(34 * MIB));
+      List<EchoCaller> callers = new ArrayList<>();
+      for (int i = 0; i < 8; i++) {
+        Link[] link = wire.connect();
+        new Echo(wire.loop, link[1]).channel.keepWithin(budget, Runnable::run);
+        callers.add(new EchoCaller(wire.loop, link[0], random.ints(5, 0, 600_000).toArray()));
+      }
+      wire.settle();
+      holder.drop();
+      for (EchoCaller caller : callers) {
+        assertEquals(5, caller.done.getNow(-1), "seed " + seed);
+      }
+      assertEquals(0, wire.slicesOut() + budget.usedBytes(), "seed " + seed);
+    }
   }
 
   /**
