@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.server.region.Region;
 import io.batonkv.transport.fabric.FabricListener;
+import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.rdma.RdmaHost;
 import io.batonkv.transport.rdma.RdmaListener;
@@ -31,7 +32,8 @@ import org.slf4j.LoggerFactory;
  */
 record Fabrics(
     List<FabricListener> listeners, Map<String, String> excuses, @Nullable Region region) {
-  static final List<String> NAMES = List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME);
+  private static final List<String> NAMES =
+      List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME);
 
   private static final Logger LOG = LoggerFactory.getLogger(Fabrics.class);
 
@@ -47,11 +49,11 @@ record Fabrics(
         .filter(name -> !wanted.contains(name))
         .forEach(name -> excuses.put(name, "it is not in --fabrics"));
     ShmListener shm = wanted.contains(ShmDialer.NAME) ? openShm(settings, excuses) : null;
-    Region region = shm == null ? null : Region.in(shm.region());
+    Region region = shm == null ? null : Region.in(shm.region(), settings.regionShape());
     if (wanted.contains(RdmaDialer.NAME)) {
       try {
         RdmaListener.checkAvailable();
-        Region exposed = region != null ? region : allocateRegion(settings.regionSize());
+        Region exposed = region != null ? region : allocateRegion(settings);
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
         listeners.add(new RdmaListener(settings.rdmaAddresses(), port, exposed.memory()));
         region = exposed;
@@ -103,9 +105,10 @@ record Fabrics(
     }
   }
 
-  private static Region allocateRegion(long bytes) throws IOException {
+  private static Region allocateRegion(NodeSettings settings) throws IOException {
+    long bytes = Region.wholePages(settings.regionSize());
     try {
-      return Region.allocate(bytes);
+      return Region.in(new RegionMemory(bytes), settings.regionShape());
     } catch (OutOfMemoryError e) {
       throw new IOException(
           "cannot allocate a region of "

@@ -1,124 +1,206 @@
 package io.batonkv.server;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.server.cluster.ClusterSettings;
 import io.batonkv.server.journal.JournalSettings;
 import io.batonkv.server.log.Fsync;
-import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.server.region.Region;
+import io.batonkv.server.settings.Setting;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.rpc.Batching;
+import io.batonkv.transport.rpc.Budget;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a node runs. Values outside their limits are refused with an {@link IllegalArgumentException}
- * that names the flag.
- *
- * @param port zero for any free one; rdma listens on the next
- * @param dataDir null to keep nothing after the node stops
- * @param fabrics each of which must then work; empty for all that do
- * @param rdmaAddresses empty for all that have a device
- * @param shmDir where shm keeps its files, which must then work; null for /dev/shm
- * @param insecure allows an address other than loopback without a secret
+ * How a node runs: a value for each of the {@link Settings}, and its secret. Values that are not
+ * allowed, alone or together, are refused with an {@link IllegalArgumentException} that names the
+ * flag.
  */
-public record NodeSettings(
-    InetAddress bind,
-    int port,
-    @Nullable Path dataDir,
-    JournalSettings journal,
-    ClusterSettings cluster,
-    List<String> fabrics,
-    List<InetAddress> rdmaAddresses,
-    @Nullable Path shmDir,
-    long maxData,
-    long regionSize,
-    int workers,
-    Duration lease,
-    ScheduleSettings schedule,
-    LinkSettings links,
-    Secret secret,
-    boolean insecure) {
-  public static final long MIN_SIZE = 1 << 20;
+public final class NodeSettings {
+  private static final Duration DEFAULT_IDLE_TIMEOUT = Duration.ofMinutes(5);
 
-  private static final long MAX_SIZE = RegionLayout.MAX_BYTES;
-  private static final long MIN_SNAPSHOT_AFTER = 64 << 10;
-  private static final int MAX_WORKERS = 64;
-  private static final Duration MIN_LEASE = Duration.ofMillis(10);
-  private static final Duration MAX_LEASE = Duration.ofMinutes(10);
+  /** By name. A setting that has neither a value nor a default is left out. */
+  private final Map<String, Object> values;
 
-  public NodeSettings {
-    fabrics =
-        fabrics.stream().map(name -> name.strip().toLowerCase(Locale.ROOT)).distinct().toList();
-    rdmaAddresses = rdmaAddresses.stream().distinct().toList();
-    require(port >= 0 && port < 65535, "--port is %d; it must be from 0 to 65534", port);
-    for (String fabric : fabrics) {
-      require(
-          Fabrics.NAMES.contains(fabric),
-          "--fabrics has '%s'; choose from %s",
-          fabric,
-          String.join(", ", Fabrics.NAMES));
-    }
-    require(
-        maxData >= MIN_SIZE && maxData <= MAX_SIZE,
-        "--max-data is %d bytes; it must be from 1MiB to 1TiB",
-        maxData);
-    require(
-        regionSize >= MIN_SIZE && regionSize <= MAX_SIZE,
-        "--region-size is %d bytes; it must be from 1MiB to 1TiB",
-        regionSize);
-    require(
-        journal.snapshotAfter() >= MIN_SNAPSHOT_AFTER && journal.snapshotAfter() <= MAX_SIZE,
-        "--snapshot-after is %d bytes; it must be from 64KiB to 1TiB",
-        journal.snapshotAfter());
-    require(
-        workers >= 1 && workers <= MAX_WORKERS,
-        "--workers is %d; it must be from 1 to 64",
-        workers);
-    require(
-        lease.compareTo(MIN_LEASE) >= 0 && lease.compareTo(MAX_LEASE) <= 0,
-        "--lease must be from 10ms to 10m");
-    require(
-        links.idleTimeout().isZero() || links.idleTimeout().compareTo(lease) >= 0,
-        "--idle-timeout must be 0, for none, or at least --lease, %d ms: a client that only reads is heard no more often",
-        lease.toMillis());
-    require(
-        bind.isLoopbackAddress() || secret.isSet() || insecure,
-        "anyone who can reach %s could read and write the data; give --secret-file, or --insecure to accept that",
-        bind.getHostAddress());
+  private final Secret secret;
+  private final ClusterSettings cluster;
+  private final ScheduleSettings schedule;
+
+  private NodeSettings(Map<String, Object> values, Secret secret) {
+    this.values = Map.copyOf(values);
+    this.secret = secret;
+    cluster =
+        new ClusterSettings(
+            get(Settings.JOIN),
+            find(Settings.ADVERTISE),
+            get(Settings.REPLICAS),
+            get(Settings.MIN_IN_SYNC));
+    schedule =
+        new ScheduleSettings(
+            get(Settings.SCHEDULE) == Settings.Schedule.AUTO,
+            get(Settings.MAX_WAIT),
+            get(Settings.WINDOW),
+            get(Settings.TURN_OPS),
+            get(Settings.PASS_PERCENT));
+    checkTogether();
   }
 
   /** Starts from the defaults. */
   public static Builder builder() {
-    return new Builder();
+    Map<String, Object> defaults = new HashMap<>();
+    for (Setting<?> setting : Settings.all()) {
+      Optional.ofNullable(setting.fallback())
+          .ifPresent(value -> defaults.put(setting.name(), value));
+    }
+    return new Builder(defaults, Secret.NONE);
+  }
+
+  public Builder toBuilder() {
+    return new Builder(new HashMap<>(values), secret);
   }
 
   /** The same, for a node that joins these members. */
   public NodeSettings joining(List<InetSocketAddress> members) {
-    return new NodeSettings(
-        bind,
-        port,
-        dataDir,
-        journal,
-        cluster.joining(members),
-        fabrics,
-        rdmaAddresses,
-        shmDir,
-        maxData,
-        regionSize,
-        workers,
-        lease,
-        schedule,
-        links,
-        secret,
-        insecure);
+    return toBuilder().set(Settings.JOIN, members).build();
+  }
+
+  /** Of a setting that has a default. */
+  public <T> T get(Setting<T> setting) {
+    return requireNonNull(find(setting));
+  }
+
+  @SuppressWarnings(
+      "unchecked") // Only Builder.set, and the setting's own default, put a value there.
+  public <T> @Nullable T find(Setting<T> setting) {
+    return (T) values.get(setting.name());
+  }
+
+  /** As a config file would have it. */
+  public <T> String textOf(Setting<T> setting) {
+    return setting.type().writer().apply(get(setting));
+  }
+
+  public InetAddress bind() {
+    return get(Settings.BIND);
+  }
+
+  public int port() {
+    return get(Settings.PORT);
+  }
+
+  public long maxData() {
+    return get(Settings.MAX_DATA);
+  }
+
+  public long regionSize() {
+    return get(Settings.REGION_SIZE);
+  }
+
+  public int workers() {
+    return get(Settings.WORKERS);
+  }
+
+  public Duration lease() {
+    return get(Settings.LEASE);
+  }
+
+  /** Each of which must then work; empty for all that do. */
+  public List<String> fabrics() {
+    return get(Settings.FABRICS);
+  }
+
+  /** Empty for all that have a device. */
+  public List<InetAddress> rdmaAddresses() {
+    return get(Settings.RDMA_ADDRESSES);
+  }
+
+  /** Null to keep nothing after the node stops. */
+  public @Nullable Path dataDir() {
+    return find(Settings.DATA_DIR);
+  }
+
+  public @Nullable Path shmDir() {
+    return find(Settings.SHM_DIR);
+  }
+
+  /** Zero to close no link for being idle. */
+  public Duration idleTimeout() {
+    return requireNonNullElse(
+        find(Settings.IDLE_TIMEOUT), Collections.max(List.of(DEFAULT_IDLE_TIMEOUT, lease())));
+  }
+
+  public Secret secret() {
+    return secret;
+  }
+
+  public JournalSettings journal() {
+    return new JournalSettings(get(Settings.FSYNC), get(Settings.SNAPSHOT_AFTER));
+  }
+
+  public ClusterSettings cluster() {
+    return cluster;
+  }
+
+  public ScheduleSettings schedule() {
+    return schedule;
+  }
+
+  public Batching batching() {
+    return new Batching(
+        get(Settings.BATCH_SIZE).intValue(),
+        get(Settings.BULK_THRESHOLD).intValue(),
+        get(Settings.CREDIT_BATCH));
+  }
+
+  public Region.Shape regionShape() {
+    return new Region.Shape(get(Settings.BUCKET_PERCENT), get(Settings.INLINE_SIZE).intValue());
+  }
+
+  public int stripeBytes() {
+    return get(Settings.STRIPE_SIZE).intValue();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof NodeSettings that
+        && values.equals(that.values)
+        && secret.equals(that.secret);
+  }
+
+  @Override
+  public int hashCode() {
+    return values.hashCode();
+  }
+
+  private void checkTogether() {
+    long poolBytes = get(Settings.BUFFER_POOL);
+    long heapBytes = Runtime.getRuntime().maxMemory();
+    require(
+        poolBytes <= Math.max(Budget.MIN_BYTES, heapBytes / 2),
+        "--buffer-pool is %dMiB, more than half of the heap's %dMiB; lower it, or raise -Xmx in BATON_JAVA_OPTS",
+        poolBytes >> 20,
+        heapBytes >> 20);
+    require(
+        idleTimeout().isZero() || idleTimeout().compareTo(lease()) >= 0,
+        "--idle-timeout must be 0, for none, or at least --lease, %d ms: a client that only reads is heard no more often",
+        lease().toMillis());
+    require(
+        bind().isLoopbackAddress() || secret.isSet() || get(Settings.INSECURE),
+        "anyone who can reach %s could read and write the data; give --secret-file, or --insecure to accept that",
+        bind().getHostAddress());
   }
 
   @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.
@@ -128,113 +210,75 @@ public record NodeSettings(
     }
   }
 
-  /** The settings, one at a time. */
+  /** The settings, one at a time. The commonest have methods of their own. */
   public static final class Builder {
-    private InetAddress bind = InetAddress.getLoopbackAddress();
-    private int port = NodeAddresses.DEFAULT_PORT;
-    private @Nullable Path dataDir;
-    private ClusterSettings cluster = ClusterSettings.DEFAULTS;
-    private Fsync fsync = Fsync.EVERYSEC;
-    private long snapshotAfter = 256L << 20;
-    private List<String> fabrics = List.of();
-    private List<InetAddress> rdmaAddresses = List.of();
-    private @Nullable Path shmDir;
-    private long maxData = 1L << 30;
-    private long regionSize = 256L << 20;
-    private int workers = Math.max(1, Math.min(4, Runtime.getRuntime().availableProcessors() / 2));
-    private Duration lease = Duration.ofMillis(500);
-    private ScheduleSettings schedule = ScheduleSettings.AUTO;
-    private long bufferPool = LinkSettings.defaultPoolBytes();
-    private int maxLinks = LinkSettings.DEFAULT_MAX_LINKS;
-    private @Nullable Duration idleTimeout;
-    private Secret secret = Secret.NONE;
-    private boolean insecure;
+    private final Map<String, Object> values;
+    private Secret secret;
 
-    private Builder() {}
+    private Builder(Map<String, Object> values, Secret secret) {
+      this.values = values;
+      this.secret = secret;
+    }
 
-    public Builder bind(InetAddress bind) {
-      this.bind = bind;
+    /** Null stands for the default. */
+    public <T> Builder set(Setting<T> setting, @Nullable T value) {
+      values.compute(
+          setting.name(),
+          (name, old) -> value == null ? setting.fallback() : setting.checked(value));
       return this;
     }
 
-    public Builder port(int port) {
-      this.port = port;
-      return this;
+    public <T> Builder parse(Setting<T> setting, String text) {
+      return set(setting, setting.type().parse(text));
     }
 
-    public Builder dataDir(@Nullable Path dataDir) {
-      this.dataDir = dataDir;
-      return this;
+    public Builder port(int value) {
+      return set(Settings.PORT, value);
+    }
+
+    public Builder dataDir(@Nullable Path value) {
+      return set(Settings.DATA_DIR, value);
+    }
+
+    public Builder fsync(Fsync value) {
+      return set(Settings.FSYNC, value);
+    }
+
+    public Builder fabrics(List<String> value) {
+      return set(Settings.FABRICS, value);
+    }
+
+    public Builder maxData(long value) {
+      return set(Settings.MAX_DATA, value);
+    }
+
+    public Builder regionSize(long value) {
+      return set(Settings.REGION_SIZE, value);
+    }
+
+    public Builder workers(int value) {
+      return set(Settings.WORKERS, value);
+    }
+
+    public Builder lease(Duration value) {
+      return set(Settings.LEASE, value);
     }
 
     public Builder cluster(ClusterSettings cluster) {
-      this.cluster = cluster;
-      return this;
-    }
-
-    public Builder fsync(Fsync fsync) {
-      this.fsync = fsync;
-      return this;
-    }
-
-    public Builder snapshotAfter(long snapshotAfter) {
-      this.snapshotAfter = snapshotAfter;
-      return this;
-    }
-
-    public Builder fabrics(List<String> fabrics) {
-      this.fabrics = fabrics;
-      return this;
-    }
-
-    public Builder rdmaAddresses(List<InetAddress> rdmaAddresses) {
-      this.rdmaAddresses = rdmaAddresses;
-      return this;
-    }
-
-    public Builder shmDir(@Nullable Path shmDir) {
-      this.shmDir = shmDir;
-      return this;
-    }
-
-    public Builder maxData(long maxData) {
-      this.maxData = maxData;
-      return this;
-    }
-
-    public Builder regionSize(long regionSize) {
-      this.regionSize = regionSize;
-      return this;
-    }
-
-    public Builder workers(int workers) {
-      this.workers = workers;
-      return this;
-    }
-
-    public Builder lease(Duration lease) {
-      this.lease = lease;
-      return this;
+      return set(Settings.JOIN, cluster.join())
+          .set(Settings.ADVERTISE, cluster.advertise())
+          .set(Settings.REPLICAS, cluster.replicas())
+          .set(Settings.MIN_IN_SYNC, cluster.minInSync());
     }
 
     public Builder schedule(ScheduleSettings schedule) {
-      this.schedule = schedule;
-      return this;
-    }
-
-    public Builder bufferPool(long bufferPool) {
-      this.bufferPool = bufferPool;
-      return this;
-    }
-
-    public Builder maxLinks(int maxLinks) {
-      this.maxLinks = maxLinks;
-      return this;
-    }
-
-    public Builder idleTimeout(Duration idleTimeout) {
-      this.idleTimeout = idleTimeout;
-      return this;
+      return set(
+              Settings.SCHEDULE,
+              schedule.enabled() ? Settings.Schedule.AUTO : Settings.Schedule.OFF)
+          .set(Settings.MAX_WAIT, schedule.maxWait())
+          .set(Settings.WINDOW, schedule.window())
+          .set(Settings.TURN_OPS, schedule.turnOps())
+          .set(Settings.PASS_PERCENT, schedule.passPercent());
     }
 
     public Builder secret(Secret secret) {
@@ -242,33 +286,8 @@ public record NodeSettings(
       return this;
     }
 
-    public Builder insecure(boolean insecure) {
-      this.insecure = insecure;
-      return this;
-    }
-
     public NodeSettings build() {
-      return new NodeSettings(
-          bind,
-          port,
-          dataDir,
-          new JournalSettings(fsync, snapshotAfter),
-          cluster,
-          fabrics,
-          rdmaAddresses,
-          shmDir,
-          maxData,
-          regionSize,
-          workers,
-          lease,
-          schedule,
-          new LinkSettings(
-              bufferPool,
-              maxLinks,
-              requireNonNullElse(
-                  idleTimeout, Collections.max(List.of(LinkSettings.DEFAULT_IDLE_TIMEOUT, lease)))),
-          secret,
-          insecure);
+      return new NodeSettings(values, secret);
     }
   }
 }

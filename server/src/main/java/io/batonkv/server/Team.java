@@ -1,6 +1,5 @@
 package io.batonkv.server;
 
-import io.batonkv.client.internal.wire.Stripe;
 import io.batonkv.server.cluster.Host;
 import io.batonkv.server.journal.Journal;
 import io.batonkv.server.journal.ThreadRunner;
@@ -9,6 +8,7 @@ import io.batonkv.server.rail.Rails;
 import io.batonkv.server.region.Readers;
 import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.server.store.Store;
 import io.batonkv.server.store.StoreSettings;
 import io.batonkv.server.store.Tally;
@@ -60,10 +60,10 @@ final class Team {
             rdma == null ? 0 : rdma.rails(),
             rdma == null ? () -> 0 : rdma::railsUp,
             settings.schedule(),
-            Stripe.DEFAULT_BYTES);
+            settings.stripeBytes());
     tcp = new Scheduler(settings.schedule().withoutCache());
-    budget = new Budget(settings.links().poolBytes());
-    limit = new LinkLimit(settings.links().maxLinks(), rdma != null);
+    budget = new Budget(settings.get(Settings.BUFFER_POOL));
+    limit = new LinkLimit(settings.get(Settings.MAX_LINKS), rdma != null);
   }
 
   /**
@@ -85,7 +85,7 @@ final class Team {
     List<Worker> workers = new ArrayList<>();
     for (int i = 0; i < count; i++) {
       String suffix = "-" + i;
-      LoopThread thread = new LoopThread("baton-worker" + suffix);
+      LoopThread thread = new LoopThread("baton-worker" + suffix, settings.get(Settings.SPIN));
       threads.add(thread);
       thread.execute(() -> thread.loop().buffers().share(budget.shelf()));
       Steps.whenDone(thread.ended(), none -> {}, onFailure);
@@ -106,7 +106,8 @@ final class Team {
       if (member) {
         store.authority().setLease(() -> 0);
       }
-      Allowance allowance = new Allowance(budget, thread, settings.links().idleTimeout().toNanos());
+      Allowance allowance =
+          new Allowance(budget, thread, settings.idleTimeout().toNanos(), settings.batching());
       Worker worker =
           new Worker(thread.loop(), thread::wake, store, tally, workers, count, allowance);
       workers.add(worker);

@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
-import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
@@ -67,7 +66,7 @@ final class SeededNode implements AutoCloseable {
       ScheduleSettings schedule,
       IntFunction<Log> logs) {
     wire = new SeededWire(seed);
-    region = new Region(new RegionMemory(regionBytes), new RegionLayout(regionBytes, seed));
+    region = new Region(new RegionMemory(regionBytes), Region.Shape.DEFAULT, seed);
     wire.expose(region.memory());
     Scheduler scheduler = new Scheduler(schedule);
     Capacity capacity = new Capacity(64 << 20);

@@ -127,8 +127,11 @@ class SessionTest {
     get();
     RegionLayout layout = node.region.layout();
     for (long epoch = 1; epoch <= 2; epoch++) {
-      RegionLayout its = epoch == 1 ? new RegionLayout(layout.size(), 99) : layout;
-      Region other = new Region(new RegionMemory(layout.size()), its);
+      Region other =
+          new Region(
+              new RegionMemory(layout.size()),
+              Region.Shape.DEFAULT,
+              epoch == 1 ? 99 : layout.nonce());
       RegionWriter writer = new RegionWriter(other, 0, 1, () -> {});
       for (int shard = 0; shard < Shards.COUNT; shard++) {
         writer.open(shard, epoch);

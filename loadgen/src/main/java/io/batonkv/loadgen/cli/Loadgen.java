@@ -18,7 +18,13 @@ import picocli.CommandLine.ScopeType;
     sortOptions = false,
     abbreviateSynopsis = true,
     footer = "%nExit status: 0 done, 1 errors or wrong answers, 2 wrong usage, 3 could not run.",
-    subcommands = {DemoCommand.class, RunCommand.class, SweepCommand.class, CheckCommand.class})
+    subcommands = {
+      DemoCommand.class,
+      RunCommand.class,
+      SweepCommand.class,
+      TuneCommand.class,
+      CheckCommand.class
+    })
 public final class Loadgen {
   Loadgen() {}
 

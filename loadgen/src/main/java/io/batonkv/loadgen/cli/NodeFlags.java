@@ -12,11 +12,11 @@ import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.Durations;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -103,10 +103,13 @@ final class NodeFlags {
     if (!target.isModel() && !target.fabric().equals(DialSettings.AUTO)) {
       node.fabrics(List.of(target.fabric()));
     }
-    Optional.ofNullable(lease == null ? defaults.lease() : lease).ifPresent(node::lease);
-    Optional.ofNullable(regionBytes).ifPresent(node::regionSize);
-    Optional.ofNullable(workers).ifPresent(node::workers);
-    return UsageException.check(() -> node.schedule(schedule(point)).build());
+    return UsageException.check(
+        () ->
+            node.set(Settings.LEASE, lease == null ? defaults.lease() : lease)
+                .regionSize(requireNonNullElse(regionBytes, NodeSizing.regionBytes(plan)))
+                .set(Settings.WORKERS, workers)
+                .schedule(schedule(point))
+                .build());
   }
 
   private ScheduleSettings schedule(Axes.Point point) {

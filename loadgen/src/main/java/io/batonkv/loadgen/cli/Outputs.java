@@ -41,11 +41,14 @@ final class Outputs {
   /** Brings the files up to date, apart from pipes and the like, which can be written only once. */
   void save() throws IOException {
     for (Output output : outputs) {
-      Path file = output.file();
-      if (!file.equals(STDOUT) && (Files.notExists(file) || Files.isRegularFile(file))) {
+      if (isPlainFile(output.file())) {
         write(output);
       }
     }
+  }
+
+  static boolean isPlainFile(Path file) {
+    return !file.equals(STDOUT) && (Files.notExists(file) || Files.isRegularFile(file));
   }
 
   /** Prints the table, unless a file has taken stdout, and writes every file. */

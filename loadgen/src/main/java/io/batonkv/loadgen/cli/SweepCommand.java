@@ -1,7 +1,5 @@
 package io.batonkv.loadgen.cli;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.batonkv.loadgen.chart.Chart;
 import io.batonkv.loadgen.chart.HtmlReport;
 import io.batonkv.loadgen.report.CsvReport;
@@ -21,8 +19,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -112,7 +108,7 @@ final class SweepCommand implements Callable<Integer> {
       fail(name + " ran out of memory: ask for less, or raise -Xmx in BATON_JAVA_OPTS");
       return;
     } catch (Exception e) {
-      fail(name + " failed: " + reason(e));
+      fail(name + " failed: " + Commands.reason(e));
       return;
     }
     results.add(result);
@@ -121,20 +117,12 @@ final class SweepCommand implements Callable<Integer> {
       outputs.save();
     } catch (IOException e) {
       // The points to come are still worth their table, and the last write fails the command.
-      Commands.complain(spec.commandLine(), reason(e));
+      Commands.complain(spec.commandLine(), Commands.reason(e));
     }
   }
 
   private void fail(String why) {
     failures.add(why);
     Commands.complain(spec.commandLine(), why);
-  }
-
-  private static String reason(Throwable failure) {
-    boolean wrapper =
-        failure instanceof ExecutionException || failure instanceof CompletionException;
-    return wrapper && failure.getCause() != null
-        ? reason(failure.getCause())
-        : requireNonNullElse(failure.getMessage(), failure.toString());
   }
 }

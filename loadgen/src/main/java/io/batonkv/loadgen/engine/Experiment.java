@@ -6,11 +6,18 @@ import org.jspecify.annotations.Nullable;
 /** A plan, and the state that all of its drivers share. Thread-safe. */
 public final class Experiment {
   final Plan plan;
+  final double hopelessOpsPerSecond;
   final KeySpace keys;
   final @Nullable Verifier verifier;
   private final AtomicLong operationsLeft;
 
   public Experiment(Plan plan) {
+    this(plan, 0);
+  }
+
+  /** One that ends after a quarter of its measured time if it has been slower than so much. */
+  public Experiment(Plan plan, double hopelessOpsPerSecond) {
+    this.hopelessOpsPerSecond = hopelessOpsPerSecond;
     this.plan = plan;
     keys = new KeySpace(plan.keys(), plan.mix().insert() > 0 ? KeySpace.INSERT_WINDOW : 1);
     verifier = plan.verify() ? new Verifier(plan.valueBytes()) : null;

@@ -5,6 +5,7 @@ import io.batonkv.loadgen.workload.Operation;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Timer;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
@@ -25,6 +26,7 @@ final class Measurement implements Clients, Request.Listener {
   private final CompletableFuture<Tally> done = new CompletableFuture<>();
   private final Timer warmupEnd = new Timer(this::beginMeasuring);
   private final Timer end = new Timer(this::beginDraining);
+  private final Timer review = new Timer(this::stopIfHopeless);
 
   /** Readers cannot get past a key that may be absent, so these are inserted again first. */
   private final ArrayDeque<Long> failedInserts = new ArrayDeque<>();
@@ -178,6 +180,17 @@ final class Measurement implements Clients, Request.Listener {
     instruments.forEach(instrument -> instrument.begin(measuredFromNs));
     if (plan.durationNs() != Plan.UNLIMITED) {
       loop.schedule(end, measuredFromNs + plan.durationNs());
+      loop.schedule(review, measuredFromNs + plan.durationNs() / 4);
+    }
+  }
+
+  private void stopIfHopeless() {
+    double seconds = (double) (loop.nowNs() - measuredFromNs) / 1e9;
+    double share = (double) count() / plan.clients();
+    long ops = Arrays.stream(tally.opsByClient).sum();
+    if ((double) ops < experiment.hopelessOpsPerSecond * share * seconds) {
+      tally.stoppedEarly = true;
+      beginDraining();
     }
   }
 
@@ -185,6 +198,7 @@ final class Measurement implements Clients, Request.Listener {
     long nowNs = loop.nowNs();
     stage = Stage.DRAINING;
     loop.cancel(end);
+    loop.cancel(review);
     pacing.stop(nowNs);
     tally.elapsedNs = nowNs - measuredFromNs;
     addCounters(1);

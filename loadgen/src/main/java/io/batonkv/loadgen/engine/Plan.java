@@ -36,6 +36,23 @@ public record Plan(
     EVEN
   }
 
+  public Plan withSeed(long other) {
+    return new Plan(
+        mix,
+        distribution,
+        keys,
+        valueBytes,
+        clients,
+        depth,
+        warmupNs,
+        durationNs,
+        operations,
+        rate,
+        arrivals,
+        verify,
+        other);
+  }
+
   public boolean isOpenLoop() {
     return rate != CLOSED_LOOP;
   }

@@ -19,6 +19,7 @@ public final class Tally {
   final Histogram latencyNs = new Histogram(SIGNIFICANT_DIGITS);
   final long[] opsByClient;
   long elapsedNs;
+  boolean stoppedEarly;
   long gets;
   long oneSidedGets;
   long reads;
@@ -65,6 +66,7 @@ public final class Tally {
     return new Result(
         setup,
         sum.elapsedNs,
+        tallies.stream().anyMatch(tally -> tally.stoppedEarly),
         ops,
         Latency.of(sum.latencyNs),
         Fairness.of(opsByClient),

@@ -9,7 +9,6 @@ import io.batonkv.loadgen.engine.SessionTarget;
 import io.batonkv.loadgen.engine.Share;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -39,7 +38,7 @@ public final class Model implements AutoCloseable {
   public static final String FABRIC = "model";
 
   private final ModelSettings settings;
-  private final ScheduleSettings schedule;
+  private final NodeSettings node;
   private final Network network;
   private final Storage storage;
   private int nodes;
@@ -48,7 +47,7 @@ public final class Model implements AutoCloseable {
   /** Of the node's settings, those about addresses, files and threads have no effect. */
   public Model(ModelSettings settings, NodeSettings node, long seed) throws IOException {
     this.settings = settings;
-    schedule = node.schedule();
+    this.node = node;
     // Mixed, or the NICs would draw the same numbers as a workload with this seed.
     network = new Network(settings.nic().latencyNs(), Hash.mix(~seed));
     storage = new Storage(network.loop, node, network.random.nextLong());
@@ -68,7 +67,7 @@ public final class Model implements AutoCloseable {
   }
 
   public ModelNode addNode() {
-    return new ModelNode("node" + nodes++, network, settings, schedule, storage);
+    return new ModelNode("node" + nodes++, network, settings, node, storage);
   }
 
   /**
@@ -89,8 +88,11 @@ public final class Model implements AutoCloseable {
 
   /** A driver of the whole plan over these sessions. Several can run at once. */
   public Driver driver(Plan plan, List<Session> sessions) {
-    return new Driver(
-        network.loop, new SessionTarget(sessions), new Experiment(plan), new Share(0, 1));
+    return driver(new Experiment(plan), sessions);
+  }
+
+  public Driver driver(Experiment experiment, List<Session> sessions) {
+    return new Driver(network.loop, new SessionTarget(sessions), experiment, new Share(0, 1));
   }
 
   public void runUntil(long virtualNs) {

@@ -1,14 +1,14 @@
 package io.batonkv.loadgen.model;
 
 import io.batonkv.client.internal.cluster.Greeting;
-import io.batonkv.client.internal.wire.Stripe;
+import io.batonkv.server.NodeSettings;
 import io.batonkv.server.rail.Rails;
+import io.batonkv.server.worker.Allowance;
 import io.batonkv.server.worker.Worker;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.loop.Deferred;
-import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Window;
 import java.util.ArrayList;
@@ -35,11 +35,7 @@ public final class ModelNode {
   private boolean crowding;
 
   ModelNode(
-      String name,
-      Network network,
-      ModelSettings settings,
-      ScheduleSettings schedule,
-      Storage storage) {
+      String name, Network network, ModelSettings settings, NodeSettings node, Storage storage) {
     this.network = network;
     this.storage = storage;
     Cpu cpu =
@@ -49,10 +45,18 @@ public final class ModelNode {
     host = new Host(name, Nic.several(network, settings), cpu, storage.region.memory());
     route = new Route(name, Model.FABRIC, "it was asked for", false);
     List<Worker> team = new ArrayList<>();
-    worker = new Worker(network.loop, () -> {}, storage.store, storage.tally, team, 1);
+    worker =
+        new Worker(
+            network.loop,
+            () -> {},
+            storage.store,
+            storage.tally,
+            team,
+            1,
+            Allowance.unlimited(node.batching()));
     team.add(worker);
     up = (1 << settings.rails()) - 1;
-    rails = new Rails(settings.rails(), () -> up, schedule, Stripe.DEFAULT_BYTES);
+    rails = new Rails(settings.rails(), () -> up, node.schedule(), node.stripeBytes());
     Executor later = task -> network.loop.defer(new Deferred(task));
     windows =
         rails.all().stream().map(rail -> rail.scheduler().addWorker(network.loop, later)).toList();

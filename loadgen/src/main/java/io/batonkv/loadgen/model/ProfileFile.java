@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.Durations;
 import io.batonkv.server.cli.support.PropertiesFile;
-import io.batonkv.server.cli.support.Setting;
+import io.batonkv.server.cli.support.Property;
 import io.batonkv.server.cli.support.Spelling;
 import io.batonkv.server.cli.support.UsageException;
 import io.batonkv.server.cli.support.UserFiles;
@@ -44,9 +44,9 @@ final class ProfileFile {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    Map<String, Setting> settings = new HashMap<>();
+    Map<String, Property> settings = new HashMap<>();
     for (String key : properties.stringPropertyNames()) {
-      settings.put(key, new Setting(key, properties.getProperty(key), name));
+      settings.put(key, new Property(key, properties.getProperty(key), name));
     }
     return parse(name, settings);
   }
@@ -61,12 +61,12 @@ final class ProfileFile {
     return parse(name, PropertiesFile.read("NIC profile", file));
   }
 
-  private static NicProfile parse(String name, Map<String, Setting> settings) {
-    for (Setting setting : settings.values()) {
-      if (!KEYS.contains(setting.key())) {
-        throw setting.refuse(
+  private static NicProfile parse(String name, Map<String, Property> settings) {
+    for (Property property : settings.values()) {
+      if (!KEYS.contains(property.key())) {
+        throw property.refuse(
             "a NIC profile has no key '%s'; the nearest is %s"
-                .formatted(setting.key(), Spelling.nearest(setting.key(), KEYS)));
+                .formatted(property.key(), Spelling.nearest(property.key(), KEYS)));
       }
     }
     List<String> missing = KEYS.stream().filter(key -> !settings.containsKey(key)).toList();
@@ -78,14 +78,14 @@ final class ProfileFile {
               + ": a NIC profile has lines such as hit=27ns, miss=28ns, cache-entries=940,"
               + " latency=1us and bandwidth=100Gb/s");
     }
-    Function<String, Setting> setting = key -> requireNonNull(settings.get(key));
+    Function<String, Property> property = key -> requireNonNull(settings.get(key));
     return new NicProfile(
         name,
-        setting.apply("hit").as(text -> nanos(text, 1)),
-        setting.apply("miss").as(text -> nanos(text, 0)),
-        setting.apply("cache-entries").as(new Counts()::convert),
-        setting.apply("latency").as(text -> nanos(text, 0)),
-        setting.apply("bandwidth").as(ProfileFile::gigabits));
+        property.apply("hit").as(text -> nanos(text, 1)),
+        property.apply("miss").as(text -> nanos(text, 0)),
+        property.apply("cache-entries").as(new Counts()::convert),
+        property.apply("latency").as(text -> nanos(text, 0)),
+        property.apply("bandwidth").as(ProfileFile::gigabits));
   }
 
   private static long nanos(String text, long minNs) {

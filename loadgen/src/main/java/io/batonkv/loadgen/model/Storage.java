@@ -2,7 +2,6 @@ package io.batonkv.loadgen.model;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.region.Region;
@@ -20,7 +19,6 @@ import java.util.List;
 
 /** The production store, with its table and region and no log. */
 final class Storage implements AutoCloseable {
-  private static final int PAGE_BYTES = 4096;
 
   private static final List<Tally.Event> REQUESTS =
       Arrays.stream(Tally.Event.values())
@@ -33,8 +31,8 @@ final class Storage implements AutoCloseable {
   private final Contents contents;
 
   Storage(Loop loop, NodeSettings settings, long nonce) {
-    long size = settings.regionSize() - settings.regionSize() % PAGE_BYTES;
-    region = new Region(new RegionMemory(size), new RegionLayout(size, nonce));
+    RegionMemory memory = new RegionMemory(Region.wholePages(settings.regionSize()));
+    region = new Region(memory, settings.regionShape(), nonce);
     RegionWriter writer =
         new RegionWriter(region, 0, 1, () -> tally.add(Tally.Event.REGION_EVICTIONS));
     contents = new Contents(Table.create(settings.maxData(), 1));

@@ -7,12 +7,10 @@ import java.util.Map;
 
 /**
  * A result by the names that JSON and CSV give it, which are a promise to users' scripts. A value
- * is a string, a boolean, a number or more fields.
+ * is a string, a boolean, a number, more fields, or in JSON a list of fields.
  */
 final class Fields {
   private final Map<String, Object> values = new LinkedHashMap<>();
-
-  private Fields() {}
 
   static Fields of(Result result) {
     Result.Setup setup = result.setup();
@@ -85,7 +83,7 @@ final class Fields {
     return values;
   }
 
-  private Fields add(String name, Object value) {
+  Fields add(String name, Object value) {
     values.put(name, value);
     return this;
   }

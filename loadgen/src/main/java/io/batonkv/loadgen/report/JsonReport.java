@@ -10,7 +10,11 @@ public final class JsonReport {
   private JsonReport() {}
 
   public static String of(Result result) {
-    return object(Fields.of(result), new StringJoiner(",\n  ", "{\n  ", "\n}\n"));
+    return of(Fields.of(result));
+  }
+
+  static String of(Fields fields) {
+    return object(fields, new StringJoiner(",\n  ", "{\n  ", "\n}\n"));
   }
 
   public static String of(List<Result> results) {
@@ -27,6 +31,11 @@ public final class JsonReport {
   private static String value(Object value) {
     if (value instanceof Fields nested) {
       return object(nested, new StringJoiner(", ", "{ ", " }"));
+    }
+    if (value instanceof List<?> items) {
+      return items.stream()
+          .map(JsonReport::value)
+          .collect(Collectors.joining(",\n    ", "[\n    ", "\n  ]"));
     }
     return value instanceof String text ? quote(text) : Fields.literal(value);
   }

@@ -5,6 +5,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What one run did.
  *
+ * @param stoppedEarly whether it was a trial, and hopeless
  * @param ops operations that succeeded in the measured time
  * @param rate null for a closed loop
  * @param cache null on a real fabric, unless its traffic was replayed
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 public record Result(
     Setup setup,
     long elapsedNs,
+    boolean stoppedEarly,
     long ops,
     Latency latency,
     double fairness,
@@ -113,7 +115,8 @@ public record Result(
   }
 
   public Result with(Turns turns, @Nullable Cache cache) {
-    return new Result(setup, elapsedNs, ops, latency, fairness, gets, faults, rate, turns, cache);
+    return new Result(
+        setup, elapsedNs, stoppedEarly, ops, latency, fairness, gets, faults, rate, turns, cache);
   }
 
   public double opsPerSecond() {

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.loadgen.engine.Driver;
+import io.batonkv.loadgen.engine.Experiment;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.engine.Share;
 import io.batonkv.loadgen.engine.Tally;
@@ -50,7 +51,7 @@ final class ModelRun {
     model = teardown.open(() -> new Model(simulated, node, settings.plan().seed()));
   }
 
-  Result execute() throws InterruptedException {
+  Result execute(Experiment experiment) throws InterruptedException {
     Plan plan = settings.plan();
     progress.say(
         "modelling %,d links on %s, schedule %s",
@@ -66,7 +67,7 @@ final class ModelRun {
                         .connect(node, settings.session(gates.apply(turns.nextLink()))))
             .limit(plan.clients())
             .toList();
-    Driver driver = model.driver(plan, sessions);
+    Driver driver = model.driver(experiment, sessions);
     await(driver.load(), "loading");
     MissMeter meter = new MissMeter(node.nics());
     Tally tally = await(driver.measure(List.of(meter, turns)), "running");

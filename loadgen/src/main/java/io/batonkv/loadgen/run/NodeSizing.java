@@ -1,14 +1,14 @@
 package io.batonkv.loadgen.run;
 
-import java.time.Duration;
-
 import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.region.RegionRecord;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.workload.Keys;
 import io.batonkv.server.NodeSettings;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.server.store.Capacity;
+import java.time.Duration;
 
 /** Fits a run's own node to its plan. */
 public final class NodeSizing {
@@ -26,7 +26,12 @@ public final class NodeSizing {
    * keeps every link that the plan makes, however many and however quiet.
    */
   public static NodeSettings.Builder fittedTo(Plan plan) {
-    return NodeSettings.builder().port(0).maxData(dataBytes(plan)).regionSize(regionBytes(plan)).maxLinks(Integer.MAX_VALUE).idleTimeout(Duration.ZERO);
+    return NodeSettings.builder()
+        .port(0)
+        .maxData(dataBytes(plan))
+        .regionSize(regionBytes(plan))
+        .set(Settings.MAX_LINKS, Integer.MAX_VALUE)
+        .set(Settings.IDLE_TIMEOUT, Duration.ZERO);
   }
 
   private static long dataBytes(Plan plan) {
@@ -39,12 +44,12 @@ public final class NodeSizing {
    * Half of a region is buckets and half is records. With two buckets for each key few overflow,
    * and with twice the records' size overwrites do not evict.
    */
-  private static long regionBytes(Plan plan) {
+  public static long regionBytes(Plan plan) {
     int recordBytes = RegionRecord.sizeFor(Keys.BYTES, plan.valueBytes());
     long halfPerKey =
         2L * Math.max(Bucket.BYTES, recordBytes > RegionRecord.MAX_BYTES ? 0 : recordBytes);
     long bytes = Math.min(MAX_REGION_BYTES, 2 * halfPerKey * plan.keys());
     // Direct memory is limited to the heap's size unless the user says otherwise.
-    return Math.max(NodeSettings.MIN_SIZE, Math.min(bytes, Runtime.getRuntime().maxMemory() / 2));
+    return Math.max(Settings.MIN_SIZE, Math.min(bytes, Runtime.getRuntime().maxMemory() / 2));
   }
 }

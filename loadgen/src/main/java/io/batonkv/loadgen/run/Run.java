@@ -15,6 +15,7 @@ import io.batonkv.server.NodeSettings;
 import io.batonkv.transport.connect.Route;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.io.Writer;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,20 +47,30 @@ public final class Run {
   /** If the settings give the run a real node of its own, it has a cluster of so many. */
   public static Result execute(RunSettings settings, int ownNodes, PrintWriter out)
       throws Exception {
+    return execute(settings, ownNodes, new Experiment(settings.plan()), out);
+  }
+
+  /** A run that says nothing, and ends early if it is slower than so much. */
+  public static Result trial(RunSettings settings, double hopelessOpsPerSecond) throws Exception {
+    Experiment experiment = new Experiment(settings.plan(), hopelessOpsPerSecond);
+    return execute(settings, 1, experiment, new PrintWriter(Writer.nullWriter()));
+  }
+
+  private static Result execute(
+      RunSettings settings, int ownNodes, Experiment experiment, PrintWriter out) throws Exception {
     Progress progress = new Progress(out);
     ModelSettings model = settings.model();
     try (Teardown teardown = new Teardown()) {
       return model == null
-          ? new Run(settings, progress).execute(ownNodes, teardown)
-          : new ModelRun(settings, model, progress, teardown).execute();
+          ? new Run(settings, progress).execute(ownNodes, experiment, teardown)
+          : new ModelRun(settings, model, progress, teardown).execute(experiment);
     }
   }
 
-  private Result execute(int ownNodes, Teardown teardown) throws Exception {
+  private Result execute(int ownNodes, Experiment experiment, Teardown teardown) throws Exception {
     NodeSettings ownNode = settings.ownNode();
     List<InetSocketAddress> nodes =
         ownNode == null ? settings.nodes() : start(ownNode, ownNodes, teardown);
-    Experiment experiment = new Experiment(plan);
     return settings.calling().blocking()
         ? call(nodes, experiment, teardown)
         : drive(nodes, experiment, teardown);

@@ -46,6 +46,23 @@ public record RunSettings(
 
   private static final int PLACES_PER_LINK = 1 << 16;
 
+  public RunSettings with(long seed, @Nullable NodeSettings node) {
+    return new RunSettings(
+        workload,
+        plan.withSeed(seed),
+        schedule,
+        threads,
+        nodes,
+        fabric,
+        secret,
+        timeout,
+        node,
+        model,
+        replayEntries,
+        emulatedHost,
+        calling);
+  }
+
   SessionSettings session(Gate.Factory gates) {
     int places = Math.min(PLACES_PER_LINK, PLACES_IN_ALL / plan.clients());
     return new SessionSettings(timeout, Integer.highestOneBit(places), gates);

@@ -3,7 +3,7 @@ package io.batonkv.loadgen.workload;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.PropertiesFile;
-import io.batonkv.server.cli.support.Setting;
+import io.batonkv.server.cli.support.Property;
 import io.batonkv.server.cli.support.Spelling;
 import io.batonkv.server.cli.support.UsageException;
 import java.nio.file.Path;
@@ -47,7 +47,7 @@ final class YcsbFile {
       Pattern.compile("\\+?(\\d{1,9}(\\.\\d*)?|\\.\\d+)([eE][+-]?\\d{1,2})?");
 
   private final Path file;
-  private final Map<String, Setting> settings;
+  private final Map<String, Property> settings;
 
   private YcsbFile(Path file) {
     this.file = file;
@@ -65,7 +65,7 @@ final class YcsbFile {
           file + " describes no workload: expected keys such as readproportion and recordcount");
     }
     refuseOtherLoads();
-    Setting distribution = settings.get("requestdistribution");
+    Property distribution = settings.get("requestdistribution");
     Long keys = limit("recordcount", Keys.MAX_LOADED);
     Long seconds = limit("maxexecutiontime", 100_000_000);
     return new Workload(
@@ -82,14 +82,14 @@ final class YcsbFile {
 
   private List<String> ignoredKeys() {
     List<String> ignored = new ArrayList<>();
-    for (Setting setting : settings.values()) {
-      String key = setting.key();
+    for (Property property : settings.values()) {
+      String key = property.key();
       // Dotted keys belong to YCSB's database bindings and exporters.
       if (IGNORED.contains(key) || key.contains(".")) {
         ignored.add(key);
       } else if (!READ.contains(key)) {
         List<String> known = Stream.concat(READ.stream(), IGNORED.stream()).toList();
-        throw setting.refuse(
+        throw property.refuse(
             "unknown key '" + key + "'; the nearest is " + Spelling.nearest(key, known));
       }
     }
@@ -97,7 +97,7 @@ final class YcsbFile {
   }
 
   private void refuseOtherLoads() {
-    Setting scans = settings.get("scanproportion");
+    Property scans = settings.get("scanproportion");
     if (scans != null && scans.as(YcsbFile::parseProportion) > 0) {
       throw scans.refuse("Baton's keys have no order, so no range scans: set scanproportion=0");
     }
@@ -107,9 +107,9 @@ final class YcsbFile {
   }
 
   private void require(String key, String pattern, String why) {
-    Setting setting = settings.get(key);
-    if (setting != null && !setting.value().toLowerCase(Locale.ROOT).matches(pattern)) {
-      throw setting.refuse(key + " is '" + setting.value() + "', but " + why);
+    Property property = settings.get(key);
+    if (property != null && !property.value().toLowerCase(Locale.ROOT).matches(pattern)) {
+      throw property.refuse(key + " is '" + property.value() + "', but " + why);
     }
   }
 
@@ -130,8 +130,8 @@ final class YcsbFile {
   }
 
   private double proportion(String key, double otherwise) {
-    Setting setting = settings.get(key);
-    return setting == null ? otherwise : setting.as(YcsbFile::parseProportion);
+    Property property = settings.get(key);
+    return property == null ? otherwise : property.as(YcsbFile::parseProportion);
   }
 
   private static double parseProportion(String text) {
@@ -163,8 +163,8 @@ final class YcsbFile {
   }
 
   private long count(String key, long otherwise, long max) {
-    Setting setting = settings.get(key);
-    return setting == null ? otherwise : setting.as(text -> Counts.parse(text, 0, max));
+    Property property = settings.get(key);
+    return property == null ? otherwise : property.as(text -> Counts.parse(text, 0, max));
   }
 
   private static List<String> words(String words) {

@@ -94,6 +94,7 @@ class ChartTest {
             Result.Setup.BATON,
             false),
         1000,
+        false,
         size,
         latency,
         1,

@@ -84,6 +84,7 @@ class ReportTest {
         new Result(
             setup("write"),
             0,
+            false,
             0,
             Latency.of(new Histogram(3)),
             Fairness.of(new long[2]),
@@ -108,6 +109,7 @@ class ReportTest {
     return new Result(
         setup(workload),
         2_000_000_000,
+        false,
         30_000_000,
         new Latency(1.5, 20, 3000, 4e6),
         0.9,

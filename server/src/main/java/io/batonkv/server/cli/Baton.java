@@ -1,5 +1,7 @@
 package io.batonkv.server.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.FlagDefaults;
 import java.util.Map;
@@ -35,7 +37,8 @@ public final class Baton {
   }
 
   static CommandLine parser(Map<String, String> environment) {
-    return Commands.parser(new Baton())
-        .setDefaultValueProvider(new FlagDefaults(environment, ClientFlags.NAMES));
+    CommandLine parser = Commands.parser(new Baton());
+    ServerFlags.addTo(requireNonNull(parser.getSubcommands().get("server")).getCommandSpec());
+    return parser.setDefaultValueProvider(new FlagDefaults(environment, ClientFlags.NAMES));
   }
 }

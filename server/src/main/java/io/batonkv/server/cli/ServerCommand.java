@@ -14,7 +14,6 @@ import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Spec;
 
@@ -28,12 +27,11 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class ServerCommand implements Callable<Integer> {
   @Spec private CommandSpec spec;
-  @Mixin private ServerFlags flags;
 
   @Override
   public Integer call() {
     Logging.forNode();
-    NodeSettings settings = flags.settings();
+    NodeSettings settings = ServerFlags.settings(spec);
     StopSignal stop = new StopSignal();
     int status = ExitStatus.COULD_NOT;
     try {

@@ -18,14 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record ClusterSettings(
     List<InetSocketAddress> join, @Nullable String advertise, int replicas, int minInSync) {
-  public static final ClusterSettings DEFAULTS = new ClusterSettings(List.of(), null, 3, 1);
-
-  private static final int MAX_REPLICAS = 7;
-
   public ClusterSettings {
-    if (replicas < 1 || replicas > MAX_REPLICAS) {
-      throw new IllegalArgumentException("--replicas is " + replicas + "; it must be from 1 to 7");
-    }
     if (minInSync < 1 || minInSync > replicas) {
       throw new IllegalArgumentException(
           "--min-in-sync is " + minInSync + "; it must be from 1 to --replicas, " + replicas);
@@ -37,10 +30,6 @@ public record ClusterSettings(
       throw new IllegalArgumentException(
           "--advertise is '" + advertise + "'; write HOST or HOST:PORT, in at most 160 characters");
     }
-  }
-
-  public ClusterSettings joining(List<InetSocketAddress> members) {
-    return new ClusterSettings(members, advertise, replicas, minInSync);
   }
 
   /**

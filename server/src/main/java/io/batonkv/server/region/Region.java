@@ -1,35 +1,52 @@
 package io.batonkv.server.region;
 
+import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.transport.fabric.RegionMemory;
 import java.security.SecureRandom;
 
 /** A node's region. */
 public final class Region {
+  public static final int DEFAULT_BUCKET_PERCENT = 50;
+
   private static final int PAGE_BYTES = 4096;
+
+  /**
+   * How a region is used. Clients need not be told.
+   *
+   * @param inlineBytes the largest slot that holds an entry whole
+   */
+  public record Shape(int bucketPercent, int inlineBytes) {
+    public static final Shape DEFAULT = new Shape(DEFAULT_BUCKET_PERCENT, Bucket.ROOM_BYTES);
+  }
 
   private final RegionMemory memory;
   private final RegionLayout layout;
+  private final int inlineBytes;
   private volatile boolean dormant;
   private int readers;
   private long departures;
 
-  public Region(RegionMemory memory, RegionLayout layout) {
-    this.memory = memory;
-    this.layout = layout;
-  }
-
   /**
-   * Allocates it, with a new nonce. Every worker must make its {@link RegionWriter} before it is
-   * read.
+   * In zeroed memory of {@link #wholePages}. Every worker must make its {@link RegionWriter} before
+   * it is read.
    */
-  public static Region allocate(long bytes) {
-    return in(new RegionMemory(wholePages(bytes)));
+  public Region(RegionMemory memory, Shape shape, long nonce) {
+    this.memory = memory;
+    long doubled = memory.size() * shape.bucketPercent() / 50;
+    layout =
+        new RegionLayout(
+            Math.max(RegionLayout.MIN_BYTES, Math.min(doubled, RegionLayout.MAX_BYTES)), nonce);
+    inlineBytes = shape.inlineBytes();
   }
 
-  /** As {@link #allocate}, in zeroed memory of {@link #wholePages}. */
-  public static Region in(RegionMemory memory) {
-    return new Region(memory, new RegionLayout(memory.size(), new SecureRandom().nextLong()));
+  public static Region allocate(long bytes) {
+    return in(new RegionMemory(wholePages(bytes)), Shape.DEFAULT);
+  }
+
+  /** With a new nonce. */
+  public static Region in(RegionMemory memory, Shape shape) {
+    return new Region(memory, shape, new SecureRandom().nextLong());
   }
 
   public static long wholePages(long bytes) {
@@ -66,6 +83,10 @@ public final class Region {
 
   public synchronized void lieDormantIfUnreadSince(long mark) {
     dormant |= readers == 0 && departures == mark;
+  }
+
+  int inlineBytes() {
+    return inlineBytes;
   }
 
   boolean isDormant() {

@@ -56,7 +56,7 @@ public final class RegionWriter {
     for (int shard = worker; shard < Shards.COUNT; shard += workers) {
       open(shard, ClusterMap.FIRST_VERSION);
     }
-    long share = ((layout.size() - layout.recordsStart()) / workers) & -RegionRecord.ALIGNMENT;
+    long share = ((memory.size() - layout.recordsStart()) / workers) & -RegionRecord.ALIGNMENT;
     long start = layout.recordsStart() + worker * share;
     records = new RecordRing(memory, start, start + share, this::evictRecord);
   }
@@ -153,7 +153,7 @@ public final class RegionWriter {
   /** Caches an item that the selected, unsealed bucket counts as uncached, and seals the bucket. */
   private void cache(long keyHash, Item item) {
     caching[Shards.of(keyHash)] = true;
-    if (Bucket.inlineBytes(item) <= bucket.freeBytes()) {
+    if (Bucket.inlineBytes(item) <= Math.min(bucket.freeBytes(), region.inlineBytes())) {
       bucket.addInline(item);
       bucket.addUncached(-1);
       seal();

@@ -1,5 +1,6 @@
 package io.batonkv.server.worker;
 
+import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.rpc.Budget;
 import java.util.concurrent.Executor;
 
@@ -10,9 +11,9 @@ import java.util.concurrent.Executor;
  * @param thread runs a task on the worker's loop, for any other thread
  * @param idleTimeoutNs zero to close no link for being idle
  */
-public record Allowance(Budget budget, Executor thread, long idleTimeoutNs) {
+public record Allowance(Budget budget, Executor thread, long idleTimeoutNs, Batching batching) {
   /** Nothing ever waits, so nothing is run for another thread. */
-  static Allowance unlimited() {
-    return new Allowance(Budget.unlimited(), Runnable::run, 0);
+  public static Allowance unlimited(Batching batching) {
+    return new Allowance(Budget.unlimited(), Runnable::run, 0, batching);
   }
 }

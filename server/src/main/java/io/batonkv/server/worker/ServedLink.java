@@ -76,7 +76,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     this.loop = loop;
     this.request = request;
     peer = link.peer();
-    channel = Channel.serving(loop, link, this);
+    channel = Channel.serving(loop, link, this, worker.allowance().batching());
     room = channel.keepWithin(worker.allowance().budget(), worker.allowance().thread());
     returned = new Returned(loop.buffers());
     seat = window.seat(channel);

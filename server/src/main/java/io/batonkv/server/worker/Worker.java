@@ -14,6 +14,7 @@ import io.batonkv.transport.loop.BufferPool;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Poller;
+import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.schedule.Window;
 import java.lang.invoke.VarHandle;
 import java.net.ProtocolException;
@@ -59,7 +60,7 @@ public final class Worker implements Poller {
   /** One whose links never wait for memory, and are never closed for being idle. */
   public Worker(
       Loop loop, Runnable wake, Store store, Tally tally, List<Worker> team, int workers) {
-    this(loop, wake, store, tally, team, workers, Allowance.unlimited());
+    this(loop, wake, store, tally, team, workers, Allowance.unlimited(Batching.DEFAULT));
   }
 
   /**

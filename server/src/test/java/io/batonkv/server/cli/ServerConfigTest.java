@@ -79,13 +79,13 @@ final class ServerConfigTest {
   @CsvSource(
       delimiter = '|',
       value = {
-        "fsync=always. | line 1: Invalid value for option '--fsync'",
+        "fsync=always. | line 1: --fsync: 'always.' is not one of always, everysec, never",
         "fsync= | line 1: fsync has no value",
         "data-dir=~/baton | line 1: --data-dir: '~/baton' begins with a ~",
         "join=a:1 b:2 | line 1: --join: 'a:1 b:2' is not a node's address",
         "minInSync=2 | the nearest is min-in-sync",
         "min-in-sync=4 | --min-in-sync is 4; it must be from 1 to --replicas, 3",
-        "snapshot-after=64 | --snapshot-after is 64 bytes"
+        "snapshot-after=64 | line 1: --snapshot-after: 64 is out of range: use 64KiB to 1TiB"
       })
   void aValueThatCannotBeMeantIsRefusedWithItsCause(String line, String cause) throws IOException {
     assertEquals(2, parse(line.getBytes(UTF_8)));
@@ -99,10 +99,8 @@ final class ServerConfigTest {
             .setErr(new PrintWriter(err))
             .setExecutionStrategy(
                 parsed -> {
-                  Object flags =
-                      parsed.subcommand().commandSpec().mixins().get("flags").userObject();
                   try {
-                    read.add(((ServerFlags) flags).settings());
+                    read.add(ServerFlags.settings(parsed.subcommand().commandSpec()));
                     return 0;
                   } catch (RuntimeException e) {
                     return Commands.failed(e, parsed.commandSpec().commandLine());

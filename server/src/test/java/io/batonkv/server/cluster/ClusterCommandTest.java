@@ -16,6 +16,7 @@ import io.batonkv.server.admin.Report;
 import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
 import io.batonkv.server.disk.LocalDisk;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
@@ -197,7 +198,7 @@ final class ClusterCommandTest {
         n,
         Node.start(
             NodeSettings.builder()
-                .bind(InetAddress.getByAddress(new byte[4]))
+                .set(Settings.BIND, InetAddress.getByAddress(new byte[4]))
                 .port(0)
                 .fabrics(List.of("tcp"))
                 .workers(1)

@@ -12,6 +12,7 @@ import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -101,7 +102,7 @@ class ShmLeftoversTest {
     return NodeSettings.builder()
         .port(0)
         .fabrics(List.of("shm", "tcp"))
-        .shmDir(place)
+        .set(Settings.SHM_DIR, place)
         .maxData(4 << 20)
         .regionSize(1 << 20);
   }

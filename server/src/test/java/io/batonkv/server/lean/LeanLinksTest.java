@@ -13,6 +13,7 @@ import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.admin.Admin;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.rpc.Budget;
@@ -26,6 +27,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
+import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -49,7 +51,7 @@ class LeanLinksTest {
   @ParameterizedTest
   @ValueSource(strings = {"tcp", "shm"})
   void pipelinesOfEverySizeFinishAndGiveAllTheirRoomBack(String fabric) throws Exception {
-    start(settings().bufferPool(Budget.MIN_BYTES));
+    start(settings().set(Settings.BUFFER_POOL, Budget.MIN_BYTES));
     int keys = 4 * SIZES.length + 2;
     IntFunction<ByteBuffer> valueOf =
         key -> key < 2 ? BYTES.duplicate() : BYTES.slice(key, SIZES[key % SIZES.length]);
@@ -72,7 +74,7 @@ class LeanLinksTest {
   @EnumSource(names = {"PUT", "GET"})
   void aStalledClientLosesItsLinkOnceAnotherWaitsAndSmallRequestsGoOn(Operation stalled)
       throws Exception {
-    start(settings().bufferPool(Budget.MIN_BYTES));
+    start(settings().set(Settings.BUFFER_POOL, Budget.MIN_BYTES));
     try (BatonClient large = connect("tcp");
         BatonClient small = connect("tcp");
         BareTcpClient bare = BareTcpClient.linkedTo(node.port())) {
@@ -92,7 +94,7 @@ class LeanLinksTest {
 
   @Test
   void aRaceCannotExceedTheLimitAndOperatorsAreStillLetIn() throws Exception {
-    start(settings().maxLinks(5));
+    start(settings().set(Settings.MAX_LINKS, 5));
     try (Crowd crowd = new Crowd(address(), "tcp", 40);
         Admin admin = new Admin(List.of(node.address()), Secret.NONE, Rig.PATIENCE)) {
       List<String> refusals = crowd.connect(40);
@@ -108,7 +110,7 @@ class LeanLinksTest {
 
   @Test
   void aHandshakeHoldsAPlaceUntilItEndsAndTheOldestClientIsToldWhy() throws Exception {
-    start(settings().maxLinks(5));
+    start(settings().set(Settings.MAX_LINKS, 5));
     List<BareTcpClient> halfway = new ArrayList<>();
     for (int i = 0; i < 6; i++) {
       halfway.add(new BareTcpClient(node.port(), 1));
@@ -133,7 +135,8 @@ class LeanLinksTest {
   @ParameterizedTest
   @ValueSource(strings = {"tcp", "shm"})
   void anIdleClientComesBackUnnoticed(String fabric) throws Exception {
-    start(settings().lease(Duration.ofMillis(10)).idleTimeout(Duration.ofMillis(10)));
+    start(
+        settings().lease(Duration.ofMillis(10)).set(Settings.IDLE_TIMEOUT, Duration.ofMillis(10)));
     long count = 0;
     for (int round = 0; round < 12; round++) {
       try (BatonClient writer = connect(fabric);
@@ -154,16 +157,21 @@ class LeanLinksTest {
 
   @Test
   void settingsThatCannotWorkAreRefusedByName() {
-    Map.of(
-            "--buffer-pool is 1048576 bytes; it must be at least 48MiB",
-                settings().bufferPool(1 << 20),
-            "more than half of the heap", settings().bufferPool(Runtime.getRuntime().maxMemory()),
-            "--max-links is 0", settings().maxLinks(0),
-            "at least --lease, 500 ms", settings().idleTimeout(Duration.ofMillis(499)))
+    Map.<String, UnaryOperator<NodeSettings.Builder>>of(
+            "--buffer-pool: 1MiB is out of range: use 48MiB",
+            node -> node.set(Settings.BUFFER_POOL, 1L << 20),
+            "more than half of the heap",
+            node -> node.set(Settings.BUFFER_POOL, Runtime.getRuntime().maxMemory()),
+            "--max-links: 0 is out of range",
+            node -> node.set(Settings.MAX_LINKS, 0),
+            "at least --lease, 500 ms",
+            node -> node.set(Settings.IDLE_TIMEOUT, Duration.ofMillis(499)))
         .forEach(
-            (cause, settings) -> {
+            (cause, change) -> {
               String message =
-                  assertThrows(IllegalArgumentException.class, settings::build).getMessage();
+                  assertThrows(
+                          IllegalArgumentException.class, () -> change.apply(settings()).build())
+                      .getMessage();
               assertTrue(message.contains(cause), message);
             });
   }

@@ -1,11 +1,11 @@
 package io.batonkv.transport.loop;
 
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import java.io.IOException;
 import java.nio.channels.SelectableChannel;
 import java.nio.channels.SelectionKey;
+import java.time.Duration;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -26,10 +26,13 @@ import org.slf4j.LoggerFactory;
 public final class LoopThread implements Executor, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LoopThread.class);
 
-  // The thread sleeps after both this long and this many empty passes. The count matters on slow
-  // machines, where one round trip outlasts the time.
-  private static final long SPIN_NS = MICROSECONDS.toNanos(50);
-  private static final int SPIN_PASSES = 128;
+  public static final Duration DEFAULT_SPIN = Duration.ofNanos(50_000);
+
+  /**
+   * The thread sleeps after both its time and an empty pass for each so much of it. The count
+   * matters on slow machines, where one round trip outlasts the time.
+   */
+  private static final long NS_PER_SPIN = 400;
 
   private static final int LONG_WAIT_MS = 10;
   private static final int TASKS_PER_PASS = 64;
@@ -39,6 +42,7 @@ public final class LoopThread implements Executor, AutoCloseable {
 
   private final Loop loop = new Loop(() -> System.nanoTime() - ORIGIN_NS);
   private final Sockets sockets = new Sockets(loop);
+  private final long spinNs;
   private final Loan loan;
   private final Thread thread;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
@@ -49,6 +53,12 @@ public final class LoopThread implements Executor, AutoCloseable {
   private volatile boolean closing;
 
   public LoopThread(String name) {
+    this(name, DEFAULT_SPIN);
+  }
+
+  /** {@code spin} is how long it looks for work before it sleeps. */
+  public LoopThread(String name, Duration spin) {
+    spinNs = spin.toNanos();
 
     thread = new Thread(this::run, name);
     loan = new Loan(thread, loop, this::doWork);
@@ -157,7 +167,7 @@ public final class LoopThread implements Executor, AutoCloseable {
         spinner.reset();
       } else if (doWork() > 0) {
         spinner.reset();
-      } else if (spinner.spin() >= SPIN_NS && spinner.spins() >= SPIN_PASSES) {
+      } else if (spinner.spin() >= spinNs && spinner.spins() >= spinNs / NS_PER_SPIN) {
         sleep();
         spinner.reset();
       }

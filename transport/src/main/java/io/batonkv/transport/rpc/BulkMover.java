@@ -48,6 +48,7 @@ final class BulkMover implements Bulk {
   private final Transfers memory;
   private final Messages messages;
   private final ByteQueue outbox;
+  private final int thresholdBytes;
   private final OneSided.Completion onRead;
   private final OneSided.Completion onWritten;
   private final Place source = new Place();
@@ -59,7 +60,8 @@ final class BulkMover implements Bulk {
   private boolean declinable;
   private int takenBytes;
 
-  BulkMover(Transfers memory, Messages messages, ByteQueue outbox, Sink sink) {
+  BulkMover(Transfers memory, Messages messages, ByteQueue outbox, int thresholdBytes, Sink sink) {
+    this.thresholdBytes = thresholdBytes;
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;
@@ -94,11 +96,11 @@ final class BulkMover implements Bulk {
     }
     if (push == Push.IDLE
         && maySendData
-        && outbox.size() >= THRESHOLD_BYTES
+        && outbox.size() >= thresholdBytes
         && messages.signal(Messages.WANT_ROOM)) {
       push = Push.WANTED;
     }
-    return push != Push.IDLE || outbox.size() >= THRESHOLD_BYTES;
+    return push != Push.IDLE || outbox.size() >= thresholdBytes;
   }
 
   @Override

@@ -30,9 +30,6 @@ public final class Channel {
 
   static final int HIGH_WATER_BYTES = 256 << 10;
 
-  /** So much output gains nothing from company, and leaves while the processor's cache has it. */
-  private static final int PROMPT_BYTES = 32 << 10;
-
   /** What arrives on a channel. */
   public interface Handler {
     /**
@@ -69,6 +66,7 @@ public final class Channel {
   private final Inbox inbox;
   private final ByteQueue outbox;
   private final @Nullable Bulk bulk;
+  private final int promptBytes;
   private final Deferred flush = new Deferred(this::flush);
   private @Nullable Control control;
   private @Nullable Room room;
@@ -78,28 +76,37 @@ public final class Channel {
 
   /** The end that dialled. */
   public static Channel calling(Loop loop, Link link, Handler handler) {
-    return new Channel(loop, link, handler, true);
+    return new Channel(loop, link, handler, true, Batching.DEFAULT);
   }
 
   /** The end that accepted. */
   public static Channel serving(Loop loop, Link link, Handler handler) {
-    return new Channel(loop, link, handler, false);
+    return serving(loop, link, handler, Batching.DEFAULT);
   }
 
-  private Channel(Loop loop, Link link, Handler handler, boolean calling) {
+  public static Channel serving(Loop loop, Link link, Handler handler, Batching batching) {
+    return new Channel(loop, link, handler, false, batching);
+  }
+
+  private Channel(Loop loop, Link link, Handler handler, boolean calling, Batching batching) {
     this.loop = loop;
     this.link = link;
     this.handler = handler;
-    messages = new Messages(link);
+    Transfers memory = link.transfers();
+    promptBytes = batching.replyBytes();
+    int half = link.receives() / 2;
+    messages =
+        new Messages(
+            link,
+            memory == null || calling ? half : Math.min(batching.credits(), link.receives() - 2));
     inbox = new Inbox(handler, messages, loop.buffers());
     outbox = new ByteQueue(loop.buffers());
-    Transfers memory = link.transfers();
     if (memory == null) {
       bulk = null;
     } else if (calling) {
       bulk = new BulkLender(memory, messages, outbox, inbox);
     } else {
-      bulk = new BulkMover(memory, messages, outbox, new Events());
+      bulk = new BulkMover(memory, messages, outbox, batching.bulkBytes(), new Events());
     }
     link.start(new Events());
   }
@@ -264,7 +271,7 @@ public final class Channel {
 
   private void onData(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     inbox.accept(buffer, offset, length);
-    if (bulk == null && outbox.size() >= PROMPT_BYTES) {
+    if (bulk == null && outbox.size() >= promptBytes) {
       flush();
     }
   }

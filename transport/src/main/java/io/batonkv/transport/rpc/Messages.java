@@ -50,6 +50,7 @@ final class Messages {
 
   private final Link link;
   private final int receives;
+  private final int creditBatch;
   private int credits;
   private int owed;
   private boolean pausing;
@@ -57,7 +58,9 @@ final class Messages {
   private boolean pausedByPeer;
   private boolean declinable;
 
-  Messages(Link link) {
+  /** {@code creditBatch} owed credits are returned even if there is nothing else to send. */
+  Messages(Link link, int creditBatch) {
+    this.creditBatch = creditBatch;
     this.link = link;
     receives = link.receives();
     credits = receives;
@@ -141,7 +144,7 @@ final class Messages {
   }
 
   private boolean owesCredits() {
-    return owed >= receives / 2;
+    return owed >= creditBatch;
   }
 
   private @Nullable ByteBuffer claim(byte kind, int bodyBytes, int kept) {

@@ -3,34 +3,37 @@ package io.batonkv.transport.schedule;
 import java.time.Duration;
 
 /**
- * How a node schedules. A value outside its limits is refused with the flag's name.
+ * How a node schedules.
  *
  * @param maxWait the longest that a link waits for a turn
  * @param window how many links are active at once, or {@link #ADAPTIVE}
+ * @param turnOps the operations of a full turn
+ * @param passPercent the part of all operations that may go on free passes, each likely a cache
+ *     miss
  */
-public record ScheduleSettings(boolean enabled, Duration maxWait, int window) {
+public record ScheduleSettings(
+    boolean enabled, Duration maxWait, int window, int turnOps, int passPercent) {
   /** An adaptive window starts open. */
   public static final int ADAPTIVE = Scheduler.OPEN;
 
   /** Long enough for 10,000 links to have full turns at 8 million operations a second. */
   public static final Duration DEFAULT_MAX_WAIT = Duration.ofMillis(250);
 
+  /** Spreads a turn's cache miss and two messages over enough operations to cost a few percent. */
+  public static final int DEFAULT_TURN_OPS = 128;
+
+  public static final int DEFAULT_PASS_PERCENT = 3;
+
   public static final ScheduleSettings AUTO =
       new ScheduleSettings(true, DEFAULT_MAX_WAIT, ADAPTIVE);
   public static final ScheduleSettings OFF =
       new ScheduleSettings(false, DEFAULT_MAX_WAIT, ADAPTIVE);
 
-  private static final int MAX_WINDOW = 1_000_000;
+  public ScheduleSettings(boolean enabled, Duration maxWait, int window) {
+    this(enabled, maxWait, window, DEFAULT_TURN_OPS, DEFAULT_PASS_PERCENT);
+  }
 
   public ScheduleSettings {
-    if (maxWait.compareTo(Duration.ofNanos(10_000)) < 0
-        || maxWait.compareTo(Duration.ofHours(1)) > 0) {
-      throw new IllegalArgumentException("--max-wait must be from 10us to 1h");
-    }
-    if (window < 0 || window > MAX_WINDOW) {
-      throw new IllegalArgumentException(
-          "--window is " + window + "; it must be from 1 to " + MAX_WINDOW);
-    }
     if (!enabled && window != ADAPTIVE) {
       throw new IllegalArgumentException("--window has no meaning with --schedule off");
     }

@@ -9,18 +9,18 @@ package io.batonkv.transport.schedule;
  * but their knocks.
  */
 final class TurnSizer {
-  /** Spreads a turn's cache miss and two messages over enough operations to cost a few percent. */
-  static final int FULL_OPS = 128;
-
-  private static final int MOST_OPS = 8 * FULL_OPS;
+  /** With what others leave, a turn may be so many times a full one. */
+  private static final int MOST_TURNS = 8;
 
   /** The part of the longest wait that a round of turns is planned to take. */
   private static final double ROUND_SHARE = 0.8;
 
   private final long maxWaitNs;
+  private final int fullOps;
   private long leftOver;
 
-  TurnSizer(long maxWaitNs) {
+  TurnSizer(long maxWaitNs, int fullOps) {
+    this.fullOps = fullOps;
     this.maxWaitNs = maxWaitNs;
   }
 
@@ -32,9 +32,10 @@ final class TurnSizer {
     double opsPerRound =
         goodput == 0 ? Double.MAX_VALUE : ROUND_SHARE * (double) maxWaitNs * goodput;
     int share =
-        (int) Math.max(TurnGate.WORTHWHILE_OPS, Math.min(FULL_OPS, opsPerRound / linksWaiting));
+        (int) Math.max(TurnGate.WORTHWHILE_OPS, Math.min(fullOps, opsPerRound / linksWaiting));
     leftOver = Math.min(leftOver, (long) share * linksWaiting);
-    int extra = (int) Math.max(0, Math.min(leftOver, Math.min(wanted, MOST_OPS) - share));
+    int extra =
+        (int) Math.max(0, Math.min(leftOver, Math.min(wanted, MOST_TURNS * fullOps) - share));
     leftOver -= extra;
     return share + extra;
   }

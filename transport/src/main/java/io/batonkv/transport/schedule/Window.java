@@ -30,11 +30,6 @@ public final class Window {
   /** For as long as there is no goodput to judge by. */
   private static final long FIRST_TURN_NS = MILLISECONDS.toNanos(100);
 
-  /**
-   * The part of all operations that may go on free passes, each of which is likely a cache miss.
-   */
-  private static final double PASS_BUDGET = 0.03;
-
   private static final long TOUCH_INTERVAL_NS = SECONDS.toNanos(1);
 
   private final Scheduler scheduler;
@@ -66,7 +61,7 @@ public final class Window {
     this.loop = loop;
     this.executor = executor;
     maxWaitNs = scheduler.settings().maxWait().toNanos();
-    sizer = new TurnSizer(maxWaitNs);
+    sizer = new TurnSizer(maxWaitNs, scheduler.settings().turnOps());
     size = scheduler.window();
     listening = scheduler.isListening();
   }
@@ -138,7 +133,8 @@ public final class Window {
   }
 
   Terms termsFor(Seat seat) {
-    double passesPerNs = PASS_BUDGET * scheduler.goodput() / scheduler.workers();
+    double passesPerNs =
+        scheduler.settings().passPercent() / 100.0 * scheduler.goodput() / scheduler.workers();
     // Idle links get no share. One that only READs is still heard from, as it renews its lease.
     int lightLinks = Math.max(1, Math.max(touched, touchedSoFar) - active - waiting());
     terms.round = round;

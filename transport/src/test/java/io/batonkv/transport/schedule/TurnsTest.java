@@ -67,7 +67,7 @@ class TurnsTest {
     floor.run(50 * MS);
 
     for (Floor.Client client : clients) {
-      assertEquals(Set.of(TurnSizer.FULL_OPS), Set.copyOf(client.turnOps));
+      assertEquals(Set.of(ScheduleSettings.DEFAULT_TURN_OPS), Set.copyOf(client.turnOps));
       assertEquals(
           clients.get(0).turnOps.size(), client.turnOps.size(), 0.2 * client.turnOps.size());
     }
@@ -82,7 +82,7 @@ class TurnsTest {
     while (deep.turnOps.isEmpty()) {
       floor.step(Loop.NEVER);
     }
-    assertEquals(TurnSizer.FULL_OPS - 16, deep.done);
+    assertEquals(ScheduleSettings.DEFAULT_TURN_OPS - 16, deep.done);
 
     floor.run(50 * MS);
     assertTrue(deep.isIdle());

@@ -27,6 +27,10 @@ public final class Bucket {
   private static final int UNCACHED = 8;
   private static final int SLOT_BYTES = 12;
   private static final int HEADER_BYTES = 16;
+
+  /** What an empty bucket has for slots. */
+  public static final int ROOM_BYTES = BYTES - HEADER_BYTES;
+
   private static final int INLINE_HEADER_BYTES = 11;
   private static final byte INLINE = 1;
   private static final byte EXPIRING = 2;

@@ -11,7 +11,8 @@ import java.nio.ByteBuffer;
  * Where things are in a region: each shard's buckets in turn, and then the records. A node greets
  * every client with it.
  *
- * @param size in bytes; zero on a node that has no region
+ * @param size twice the bytes of the buckets, whatever the records have; zero on a node with no
+ *     region
  * @param nonce drawn at each start, so that nothing from an earlier one verifies
  */
 public record RegionLayout(long size, long nonce) {
@@ -39,7 +40,6 @@ public record RegionLayout(long size, long nonce) {
         .flip();
   }
 
-  /** Buckets take half of the region. */
   public long bucketsPerShard() {
     return size / MIN_BYTES;
   }

@@ -66,7 +66,7 @@ public final class Commands {
     return new PrintWriter(new OutputStreamWriter(stream, StandardCharsets.UTF_8), true);
   }
 
-  private static boolean parseSwitch(String text) {
+  public static boolean parseSwitch(String text) {
     return switch (text.strip().toLowerCase(Locale.ROOT)) {
       case "true", "yes", "on", "1" -> true;
       case "false", "no", "off", "0" -> false;
@@ -108,16 +108,22 @@ public final class Commands {
 
   /** Reports the failure in one line, and returns the exit status for it. */
   public static int failed(Exception thrown, CommandLine command) {
-    Throwable failure = thrown;
-    while ((failure instanceof CompletionException || failure instanceof ExecutionException)
-        && failure.getCause() != null) {
-      failure = failure.getCause();
-    }
+    Throwable failure = unwrap(thrown);
     complain(command, describe(failure));
     if (Logging.isVerbose()) {
       failure.printStackTrace(command.getErr());
     }
     return failure instanceof UsageException ? ExitStatus.WRONG_USAGE : ExitStatus.COULD_NOT;
+  }
+
+  /** What went wrong, on whichever thread. */
+  public static String reason(Throwable thrown) {
+    return describe(unwrap(thrown));
+  }
+
+  private static Throwable unwrap(Throwable thrown) {
+    boolean wrapper = thrown instanceof CompletionException || thrown instanceof ExecutionException;
+    return wrapper && thrown.getCause() != null ? unwrap(thrown.getCause()) : thrown;
   }
 
   private static String describe(Throwable failure) {

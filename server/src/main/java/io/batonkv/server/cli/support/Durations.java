@@ -7,6 +7,7 @@ import java.util.Locale;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine.ITypeConverter;
 
 /** Durations as people write them. Only 0 may lack a unit: 10 could be seconds or milliseconds. */
@@ -39,6 +40,17 @@ public final class Durations {
       throw new UsageException("'" + text + "' is too long: the most is " + MAX_DAYS + "d");
     }
     return Duration.ofNanos(nanos.setScale(0, RoundingMode.UP).longValueExact());
+  }
+
+  /** As {@link #parse} takes it, and exactly. */
+  public static String spell(Duration duration) {
+    long nanos = duration.toNanos();
+    String name =
+        Stream.of("h", "m", "s", "ms", "us")
+            .filter(each -> nanos % unit(each).toNanos(1) == 0)
+            .findFirst()
+            .orElse("ns");
+    return nanos == 0 ? "0" : nanos / unit(name).toNanos(1) + name;
   }
 
   private static TimeUnit unit(String name) {

@@ -20,7 +20,7 @@ public final class FlagDefaults implements IDefaultValueProvider {
 
   private final Map<String, String> environment;
   private final List<String> everywhere;
-  private final Map<Path, Map<String, Setting>> files = new HashMap<>();
+  private final Map<Path, Map<String, Property>> files = new HashMap<>();
   private final Map<String, String> origins = new HashMap<>();
 
   /**
@@ -38,18 +38,18 @@ public final class FlagDefaults implements IDefaultValueProvider {
       return null;
     }
     String key = key(option);
-    Setting fromFile = configOf(option.command()).get(key);
-    Setting setting = variable(key);
-    if (setting == null) {
-      setting = fromFile;
+    Property fromFile = configOf(option.command()).get(key);
+    Property property = variable(key);
+    if (property == null) {
+      property = fromFile;
     }
-    if (setting == null) {
+    if (property == null) {
       return null;
     }
     if (option.originalStringValues().isEmpty()) {
-      origins.put(key, setting.origin());
+      origins.put(key, property.origin());
     }
-    return setting.value();
+    return property.value();
   }
 
   /** Where the flag's value came from, or null if not from here. */
@@ -66,20 +66,20 @@ public final class FlagDefaults implements IDefaultValueProvider {
   }
 
   /** An empty variable counts as unset, as it does when a deployment template leaves it blank. */
-  private @Nullable Setting variable(String key) {
+  private @Nullable Property variable(String key) {
     String name = "BATON_" + key.toUpperCase(Locale.ROOT).replace('-', '_');
     String value = environment.getOrDefault(name, "").strip();
-    return value.isEmpty() ? null : new Setting(key, value, name);
+    return value.isEmpty() ? null : new Property(key, value, name);
   }
 
-  private Map<String, Setting> configOf(CommandSpec command) {
+  private Map<String, Property> configOf(CommandSpec command) {
     OptionSpec option = command.findOption(CONFIG);
     if (option == null) {
       return Map.of();
     }
     Path file = option.getValue();
     if (file == null) {
-      Setting variable = variable(CONFIG);
+      Property variable = variable(CONFIG);
       if (variable == null) {
         return Map.of();
       }
@@ -88,22 +88,22 @@ public final class FlagDefaults implements IDefaultValueProvider {
     return files.computeIfAbsent(file, path -> read(path, command));
   }
 
-  private Map<String, Setting> read(Path file, CommandSpec command) {
+  private Map<String, Property> read(Path file, CommandSpec command) {
     List<String> keys =
         command.options().stream().filter(this::isSupplied).map(FlagDefaults::key).toList();
-    Map<String, Setting> settings = new HashMap<>();
-    for (Setting setting : PropertiesFile.read("config file", file).values()) {
-      String key = setting.key().replace('_', '-').replaceFirst("^--", "");
+    Map<String, Property> settings = new HashMap<>();
+    for (Property property : PropertiesFile.read("config file", file).values()) {
+      String key = property.key().replace('_', '-').replaceFirst("^--", "");
       if (!keys.contains(key)) {
-        throw setting.refuse(
-            "unknown key '" + setting.key() + "'; the nearest is " + Spelling.nearest(key, keys));
+        throw property.refuse(
+            "unknown key '" + property.key() + "'; the nearest is " + Spelling.nearest(key, keys));
       }
-      if (setting.value().isEmpty()) {
-        throw setting.refuse(key + " has no value: give one, or remove the line");
+      if (property.value().isEmpty()) {
+        throw property.refuse(key + " has no value: give one, or remove the line");
       }
-      Setting earlier = settings.put(key, setting);
+      Property earlier = settings.put(key, property);
       if (earlier != null) {
-        throw setting.refuse(key + " is also set at " + earlier.origin() + ": keep one of them");
+        throw property.refuse(key + " is also set at " + earlier.origin() + ": keep one of them");
       }
     }
     return settings;

@@ -32,9 +32,9 @@ public final class PropertiesFile {
    *
    * @param role what the file is to the user, such as "config file"
    */
-  public static Map<String, Setting> read(String role, Path file) {
+  public static Map<String, Property> read(String role, Path file) {
     List<String> lines = decode(UserFiles.read(role, file, MAX_BYTES)).lines().toList();
-    Map<String, Setting> settings = new LinkedHashMap<>();
+    Map<String, Property> settings = new LinkedHashMap<>();
     int next = 0;
     while (next < lines.size()) {
       String entry = trim(lines.get(next++));
@@ -48,11 +48,11 @@ public final class PropertiesFile {
       while (isContinued(entry) && next < lines.size()) {
         entry = entry.substring(0, entry.length() - 1) + trim(lines.get(next++));
       }
-      Setting setting = parse(entry, origin);
-      Setting earlier = settings.putIfAbsent(setting.key(), setting);
-      if (earlier != null && !earlier.value().equals(setting.value())) {
-        throw setting.refuse(
-            setting.key() + " has another value at " + earlier.origin() + ": keep one of them");
+      Property property = parse(entry, origin);
+      Property earlier = settings.putIfAbsent(property.key(), property);
+      if (earlier != null && !earlier.value().equals(property.value())) {
+        throw property.refuse(
+            property.key() + " has another value at " + earlier.origin() + ": keep one of them");
       }
     }
     return settings;
@@ -79,7 +79,7 @@ public final class PropertiesFile {
     return (line.length() - end) % 2 == 1;
   }
 
-  private static Setting parse(String entry, String origin) {
+  private static Property parse(String entry, String origin) {
     Properties parsed = new Properties();
     try {
       parsed.load(new StringReader(entry));
@@ -90,7 +90,7 @@ public final class PropertiesFile {
     if (key.isEmpty() || key.equals(entry)) {
       throw new UsageException(origin + ": expected key=value, found '" + entry + "'");
     }
-    return new Setting(
+    return new Property(
         trim(key).toLowerCase(Locale.ROOT), bare(parsed.getProperty(key, "")), origin);
   }
 

@@ -39,6 +39,13 @@ public final class Sizes implements ITypeConverter<Long> {
     return bytes.longValue();
   }
 
+  /** As {@link #parse} takes it, and exactly. */
+  public static String spell(long bytes) {
+    int power =
+        bytes == 0 ? 0 : Math.min(PREFIXES.length(), Long.numberOfTrailingZeros(bytes) / 10);
+    return (bytes >> (10 * power)) + (power == 0 ? "" : PREFIXES.charAt(power - 1) + "iB");
+  }
+
   /** In the largest unit that fits, to one decimal place where it is not whole. */
   public static String format(long bytes) {
     int power = Math.min(PREFIXES.length(), (63 - Long.numberOfLeadingZeros(bytes | 1)) / 10);

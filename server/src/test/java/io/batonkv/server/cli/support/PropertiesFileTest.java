@@ -55,6 +55,6 @@ class PropertiesFileTest {
   private Map<String, String> read(String text, Charset charset) throws IOException {
     Path file = Files.writeString(directory.resolve("settings"), text, charset);
     return PropertiesFile.read("file", file).values().stream()
-        .collect(toMap(Setting::key, Setting::value));
+        .collect(toMap(Property::key, Property::value));
   }
 }

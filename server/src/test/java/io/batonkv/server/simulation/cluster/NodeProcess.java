@@ -56,8 +56,7 @@ final class NodeProcess {
     SplittableRandom random = world.random;
     region =
         new Region(
-            new RegionMemory(RegionLayout.MIN_BYTES),
-            new RegionLayout(RegionLayout.MIN_BYTES, random.nextLong()));
+            new RegionMemory(RegionLayout.MIN_BYTES), Region.Shape.DEFAULT, random.nextLong());
     JournalSettings journal =
         new JournalSettings(world.fsync, random.nextInt(3) == 0 ? 8 << 10 : 256 << 10);
     try {

@@ -7,7 +7,7 @@ import java.util.function.Function;
  *
  * @param origin where the user can find it, such as "node.properties line 3"
  */
-public record Setting(String key, String value, String origin) {
+public record Property(String key, String value, String origin) {
   /** Parses the value; a complaint from the parser gains the origin and the key. */
   public <T> T as(Function<String, T> parser) {
     try {

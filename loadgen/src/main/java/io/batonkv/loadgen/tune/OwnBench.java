@@ -1,0 +1,21 @@
+package io.batonkv.loadgen.tune;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.run.Run;
+import io.batonkv.loadgen.run.RunSettings;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.settings.Settings;
+import java.util.Map;
+
+/** Trials on the model, or on a node in this process. */
+public record OwnBench(RunSettings run) implements Bench {
+  @Override
+  public Result run(Map<String, String> settings, long seed, double hopelessOpsPerSecond)
+      throws Exception {
+    NodeSettings.Builder node = requireNonNull(run.ownNode()).toBuilder();
+    settings.forEach((name, text) -> node.parse(Settings.named(name), text));
+    return Run.trial(run.with(seed, node.build()), hopelessOpsPerSecond);
+  }
+}

@@ -1,0 +1,191 @@
+package io.batonkv.loadgen.tune;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Trial;
+import io.batonkv.loadgen.report.Tuned;
+import io.batonkv.loadgen.report.Units;
+import io.batonkv.loadgen.search.Outcome;
+import io.batonkv.loadgen.search.Search;
+import io.batonkv.server.cli.support.Commands;
+import io.batonkv.server.cli.support.Printable;
+import io.batonkv.server.cli.support.UsageException;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** One tuning from start to end: the defaults, the search, and the winner's rematch. */
+public final class Tuning {
+  private static final int REMATCH_PAIRS = 5;
+
+  /** Of the best so far. A machine's own noise must not put a good trial below this. */
+  private static final double HOPELESS_SHARE = 0.5;
+
+  private final Goal goal;
+  private final Bench bench;
+  private final TrialLog log;
+  private final PrintWriter progress;
+
+  public Tuning(Goal goal, Bench bench, TrialLog log, PrintWriter progress) {
+    this.goal = goal;
+    this.bench = bench;
+    this.log = log;
+    this.progress = progress;
+  }
+
+  public Tuned run() throws Exception {
+    Tuned.Ground ground = begin();
+    Choices choices = new Choices(goal, ground.fabric());
+    say("tuning " + String.join(", ", choices.names()));
+    Search search = search(choices);
+    List<Trial> trials = log.trials();
+    if (search.winner() < 0) {
+      throw new IOException("every trial failed, the first because " + trials.get(0).failure());
+    }
+    Rematch rematch = rematch(trials.get(search.winner()).settings());
+    return new Tuned(
+        ground,
+        goal.maxP99Micros(),
+        goal.held(),
+        trials,
+        ranked(choices.names(), search.importance()),
+        Rematch.median(rematch.defaults()),
+        Rematch.median(rematch.winner()),
+        rematch.gain());
+  }
+
+  /** If the defaults cannot even run, the fault is in the set-up, and nothing is tried. */
+  Tuned.Ground begin() throws Exception {
+    Tuned.Ground ground = log.ground();
+    if (ground != null) {
+      say("resuming after trial " + log.trials().size());
+      return ground;
+    }
+    Result result = bench.run(Map.of(), goal.seed(), 0);
+    ground = new Tuned.Ground(result.setup().fabric(), result.setup().figure());
+    log.begin(ground, trialOf(Map.of(), result));
+    report(log.trials());
+    return ground;
+  }
+
+  Search search(Choices choices) throws IOException, InterruptedException {
+    double[] start = requireNonNull(choices.pointOf(Map.of()));
+    Search search =
+        new Search(
+            choices.space, start, goal.trials(), Double.isFinite(goal.maxP99Micros()), goal.seed());
+    for (Trial trial : log.trials()) {
+      double[] point = choices.pointOf(trial.settings());
+      if (point == null) {
+        throw log.refuse("has a trial of settings that this version does not try");
+      }
+      search.observe(point, outcomeOf(trial));
+    }
+    for (int done = log.trials().size(); done < goal.trials(); done++) {
+      double[] point = search.next();
+      Trial trial = measure(choices.settingsAt(point), done, HOPELESS_SHARE * bestSoFar());
+      log.add(trial);
+      search.observe(point, outcomeOf(trial));
+      report(log.trials());
+    }
+    return search;
+  }
+
+  /** Each run has a seed of its own, so that no setting wins by suiting one. */
+  Trial measure(Map<String, String> settings, int run, double hopeless)
+      throws InterruptedException {
+    try {
+      return trialOf(settings, bench.run(settings, goal.seed() + run, hopeless));
+    } catch (InterruptedException | UsageException e) {
+      throw e;
+    } catch (OutOfMemoryError e) {
+      return Trial.failed(settings, "it ran out of memory");
+    } catch (Exception e) {
+      return Trial.failed(settings, Commands.reason(e));
+    }
+  }
+
+  private Rematch rematch(Map<String, String> settings) throws InterruptedException {
+    List<Trial> defaults = new ArrayList<>();
+    List<Trial> winner = settings.isEmpty() ? defaults : new ArrayList<>();
+    for (int pair = 0; pair < REMATCH_PAIRS; pair++) {
+      // Each goes first in turn, so that a drift favours neither.
+      for (boolean wins : pair % 2 == 0 ? List.of(false, true) : List.of(true, false)) {
+        if (!wins || !settings.isEmpty()) {
+          Trial trial = measure(wins ? settings : Map.of(), -1 - pair, 0);
+          (wins ? winner : defaults).add(trial);
+          say(
+              "again, %d of %d, the %s: %s"
+                  .formatted(
+                      pair + 1,
+                      REMATCH_PAIRS,
+                      wins ? "winner" : "defaults",
+                      trial.describeFigures()));
+        }
+      }
+    }
+    return new Rematch(defaults, winner);
+  }
+
+  private double bestSoFar() {
+    return log.trials().stream()
+        .filter(trial -> trial.keeps(goal.maxP99Micros()))
+        .mapToDouble(Trial::opsPerSecond)
+        .max()
+        .orElse(0);
+  }
+
+  private Outcome outcomeOf(Trial trial) {
+    if (trial.hasFailed()) {
+      return Outcome.FAILED;
+    }
+    boolean limited = Double.isFinite(goal.maxP99Micros()) && trial.p99Micros() > 0;
+    return new Outcome(
+        trial.opsPerSecond(), limited ? Math.log(trial.p99Micros() / goal.maxP99Micros()) : 0);
+  }
+
+  private void report(List<Trial> trials) {
+    Trial trial = trials.get(trials.size() - 1);
+    say(
+        "trial %d of %d: %s%s; best %s; %s"
+            .formatted(
+                trials.size(),
+                goal.trials(),
+                trial.describeFigures(),
+                trial.hasFailed() || trial.keeps(goal.maxP99Micros()) ? "" : ", over the limit",
+                Units.count(Math.round(bestSoFar())),
+                trial.describeSettings()));
+  }
+
+  private void say(String line) {
+    progress.println(Printable.text(line));
+  }
+
+  private static Trial trialOf(Map<String, String> settings, Result result) {
+    Result.Faults faults = result.faults();
+    if (faults.any()) {
+      return Trial.failed(
+          settings,
+          String.valueOf(faults.errors() > 0 ? faults.firstError() : faults.firstVerifyFailure()));
+    }
+    if (result.ops() == 0) {
+      return Trial.failed(settings, "no operation ended in the measured time");
+    }
+    return new Trial(
+        settings, result.opsPerSecond(), result.latency().p99(), result.stoppedEarly(), "");
+  }
+
+  private static Map<String, Double> ranked(List<String> names, double[] shares) {
+    Map<String, Double> ranked = new LinkedHashMap<>();
+    IntStream.range(0, shares.length)
+        .boxed()
+        .sorted(Comparator.comparingDouble(i -> -shares[i]))
+        .forEach(i -> ranked.put(names.get(i), shares[i]));
+    return ranked;
+  }
+}

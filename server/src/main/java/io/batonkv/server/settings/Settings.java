@@ -1,0 +1,361 @@
+package io.batonkv.server.settings;
+
+import io.batonkv.client.internal.region.Bucket;
+import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.client.internal.wire.Stripe;
+import io.batonkv.server.cli.support.Commands;
+import io.batonkv.server.cli.support.Durations;
+import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.cli.support.UserFiles;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.server.region.Region;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.rpc.Batching;
+import io.batonkv.transport.rpc.Budget;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.shm.ShmDialer;
+import io.batonkv.transport.tcp.TcpDialer;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** Every setting of a node, in the order of the help and of the reference page. */
+public final class Settings {
+  /** Whether links take turns. */
+  public enum Schedule {
+    AUTO,
+    OFF
+  }
+
+  public static final long MIN_SIZE = 1 << 20;
+
+  private static final List<Setting<?>> ALL = new ArrayList<>();
+  private static final long MAX_SIZE = RegionLayout.MAX_BYTES;
+  private static final int CORES = Runtime.getRuntime().availableProcessors();
+  private static final int MAX_WORKERS = 64;
+  private static final int MAX_REPLICAS = 7;
+  private static final Type<InetAddress> ADDRESS = Type.any("ADDRESS", Settings::address);
+  private static final Type<Path> DIRECTORY = Type.any("DIR", UserFiles::path);
+  private static final String NIC = "rdma model";
+  private static final String READS = "rdma model shm";
+  private static final String REAL = "rdma shm tcp";
+
+  public static final Setting<InetAddress> BIND =
+      add(
+          Setting.of(
+              "bind",
+              ADDRESS,
+              InetAddress.getLoopbackAddress(),
+              "127.0.0.1",
+              "Where it listens. Beyond loopback it needs --secret-file or --insecure."));
+  public static final Setting<Integer> PORT =
+      add(
+          Setting.of(
+              "port",
+              Type.count(0, 65_534),
+              "" + NodeAddresses.DEFAULT_PORT,
+              "TCP. rdma listens on the next port. 0 takes free ones."));
+  public static final Setting<List<String>> FABRICS =
+      add(
+          Setting.of(
+              "fabrics",
+              Type.listOf(Type.oneOf(List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME))),
+              List.of(),
+              "those that work",
+              "A fabric that is named works, or the start fails with the cause."));
+  public static final Setting<List<InetAddress>> RDMA_ADDRESSES =
+      add(
+          Setting.of(
+              "rdma-addresses",
+              Type.listOf(ADDRESS),
+              List.of(),
+              "all that have a device",
+              "Its rails, at most 16."));
+  public static final Setting<Path> SHM_DIR =
+      add(
+          Setting.of(
+              "shm-dir",
+              DIRECTORY,
+              null,
+              "/dev/shm",
+              "Where shm keeps its files: best a tmpfs. It must exist, and if it is given, shm works or the start fails."));
+  public static final Setting<Path> SECRET_FILE =
+      add(
+          Setting.of(
+              "secret-file",
+              Type.any("FILE", UserFiles::path),
+              null,
+              "none",
+              "A secret of 16 bytes to 4KiB, which clients and nodes must prove that they have. White space around it is ignored."));
+  public static final Setting<Boolean> INSECURE =
+      add(
+          Setting.of(
+              "insecure",
+              Type.any("", Commands::parseSwitch),
+              "false",
+              "Serve beyond loopback with no secret."));
+
+  public static final Setting<Path> DATA_DIR =
+      add(
+          Setting.of(
+              "data-dir",
+              DIRECTORY,
+              null,
+              "none",
+              "Where the log and snapshots go. Without it the data ends with the process."));
+  public static final Setting<Fsync> FSYNC =
+      add(
+          Setting.of(
+              "fsync",
+              Type.oneOf(List.of(Fsync.values())),
+              "everysec",
+              "What a power loss may take: nothing, about a second, or what the system had not written."));
+  public static final Setting<Long> SNAPSHOT_AFTER =
+      add(
+          Setting.of(
+              "snapshot-after",
+              Type.size(64 << 10, MAX_SIZE),
+              "256MiB",
+              "The dead bytes that a worker's files may hold before a snapshot, if its live data is less."));
+
+  public static final Setting<List<InetSocketAddress>> JOIN =
+      add(
+          Setting.of(
+              "join",
+              Type.any(
+                  "HOST:PORT,...", text -> UsageException.check(() -> NodeAddresses.parse(text))),
+              List.of(),
+              "none",
+              "Members of the cluster to join; its own address is passed over. A node that is alone can be joined."));
+  public static final Setting<String> ADVERTISE =
+      add(
+          Setting.of(
+              "advertise",
+              Type.any("HOST[:PORT]", String::strip),
+              null,
+              "--bind, or for 0.0.0.0 the address by which it joined or was joined",
+              "By which clients and nodes reach it. A wildcard as HOST means the default."));
+  public static final Setting<Integer> REPLICAS =
+      add(
+          Setting.of("replicas", Type.count(1, MAX_REPLICAS), "3", "The most copies of each shard.")
+              .fixedByFounder());
+  public static final Setting<Integer> MIN_IN_SYNC =
+      add(
+          Setting.of(
+                  "min-in-sync",
+                  Type.count(1, MAX_REPLICAS),
+                  "1",
+                  "With fewer copies in sync, writes are refused.")
+              .fixedByFounder());
+  public static final Setting<Duration> LEASE =
+      add(
+          Setting.of(
+              "lease",
+              Type.duration("10ms", "10m"),
+              "500ms",
+              "How long a client may READ without asking again. A start waits this long and a tenth more, and a failover a little over twice as long."));
+
+  public static final Setting<Long> MAX_DATA =
+      add(
+          Setting.of(
+              "max-data",
+              Type.size(MIN_SIZE, MAX_SIZE),
+              "1GiB",
+              "Writes past it are refused. An entry counts as its key, its value and 64 bytes."));
+  public static final Setting<Long> REGION_SIZE =
+      add(
+          Setting.of(
+              "region-size",
+              Type.size(MIN_SIZE, MAX_SIZE),
+              "256MiB",
+              "The cache that rdma and shm clients read for themselves. Allow 512 bytes for each hot key, or twice the entry's size if that is more."));
+  public static final Setting<Long> BUFFER_POOL =
+      add(
+          Setting.of(
+              "buffer-pool",
+              Type.size(Budget.MIN_BYTES, MAX_SIZE),
+              Math.max(Budget.MIN_BYTES, Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 4)),
+              "256MiB, or a quarter of the heap if that is less",
+              "The heap for clients' large requests and replies. Beyond its least, at most half the heap."));
+  public static final Setting<Integer> MAX_LINKS =
+      add(
+          Setting.of(
+              "max-links",
+              Type.count(1, Integer.MAX_VALUE),
+              "32768",
+              "Clients' links beyond this are refused."));
+  public static final Setting<Duration> IDLE_TIMEOUT =
+      add(
+          Setting.of(
+              "idle-timeout",
+              Type.any("T", Durations::parse),
+              null,
+              "5m",
+              "A client's link that is silent for so long is closed. It is at least --lease, or 0 for never."));
+
+  public static final Setting<Integer> WORKERS =
+      add(
+          Setting.of(
+                  "workers",
+                  Type.count(1, MAX_WORKERS),
+                  Math.max(1, Math.min(4, CORES / 2)),
+                  "half the cores, at most 4",
+                  "Threads that serve. Their number may change between starts.")
+              .tunedOn(
+                  REAL,
+                  IntStream.of(1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
+                      .filter(count -> count <= CORES)
+                      .mapToObj(String::valueOf)
+                      .collect(Collectors.joining(" "))));
+  public static final Setting<Duration> SPIN =
+      add(
+          Setting.of(
+                  "spin",
+                  Type.duration("0", "100ms"),
+                  LoopThread.DEFAULT_SPIN,
+                  "",
+                  "How long a worker looks for more work before it sleeps.")
+              .tunedOn(REAL, "0 10us 50us 200us 1ms"));
+  public static final Setting<Schedule> SCHEDULE =
+      add(
+          Setting.of(
+                  "schedule",
+                  Type.oneOf(List.of(Schedule.values())),
+                  "auto",
+                  "Whether rdma links take turns while that gains throughput.")
+              .tunedOn(NIC, "auto off"));
+  public static final Setting<Duration> MAX_WAIT =
+      add(
+          Setting.of(
+                  "max-wait",
+                  Type.duration("10us", "1h"),
+                  ScheduleSettings.DEFAULT_MAX_WAIT,
+                  "",
+                  "The longest that a link waits for a turn. A lower one shortens turns, which costs throughput. Keep it well below the clients' time-out.")
+              .tunedOn(NIC, "1ms 2ms 5ms 10ms 25ms 50ms 100ms 250ms")
+              .needingTurns());
+  public static final Setting<Integer> WINDOW =
+      add(
+          Setting.of(
+                  "window",
+                  Type.countOrAuto(1_000_000),
+                  "auto",
+                  "How many links of a rail are active at once; auto finds that by probing. With a number, tcp and shm links take turns too.")
+              .tunedOn(NIC, "4 8 16 32 64 128 256 512 auto")
+              .needingTurns());
+  public static final Setting<Integer> TURN_OPS =
+      add(
+          Setting.of(
+                  "turn-ops",
+                  Type.count(8, 8192),
+                  ScheduleSettings.DEFAULT_TURN_OPS,
+                  "",
+                  "The operations in a turn, unless --max-wait allows fewer.")
+              .tunedOn(NIC, "16 32 64 128 256 512 1024")
+              .needingTurns());
+  public static final Setting<Integer> PASS_PERCENT =
+      add(
+          Setting.of(
+                  "pass-percent",
+                  Type.count(1, 50),
+                  ScheduleSettings.DEFAULT_PASS_PERCENT,
+                  "",
+                  "The part of a NIC's operations that may go on free passes, outside turns.")
+              .tunedOn(NIC, "1 3 10 30")
+              .needingTurns());
+  public static final Setting<Long> BATCH_SIZE =
+      add(
+          Setting.of(
+                  "batch-size",
+                  Type.size(64, 256 << 10),
+                  (long) Batching.DEFAULT.replyBytes(),
+                  "",
+                  "On tcp and shm, so many bytes of replies leave at once, without waiting for other links to be served.")
+              .tunedOn("shm tcp", "128 1KiB 8KiB 32KiB 256KiB"));
+  public static final Setting<Integer> CREDIT_BATCH =
+      add(
+          Setting.of(
+                  "credit-batch",
+                  Type.count(1, Batching.MAX_CREDITS),
+                  Batching.DEFAULT.credits(),
+                  "",
+                  "On rdma, so many of a link's 8 credits are returned in a message of their own, if no reply has carried them.")
+              .tunedOn(NIC, "1 2 4 6"));
+  public static final Setting<Long> BULK_THRESHOLD =
+      add(
+          Setting.of(
+                  "bulk-threshold",
+                  Type.size(1 << 10, 256 << 10),
+                  (long) Batching.DEFAULT.bulkBytes(),
+                  "",
+                  "On rdma, so many bytes of replies go by WRITE, which costs a round trip, and fewer as SENDs.")
+              .tunedOn(NIC, "2KiB 4KiB 16KiB 64KiB 256KiB"));
+  public static final Setting<Long> STRIPE_SIZE =
+      add(
+          Setting.of(
+                  "stripe-size",
+                  Type.size(16 << 10, Limits.MAX_VALUE_BYTES),
+                  (long) Stripe.DEFAULT_BYTES,
+                  "",
+                  "A longer value is cut into stripes of at most this size, and spread over the rails.")
+              .tunedOn(NIC, "16KiB 32KiB 64KiB 128KiB 256KiB 1MiB 16MiB"));
+  public static final Setting<Long> INLINE_SIZE =
+      add(
+          Setting.of(
+                  "inline-size",
+                  Type.size(0, Bucket.ROOM_BYTES),
+                  (long) Bucket.ROOM_BYTES,
+                  "",
+                  "The largest entry, with 11 bytes of header, that the region keeps in its bucket, where one READ finds it.")
+              .tunedOn(READS, "0 64 128 240"));
+  public static final Setting<Integer> BUCKET_PERCENT =
+      add(
+          Setting.of(
+                  "bucket-percent",
+                  Type.count(1, 95),
+                  Region.DEFAULT_BUCKET_PERCENT,
+                  "",
+                  "The part of the region that is buckets. The rest holds the entries that are not kept in them.")
+              .tunedOn(READS, "2 5 10 25 50 75 90"));
+
+  private Settings() {}
+
+  public static List<Setting<?>> all() {
+    return Collections.unmodifiableList(ALL);
+  }
+
+  public static List<Setting<?>> tunable() {
+    return ALL.stream().filter(setting -> !setting.tuning().values().isEmpty()).toList();
+  }
+
+  public static Setting<?> named(String name) {
+    return ALL.stream().filter(setting -> setting.name().equals(name)).findAny().orElseThrow();
+  }
+
+  private static <T> Setting<T> add(Setting<T> setting) {
+    ALL.add(setting);
+    return setting;
+  }
+
+  private static InetAddress address(String text) {
+    try {
+      // The JDK takes an empty name for loopback.
+      if (!text.isBlank()) {
+        return InetAddress.getAllByName(text.strip())[0];
+      }
+    } catch (UnknownHostException e) {
+      throw new UsageException("'" + text + "' is not an IP address or a known host", e);
+    }
+    throw new UsageException("the address is empty");
+  }
+}

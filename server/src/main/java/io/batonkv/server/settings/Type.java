@@ -1,0 +1,118 @@
+package io.batonkv.server.settings;
+
+import io.batonkv.server.cli.support.Counts;
+import io.batonkv.server.cli.support.Durations;
+import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.server.cli.support.UsageException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * What a setting's values look like, and which are allowed.
+ *
+ * @param label stands for a value in help
+ * @param range in words; empty if the label says it all
+ * @param reader throws {@link UsageException} for text that is no value of the type
+ */
+public record Type<T>(
+    String label,
+    String range,
+    Function<String, T> reader,
+    Function<T, String> writer,
+    Predicate<T> allows) {
+
+  private static final String AUTO = "auto";
+
+  static Type<Integer> count(int min, int max) {
+    return new Type<>(
+        "N",
+        min + " to " + max,
+        text -> (int) Counts.parse(text, min, max),
+        String::valueOf,
+        count -> count >= min && count <= max);
+  }
+
+  /** Zero stands for {@code auto}. */
+  static Type<Integer> countOrAuto(int max) {
+    Type<Integer> count = count(1, max);
+    return new Type<>(
+        "N",
+        count.range + ", or " + AUTO,
+        text -> text.strip().equalsIgnoreCase(AUTO) ? 0 : count.reader.apply(text),
+        value -> value == 0 ? AUTO : value.toString(),
+        value -> value == 0 || count.allows.test(value));
+  }
+
+  static Type<Long> size(long min, long max) {
+    return new Type<>(
+        "SIZE",
+        Sizes.spell(min) + " to " + Sizes.spell(max),
+        Sizes::parse,
+        Sizes::spell,
+        bytes -> bytes >= min && bytes <= max);
+  }
+
+  static Type<Duration> duration(String min, String max) {
+    return new Type<>(
+        "T",
+        min + " to " + max,
+        Durations::parse,
+        Durations::spell,
+        time ->
+            time.compareTo(Durations.parse(min)) >= 0 && time.compareTo(Durations.parse(max)) <= 0);
+  }
+
+  /** Each is written as its name in lower case. */
+  static <T> Type<T> oneOf(List<T> choices) {
+    Function<T, String> writer = choice -> choice.toString().toLowerCase(Locale.ROOT);
+    List<String> names = choices.stream().map(writer).toList();
+    Function<String, T> reader =
+        text -> {
+          int index = names.indexOf(text.strip().toLowerCase(Locale.ROOT));
+          if (index < 0) {
+            throw new UsageException("'" + text + "' is not one of " + String.join(", ", names));
+          }
+          return choices.get(index);
+        };
+    return new Type<>(String.join("|", names), "", reader, writer, choices::contains);
+  }
+
+  static <T> Type<T> any(String label, Function<String, T> reader) {
+    return new Type<>(label, "", reader, String::valueOf, value -> true);
+  }
+
+  static <T> Type<List<T>> listOf(Type<T> item) {
+    return new Type<>(
+        item.label.replace('|', ',') + (item.label.contains("|") ? "" : ",..."),
+        "",
+        text -> Stream.of(text.split("\\s*,\\s*", 0)).map(item.reader).distinct().toList(),
+        items -> items.stream().map(item.writer).collect(Collectors.joining(",")),
+        items -> items.stream().allMatch(item.allows));
+  }
+
+  public boolean isList() {
+    return label.contains(",");
+  }
+
+  /** Throws {@link UsageException}, which names the cause, unless it is an allowed value. */
+  public T parse(String text) {
+    T value = reader.apply(text);
+    return UsageException.check(() -> checked(value, ""));
+  }
+
+  T checked(T value, String prefix) {
+    if (!allows.test(value)) {
+      throw new IllegalArgumentException(
+          prefix
+              + writer.apply(value)
+              + " is out of range: use "
+              + (range.isEmpty() ? label : range));
+    }
+    return value;
+  }
+}
