@@ -43,8 +43,7 @@ provider_bytes() {
 
 # take_stock NAME notes what the node holds. The histogram counts what survives a full collection.
 take_stock() {
-  local jcmd=${java%java}jcmd descriptors=("/proc/$node_pid/fd"/*)
-  note "$1-descriptors" ${#descriptors[@]}
+  local jcmd=${java%java}jcmd descriptors
   note "$1-queue-pairs" "$(node_queue_pairs)"
   note "$1-heap" "$("$jcmd" "$node_pid" GC.class_histogram | awk '$1 == "Total" { print $3 }')"
   note "$1-direct" "$("$jcmd" "$node_pid" VM.native_memory summary scale=b |
@@ -52,6 +51,9 @@ take_stock() {
   note "$1-pinned" "$(awk '$1 == "VmPin:" { print $2 * 1024 }' "/proc/$node_pid/status")"
   note "$1-provider" "$(provider_bytes)"
   note "$1-slab" "$(awk '$1 == "SUnreclaim:" { print $2 * 1024 }' /proc/meminfo)"
+  # Last, because the first jcmd leaves the JVM a socket.
+  descriptors=("/proc/$node_pid/fd"/*)
+  note "$1-descriptors" ${#descriptors[@]}
 }
 
 stock() { all_rounds "$1-$2"; }
@@ -87,12 +89,13 @@ churn() {
   local flags
   read -r -d '' -a flags < <(node_jvm_flags) || true
   "$java" "${flags[@]}" -XX:+UseParallelGC -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
-    -cp "$root/server/target/lib/*" "$root/transport/src/test/java/io/batonkv/transport/rdma/Churn.java" \
-    "$address" "$1"
+    -cp "$scratch:$root/server/target/lib/*" io.batonkv.transport.rdma.Churn "$address" "$1"
 }
 
 churned_links() {
   local client when
+  "${java}c" -proc:none -cp "$root/server/target/lib/*" -d "$scratch" \
+    "$root/transport/src/test/java/io/batonkv/transport/rdma/Churn.java"
   churn 200 >/dev/null
   await_no_links
   take_stock before
