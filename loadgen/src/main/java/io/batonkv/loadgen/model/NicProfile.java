@@ -18,7 +18,7 @@ public record NicProfile(
     int cacheEntries,
     long latencyNs,
     double gigabitsPerSecond) {
-  public static final List<String> BUILT_IN = List.of("cx3", "cib", "cx5", "cx6");
+  static final List<String> BUILT_IN = List.of("cx3", "cib", "cx5", "cx6");
 
   /** InfiniBand's route, transport and acknowledgement headers, and its two checksums. */
   private static final int HEADER_BYTES = 30;

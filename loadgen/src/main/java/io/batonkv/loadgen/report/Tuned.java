@@ -39,7 +39,7 @@ public record Tuned(
   }
 
   /** The defaults, unless the winner has shown that it is faster, or nearer to the limit. */
-  public Trial recommended() {
+  Trial recommended() {
     if (defaults.keeps(maxP99Micros)) {
       return winner.keeps(maxP99Micros) && gain.low() > 1 ? winner : defaults;
     }

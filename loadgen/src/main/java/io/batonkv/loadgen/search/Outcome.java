@@ -10,11 +10,11 @@ public record Outcome(double value, double excess) {
   /** Counts as the worst so far in both. */
   public static final Outcome FAILED = new Outcome(Double.NaN, Double.NaN);
 
-  public boolean failed() {
+  boolean failed() {
     return Double.isNaN(value);
   }
 
-  public boolean isFeasible() {
+  boolean isFeasible() {
     return excess <= 0;
   }
 }

@@ -101,8 +101,12 @@ public final class Search {
       return best;
     }
     double top = value.mean(points.get(best));
+    double seen = Math.max(top, outcomes.get(best).value());
+    double slack = NEGLIGIBLE * Math.abs(top);
     return indices(Outcome::isFeasible)
-        .filter(i -> value.mean(points.get(i)) >= top - NEGLIGIBLE * Math.abs(top))
+        .filter(
+            i ->
+                value.mean(points.get(i)) >= top - slack || outcomes.get(i).value() >= seen - slack)
         .min(
             Comparator.<Integer>comparingLong(i -> changes(points.get(i)))
                 .thenComparingDouble(i -> -value.mean(points.get(i))))

@@ -10,7 +10,7 @@ import java.util.random.RandomGenerator;
  */
 public final class Space {
   /** The number of levels of a dimension that takes any value. */
-  public static final int CONTINUOUS = 0;
+  static final int CONTINUOUS = 0;
 
   private final int[] levels;
 

@@ -40,7 +40,7 @@ public final class TunerStudy {
 
   private final Scenario scenario;
   private final Choices choices;
-  private final Map<Map<String, String>, Double> scores = new HashMap<>();
+  private final Map<Map<String, String>, Trial> medians = new HashMap<>();
 
   private TunerStudy(Scenario scenario) {
     this.scenario = scenario;
@@ -60,7 +60,7 @@ public final class TunerStudy {
       case "wire" ->
           new Scenario(run("cx5", 4, 0, "a", 40, 96 << 10, 1, 1, 8, 500, 5000), NO_LIMIT);
       case "cpu" ->
-          new Scenario(run("cx5", 1, 400, "c", 8000, 150, 8, 16, 2, 10_000, 10_000), NO_LIMIT);
+          new Scenario(run("cx5", 1, 400, "b", 1300, 3000, 8, 16, 4, 2000, 4000), NO_LIMIT);
       default -> throw new IllegalArgumentException("there is no scenario " + name);
     };
   }
@@ -109,7 +109,7 @@ public final class TunerStudy {
   }
 
   private void print(String name) throws Exception {
-    Trial defaults = tuning(0).measure(Map.of(), 0, 0);
+    Trial defaults = again(Map.of());
     System.out.printf("modelled, %s: the defaults give %s%n", name, defaults.describeFigures());
     double[] tuned = new double[SEEDS];
     double[] random = new double[SEEDS];
@@ -161,15 +161,19 @@ public final class TunerStudy {
   }
 
   private double score(Map<String, String> settings) throws InterruptedException {
-    if (!scores.containsKey(settings)) {
+    Trial median = again(settings);
+    return median.keeps(scenario.maxP99Micros()) ? median.opsPerSecond() : 0;
+  }
+
+  private Trial again(Map<String, String> settings) throws InterruptedException {
+    if (!medians.containsKey(settings)) {
       List<Trial> runs = new ArrayList<>();
       for (int i = 1; i <= 3; i++) {
         runs.add(tuning(0).measure(settings, -i, 0));
       }
-      Trial median = Rematch.median(runs);
-      scores.put(settings, median.keeps(scenario.maxP99Micros()) ? median.opsPerSecond() : 0);
+      medians.put(settings, Rematch.median(runs));
     }
-    return scores.get(settings);
+    return medians.get(settings);
   }
 
   private Tuning tuning(long seed) {

@@ -70,18 +70,18 @@ public final class Region {
   }
 
   /** A client that can READ has connected. From any thread, as are the two below. */
-  public synchronized void onReader() {
+  synchronized void onReader() {
     readers++;
     dormant = false;
   }
 
   /** Returns a mark for {@link #lieDormantIfUnreadSince}. */
-  public synchronized long onReaderGone() {
+  synchronized long onReaderGone() {
     readers--;
     return ++departures;
   }
 
-  public synchronized void lieDormantIfUnreadSince(long mark) {
+  synchronized void lieDormantIfUnreadSince(long mark) {
     dormant |= readers == 0 && departures == mark;
   }
 

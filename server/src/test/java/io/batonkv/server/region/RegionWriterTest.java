@@ -113,6 +113,8 @@ class RegionWriterTest {
       long[] places = new long[1];
       region.onReader();
       writer.put(key.keyHash(), key.stamp(1, 0), false);
+      // The first read of a record only finds its place.
+      read(key, key.keyHash(), places, 0);
       assertEquals(1, read(key, key.keyHash(), places, 0).version());
 
       region.lieDormantIfUnreadSince(region.onReaderGone());

@@ -37,7 +37,7 @@ public final class Spinner {
   }
 
   /** How often it has spun in this wait. */
-  public int spins() {
+  int spins() {
     return spins;
   }
 

@@ -40,7 +40,7 @@ public record RegionLayout(long size, long nonce) {
         .flip();
   }
 
-  public long bucketsPerShard() {
+  private long bucketsPerShard() {
     return size / MIN_BYTES;
   }
 

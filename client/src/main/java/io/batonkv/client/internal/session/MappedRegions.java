@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * any thread reads it. What it says may be out of date: leases and seals make a read safe, not
  * this.
  */
-public final class MappedRegions {
+final class MappedRegions {
   /** A node's region, as one of its links has it mapped. */
   record Mapped(RegionMemory memory, RegionLayout layout, ReadLease lease) {}
 

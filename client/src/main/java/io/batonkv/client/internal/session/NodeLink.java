@@ -8,7 +8,6 @@ import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.client.internal.wire.RailAdvice;
 import io.batonkv.client.internal.wire.Reply;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Status;
@@ -38,15 +37,11 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
    */
   static final int MAX_WRITES = 1024;
 
-  // No call has these ids.
-  private static final long LEASE_ID = 0;
-  private static final long MAP_ID = 1;
-  private static final long RAILS_ID = 2;
-
   final Peer peer;
   final Greeting greeting;
   final Route route;
   final int rail;
+  final Demand demand;
   final MappedRegions.@Nullable Mapped mapped;
   private final Session session;
   private final Directory directory;
@@ -60,14 +55,13 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final Gate gate;
   private final Deferred drain = new Deferred(this::onWritable);
   private final long provenByNs;
-  private final Demand demand = new Demand();
+  private final Requests requests;
 
   /** Counts replies and completed READs: the signs that the link is alive. */
   private long heard;
 
   private long mapDueNs = Loop.NEVER;
-  private int calls;
-  private int largeCalls;
+
   private int writesPosted;
   private boolean writeWaits;
   private boolean closed;
@@ -88,6 +82,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     mapped = memory == null ? null : new MappedRegions.Mapped(memory, greeting.layout(), lease);
     reader = new RegionReader(mapped == null ? session.places : Places.NONE);
     channel = Channel.calling(loop, connection.link(), this);
+    requests = new Requests(session, channel);
+    demand = new Demand(this, requests);
     gate = session.settings.gates().open(loop, channel, this::onWritable);
   }
 
@@ -95,9 +91,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     call.link = this;
     call.heardBefore = heard;
     call.linkedAtNs = nowNs;
-    calls++;
-    largeCalls += call.takesAnyRail() ? 1 : 0;
-    reportDemand(nowNs);
+    demand.onStarted(call, nowNs);
     if (call.operation == Operation.GET && oneSided != null && !call.striped) {
       reader.begin(call, greeting.layout());
     } else {
@@ -114,33 +108,13 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
   }
 
-  boolean isIdle() {
-    return calls == 0;
-  }
-
-  int smallCalls() {
-    return calls - largeCalls;
-  }
-
-  /** Those in hand that {@link Call#takesAnyRail}. */
-  int largeCalls() {
-    return largeCalls;
-  }
-
-  /** Tells the node that the peer's calls go to another link from now on. */
-  void passDemandTo(NodeLink heir) {
-    heir.ask(RAILS_ID, Operation.RAILS, RailAdvice.report(demand.reported(), 0));
-    ask(RAILS_ID, Operation.RAILS, RailAdvice.report(0, 0));
-  }
-
   /** Goes ahead of the calls, and needs no turn. Returns false if the node still owes a map. */
   boolean askForMap(long nowNs) {
     if (mapDueNs != Loop.NEVER) {
       return false;
     }
     mapDueNs = nowNs + session.timeoutNs;
-    Routes routes = directory.routes();
-    ask(MAP_ID, Operation.MAP, routes.hasMap() ? routes.version : 0);
+    requests.askForMap();
     return true;
   }
 
@@ -170,8 +144,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   void letGo(Call call) {
     unpost(call);
     call.link = null;
-    calls--;
-    largeCalls -= call.takesAnyRail() ? 1 : 0;
+    demand.onLetGo(call);
   }
 
   void purge() {
@@ -224,16 +197,16 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     int payload = offset + Reply.HEADER_BYTES;
     int payloadBytes = length - Reply.HEADER_BYTES;
     long number = Reply.number(buffer, offset);
-    if (id == LEASE_ID) {
+    if (id == Requests.LEASE_ID) {
       noteMapVersion(lease.onGrant(buffer, payload, payloadBytes));
       return true;
     }
-    if (id == MAP_ID) {
+    if (id == Requests.MAP_ID) {
       onMap(number, buffer.slice(payload, payloadBytes));
       return true;
     }
-    if (id == RAILS_ID) {
-      onAdvice(buffer, payload, payloadBytes);
+    if (id == Requests.RAILS_ID) {
+      demand.onAdvice(buffer, payload, payloadBytes);
       return true;
     }
     Call call = ledger.pending.get(id);
@@ -253,7 +226,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           noteMapVersion(number);
         }
         default -> {
-          weigh(call, payloadBytes);
+          demand.onAnswered(call, payloadBytes);
           letGo(call);
           ledger.answer(call, status, number, buffer, payload, payloadBytes);
         }
@@ -278,34 +251,6 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
   }
 
-  private void reportDemand(long nowNs) {
-    SideLinks sides = peer.sides();
-    if (sides != null && demand.isDue(nowNs) && sides.hasChoice() && equals(peer.link())) {
-      int weight = demand.report(nowNs, sides.smallCalls());
-      ask(RAILS_ID, Operation.RAILS, RailAdvice.report(weight, sides.acceptable(nowNs)));
-    }
-  }
-
-  private void onAdvice(ByteBuffer buffer, int offset, int length) throws ProtocolException {
-    RailAdvice.check(buffer, offset, length);
-    demand.onAdvice();
-    SideLinks sides = peer.sides();
-    if (sides != null) {
-      sides.onAdvice(this, buffer, offset);
-    }
-  }
-
-  private void weigh(Call call, int replyBytes) {
-    SideLinks sides = peer.sides();
-    if (sides != null) {
-      // Reports go on the peer's own link, whichever has done the work.
-      requireNonNull(peer.link()).demand.add(call, call.request.valueLength() + replyBytes);
-      if (call.isGet() && replyBytes > sides.stripeBytes()) {
-        sides.noteValue(replyBytes, loop.nowNs());
-      }
-    }
-  }
-
   private void onStriped(Call call, long version, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
     int valueBytes = length == Integer.BYTES ? buffer.getInt(offset) : 0;
@@ -313,7 +258,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       throw new ProtocolException("a striped value of " + valueBytes + " bytes");
     }
     SideLinks sides = requireNonNull(peer.sides());
-    sides.noteValue(valueBytes, loop.nowNs());
+    sides.noteValue(valueBytes);
     letGo(call);
     Striping.get(session, call, sides, version, valueBytes);
   }
@@ -388,7 +333,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       proceed(call, nowNs);
       return;
     }
-    weigh(call, Math.max(0, call.placeBytes - Bucket.BYTES));
+    demand.onAnswered(call, Math.max(0, call.placeBytes - Bucket.BYTES));
     letGo(call);
     ledger.counters.oneSidedGets++;
     if (verdict == RegionReader.Verdict.FOUND) {
@@ -419,18 +364,13 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private boolean tryPost(Call call, long nowNs) {
     if (call.operation == Operation.GET && oneSided != null) {
       if (lease.startRenewal(nowNs)) {
-        ask(LEASE_ID, Operation.LEASE, 0);
+        requests.askForLease();
       }
       if (call.step != Call.Step.RPC && lease.isHeld(nowNs)) {
         return postRead(call, oneSided);
       }
     }
     return postRequest(call, nowNs);
-  }
-
-  private void ask(long id, Operation operation, long argument) {
-    int at = channel.frame(id, Request.size(0, 0));
-    Request.putHeader(channel.buffer(), at, operation, (byte) 0, 0, argument, 0);
   }
 
   private boolean postRead(Call call, OneSided oneSided) {
@@ -452,32 +392,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       writeWaits = true;
       return false;
     }
-    Item request = call.request;
-    SideLinks sides = peer.sides();
-    // A stage serves once, so a write that is sent again carries its value.
-    long stage = sides == null ? 0 : call.stage;
-    call.stage = 0;
-    int bytes = Request.size(request.keyLength(), stage == 0 ? request.valueLength() : Long.BYTES);
-    int at = channel.frame(call.id(), write ? bytes + Request.SEQUENCE_BYTES : bytes);
-    ByteBuffer out = channel.buffer();
-    byte flags = (byte) (call.flags | (stage == 0 ? 0 : Request.STAGED));
-    long argument =
-        sides != null && call.isGet() && !call.striped ? sides.stripeAbove() : call.argument;
-    at =
-        Request.putHeader(
-            out, at, call.operation, flags, request.keyLength(), argument, call.ttlMs);
-    if (write) {
-      long writer = ledger.writers.name(call, nowNs);
-      at = Request.putSequence(out, at, writer, call.sequence, directory.routes().version);
-      call.sends++;
-      writesPosted++;
-    }
-    if (stage == 0) {
-      request.copyKeyAndValue(out, at);
-    } else {
-      out.put(at, request.keyBuffer(), request.keyOffset(), request.keyLength());
-      out.putLong(at + request.keyLength(), stage);
-    }
+    requests.send(call, peer.sides(), nowNs);
+    writesPosted += write ? 1 : 0;
     call.step = Call.Step.RPC;
 
     return true;

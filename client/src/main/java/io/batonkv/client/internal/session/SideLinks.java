@@ -95,7 +95,7 @@ final class SideLinks {
 
   /** Whether a PUT of so many bytes should be striped. */
   boolean stages(int bytes, long nowNs) {
-    return noteValue(bytes, nowNs) && count > 0 && nowNs >= stageAgainAtNs;
+    return noteValue(bytes) && count > 0 && nowNs >= stageAgainAtNs;
   }
 
   /** The node had no room for a staged value, and sending such values twice would not help it. */
@@ -104,10 +104,11 @@ final class SideLinks {
   }
 
   /** Returns whether the value is large, and if so sees to a link on every rail. */
-  boolean noteValue(int bytes, long nowNs) {
+  boolean noteValue(int bytes) {
     if (bytes <= stripeBytes) {
       return false;
     }
+    long nowNs = loop.nowNs();
     keepUntilNs = nowNs + KEEP_NS;
     for (int rest = up; rest != 0; rest &= rest - 1) {
       dial(Integer.numberOfTrailingZeros(rest), nowNs);
@@ -123,7 +124,7 @@ final class SideLinks {
     for (int i = 0; i < places; i++) {
       int place = (first + i) % places;
       NodeLink link = place == ways.size() ? own : ways.get(place).link;
-      if (link != null && (best == null || link.largeCalls() < best.largeCalls())) {
+      if (link != null && (best == null || link.demand.largeCalls() < best.demand.largeCalls())) {
         best = link;
         rotation = place + 1;
       }
@@ -133,10 +134,10 @@ final class SideLinks {
 
   /** Those that the peer's own link has, or would have but for a recent move. */
   int smallCalls() {
-    int calls = own.smallCalls();
+    int calls = own.demand.smallCalls();
     for (int rail = 0; rail < ways.size(); rail++) {
       NodeLink link = ways.get(rail).link;
-      calls += link == null ? 0 : link.smallCalls();
+      calls += link == null ? 0 : link.demand.smallCalls();
     }
     return calls;
   }
@@ -256,14 +257,14 @@ final class SideLinks {
       put(way(old.rail), old);
       wanted = NO_RAIL;
       stayUntilNs = loop.nowNs() + STAY_NS;
-      old.passDemandTo(own);
+      old.demand.passTo(own.demand);
       peer.onMoved(own);
     }
   }
 
   private void tidy() {
     for (Way way : ways) {
-      if (way.link != null && way.link.isIdle() && loop.nowNs() >= keepUntilNs) {
+      if (way.link != null && way.link.demand.isNil() && loop.nowNs() >= keepUntilNs) {
         take(way).close();
       }
     }
