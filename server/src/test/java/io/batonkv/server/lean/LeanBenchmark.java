@@ -36,6 +36,10 @@ public final class LeanBenchmark {
     String flags =
         "--fabrics %s --region-size 16MiB --workers %d"
             .formatted(args[3], args[2].equals("storm") ? 1 : 2);
+    if (args[3].equals("rdma")) {
+      // One of the guest's rails, so that each client has one link and its values come whole.
+      flags += " --rdma-addresses 192.0.2.1";
+    }
     try (WatchedNode node =
         new WatchedNode(Path.of(args[0]), Path.of(args[1]), large ? "128m" : "1g", flags)) {
       LeanBenchmark benchmark = new LeanBenchmark(node, args[3], Integer.parseInt(args[4]));

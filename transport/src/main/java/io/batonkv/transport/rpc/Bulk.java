@@ -40,6 +40,11 @@ interface Bulk {
     return 0;
   }
 
+  /** Whether a transfer waits for this side, which has been lent the memory for it. */
+  default boolean isMoving() {
+    return false;
+  }
+
   /** Called after the link's close. */
   void close();
 

@@ -119,6 +119,11 @@ final class BulkMover implements Bulk {
   }
 
   @Override
+  public boolean isMoving() {
+    return pull == Pull.ASKED || pull == Pull.READING || push == Push.OFFERED;
+  }
+
+  @Override
   public void close() {
     // Slices are held only while posted, and those the link releases.
   }

@@ -123,7 +123,7 @@ public final class Channel {
             thread,
             budget,
             new Room.Parts(
-                link, messages.windowBytes(), inbox, outbox, this::onWritable, this::fail));
+                link, messages.windowBytes(), inbox, outbox, bulk, this::onWritable, this::fail));
     room = made;
     inbox.keepWithin(made);
     link.meter(new Events());

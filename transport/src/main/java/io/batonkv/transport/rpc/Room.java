@@ -34,6 +34,7 @@ public final class Room {
   private final Link link;
   private final ByteQueue outbox;
   private final Inbox inbox;
+  private final @Nullable Bulk bulk;
   private final Runnable retry;
   private final int windowBytes;
   private final Claim request;
@@ -63,6 +64,7 @@ public final class Room {
       int windowBytes,
       Inbox inbox,
       ByteQueue outbox,
+      @Nullable Bulk bulk,
       Runnable retry,
       Consumer<IOException> fail) {}
 
@@ -72,6 +74,7 @@ public final class Room {
     windowBytes = parts.windowBytes;
     inbox = parts.inbox;
     outbox = parts.outbox;
+    bulk = parts.bulk;
     retry = parts.retry;
     Runnable onGranted = () -> thread.execute(retry);
     request = new Claim(budget.frames, onGranted);
@@ -210,6 +213,10 @@ public final class Room {
 
   boolean keepsOthersWaiting() {
     return request.keepsOthersWaiting() || slack.keepsOthersWaiting() || reply.keepsOthersWaiting();
+  }
+
+  boolean awaitsOwnNic() {
+    return bulk != null && bulk.isMoving();
   }
 
   /** What the client must do before the room that it holds can be free, if anything. */

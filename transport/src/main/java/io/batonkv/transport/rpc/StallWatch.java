@@ -49,7 +49,7 @@ final class StallWatch {
     if (awaited == null || movedBytes >= LEAST_BYTES) {
       movedBytes = 0;
       stalledPeriods = 0;
-    } else if (++stalledPeriods >= PERIODS && room.keepsOthersWaiting()) {
+    } else if (!room.awaitsOwnNic() && ++stalledPeriods >= PERIODS && room.keepsOthersWaiting()) {
       fail.accept(
           new StalledException(
               "it did not %s for %d ms, while other links waited for its room in --buffer-pool"
