@@ -27,6 +27,7 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <metrics.version>4.2.40</metrics.version>
     <slf4j.version>2.0.17</slf4j.version>
     <!--
       What DiSNI, Chronicle Map and Agrona reach inside the JDK: as flags for the tests that load them
@@ -85,6 +86,14 @@
   </dependencies>
 
   <build>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-install-plugin</artifactId>
+          <version>3.1.4</version>
+        </plugin>
+      </plugins>
+    </pluginManagement>
     <plugins>
       <!-- Each module's target/lib is its whole class path. Emptying it first keeps old versions out. -->
       <plugin>
@@ -193,6 +202,26 @@
                   <!-- Maven resolves test dependencies even under maven.test.skip. -->
                   <skip>false</skip>
                 </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- Jars of the sources. The client's own profile of this name adds its Javadoc. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
               </execution>
             </executions>
           </plugin>

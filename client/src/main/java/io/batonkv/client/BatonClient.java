@@ -1,13 +1,12 @@
 package io.batonkv.client;
 
-import java.net.InetAddress;
-
 import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.connect.Secret;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -174,6 +173,10 @@ public final class BatonClient implements AutoCloseable {
     return "BatonClient[" + route.node() + " on " + route.fabric() + ": " + route.reason() + "]";
   }
 
+  Driver driver() {
+    return driver;
+  }
+
   private Call put(byte[] key, byte[] value, long condition, long ttlMs) {
     Calls.put(call(), key, value, condition, ttlMs);
     return run();
@@ -193,7 +196,7 @@ public final class BatonClient implements AutoCloseable {
     private String fabric = DialSettings.AUTO;
     private Duration timeout = DialSettings.DEFAULT_TIMEOUT;
     private Secret secret = Secret.NONE;
- private List<InetAddress> rdmaAddresses = List.of();
+    private List<InetAddress> rdmaAddresses = List.of();
 
     private Builder() {}
 

@@ -43,12 +43,14 @@ final class BlockingCall extends Submission {
   Call run(Driver driver) {
     driver.refuseOwnThread();
     thrown = null;
-    if (!call.isGet() || !reader.tryGet(driver.session(), call)) {
+    boolean mapped = call.isGet() && reader.tryGet(driver.session(), call);
+    if (!mapped) {
       done = false;
       runningOn = driver;
       driver.run(this);
       await();
     }
+    driver.count(call, mapped);
     Failure failure = call.failure();
     if (failure != null) {
       throw BatonException.of(failure);

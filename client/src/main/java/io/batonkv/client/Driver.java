@@ -3,6 +3,7 @@ package io.batonkv.client;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.session.Directory;
 import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.Session;
@@ -25,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A client's I/O thread and session, and the queue by which other threads reach them. */
@@ -49,6 +51,9 @@ final class Driver implements Poller {
   private final Semaphore permits = new Semaphore(MAX_FUTURES);
   private final CompletableFuture<Boolean> released = new CompletableFuture<>();
 
+  /** Nothing waits for it, so its dependents have run by the time that {@link #close} returns. */
+  private final CompletableFuture<Boolean> closing = new CompletableFuture<>();
+
   /** A stack, newest first, that the I/O thread takes whole. */
   private final AtomicReference<@Nullable Submission> submitted = new AtomicReference<>();
 
@@ -58,6 +63,7 @@ final class Driver implements Poller {
   private final BooleanSupplier idle = this::isIdle;
   private int loneCalls;
   private volatile boolean closed;
+  private volatile @Nullable CallCounts counts;
 
   Driver(List<InetSocketAddress> nodes, DialSettings settings) {
     timeout = settings.timeout();
@@ -96,6 +102,38 @@ final class Driver implements Poller {
 
   Session session() {
     return session;
+  }
+
+  /** Puts a question to the session on its loop, and waits for the answer. */
+  <T> T ask(Function<Session, T> question) {
+    CompletableFuture<T> answer = new CompletableFuture<>();
+    thread.await(() -> answer.complete(question.apply(session)));
+    return answer.join();
+  }
+
+  CallCounts startCounting() {
+    return ask(
+        own -> {
+          CallCounts started = counts;
+          if (started == null) {
+            started = new CallCounts(own.counters());
+            counts = started;
+          }
+          return started;
+        });
+  }
+
+  /** {@code mapped} says that the caller answered it from a mapped region. */
+  void count(Call ended, boolean mapped) {
+    CallCounts counts = this.counts;
+    if (counts != null) {
+      counts.onEnded(ended, mapped);
+    }
+  }
+
+  /** Runs the action as the client closes, or now if it has. */
+  void whenClosed(Runnable action) {
+    Steps.whenDone(closing, done -> action.run(), failure -> action.run());
   }
 
   /** Starts a blocking call, and if the loop is on offer, runs that until the call is done. */
@@ -216,6 +254,7 @@ final class Driver implements Poller {
       failAll(takeSubmitted());
       dialer.close();
     } finally {
+      closing.complete(true);
       released.complete(true);
     }
   }

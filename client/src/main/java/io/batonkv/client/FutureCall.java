@@ -35,6 +35,7 @@ final class FutureCall<T extends @Nullable Object> extends Submission {
   @Override
   void onDone(Call done) {
     driver.releasePermit();
+    driver.count(done, /* mapped= */ false);
     Failure failure = done.failure();
     try {
       if (failure == null) {
