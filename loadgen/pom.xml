@@ -32,6 +32,11 @@
       <artifactId>hipparchus-core</artifactId>
       <version>4.0.3</version>
     </dependency>
+    <dependency>
+      <groupId>site.ycsb</groupId>
+      <artifactId>core</artifactId>
+      <version>0.17.0</version>
+    </dependency>
     <!-- The version that Chronicle Map brings. The check calls unshare(2) with it. -->
     <dependency>
       <groupId>net.java.dev.jna</groupId>

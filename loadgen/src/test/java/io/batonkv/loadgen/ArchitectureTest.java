@@ -47,12 +47,26 @@ class ArchitectureTest {
     "org.apache.ratis, io.batonkv.server.consensus",
     "picocli, io.batonkv.server.cli io.batonkv.loadgen.cli",
     "org.agrona, io.batonkv.server io.batonkv.loadgen",
-    "com.codahale, io.batonkv.server"
+    "site.ycsb, io.batonkv.loadgen.ycsb",
+    "com.codahale, io.batonkv.client io.batonkv.server"
   })
   void aLibraryStaysInItsPlace(String library, String places) {
     confine(library, places).check(SOURCE);
     assertTrue(
         confine(library, "nowhere").evaluate(SOURCE).hasViolation(), library + " does no work");
+  }
+
+  @Test
+  void aClientNeedsDropwizardOnlyForItsMetrics() {
+    noClasses()
+        .that()
+        .resideInAPackage("io.batonkv.client..")
+        .and()
+        .haveNameNotMatching(".*BatonMetrics.*")
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching("com\\.codahale\\..*|.*BatonMetrics.*")
+        .check(SOURCE);
   }
 
   @Test

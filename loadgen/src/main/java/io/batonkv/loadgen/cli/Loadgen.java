@@ -23,7 +23,8 @@ import picocli.CommandLine.ScopeType;
       RunCommand.class,
       SweepCommand.class,
       TuneCommand.class,
-      CheckCommand.class
+      CheckCommand.class,
+      YcsbCommand.class
     })
 public final class Loadgen {
   Loadgen() {}

@@ -1,0 +1,157 @@
+package io.batonkv.loadgen.ycsb;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.BatonException;
+import io.batonkv.client.Entry;
+import io.batonkv.client.InvalidRequestException;
+import io.batonkv.client.UnavailableException;
+import io.batonkv.server.cli.support.UsageException;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.Vector;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import site.ycsb.ByteArrayByteIterator;
+import site.ycsb.ByteIterator;
+import site.ycsb.DB;
+import site.ycsb.DBException;
+import site.ycsb.Status;
+
+/** YCSB's {@code -db}. A record is one entry, under the key {@code TABLE:KEY}. */
+public final class BatonBinding extends DB {
+  private static final Logger LOG = LoggerFactory.getLogger(BatonBinding.class);
+  private static final Status NO_SCANS =
+      new Status(
+          Status.NOT_IMPLEMENTED.getName(),
+          "Baton keeps its keys in no order, so it cannot run ordered scans (workload E)");
+
+  private @Nullable SharedClient shared;
+
+  @Override
+  public void init() throws DBException {
+    try {
+      shared = SharedClient.join(getProperties());
+    } catch (BatonException | UsageException e) {
+      throw new DBException(e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public void cleanup() {
+    if (shared != null) {
+      shared.leave();
+      shared = null;
+    }
+  }
+
+  @Override
+  public Status read(
+      String table, String key, @Nullable Set<String> wanted, Map<String, ByteIterator> result) {
+    return attempt(
+        table,
+        key,
+        (client, name) -> {
+          byte[] value = client.get(name);
+          if (value == null) {
+            return Status.NOT_FOUND;
+          }
+          Fields.decode(value)
+              .forEach(
+                  (field, content) -> {
+                    if (wanted == null || wanted.contains(field)) {
+                      result.put(field, new ByteArrayByteIterator(content));
+                    }
+                  });
+          return Status.OK;
+        });
+  }
+
+  @Override
+  public Status insert(String table, String key, Map<String, ByteIterator> values) {
+    return attempt(
+        table,
+        key,
+        (client, name) -> {
+          client.put(name, Fields.encode(contents(values)));
+          return Status.OK;
+        });
+  }
+
+  /** Starts over whenever another write got in between, so that its fields are not lost. */
+  @Override
+  public Status update(String table, String key, Map<String, ByteIterator> values) {
+    Map<String, byte[]> changes = contents(values);
+    return attempt(
+        table,
+        key,
+        (client, name) -> {
+          for (Entry seen = client.getEntry(name); seen != null; seen = client.getEntry(name)) {
+            Map<String, byte[]> fields = Fields.decode(seen.value());
+            fields.putAll(changes);
+            if (client.compareAndSet(name, seen.version(), Fields.encode(fields)).isPresent()) {
+              return Status.OK;
+            }
+          }
+          return Status.NOT_FOUND;
+        });
+  }
+
+  @Override
+  public Status delete(String table, String key) {
+    return attempt(
+        table, key, (client, name) -> client.delete(name) ? Status.OK : Status.NOT_FOUND);
+  }
+
+  @Override
+  @SuppressWarnings("NonApiType") // The signature is YCSB's.
+  public Status scan(
+      String table,
+      String firstKey,
+      int count,
+      @Nullable Set<String> wanted,
+      Vector<HashMap<String, ByteIterator>> result) {
+    return explained(NO_SCANS, NO_SCANS.getDescription());
+  }
+
+  private Status attempt(
+      String table, String key, BiFunction<BatonClient, byte[], Status> operation) {
+    String name = table + ":" + key;
+    try {
+      return operation.apply(requireNonNull(shared).client, name.getBytes(UTF_8));
+    } catch (BatonException | IllegalArgumentException e) {
+      return explained(statusOf(e), name + ": " + e.getMessage());
+    }
+  }
+
+  /** YCSB only counts statuses, so the first of each is logged with its cause. */
+  private Status explained(Status status, String cause) {
+    if (requireNonNull(shared).isFirst(status.getName())) {
+      LOG.warn("{}: {}", status.getName(), cause);
+    }
+    return status;
+  }
+
+  private static Status statusOf(RuntimeException failure) {
+    if (failure instanceof UnavailableException) {
+      return Status.SERVICE_UNAVAILABLE;
+    }
+    if (failure instanceof InvalidRequestException) {
+      return Status.BAD_REQUEST;
+    }
+    return failure instanceof BatonException ? Status.ERROR : Status.UNEXPECTED_STATE;
+  }
+
+  /** An iterator gives its bytes only once. */
+  private static Map<String, byte[]> contents(Map<String, ByteIterator> values) {
+    Map<String, byte[]> contents = new LinkedHashMap<>();
+    values.forEach((field, content) -> contents.put(field, content.toArray()));
+    return contents;
+  }
+}

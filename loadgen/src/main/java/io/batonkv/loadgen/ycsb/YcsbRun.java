@@ -1,0 +1,114 @@
+package io.batonkv.loadgen.ycsb;
+
+import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.cli.support.UsageException;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.Properties;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import site.ycsb.Client;
+
+/**
+ * Runs YCSB's own client on the binding. It exits with 0 whatever happens, which is mended here.
+ */
+public final class YcsbRun {
+  private YcsbRun() {}
+
+  /**
+   * Ends the process, unless it throws. {@code complain} is given the reason for a status other
+   * than 0.
+   */
+  public static void run(@Nullable CoreMix mix, List<String> arguments, Consumer<String> complain) {
+    Properties given = propertiesIn(arguments);
+    if (mix == null && !given.containsKey(Client.WORKLOAD_PROPERTY)) {
+      throw new UsageException("there is no workload: give --workload a, b, c, d or f, or -P FILE");
+    }
+    List<String> all = new ArrayList<>(List.of("-db", BatonBinding.class.getName()));
+    if (mix != null) {
+      mix.properties()
+          .forEach(
+              (name, value) -> {
+                if (!given.containsKey(name)) {
+                  all.addAll(List.of("-p", name + "=" + value));
+                }
+              });
+    }
+    all.addAll(arguments);
+    if (given.containsKey(Client.EXPORTER_PROPERTY)) {
+      CountingExporter.passTo(given.getProperty(Client.EXPORTER_PROPERTY));
+    }
+    all.addAll(List.of("-p", Client.EXPORTER_PROPERTY + "=" + CountingExporter.class.getName()));
+
+    // Connecting first gives one line for a failure, rather than a stack trace from each thread.
+    SharedClient shared = SharedClient.join(given);
+    System.err.println(shared.client);
+    Thread verdict = new Thread(() -> judge(complain), "ycsb-verdict");
+    Runtime.getRuntime().addShutdownHook(verdict);
+    try {
+      Client.main(all.toArray(String[]::new));
+    } finally {
+      Runtime.getRuntime().removeShutdownHook(verdict);
+      shared.leave();
+    }
+  }
+
+  private static void judge(Consumer<String> complain) {
+    OptionalLong failures = CountingExporter.failures();
+    if (failures.isEmpty()) {
+      complain.accept("YCSB ended without a report");
+      Runtime.getRuntime().halt(ExitStatus.COULD_NOT);
+    } else if (failures.getAsLong() > 0) {
+      complain.accept(
+          failures.getAsLong()
+              + " operations or checks did not return OK; see the report's Return= lines");
+      Runtime.getRuntime().halt(ExitStatus.NEGATIVE);
+    }
+  }
+
+  /** As YCSB will read them: {@code -p} beats {@code -P}, and otherwise the later wins. */
+  private static Properties propertiesIn(List<String> arguments) {
+    Properties files = new Properties();
+    Properties flags = new Properties();
+    for (Iterator<String> words = arguments.iterator(); words.hasNext(); ) {
+      String flag = words.next();
+      switch (flag) {
+        case "-load", "-t", "-s" -> {}
+        case "-threads", "-target", "-l", "-db" -> valueOf(flag, words);
+        case "-P" -> load(files, valueOf(flag, words));
+        case "-p" -> {
+          String[] pair = valueOf(flag, words).split("=", 2);
+          if (pair.length < 2) {
+            throw new UsageException("-p takes NAME=VALUE, not '" + pair[0] + "'");
+          }
+          flags.setProperty(pair[0], pair[1]);
+        }
+        default ->
+            throw new UsageException(
+                "YCSB has no argument '" + flag + "'; see baton-loadgen ycsb --help");
+      }
+    }
+    files.putAll(flags);
+    return files;
+  }
+
+  private static String valueOf(String flag, Iterator<String> words) {
+    if (!words.hasNext()) {
+      throw new UsageException(flag + " needs a value");
+    }
+    return words.next();
+  }
+
+  private static void load(Properties into, String file) {
+    try (InputStream in = new FileInputStream(file)) {
+      into.load(in);
+    } catch (IOException | IllegalArgumentException e) {
+      throw new UsageException("cannot read the properties of -P: " + e.getMessage());
+    }
+  }
+}
