@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Messages and Debian packages, for every script. The caller sets `root` to the checkout.
+# Messages and Debian packages, for every script.
 
 say() { printf 'baton: %s\n' "$*" >&2; }
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Starts one of Baton's commands. Needs base.sh and build.sh.
+# Starts one of Baton's commands. Needs base.sh. The release archive has both files too.
 
-: "${java:?}"
+java=${JAVA_HOME:+$JAVA_HOME/bin/}java
 
 jvm_flags=(
   # The JVM logs to stdout unless told otherwise, and stdout is for results.
@@ -18,12 +18,38 @@ jvm_flags=(
 [[ "${BATON_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-} ${JDK_JAVA_OPTIONS:-} ${_JAVA_OPTIONS:-}" =~ \+Use[A-Za-z0-9]*GC|Options?File=|@ ]] ||
   jvm_flags+=(-XX:+UseParallelGC)
 
-# launch MODULE ARGUMENT...
+# Sets `java_version` and `java_modules`, from the runtime's release file if it can, which spares
+# starting a JVM. A version manager's shim has none.
+inspect_java() {
+  local path text=
+  path=$(readlink -f "$(command -v "$java")")
+  [[ ! -r ${path%/bin/java}/release ]] || text=$(<"${path%/bin/java}/release")
+  if [[ $text != *JAVA_VERSION=* || $text != *MODULES=* ]]; then
+    text=$("$java" -version 2>&1) || die "$java does not start: $text"
+    text+=$("$java" --list-modules 2>/dev/null) || true
+  fi
+  [[ $text =~ (JAVA_VERSION=|version\ )\"(1\.)?([0-9]+) ]] || die "cannot tell the version of $java"
+  java_version=${BASH_REMATCH[3]}
+  java_modules=$text
+}
+
+# require_java MODULE [SUBCOMMAND]
+require_java() {
+  local java_version java_modules
+  local fix="install a JDK of version 17 or later (on Debian, default-jdk-headless), or set JAVA_HOME to one"
+  has "$java" || die "there is no ${JAVA_HOME:+bin/}java in ${JAVA_HOME:+JAVA_HOME, }${JAVA_HOME:-PATH}: $fix"
+  inspect_java
+  ((java_version >= 17)) || die "$(command -v "$java") is Java $java_version, which is too old: $fix"
+  # Chronicle Map compiles classes as it starts, and the load generator starts nodes of its own.
+  if [[ $java_modules != *jdk.compiler* && ($1 == loadgen || ${2:-} == server) ]]; then
+    die "$(command -v "$java") is only a JRE, and a node needs the module jdk.compiler: $fix"
+  fi
+}
+
+# launch MODULE JAR ARGUMENT...
 launch() {
-  local jar user_flags
-  ensure_built "$1"
-  shift
-  has "$java" || require_jdk
+  local user_flags
+  require_java "$1" "${3:-}"
   read -r -d '' -a user_flags <<<"${BATON_JAVA_OPTS:-}" || true
-  exec "$java" "${jvm_flags[@]}" "${user_flags[@]}" -jar "$jar" "$@"
+  exec "$java" "${jvm_flags[@]}" "${user_flags[@]}" -jar "${@:2}"
 }
