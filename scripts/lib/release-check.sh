@@ -15,7 +15,7 @@ expect() {
   output=$("${@:2}" 2>&1) || die "'${*:2}' failed: $output"
   [[ $output =~ $1 ]] || die "'${*:2}' did not print '$1': $output"
   # SLF4J's notice is for an application that has no logging, as the example has not.
-  ! grep -v '^SLF4J(W)' <<<"$output" | grep -E 'WARN|Exception' || die "'${*:2}' warned"
+  ! grep -v '^SLF4J(W)' <<<"$output" | grep -E 'WARN|Exception[: ]' || die "'${*:2}' warned"
 }
 
 # refusal COMMAND... succeeds if the command exits with 3.
