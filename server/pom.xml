@@ -13,6 +13,7 @@
 
   <properties>
     <argLine>${node.jvm.flags}</argLine>
+    <prometheus.version>1.4.3</prometheus.version>
     <ratis.version>3.3.0</ratis.version>
   </properties>
 
@@ -63,6 +64,23 @@
       <groupId>io.dropwizard.metrics</groupId>
       <artifactId>metrics-jmx</artifactId>
       <version>4.2.40</version>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-exporter-httpserver</artifactId>
+      <version>${prometheus.version}</version>
+      <exclusions>
+        <!-- Protocol Buffers, 2 MB that only native histograms need. -->
+        <exclusion>
+          <groupId>io.prometheus</groupId>
+          <artifactId>prometheus-metrics-exposition-formats</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.prometheus</groupId>
+      <artifactId>prometheus-metrics-instrumentation-jvm</artifactId>
+      <version>${prometheus.version}</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

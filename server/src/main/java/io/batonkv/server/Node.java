@@ -9,6 +9,10 @@ import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.control.Drift;
 import io.batonkv.server.data.DirectoryLock;
 import io.batonkv.server.disk.Disk;
+import io.batonkv.server.monitor.AdminPort;
+import io.batonkv.server.monitor.Gauges;
+import io.batonkv.server.monitor.Vitals;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.connect.Acceptor;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Service;
@@ -22,6 +26,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +38,9 @@ public final class Node implements Closeable {
   private final InetSocketAddress address;
   private final List<String> fabricNames;
   private final Map<String, String> excuses;
-  private final MetricRegistry metrics;
+  private final MetricRegistry metrics = new MetricRegistry();
+  private final Vitals vitals = new Vitals(failure);
+  private final OptionalInt adminPort;
 
   /**
    * Returns once the node serves. After a failure, which names its cause, nothing is left running.
@@ -54,6 +61,9 @@ public final class Node implements Closeable {
 
   private Node(NodeSettings settings, Stops stops) throws IOException {
     this.stops = stops;
+    Gauges gauges = new Gauges(metrics);
+    gauges.flag("ready", "1 while the node serves", vitals::isReady);
+    adminPort = openAdminPort(settings);
     // The port and the directory are taken first and given up last. Whoever had either before can
     // grant no lease from here on, so this is when the wait for old leases begins.
     Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
@@ -70,8 +80,10 @@ public final class Node implements Closeable {
 
     Fabrics fabrics = Fabrics.open(settings);
     stops.push(fabrics::close);
+    vitals.enter("recovering its data");
     Storage storage = new Storage(settings, disk);
     stops.push(storage);
+    vitals.enter("waiting for earlier leases to end");
     sleepUntil(takenAtNs + leaseWaitNs(settings, storage.previousLease()));
     storage.beginServing(settings.lease());
 
@@ -85,15 +97,17 @@ public final class Node implements Closeable {
     membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team));
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
     stops.push(membership::stop);
+    vitals.enter("joining its cluster");
     membership.start(identity);
     acceptor.serve(new Service(settings.secret(), new Reception(team, fabrics, membership)));
     stops.push(acceptor::stopServing);
+    NodeMetrics.register(gauges, team, storage, membership);
     membership.awaitLease();
 
     address = acceptor.address();
     fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
     excuses = Map.copyOf(fabrics.excuses());
-    metrics = NodeMetrics.of(team, storage);
+    vitals.serveWhile(membership::hasLease);
   }
 
   public InetSocketAddress address() {
@@ -102,6 +116,10 @@ public final class Node implements Closeable {
 
   public int port() {
     return address.getPort();
+  }
+
+  public OptionalInt adminPort() {
+    return adminPort;
   }
 
   /** The fabrics on offer. */
@@ -131,6 +149,7 @@ public final class Node implements Closeable {
   /** Hands over its shards, stops serving, and syncs its data. Harmless when repeated. */
   @Override
   public synchronized void close() throws IOException {
+    vitals.enter("stopping");
     if (!stops.isEmpty()) {
       stops.push(membership::leave);
     }
@@ -139,7 +158,19 @@ public final class Node implements Closeable {
 
   /** As {@link #close}, for when the whole cluster stops, and none is left to take the shards. */
   public synchronized void closeWithoutHandover() throws IOException {
+    vitals.enter("stopping");
     stops.close();
+  }
+
+  /** It opens before all else and closes after, to answer through a long recovery or last sync. */
+  private OptionalInt openAdminPort(NodeSettings settings) throws IOException {
+    Integer port = settings.find(Settings.ADMIN_PORT);
+    if (port == null) {
+      return OptionalInt.empty();
+    }
+    AdminPort admin = new AdminPort(new InetSocketAddress(settings.bind(), port), metrics, vitals);
+    stops.push(admin);
+    return OptionalInt.of(admin.port());
   }
 
   private Host hostOf(

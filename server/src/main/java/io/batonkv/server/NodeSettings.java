@@ -21,6 +21,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -197,6 +198,10 @@ public final class NodeSettings {
         idleTimeout().isZero() || idleTimeout().compareTo(lease()) >= 0,
         "--idle-timeout must be 0, for none, or at least --lease, %d ms: a client that only reads is heard no more often",
         lease().toMillis());
+    require(
+        port() == 0 || !Objects.equals(find(Settings.ADMIN_PORT), port()),
+        "--admin-port and --port are both %d; give each its own",
+        port());
     require(
         bind().isLoopbackAddress() || secret.isSet() || get(Settings.INSECURE),
         "anyone who can reach %s could read and write the data; give --secret-file, or --insecure to accept that",

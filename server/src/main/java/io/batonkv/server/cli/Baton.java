@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.FlagDefaults;
+import io.batonkv.server.cli.support.Logging;
+import java.util.List;
 import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -17,9 +19,11 @@ import picocli.CommandLine.ScopeType;
     scope = ScopeType.INHERIT,
     sortOptions = false,
     abbreviateSynopsis = true,
-    footer = "%nExit status: 0 done, 1 key absent, 2 wrong usage, 3 could not do it.",
+    footer =
+        "%nExit status: 0 done, 1 key absent or check failed, 2 wrong usage, 3 could not do it.",
     subcommands = {
       ServerCommand.class,
+      DoctorCommand.class,
       ClusterCommand.class,
       GetCommand.class,
       PutCommand.class,
@@ -33,12 +37,20 @@ public final class Baton {
   private Baton() {}
 
   public static void main(String[] args) {
+    // Before the parser is made: that loads classes with loggers, which fixes the log's format.
+    if (args.length > 0 && args[0].equals("server")) {
+      Logging.forNode();
+    } else {
+      Logging.quiet();
+    }
     System.exit(Commands.execute(parser(System.getenv()), Arguments.restored(args)));
   }
 
   static CommandLine parser(Map<String, String> environment) {
     CommandLine parser = Commands.parser(new Baton());
-    ServerFlags.addTo(requireNonNull(parser.getSubcommands().get("server")).getCommandSpec());
+    for (String name : List.of("server", "doctor")) {
+      ServerFlags.addTo(requireNonNull(parser.getSubcommands().get(name)).getCommandSpec());
+    }
     return parser.setDefaultValueProvider(new FlagDefaults(environment, ClientFlags.NAMES));
   }
 }

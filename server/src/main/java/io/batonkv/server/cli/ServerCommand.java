@@ -5,7 +5,6 @@ import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Logging;
 import io.batonkv.transport.fabric.Endpoints;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -30,7 +29,7 @@ final class ServerCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    Logging.forNode();
+
     NodeSettings settings = ServerFlags.settings(spec);
     StopSignal stop = new StopSignal();
     int status = ExitStatus.COULD_NOT;
@@ -57,6 +56,8 @@ final class ServerCommand implements Callable<Integer> {
       if (settings.dataDir() == null) {
         log.info("there is no --data-dir, so the data ends with this process");
       }
+      node.adminPort()
+          .ifPresent(port -> log.info("/metrics, /health and /ready are on port {}", port));
       String fabrics = String.join(",", node.fabrics());
       spec.commandLine()
           .getOut()

@@ -90,6 +90,11 @@ final class Crew {
     return new Service.Owner(parts.get(worker).thread, parts.get(worker).replicator::accept);
   }
 
+  /** From any thread. */
+  boolean hasLease() {
+    return leaseEndNs > parts.get(0).thread.loop().nowNs();
+  }
+
   void setLeaseEnd(long endNs) {
     leaseEndNs = Math.max(0, endNs);
   }

@@ -116,6 +116,19 @@ public final class Membership {
     return removed;
   }
 
+  /** Whether the node may serve just now. Any thread may ask, as for {@link #standing}. */
+  public boolean hasLease() {
+    Enrolment member = enrolment;
+    return member == null || member.crew.hasLease();
+  }
+
+  public Standing standing() {
+    Enrolment member = enrolment;
+    return member == null
+        ? new Standing(ownId, mapOfOne(host.describe(ownId, 0, () -> "localhost")))
+        : new Standing(member.self.id(), member.map());
+  }
+
   /** What a client is told. One of the first wire version cannot route. */
   public Greeting greet(RegionLayout layout, boolean routes) throws DialException {
     Enrolment member = enrolment;

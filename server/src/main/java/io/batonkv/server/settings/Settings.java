@@ -65,6 +65,14 @@ public final class Settings {
               Type.count(0, 65_534),
               "" + NodeAddresses.DEFAULT_PORT,
               "TCP. rdma listens on the next port. 0 takes free ones."));
+  public static final Setting<Integer> ADMIN_PORT =
+      add(
+          Setting.of(
+              "admin-port",
+              Type.count(0, 65_535),
+              null,
+              "none",
+              "HTTP on --bind, for /metrics, /health and /ready. It asks for no secret. 0 takes a free one."));
   public static final Setting<List<String>> FABRICS =
       add(
           Setting.of(

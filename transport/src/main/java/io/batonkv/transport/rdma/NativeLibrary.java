@@ -70,7 +70,7 @@ final class NativeLibrary {
     }
   }
 
-  private static Optional<Path> findOnLibraryPath() {
+  static Optional<Path> findOnLibraryPath() {
     return Pattern.compile(File.pathSeparator)
         .splitAsStream(System.getProperty("java.library.path", ""))
         .filter(directory -> !directory.isEmpty())

@@ -1,0 +1,158 @@
+package io.batonkv.server.doctor;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.rdma.RdmaListener;
+import io.batonkv.transport.rdma.RdmaProbe;
+import io.batonkv.transport.shm.ShmDialer;
+import io.batonkv.transport.shm.ShmListener;
+import io.batonkv.transport.tcp.TcpDialer;
+import io.batonkv.transport.tcp.TcpListener;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.FileStore;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
+
+/** The checks, in the order in which each rests on those before it. */
+public final class Doctor {
+  private static final Duration PATIENCE = Duration.ofSeconds(30);
+  private static final String ON_LINUX = "run Baton on Linux, with /proc and /sys mounted";
+
+  /**
+   * The outcome of all the checks.
+   *
+   * @param working the fabrics that carried a link
+   */
+  public record Diagnosis(int failures, List<String> working) {}
+
+  private final NodeSettings node;
+  private final Examination examination;
+  private final Devices devices;
+  private final Allowances allowances;
+
+  /** {@code report} is given each finding as it is made, with its subject. */
+  public Doctor(NodeSettings node, BiConsumer<String, Finding> report) {
+    this.node = node;
+    examination = new Examination(PATIENCE, report);
+    Kernel kernel = new Kernel(Path.of("/"));
+    devices = new Devices(kernel);
+    allowances = new Allowances(kernel, node);
+  }
+
+  public Diagnosis examine() {
+    examination.check("java", "use a JDK, 17 or later", Jvm::check);
+    examination.check("descriptors", ON_LINUX, allowances::descriptors);
+    List<String> working = new ArrayList<>();
+    if (wants(TcpDialer.NAME)
+        && examination.check(
+            "tcp",
+            "bring the loopback interface up, and let it through the firewall",
+            Doctor::tryTcp)) {
+      working.add(TcpDialer.NAME);
+    }
+    if (wants(ShmDialer.NAME)
+        && examination.check(
+            "shm",
+            "name a writable tmpfs with --shm-dir, or leave shm out of --fabrics",
+            this::tryShm)) {
+      working.add(ShmDialer.NAME);
+    }
+    if (wants(RdmaDialer.NAME) && examineRdma()) {
+      working.add(RdmaDialer.NAME);
+    }
+    return new Diagnosis(examination.failures(), working);
+  }
+
+  private boolean wants(String fabric) {
+    return node.fabrics().isEmpty() || node.fabrics().contains(fabric);
+  }
+
+  private boolean examineRdma() {
+    boolean loaded =
+        examination.check(
+            "library",
+            "do as that says, or do without rdma, with --fabrics shm,tcp",
+            Doctor::loadLibrary);
+    boolean present =
+        examination.checkAll("devices", "look for the driver's errors in dmesg", devices::check);
+    boolean roomy =
+        examination.check("locked memory", ON_LINUX, () -> allowances.lockedMemory(devicesInUse()));
+    if (!loaded || !present) {
+      return false;
+    }
+    List<InetAddress> addresses = new CopyOnWriteArrayList<>();
+    boolean sound =
+        examination.check(
+            "addresses",
+            "give the device's interface an IPv4 address ('ip addr add'; on InfiniBand, 'modprobe ib_ipoib' first), install its provider (ibverbs-providers), and name only such addresses in --rdma-addresses",
+            () -> {
+              addresses.addAll(RdmaProbe.addresses(node.rdmaAddresses()));
+              return Finding.ok(
+                  addresses.stream()
+                      .map(InetAddress::getHostAddress)
+                      .collect(Collectors.joining(", ")));
+            });
+    for (InetAddress address : addresses) {
+      String name = address.getHostAddress();
+      sound &=
+          examination.check(
+              "rdma " + name,
+              roomy
+                  ? "see whether 'rping -s -a %s' and 'rping -c -a %s' work; if not, check the driver, and that UDP port 4791 is open for RoCE, or leave the address out of --rdma-addresses"
+                      .formatted(name, name)
+                  : "raise the limit on locked memory",
+              () -> tryRdma(address));
+    }
+    return sound && roomy;
+  }
+
+  private int devicesInUse() {
+    int named = node.rdmaAddresses().size();
+    return Math.max(1, named == 0 ? devices.usable() : Math.min(named, devices.usable()));
+  }
+
+  private static Finding loadLibrary() throws IOException {
+    return Finding.ok(
+        RdmaProbe.loadLibrary().map(Path::toString).orElse("Baton's own libdisni.so")
+            + " loads, with libibverbs and librdmacm");
+  }
+
+  private static Finding tryTcp() throws IOException {
+    Loopback.connect(new TcpListener());
+    return Finding.ok("a link on loopback was made");
+  }
+
+  private Finding tryShm() throws IOException {
+    Path place = requireNonNullElse(node.shmDir(), ShmListener.DEFAULT_PLACE);
+    // The process is about to end, and its mappings with it.
+    ShmListener shm = new ShmListener(place, Loopback.REGION_BYTES, mapping -> {});
+    Loopback.read(shm, shm.region(), List.of());
+    FileStore store = Files.getFileStore(place);
+    // A tmpfs with no limit reports no size.
+    if (store.getTotalSpace() > 0 && store.getUsableSpace() < node.regionSize()) {
+      return Finding.failure(
+          "%s has %s free, and the region takes %s"
+              .formatted(
+                  place, Sizes.format(store.getUsableSpace()), Sizes.format(node.regionSize())),
+          "enlarge it (in Docker, with --shm-size), lower --region-size, or choose another place with --shm-dir");
+    }
+    return Finding.ok("a READ returned the right bytes, and " + place + " has room for the region");
+  }
+
+  private static Finding tryRdma(InetAddress address) throws IOException {
+    RegionMemory region = new RegionMemory(Loopback.REGION_BYTES);
+    Loopback.read(new RdmaListener(List.of(address), 0, region), region, List.of(address));
+    return Finding.ok("a READ returned the right bytes");
+  }
+}
