@@ -19,6 +19,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** More writes than the workers may hold, while their logs commit nothing. */
 final class BackPressureTest {
@@ -75,16 +78,51 @@ final class BackPressureTest {
     assertAllFinishOnce();
   }
 
+  /** A link that took room for a reply, and then found no errand, once woke itself for ever. */
+  @ParameterizedTest
+  @ValueSource(ints = {10, 20, 30})
+  @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+  void largeRepliesWaitForAnErrandToo(int headStart) {
+    Predicate<Command> elsewhere = key -> key.ownerAmong(WORKERS) == 1;
+    List<Session> sessions = Stream.generate(node::connect).limit(20 * WORKERS).toList();
+    Session reader = sessions.get(0);
+    ByteBuffer key = UTF_8.encode(key(elsewhere));
+    submit(reader, 1, 600_000, elsewhere);
+    node.settle();
+    logs.get(1).committed = logs.get(1).end;
+    node.settle();
+    done.clear();
+    logs.get(1).changes = 0;
+
+    submitted = 0;
+
+    List<Call> read = new ArrayList<>();
+    for (int i = 0; i < 3; i++) {
+      reader.submit(new Call(read::add).get(key));
+    }
+    IntStream.range(0, headStart).forEach(step -> node.step());
+    submit(reader, 1, 20_000, each -> each.ownerAmong(WORKERS) == 0);
+    for (int i = WORKERS; i < sessions.size(); i += WORKERS) {
+      submit(sessions.get(i), 64, 1, each -> each.ownerAmong(WORKERS) == 2);
+    }
+    node.settle();
+    assertAllFinishOnce();
+    assertEquals(3, read.stream().filter(Call::found).count());
+  }
+
+  private String key(Predicate<Command> wanted) {
+    return IntStream.iterate(0, salt -> salt + 1)
+        .mapToObj(salt -> Command.get(submitted + "-" + salt))
+        .filter(wanted)
+        .findFirst()
+        .orElseThrow()
+        .key();
+  }
+
   private void submit(Session session, int count, int valueBytes, Predicate<Command> wanted) {
     ByteBuffer value = ByteBuffer.allocate(valueBytes);
     for (int i = 0; i < count; i++, submitted++) {
-      Command key =
-          IntStream.iterate(0, salt -> salt + 1)
-              .mapToObj(salt -> Command.get(submitted + "-" + salt))
-              .filter(wanted)
-              .findFirst()
-              .orElseThrow();
-      session.submit(new Call(done::add).put(UTF_8.encode(key.key()), value, 0));
+      session.submit(new Call(done::add).put(UTF_8.encode(key(wanted)), value, 0));
     }
   }
 

@@ -116,15 +116,15 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   /** Sends the request in view on an errand, with room for a reply of so many bytes. */
   private boolean forward(
       long id, int offset, int length, long keyHash, Worker owner, int replyBytes) {
+    // Room is asked for last: taken and not used, it would be freed, and so wake this link, for
+    // ever.
     if (errands == MAX_ERRANDS
         || errandBytes >= MAX_ERRAND_BYTES
+        || !worker.hasErrandFor(this)
         || (replyBytes > 0 && !room.admitsReply(replyBytes))) {
       return false;
     }
     Errand errand = worker.takeErrand(this, length);
-    if (errand == null) {
-      return false;
-    }
     errand.buffer().put(0, request.buffer(), offset, length);
     errand.id = id;
     errand.keyHash = keyHash;

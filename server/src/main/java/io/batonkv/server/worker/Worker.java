@@ -172,13 +172,17 @@ public final class Worker implements Poller {
     return team.get(Scanner.workerOf(request, team.size()));
   }
 
-  /** Returns an errand with room for a request; or null, and tells the link when to try again. */
-  @Nullable Errand takeErrand(ServedLink link, int requestBytes) {
-    Errand errand = spareErrands.peekLast();
-    if (errand == null) {
+  /** If not, it tells the link when to try again. */
+  boolean hasErrandFor(ServedLink link) {
+    if (spareErrands.isEmpty()) {
       awaitingErrand.add(link);
-      return null;
     }
+    return !spareErrands.isEmpty();
+  }
+
+  /** Returns an errand with room for a request. There must be one. */
+  Errand takeErrand(ServedLink link, int requestBytes) {
+    Errand errand = spareErrands.getLast();
     errand.begin(requestBytes);
     errand.link = link;
     errand.requestBytes = requestBytes;

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Throttle;
 import io.batonkv.transport.loop.Timer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -41,6 +42,7 @@ public final class Acceptor implements AutoCloseable {
   private final Set<NodeHandshake> handshakes = new LinkedHashSet<>();
   private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
   private final Pace pace = new Pace();
+  private final Throttle refusals = new Throttle(LOG, 20);
   private @Nullable Service service;
 
   /** Takes the port. Connections wait in the kernel until {@link #serve}. */
@@ -132,7 +134,7 @@ public final class Acceptor implements AutoCloseable {
     try {
       Visit visit = new Visit(service.reception());
       NodeHandshake handshake =
-          new NodeHandshake(thread, accepted, new Service(service.secret(), visit));
+          new NodeHandshake(thread, accepted, new Service(service.secret(), visit), refusals);
       handshakes.add(handshake);
       handshake.run(
           () -> {

@@ -22,29 +22,19 @@ public final class DialException extends IOException {
   }
 
   private final Reason reason;
-  private final Reason toldReason;
 
   public DialException(Reason reason, String message) {
-    this(reason, reason, message);
-  }
 
-  private DialException(Reason reason, Reason toldReason, String message) {
     super(message);
     this.reason = reason;
-    this.toldReason = toldReason;
   }
 
   /**
-   * A node's refusal that may pass by itself, and that its maker has logged. The handshake keeps as
-   * quiet about it as about a stranger. The peer is told {@link Reason#UNREACHABLE}, because a
-   * released client drops the text of a reason that it does not know.
+   * A node's refusal that may pass by itself, and that its maker has logged. It has no reason of
+   * its own, because a released client drops the text of one that it does not know.
    */
   public static DialException notNow(String message) {
-    return new DialException(Reason.STRANGER, Reason.UNREACHABLE, message);
-  }
-
-  Reason toldReason() {
-    return toldReason;
+    return new DialException(Reason.UNREACHABLE, message);
   }
 
   public Reason reason() {

@@ -99,10 +99,7 @@ final class Exchange {
   void refuse(DialException refusal) throws IOException {
     send(
         REFUSAL,
-        new Fields()
-            .add(refusal.toldReason().name())
-            .add(DialException.describe(refusal))
-            .toBytes());
+        new Fields().add(refusal.reason().name()).add(DialException.describe(refusal)).toBytes());
   }
 
   /** Completes with the body of the next message, which must be of this type. */

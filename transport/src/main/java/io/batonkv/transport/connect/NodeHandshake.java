@@ -7,6 +7,7 @@ import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Throttle;
 import io.batonkv.transport.loop.Timer;
 import io.batonkv.transport.rdma.RdmaDialer;
 import java.io.EOFException;
@@ -17,7 +18,6 @@ import java.nio.channels.SocketChannel;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.slf4j.event.Level;
 
 /** A node's side of one handshake. Until the proof, a peer learns nothing and gets nothing. */
 final class NodeHandshake implements FabricListener.Applicant {
@@ -27,14 +27,17 @@ final class NodeHandshake implements FabricListener.Applicant {
 
   private final Loop loop;
   private final Service service;
+  private final Throttle refusals;
   private final String peer;
   private final Exchange exchange;
   private final CompletableFuture<Boolean> done = new CompletableFuture<>();
   private final Timer deadline =
       new Timer(() -> abort("it did not finish the handshake in " + TIMEOUT_SECONDS + " s"));
 
-  NodeHandshake(LoopThread thread, SocketChannel socket, Service service) throws IOException {
+  NodeHandshake(LoopThread thread, SocketChannel socket, Service service, Throttle refusals)
+      throws IOException {
     this.service = service;
+    this.refusals = refusals;
     loop = thread.loop();
     peer = Endpoints.describe(socket.getRemoteAddress());
     exchange = new Exchange(thread, socket, MAX_BODY_BYTES, Exchange.OLDEST_CLIENT_VERSION);
@@ -130,10 +133,16 @@ final class NodeHandshake implements FabricListener.Applicant {
     }
     // A dead node's peers go on asking for it, at whatever has its address now, and are told why
     // not.
-    boolean stranger =
-        failure instanceof DialException e && e.reason() == DialException.Reason.STRANGER;
-    LOG.atLevel(stranger ? Level.DEBUG : Level.WARN)
-        .log("refused a connection from {}: {}", peer, DialException.describe(failure));
+    boolean quiet =
+        failure instanceof DialException e
+            && (e.reason() == DialException.Reason.STRANGER
+                || e.reason() == DialException.Reason.UNREACHABLE);
+    String line = "refused a connection from " + peer + ": " + DialException.describe(failure);
+    if (quiet) {
+      LOG.debug("{}", line);
+    } else {
+      refusals.warn(loop.nowNs(), line);
+    }
     if (failure instanceof DialException refusal) {
       try {
         exchange.refuse(refusal);
