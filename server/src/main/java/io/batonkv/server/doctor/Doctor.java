@@ -82,7 +82,7 @@ public final class Doctor {
     boolean loaded =
         examination.check(
             "library",
-            "do as that says, or do without rdma, with --fabrics shm,tcp",
+            "follow the advice above, or leave rdma out of --fabrics",
             Doctor::loadLibrary);
     boolean present =
         examination.checkAll("devices", "look for the driver's errors in dmesg", devices::check);
