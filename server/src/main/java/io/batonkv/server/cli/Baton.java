@@ -46,7 +46,7 @@ public final class Baton {
     System.exit(Commands.execute(parser(System.getenv()), Arguments.restored(args)));
   }
 
-  static CommandLine parser(Map<String, String> environment) {
+  public static CommandLine parser(Map<String, String> environment) {
     CommandLine parser = Commands.parser(new Baton());
     for (String name : List.of("server", "doctor")) {
       ServerFlags.addTo(requireNonNull(parser.getSubcommands().get(name)).getCommandSpec());

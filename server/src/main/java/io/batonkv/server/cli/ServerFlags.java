@@ -48,7 +48,8 @@ final class ServerFlags {
 
   /** It keeps the text, but checks it at once, so that an error can say where it came from. */
   private static OptionSpec option(Setting<?> setting) {
-    String range = setting.type().range().isEmpty() ? "" : " " + setting.type().range() + ".";
+    String range =
+        setting.type().range().isEmpty() ? "" : " Range: " + setting.type().range() + ".";
     OptionSpec.Builder option =
         OptionSpec.builder(setting.flag())
             .description(
