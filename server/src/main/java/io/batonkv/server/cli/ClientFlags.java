@@ -1,12 +1,11 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.cli.support.RailFlags;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.server.backup.Target;
 import io.batonkv.server.cli.support.LinkFlags;
+import io.batonkv.server.cli.support.RailFlags;
 import io.batonkv.server.cli.support.UsageException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.NodeAddresses;
@@ -19,10 +18,11 @@ import picocli.CommandLine.Option;
 
 /** The flags of every subcommand that is a node's client. */
 final class ClientFlags {
-  static final List<String> NAMES = List.of("--nodes", "--fabric", "--secret-file", "--timeout", "--rdma-addresses");
+  static final List<String> NAMES =
+      List.of("--nodes", "--fabric", "--secret-file", "--timeout", "--rdma-addresses");
 
   @Mixin private LinkFlags link = new LinkFlags();
- @Mixin private RailFlags rails = new RailFlags();
+  @Mixin private RailFlags rails = new RailFlags();
 
   @Option(
       names = "--fabric",
@@ -39,13 +39,18 @@ final class ClientFlags {
       builder.secret(secret);
     }
     rails.applyTo(builder);
- return builder.connect();
+    return builder.connect();
   }
 
   Target target() {
     byte[] secret = link.secret();
     DialSettings settings =
-        new DialSettings(fabric, secret == null ? Secret.NONE : Secret.of(secret), timeout(), 1, rails.addresses());
+        new DialSettings(
+            fabric,
+            secret == null ? Secret.NONE : Secret.of(secret),
+            timeout(),
+            1,
+            rails.addresses());
     return new Target(NodeAddresses.parse(nodes()), UsageException.check(settings::checked));
   }
 

@@ -1,11 +1,10 @@
 package io.batonkv.server.cli.support;
 
 import io.batonkv.client.BatonClient;
-import org.jspecify.annotations.Nullable;
 import io.batonkv.transport.connect.DialSettings;
 import java.net.InetAddress;
 import java.util.List;
-
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
 
