@@ -7,6 +7,11 @@ import java.util.stream.Stream;
 
 /** A verified closed-loop result in plain words, for someone who has just met Baton. */
 public final class Explanation {
+  /** The archive's launcher says so. It has no scripts/ directory, and no guest. */
+  private static final boolean IN_ARCHIVE = Boolean.getBoolean("baton.archive");
+
+  static final String COMMAND = IN_ARCHIVE ? "baton-loadgen" : "scripts/baton-loadgen";
+
   private static final int WIDTH = 96;
 
   private Explanation() {}
@@ -71,11 +76,10 @@ public final class Explanation {
         To try rdma with no RDMA hardware, run the same in a small virtual machine:
           scripts/softroce scripts/baton-loadgen demo
         """;
-    return (setup.fabric().equals("rdma") ? "" : rdma)
-        + """
-        To choose the load yourself:
-          scripts/baton-loadgen run --workload a --clients 100 --verify
-        """;
+    return (setup.fabric().equals("rdma") || IN_ARCHIVE ? "" : rdma)
+        + "To choose the load yourself:\n  "
+        + COMMAND
+        + " run --workload a --clients 100 --verify\n";
   }
 
   static String wrap(String paragraph) {

@@ -32,8 +32,9 @@ public final class SweepExplanation {
         + """
 
         To chart a longer sweep:
-          scripts/baton-loadgen sweep --fabric model --workload c --clients 100,1000,10000 \\
+          %s sweep --fabric model --workload c --clients 100,1000,10000 \\
             --schedule off,auto --report sweep.html
-        """;
+        """
+            .formatted(Explanation.COMMAND);
   }
 }

@@ -211,10 +211,12 @@ public final class Worker implements Poller {
     ByteBuffer bytes = errand.buffer();
     try {
       if (!store.execute(request.wrap(bytes, 0, errand.length()), errand.keyHash, errand)) {
-        if (errand.wantedBytes > 0) {
+        // Read first: once it is passed, its origin may clear it at any moment.
+        boolean returned = errand.wantedBytes > 0;
+        if (returned) {
           pass(errand, errand.origin);
         }
-        return errand.wantedBytes > 0;
+        return returned;
       }
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);
