@@ -21,6 +21,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** More writes than the workers may hold, while their logs commit nothing. */
@@ -65,6 +66,39 @@ final class BackPressureTest {
       assertTrue((log.changes - 1) * valueBytes < MAX_BYTES, log.changes + " changes");
     }
     assertAllFinishOnce();
+  }
+
+  /** Room for one write at a time, and a newcomer for each, on the owner's links or another's. */
+  @ParameterizedTest
+  @CsvSource({"0, 0", "0, 1", "1, 0", "1, 1"})
+  void aNewWriteDoesNotOvertakeOneThatWaits(int earlyHome, int lateHome) {
+    Predicate<Command> here = key -> key.ownerAmong(WORKERS) == 0;
+    StalledLog log = logs.get(0);
+    List<Session> sessions = Stream.generate(node::connect).limit(4 * WORKERS).toList();
+    int valueBytes = 60_000;
+    for (long before = -1; log.changes > before; node.settle()) {
+      before = log.changes;
+      submit(sessions.get(0), 1, valueBytes, here);
+    }
+    List<Call> inOrder = new ArrayList<>();
+    for (int i = 0; i < 30; i++) {
+      int home = i < 2 ? earlyHome : lateHome;
+      Call call = new Call(done::add);
+      inOrder.add(call.put(UTF_8.encode(key(here)), ByteBuffer.allocate(valueBytes), 0));
+      submitted++;
+      sessions.get((1 + i % 3) * WORKERS + home).submit(call);
+      if (i >= 2) {
+        // It arrives at about the moment at which the room does.
+        IntStream.range(0, i).forEach(step -> node.step());
+        log.committed++;
+      }
+      node.settle();
+    }
+    while (done.size() < submitted) {
+      log.committed++;
+      node.settle();
+    }
+    assertEquals(inOrder, done.subList(submitted - inOrder.size(), submitted));
   }
 
   @Test

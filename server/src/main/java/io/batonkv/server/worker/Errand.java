@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Whichever worker holds the errand has the only use of it, and the bytes are borrowed from that
  * worker's pool.
  */
-final class Errand implements ReplyTarget {
+final class Errand implements ReplyTarget, StoreLine.Waiter {
   /** The largest reply to a request that has not said that it admits any. */
   static final int SMALL_REPLY_BYTES = 64 << 10;
 
@@ -87,6 +87,11 @@ final class Errand implements ReplyTarget {
   public void replyLater(long ticket, Status status, long number) {
     reply(status, number, 0);
     holder.pass(this, origin);
+  }
+
+  @Override
+  public void onStoreHasRoom() {
+    holder.run(this);
   }
 
   /** Lets go of everything but the errand itself. */

@@ -25,8 +25,7 @@ import org.jspecify.annotations.Nullable;
  * A client's link, on the worker that owns it. It takes the next request only while its {@link
  * Room} has space for the reply; otherwise the channel pauses the client.
  */
-final class ServedLink implements Channel.Handler, ReplyTarget {
-
+final class ServedLink implements Channel.Handler, ReplyTarget, StoreLine.Waiter {
   private static final int MAX_ERRANDS = 64;
   private static final int MAX_ERRAND_BYTES = 256 << 10;
 
@@ -102,10 +101,11 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     Worker owner = worker.ownerOf(request, keyHash);
     if (owner.equals(worker)) {
       requestId = id;
-      boolean taken = worker.store().execute(request, keyHash, this);
-      if (!taken && !awaitingStore && !worker.store().hasRoom()) {
+      boolean heldBack = worker.line().holdsBack(request);
+      boolean taken = !heldBack && worker.store().execute(request, keyHash, this);
+      if (!taken && !awaitingStore && (heldBack || !worker.store().hasRoom())) {
         awaitingStore = true;
-        worker.awaitStore(this);
+        worker.line().join(this);
       }
       return taken;
     }
@@ -143,9 +143,10 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     return worker.lookahead();
   }
 
-  void onStoreHasRoom() {
+  @Override
+  public void onStoreHasRoom() {
     awaitingStore = false;
-    onWritable();
+    resumeNow();
   }
 
   void onErrandDone(Errand errand) {

@@ -35,6 +35,7 @@ public final class Worker implements Poller {
 
   private final Loop loop;
   private final Store store;
+  private final StoreLine line;
   private final Lookahead lookahead;
   private final Tally tally;
   private final List<Worker> team;
@@ -45,11 +46,6 @@ public final class Worker implements Poller {
   private final Request request = new Request();
   private final ArrayDeque<Errand> spareErrands = new ArrayDeque<>();
   private final ArrayDeque<ServedLink> awaitingErrand = new ArrayDeque<>();
-
-  private final ArrayDeque<ServedLink> awaitingStore = new ArrayDeque<>();
-
-  /** Errands that came while the store had no room. */
-  private final ArrayDeque<Errand> parked = new ArrayDeque<>();
 
   /** Holds every errand of the team if it must, so an offer never fails. */
   private final Queue<Errand> inbox;
@@ -85,6 +81,7 @@ public final class Worker implements Poller {
     this.store = store;
     this.tally = tally;
     this.team = team;
+    line = new StoreLine(loop, store);
     lookahead = new Lookahead(store, workers);
     int errands = workers == 1 ? 0 : ERRANDS;
     inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * errands));
@@ -119,27 +116,21 @@ public final class Worker implements Poller {
       errand.arriveAt(this);
       if (errand.origin.equals(this)) {
         finish(errand);
-      } else if (!run(errand)) {
-        parked.addLast(errand);
+      } else {
+        run(errand);
       }
     }
     count += store.poll();
-    for (; !parked.isEmpty() && store.hasRoom() && run(parked.getFirst()); count++) {
-      parked.removeFirst();
-    }
+    line.poll();
     // All of them, since one that is woken may have gone or may wait for something else.
     while (!spareErrands.isEmpty() && !awaitingErrand.isEmpty()) {
       awaitingErrand.remove().onWritable();
     }
-    while (store.hasRoom() && !awaitingStore.isEmpty()) {
-      awaitingStore.remove().onStoreHasRoom();
-    }
     return count;
   }
 
-  /** Tells the link when the store has room again. */
-  void awaitStore(ServedLink link) {
-    awaitingStore.add(link);
+  StoreLine line() {
+    return line;
   }
 
   BufferPool buffers() {
@@ -206,17 +197,18 @@ public final class Worker implements Poller {
     wake.run();
   }
 
-  /** Returns false if it must wait for the store. */
-  private boolean run(Errand errand) {
+  /** An errand that has been passed on must not be touched: its origin may be reusing it. */
+  void run(Errand errand) {
     ByteBuffer bytes = errand.buffer();
     try {
-      if (!store.execute(request.wrap(bytes, 0, errand.length()), errand.keyHash, errand)) {
-        // Read first: once it is passed, its origin may clear it at any moment.
-        boolean returned = errand.wantedBytes > 0;
-        if (returned) {
+      request.wrap(bytes, 0, errand.length());
+      if (line.holdsBack(request) || !store.execute(request, errand.keyHash, errand)) {
+        if (errand.wantedBytes > 0) {
           pass(errand, errand.origin);
+        } else {
+          line.join(errand);
         }
-        return returned;
+        return;
       }
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);
@@ -228,7 +220,6 @@ public final class Worker implements Poller {
     if (!errand.postponed) {
       pass(errand, errand.origin);
     }
-    return true;
   }
 
   private void finish(Errand errand) {
