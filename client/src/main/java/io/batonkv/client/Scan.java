@@ -47,17 +47,25 @@ final class Scan {
 
   /** Stops early if {@code done} is completed or cancelled from outside. */
   void forEach(Consumer<? super Entry> action, CompletableFuture<@Nullable Void> done) {
-    Steps.then(
-        nextPage(),
-        done,
-        page -> {
-          page.forEach(action);
-          if (cursor.isAtEnd()) {
-            done.complete(null);
-          } else {
-            forEach(action, done);
-          }
-        });
+    Steps.whenDone(nextPage(), page -> visit(page, action, done), done::completeExceptionally);
+  }
+
+  private void visit(
+      List<Entry> page, Consumer<? super Entry> action, CompletableFuture<@Nullable Void> done) {
+    if (done.isDone()) {
+      return;
+    }
+    try {
+      page.forEach(action);
+      if (cursor.isAtEnd()) {
+        done.complete(null);
+      } else {
+        forEach(action, done);
+      }
+    } catch (Throwable e) {
+      // Even an error, which the page's future would swallow, and so leave the scan without an end.
+      done.completeExceptionally(e);
+    }
   }
 
   private CompletableFuture<List<Entry>> nextPage() {

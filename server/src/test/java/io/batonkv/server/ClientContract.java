@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.fail;
 
 import io.batonkv.client.AsyncBatonClient;
 import io.batonkv.client.BatonClient;
@@ -19,6 +20,7 @@ import io.batonkv.client.InvalidRequestException;
 import io.batonkv.client.UnavailableException;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,6 +32,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -271,6 +274,20 @@ abstract class ClientContract {
         scanned.stream().map(Entry::version).toList());
     assertTrue(Rig.await(async.delete(key, scanned.get(0).version())));
     assertNull(Rig.await(async.get(key)));
+  }
+
+  @Test
+  void aScanFailsWithWhateverItsActionThrows() {
+    byte[] key = bytes("thrown");
+    client.put(key, key);
+    Future<?> misread = client.async().scan(key, entry -> ByteBuffer.wrap(entry.value()).getLong());
+    Future<?> failed = client.async().scan(key, entry -> fail("an error, not an exception"));
+    assertInstanceOf(
+        AssertionError.class,
+        assertThrows(ExecutionException.class, () -> Rig.await(failed)).getCause());
+    assertInstanceOf(
+        BufferUnderflowException.class,
+        assertThrows(ExecutionException.class, () -> Rig.await(misread)).getCause());
   }
 
   @Test
