@@ -3,6 +3,7 @@ package io.batonkv.server.store;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Status;
 import io.batonkv.client.internal.wire.Stripe;
 import io.batonkv.transport.loop.BufferPool;
 import io.batonkv.transport.loop.Loop;
@@ -13,7 +14,7 @@ import java.util.BitSet;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.function.Consumer;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +25,7 @@ final class Stages {
   /** A client that is alive finishes long before. */
   static final long PATIENCE_NS = SECONDS.toNanos(5);
 
-  static final int MAX_BYTES = 64 << 20;
+  private static final int MAX_BYTES = 64 << 20;
   private static final int MAX_STAGES = 1024;
 
   private record Name(long keyHash, long id) {}
@@ -67,22 +68,28 @@ final class Stages {
 
   /**
    * Shows the action a staged PUT as if it had come whole, and forgets its value. Returns false
-   * instead if some of that is missing.
+   * instead if some of that is missing. The action must reply to the target that it is given.
    */
-  boolean finish(Request request, long keyHash, Consumer<Request> action) {
+  boolean finish(
+      Request request, long keyHash, ReplyTarget target, BiConsumer<Request, ReplyTarget> action) {
     Stage stage = stages.remove(new Name(keyHash, request.buffer().getLong(request.valueOffset())));
     if (stage == null) {
       return false;
     }
+    Charged charged = new Charged(target, stage.buffer().capacity());
     try {
       boolean complete = stage.units().cardinality() == Stripe.unitsIn(stage.valueBytes());
       if (complete) {
         action.accept(
-            request.unstage(stage.buffer(), Request.MAX_HEAD_BYTES, stage.valueBytes(), whole));
+            request.unstage(stage.buffer(), Request.MAX_HEAD_BYTES, stage.valueBytes(), whole),
+            charged);
       }
       return complete;
     } finally {
-      release(stage);
+      releaseBuffer(stage);
+      if (!charged.postponed) {
+        budget.release(charged.poolBytes);
+      }
     }
   }
 
@@ -109,10 +116,9 @@ final class Stages {
     return stage;
   }
 
-  private void release(Stage stage) {
+  private void releaseBuffer(Stage stage) {
     bytes -= stage.valueBytes();
     loop.buffers().release(stage.buffer());
-    budget.release(stage.buffer().capacity());
   }
 
   private void expire() {
@@ -123,7 +129,50 @@ final class Stages {
         return;
       }
       oldest.remove();
-      release(stage);
+      releaseBuffer(stage);
+      budget.release(stage.buffer().capacity());
+    }
+  }
+
+  /**
+   * Keeps a stage's room in the pool until its write is answered. The store has a copy of the value
+   * until then, and the link, which saw only a small request, holds no room for that.
+   */
+  private final class Charged implements ReplyTarget {
+    private final ReplyTarget target;
+    private final int poolBytes;
+    private boolean postponed;
+
+    Charged(ReplyTarget target, int poolBytes) {
+      this.target = target;
+      this.poolBytes = poolBytes;
+    }
+
+    @Override
+    public int begin(int replyBytes) {
+      return target.begin(replyBytes);
+    }
+
+    @Override
+    public ByteBuffer buffer() {
+      return target.buffer();
+    }
+
+    @Override
+    public boolean admits(int replyBytes) {
+      return target.admits(replyBytes);
+    }
+
+    @Override
+    public long postpone() {
+      postponed = true;
+      return target.postpone();
+    }
+
+    @Override
+    public void replyLater(long ticket, Status status, long number) {
+      budget.release(poolBytes);
+      target.replyLater(ticket, status, number);
     }
   }
 }

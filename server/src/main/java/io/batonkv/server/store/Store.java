@@ -217,7 +217,10 @@ public final class Store {
       return false;
     }
     if (!stages.finish(
-        request, keyHash, whole -> write(whole, keyHash, target, Tally.Event.REQUESTS_PUT))) {
+        request,
+        keyHash,
+        target,
+        (whole, to) -> write(whole, keyHash, to, Tally.Event.REQUESTS_PUT))) {
       target.reply(Status.UNSTAGED, 0, 0);
     }
     return true;

@@ -7,11 +7,19 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.wire.Reply;
 import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.client.internal.wire.Status;
 import io.batonkv.client.internal.wire.Stripe;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.table.Table;
 import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.rpc.Budget;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
@@ -22,10 +30,13 @@ class StagesTest {
   private long nowNs;
   private final Loop loop = new Loop(() -> nowNs);
   private final Stages stages = new Stages(loop);
+  private final Budget budget = Budget.unlimited();
+  private final Replies replies = new Replies();
   private final byte[] value = new byte[BYTES];
 
   StagesTest() {
     new SplittableRandom(1).nextBytes(value);
+    stages.keepWithin(budget);
   }
 
   @Test
@@ -44,6 +55,7 @@ class StagesTest {
     stage(2, 1, BYTES);
     stage(1, 1, BYTES - 1);
     assertNull(finish(1));
+    assertEquals(0, budget.usedBytes());
   }
 
   @Test
@@ -51,7 +63,30 @@ class StagesTest {
     stage(0, 3, BYTES);
     nowNs += Stages.PATIENCE_NS;
     loop.doWork();
+    assertEquals(0, budget.usedBytes());
     assertNull(finish(1));
+  }
+
+  @Test
+  void aValueKeepsItsRoomInThePoolWhileItsWriteWaitsForOtherCopies() throws ProtocolException {
+    Capacity capacity = new Capacity(1 << 20);
+    try (Contents contents = new Contents(Table.create(capacity.maxBytes(), 1))) {
+      StoreSettings settings = new StoreSettings(1, capacity, 0, () -> 1);
+      Store store = new Store(loop, 0, contents, null, Log.NONE, settings, new Tally());
+      store.keepWithin(budget);
+      store.replica().setReplicated(Shards.of(1), 0);
+      store.execute(stripe(0, 3, BYTES), 1, replies);
+      long staged = budget.usedBytes();
+
+      store.execute(stagedPut(), 1, replies);
+      loop.doWork();
+      assertEquals(List.of(), replies.late);
+      assertEquals(staged, budget.usedBytes());
+
+      store.replica().setReplicated(Shards.of(1), 1);
+      assertEquals(List.of(Status.OK), replies.late);
+      assertEquals(0, budget.usedBytes());
+    }
   }
 
   @Test
@@ -72,26 +107,66 @@ class StagesTest {
   }
 
   private void stage(int firstUnit, int units, int valueBytes) throws ProtocolException {
+    stages.add(stripe(firstUnit, units, valueBytes), 1);
+  }
+
+  private Request stripe(int firstUnit, int units, int valueBytes) throws ProtocolException {
     long stripe = Stripe.of(firstUnit, units, valueBytes);
     ByteBuffer part = ByteBuffer.wrap(value, Stripe.offset(stripe), Stripe.bytes(stripe));
-    stages.add(request(Operation.STAGE, (byte) 0, stripe, part), 1);
+    return request(Operation.STAGE, (byte) 0, stripe, part);
   }
 
   private ByteBuffer finish(long keyHash) throws ProtocolException {
-    ByteBuffer id = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(0, ID);
     ByteBuffer copy = ByteBuffer.allocate(BYTES);
     boolean whole =
         stages.finish(
-            request(Operation.PUT, Request.STAGED, 0, id),
+            stagedPut(),
             keyHash,
-            put -> copy.put(0, put.buffer(), put.valueOffset(), put.valueLength()));
+            replies,
+            (put, target) -> copy.put(0, put.buffer(), put.valueOffset(), put.valueLength()));
     return whole ? copy : null;
+  }
+
+  private static Request stagedPut() throws ProtocolException {
+    ByteBuffer id = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(0, ID);
+    return request(Operation.PUT, Request.STAGED, 0, id);
   }
 
   private static Request request(Operation operation, byte flags, long stripe, ByteBuffer value)
       throws ProtocolException {
     ByteBuffer bytes = ByteBuffer.allocate(Request.size(1, value.remaining())).order(LITTLE_ENDIAN);
-    int at = Request.putHeader(bytes, 0, operation, flags, 1, ID, stripe);
+    long argument = operation == Operation.PUT ? Request.ANY_VERSION : ID;
+    int at = Request.putHeader(bytes, 0, operation, flags, 1, argument, stripe);
     return new Request().wrap(bytes.position(at + 1).put(value), 0, bytes.capacity());
+  }
+
+  private static final class Replies implements ReplyTarget {
+    final List<Status> late = new ArrayList<>();
+    private final ByteBuffer buffer = ByteBuffer.allocate(Reply.HEADER_BYTES);
+
+    @Override
+    public int begin(int bytes) {
+      return 0;
+    }
+
+    @Override
+    public ByteBuffer buffer() {
+      return buffer;
+    }
+
+    @Override
+    public boolean admits(int bytes) {
+      return true;
+    }
+
+    @Override
+    public long postpone() {
+      return 0;
+    }
+
+    @Override
+    public void replyLater(long ticket, Status status, long number) {
+      late.add(status);
+    }
   }
 }
