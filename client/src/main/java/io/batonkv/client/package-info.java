@@ -1,7 +1,7 @@
 /**
  * Baton's Java client, and its only public API. Start at {@link io.batonkv.client.BatonClient}.
  *
- * <p>Callers' threads hand their calls to the client's one I/O thread, which owns the link.
+ * <p>Callers' threads hand their calls to the client's one I/O thread, which owns the links.
  */
 @NullMarked
 package io.batonkv.client;

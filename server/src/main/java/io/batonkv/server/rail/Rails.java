@@ -50,8 +50,8 @@ public final class Rails {
   }
 
   private void advanceTo(long nowNs) {
-    // Each turn forgets a period, and two forget everything.
-    for (long turn = Math.max(period, nowNs / PERIOD_NS - 2); turn < nowNs / PERIOD_NS; turn++) {
+    // Each step forgets a period, and two forget everything.
+    for (long step = Math.max(period, nowNs / PERIOD_NS - 2); step < nowNs / PERIOD_NS; step++) {
       for (Rail rail : rails) {
         rail.olderDemand = rail.newerDemand;
         rail.newerDemand = 0;

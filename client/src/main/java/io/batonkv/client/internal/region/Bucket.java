@@ -53,7 +53,7 @@ public final class Bucket {
   public boolean verifies(long seed) {
     int slotBytes = memory.getInt(start + SLOT_BYTES);
     return slotBytes >= 0
-        && slotBytes <= BYTES - HEADER_BYTES
+        && slotBytes <= ROOM_BYTES
         && Seal.verifies(memory, start, HEADER_BYTES + slotBytes, seed);
   }
 

@@ -63,7 +63,7 @@ final class ReadLease {
     renewAtNs = askingSinceNs + Math.max(durationNs / 2, MIN_RENEWAL_NS);
     endNs = askingSinceNs + durationNs;
     withoutRenewalUntilNs = Math.min(renewAtNs, endNs);
-    return LeaseGrant.epoch(buffer, offset);
+    return LeaseGrant.mapVersion(buffer, offset);
   }
 
   /** Whether the node's clock may have reached an expiry. Then only the node can say. */

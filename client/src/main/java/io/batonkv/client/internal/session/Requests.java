@@ -60,7 +60,7 @@ final class Requests {
     if (stage == 0) {
       request.copyKeyAndValue(out, at);
     } else {
-      out.put(at, request.keyBuffer(), request.keyOffset(), request.keyLength());
+      request.copyKey(out, at);
       out.putLong(at + request.keyLength(), stage);
     }
   }

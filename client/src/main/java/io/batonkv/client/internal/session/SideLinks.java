@@ -30,10 +30,13 @@ final class SideLinks {
   private static final Logger LOG = LoggerFactory.getLogger(SideLinks.class);
 
   /** After a move, the link stays for so long whatever the node would advise. */
-  static final long STAY_NS = SECONDS.toNanos(1);
+  private static final long STAY_NS = SECONDS.toNanos(1);
 
   /** How long side links outlast the latest large value. */
-  static final long KEEP_NS = SECONDS.toNanos(30);
+  private static final long KEEP_NS = SECONDS.toNanos(30);
+
+  /** After the node has lacked a staged value, PUTs go whole for so long. */
+  private static final long UNSTAGED_PAUSE_NS = SECONDS.toNanos(1);
 
   private static final long TIDY_NS = MILLISECONDS.toNanos(250);
   private static final long FIRST_BACKOFF_NS = MILLISECONDS.toNanos(500);
@@ -100,7 +103,7 @@ final class SideLinks {
 
   /** The node had no room for a staged value, and sending such values twice would not help it. */
   void onUnstaged(long nowNs) {
-    stageAgainAtNs = nowNs + STAY_NS;
+    stageAgainAtNs = nowNs + UNSTAGED_PAUSE_NS;
   }
 
   /** Returns whether the value is large, and if so sees to a link on every rail. */
@@ -172,7 +175,9 @@ final class SideLinks {
     }
   }
 
-  /** Forgets a link that has been closed. Returns the peer's own from now on, if any is left. */
+  /**
+   * Forgets a link, which the caller closes. Returns the peer's own from now on, if any is left.
+   */
   @Nullable NodeLink onLost(NodeLink lost) {
     Way way = way(lost.rail);
     // The rail itself may be what failed.

@@ -6,8 +6,8 @@ import java.nio.ByteBuffer;
  * The payload of a lease's reply.
  *
  * <pre>
- *  0             8       16                24
- *  | duration ns | epoch | node's clock ms |
+ *  0             8             16                24
+ *  | duration ns | map version | node's clock ms |
  * </pre>
  */
 public final class LeaseGrant {
@@ -15,15 +15,16 @@ public final class LeaseGrant {
 
   private LeaseGrant() {}
 
-  public static void put(ByteBuffer to, int at, long durationNs, long epoch, long nodeClockMs) {
-    to.putLong(at, durationNs).putLong(at + 8, epoch).putLong(at + 16, nodeClockMs);
+  public static void put(
+      ByteBuffer to, int at, long durationNs, long mapVersion, long nodeClockMs) {
+    to.putLong(at, durationNs).putLong(at + 8, mapVersion).putLong(at + 16, nodeClockMs);
   }
 
   public static long durationNs(ByteBuffer buffer, int at) {
     return buffer.getLong(at);
   }
 
-  public static long epoch(ByteBuffer buffer, int at) {
+  public static long mapVersion(ByteBuffer buffer, int at) {
     return buffer.getLong(at + 8);
   }
 

@@ -25,10 +25,7 @@ public final class Request {
   /** The condition that the key has no entry. */
   public static final long NO_VERSION = 0;
 
-  /**
-   * The flag that admits a reply of any size. A node works on one such request of a link at a time,
-   * which bounds the memory that the link's replies can take.
-   */
+  /** The flag that admits a reply of any size, and so never {@link Status#REPLY_TOO_LARGE}. */
   public static final byte LARGE_REPLY = 1;
 
   /** The flag of a write that names its writer and sequence, so that it can be sent again. */
