@@ -48,12 +48,23 @@ public final class Replay {
     private Tap() {}
 
     public Connector around(Connector connector) {
-      return () -> {
-        CompletableFuture<Connection> real = connector.connect();
-        CompletableFuture<Connection> tapped = real.thenApply(this::tapped);
-        Steps.whenDone(tapped, connection -> {}, failure -> real.cancel(false));
-        return tapped;
+      return new Connector() {
+        @Override
+        public CompletableFuture<Connection> connect() {
+          return follow(connector.connect());
+        }
+
+        @Override
+        public CompletableFuture<Connection> connect(int rail) {
+          return follow(connector.connect(rail));
+        }
       };
+    }
+
+    private CompletableFuture<Connection> follow(CompletableFuture<Connection> real) {
+      CompletableFuture<Connection> tapped = real.thenApply(this::tapped);
+      Steps.whenDone(tapped, connection -> {}, failure -> real.cancel(false));
+      return tapped;
     }
 
     private Connection tapped(Connection real) {
@@ -64,7 +75,8 @@ public final class Replay {
               use(link);
             }
           };
-      return new Connection(new TappedLink(real.link(), onUse), real.route(), real.greeting());
+      return new Connection(
+          new TappedLink(real.link(), onUse), real.route(), real.greeting(), real.rails());
     }
 
     @Override

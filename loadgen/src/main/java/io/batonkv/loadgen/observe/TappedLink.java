@@ -31,6 +31,11 @@ final class TappedLink implements Link {
   }
 
   @Override
+  public int unsentBytes() {
+    return link.unsentBytes();
+  }
+
+  @Override
   public int messageBytes() {
     return link.messageBytes();
   }
@@ -59,6 +64,11 @@ final class TappedLink implements Link {
   @Override
   public @Nullable OneSided oneSided() {
     return oneSided;
+  }
+
+  @Override
+  public int rail() {
+    return link.rail();
   }
 
   @Override

@@ -16,6 +16,7 @@ import io.batonkv.loadgen.run.NodeSizing;
 import io.batonkv.loadgen.workload.Distribution;
 import io.batonkv.loadgen.workload.Workload;
 import io.batonkv.server.NodeSettings;
+import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
@@ -23,6 +24,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -70,5 +72,17 @@ class ReplayTest {
       assertEquals(0, driver.faults());
     }
     assertEquals(1 - (double) entries / links, replay.result().missRatio(), 0.03);
+  }
+
+  @Test
+  void aTappedClientStillHasEveryRail() throws IOException {
+    ModelSettings hardware =
+        new ModelSettings(NicProfile.of("cx5"), ModelSettings.UNLIMITED_CPU, 3);
+    NodeSettings settings = NodeSettings.builder().regionSize(1 << 20).build();
+    try (Model model = new Model(hardware, settings, 1)) {
+      Connector tapped = new Replay(1).tap().around(model.addClient().to(model.addNode()));
+      assertEquals(0b111, tapped.connect().join().rails());
+      assertEquals(2, tapped.connect(2).join().link().rail());
+    }
   }
 }
