@@ -207,13 +207,19 @@ final class TuneCommand implements Callable<Integer> {
 
   /** Not the number of trials, which may be raised on resuming. */
   private String describe(RunSettings run, Goal goal) {
+    NodeSettings own = run.ownNode();
     return Arrays.asList(
             run.plan(),
+            run.schedule(),
             run.fabric(),
             run.nodes(),
             run.model(),
             run.threads(),
+            run.timeout(),
+            run.replayEntries(),
             run.calling().blocking(),
+            run.calling().rdmaAddresses(),
+            own == null ? null : own.lease(),
             start,
             goal.settings().stream().map(Setting::name).toList(),
             goal.held(),

@@ -39,13 +39,21 @@ public final class Tuning {
     this.progress = progress;
   }
 
+  /** One that can never have a result drops its trials, which would only bar the next attempt. */
   public Tuned run() throws Exception {
     Tuned.Ground ground = begin();
-    Choices choices = new Choices(goal, ground.fabric());
+    Choices choices;
+    try {
+      choices = new Choices(goal, ground.fabric());
+    } catch (UsageException nothingToTune) {
+      log.delete();
+      throw nothingToTune;
+    }
     say("tuning " + String.join(", ", choices.names()));
     Search search = search(choices);
     List<Trial> trials = log.trials();
     if (search.winner() < 0) {
+      log.delete();
       throw new IOException("every trial failed, the first because " + trials.get(0).failure());
     }
     Rematch rematch = rematch(trials.get(search.winner()).settings());

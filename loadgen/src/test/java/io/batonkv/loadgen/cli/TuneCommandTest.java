@@ -34,6 +34,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import picocli.CommandLine;
 
 @Timeout(60)
@@ -69,6 +70,23 @@ class TuneCommandTest {
     assertTrue(out.toString().contains("--max-p99 1 us cannot be met"), out::toString);
     assertTrue(read("json").contains("\"maxP99Met\": false"));
     assertTrue(field("bestP99Micros") < field("defaultP99Micros"));
+  }
+
+  @Test
+  void settingsWithNoEffectOnTheFabricCanBeCorrectedAsTheErrorSays() {
+    assertExits(2, STRIPES + " --trials 1 --settings workers");
+    assertTrue(err.toString().contains("name others in --settings"), err::toString);
+    assertExits(0, STRIPES + " --trials 1 --settings stripe-size");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--lease 20ms", "--timeout 9s"})
+  void trialsAreNotResumedWithOtherFlags(String other) {
+    // The report cannot be written, so the trials stay.
+    String flags = STRIPES + " --trials 1 --report /dev/full";
+    assertExits(3, flags);
+    assertExits(2, flags + " " + other);
+    assertTrue(err.toString().contains("with other flags"), err::toString);
   }
 
   @ParameterizedTest

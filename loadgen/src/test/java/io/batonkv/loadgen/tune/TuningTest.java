@@ -72,6 +72,16 @@ class TuningTest {
   }
 
   @Test
+  void afterEveryTrialHasFailedTheNextAttemptStartsAfresh() throws Exception {
+    TrialLog log = new TrialLog(directory.resolve("trials"), "");
+    log.begin(new Tuned.Ground("model", Figure.MODELLED), Trial.failed(Map.of(), "it is full"));
+    IOException failure =
+        assertThrows(IOException.class, () -> tune("", settings -> new IOException("still")));
+    assertEquals("every trial failed, the first because it is full", failure.getMessage());
+    assertFalse(Files.exists(directory.resolve("trials")));
+  }
+
+  @Test
   void aFileThatIsNotItsOwnIsLeftAlone() throws IOException {
     Path file = directory.resolve("trials");
     for (String text :
