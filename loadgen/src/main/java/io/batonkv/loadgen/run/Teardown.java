@@ -16,8 +16,13 @@ public final class Teardown implements AutoCloseable {
   /** Set before the lock is asked for, so that a run that keeps taking it gives way. */
   private volatile boolean closed;
 
+  /** After a signal this never returns, or a tuning would record a trial as having failed. */
   public Teardown() {
-    Runtime.getRuntime().addShutdownHook(hook);
+    try {
+      Runtime.getRuntime().addShutdownHook(hook);
+    } catch (IllegalStateException shuttingDown) {
+      awaitHalt();
+    }
   }
 
   /** Opens under the lock, so a signal waits for a half-started node and then removes it. */
@@ -47,9 +52,13 @@ public final class Teardown implements AutoCloseable {
     try {
       Runtime.getRuntime().removeShutdownHook(hook);
     } catch (IllegalStateException shuttingDown) {
-      while (true) {
-        LockSupport.park();
-      }
+      awaitHalt();
+    }
+  }
+
+  private static void awaitHalt() {
+    while (true) {
+      LockSupport.park();
     }
   }
 
