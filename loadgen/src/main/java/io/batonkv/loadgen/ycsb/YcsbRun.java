@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.ycsb;
 
+import io.batonkv.server.cli.support.Counts;
 import io.batonkv.server.cli.support.ExitStatus;
 import io.batonkv.server.cli.support.UsageException;
 import java.io.FileInputStream;
@@ -79,7 +80,9 @@ public final class YcsbRun {
       String flag = words.next();
       switch (flag) {
         case "-load", "-t", "-s" -> {}
-        case "-threads", "-target", "-l", "-db" -> valueOf(flag, words);
+        case "-l", "-db" -> valueOf(flag, words);
+        case "-threads" -> checkCount(flag, valueOf(flag, words), 1);
+        case "-target" -> checkCount(flag, valueOf(flag, words), 0);
         case "-P" -> load(files, valueOf(flag, words));
         case "-p" -> {
           String[] pair = valueOf(flag, words).split("=", 2);
@@ -102,6 +105,14 @@ public final class YcsbRun {
       throw new UsageException(flag + " needs a value");
     }
     return words.next();
+  }
+
+  private static void checkCount(String flag, String text, int min) {
+    try {
+      Counts.parse(text, min, Integer.MAX_VALUE);
+    } catch (UsageException e) {
+      throw new UsageException(flag + ": " + e.getMessage(), e);
+    }
   }
 
   private static void load(Properties into, String file) {

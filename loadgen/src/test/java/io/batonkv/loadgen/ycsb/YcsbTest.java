@@ -117,6 +117,8 @@ class YcsbTest {
     "a, -p baton.node=x, baton.node: no such property",
     "a, -p baton.timeout=soon, baton.timeout:",
     "a, -threads, -threads needs a value",
+    "a, -threads many, -threads: 'many' is not a whole number",
+    "a, -target 1k, -target: '1k' is not a whole number",
     "a, -P missing, missing",
     "a, load, no argument 'load'"
   })
