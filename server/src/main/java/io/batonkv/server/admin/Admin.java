@@ -13,6 +13,7 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.tcp.TcpDialer;
@@ -127,14 +128,16 @@ public final class Admin implements AutoCloseable {
       Deque<InetSocketAddress> untried = new ArrayDeque<>(candidates());
       for (Set<InetSocketAddress> tried = new HashSet<>(); !untried.isEmpty(); ) {
         InetSocketAddress node = untried.removeFirst();
+        if (!tried.add(node)) {
+          continue;
+        }
         try {
-          Answer answer = tried.add(node) ? call(node, request) : null;
-          if (answer != null && answer.confirmed()) {
+          Answer answer = call(node, request);
+          if (answer.confirmed()) {
             return answer;
-          } else if (answer != null) {
-            unconfirmed = answer;
-            addressOf(leader).ifPresent(untried::addFirst);
           }
+          unconfirmed = answer;
+          addressOf(leader).ifPresent(untried::addFirst);
         } catch (IOException e) {
           failure = failure == null ? e : failure;
         }
@@ -168,17 +171,20 @@ public final class Admin implements AutoCloseable {
         .map(member -> NodeAddresses.parse(member.address()).get(0));
   }
 
-  /** Null from a node of another cluster than the first that answered. */
-  private @Nullable Answer call(InetSocketAddress node, byte[] request) throws IOException {
-    if (map != null
-        && request[0] != Topic.STATUS.request()[0]
-        && call(node, Topic.STATUS.request()) == null) {
-      return null;
+  /** A node of another cluster than the first that answered is asked only for its status. */
+  private Answer call(InetSocketAddress node, byte[] request) throws IOException {
+    if (map != null && request[0] != Topic.STATUS.request()[0]) {
+      call(node, Topic.STATUS.request());
     }
     Answer answer = Answer.decode(await(() -> callerOf(node).call(request)));
     ClusterMap its = answer.map();
-    if (its == null || (map != null && its.id() != map.id())) {
-      return null;
+    if (its == null) {
+      throw new IOException(Endpoints.describe(node) + " has no map of its cluster yet");
+    } else if (map != null && its.id() != map.id()) {
+      throw new IOException(
+          "%s is in cluster %s, not %s, which answered first; name only one cluster in --nodes"
+              .formatted(
+                  Endpoints.describe(node), Member.nameOf(its.id()), Member.nameOf(map.id())));
     }
     map = map == null || its.version() >= map.version() ? its : map;
     leader = answer.leader();

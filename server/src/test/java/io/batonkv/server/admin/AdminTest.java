@@ -1,0 +1,34 @@
+package io.batonkv.server.admin;
+
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.transport.connect.Secret;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+@Timeout(30)
+class AdminTest {
+  @Test
+  void givesUpWhenOnlyANodeOfAnotherClusterAnswers() throws IOException {
+    NodeSettings.Builder settings =
+        NodeSettings.builder().port(0).fabrics(List.of("tcp")).lease(Duration.ofMillis(10));
+    Node first = Node.start(settings.build());
+    try (first;
+        Admin admin = new Admin(List.of(first.address()), Secret.NONE, Duration.ofSeconds(3))) {
+      long id = admin.status().leader();
+      first.close();
+      Node second = Node.start(settings.port(first.port()).build());
+      try (second) {
+        String message =
+            assertThrows(IOException.class, () -> admin.remove(id, false)).getMessage();
+        assertTrue(message.contains("is in cluster"), message);
+      }
+    }
+  }
+}
