@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 /** Checks that this JVM lets DiSNI, Chronicle Map and Agrona reach what they need. */
 final class Jvm {
   private static final List<String> EXPORTS =
-      List.of("java.base/sun.nio.ch", "java.base/jdk.internal.misc");
+      List.of("java.base/sun.nio.ch", "java.base/jdk.internal.ref", "java.base/jdk.internal.misc");
   private static final List<String> OPENS =
       List.of(
           "java.base/java.lang",

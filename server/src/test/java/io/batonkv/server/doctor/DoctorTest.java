@@ -12,6 +12,7 @@ import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.shm.ShmListener;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -42,6 +43,22 @@ class DoctorTest {
           out);
       assertTrue(out.endsWith("tcp and shm still work.\n"), out);
       assertFalse(doctor.err().contains("\tat "), doctor.err());
+    }
+  }
+
+  @Test
+  void aBareJvmIsToldOfEveryPackageThatTheBuildGrants() throws Exception {
+    String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    String classPath = System.getProperty("java.class.path");
+    ProcessBuilder bare =
+        new ProcessBuilder(
+            java, "-cp", classPath, Baton.class.getName(), "doctor", "--fabrics=tcp");
+    bare.environment().clear();
+    try (var doctor = new ChildProcess(bare, root)) {
+      String out = doctor.assertExits(1).out();
+      ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+          .filter(flag -> flag.matches("--add-(exports|opens)=.*"))
+          .forEach(flag -> assertTrue(out.contains(flag.replaceFirst("=", " ")), flag));
     }
   }
 
