@@ -138,7 +138,7 @@ public final class NodeSettings {
   }
 
   /** Zero to close no link for being idle. */
-  public Duration idleTimeout() {
+  Duration idleTimeout() {
     return requireNonNullElse(
         find(Settings.IDLE_TIMEOUT), Collections.max(List.of(DEFAULT_IDLE_TIMEOUT, lease())));
   }

@@ -14,7 +14,10 @@ import java.time.Duration;
 public final class NodeSizing {
   private static final long MAX_REGION_BYTES = 1L << 30;
 
-  /** The table's files are sparse, so room that inserts never reach costs nothing. */
+  /**
+   * The table's memory is taken only when it is touched, so room that inserts never reach costs
+   * nothing.
+   */
   private static final long INSERT_ROOM_BYTES = 16L << 30;
 
   private static final long MIN_DATA_BYTES = 64 << 20;
@@ -22,8 +25,8 @@ public final class NodeSizing {
   private NodeSizing() {}
 
   /**
-   * A node on a free loopback port, in a temporary directory, with room for the plan's keys. It
-   * keeps every link that the plan makes, however many and however quiet.
+   * A node on a free loopback port, with no data directory, with room for the plan's keys. It keeps
+   * every link that the plan makes, however many and however quiet.
    */
   public static NodeSettings.Builder fittedTo(Plan plan) {
     return NodeSettings.builder()

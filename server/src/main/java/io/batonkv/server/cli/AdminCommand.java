@@ -3,7 +3,6 @@ package io.batonkv.server.cli;
 import io.batonkv.server.admin.Admin;
 import io.batonkv.server.cli.support.ExitStatus;
 import io.batonkv.server.cli.support.LinkFlags;
-import io.batonkv.server.cli.support.Logging;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
@@ -23,7 +22,6 @@ abstract class AdminCommand implements Callable<Integer> {
 
   @Override
   public final Integer call() throws IOException {
-    Logging.quiet();
     byte[] secret = link.secret();
     try (Admin admin =
         new Admin(

@@ -4,7 +4,6 @@ import io.batonkv.client.BatonClient;
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Logging;
 import io.batonkv.server.cli.support.UsageException;
 import java.io.IOException;
 import java.util.Locale;
@@ -29,7 +28,6 @@ abstract class DataCommand implements Callable<Integer> {
 
   @Override
   public final Integer call() throws IOException {
-    Logging.quiet();
     Action action = prepare();
     try (BatonClient client = flags.connect()) {
       Stdout out = new Stdout();

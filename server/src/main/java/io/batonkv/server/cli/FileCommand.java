@@ -3,7 +3,6 @@ package io.batonkv.server.cli;
 import io.batonkv.server.backup.Target;
 import io.batonkv.server.backup.Totals;
 import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Logging;
 import io.batonkv.server.cli.support.Printable;
 import io.batonkv.server.cli.support.Sizes;
 import io.batonkv.server.cli.support.UserFiles;
@@ -32,7 +31,6 @@ abstract class FileCommand implements Callable<Integer> {
 
   @Override
   public final Integer call() throws IOException {
-    Logging.quiet();
     try {
       spec.commandLine().getOut().println(Printable.text(copy(flags.target(), file)));
       return ExitStatus.DONE;

@@ -3,7 +3,6 @@ package io.batonkv.server.cli;
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Logging;
 import io.batonkv.server.cli.support.UsageException;
 import io.batonkv.server.cluster.Identity;
 import io.batonkv.server.data.DirectoryLock;
@@ -31,7 +30,6 @@ final class RecoverCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Logging.quiet();
     if (!Files.isDirectory(dataDir)) {
       throw new UsageException("--data-dir: " + dataDir + " is not a directory");
     }
