@@ -36,6 +36,7 @@ final class Enrolment implements Subject {
   private final Runnable onRemoved;
   private final Peers peers;
   private final Archive archive;
+  private final LeaseWatch leaseWatch;
   private @Nullable ControlPlane plane;
   private volatile ClusterMap map;
   private boolean stopped;
@@ -60,6 +61,7 @@ final class Enrolment implements Subject {
     this.onRemoved = onRemoved;
     map = identity.map();
     cluster = map.id();
+    leaseWatch = new LeaseWatch(thread.loop());
     peers = new Peers(thread, dialer, cluster, self, this::handle);
     thread.await(() -> peers.learn(identity.map()));
     archive = new Archive(host, identity, this::callRatis);
@@ -107,6 +109,7 @@ final class Enrolment implements Subject {
     thread.await(
         () -> {
           stopped = true;
+          leaseWatch.stop();
           requireNonNull(plane).stop();
         });
     crew.resign(() -> {});
@@ -145,10 +148,14 @@ final class Enrolment implements Subject {
   @Override
   public void setLeaseEnd(long endNs) {
     crew.setLeaseEnd(endNs);
+    if (!stopped) {
+      leaseWatch.onLease(endNs);
+    }
   }
 
   @Override
   public void onDismissed(Dismissal why) {
+    leaseWatch.stop();
     switch (why) {
       case REMOVED -> onRemoved.run();
       case REPLACED -> fail("another process has started as node " + self);
