@@ -3,6 +3,7 @@ package io.batonkv.server.consensus;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -26,7 +27,7 @@ final class VoterChange {
     this.member = member;
     this.rollCall = rollCall;
     this.self = self;
-    this.target = Set.copyOf(target);
+    this.target = new LinkedHashSet<>(target);
   }
 
   CompletableFuture<Void> run() {

@@ -3,6 +3,7 @@ package io.batonkv.server.control;
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Member;
 import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -43,7 +44,14 @@ final class Voters {
                     && next.shardsOn(member.id()).isEmpty());
   }
 
+  /**
+   * Oldest member first, the order in which Ratis is to add them. On the way from one voter to
+   * three the second is indispensable, and that should not be the node that has only just started.
+   */
   static Set<Long> of(ClusterMap map) {
-    return map.members().stream().filter(Member::voter).map(Member::id).collect(Collectors.toSet());
+    return map.members().stream()
+        .filter(Member::voter)
+        .map(Member::id)
+        .collect(Collectors.toCollection(LinkedHashSet::new));
   }
 }

@@ -53,6 +53,9 @@ final class Group implements Closeable {
 
   final AtomicInteger wordsOfSoleVoteLost = new AtomicInteger();
 
+  /** It is brought up to date as a newcomer, and then cut off. */
+  volatile long failingOnceAVoter = Register.NONE;
+
   long generation = 1;
 
   private final Path directory;
@@ -234,6 +237,10 @@ final class Group implements Closeable {
       }
       AppendEntriesRequestProto append =
           AppendEntriesRequestProto.parseFrom(Envelope.body(request));
+      if (to == failingOnceAVoter && !append.getInitializing()) {
+        isolate(to);
+        return true;
+      }
       if (losingWordOfSoleVote
           && append.getEntriesList().stream()
               .map(entry -> entry.getConfigurationEntry())

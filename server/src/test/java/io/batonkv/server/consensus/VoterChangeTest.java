@@ -5,10 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class VoterChangeTest extends GroupFixture {
   @Test
@@ -59,6 +62,17 @@ class VoterChangeTest extends GroupFixture {
     group.losingWordOfSoleVote = false;
     group.open(1);
     group.setVoters(2);
+    group.advance(1, 2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2, 3", "3, 2"})
+  void theLastNewcomerMayFailOnTheWayFromOneVoterToThree(long first, long last) throws IOException {
+    RatisRegister founder = group.found(1, 1);
+    group.open(2, 3);
+    group.failingOnceAVoter = last;
+    var unused = founder.setVoters(new LinkedHashSet<>(List.of(1L, first, last)));
+    Group.await("the first newcomer votes", () -> founder.voters().contains(first));
     group.advance(1, 2);
   }
 
