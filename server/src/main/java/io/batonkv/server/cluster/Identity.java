@@ -76,7 +76,7 @@ public record Identity(
     if (old == null || old.map.member(old.node) == null) {
       throw new IOException(disk.path("") + " is not the data directory of a cluster's member");
     }
-    if (old.founding && old.map.generation() != 0) {
+    if (Roles.isRecoveringOn(old.map, old.node)) {
       // Recovered again, the map would no longer tell the others how old it is.
       return old.map;
     }

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
 import io.batonkv.server.replication.ShardReport;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /**
@@ -32,6 +33,13 @@ public final class Roles {
       shard.appoint(Member.NONE);
     }
     return next.build(last.version() + RECOVERY_GAP, last.version() + RECOVERY_GAP);
+  }
+
+  /** Whether the map was recovered on this survivor, which still votes alone and awaits others. */
+  public static boolean isRecoveringOn(ClusterMap map, long survivor) {
+    // A shard keeps the epoch of the recovery until all its nodes have returned or been removed.
+    return Voters.of(map).equals(Set.of(survivor))
+        && map.shards().stream().anyMatch(shard -> shard.epoch() == map.generation());
   }
 
   /** Whether a recovered map began from an older one than a node has. */

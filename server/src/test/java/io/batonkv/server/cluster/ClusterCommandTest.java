@@ -151,8 +151,11 @@ final class ClusterCommandTest {
     assertTrue(json.contains("\"healthy\": false") && json.contains("\"state\": \"down\""), json);
     stopAll();
 
-    // Twice, as an operator may who is not sure of the first time.
+    // Again, before a start and after one, as an operator may who is not sure of the first time.
     Identity.recover(diskOf(stale));
+    Identity.recover(diskOf(stale));
+    start(stale, null, null);
+    stopAll();
     Identity.recover(diskOf(stale));
     start(stale, null, null);
     ClusterMap before = Identity.read(diskOf(latest)).map();
