@@ -4,6 +4,7 @@ import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Copy;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.server.control.Health;
 import java.util.function.Predicate;
 
 /**
@@ -28,19 +29,15 @@ public record Standing(long self, ClusterMap map) {
 
   /** Of the whole cluster, as the next two are. */
   public long shardsUnderReplicated() {
-    return withFewerInSync(Math.min(map.replicas(), map.members().size()));
+    return Health.underReplicated(map);
   }
 
   public long shardsReadOnly() {
-    return withFewerInSync(map.minInSync());
+    return Health.readOnly(map);
   }
 
   public long shardsLeaderless() {
-    return count(shard -> shard.stateOf(shard.primary()) != Copy.State.IN_SYNC);
-  }
-
-  private long withFewerInSync(int copies) {
-    return count(shard -> shard.nodes(Copy.State.IN_SYNC).size() < copies);
+    return Health.leaderless(map);
   }
 
   private long count(Predicate<Placement> which) {

@@ -59,7 +59,7 @@ public final class ControlPlane {
     agent.offer(map);
   }
 
-  /** Begins a planned stop. Without a majority it never completes. */
+  /** Begins a planned stop. Completes with false if there is no majority to hand over to. */
   public CompletableFuture<Boolean> leave() {
     leaving = true;
     return agent.leave();

@@ -12,10 +12,10 @@ public final class Health {
 
   /** The first thing that is amiss in the map itself, or an empty string. */
   public static String problemOf(ClusterMap map) {
-    int wanted = Math.min(map.replicas(), map.members().size());
-    long leaderless = count(map, shard -> shard.stateOf(shard.primary()) != Copy.State.IN_SYNC);
-    long readOnly = count(map, shard -> inSync(shard) < map.minInSync());
-    long lacking = count(map, shard -> inSync(shard) < wanted);
+    int wanted = wantedCopies(map);
+    long leaderless = leaderless(map);
+    long readOnly = readOnly(map);
+    long lacking = underReplicated(map);
     long moving =
         count(map, shard -> shard.copies().size() > wanted || shard.successor() != Member.NONE);
     if (leaderless > 0) {
@@ -29,6 +29,23 @@ public final class Health {
       return lacking + " shards have fewer than " + wanted + " copies in sync";
     }
     return moving > 0 ? moving + " shards are moving" : "";
+  }
+
+  /** Counts shards, as the next two do. */
+  public static long leaderless(ClusterMap map) {
+    return count(map, shard -> shard.stateOf(shard.primary()) != Copy.State.IN_SYNC);
+  }
+
+  public static long readOnly(ClusterMap map) {
+    return count(map, shard -> inSync(shard) < map.minInSync());
+  }
+
+  public static long underReplicated(ClusterMap map) {
+    return count(map, shard -> inSync(shard) < wantedCopies(map));
+  }
+
+  private static int wantedCopies(ClusterMap map) {
+    return Math.min(map.replicas(), map.members().size());
   }
 
   private static int inSync(Placement shard) {
