@@ -62,7 +62,8 @@ final class NodeMetrics {
     LongSupplier closed = of(team, Tally.Event.LINKS_CLOSED);
     gauges.count("links.opened", "Links of clients opened", opened);
     gauges.count("links.closed", "Links of clients closed", closed);
-    gauges.level("links.open", "Links of clients", () -> opened.getAsLong() - closed.getAsLong());
+    // The closed are counted first, so that a link that comes and goes meanwhile cannot subtract.
+    gauges.level("links.open", "Links of clients", () -> -closed.getAsLong() + opened.getAsLong());
     gauges.level("links.max", "--max-links", team.limit()::maxLinks);
     gauges.count("links.refused", "Clients refused for --max-links", team.limit()::refused);
     gauges.count(

@@ -22,6 +22,7 @@ public interface ReplyTarget {
   /** Says that the reply will come by {@link #replyLater}, and returns the ticket for that. */
   long postpone();
 
+  /** Never called from within the {@link Store#execute} that postponed it. */
   void replyLater(long ticket, Status status, long number);
 
   /** Begins the reply with its header, and returns the offset of its payload. */
