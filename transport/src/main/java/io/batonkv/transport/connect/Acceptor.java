@@ -107,8 +107,7 @@ public final class Acceptor implements AutoCloseable {
         }
       }
     } catch (IOException e) {
-      // Most likely out of descriptors. The port stays ready, so it must not be tried again at
-      // once.
+      // Most likely out of descriptors. The port stays ready, so to try again at once would spin.
       LOG.warn("cannot accept a connection: {}; is ulimit -n too low?", e.getMessage());
       pauseUntil(thread.loop().nowNs() + RETRY_NS);
     }

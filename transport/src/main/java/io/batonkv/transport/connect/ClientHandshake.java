@@ -126,8 +126,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
         },
         failure -> {
           options.onFailed(attempt, failure);
-          // tcp is the handshake's own socket, so its failure is the node's silence, which may
-          // pass.
+          // tcp is the handshake's own socket, so its failure is the node's silence and may pass.
           boolean silence = fabric.name().equals(TcpDialer.NAME);
           result.completeExceptionally(
               silence

@@ -24,7 +24,6 @@ public final class DialException extends IOException {
   private final Reason reason;
 
   public DialException(Reason reason, String message) {
-
     super(message);
     this.reason = reason;
   }

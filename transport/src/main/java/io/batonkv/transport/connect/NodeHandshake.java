@@ -131,8 +131,8 @@ final class NodeHandshake implements FabricListener.Applicant {
     if (failure instanceof EOFException) {
       return;
     }
-    // A dead node's peers go on asking for it, at whatever has its address now, and are told why
-    // not.
+    // A dead node's peers go on asking for it at whatever has its address now, and a refusal that
+    // may pass has been logged by its maker.
     boolean quiet =
         failure instanceof DialException e
             && (e.reason() == DialException.Reason.STRANGER

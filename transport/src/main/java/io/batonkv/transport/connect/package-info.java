@@ -6,7 +6,7 @@
  * <pre>
  *  client: HELLO      nonce
  *  node:   CHALLENGE  nonce
- *  client: PROOF      HMAC of both nonces
+ *  client: PROOF      HMAC of both nonces, and its intent
  *  node:   WELCOME    its own HMAC, its greeting, each fabric's offer or why there is none
  *  client: CHOICE     a fabric, and that fabric's request
  *  node:   ANSWER     that fabric's answer

@@ -124,8 +124,7 @@ public final class Loan {
   /** Returns once the owner has the loop again. */
   void lend() throws IOException {
     // The promise first and a last look second: a producer publishes first and recalls second, so
-    // at
-    // least one of the two sees the other.
+    // at least one of the two sees the other.
     if (pass.run() > 0 || !condition.getAsBoolean() || isTimerNear()) {
       state.set(KEPT);
       return;

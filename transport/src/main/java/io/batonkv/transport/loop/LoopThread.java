@@ -59,7 +59,6 @@ public final class LoopThread implements Executor, AutoCloseable {
   /** {@code spin} is how long it looks for work before it sleeps. */
   public LoopThread(String name, Duration spin) {
     spinNs = spin.toNanos();
-
     thread = new Thread(this::run, name);
     loan = new Loan(thread, loop, this::doWork);
     thread.setDaemon(true);
@@ -205,8 +204,7 @@ public final class LoopThread implements Executor, AutoCloseable {
       if (deadlineNs == Loop.NEVER) {
         sockets.await(0);
       } else {
-        // A selector counts in milliseconds; the fraction is spun away, or after a long wait,
-        // overslept.
+        // A selector counts in milliseconds; a short wait spins the rest, a long one oversleeps.
         long waitMs = NANOSECONDS.toMillis(deadlineNs - loop.nowNs());
         waitMs += waitMs >= LONG_WAIT_MS ? 1 : 0;
         if (waitMs > 0) {

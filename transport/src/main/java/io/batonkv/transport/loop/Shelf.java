@@ -23,7 +23,7 @@ public final class Shelf {
 
   private long spareBytes;
 
-  /** It makes no new buffer while the spare ones and those in use come to more than the limit. */
+  /** Before it makes a buffer, it drops spare ones until they and those in use fit the limit. */
   public Shelf(long limitBytes, LongSupplier inUseBytes) {
     this.limitBytes = limitBytes;
     this.inUseBytes = inUseBytes;

@@ -64,8 +64,7 @@ public final class RdmaDialer implements FabricDialer {
   @Override
   public List<Way> ways(ByteBuffer offer, int offered, int wanted) throws IOException {
     List<Spread.Target> targets = new ArrayList<>();
-    // A node that knows nothing of rails gives no mask, and its addresses are numbered as they
-    // come.
+    // A node that knows nothing of rails gives no mask, so its addresses are numbered in order.
     int left = offered == 0 ? (1 << Link.MAX_RAILS) - 1 : offered;
     do {
       targets.add(

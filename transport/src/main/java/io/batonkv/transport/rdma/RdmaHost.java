@@ -24,7 +24,7 @@ public final class RdmaHost {
   }
 
   /** Whether a device is Soft-RoCE or Soft-iWARP, so that timings may not be the hardware's. */
-  public static boolean hasSoftwareDevice() {
+  static boolean hasSoftwareDevice() {
     return devices().stream()
         .anyMatch(
             device ->

@@ -49,22 +49,21 @@ final class BulkMover implements Bulk {
   private final Messages messages;
   private final ByteQueue outbox;
   private final int thresholdBytes;
+  private final Sink sink;
   private final OneSided.Completion onRead;
   private final OneSided.Completion onWritten;
   private final Place source = new Place();
   private final Place room = new Place();
   private Pull pull = Pull.IDLE;
   private Push push = Push.IDLE;
-
-  private final Sink sink;
   private boolean declinable;
   private int takenBytes;
 
   BulkMover(Transfers memory, Messages messages, ByteQueue outbox, int thresholdBytes, Sink sink) {
-    this.thresholdBytes = thresholdBytes;
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;
+    this.thresholdBytes = thresholdBytes;
     this.sink = sink;
     onWritten = (slice, token) -> memory.release(slice);
     onRead =

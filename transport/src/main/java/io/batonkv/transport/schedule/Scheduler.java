@@ -122,8 +122,7 @@ public final class Scheduler {
       return;
     }
     // Turns are sized by goodput, and goodput depends on their size. So a bad probe must not
-    // shorten them,
-    // and a window is judged only once they have stopped growing.
+    // shorten them, and a window is judged only once they have stopped growing.
     boolean rising = search.isProbing() && sample.goodput() > RISING * goodput;
     goodput = search.isProbing() ? Math.max(goodput, sample.goodput()) : sample.goodput();
     if (rising) {

@@ -17,8 +17,7 @@ public final class Sender implements Gate.Factory {
   /** About the smallest cache among current NICs, and wider than most fan-outs. */
   public static final int DEFAULT_WINDOW = 256;
 
-  // How long a caller may take to ask again: one on the loop itself, and one whose thread must
-  // wake.
+  // How long a caller may take to ask again: one on the loop, and one whose thread must wake.
   private static final long LOOP_LINGER_NS = MICROSECONDS.toNanos(20);
   private static final long THREAD_LINGER_NS = MICROSECONDS.toNanos(200);
 

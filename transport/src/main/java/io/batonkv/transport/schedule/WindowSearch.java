@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * seldom falls over that edge. The window stays only while it beats what no window gave.
  */
 final class WindowSearch {
-  static final int MIN_WINDOW = 8;
+  private static final int MIN_WINDOW = 8;
 
   // With fewer links busy, or less queueing, no window could bind or help.
   static final int CONGESTED_LINKS = 32;
@@ -35,16 +35,15 @@ final class WindowSearch {
 
   private static final double CHANGE = 1.1;
   private static final double COLLAPSE = 1.25;
-  // Probes cost throughput, so each that changes nothing puts the next further
-  // off.
+
+  // Probes cost throughput, so each that changes nothing puts the next further off.
   private static final int FIRST_SAMPLES_TO_HOLD = 40;
   private static final int LAST_SAMPLES_TO_HOLD = 640;
 
   /** One bad sample may be a collector's pause. */
   private static final int SAMPLES_TO_BELIEVE = 3;
 
-  // A trial is repeated after so many times its own length, doubled each time that it ends the
-  // same.
+  // A trial is repeated after so many times its own length, doubled whenever it ends the same.
   private static final int FIRST_PATIENCE = 100;
   private static final int LAST_PATIENCE = 6400;
   private static final int PATIENCE_AFTER_CHANGE = 20;

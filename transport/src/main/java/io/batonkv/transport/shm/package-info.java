@@ -4,7 +4,7 @@
  * stays, to wake a side that sleeps and to tell of a side that dies.
  *
  * <p>Each link runs on the loop that owns it, whose {@link io.batonkv.transport.shm.Switchboard}
- * polls it. A node makes its files on the acceptor's thread.
+ * polls it. A node makes its files on the acceptor's thread, and frees them on its janitor's.
  */
 @NullMarked
 package io.batonkv.transport.shm;
