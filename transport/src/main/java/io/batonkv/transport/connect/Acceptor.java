@@ -15,6 +15,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -52,10 +53,10 @@ public final class Acceptor implements AutoCloseable {
       socket.setOption(StandardSocketOptions.SO_REUSEADDR, true);
       socket.bind(wanted, BACKLOG).configureBlocking(false);
       address = new InetSocketAddress(wanted.getAddress(), socket.socket().getLocalPort());
-    } catch (IOException e) {
+    } catch (IOException | UnsupportedAddressTypeException e) {
       socket.close();
-      throw new IOException(
-          "cannot listen on " + Endpoints.describe(wanted) + ": " + e.getMessage(), e);
+      String why = e instanceof IOException ? e.getMessage() : NodeAddresses.NO_IPV6;
+      throw new IOException("cannot listen on " + Endpoints.describe(wanted) + ": " + why, e);
     }
     thread = new LoopThread("baton-acceptor");
   }

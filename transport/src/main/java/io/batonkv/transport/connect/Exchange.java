@@ -12,6 +12,7 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
+import java.nio.channels.UnsupportedAddressTypeException;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -79,8 +80,12 @@ final class Exchange {
 
   /** Completes, with no bytes, once the socket is connected. */
   CompletableFuture<ByteBuffer> connect(InetSocketAddress address) throws IOException {
-    if (socket.connect(address)) {
-      return CompletableFuture.completedFuture(allocate(0));
+    try {
+      if (socket.connect(address)) {
+        return CompletableFuture.completedFuture(allocate(0));
+      }
+    } catch (UnsupportedAddressTypeException e) {
+      throw new IOException(NodeAddresses.NO_IPV6, e);
     }
     key.interestOps(SelectionKey.OP_CONNECT);
     return awaited;

@@ -13,6 +13,10 @@ public final class NodeAddresses {
   /** Where a client looks when it is told nothing. */
   public static final String DEFAULT = "127.0.0.1";
 
+  /** The JDK's own exception for this is unchecked, and has no words. */
+  static final String NO_IPV6 =
+      "IPv6 is off on this host, or by java.net.preferIPv4Stack; turn it on, or use IPv4";
+
   private static final Pattern ADDRESS =
       Pattern.compile("(?:\\[([0-9A-Fa-f:.]+)]|([\\w.-]+))(?::([0-9]{1,5}))?");
 
