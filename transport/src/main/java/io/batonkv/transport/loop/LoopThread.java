@@ -192,6 +192,8 @@ public final class LoopThread implements Executor, AutoCloseable {
   }
 
   private void sleep() throws IOException {
+    // A selector never blocks an interrupted thread, and a user's callback can leave this one so.
+    Thread.interrupted();
     // Announce first and look again second: a producer publishes first and looks at the flag
     // second, so at least one of the two sees the other.
     sleeping.set(true);

@@ -66,4 +66,27 @@ class LoopTest {
       }
     }
   }
+
+  @Test
+  void aThreadThatWasInterruptedStillSleeps() throws Exception {
+    AtomicInteger passes = new AtomicInteger();
+    try (LoopThread thread = new LoopThread("test")) {
+      thread.await(
+          () -> {
+            thread.add(
+                () -> {
+                  passes.incrementAndGet();
+                  return 0;
+                });
+            Thread.currentThread().interrupt();
+          });
+      Rig.eventually(
+          "it sleeps",
+          () -> {
+            int before = passes.get();
+            Thread.sleep(200);
+            return passes.get() == before;
+          });
+    }
+  }
 }
