@@ -9,6 +9,7 @@ import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Throttle;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -58,6 +59,7 @@ public final class RdmaListener implements FabricListener {
   private final ControlThread control;
   private final List<Rail> rails;
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
+  private final Throttle rejections = new Throttle(LOG, 20);
   private volatile int railsUp;
 
   /**
@@ -194,8 +196,9 @@ public final class RdmaListener implements FabricListener {
           control.laneFor(ticket.owner(), id).createLink(control, id, ticket.shape(), ticket);
       link.connect(id::accept);
     } catch (IOException e) {
-      LOG.warn(
-          "rejected an RDMA connection from {}: {}", Endpoints.describe(source), e.getMessage());
+      rejections.warn(
+          System.nanoTime(),
+          "rejected an RDMA connection from " + Endpoints.describe(source) + ": " + e.getMessage());
       // DiSNI has no call to reject with, but destroying the id does it.
       control.destroy(id);
     }
