@@ -88,9 +88,10 @@ final class BackPressureTest {
       submitted++;
       sessions.get((1 + i % 3) * WORKERS + home).submit(call);
       if (i >= 2) {
-        // It arrives at about the moment at which the room does.
-        IntStream.range(0, i).forEach(step -> node.step());
+        // It arrives in the pass in which the room does, or the one before.
+        IntStream.rangeClosed(0, i % 2).forEach(each -> node.pass());
         log.committed++;
+        node.pass();
       }
       node.settle();
     }

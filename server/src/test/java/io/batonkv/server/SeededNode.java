@@ -104,6 +104,16 @@ final class SeededNode implements AutoCloseable {
     return wire.step() || errands > 0;
   }
 
+  /**
+   * As a real thread's pass: the workers poll, all that is on its way arrives, and then the loop
+   * runs.
+   */
+  void pass() {
+    workers.forEach(Worker::poll);
+    while (wire.stepOneEnd()) {}
+    wire.loop.doWork();
+  }
+
   void settle() {
     for (int quiet = 0; quiet < 2; ) {
       quiet = step() ? 0 : quiet + 1;

@@ -61,11 +61,16 @@ public final class SeededWire {
   /** Runs the loop and then one event. Returns false if there was nothing to do. */
   public boolean step() {
     int work = loop.doWork();
+    return stepOneEnd() || work > 0;
+  }
+
+  /** The same without the loop, whose deferred work is left waiting. */
+  public boolean stepOneEnd() {
     List<End> ready = ends.stream().filter(End::hasWork).toList();
     if (!ready.isEmpty()) {
       ready.get(random.nextInt(ready.size())).step();
     }
-    return work > 0 || !ready.isEmpty();
+    return !ready.isEmpty();
   }
 
   public void settle() {
