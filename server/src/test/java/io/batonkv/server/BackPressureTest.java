@@ -113,6 +113,29 @@ final class BackPressureTest {
     assertAllFinishOnce();
   }
 
+  /** Sixteen links can hold every errand of their worker, and each has many more writes to send. */
+  @Test
+  void linksThatHoldEveryErrandDoNotKeepThem() {
+    Predicate<Command> elsewhere = key -> key.ownerAmong(WORKERS) == 1;
+    List<Session> sessions = Stream.generate(node::connect).limit(17 * WORKERS).toList();
+    for (int i = 1; i <= 16; i++) {
+      submit(sessions.get(i * WORKERS), 4 * 64, 1, elsewhere);
+    }
+    node.settle();
+    List<Call> late = new ArrayList<>();
+    sessions
+        .get(0)
+        .submit(new Call(late::add).put(UTF_8.encode(key(elsewhere)), ByteBuffer.allocate(1), 0));
+    node.settle();
+    for (int round = 0; round < 2; round++) {
+      assertEquals(List.of(), late);
+      logs.get(1).committed = logs.get(1).end;
+      node.settle();
+    }
+    assertEquals(1, late.size());
+    assertTrue(done.size() < submitted);
+  }
+
   /** A link that took room for a reply, and then found no errand, once woke itself for ever. */
   @ParameterizedTest
   @ValueSource(ints = {10, 20, 30})

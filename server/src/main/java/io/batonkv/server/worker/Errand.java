@@ -10,11 +10,12 @@ import org.jspecify.annotations.Nullable;
  * Whichever worker holds the errand has the only use of it, and the bytes are borrowed from that
  * worker's pool.
  */
-final class Errand implements ReplyTarget, StoreLine.Waiter {
+final class Errand implements ReplyTarget {
   /** The largest reply to a request that has not said that it admits any. */
   static final int SMALL_REPLY_BYTES = 64 << 10;
 
   final Worker origin;
+  final Line.Place place = new Line.Place(this::runAgain);
   @Nullable ServedLink link;
   long id;
   long keyHash;
@@ -89,11 +90,6 @@ final class Errand implements ReplyTarget, StoreLine.Waiter {
     holder.pass(this, origin);
   }
 
-  @Override
-  public void onStoreHasRoom() {
-    holder.run(this);
-  }
-
   /** Lets go of everything but the errand itself. */
   void clear(ByteBuffer empty) {
     holder.buffers().release(bytes);
@@ -102,5 +98,9 @@ final class Errand implements ReplyTarget, StoreLine.Waiter {
     noMemory = null;
     postponed = false;
     wantedBytes = 0;
+  }
+
+  private void runAgain() {
+    holder.run(this);
   }
 }

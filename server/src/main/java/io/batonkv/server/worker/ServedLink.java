@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * A client's link, on the worker that owns it. It takes the next request only while its {@link
  * Room} has space for the reply; otherwise the channel pauses the client.
  */
-final class ServedLink implements Channel.Handler, ReplyTarget, StoreLine.Waiter {
+final class ServedLink implements Channel.Handler, ReplyTarget {
   private static final int MAX_ERRANDS = 64;
   private static final int MAX_ERRAND_BYTES = 256 << 10;
 
@@ -51,13 +51,14 @@ final class ServedLink implements Channel.Handler, ReplyTarget, StoreLine.Waiter
   private final Rails.@Nullable Account account;
   private final Runnable onEnd;
   private final Deferred resume = new Deferred(this::resumeNow);
+  private final Line.Place forStore = new Line.Place(this::resumeNow);
+  private final Line.Place forErrand = new Line.Place(this::resumeNow);
   private long requestId;
   private int errands;
   private int errandBytes;
   private int guessBytes = LEAST_GUESS_BYTES;
   private int postponed;
   private boolean requestIsLarge;
-  private boolean awaitingStore;
   private boolean closed;
 
   /** The request view is shared by the worker's links. */
@@ -101,13 +102,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, StoreLine.Waiter
     Worker owner = worker.ownerOf(request, keyHash);
     if (owner.equals(worker)) {
       requestId = id;
-      boolean heldBack = worker.line().holdsBack(request);
-      boolean taken = !heldBack && worker.store().execute(request, keyHash, this);
-      if (!taken && !awaitingStore && (heldBack || !worker.store().hasRoom())) {
-        awaitingStore = true;
-        worker.line().join(this);
-      }
-      return taken;
+      return worker.execute(request, keyHash, this, forStore);
     }
     boolean isRead = !requestIsLarge && !request.operation().isWrite();
     return forward(id, offset, length, keyHash, owner, isRead ? guessBytes : 0);
@@ -120,7 +115,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, StoreLine.Waiter
     // ever.
     if (errands == MAX_ERRANDS
         || errandBytes >= MAX_ERRAND_BYTES
-        || !worker.hasErrandFor(this)
+        || !worker.hasErrandFor(forErrand)
         || (replyBytes > 0 && !room.admitsReply(replyBytes))) {
       return false;
     }
@@ -141,12 +136,6 @@ final class ServedLink implements Channel.Handler, ReplyTarget, StoreLine.Waiter
   @Override
   public Channel.Preview preview() {
     return worker.lookahead();
-  }
-
-  @Override
-  public void onStoreHasRoom() {
-    awaitingStore = false;
-    resumeNow();
   }
 
   void onErrandDone(Errand errand) {

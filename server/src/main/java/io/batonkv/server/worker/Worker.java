@@ -6,6 +6,7 @@ import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.rail.Rails;
 import io.batonkv.server.store.Contents;
+import io.batonkv.server.store.ReplyTarget;
 import io.batonkv.server.store.Scanner;
 import io.batonkv.server.store.Store;
 import io.batonkv.server.store.Tally;
@@ -35,7 +36,8 @@ public final class Worker implements Poller {
 
   private final Loop loop;
   private final Store store;
-  private final StoreLine line;
+  private final Line forStore;
+  private final Line forErrands;
   private final Lookahead lookahead;
   private final Tally tally;
   private final List<Worker> team;
@@ -45,7 +47,6 @@ public final class Worker implements Poller {
   private final Closures closures;
   private final Request request = new Request();
   private final ArrayDeque<Errand> spareErrands = new ArrayDeque<>();
-  private final ArrayDeque<ServedLink> awaitingErrand = new ArrayDeque<>();
 
   /** Holds every errand of the team if it must, so an offer never fails. */
   private final Queue<Errand> inbox;
@@ -81,7 +82,8 @@ public final class Worker implements Poller {
     this.store = store;
     this.tally = tally;
     this.team = team;
-    line = new StoreLine(loop, store);
+    forStore = new Line(loop, store::hasRoom);
+    forErrands = new Line(loop, () -> !spareErrands.isEmpty());
     lookahead = new Lookahead(store, workers);
     int errands = workers == 1 ? 0 : ERRANDS;
     inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * errands));
@@ -121,24 +123,25 @@ public final class Worker implements Poller {
       }
     }
     count += store.poll();
-    line.poll();
-    // All of them, since one that is woken may have gone or may wait for something else.
-    while (!spareErrands.isEmpty() && !awaitingErrand.isEmpty()) {
-      awaitingErrand.remove().onWritable();
-    }
+    forStore.poll();
+    forErrands.poll();
     return count;
   }
 
-  StoreLine line() {
-    return line;
+  /**
+   * As {@link Store#execute}. If it is the store that the request must wait for, it joins the line.
+   */
+  boolean execute(Request request, long keyHash, ReplyTarget target, Line.Place place) {
+    boolean heldBack = isHeldBack(request);
+    boolean taken = !heldBack && store.execute(request, keyHash, target);
+    if (!taken && (heldBack || !store.hasRoom())) {
+      forStore.join(place);
+    }
+    return taken;
   }
 
   BufferPool buffers() {
     return loop.buffers();
-  }
-
-  Store store() {
-    return store;
   }
 
   Lookahead lookahead() {
@@ -163,12 +166,13 @@ public final class Worker implements Poller {
     return team.get(Scanner.workerOf(request, team.size()));
   }
 
-  /** If not, it tells the link when to try again. */
-  boolean hasErrandFor(ServedLink link) {
-    if (spareErrands.isEmpty()) {
-      awaitingErrand.add(link);
+  /** If not, the place joins the line for one. */
+  boolean hasErrandFor(Line.Place place) {
+    if (spareErrands.isEmpty() || forErrands.holdsBack()) {
+      forErrands.join(place);
+      return false;
     }
-    return !spareErrands.isEmpty();
+    return true;
   }
 
   /** Returns an errand with room for a request. There must be one. */
@@ -202,11 +206,11 @@ public final class Worker implements Poller {
     ByteBuffer bytes = errand.buffer();
     try {
       request.wrap(bytes, 0, errand.length());
-      if (line.holdsBack(request) || !store.execute(request, errand.keyHash, errand)) {
+      if (isHeldBack(request) || !store.execute(request, errand.keyHash, errand)) {
         if (errand.wantedBytes > 0) {
           pass(errand, errand.origin);
         } else {
-          line.join(errand);
+          forStore.join(errand.place);
         }
         return;
       }
@@ -220,6 +224,10 @@ public final class Worker implements Poller {
     if (!errand.postponed) {
       pass(errand, errand.origin);
     }
+  }
+
+  private boolean isHeldBack(Request request) {
+    return forStore.holdsBack() && request.operation().isWrite();
   }
 
   private void finish(Errand errand) {
