@@ -115,11 +115,12 @@ public record Command(
         .formatted(operation, key, value.length(), argument, writer, sequence);
   }
 
-  private static final class Target implements ReplyTarget {
+  /** Tells of a reply that comes later. */
+  public static final class Target implements ReplyTarget {
     private final Consumer<Answer> onAnswer;
     private ByteBuffer reply;
 
-    Target(Consumer<Answer> onAnswer) {
+    public Target(Consumer<Answer> onAnswer) {
       this.onAnswer = onAnswer;
     }
 

@@ -7,12 +7,12 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.client.internal.wire.Reply;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.client.internal.wire.Stripe;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.simulation.Command;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.rpc.Budget;
@@ -31,7 +31,8 @@ class StagesTest {
   private final Loop loop = new Loop(() -> nowNs);
   private final Stages stages = new Stages(loop);
   private final Budget budget = Budget.unlimited();
-  private final Replies replies = new Replies();
+  private final List<Status> late = new ArrayList<>();
+  private final ReplyTarget replies = new Command.Target(answer -> late.add(answer.status()));
   private final byte[] value = new byte[BYTES];
 
   StagesTest() {
@@ -80,11 +81,11 @@ class StagesTest {
 
       store.execute(stagedPut(), 1, replies);
       loop.doWork();
-      assertEquals(List.of(), replies.late);
+      assertEquals(List.of(), late);
       assertEquals(staged, budget.usedBytes());
 
       store.replica().setReplicated(Shards.of(1), 1);
-      assertEquals(List.of(Status.OK), replies.late);
+      assertEquals(List.of(Status.OK), late);
       assertEquals(0, budget.usedBytes());
     }
   }
@@ -138,35 +139,5 @@ class StagesTest {
     long argument = operation == Operation.PUT ? Request.ANY_VERSION : ID;
     int at = Request.putHeader(bytes, 0, operation, flags, 1, argument, stripe);
     return new Request().wrap(bytes.position(at + 1).put(value), 0, bytes.capacity());
-  }
-
-  private static final class Replies implements ReplyTarget {
-    final List<Status> late = new ArrayList<>();
-    private final ByteBuffer buffer = ByteBuffer.allocate(Reply.HEADER_BYTES);
-
-    @Override
-    public int begin(int bytes) {
-      return 0;
-    }
-
-    @Override
-    public ByteBuffer buffer() {
-      return buffer;
-    }
-
-    @Override
-    public boolean admits(int bytes) {
-      return true;
-    }
-
-    @Override
-    public long postpone() {
-      return 0;
-    }
-
-    @Override
-    public void replyLater(long ticket, Status status, long number) {
-      late.add(status);
-    }
   }
 }
