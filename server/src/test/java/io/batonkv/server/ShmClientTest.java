@@ -67,16 +67,18 @@ class ShmClientTest extends ClientContract {
   }
 
   @Test
-  void theNodeUnmapsALinksRingsAtOnceAndEmptiesThemOnlyOnTheClientsWord() throws Exception {
+  void theNodeLetsGoOfAClosedLinksRingsAndEmptiesThemOnlyOnTheClientsWord() throws Exception {
     for (boolean leaves : new boolean[] {false, true}) {
       try (BareShmClient bare = new BareShmClient(node);
           FileChannel file = FileChannel.open(bare.rings)) {
         assertEquals(1, mappingsOf(bare.rings));
+        assertEquals(2, descriptorsOf(bare.rings));
         if (leaves) {
           bare.map().put(640, bytes("BATNLEFT"));
         }
         bare.hangUp();
-        bare.awaitClose();
+        // The node closes its descriptor last of all, on a thread of its own.
+        Rig.eventually("the node's letting go", () -> descriptorsOf(bare.rings) == 1);
         assertTrue(mappingsOf(bare.rings) <= (leaves ? 1 : 0));
         assertEquals(leaves ? 0 : 132 << 10, file.size());
       }
@@ -139,6 +141,20 @@ class ShmClientTest extends ClientContract {
 
   private static String modeOf(Path file) throws IOException {
     return PosixFilePermissions.toString(Files.getPosixFilePermissions(file));
+  }
+
+  private static long descriptorsOf(Path file) throws IOException {
+    try (Stream<Path> open = Files.list(Path.of("/proc/self/fd"))) {
+      return open.filter(each -> targetOf(each).contains(file.getFileName().toString())).count();
+    }
+  }
+
+  private static String targetOf(Path descriptor) {
+    try {
+      return Files.readSymbolicLink(descriptor).toString();
+    } catch (IOException closed) {
+      return "";
+    }
   }
 
   private static long mappingsOf(Path file) throws IOException {
