@@ -9,9 +9,13 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Chains the asynchronous steps of setting up a link, so that any failure ends up in one place. */
 public final class Steps {
+  private static final Logger LOG = LoggerFactory.getLogger(Steps.class);
+
   /** One step, which may fail. */
   public interface Step<T> {
     void run(T value) throws IOException;
@@ -34,7 +38,7 @@ public final class Steps {
             }
           } catch (BufferUnderflowException e) {
             outcome.completeExceptionally(new ProtocolException("a truncated handshake message"));
-          } catch (IOException | RuntimeException e) {
+          } catch (Throwable e) {
             outcome.completeExceptionally(e);
           }
         },
@@ -46,18 +50,25 @@ public final class Steps {
     return CompletableFuture.completedFuture(work).thenComposeAsync(Supplier::get, thread);
   }
 
-  /** Runs one of two actions, neither of which may throw, on the thread that settles the future. */
+  /**
+   * Runs one of two actions on the thread that settles the future. Neither should throw: nobody is
+   * left to tell but the log.
+   */
   @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes are handed on.
   public static <T extends @Nullable Object> void whenDone(
       CompletableFuture<T> future, Consumer<T> onValue, Consumer<Throwable> onFailure) {
     future.whenComplete(
         (value, failure) -> {
-          if (failure == null) {
-            onValue.accept(value);
-          } else if (failure instanceof CompletionException && failure.getCause() != null) {
-            onFailure.accept(failure.getCause());
-          } else {
-            onFailure.accept(failure);
+          try {
+            if (failure == null) {
+              onValue.accept(value);
+            } else if (failure instanceof CompletionException && failure.getCause() != null) {
+              onFailure.accept(failure.getCause());
+            } else {
+              onFailure.accept(failure);
+            }
+          } catch (Throwable e) {
+            LOG.error("the sequel to an asynchronous step failed", e);
           }
         });
   }

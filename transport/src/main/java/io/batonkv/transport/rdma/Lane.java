@@ -69,11 +69,18 @@ final class Lane implements Poller {
     int leanBytes = RdmaLink.RECEIVES * RdmaLink.LEAN_MESSAGE_BYTES;
     leanReceives =
         new SlicePool(device, leanBytes, maxLinks, Device.LOCAL, LEAN_LINKS_PER_SLAB * leanBytes);
-    inlineScratch = new SlicePool(device, SendQueue.INLINE_BYTES, 1, Device.LOCAL).takeOrFail();
     int slices = Stream.of(pools).mapToInt(SlicePool::limit).sum();
     int sends =
         Math.min(maxLinks * SendQueue.DEPTH, maxLinks * SendQueue.MAX_INLINE_POSTED + slices);
     completions = new CompletionQueue(device, maxLinks * RdmaLink.RECEIVES + sends, thread);
+    // Last, because only the device's end unpins it.
+    try {
+      inlineScratch = new SlicePool(device, SendQueue.INLINE_BYTES, 1, Device.LOCAL).takeOrFail();
+    } catch (IOException e) {
+      completions.stop();
+      completions.destroy();
+      throw e;
+    }
     thread.execute(() -> thread.add(this));
   }
 
