@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.loadgen.workload.Values;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.ChildProcess;
@@ -13,6 +14,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -55,19 +57,22 @@ class LoadgenCommandTest {
   }
 
   @Test
-  void aKeyDeletedBehindItsBackFailsAVerifiedRun() throws Exception {
+  void aMissingKeyFailsAVerifiedRun() throws Exception {
     NodeSettings settings = NodeSettings.builder().port(0).fabrics(List.of("tcp")).build();
     try (Node node = Node.start(settings);
-        BatonClient other = BatonClient.connect("127.0.0.1:" + node.port());
-        ChildProcess run =
-            loadgen(
-                "run --workload c --keys 1 --clients 5 --threads 2 --warmup 0 --duration 2s --verify"
-                    + " --json out.json --nodes 127.0.0.1:"
-                    + node.port())) {
-      while (!other.delete(Keys.name(0).getBytes(StandardCharsets.US_ASCII))) {
-        Thread.sleep(5);
+        BatonClient other = BatonClient.connect("127.0.0.1:" + node.port())) {
+      // --skip-load looks only for the last key, so the first can be missing from the start.
+      ByteBuffer value = ByteBuffer.allocate(64);
+      Values.write(1, 0, value, value.capacity());
+      other.put(Keys.name(1).getBytes(StandardCharsets.US_ASCII), value.array());
+      // However short the time, every link starts its full depth of reads, and all are verified.
+      try (ChildProcess run =
+          loadgen(
+              "run --workload c --keys 2 --skip-load --clients 5 --threads 2 --warmup 0"
+                  + " --duration 100ms --verify --json out.json --nodes 127.0.0.1:"
+                  + node.port())) {
+        assertTrue(run.assertExits(1).out().contains("user000000000000 is missing"), run.out());
       }
-      assertTrue(run.assertExits(1).out().contains("user000000000000 is missing"), run.out());
       String json = Files.readString(directory.resolve("out.json"));
       assertTrue(json.matches("(?s).*\"errors\": 0,.*\"verifyFailures\": [1-9].*"), json);
     }

@@ -61,10 +61,12 @@ class SweepCommandTest {
   @Test
   void againstOneRunningNodeAutoTakesItsTurnsAndOffIgnoresThem() throws IOException {
     ScheduleSettings pinned = new ScheduleSettings(true, ScheduleSettings.DEFAULT_MAX_WAIT, 2);
+    // Counted, since a node that stalls could let a short time pass without one turn.
+    Files.writeString(directory.resolve("workload"), "operationcount=10000\nfieldcount=1\n");
     try (Node node = Node.start(tcpNode().schedule(pinned).build())) {
       assertExits(
           0,
-          "--duration 500ms --clients 20 --threads 2 --schedule off,auto --replay-cache 4 --json - --nodes 127.0.0.1:"
+          "--workload DIR/workload --clients 20 --threads 2 --schedule off,auto --replay-cache 4 --json - --nodes 127.0.0.1:"
               + node.port());
     }
     assertTrue(

@@ -33,6 +33,15 @@ import org.junit.jupiter.api.io.TempDir;
  */
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class TargetsTest {
+  private static final String ONLY_READS = "readproportion=1\n";
+  private static final String EVERY_KIND =
+      """
+      readproportion=0.4
+      updateproportion=0.2
+      insertproportion=0.2
+      readmodifywriteproportion=0.2
+      """;
+
   @TempDir Path directory;
 
   @Test
@@ -78,7 +87,7 @@ class TargetsTest {
       String run = "run --blocking --clients 2 --nodes 127.0.0.1:" + node.port();
       assertContains(run(0, run + " --json -"), "\"blocking\": true", "\"ops\": 300,");
       other.put(Keys.name(1).getBytes(US_ASCII), new byte[64]);
-      assertContains(run(1, run + " --skip-load --workload c"), "user000000000001 has a torn");
+      assertContains(run(1, run + " --skip-load", ONLY_READS), "user000000000001 has a torn");
     }
   }
 
@@ -92,24 +101,17 @@ class TargetsTest {
     assertContains(run(0, "sweep --skip-load --depth 1,4 --target " + url), "target " + name);
   }
 
-  /** Verified, and unless the arguments name a workload, 300 operations of every kind. */
   private String run(int status, String args) throws IOException {
+    return run(status, args, EVERY_KIND);
+  }
+
+  /** Verified, and counted rather than timed, so that a stall takes no operation away. */
+  private String run(int status, String args, String mix) throws IOException {
     Path workload =
         Files.writeString(
             directory.resolve("workload"),
-            """
-            readproportion=0.4
-            updateproportion=0.2
-            insertproportion=0.2
-            readmodifywriteproportion=0.2
-            operationcount=300
-            fieldcount=1
-            fieldlength=64
-            """);
-    String all =
-        args
-            + " --keys 2 --warmup 0 --verify --timeout 30s"
-            + (args.contains("--workload") ? " --duration 300ms" : " --workload " + workload);
+            mix + "operationcount=300\nfieldcount=1\nfieldlength=64\n");
+    String all = args + " --keys 2 --warmup 0 --verify --timeout 30s --workload " + workload;
     StringWriter output = new StringWriter();
     PrintWriter writer = new PrintWriter(output);
     int exited =

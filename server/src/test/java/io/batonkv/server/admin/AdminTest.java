@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -15,12 +16,13 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(30)
 class AdminTest {
   @Test
-  void givesUpWhenOnlyANodeOfAnotherClusterAnswers() throws IOException {
+  void givesUpWhenOnlyANodeOfAnotherClusterAnswers() throws Exception {
     NodeSettings.Builder settings =
         NodeSettings.builder().port(0).fabrics(List.of("tcp")).lease(Duration.ofMillis(10));
     Node first = Node.start(settings.build());
     try (first;
         Admin admin = new Admin(List.of(first.address()), Secret.NONE, Duration.ofSeconds(3))) {
+      Rig.eventually("a first answer", () -> isAnswered(admin));
       long id = admin.status().leader();
       first.close();
       Node second = Node.start(settings.port(first.port()).build());
@@ -29,6 +31,16 @@ class AdminTest {
             assertThrows(IOException.class, () -> admin.remove(id, false)).getMessage();
         assertTrue(message.contains("is in cluster"), message);
       }
+    }
+  }
+
+  /** Until some node has answered, there is one dial, with a third of the time-out. */
+  private static boolean isAnswered(Admin admin) {
+    try {
+      admin.status();
+      return true;
+    } catch (IOException late) {
+      return false;
     }
   }
 }

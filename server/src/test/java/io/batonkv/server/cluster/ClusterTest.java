@@ -5,8 +5,10 @@ import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.fail;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.OutcomeUnknownException;
 import io.batonkv.client.UnavailableException;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.Node;
@@ -15,6 +17,7 @@ import io.batonkv.server.admin.Admin;
 import io.batonkv.server.admin.Report;
 import io.batonkv.server.data.DirectoryLock;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -133,11 +136,7 @@ final class ClusterTest {
   void refusesStrangersAndWritesWithTooFewCopies() throws Exception {
     minInSync = 2;
     start(0);
-    try (BatonClient client = connect(1)) {
-      String why =
-          assertThrows(UnavailableException.class, () -> client.put(KEY, KEY)).getMessage();
-      assertTrue(why.contains("--min-in-sync"), why);
-    }
+    Rig.eventually("a refusal that names --min-in-sync", () -> putFailsFor("--min-in-sync"));
     start(1, 0);
     try (BatonClient client = connect(60)) {
       client.put(KEY, KEY);
@@ -162,6 +161,20 @@ final class ClusterTest {
     nodes.remove(1).close();
     Files.delete(directory.resolve("1").resolve(Identity.FILE));
     assertRefused(Identity.FILE + " is missing", () -> start(1));
+  }
+
+  /**
+   * The put must fail, which it does only at its deadline. So that is short, and may come before
+   * the node has answered at all, or while a retry is on its way.
+   */
+  private boolean putFailsFor(String cause) {
+    try (BatonClient client = connect(1)) {
+      return fail("a put was given version " + client.put(KEY, KEY));
+    } catch (UnavailableException e) {
+      return e.getMessage().contains(cause);
+    } catch (OutcomeUnknownException onItsWay) {
+      return false;
+    }
   }
 
   private void start(int n, Integer... join) throws IOException {

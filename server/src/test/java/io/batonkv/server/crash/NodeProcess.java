@@ -81,14 +81,11 @@ final class NodeProcess implements AutoCloseable {
 
   private void await(String what, Callable<Boolean> condition, long pollMs) throws Exception {
     long deadlineNs = System.nanoTime() + PATIENCE.toNanos();
-    while (!condition.call()) {
-      if (!process.isAlive() || System.nanoTime() - deadlineNs > 0) {
+    // Life is looked at first, since a node may meet the condition and then end between two looks.
+    for (boolean alive = process.isAlive(); !condition.call(); alive = process.isAlive()) {
+      if (!alive || System.nanoTime() - deadlineNs > 0) {
         throw new AssertionError(
-            "the node "
-                + (process.isAlive() ? "never was " : "ended before it was ")
-                + what
-                + ":\n"
-                + err());
+            "the node " + (alive ? "never was " : "ended before it was ") + what + ":\n" + err());
       }
       Thread.sleep(pollMs);
     }

@@ -46,6 +46,7 @@ class LeanLinksTest {
   };
 
   @AutoClose private Node node;
+  private int connects;
 
   /** Credits lie behind requests, and replies wait for room on both workers, in the least pool. */
   @ParameterizedTest
@@ -74,6 +75,14 @@ class LeanLinksTest {
   @EnumSource(names = {"PUT", "GET"})
   void aStalledClientLosesItsLinkOnceAnotherWaitsAndSmallRequestsGoOn(Operation stalled)
       throws Exception {
+    Rig.eventually("a small request's end during a wait", () -> smallEndsDuringAStall(stalled));
+  }
+
+  /**
+   * The node gives the stalled link two seconds, which a busy machine may use up before the small
+   * request ends. One that had to wait for the pool would never end in time.
+   */
+  private boolean smallEndsDuringAStall(Operation stalled) throws Exception {
     start(settings().set(Settings.BUFFER_POOL, Budget.MIN_BYTES));
     try (BatonClient large = connect("tcp");
         BatonClient small = connect("tcp");
@@ -83,12 +92,15 @@ class LeanLinksTest {
       bare.begin(stalled, ByteBuffer.wrap(KEY), stalled == Operation.PUT ? BYTES.capacity() : 0);
       Rig.eventually("its room", () -> gauge("pool.used.bytes") > BYTES.capacity());
       CompletableFuture<?> waiting = large.async().put(KEY, BYTES.array());
-      Rig.eventually("a wait", () -> gauge("pool.links.waiting") == 1);
+      Rig.eventually("a wait", () -> gauge("pool.links.waiting") == 1 || waiting.isDone());
       assertEquals(1, small.increment(new byte[] {'n'}, 1));
-      assertTrue(gauge("links.closed.stalled") == 0 && !waiting.isDone());
+      boolean inTime = gauge("links.closed.stalled") == 0 && !waiting.isDone();
       Rig.await(waiting);
       Rig.eventually("the count", () -> gauge("links.closed.stalled") == 1);
       assertEquals(1, gauge("links.closed"));
+      return inTime;
+    } finally {
+      node.close();
     }
   }
 
@@ -139,8 +151,8 @@ class LeanLinksTest {
         settings().lease(Duration.ofMillis(10)).set(Settings.IDLE_TIMEOUT, Duration.ofMillis(10)));
     long count = 0;
     for (int round = 0; round < 12; round++) {
-      try (BatonClient writer = connect(fabric);
-          BatonClient reader = connect(fabric)) {
+      try (BatonClient writer = connectBeforeIdle(fabric);
+          BatonClient reader = connectBeforeIdle(fabric)) {
         for (int half = 0; half < 2; half++) {
           for (int read = 0; count > 0 && read < 3; read++) {
             assertEquals(Long.toString(count), new String(reader.get(KEY), US_ASCII));
@@ -152,7 +164,7 @@ class LeanLinksTest {
         Rig.eventually("no link", () -> gauge("links.open") == 0);
       }
     }
-    assertTrue(gauge("links.closed.idle") > 2 * 12, "some came back");
+    assertTrue(gauge("links.closed.idle") > connects, "some came back");
   }
 
   @Test
@@ -200,6 +212,22 @@ class LeanLinksTest {
 
   private BatonClient connect(String fabric) {
     return BatonClient.builder().nodes(address()).fabric(fabric).timeout(Rig.PATIENCE).connect();
+  }
+
+  /** On shm, a connect fails if the node finds the link idle before the client has mapped it. */
+  private BatonClient connectBeforeIdle(String fabric) throws Exception {
+    List<BatonClient> made = new ArrayList<>();
+    Rig.eventually(
+        "a link",
+        () -> {
+          connects++;
+          try {
+            return made.add(connect(fabric));
+          } catch (UnavailableException tooLate) {
+            return false;
+          }
+        });
+    return made.get(0);
   }
 
   private long gauge(String name) {

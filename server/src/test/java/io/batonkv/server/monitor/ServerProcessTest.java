@@ -9,7 +9,8 @@ import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -45,14 +46,15 @@ class ServerProcessTest {
 
   @Test
   void aNodeThatIsStartingIsHealthyAndSaysWhyItIsNotReady() throws Exception {
-    Scraper scraper;
-    String flags;
-    try (ServerSocket port = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-        ServerSocket admin = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      scraper = new Scraper(admin.getLocalPort());
-      flags = "--lease 10m --port " + port.getLocalPort() + " --admin-port " + scraper.port();
-    }
-    try (ChildProcess node = server(flags)) {
+    try (Socket port = reservePort();
+        Socket admin = reservePort();
+        ChildProcess node =
+            server(
+                "--lease 10m --port "
+                    + port.getLocalPort()
+                    + " --admin-port "
+                    + admin.getLocalPort())) {
+      Scraper scraper = new Scraper(admin.getLocalPort());
       Rig.eventually(
           "it waits",
           () -> {
@@ -66,5 +68,13 @@ class ServerProcessTest {
       assertEquals(0, scraper.samples().get("baton_ready"));
       assertEquals("", node.out());
     }
+  }
+
+  /** The kernel hands the port to nobody else, but lets a node that names it listen there. */
+  private static Socket reservePort() throws IOException {
+    Socket socket = new Socket();
+    socket.setReuseAddress(true);
+    socket.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+    return socket;
   }
 }

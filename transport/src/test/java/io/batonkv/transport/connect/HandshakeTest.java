@@ -245,12 +245,21 @@ class HandshakeTest {
   }
 
   @Test
-  void aNodeThatNeverAnswersFailsByTheDeadline() {
+  void aNodeThatNeverAnswersFailsByTheDeadline() throws Exception {
     DialSettings settings = new DialSettings("tcp", SECRET, Duration.ofMillis(100), 1);
-    Throwable failure =
-        assertThrows(ExecutionException.class, () -> dial(settings, acceptor.address())).getCause();
-    assertTrue(
-        failure.getMessage().endsWith("no answer within the time-out"), failure.getMessage());
+    Rig.eventually(
+        "a dial that reached the node",
+        () -> {
+          String message =
+              assertThrows(ExecutionException.class, () -> dial(settings, acceptor.address()))
+                  .getMessage();
+          // On a busy machine the time can run out while the resolver's thread has the address.
+          if (message.endsWith("its name was not resolved in time")) {
+            return false;
+          }
+          assertTrue(message.endsWith("no answer within the time-out"), message);
+          return true;
+        });
   }
 
   @Test
