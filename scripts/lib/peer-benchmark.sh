@@ -6,7 +6,7 @@
 
 # peer_benchmark peers | PART...
 peer_benchmark() {
-  local part parts=(tcp values driver links shm keys idle replicas)
+  local part parts=(tcp values driver links region shm keys idle replicas)
   if [[ $* != peers ]]; then
     for part in "$@"; do
       [[ " ${parts[*]} " == *" $part "* ]] || { say "the parts are ${parts[*]}" && exit 2; }
@@ -131,6 +131,16 @@ peers_links() {
   heading "tcp, $(commas "$many_links") links" links "Target: 1.0x $valkey_name on as many connections."
   contest_head Baton "$valkey_name"
   gets_and_puts ', depth 1' "--clients $many_links --depth 1" 'drive baton tcp' 'drive valkey tcp'
+}
+
+peers_region() {
+  local load=(--workload write --clients 50 --depth 16)
+  need baton valkey
+  fill baton
+  warm baton shm
+  heading "A filled region" region "tcp, 50 links, on a node that has had a client on shm."
+  contest_head Baton "$valkey_name"
+  contest 'PUT, depth 16' 'drive baton tcp' 'drive valkey tcp'
 }
 
 peers_shm() {
