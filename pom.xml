@@ -48,6 +48,8 @@
     <node.exports>java.base/sun.nio.ch java.base/jdk.internal.ref java.base/jdk.internal.misc</node.exports>
     <node.opens>java.base/java.lang java.base/java.lang.reflect java.base/sun.nio.ch jdk.compiler/com.sun.tools.javac.file</node.opens>
     <lib.directory>${project.build.directory}/lib</lib.directory>
+    <!-- These tests need a device. scripts/test runs them, in a guest when the host has none. -->
+    <excludedGroups>rdma</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -146,10 +148,6 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
-        <configuration>
-          <!-- These need a device. scripts/test runs them, in a guest when the host has none. -->
-          <excludedGroups>rdma</excludedGroups>
-        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -268,6 +266,8 @@
     <profile>
       <id>lint</id>
       <build>
+        <!-- Apart, so that classes from a plain build do not pass for checked, and both can run at once. -->
+        <directory>${project.basedir}/target/lint</directory>
         <plugins>
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>

@@ -12,11 +12,13 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The arrows between modules and packages. It lives in the one module that sees them all. */
+@Tag("untimed")
 class ArchitectureTest {
   private static final JavaClasses SOURCE =
       new ClassFileImporter()

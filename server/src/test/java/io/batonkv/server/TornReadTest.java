@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -31,6 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * Readers race overwrites, deletes, expiry and eviction, while a seed copies each READ one cache
  * line at a time, in any order, with the node's writes in between.
  */
+@Tag("untimed")
 class TornReadTest {
   private static final long REGION_BYTES = RegionLayout.MIN_BYTES;
   private static final int HOT_KEYS = 6;

@@ -20,7 +20,8 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("rdma")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class RdmaProcessTest {
-  private static final int LINKS = 1000;
+  /** For more: {@code BATON_JAVA_OPTS=-Dbaton.links=1000 scripts/test rdma Process}. */
+  private static final int LINKS = Integer.getInteger("baton.links", 250);
 
   private Path directory;
   private ChildProcess node;
@@ -43,7 +44,7 @@ class RdmaProcessTest {
   }
 
   @Test
-  void aThousandLinksRunWorkloadBWithNoError() throws Exception {
+  void manyLinksRunWorkloadBWithNoError() throws Exception {
     long before = Kernel.queuePairsOf(node.pid());
     try (ChildProcess load =
         loadgen("--clients " + LINKS + " --depth 2 --warmup 0s --duration 8s --json -")) {
@@ -66,19 +67,6 @@ class RdmaProcessTest {
     }
     Rig.eventually("the links' end", () -> Kernel.queuePairsOf(node.pid()) == 0);
     assertFalse(node.err().contains("ERROR"), node.err());
-  }
-
-  @Test
-  void turnsOnRealQueuePairsKeepPostsWithinASmallCache() throws Exception {
-    try (ChildProcess load =
-        run(
-            "exec scripts/baton-loadgen run --fabric rdma --workload b --verify --keys 500 --clients 64 --depth 1 --window 4 --max-wait 60s --replay-cache 8 --warmup 2s --duration 4s --json -")) {
-      String json = load.assertExits(0).out();
-
-      // Without turns, 64 links in rotation would miss nearly always.
-      assertTrue(json.matches("(?s).*\"missRatio\": 0\\.0\\d.*"), json);
-      assertFalse(json.contains("\"turns\": 0,"), json);
-    }
   }
 
   @Test

@@ -15,10 +15,12 @@ import io.batonkv.transport.fabric.Link;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("untimed")
 class ModelTest {
   private static final long MS = 1_000_000;
   private static final NicProfile CX5 = NicProfile.of("cx5");

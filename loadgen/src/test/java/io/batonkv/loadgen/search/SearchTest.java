@@ -7,8 +7,10 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("untimed")
 class SearchTest {
   private static final Space GRID = new Space(new int[] {9, 9, 9, 9, 2, 2});
   private static final double[] START = new double[6];

@@ -20,9 +20,11 @@ import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Production sessions and a production worker on modelled NICs, so every figure is exact. */
+@Tag("untimed")
 class RailsTest {
   private static final NicProfile NIC = NicProfile.of("cx5");
   private static final long HITS = 200_000;

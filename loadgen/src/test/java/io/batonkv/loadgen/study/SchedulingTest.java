@@ -13,6 +13,7 @@ import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -22,6 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * The study's claims, at a size that runs in seconds, mostly on the NIC that punishes mistakes
  * most.
  */
+@Tag("untimed")
 class SchedulingTest {
   private static final NicProfile NIC = NicProfile.of("cx3");
   private static final int LINKS = 1000;

@@ -6,12 +6,14 @@ import static org.junit.jupiter.api.Assertions.fail;
 import io.batonkv.server.simulation.CapturedLog;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
  * Run other seeds with {@code -Dbaton.firstSeed} and {@code -Dbaton.seeds}, and follow one with
  * {@code -Dbaton.trace=true}.
  */
+@Tag("untimed")
 final class ClusterSimulationTest {
   private static final long FIRST_SEED = Long.getLong("baton.firstSeed", 0);
   private static final int SEEDS = Integer.getInteger("baton.seeds", 200);
