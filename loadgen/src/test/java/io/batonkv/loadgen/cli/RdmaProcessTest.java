@@ -20,8 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("rdma")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class RdmaProcessTest {
-  /** For more: {@code BATON_JAVA_OPTS=-Dbaton.links=1000 scripts/test rdma Process}. */
-  private static final int LINKS = Integer.getInteger("baton.links", 250);
+  private static final int LINKS = 1000;
 
   private Path directory;
   private ChildProcess node;
@@ -44,7 +43,7 @@ class RdmaProcessTest {
   }
 
   @Test
-  void manyLinksRunWorkloadBWithNoError() throws Exception {
+  void aThousandLinksRunWorkloadBWithNoError() throws Exception {
     long before = Kernel.queuePairsOf(node.pid());
     try (ChildProcess load =
         loadgen("--clients " + LINKS + " --depth 2 --warmup 0s --duration 8s --json -")) {
