@@ -50,6 +50,10 @@
     <lib.directory>${project.build.directory}/lib</lib.directory>
     <!-- These tests need a device. scripts/test runs them, in a guest when the host has none. -->
     <excludedGroups>rdma</excludedGroups>
+    <!-- The launchers' choices. The JVM's defaults cost the tests far more processor time. -->
+    <test.collector>Parallel</test.collector>
+    <test.jvm.flags>-XX:+Use${test.collector}GC -XX:MaxInlineLevel=8 -XX:FreqInlineSize=150</test.jvm.flags>
+    <argLine>${test.jvm.flags}</argLine>
   </properties>
 
   <dependencyManagement>

@@ -13,7 +13,7 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
-    <argLine>${node.jvm.flags}</argLine>
+    <argLine>${test.jvm.flags} ${node.jvm.flags}</argLine>
   </properties>
 
   <dependencies>

@@ -12,7 +12,7 @@
   <description>The storage node and the baton command.</description>
 
   <properties>
-    <argLine>${node.jvm.flags}</argLine>
+    <argLine>${test.jvm.flags} ${node.jvm.flags}</argLine>
     <prometheus.version>1.4.3</prometheus.version>
     <ratis.version>3.3.0</ratis.version>
   </properties>

@@ -24,26 +24,25 @@ class RdmaProcessTest {
 
   private Path directory;
   private ChildProcess node;
-  private String address;
 
   @BeforeAll
   void startNode(@TempDir Path directory) throws Exception {
     this.directory = directory;
     node =
         run("exec scripts/baton server --port 0 --fabrics rdma,tcp --region-size 16m --lease 60s");
-    node.awaitOutput("ready");
-    address = node.out().replaceAll("(?s).* on (\\S+) .*", "$1");
   }
 
   @AfterAll
   void stopNode() throws Exception {
     try (ChildProcess stopping = node) {
+      stopping.awaitOutput("ready");
       stopping.terminate().assertExits(0);
     }
   }
 
   @Test
   void aThousandLinksRunWorkloadBWithNoError() throws Exception {
+    node.awaitOutput("ready");
     long before = Kernel.queuePairsOf(node.pid());
     try (ChildProcess load =
         loadgen("--clients " + LINKS + " --depth 2 --warmup 0s --duration 8s --json -")) {
@@ -90,19 +89,25 @@ class RdmaProcessTest {
             "exec "
                 + java
                 + " -cp 'server/target/lib/*' io.batonkv.server.cli.Baton get k --fabric rdma --timeout 60s --nodes "
-                + address)) {
+                + address())) {
       refused.assertExits(3);
       assertTrue(
           refused.err().contains("--add-exports java.base/sun.nio.ch=ALL-UNNAMED"), refused.err());
     }
   }
 
-  private ChildProcess loadgen(String flags) throws IOException {
+  private ChildProcess loadgen(String flags) throws Exception {
     return run(
         "exec scripts/baton-loadgen run --fabric rdma --workload b --verify --nodes "
-            + address
+            + address()
             + " "
             + flags);
+  }
+
+  /** Waits for the node, whose start overlaps any test that does not need it. */
+  private String address() throws Exception {
+    node.awaitOutput("ready");
+    return node.out().replaceAll("(?s).* on (\\S+) .*", "$1");
   }
 
   private ChildProcess run(String shellLine) throws IOException {
