@@ -36,8 +36,22 @@ run_load() {
   check_load "$1" $status
 }
 
-# fill SERVER writes the keys, unless it has them. It does so on tcp, since a node that has had a
-# client on shm keeps its region filled from then on, which the peers' clients give it no cause to.
+# hold_links SERVER FABRIC COUNT TIME returns once that many links are open, with one GET a second
+# among them. Their process is load_pid.
+hold_links() {
+  rm -f "$scratch/progress"
+  loadgen "$1" --fabric "$2" --skip-load --workload c --clients "$3" --rate 1 --arrivals even \
+    --warmup "$(in_ms "${warmup:?}")" --duration "$4" &
+  load_pid=$!
+  until grep -qs measuring "$scratch/progress" || ! kill -0 "$load_pid" 2>/dev/null; do sleep 0.1; done
+}
+
+require_held_links() {
+  kill -0 "$load_pid" 2>/dev/null || die "the links did not last: $(tail -n 1 "$scratch/progress")"
+}
+
+# fill SERVER writes the keys, unless it has them. It does so on tcp, since a client on shm makes a
+# node keep its region filled until 30 s after it has gone, which the peers' clients never would.
 fill() {
   local contents="${server_pid[$1]:?} $keys $value_size"
   [[ ${loaded[$1]:-} != "$contents" ]] || return 0

@@ -134,13 +134,21 @@ peers_links() {
 }
 
 peers_region() {
-  local load=(--workload write --clients 50 --depth 16)
+  local load=(--workload write --clients 50 --depth 16) held=$scratch/held
   need baton valkey
   fill baton
-  warm baton shm
-  heading "A filled region" region "tcp, 50 links, on a node that has had a client on shm."
+  # The link outlasts other runs, so it reports into a directory of its own.
+  mkdir -p "$held"
+  scratch=$held hold_links baton shm 1 1h
+  heading "A filled region" region "tcp, 50 links, on a node that also has an idle link on shm."
   contest_head Baton "$valkey_name"
   contest 'PUT, depth 16' 'drive baton tcp' 'drive valkey tcp'
+  scratch=$held require_held_links
+  kill "$load_pid"
+  wait "$load_pid" || true
+  load_pid=
+  # Later parts should not inherit the filled region.
+  stop_servers baton
 }
 
 peers_shm() {
@@ -205,19 +213,15 @@ peers_keys() {
 idle_row() {
   local round ticks began status=0
   warm baton "$1"
-  rm -f "$scratch/progress"
-  loadgen baton --fabric "$1" --skip-load --workload c --clients "$2" --rate 1 --arrivals even \
-    --warmup "$(in_ms "$warmup")" --duration "$(in_ms "$rounds * $3 + 3")" &
-  load_pid=$!
-  until grep -qs measuring "$scratch/progress" || ! kill -0 $load_pid 2>/dev/null; do sleep 0.1; done
+  hold_links baton "$1" "$2" "$(in_ms "$rounds * $3 + 3")"
   for ((round = 1; round <= rounds; round++)); do
     ticks=$(cpu_ticks baton) began=$(now_ms)
     sleep "$3"
     note "idle-$1" "$(awk "BEGIN { printf \"%.1f\\n\", \
       1e5 * ($(cpu_ticks baton) - $ticks) / $(getconf CLK_TCK) / ($(now_ms) - $began) }")"
   done
-  kill -0 $load_pid 2>/dev/null || die "the links did not last: $(tail -n 1 "$scratch/progress")"
-  wait $load_pid || status=$?
+  require_held_links
+  wait "$load_pid" || status=$?
   load_pid=
   check_load baton $status
   markdown_row "$1" "$(middle "idle-$1")% ($(all_rounds "idle-$1"))"
