@@ -70,7 +70,7 @@ class FullDiskTest {
   @Test
   void overwritesGoOnForManyTimesTheDisksSize() throws Exception {
     stock.growTo(MODEST_BYTES);
-    stock.overwrite(5L * BYTES);
+    stock.overwrite(10L * BYTES);
     stock.assertIntact();
     node.stop();
   }

@@ -177,10 +177,10 @@ public abstract class FabricContract {
   }
 
   @Test
-  void manyReconnectsLeaveNothingBehind() throws Exception {
+  void aThousandReconnectsLeaveNothingBehind() throws Exception {
     churn(64);
     long[] before = resources();
-    churn(reconnects());
+    churn(1000);
     Rig.eventually(
         "descriptors, queue pairs and heap back at " + Arrays.toString(before),
         () -> {
@@ -189,10 +189,6 @@ public abstract class FabricContract {
               && after[1] <= before[1]
               && after[2] <= before[2] + (1 << 20);
         });
-  }
-
-  protected int reconnects() {
-    return 1000;
   }
 
   /** How many the kernel knows of. */

@@ -21,12 +21,6 @@ class RdmaFabricTest extends TransfersContract {
     return new RdmaListener(List.of(), 0, region);
   }
 
-  /** Each is dear under emulation. {@code scripts/benchmark queue-pairs} makes 10,000. */
-  @Override
-  protected int reconnects() {
-    return 200;
-  }
-
   @Override
   protected long queuePairs() throws IOException {
     return Kernel.queuePairs();
