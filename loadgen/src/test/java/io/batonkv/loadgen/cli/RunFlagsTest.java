@@ -6,9 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.loadgen.engine.Plan;
 import io.batonkv.loadgen.run.RunSettings;
 import io.batonkv.loadgen.workload.Distribution;
-import io.batonkv.server.cli.support.Commands;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -85,10 +83,7 @@ class RunFlagsTest {
   @Test
   void helpListsEachFlagByItsPlainName() {
     StringWriter out = new StringWriter();
-    assertEquals(
-        0,
-        Commands.execute(
-            Loadgen.parser(new Loadgen()).setOut(new PrintWriter(out)), "run", "--help"));
+    assertEquals(0, InProcess.loadgen(out, new StringWriter(), "run", "--help"));
     assertTrue(out.toString().contains("--clients=N"), out::toString);
     assertTrue(out.toString().contains("-h, --help "), out::toString);
   }
@@ -135,10 +130,7 @@ class RunFlagsTest {
       })
   void wrongUsageIsOneLineWithTheCause(String args, String cause) {
     StringWriter err = new StringWriter();
-    int status =
-        Commands.execute(
-            Loadgen.parser(new Loadgen()).setErr(new PrintWriter(err)),
-            ("run " + args).split(" ", -1));
+    int status = InProcess.loadgen(new StringWriter(), err, ("run " + args).split(" ", -1));
     assertEquals(2, status, err::toString);
     assertEquals(1, err.toString().lines().count(), err::toString);
     assertTrue(err.toString().contains(cause), err::toString);

@@ -5,10 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
-import io.batonkv.server.cli.support.Commands;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +15,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
-import picocli.CommandLine;
 
 @Timeout(120)
 class SweepCommandTest {
@@ -85,9 +82,7 @@ class SweepCommandTest {
         Stream.of(("sweep " + flags + BRIEF).split(" ", -1))
             .map(word -> word.replace("DIR", directory.toString()))
             .toArray(String[]::new);
-    CommandLine parser =
-        Loadgen.parser(new Loadgen()).setOut(new PrintWriter(out)).setErr(new PrintWriter(err));
-    assertEquals(status, Commands.execute(parser, args), err::toString);
+    assertEquals(status, InProcess.loadgen(out, err, args), err::toString);
   }
 
   private String read(String name) throws IOException {

@@ -11,10 +11,8 @@ import io.batonkv.loadgen.workload.Keys;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.ChildProcess;
-import io.batonkv.server.cli.support.Commands;
 import java.io.File;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -113,10 +111,7 @@ class TargetsTest {
             mix + "operationcount=300\nfieldcount=1\nfieldlength=64\n");
     String all = args + " --keys 2 --warmup 0 --verify --timeout 30s --workload " + workload;
     StringWriter output = new StringWriter();
-    PrintWriter writer = new PrintWriter(output);
-    int exited =
-        Commands.execute(
-            Loadgen.parser(new Loadgen()).setOut(writer).setErr(writer), all.split(" ", -1));
+    int exited = InProcess.loadgen(output, output, all.split(" ", -1));
     assertEquals(status, exited, output::toString);
     return output.toString();
   }

@@ -11,11 +11,9 @@ import io.batonkv.loadgen.tune.Bench;
 import io.batonkv.loadgen.tune.CommandBench;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.Baton;
-import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.PropertiesFile;
 import io.batonkv.server.settings.Settings;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -35,7 +33,6 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import picocli.CommandLine;
 
 @Timeout(60)
 class TuneCommandTest {
@@ -134,9 +131,7 @@ class TuneCommandTest {
         Stream.concat(Stream.of(("tune --out DIR/config " + flags).split(" ", -1)), Stream.of(more))
             .map(word -> word.replace("DIR", directory.toString()))
             .toArray(String[]::new);
-    CommandLine parser =
-        Loadgen.parser(new Loadgen()).setOut(new PrintWriter(out)).setErr(new PrintWriter(err));
-    assertEquals(status, Commands.execute(parser, args), err::toString);
+    assertEquals(status, InProcess.loadgen(out, err, args), err::toString);
   }
 
   private double field(String name) throws IOException {

@@ -4,8 +4,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.server.cli.support.Commands;
-import java.io.PrintWriter;
 import java.io.StringWriter;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -18,13 +16,12 @@ class TurnsRdmaTest {
         "run --fabric rdma --workload b --verify --keys 500 --clients 64 --depth 1 --window 4"
             + " --max-wait 60s --replay-cache 8 --warmup 2s --duration 4s --json -";
     StringWriter out = new StringWriter();
+    StringWriter err = new StringWriter();
 
-    int status =
-        Commands.execute(
-            Loadgen.parser(new Loadgen()).setOut(new PrintWriter(out)), run.split(" ", -1));
+    int status = InProcess.loadgen(out, err, run.split(" ", -1));
 
     String json = out.toString();
-    assertEquals(0, status, json);
+    assertEquals(0, status, json + err);
     // Without turns, 64 links in rotation would miss nearly always.
     assertTrue(json.matches("(?s).*\"missRatio\": 0\\.0\\d.*"), json);
     assertFalse(json.contains("\"turns\": 0,"), json);
