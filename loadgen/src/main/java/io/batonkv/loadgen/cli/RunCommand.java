@@ -23,7 +23,7 @@ import picocli.CommandLine.Spec;
     name = "run",
     description = {
       "Load keys, run a workload on them and report.",
-      "With --nodes or --target it overwrites user000000000000 and up. Otherwise it starts a node."
+      "With --nodes or --target it uses the keys baton~0000000000 and up. Otherwise it starts a node."
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class RunCommand implements Callable<Integer> {

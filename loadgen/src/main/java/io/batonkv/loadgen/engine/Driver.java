@@ -28,6 +28,11 @@ public final class Driver {
     return loader.start();
   }
 
+  /** In place of {@link #load}, on a store that may hold a user's data: reads before it writes. */
+  public CompletableFuture<@Nullable Void> loadSparingForeign() {
+    return loader.startSparingForeign();
+  }
+
   /** In place of {@link #load}, when an earlier run has loaded the keys. */
   public CompletableFuture<@Nullable Void> checkLoaded() {
     return loader.checkLastKey();

@@ -10,11 +10,14 @@ import org.jspecify.annotations.Nullable;
 final class Loader implements Request.Listener {
   private static final int MAX_IN_FLIGHT = 64;
   private static final int MAX_BYTES_IN_FLIGHT = 4 << 20;
+  private static final String FOREIGN =
+      "holds a value that baton-loadgen did not write; delete it, or use another store";
 
   private final CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
   private final Requests requests;
   private final Plan plan;
   private final int end;
+  private boolean sparesForeign;
   private int next;
   private int inFlight;
   private long loaded;
@@ -32,9 +35,15 @@ final class Loader implements Request.Listener {
     return done;
   }
 
+  /** As {@link #start}, but also fails at a key that holds a value of someone else's. */
+  CompletableFuture<@Nullable Void> startSparingForeign() {
+    sparesForeign = true;
+    return start();
+  }
+
   /** Reads the key that is loaded last. Like loading, that also fetches a cluster's map. */
   CompletableFuture<@Nullable Void> checkLastKey() {
-    requests.take().start(this::onChecked, 0, Operation.READ, plan.keys() - 1L, 0);
+    requests.take().startSparingForeign(this::onChecked, Operation.READ, plan.keys() - 1L);
     return done;
   }
 
@@ -42,6 +51,8 @@ final class Loader implements Request.Listener {
     String key = Keys.name(request.key());
     if (request.error() != null) {
       done.completeExceptionally(new IOException("cannot read " + key + ": " + request.error()));
+    } else if (request.foreign()) {
+      done.completeExceptionally(new IOException(key + " " + FOREIGN));
     } else if (request.missed()) {
       done.completeExceptionally(
           new IOException(key + " has not been loaded: run once without --skip-load"));
@@ -57,7 +68,7 @@ final class Loader implements Request.Listener {
   @Override
   public void onFinished(Request request) {
     inFlight--;
-    String error = request.error();
+    String error = request.foreign() ? "it " + FOREIGN : request.error();
     if (error == null) {
       loaded++;
     } else {
@@ -73,7 +84,11 @@ final class Loader implements Request.Listener {
         && inFlight < MAX_IN_FLIGHT
         && (long) inFlight * plan.valueBytes() < MAX_BYTES_IN_FLIGHT) {
       inFlight++;
-      requests.take().start(this, 0, Operation.UPDATE, next++, 0);
+      if (sparesForeign) {
+        requests.take().startSparingForeign(this, Operation.READ_MODIFY_WRITE, next++);
+      } else {
+        requests.take().start(this, 0, Operation.UPDATE, next++, 0);
+      }
     }
     if (inFlight == 0) {
       done.complete(null);

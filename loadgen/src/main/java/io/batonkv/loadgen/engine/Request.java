@@ -3,6 +3,7 @@ package io.batonkv.loadgen.engine;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.loadgen.workload.Operation;
+import io.batonkv.loadgen.workload.Values;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,8 @@ final class Request {
   private long dueNs;
   private long floor;
   private boolean missed;
+  private boolean foreign;
+  private boolean sparesForeign;
 
   /** Held while a PUT is in flight. */
   private @Nullable ByteBuffer value;
@@ -38,12 +41,24 @@ final class Request {
   }
 
   void start(Listener listener, int client, Operation operation, long key, long dueNs) {
+    sparesForeign = false;
+    begin(listener, client, operation, key, dueNs);
+  }
+
+  /** Starts an operation that reads first, and that ends there if the value is {@link #foreign}. */
+  void startSparingForeign(Listener listener, Operation operation, long key) {
+    sparesForeign = true;
+    begin(listener, 0, operation, key, 0);
+  }
+
+  private void begin(Listener listener, int client, Operation operation, long key, long dueNs) {
     this.listener = listener;
     this.client = client;
     this.operation = operation;
     this.key = key;
     this.dueNs = dueNs;
     missed = false;
+    foreign = false;
     if (operation == Operation.READ || operation == Operation.READ_MODIFY_WRITE) {
       noteFloor();
       exchange.get(client, pool.keyBytes(key));
@@ -71,13 +86,17 @@ final class Request {
       value = null;
     }
     if (exchange.error() == null) {
-      String problem = verifier == null ? null : check(verifier, wrote);
-      if (problem != null) {
-        tally.addVerifyFailure(problem);
+      if (sparesForeign && !wrote) {
+        foreign = exchange.found() && !foundOwnValue();
+      } else if (verifier != null) {
+        String problem = check(verifier, wrote);
+        if (problem != null) {
+          tally.addVerifyFailure(problem);
+        }
       }
       if (!wrote) {
         missed = !exchange.found();
-        if (operation == Operation.READ_MODIFY_WRITE) {
+        if (operation == Operation.READ_MODIFY_WRITE && !foreign) {
           put();
           return;
         }
@@ -85,6 +104,11 @@ final class Request {
     }
     pool.release(this);
     requireNonNull(listener).onFinished(this);
+  }
+
+  private boolean foundOwnValue() {
+    return Values.isIntact(
+        key, exchange.valueBuffer(), exchange.valueOffset(), exchange.valueLength());
   }
 
   private @Nullable String check(Verifier verifier, boolean wrote) {
@@ -116,6 +140,11 @@ final class Request {
 
   long dueNs() {
     return dueNs;
+  }
+
+  /** Whether the key held a value that no load generator wrote, and was left as it was. */
+  boolean foreign() {
+    return foreign;
   }
 
   boolean missed() {

@@ -143,6 +143,10 @@ final class DriverThread implements AutoCloseable {
     return onLoop(driver::load);
   }
 
+  CompletableFuture<@Nullable Void> loadSparingForeign() {
+    return onLoop(driver::loadSparingForeign);
+  }
+
   CompletableFuture<@Nullable Void> checkLoaded() {
     return onLoop(driver::checkLoaded);
   }

@@ -138,7 +138,7 @@ public final class Run {
     if (settings.calling().loads()) {
       progress.say("loading %,d keys", plan.keys());
       progress.await(
-          onAll(DriverThread::load),
+          onAll(settings.ownNode() == null ? DriverThread::loadSparingForeign : DriverThread::load),
           () -> progress.say("loaded %,d of %,d keys", sum(Driver::keysLoaded), plan.keys()));
     } else {
       progress.await(onAll(DriverThread::checkLoaded), () -> {});

@@ -4,14 +4,18 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 
-/** The bytes of key number n: {@code user} and twelve digits, so that a person can type one. */
+/**
+ * The bytes of key number n: {@code baton~} and ten digits. A person can type one, every store
+ * takes it, and no application has reason to use that prefix.
+ */
 public final class Keys {
   public static final int BYTES = 16;
 
   /** The most keys that a run loads. */
   public static final int MAX_LOADED = 1_000_000_000;
 
-  private static final int PREFIX = 'u' << 24 | 's' << 16 | 'e' << 8 | 'r';
+  private static final long PREFIX =
+      ByteBuffer.wrap("baton~\0\0".getBytes(StandardCharsets.US_ASCII)).getLong();
   private static final long ZEROS = 0x30303030_30303030L;
 
   private Keys() {}
@@ -19,7 +23,7 @@ public final class Keys {
   /** Writes at index 0, and leaves the position and limit alone. */
   public static void write(long key, ByteBuffer to) {
     // In words, since this is part of every latency that --blocking measures.
-    put(to, 0, ((long) PREFIX << Integer.SIZE) | (eightDigits(key / 100_000_000) & 0xFFFF_FFFFL));
+    put(to, 0, PREFIX | (eightDigits(key / 100_000_000) & 0xFFFFL));
     put(to, Long.BYTES, eightDigits(key % 100_000_000));
   }
 

@@ -24,7 +24,10 @@ import site.ycsb.DB;
 import site.ycsb.DBException;
 import site.ycsb.Status;
 
-/** YCSB's {@code -db}. A record is one entry, under the key {@code TABLE:KEY}. */
+/**
+ * YCSB's {@code -db}. A record is one entry, under the key {@code TABLE:KEY}. An application may
+ * have such keys too, so every write is conditional, and changes only an absent key or a record.
+ */
 public final class BatonBinding extends DB {
   private static final Logger LOG = LoggerFactory.getLogger(BatonBinding.class);
   private static final Status NO_SCANS =
@@ -79,7 +82,13 @@ public final class BatonBinding extends DB {
         table,
         key,
         (client, name) -> {
-          client.put(name, Fields.encode(contents(values)));
+          byte[] record = Fields.encode(contents(values));
+          while (client.putIfAbsent(name, record).isEmpty()) {
+            Entry seen = recordAt(client, name);
+            if (seen != null && client.compareAndSet(name, seen.version(), record).isPresent()) {
+              break;
+            }
+          }
           return Status.OK;
         });
   }
@@ -106,7 +115,16 @@ public final class BatonBinding extends DB {
   @Override
   public Status delete(String table, String key) {
     return attempt(
-        table, key, (client, name) -> client.delete(name) ? Status.OK : Status.NOT_FOUND);
+        table,
+        key,
+        (client, name) -> {
+          for (Entry seen = recordAt(client, name); seen != null; seen = recordAt(client, name)) {
+            if (client.delete(name, seen.version())) {
+              return Status.OK;
+            }
+          }
+          return Status.NOT_FOUND;
+        });
   }
 
   @Override
@@ -118,6 +136,15 @@ public final class BatonBinding extends DB {
       @Nullable Set<String> wanted,
       Vector<HashMap<String, ByteIterator>> result) {
     return explained(NO_SCANS, NO_SCANS.getDescription());
+  }
+
+  /** Null if the key is absent. Throws {@link IllegalArgumentException} if it holds no record. */
+  private static @Nullable Entry recordAt(BatonClient client, byte[] name) {
+    Entry entry = client.getEntry(name);
+    if (entry != null) {
+      Fields.decode(entry.value());
+    }
+    return entry;
   }
 
   private Status attempt(

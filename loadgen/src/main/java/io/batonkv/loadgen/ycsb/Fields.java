@@ -28,16 +28,19 @@ final class Fields {
   /** Throws {@link IllegalArgumentException} if the value is something else. */
   static Map<String, byte[]> decode(byte[] value) {
     Map<String, byte[]> fields = new LinkedHashMap<>();
-    for (ByteBuffer rest = ByteBuffer.wrap(value); rest.hasRemaining(); ) {
-      fields.put(new String(next(rest), UTF_8), next(rest));
-    }
+    ByteBuffer rest = ByteBuffer.wrap(value);
+    // A record has at least one field, and no empty name, so that zeros do not pass for one.
+    do {
+      fields.put(new String(next(rest, 1), UTF_8), next(rest, 0));
+    } while (rest.hasRemaining());
     return fields;
   }
 
-  private static byte[] next(ByteBuffer rest) {
+  private static byte[] next(ByteBuffer rest, int minLength) {
     int length = rest.remaining() < Integer.BYTES ? -1 : rest.getInt();
-    if (length < 0 || length > rest.remaining()) {
-      throw new IllegalArgumentException("its value is not a YCSB record; load the table again");
+    if (length < minLength || length > rest.remaining()) {
+      throw new IllegalArgumentException(
+          "its value is not a YCSB record, and was left as it is; choose another table with -p table=NAME");
     }
     byte[] part = new byte[length];
     rest.get(part);

@@ -71,7 +71,7 @@ class LoadgenCommandTest {
               "run --workload c --keys 2 --skip-load --clients 5 --threads 2 --warmup 0"
                   + " --duration 100ms --verify --json out.json --nodes 127.0.0.1:"
                   + node.port())) {
-        assertTrue(run.assertExits(1).out().contains("user000000000000 is missing"), run.out());
+        assertTrue(run.assertExits(1).out().contains("baton~0000000000 is missing"), run.out());
       }
       String json = Files.readString(directory.resolve("out.json"));
       assertTrue(json.matches("(?s).*\"errors\": 0,.*\"verifyFailures\": [1-9].*"), json);

@@ -84,8 +84,30 @@ class TargetsTest {
         BatonClient other = BatonClient.connect("127.0.0.1:" + node.port())) {
       String run = "run --blocking --clients 2 --nodes 127.0.0.1:" + node.port();
       assertContains(run(0, run + " --json -"), "\"blocking\": true", "\"ops\": 300,");
-      other.put(Keys.name(1).getBytes(US_ASCII), new byte[64]);
-      assertContains(run(1, run + " --skip-load", ONLY_READS), "user000000000001 has a torn");
+      other.put(Keys.name(0).getBytes(US_ASCII), new byte[64]);
+      assertContains(run(1, run + " --skip-load", ONLY_READS), "baton~0000000000 has a torn");
+    }
+  }
+
+  @Test
+  void aRunChangesNoValueThatItDidNotWrite() throws IOException {
+    NodeSettings settings =
+        NodeSettings.builder().port(0).fabrics(List.of("tcp")).maxData(8 << 20).build();
+    try (Node node = Node.start(settings);
+        BatonClient user = BatonClient.connect("127.0.0.1:" + node.port())) {
+      String run = "run --nodes 127.0.0.1:" + node.port();
+      byte[] key = "user000000000001".getBytes(US_ASCII);
+      long version = user.put(key, "Ada".getBytes(US_ASCII));
+      run(0, run);
+      run(0, run + " --value-size 100");
+      assertEquals(version, user.getEntry(key).version());
+
+      key = Keys.name(1).getBytes(US_ASCII);
+      version = user.put(key, "Grace".getBytes(US_ASCII));
+      assertContains(run(3, run), Keys.name(1) + ": it holds a value that baton-loadgen did not");
+      assertContains(
+          run(3, run + " --skip-load"), Keys.name(1) + " holds a value that baton-loadgen");
+      assertEquals(version, user.getEntry(key).version());
     }
   }
 

@@ -133,7 +133,7 @@ class DriverTest {
   void aForeignValueIsCaught() {
     load("c", 64);
     other.put(key(1), other.get(key(2)));
-    assertCaught("user000000000001 has a torn or foreign value");
+    assertCaught("baton~0000000001 has a torn or foreign value");
   }
 
   @Test
@@ -144,14 +144,14 @@ class DriverTest {
         new Requests(new SessionTarget(List.of()), experiment, new Tally(0), () -> 42);
     writer.takeValue(1).get(64, torn, 64, 64);
     other.put(key(1), torn);
-    assertCaught("user000000000001 has a torn or foreign value");
+    assertCaught("baton~0000000001 has a torn or foreign value");
   }
 
   @Test
   void aMissingKeyIsCaughtAndCountedAsAMiss() {
     load("c", 64);
     other.delete(key(1));
-    assertTrue(assertCaught("user000000000001 is missing").gets().misses() > 0);
+    assertTrue(assertCaught("baton~0000000001 is missing").gets().misses() > 0);
   }
 
   @Test
@@ -160,21 +160,21 @@ class DriverTest {
     long loaded = other.getEntry(key(1)).version();
     assertEquals(loaded, experiment.verifier.floor(1));
     assertNull(experiment.verifier.checkWrite(1, loaded, loaded + 1));
-    assertCaught("user000000000001 is stale");
+    assertCaught("baton~0000000001 is stale");
   }
 
   @Test
   void aVersionThatWentBackIsCaught() {
     load("write", 64);
     assertNull(experiment.verifier.checkWrite(1, 0, Long.MAX_VALUE));
-    assertCaught("user000000000001 did not grow");
+    assertCaught("baton~0000000001 did not grow");
   }
 
   @Test
   void aFullNodeEndsTheLoadWithItsCause() {
     prepare("c", 1 << 20, OPERATIONS, Plan.CLOSED_LOOP);
     Throwable cause = assertThrows(CompletionException.class, () -> await(driver::load)).getCause();
-    assertTrue(cause.getMessage().matches("cannot load user\\d+: .*full.*"), cause::getMessage);
+    assertTrue(cause.getMessage().matches("cannot load baton~\\d+: .*full.*"), cause::getMessage);
   }
 
   @Test

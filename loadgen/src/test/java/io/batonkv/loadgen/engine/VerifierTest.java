@@ -14,7 +14,7 @@ class VerifierTest {
   void aReadThatBeganAfterAWriteWasAcknowledgedMustSeeIt() {
     assertNull(verifier.checkWrite(7, verifier.floor(7), 5));
     assertEquals(
-        "user000000000007 is stale: version 4 was read after 5",
+        "baton~0000000007 is stale: version 4 was read after 5",
         verifier.checkRead(7, verifier.floor(7), true, 4));
   }
 
@@ -31,7 +31,7 @@ class VerifierTest {
   void aReadMustNotGoBackBehindAnEarlierRead() {
     assertNull(verifier.checkRead(3_000_000_000L, 0, true, 9));
     assertEquals(
-        "user003000000000 is stale: version 8 was read after 9",
+        "baton~3000000000 is stale: version 8 was read after 9",
         verifier.checkRead(3_000_000_000L, verifier.floor(3_000_000_000L), true, 8));
   }
 
@@ -39,13 +39,13 @@ class VerifierTest {
   void aWriteMustGetAHigherVersion() {
     assertNull(verifier.checkWrite(7, verifier.floor(7), 5));
     assertEquals(
-        "user000000000007 did not grow: version 5 was written after 5",
+        "baton~0000000007 did not grow: version 5 was written after 5",
         verifier.checkWrite(7, verifier.floor(7), 5));
   }
 
   @Test
   void aMissingKeyFails() {
-    assertEquals("user000000000007 is missing", verifier.checkRead(7, 0, false, 0));
+    assertEquals("baton~0000000007 is missing", verifier.checkRead(7, 0, false, 0));
   }
 
   @Test
@@ -54,8 +54,8 @@ class VerifierTest {
     Values.write(8, 1, value, 32);
     assertNull(verifier.checkValue(8, value, 0, 32));
     assertEquals(
-        "user000000000007 has a torn or foreign value", verifier.checkValue(7, value, 0, 32));
+        "baton~0000000007 has a torn or foreign value", verifier.checkValue(7, value, 0, 32));
     assertEquals(
-        "user000000000008 has a value of 0 bytes, not 32", verifier.checkValue(8, value, 0, 0));
+        "baton~0000000008 has a value of 0 bytes, not 32", verifier.checkValue(8, value, 0, 0));
   }
 }

@@ -52,11 +52,11 @@ class ValuesTest {
 
   @Test
   void keysAreSixteenTypableBytes() {
-    assertEquals("user000000000000", Keys.name(0));
-    assertEquals("user009876543210", Keys.name(9_876_543_210L));
+    assertEquals("baton~0000000000", Keys.name(0));
+    assertEquals("baton~9876543210", Keys.name(9_876_543_210L));
     for (long group = 0; group < 10_000; group++) {
-      long key = group * 1_0001_0001L;
-      assertEquals(String.format(Locale.ROOT, "user%012d", key), Keys.name(key));
+      long key = group * 1_0001_0001L % 10_000_000_000L;
+      assertEquals(String.format(Locale.ROOT, "baton~%010d", key), Keys.name(key));
     }
   }
 

@@ -105,9 +105,30 @@ class YcsbTest {
     assertEquals(Status.BAD_REQUEST, binding.insert("t", "k".repeat(2000), field("a", "b")));
     client.put("t:foreign".getBytes(UTF_8), "not a record".getBytes(UTF_8));
     assertEquals(Status.UNEXPECTED_STATE, binding.read("t", "foreign", null, new HashMap<>()));
-    assertEquals(Status.OK, binding.delete("t", "foreign"));
-    assertEquals(Status.NOT_FOUND, binding.read("t", "foreign", null, new HashMap<>()));
+    assertEquals(Status.NOT_FOUND, binding.delete("t", "absent"));
     assertEquals("NOT_IMPLEMENTED", binding.scan("t", "a", 1, null, null).getName());
+    binding.cleanup();
+  }
+
+  @Test
+  void onlyRecordsAreReplacedOrDeleted() throws DBException {
+    BatonBinding binding = binding();
+    byte[] key = "users:user1".getBytes(UTF_8);
+    for (byte[] value : List.of("Ada".getBytes(UTF_8), new byte[0], new byte[64])) {
+      long version = client.put(key, value);
+      assertEquals(Status.UNEXPECTED_STATE, binding.insert("users", "user1", field("a", "b")));
+      assertEquals(Status.UNEXPECTED_STATE, binding.update("users", "user1", field("a", "b")));
+      assertEquals(Status.UNEXPECTED_STATE, binding.delete("users", "user1"));
+      assertEquals(version, client.getEntry(key).version());
+    }
+
+    assertEquals(Status.OK, binding.insert("users", "user2", field("a", "first")));
+    assertEquals(Status.OK, binding.insert("users", "user2", field("b", "second")));
+    Map<String, ByteIterator> found = new HashMap<>();
+    binding.read("users", "user2", null, found);
+    assertEquals(Map.of("b", "second"), StringByteIterator.getStringMap(found));
+    assertEquals(Status.OK, binding.delete("users", "user2"));
+    assertEquals(Status.NOT_FOUND, binding.read("users", "user2", null, found));
     binding.cleanup();
   }
 
