@@ -5,7 +5,6 @@ import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
@@ -27,14 +26,11 @@ import io.batonkv.server.simulation.Value;
 import io.batonkv.server.simulation.VirtualClock;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
-import java.net.BindException;
 import java.net.InetSocketAddress;
-import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -59,12 +55,10 @@ final class StoredClusterTest {
   private static final long CLUSTER = 0x1c53a1131b42L;
   private static final long MAP_VERSION = 74;
   private static final List<Long> IDS = List.of(0x6881d2e657dfL, 0xf527e33871ceL, 0xaa69bb9e51daL);
-  private static final List<String> ADDRESSES =
-      List.of("127.66.84.1:17400", "127.66.84.2:17400", "127.66.84.3:17400");
 
   @AutoClose final CapturedLog log = new CapturedLog();
+  @AutoClose final StoredAddresses addresses = new StoredAddresses();
   @TempDir Path directory;
-  private final List<Socket> held = new ArrayList<>();
   private final List<Node> nodes = new CopyOnWriteArrayList<>();
   private final Map<Long, RatisRegister> registers = new ConcurrentHashMap<>();
 
@@ -78,9 +72,6 @@ final class StoredClusterTest {
     nodes.parallelStream().forEach(node -> assertDoesNotThrow(node::closeWithoutHandover));
     for (RatisRegister register : registers.values()) {
       register.close();
-    }
-    for (Socket socket : held) {
-      socket.close();
     }
   }
 
@@ -99,7 +90,8 @@ final class StoredClusterTest {
         new Identity(IDS.get(n - 1), 0, disk.boot(), false, false, false, identity.map()),
         identity);
     assertIsOfTheCluster(identity.map());
-    assertEquals(ADDRESSES, identity.map().members().stream().map(Member::address).toList());
+    assertEquals(
+        StoredAddresses.ALL, identity.map().members().stream().map(Member::address).toList());
 
     Map<String, Value> expected = new TreeMap<>(StoredDirectories.CLUSTER_1);
     if (n == 3) {
@@ -139,7 +131,7 @@ final class StoredClusterTest {
 
   @Test
   void theMembersFindEachOtherAtNewAddressesAndServe() throws Exception {
-    holdStoredAddresses();
+    addresses.hold();
     start(1, List.of());
     List<InetSocketAddress> first = List.of(nodes.get(0).address());
     IntStream.of(2, 3).parallel().forEach(n -> assertDoesNotThrow(() -> start(n, first)));
@@ -162,25 +154,6 @@ final class StoredClusterTest {
       assertEquals(8, client.increment("counter".getBytes(ISO_8859_1), 1));
     }
     nodes.forEach(node -> assertNull(node.failure().getNow(null)));
-  }
-
-  /**
-   * The members dial these until they learn better, so they must reach no stranger. A socket that
-   * does not listen refuses them, and lets another run of this test bind beside it.
-   */
-  private void holdStoredAddresses() throws IOException {
-    for (String address : ADDRESSES) {
-      Socket socket = new Socket();
-      held.add(socket);
-      socket.setReuseAddress(true);
-      String[] parts = address.split(":", -1);
-      try {
-        socket.bind(new InetSocketAddress(parts[0], Integer.parseInt(parts[1])));
-      } catch (BindException e) {
-        abort(
-            "cannot bind " + address + ", which the stored members would dial: " + e.getMessage());
-      }
-    }
   }
 
   private void start(int n, List<InetSocketAddress> join) throws IOException {
