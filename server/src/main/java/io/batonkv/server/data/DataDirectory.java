@@ -11,6 +11,7 @@ import io.batonkv.server.snapshot.SnapshotFormat;
 import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Store;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -28,9 +29,15 @@ import org.slf4j.LoggerFactory;
 public final class DataDirectory {
   private static final Logger LOG = LoggerFactory.getLogger(DataDirectory.class);
 
+  /** The subfolder in which a member that repairs itself keeps its old files. */
+  public static final String DAMAGED = "damaged";
+
+  /** The file that makes a directory a member's. */
+  public static final String MEMBER_FILE = "baton.node";
+
   /** What a new mount point holds, or a first start that died before it wrote its state. */
   private static final Set<String> NAMES_WHEN_NEW =
-      Set.of("lost+found", DirectoryLock.FILE, DirectoryState.FILE + Draft.SUFFIX);
+      Set.of("lost+found", DAMAGED, DirectoryLock.FILE, DirectoryState.FILE + Draft.SUFFIX);
 
   private final Disk disk;
   private final DataSettings settings;
@@ -51,7 +58,9 @@ public final class DataDirectory {
   /**
    * Recovers the data, or makes an empty store in an empty directory.
    *
-   * @throws IOException with nothing changed, if the directory is damaged, newer or not Baton's
+   * @throws DamagedFileException with nothing changed, if a file is damaged or missing
+   * @throws IOException of another class if the directory has another format or is not Baton's, or
+   *     if the disk fails
    */
   public static DataDirectory open(Disk disk, DataSettings settings) throws IOException {
     try {
@@ -67,18 +76,12 @@ public final class DataDirectory {
         outcome.journals().forEach(journal -> journal.contents().close());
         throw e;
       }
-    } catch (DamagedFileException e) {
-      throw withAdvice(e);
-    } catch (FileSystemException e) {
+    } catch (AccessDeniedException e) {
       throw new IOException(
-          "cannot use a file of the data (" + e + "); check its owner and mode", e);
+          "cannot use " + e.getFile() + ": permission denied; check its owner and mode", e);
+    } catch (FileSystemException e) {
+      throw new IOException("cannot use a file of the data (" + e + ")", e);
     }
-  }
-
-  static IOException withAdvice(DamagedFileException e) {
-    return new IOException(
-        e.getMessage() + "; restore the data directory from a copy, or move it away to start empty",
-        e);
   }
 
   /** Refuses a directory that is not Baton's or has a newer format. Returns null for a new one. */
@@ -91,11 +94,14 @@ public final class DataDirectory {
           ? DirectoryState.without(state.id(), state.lease(), true)
           : state;
     }
-    if (!JournalFile.list(disk).isEmpty()) {
+    if (!JournalFile.list(disk).isEmpty()
+        || names.contains(MEMBER_FILE)
+        || names.contains(Space.RESERVE)) {
       throw new DamagedFileException(disk.path(DirectoryState.FILE));
     }
     for (String name : names) {
-      if (!NAMES_WHEN_NEW.contains(name)) {
+      // File servers, version control and desktops leave hidden files in any folder.
+      if (!NAMES_WHEN_NEW.contains(name) && !name.startsWith(".")) {
         throw new IOException(
             "%s is not a Baton data directory: it holds %s but no %s; give an empty or new --data-dir"
                 .formatted(disk.path(""), name, DirectoryState.FILE));
@@ -135,7 +141,13 @@ public final class DataDirectory {
   /** Opens the next worker's journal. */
   public Journal journal(Journal.Owner owner) throws IOException {
     Journal journal =
-        new Journal(disk, space, recovered.get(journals.size()), settings.journal(), owner);
+        new Journal(
+            disk,
+            DirectoryState.FILE,
+            space,
+            recovered.get(journals.size()),
+            settings.journal(),
+            owner);
     journals.add(journal);
     return journal;
   }
@@ -151,7 +163,11 @@ public final class DataDirectory {
       Parallel.forEach(journals.size(), settings.executor(), i -> ends[i] = journals.get(i).stop());
     } catch (IOException e) {
       // The system may now drop writes, as a power loss would, and the next start must allow that.
-      tryWriteState(state.withEnds(state.ends(), Disk.UNKNOWN_BOOT));
+      // It must not allow the loss of what was synced, as when a log has been cut short.
+      for (int i = 0; i < journals.size(); i++) {
+        ends[i] = journals.get(i).synced();
+      }
+      tryWriteState(state.withEnds(List.of(ends), Disk.UNKNOWN_BOOT));
       throw e;
     }
     if (stores.isEmpty()) {

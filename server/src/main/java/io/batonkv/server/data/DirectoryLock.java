@@ -35,15 +35,15 @@ public final class DirectoryLock implements Closeable {
     this.channel = channel;
   }
 
-  /** Creates the directory if need be. One that is not Baton's, or is newer, is left unchanged. */
+  /**
+   * Creates the directory if need be. One that is not Baton's, or has another format, is left
+   * unchanged. A damaged one is locked, so that its owner can repair it.
+   */
   public static DirectoryLock acquire(Path directory) throws IOException {
     try {
-      Disk disk = new LocalDisk(directory);
       // Locking creates a file, so refuse first. Only a look under the lock is final, though.
-      DataDirectory.inspect(disk, 0);
-      return lock(disk, directory);
-    } catch (DamagedFileException e) {
-      throw DataDirectory.withAdvice(e);
+      refuseIfForeign(new LocalDisk(directory));
+      return lock(directory);
     } catch (FileSystemException e) {
       throw new IOException(
           "cannot use %s for data (%s); give a --data-dir that is a directory this user can write"
@@ -52,11 +52,20 @@ public final class DirectoryLock implements Closeable {
     }
   }
 
+  /** It refuses every change once {@code baton.lock} is no longer in the directory. */
   public Disk disk() {
     return disk;
   }
 
-  private static DirectoryLock lock(Disk disk, Path directory) throws IOException {
+  private static void refuseIfForeign(Disk disk) throws IOException {
+    try {
+      DataDirectory.inspect(disk, 0);
+    } catch (DamagedFileException expected) {
+      // It is Baton's, and opening the data reports the damage.
+    }
+  }
+
+  private static DirectoryLock lock(Path directory) throws IOException {
     Path realPath = directory.toRealPath();
     if (!HELD.add(realPath)) {
       throw inUse(directory);
@@ -67,7 +76,7 @@ public final class DirectoryLock implements Closeable {
       if (channel.tryLock() == null) {
         throw inUse(directory);
       }
-      return new DirectoryLock(disk, realPath, channel);
+      return new DirectoryLock(LocalDisk.anchoredBy(directory, FILE), realPath, channel);
     } catch (IOException | RuntimeException e) {
       if (channel != null) {
         channel.close();

@@ -28,6 +28,9 @@ public interface Disk {
 
     /** After a failure, a later success says nothing about the bytes that were written before. */
     void sync() throws IOException;
+
+    /** Throws unless the name under which this file was opened still leads to it. */
+    void checkInPlace() throws IOException;
   }
 
   /** For messages. The empty name is the directory itself. */
@@ -39,6 +42,9 @@ public interface Disk {
   File create(String name) throws IOException;
 
   File open(String name) throws IOException;
+
+  /** Throws unless the directory is the one that was opened, and has a file of this name. */
+  void checkHolds(String name) throws IOException;
 
   /** Atomic, and replaces any file of the new name. */
   void rename(String from, String to) throws IOException;

@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Locale;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Which file of which journal. It gives the file its name and follows its {@link FileHeader}, so a
@@ -42,14 +43,30 @@ public record FileId(long directory, int journal, int number) {
   public void verify(FileHeader header, Path path, Disk.File file) throws IOException {
     byte[] found = FileStreams.from(file, 0).readNBytes(END);
     header.verify(path, found);
-    if (found.length < END
-        || ByteBuffer.wrap(found).getInt(CHECKSUM) != Checksums.of(found, 0, CHECKSUM)) {
+    if (!isWhole(found)) {
       throw new DamagedFileException(path, FileHeader.BYTES, "its identity fails its checksum");
     }
     if (!Arrays.equals(found, encode(header))) {
       throw new DamagedFileException(
           path, FileHeader.BYTES, "it was written under another name or in another directory");
     }
+  }
+
+  /** The identity that a file claims, or null if that fails its checksum. */
+  public static @Nullable FileId of(Disk disk, String name) throws IOException {
+    try (Disk.File file = disk.open(name)) {
+      byte[] found = FileStreams.from(file, 0).readNBytes(END);
+      if (!isWhole(found)) {
+        return null;
+      }
+      ByteBuffer in = ByteBuffer.wrap(found).position(FileHeader.BYTES);
+      return new FileId(in.getLong(), in.getInt(), in.getInt());
+    }
+  }
+
+  private static boolean isWhole(byte[] found) {
+    return found.length == END
+        && ByteBuffer.wrap(found).getInt(CHECKSUM) == Checksums.of(found, 0, CHECKSUM);
   }
 
   long salt() {

@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.function.LongConsumer;
 import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a file's {@link Frame}s in order, in memory that only the largest of them decides. */
 public final class FrameReader implements Closeable {
@@ -28,14 +29,21 @@ public final class FrameReader implements Closeable {
   private long start = FileId.END;
   private long end = FileId.END;
 
-  /** Opens the file and verifies its header. {@code progress} is told the size of each read. */
+  private final @Nullable DamagedFileException headerDamage;
+
+  /**
+   * Opens the file, and refuses one of another format. Its frames verify without its header, so the
+   * caller decides what {@link #headerDamage} means.
+   *
+   * @param progress is told the size of each read
+   */
   public FrameReader(
       Disk disk, FileId id, String extension, FileHeader header, LongConsumer progress)
       throws IOException {
     path = disk.path(id.name(extension));
     file = disk.open(id.name(extension));
     try {
-      id.verify(header, path, file);
+      headerDamage = damageTo(header, id);
       size = file.size();
     } catch (IOException e) {
       file.close();
@@ -44,6 +52,16 @@ public final class FrameReader implements Closeable {
     this.progress = progress;
     salt = id.salt();
     buffer = ByteBuffer.allocate((int) Math.min(size, BUFFER_BYTES)).order(LITTLE_ENDIAN);
+  }
+
+  public @Nullable DamagedFileException headerDamage() {
+    return headerDamage;
+  }
+
+  public void verifyHeader() throws DamagedFileException {
+    if (headerDamage != null) {
+      throw headerDamage;
+    }
   }
 
   /**
@@ -98,6 +116,15 @@ public final class FrameReader implements Closeable {
   @Override
   public void close() throws IOException {
     file.close();
+  }
+
+  private @Nullable DamagedFileException damageTo(FileHeader header, FileId id) throws IOException {
+    try {
+      id.verify(header, path, file);
+      return null;
+    } catch (DamagedFileException e) {
+      return e;
+    }
   }
 
   private boolean readAt(long offset) throws IOException {

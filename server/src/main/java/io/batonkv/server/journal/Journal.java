@@ -39,7 +39,14 @@ public final class Journal implements Poller {
   private final LogWriter log;
   private volatile @Nullable Copier copier;
 
-  public Journal(Disk disk, Space space, Recovered recovered, JournalSettings settings, Owner owner)
+  /** {@code stateFile} names the journal to a later start, so it is watched with its own files. */
+  public Journal(
+      Disk disk,
+      String stateFile,
+      Space space,
+      Recovered recovered,
+      JournalSettings settings,
+      Owner owner)
       throws IOException {
     this.disk = disk;
     this.space = space;
@@ -52,8 +59,17 @@ public final class Journal implements Poller {
     Segment last = Segment.open(disk, id);
     syncer =
         new Syncer(
-            settings.fsync(), last, recovered.end(), clockNs, syncRunner::wake, owner.wake());
-    keeper = new Keeper(disk, space, id, syncer, keepRunner, clockNs, owner.wake());
+            disk, settings.fsync(), last, recovered.end(), clockNs, syncRunner::wake, owner.wake());
+    keeper =
+        new Keeper(
+            disk,
+            stateFile,
+            space,
+            recovered.snapshot(),
+            syncer,
+            keepRunner,
+            clockNs,
+            owner.wake());
     log = new LogWriter(owner.loop(), last, syncer, space, keeper::spare, settings.segmentBytes());
   }
 
@@ -85,6 +101,8 @@ public final class Journal implements Poller {
         Closeable drafts = keeper::close) {
 
       syncer.syncAll();
+      syncer.checkInPlace();
+      keeper.checkFiles();
       return log.end();
     }
   }
@@ -92,6 +110,11 @@ public final class Journal implements Poller {
   /** After {@link #stop}, once the table has all of the log. Spares the next start a rebuild. */
   public void saveTable() {
     TableImage.save(disk, recovered.snapshot(), log.end(), recovered.contents().table());
+  }
+
+  /** The position up to which the log is durable, even if its threads have failed. */
+  public long synced() {
+    return syncer.synced();
   }
 
   public long logBytes() {

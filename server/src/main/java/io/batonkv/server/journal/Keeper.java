@@ -6,10 +6,12 @@ import io.batonkv.server.disk.Backoff;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.disk.FileId;
 import io.batonkv.server.disk.Space;
+import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.Position;
 import io.batonkv.server.log.Segment;
 import io.batonkv.server.log.Syncer;
 import io.batonkv.server.snapshot.Chunk;
+import io.batonkv.server.snapshot.SnapshotFormat;
 import io.batonkv.server.snapshot.SnapshotWriter;
 import java.io.IOException;
 import java.util.function.LongSupplier;
@@ -19,8 +21,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A journal's slow work, on a thread of its own: it makes the next segment, writes snapshots,
- * trims, and watches the disk's room. What fails here loses nothing, and is tried again after a
- * pause.
+ * trims, and watches the disk's room and files. What fails here loses nothing, and is tried again
+ * after a pause. Only a file that has gone stops the node.
  */
 final class Keeper implements Runner.Chore {
   private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
@@ -29,12 +31,16 @@ final class Keeper implements Runner.Chore {
   private static final long SYNC_POLL_NS = MILLISECONDS.toNanos(2);
 
   private final Disk disk;
+  private final String stateFile;
   private final Space space;
   private final Syncer syncer;
   private final Runner runner;
   private final LongSupplier clockNs;
   private final Runnable wakeWorker;
-  private final FileId journal;
+
+  /** The latest one that is whole, which a start would read. */
+  private FileId snapshot;
+
   private volatile @Nullable Segment spare;
   private volatile @Nullable SnapshotJob job;
   private @Nullable SnapshotWriter writer;
@@ -45,15 +51,17 @@ final class Keeper implements Runner.Chore {
 
   Keeper(
       Disk disk,
+      String stateFile,
       Space space,
-      FileId journal,
+      FileId snapshot,
       Syncer syncer,
       Runner runner,
       LongSupplier clockNs,
       Runnable wakeWorker) {
     this.disk = disk;
+    this.stateFile = stateFile;
     this.space = space;
-    this.journal = journal;
+    this.snapshot = snapshot;
     this.syncer = syncer;
     this.runner = runner;
     this.clockNs = clockNs;
@@ -82,10 +90,11 @@ final class Keeper implements Runner.Chore {
   }
 
   @Override
-  public long doWork() {
+  public long doWork() throws IOException {
     long nowNs = clockNs.getAsLong();
     if (nowNs >= tickAtNs) {
       tickAtNs = nowNs + TICK_NS;
+      checkFiles();
       watchSpace(nowNs);
     }
     if (backoff.remainingNs(nowNs) > 0) {
@@ -108,6 +117,16 @@ final class Keeper implements Runner.Chore {
       }
     }
     return TICK_NS;
+  }
+
+  /** Throws if a file that the next start needs has gone. */
+  void checkFiles() throws IOException {
+    disk.checkHolds(stateFile);
+    disk.checkHolds(snapshot.name(SnapshotFormat.EXTENSION));
+    int last = Position.segment(syncer.written());
+    for (int number = snapshot.number(); number <= last; number++) {
+      disk.checkHolds(snapshot.withNumber(number).name(LogFormat.EXTENSION));
+    }
   }
 
   /** After its thread has stopped. */
@@ -134,7 +153,7 @@ final class Keeper implements Runner.Chore {
 
   private void makeSpare() throws IOException {
     if (needsSpare()) {
-      spare = Segment.create(disk, journal.withNumber(Position.segment(syncer.written()) + 1));
+      spare = Segment.create(disk, snapshot.withNumber(Position.segment(syncer.written()) + 1));
       wakeWorker.run();
     }
   }
@@ -162,6 +181,7 @@ final class Keeper implements Runner.Chore {
       return SYNC_POLL_NS;
     }
     writer.publish();
+    snapshot = running.id;
     JournalFile.trimBefore(disk, running.id);
     running.bytes = writer.bytes();
     backoff.succeeded();

@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  * crash could have left it. The death of a process leaves at most part of one record. A power loss
  * leaves any mix of what was not yet synced, whole records behind holes included. Neither can touch
  * what is known to have been durable, so a fault there is damage.
+ *
+ * <p>The header of a segment that holds nothing does not matter. The spare segment, which the log
+ * has not yet entered, is one such.
  */
 public final class LogReader {
   /** Takes the records in order. */
@@ -46,6 +49,10 @@ public final class LogReader {
     long bytes = 0;
     for (FileId id = first; ; id = id.withNumber(id.number() + 1)) {
       try (FrameReader in = open(id)) {
+        // An empty file that was copied in from elsewhere may have replaced one that had records.
+        if (in.size() != FileId.END || FileId.of(disk, id.name(LogFormat.EXTENSION)) != null) {
+          in.verifyHeader();
+        }
         boolean continued = replay(in, id.number(), visitor);
         bytes += in.end();
         if (!continued) {
@@ -84,7 +91,7 @@ public final class LogReader {
     boolean recordsFollow = searchOn(in);
     for (int number = id.number() + 1; number <= last; number++) {
       try (FrameReader later = open(id.withNumber(number))) {
-        tornBytes += later.size() - FileId.END;
+        tornBytes += Math.max(0, later.size() - FileId.END);
         recordsFollow |= searchOn(later);
       }
     }
@@ -96,7 +103,7 @@ public final class LogReader {
           (offset == in.size() ? "the file ends" : "the record fails its checksum")
               + ", and the log is known to go on past it");
     }
-    return new Tail(id, last, durable, end, bytes, tornBytes);
+    return new Tail(id, last, durable, end, bytes, tornBytes, in.headerDamage() != null);
   }
 
   /** Returns whether there is any frame in the rest of the file, and heeds the marks among them. */

@@ -2,6 +2,7 @@ package io.batonkv.server.log;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.server.disk.Disk;
 import java.io.IOException;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -12,6 +13,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Syncs a log, on a thread of its own. Each sync covers all that was written while the one before
  * it ran, which is what makes a commit a group commit. After a failure, every sync fails.
+ *
+ * <p>A sync counts only if the file is still in the data directory afterwards.
  */
 public final class Syncer {
   /** Under {@link Fsync#EVERYSEC}, how often the log is synced. */
@@ -20,7 +23,11 @@ public final class Syncer {
   /** And how far the syncs may fall behind before writes wait for them. */
   public static final long MAX_LAG_NS = MILLISECONDS.toNanos(1500);
 
+  /** In every mode, how often the log's file is looked for when nothing is synced. */
+  private static final long WATCH_NS = MILLISECONDS.toNanos(500);
+
   private final Fsync mode;
+  private final SegmentWatch watch;
   private final LongSupplier clockNs;
   private final Runnable wake;
   private final Runnable onSynced;
@@ -31,6 +38,7 @@ public final class Syncer {
   private final AtomicLong wanted = new AtomicLong();
   private final AtomicLong syncs = new AtomicLong();
   private @Nullable IOException failure;
+  private long watchAtNs = Long.MIN_VALUE;
   private volatile long written;
   private volatile long synced;
 
@@ -43,11 +51,18 @@ public final class Syncer {
    * @param onSynced runs on that thread whenever more may be committed
    */
   public Syncer(
-      Fsync mode, Segment last, long end, LongSupplier clockNs, Runnable wake, Runnable onSynced) {
+      Disk disk,
+      Fsync mode,
+      Segment last,
+      long end,
+      LongSupplier clockNs,
+      Runnable wake,
+      Runnable onSynced) {
     this.mode = mode;
     this.clockNs = clockNs;
     this.wake = wake;
     this.onSynced = onSynced;
+    watch = new SegmentWatch(disk);
     segments.add(last);
     written = end;
     synced = end;
@@ -77,7 +92,19 @@ public final class Syncer {
     if (wanted.get() > synced || untilDueNs() <= 0) {
       syncAll();
     }
-    return untilDueNs();
+    long nowNs = clockNs.getAsLong();
+    if (nowNs >= watchAtNs) {
+      watchAtNs = nowNs + WATCH_NS;
+      checkInPlace();
+    }
+    return Math.min(untilDueNs(), watchAtNs - nowNs);
+  }
+
+  /** Throws if the log's file has gone from the data directory. As {@link #syncAll}. */
+  public void checkInPlace() throws IOException {
+    long end = written;
+    Segment oldest = segments.element();
+    watch.check(oldest, Position.segment(end) == oldest.id().number() ? end : synced);
   }
 
   /** Syncs what has been written, on the caller's thread. No other may be in {@link #doWork}. */
@@ -87,7 +114,7 @@ public final class Syncer {
     long target = written;
     long before = synced;
     if (target > synced) {
-      syncThrough(Position.segment(target));
+      syncThrough(target);
       synced = target;
     }
     caughtUpAtNs = startNs;
@@ -152,14 +179,16 @@ public final class Syncer {
         : Long.MAX_VALUE;
   }
 
-  private void syncThrough(int lastNumber) throws IOException {
+  private void syncThrough(long target) throws IOException {
     while (true) {
       Segment oldest = segments.element();
       sync(oldest);
       syncs.incrementAndGet();
-      if (oldest.id().number() == lastNumber) {
+      if (oldest.id().number() == Position.segment(target)) {
+        watch.check(oldest, target);
         return;
       }
+      watch.check(oldest, Math.max(synced, Position.startOf(oldest.id().number())));
       segments.remove().file().close();
     }
   }

@@ -16,9 +16,16 @@ import org.slf4j.LoggerFactory;
  * @param end the position after its last whole record
  * @param bytes its size up to there
  * @param tornBytes what follows, in this segment and later ones
+ * @param headerDamaged the segment, which then has no records, needs a new header
  */
 public record Tail(
-    FileId segment, int lastNumber, long durable, long end, long bytes, long tornBytes) {
+    FileId segment,
+    int lastNumber,
+    long durable,
+    long end,
+    long bytes,
+    long tornBytes,
+    boolean headerDamaged) {
   private static final Logger LOG = LoggerFactory.getLogger(Tail.class);
   private static final int PIECE_BYTES = 256 << 10;
 
@@ -28,6 +35,10 @@ public record Tail(
     for (int number = lastNumber; number > segment.number(); number--) {
       disk.delete(nameOf(number));
       disk.syncNames();
+    }
+    if (headerDamaged) {
+      Segment.create(disk, segment).file().close();
+      LOG.warn("replaced {}, which was damaged but empty", disk.path(nameOf(segment.number())));
     }
     for (int number = Position.segment(durable); number <= segment.number(); number++) {
       try (Disk.File file = disk.open(nameOf(number))) {

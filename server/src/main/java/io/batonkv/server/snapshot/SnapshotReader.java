@@ -56,6 +56,7 @@ public final class SnapshotReader {
       throws IOException {
     try (FrameReader in =
         new FrameReader(disk, id, SnapshotFormat.EXTENSION, SnapshotFormat.HEADER, progress)) {
+      in.verifyHeader();
       return new SnapshotReader(in, visitor).read(id);
     }
   }

@@ -3,6 +3,7 @@ package io.batonkv.server.data;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -23,6 +24,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -101,8 +103,43 @@ final class DamageTest {
   }
 
   @Test
+  void noDamageToTheSpareLogStopsAStart() throws IOException {
+    String spare = segments.get(3);
+    byte[] garbage = new byte[4096];
+    new Random(1).nextBytes(garbage);
+    for (Map<String, byte[]> files : List.of(killed, stopped)) {
+      byte[] good = files.get(spare);
+      for (int at = 0; at < good.length; at += 5) {
+        for (byte[] bad : List.of(flipped(good, at), Arrays.copyOf(good, at))) {
+          assertEquals(values, Disks.values(with(files, spare, bad), SETTINGS));
+        }
+      }
+      assertEquals(values, Disks.values(with(files, spare, garbage), SETTINGS));
+    }
+  }
+
+  @Test
+  void aFlipInALiveLogWithNoRecordsIsMended() throws IOException {
+    Settings two = Disks.settings(2, Fsync.ALWAYS);
+    SimulatedDisk disk = Disks.holding(killed);
+    Disks.open(disk, two).close();
+    Map<String, byte[]> files = disk.contents();
+    String empty = "journal-1.0000000001.log";
+    for (int at = 0; at < files.get(empty).length; at += 5) {
+      SimulatedDisk damaged = with(files, empty, flipped(files.get(empty), at));
+      assertEquals(values, Disks.values(damaged, two));
+      assertArrayEquals(files.get(empty), damaged.contents().get(empty));
+    }
+  }
+
+  @Test
+  void aMemberThatHasLostAllItsJournalsIsDamagedAndNotForeign() {
+    assertRefused(Disks.holding(Map.of("baton.node", new byte[1])), "baton.state is missing");
+  }
+
+  @Test
   void aFlipAfterAKillIsRefusedUnlessItIsInTheLastRecord() {
-    for (String name : segments) {
+    for (String name : segments.subList(0, 3)) {
       int end = name.equals(lastSegment) ? lastRecordAt : killed.get(name).length;
       for (int at = 0; at < end; at += 7) {
         assertDamagedNear(name, at, with(killed, name, flipped(killed.get(name), at)));
@@ -291,7 +328,8 @@ final class DamageTest {
   }
 
   private List<String> durableFiles() {
-    return Stream.concat(Stream.of(DirectoryState.FILE, snapshot), segments.stream()).toList();
+    return Stream.concat(Stream.of(DirectoryState.FILE, snapshot), segments.stream().limit(3))
+        .toList();
   }
 
   /** Each try makes a table. Three is less than any checksum's width, so none is passed over. */

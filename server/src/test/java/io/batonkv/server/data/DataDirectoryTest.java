@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.FileHeader;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.simulation.CapturedLog;
@@ -146,12 +147,29 @@ final class DataDirectoryTest {
   }
 
   @Test
-  void aNewerOrDamagedDirectoryIsNotEvenLocked() throws IOException {
+  void hiddenFilesAndTheFolderOfARepairDoNotMakeADirectoryForeign() throws IOException {
+    Files.createDirectory(directory.resolve(".snapshot"));
+    Files.createDirectory(directory.resolve(DataDirectory.DAMAGED));
+    Path keep = Files.createFile(directory.resolve(".gitkeep"));
+    open(node -> assertEquals(Map.of(), node.values()));
+    assertTrue(Files.exists(keep));
+  }
+
+  @Test
+  void aNewerDirectoryIsNotEvenLocked() throws IOException {
     Path state = directory.resolve(DirectoryState.FILE);
     Files.write(state, new FileHeader("BATONDIR", 3).encode());
     assertRefusedUnchanged(state + " has format 3", () -> open(node -> {}));
-    Files.write(state, new FileHeader("BATONDIR", 2).encode());
-    assertRefusedUnchanged(state + " is damaged at offset 16", () -> open(node -> {}));
+  }
+
+  @Test
+  void aDamagedDirectoryIsLockedAndThenRefused() throws IOException {
+    Files.write(directory.resolve(DirectoryState.FILE), new FileHeader("BATONDIR", 2).encode());
+    try (DirectoryLock lock = DirectoryLock.acquire(directory)) {
+      assertThrows(
+          DamagedFileException.class,
+          () -> new SimulatedNode(lock.disk(), SETTINGS, new VirtualClock(), 1));
+    }
   }
 
   private void open(Use use) throws IOException {

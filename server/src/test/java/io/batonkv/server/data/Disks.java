@@ -3,6 +3,7 @@ package io.batonkv.server.data;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.SimulatedDisk;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.simulation.SimulatedNode;
@@ -58,8 +59,13 @@ final class Disks {
             assertEquals(SimulatedDisk.Call.READ, call, name);
           }
         });
-    String message =
-        assertThrows(IOException.class, () -> open(disk, settings).close()).getMessage();
+    IOException refusal = assertThrows(IOException.class, () -> open(disk, settings).close());
+    String message = refusal.getMessage();
+    // A member discards its files for damage, and for nothing else.
+    assertEquals(
+        message.contains(" is damaged") || message.contains(" is missing"),
+        refusal instanceof DamagedFileException,
+        message);
     disk.observe(new SimulatedDisk.Observer() {});
     assertEquals(0, disk.openFiles(), "files left open");
     return message;

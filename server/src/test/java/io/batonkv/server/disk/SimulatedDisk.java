@@ -180,6 +180,12 @@ public final class SimulatedDisk implements Disk {
   }
 
   @Override
+  public void checkHolds(String name) throws IOException {
+    checkAlive();
+    existing(name);
+  }
+
+  @Override
   public void rename(String from, String to) throws IOException {
     enter(Call.RENAME, to);
     name(from, to, existing(from));
@@ -317,6 +323,14 @@ public final class SimulatedDisk implements Disk {
         throw new IOException(SYNC_FAILED);
       } else if (outcome == SyncOutcome.DONE) {
         file.sync(mark);
+      }
+    }
+
+    @Override
+    public void checkInPlace() throws IOException {
+      checkOpen();
+      if (!file.equals(existing(name))) {
+        throw new IOException(path(name) + " was replaced");
       }
     }
 
