@@ -113,7 +113,7 @@ churned_links() {
 
 start_measured_node() {
   BATON_JAVA_OPTS="${BATON_JAVA_OPTS:-} -XX:NativeMemoryTracking=summary" \
-    start_node "$root" "$scratch/node.log" --fabrics rdma --region-size 16m
+    start_node "$root" "$scratch/node.log" --in-memory --fabrics rdma --region-size 16m
 }
 
 stop_measured_node() {
@@ -154,7 +154,7 @@ rails_row() {
 rails_in_guest() {
   local began delete_ms status=0
   scratch=$(mktemp -d)
-  start_node "$root" "$scratch/node.log" --fabrics rdma
+  start_node "$root" "$scratch/node.log" --in-memory --fabrics rdma
   begin_rdma_load --clients 1 --value-size 1m --keys 16 --duration 90s
   printf '%s\n\n' "Emulated: one client, workload A with 1 MiB values, and the packets that the kernel counted."
   markdown_head '' rxe0 rxe1 "rxe1's share"

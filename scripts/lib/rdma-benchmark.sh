@@ -53,7 +53,7 @@ rdma_in_guest() {
   # Emulation charges for every instruction, and perftest is optimised too. So this asks for the
   # optimising compiler, alone as the guest needs, and waits for it.
   [[ -z ${JAVA_TOOL_OPTIONS:-} ]] || export JAVA_TOOL_OPTIONS=-XX:-TieredCompilation
-  start_node "$root" "$scratch/node.log" --fabrics rdma
+  start_node "$root" "$scratch/node.log" --in-memory --fabrics rdma
   rdma_run a 64 --verify --warmup 0s --duration 20s
   for ((round = 1; round <= rounds; round++)); do
     peer=$(perftest_retried ib_read_bw 1e6 --tx-depth=16 --duration=6)

@@ -73,7 +73,8 @@ await_load() {
 
 # start_filled COUNT starts a node in a new directory, and writes each of so many keys once.
 start_filled() {
-  node_flags=(--data-dir "$data" --max-data "$(max_data_for "$1" $value_bytes)" "${@:2}")
+  node_flags=(--data-dir "$data" --fsync everysec --max-data "$(max_data_for "$1" $value_bytes)")
+  node_flags+=("${@:2}")
   rm -rf "$data"
   start_tcp_node "$root" "${node_flags[@]}"
   start_load --keys "$1" --value-size $value_bytes --clients 8 --warmup 0s --duration 100ms
@@ -134,7 +135,7 @@ storage_disk() {
   echo "measured: disk use under $seconds s of overwrites, sampled 20 times a second"
   for ((round = 1; round <= rounds; round++)); do
     rm -rf "$data"
-    start_tcp_node "$root" --data-dir "$data"
+    start_tcp_node "$root" --data-dir "$data" --fsync everysec
     start_load --keys "$entries" --value-size $value_bytes --distribution uniform --clients 8 \
       --warmup 0s --duration "${seconds}s"
     peak=0
@@ -156,8 +157,8 @@ storage_disk() {
 start_contender() {
   rm -rf "$data"
   case $1 in
-    no-log) start_tcp_node "$root" ;;
-    baseline) start_tcp_node "$BASELINE" ;;
+    no-log) start_tcp_node "$root" --in-memory ;;
+    baseline) BATON_IN_MEMORY=true start_tcp_node "$BASELINE" ;;
     *) start_tcp_node "$root" --data-dir "$data" --fsync "$1" ;;
   esac
 }

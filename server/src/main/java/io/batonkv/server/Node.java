@@ -3,6 +3,7 @@ package io.batonkv.server;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.codahale.metrics.MetricRegistry;
+import io.batonkv.server.cluster.ControlPort;
 import io.batonkv.server.cluster.Host;
 import io.batonkv.server.cluster.Identity;
 import io.batonkv.server.cluster.Membership;
@@ -46,9 +47,17 @@ public final class Node implements Closeable {
    * Returns once the node serves. After a failure, which names its cause, nothing is left running.
    */
   public static Node start(NodeSettings settings) throws IOException {
+    return start(settings, new CompletableFuture<>());
+  }
+
+  /**
+   * As above. A start may wait for other nodes for ever, and throws {@link InterruptedIOException}
+   * if {@code stop} completes meanwhile.
+   */
+  public static Node start(NodeSettings settings, CompletableFuture<?> stop) throws IOException {
     Stops stops = new Stops();
     try {
-      return new Node(settings, stops);
+      return new Node(settings, stop, stops);
     } catch (IOException | RuntimeException | Error e) {
       try {
         stops.close();
@@ -59,7 +68,7 @@ public final class Node implements Closeable {
     }
   }
 
-  private Node(NodeSettings settings, Stops stops) throws IOException {
+  private Node(NodeSettings settings, CompletableFuture<?> stop, Stops stops) throws IOException {
     this.stops = stops;
     Gauges gauges = new Gauges(metrics);
     gauges.flag("ready", "1 while the node serves", vitals::isReady);
@@ -76,6 +85,12 @@ public final class Node implements Closeable {
       disk = lock.disk();
     }
     long takenAtNs = System.nanoTime();
+    ControlPort control = new ControlPort(settings.secret(), settings.lease(), vitals, stop);
+    stops.push(control::close);
+    Steps.whenDone(control.ended(), none -> {}, failure::complete);
+    Reception reception = new Reception(control);
+    acceptor.serve(new Service(settings.secret(), reception));
+    stops.push(acceptor::stopServing);
     Identity identity = disk == null ? null : Identity.read(disk);
 
     Fabrics fabrics = Fabrics.open(settings);
@@ -94,12 +109,12 @@ public final class Node implements Closeable {
     stops.push(fabrics::close);
     stops.push(team::stop);
     team.start(storage, fabrics.region(), identity != null, failure::complete);
-    membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team));
+    membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team), control);
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
     stops.push(membership::stop);
     vitals.enter("joining its cluster");
-    membership.start(identity);
-    acceptor.serve(new Service(settings.secret(), new Reception(team, fabrics, membership)));
+    membership.start(identity, List.of());
+    reception.open(team, fabrics, membership);
     stops.push(acceptor::stopServing);
     NodeMetrics.register(gauges, team, storage, membership);
     membership.awaitLease();
@@ -107,7 +122,7 @@ public final class Node implements Closeable {
     address = acceptor.address();
     fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
     excuses = Map.copyOf(fabrics.excuses());
-    vitals.serveWhile(membership::hasLease);
+    vitals.serveUnless(membership::obstacle);
   }
 
   public InetSocketAddress address() {
@@ -182,6 +197,7 @@ public final class Node implements Closeable {
     return new Host(
         settings.cluster(),
         bound,
+        settings.port() != 0,
         settings.secret(),
         disk,
         settings.journal().fsync(),
@@ -189,6 +205,7 @@ public final class Node implements Closeable {
         fabrics.offers(RdmaDialer.NAME) ? DialSettings.AUTO : TcpDialer.NAME,
         settings.rdmaAddresses(),
         team.hands(),
+        () -> "",
         failure::complete);
   }
 

@@ -168,6 +168,10 @@ final class NodeMetrics {
         "cluster.shards.leaderless",
         "Shards that wait for a node that is down",
         () -> node.standing().shardsLeaderless());
+    gauges.level(
+        "cluster.failures.tolerated",
+        "How many more nodes may fail with every key still served",
+        () -> node.hasLease() ? node.standing().failuresTolerated() : 0);
   }
 
   private static LongSupplier of(Team team, Tally.Event event) {

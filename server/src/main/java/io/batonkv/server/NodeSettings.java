@@ -59,7 +59,9 @@ public final class NodeSettings {
     checkTogether();
   }
 
-  /** Starts from the defaults. */
+  /**
+   * Starts from the defaults, but with no data directory: only {@code baton server} chooses one.
+   */
   public static Builder builder() {
     Map<String, Object> defaults = new HashMap<>();
     for (Setting<?> setting : Settings.all()) {
@@ -202,6 +204,10 @@ public final class NodeSettings {
         port() == 0 || !Objects.equals(find(Settings.ADMIN_PORT), port()),
         "--admin-port and --port are both %d; give each its own",
         port());
+    require(
+        dataDir() == null || !get(Settings.IN_MEMORY),
+        "--in-memory keeps nothing, and --data-dir is %s; give only one of them",
+        String.valueOf(dataDir()));
     require(
         bind().isLoopbackAddress() || secret.isSet() || get(Settings.INSECURE),
         "anyone who can reach %s could read and write the data; give --secret-file, or --insecure to accept that",

@@ -1,5 +1,6 @@
 package io.batonkv.server;
 
+import io.batonkv.server.cluster.ControlPort;
 import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.peer.Intent;
 import io.batonkv.transport.connect.Service;
@@ -13,35 +14,53 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Sorts those who have authenticated into clients, other nodes' workers, and control links. */
+/**
+ * Sorts those who have authenticated into clients, other nodes' workers, and control links. Until
+ * the node {@linkplain #open opens}, only the last get in.
+ */
 final class Reception implements Service.Reception {
-  private final Team team;
-  private final Fabrics fabrics;
-  private final Membership membership;
+  private static final List<FabricListener> TCP = List.of(new TcpListener());
 
   /** Peers can always use tcp, whatever clients are offered, and never shm. */
-  private final List<FabricListener> forPeers;
+  private record Serving(
+      Team team, Fabrics fabrics, Membership membership, List<FabricListener> forPeers) {}
 
-  Reception(Team team, Fabrics fabrics, Membership membership) {
-    this.team = team;
-    this.fabrics = fabrics;
-    this.membership = membership;
-    forPeers =
+  private final ControlPort control;
+  private volatile @Nullable Serving serving;
+
+  Reception(ControlPort control) {
+    this.control = control;
+  }
+
+  void open(Team team, Fabrics fabrics, Membership membership) {
+    List<FabricListener> forPeers =
         Stream.concat(
                 fabrics.listeners().stream().filter(each -> each.name().equals(RdmaDialer.NAME)),
-                Stream.of(new TcpListener()))
+                TCP.stream())
             .toList();
+    serving = new Serving(team, fabrics, membership, forPeers);
   }
 
   @Override
-  public Service.Welcome receive(@Nullable ByteBuffer intent) throws IOException {
-    if (intent == null || !intent.hasRemaining()) {
-      ByteBuffer greeting = membership.greet(fabrics.layout(), intent != null).encode();
-      LinkLimit.Place place = team.limit().admit();
+  public Service.Welcome receive(ByteBuffer intent) throws IOException {
+    Serving node = serving;
+    if (intent.hasRemaining()) {
+      Intent peer = Intent.decode(intent);
       return new Service.Welcome(
-          greeting, fabrics.listeners(), fabrics.excuses(), team.nextOwner(place), place);
+          ByteBuffer.allocate(0),
+          node == null ? TCP : node.forPeers,
+          Map.of(),
+          node == null ? control.receiveWhileStarting(peer) : node.membership.receive(peer));
+    } else if (node == null) {
+      throw control.stillStarting();
     }
+    ByteBuffer greeting = node.membership.greet(node.fabrics.layout()).encode();
+    LinkLimit.Place place = node.team.limit().admit();
     return new Service.Welcome(
-        ByteBuffer.allocate(0), forPeers, Map.of(), membership.receive(Intent.decode(intent)));
+        greeting,
+        node.fabrics.listeners(),
+        node.fabrics.excuses(),
+        node.team.nextOwner(place),
+        place);
   }
 }

@@ -68,7 +68,7 @@ final class BareShmClient implements AutoCloseable {
   }
 
   private ByteBuffer ask(int type, String body) throws IOException {
-    String header = "BATN\2\0" + (char) type + "\0" + (char) body.length() + "\0";
+    String header = "BATN\3\0" + (char) type + "\0" + (char) body.length() + "\0";
     socket.getOutputStream().write((header + body).getBytes(UTF_8));
     return read(read(10).getShort(8));
   }

@@ -4,6 +4,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
+import io.batonkv.client.internal.cluster.Greeting;
+import io.batonkv.client.internal.cluster.Roster;
 import io.batonkv.client.internal.session.Session;
 import io.batonkv.client.internal.session.SessionIdentity;
 import io.batonkv.client.internal.session.SessionSettings;
@@ -137,6 +139,8 @@ final class SeededNode implements AutoCloseable {
     links.add(link);
     return CompletableFuture.completedFuture(
         new Connection(
-            link[0], new Route("the node", "memory", "", true), region.layout().encode()));
+            link[0],
+            new Route("the node", "memory", "", true),
+            Greeting.alone(region.layout(), new Roster(1, List.of())).encode()));
   }
 }

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.client.internal.cluster.Roster;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.transport.connect.Connector;
@@ -28,6 +29,7 @@ public final class ModelCluster {
   private final List<String> addresses = new ArrayList<>();
   private final RegionLayout layout;
   private final Strays strays;
+  private final Roster roster;
 
   ModelCluster(List<ModelNode> nodes, Storage storage) {
     this.nodes = nodes;
@@ -40,6 +42,7 @@ public final class ModelCluster {
     }
     List<Placement> shards = IntStream.range(0, Shards.COUNT).mapToObj(this::place).toList();
     ClusterMap map = new ClusterMap(ID, VERSION, 0, 1, 1, members, shards);
+    roster = Roster.of(map);
     storage.store.authority().setMap(VERSION, MapFormat.encode(map));
   }
 
@@ -62,14 +65,14 @@ public final class ModelCluster {
         .get(index)
         .connectorFrom(
             client,
-            new Greeting(layout, ID, idOf(index), VERSION),
+            new Greeting(layout, idOf(index), VERSION, roster),
             () -> strays.watch(shard -> primaryOf(shard) == index));
   }
 
   private Placement place(int shard) {
     long primary = idOf(primaryOf(shard));
     List<Copy> copies = List.of(new Copy(primary, Copy.State.IN_SYNC));
-    return new Placement(VERSION, VERSION, primary, Member.NONE, copies);
+    return new Placement(VERSION, VERSION, primary, Member.NONE, 1, copies);
   }
 
   private int primaryOf(int shard) {

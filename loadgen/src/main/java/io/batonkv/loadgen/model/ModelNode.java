@@ -1,6 +1,7 @@
 package io.batonkv.loadgen.model;
 
 import io.batonkv.client.internal.cluster.Greeting;
+import io.batonkv.client.internal.cluster.Roster;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.rail.Rails;
 import io.batonkv.server.worker.Allowance;
@@ -100,7 +101,8 @@ public final class ModelNode {
   }
 
   Connector connectorFrom(Host client) {
-    return connectorFrom(client, Greeting.alone(storage.region.layout()), () -> null);
+    return connectorFrom(
+        client, Greeting.alone(storage.region.layout(), new Roster(1, List.of())), () -> null);
   }
 
   /** The handshake is not modelled: a link is there at once, and has cost nothing. */

@@ -29,7 +29,8 @@ class RdmaProcessTest {
   void startNode(@TempDir Path directory) throws Exception {
     this.directory = directory;
     node =
-        run("exec scripts/baton server --port 0 --fabrics rdma,tcp --region-size 16m --lease 60s");
+        run(
+            "exec scripts/baton server --in-memory --port 0 --fabrics rdma,tcp --region-size 16m --lease 60s");
   }
 
   @AfterAll
@@ -73,7 +74,9 @@ class RdmaProcessTest {
     String limited =
         "ulimit -l 64; [ $(id -u) = 0 ] && drop='setpriv --bounding-set -ipc_lock'; exec $drop ";
     try (ChildProcess refused =
-        run(limited + "scripts/baton server --port 0 --fabrics rdma --region-size 1m")) {
+        run(
+            limited
+                + "scripts/baton server --in-memory --port 0 --fabrics rdma --region-size 1m")) {
       refused.assertExits(3);
       String expected = "(?s).*needs at least 1\\d{6} bytes.*is 65536 bytes.*ulimit -l unlimited.*";
       assertTrue(refused.err().matches(expected), refused.err());

@@ -117,7 +117,9 @@ class TuneCommandTest {
     RunFlags flags = new RunFlags();
     Loadgen.parser(flags).parseArgs(nodes.split(" ", -1));
     String start =
-        JavaCommand.of(List.of(), Baton.class, List.of("server", "--port", "" + port)).stream()
+        JavaCommand.of(
+                List.of(), Baton.class, List.of("server", "--in-memory", "--port", "" + port))
+            .stream()
             .collect(Collectors.joining("' '", "'", "'"));
     Bench bench = new CommandBench(flags.settings(Defaults.HOST), start, null);
     Map<String, String> settings = Map.of("window", "1", "fabrics", "tcp", "lease", "10ms");

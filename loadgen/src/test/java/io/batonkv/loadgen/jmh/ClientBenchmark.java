@@ -35,7 +35,11 @@ public class ClientBenchmark extends ShortBenchmark {
   public void start() throws IOException, InterruptedException {
     ProcessBuilder command =
         new ProcessBuilder(
-            System.getProperty("baton.launcher"), "server", "--bind=127.0.0.1", "--port=0");
+            System.getProperty("baton.launcher"),
+            "server",
+            "--in-memory",
+            "--bind=127.0.0.1",
+            "--port=0");
     node = new ChildProcess(command, Files.createTempDirectory("client"));
     try {
       node.awaitOutput("ready on");

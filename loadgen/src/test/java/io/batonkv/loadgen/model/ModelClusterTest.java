@@ -66,7 +66,8 @@ class ModelClusterTest {
 
   private CompletableFuture<Connection> asIfAlone(Connection real) {
     try {
-      Greeting alone = Greeting.alone(Greeting.decode(real.greeting()).layout());
+      Greeting member = Greeting.decode(real.greeting());
+      Greeting alone = Greeting.alone(member.layout(), member.roster());
       return CompletableFuture.completedFuture(
           new Connection(real.link(), real.route(), alone.encode()));
     } catch (ProtocolException e) {

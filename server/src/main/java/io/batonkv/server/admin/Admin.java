@@ -5,7 +5,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.cluster.ProbeReply;
+import io.batonkv.server.cluster.Survey;
 import io.batonkv.server.control.Answer;
+import io.batonkv.server.control.Health;
 import io.batonkv.server.control.Topic;
 import io.batonkv.server.peer.Caller;
 import io.batonkv.server.peer.Intent;
@@ -23,9 +26,11 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -33,6 +38,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.LongConsumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +63,9 @@ public final class Admin implements AutoCloseable {
   private @Nullable ClusterMap map;
   private long leader = Member.NONE;
 
+  /** Where the latest answer came from. */
+  private String contact = "";
+
   public Admin(List<InetSocketAddress> nodes, Secret secret, Duration timeout) {
     this.timeout = timeout;
     seeds = nodes;
@@ -65,12 +74,56 @@ public final class Admin implements AutoCloseable {
     dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, callTimeout, 1));
   }
 
+  /** What the leader says. */
   public Report status() throws IOException {
     Answer answer = ask(Topic.STATUS.request(), ELECTION_NS);
     return answer.confirmed()
-        ? new Report(requireNonNull(answer.map()), answer.from(), answer.problem())
+        ? new Report(
+            requireNonNull(answer.map()), answer.from(), answer.problem(), Set.of(), List.of())
         : new Report(
-            requireNonNull(map), Member.NONE, "no leader answers; most voters may be down");
+            requireNonNull(map),
+            Member.NONE,
+            "no leader answers; most voters may be down",
+            Set.of(),
+            List.of());
+  }
+
+  /**
+   * The status, checked against each member's own word. A map goes on listing a dead node as up
+   * until its lease has ended, and for good if there is no leader to change it.
+   */
+  public Report inspect() throws IOException {
+    Report status = status();
+    ClusterMap seen = status.map();
+    Map<Member, String> addresses = new LinkedHashMap<>();
+    for (Member member : seen.members()) {
+      if (member.isAlive()) {
+        addresses.put(member, addressOf(member.id()).map(Endpoints::describe).orElse(contact));
+      }
+    }
+    Survey survey = survey(addresses.values(), soFar -> false);
+    String problem = status.problem();
+    Set<Long> silent = new HashSet<>();
+    List<String> warnings = new ArrayList<>();
+    for (Member member : seen.members()) {
+      ProbeReply reply = survey.replies().get(addresses.get(member));
+      if (!member.isAlive()) {
+        warnings.add("node " + member + " is down");
+      } else if (reply == null
+          || reply.node() != member.id()
+          || reply.state() == ProbeReply.State.RETURNING) {
+        silent.add(member.id());
+        warnings.add("node " + member + " does not answer");
+        problem = problem.isEmpty() ? warnings.get(warnings.size() - 1) : problem;
+      } else if (!reply.trouble().isEmpty()) {
+        warnings.add("node " + member + " refuses writes: " + reply.trouble());
+      }
+    }
+    String risk = Health.riskOf(seen);
+    if (!risk.isEmpty() && silent.isEmpty() && Health.outageOf(seen).isEmpty()) {
+      warnings.add(0, risk);
+    }
+    return new Report(seen, status.leader(), problem, silent, warnings);
   }
 
   /** Returns once the node's shards have moved, and it has left the map. */
@@ -122,6 +175,9 @@ public final class Admin implements AutoCloseable {
   /** Returns the leader's answer, or after so long without one, another member's. */
   private Answer ask(byte[] request, long leaderWaitNs) throws IOException {
     long startNs = System.nanoTime();
+    while (map == null) {
+      chooseStore(System.nanoTime() - startNs > timeout.toNanos());
+    }
     Answer unconfirmed = null;
     while (true) {
       IOException failure = null;
@@ -145,13 +201,33 @@ public final class Admin implements AutoCloseable {
       long waitedNs = System.nanoTime() - startNs;
       if (unconfirmed != null && waitedNs > leaderWaitNs) {
         return unconfirmed;
-      } else if (failure != null
-          && unconfirmed == null
-          && (map == null || waitedNs > timeout.toNanos())) {
+      } else if (failure != null && unconfirmed == null && waitedNs > timeout.toNanos()) {
         throw failure;
       }
       sleep();
     }
+  }
+
+  /**
+   * Takes the map of the store that the seeds mean, as a client would, or pauses while they start.
+   */
+  private void chooseStore(boolean lastTry) throws IOException {
+    List<String> addresses = seeds.stream().map(Endpoints::describe).toList();
+    Survey survey = survey(addresses, soFar -> soFar.accountsFor(addresses));
+    map = survey.chooseMap();
+    if (map != null) {
+      return;
+    } else if (survey.replies().isEmpty()) {
+      throw survey.failures().values().iterator().next();
+    } else if (lastTry) {
+      Map.Entry<String, ProbeReply> first = survey.replies().entrySet().iterator().next();
+      throw new IOException(first.getKey() + " is not ready: " + first.getValue().trouble());
+    }
+    sleep();
+  }
+
+  private Survey survey(Collection<String> addresses, Predicate<Survey> enough) {
+    return Survey.of(thread, dialer, callTimeout.multipliedBy(2), addresses, Member.NONE, enough);
   }
 
   private List<InetSocketAddress> candidates() {
@@ -171,9 +247,9 @@ public final class Admin implements AutoCloseable {
         .map(member -> NodeAddresses.parse(member.address()).get(0));
   }
 
-  /** A node of another cluster than the first that answered is asked only for its status. */
+  /** A node of another cluster than the chosen one is asked only for its status. */
   private Answer call(InetSocketAddress node, byte[] request) throws IOException {
-    if (map != null && request[0] != Topic.STATUS.request()[0]) {
+    if (request[0] != Topic.STATUS.request()[0]) {
       call(node, Topic.STATUS.request());
     }
     Answer answer = Answer.decode(await(() -> callerOf(node).call(request)));
@@ -182,12 +258,13 @@ public final class Admin implements AutoCloseable {
       throw new IOException(Endpoints.describe(node) + " has no map of its cluster yet");
     } else if (map != null && its.id() != map.id()) {
       throw new IOException(
-          "%s is in cluster %s, not %s, which answered first; name only one cluster in --nodes"
+          "%s is in cluster %s, not %s"
               .formatted(
                   Endpoints.describe(node), Member.nameOf(its.id()), Member.nameOf(map.id())));
     }
     map = map == null || its.version() >= map.version() ? its : map;
     leader = answer.leader();
+    contact = Endpoints.describe(node);
     return answer;
   }
 

@@ -5,9 +5,12 @@ import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.fabric.Endpoints;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
@@ -36,6 +39,9 @@ final class ServerCommand implements Callable<Integer> {
     try {
       serve(settings, stop.received());
       status = ExitStatus.DONE;
+    } catch (InterruptedIOException stoppedWhileStarting) {
+      LoggerFactory.getLogger(Node.class).info(stoppedWhileStarting.getMessage());
+      status = ExitStatus.DONE;
     } catch (IOException | RuntimeException e) {
       // Reported here, because after a signal the process ends as soon as it has a status.
       status = Commands.failed(e, spec.commandLine());
@@ -47,14 +53,20 @@ final class ServerCommand implements Callable<Integer> {
 
   private void serve(NodeSettings settings, CompletableFuture<?> stop) throws IOException {
     Logger log = LoggerFactory.getLogger(Node.class);
-    try (Node node = Node.start(settings);
+    try (Node node = Node.start(settings, stop);
         JmxReporter jmx = JmxReporter.forRegistry(node.metrics()).inDomain("io.batonkv").build()) {
       jmx.start();
       if (settings.fabrics().isEmpty()) {
         node.excuses().forEach((fabric, why) -> log.info("{} is not offered: {}", fabric, why));
       }
-      if (settings.dataDir() == null) {
-        log.info("there is no --data-dir, so the data ends with this process");
+      Path dataDir = settings.dataDir();
+      if (dataDir == null) {
+        log.warn("with --in-memory, this node's data ends with its process");
+      } else {
+        log.info(
+            "the data is kept in {}, with --fsync {}",
+            dataDir.toAbsolutePath().normalize(),
+            settings.textOf(Settings.FSYNC));
       }
       node.adminPort()
           .ifPresent(port -> log.info("/metrics, /health and /ready are on port {}", port));

@@ -43,7 +43,14 @@ final class ServerFlags {
     if (secretFile != null) {
       node.secret(Secret.of(SecretFile.read(UserFiles.path(secretFile))));
     }
-    return UsageException.check(node::build);
+    return withDataDir(UsageException.check(node::build));
+  }
+
+  /** The port as it was given names the default, so the same command always finds the same data. */
+  private static NodeSettings withDataDir(NodeSettings given) {
+    return given.dataDir() != null || given.get(Settings.IN_MEMORY)
+        ? given
+        : given.toBuilder().dataDir(Path.of("baton-data", Integer.toString(given.port()))).build();
   }
 
   /** It keeps the text, but checks it at once, so that an error can say where it came from. */
@@ -54,7 +61,7 @@ final class ServerFlags {
         OptionSpec.builder(setting.flag())
             .description(
                 setting.description() + range + " Default: " + setting.describeDefault() + ".");
-    if (setting.equals(Settings.INSECURE)) {
+    if (setting.type().isSwitch()) {
       // Without the fallback, Picocli would make the flag mean the opposite of a variable's "true".
       return option
           .type(Boolean.class)

@@ -7,7 +7,6 @@ import io.batonkv.server.admin.Report;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -19,7 +18,7 @@ final class StatusCommand extends AdminCommand {
 
   @Override
   List<String> run(Admin admin) throws IOException {
-    Report report = admin.status();
+    Report report = admin.inspect();
     return json ? json(report) : table(report);
   }
 
@@ -34,6 +33,7 @@ final class StatusCommand extends AdminCommand {
             .formatted(
                 Member.nameOf(map.id()),
                 report.healthy() ? "healthy" : "not healthy: " + report.problem()));
+    report.warnings().forEach(warning -> lines.add("warning: " + warning));
     lines.add("");
     lines.add(row.formatted("node", "address", "state", "role", "primaries", "copies"));
     for (Member member : map.members()) {
@@ -42,7 +42,7 @@ final class StatusCommand extends AdminCommand {
           row.formatted(
               Member.nameOf(member.id()),
               member.address(),
-              stateOf(member),
+              report.stateOf(member),
               role,
               report.primariesOn(member.id()),
               report.copiesOn(member.id())));
@@ -60,11 +60,16 @@ final class StatusCommand extends AdminCommand {
         "{",
         "  \"healthy\": " + report.healthy() + ",",
         "  \"problem\": " + (report.healthy() ? "null" : quoted(report.problem())) + ",",
+        "  \"warnings\": ["
+            + report.warnings().stream()
+                .map(StatusCommand::quoted)
+                .collect(Collectors.joining(", "))
+            + "],",
         "  \"cluster\": " + quoted(Member.nameOf(map.id())) + ",",
         "  \"mapVersion\": " + map.version() + ",",
         "  \"shards\": " + map.shards().size() + ",",
         "  \"replicas\": " + map.replicas() + ",",
-        "  \"minInSync\": " + map.minInSync() + ",",
+        "  \"minInSync\": " + report.minInSync() + ",",
         "  \"nodes\": [",
         nodes,
         "  ]",
@@ -76,17 +81,11 @@ final class StatusCommand extends AdminCommand {
         .formatted(
             quoted(Member.nameOf(member.id())),
             quoted(member.address()),
-            quoted(stateOf(member)),
+            quoted(report.stateOf(member)),
             member.voter(),
             member.id() == report.leader(),
             report.primariesOn(member.id()),
             report.copiesOn(member.id()));
-  }
-
-  private static String stateOf(Member member) {
-    return member.draining() && member.isAlive()
-        ? "draining"
-        : member.state().name().toLowerCase(Locale.ROOT);
   }
 
   private static String quoted(String text) {

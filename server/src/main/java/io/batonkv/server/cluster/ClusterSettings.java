@@ -1,8 +1,10 @@
 package io.batonkv.server.cluster;
 
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.server.peer.Intent;
 import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.fabric.Endpoints;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -12,14 +14,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * A node's flags about its cluster.
  *
- * @param join members to ask, for a node that is not yet one
+ * @param join the cluster's nodes, or some of them
  * @param advertise the host, or host and port, by which others reach it; null to work that out
  * @param replicas this and the next count only on the node that founds the cluster
+ * @param minInSync a number of copies, or {@link ClusterMap#MAJORITY}
  */
 public record ClusterSettings(
     List<InetSocketAddress> join, @Nullable String advertise, int replicas, int minInSync) {
   public ClusterSettings {
-    if (minInSync < 1 || minInSync > replicas) {
+    if (minInSync < ClusterMap.MAJORITY || minInSync > replicas) {
       throw new IllegalArgumentException(
           "--min-in-sync is " + minInSync + "; it must be from 1 to --replicas, " + replicas);
     }
@@ -30,6 +33,11 @@ public record ClusterSettings(
       throw new IllegalArgumentException(
           "--advertise is '" + advertise + "'; write HOST or HOST:PORT, in at most 160 characters");
     }
+  }
+
+  /** Each as {@code HOST:PORT}. */
+  List<String> joinAddresses() {
+    return join.stream().map(Endpoints::describe).toList();
   }
 
   /**

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.control.ControlContext;
 import io.batonkv.server.control.ControlPlane;
+import io.batonkv.server.control.Health;
 import io.batonkv.server.control.Subject;
 import io.batonkv.server.control.Topic;
 import io.batonkv.server.replication.ShardReport;
@@ -31,12 +32,17 @@ final class Enrolment implements Subject {
   final long cluster;
   final Crew crew;
   final CompletableFuture<Boolean> leased = new CompletableFuture<>();
+
+  /** Completes when a map first has enough copies of every shard in sync. */
+  final CompletableFuture<Boolean> writable = new CompletableFuture<>();
+
   private final Host host;
   private final LoopThread thread;
   private final Runnable onRemoved;
   private final Peers peers;
   private final Archive archive;
   private final LeaseWatch leaseWatch;
+  private final MemberCalls calls;
   private @Nullable ControlPlane plane;
   private volatile ClusterMap map;
   private boolean stopped;
@@ -67,11 +73,13 @@ final class Enrolment implements Subject {
     archive = new Archive(host, identity, this::callRatis);
     crew = new Crew(host, cluster, self, alone, this::onReports);
     crew.publish(map);
+    calls = new MemberCalls(thread.loop(), peers, self, this::map, crew::hasLease);
     ControlContext context = new ControlContext(thread.loop(), thread, archive, peers, self.id());
     thread.await(
         () -> {
           plane = new ControlPlane(context, self, identity.map(), identity.newcomer(), this);
           Steps.whenDone(plane.leased(), leased::complete, leased::completeExceptionally);
+          calls.callAll();
         });
   }
 
@@ -92,6 +100,18 @@ final class Enrolment implements Subject {
     return Steps.on(thread, () -> requireNonNull(plane).leave());
   }
 
+  /**
+   * On the loop. Completes with the address at which the member answers just now, or with nothing.
+   */
+  CompletableFuture<String> locate(long node) {
+    String address = peers.addressOf(node);
+    return address == null
+        ? CompletableFuture.completedFuture("")
+        : peers
+            .call(node, Topic.PING.request())
+            .handle((answer, failure) -> failure == null ? address : "");
+  }
+
   CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
     Topic topic = Topic.of(request);
     if (plane == null || stopped) {
@@ -110,6 +130,7 @@ final class Enrolment implements Subject {
         () -> {
           stopped = true;
           leaseWatch.stop();
+          calls.stop();
           requireNonNull(plane).stop();
         });
     crew.resign(() -> {});
@@ -130,6 +151,9 @@ final class Enrolment implements Subject {
       peers.learn(newer);
       crew.publish(newer);
       archive.keep(newer);
+      if (Health.readOnly(newer) == 0) {
+        writable.complete(true);
+      }
     }
   }
 

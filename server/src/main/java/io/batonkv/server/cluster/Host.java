@@ -4,6 +4,7 @@ import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Store;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.loop.LoopThread;
@@ -22,15 +23,18 @@ import org.jspecify.annotations.Nullable;
  * The node, as its membership needs it.
  *
  * @param bound the address that it listens on
+ * @param hasFixedPort it was told its port, so another node may have had that address
  * @param disk null if it keeps nothing
  * @param lease how long a client's read lease lasts
  * @param fabric by which its workers dial other nodes
  * @param rdmaAddresses from which they may do so; empty for all
+ * @param refusal why the node refuses writes just now, or an empty string
  * @param onFailure hears of whatever the node cannot go on from
  */
 public record Host(
     ClusterSettings settings,
     InetSocketAddress bound,
+    boolean hasFixedPort,
     Secret secret,
     @Nullable Disk disk,
     Fsync fsync,
@@ -38,6 +42,7 @@ public record Host(
     String fabric,
     List<InetAddress> rdmaAddresses,
     List<Hand> workers,
+    Supplier<String> refusal,
     Consumer<Throwable> onFailure) {
   private static final SecureRandom RANDOM = new SecureRandom();
 
@@ -63,16 +68,24 @@ public record Host(
         false);
   }
 
+  /** Whether the node listens at {@code HOST:PORT}, or advertises that. */
+  boolean isAt(String address) {
+    return Addresses.isOwn(address, bound)
+        || settings.addressOf(bound, () -> "").equalsIgnoreCase(address);
+  }
+
   long boot() {
     return disk == null ? Disk.UNKNOWN_BOOT : disk.boot();
   }
 
-  /** Runs the action on each worker's thread, and waits. */
+  /** Runs the action for each shard, on the thread of the worker that owns it, and waits. */
   void onEveryShard(ObjIntConsumer<Store> action) {
     for (Hand hand : workers) {
       hand.thread.await(
           () ->
-              IntStream.range(0, Shards.COUNT).forEach(shard -> action.accept(hand.store, shard)));
+              IntStream.range(0, Shards.COUNT)
+                  .filter(shard -> Contents.ownerOf(shard, workers.size()) == hand.store.worker())
+                  .forEach(shard -> action.accept(hand.store, shard)));
     }
   }
 

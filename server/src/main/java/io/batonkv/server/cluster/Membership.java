@@ -1,29 +1,29 @@
 package io.batonkv.server.cluster;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Roster;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.server.control.Answer;
 import io.batonkv.server.control.Health;
 import io.batonkv.server.control.Topic;
-import io.batonkv.server.peer.Callee;
 import io.batonkv.server.peer.Intent;
 import io.batonkv.transport.connect.DialException;
-import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Service;
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.tcp.TcpDialer;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -44,46 +44,58 @@ public final class Membership {
   private static final int RETURN_PATIENCE = 5;
   private static final int LEAVE_PATIENCE = 4;
 
+  /** What a node that is no member is doing. It leaves {@code ALONE} once, for good. */
+  private enum Role {
+    ALONE,
+    /** Another node has asked to join, and it serves on while it founds their cluster. */
+    FOUNDING,
+    /** A cluster has called its address, and it has stopped serving in order to enter that. */
+    RETURNING
+  }
+
+  private interface Change {
+    void run() throws IOException;
+  }
+
   private final Host host;
-  private final LoopThread thread = new LoopThread("baton-control");
-  private final Dialer dialer;
+  private final ControlPort port;
   private final CompletableFuture<Boolean> removed = new CompletableFuture<>();
 
-  // Who it is while it is alone, and if it founds a cluster.
+  // Who it is while it is alone, and if it founds a cluster from there.
   private final long ownCluster = Host.newId();
   private final long ownId = Host.newId();
 
   private volatile @Nullable Enrolment enrolment;
+  private volatile Role role = Role.ALONE;
 
-  /** The founding that is under way or done. Guarded by this. */
-  private CompletableFuture<?> founding = CompletableFuture.completedFuture(true);
+  /** The change of role that is under way or done. Guarded by this. */
+  private CompletableFuture<?> change = CompletableFuture.completedFuture(true);
 
-  private volatile boolean founder;
-  private boolean newcomer;
-  private boolean stopping;
+  /** It has never been in a map, or has only just founded its cluster. */
+  private volatile boolean isNew;
 
-  public Membership(Host host) {
+  public Membership(Host host, ControlPort port) {
     this.host = host;
-    dialer =
-        new Dialer(thread, new DialSettings(TcpDialer.NAME, host.secret(), host.nodeLease(), 1));
-    Steps.whenDone(thread.ended(), none -> {}, host.onFailure());
+    this.port = port;
   }
 
-  /** Takes up the membership that the node has, or that it is to ask for. Before it serves. */
-  public void start(@Nullable Identity saved) throws IOException {
-    Application application = Application.of(host, saved, new Seeds(thread, dialer, host));
+  /**
+   * Takes up the membership that the node has, or that it is to ask for. Before it serves.
+   *
+   * @param formerPeers members to ask, besides those that {@code --join} names
+   */
+  public void start(@Nullable Identity saved, List<String> formerPeers) throws IOException {
+    List<String> seeds = new ArrayList<>(host.settings().joinAddresses());
+    seeds.addAll(formerPeers);
+    Application application = Application.of(host, port, saved, seeds);
     if (application != null) {
-      newcomer = application.identity().newcomer();
-      Enrolment member = enrol(application.self(), application.identity(), false);
-      Seeds.Contact contact = application.contact();
-      if (contact != null) {
-        member.offer(contact.map());
-        member.learn(contact.node(), Endpoints.describe(contact.address()));
-      }
+      enter(application);
+      isNew |= saved == null;
     } else if (host.settings().minInSync() > 1) {
       LOG.info("writes are refused until {} nodes are in sync", host.settings().minInSync());
       host.onEveryShard((store, shard) -> store.authority().setTooFewCopies(shard, true));
     }
+    port.answerWith(this::handle);
   }
 
   /**
@@ -91,24 +103,32 @@ public final class Membership {
    */
   public void awaitLease() throws IOException {
     Enrolment member = enrolment;
-    if (member == null || founder) {
+    if (member == null || role == Role.FOUNDING) {
       return;
     }
-    if (await(member.leased, newcomer ? JOIN_PATIENCE : RETURN_PATIENCE)) {
+    await(
+        CompletableFuture.anyOf(member.leased, port.stopping),
+        isNew ? JOIN_PATIENCE : RETURN_PATIENCE);
+    if (member.leased.isDone()) {
       Throwable failure = member.leased.handle((leased, thrown) -> thrown).join();
       if (failure != null) {
         throw new IOException(failure.getMessage(), failure);
+      } else if (isNew) {
+        // Whoever starts a new cluster writes to it as soon as its nodes say that they are ready.
+        await(member.writable, RETURN_PATIENCE);
       }
-      return;
-    }
-    if (removed.isDone()) {
+    } else if (removed.isDone()) {
       throw Application.wasRemoved();
-    } else if (newcomer) {
+    } else if (port.stopping.isDone()) {
+      throw new InterruptedIOException("stopped while waiting for a lease");
+    } else if (isNew) {
       throw new IOException(
-          "the cluster did not admit this node; check that most of its voters are up, and that no member has the address "
-              + member.self.address());
+          ("the cluster did not admit this node; check that most of its voters are up, and that no running member has the address %s."
+                  + " If most voters have lost their data, run baton cluster recover on a member that has not")
+              .formatted(member.self.address()));
+    } else {
+      LOG.warn("this node will serve once most of its cluster's voters are up");
     }
-    LOG.warn("this node will serve once most of its cluster's voters are up");
   }
 
   /** Completes if an operator removes the node, which should then stop. */
@@ -119,26 +139,32 @@ public final class Membership {
   /** Whether the node may serve just now. Any thread may ask, as for {@link #standing}. */
   public boolean hasLease() {
     Enrolment member = enrolment;
-    return member == null || member.crew.hasLease();
+    return member == null ? role != Role.RETURNING : member.crew.hasLease();
+  }
+
+  /** Why a client that comes to this node cannot read and write every key just now. */
+  public Optional<String> obstacle() {
+    return hasLease()
+        ? Optional.of(Health.outageOf(standing().map())).filter(outage -> !outage.isEmpty())
+        : Optional.of("no lease: most of the cluster's voters are down or out of reach");
   }
 
   public Standing standing() {
     Enrolment member = enrolment;
     return member == null
-        ? new Standing(ownId, mapOfOne(host.describe(ownId, 0, () -> "localhost")))
+        ? new Standing(ownId, mapWhileAlone())
         : new Standing(member.self.id(), member.map());
   }
 
-  /** What a client is told. One of the first wire version cannot route. */
-  public Greeting greet(RegionLayout layout, boolean routes) throws DialException {
+  /** What a client is told. */
+  public Greeting greet(RegionLayout layout) throws DialException {
     Enrolment member = enrolment;
-    if (member == null) {
-      return Greeting.alone(layout);
-    } else if (!routes) {
-      throw new DialException(
-          DialException.Reason.PROTOCOL, "the node is in a cluster; upgrade the client");
+    if (member != null) {
+      return Greeting.of(layout, member.self.id(), member.map());
+    } else if (role == Role.RETURNING) {
+      throw port.stillStarting();
     }
-    return new Greeting(layout, member.cluster, member.self.id(), member.map().version());
+    return Greeting.alone(layout, Roster.of(mapWhileAlone()));
   }
 
   /** Who takes a link that is not a client's. */
@@ -147,6 +173,9 @@ public final class Membership {
     long cluster = member == null ? ownCluster : member.cluster;
     long self = member == null ? ownId : member.self.id();
     if (intent.cluster() != 0 && intent.cluster() != cluster) {
+      if (member == null && host.hasFixedPort() && port.noteCall(intent)) {
+        become(Role.RETURNING, this::returnToCallers);
+      }
       throw stranger("a node of cluster %s asked for one of cluster %s", intent.cluster(), cluster);
     } else if (intent.to() != Member.NONE && intent.to() != self) {
       throw stranger("node %s was asked for, and this is node %s", intent.to(), self);
@@ -155,8 +184,7 @@ public final class Membership {
       if (member != null && intent.cluster() != 0 && !intent.address().isEmpty()) {
         member.learn(intent.from(), intent.address());
       }
-      return new Service.Owner(
-          thread, link -> Callee.serve(thread.loop(), thread, link, this::handle));
+      return port.owner();
     } else if (member == null || intent.cluster() == 0 || intent.worker() >= member.crew.size()) {
       throw new DialException(DialException.Reason.STRANGER, "the node has no such worker");
     }
@@ -176,12 +204,11 @@ public final class Membership {
   public void stop() throws IOException {
     CompletableFuture<?> last;
     synchronized (this) {
-      stopping = true;
-      last = founding;
+      port.stopping.complete(true);
+      last = change;
     }
     last.join();
-    try (dialer;
-        thread) {
+    try (port) {
       if (enrolment != null) {
         enrolment.stop();
       }
@@ -197,48 +224,100 @@ public final class Membership {
 
   private CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
     Enrolment member = enrolment;
-    Topic topic = Topic.of(request.duplicate());
-    // A founder serves without a lease until it gets its first, so nobody may join before that.
-    if (member != null && (topic != Topic.JOIN || !founder || member.leased.isDone())) {
+    ByteBuffer body = request.duplicate().order(LITTLE_ENDIAN);
+    Topic topic = Topic.of(body);
+    if (member == null && role == Role.RETURNING) {
+      return port.answerWhileStarting(request);
+    } else if (topic == Topic.PROBE) {
+      return answerProbe(member, ProbeReply.subjectOf(body));
+    } else if (member != null) {
       return member.handle(request);
+    } else if (topic == Topic.FOUND) {
+      Member self = host.describe(ownId, 0, () -> UTF_8.decode(body).toString());
+      if (!MapFormat.isAddress(self.address())) {
+        throw new ProtocolException("a request to join with a malformed host");
+      }
+      Identity identity = new Identity(ownId, 0, 0, false, false, true, mapOfOne(self));
+      become(Role.FOUNDING, () -> enrol(self, identity.started(host.boot(), host.fsync())));
+      return CompletableFuture.completedFuture(new byte[0]);
     }
-    if (topic == Topic.JOIN) {
-      beginFounding(UTF_8.decode(request.position(1)).toString());
-      return CompletableFuture.failedFuture(new IOException("it is still starting its cluster"));
-    }
-    ClusterMap map = mapOfOne(host.describe(ownId, 0, () -> "localhost"));
+    ClusterMap map = mapWhileAlone();
     String problem = topic == Topic.STATUS ? Health.problemOf(map) : "it is the only node";
     return CompletableFuture.completedFuture(
         new Answer(ownId, ownId, true, false, problem, map).encode());
   }
 
-  private synchronized void beginFounding(String reachedAt) throws ProtocolException {
-    if (founder || stopping) {
+  private CompletableFuture<byte[]> answerProbe(@Nullable Enrolment member, long about) {
+    // A founder serves without a lease until it gets its first, so nobody may join before that.
+    boolean alone = member == null || (role == Role.FOUNDING && !member.leased.isDone());
+    ProbeReply.State state = alone ? ProbeReply.State.ALONE : ProbeReply.State.MEMBER;
+    Standing now = standing();
+    return (member == null ? CompletableFuture.completedFuture("") : member.locate(about))
+        .thenApply(
+            at ->
+                new ProbeReply(
+                        state, port.process, now.self(), 0, at, host.refusal().get(), now.map())
+                    .encode());
+  }
+
+  /**
+   * Does the work on a thread of its own, unless the node has left its first role or is stopping.
+   */
+  private synchronized void become(Role next, Change work) {
+    if (role != Role.ALONE || port.stopping.isDone()) {
       return;
     }
-    Member self = host.describe(ownId, 0, () -> reachedAt);
-    if (!MapFormat.isAddress(self.address())) {
-      throw new ProtocolException("a request to join with a malformed host");
-    }
-    founder = true;
-    Identity identity = new Identity(ownId, 0, 0, false, false, true, mapOfOne(self));
-    Runnable found =
+    role = next;
+    Runnable task =
         () -> {
           try {
-            enrol(self, identity.started(host.boot(), host.fsync()), true);
+            work.run();
+          } catch (InterruptedIOException stopped) {
+            LOG.debug("the node stopped first", stopped);
           } catch (IOException | RuntimeException e) {
             host.onFailure().accept(e);
           }
         };
-    founding = CompletableFuture.runAsync(found, task -> new Thread(task, "baton-founder").start());
+    change = CompletableFuture.runAsync(task, each -> new Thread(each, "baton-membership").start());
   }
 
-  private Enrolment enrol(Member self, Identity identity, boolean alone) throws IOException {
+  /** The members were out of reach as it started. It fails if it has taken writes since. */
+  private void returnToCallers() throws IOException {
+    LOG.warn("a cluster has a member at this address, so this node stops serving alone");
+    host.onEveryShard((store, shard) -> store.replica().close(shard));
+    enter(requireNonNull(Application.of(host, port, null, List.of())));
+    awaitLease();
+  }
+
+  private void enter(Application application) throws IOException {
+    isNew = application.identity().newcomer();
+    Enrolment member = enrol(application.self(), application.identity());
+    application
+        .contacts()
+        .forEach(
+            (address, reply) -> {
+              member.offer(requireNonNull(reply.map()));
+              member.learn(reply.node(), address);
+            });
+  }
+
+  private Enrolment enrol(Member self, Identity identity) throws IOException {
     LOG.info("this is node {} of cluster {}", self, Member.nameOf(identity.map().id()));
     Enrolment member =
-        new Enrolment(host, thread, dialer, self, identity, alone, () -> removed.complete(true));
+        new Enrolment(
+            host,
+            port.thread,
+            port.dialer,
+            self,
+            identity,
+            role == Role.FOUNDING,
+            () -> removed.complete(true));
     enrolment = member;
     return member;
+  }
+
+  private ClusterMap mapWhileAlone() {
+    return mapOfOne(host.describe(ownId, 0, () -> "localhost"));
   }
 
   private ClusterMap mapOfOne(Member self) {
@@ -247,8 +326,8 @@ public final class Membership {
   }
 
   /** Returns whether it completed within so many leases. It ends early if the node is removed. */
-  private boolean await(CompletableFuture<Boolean> work, int leases) {
-    CompletableFuture.anyOf(work, removed, thread.ended())
+  private boolean await(CompletableFuture<?> work, int leases) {
+    CompletableFuture.anyOf(work, removed, port.ended())
         .completeOnTimeout(false, host.nodeLease().toNanos() * leases, NANOSECONDS)
         .handle((result, failure) -> true)
         .join();

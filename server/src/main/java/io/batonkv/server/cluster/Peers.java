@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Control links to the other members, by id. An address comes from the map, or from the member
@@ -68,6 +69,10 @@ final class Peers implements Post {
 
   void learn(long node, String address) {
     addresses.put(node, address);
+  }
+
+  @Nullable String addressOf(long node) {
+    return addresses.get(node);
   }
 
   /** From any thread. */

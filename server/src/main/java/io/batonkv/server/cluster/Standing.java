@@ -27,7 +27,7 @@ public record Standing(long self, ClusterMap map) {
     return count(shard -> shard.primary() != self && shard.stateOf(self) == Copy.State.IN_SYNC);
   }
 
-  /** Of the whole cluster, as the next two are. */
+  /** Of the whole cluster, as the next three are. */
   public long shardsUnderReplicated() {
     return Health.underReplicated(map);
   }
@@ -38,6 +38,10 @@ public record Standing(long self, ClusterMap map) {
 
   public long shardsLeaderless() {
     return Health.leaderless(map);
+  }
+
+  public long failuresTolerated() {
+    return Health.failuresTolerated(map);
   }
 
   private long count(Predicate<Placement> which) {

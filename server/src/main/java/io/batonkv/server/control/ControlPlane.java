@@ -72,7 +72,9 @@ public final class ControlPlane {
     }
   }
 
-  /** Answers a request of any topic but Ratis's, whose body is at the buffer's position. */
+  /**
+   * Answers a request of any topic but Ratis's and a probe, whose body is at the buffer's position.
+   */
   public CompletableFuture<byte[]> handle(Topic topic, ByteBuffer body) throws ProtocolException {
     try {
       return switch (topic) {
@@ -85,13 +87,13 @@ public final class ControlPlane {
           yield CompletableFuture.completedFuture(new byte[0]);
         }
         case STATUS -> asLeader(Controller::status, 0);
-        case JOIN -> CompletableFuture.completedFuture(asFollower(0).encode());
+        case PING, FOUND -> CompletableFuture.completedFuture(new byte[0]);
         case REMOVE -> {
           long node = body.getLong();
           boolean force = body.get() != 0;
           yield asLeader(leader -> leader.remove(node, force), 0);
         }
-        case RAFT -> throw new IllegalArgumentException("Ratis answers for itself");
+        case RAFT, PROBE -> throw new IllegalArgumentException(topic + " is answered elsewhere");
       };
     } catch (BufferUnderflowException e) {
       throw new ProtocolException("a malformed " + topic + " request");

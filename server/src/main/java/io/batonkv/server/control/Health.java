@@ -4,6 +4,8 @@ import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Copy;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Predicate;
 
 /** Says whether every shard has all its copies in sync, and nothing is moving. */
@@ -13,15 +15,12 @@ public final class Health {
   /** The first thing that is amiss in the map itself, or an empty string. */
   public static String problemOf(ClusterMap map) {
     int wanted = wantedCopies(map);
-    long leaderless = leaderless(map);
-    long readOnly = readOnly(map);
+    String outage = outageOf(map);
     long lacking = underReplicated(map);
     long moving =
         count(map, shard -> shard.copies().size() > wanted || shard.successor() != Member.NONE);
-    if (leaderless > 0) {
-      return leaderless + " shards wait for a node that is down";
-    } else if (readOnly > 0) {
-      return readOnly + " shards have fewer copies in sync than --min-in-sync";
+    if (!outage.isEmpty()) {
+      return outage;
     } else if (map.members().stream()
         .anyMatch(m -> m.draining() || m.state() == Member.State.STOPPING)) {
       return "a node is leaving";
@@ -31,17 +30,61 @@ public final class Health {
     return moving > 0 ? moving + " shards are moving" : "";
   }
 
+  /** Why some keys cannot be read or written, or an empty string. */
+  public static String outageOf(ClusterMap map) {
+    long leaderless = leaderless(map);
+    long readOnly = readOnly(map);
+    if (leaderless > 0) {
+      return leaderless + " shards are not served: they wait for a node that is down";
+    }
+    return readOnly > 0
+        ? readOnly + " shards refuse writes: they have fewer copies in sync than --min-in-sync"
+        : "";
+  }
+
+  /** How many more nodes may fail, whichever they are, with every key still read and written. */
+  public static int failuresTolerated(ClusterMap map) {
+    int copies = map.shards().stream().mapToInt(Health::spareCopies).min().orElseThrow();
+    return Math.max(0, Math.min(spareVoters(map), copies));
+  }
+
+  /** Why one more failure would stop the cluster, or an empty string. */
+  public static String riskOf(ClusterMap map) {
+    if (map.members().size() == 1) {
+      return "one failure stops it: it has one node, and so one copy of the data";
+    }
+    List<String> causes = new ArrayList<>();
+    long bare = count(map, shard -> spareCopies(shard) < 1);
+    if (bare > 0) {
+      causes.add(bare + " shards have no copy to spare");
+    }
+    if (spareVoters(map) < 1) {
+      causes.add(Voters.of(map).size() == 1 ? "it has only one voter" : "it has no voter to spare");
+    }
+    String cure = map.members().size() < 3 ? "; add a third node" : "";
+    return causes.isEmpty() ? "" : "one failure stops it: " + String.join(", and ", causes) + cure;
+  }
+
   /** Counts shards, as the next two do. */
   public static long leaderless(ClusterMap map) {
     return count(map, shard -> shard.stateOf(shard.primary()) != Copy.State.IN_SYNC);
   }
 
   public static long readOnly(ClusterMap map) {
-    return count(map, shard -> inSync(shard) < map.minInSync());
+    return count(map, Placement::hasTooFewCopies);
   }
 
   public static long underReplicated(ClusterMap map) {
     return count(map, shard -> inSync(shard) < wantedCopies(map));
+  }
+
+  private static int spareCopies(Placement shard) {
+    return inSync(shard) - shard.minInSync();
+  }
+
+  private static int spareVoters(ClusterMap map) {
+    long living = map.members().stream().filter(m -> m.voter() && m.isAlive()).count();
+    return (int) living - (Voters.of(map).size() / 2 + 1);
   }
 
   private static int wantedCopies(ClusterMap map) {

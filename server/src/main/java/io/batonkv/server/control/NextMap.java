@@ -19,6 +19,7 @@ final class NextMap {
   static final class Shard {
     final Map<Long, Copy.State> copies = new LinkedHashMap<>();
     long successor;
+    int minInSync;
     private long primary;
     private boolean appointed;
     private boolean touched;
@@ -73,6 +74,7 @@ final class NextMap {
       Shard shard = new Shard();
       shard.primary = placement.primary();
       shard.successor = placement.successor();
+      shard.minInSync = placement.minInSync();
       placement.copies().forEach(copy -> shard.copies.put(copy.node(), copy.state()));
       shards.add(shard);
     }
@@ -117,10 +119,14 @@ final class NextMap {
           !shard.appointed
               && !shard.touched
               && shard.successor == old.successor()
+              && shard.minInSync == old.minInSync()
               && copies.equals(old.copies());
       long epoch = shard.appointed ? version : old.epoch();
       placements.add(
-          same ? old : new Placement(epoch, version, shard.primary, shard.successor, copies));
+          same
+              ? old
+              : new Placement(
+                  epoch, version, shard.primary, shard.successor, shard.minInSync, copies));
     }
     return new ClusterMap(
         base.id(),

@@ -79,6 +79,7 @@ final class Planner {
     removals.forEach((node, force) -> drain(next, node, force));
     removals.clear();
     Roles.settle(next);
+    Roles.raiseMinInSync(next);
     Set<Long> lost = watch.lost(next.members.values(), nowNs);
     new Balancer(next, lost).plan();
     int members = next.members.size();
@@ -148,6 +149,7 @@ final class Planner {
     Member member = next.members.get(node);
     if (member != null) {
       next.put(member.drained());
+      Roles.lowerMinInSync(next);
       if (force && !member.isAlive()) {
         Roles.abandon(next, node);
       }

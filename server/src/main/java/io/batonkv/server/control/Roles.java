@@ -108,6 +108,26 @@ public final class Roles {
     }
   }
 
+  /** Under {@link ClusterMap#MAJORITY}, a shard that has gained copies needs more of them. */
+  static void raiseMinInSync(NextMap next) {
+    if (next.base.minInSync() == ClusterMap.MAJORITY) {
+      for (NextMap.Shard shard : next.shards) {
+        int copies = shard.count(node -> shard.isInSync(node) && !next.member(node).draining());
+        shard.minInSync =
+            Math.max(shard.minInSync, ClusterMap.majority(next.base.replicas(), copies));
+      }
+    }
+  }
+
+  /** Only an operator's removal of a node makes a shard need fewer copies. A failure never does. */
+  static void lowerMinInSync(NextMap next) {
+    if (next.base.minInSync() == ClusterMap.MAJORITY) {
+      long staying = next.members.values().stream().filter(member -> !member.draining()).count();
+      int most = ClusterMap.majority(next.base.replicas(), staying);
+      next.shards.forEach(shard -> shard.minInSync = Math.min(shard.minInSync, most));
+    }
+  }
+
   /** Leaves each shard with a primary and only living copies in sync, or waiting for its copies. */
   static void settle(NextMap next) {
     Loads primaries = next.primaries();

@@ -15,10 +15,16 @@ public enum Topic {
   NUDGE,
   /** Gets an {@link Answer} with the map. */
   STATUS,
-  /** The same, for a node that is about to join. One that is alone founds a cluster first. */
-  JOIN,
+  /**
+   * The host by which a node that wants to join reached one that is alone, which founds a cluster.
+   */
+  FOUND,
   /** A node's id and a byte for force. Gets an {@link Answer}. */
-  REMOVE;
+  REMOVE,
+  /** Gets an empty answer. */
+  PING,
+  /** Asks any node, even one that is starting, what it is. */
+  PROBE;
 
   private static final Topic[] ALL = values();
 

@@ -119,8 +119,7 @@ public final class Caller implements Channel.Handler {
   private void onDialFailed(Throwable cause) {
     dialling = false;
     // A refusal will not pass soon, and each one is a line in the peer's log.
-    boolean refused =
-        cause instanceof DialException e && e.reason() != DialException.Reason.UNREACHABLE;
+    boolean refused = cause instanceof DialException e && !e.reason().mayPass();
     redialAtNs =
         loop.nowNs() + (refused ? timeoutNs : Math.min(timeoutNs / 20, MILLISECONDS.toNanos(200)));
     drop(cause);

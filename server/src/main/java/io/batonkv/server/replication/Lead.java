@@ -104,8 +104,7 @@ final class Lead {
         obey(copy, outlets.apply(copy.node()));
       }
     }
-    int inSync = placement.nodes(Copy.State.IN_SYNC).size();
-    replica.authority().setTooFewCopies(shard, inSync < map.minInSync());
+    replica.authority().setTooFewCopies(shard, placement.hasTooFewCopies());
     better = placement.stateOf(better) == ownState() ? better : Member.NONE;
     update();
   }

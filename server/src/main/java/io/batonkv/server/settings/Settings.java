@@ -46,6 +46,7 @@ public final class Settings {
   private static final int MAX_REPLICAS = 7;
   private static final Type<InetAddress> ADDRESS = Type.any("ADDRESS", Settings::address);
   private static final Type<Path> DIRECTORY = Type.any("DIR", UserFiles::path);
+  private static final Type<Boolean> SWITCH = Type.any("", Commands::parseSwitch);
   private static final String NIC = "rdma model";
   private static final String READS = "rdma model shm";
   private static final String REAL = "rdma shm tcp";
@@ -106,27 +107,25 @@ public final class Settings {
               "none",
               "A secret of 16 bytes to 4KiB, which clients and nodes must prove that they have. White space around it is ignored."));
   public static final Setting<Boolean> INSECURE =
-      add(
-          Setting.of(
-              "insecure",
-              Type.any("", Commands::parseSwitch),
-              "false",
-              "Serve beyond loopback with no secret."));
+      add(Setting.of("insecure", SWITCH, "false", "Serve beyond loopback with no secret."));
 
   public static final Setting<Path> DATA_DIR =
       add(
           Setting.of(
-              "data-dir",
-              DIRECTORY,
-              null,
-              "none",
-              "Where the log and snapshots go. Without it the data ends with the process."));
+              "data-dir", DIRECTORY, null, "baton-data/PORT", "Where the log and snapshots go."));
+  public static final Setting<Boolean> IN_MEMORY =
+      add(
+          Setting.of(
+              "in-memory",
+              SWITCH,
+              "false",
+              "Keep nothing on disk, so that the node's data ends with its process."));
   public static final Setting<Fsync> FSYNC =
       add(
           Setting.of(
               "fsync",
               Type.oneOf(List.of(Fsync.values())),
-              "everysec",
+              "always",
               "What a power loss may take: nothing, about a second, or what the system had not written."));
   public static final Setting<Long> SNAPSHOT_AFTER =
       add(
@@ -144,7 +143,7 @@ public final class Settings {
                   "HOST:PORT,...", text -> UsageException.check(() -> NodeAddresses.parse(text))),
               List.of(),
               "none",
-              "Members of the cluster to join; its own address is passed over. A node that is alone can be joined."));
+              "The cluster's nodes. Give every node the same list, its own address included: new nodes found the cluster when all have started. A node that is not on its list joins those that are."));
   public static final Setting<String> ADVERTISE =
       add(
           Setting.of(
@@ -161,9 +160,9 @@ public final class Settings {
       add(
           Setting.of(
                   "min-in-sync",
-                  Type.count(1, MAX_REPLICAS),
-                  "1",
-                  "With fewer copies in sync, writes are refused.")
+                  Type.countOr("majority", MAX_REPLICAS),
+                  "majority",
+                  "With fewer copies in sync, a shard refuses writes. The default is most of its copies: 2 of 3, and both of 2.")
               .fixedByFounder());
   public static final Setting<Duration> LEASE =
       add(
@@ -171,7 +170,7 @@ public final class Settings {
               "lease",
               Type.duration("10ms", "10m"),
               "500ms",
-              "How long a client may READ without asking again. A start waits this long and a tenth more, and a failover a little over twice as long."));
+              "How long a client may READ without asking again. A start and a failover each take up to a little over twice as long."));
 
   public static final Setting<Long> MAX_DATA =
       add(
@@ -256,7 +255,7 @@ public final class Settings {
       add(
           Setting.of(
                   "window",
-                  Type.countOrAuto(1_000_000),
+                  Type.countOr("auto", 1_000_000),
                   "auto",
                   "How many links of a rail are active at once; auto finds that by probing. With a number, tcp and shm links take turns too.")
               .tunedOn(NIC, "4 8 16 32 64 128 256 512 auto")

@@ -26,8 +26,6 @@ public record Type<T>(
     Function<T, String> writer,
     Predicate<T> allows) {
 
-  private static final String AUTO = "auto";
-
   static Type<Integer> count(int min, int max) {
     return new Type<>(
         "N",
@@ -37,14 +35,14 @@ public record Type<T>(
         count -> count >= min && count <= max);
   }
 
-  /** Zero stands for {@code auto}. */
-  static Type<Integer> countOrAuto(int max) {
+  /** Zero stands for the word. */
+  static Type<Integer> countOr(String word, int max) {
     Type<Integer> count = count(1, max);
     return new Type<>(
         "N",
-        count.range + ", or " + AUTO,
-        text -> text.strip().equalsIgnoreCase(AUTO) ? 0 : count.reader.apply(text),
-        value -> value == 0 ? AUTO : value.toString(),
+        count.range + ", or " + word,
+        text -> text.strip().equalsIgnoreCase(word) ? 0 : count.reader.apply(text),
+        value -> value == 0 ? word : value.toString(),
         value -> value == 0 || count.allows.test(value));
   }
 
@@ -93,6 +91,11 @@ public record Type<T>(
         text -> Stream.of(text.split("\\s*,\\s*", 0)).map(item.reader).distinct().toList(),
         items -> items.stream().map(item.writer).collect(Collectors.joining(",")),
         items -> items.stream().allMatch(item.allows));
+  }
+
+  /** Whether a flag of this type takes no value. */
+  public boolean isSwitch() {
+    return label.isEmpty();
   }
 
   public boolean isList() {

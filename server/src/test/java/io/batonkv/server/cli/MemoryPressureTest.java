@@ -26,6 +26,7 @@ class MemoryPressureTest {
             directory,
             Map.of("JAVA_TOOL_OPTIONS", "-Xmx112m"),
             "server",
+            "--in-memory",
             "--port",
             "0",
             "--workers",

@@ -109,7 +109,7 @@ final class ClusterCommandTest {
                         .formatted(Member.nameOf(member.id()), member.address()))
             .toList();
     String expected =
-        "\\{'healthy':true,'problem':null,'cluster':'%s','mapVersion':\\d+,'shards':256,'replicas':3,'minInSync':1,'nodes':\\[%s]}"
+        "\\{'healthy':true,'problem':null,'warnings':\\[],'cluster':'%s','mapVersion':\\d+,'shards':256,'replicas':3,'minInSync':2,'nodes':\\[%s]}"
             .formatted(Member.nameOf(map.id()), String.join(",", members));
     assertTrue(json.matches(expected), json);
   }
@@ -196,7 +196,11 @@ final class ClusterCommandTest {
 
   private static void start(int n, String join, String advertise) throws IOException {
     ClusterSettings cluster =
-        new ClusterSettings(join == null ? List.of() : NodeAddresses.parse(join), advertise, 3, 1);
+        new ClusterSettings(
+            join == null ? List.of() : NodeAddresses.parse(join),
+            advertise,
+            3,
+            ClusterMap.MAJORITY);
     nodes.put(
         n,
         Node.start(

@@ -10,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.fail;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.OutcomeUnknownException;
 import io.batonkv.client.UnavailableException;
+import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
@@ -43,7 +44,7 @@ final class ClusterTest {
 
   @TempDir Path directory;
   private final Map<Integer, Node> nodes = new TreeMap<>();
-  private int minInSync = 1;
+  private int minInSync = ClusterMap.MAJORITY;
 
   @AfterEach
   void stopAll() {
@@ -142,11 +143,11 @@ final class ClusterTest {
       client.put(KEY, KEY);
     }
 
-    minInSync = 1;
+    minInSync = ClusterMap.MAJORITY;
     start(2);
     start(3, 2);
     nodes.remove(3).close();
-    assertRefused("asked for one of cluster", () -> start(3, 0));
+    assertRefused("this data directory belongs to cluster", () -> start(3, 0));
 
     try (Node lone = Node.start(settings(4).build());
         BatonClient client =

@@ -15,21 +15,19 @@ import java.nio.ByteBuffer;
 /** A client's side of tcp, spelt out, that stops wherever it is told and never reads a reply. */
 final class BareTcpClient implements AutoCloseable {
   private final Socket socket;
-  private final int version;
 
   /** Goes as far as the proof, whose answer is for {@link #receive}. */
-  BareTcpClient(int port, int version) throws IOException {
-    this.version = version;
+  BareTcpClient(int port) throws IOException {
     socket = new Socket(InetAddress.getLoopbackAddress(), port);
     socket.setSoTimeout((int) Rig.PATIENCE.toMillis());
     socket.setTcpNoDelay(true);
     say(1, "\0\0");
     receive();
-    say(3, version == 1 ? "\0\0" : "\0\0\0\0");
+    say(3, "\0\0\0\0");
   }
 
   static BareTcpClient linkedTo(int port) throws IOException {
-    BareTcpClient client = new BareTcpClient(port, 2);
+    BareTcpClient client = new BareTcpClient(port);
     client.receive();
     client.say(5, "\3\0tcp\0\0");
     client.receive();
@@ -60,8 +58,7 @@ final class BareTcpClient implements AutoCloseable {
   }
 
   private void say(int type, String body) throws IOException {
-    String header =
-        "BATN" + (char) version + "\0" + (char) type + "\0" + (char) body.length() + "\0";
+    String header = "BATN\3\0" + (char) type + "\0" + (char) body.length() + "\0";
     socket.getOutputStream().write((header + body).getBytes(ISO_8859_1));
   }
 }

@@ -125,7 +125,7 @@ class LeanLinksTest {
     start(settings().set(Settings.MAX_LINKS, 5));
     List<BareTcpClient> halfway = new ArrayList<>();
     for (int i = 0; i < 6; i++) {
-      halfway.add(new BareTcpClient(node.port(), 1));
+      halfway.add(new BareTcpClient(node.port()));
       String answer = halfway.get(i).receive();
       assertEquals(i == 5, answer.startsWith("\13\0UNREACHABLE"), answer);
       assertEquals(i == 5, answer.contains("--max-links"), answer);

@@ -37,6 +37,7 @@ final class WatchedNode implements AutoCloseable {
     command.addAll(List.of(flags.split(" ", -1)));
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().put("BATON_JAVA_OPTS", "-Xmx" + heap);
+    builder.environment().put("BATON_IN_MEMORY", "true");
     process = new ChildProcess(builder, scratch);
     Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
     process.awaitOutput("ready");

@@ -11,6 +11,7 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -40,7 +41,7 @@ class AdminPortTest {
 
   @Test
   void aDeadThreadMakesItNeitherHealthyNorReady() throws IOException {
-    vitals.serveWhile(() -> true);
+    vitals.serveUnless(Optional::empty);
     assertEquals("200 healthy", scraper.get("/health"));
     assertEquals("200 ready", scraper.get("/ready"));
     failure.complete(new IOException("the disk is gone"));

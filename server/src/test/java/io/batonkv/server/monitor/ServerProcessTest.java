@@ -3,6 +3,7 @@ package io.batonkv.server.monitor;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertLinesMatch;
 
+import io.batonkv.client.BatonClient;
 import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
 import io.batonkv.transport.fabric.Rig;
@@ -12,6 +13,8 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -36,7 +39,7 @@ class ServerProcessTest {
       node.awaitOutput("baton ready");
       assertLinesMatch(
           Stream.of(
-                  "there is no --data-dir.*",
+                  "the data is kept in /.*/baton-data/0, with --fsync always",
                   "/metrics, /health and /ready are on port \\d+",
                   "stopping")
               .map(event -> "\\d{4}-\\S+ INFO Node - " + event),
@@ -67,6 +70,35 @@ class ServerProcessTest {
       assertEquals("200 healthy", scraper.get("/health"));
       assertEquals(0, scraper.samples().get("baton_ready"));
       assertEquals("", node.out());
+    }
+  }
+
+  @Test
+  void theSameCommandFindsTheSameDataUnlessItSaysInMemory() throws Exception {
+    byte[] key = {1};
+    List<Long> sums = new ArrayList<>();
+    for (String flags : List.of("--port 0", "--port 0 --in-memory", "--port 0")) {
+      try (ChildProcess node = server(flags)) {
+        node.awaitOutput("baton ready");
+        try (BatonClient client = BatonClient.connect(node.out().split(" ", -1)[3])) {
+          sums.add(client.increment(key, 1));
+        }
+      }
+    }
+    assertEquals(List.of(1L, 1L, 2L), sums);
+    server("--in-memory --data-dir data").assertFails(2, "give only one of them");
+  }
+
+  @Test
+  void aNodeThatWaitsForItsListStopsOnSigterm() throws Exception {
+    try (Socket own = reservePort();
+        Socket other = reservePort();
+        ChildProcess node =
+            server(
+                "--port %1$d --join localhost:%1$d,localhost:%2$d"
+                    .formatted(own.getLocalPort(), other.getLocalPort()))) {
+      node.awaitOutput("waiting for every node on the --join list");
+      assertEquals("", node.terminate().assertExits(0).out());
     }
   }
 

@@ -50,7 +50,7 @@ final class HandoverTest {
     List<Copy> copies =
         List.of(new Copy(SELF, Copy.State.IN_SYNC), new Copy(HEIR, Copy.State.IN_SYNC));
     List<Placement> shards =
-        Collections.nCopies(Shards.COUNT, new Placement(epoch, 2, SELF, HEIR, copies));
+        Collections.nCopies(Shards.COUNT, new Placement(epoch, 2, SELF, HEIR, 1, copies));
     List<Member> members =
         Stream.of(SELF, HEIR)
             .map(id -> new Member(id, "node:1", 1, 1, id, 0, Member.State.UP, false, false))

@@ -150,13 +150,13 @@ final class ReplicationFuzzTest {
   private static ClusterMap mapOf(long primary, long epoch) {
     Placement elsewhere =
         new Placement(
-            EPOCH, EPOCH, OTHER, Member.NONE, List.of(new Copy(OTHER, Copy.State.IN_SYNC)));
+            EPOCH, EPOCH, OTHER, Member.NONE, 1, List.of(new Copy(OTHER, Copy.State.IN_SYNC)));
     List<Placement> shards = new ArrayList<>(Collections.nCopies(Shards.COUNT, elsewhere));
     List<Copy> copies =
         List.of(
             new Copy(primary, Copy.State.IN_SYNC),
             new Copy(primary == SELF ? OTHER : SELF, Copy.State.JOINING));
-    shards.set(SHARD, new Placement(epoch, epoch, primary, Member.NONE, copies));
+    shards.set(SHARD, new Placement(epoch, epoch, primary, Member.NONE, 1, copies));
     List<Member> members =
         Stream.of(SELF, OTHER)
             .map(id -> new Member(id, "node:1", 1, TICK_NS, id, 0, Member.State.UP, false, false))

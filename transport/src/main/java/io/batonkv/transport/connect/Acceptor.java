@@ -157,7 +157,7 @@ public final class Acceptor implements AutoCloseable {
     }
 
     @Override
-    public Service.Welcome receive(@Nullable ByteBuffer intent) throws IOException {
+    public Service.Welcome receive(ByteBuffer intent) throws IOException {
       Service.Welcome welcome = reception.receive(intent);
       ending = welcome.ending();
       return welcome;

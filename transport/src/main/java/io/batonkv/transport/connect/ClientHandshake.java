@@ -47,7 +47,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     this.node = node;
     this.options = options;
     nonce = secret.nonce();
-    exchange = new Exchange(thread, SocketChannel.open(), MAX_BODY_BYTES, Exchange.VERSION);
+    exchange = new Exchange(thread, SocketChannel.open(), MAX_BODY_BYTES);
   }
 
   CompletableFuture<Connection> run(InetSocketAddress address, long deadlineNs) {

@@ -7,10 +7,12 @@ import java.util.Objects;
 public final class DialException extends IOException {
   private static final long serialVersionUID = 1;
 
-  /** The first may pass by itself; the rest need someone to change something. */
+  /** The first two may pass by themselves; the rest need someone to change something. */
   public enum Reason {
     /** No node answered, or it stopped answering. */
     UNREACHABLE,
+    /** The node is there, and has yet to finish its start. */
+    STARTING,
     /** The two sides do not have the same secret. */
     SECRET,
     /** The peer speaks another protocol, or another version of this one. */
@@ -18,7 +20,11 @@ public final class DialException extends IOException {
     /** The node answered, but no acceptable fabric works. */
     FABRIC,
     /** The node is of another cluster, or is not the one that was meant. */
-    STRANGER
+    STRANGER;
+
+    public boolean mayPass() {
+      return this == UNREACHABLE || this == STARTING;
+    }
   }
 
   private final Reason reason;
@@ -28,10 +34,7 @@ public final class DialException extends IOException {
     this.reason = reason;
   }
 
-  /**
-   * A node's refusal that may pass by itself, and that its maker has logged. It has no reason of
-   * its own, because a released client drops the text of one that it does not know.
-   */
+  /** A node's refusal that may pass by itself, and that its maker has logged. */
   public static DialException notNow(String message) {
     return new DialException(Reason.UNREACHABLE, message);
   }

@@ -32,14 +32,7 @@ final class Exchange {
   /**
    * The version of everything on the wire: handshake, messages, requests and the region's layout.
    */
-  static final short VERSION = 2;
-
-  /**
-   * A node serves clients from this version on. Version 2 only added what a client must ask for,
-   * sequenced writes and expiries in a scan, so nothing past the handshake needs to know which a
-   * link has. The proofs are the same in both.
-   */
-  static final short OLDEST_CLIENT_VERSION = 1;
+  static final short VERSION = 3;
 
   static final short REFUSAL = 0;
   static final short HELLO = 1;
@@ -57,16 +50,11 @@ final class Exchange {
   private final int maxBodyBytes;
   private final ByteBuffer header = allocate(HEADER_BYTES);
   private @Nullable ByteBuffer body;
-  private short oldestVersion;
-  private short version = VERSION;
   private short expectedType;
   private CompletableFuture<ByteBuffer> awaited = new CompletableFuture<>();
   private boolean socketTaken;
 
-  /** The peer's first message may have any version from the oldest on, which both then keep to. */
-  Exchange(LoopThread thread, SocketChannel socket, int maxBodyBytes, short oldestVersion)
-      throws IOException {
-    this.oldestVersion = oldestVersion;
+  Exchange(LoopThread thread, SocketChannel socket, int maxBodyBytes) throws IOException {
     this.socket = socket;
     this.maxBodyBytes = maxBodyBytes;
     socket.configureBlocking(false);
@@ -93,7 +81,7 @@ final class Exchange {
 
   void send(short type, byte[] body) throws IOException {
     ByteBuffer message = allocate(HEADER_BYTES + body.length);
-    message.putInt(MAGIC).putShort(version).putShort(type).putShort((short) body.length).put(body);
+    message.putInt(MAGIC).putShort(VERSION).putShort(type).putShort((short) body.length).put(body);
     socket.write(message.flip());
     // The sides take turns, so each message finds the socket's buffer empty.
     if (message.hasRemaining()) {
@@ -177,13 +165,11 @@ final class Exchange {
     int theirs = Short.toUnsignedInt(header.getShort(4));
     short type = header.getShort(6);
     int length = Short.toUnsignedInt(header.getShort(8));
-    if (theirs < oldestVersion || theirs > version) {
+    if (theirs != VERSION) {
       throw incompatible(
           "the peer speaks protocol version %d and this side version %d; upgrade the older"
-              .formatted(theirs, version));
+              .formatted(theirs, VERSION));
     }
-    version = (short) theirs;
-    oldestVersion = version;
     if ((type != expectedType && type != REFUSAL) || length > maxBodyBytes) {
       throw incompatible(
           "a malformed handshake message, of type " + type + " and " + length + " bytes");

@@ -40,7 +40,7 @@ final class NodeHandshake implements FabricListener.Applicant {
     this.refusals = refusals;
     loop = thread.loop();
     peer = Endpoints.describe(socket.getRemoteAddress());
-    exchange = new Exchange(thread, socket, MAX_BODY_BYTES, Exchange.OLDEST_CLIENT_VERSION);
+    exchange = new Exchange(thread, socket, MAX_BODY_BYTES);
   }
 
   void run(Runnable onEnded) {
@@ -87,8 +87,7 @@ final class NodeHandshake implements FabricListener.Applicant {
     if (!service.secret().verify(Fields.bytes(proof), "client", clientNonce, nonce)) {
       throw new DialException(DialException.Reason.SECRET, "the client's secret is not the node's");
     }
-    Service.Welcome decided =
-        service.reception().receive(proof.hasRemaining() ? Fields.buffer(proof) : null);
+    Service.Welcome decided = service.reception().receive(Fields.buffer(proof));
     byte[] greeting = new byte[decided.greeting().remaining()];
     decided.greeting().get(greeting);
     Fields welcome =
@@ -135,8 +134,7 @@ final class NodeHandshake implements FabricListener.Applicant {
     // may pass has been logged by its maker.
     boolean quiet =
         failure instanceof DialException e
-            && (e.reason() == DialException.Reason.STRANGER
-                || e.reason() == DialException.Reason.UNREACHABLE);
+            && (e.reason() == DialException.Reason.STRANGER || e.reason().mayPass());
     String line = "refused a connection from " + peer + ": " + DialException.describe(failure);
     if (quiet) {
       LOG.debug("{}", line);

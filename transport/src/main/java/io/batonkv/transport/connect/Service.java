@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** What a node offers to the peers that prove its secret. */
 public record Service(Secret secret, Reception reception) {
@@ -18,9 +17,9 @@ public record Service(Secret secret, Reception reception) {
     /**
      * Welcomes or refuses it.
      *
-     * @param intent what the peer gave its {@link Dialer}; null if its version has no such thing
+     * @param intent what the peer gave its {@link Dialer}
      */
-    Welcome receive(@Nullable ByteBuffer intent) throws IOException;
+    Welcome receive(ByteBuffer intent) throws IOException;
   }
 
   /**

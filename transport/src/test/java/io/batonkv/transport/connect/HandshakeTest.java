@@ -2,7 +2,6 @@ package io.batonkv.transport.connect;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
@@ -25,7 +24,6 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
-import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -39,8 +37,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
-import javax.crypto.Mac;
-import javax.crypto.spec.SecretKeySpec;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -135,9 +131,9 @@ class HandshakeTest {
   @Test
   void aClientNamesANodeOfAnotherVersionOrAStranger() throws Exception {
     String newer = dialImpostor(message(7, Exchange.CHALLENGE, new byte[0])).getMessage();
-    assertTrue(newer.contains("protocol version 7 and this side version 2"), newer);
-    String older = dialImpostor(message(1, Exchange.REFUSAL, new byte[0])).getMessage();
-    assertTrue(older.contains("version 1 and this side version 2; upgrade the older"), older);
+    assertTrue(newer.contains("protocol version 7 and this side version 3"), newer);
+    String older = dialImpostor(message(2, Exchange.REFUSAL, new byte[0])).getMessage();
+    assertTrue(older.contains("version 2 and this side version 3; upgrade the older"), older);
     String stranger = dialImpostor("HTTP/1.1 400 Bad Request\r\n".getBytes(UTF_8)).getMessage();
     assertTrue(stranger.contains("does not speak Baton's protocol"), stranger);
   }
@@ -146,42 +142,18 @@ class HandshakeTest {
   void aNodeTellsAPeerWhatWasWrongAndCarriesOn() throws Exception {
     serve(SECRET, new TcpListener());
     assertTrue(answerTo(message(7, Exchange.HELLO, new byte[0])).contains("protocol version 7"));
-    assertTrue(answerTo(message(1, Exchange.CHOICE, new byte[0])).contains("malformed"));
     assertTrue(
-        answerTo(Arrays.copyOf(message(1, Exchange.HELLO, new byte[60_000]), 10))
+        answerTo(message(2, Exchange.HELLO, new byte[0]))
+            .contains("version 2 and this side version 3"));
+    assertTrue(
+        answerTo(message(Exchange.VERSION, Exchange.CHOICE, new byte[0])).contains("malformed"));
+    assertTrue(
+        answerTo(Arrays.copyOf(message(Exchange.VERSION, Exchange.HELLO, new byte[60_000]), 10))
             .contains("60000 bytes"));
-    assertEquals("", answerTo(message(1, Exchange.HELLO, new byte[] {9, 9})));
+    assertEquals("", answerTo(message(Exchange.VERSION, Exchange.HELLO, new byte[] {9, 9})));
 
     assertTrue(accepted.isEmpty());
     assertEquals("tcp", dial("tcp", SECRET, acceptor.address()).route().fabric());
-  }
-
-  @Test
-  void aVersion1ClientIsAnsweredInVersion1WithTheProofsThatItKnows() throws Exception {
-    serve(SECRET, new TcpListener());
-    try (Socket socket = new Socket(ANY_PORT.getAddress(), acceptor.address().getPort())) {
-      byte[] nonce = new byte[16];
-      byte[] nodeNonce =
-          Fields.bytes(askInVersion1(socket, Exchange.HELLO, new Fields().add(nonce)));
-      ByteBuffer welcome =
-          askInVersion1(
-              socket, Exchange.PROOF, new Fields().add(version1Proof("client", nonce, nodeNonce)));
-      assertArrayEquals(version1Proof("node", nonce, nodeNonce), Fields.bytes(welcome));
-      askInVersion1(socket, Exchange.CHOICE, new Fields().add("tcp").add(""));
-      Rig.eventually("it has a link", () -> accepted.size() == 1);
-    }
-    String refusal = answerTo(message(1, Exchange.HELLO, new Fields().add("").toBytes()));
-    assertTrue(
-        refusal.startsWith("BATN\1\0\0\0") && refusal.contains("requires a secret"), refusal);
-  }
-
-  @Test
-  void aClientMayNotChangeItsVersionMidway() throws Exception {
-    serve(Secret.NONE, new TcpListener());
-    byte[] empty = new Fields().add("").toBytes();
-    byte[] proofHeader = Arrays.copyOf(message(2, Exchange.PROOF, empty), 10);
-    String answer = answerTo(concat(message(1, Exchange.HELLO, empty), proofHeader));
-    assertTrue(answer.contains("version 2 and this side version 1"), answer);
   }
 
   @Test
@@ -190,8 +162,10 @@ class HandshakeTest {
     byte[] empty = new Fields().add("").toBytes();
     byte[] sound =
         concat(
-            concat(message(2, Exchange.HELLO, empty), message(2, Exchange.PROOF, empty)),
-            message(2, Exchange.CHOICE, new Fields().add("tcp").add("").toBytes()));
+            concat(
+                message(Exchange.VERSION, Exchange.HELLO, empty),
+                message(Exchange.VERSION, Exchange.PROOF, new Fields().add("").add("").toBytes())),
+            message(Exchange.VERSION, Exchange.CHOICE, new Fields().add("tcp").add("").toBytes()));
     Fuzzer.run(
         300,
         random -> {
@@ -207,14 +181,15 @@ class HandshakeTest {
   @Test
   void spoiltAnswersGiveAClientALinkOrARefusal() throws Exception {
     Fields welcome = new Fields().add("").add("hello").add("tcp").add("").add("");
-    byte[] challenge = message(2, Exchange.CHALLENGE, new Fields().add("").toBytes());
+    byte[] challenge =
+        message(Exchange.VERSION, Exchange.CHALLENGE, new Fields().add("").toBytes());
     List<byte[]> scripts =
         List.of(
             concat(
                 challenge,
                 concat(
-                    message(2, Exchange.WELCOME, welcome.toBytes()),
-                    message(2, Exchange.ANSWER, new byte[0]))),
+                    message(Exchange.VERSION, Exchange.WELCOME, welcome.toBytes()),
+                    message(Exchange.VERSION, Exchange.ANSWER, new byte[0]))),
             concat(
                 challenge,
                 message(2, Exchange.REFUSAL, new Fields().add("SECRET").add("no").toBytes())));
@@ -376,25 +351,6 @@ class HandshakeTest {
     } catch (SocketException reset) {
       // The peer closed with some of the bytes unread.
     }
-  }
-
-  private static ByteBuffer askInVersion1(Socket socket, short type, Fields body)
-      throws IOException {
-    socket.getOutputStream().write(message(1, type, body.toBytes()));
-    ByteBuffer header =
-        ByteBuffer.wrap(socket.getInputStream().readNBytes(10)).order(LITTLE_ENDIAN);
-    assertEquals(1, header.getShort(4));
-    assertEquals(type + 1, header.getShort(6));
-    return ByteBuffer.wrap(socket.getInputStream().readNBytes(header.getShort(8)))
-        .order(LITTLE_ENDIAN);
-  }
-
-  /** Spelt out here, so that a change to {@link Secret} cannot change both sides at once. */
-  private static byte[] version1Proof(String role, byte[] clientNonce, byte[] nodeNonce)
-      throws GeneralSecurityException {
-    Mac mac = Mac.getInstance("HmacSHA256");
-    mac.init(new SecretKeySpec("sixteen bytes ok".getBytes(UTF_8), "HmacSHA256"));
-    return mac.doFinal(new Fields().add(role).add(clientNonce).add(nodeNonce).toBytes());
   }
 
   private static byte[] message(int version, short type, byte[] body) {

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param generation zero, or the version with which an operator last replaced voters that were gone
  *     for good
  * @param replicas the most copies that a shard keeps
- * @param minInSync the fewest copies with which it takes writes
+ * @param minInSync every shard's {@link Placement#minInSync}, or {@link #MAJORITY}
  * @param shards all {@link Shards#COUNT} of them
  */
 public record ClusterMap(
@@ -28,14 +28,28 @@ public record ClusterMap(
   /** The version, and every shard's epoch, for as long as the founder is alone. */
   public static final long FIRST_VERSION = 1;
 
+  /**
+   * A shard takes writes with most of its copies. A copy counts from when it is first in sync, so
+   * that a cluster can grow without a pause, until an operator shrinks the cluster.
+   */
+  public static final int MAJORITY = 0;
+
   public ClusterMap {
     members = List.copyOf(members);
     shards = List.copyOf(shards);
   }
 
+  /** The first map of a cluster that will grow as other nodes come. */
   public static ClusterMap ofOne(long id, Member founder, int replicas, int minInSync) {
+    return ofOne(id, founder, replicas, minInSync, 1);
+  }
+
+  /** The first map of a cluster that takes writes as if it already had {@code size} members. */
+  public static ClusterMap ofOne(long id, Member founder, int replicas, int minInSync, int size) {
     List<Copy> copies = List.of(new Copy(founder.id(), Copy.State.IN_SYNC));
-    Placement all = new Placement(FIRST_VERSION, FIRST_VERSION, founder.id(), Member.NONE, copies);
+    int needed = minInSync == MAJORITY ? majority(replicas, size) : minInSync;
+    Placement all =
+        new Placement(FIRST_VERSION, FIRST_VERSION, founder.id(), Member.NONE, needed, copies);
     return new ClusterMap(
         id,
         FIRST_VERSION,
@@ -44,6 +58,11 @@ public record ClusterMap(
         minInSync,
         List.of(founder),
         Collections.nCopies(Shards.COUNT, all));
+  }
+
+  /** Most of the copies that a shard has when it is spread over so many nodes. */
+  public static int majority(int replicas, long nodes) {
+    return (int) Math.min(replicas, nodes) / 2 + 1;
   }
 
   public @Nullable Member member(long id) {

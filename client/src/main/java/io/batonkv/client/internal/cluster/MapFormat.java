@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.IntSupplier;
 
 /**
  * A {@link ClusterMap} as bytes, on the wire and on disk. Little-endian; a field with no size has 8
@@ -21,13 +22,17 @@ import java.util.List;
  *           | members (2) | member ... | shard, 256 times |
  *  member:  | id | lease ns | incarnation | losses | workers (1) | state (1) | draining (1) |
  *           | voter (1) | address length (2) | address |
- *  shard:   | epoch | revision | primary (2) | successor (2) | copies (1) | copy ... |
+ *  shard:   | epoch | revision | primary (2) | successor (2) | min in sync (1) | copies (1) |
+ *           | copy ... |
  *  copy:    | node (2) | state (1) |
  * </pre>
+ *
+ * <p>Format 1 has no "min in sync" for each shard, and its default for the map was 1. It is read as
+ * if the cluster had been founded with {@link ClusterMap#MAJORITY}, unless it asks for more than 1.
  */
 @SuppressWarnings("EnumOrdinal") // The enums say that their order is their code.
 public final class MapFormat {
-  private static final byte FORMAT = 1;
+  private static final byte FORMAT = 2;
   private static final int MAX_ADDRESS_BYTES = 300;
   private static final int MAX_MEMBER_BYTES = 38 + MAX_ADDRESS_BYTES;
 
@@ -35,7 +40,7 @@ public final class MapFormat {
 
   public static byte[] encode(ClusterMap map) {
     int copies = map.shards().stream().mapToInt(shard -> shard.copies().size()).sum();
-    int bound = 29 + map.members().size() * MAX_MEMBER_BYTES + Shards.COUNT * 21 + copies * 3;
+    int bound = 29 + map.members().size() * MAX_MEMBER_BYTES + Shards.COUNT * 22 + copies * 3;
     ByteBuffer out = ByteBuffer.allocate(bound).order(LITTLE_ENDIAN);
     out.put(FORMAT).putLong(map.id()).putLong(map.version()).putLong(map.generation());
     out.put((byte) map.replicas()).put((byte) map.minInSync());
@@ -48,7 +53,8 @@ public final class MapFormat {
     for (Placement shard : map.shards()) {
       out.putLong(shard.epoch()).putLong(shard.revision());
       out.putShort((short) ids.indexOf(shard.primary()));
-      out.putShort((short) ids.indexOf(shard.successor())).put((byte) shard.copies().size());
+      out.putShort((short) ids.indexOf(shard.successor())).put((byte) shard.minInSync());
+      out.put((byte) shard.copies().size());
       for (Copy copy : shard.copies()) {
         out.putShort((short) ids.indexOf(copy.node())).put((byte) copy.state().ordinal());
       }
@@ -105,14 +111,15 @@ public final class MapFormat {
   }
 
   private static ClusterMap read(ByteBuffer in) throws ProtocolException {
-    require(in.get() == FORMAT, "format");
+    int format = in.get();
+    require(format == 1 || format == FORMAT, "format");
     long id = in.getLong();
     long version = in.getLong();
     long generation = in.getLong();
     int replicas = in.get();
     int minInSync = in.get();
     int count = in.getShort();
-    require(id != 0 && version > 0 && replicas > 0 && minInSync > 0, "header");
+    require(id != 0 && version > 0 && replicas > 0 && minInSync >= 0, "header");
     require(count > 0 && count <= ClusterMap.MAX_MEMBERS, "number of members");
     List<Member> members = new ArrayList<>();
     List<Long> ids = new ArrayList<>(List.of(Member.NONE));
@@ -120,25 +127,35 @@ public final class MapFormat {
       members.add(member(in));
       ids.add(members.get(i).id());
     }
+    IntSupplier shardMinInSync = in::get;
+    if (format == 1) {
+      long staying = members.stream().filter(member -> !member.draining()).count();
+      int forAll = minInSync > 1 ? minInSync : ClusterMap.majority(replicas, staying);
+      shardMinInSync = () -> forAll;
+      minInSync = minInSync > 1 ? minInSync : ClusterMap.MAJORITY;
+    }
     List<Placement> shards = new ArrayList<>();
     for (int i = 0; i < Shards.COUNT; i++) {
-      shards.add(shard(in, ids));
+      shards.add(shard(in, ids, shardMinInSync));
     }
     return new ClusterMap(id, version, generation, replicas, minInSync, members, shards);
   }
 
-  private static Placement shard(ByteBuffer in, List<Long> ids) throws ProtocolException {
+  private static Placement shard(ByteBuffer in, List<Long> ids, IntSupplier minInSync)
+      throws ProtocolException {
     long epoch = in.getLong();
     long revision = in.getLong();
     long primary = ids.get(in.getShort());
     long successor = ids.get(in.getShort());
+    int needed = minInSync.getAsInt();
+    require(needed > 0, "min in sync");
     List<Copy> copies = new ArrayList<>();
     for (int left = in.get(); left > 0; left--) {
       long node = ids.get(in.getShort());
       require(node != Member.NONE, "copy");
       copies.add(new Copy(node, Copy.State.values()[in.get()]));
     }
-    return new Placement(epoch, revision, primary, successor, copies);
+    return new Placement(epoch, revision, primary, successor, needed, copies);
   }
 
   private static void require(boolean valid, String part) throws ProtocolException {

@@ -11,9 +11,10 @@ import org.jspecify.annotations.Nullable;
  *     arrives late has no effect.
  * @param primary {@link Member#NONE} while no copy can be trusted to serve
  * @param successor unless none, the primary is to stop serving and hand the shard to this node
+ * @param minInSync the fewest copies in sync with which the shard takes writes
  */
 public record Placement(
-    long epoch, long revision, long primary, long successor, List<Copy> copies) {
+    long epoch, long revision, long primary, long successor, int minInSync, List<Copy> copies) {
   public Placement {
     copies = List.copyOf(copies);
   }
@@ -26,6 +27,10 @@ public record Placement(
       }
     }
     return null;
+  }
+
+  public boolean hasTooFewCopies() {
+    return nodes(Copy.State.IN_SYNC).size() < minInSync;
   }
 
   public List<Long> nodes(Copy.State state) {

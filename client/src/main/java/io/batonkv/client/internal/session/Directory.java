@@ -1,11 +1,13 @@
 package io.batonkv.client.internal.session;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.SeedAnswer;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Dialer;
@@ -37,6 +39,8 @@ public final class Directory {
   /** A fetch that has taken this long no longer keeps others from being made. */
   private static final long FETCH_NS = MILLISECONDS.toNanos(50);
 
+  private static final long RECHECK_NS = SECONDS.toNanos(1);
+
   final Loop loop;
   final Seeds seeds;
   private final Function<String, Connector> connectors;
@@ -46,6 +50,7 @@ public final class Directory {
   private final Queue<MapSeeker> seekers = new ArrayDeque<>();
 
   private final Timer poll = new Timer(this::poll);
+  private final Timer recheck = new Timer(this::recheck);
   private Routes routes = Routes.ALONE;
   private long nextPollNs;
   private long fetchingVersion;
@@ -120,10 +125,7 @@ public final class Directory {
    */
   void admit(String address, Greeting greeting, long meant) throws DialException {
     heardOfCluster |= !greeting.isAlone();
-    if (!routes.hasMap()) {
-      return;
-    }
-    if (greeting.cluster() != routes.cluster) {
+    if (routes.hasMap() && greeting.cluster() != routes.cluster) {
       if (bound) {
         throw stranger(
             address,
@@ -132,9 +134,16 @@ public final class Directory {
                 : "belongs to another cluster");
       }
       adopt(Routes.ALONE);
-    } else if (meant != Member.NONE && greeting.node() != meant) {
-      throw stranger(
-          address, "is " + Member.nameOf(greeting.node()) + ", not " + Member.nameOf(meant));
+    }
+    if (routes.hasMap()) {
+      if (meant != Member.NONE && greeting.node() != meant) {
+        throw stranger(
+            address, "is " + Member.nameOf(greeting.node()) + ", not " + Member.nameOf(meant));
+      }
+    } else if (!seeds.vouchFor(new SeedAnswer(address, greeting.roster()))) {
+      throw stranger(address, "is not of the store that this client uses");
+    } else if (greeting.isAlone() && !seeds.unheard().isEmpty() && !recheck.isScheduled()) {
+      loop.schedule(recheck, loop.nowNs() + RECHECK_NS);
     }
   }
 
@@ -161,6 +170,7 @@ public final class Directory {
     ClusterMap map = MapFormat.decode(bytes);
     if (!routes.hasMap() || (map.id() == routes.cluster && map.version() > routes.version)) {
       bound |= map.members().size() > 1;
+      seeds.follow(map);
       adopt(new Routes(map));
     }
   }
@@ -187,6 +197,20 @@ public final class Directory {
     if (!seekers.isEmpty()) {
       nextPollNs = loop.nowNs() + POLL_NS;
       loop.schedule(poll, nextPollNs);
+    }
+  }
+
+  /**
+   * A seed that was down when a lone node was trusted may yet show that it should not have been.
+   */
+  private void recheck() {
+    if (sessions.isEmpty()) {
+      return;
+    }
+    List<String> unheard = routes.hasMap() ? List.of() : seeds.unheard();
+    sessions.iterator().next().seeker.askOnly(unheard);
+    if (!unheard.isEmpty()) {
+      loop.schedule(recheck, loop.nowNs() + RECHECK_NS);
     }
   }
 

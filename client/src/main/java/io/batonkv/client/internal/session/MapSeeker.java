@@ -76,6 +76,19 @@ final class MapSeeker {
     return needed;
   }
 
+  /** Asks these seeds for their maps, though no call is held up. With none, lets its scouts go. */
+  void askOnly(List<String> seeds) {
+    for (String seed : seeds) {
+      Peer scout = scout(directory.seeds.addresses.indexOf(seed));
+      if (scout != null) {
+        scout.askForMap(loop.nowNs());
+      }
+    }
+    if (seeds.isEmpty() && !enlisted) {
+      dismissScouts();
+    }
+  }
+
   void close() {
     loop.cancel(watch);
     dismissScouts();

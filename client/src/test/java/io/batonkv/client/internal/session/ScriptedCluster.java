@@ -9,6 +9,7 @@ import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.cluster.MapFormat;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
+import io.batonkv.client.internal.cluster.Roster;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.client.internal.wire.LeaseGrant;
@@ -102,7 +103,7 @@ final class ScriptedCluster {
       shards.add(
           same
               ? map.shards().get(shard)
-              : new Placement(version, version, primary, Member.NONE, List.of()));
+              : new Placement(version, version, primary, Member.NONE, 1, List.of()));
     }
     List<Member> members = nodes.stream().filter(node -> node.member).map(Node::describe).toList();
     map = new ClusterMap(ID, version, 0, 3, 1, members, shards);
@@ -206,7 +207,10 @@ final class ScriptedCluster {
       links.add(served.channel);
       RegionLayout layout = new RegionLayout(regionBytes, id);
       Greeting greeting =
-          known == null ? Greeting.alone(layout) : new Greeting(layout, cluster, id, version());
+          known == null
+              ? Greeting.alone(layout, new Roster(-id, List.of()))
+              : new Greeting(
+                  layout, id, version(), new Roster(cluster, Roster.of(known).addressHashes()));
       dial.complete(
           new Connection(link[0], new Route(address, "memory", "", true), greeting.encode()));
     }

@@ -3,6 +3,8 @@ package io.batonkv.client.internal.session;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
+import io.batonkv.client.internal.cluster.Greeting;
+import io.batonkv.client.internal.cluster.Roster;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Reply;
@@ -21,6 +23,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 
@@ -113,6 +116,9 @@ final class ScriptedNode implements Channel.Handler {
     SeededWire.End[] link = wire.connect();
     channel = Channel.serving(wire.loop, link[1], this);
     return CompletableFuture.completedFuture(
-        new Connection(link[0], new Route("the node", "memory", "", true), layout.encode()));
+        new Connection(
+            link[0],
+            new Route("the node", "memory", "", true),
+            Greeting.alone(layout, new Roster(1, List.of())).encode()));
   }
 }

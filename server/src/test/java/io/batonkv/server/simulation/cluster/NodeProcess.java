@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Greeting;
 import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.client.internal.cluster.Roster;
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.server.cluster.Identities;
 import io.batonkv.server.cluster.Identity;
@@ -96,8 +97,8 @@ final class NodeProcess {
 
   Greeting greeting() {
     return member == null
-        ? Greeting.alone(region.layout())
-        : new Greeting(region.layout(), World.CLUSTER, id(), member.map().version());
+        ? Greeting.alone(region.layout(), new Roster(World.CLUSTER, List.of()))
+        : Greeting.of(region.layout(), id(), member.map());
   }
 
   Strand newStrand() {

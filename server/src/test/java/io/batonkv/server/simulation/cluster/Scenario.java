@@ -38,7 +38,7 @@ final class Scenario {
   void run() {
     timeline.trace(world::toString);
     try {
-      boolean alone = world.minInSync == 1 && random.nextInt(6) == 0;
+      boolean alone = world.minInSync <= 1 && random.nextInt(6) == 0;
       if (alone) {
         world.machines.get(0).start();
         for (int i = random.nextInt(1, 3); i > 0; i--) {
@@ -129,6 +129,10 @@ final class Scenario {
               false,
               voter));
     }
+    int needed =
+        world.minInSync == ClusterMap.MAJORITY
+            ? ClusterMap.majority(world.replicas, size)
+            : world.minInSync;
     List<Placement> shards = new ArrayList<>();
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       List<Copy> copies = new ArrayList<>();
@@ -136,7 +140,8 @@ final class Scenario {
         copies.add(new Copy(members.get((shard + i) % size).id(), Copy.State.IN_SYNC));
       }
       shards.add(
-          new Placement(FORMED_VERSION, FORMED_VERSION, copies.get(0).node(), Member.NONE, copies));
+          new Placement(
+              FORMED_VERSION, FORMED_VERSION, copies.get(0).node(), Member.NONE, needed, copies));
     }
     ClusterMap map =
         new ClusterMap(

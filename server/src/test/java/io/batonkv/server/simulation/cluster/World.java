@@ -46,7 +46,10 @@ final class World {
     random = new SplittableRandom(seed);
     network = new Network(timeline, random);
     replicas = new int[] {1, 2, 2, 3, 3, 3}[random.nextInt(6)];
-    minInSync = replicas > 1 && random.nextInt(4) == 0 ? 2 : 1;
+    minInSync =
+        replicas > 1
+            ? new int[] {2, 1, ClusterMap.MAJORITY, ClusterMap.MAJORITY}[random.nextInt(4)]
+            : 1;
     fsync = random.nextBoolean() ? Fsync.ALWAYS : Fsync.EVERYSEC;
     backlogBytes = new int[] {1, 300, 2000, 64 << 10}[random.nextInt(4)];
     keys = Key.draw(random);

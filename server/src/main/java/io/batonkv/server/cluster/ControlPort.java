@@ -1,0 +1,180 @@
+package io.batonkv.server.cluster;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.control.Topic;
+import io.batonkv.server.monitor.Vitals;
+import io.batonkv.server.peer.Callee;
+import io.batonkv.server.peer.Caller;
+import io.batonkv.server.peer.Intent;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.DialException;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.tcp.TcpDialer;
+import java.io.InterruptedIOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A node's control links, and the thread that they run on. It answers from the first moment of a
+ * start, because other nodes must be able to ask a starting node what it is, and to tell it that
+ * its address is a member's.
+ */
+public final class ControlPort implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
+
+  /** A start that takes longer than this says in the log what it waits for. */
+  private static final long QUIET_NS = SECONDS.toNanos(2);
+
+  private static final long RETRY_MS = 100;
+  private static final int MAX_CALLERS = 16;
+
+  final LoopThread thread = new LoopThread("baton-control");
+  final Dialer dialer;
+  final long process = Host.newId();
+
+  /** Completes when the node is to stop, which ends every wait. */
+  final CompletableFuture<Boolean> stopping;
+
+  private final Duration nodeLease;
+  private final Vitals vitals;
+  private final long openedAtNs = System.nanoTime();
+  private final Map<String, Intent> callers = new ConcurrentHashMap<>();
+  private volatile ProbeReply starting;
+  private volatile Callee.Handler handler = this::answerWhileStarting;
+  private String logged = "";
+
+  /** {@code lease} is a client's. */
+  public ControlPort(Secret secret, Duration lease, Vitals vitals, CompletableFuture<?> stop) {
+    this.vitals = vitals;
+    stopping = stop.thenApply(any -> true);
+    nodeLease = lease.multipliedBy(2);
+    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, nodeLease, 1));
+    starting = new ProbeReply(ProbeReply.State.STARTING, process, Member.NONE, 0, "", "", null);
+  }
+
+  /** Completes exceptionally if the thread fails. */
+  public CompletableFuture<?> ended() {
+    return thread.ended();
+  }
+
+  /** Takes the links of visitors while the node starts. Members are told to come back. */
+  public Service.Owner receiveWhileStarting(Intent intent) throws DialException {
+    if (intent.cluster() != 0 || intent.worker() != Intent.CONTROL) {
+      noteCall(intent);
+      throw stillStarting();
+    }
+    return owner();
+  }
+
+  public DialException stillStarting() {
+    return new DialException(
+        DialException.Reason.STARTING, "the node is not ready: " + vitals.phase());
+  }
+
+  @Override
+  public void close() {
+    thread.close();
+    dialer.close();
+  }
+
+  Service.Owner owner() {
+    return new Service.Owner(
+        thread,
+        link -> Callee.serve(thread.loop(), thread, link, request -> handler.handle(request)));
+  }
+
+  void answerWith(Callee.Handler next) {
+    handler = next;
+  }
+
+  /** What probes are told for as long as the node is starting. */
+  void say(ProbeReply.State state, long founder) {
+    starting = new ProbeReply(state, process, Member.NONE, founder, "", "", null);
+  }
+
+  void sayReturning(Identity saved) {
+    starting =
+        new ProbeReply(ProbeReply.State.RETURNING, process, saved.node(), 0, "", "", saved.map());
+  }
+
+  /** Remembers a cluster's member that dialled this address for one of its own. */
+  boolean noteCall(Intent intent) {
+    boolean isCall =
+        intent.cluster() != 0 && intent.to() != Member.NONE && !intent.address().isEmpty();
+    if (isCall && (callers.size() < MAX_CALLERS || callers.containsKey(intent.address()))) {
+      callers.put(intent.address(), intent);
+    }
+    return isCall;
+  }
+
+  /** By the address of the member that made it, each call so far. */
+  Map<String, Intent> calls() {
+    return Map.copyOf(callers);
+  }
+
+  Duration openFor() {
+    return Duration.ofNanos(System.nanoTime() - openedAtNs);
+  }
+
+  /** The time-out leaves room for a call that the node which is asked makes in its turn. */
+  Survey survey(Collection<String> addresses, long about, Predicate<Survey> enough) {
+    return Survey.of(thread, dialer, nodeLease.multipliedBy(2), addresses, about, enough);
+  }
+
+  /** Makes one call as a visitor. Null if it fails. */
+  byte @Nullable [] tryCall(String address, byte[] request) {
+    Connector connector = dialer.to(NodeAddresses.parse(address), Intent.VISITOR.encode());
+    Caller caller = new Caller(thread.loop(), connector, 2 * nodeLease.toNanos());
+    try {
+      return Steps.on(thread, () -> caller.call(request)).join();
+    } catch (CompletionException e) {
+      LOG.debug("{} did not take a request", address, e);
+      return null;
+    } finally {
+      thread.await(caller::close);
+    }
+  }
+
+  /** Pauses before the next try, and tells the operator what for. */
+  void waitFor(String what) throws InterruptedIOException {
+    vitals.explain("waiting for " + what);
+    if (!what.equals(logged) && openFor().toNanos() > QUIET_NS) {
+      logged = what;
+      LOG.info("waiting for {}", what);
+    }
+    stopping.copy().completeOnTimeout(false, RETRY_MS, MILLISECONDS).join();
+    if (stopping.isDone()) {
+      throw new InterruptedIOException("stopped while waiting for " + what);
+    }
+  }
+
+  CompletableFuture<byte[]> answerWhileStarting(ByteBuffer request) throws ProtocolException {
+    if (Topic.of(request) != Topic.PROBE) {
+      return CompletableFuture.failedFuture(stillStarting());
+    }
+    ProbeReply now = starting;
+    return CompletableFuture.completedFuture(
+        new ProbeReply(
+                now.state(), process, now.node(), now.founder(), "", vitals.phase(), now.map())
+            .encode());
+  }
+}

@@ -1,0 +1,221 @@
+package io.batonkv.server.cluster;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.control.Topic;
+import io.batonkv.server.peer.Intent;
+import io.batonkv.transport.connect.DialException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds out what a node that is no member is to be. An empty directory does not say whether the
+ * node is new or has lost its disk, so it never decides that alone:
+ *
+ * <ul>
+ *   <li>It joins a cluster that a node on its {@code --join} list is in, or whose members call it.
+ *   <li>Otherwise it first listens for such calls, for as long as {@link MemberCalls} needs.
+ *   <li>With no other node on its list, it then serves alone.
+ *   <li>It founds a cluster if it has the lowest address on the list, and all the others are empty
+ *       and say that they expect it to.
+ * </ul>
+ *
+ * <p>It blocks the thread that starts the node.
+ */
+final class Discovery {
+  /** For so many node leases a node that is not on its own list waits for any answer. */
+  private static final int PATIENCE_LEASES = 20;
+
+  private final Host host;
+  private final ControlPort port;
+  private final boolean empty;
+
+  /** The list, without the addresses that are known to be this node's. */
+  private final List<String> others;
+
+  private final List<String> own = new ArrayList<>();
+
+  /** {@code addresses} are the list, and any others at which members may be. */
+  Discovery(Host host, ControlPort port, boolean empty, List<String> addresses) {
+    this.host = host;
+    this.port = port;
+    this.empty = empty;
+    others = new ArrayList<>(new LinkedHashSet<>(addresses));
+    others.stream().filter(host::isAt).forEach(own::add);
+    others.removeAll(own);
+  }
+
+  /** Returns null for a node that is to be alone. */
+  @Nullable Application run() throws IOException {
+    port.say(empty ? ProbeReply.State.EMPTY : ProbeReply.State.HAS_DATA, 0);
+    Duration giveUpAt = port.openFor().plus(host.nodeLease().multipliedBy(PATIENCE_LEASES));
+    while (true) {
+      boolean listened = port.openFor().compareTo(MemberCalls.listeningTime(host)) >= 0;
+      Survey survey = survey();
+      Collection<Intent> calls = port.calls().values();
+      refuseIfDataWouldBeLost(survey, calls);
+      ClusterMap map = chooseMap(survey, calls);
+      String awaited = "";
+      if (map != null && !isAlone(survey, map)) {
+        return Application.toJoin(host, map, survey, () -> ownHostFor(map, survey, calls));
+      } else if (!calls.isEmpty()) {
+        awaited =
+            "an answer from "
+                + calls.iterator().next().address()
+                + ", which has called this address";
+      } else if (map != null) {
+        String lone = survey.repliesOf(map.id()).keySet().iterator().next();
+        awaited = lone + " to found the cluster";
+        if (listened) {
+          byte[] reachedAt = Addresses.hostOf(lone).getBytes(UTF_8);
+          port.tryCall(lone, Topic.FOUND.begin(reachedAt.length).put(reachedAt).array());
+        }
+      } else if (others.isEmpty() && listened) {
+        return null;
+      } else if (!others.isEmpty()) {
+        awaited = obstacleToFounding(survey);
+        if (awaited.isEmpty() && listened) {
+          return empty
+              ? Application.toFound(host, Addresses.hostOf(own.get(0)), others.size() + 1)
+              : null;
+        } else if (own.isEmpty()
+            && survey.replies().isEmpty()
+            && port.openFor().compareTo(giveUpAt) > 0) {
+          throw new IOException(
+              "cannot join: "
+                  + survey.failures().values().iterator().next().getMessage()
+                  + "; to found a cluster, give every node a --join list that has all of them");
+        }
+      }
+      port.waitFor(
+          awaited.isEmpty() ? "the members of any cluster that had this address" : awaited);
+    }
+  }
+
+  private Survey survey() throws IOException {
+    List<String> asked = new ArrayList<>(port.calls().keySet());
+    asked.addAll(others);
+    Survey survey = port.survey(asked, Member.NONE, soFar -> soFar.accountsFor(asked));
+    if (survey.stores().isEmpty()) {
+      survey.throwIfRefused(others);
+    }
+    // Behind a NAT or a proxy, a node learns that an address is its own only by dialling it.
+    for (String address : List.copyOf(others)) {
+      ProbeReply reply = survey.replies().get(address);
+      if (reply != null && reply.process() == port.process) {
+        survey.replies().remove(address);
+        others.remove(address);
+        own.add(address);
+      }
+    }
+    return survey;
+  }
+
+  private void refuseIfDataWouldBeLost(Survey survey, Collection<Intent> calls) throws IOException {
+    if (empty) {
+      return;
+    } else if (!calls.isEmpty()) {
+      throw tookWritesAtMembersAddress(calls.iterator().next());
+    } else if ((own.isEmpty() && !others.isEmpty())
+        || !survey.stores().isEmpty()
+        || survey.replies().values().stream()
+            .anyMatch(r -> r.state() == ProbeReply.State.HAS_DATA)) {
+      throw new IOException(
+          "this node has data of its own, and only an empty one can join; let the others join it, or back it up and give a new --data-dir");
+    }
+  }
+
+  private static IOException tookWritesAtMembersAddress(Intent call) {
+    return new IOException(
+        ("cluster %s has its node %s at this address, says %s, but this node has taken writes of its own, alone. Its data is"
+                + " untouched: save it with baton salvage, or serve it at another address. With an empty --data-dir, this node"
+                + " returns to that cluster")
+            .formatted(Member.nameOf(call.cluster()), Member.nameOf(call.to()), call.address()));
+  }
+
+  /** Null until a node with a map has answered, and one of the callers' cluster if there is one. */
+  private static @Nullable ClusterMap chooseMap(Survey survey, Collection<Intent> calls)
+      throws IOException {
+    ClusterMap map;
+    try {
+      map = survey.chooseMap();
+    } catch (DialException e) {
+      String called =
+          calls.isEmpty() ? "" : ", or remove this address from the cluster that still calls it";
+      throw new IOException("cannot join: " + e.getMessage() + called, e);
+    }
+    return map == null
+            || calls.isEmpty()
+            || calls.stream().anyMatch(call -> call.cluster() == map.id())
+        ? map
+        : null;
+  }
+
+  private static boolean isAlone(Survey survey, ClusterMap map) {
+    return survey.repliesOf(map.id()).values().stream()
+        .allMatch(r -> r.state() == ProbeReply.State.ALONE);
+  }
+
+  /** What keeps this node from being the first of its cluster, or an empty string. */
+  private String obstacleToFounding(Survey survey) {
+    for (String address : others) {
+      ProbeReply reply = survey.replies().get(address);
+      if (reply == null) {
+        return "every node on the --join list, or any member: "
+            + requireNonNull(survey.failures().get(address)).getMessage();
+      } else if (reply.state() != ProbeReply.State.EMPTY) {
+        return address + " to start";
+      }
+    }
+    if (own.isEmpty()) {
+      return "the nodes on the --join list to found the cluster";
+    } else if (!empty) {
+      return "";
+    }
+    String lowest = Stream.concat(own.stream(), others.stream()).min(Addresses.ORDER).orElseThrow();
+    ProbeReply founder = survey.replies().get(lowest);
+    port.say(ProbeReply.State.EMPTY, founder == null ? port.process : founder.process());
+    if (founder != null) {
+      return lowest + " to found the cluster";
+    }
+    // Were the lists to differ, two nodes might each have the lowest address on their own.
+    return others.stream()
+        .filter(address -> requireNonNull(survey.replies().get(address)).founder() != port.process)
+        .findFirst()
+        .map(
+            address ->
+                address
+                    + " to agree that this node founds the cluster; it needs the same --join list")
+        .orElse("");
+  }
+
+  /**
+   * For a node that listens on every address. Only at the address of its old self, spelt the same,
+   * does it replace that.
+   */
+  private String ownHostFor(ClusterMap map, Survey survey, Collection<Intent> calls) {
+    for (Member member : map.members()) {
+      if (calls.stream().anyMatch(call -> call.to() == member.id())
+          || own.contains(member.address())
+          || host.isAt(member.address())) {
+        return Addresses.hostOf(member.address());
+      }
+    }
+    // A name on the list outlasts a change of IP address.
+    return own.stream()
+        .map(Addresses::hostOf)
+        .filter(name -> !name.matches("localhost|127\\..*|::1"))
+        .findFirst()
+        .orElseGet(
+            () -> Addresses.hostToward(survey.repliesOf(map.id()).keySet().iterator().next()));
+  }
+}

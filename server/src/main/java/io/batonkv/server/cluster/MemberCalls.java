@@ -1,0 +1,65 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.server.control.Post;
+import io.batonkv.server.control.Topic;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.loop.Timer;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/**
+ * Keeps calling the other members' addresses, so that one which has lost its disk hears of its
+ * cluster before it serves as a store of its own. Voters call, and so does any member that has no
+ * lease, since then the voters may be the ones that are missing. On the control loop.
+ */
+final class MemberCalls {
+  private static final int CALLS_PER_NODE_LEASE = 4;
+
+  /** However short its lease, a JVM that has just started needs time to answer a handshake. */
+  private static final Duration LEAST_LISTENING = Duration.ofSeconds(1);
+
+  private final Loop loop;
+  private final Post post;
+  private final Member self;
+  private final Supplier<ClusterMap> map;
+  private final BooleanSupplier leased;
+  private final Timer next = new Timer(this::callAll);
+
+  MemberCalls(Loop loop, Post post, Member self, Supplier<ClusterMap> map, BooleanSupplier leased) {
+    this.loop = loop;
+    this.post = post;
+    this.self = self;
+    this.map = map;
+    this.leased = leased;
+  }
+
+  /** How long a node that is no member listens for calls. One that took a free port need not. */
+  static Duration listeningTime(Host host) {
+    return host.hasFixedPort()
+        ? Collections.max(List.of(host.nodeLease(), LEAST_LISTENING))
+        : Duration.ZERO;
+  }
+
+  void callAll() {
+    loop.schedule(next, loop.nowNs() + self.leaseNs() / CALLS_PER_NODE_LEASE);
+    Member listed = map.get().member(self.id());
+    if (listed == null || (!listed.voter() && leased.getAsBoolean())) {
+      return;
+    }
+    for (Member member : map.get().members()) {
+      if (member.id() != self.id() && !member.draining()) {
+        Steps.whenDone(post.call(member.id(), Topic.PING.request()), answer -> {}, failure -> {});
+      }
+    }
+  }
+
+  void stop() {
+    loop.cancel(next);
+  }
+}
