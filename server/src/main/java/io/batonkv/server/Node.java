@@ -10,6 +10,7 @@ import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.control.Drift;
 import io.batonkv.server.data.DirectoryLock;
 import io.batonkv.server.disk.Disk;
+import io.batonkv.server.libc.NativeStub;
 import io.batonkv.server.monitor.AdminPort;
 import io.batonkv.server.monitor.Gauges;
 import io.batonkv.server.monitor.Vitals;
@@ -93,6 +94,7 @@ public final class Node implements Closeable {
     stops.push(acceptor::stopServing);
     Identity identity = disk == null ? null : Identity.read(disk);
 
+    NativeStub.load(settings.dataDir(), settings.shmDir());
     Fabrics fabrics = Fabrics.open(settings);
     stops.push(fabrics::close);
     vitals.enter("recovering its data");

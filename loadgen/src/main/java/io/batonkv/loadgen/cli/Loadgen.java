@@ -30,6 +30,7 @@ public final class Loadgen {
   Loadgen() {}
 
   public static void main(String[] args) {
+    Commands.ignoreLocale();
     Logging.quiet();
     System.exit(Commands.execute(parser(new Loadgen()), args));
   }

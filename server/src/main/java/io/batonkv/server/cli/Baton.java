@@ -37,6 +37,7 @@ public final class Baton {
   private Baton() {}
 
   public static void main(String[] args) {
+    Commands.ignoreLocale();
     // Before the parser is made: that loads classes with loggers, which fixes the log's format.
     if (args.length > 0 && args[0].equals("server")) {
       Logging.forNode();

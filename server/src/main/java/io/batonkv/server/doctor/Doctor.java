@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.server.libc.NativeStub;
+import io.batonkv.server.table.Table;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.rdma.RdmaListener;
@@ -23,6 +25,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** The checks, in the order in which each rests on those before it. */
 public final class Doctor {
@@ -51,7 +54,9 @@ public final class Doctor {
   }
 
   public Diagnosis examine() {
-    examination.check("java", "use a JDK, 17 or later", Jvm::check);
+    if (examination.check("java", "use a JDK, 17 or later", Jvm::check)) {
+      examination.check("tables", "follow the advice above", this::tryTables);
+    }
     examination.check("descriptors", ON_LINUX, allowances::descriptors);
     List<String> working = new ArrayList<>();
     if (wants(TcpDialer.NAME)
@@ -126,6 +131,27 @@ public final class Doctor {
     return Finding.ok(
         RdmaProbe.loadLibrary().map(Path::toString).orElse("Baton's own libdisni.so")
             + " loads, with libibverbs and librdmacm");
+  }
+
+  /** All at once, as a node holds them. They take address space, and next to no memory. */
+  private Finding tryTables() throws IOException {
+    NativeStub.load(nearestDirectory(node.dataDir()), node.shmDir());
+    List<Table> tables = new ArrayList<>();
+    try {
+      while (tables.size() < node.workers()) {
+        tables.add(Table.create(node.maxData(), node.workers()));
+      }
+    } finally {
+      tables.forEach(Table::close);
+    }
+    return Finding.ok("empty tables for " + Sizes.format(node.maxData()) + " of data were made");
+  }
+
+  /** A node makes its data directory, on the mount of the nearest one that exists. */
+  private static @Nullable Path nearestDirectory(@Nullable Path path) {
+    return path == null || Files.isDirectory(path)
+        ? path
+        : nearestDirectory(path.toAbsolutePath().getParent());
   }
 
   private static Finding tryTcp() throws IOException {

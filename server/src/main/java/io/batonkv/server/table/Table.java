@@ -1,5 +1,6 @@
 package io.batonkv.server.table;
 
+import io.batonkv.server.libc.NativeStub;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -63,6 +64,11 @@ public final class Table implements AutoCloseable {
    * @throws IllegalStateException if the system refuses the address space
    */
   public static Table create(long maxBytes, int tableCount) {
+    try {
+      NativeStub.load();
+    } catch (IOException e) {
+      throw new IllegalStateException(e.getMessage(), e);
+    }
     return create(maxBytes, tableCount, PosixAPI.posix());
   }
 

@@ -31,7 +31,7 @@ public final class ChildProcess implements AutoCloseable {
     process = command.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
   }
 
-  private static ProcessBuilder jvm(
+  public static ProcessBuilder jvm(
       Class<?> main, Path directory, Map<String, String> variables, String... args)
       throws IOException {
     List<String> command = new ArrayList<>();

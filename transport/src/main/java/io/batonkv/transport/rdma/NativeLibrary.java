@@ -121,9 +121,11 @@ final class NativeLibrary {
 
   /** The file has an unguessable name and is its owner's alone, so nobody can swap the code. */
   private static Path unpack(byte[] library) throws IOException {
+    String directory =
+        System.getProperty(RdmaHost.UNPACK_DIRECTORY, System.getProperty("java.io.tmpdir"));
     Path file = null;
     try {
-      file = Files.createTempFile("baton-disni-", ".so");
+      file = Files.createTempFile(Path.of(directory), "baton-disni-", ".so");
       Files.write(file, library);
       return Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("r-x------"));
     } catch (IOException e) {
@@ -134,7 +136,7 @@ final class NativeLibrary {
           "Cannot unpack "
               + FILE_NAME
               + " into the temporary directory "
-              + System.getProperty("java.io.tmpdir")
+              + directory
               + " ("
               + e
               + "). Name a writable one with -Djava.io.tmpdir=DIR.",

@@ -15,6 +15,9 @@ import java.util.stream.Stream;
 
 /** What the kernel says of this host's RDMA devices. Asking loads no native code. */
 public final class RdmaHost {
+  /** The property that names where the native library is unpacked, in place of java.io.tmpdir. */
+  public static final String UNPACK_DIRECTORY = "baton.native.dir";
+
   private static final Path DEVICES = Path.of("/sys/class/infiniband");
 
   private RdmaHost() {}

@@ -20,6 +20,14 @@ import picocli.CommandLine.UnmatchedArgumentException;
 public final class Commands {
   private Commands() {}
 
+  /**
+   * Comes first in a command's main. Programs read its output, and libraries format numbers into
+   * file names: with Arabic digits, jffi does not find its own native code.
+   */
+  public static void ignoreLocale() {
+    Locale.setDefault(Locale.ROOT);
+  }
+
   /** A parser for the command and its subcommands, with results on stdout and errors on stderr. */
   public static CommandLine parser(Object command) {
     return new CommandLine(command)
