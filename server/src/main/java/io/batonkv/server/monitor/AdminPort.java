@@ -8,10 +8,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.codahale.metrics.MetricRegistry;
 import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
 import io.batonkv.transport.fabric.Endpoints;
-import io.prometheus.metrics.exporter.httpserver.MetricsHandler;
+import io.prometheus.metrics.exporter.common.PrometheusScrapeHandler;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -32,13 +31,13 @@ public final class AdminPort implements Closeable {
   private static final int BACKLOG = 128;
 
   private final HttpServer server;
-  private final HttpHandler scrape;
+  private final PrometheusScrapeHandler scrape;
   private final Vitals vitals;
 
   public AdminPort(InetSocketAddress address, MetricRegistry metrics, Vitals vitals)
       throws IOException {
     this.vitals = vitals;
-    scrape = new MetricsHandler(Exposition.of(metrics));
+    scrape = new PrometheusScrapeHandler(Exposition.of(metrics));
     LIMITS.forEach(System.getProperties()::putIfAbsent);
     server = HttpServer.create();
     server.setExecutor(new Attendants());
@@ -72,7 +71,7 @@ public final class AdminPort implements Closeable {
         return;
       }
       switch (exchange.getRequestURI().getPath()) {
-        case "/metrics" -> scrape.handle(exchange);
+        case "/metrics" -> scrape.handleRequest(new TextScrape(exchange));
         case "/health" -> judge(exchange, vitals.whyNotHealthy(), "healthy");
         case "/ready" -> judge(exchange, vitals.whyNotReady(), "ready");
         default -> reply(exchange, HTTP_NOT_FOUND, "there are /metrics, /health and /ready");

@@ -2,6 +2,7 @@ package io.batonkv.server.monitor;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.codahale.metrics.MetricRegistry;
 import io.batonkv.transport.fabric.Rig;
@@ -47,6 +48,18 @@ class AdminPortTest {
     failure.complete(new IOException("the disk is gone"));
     assertEquals("503 failed: java.io.IOException: the disk is gone", scraper.get("/health"));
     assertEquals(scraper.get("/health"), scraper.get("/ready"));
+  }
+
+  @Test
+  void aScraperThatPrefersProtobufGetsText() throws IOException {
+    new Gauges(registry).level("entries.count", "Entries", () -> 7);
+    String protobuf =
+        "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited";
+    String alone = scraper.ask("GET", "/metrics", protobuf);
+    assertTrue(alone.startsWith("200 ") && alone.contains("\nbaton_entries 7.0\n"), alone);
+    String first =
+        scraper.ask("GET", "/metrics", protobuf + ";q=0.6,application/openmetrics-text;q=0.5");
+    assertTrue(first.contains("\nbaton_entries 7.0\n") && first.endsWith("# EOF"), first);
   }
 
   @Test

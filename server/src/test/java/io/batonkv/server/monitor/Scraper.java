@@ -18,11 +18,16 @@ import java.util.stream.Collectors;
 record Scraper(int port) {
   /** The status, a space and the body. */
   String ask(String method, String path) throws IOException {
+    return ask(method, path, "*/*");
+  }
+
+  String ask(String method, String path, String accept) throws IOException {
     var http =
         (HttpURLConnection)
             URI.create("http://127.0.0.1:" + port + path).toURL().openConnection(Proxy.NO_PROXY);
     http.setRequestMethod(method);
     http.setRequestProperty("Connection", "close");
+    http.setRequestProperty("Accept", accept);
     int status = http.getResponseCode();
     try (InputStream body = status < 400 ? http.getInputStream() : http.getErrorStream()) {
       return status + " " + new String(body.readAllBytes(), UTF_8).strip();
