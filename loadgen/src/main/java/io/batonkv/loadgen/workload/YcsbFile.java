@@ -13,7 +13,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,11 +36,14 @@ final class YcsbFile {
       words(
           "readallfields readallfieldsbyname writeallfields fieldnameprefix minfieldlength"
               + " fieldlengthhistogram table db columnfamily insertorder insertcount zeropadding"
-              + " dataintegrity minscanlength maxscanlength scanlengthdistribution"
+              + " dataintegrity minscanlength maxscanlength maxscanrate scanlengthdistribution"
               + " hotspotdatafraction hotspotopnfraction threadcount dotransactions status label"
               + " measurementtype exporter exportfile reportlatencyforeacherror"
               + " latencytrackederrors core_workload_insertion_retry_limit"
               + " core_workload_insertion_retry_interval");
+
+  /** A key with no more edits than this allows is a misspelling of one that shapes the load. */
+  private static final int LETTERS_PER_SLIP = 3;
 
   private static final Pattern DECIMAL =
       Pattern.compile("\\+?(\\d{1,9}(\\.\\d*)?|\\.\\d+)([eE][+-]?\\d{1,2})?");
@@ -84,14 +86,16 @@ final class YcsbFile {
     List<String> ignored = new ArrayList<>();
     for (Property property : settings.values()) {
       String key = property.key();
-      // Dotted keys belong to YCSB's database bindings and exporters.
-      if (IGNORED.contains(key) || key.contains(".")) {
-        ignored.add(key);
-      } else if (!READ.contains(key)) {
-        List<String> known = Stream.concat(READ.stream(), IGNORED.stream()).toList();
-        throw property.refuse(
-            "unknown key '" + key + "'; the nearest is " + Spelling.nearest(key, known));
+      if (READ.contains(key)) {
+        continue;
       }
+      // YCSB passes over a key that it does not know, and its bindings and forks add their own.
+      String meant = Spelling.nearest(key, READ);
+      if (!IGNORED.contains(key)
+          && Spelling.edits(key, meant) <= meant.length() / LETTERS_PER_SLIP) {
+        throw property.refuse("unknown key '" + key + "'; the nearest is " + meant);
+      }
+      ignored.add(key);
     }
     return List.copyOf(ignored);
   }

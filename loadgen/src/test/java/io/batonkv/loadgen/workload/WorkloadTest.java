@@ -86,6 +86,12 @@ class WorkloadTest {
   }
 
   @Test
+  void keysOfOtherYcsbVersionsAreListedAsHavingNoEffect() throws IOException {
+    Workload workload = read("recordcount=5\nmaxscanrate=100\nbatchsize=1\nhistogram.buckets=1000");
+    assertEquals(List.of("maxscanrate", "batchsize", "histogram.buckets"), workload.ignoredKeys());
+  }
+
+  @Test
   void whatAFileLeavesOutHasYcsbsDefault() throws IOException {
     Workload workload = read("operationcount=0");
     assertEquals("95% read, 5% update", workload.mix().describe());

@@ -14,7 +14,8 @@ public final class Spelling {
         .orElseThrow();
   }
 
-  private static int edits(String from, String to) {
+  /** How many letters must be added, removed or changed. */
+  public static int edits(String from, String to) {
     int[] row = new int[to.length() + 1];
     for (int j = 0; j < row.length; j++) {
       row[j] = j;
