@@ -3,6 +3,7 @@ package io.batonkv.server.backup;
 import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.session.ScanCursor;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -29,15 +30,26 @@ public final class Backup {
   public static Totals take(Target target, Path file) throws IOException {
     try (Draft draft = new Draft(file);
         Caller caller = Caller.connect(target)) {
-      Backup backup = new Backup(caller);
       try {
-        EntryFileWriter.write(EntryFile.BACKUP, draft.out(), 0, backup::scan);
+        Totals totals = new Backup(caller).writeTo(draft.out());
         draft.publish();
+        return totals;
       } catch (IOException e) {
         throw new IOException("cannot back up to " + file + ": " + e.getMessage(), e);
       }
-      return new Totals(backup.entries, backup.bytes, 0);
     }
+  }
+
+  /** After a failure the stream lacks the end record, without which no restore accepts it. */
+  public static Totals stream(Target target, OutputStream out) throws IOException {
+    try (Caller caller = Caller.connect(target)) {
+      return new Backup(caller).writeTo(out);
+    }
+  }
+
+  private Totals writeTo(OutputStream out) throws IOException {
+    EntryFileWriter.write(EntryFile.BACKUP, out, 0, this::scan);
+    return new Totals(entries, bytes, 0);
   }
 
   private void scan(EntrySink sink) throws IOException {

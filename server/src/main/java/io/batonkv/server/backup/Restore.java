@@ -1,13 +1,21 @@
 package io.batonkv.server.backup;
 
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.server.cli.support.UserFiles;
 import io.batonkv.server.disk.DamagedFileException;
 import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Locale;
@@ -17,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 /** Puts a backup's entries in a cluster, many at a time, once the whole file has verified. */
 public final class Restore {
   private static final int MAX_PUTS = 512;
+  private static final int BUFFER_BYTES = 256 << 10;
 
   /** Of the puts in flight together. A larger entry goes alone. */
   private static final int MAX_BYTES = 4 << 20;
@@ -40,10 +49,61 @@ public final class Restore {
   public static Totals run(Target target, Path file) throws IOException {
     // Opened once, so that a newer backup which takes the name meanwhile is not read unverified.
     try (FileChannel channel = FileChannel.open(EntryFile.regular(file))) {
-      long total = verify(file, channel);
-      try (Caller caller = Caller.connect(target)) {
-        return new Restore(caller).putAll(file, channel, total);
+      return restore(target, file, channel);
+    }
+  }
+
+  /**
+   * Keeps the stream's entries in a nameless temporary file until its end has verified, so that a
+   * stream that is cut short restores nothing. {@code name} is for errors.
+   */
+  public static Totals run(Target target, Path name, InputStream in) throws IOException {
+    Path place = Path.of(System.getProperty("java.io.tmpdir"));
+    try (FileChannel copy = openNameless(place)) {
+      OutputStream out = new BufferedOutputStream(Channels.newOutputStream(copy), BUFFER_BYTES);
+      InputStream buffered = new BufferedInputStream(in, BUFFER_BYTES);
+      try {
+        EntryFileWriter.write(
+            EntryFile.BACKUP,
+            out,
+            0,
+            sink -> EntryFileReader.read(EntryFile.BACKUP, name, buffered, sink));
+        out.flush();
+      } catch (DamagedFileException e) {
+        throw nothingRestored(e);
+      } catch (IOException e) {
+        throw cannotKeep(place, e);
       }
+      return restore(target, name, copy);
+    }
+  }
+
+  private static FileChannel openNameless(Path place) throws IOException {
+    try {
+      // On Linux this option removes the name at once.
+      return FileChannel.open(
+          Files.createTempFile(place, "baton-restore-", ".tmp"), READ, WRITE, DELETE_ON_CLOSE);
+    } catch (IOException e) {
+      throw cannotKeep(place, e);
+    }
+  }
+
+  private static IOException cannotKeep(Path place, IOException cause) {
+    return new IOException(
+        "cannot copy the backup to a temporary file in %s: %s; nothing was restored"
+            .formatted(place, UserFiles.reason(cause)),
+        cause);
+  }
+
+  private static IOException nothingRestored(DamagedFileException cause) {
+    return new IOException(
+        cause.getMessage() + "; nothing was restored: give a whole file from baton backup", cause);
+  }
+
+  private static Totals restore(Target target, Path file, FileChannel channel) throws IOException {
+    long total = verify(file, channel);
+    try (Caller caller = Caller.connect(target)) {
+      return new Restore(caller).putAll(file, channel, total);
     }
   }
 
@@ -53,15 +113,14 @@ public final class Restore {
     try {
       read(file, channel, (key, value, version, expiresAtMs) -> count[0]++);
     } catch (DamagedFileException e) {
-      throw new IOException(
-          e.getMessage() + "; nothing was restored: give a whole file from baton backup", e);
+      throw nothingRestored(e);
     }
     return count[0];
   }
 
   private static void read(Path file, FileChannel channel, EntrySink sink) throws IOException {
     InputStream in =
-        new BufferedInputStream(Channels.newInputStream(channel.position(0)), 256 << 10);
+        new BufferedInputStream(Channels.newInputStream(channel.position(0)), BUFFER_BYTES);
     EntryFileReader.read(EntryFile.BACKUP, file, in, sink);
   }
 

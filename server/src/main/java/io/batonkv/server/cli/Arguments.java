@@ -37,7 +37,8 @@ final class Arguments {
   static byte[] bytes(String name, String argument) {
     if (argument.indexOf(UNDECODED) >= 0) {
       throw new UsageException(
-          name + " is not UTF-8 text: pass binary values on stdin, and binary keys from Java");
+          name
+              + " is not UTF-8 text: pass binary values on stdin, and write a binary key as scan prints it");
     }
     return argument.getBytes(UTF_8);
   }

@@ -1,12 +1,9 @@
 package io.batonkv.server.cli;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.UsageException;
 import java.io.IOException;
-import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -21,6 +18,7 @@ abstract class DataCommand implements Callable<Integer> {
   }
 
   @Spec private CommandSpec spec;
+  @Mixin private KeyArguments keys;
   @Mixin private ClientFlags flags;
 
   /** Checks the arguments, so that wrong usage is reported whether or not a node is there. */
@@ -42,27 +40,16 @@ abstract class DataCommand implements Callable<Integer> {
     }
   }
 
-  static byte[] key(String argument) {
-    return keyPart("key", argument, 1);
+  final byte[] key(String argument) {
+    return keys.key(argument);
   }
 
-  static byte[] keyPart(String name, String argument, int minBytes) {
-    byte[] bytes = Arguments.bytes("the " + name, argument);
-    if (bytes.length < minBytes || bytes.length > Limits.MAX_KEY_BYTES) {
-      throw new UsageException(
-          String.format(
-              Locale.ROOT,
-              "the %s has %,d bytes; it must have %d to %,d",
-              name,
-              bytes.length,
-              minBytes,
-              Limits.MAX_KEY_BYTES));
-    }
-    return bytes;
+  final byte[] prefix(String argument) {
+    return keys.prefix(argument);
   }
 
   final int absent(String key) {
-    Commands.complain(spec.commandLine(), "key '" + key + "' is absent");
+    Commands.complain(spec.commandLine(), keys.describeAbsent(key));
     return ExitStatus.NEGATIVE;
   }
 }

@@ -29,8 +29,15 @@ abstract class FileCommand implements Callable<Integer> {
   /** Returns the line that says what was done. */
   abstract String copy(Target target, Path file) throws IOException;
 
+  /** As {@link #copy}, with stdin or stdout for the file. The line then goes to stderr. */
+  abstract String stream(Target target) throws IOException;
+
   @Override
   public final Integer call() throws IOException {
+    if (UserFiles.isStandardStream(file)) {
+      spec.commandLine().getErr().println(stream(flags.target()));
+      return ExitStatus.DONE;
+    }
     try {
       spec.commandLine().getOut().println(Printable.text(copy(flags.target(), file)));
       return ExitStatus.DONE;

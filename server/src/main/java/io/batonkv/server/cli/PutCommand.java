@@ -55,7 +55,7 @@ final class PutCommand extends DataCommand {
     if (value != null) {
       return Arguments.bytes("the value", value);
     }
-    return file != null
+    return file != null && !UserFiles.isStandardStream(file)
         ? UserFiles.read("value file", file, Limits.MAX_VALUE_BYTES)
         : UserFiles.readStdin("the value", Limits.MAX_VALUE_BYTES);
   }

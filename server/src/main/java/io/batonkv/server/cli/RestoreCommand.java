@@ -11,13 +11,22 @@ import picocli.CommandLine.Command;
 @Command(
     name = "restore",
     description = {
-      "Verify the backup in FILE, and then put its entries.",
+      "Verify the backup in FILE, or on stdin for -, and then put its entries.",
       "Keys of the same name are overwritten, and all others are left."
     })
 final class RestoreCommand extends FileCommand {
   @Override
   String copy(Target target, Path file) throws IOException {
-    Totals totals = Restore.run(target, file);
+    return report(Restore.run(target, file), file);
+  }
+
+  @Override
+  String stream(Target target) throws IOException {
+    Path name = Path.of("stdin");
+    return report(Restore.run(target, name, System.in), name);
+  }
+
+  private static String report(Totals totals, Path file) {
     return String.format(
         Locale.ROOT,
         "restored %s from %s; %,d had expired",

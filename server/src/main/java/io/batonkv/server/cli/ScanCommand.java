@@ -18,7 +18,7 @@ final class ScanCommand extends DataCommand {
 
   @Override
   Action prepare() {
-    byte[] prefixBytes = keyPart("prefix", prefix, 0);
+    byte[] prefixBytes = prefix(prefix);
     return (client, out) -> {
       for (Entry entry : client.scan(prefixBytes)) {
         out.line(Printable.bytes(entry.key()) + "\t" + Printable.bytes(entry.value()));

@@ -14,6 +14,8 @@ import java.nio.file.Path;
  * Where results go. {@link System#out} would hide a full disk, and write on after a closed pipe.
  */
 final class Stdout {
+  private static final Path LINK = Path.of("/proc/self/fd/1");
+
   private final OutputStream out =
       new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
 
@@ -30,7 +32,7 @@ final class Stdout {
 
   private static String target() {
     try {
-      return Files.readSymbolicLink(Path.of("/proc/self/fd/1")).toString();
+      return Files.readSymbolicLink(LINK).toString();
     } catch (IOException notLinux) {
       return "";
     }
@@ -44,7 +46,19 @@ final class Stdout {
     write((line + "\n").getBytes(UTF_8));
   }
 
+  OutputStream stream() {
+    return out;
+  }
+
   void flush() throws IOException {
     out.flush();
+  }
+
+  /** Flushes, and if stdout is a file, waits until its disk has all. */
+  void sync() throws IOException {
+    flush();
+    if (Files.isRegularFile(LINK)) {
+      FileDescriptor.out.sync();
+    }
   }
 }

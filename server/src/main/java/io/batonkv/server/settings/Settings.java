@@ -45,7 +45,7 @@ public final class Settings {
   private static final int MAX_WORKERS = 64;
   private static final int MAX_REPLICAS = 7;
   private static final Type<InetAddress> ADDRESS = Type.any("ADDRESS", Settings::address);
-  private static final Type<Path> DIRECTORY = Type.any("DIR", UserFiles::path);
+  private static final Type<Path> DIRECTORY = Type.any("DIR", UserFiles::directory);
   private static final Type<Boolean> SWITCH = Type.any("", Commands::parseSwitch);
   private static final String NIC = "rdma model";
   private static final String READS = "rdma model shm";

@@ -3,6 +3,8 @@ package io.batonkv.server.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
@@ -12,6 +14,7 @@ import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -70,6 +73,28 @@ class BackupCommandTest {
       }
       IntStream.range(0, LARGE_VALUES)
           .forEach(i -> assertArrayEquals(large, client.get(bytes("large" + i))));
+    }
+  }
+
+  @Test
+  void aDashStreamsTheBackupAndAStreamThatIsCutShortRestoresNothing() throws Exception {
+    try (Node node = start(1);
+        BatonClient client = connect(node)) {
+      client.put(bytes("key"), bytes("value"));
+      ChildProcess backup = baton(node, "backup", "-").assertExits(0);
+      assertTrue(backup.err().contains("backed up 1 entry"), backup.err());
+      assertFalse(Files.exists(directory.resolve("-")));
+      byte[] whole = backup.outBytes();
+      client.delete(bytes("key"));
+
+      byte[] cut = Arrays.copyOf(whole, whole.length - 1);
+      String said = baton(node, "restore", "-").input(cut).assertExits(3).err();
+      assertTrue(said.contains("stdin is damaged") && said.contains("nothing was restored"), said);
+      assertNull(client.get(bytes("key")));
+
+      baton(node, "restore", "-").input(whole).assertExits(0);
+      assertArrayEquals(bytes("value"), client.get(bytes("key")));
+      assertEquals(0, directory.resolve("tmp").toFile().list().length);
     }
   }
 

@@ -1,5 +1,6 @@
 package io.batonkv.server.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -12,9 +13,11 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -25,7 +28,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** The command as users meet it: child processes, against one node that is a child too. */
 @Timeout(120)
 class BatonCommandTest {
-  private static final String SECRET = "a secret of enough bytes";
+  private static final String SECRET = "a secret of enough bytes,\non two lines";
 
   @TempDir static Path directory;
   private static ChildProcess server;
@@ -108,6 +111,35 @@ class BatonCommandTest {
   }
 
   @Test
+  void aKeyThatScanPrintsCanBeGivenBack() throws Exception {
+    byte[] key = {'i', 'd', 0, -1, '\n', '\\'};
+    client.put(key, bytes("41"));
+    String printed = baton("scan", typed("id\\x00")).assertExits(0).out().split("\t", -1)[0];
+    assertEquals("42\n", baton("incr", typed(printed)).assertExits(0).out());
+    baton("del", typed(printed)).assertExits(0);
+    assertNull(client.get(key));
+  }
+
+  @Test
+  void aBackslashInATextKeyMeansItselfUnlessTheKeyIsSaidToBeEscaped() throws Exception {
+    baton("put", typed("C:\\temp"), "literal").assertExits(0);
+    assertArrayEquals(bytes("literal"), client.get(bytes("C:\\temp")));
+    client.put(bytes("a\tb"), bytes("tab"));
+    baton("get", typed("a\\tb")).assertFails(1, "add --escaped");
+    assertEquals("tab", baton("get", "--escaped", typed("a\\tb")).assertExits(0).out());
+  }
+
+  @Test
+  void aSecretIsTheSameHoweverAnEditorSavedIt() throws Exception {
+    String saved = "\uFEFF" + SECRET.replace("\n", "\r\n") + "\r\n";
+    for (Charset charset : List.of(UTF_16LE, UTF_8)) {
+      Path file = Files.writeString(directory.resolve("saved"), saved, charset);
+      BatonClient.builder().nodes(address).secret(Files.readAllBytes(file)).connect().close();
+    }
+    baton("get", "nothing", "--secret-file", "saved").assertFails(1, "absent");
+  }
+
+  @Test
   void anOversizedKeyOrValueIsWrongUsage() throws Exception {
     baton("get", "k".repeat(1025)).assertFails(2, "the key has 1,025 bytes");
     baton("put", "k").input(new byte[(16 << 20) + 1]).assertFails(2, "over 16 MiB");
@@ -152,6 +184,11 @@ class BatonCommandTest {
         new HashMap<>(Map.of("BATON_NODES", address, "BATON_SECRET_FILE", "secret"));
     variables.putAll(more);
     return new ChildProcess(Baton.class, directory, variables, args);
+  }
+
+  /** {@link ChildProcess} expands escapes once. */
+  private static String typed(String argument) {
+    return argument.replace("\\", "\\\\");
   }
 
   private static byte[] bytes(String text) {

@@ -82,6 +82,18 @@ final class ServerConfigTest {
         "fsync=always. | line 1: --fsync: 'always.' is not one of always, everysec, never",
         "fsync= | line 1: fsync has no value",
         "data-dir=~/baton | line 1: --data-dir: '~/baton' begins with a ~",
+        "data-dir = $HOME/x | line 1: --data-dir: '$HOME/x' has a variable that nothing expanded",
+        "data-dir = /var/${NODE}/x | a variable that nothing expanded",
+        "data-dir = %APPDATA%/x | a variable that nothing expanded",
+        "data-dir = ~baton/x | a variable that nothing expanded",
+        "shm-dir = /run/user/$(id -u) | a variable that nothing expanded",
+        "data-dir = /x ; note | line 1: --data-dir: '/x ; note' has a comment",
+        "data-dir = /x // note | has a comment",
+        "data-dir = /x; | or a semicolon",
+        "data-dir = “/x” | quotes",
+        "data-dir = \"/x | quotes",
+        "data-dir == /x | a stray character",
+        "data-dir = data\\node | a backslash",
         "join=a:1 b:2 | line 1: --join: 'a:1 b:2' is not a node's address",
         "minInSync=2 | the nearest is min-in-sync",
         "min-in-sync=4 | --min-in-sync is 4; it must be from 1 to --replicas, 3",
@@ -90,6 +102,13 @@ final class ServerConfigTest {
   void aValueThatCannotBeMeantIsRefusedWithItsCause(String line, String cause) throws IOException {
     assertEquals(2, parse(line.getBytes(UTF_8)));
     assertTrue(err.toString().contains(cause), err::toString);
+  }
+
+  @Test
+  void aDirectoryThatExistsIsTakenWhateverItsName() throws IOException {
+    Path odd = Files.createDirectory(directory.resolve("$HOME ; note")).resolve("x");
+    assertEquals(0, parse(("data-dir = " + odd).getBytes(UTF_8)), err::toString);
+    assertEquals(odd, read.get(0).dataDir());
   }
 
   private int parse(byte[] config) throws IOException {

@@ -1,9 +1,13 @@
 package io.batonkv.transport.connect;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
-import java.util.Arrays;
+import java.util.regex.Pattern;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
@@ -19,6 +23,8 @@ public final class Secret {
   private static final String ALGORITHM = "HmacSHA256";
   private static final int NONCE_BYTES = 16;
   private static final SecureRandom RANDOM = new SecureRandom();
+  private static final Pattern UTF_16_MARK = Pattern.compile("\\xFF\\xFE|\\xFE\\xFF");
+  private static final Pattern MARGINS = Pattern.compile("\\A(\\xEF\\xBB\\xBF)?\\s*|\\s+\\z");
 
   private final byte[] key;
 
@@ -26,17 +32,12 @@ public final class Secret {
     this.key = key;
   }
 
-  /** White space around it is dropped, since a secret usually comes from a file. */
-  public static Secret of(byte[] text) {
-    int start = 0;
-    int end = text.length;
-    while (start < end && isSpace(text[start])) {
-      start++;
-    }
-    while (end > start && isSpace(text[end - 1])) {
-      end--;
-    }
-    byte[] key = Arrays.copyOfRange(text, start, end);
+  /**
+   * A secret usually comes from a file, so what editors add or change is no part of it: a
+   * byte-order mark, white space around it, and the kind of line ending within.
+   */
+  public static Secret of(byte[] file) {
+    byte[] key = keyIn(file);
     if (key.length < MIN_BYTES) {
       throw new IllegalArgumentException(
           "the secret has " + key.length + " bytes, and needs at least " + MIN_BYTES);
@@ -44,8 +45,18 @@ public final class Secret {
     return new Secret(key);
   }
 
-  private static boolean isSpace(byte b) {
-    return b == ' ' || (b >= '\t' && b <= '\r');
+  /** How many of a file's bytes count. */
+  public static int lengthIn(byte[] file) {
+    return keyIn(file).length;
+  }
+
+  private static byte[] keyIn(byte[] file) {
+    // Latin-1 gives each byte a character of its own, so a secret need not be text.
+    String bytes = new String(file, ISO_8859_1);
+    if (UTF_16_MARK.matcher(bytes).lookingAt()) {
+      bytes = new String(new String(file, UTF_16).getBytes(UTF_8), ISO_8859_1);
+    }
+    return MARGINS.matcher(bytes).replaceAll("").replaceAll("\r\n?", "\n").getBytes(ISO_8859_1);
   }
 
   public boolean isSet() {

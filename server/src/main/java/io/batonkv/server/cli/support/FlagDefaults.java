@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.IDefaultValueProvider;
 import picocli.CommandLine.Model.ArgSpec;
@@ -17,6 +18,9 @@ import picocli.CommandLine.Model.OptionSpec;
  */
 public final class FlagDefaults implements IDefaultValueProvider {
   private static final String CONFIG = "config";
+
+  /** Kubernetes and Docker give BATON_PORT such a value where there is a service named baton. */
+  private static final Pattern SERVICE_URL = Pattern.compile("(tcp|udp|sctp)://.*:\\d+");
 
   private final Map<String, String> environment;
   private final List<String> everywhere;
@@ -65,11 +69,15 @@ public final class FlagDefaults implements IDefaultValueProvider {
             || everywhere.contains(option.longestName()));
   }
 
-  /** An empty variable counts as unset, as it does when a deployment template leaves it blank. */
+  /**
+   * An empty variable counts as unset, as it does when a deployment template leaves it blank. So
+   * does one that describes a service.
+   */
   private @Nullable Property variable(String key) {
     String name = "BATON_" + key.toUpperCase(Locale.ROOT).replace('-', '_');
     String value = environment.getOrDefault(name, "").strip();
-    return value.isEmpty() ? null : new Property(key, value, name);
+    boolean service = name.endsWith("_PORT") && SERVICE_URL.matcher(value).matches();
+    return value.isEmpty() || service ? null : new Property(key, value, name);
   }
 
   private Map<String, Property> configOf(CommandSpec command) {

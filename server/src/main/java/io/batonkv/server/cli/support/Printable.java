@@ -1,14 +1,20 @@
 package io.batonkv.server.cli.support;
 
+import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps users' text and bytes from acting on a terminal or breaking a line of output. */
 public final class Printable {
   private static final HexFormat HEX = HexFormat.of();
+  private static final Pattern PIECE =
+      Pattern.compile("\\\\x(\\p{XDigit}{2})|\\\\[\\\\nrt]|[^\\\\]+");
 
   private Printable() {}
 
@@ -38,6 +44,23 @@ public final class Printable {
     return out.toString();
   }
 
+  /** The reverse of {@link #bytes}. Null if a backslash begins none of its escapes. */
+  public static byte @Nullable [] parse(String printed) {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    Matcher piece = PIECE.matcher(printed);
+    for (int at = 0; at < printed.length(); at = piece.end()) {
+      if (!piece.region(at, printed.length()).lookingAt()) {
+        return null;
+      }
+      if (piece.group(1) != null) {
+        out.write(HexFormat.fromHexDigits(piece.group(1)));
+      } else {
+        out.writeBytes(piece.group().translateEscapes().getBytes(StandardCharsets.UTF_8));
+      }
+    }
+    return out.toByteArray();
+  }
+
   private static void append(StringBuilder out, int codePoint) {
     switch (codePoint) {
       case '\n' -> out.append("\\n");
@@ -62,7 +85,8 @@ public final class Printable {
           Character.LINE_SEPARATOR,
           Character.PARAGRAPH_SEPARATOR ->
           true;
-      default -> false;
+      // On a command line this one stands for a byte that was not text, and is refused.
+      default -> codePoint == '\uFFFD';
     };
   }
 

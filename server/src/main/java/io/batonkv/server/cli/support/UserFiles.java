@@ -8,6 +8,8 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /** Reads the files that users name, and says in their terms why one cannot be used. */
 public final class UserFiles {
@@ -15,7 +17,46 @@ public final class UserFiles {
     InputStream open() throws IOException;
   }
 
+  /** Text that a user hardly means as part of a directory's name, and what to write instead. */
+  private record Slip(Pattern pattern, String what, String fix) {
+    Slip(String pattern, String what, String fix) {
+      this(Pattern.compile(pattern), what, fix);
+    }
+  }
+
+  private static final String FULL_PATH = "write the full path";
+  private static final String ONLY_PATH = "write only the path";
+  private static final List<Slip> SLIPS =
+      List.of(
+          new Slip("\\$[\\w{(]|%\\w+%|\\{\\{|`|^~", "a variable that nothing expanded", FULL_PATH),
+          new Slip(";|\\h(#|//|--|!)", "a comment or a semicolon in it", ONLY_PATH),
+          new Slip("^[\"'\\p{Pi}<\\[]|[\"'\\p{Pf}]$", "quotes or brackets around it", ONLY_PATH),
+          new Slip("^[=:\\h]|[,\\h]$", "a stray character at one end", ONLY_PATH),
+          new Slip("\\p{Cc}|\\\\", "a backslash or its escape", "separate directories with /"));
+
   private UserFiles() {}
+
+  /**
+   * The path of a directory that is made if it is absent, so that a slip would put data where
+   * nobody looks for it. One that exists is taken whatever its name.
+   */
+  public static Path directory(String name) {
+    Path path = path(name);
+    int existing = 0;
+    for (int end = 1; end <= name.length(); end++) {
+      boolean whole = end == name.length() || name.charAt(end - 1) == '/';
+      existing = whole && Files.exists(Path.of(name.substring(0, end))) ? end : existing;
+    }
+    String toMake = name.substring(existing);
+    for (Slip slip : SLIPS) {
+      if (slip.pattern.matcher(toMake).find()) {
+        throw new UsageException(
+            "'%s' has %s: %s, or make the directory first if that is its name"
+                .formatted(name, slip.what, slip.fix));
+      }
+    }
+    return path;
+  }
 
   /** An empty name is refused, since the JDK would take it for the current directory. */
   public static Path path(String name) {
@@ -33,6 +74,11 @@ public final class UserFiles {
       throw new UsageException(
           "'" + name + "' cannot be a path in this locale: use ASCII, or set LC_ALL=C.UTF-8", e);
     }
+  }
+
+  /** A lone dash means stdin or stdout. A file of that name is {@code ./-}. */
+  public static boolean isStandardStream(Path file) {
+    return file.toString().equals("-");
   }
 
   /**

@@ -22,6 +22,9 @@ class FlagDefaultsTest {
     @Option(names = "--port", converter = Counts.class)
     int port;
 
+    @Option(names = "--admin-port", converter = Counts.class)
+    int adminPort;
+
     @Option(names = "--workers", converter = Counts.class)
     int workers;
 
@@ -53,6 +56,21 @@ class FlagDefaultsTest {
     assertEquals(2, sample.workers);
     assertEquals(1024, sample.maxData);
     assertTrue(sample.insecure);
+  }
+
+  @Test
+  void theVariablesThatKubernetesSetsForAServiceAreNotSettings() throws IOException {
+    String url = "tcp://10.0.0.5:7400";
+    Map<String, String> variables =
+        Map.of(
+            "BATON_PORT", url,
+            "BATON_ADMIN_PORT", "tcp://[fd00::5]:9400",
+            "BATON_PORT_7400_TCP", url,
+            "BATON_SERVICE_HOST", "10.0.0.5",
+            "BATON_SERVICE_PORT", "7400");
+    assertEquals(0, run(variables, "--config", config("port=9")), err::toString);
+    assertEquals(9, sample.port);
+    assertEquals(0, sample.adminPort);
   }
 
   @Test

@@ -29,8 +29,11 @@ class PropertiesFileTest {
   }
 
   @Test
-  void latin1IsReadAsItAlwaysWas() throws IOException {
-    assertEquals(EXPECTED, read("port=7400\ndir=/données", ISO_8859_1));
+  void bytesThatAreNotUtf8AreRefusedExceptInAComment() throws IOException {
+    assertEquals(Map.of("port", "7400"), read("# données\nport=7400 # été", ISO_8859_1));
+    String message =
+        assertThrows(UsageException.class, () -> read("dir=/données", ISO_8859_1)).getMessage();
+    assertTrue(message.contains("line 1: this is not UTF-8"), message);
   }
 
   @ParameterizedTest

@@ -1,11 +1,11 @@
 package io.batonkv.server.cli.support;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ class SecretFileTest {
   void surroundingWhiteSpaceIsNotPartOfTheSecret(int length) throws IOException {
     String secret = "z".repeat(length);
     Path file = Files.writeString(directory.resolve("secret"), " \t" + secret + "\r\n");
-    assertArrayEquals(secret.getBytes(UTF_8), SecretFile.read(file));
+    assertEquals(length, Secret.lengthIn(SecretFile.read(file)));
   }
 
   @ParameterizedTest

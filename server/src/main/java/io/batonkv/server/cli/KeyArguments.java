@@ -1,0 +1,67 @@
+package io.batonkv.server.cli;
+
+import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.server.cli.support.Printable;
+import io.batonkv.server.cli.support.UsageException;
+import java.util.Locale;
+import picocli.CommandLine.Option;
+
+/**
+ * Turns a command's KEY or PREFIX into bytes. It is text, in which a backslash means itself, as in
+ * {@code C:\temp}. The exception is a binary key exactly as scan prints it, such as {@code id\x00}.
+ */
+final class KeyArguments {
+  @Option(
+      names = "--escaped",
+      description =
+          "Read \\\\, \\t, \\n, \\r and \\xHH in the key as scan prints them. A key that scan printed with a \\xHH needs no flag.")
+  private boolean escaped;
+
+  byte[] key(String argument) {
+    return bytes("key", argument, 1);
+  }
+
+  byte[] prefix(String argument) {
+    return bytes("prefix", argument, 0);
+  }
+
+  /** Names the flag if it would have made the argument another key. */
+  String describeAbsent(String argument) {
+    boolean mayBeEscaped =
+        !isEscaped(argument) && argument.contains("\\") && Printable.parse(argument) != null;
+    return "key '"
+        + argument
+        + "' is absent"
+        + (mayBeEscaped ? "; if scan printed it so, add --escaped" : "");
+  }
+
+  private byte[] bytes(String name, String argument, int minBytes) {
+    byte[] literal = Arguments.bytes("the " + name, argument);
+    byte[] bytes = isEscaped(argument) ? Printable.parse(argument) : literal;
+    if (bytes == null) {
+      throw new UsageException(
+          "the " + name + " has a backslash that begins none of \\\\, \\t, \\n, \\r and \\xHH");
+    }
+    if (bytes.length < minBytes || bytes.length > Limits.MAX_KEY_BYTES) {
+      throw new UsageException(
+          String.format(
+              Locale.ROOT,
+              "the %s has %,d bytes; it must have %d to %,d",
+              name,
+              bytes.length,
+              minBytes,
+              Limits.MAX_KEY_BYTES));
+    }
+    return bytes;
+  }
+
+  private boolean isEscaped(String argument) {
+    if (escaped) {
+      return true;
+    }
+    byte[] bytes = Printable.parse(argument);
+    return bytes != null
+        && argument.replace("\\\\", "").contains("\\x")
+        && Printable.bytes(bytes).equals(argument);
+  }
+}
