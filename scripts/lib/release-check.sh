@@ -36,6 +36,17 @@ unpack() {
   chmod 755 "$scratch" "$scratch/links"
 }
 
+# install_from_archive FLAG... does as docs/install.md says, away from Baton's own project.
+install_from_archive() {
+  local pom file
+  for pom in "$home"/lib/baton-*.pom; do
+    file=${pom%.pom}.jar
+    [[ -f $file ]] || file=$pom
+    maven_quietly "$@" -Dbaton.version="$version" --file "$example" \
+      install:install-file -Dfile="$file" -DpomFile="$pom" || return
+  done
+}
+
 build_example() {
   local repository=$root/target/release-repository
   local client=$repository/io/batonkv/baton-client/$version/baton-client-$version
@@ -44,10 +55,12 @@ build_example() {
   cp -r "$root/scripts/dist/example" "$example"
   with_build_lock maven_quietly "${flags[@]}" -Prelease --projects client --also-make install ||
     die "cannot install the client"
-  maven_quietly "${flags[@]}" -Dbaton.version="$version" --file "$example" \
-    compile dependency:copy-dependencies || die "the example does not build"
   expect io/batonkv/client/BatonClient.java "${java%java}jar" --list --file "$client-sources.jar"
   expect io/batonkv/client/BatonClient.html "${java%java}jar" --list --file "$client-javadoc.jar"
+  rm -rf "$repository/io/batonkv"
+  install_from_archive "${flags[@]}" || die "cannot install the archive's jars"
+  maven_quietly "${flags[@]}" -Dbaton.version="$version" --file "$example" \
+    compile dependency:copy-dependencies || die "the example does not build"
   expect '^baton-client[^ ]* baton-transport[^ ]* disni[^ ]* jspecify[^ ]* slf4j-api[^ ]*$' \
     xargs -a <(ls "$example/target/dependency")
 }
