@@ -2,12 +2,14 @@ package io.batonkv.loadgen.peer;
 
 import io.batonkv.loadgen.engine.Exchange;
 import io.batonkv.loadgen.engine.Target;
+import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.loop.LoopThread;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -24,15 +26,18 @@ public final class PeerTarget implements Target {
   long gets;
   private final PeerLink[] links;
 
-  /** Looks the host up, once, on the calling thread. */
+  /** Looks the host up and chooses among its addresses, once, on the calling thread. */
   public PeerTarget(LoopThread thread, PeerAddress peer, int clients, Duration timeout)
       throws UnknownHostException {
     this.thread = thread;
     name = peer.url();
-    address = new InetSocketAddress(peer.address().getHostString(), peer.address().getPort());
-    if (address.isUnresolved()) {
+    List<InetSocketAddress> found = NodeAddresses.resolve(peer.address());
+    if (found.isEmpty()) {
       throw new UnknownHostException("cannot connect to " + name + ": the host is unknown");
     }
+    // The last needs no trial: if it is down too, the first command says why.
+    int last = found.size() - 1;
+    address = NodeAddresses.firstListening(found.subList(0, last), timeout).orElse(found.get(last));
     protocol = peer.kind().protocol();
     timeoutNs = timeout.toNanos();
     links = new PeerLink[clients];

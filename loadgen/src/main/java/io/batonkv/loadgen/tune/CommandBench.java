@@ -10,13 +10,13 @@ import io.batonkv.loadgen.run.Teardown;
 import io.batonkv.server.admin.Admin;
 import io.batonkv.server.admin.Report;
 import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.fabric.Endpoints;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetSocketAddress;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -103,14 +103,7 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
   }
 
   private static boolean answers(InetSocketAddress node) {
-    try (Socket socket = new Socket()) {
-      socket.connect(
-          new InetSocketAddress(node.getHostString(), node.getPort()),
-          (int) ASK_TIMEOUT.toMillis());
-      return true;
-    } catch (IOException e) {
-      return false;
-    }
+    return NodeAddresses.firstListening(NodeAddresses.resolve(node), ASK_TIMEOUT).isPresent();
   }
 
   private static String lastLine(Path log) throws IOException {

@@ -21,6 +21,7 @@ import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -49,6 +50,11 @@ class TargetsTest {
         start(program("valkey-server", "redis-server"), "--bind 127.0.0.1 --port " + port)) {
       server.awaitOutput("Ready to accept");
       assertServes("valkey", "redis://127.0.0.1:" + port);
+
+      Files.writeString(directory.resolve("hosts"), "127.0.0.2 db\n127.0.0.1 db\n");
+      Map<String, String> hosts = Map.of("JAVA_TOOL_OPTIONS", "-Djdk.net.hosts.file=hosts");
+      String run = "run --keys 2 --warmup 0 --duration 1ms --target redis://db:" + port;
+      new ChildProcess(Loadgen.class, directory, hosts, run.split(" ", -1)).assertExits(0);
     }
   }
 

@@ -161,6 +161,17 @@ class BatonCommandTest {
   }
 
   @Test
+  void eachAddressOfAHostNameIsTried() throws Exception {
+    Files.writeString(
+        directory.resolve("hosts"), "127.0.0.2 db gone\n127.0.0.1 db\n127.0.0.3 db gone\n");
+    Map<String, String> hosts = Map.of("JAVA_TOOL_OPTIONS", "-Djdk.net.hosts.file=hosts");
+    String port = address.replaceAll(".*:", ":");
+    baton(hosts, "put", "by name", "x", "--nodes", "db" + port).assertExits(0);
+    String said = baton(hosts, "get", "k", "--nodes", "gone" + port).assertExits(3).err();
+    assertTrue(said.contains("(at 127.0.0.2)") && said.contains("(at 127.0.0.3)"), said);
+  }
+
+  @Test
   void aTakenPortIsNamed() throws Exception {
     try (ChildProcess second = baton("server", "--port", address.replaceAll(".*:", ""))) {
       second.assertFails(3, address.replaceAll(".*:", ":"));

@@ -14,6 +14,7 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.UnknownHostException;
 import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -26,10 +27,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Makes the links of one loop thread: tries each node in turn, and on each the fabrics in order,
- * and rdma's rails.
+ * Makes the links of one loop thread: tries each node in turn, at each address of its name, and
+ * there the fabrics in order, and rdma's rails.
  */
 public final class Dialer implements AutoCloseable {
   /**
@@ -51,6 +53,9 @@ public final class Dialer implements AutoCloseable {
   private final DialSettings settings;
   private final List<FabricDialer> fabrics;
   private final Map<List<InetSocketAddress>, Line> lines = new HashMap<>();
+
+  /** By name, which of a host's several addresses answered last. It is tried first. */
+  private final Map<String, InetSocketAddress> answered = new HashMap<>();
 
   public Dialer(LoopThread thread, DialSettings settings) {
     this.thread = thread;
@@ -144,6 +149,11 @@ public final class Dialer implements AutoCloseable {
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
     private long deadlineNs;
 
+    // Of the node that is being tried.
+    private final Deque<InetSocketAddress> addresses = new ArrayDeque<>();
+    private boolean hasSeveral;
+    private long nodeDeadlineNs;
+
     Dial(List<InetSocketAddress> nodes, byte[] intent, OptionalInt rail) {
       this.rail = rail;
       this.intent = intent;
@@ -157,10 +167,10 @@ public final class Dialer implements AutoCloseable {
 
     private void tryNextNode() {
       long nowNs = thread.loop().nowNs();
-      long nodeDeadlineNs = nowNs + (deadlineNs - nowNs) / untried.size();
+      nodeDeadlineNs = nowNs + (deadlineNs - nowNs) / untried.size();
       InetSocketAddress node = untried.remove();
       String name = Endpoints.describe(node);
-      CompletableFuture<InetSocketAddress> resolved = new CompletableFuture<>();
+      CompletableFuture<List<InetSocketAddress>> resolved = new CompletableFuture<>();
       Timer timeout =
           new Timer(
               () ->
@@ -169,56 +179,79 @@ public final class Dialer implements AutoCloseable {
       thread.loop().schedule(timeout, nodeDeadlineNs);
       RESOLVER.execute(
           () -> {
-            InetSocketAddress address =
-                node.isUnresolved()
-                    ? new InetSocketAddress(node.getHostString(), node.getPort())
-                    : node;
-            thread.execute(() -> resolved.complete(address));
+            List<InetSocketAddress> found = NodeAddresses.resolve(node);
+            thread.execute(() -> resolved.complete(found));
           });
       Steps.whenDone(
           resolved,
-          address -> {
+          found -> {
             thread.loop().cancel(timeout);
-            shakeHands(name, address, nodeDeadlineNs, new Options(fabrics, rail));
+            onResolved(name, found);
           },
-          failure -> onNodeFailed(name, failure));
+          failure -> onFailed(name, null, failure));
+    }
+
+    private void onResolved(String name, List<InetSocketAddress> found) {
+      if (found.isEmpty()) {
+        onFailed(name, null, new UnknownHostException("unknown host"));
+        return;
+      }
+      hasSeveral = found.size() > 1;
+      addresses.addAll(found);
+      InetSocketAddress last = answered.get(name);
+      if (last != null && addresses.remove(last)) {
+        addresses.addFirst(last);
+      }
+      tryNextAddress(name);
+    }
+
+    private void tryNextAddress(String name) {
+      long nowNs = thread.loop().nowNs();
+      long addressDeadlineNs = nowNs + (nodeDeadlineNs - nowNs) / addresses.size();
+      shakeHands(name, addresses.remove(), addressDeadlineNs, new Options(fabrics, rail));
     }
 
     private void shakeHands(
-        String name, InetSocketAddress address, long nodeDeadlineNs, Options options) {
+        String name, InetSocketAddress address, long addressDeadlineNs, Options options) {
       if (result.isCancelled()) {
         return;
       }
       try {
-        if (address.isUnresolved()) {
-          throw new UnknownHostException("unknown host");
-        }
         Steps.whenDone(
             new ClientHandshake(thread, settings.secret(), intent, name, options)
-                .run(address, nodeDeadlineNs),
+                .run(address, addressDeadlineNs),
             connection -> {
+              if (hasSeveral) {
+                answered.put(name, address);
+              }
               if (!result.complete(connection)) {
                 connection.link().close();
               }
             },
             failure -> {
               if (reasonOf(failure) == DialException.Reason.FABRIC && !options.isEmpty()) {
-                shakeHands(name, address, nodeDeadlineNs, options);
+                shakeHands(name, address, addressDeadlineNs, options);
               } else {
-                onNodeFailed(name, failure);
+                onFailed(name, address, failure);
               }
             });
       } catch (IOException e) {
-        onNodeFailed(name, e);
+        onFailed(name, address, e);
       }
     }
 
-    private void onNodeFailed(String name, Throwable failure) {
-      failures.add(name + ": " + DialException.describe(failure));
+    private void onFailed(String name, @Nullable InetSocketAddress address, Throwable failure) {
+      String where =
+          address != null && hasSeveral
+              ? " (at " + address.getAddress().getHostAddress() + ")"
+              : "";
+      failures.add(name + ": " + DialException.describe(failure) + where);
       if (reason == DialException.Reason.UNREACHABLE) {
         reason = reasonOf(failure);
       }
-      if (untried.isEmpty()) {
+      if (!addresses.isEmpty()) {
+        tryNextAddress(name);
+      } else if (untried.isEmpty()) {
         result.completeExceptionally(new DialException(reason, "cannot connect to " + failures));
       } else {
         tryNextNode();

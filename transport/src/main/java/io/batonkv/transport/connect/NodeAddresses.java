@@ -1,7 +1,13 @@
 package io.batonkv.transport.connect;
 
+import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.UnknownHostException;
+import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -25,6 +31,36 @@ public final class NodeAddresses {
   /** Names stay unresolved, to be looked up at each connection. */
   public static List<InetSocketAddress> parse(String list) {
     return Stream.of(list.split(",", -1)).map(String::strip).map(NodeAddresses::parseOne).toList();
+  }
+
+  /** Every address of the host, and none if it is unknown. It blocks for the look-up. */
+  public static List<InetSocketAddress> resolve(InetSocketAddress node) {
+    if (!node.isUnresolved()) {
+      return List.of(node);
+    }
+    try {
+      return Stream.of(InetAddress.getAllByName(node.getHostString()))
+          .map(address -> new InetSocketAddress(address, node.getPort()))
+          .distinct()
+          .toList();
+    } catch (UnknownHostException e) {
+      return List.of();
+    }
+  }
+
+  /** The first of these that accepts a connection, each within the time-out. It blocks. */
+  public static Optional<InetSocketAddress> firstListening(
+      List<InetSocketAddress> addresses, Duration timeout) {
+    return addresses.stream().filter(address -> isListening(address, timeout)).findFirst();
+  }
+
+  private static boolean isListening(InetSocketAddress address, Duration timeout) {
+    try (Socket socket = new Socket()) {
+      socket.connect(address, (int) Math.min(timeout.toMillis(), Integer.MAX_VALUE));
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   private static InetSocketAddress parseOne(String text) {
