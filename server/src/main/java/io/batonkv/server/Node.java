@@ -7,8 +7,10 @@ import io.batonkv.server.cluster.ControlPort;
 import io.batonkv.server.cluster.Host;
 import io.batonkv.server.cluster.Identity;
 import io.batonkv.server.cluster.Membership;
+import io.batonkv.server.cluster.Repair;
 import io.batonkv.server.control.Drift;
 import io.batonkv.server.data.DirectoryLock;
+import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.libc.NativeStub;
 import io.batonkv.server.monitor.AdminPort;
@@ -56,9 +58,20 @@ public final class Node implements Closeable {
    * if {@code stop} completes meanwhile.
    */
   public static Node start(NodeSettings settings, CompletableFuture<?> stop) throws IOException {
+    try {
+      return attempt(settings, stop, null);
+    } catch (DamagedFileException damage) {
+      return attempt(settings, stop, damage);
+    }
+  }
+
+  /** {@code damage} is what the attempt before this one found, and this one is to repair. */
+  private static Node attempt(
+      NodeSettings settings, CompletableFuture<?> stop, @Nullable DamagedFileException damage)
+      throws IOException {
     Stops stops = new Stops();
     try {
-      return new Node(settings, stop, stops);
+      return new Node(settings, stop, damage, stops);
     } catch (IOException | RuntimeException | Error e) {
       try {
         stops.close();
@@ -69,7 +82,12 @@ public final class Node implements Closeable {
     }
   }
 
-  private Node(NodeSettings settings, CompletableFuture<?> stop, Stops stops) throws IOException {
+  private Node(
+      NodeSettings settings,
+      CompletableFuture<?> stop,
+      @Nullable DamagedFileException damage,
+      Stops stops)
+      throws IOException {
     this.stops = stops;
     Gauges gauges = new Gauges(metrics);
     gauges.flag("ready", "1 while the node serves", vitals::isReady);
@@ -92,6 +110,13 @@ public final class Node implements Closeable {
     Reception reception = new Reception(control);
     acceptor.serve(new Service(settings.secret(), reception));
     stops.push(acceptor::stopServing);
+    List<String> formerPeers = List.of();
+    if (damage != null && disk != null) {
+      vitals.enter("repairing its data");
+      formerPeers =
+          new Repair(control, disk, acceptor.address(), damage)
+              .run(settings.cluster(), settings.port() != 0);
+    }
     Identity identity = disk == null ? null : Identity.read(disk);
 
     NativeStub.load(settings.dataDir(), settings.shmDir());
@@ -115,7 +140,7 @@ public final class Node implements Closeable {
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
     stops.push(membership::stop);
     vitals.enter("joining its cluster");
-    membership.start(identity, List.of());
+    membership.start(identity, formerPeers);
     reception.open(team, fabrics, membership);
     stops.push(acceptor::stopServing);
     NodeMetrics.register(gauges, team, storage, membership);

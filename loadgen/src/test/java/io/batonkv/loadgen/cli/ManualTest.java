@@ -180,7 +180,8 @@ class ManualTest {
 
   private static List<Path> pages() throws IOException {
     try (Stream<Path> docs = Files.list(ROOT.resolve("docs"))) {
-      return Stream.concat(Stream.of(ROOT.resolve("README.md")), docs.sorted())
+      return Stream.concat(
+              Stream.of(ROOT.resolve("README.md"), ROOT.resolve("CHANGELOG.md")), docs.sorted())
           .filter(page -> page.toString().endsWith(".md"))
           .toList();
     }

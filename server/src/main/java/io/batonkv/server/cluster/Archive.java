@@ -138,6 +138,8 @@ final class Archive implements Register {
       if (recovered) {
         register.close();
         register = openRegister(identity);
+      } else {
+        Repair.finish(disk, identity);
       }
     } catch (IOException | RuntimeException e) {
       if (recovered) {

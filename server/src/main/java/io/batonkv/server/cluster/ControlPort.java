@@ -49,12 +49,12 @@ public final class ControlPort implements AutoCloseable {
 
   final LoopThread thread = new LoopThread("baton-control");
   final Dialer dialer;
+  final Duration nodeLease;
   final long process = Host.newId();
 
   /** Completes when the node is to stop, which ends every wait. */
   final CompletableFuture<Boolean> stopping;
 
-  private final Duration nodeLease;
   private final Vitals vitals;
   private final long openedAtNs = System.nanoTime();
   private final Map<String, Intent> callers = new ConcurrentHashMap<>();
@@ -129,6 +129,10 @@ public final class ControlPort implements AutoCloseable {
   /** By the address of the member that made it, each call so far. */
   Map<String, Intent> calls() {
     return Map.copyOf(callers);
+  }
+
+  boolean wasCalledAs(long node) {
+    return callers.values().stream().anyMatch(call -> call.to() == node);
   }
 
   Duration openFor() {

@@ -66,7 +66,7 @@ final class Discovery {
       ClusterMap map = chooseMap(survey, calls);
       String awaited = "";
       if (map != null && !isAlone(survey, map)) {
-        return Application.toJoin(host, map, survey, () -> ownHostFor(map, survey, calls));
+        return Application.toJoin(host, map, survey, () -> ownHostFor(map, survey));
       } else if (!calls.isEmpty()) {
         awaited =
             "an answer from "
@@ -202,9 +202,9 @@ final class Discovery {
    * For a node that listens on every address. Only at the address of its old self, spelt the same,
    * does it replace that.
    */
-  private String ownHostFor(ClusterMap map, Survey survey, Collection<Intent> calls) {
+  private String ownHostFor(ClusterMap map, Survey survey) {
     for (Member member : map.members()) {
-      if (calls.stream().anyMatch(call -> call.to() == member.id())
+      if (port.wasCalledAs(member.id())
           || own.contains(member.address())
           || host.isAt(member.address())) {
         return Addresses.hostOf(member.address());

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /** Says whether every shard has all its copies in sync, and nothing is moving. */
@@ -63,6 +64,10 @@ public final class Health {
     }
     String cure = map.members().size() < 3 ? "; add a third node" : "";
     return causes.isEmpty() ? "" : "one failure stops it: " + String.join(", and ", causes) + cure;
+  }
+
+  public static boolean isOnlyVoter(ClusterMap map, long node) {
+    return Voters.of(map).equals(Set.of(node));
   }
 
   /** Counts shards, as the next two do. */

@@ -35,8 +35,7 @@ final class Planner {
                 other.id() != node && other.isWilling() && !removals.containsKey(other.id()))) {
       return "no other node is up to take its shards";
     }
-    NextMap next = new NextMap(map);
-    long needed = next.shards.stream().filter(shard -> Roles.dependsOn(shard, node)).count();
+    long needed = Roles.shardsDependingOn(map, node);
     if (!member.isAlive() && needed > 0 && !force) {
       return "it is down, and may have the only whole copy of %d shards; start it, or give --force to lose what only it has"
           .formatted(needed);

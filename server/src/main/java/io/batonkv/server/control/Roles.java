@@ -6,7 +6,6 @@ import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Placement;
 import io.batonkv.server.replication.ShardReport;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Predicate;
 
 /**
@@ -38,7 +37,7 @@ public final class Roles {
   /** Whether the map was recovered on this survivor, which still votes alone and awaits others. */
   public static boolean isRecoveringOn(ClusterMap map, long survivor) {
     // A shard keeps the epoch of the recovery until all its nodes have returned or been removed.
-    return Voters.of(map).equals(Set.of(survivor))
+    return Health.isOnlyVoter(map, survivor)
         && map.shards().stream().anyMatch(shard -> shard.epoch() == map.generation());
   }
 
@@ -90,8 +89,12 @@ public final class Roles {
     }
   }
 
-  /** Whether a shard may have writes that only this node has. */
-  static boolean dependsOn(NextMap.Shard shard, long node) {
+  /** How many shards may have writes that only this node has. */
+  public static long shardsDependingOn(ClusterMap map, long node) {
+    return new NextMap(map).shards.stream().filter(shard -> dependsOn(shard, node)).count();
+  }
+
+  private static boolean dependsOn(NextMap.Shard shard, long node) {
     Copy.State state = shard.copies.get(node);
     return state != null
         && state != Copy.State.JOINING

@@ -15,6 +15,7 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -108,6 +109,15 @@ public final class DataDirectory {
       }
     }
     return null;
+  }
+
+  /** The names of the files that hold the data, the state file first. */
+  public static List<String> dataFiles(Disk disk) throws IOException {
+    return disk.names().stream()
+        .filter(name -> name.startsWith("journal-") || name.startsWith("baton."))
+        .filter(name -> !name.equals(DirectoryLock.FILE) && !name.equals(MEMBER_FILE))
+        .sorted(Comparator.comparing(name -> !name.equals(DirectoryState.FILE)))
+        .toList();
   }
 
   /** By worker. */

@@ -11,12 +11,15 @@ import io.batonkv.client.BatonClient;
 import io.batonkv.client.BatonException;
 import io.batonkv.server.admin.Admin;
 import io.batonkv.server.admin.Report;
+import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -172,6 +175,67 @@ final class IdentityTest {
       assertEquals(
           List.of("down", "up"),
           leaderless.map().members().stream().map(leaderless::stateOf).toList());
+    }
+  }
+
+  @Test
+  void aDamagedMemberRepairsItselfButOnlyFromOthersThatAreUp() throws Exception {
+    cluster.start(1, cluster.settings(1));
+    cluster.start(2, cluster.settings(2, 1));
+    cluster.start(3, cluster.settings(3, 1));
+    Report founded = stock(1, 2, 3);
+
+    cluster.halt(1, 2, 3);
+    Path log = flipABit(1, "journal-0.*\\.log");
+    cluster.restart(1);
+    cluster.awaitReady(1, "503 repairing its data");
+    assertTrue(Files.exists(log));
+    cluster.restart(2, 3);
+    assertWhole(founded, 1, 2, 3);
+    Rig.eventually("the old files go", () -> !Files.exists(cluster.dataDir(1).resolve("damaged")));
+
+    for (String file : List.of(Identity.FILE, "group")) {
+      cluster.halt(1);
+      flipABit(1, file);
+      cluster.restart(1);
+      assertWhole(founded, 1, 2, 3);
+    }
+  }
+
+  @Test
+  void aDamagedNodeThatHasTheOnlyCopyOfAnythingPointsToSalvageAndKeepsItsFiles() throws Exception {
+    cluster.start(1, cluster.settings(1, 1, 2).set(Settings.REPLICAS, 1));
+    cluster.start(2, cluster.settings(2, 1, 2));
+    stock(1, 2);
+    cluster.start(3, cluster.settings(3));
+    try (BatonClient client = connectWhenListening(3)) {
+      Clusters.stock(client, STOCK);
+    }
+
+    Map<Integer, String> causes =
+        Map.of(3, "no other node has the data", 2, "128 of its shards", 1, "only voter");
+    for (int n = 3; n >= 1; n--) {
+      cluster.halt(n);
+      Path log = flipABit(n, "journal-0.*\\.log");
+      cluster.restart(n);
+      String why = cluster.refusal(n);
+      assertTrue(why.startsWith(log + " is damaged") && why.contains(causes.get(n)), why);
+      assertTrue(why.contains("baton salvage --data-dir " + cluster.dataDir(n)), why);
+      assertTrue(Files.exists(log));
+    }
+  }
+
+  /** In the middle of the largest file of such a name. */
+  private Path flipABit(int n, String name) throws IOException {
+    try (Stream<Path> files = Files.walk(cluster.dataDir(n))) {
+      Path file =
+          files
+              .filter(each -> each.getFileName().toString().matches(name))
+              .max(Comparator.comparingLong(each -> each.toFile().length()))
+              .orElseThrow();
+      byte[] bytes = Files.readAllBytes(file);
+      bytes[bytes.length / 2] ^= 1;
+      return Files.write(file, bytes);
     }
   }
 
