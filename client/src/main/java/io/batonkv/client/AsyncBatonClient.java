@@ -4,12 +4,11 @@ import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.wire.Request;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,10 +16,12 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>A failure, a bad argument included, fails the future with a {@link BatonException}.
- *   <li>Values and buffers are not copied, so leave them alone until the future is done.
- *   <li>Calls that are in flight together may take effect in any order.
- *   <li>Futures complete on the client's I/O thread. A callback that blocks there stalls every
- *       call, so give slow work an executor, and never wait there for another future.
+ *   <li>Keys, values and lists are copied, so the caller may change them as soon as a method
+ *       returns. Only the buffer of {@link #get(byte[], ByteBuffer)} is used until the call ends.
+ *   <li>One thread's calls on one key take effect in the order in which it made them, whether it
+ *       waits for them or not. Calls on different keys may take effect in any order.
+ *   <li>Futures complete on the client's callback threads, in no fixed order. A callback may block,
+ *       call the client, wait for another future or close the client.
  *   <li>With 65,536 calls in flight, the next waits for one to end.
  *   <li>Cancelling a future does not take back a write.
  * </ul>
@@ -47,8 +48,7 @@ public final class AsyncBatonClient {
   }
 
   public CompletableFuture<@Nullable Entry> getEntry(byte[] key) {
-    byte[] own = key.clone();
-    return FutureCall.start(driver, call -> Calls.get(call, own), call -> Calls.entry(call, own));
+    return FutureCall.start(driver, call -> Calls.get(call, key), Calls::entry);
   }
 
   public CompletableFuture<Long> put(byte[] key, byte[] value) {
@@ -98,29 +98,11 @@ public final class AsyncBatonClient {
   }
 
   public CompletableFuture<List<byte @Nullable []>> multiGet(List<byte[]> keys) {
-    try {
-      keys.forEach(Calls::checkKey);
-    } catch (InvalidRequestException e) {
-      return CompletableFuture.failedFuture(e);
-    }
-    return Futures.all(keys.stream().map(this::get).toList());
+    return start(() -> Batch.ofGets(driver, keys));
   }
 
   public CompletableFuture<List<Long>> multiPut(List<byte[]> keys, List<byte[]> values) {
-    try {
-      if (keys.size() != values.size()) {
-        throw new InvalidRequestException(
-            keys.size() + " keys were given " + values.size() + " values");
-      }
-      keys.forEach(Calls::checkKey);
-      values.forEach(Calls::checkValue);
-    } catch (InvalidRequestException e) {
-      return CompletableFuture.failedFuture(e);
-    }
-    List<CompletableFuture<Long>> puts = new ArrayList<>();
-    Iterator<byte[]> value = values.iterator();
-    keys.forEach(key -> puts.add(put(key, value.next())));
-    return Futures.all(puts);
+    return start(() -> Batch.ofPuts(driver, keys, values));
   }
 
   /** Calls the action for one entry at a time. Cancelling the future ends the scan. */
@@ -132,6 +114,15 @@ public final class AsyncBatonClient {
       done.completeExceptionally(e);
     }
     return done;
+  }
+
+  private static <T extends @Nullable Object> CompletableFuture<List<T>> start(
+      Supplier<Batch<T>> batch) {
+    try {
+      return batch.get().start();
+    } catch (InvalidRequestException e) {
+      return CompletableFuture.failedFuture(e);
+    }
   }
 
   private CompletableFuture<OptionalLong> putIf(Consumer<Call> setUp) {

@@ -1,6 +1,5 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.wire.Request;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.NodeAddresses;
@@ -26,16 +25,19 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  *
- * <p>Keys have 1 to 1,024 bytes, and values 0 to 16 MiB. Operations on one key are linearizable.
- * Each ends within the time-out, reconnecting if it must, and a failure is a {@link
- * BatonException}. An interrupt does not cut a call short; the thread stays interrupted.
+ * <p>Keys have 1 to 1,024 bytes, and values 0 to 16 MiB. Operations on one key are linearizable,
+ * and one thread's take effect in the order in which it made them. Each ends within the time-out,
+ * reconnecting if it must, and a failure is a {@link BatonException}. An interrupt does not cut a
+ * call short; the thread stays interrupted.
  */
 public final class BatonClient implements AutoCloseable {
   private final Driver driver;
+  private final BlockingCalls calls;
   private final AsyncBatonClient async;
 
   private BatonClient(Driver driver) {
     this.driver = driver;
+    calls = new BlockingCalls(driver);
     async = new AsyncBatonClient(driver);
   }
 
@@ -60,9 +62,10 @@ public final class BatonClient implements AutoCloseable {
 
   /** Returns the value, or null if the key is absent. */
   public byte @Nullable [] get(byte[] key) {
-    BlockingCall blocking = BlockingCall.ofThisThread();
-    Calls.get(blocking.call, key);
-    return blocking.runForValue(driver);
+    try (BlockingCall blocking = calls.take()) {
+      Calls.get(blocking.call, key);
+      return blocking.runForValue();
+    }
   }
 
   /**
@@ -72,58 +75,60 @@ public final class BatonClient implements AutoCloseable {
    * @throws InvalidRequestException if the value does not fit; the buffer is then untouched
    */
   public int get(byte[] key, ByteBuffer into) {
-    BlockingCall blocking = BlockingCall.ofThisThread();
-    Calls.get(blocking.call, key);
-    Calls.checkWritable(into);
-    return blocking.runInto(driver, into);
+    try (BlockingCall blocking = calls.take()) {
+      Calls.get(blocking.call, key);
+      Calls.checkWritable(into);
+      return blocking.runInto(into);
+    }
   }
 
   /** Returns the value with its version, or null if the key is absent. */
   public @Nullable Entry getEntry(byte[] key) {
-    byte[] value = get(key);
-    return value == null ? null : new Entry(key.clone(), value, call().version());
+    try (BlockingCall blocking = calls.take()) {
+      Calls.get(blocking.call, key);
+      byte[] value = blocking.runForValue();
+      return value == null ? null : new Entry(key.clone(), value, blocking.call.version());
+    }
   }
 
   /** Sets the value, with no expiry, and returns its version. */
   public long put(byte[] key, byte[] value) {
-    return put(key, value, Request.ANY_VERSION, Calls.NO_TTL).version();
+    return put(key, value, Calls.NO_TTL);
   }
 
   /** Sets a value that expires after {@code ttl} on the node's clock, and returns its version. */
   public long put(byte[] key, byte[] value, Duration ttl) {
-    return put(key, value, Request.ANY_VERSION, Calls.ttlMs(ttl)).version();
+    return put(key, value, Calls.ttlMs(ttl));
   }
 
   /** Sets the value if the key is absent. Returns its version, or empty if the key was present. */
   public OptionalLong putIfAbsent(byte[] key, byte[] value) {
-    return Calls.newVersion(put(key, value, Request.NO_VERSION, Calls.NO_TTL));
+    return putIf(key, value, Request.NO_VERSION, Calls.NO_TTL);
   }
 
   /** Like {@link #putIfAbsent(byte[], byte[])}, for a value that expires. */
   public OptionalLong putIfAbsent(byte[] key, byte[] value, Duration ttl) {
-    return Calls.newVersion(put(key, value, Request.NO_VERSION, Calls.ttlMs(ttl)));
+    return putIf(key, value, Request.NO_VERSION, Calls.ttlMs(ttl));
   }
 
   /** Sets the value, with no expiry, if the key has that version. Returns the new one, or empty. */
   public OptionalLong compareAndSet(byte[] key, long version, byte[] value) {
-    return Calls.newVersion(put(key, value, Calls.checkVersion(version), Calls.NO_TTL));
+    return putIf(key, value, Calls.checkVersion(version), Calls.NO_TTL);
   }
 
   /** Like {@link #compareAndSet(byte[], long, byte[])}, for a value that expires. */
   public OptionalLong compareAndSet(byte[] key, long version, byte[] value, Duration ttl) {
-    return Calls.newVersion(put(key, value, Calls.checkVersion(version), Calls.ttlMs(ttl)));
+    return putIf(key, value, Calls.checkVersion(version), Calls.ttlMs(ttl));
   }
 
   /** Removes the key, and returns whether it existed. */
   public boolean delete(byte[] key) {
-    Calls.delete(call(), key, Request.ANY_VERSION);
-    return run().found();
+    return deleteIf(key, Request.ANY_VERSION);
   }
 
   /** Removes the key if it has that version, and returns whether it did. */
   public boolean delete(byte[] key, long version) {
-    Calls.delete(call(), key, Calls.checkVersion(version));
-    return run().found();
+    return deleteIf(key, Calls.checkVersion(version));
   }
 
   /**
@@ -133,21 +138,24 @@ public final class BatonClient implements AutoCloseable {
    * @throws InvalidRequestException if the value or the sum is not a 64-bit integer
    */
   public long increment(byte[] key, long delta) {
-    Calls.increment(call(), key, delta);
-    return run().number();
+    try (BlockingCall blocking = calls.take()) {
+      Calls.increment(blocking.call, key, delta);
+      return blocking.run().number();
+    }
   }
 
   /** Gets the keys together, each on its own. Returns their values in order, null where absent. */
   public List<byte @Nullable []> multiGet(List<byte[]> keys) {
-    return Futures.await(driver, () -> async.multiGet(keys));
+    return Batch.ofGets(driver, keys).run();
   }
 
   /**
-   * Puts the values together, and returns their versions in order. It is not atomic: after a
-   * failure other than an {@link InvalidRequestException}, any of them may have been written.
+   * Puts the values together, and returns their versions in order. It is not atomic. If any put
+   * fails, it throws once all have ended, and {@link BatonException#outcomes} says which entries
+   * were written.
    */
   public List<Long> multiPut(List<byte[]> keys, List<byte[]> values) {
-    return Futures.await(driver, () -> async.multiPut(keys, values));
+    return Batch.ofPuts(driver, keys, values).run();
   }
 
   /**
@@ -160,7 +168,10 @@ public final class BatonClient implements AutoCloseable {
     return () -> new Scan(driver, own).iterator();
   }
 
-  /** Ends the link and the client's threads. Calls that are in flight fail. */
+  /**
+   * Ends the client's links and threads, and frees its memory outside the heap. Calls that are in
+   * flight fail. A callback may call this, and one that is blocked does not hold it up.
+   */
   @Override
   public void close() {
     driver.close();
@@ -177,17 +188,25 @@ public final class BatonClient implements AutoCloseable {
     return driver;
   }
 
-  private Call put(byte[] key, byte[] value, long condition, long ttlMs) {
-    Calls.put(call(), key, value, condition, ttlMs);
-    return run();
+  private long put(byte[] key, byte[] value, long ttlMs) {
+    try (BlockingCall blocking = calls.take()) {
+      Calls.put(blocking.call, key, value, Request.ANY_VERSION, ttlMs);
+      return blocking.run().version();
+    }
   }
 
-  private static Call call() {
-    return BlockingCall.ofThisThread().call;
+  private OptionalLong putIf(byte[] key, byte[] value, long condition, long ttlMs) {
+    try (BlockingCall blocking = calls.take()) {
+      Calls.put(blocking.call, key, value, condition, ttlMs);
+      return Calls.newVersion(blocking.run());
+    }
   }
 
-  private Call run() {
-    return BlockingCall.ofThisThread().run(driver);
+  private boolean deleteIf(byte[] key, long condition) {
+    try (BlockingCall blocking = calls.take()) {
+      Calls.delete(blocking.call, key, condition);
+      return blocking.run().found();
+    }
   }
 
   /** A client's settings. A bad one is refused at once, with an {@link InvalidRequestException}. */

@@ -7,46 +7,63 @@ import io.batonkv.client.internal.session.Failure;
 import io.batonkv.client.internal.session.MappedReader;
 import io.batonkv.transport.loop.Spinner;
 import java.nio.ByteBuffer;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A thread's one call, reused for all of its blocking operations. A GET on shm needs no other
- * thread. For the rest it runs the loop itself if it can, or else spins for about a round trip and
- * then parks. It cannot be interrupted, because until the call is done the I/O thread may use the
- * caller's arrays; the deadline bounds the wait, and the interrupt is kept.
+ * A blocking operation, which a thread takes from {@link BlockingCalls} and closes when it has the
+ * result. A GET on shm needs no other thread. For the rest it runs the loop itself if it can, or
+ * else spins for about a round trip and then parks. It cannot be interrupted, because until the
+ * call is done the I/O thread may use the caller's arrays; the deadline bounds the wait, and the
+ * interrupt is kept.
+ *
+ * <p>A virtual thread only parks. If it yielded while it had the loop, every other thread's calls
+ * would wait until a carrier was free for it again.
  */
-final class BlockingCall extends Submission {
-  private static final ThreadLocal<BlockingCall> OWN = ThreadLocal.withInitial(BlockingCall::new);
+final class BlockingCall extends Submission implements AutoCloseable {
   private static final long SPIN_NS = MICROSECONDS.toNanos(20);
 
   final Spinner spinner = new Spinner();
-  private final Thread thread = Thread.currentThread();
+  private final Driver driver;
   private final MappedReader reader = new MappedReader();
+  private final AtomicBoolean taken = new AtomicBoolean(true);
   private volatile boolean done;
 
   // Handed back and forth by the queue and by the flag above.
-  /** Set while the call is with a session. */
-  private @Nullable Driver runningOn;
+  /** Set while the call is with the session. */
+  private @Nullable Thread waiter;
 
+  private boolean mayBorrow;
   private boolean wantsValue;
   private @Nullable ByteBuffer into;
   private byte @Nullable [] value;
   private int length;
   private @Nullable Throwable thrown;
 
-  static BlockingCall ofThisThread() {
-    return OWN.get();
+  /** Its maker has taken it. */
+  BlockingCall(Driver driver) {
+    this.driver = driver;
+  }
+
+  boolean tryTake() {
+    return taken.compareAndSet(false, true);
   }
 
   /** Runs the call as it has been set up, and returns it, or throws its failure. */
-  Call run(Driver driver) {
+  Call run() {
     driver.refuseOwnThread();
-    thrown = null;
-    boolean mapped = call.isGet() && reader.tryGet(driver.session(), call);
+    // Only the session can put the call behind those that this thread has not waited for.
+    boolean ordered = driver.inFlight.mayHaveKeyOf(call);
+    boolean mapped = !ordered && call.isGet() && reader.tryGet(driver.session(), call);
     if (!mapped) {
+      Thread caller = Thread.currentThread();
+      if (ordered) {
+        call.orderWith(caller.getId());
+      }
       done = false;
-      runningOn = driver;
+      waiter = caller;
+      mayBorrow = !VirtualThreads.isVirtual(caller);
       driver.run(this);
       await();
     }
@@ -69,26 +86,36 @@ final class BlockingCall extends Submission {
     return done;
   }
 
-  byte @Nullable [] runForValue(Driver driver) {
-    wantsValue = true;
-    try {
-      run(driver);
-
-      return value;
-    } finally {
-      wantsValue = false;
-      value = null;
-    }
+  /** Whether its thread may run the client's loop. */
+  boolean mayBorrow() {
+    return mayBorrow;
   }
 
-  int runInto(Driver driver, ByteBuffer buffer) {
+  byte @Nullable [] runForValue() {
+    wantsValue = true;
+    run();
+    return value;
+  }
+
+  int runInto(ByteBuffer buffer) {
     into = buffer;
-    try {
-      run(driver);
-      return length;
-    } finally {
-      into = null;
+    run();
+    return length;
+  }
+
+  @Override
+  public void close() {
+    // An error, such as a stack overflow, has thrown the caller out of its wait. The session may
+    // still have the call, so no one must use it again.
+    if (waiter != null) {
+      return;
     }
+    wantsValue = false;
+    value = null;
+    into = null;
+    thrown = null;
+    call.forgetValue();
+    taken.setRelease(false);
   }
 
   @Override
@@ -107,28 +134,28 @@ final class BlockingCall extends Submission {
   }
 
   private void release() {
-    Driver driver = runningOn;
-    if (driver == null) {
+    Thread caller = waiter;
+    if (caller == null) {
       return;
     }
-    runningOn = null;
-    driver.onBlockingCallDone();
+    driver.onBlockingCallDone(this);
     done = true;
-    if (!thread.equals(Thread.currentThread())) {
-      LockSupport.unpark(thread);
+    if (!caller.equals(Thread.currentThread())) {
+      LockSupport.unpark(caller);
     }
   }
 
   private void await() {
     spinner.reset();
-    while (!done && spinner.spin() < SPIN_NS) {}
+    while (mayBorrow && !done && spinner.spin() < SPIN_NS) {}
     boolean interrupted = false;
     while (!done) {
       LockSupport.park(this);
       interrupted |= Thread.interrupted();
     }
+    waiter = null;
     if (interrupted) {
-      thread.interrupt();
+      Thread.currentThread().interrupt();
     }
   }
 }

@@ -38,8 +38,8 @@ final class Calls {
     return call.found() ? copyValue(call) : null;
   }
 
-  static @Nullable Entry entry(Call call, byte[] key) {
-    return call.found() ? new Entry(key, copyValue(call), call.version()) : null;
+  static @Nullable Entry entry(Call call) {
+    return call.found() ? new Entry(call.copyKey(), copyValue(call), call.version()) : null;
   }
 
   static OptionalLong newVersion(Call call) {

@@ -1,7 +1,6 @@
 package io.batonkv.client;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.session.Call;
 import io.batonkv.client.internal.session.Directory;
@@ -13,6 +12,7 @@ import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loan;
 import io.batonkv.transport.loop.LoopThread;
 import io.batonkv.transport.loop.Poller;
@@ -23,7 +23,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -31,7 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A client's I/O thread and session, and the queue by which other threads reach them. */
 final class Driver implements Poller {
-  private static final int MAX_FUTURES = 65_536;
   private static final int REMEMBERED_PLACES = 65_536;
 
   /** After so many blocking calls in a row that met no other, their callers are lent the loop. */
@@ -40,18 +38,29 @@ final class Driver implements Poller {
   /** A borrower cannot sleep on the loop, so it hands a slower call to the thread that can. */
   private static final long BORROW_NS = MICROSECONDS.toNanos(100);
 
-  private static final Failure CLOSED =
-      new Failure(Failure.Kind.UNAVAILABLE, "the client was closed");
+  static final Failure CLOSED = new Failure(Failure.Kind.UNAVAILABLE, "the client was closed");
+
+  /** Lies on top of the queue once the loop has ended, and lets nothing be pushed. */
+  private static final Submission END =
+      new Submission() {
+        @Override
+        void onDone(Call done) {}
+      };
+
+  final CallbackPool callbacks = new CallbackPool();
+  final InFlight inFlight;
 
   private final LoopThread thread = new LoopThread("baton-client");
   private final Loan loan = thread.loan();
   private final Dialer dialer;
   private final Session session;
   private final Duration timeout;
-  private final Semaphore permits = new Semaphore(MAX_FUTURES);
+  private final Deferred flushCallbacks = new Deferred(callbacks::flush);
   private final CompletableFuture<Boolean> released = new CompletableFuture<>();
 
-  /** Nothing waits for it, so its dependents have run by the time that {@link #close} returns. */
+  /**
+   * Completed by the thread that calls {@link #close}, since its dependents are not Baton's code.
+   */
   private final CompletableFuture<Boolean> closing = new CompletableFuture<>();
 
   /** A stack, newest first, that the I/O thread takes whole. */
@@ -62,11 +71,11 @@ final class Driver implements Poller {
 
   private final BooleanSupplier idle = this::isIdle;
   private int loneCalls;
-  private volatile boolean closed;
   private volatile @Nullable CallCounts counts;
 
   Driver(List<InetSocketAddress> nodes, DialSettings settings) {
     timeout = settings.timeout();
+    inFlight = new InFlight(timeout);
     dialer = new Dialer(thread, settings);
     session =
         new Session(
@@ -131,6 +140,15 @@ final class Driver implements Poller {
     }
   }
 
+  /** Counts a call that came after the close. */
+  void countRefusal() {
+    CallCounts counts = this.counts;
+    if (counts != null) {
+      counts.sessionCalls.increment();
+      counts.failures.increment();
+    }
+  }
+
   /** Runs the action as the client closes, or now if it has. */
   void whenClosed(Runnable action) {
     Steps.whenDone(closing, done -> action.run(), failure -> action.run());
@@ -138,8 +156,12 @@ final class Driver implements Poller {
 
   /** Starts a blocking call, and if the loop is on offer, runs that until the call is done. */
   void run(BlockingCall blocking) {
-    if (Thread.currentThread().isInterrupted() || !loan.take(blocking.spinner)) {
-      submit(blocking);
+    if (!blocking.mayBorrow()
+        || Thread.currentThread().isInterrupted()
+        || !loan.take(blocking.spinner)) {
+      if (!submit(blocking)) {
+        blocking.call.fail(CLOSED);
+      }
       return;
     }
     try {
@@ -160,62 +182,50 @@ final class Driver implements Poller {
   }
 
   /** Called on the loop as a blocking call ends, before its caller can know. */
-  void onBlockingCallDone() {
+  void onBlockingCallDone(BlockingCall blocking) {
     if (thread.isCurrent() && !loan.isHeldByCurrentThread()) {
-      loneCalls = isIdle() ? Math.min(loneCalls + 1, LONE_CALLS) : 0;
+      loneCalls = blocking.mayBorrow() && isIdle() ? Math.min(loneCalls + 1, LONE_CALLS) : 0;
       if (loneCalls == LONE_CALLS) {
         loan.promise(idle);
       }
     }
   }
 
-  void submit(Submission submission) {
+  /** Returns false, having done nothing, if the client is closed. */
+  boolean submit(Submission submission) {
     do {
-      submission.next = submitted.get();
-    } while (!submitted.compareAndSet(submission.next, submission));
-    // The push comes before this test, and release() sets the flag before it drains, so one of the
-    // two finds the call.
-    if (closed) {
-      failAll(takeSubmitted());
-    } else {
-      thread.wake();
-    }
-  }
-
-  /** Pushes back on a caller that starts futures faster than they end. */
-  void acquirePermit() {
-    try {
-      // The I/O thread is what gives permits back, so it cannot wait for one.
-      if (permits.tryAcquire()
-          || (!thread.isCurrent() && permits.tryAcquire(timeout.toNanos(), NANOSECONDS))) {
-        return;
+      Submission newest = submitted.get();
+      if (END.equals(newest)) {
+        return false;
       }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
-    throw new UnavailableException(MAX_FUTURES + " calls are already in flight");
+      submission.next = newest;
+    } while (!submitted.compareAndSet(submission.next, submission));
+    thread.wake();
+    return true;
   }
 
-  void releasePermit() {
-    permits.release();
+  /** On the loop: has a future completed, together with the others that end in this pass. */
+  void completeInPool(Runnable completion, boolean calledFromCallback) {
+    callbacks.add(completion, calledFromCallback);
+    thread.loop().defer(flushCallbacks);
   }
 
+  /** The only code of the application's that runs on the loop is its logging. */
   void refuseOwnThread() {
     if (thread.isCurrent()) {
       throw new InvalidRequestException(
-          "a blocking call from a future's callback would stall the client for good; use async(), or"
-              + " run the callback on an executor");
+          "a blocking call on the client's own I/O thread would never end; use async()");
     }
   }
 
   @Override
   public int poll() {
-    // Whoever queued a call has recalled the loop. A future's callbacks belong on its own thread.
-    if (loan.isHeldByCurrentThread()) {
+    // Whoever queued a call has recalled the loop, so a borrower leaves the call to the owner.
+    if (loan.isHeldByCurrentThread() || submitted.get() == null) {
       return 0;
     }
     int count = 0;
-    for (taken = takeSubmitted(); taken != null; count++) {
+    for (taken = takeSubmitted(null); taken != null; count++) {
       Submission each = taken;
       taken = each.next;
       each.next = null;
@@ -229,7 +239,10 @@ final class Driver implements Poller {
     thread.close();
     if (!thread.isCurrent()) {
       released.join();
+      thread.join();
+      callbacks.awaitEnd(timeout.toNanos());
     }
+    closing.complete(true);
   }
 
   private boolean isIdle() {
@@ -247,14 +260,15 @@ final class Driver implements Poller {
 
   /** Runs once the loop has stopped, whether it was closed or failed. */
   private void release() {
-    closed = true;
+    Submission unstarted = takeSubmitted(END);
     try {
       session.close();
       failAll(taken);
-      failAll(takeSubmitted());
+      failAll(unstarted);
+      callbacks.flush();
       dialer.close();
     } finally {
-      closing.complete(true);
+      callbacks.shutDown();
       released.complete(true);
     }
   }
@@ -268,11 +282,10 @@ final class Driver implements Poller {
     }
   }
 
-  /** Returns the queue's calls, oldest first. */
-  private @Nullable Submission takeSubmitted() {
+  /** Returns the queue's calls, oldest first, and leaves {@code top} in their place. */
+  private @Nullable Submission takeSubmitted(@Nullable Submission top) {
     Submission oldest = null;
-    for (Submission each = submitted.get() == null ? null : submitted.getAndSet(null);
-        each != null; ) {
+    for (Submission each = submitted.getAndSet(top); each != null; ) {
       Submission older = each.next;
       each.next = oldest;
       oldest = each;

@@ -30,7 +30,7 @@ final class Scan {
       @Override
       public boolean hasNext() {
         while (!page.hasNext() && !cursor.isAtEnd()) {
-          page = Futures.await(driver, Scan.this::nextPage).iterator();
+          page = awaitPage().iterator();
         }
         return page.hasNext();
       }
@@ -70,6 +70,12 @@ final class Scan {
 
   private CompletableFuture<List<Entry>> nextPage() {
     return FutureCall.start(driver, cursor::prepare, this::readPage);
+  }
+
+  private List<Entry> awaitPage() {
+    Batch<List<Entry>> page = new Batch<>(driver, this::readPage);
+    cursor.prepare(page.add());
+    return page.run().get(0);
   }
 
   private List<Entry> readPage(Call call) {

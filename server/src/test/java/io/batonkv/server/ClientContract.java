@@ -277,6 +277,62 @@ abstract class ClientContract {
   }
 
   @Test
+  void aCallerMayReuseItsArraysAndListsAsSoonAsAFutureIsReturned() throws Exception {
+    byte[] key = bytes("reused?");
+    byte[] value = new byte[1];
+    List<byte[]> keys = new ArrayList<>();
+    List<Future<?>> puts = new ArrayList<>();
+    List<Future<Entry>> entries = new ArrayList<>();
+    for (byte i = 0; i < 100; i++) {
+      key[6] = i;
+      value[0] = i;
+      keys.add(key);
+      puts.add(
+          i % 2 == 0
+              ? client.async().put(key, value)
+              : client.async().multiPut(keys, List.of(value)));
+      keys.clear();
+      entries.add(client.async().getEntry(key));
+    }
+    for (byte i = 0; i < 100; i++) {
+      key[6] = i;
+      Rig.await(puts.get(i));
+      assertArrayEquals(new byte[] {i}, client.get(key));
+      assertArrayEquals(key, Rig.await(entries.get(i)).key());
+    }
+  }
+
+  @Test
+  void aThreadsCallsOnOneKeyTakeEffectInOrderThoughItWaitsForNone() throws Exception {
+    AsyncBatonClient async = client.async();
+    byte[] key = bytes("in order");
+    byte[] large = new byte[200_000];
+    for (int i = 0; i < 30; i++) {
+      byte[] value = bytes(String.valueOf(10 * i));
+      byte[] sum = bytes(String.valueOf(10 * i + 1));
+      Future<?> overwritten = async.multiPut(List.of(key, key), List.of(large, value));
+      Future<byte[]> read = async.get(key);
+      Future<List<byte[]>> reads = async.multiGet(List.of(key, key));
+      Future<Long> incremented = async.increment(key, 1);
+      byte[] waitedFor =
+          switch (i % 3) {
+            case 0 -> client.get(key);
+            case 1 -> client.multiGet(List.of(key)).get(0);
+            default -> client.scan(key).iterator().next().value();
+          };
+      Future<byte[]> beforeDelete = async.get(key);
+      assertTrue(client.delete(key));
+
+      Rig.await(overwritten);
+      assertArrayEquals(value, Rig.await(read));
+      assertArrayEquals(new byte[][] {value, value}, Rig.await(reads).toArray());
+      assertEquals(10L * i + 1, Rig.await(incremented));
+      assertArrayEquals(sum, waitedFor);
+      assertArrayEquals(sum, Rig.await(beforeDelete));
+    }
+  }
+
+  @Test
   void aScanFailsWithWhateverItsActionThrows() {
     byte[] key = bytes("thrown");
     client.put(key, key);

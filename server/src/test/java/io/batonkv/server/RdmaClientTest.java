@@ -6,9 +6,13 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.rdma.Kernel;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -17,6 +21,33 @@ class RdmaClientTest extends ClientContract {
   @Override
   String fabric() {
     return "rdma";
+  }
+
+  @Test
+  void aClosedClientLeavesNoThreadQueuePairOrMemory() throws Exception {
+    String address = "127.0.0.1:" + node.port();
+    // The node, in this process too, grows its pools at the first use.
+    ClientApplication.useAndClose(address, fabric());
+    Set<Thread> threads = Thread.getAllStackTraces().keySet();
+    long descriptors = Kernel.descriptors();
+    long queuePairs = Kernel.queuePairs();
+    BatonClient own = connect(node);
+    own.put(bytes("closing"), new byte[100_000]);
+    Rig.await(own.async().get(bytes("closing")));
+    long direct = ClientApplication.directBytes();
+    long pinnedKib = Kernel.pinnedKib();
+    own.close();
+
+    assertEquals(
+        List.of(),
+        Thread.getAllStackTraces().keySet().stream()
+            .filter(thread -> !threads.contains(thread) && thread.getName().startsWith("baton"))
+            .toList());
+    assertTrue(ClientApplication.directBytes() <= direct - OneSided.MAX_BYTES);
+    assertTrue(Kernel.pinnedKib() <= pinnedKib - (OneSided.MAX_BYTES >> 10));
+    Rig.eventually(
+        "the node's end of the link",
+        () -> Kernel.queuePairs() <= queuePairs && Kernel.descriptors() <= descriptors);
   }
 
   @Test

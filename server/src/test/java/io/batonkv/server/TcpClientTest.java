@@ -1,5 +1,8 @@
 package io.batonkv.server;
 
+import static io.batonkv.client.PutOutcome.NOT_WRITTEN;
+import static io.batonkv.client.PutOutcome.UNKNOWN;
+import static io.batonkv.client.PutOutcome.WRITTEN;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
@@ -12,7 +15,9 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.AuthenticationException;
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.BatonException;
 import io.batonkv.client.InvalidRequestException;
+import io.batonkv.client.OutcomeUnknownException;
 import io.batonkv.client.StoreFullException;
 import io.batonkv.client.UnavailableException;
 import io.batonkv.client.internal.wire.Operation;
@@ -24,6 +29,9 @@ import io.batonkv.transport.fabric.Probe;
 import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -31,8 +39,11 @@ import java.util.List;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -80,18 +91,73 @@ class TcpClientTest extends ClientContract {
   }
 
   @Test
-  void aBlockingCallInACallbackIsRefusedRatherThanDeadlocked() {
-    byte[] key = bytes("callback");
-    // A callback that is added after its future is done runs on this thread, where it may block.
-    CompletionException refused =
-        assertThrows(
-            CompletionException.class,
+  void aMultiPutThatFailsPartWaySaysWhichEntriesItWrote() throws IOException {
+    try (Node small = Node.start(settings().maxData(1 << 20).build());
+        BatonClient writer = connect(small)) {
+      List<byte[]> keys = IntStream.range(0, 20).mapToObj(i -> bytes("k" + i)).toList();
+      List<byte[]> values = Collections.nCopies(keys.size(), new byte[100_000]);
+      List<Supplier<Throwable>> forms =
+          List.of(
+              () -> assertThrows(BatonException.class, () -> writer.multiPut(keys, values)),
+              () -> writer.async().multiPut(keys, values).handle((none, e) -> e).join());
+      for (Supplier<Throwable> form : forms) {
+        StoreFullException full = assertInstanceOf(StoreFullException.class, form.get());
+
+        assertEquals(
+            keys.stream().map(key -> writer.delete(key) ? WRITTEN : NOT_WRITTEN).toList(),
+            full.outcomes());
+        assertTrue(full.getMessage().contains("wrote 10 of 20"), full.getMessage());
+      }
+      assertEquals(
+          Collections.nCopies(20, NOT_WRITTEN),
+          assertThrows(InvalidRequestException.class, () -> writer.multiPut(keys, List.of()))
+              .outcomes());
+    }
+  }
+
+  @Test
+  void aMultiPutWhoseRepliesAreLostSaysThatItsEntriesAreUnknown() throws Exception {
+    List<byte[]> keys = List.of(bytes("unknown 1"), bytes("unknown 2"));
+    AtomicBoolean replying = new AtomicBoolean(true);
+    try (ServerSocket relay = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        Socket toNode = new Socket(InetAddress.getLoopbackAddress(), node.port())) {
+      BatonClient.Builder builder = BatonClient.builder().fabric("tcp").timeout(Rig.PATIENCE);
+      Future<BatonClient> connecting =
+          CompletableFuture.supplyAsync(
+              builder.nodes("127.0.0.1:" + relay.getLocalPort())::connect);
+      try (Socket toClient = relay.accept()) {
+        forward(toClient, toNode, () -> true);
+        forward(toNode, toClient, replying::get);
+        BatonClient deaf = Rig.await(connecting);
+        replying.set(false);
+        CompletableFuture<Throwable> failure =
+            deaf.async().multiPut(keys, keys).handle((none, e) -> e);
+        Rig.eventually("the puts", () -> !client.multiGet(keys).contains(null));
+        deaf.close();
+
+        assertEquals(
+            List.of(UNKNOWN, UNKNOWN),
+            assertInstanceOf(OutcomeUnknownException.class, Rig.await(failure)).outcomes());
+        assertEquals(
+            List.of(NOT_WRITTEN, NOT_WRITTEN),
+            assertThrows(UnavailableException.class, () -> deaf.multiPut(keys, keys)).outcomes());
+      }
+    }
+  }
+
+  private static void forward(Socket from, Socket to, BooleanSupplier passes) {
+    new Thread(
             () -> {
-              for (int i = 0; i < 10_000; i++) {
-                client.async().get(key).thenApply(value -> client.get(key)).join();
+              byte[] bytes = new byte[4096];
+              try {
+                for (int count; (count = from.getInputStream().read(bytes)) > 0; ) {
+                  to.getOutputStream().write(bytes, 0, passes.getAsBoolean() ? count : 0);
+                }
+              } catch (IOException closed) {
+                // The test is over.
               }
-            });
-    assertInstanceOf(InvalidRequestException.class, refused.getCause());
+            })
+        .start();
   }
 
   @Test

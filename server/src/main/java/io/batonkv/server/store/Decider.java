@@ -61,6 +61,12 @@ final class Decider {
       target.reply(Status.FORGOTTEN, results.forgotten(), 0);
       return;
     }
+    if (verdict == Results.Verdict.NEW
+        && request.follows()
+        && !results.isLogged(request.earlierWriter(), request.earlierSequence())) {
+      target.reply(Status.EARLY, 0, 0);
+      return;
+    }
     int valueBytes = Math.max(request.valueLength(), Decimal.MAX_BYTES);
     ByteBuffer room = pipeline.roomFor(Change.bytesFor(request.keyLength(), valueBytes));
     try {
@@ -76,6 +82,7 @@ final class Decider {
           log(write, room, request.operation() == Operation.DELETE, writer, sequence);
         }
         write.result = writer == 0 ? null : results.begin(writer, sequence, shard);
+        write.noteLogged();
       }
       if (write.bytes == null) {
         pipeline.giveBack(room);

@@ -250,6 +250,7 @@ final class Pipeline {
     if (write.kind == Write.Kind.WRITE) {
       write.status = Status.FULL;
       write.number = Store.DISK_IS_FULL;
+      write.noteLogged();
     }
   }
 

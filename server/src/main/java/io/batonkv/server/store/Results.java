@@ -56,7 +56,9 @@ public final class Results {
   public void restore(long writer, long sequence, int shard, Status status, long number) {
     Result known = find(writer);
     if (known == null || known.sequence <= sequence) {
-      begin(writer, sequence, shard).end(sequence, status, number);
+      Result restored = begin(writer, sequence, shard);
+      restored.end(sequence, status, number);
+      restored.logged = status == Status.OK;
     }
   }
 
@@ -84,6 +86,12 @@ public final class Results {
     return sequence > forgotten ? Verdict.NEW : Verdict.FORGOTTEN;
   }
 
+  /** Whether this write made a change that is in the log, committed or not. */
+  boolean isLogged(long writer, long sequence) {
+    Result known = find(writer);
+    return known != null && known.sequence == sequence && known.logged;
+  }
+
   @Nullable Result find(long writer) {
     Result result = recent.byWriter.get(writer);
     return result != null ? result : older.byWriter.get(writer);
@@ -107,6 +115,7 @@ public final class Results {
     result.sequence = sequence;
     result.shard = shard;
     result.status = null;
+    result.logged = false;
     return result;
   }
 
@@ -120,6 +129,7 @@ public final class Results {
     @Nullable Status status;
 
     long number;
+    boolean logged;
 
     private Result(long writer) {
       this.writer = writer;
@@ -131,6 +141,7 @@ public final class Results {
         this.sequence--;
         status = Status.FORGOTTEN;
         number = 0;
+        logged = false;
       }
     }
 

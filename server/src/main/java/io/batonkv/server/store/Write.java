@@ -74,4 +74,11 @@ final class Write {
   boolean isOwnChange() {
     return record != null && kind != Kind.FOLLOWED;
   }
+
+  /** Tells the writer's record whether the log has this write, which later ones may follow. */
+  void noteLogged() {
+    if (result != null) {
+      result.logged = record != null;
+    }
+  }
 }

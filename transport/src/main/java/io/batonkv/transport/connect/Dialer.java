@@ -24,8 +24,6 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -40,18 +38,10 @@ public final class Dialer implements AutoCloseable {
    */
   private static final int MAX_DIALS = 16;
 
-  /** Looking up a name blocks, so it happens off the loop. */
-  private static final Executor RESOLVER =
-      Executors.newCachedThreadPool(
-          task -> {
-            Thread thread = new Thread(task, "baton-resolver");
-            thread.setDaemon(true);
-            return thread;
-          });
-
   private final LoopThread thread;
   private final DialSettings settings;
   private final List<FabricDialer> fabrics;
+  private final Resolver resolver = new Resolver();
   private final Map<List<InetSocketAddress>, Line> lines = new HashMap<>();
 
   /** By name, which of a host's several addresses answered last. It is tried first. */
@@ -91,10 +81,14 @@ public final class Dialer implements AutoCloseable {
     };
   }
 
-  /** Closes the shm and rdma links, and frees devices. Must not be called on the loop's thread. */
+  /**
+   * Closes the shm and rdma links, and frees devices. If the loop has ended, it also frees the
+   * links' buffers at once. Must not be called while running the loop.
+   */
   @Override
   public void close() {
     fabrics.forEach(FabricDialer::close);
+    resolver.close();
   }
 
   private CompletableFuture<Connection> dial(
@@ -177,7 +171,7 @@ public final class Dialer implements AutoCloseable {
                   resolved.completeExceptionally(
                       new IOException("its name was not resolved in time")));
       thread.loop().schedule(timeout, nodeDeadlineNs);
-      RESOLVER.execute(
+      resolver.execute(
           () -> {
             List<InetSocketAddress> found = NodeAddresses.resolve(node);
             thread.execute(() -> resolved.complete(found));

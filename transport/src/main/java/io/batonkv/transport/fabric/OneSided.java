@@ -25,11 +25,8 @@ public interface OneSided {
   /** READs from the region that the node exposes. The range must lie within one of its pieces. */
   void readRegion(Slice into, int length, long regionOffset, Completion completion, long token);
 
-  /**
-   * The region itself, where a client has it mapped read-only; otherwise null. Any thread may load
-   * from it, even after the link's end: it stays mapped for as long as it is referred to.
-   */
-  default @Nullable RegionMemory mapped() {
+  /** The region itself, where a client has it mapped; otherwise null. */
+  default @Nullable RegionMapping mapped() {
     return null;
   }
 }

@@ -19,6 +19,10 @@ public final class RegionMemory {
 
   private static final int ALIGNMENT = 4096;
 
+  interface PieceMapper {
+    ByteBuffer map(long offset, int bytes) throws IOException;
+  }
+
   private final ByteBuffer[] pieces;
   private final long size;
 
@@ -43,10 +47,13 @@ public final class RegionMemory {
   /** Maps the start of a file, until the garbage collector finds the pieces unused. */
   public static RegionMemory map(FileChannel file, FileChannel.MapMode mode, long size)
       throws IOException {
+    return map(size, (offset, bytes) -> file.map(mode, offset, bytes));
+  }
+
+  static RegionMemory map(long size, PieceMapper mapper) throws IOException {
     ByteBuffer[] pieces = new ByteBuffer[pieceOf(size - 1) + 1];
     for (int i = 0; i < pieces.length; i++) {
-      pieces[i] =
-          file.map(mode, (long) i * PIECE_BYTES, bytesOfPiece(i, size)).order(LITTLE_ENDIAN);
+      pieces[i] = mapper.map((long) i * PIECE_BYTES, bytesOfPiece(i, size)).order(LITTLE_ENDIAN);
     }
     return new RegionMemory(size, pieces);
   }

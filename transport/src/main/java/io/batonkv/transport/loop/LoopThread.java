@@ -141,6 +141,11 @@ public final class LoopThread implements Executor, AutoCloseable {
     }
   }
 
+  /** Waits until the thread is gone, and so has also run all that depended on {@link #ended}. */
+  public void join() {
+    Threads.join(thread);
+  }
+
   private void run() {
     try {
       try {
@@ -192,7 +197,7 @@ public final class LoopThread implements Executor, AutoCloseable {
   }
 
   private void sleep() throws IOException {
-    // A selector never blocks an interrupted thread, and a user's callback can leave this one so.
+    // A selector never blocks an interrupted thread, and any code can interrupt this one.
     Thread.interrupted();
     // Announce first and look again second: a producer publishes first and looks at the flag
     // second, so at least one of the two sees the other.

@@ -6,9 +6,9 @@ import com.ibm.disni.verbs.IbvWC;
 import com.ibm.disni.verbs.SVCPollCq;
 import com.ibm.disni.verbs.SVCReqNotify;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Threads;
 import java.io.IOException;
 import java.util.Arrays;
-import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -26,7 +26,7 @@ final class CompletionQueue {
   private final IbvWC[] completions = new IbvWC[BATCH];
   private final SVCPollCq poll;
   private final SVCReqNotify notify;
-  private final CompletableFuture<Boolean> wakerEnded = new CompletableFuture<>();
+  private final Thread waker;
   private volatile boolean armed;
   private volatile boolean stopping;
 
@@ -41,7 +41,7 @@ final class CompletionQueue {
     Arrays.setAll(completions, i -> new IbvWC());
     poll = queue.poll(completions, BATCH);
     notify = queue.reqNotification(false);
-    Thread waker = new Thread(() -> wakeOnEvents(owner), "baton-rdma-waker");
+    waker = new Thread(() -> wakeOnEvents(owner), "baton-rdma-waker");
     waker.setDaemon(true);
     waker.start();
   }
@@ -74,7 +74,7 @@ final class CompletionQueue {
 
   /** Follows {@link #stop}, and the end of every queue pair on the queue. */
   void destroy() throws IOException {
-    wakerEnded.join();
+    Threads.join(waker);
     poll.free();
     queue.destroyCQ();
     channel.destroyCompChannel();
@@ -92,8 +92,6 @@ final class CompletionQueue {
     } catch (IOException e) {
       // The device has gone, and its links hear of that from the connection manager.
       LOG.debug("a completion channel failed", e);
-    } finally {
-      wakerEnded.complete(true);
     }
   }
 }

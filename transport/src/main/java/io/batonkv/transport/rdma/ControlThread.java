@@ -8,6 +8,7 @@ import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaEventChannel;
 import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.loop.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -55,7 +56,7 @@ final class ControlThread implements Executor, AutoCloseable {
   private final Map<?, ?> channelsIds;
   private final Ports ports;
   private final Map<LaneKey, List<Lane>> lanes = new HashMap<>();
-  private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+  private final Thread thread = new Thread(this::run, "baton-rdma-control");
   private Runnable onPortsChanged = () -> {};
   private volatile boolean closing;
 
@@ -77,7 +78,6 @@ final class ControlThread implements Executor, AutoCloseable {
       channel.destroyEventChannel();
       throw e;
     }
-    Thread thread = new Thread(this::run, "baton-rdma-control");
     thread.setDaemon(true);
     thread.start();
   }
@@ -181,7 +181,7 @@ final class ControlThread implements Executor, AutoCloseable {
   @Override
   public void close() {
     closing = true;
-    ended.join();
+    Threads.join(thread);
   }
 
   private void run() {
@@ -205,8 +205,6 @@ final class ControlThread implements Executor, AutoCloseable {
       releaseAll();
     } catch (IOException e) {
       LOG.warn("cannot close an RDMA event channel: {}", e.getMessage());
-    } finally {
-      ended.complete(true);
     }
   }
 
@@ -256,6 +254,7 @@ final class ControlThread implements Executor, AutoCloseable {
       for (Device device : devices) {
         device.close();
       }
+      ending.forEach(Lane::freeMemory);
     } catch (IOException e) {
       LOG.warn("cannot release an RDMA device: {}", e.getMessage());
     }

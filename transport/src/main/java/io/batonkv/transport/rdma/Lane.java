@@ -208,6 +208,20 @@ final class Lane implements Poller {
     completions.destroy();
   }
 
+  /**
+   * Follows the device's close, which has unpinned the memory. A loop that still runs may hold a
+   * slice of a link that it has yet to hear is closed, so its memory is left to the collector.
+   */
+  void freeMemory() {
+    if (thread.ended().isDone()) {
+      Stream.concat(
+              Stream.of(pools), Stream.of(exposed, fullReceives, leanReceives, inlineScratch.pool))
+          .forEach(SlicePool::freeSlabs);
+      requests.free();
+      firstReceives.free();
+    }
+  }
+
   private void reclaimDestroyed() {
     for (RdmaLink link : destroyed) {
       link.releaseMemory();

@@ -1,11 +1,14 @@
 package io.batonkv.transport.rdma;
 
 import com.ibm.disni.verbs.IbvMr;
+import io.batonkv.transport.fabric.OffHeap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +25,7 @@ final class SlicePool {
   private final int access;
   private final int slabBytes;
   private final ArrayDeque<PinnedSlice> free = new ArrayDeque<>();
+  private final List<ByteBuffer> slabs = new ArrayList<>();
   private final Set<RdmaLink> waiting = new LinkedHashSet<>();
 
   /** Those whose turn it is, until the next pass. */
@@ -107,6 +111,12 @@ final class SlicePool {
     return woken.size();
   }
 
+  /** No slice may be touched again, by the device or by any thread. */
+  void freeSlabs() {
+    slabs.forEach(OffHeap::free);
+    slabs.clear();
+  }
+
   private void grow() throws IOException {
     int slices = Math.min(limit - count, Math.max(1, slabBytes / sliceBytes));
     ByteBuffer slab;
@@ -117,6 +127,7 @@ final class SlicePool {
           "there is no direct memory left; raise the JVM's -XX:MaxDirectMemorySize", e);
     }
     IbvMr region = device.register(slab, access);
+    slabs.add(slab);
     for (int i = 0; i < slices; i++) {
       free.add(new PinnedSlice(this, slab, region, i * sliceBytes, sliceBytes));
     }

@@ -3,6 +3,7 @@ package io.batonkv.transport.rdma;
 import com.ibm.disni.util.MemoryUtils;
 import com.ibm.disni.verbs.impl.NatIbvSendWR;
 import com.ibm.disni.verbs.impl.NativeDispatcher;
+import io.batonkv.transport.fabric.OffHeap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -66,6 +67,11 @@ final class WorkRequests {
 
   void postReceives(long queuePair) throws IOException {
     verbs._postRecv(queuePair, endChain());
+  }
+
+  /** Nothing may be added or posted afterwards. */
+  void free() {
+    OffHeap.free(memory);
   }
 
   private int add(long id, long from, int length, int key) {

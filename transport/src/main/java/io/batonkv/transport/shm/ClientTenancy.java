@@ -1,18 +1,31 @@
 package io.batonkv.transport.shm;
 
+import io.batonkv.transport.fabric.OffHeap;
+import io.batonkv.transport.fabric.RegionMapping;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 
-/** A client's hold on a ring file. */
+/** A client's hold on a ring file, and on the region of the node that made it. */
 final class ClientTenancy implements Tenancy {
+  final RegionMapping region;
+
+  private final Offer offer;
+  private final OffHeap pages = OffHeap.open();
   private final ByteBuffer mapping;
 
-  ClientTenancy(Path file) throws IOException {
-    mapping = Mappings.rings(file);
-    if (!RingFile.isLabelled(mapping)) {
-      throw new ProtocolException("the node named a file that holds no rings");
+  ClientTenancy(Offer offer, Path file) throws IOException {
+    this.offer = offer;
+    try {
+      mapping = Mappings.rings(file, pages);
+      if (!RingFile.isLabelled(mapping)) {
+        throw new ProtocolException("the node named a file that holds no rings");
+      }
+      region = Mappings.holdRegion(offer);
+    } catch (IOException e) {
+      pages.close();
+      throw e;
     }
   }
 
@@ -30,6 +43,7 @@ final class ClientTenancy implements Tenancy {
   public void release() {
     // Release: every other access to the file, before the word that lets the node empty it.
     RingFile.WORD.setRelease(mapping, RingFile.LEFT_AT, RingFile.LEFT);
-    Mappings.abandon(mapping);
+    pages.close();
+    Mappings.releaseRegion(offer);
   }
 }

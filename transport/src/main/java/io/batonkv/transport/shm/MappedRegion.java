@@ -1,6 +1,7 @@
 package io.batonkv.transport.shm;
 
 import io.batonkv.transport.fabric.OneSided;
+import io.batonkv.transport.fabric.RegionMapping;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Slice;
 import java.io.IOException;
@@ -10,21 +11,25 @@ import org.jspecify.annotations.Nullable;
 final class MappedRegion implements OneSided {
   final ShmLink link;
 
+  /** May be loaded from only while the link is open. */
+  final RegionMemory memory;
+
   /** Whether it waits for a slice. */
   boolean inLine;
 
-  private final RegionMemory memory;
+  private final RegionMapping mapping;
   private final Reads reads;
 
-  MappedRegion(ShmLink link, RegionMemory memory, Reads reads) {
+  MappedRegion(ShmLink link, RegionMapping mapping, Reads reads) {
     this.link = link;
-    this.memory = memory;
+    this.mapping = mapping;
+    memory = mapping.memory();
     this.reads = reads;
   }
 
   @Override
-  public RegionMemory mapped() {
-    return memory;
+  public RegionMapping mapped() {
+    return mapping;
   }
 
   @Override

@@ -1,15 +1,15 @@
 package io.batonkv.transport.shm;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
-import static java.nio.channels.FileChannel.MapMode.READ_ONLY;
 import static java.nio.channels.FileChannel.MapMode.READ_WRITE;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.OffHeap;
+import io.batonkv.transport.fabric.RegionMapping;
 import java.io.IOException;
-import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
@@ -18,7 +18,6 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -26,19 +25,21 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * What a client's process has mapped. Only the garbage collector unmaps, so no thread can be caught
- * loading from a page that has gone. But it does not know what a mapping costs, so when very many
- * are waiting for it, it is asked to run.
+ * Maps a node's files into a client's process. All links to a node share one mapping of its region,
+ * which ends with the last of them.
  */
 final class Mappings {
-  /** An eighth of Linux's usual vm.max_map_count. */
-  private static final int MAX_ABANDONED_RINGS = 8192;
+  /** Guarded by the class. */
+  private static final Map<Offer, SharedRegion> REGIONS = new HashMap<>();
 
-  private static final long MAX_DEAD_REGION_BYTES = 1L << 30;
+  private static final class SharedRegion {
+    final RegionMapping mapping;
+    int holders;
 
-  // Both guarded by the class.
-  private static final Map<Offer, WeakReference<RegionMemory>> REGIONS = new HashMap<>();
-  private static final List<WeakReference<ByteBuffer>> ABANDONED = new ArrayList<>();
+    SharedRegion(RegionMapping mapping) {
+      this.mapping = mapping;
+    }
+  }
 
   private interface Mapper<T> {
     T map(FileChannel channel) throws IOException;
@@ -46,43 +47,36 @@ final class Mappings {
 
   private Mappings() {}
 
-  /** The process's one mapping of a region. */
-  static synchronized RegionMemory region(Offer offer) throws IOException {
-    WeakReference<RegionMemory> known = REGIONS.get(offer);
-    RegionMemory region = known == null ? null : known.get();
+  /** Each call that returns must be matched by one of {@link #releaseRegion}. */
+  static synchronized RegionMapping holdRegion(Offer offer) throws IOException {
+    SharedRegion region = REGIONS.get(offer);
     if (region == null) {
       long bytes = offer.regionBytes();
-      region = map(offer.region(), bytes, file -> RegionMemory.map(file, READ_ONLY, bytes), READ);
-      collectDeadRegions();
-      REGIONS.put(offer, new WeakReference<>(region));
+      region =
+          new SharedRegion(
+              map(offer.region(), bytes, file -> new RegionMapping(file, bytes), READ));
+      REGIONS.put(offer, region);
     }
-    return region;
+    region.holders++;
+    return region.mapping;
   }
 
-  static ByteBuffer rings(Path path) throws IOException {
-    return map(path, RingFile.BYTES, file -> file.map(READ_WRITE, 0, RingFile.BYTES), READ, WRITE)
+  static synchronized void releaseRegion(Offer offer) {
+    SharedRegion region = requireNonNull(REGIONS.get(offer));
+    if (--region.holders == 0) {
+      REGIONS.remove(offer);
+      region.mapping.close();
+    }
+  }
+
+  static ByteBuffer rings(Path path, OffHeap pages) throws IOException {
+    return map(
+            path,
+            RingFile.BYTES,
+            file -> pages.map(file, READ_WRITE, 0, RingFile.BYTES),
+            READ,
+            WRITE)
         .order(LITTLE_ENDIAN);
-  }
-
-  static synchronized void abandon(ByteBuffer rings) {
-    ABANDONED.add(new WeakReference<>(rings));
-    if (ABANDONED.size() == MAX_ABANDONED_RINGS) {
-      ABANDONED.removeIf(each -> each.refersTo(null));
-      if (ABANDONED.size() > MAX_ABANDONED_RINGS / 2) {
-        ABANDONED.clear();
-        System.gc();
-      }
-    }
-  }
-
-  private static void collectDeadRegions() {
-    REGIONS.values().removeIf(each -> each.refersTo(null));
-    List<Offer> dead =
-        REGIONS.keySet().stream().filter(each -> !Files.exists(each.region())).toList();
-    if (dead.stream().mapToLong(Offer::regionBytes).sum() >= MAX_DEAD_REGION_BYTES) {
-      dead.forEach(REGIONS::remove);
-      System.gc();
-    }
   }
 
   private static <T> T map(Path path, long bytes, Mapper<T> mapper, OpenOption... access)

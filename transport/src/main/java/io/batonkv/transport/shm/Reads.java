@@ -147,13 +147,13 @@ final class Reads {
     int touch() {
       int sum = 0;
       for (int i = 0; i < Math.min(length, TOUCHED_BYTES); i += CACHE_LINE_BYTES) {
-        sum += from().mapped().pieceAt(offset).get(RegionMemory.withinPiece(offset) + i);
+        sum += from().memory.pieceAt(offset).get(RegionMemory.withinPiece(offset) + i);
       }
       return sum;
     }
 
     void fill() {
-      bytes().put(0, from().mapped().pieceAt(offset), RegionMemory.withinPiece(offset), length);
+      bytes().put(0, from().memory.pieceAt(offset), RegionMemory.withinPiece(offset), length);
       // Orders the copy's loads before the clock's, by which its lease is then checked, and before
       // those of the next READ.
       VarHandle.acquireFence();

@@ -2,7 +2,6 @@ package io.batonkv.transport.shm;
 
 import io.batonkv.transport.fabric.FabricDialer;
 import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
@@ -34,21 +33,22 @@ public final class ShmDialer implements FabricDialer {
 
   @Override
   public void examine(ByteBuffer offer) throws IOException {
-    Mappings.region(Offer.decode(offer));
+    Offer decoded = Offer.decode(offer);
+    Mappings.holdRegion(decoded);
+    Mappings.releaseRegion(decoded);
   }
 
   @Override
   public void dial(ByteBuffer offer, Negotiation negotiation, CompletableFuture<Link> result) {
     try {
       Offer decoded = Offer.decode(offer);
-      RegionMemory region = Mappings.region(decoded);
       Steps.then(
           negotiation.request(new byte[0]),
           result,
           answer -> {
             Path file = decoded.region().resolveSibling(Answer.decode(answer));
-            Tenancy rings = new ClientTenancy(file);
-            ShmLink link = new ShmLink(board(), negotiation.takeSocket(), rings, region);
+            ClientTenancy tenancy = new ClientTenancy(decoded, file);
+            ShmLink link = new ShmLink(board(), negotiation.takeSocket(), tenancy, tenancy.region);
             link.greet();
             result.complete(link);
           });

@@ -6,7 +6,7 @@ import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.fabric.Intake;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.RegionMapping;
 import io.batonkv.transport.loop.Deferred;
 import java.io.EOFException;
 import java.io.IOException;
@@ -49,7 +49,8 @@ final class ShmLink implements Link {
   private boolean closed;
 
   /** A node's end has no region to READ. */
-  ShmLink(Switchboard board, SocketChannel socket, Tenancy tenancy, @Nullable RegionMemory region) {
+  ShmLink(
+      Switchboard board, SocketChannel socket, Tenancy tenancy, @Nullable RegionMapping region) {
     this.board = board;
     this.socket = socket;
     this.tenancy = tenancy;

@@ -25,7 +25,7 @@ final class Switchboard implements Poller {
   /** The private copy of the message that is being delivered. */
   final ByteBuffer message = ByteBuffer.allocate(Ring.MESSAGE_BYTES).order(LITTLE_ENDIAN);
 
-  final ByteBuffer bellBytes = ByteBuffer.allocateDirect(256);
+  final ByteBuffer bellBytes = ByteBuffer.allocate(256);
 
   private final Set<ShmLink> links = new HashSet<>();
   private final List<ShmLink> hot = new ArrayList<>();

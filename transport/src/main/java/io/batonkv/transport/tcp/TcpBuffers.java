@@ -3,6 +3,7 @@ package io.batonkv.transport.tcp;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.nio.ByteBuffer;
+import java.util.function.IntFunction;
 
 /**
  * The direct memory through which all of one thread's sockets read and write. Both buffers are
@@ -11,6 +12,22 @@ import java.nio.ByteBuffer;
 final class TcpBuffers {
   private static final int BYTES = 256 << 10;
 
-  final ByteBuffer in = ByteBuffer.allocateDirect(BYTES).order(LITTLE_ENDIAN);
-  final ByteBuffer out = ByteBuffer.allocateDirect(BYTES).order(LITTLE_ENDIAN);
+  final ByteBuffer in;
+  final ByteBuffer out;
+  private volatile boolean freed;
+
+  TcpBuffers(IntFunction<ByteBuffer> allocator) {
+    in = allocator.apply(BYTES).order(LITTLE_ENDIAN);
+    out = allocator.apply(BYTES).order(LITTLE_ENDIAN);
+  }
+
+  /** The thread has ended, so nothing more is read. From now on nothing is written either. */
+  void markFreed() {
+    freed = true;
+    out.clear();
+  }
+
+  boolean isFreed() {
+    return freed;
+  }
 }

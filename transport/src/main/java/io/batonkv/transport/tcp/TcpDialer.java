@@ -2,10 +2,12 @@ package io.batonkv.transport.tcp;
 
 import io.batonkv.transport.fabric.FabricDialer;
 import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.fabric.OffHeap;
 import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a client's finished handshake into a link. */
@@ -13,6 +15,8 @@ public final class TcpDialer implements FabricDialer {
   public static final String NAME = TcpLink.FABRIC;
 
   private final LoopThread thread;
+  private final OffHeap memory = OffHeap.open();
+  private final AtomicBoolean closed = new AtomicBoolean();
   private @Nullable TcpBuffers buffers;
 
   public TcpDialer(LoopThread thread) {
@@ -39,7 +43,7 @@ public final class TcpDialer implements FabricDialer {
 
   private TcpBuffers buffers() {
     if (buffers == null) {
-      buffers = new TcpBuffers();
+      buffers = new TcpBuffers(memory::allocate);
     }
     return buffers;
   }
@@ -47,5 +51,15 @@ public final class TcpDialer implements FabricDialer {
   @Override
   public void close() {
     // Each socket is closed by its link, or else by its thread's end.
+    if (closed.compareAndSet(false, true)) {
+      Steps.whenDone(thread.ended(), none -> freeBuffers(), failure -> freeBuffers());
+    }
+  }
+
+  private void freeBuffers() {
+    if (buffers != null) {
+      buffers.markFreed();
+    }
+    memory.close();
   }
 }

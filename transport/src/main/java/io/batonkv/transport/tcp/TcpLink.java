@@ -94,7 +94,7 @@ final class TcpLink implements Link {
     if (buffers.out.remaining() < PREFIX_BYTES + bytes) {
       flush();
     }
-    return closed || unsent.size() > 0 ? null : buffers.out.putInt(bytes);
+    return closed || buffers.isFreed() || unsent.size() > 0 ? null : buffers.out.putInt(bytes);
   }
 
   @Override

@@ -28,7 +28,8 @@ public final class TcpListener implements FabricListener {
   public void accept(
       ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
       throws IOException {
-    TcpBuffers shared = buffers.computeIfAbsent(owner, thread -> new TcpBuffers());
+    TcpBuffers shared =
+        buffers.computeIfAbsent(owner, thread -> new TcpBuffers(ByteBuffer::allocateDirect));
     applicant.answer(new byte[0]);
     SocketChannel socket = applicant.takeSocket();
     owner.execute(() -> onLink.accept(new TcpLink(owner, socket, shared)));

@@ -5,6 +5,7 @@ import static io.batonkv.transport.fabric.Rig.randomBytes;
 import static io.batonkv.transport.fabric.Rig.take;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -14,16 +15,22 @@ import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.OneSided;
 import io.batonkv.transport.fabric.OneSidedContract;
 import io.batonkv.transport.fabric.Probe;
+import io.batonkv.transport.fabric.RegionMapping;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Rig;
 import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.loop.Poller;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.ReadOnlyBufferException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Test;
 
@@ -36,17 +43,37 @@ class ShmFabricTest extends OneSidedContract {
   }
 
   @Test
-  void linksShareOneReadOnlyMappingThatOutlastsThem() throws Exception {
-    Pair first = connect();
-    RegionMemory mapped = first.client().link.oneSided().mapped();
-    assertSame(mapped, connect().client().link.oneSided().mapped());
-    assertNull(first.node().link.oneSided());
-    assertNull(first.client().link.transfers());
+  void linksShareOneReadOnlyMappingWhichEndsAfterTheLastLinkAndReader() throws Exception {
+    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, region.size(), mapping -> {});
+    try (Rig own = new Rig(listener)) {
+      BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
+      own.onAccepted(link -> accepted.add(new Probe(link)));
+      Probe first = await(own.dial(Probe::new));
+      Probe second = await(own.dial(Probe::new));
+      RegionMapping mapping = first.link.oneSided().mapped();
+      assertSame(mapping, second.link.oneSided().mapped());
+      assertNull(Rig.take(accepted).link.oneSided());
+      assertNull(first.link.transfers());
 
-    rig.clientThread.await(first.client().link::close);
-    region.pieceAt(0).putLong(8, 42);
-    assertEquals(42, mapped.pieceAt(0).getLong(8));
-    assertThrows(ReadOnlyBufferException.class, () -> mapped.pieceAt(0).putLong(8, 0));
+      own.clientThread.await(first.link::close);
+      assertTrue(mapping.enter());
+      long withReader = readOnlyMappings();
+      own.clientThread.await(second.link::close);
+      ByteBuffer piece = mapping.memory().pieceAt(0);
+      listener.region().pieceAt(0).putLong(8, 42);
+      assertEquals(42, piece.getLong(8));
+      assertThrows(ReadOnlyBufferException.class, () -> piece.putLong(8, 0));
+
+      mapping.leave();
+      assertFalse(mapping.enter());
+      assertEquals(withReader - 1, readOnlyMappings());
+    }
+  }
+
+  private static long readOnlyMappings() throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+        .filter(line -> line.contains(" r--s ") && line.contains(ShmListener.DEFAULT_PLACE + "/"))
+        .count();
   }
 
   @Test

@@ -17,10 +17,13 @@ import org.jspecify.annotations.Nullable;
  * One operation and its result. It can be set up again once its listener has been called, even from
  * within the listener, so a caller in steady state allocates nothing.
  *
- * <p>The key is copied. The value is not: it must stay as it is until the call is done. Neither
- * buffer's position is moved, and the sizes must be within {@link Limits}.
+ * <p>The key is copied. The value is not, unless {@link #copyValue} is called: it must stay as it
+ * is until the call is done. Neither buffer's position is moved, and the sizes must be within
+ * {@link Limits}.
  */
 public final class Call extends PendingCalls.Entry {
+  static final long NO_CALLER = 0;
+
   private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
   /** Told on the session's loop that a call has ended. */
@@ -88,6 +91,21 @@ public final class Call extends PendingCalls.Entry {
   /** The name under which a PUT's value has been staged, until that is used; otherwise 0. */
   long stage;
 
+  /** Whose calls it is ordered with, in the {@link KeyOrder}. */
+  long caller = NO_CALLER;
+
+  /** Whether it waits there for its turn. */
+  boolean held;
+
+  // Its place among its caller's unfinished calls on its key.
+  @Nullable KeyQueue queue;
+  @Nullable Call ahead;
+  @Nullable Call behind;
+  long position;
+
+  /** How many of its caller's queues a held scan waits for. */
+  int queuesAwaited;
+
   private @Nullable Failure failure;
   private Status status = Status.OK;
   private long number;
@@ -113,6 +131,7 @@ public final class Call extends PendingCalls.Entry {
     this.operation = operation;
     this.argument = argument;
     this.ttlMs = ttlMs;
+    caller = NO_CALLER;
     flags = operation.isScan() ? Request.LARGE_REPLY : operation.isWrite() ? Request.SEQUENCED : 0;
     return value(EMPTY);
   }
@@ -130,6 +149,35 @@ public final class Call extends PendingCalls.Entry {
   public Call value(ByteBuffer value) {
     request.value(value, value.position(), value.remaining());
     return this;
+  }
+
+  /** Takes a copy of the value, so that the original may change. */
+  public void copyValue() {
+    int length = request.valueLength();
+    if (length > 0) {
+      value(
+          ByteBuffer.allocate(length).put(0, request.valueBuffer(), request.valueOffset(), length));
+    }
+  }
+
+  /**
+   * Has it take effect after the calls on its key that were submitted earlier with the same {@code
+   * caller}, a positive number. A scan starts after all of that caller's earlier calls, and must
+   * not be set up again.
+   */
+  public Call orderWith(long caller) {
+    this.caller = caller;
+    return this;
+  }
+
+  public byte[] copyKey() {
+    byte[] key = new byte[request.keyLength()];
+    keyCopy.get(0, key);
+    return key;
+  }
+
+  public long hashKey() {
+    return request.keyHash();
   }
 
   public boolean isGet() {
@@ -167,6 +215,12 @@ public final class Call extends PendingCalls.Entry {
 
   public int valueLength() {
     return valueLength;
+  }
+
+  /** Drops its references to the request's value and the answer's, which may be large. */
+  public void forgetValue() {
+    valueBuffer = EMPTY;
+    value(EMPTY);
   }
 
   /** Ends a call that no session holds. */

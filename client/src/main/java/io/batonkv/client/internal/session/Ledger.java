@@ -1,6 +1,5 @@
 package io.batonkv.client.internal.session;
 
-import io.batonkv.client.internal.wire.Operation;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.rpc.PendingCalls;
@@ -12,19 +11,30 @@ import java.util.function.Predicate;
 final class Ledger {
   final PendingCalls<Call> pending;
   final Writers writers;
+  final KeyOrder order;
   final SessionCounters counters = new SessionCounters();
 
-  Ledger(Loop loop, SessionIdentity identity, Consumer<Call> onDeadline) {
+  Ledger(Loop loop, SessionIdentity identity, Consumer<Call> onDeadline, Consumer<Call> onTurn) {
     pending = new PendingCalls<>(loop, onDeadline);
     writers = new Writers(identity);
+    order = new KeyOrder(loop, onTurn);
   }
 
-  /** Ends a call with what its shard's primary said. */
+  /** Ends a call with what its shard's primary said, and the reads that share its answer. */
   void answer(Call call, Status status, long number, ByteBuffer buffer, int offset, int length) {
-    remove(call);
-    if (call.operation == Operation.GET) {
-      counters.gets++;
+    boolean oneSided = call.isGet() && call.step != Call.Step.RPC;
+    for (Call each = call; each != null; ) {
+      Call sharer = order.remove(each, status == Status.OK);
+      remove(each);
+      counters.gets += each.isGet() ? 1 : 0;
+      counters.oneSidedGets += oneSided ? 1 : 0;
+      finish(each, status, number, buffer, offset, length);
+      each = sharer;
     }
+  }
+
+  private static void finish(
+      Call call, Status status, long number, ByteBuffer buffer, int offset, int length) {
     switch (status) {
       case FULL ->
           call.fail(
@@ -46,6 +56,7 @@ final class Ledger {
   /** Ends a call that has no answer. Whatever the cause, a write in doubt may have taken effect. */
   void fail(Call call, Failure.Kind kind, String why) {
     Failure failure = call.sends > 0 ? Failure.outcomeUnknown(why) : new Failure(kind, why);
+    order.remove(call, /* succeeded= */ false);
     remove(call);
     call.fail(failure);
   }

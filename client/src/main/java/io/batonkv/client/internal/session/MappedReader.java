@@ -1,7 +1,5 @@
 package io.batonkv.client.internal.session;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
-
 import io.batonkv.client.internal.region.Bucket;
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.region.RegionRecord;
@@ -11,14 +9,18 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
 /**
- * Answers GETs on the caller's own thread, by loads from a mapped region. It writes nothing that
- * another thread reads, so any number of them run side by side.
+ * Answers GETs on the caller's own thread, by loads from a mapped region. It takes no lock, so any
+ * number of them run side by side.
  */
 public final class MappedReader {
+  /** A larger record is copied into a buffer that is borrowed for the one GET. */
+  private static final int MAX_KEPT_BYTES = 8 << 10;
+
   private final RegionReader reader = new RegionReader(Places.NONE);
+  private ByteBuffer kept = ReadBuffers.allocate(Bucket.BYTES);
 
   /** The node goes on writing the region, so only a copy can be verified. */
-  private ByteBuffer copy = ByteBuffer.allocate(Bucket.BYTES).order(LITTLE_ENDIAN);
+  private ByteBuffer copy = kept;
 
   /** Ends a GET, and runs its listener. Returns false instead if it must go through the session. */
   public boolean tryGet(Session session, Call call) {
@@ -28,16 +30,24 @@ public final class MappedReader {
     }
     call.begin();
     MappedRegions.Mapped mapped = table.primaries[call.shard];
-    if (mapped == null) {
+    if (mapped == null || !mapped.mapping().enter()) {
       return false;
     }
+    try {
+      return read(session, call, mapped, table.routes.epochOf(call.shard));
+    } finally {
+      mapped.mapping().leave();
+      returnBorrowed(session.mappedRegions.buffers);
+    }
+  }
+
+  private boolean read(Session session, Call call, MappedRegions.Mapped mapped, long epoch) {
     // Only the session can renew a lease, so from then on it has the GETs until it has.
     long untilNs = mapped.lease().heldWithoutRenewalUntilNs();
-    long epoch = table.routes.epochOf(call.shard);
     reader.begin(call, mapped.layout());
     while (untilNs != ReadLease.NOT_HELD
         && call.step != Call.Step.RPC
-        && load(call, mapped.memory())) {
+        && load(call, mapped.mapping().memory(), session.mappedRegions.buffers)) {
       long nowNs = session.directory.loop.nowNs();
       if (nowNs >= untilNs) {
         return false;
@@ -57,7 +67,7 @@ public final class MappedReader {
     return false;
   }
 
-  private boolean load(Call call, RegionMemory memory) {
+  private boolean load(Call call, RegionMemory memory, ReadBuffers buffers) {
     int bytes = call.placeBytes;
     if (call.place < 0
         || call.place >= memory.size()
@@ -71,11 +81,21 @@ public final class MappedReader {
       return false;
     }
     if (bytes > copy.capacity()) {
-      copy = ByteBuffer.allocate(2 * Integer.highestOneBit(bytes - 1)).order(LITTLE_ENDIAN);
+      returnBorrowed(buffers);
+      kept = bytes <= MAX_KEPT_BYTES ? ReadBuffers.allocate(bytes) : kept;
+      copy = bytes <= MAX_KEPT_BYTES ? kept : buffers.take(bytes);
     }
     copy.put(0, piece, at, bytes);
     // Orders these loads before the reading of the clock against which the lease is checked.
     VarHandle.acquireFence();
     return true;
+  }
+
+  private void returnBorrowed(ReadBuffers buffers) {
+    if (copy.capacity() > MAX_KEPT_BYTES) {
+      reader.forget(kept);
+      buffers.release(copy);
+      copy = kept;
+    }
   }
 }

@@ -2,7 +2,7 @@ package io.batonkv.client.internal.session;
 
 import io.batonkv.client.internal.region.RegionLayout;
 import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.RegionMapping;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class MappedRegions {
   /** A node's region, as one of its links has it mapped. */
-  record Mapped(RegionMemory memory, RegionLayout layout, ReadLease lease) {}
+  record Mapped(RegionMapping mapping, RegionLayout layout, ReadLease lease) {}
 
   /** By shard. Never changed once it is published. */
   static final class Table {
@@ -23,6 +23,8 @@ final class MappedRegions {
       this.routes = routes;
     }
   }
+
+  final ReadBuffers buffers = new ReadBuffers();
 
   private volatile @Nullable Table table;
 
@@ -44,7 +46,6 @@ final class MappedRegions {
     table = next;
   }
 
-  /** Lets go of the mappings, which end when the last reader has too. */
   void clear() {
     table = null;
   }

@@ -14,7 +14,7 @@ import io.batonkv.client.internal.wire.Status;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.fabric.RegionMapping;
 import io.batonkv.transport.fabric.Slice;
 import io.batonkv.transport.loop.Deferred;
 import io.batonkv.transport.loop.Loop;
@@ -78,8 +78,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     provenByNs = loop.nowNs() + session.timeoutNs;
 
     oneSided = greeting.layout().size() > 0 ? connection.link().oneSided() : null;
-    RegionMemory memory = oneSided == null ? null : oneSided.mapped();
-    mapped = memory == null ? null : new MappedRegions.Mapped(memory, greeting.layout(), lease);
+    RegionMapping mapping = oneSided == null ? null : oneSided.mapped();
+    mapped = mapping == null ? null : new MappedRegions.Mapped(mapping, greeting.layout(), lease);
     reader = new RegionReader(mapped == null ? session.places : Places.NONE);
     channel = Channel.calling(loop, connection.link(), this);
     requests = new Requests(session, channel);
@@ -220,6 +220,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         case FORGOTTEN -> onForgotten(call, number);
         case STRIPED -> onStriped(call, number, buffer, payload, payloadBytes);
         case UNSTAGED -> onUnstaged(call);
+        case EARLY -> {
+          letGo(call);
+          session.onEarly(call);
+        }
         case MOVED, INTERRUPTED, TOO_FEW_COPIES -> {
           letGo(call);
           session.onTurnedAway(call, status);
@@ -242,6 +246,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           case REPLY_TOO_LARGE ->
               !call.operation.isWrite() && (call.flags & Request.LARGE_REPLY) == 0;
           case FORGOTTEN -> call.operation.isWrite();
+          case EARLY -> call.queue != null && call.operation.isWrite();
           case STRIPED -> call.isGet() && !call.striped && peer.sides() != null;
           case UNSTAGED -> call.operation == Operation.PUT && call.striped && peer.sides() != null;
           default -> true;
@@ -335,7 +340,6 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
     demand.onAnswered(call, Math.max(0, call.placeBytes - Bucket.BYTES));
     letGo(call);
-    ledger.counters.oneSidedGets++;
     if (verdict == RegionReader.Verdict.FOUND) {
       Item item = reader.item();
       ledger.answer(call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());

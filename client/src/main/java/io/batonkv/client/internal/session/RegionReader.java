@@ -33,6 +33,12 @@ final class RegionReader {
     return item;
   }
 
+  /** Drops its views of the last READ, so that they do not keep a large buffer alive. */
+  void forget(ByteBuffer blank) {
+    bucket.wrap(blank, 0);
+    item.key(blank, 0, 0).value(blank, 0, 0);
+  }
+
   /** Chooses a GET's first READ. */
   void begin(Call call, RegionLayout layout) {
     call.failedReads = 0;

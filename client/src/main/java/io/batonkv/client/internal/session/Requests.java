@@ -44,9 +44,15 @@ final class Requests {
     long stage = sides == null ? 0 : call.stage;
     call.stage = 0;
     int bytes = Request.size(request.keyLength(), stage == 0 ? request.valueLength() : Long.BYTES);
-    int at = channel.frame(call.id(), write ? bytes + Request.SEQUENCE_BYTES : bytes);
+    Call earlier = write ? call.ahead : null;
+    bytes += (write ? Request.SEQUENCE_BYTES : 0) + (earlier != null ? Request.FOLLOWS_BYTES : 0);
+    int at = channel.frame(call.id(), bytes);
     ByteBuffer out = channel.buffer();
-    byte flags = (byte) (call.flags | (stage == 0 ? 0 : Request.STAGED));
+    byte flags =
+        (byte)
+            (call.flags
+                | (stage == 0 ? 0 : Request.STAGED)
+                | (earlier == null ? 0 : Request.FOLLOWS));
     long argument =
         sides != null && call.isGet() && !call.striped ? sides.stripeAbove() : call.argument;
     at =
@@ -56,6 +62,12 @@ final class Requests {
       long writer = session.ledger.writers.name(call, nowNs);
       at = Request.putSequence(out, at, writer, call.sequence, session.directory.routes().version);
       call.sends++;
+    }
+    if (earlier != null) {
+      // An earlier write with no copy out has no name. No write has the sequence 0, so the node
+      // sends this one back.
+      long sequence = earlier.sends > 0 ? earlier.sequence : 0;
+      at = Request.putEarlier(out, at, session.ledger.writers.writerOf(earlier), sequence);
     }
     if (stage == 0) {
       request.copyKeyAndValue(out, at);

@@ -45,7 +45,7 @@ public final class Session {
     this.settings = settings;
     loop = directory.loop;
     timeoutNs = settings.timeout().toNanos();
-    ledger = new Ledger(loop, identity, this::onDeadline);
+    ledger = new Ledger(loop, identity, this::onDeadline, this::onTurn);
     places = new Places(settings.rememberedPlaces());
     peers = new Peers(this);
     seeker = new MapSeeker(this, identity);
@@ -79,7 +79,11 @@ public final class Session {
     long nowNs = loop.nowNs();
     call.begin();
     call.deadlineNs = nowNs + timeoutNs;
-    enter(call, nowNs);
+    ledger.pending.add(call, call.deadlineNs);
+    if (ledger.order.admit(call)) {
+      dispatch(call, nowNs);
+    }
+    seeker.watch();
   }
 
   /** Starts a part of another call. */
@@ -172,11 +176,28 @@ public final class Session {
   /** A node would not take a call, which its link has let go of. */
   void onTurnedAway(Call call, Status status) {
     call.turnedAway = status;
-    if (status != Status.INTERRUPTED && call.sends > 0 && --call.sends == 0) {
+    if (status != Status.INTERRUPTED) {
+      onCopyRefused(call);
+    }
+    pause(call, loop.nowNs());
+  }
+
+  /** A node had not logged the write that this one follows. Its link has let go of it. */
+  void onEarly(Call write) {
+    onCopyRefused(write);
+    write.peer = null;
+    ledger.order.holdAgain(write);
+  }
+
+  private void onCopyRefused(Call call) {
+    if (call.sends > 0 && --call.sends == 0) {
       // No copy can take effect any more, so the name is free for another write.
       ledger.writers.release(call);
     }
-    pause(call, loop.nowNs());
+  }
+
+  private void onTurn(Call call) {
+    dispatch(call, loop.nowNs());
   }
 
   private void connectFrom(int firstShard, Consumer<@Nullable Failure> callback) {
@@ -214,7 +235,7 @@ public final class Session {
     peers.all().forEach(Peer::purge);
     long nowNs = loop.nowNs();
     for (Call call : calls) {
-      if (call.link == null && (endPauses || call.peer != null)) {
+      if (call.link == null && !call.held && (endPauses || call.peer != null)) {
         dispatch(call, nowNs);
       }
     }
@@ -246,7 +267,7 @@ public final class Session {
   private void retryPaused() {
     long nowNs = loop.nowNs();
     for (Call call : ledger.pending.toList()) {
-      if (call.peer != null) {
+      if (call.peer != null || call.held) {
         continue;
       }
       if (call.retryAtNs <= nowNs) {
@@ -269,6 +290,9 @@ public final class Session {
   }
 
   private String explain(Call call) {
+    if (call.held) {
+      return "; it was waiting for its thread's earlier calls";
+    }
     Peer peer = call.peer;
     if (peer != null && peer.link() == null) {
       return peer.describeSilence();

@@ -48,6 +48,11 @@ final class Writers {
       lastSequence = Math.max(lastSequence + 1, Math.min(originNs + nowNs, MAX_CLOCK_NS));
       call.sequence = lastSequence;
     }
+    return writerOf(call);
+  }
+
+  /** The writer of a write that has a slot. */
+  long writerOf(Call call) {
     return firstWriter + call.slot;
   }
 

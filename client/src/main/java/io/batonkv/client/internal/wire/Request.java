@@ -17,6 +17,13 @@ import java.nio.ByteBuffer;
  *  0            20       28         36            44
  *  | as above   | writer | sequence | map version | key ... | value ...
  * </pre>
+ *
+ * <p>With {@link #FOLLOWS} too, it is longer again:
+ *
+ * <pre>
+ *  0            44               52                 60
+ *  | as above   | earlier writer | earlier sequence | key ... | value ...
+ * </pre>
  */
 public final class Request {
   /** The condition that always holds. Any positive one is a version that the entry must have. */
@@ -39,6 +46,16 @@ public final class Request {
    */
   public static final byte STAGED = 8;
 
+  /**
+   * The flag of a {@link #SEQUENCED} write that names an earlier one on its key. Unless the node
+   * has logged that write as a change, it replies {@link Status#EARLY}. A refusal does not count:
+   * it is not logged, so after a crash its write could be decided again, out of its turn.
+   */
+  public static final byte FOLLOWS = 16;
+
+  /** What {@link #FOLLOWS} adds to a request's {@link #size}. */
+  public static final int FOLLOWS_BYTES = 16;
+
   /** What {@link #SEQUENCED} adds to a request's {@link #size}. */
   public static final int SEQUENCE_BYTES = 24;
 
@@ -47,7 +64,8 @@ public final class Request {
   private static final int HEADER_BYTES = 20;
 
   /** The most that comes before a value. */
-  public static final int MAX_HEAD_BYTES = HEADER_BYTES + SEQUENCE_BYTES + Limits.MAX_KEY_BYTES;
+  public static final int MAX_HEAD_BYTES =
+      HEADER_BYTES + SEQUENCE_BYTES + FOLLOWS_BYTES + Limits.MAX_KEY_BYTES;
 
   private ByteBuffer buffer = ByteBuffer.allocate(0);
   private int offset;
@@ -83,12 +101,18 @@ public final class Request {
     return at + SEQUENCE_BYTES;
   }
 
+  /** Continues a header that {@link #FOLLOWS}, and returns the offset at which the key goes. */
+  public static int putEarlier(ByteBuffer to, int at, long writer, long sequence) {
+    to.putLong(at, writer).putLong(at + 8, sequence);
+    return at + FOLLOWS_BYTES;
+  }
+
   /** The hash of the key in a frame's body, or any number if that is no request. */
   public static long peekKeyHash(ByteBuffer buffer, int offset, int length) {
     if (length < HEADER_BYTES) {
       return 0;
     }
-    int header = HEADER_BYTES + ((buffer.get(offset + 1) & SEQUENCED) != 0 ? SEQUENCE_BYTES : 0);
+    int header = headerBytes(buffer.get(offset + 1));
     int keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
     return keyLength > length - header ? 0 : Hash.ofKey(buffer, offset + header, keyLength);
   }
@@ -113,6 +137,7 @@ public final class Request {
     int allowedFlags =
         LARGE_REPLY
             | (operation.isWrite() ? SEQUENCED : 0)
+            | (has(SEQUENCED) ? FOLLOWS : 0)
             | (operation.isScan() ? WITH_EXPIRY : 0)
             | (operation == Operation.PUT ? STAGED : 0);
     require((flags & ~allowedFlags) == 0, "flags", flags);
@@ -200,6 +225,19 @@ public final class Request {
     return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 16) : 1;
   }
 
+  public boolean follows() {
+    return has(FOLLOWS);
+  }
+
+  /** Of the write that this one {@link #follows}. */
+  public long earlierWriter() {
+    return buffer.getLong(offset + HEADER_BYTES + SEQUENCE_BYTES);
+  }
+
+  public long earlierSequence() {
+    return buffer.getLong(offset + HEADER_BYTES + SEQUENCE_BYTES + 8);
+  }
+
   public long argument() {
     return buffer.getLong(offset + 4);
   }
@@ -225,7 +263,13 @@ public final class Request {
   }
 
   private int headerBytes() {
-    return has(SEQUENCED) ? HEADER_BYTES + SEQUENCE_BYTES : HEADER_BYTES;
+    return headerBytes(flags);
+  }
+
+  private static int headerBytes(byte flags) {
+    return HEADER_BYTES
+        + ((flags & SEQUENCED) != 0 ? SEQUENCE_BYTES : 0)
+        + ((flags & FOLLOWS) != 0 ? FOLLOWS_BYTES : 0);
   }
 
   private boolean has(byte flag) {

@@ -36,7 +36,9 @@ public enum Status {
   /** The value is to be fetched in stripes. The number is its version, the payload its length. */
   STRIPED(12),
   /** The node lacks some of a {@link Request#STAGED} value: send it whole. */
-  UNSTAGED(13);
+  UNSTAGED(13),
+  /** The node has not logged the write that this one {@link Request#FOLLOWS}. */
+  EARLY(14);
 
   private static final Status[] ALL = values();
 
