@@ -4,13 +4,13 @@ import io.batonkv.client.BatonClient;
 import io.batonkv.loadgen.check.history.Answer.Outcome;
 import io.batonkv.loadgen.check.host.Host;
 import io.batonkv.loadgen.check.host.Network;
+import io.batonkv.loadgen.check.host.PowerSupply;
 import io.batonkv.loadgen.run.Teardown;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -57,7 +57,11 @@ public final class Check {
     timeline = events;
     network = hosts;
     judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), events));
-    cluster = teardown.open(() -> new Cluster(settings, hosts, directory, events));
+    PowerSupply power =
+        settings.faults().contains(Fault.POWER)
+            ? teardown.open(() -> new PowerSupply(directory))
+            : null;
+    cluster = teardown.open(() -> new Cluster(settings, hosts, power, directory, events));
   }
 
   /** Returns whether it passed. However it ends, no process is left, and no file but evidence. */
@@ -79,7 +83,6 @@ public final class Check {
   }
 
   private void run() throws Exception {
-    timeline.note("starting " + Cluster.FEWEST + " nodes");
     cluster.start();
     cluster.awaitHealthy();
     int keys = settings.isRdma() ? RDMA_KEYS : KEYS;
@@ -96,7 +99,8 @@ public final class Check {
     for (int place = 0; settings.isOneSided() && place < keys; place++) {
       load.addReader(connect("reader" + (place + 1), uncut, PATIENT), place);
     }
-    Injector injector = new Injector(settings, cluster, network, sided, timeline, random.split());
+    Injector injector =
+        new Injector(settings, cluster, network, sided, load, timeline, random.split());
     nemesis = new Nemesis(settings, cluster, injector, load, timeline, random.split());
     long startNs = timeline.nowNs();
     load.start();
@@ -114,13 +118,8 @@ public final class Check {
   }
 
   private Caller connect(String name, Host host, int timeoutLeases) throws Exception {
-    Duration timeout = settings.leases(timeoutLeases);
     BatonClient.Builder builder =
-        BatonClient.builder()
-            .nodes(cluster.addresses())
-            .fabric(settings.fabric())
-            .secret(cluster.secret())
-            .timeout(timeout);
+        cluster.client(cluster.first()).timeout(settings.leases(timeoutLeases));
     List<BatonClient> connected = new ArrayList<>();
     List<String> refusal = new ArrayList<>(List.of(""));
     // A first connection may outlast a short time-out while classes load.

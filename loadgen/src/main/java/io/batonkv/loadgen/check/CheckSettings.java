@@ -34,6 +34,11 @@ public record CheckSettings(
     return !fabric.equals(TCP);
   }
 
+  /** Whether all nodes have one --join list. Otherwise the first has none, and the rest name it. */
+  boolean sharesJoinList() {
+    return seed % 2 == 0;
+  }
+
   Duration leases(double count) {
     return Duration.ofNanos((long) (count * lease.toNanos()));
   }

@@ -1,11 +1,15 @@
 package io.batonkv.loadgen.check;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.batonkv.client.BatonClient;
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.loadgen.check.host.Host;
 import io.batonkv.loadgen.check.host.Network;
+import io.batonkv.loadgen.check.host.PowerSupply;
 import io.batonkv.server.admin.Admin;
 import io.batonkv.server.admin.Report;
 import io.batonkv.transport.connect.NodeAddresses;
@@ -15,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -31,11 +36,23 @@ final class Cluster implements AutoCloseable {
   private final byte[] secret = UUID.randomUUID().toString().getBytes(US_ASCII);
   private final List<NodeProcess> nodes = new ArrayList<>();
   private final List<NodeProcess> members = new ArrayList<>();
+  private final @Nullable PowerSupply power;
+
+  /** The nodes that {@code --join} names. */
+  private final List<NodeProcess> contacts;
+
   private String lastStatus = "";
 
-  Cluster(CheckSettings settings, Network network, Path directory, Timeline timeline)
+  /** There is a power supply only if the check cuts it. */
+  Cluster(
+      CheckSettings settings,
+      Network network,
+      @Nullable PowerSupply power,
+      Path directory,
+      Timeline timeline)
       throws IOException, InterruptedException {
     this.settings = settings;
+    this.power = power;
     this.timeline = timeline;
     List<String> flags =
         List.of(
@@ -46,39 +63,61 @@ final class Cluster implements AutoCloseable {
             "--region-size=4MiB",
             "--snapshot-after=256KiB");
     int firstPort = Ports.findFree(2 * MOST);
+    int listed = settings.sharesJoinList() ? FEWEST : 1;
+    List<Host> hosts = new ArrayList<>();
+    List<String> addresses = new ArrayList<>();
+    for (int i = 0; i < MOST; i++) {
+      hosts.add(network.addHost("n" + (i + 1)));
+      addresses.add(hosts.get(i).address() + ":" + (firstPort + 2 * i));
+    }
     for (int i = 0; i < MOST; i++) {
       // Unequal counts of workers put a shard's copies on unlike workers.
       List<String> own = new ArrayList<>(flags);
       own.add("--workers=" + (1 + i % 2));
-      nodes.add(
-          new NodeProcess(
-              network.addHost("n" + (i + 1)), firstPort + 2 * i, own, directory, timeline));
+      if (i > 0 || settings.sharesJoinList()) {
+        own.add("--join=" + String.join(",", addresses.subList(0, listed)));
+      }
+      NodeProcess node = new NodeProcess(hosts.get(i), firstPort + 2 * i, own, directory, timeline);
+      nodes.add(node);
+      if (power != null) {
+        power.addDisk(node.disk());
+      }
     }
+    contacts = List.copyOf(nodes.subList(0, listed));
   }
 
-  /** Fails with an exception that is no finding if the first node cannot run here at all. */
+  /** Fails with an exception that is no finding if a node cannot run here at all. */
   void start() throws Finding, IOException, InterruptedException {
-    NodeProcess founder = nodes.get(0);
-    founder.start(null);
-    try {
-      founder.awaitReady();
-    } catch (Finding e) {
-      throw new IOException("cannot start a node: " + e.getMessage(), e);
-    }
     members.addAll(nodes.subList(0, FEWEST));
-    for (NodeProcess joiner : nodes.subList(1, FEWEST)) {
-      joiner.start(founder);
+    String who = settings.sharesJoinList() ? "all" : "all but " + first();
+    timeline.note("starting " + members + ", " + who + " with --join " + contacts);
+    for (NodeProcess contact : contacts) {
+      contact.start();
+    }
+    try {
+      first().awaitReady();
+    } catch (Finding e) {
+      if (contacts.stream().anyMatch(NodeProcess::hasExited)) {
+        throw new IOException("cannot start a node: " + e.getMessage(), e);
+      }
+      throw e;
+    }
+    for (NodeProcess joiner : members.subList(contacts.size(), FEWEST)) {
+      joiner.start();
     }
     awaitReady();
   }
 
-  byte[] secret() {
-    return secret.clone();
+  /** The node that founds the cluster. */
+  NodeProcess first() {
+    return nodes.get(0);
   }
 
-  /** Every address that may come to have a node. */
-  String addresses() {
-    return addressesOf(nodes);
+  /** A client that is given every address that may come to have a node, beginning with this one. */
+  BatonClient.Builder client(NodeProcess first) {
+    List<NodeProcess> seeds = new ArrayList<>(nodes);
+    Collections.rotate(seeds, -nodes.indexOf(first));
+    return BatonClient.builder().nodes(addressesOf(seeds)).fabric(settings.fabric()).secret(secret);
   }
 
   List<NodeProcess> members() {
@@ -89,11 +128,33 @@ final class Cluster implements AutoCloseable {
     return nodes.stream().filter(node -> !members.contains(node)).toList();
   }
 
-  void add(NodeProcess spare, NodeProcess contact)
-      throws Finding, IOException, InterruptedException {
+  /**
+   * The members that may leave. No command line ever changes, so two of the contacts have to stay,
+   * or the only one: a node that is wiped then still has its way back.
+   */
+  List<NodeProcess> removable() {
+    boolean sparesAContact = contacts.stream().filter(members::contains).count() > 2;
+    return members.stream().filter(node -> sparesAContact || !contacts.contains(node)).toList();
+  }
+
+  void add(NodeProcess spare) throws Finding, IOException, InterruptedException {
     members.add(spare);
-    spare.start(contact);
+    spare.start();
     spare.awaitReady();
+  }
+
+  /** Kills every member, and leaves the hosts as a reboot would. */
+  void cutPower() throws IOException, InterruptedException {
+    PowerSupply supply = requireNonNull(power);
+    List<CompletableFuture<?>> exits = new ArrayList<>();
+    members.forEach(member -> exits.add(member.beginKill()));
+    // A process exits only after its sync has ended, so the disks must not wait for the exits.
+    supply.cut();
+    exits.forEach(CompletableFuture::join);
+    supply.reboot();
+    for (NodeProcess member : members) {
+      member.clearTemporaryFiles();
+    }
   }
 
   /** Begins to drain a member, and returns how to wait for it to be gone. */

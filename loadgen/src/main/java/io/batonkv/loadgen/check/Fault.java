@@ -10,6 +10,7 @@ public enum Fault {
   PAUSE,
   STOP,
   RESTART,
+  POWER,
   WIPE,
   JOIN,
   REMOVE,
@@ -32,6 +33,10 @@ public enum Fault {
   /** Such a fault loses no copy, so it may come at any time, and on top of another. */
   boolean isPassing() {
     return this == KILL || this == PAUSE || cutsTheNetwork();
+  }
+
+  boolean stopsEveryNode() {
+    return this == RESTART || this == POWER;
   }
 
   boolean changesMembers() {

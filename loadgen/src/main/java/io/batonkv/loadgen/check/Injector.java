@@ -13,6 +13,8 @@ final class Injector {
   private final Cluster cluster;
   private final Network network;
   private final List<Host> clientHosts;
+  private final Load load;
+  private final Visitors visitors;
   private final Timeline timeline;
   private final SplittableRandom random;
 
@@ -21,22 +23,28 @@ final class Injector {
       Cluster cluster,
       Network network,
       List<Host> clientHosts,
+      Load load,
       Timeline timeline,
       SplittableRandom random) {
     this.settings = settings;
     this.cluster = cluster;
     this.network = network;
     this.clientHosts = clientHosts;
+    this.load = load;
+    visitors = new Visitors(settings, cluster, load, timeline);
     this.timeline = timeline;
     this.random = random;
   }
 
-  Repair inject(Fault fault, NodeProcess victim) throws Finding, IOException, InterruptedException {
+  /** {@code healthy} says that the cluster has recovered from every earlier fault. */
+  Repair inject(Fault fault, NodeProcess victim, boolean healthy)
+      throws Finding, IOException, InterruptedException {
     return switch (fault) {
       case KILL -> kill(victim);
       case PAUSE -> pause(victim);
       case STOP -> stop(victim);
       case RESTART -> restart();
+      case POWER -> cutPower(victim, healthy);
       case WIPE -> wipe(victim);
       case JOIN -> join(victim);
       case REMOVE -> remove(victim);
@@ -98,20 +106,37 @@ final class Injector {
     return () -> start(all);
   }
 
+  /** A healthy cluster has to serve again without the victim, who comes back only then. */
+  private Repair cutPower(NodeProcess victim, boolean healthy)
+      throws IOException, InterruptedException {
+    List<NodeProcess> all = cluster.members();
+    timeline.note("power: " + all + " lose what they have not synced");
+    cluster.cutPower();
+    if (!healthy) {
+      return () -> start(all);
+    }
+    return () -> {
+      start(othersThan(victim));
+      load.awaitService("the cluster without " + victim);
+      timeline.note("every key is read and written without " + victim);
+      start(List.of(victim));
+    };
+  }
+
   private Repair wipe(NodeProcess victim) throws Finding, IOException, InterruptedException {
     timeline.note("wipe: " + victim);
     victim.kill();
     victim.wipe();
     timeline.sleep(settings.leases(random.nextDouble(3)));
-    victim.start(otherThan(victim));
-    victim.awaitReady();
-    timeline.note(victim + " has joined again");
+    start(List.of(victim));
+    visitors.sendUntilReady(victim);
+    timeline.note(victim + " is ready");
     return Repair.NONE;
   }
 
   private Repair join(NodeProcess spare) throws Finding, IOException, InterruptedException {
     timeline.note("join: " + spare);
-    cluster.add(spare, otherThan(spare));
+    cluster.add(spare);
     return Repair.NONE;
   }
 
@@ -157,12 +182,16 @@ final class Injector {
   private void start(List<NodeProcess> nodes) throws IOException, InterruptedException {
     timeline.note("starting " + nodes);
     for (NodeProcess node : nodes) {
-      node.start(null);
+      node.start();
     }
   }
 
   private NodeProcess otherThan(NodeProcess node) {
-    List<NodeProcess> others = cluster.members().stream().filter(n -> !n.equals(node)).toList();
+    List<NodeProcess> others = othersThan(node);
     return others.get(random.nextInt(others.size()));
+  }
+
+  private List<NodeProcess> othersThan(NodeProcess node) {
+    return cluster.members().stream().filter(other -> !other.equals(node)).toList();
   }
 }

@@ -2,6 +2,7 @@ package io.batonkv.loadgen.check;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.loadgen.check.history.Answer.Outcome;
 import io.batonkv.loadgen.check.history.Operation;
 import io.batonkv.loadgen.check.history.Request;
 import java.io.IOException;
@@ -9,11 +10,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Keeps a few keys busy, and replaces each when its history is long enough.
@@ -31,6 +34,7 @@ final class Load implements AutoCloseable {
   private final long restNs;
   private final SplittableRandom random;
   private final List<Lane> lanes = new ArrayList<>();
+  private final List<Lane> visiting = new CopyOnWriteArrayList<>();
   private final List<LiveKey> live = new CopyOnWriteArrayList<>();
   private final ScheduledExecutorService thread =
       Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "baton-check-load"));
@@ -51,16 +55,30 @@ final class Load implements AutoCloseable {
   void addClient(Caller caller) {
     for (int place = 0; place < live.size(); place++) {
       addReader(caller, place);
-      lanes.add(new Lane(caller, place, true, random.split()));
+      lanes.add(new Lane(caller, place, true, false, random.split()));
     }
   }
 
   void addReader(Caller caller, int place) {
-    lanes.add(new Lane(caller, place, false, random.split()));
+    lanes.add(new Lane(caller, place, false, false, random.split()));
   }
 
   void start() {
     lanes.forEach(lane -> later(0, lane::begin));
+  }
+
+  /** Has a passing client read every key and write one. Any thread may call it. */
+  synchronized CompletableFuture<Void> visit(Caller caller) {
+    List<Lane> own = new ArrayList<>();
+    for (int place = 0; place < live.size(); place++) {
+      own.add(new Lane(caller, place, false, true, random.split()));
+    }
+    own.add(new Lane(caller, random.nextInt(live.size()), true, true, random.split()));
+    visiting.addAll(own);
+    own.forEach(lane -> later(0, lane::begin));
+    return CompletableFuture.allOf(
+            own.stream().map(lane -> lane.ended).toArray(CompletableFuture<?>[]::new))
+        .thenRun(() -> visiting.removeAll(own));
   }
 
   List<Key> keys() {
@@ -78,22 +96,30 @@ final class Load implements AutoCloseable {
   }
 
   /** Waits until every lane has had an answer to a call that began after now. */
-  void awaitAnswers() throws Finding, IOException, InterruptedException {
+  void awaitAnswers(String fromWhom) throws Finding, IOException, InterruptedException {
     long nowNs = timeline.nowNs();
     timeline.await(
         () -> lanes.stream().allMatch(lane -> lane.answeredStartNs > nowNs),
         () ->
-            "a healthy cluster has not answered "
+            fromWhom
+                + " has not answered "
                 + lanes.stream()
                     .filter(lane -> lane.answeredStartNs <= nowNs)
                     .map(Lane::toString)
                     .collect(Collectors.joining(", ")));
   }
 
-  /** Whether some client has had an answer, for every key, to a write that began after then. */
+  /** Waits until every lane has had an answer, and every key has been changed. */
+  void awaitService(String byWhom) throws Finding, IOException, InterruptedException {
+    long nowNs = timeline.nowNs();
+    awaitAnswers(byWhom);
+    timeline.await(() -> writesEveryKeySince(nowNs), () -> byWhom + " has not written every key.");
+  }
+
+  /** Whether every key has been changed by a write that began after then. */
   boolean writesEveryKeySince(long sinceNs) {
     return lanes.stream()
-            .filter(lane -> lane.writes && lane.answeredStartNs > sinceNs)
+            .filter(lane -> lane.writes && lane.succeededStartNs > sinceNs)
             .map(lane -> lane.place)
             .distinct()
             .count()
@@ -104,7 +130,8 @@ final class Load implements AutoCloseable {
   void finish(Duration patience) throws InterruptedException {
     stopping = true;
     long endNs = timeline.nowNs() + patience.toNanos();
-    while (!lanes.stream().allMatch(lane -> lane.ended)) {
+    while (!Stream.concat(lanes.stream(), visiting.stream())
+        .allMatch(lane -> lane.ended.isDone())) {
       if (timeline.nowNs() > endNs) {
         timeline.fail("A call has outlasted its time-out, and so the last keys are not judged.");
         return;
@@ -139,20 +166,23 @@ final class Load implements AutoCloseable {
     private final Caller caller;
     private final int place;
     private final boolean writes;
+    private final boolean callsOnce;
     private final SplittableRandom choices;
+    final CompletableFuture<Void> ended = new CompletableFuture<>();
     volatile long answeredStartNs;
-    volatile boolean ended;
+    volatile long succeededStartNs;
 
-    Lane(Caller caller, int place, boolean writes, SplittableRandom choices) {
+    Lane(Caller caller, int place, boolean writes, boolean callsOnce, SplittableRandom choices) {
       this.caller = caller;
       this.place = place;
       this.writes = writes;
+      this.callsOnce = callsOnce;
       this.choices = choices;
     }
 
     void begin() {
       if (stopping) {
-        ended = true;
+        ended.complete(null);
         return;
       }
       LiveKey key = live.get(place);
@@ -166,13 +196,20 @@ final class Load implements AutoCloseable {
       if (operation.isAnswered()) {
         answeredStartNs = operation.startNs();
       }
+      if (operation.answer().outcome() == Outcome.YES) {
+        succeededStartNs = operation.startNs();
+      }
       if (key.isFull() && key.equals(live.get(place))) {
         live.set(place, newKey());
       }
       if (key.isFull() && key.isIdle()) {
         judge.judge(key.key(), key.history());
       }
-      later(choices.nextLong(2 * restNs), this::begin);
+      if (callsOnce) {
+        ended.complete(null);
+      } else {
+        later(choices.nextLong(2 * restNs), this::begin);
+      }
     }
 
     @Override

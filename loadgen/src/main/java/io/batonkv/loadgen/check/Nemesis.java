@@ -90,28 +90,43 @@ final class Nemesis {
     }
     boolean witnessed = fault == Fault.PAUSE && settings.isOneSided();
     // Only a healthy cluster can afford to lose a copy. Other faults may find it still recovering.
-    if (fault.changesMembers() || witnessed || random.nextBoolean()) {
+    boolean isFirstOfKind = !counts.containsKey(fault);
+    if (fault.changesMembers()
+        || witnessed
+        || (fault == Fault.POWER && isFirstOfKind)
+        || random.nextBoolean()) {
       settle();
     }
     PausedPrimary paused =
         witnessed ? new PausedPrimary(cluster, load, timeline, readsOfPaused == 0) : null;
-    NodeProcess victim =
-        paused != null
-            ? paused.node()
-            : any(fault == Fault.JOIN ? cluster.spares() : cluster.members());
+    NodeProcess victim = paused != null ? paused.node() : victimOf(fault, isFirstOfKind);
     Repair repair = inject(fault, victim);
     if (paused != null) {
       primariesPaused++;
       readsOfPaused += paused.countReads(settings);
     }
     hold(fault, true);
-    if (fault != Fault.RESTART && random.nextInt(4) == 0) {
+    if (!fault.stopsEveryNode() && random.nextInt(4) == 0) {
       overlap(victim, fault == Fault.REMOVE, repair);
     } else {
       repair.run();
     }
     cluster.awaitReady();
     timeline.sleep(settings.leases(random.nextDouble(2)));
+  }
+
+  /** Wipes favour the first node, since its command is the one that can found a second cluster. */
+  private NodeProcess victimOf(Fault fault, boolean isFirstOfKind) {
+    List<NodeProcess> members = cluster.members();
+    return switch (fault) {
+      case JOIN -> any(cluster.spares());
+      case REMOVE -> any(cluster.removable());
+      case WIPE ->
+          (isFirstOfKind || random.nextBoolean()) && members.contains(cluster.first())
+              ? cluster.first()
+              : any(members);
+      default -> any(members);
+    };
   }
 
   /** A repair that waits for the cluster has to be the last. */
@@ -136,8 +151,9 @@ final class Nemesis {
   private Repair inject(Fault fault, NodeProcess victim)
       throws Finding, IOException, InterruptedException {
     counts.merge(fault, 1, Integer::sum);
+    boolean healthy = settled;
     settled = false;
-    return injector.inject(fault, victim);
+    return injector.inject(fault, victim, healthy);
   }
 
   /**
@@ -171,7 +187,7 @@ final class Nemesis {
   private void settle() throws Finding, IOException, InterruptedException {
     if (!settled) {
       cluster.awaitHealthy();
-      load.awaitAnswers();
+      load.awaitAnswers("a healthy cluster");
       timeline.note("healthy, with " + cluster.members());
       settled = true;
     }

@@ -13,16 +13,19 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One address, and the successive {@code baton server} processes at it. */
+/** One {@code baton server} command line, and the successive processes that run it. */
 final class NodeProcess implements AutoCloseable {
   private final Host host;
   private final int port;
   private final List<String> flags;
   private final Timeline timeline;
   private final Path directory;
+  private final Path data;
+  private final Path temporary;
   private final Path log;
   private final Path stdout;
 
@@ -37,6 +40,8 @@ final class NodeProcess implements AutoCloseable {
     this.flags = flags;
     this.timeline = timeline;
     directory = parent.resolve(host.toString());
+    data = disk().resolve("data");
+    temporary = directory.resolve("tmp");
     log = parent.resolve(host + ".log");
     stdout = directory.resolve("stdout");
   }
@@ -49,20 +54,20 @@ final class NodeProcess implements AutoCloseable {
     return host.address() + ":" + port;
   }
 
-  /** The contact is needed only by a node with no data that is not the first. */
-  synchronized void start(@Nullable NodeProcess contact) throws IOException, InterruptedException {
+  /** The directory that holds all that has to outlast a reboot. */
+  Path disk() {
+    return directory.resolve("disk");
+  }
+
+  synchronized void start() throws IOException, InterruptedException {
     if (closed) {
       throw new InterruptedException("the check was stopped");
     }
     List<String> arguments = new ArrayList<>(List.of("server", "--bind=" + host.address()));
-    arguments.addAll(List.of("--port=" + port, "--data-dir=" + directory.resolve("data")));
+    arguments.addAll(List.of("--port=" + port, "--data-dir=" + data));
     arguments.addAll(flags);
-    if (contact != null) {
-      arguments.add("--join=" + contact.address());
-    }
     // What a killed JVM leaves goes with the rest.
-    Path temporary = Files.createDirectories(directory.resolve("tmp"));
-    arguments.add("--shm-dir=" + temporary);
+    arguments.add("--shm-dir=" + Files.createDirectories(temporary));
     List<String> jvmFlags =
         List.of(
             "-Djava.io.tmpdir=" + temporary, "-XX:ErrorFile=" + directory.resolve("crash-%p.log"));
@@ -79,13 +84,26 @@ final class NodeProcess implements AutoCloseable {
   }
 
   void awaitReady() throws Finding, IOException, InterruptedException {
-    timeline.await(
-        () -> Files.readString(stdout, ISO_8859_1).contains("ready"),
-        () -> this + " is not ready.");
+    timeline.await(this::isReady, () -> this + " is not ready.");
+  }
+
+  boolean isReady() throws IOException {
+    return Files.readString(stdout, ISO_8859_1).contains("ready");
+  }
+
+  synchronized boolean hasExited() {
+    return process != null && !process.isAlive();
   }
 
   void kill() {
-    expectExit().destroyForcibly().onExit().join();
+    beginKill().join();
+  }
+
+  /** Sends SIGKILL, after which the process runs none of its code. The future is of its exit. */
+  CompletableFuture<?> beginKill() {
+    Process dying = expectExit();
+    dying.toHandle().destroyForcibly();
+    return dying.onExit();
   }
 
   /** Sends SIGTERM. */
@@ -123,7 +141,13 @@ final class NodeProcess implements AutoCloseable {
   }
 
   void wipe() throws IOException {
-    Evidence.remove(directory);
+    Evidence.remove(data);
+    clearTemporaryFiles();
+  }
+
+  /** A reboot does this to shared memory. */
+  void clearTemporaryFiles() throws IOException {
+    Evidence.remove(temporary);
   }
 
   /** Fails the check if any of the processes has logged a stack trace. */

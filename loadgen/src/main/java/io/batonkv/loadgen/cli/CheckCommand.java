@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.batonkv.loadgen.check.Check;
 import io.batonkv.loadgen.check.CheckSettings;
 import io.batonkv.loadgen.check.Fault;
+import io.batonkv.loadgen.check.host.PowerSupply;
 import io.batonkv.loadgen.check.host.Sandbox;
 import io.batonkv.server.cli.support.Durations;
 import io.batonkv.server.cli.support.ExitStatus;
@@ -16,8 +17,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.concurrent.Callable;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -29,7 +31,7 @@ import picocli.CommandLine.Spec;
     name = "check",
     description = {
       "Run a cluster of its own under faults, and check that every key is linearizable.",
-      "Partitions are made in private network namespaces, never on this machine's network."
+      "Partitions and power cuts are made in private namespaces, and do not touch this machine."
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class CheckCommand implements Callable<Integer> {
@@ -43,7 +45,9 @@ final class CheckCommand implements Callable<Integer> {
   @Option(
       names = "--seed",
       paramLabel = "N",
-      description = "Fixes the faults and their victims, though not their timing. Default: 1.")
+      description =
+          "Fixes the faults and their victims, though not their timing. If it is even, all nodes"
+              + " have the same --join list. Default: 1.")
   private long seed = 1;
 
   @Option(
@@ -64,8 +68,8 @@ final class CheckCommand implements Callable<Integer> {
       split = ",",
       description =
           "Only these, and first each once, in order, however long that takes: kill, pause, stop,"
-              + " restart, wipe, join, remove, partition, one-way, pair. Default: all that can be"
-              + " done here.")
+              + " restart, power, wipe, join, remove, partition, one-way, pair. Default: all that can"
+              + " be done here.")
   private List<String> faults = new ArrayList<>();
 
   @Option(
@@ -87,36 +91,44 @@ final class CheckCommand implements Callable<Integer> {
     List<Fault> required = faults.stream().map(Fault::parse).toList();
     String chosenFabric = chooseFabric();
     Duration chosenLease = chooseLease();
-    String whyNoCuts = null;
+    String whyNoSandbox = null;
     if (Sandbox.isInside()) {
       Sandbox.exitWithTheOutside(ExitStatus.COULD_NOT);
     } else if (chosenFabric.equals(CheckSettings.RDMA)) {
-      whyNoCuts = "rdma does not pass through the check's network namespaces";
+      whyNoSandbox = "they need the check's namespaces, which rdma does not pass through";
     } else {
       try {
         Sandbox sandbox = Sandbox.find();
         return sandbox.run(
             Loadgen.class, spec.root().commandLine().getParseResult().originalArgs());
       } catch (Sandbox.UnavailableException e) {
-        whyNoCuts = e.getMessage();
+        whyNoSandbox = e.getMessage();
       }
     }
-    if (whyNoCuts != null && required.stream().anyMatch(Fault::cutsTheNetwork)) {
-      throw new IOException("cannot make the partitions that --faults asks for: " + whyNoCuts);
+    List<Fault> drawn = new ArrayList<>(required.isEmpty() ? List.of(Fault.values()) : required);
+    if (drawn.contains(Fault.POWER)) {
+      String why = whyNoSandbox != null ? whyNoSandbox : PowerSupply.whyUnavailable();
+      leaveOut("Power cuts", Fault.POWER::equals, why, drawn);
     }
-    boolean cuts = whyNoCuts == null;
-    List<Fault> drawn =
-        required.isEmpty()
-            ? Stream.of(Fault.values()).filter(fault -> cuts || !fault.cutsTheNetwork()).toList()
-            : required;
-    if (!cuts) {
-      command.getOut().println("Partitions are left out: " + whyNoCuts + ".");
-    }
+    leaveOut("Partitions", Fault::cutsTheNetwork, whyNoSandbox, drawn);
     CheckSettings settings =
         new CheckSettings(seed, duration, chosenFabric, required, drawn, chosenLease, keep);
     return Check.execute(settings, command.getOut(), command.getErr())
         ? ExitStatus.DONE
         : ExitStatus.NEGATIVE;
+  }
+
+  /** If there is a reason, drops those faults and says so, or fails if --faults names one. */
+  private void leaveOut(String name, Predicate<Fault> kind, @Nullable String why, List<Fault> drawn)
+      throws IOException {
+    if (why == null) {
+      return;
+    }
+    if (drawn.removeIf(kind) && !faults.isEmpty()) {
+      throw new IOException(
+          "cannot make the " + name.toLowerCase(Locale.ROOT) + " that --faults asks for: " + why);
+    }
+    spec.commandLine().getOut().println(name + " are left out: " + why + ".");
   }
 
   private String chooseFabric() {

@@ -4,9 +4,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.loadgen.check.host.PowerSupply;
 import io.batonkv.loadgen.check.host.Sandboxes;
 import io.batonkv.server.cli.ChildProcess;
 import io.batonkv.transport.fabric.Rig;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,15 +28,18 @@ import org.junit.jupiter.api.io.TempDir;
 class CheckCommandTest {
   @TempDir Path directory;
 
+  /** The default seed is odd, so the first node, which is wiped, has no --join. */
   @Test
   void aClusterStaysLinearizableUnderFaults() throws Exception {
-    Sandboxes.require();
-    String faults = "partition,kill,one-way,pause";
+    Sandboxes.requirePowerCuts();
+    String faults = "partition,kill,power,one-way,pause,wipe";
     try (ChildProcess check = check(Map.of(), "--duration 0 --faults " + faults)) {
       awaitExit(check);
       String out = check.out();
       assertTrue(out.endsWith("\nPASSED\n"), out + check.err());
-      check.assertExits(0);
+      String progress = check.assertExits(0).err();
+      assertTrue(progress.contains("every key is read and written without "), progress);
+      assertTrue(progress.contains("wipe: n1\n"), progress);
       for (String fault : faults.split(",", -1)) {
         assertTrue(out.matches("(?s).*\nfaults [^\n]*\\d " + fault + "[,;].*"), out);
       }
@@ -43,20 +48,23 @@ class CheckCommandTest {
   }
 
   @Test
-  void aKilledCheckLeavesNoProcessAndNoFile() throws Exception {
+  void aKilledCheckLeavesNoProcessFileOrLoopDevice() throws Exception {
     Sandboxes.require();
     List<ProcessHandle> started;
     try (ChildProcess check = check(Map.of(), "--duration 1h")) {
       started = awaitANode(check);
       assertEquals(1, checkDirectories().size());
+      assertEquals(PowerSupply.whyUnavailable() == null, hasLoopDevice());
     }
     Rig.eventually("the check's end", () -> started.stream().noneMatch(CheckCommandTest::runs));
+    Rig.eventually("the end of its loop devices", () -> !hasLoopDevice());
     assertEquals(List.of(), checkDirectories());
   }
 
   @Test
   void withoutNamespacesItSaysSoAndANodeThatDiesFailsIt() throws Exception {
-    try (ChildProcess check = check(Map.of("PATH", onlyAShell()), "--faults pause")) {
+    try (ChildProcess check = check(Map.of("PATH", onlyAShell()), "--faults pause --seed 2")) {
+      check.awaitOutput("all with --join [n1, n2, n3]");
       check.awaitOutput("healthy");
       awaitANode(check).stream()
           .filter(CheckCommandTest::isNode)
@@ -73,10 +81,12 @@ class CheckCommandTest {
     Path own = Files.writeString(directory.resolve("own"), "");
     try (ChildProcess misspelt = check(Map.of(), "--faults kil");
         ChildProcess occupied = check(Map.of(), "--keep .");
-        ChildProcess uncuttable = check(Map.of(), "--fabric rdma --faults pair")) {
+        ChildProcess uncuttable = check(Map.of(), "--fabric rdma --faults pair");
+        ChildProcess mountless = check(Map.of(), "--fabric rdma --faults power")) {
       misspelt.assertFails(2, "'kil' is not one of");
       assertTrue(occupied.assertExits(2).err().contains("is not empty"));
       uncuttable.assertFails(3, "cannot make the partitions");
+      mountless.assertFails(3, "cannot make the power cuts");
     }
     assertTrue(Files.exists(own));
     assertFalse(Files.exists(directory.resolve("n1")));
@@ -126,6 +136,19 @@ class CheckCommandTest {
     try {
       return Files.readString(Path.of("/proc/" + process.pid() + "/cmdline"));
     } catch (IOException ended) {
+      return "";
+    }
+  }
+
+  private boolean hasLoopDevice() {
+    File[] devices = new File("/sys/block").listFiles();
+    return Stream.of(devices).anyMatch(device -> imageOf(device).contains(directory.toString()));
+  }
+
+  private static String imageOf(File device) {
+    try {
+      return Files.readString(device.toPath().resolve("loop/backing_file"));
+    } catch (IOException none) {
       return "";
     }
   }

@@ -9,15 +9,15 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A second JVM, in a network namespace that has no way out and ends with its last process. Nothing
- * that is done to the network in there can reach the machine's, or outlast the check.
+ * A second JVM, in network and mount namespaces that end with their last process. Nothing that is
+ * done to the network or the mounts in there can reach the machine's, or outlast the check.
  */
 public final class Sandbox {
-  /** Names the namespace that the JVM inside must not be in. */
+  /** Names the network and mount namespaces that the JVM inside must not be in. */
   private static final String OUTSIDE = "baton.check.outside";
 
   /** As root, and else as the root of a new user namespace. */
-  private static final List<String> WAYS = List.of("unshare -n", "unshare -r -n");
+  private static final List<String> WAYS = List.of("unshare -n -m", "unshare -r -n -m");
 
   private static final String TRIAL =
       " sh -ec 'ip link add name here type veth peer name there;"
@@ -44,14 +44,17 @@ public final class Sandbox {
   }
 
   public static boolean isInside() throws IOException {
-    String outside = System.getProperty(OUTSIDE);
-    return outside != null && outside.matches("net:\\[\\d+]") && !outside.equals(namespace());
+    String outside = System.getProperty(OUTSIDE, "");
+    return outside.matches("net:\\[\\d+],mnt:\\[\\d+]")
+        && !outside.contains(namespace("net"))
+        && !outside.contains(namespace("mnt"));
   }
 
   /** Runs the class inside, with this process's stdout and stderr, and returns its exit status. */
   public int run(Class<?> main, List<String> arguments) throws IOException, InterruptedException {
     List<String> command = new ArrayList<>(List.of(unshare.split(" ", -1)));
-    command.addAll(JavaCommand.of(List.of("-D" + OUTSIDE + "=" + namespace()), main, arguments));
+    String outside = "-D" + OUTSIDE + "=" + namespace("net") + "," + namespace("mnt");
+    command.addAll(JavaCommand.of(List.of(outside), main, arguments));
     Process inside = new ProcessBuilder(command).inheritIO().redirectInput(Redirect.PIPE).start();
     Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(inside), "baton-sandbox"));
     return inside.waitFor();
@@ -79,8 +82,8 @@ public final class Sandbox {
     inside.onExit().join();
   }
 
-  private static String namespace() throws IOException {
-    return Files.readSymbolicLink(Path.of("/proc/self/ns/net")).toString();
+  private static String namespace(String kind) throws IOException {
+    return Files.readSymbolicLink(Path.of("/proc/self/ns", kind)).toString();
   }
 
   /** This machine, or this user, cannot have a sandbox. */

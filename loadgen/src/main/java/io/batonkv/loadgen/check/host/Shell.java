@@ -3,17 +3,22 @@ package io.batonkv.loadgen.check.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Runs short shell lines, in the network namespace of the calling thread. */
 public final class Shell {
   private Shell() {}
 
-  /** Fails with the first line of the output, unless the status is 0. */
-  public static void run(String line) throws IOException, InterruptedException {
-    Process shell =
-        new ProcessBuilder("sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin; " + line)
-            .redirectErrorStream(true)
-            .start();
+  /** The paths are $1, $2 and so on. Fails with the output's first line, unless the status is 0. */
+  public static void run(String line, Path... paths) throws IOException, InterruptedException {
+    List<String> command =
+        new ArrayList<>(List.of("sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin; " + line, "sh"));
+    for (Path path : paths) {
+      command.add(path.toString());
+    }
+    Process shell = new ProcessBuilder(command).redirectErrorStream(true).start();
     shell.getOutputStream().close();
     String output = new String(shell.getInputStream().readAllBytes(), UTF_8);
     if (shell.waitFor() != 0) {

@@ -1,5 +1,5 @@
 /**
- * The hosts of a check, the network between them, and the processes on them. Each host is a thread;
+ * The hosts of a check, their network and disks, and the processes on them. Each host is a thread;
  * the rest runs on the caller's.
  */
 @NullMarked

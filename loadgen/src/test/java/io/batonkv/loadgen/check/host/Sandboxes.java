@@ -3,7 +3,7 @@ package io.batonkv.loadgen.check.host;
 import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.abort;
 
-/** For tests that need network namespaces. */
+/** For tests that need namespaces. */
 public final class Sandboxes {
   private Sandboxes() {}
 
@@ -12,8 +12,20 @@ public final class Sandboxes {
     try {
       return Sandbox.find();
     } catch (Sandbox.UnavailableException e) {
-      String why = "cannot test partitions: " + e.getMessage();
-      return "true".equals(System.getenv("CI")) ? fail(why) : abort(why);
+      return unavailable("cannot test partitions: " + e.getMessage());
     }
+  }
+
+  /** The same, for a sandbox that can have a {@link PowerSupply}. */
+  public static void requirePowerCuts() throws InterruptedException {
+    require();
+    String why = PowerSupply.whyUnavailable();
+    if (why != null) {
+      unavailable("cannot test power cuts: " + why);
+    }
+  }
+
+  private static <T> T unavailable(String why) {
+    return "true".equals(System.getenv("CI")) ? fail(why) : abort(why);
   }
 }
