@@ -1,5 +1,7 @@
 package io.batonkv.server.consensus;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.server.consensus.RatisRegister.Settings;
 import io.batonkv.server.consensus.Register.Value;
 import io.batonkv.server.disk.DamagedFileException;
@@ -33,7 +35,10 @@ record Charter(Path storage, @Nullable Value seed) {
 
   /** Founds the group if {@code initial} is given and the directory holds nothing of it yet. */
   static Charter establish(Settings settings, @Nullable Value initial) throws IOException {
-    Disk disk = new LocalDisk(settings.directory().toAbsolutePath().normalize());
+    Path directory = settings.directory().toAbsolutePath().normalize();
+    Disk disk =
+        LocalDisk.existing(requireNonNull(directory.getParent()))
+            .subdirectory(directory.getFileName().toString());
     String storageName = STORAGE_PREFIX + settings.generation();
     Path storage = disk.path(storageName);
     Charter charter = read(settings, disk, storage);
@@ -42,7 +47,9 @@ record Charter(Path storage, @Nullable Value seed) {
       charter.write(settings, disk);
     }
     for (String name : disk.names()) {
-      if (name.startsWith(STORAGE_PREFIX) && !name.equals(storageName)) {
+      if (name.startsWith(STORAGE_PREFIX)
+          && !name.equals(storageName)
+          && !name.equals(storageName + AppliedMark.SUFFIX)) {
         disk.delete(name);
       }
     }
@@ -51,7 +58,9 @@ record Charter(Path storage, @Nullable Value seed) {
 
   /** Whether this node has never had a part in the group. */
   boolean isVacant() {
-    return seed == null && !Files.exists(storage);
+    return seed == null
+        && !Files.exists(storage)
+        && !Files.exists(Path.of(storage + AppliedMark.SUFFIX));
   }
 
   /** Returns null if the directory is new, or of an earlier generation. */

@@ -1,6 +1,7 @@
 package io.batonkv.server.consensus;
 
 import io.batonkv.server.consensus.RatisRegister.Settings;
+import io.batonkv.server.disk.DamagedFileException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -44,8 +45,7 @@ final class Member {
     machine = new RegisterMachine(files, onFailure);
     rpc = new CourierRpc(settings, courier, files, this::stepDown);
     if (machine.voters().isEmpty() && machine.value() != null && charter.seed() != null) {
-      throw new IOException(
-          charter.storage() + " holds a value, but its file of voters is missing");
+      throw new DamagedFileException(files.votersFile());
     }
     // Ratis falls back on the peers given here, so a founder names itself only the first time.
     boolean founding = charter.seed() != null && machine.voters().isEmpty();
@@ -97,6 +97,12 @@ final class Member {
   /** The term that a restart would find. */
   long storedTerm() throws IOException {
     return division.getRaftStorage().getMetadataFile().getMetadata().getTerm();
+  }
+
+  /** Checks that its files are still there, and records how far they have been applied. */
+  void tendFiles() throws IOException {
+    files.checkInPlace();
+    files.mark(machine.appliedIndex());
   }
 
   long leadingTerm() {
@@ -155,7 +161,10 @@ final class Member {
     if (machine.isInstalling()) {
       throw new IOException("the last snapshot is still being loaded");
     }
-    return server.installSnapshot(request).toByteArray();
+    byte[] reply = server.installSnapshot(request).toByteArray();
+    // Orders the snapshot's new name before the reply, which counts as holding its entries.
+    files.syncInstalledSnapshot();
+    return reply;
   }
 
   byte[] startElection(StartLeaderElectionRequestProto request) throws IOException {

@@ -1,5 +1,7 @@
 package io.batonkv.server.consensus;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.disk.LocalDisk;
@@ -7,30 +9,40 @@ import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.protocol.RaftGroupId;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Ratis's own directory, for the care that Ratis does not take: it syncs no directory and no
- * snapshot that it receives, and passes over errors in its file of voters.
+ * snapshot that it receives, passes over errors in its file of voters, and cannot read past a torn
+ * entry.
  */
 final class RatisFiles {
   private static final String LOG = "current";
   private static final String SNAPSHOTS = "sm";
   private static final String INCOMING = "tmp";
   private static final String VOTERS = "raft-meta.conf";
-  private static final Pattern SEGMENT = Pattern.compile("log_(?:inprogress_)?(\\d+)(?:-\\d+)?");
+  private static final String OPEN_SEGMENT = "log_inprogress_";
 
+  private final Disk raft;
+  private final String markName;
   private final Disk root;
   private final Disk log;
+  private long markedIndex = Long.MIN_VALUE;
 
   RatisFiles(Path storage, RaftGroupId group) throws IOException {
-    root = new LocalDisk(storage.resolve(group.getUuid().toString()));
-    log = new LocalDisk(root.path(LOG));
+    LocalDisk parent = LocalDisk.existing(requireNonNull(storage.getParent()));
+    raft = parent;
+    markName = storage.getFileName() + AppliedMark.SUFFIX;
+    LocalDisk ofGroup =
+        parent
+            .subdirectory(storage.getFileName().toString())
+            .subdirectory(group.getUuid().toString());
+    root = ofGroup;
+    log = ofGroup.subdirectory(LOG);
     root.delete(INCOMING);
     // Ratis installs a snapshot with two renames, and a crash may have come between them.
     for (String name : root.names()) {
@@ -42,6 +54,55 @@ final class RatisFiles {
         }
       }
     }
+    ofGroup.subdirectory(SNAPSHOTS);
+  }
+
+  /** Before Ratis opens its log. {@code snapshotIndex} is -1 if there is no snapshot. */
+  void recoverLog(long snapshotIndex) throws IOException {
+    AppliedMark mark = AppliedMark.read(raft.path(markName));
+    RaftRecovery recovery = new RaftRecovery(log, snapshotIndex);
+    recovery.verify(voters(), votersFile(), mark);
+    recovery.repair();
+    if (mark != null) {
+      markedIndex = Math.min(mark.index(), recovery.lastIndex());
+    }
+  }
+
+  /** Records that the log has been applied so far. From one thread, once Ratis has started. */
+  void mark(long appliedIndex) {
+    if (appliedIndex <= markedIndex) {
+      return;
+    }
+    try {
+      AppliedMark mark = new AppliedMark(appliedIndex, voters());
+      // Orders the files that the mark vouches for before the mark.
+      syncLogNames();
+      mark.write(raft, markName);
+      markedIndex = appliedIndex;
+    } catch (IOException e) {
+      LoggerFactory.getLogger(RatisFiles.class)
+          .debug("the older mark stands, and is still true", e);
+    }
+  }
+
+  /** Throws if someone has taken Ratis's files away. */
+  void checkInPlace() throws IOException {
+    log.checkHolds(RaftRecovery.META);
+  }
+
+  /**
+   * As {@link #checkInPlace}, when Ratis is about to sync entries to a segment that it has open.
+   */
+  void checkSegmentInPlace() throws IOException {
+    checkInPlace();
+    if (log.names().stream().noneMatch(name -> name.startsWith(OPEN_SEGMENT))) {
+      throw new IOException(
+          "the open segment in " + log.path("") + " was deleted or moved while the node ran");
+    }
+  }
+
+  Path votersFile() {
+    return log.path(VOTERS);
   }
 
   Path snapshots() {
@@ -50,7 +111,7 @@ final class RatisFiles {
 
   /** The last configuration entry that was applied, if any was. */
   @Nullable LogEntryProto voters() throws IOException {
-    Path file = log.path(VOTERS);
+    Path file = votersFile();
     if (!Files.exists(file)) {
       return null;
     }
@@ -66,26 +127,10 @@ final class RatisFiles {
     throw new DamagedFileException(file, 0, "it names no voter");
   }
 
-  /** Ratis would wait for ever for the entries between a snapshot and a log that starts later. */
-  void checkLogReaches(long index) throws IOException {
-    long first =
-        log.names().stream()
-            .map(SEGMENT::matcher)
-            .filter(Matcher::matches)
-            .mapToLong(name -> Long.parseLong(name.group(1)))
-            .min()
-            .orElse(index);
-    if (first > index) {
-      throw new IOException(
-          "the Raft log starts at entry "
-              + first
-              + ", and the snapshot before it is missing from "
-              + snapshots());
-    }
-  }
-
   /** Makes durable the names of new segments, and the renames that record votes and voters. */
   void syncLogNames() throws IOException {
+    // Ratis makes the log's directory anew when it first starts.
+    root.syncNames();
     log.syncNames();
   }
 

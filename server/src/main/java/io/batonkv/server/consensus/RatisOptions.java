@@ -76,6 +76,8 @@ final class RatisOptions {
     // Ratis adds a length and a checksum to an entry.
     RaftServerConfigKeys.Log.setWriteBufferSize(
         properties, SizeInBytes.valueOf(BUFFER.getSize() + 8));
+    // With one entry unsynced at a time, a fault in any but the last is damage, and not a crash.
+    RaftServerConfigKeys.Log.setForceSyncNum(properties, 1);
     // Recording the commit index would cost a second sync for each change.
     RaftServerConfigKeys.Log.setLogMetadataEnabled(properties, false);
     RaftServerConfigKeys.Snapshot.setAutoTriggerEnabled(properties, true);

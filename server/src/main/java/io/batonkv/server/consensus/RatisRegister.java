@@ -1,5 +1,6 @@
 package io.batonkv.server.consensus;
 
+import io.batonkv.server.disk.DamagedFileException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -19,7 +20,7 @@ public final class RatisRegister implements Register {
   /**
    * Where a register is kept, and whose it is.
    *
-   * @param directory for the register alone
+   * @param directory for the register alone, in one that exists
    * @param generation raised to start afresh when most voters are gone for good. What the directory
    *     holds of a lower one is deleted, and a lower one than it holds is refused
    * @param minElectionTimeout the maximum is 5/3 of it
@@ -69,6 +70,7 @@ public final class RatisRegister implements Register {
    *
    * @param onFailure called at most once, on any thread, after which the register only refuses. It
    *     must not block, nor call {@link #close}
+   * @throws DamagedFileException if a file is damaged or missing. What a crash leaves is mended
    */
   public static RatisRegister open(
       Settings settings, Courier courier, Consumer<Throwable> onFailure) throws IOException {

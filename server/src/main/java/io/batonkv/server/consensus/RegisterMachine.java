@@ -38,7 +38,7 @@ final class RegisterMachine extends BaseStateMachine {
     this.onFailure = onFailure;
     snapshots = new Snapshots(files.snapshots());
     loadSnapshot();
-    files.checkLogReaches(getLastAppliedTermIndex().getIndex() + 1);
+    files.recoverLog(appliedIndex());
     LogEntryProto stored = files.voters();
     if (stored != null) {
       notifyConfigurationChanged(
@@ -52,6 +52,10 @@ final class RegisterMachine extends BaseStateMachine {
 
   Set<Long> voters() {
     return voters;
+  }
+
+  long appliedIndex() {
+    return getLastAppliedTermIndex().getIndex();
   }
 
   boolean isInstalling() {
@@ -105,6 +109,7 @@ final class RegisterMachine extends BaseStateMachine {
   public CompletableFuture<Void> flush(long index) {
     logWriter = Thread.currentThread();
     try {
+      files.checkSegmentInPlace();
       files.syncLogNames();
       return CompletableFuture.completedFuture(null);
     } catch (IOException e) {

@@ -219,6 +219,7 @@ final class Seat {
       if (!watched.equals(member())) {
         return false;
       }
+      watched.tendFiles();
       int unstored = watched.storedTerm() < lastTerm ? unstoredWatches + 1 : 0;
       if (unstored > MAX_WATCHES_WITH_UNSTORED_TERM) {
         throw new IOException(

@@ -32,7 +32,7 @@ final class Snapshots implements StateMachineStorage {
   /** Finds the newest snapshot, and returns its value. */
   @Nullable Value load() throws IOException {
     SingleFileSnapshotInfo newest = null;
-    for (String name : new LocalDisk(directory).names()) {
+    for (String name : LocalDisk.existing(directory).names()) {
       Matcher parts = NAME.matcher(name);
       if (parts.matches()) {
         TermIndex at =
@@ -49,7 +49,7 @@ final class Snapshots implements StateMachineStorage {
   }
 
   void save(TermIndex at, Value value) throws IOException {
-    Disk disk = new LocalDisk(directory);
+    Disk disk = LocalDisk.existing(directory);
     String name = "value-" + at.getTerm() + "-" + at.getIndex();
     SealedFile.write(disk, name, HEADER, Values.encode(value));
     latest = describe(name, at);

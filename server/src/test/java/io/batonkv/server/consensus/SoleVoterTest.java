@@ -92,17 +92,8 @@ class SoleVoterTest extends GroupFixture {
     damage(snapshot);
     assertThrows(DamagedFileException.class, () -> group.open(1));
     Files.delete(snapshot);
-    String message = assertThrows(IOException.class, () -> group.open(1)).getMessage();
+    String message = assertThrows(DamagedFileException.class, () -> group.open(1)).getMessage();
     assertTrue(message.contains("missing"), message);
-  }
-
-  @Test
-  void aDamagedLogIsRefused() throws IOException {
-    group.found(1, 1);
-    group.advance(1, 5);
-    group.stop(1);
-    damage(fileOf(1, "log_inprogress"));
-    assertThrows(IOException.class, () -> group.open(1));
   }
 
   @Test
