@@ -208,6 +208,16 @@ final class BackPressureTest {
     }
 
     @Override
+    public boolean isMakingRoom() {
+      return false;
+    }
+
+    @Override
+    public String whyNoRoomFor(long bytes) {
+      return null;
+    }
+
+    @Override
     public long room() {
       return Long.MAX_VALUE;
     }

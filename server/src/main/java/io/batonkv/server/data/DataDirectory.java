@@ -143,7 +143,7 @@ public final class DataDirectory {
       // Reads and deletes can go on. A new value's version would be above a floor that is not kept.
       LOG.warn("refusing new values for now: {}", e.getMessage());
       DirectoryState owed = state;
-      space.admitNothingBefore(() -> owed.write(disk));
+      space.admitNothingBefore(() -> owed.write(disk), e);
     }
     space.measure();
   }

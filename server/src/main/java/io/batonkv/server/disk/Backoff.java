@@ -23,6 +23,19 @@ public final class Backoff {
     return first;
   }
 
+  /** Something has changed that may let the next try succeed, so it need not wait. */
+  public void endPause() {
+    retryAtNs = 0;
+  }
+
+  /** The work has become urgent, so this pause is cut to the shortest. */
+  public void shortenPause() {
+    if (pauseNs > FIRST_NS) {
+      retryAtNs -= pauseNs - FIRST_NS;
+      pauseNs = FIRST_NS;
+    }
+  }
+
   public void succeeded() {
     pauseNs = 0;
   }

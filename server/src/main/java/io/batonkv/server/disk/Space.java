@@ -4,9 +4,13 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Locale;
 import java.util.SplittableRandom;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -41,7 +45,10 @@ public final class Space {
   private final AtomicBoolean hasReserve = new AtomicBoolean();
   private final AtomicLong refusals = new AtomicLong();
   private final Backoff reserveBackoff = new Backoff();
+  private final List<BooleanSupplier> trimmers = new CopyOnWriteArrayList<>();
   private volatile @Nullable Debt debt;
+  private volatile String debtFailure = "";
+  private volatile long freeBytesAtDebtFailure;
   private volatile long recheckAtNs = Long.MIN_VALUE;
 
   /** {@code liveBytes} is at least what the entries take in a snapshot. */
@@ -76,13 +83,51 @@ public final class Space {
     return debt == null;
   }
 
+  /** Adds a journal, which says from any thread whether a snapshot can soon free its log's room. */
+  public void addTrimmer(BooleanSupplier canTrim) {
+    trimmers.add(canTrim);
+  }
+
+  /** Whether what {@link #admits} has just refused may soon be admitted. */
+  public boolean isMakingRoom() {
+    for (int i = 0; i < trimmers.size(); i++) {
+      if (trimmers.get(i).getAsBoolean()) {
+        return true;
+      }
+    }
+    return debt != null && freeBytes() > freeBytesAtDebtFailure;
+  }
+
+  /** Why {@link #admits} has just said no. */
+  public String explainRefusal() {
+    return explain(
+        debt != null
+            ? debtFailure
+            : String.format(
+                Locale.ROOT,
+                "the disk is full, as a snapshot of the data and the reserve need %,d bytes",
+                freeBytes() - headroom()));
+  }
+
+  /** Adds the numbers and the cure to the reason for a refusal. */
+  public String explain(String reason) {
+    return String.format(
+        Locale.ROOT,
+        "%s; %s has %,d bytes free; make room on that disk, or delete keys",
+        reason,
+        disk.path(""),
+        freeBytes());
+  }
+
   /** How often {@link #admits} has said no for want of room. */
   public long refusals() {
     return refusals.get();
   }
 
   /** Refuses new values until a call of {@link #payDebt} has succeeded. */
-  public void admitNothingBefore(Debt debt) {
+  public void admitNothingBefore(Debt debt, IOException failure) {
+    debtFailure = String.valueOf(failure.getMessage());
+    freeBytesAtDebtFailure = freeBytes();
     this.debt = debt;
   }
 
@@ -96,6 +141,7 @@ public final class Space {
       owed.pay();
       debt = null;
     } catch (IOException e) {
+      freeBytesAtDebtFailure = freeBytes();
       LOG.debug("cannot admit new values yet", e);
     }
   }

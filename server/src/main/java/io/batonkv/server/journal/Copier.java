@@ -44,6 +44,10 @@ final class Copier {
   private volatile long baseBytes;
 
   private volatile @Nullable SnapshotJob job;
+
+  /** The room that a snapshot needs, if one is worth taking on a tight disk. */
+  private final AtomicLong worthwhileBytes = new AtomicLong(Long.MAX_VALUE);
+
   private @Nullable SnapshotJob lastJob;
   private @Nullable SnapshotSource source;
   private @Nullable Chunk chunk;
@@ -82,6 +86,11 @@ final class Copier {
     return job != null;
   }
 
+  /** Whether a snapshot is under way, or a refusal would begin one. From any thread. */
+  boolean canTrim() {
+    return (isRunning() || worthwhileBytes.get() < space.freeBytes()) && !keeper.isStuck();
+  }
+
   /** Returns whether it did anything. */
   boolean step() {
     SnapshotJob running = job;
@@ -114,8 +123,9 @@ final class Copier {
   private boolean isDue() {
     long live = SnapshotFormat.bytesFor(contents);
     long dead = filesBytes() - live;
-    return (dead > Math.max(snapshotAfter, live)
-            || (dead > live / WORTHWHILE_DIVISOR && isDiskTight(dead)))
+    boolean worthwhile = dead > live / WORTHWHILE_DIVISOR;
+    worthwhileBytes.setRelease(worthwhile ? live : Long.MAX_VALUE);
+    return (dead > Math.max(snapshotAfter, live) || (worthwhile && isDiskTight(dead)))
         && live < space.freeBytes();
   }
 

@@ -80,6 +80,7 @@ public final class Journal implements Poller {
   /** Starts its threads, for the store that was made with its log and its contents. */
   public void start(Store store) {
     copier = new Copier(store, recovered, log, keeper, space, settings.snapshotAfter(), clockNs);
+    space.addTrimmer(copier::canTrim);
     syncRunner.start(this::sync);
     keepRunner.start(keeper);
   }

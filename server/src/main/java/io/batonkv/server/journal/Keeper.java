@@ -28,6 +28,7 @@ final class Keeper implements Runner.Chore {
   private static final Logger LOG = LoggerFactory.getLogger(Keeper.class);
   private static final long TICK_NS = MILLISECONDS.toNanos(200);
 
+  private static final long NO_FAILURE = -1;
   private static final long SYNC_POLL_NS = MILLISECONDS.toNanos(2);
 
   private final Disk disk;
@@ -48,6 +49,9 @@ final class Keeper implements Runner.Chore {
   private long refusalsSeen;
   private long tickAtNs = Long.MIN_VALUE;
   private final Backoff backoff = new Backoff();
+
+  /** The least room that the disk has had since the last failure, if no success has followed. */
+  private volatile long freeBytesAtFailure = NO_FAILURE;
 
   Keeper(
       Disk disk,
@@ -85,6 +89,11 @@ final class Keeper implements Runner.Chore {
     wake();
   }
 
+  /** Whether its work has failed, and the disk has gained no room since. From any thread. */
+  boolean isStuck() {
+    return space.freeBytes() <= freeBytesAtFailure;
+  }
+
   void wake() {
     runner.wake();
   }
@@ -115,6 +124,8 @@ final class Keeper implements Runner.Chore {
       if (running != null) {
         end(running);
       }
+      space.measure();
+      freeBytesAtFailure = space.freeBytes();
     }
     return TICK_NS;
   }
@@ -144,6 +155,15 @@ final class Keeper implements Runner.Chore {
     space.payDebt();
     space.measure();
     space.restoreReserve(nowNs);
+    // Writes may be refused until the work that failed is done.
+    if (!isStuck()) {
+      backoff.endPause();
+    } else {
+      freeBytesAtFailure = space.freeBytes();
+      if (space.refusals() > refusalsSeen) {
+        backoff.shortenPause();
+      }
+    }
     // Others' use of the disk may have made a snapshot due, or possible.
     if (space.freeBytes() != before || space.refusals() > refusalsSeen) {
       refusalsSeen = space.refusals();
@@ -154,6 +174,7 @@ final class Keeper implements Runner.Chore {
   private void makeSpare() throws IOException {
     if (needsSpare()) {
       spare = Segment.create(disk, snapshot.withNumber(Position.segment(syncer.written()) + 1));
+      freeBytesAtFailure = NO_FAILURE;
       wakeWorker.run();
     }
   }
@@ -185,6 +206,7 @@ final class Keeper implements Runner.Chore {
     JournalFile.trimBefore(disk, running.id);
     running.bytes = writer.bytes();
     backoff.succeeded();
+    freeBytesAtFailure = NO_FAILURE;
     end(running);
     return 0;
   }

@@ -1,5 +1,7 @@
 package io.batonkv.server.log;
 
+import org.jspecify.annotations.Nullable;
+
 /** Where a worker's changes go before they take effect. */
 public interface Log {
   /** For a node that keeps nothing: every change is committed at once. */
@@ -8,6 +10,16 @@ public interface Log {
         @Override
         public boolean hasRoomFor(int bytes) {
           return true;
+        }
+
+        @Override
+        public boolean isMakingRoom() {
+          return false;
+        }
+
+        @Override
+        public @Nullable String whyNoRoomFor(long bytes) {
+          return null;
         }
 
         @Override
@@ -44,6 +56,12 @@ public interface Log {
 
   /** Whether a new value should be admitted. Deletes do not ask. */
   boolean hasRoomFor(int bytes);
+
+  /** Whether there will soon be more room, with nobody's help. */
+  boolean isMakingRoom();
+
+  /** For an operator, with the numbers and the cure. Null if there is room. */
+  @Nullable String whyNoRoomFor(long bytes);
 
   /** About what new values may take. */
   long room();

@@ -16,12 +16,9 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The worker's side of a log. One write to the file carries all the changes of one pass. */
 public final class LogWriter implements Log {
-  private static final Logger LOG = LoggerFactory.getLogger(LogWriter.class);
   private static final long MARK_INTERVAL_NS = MILLISECONDS.toNanos(250);
   private static final byte[] CONTINUED = {LogFormat.CONTINUED};
 
@@ -44,7 +41,11 @@ public final class LogWriter implements Log {
   private long marked;
   private boolean batchHasChange;
   private @Nullable IOException batchFailure;
-  private boolean failing;
+
+  /** Why the last write failed, unless a change has been written since. */
+  private @Nullable String writeFailure;
+
+  private long freeBytesAtFailure;
 
   /**
    * Goes on at the end of a segment that is synced.
@@ -73,6 +74,20 @@ public final class LogWriter implements Log {
   @Override
   public boolean hasRoomFor(int bytes) {
     return space.admits(batchBytes() + Frame.HEADER_BYTES + bytes, clockNs);
+  }
+
+  @Override
+  public boolean isMakingRoom() {
+    return space.isMakingRoom();
+  }
+
+  @Override
+  public @Nullable String whyNoRoomFor(long bytes) {
+    // A quota or a limit on a file's size fails writes to a disk that looks as if it had room.
+    if (writeFailure != null && space.freeBytes() <= freeBytesAtFailure) {
+      return space.explain(writeFailure);
+    }
+    return space.admits(bytes, clockNs) ? null : space.explainRefusal();
   }
 
   @Override
@@ -185,13 +200,13 @@ public final class LogWriter implements Log {
     }
     long bytes = batchBytes();
     if (bytes > 0) {
-      failing = false;
       end += bytes;
       bytesWritten.setOpaque(bytesWritten.getPlain() + bytes);
       space.spend(bytes);
       syncer.onWritten(end);
     }
     if (hasChange) {
+      writeFailure = null;
       lastChangeEnd = end;
       scheduleMark();
     }
@@ -200,10 +215,7 @@ public final class LogWriter implements Log {
 
   private void dropBatch(IOException cause) {
     String name = segment.id().name(LogFormat.EXTENSION);
-    if (!failing) {
-      LOG.warn("refusing writes, because {} cannot grow: {}", name, cause.getMessage());
-    }
-    failing = true;
+    writeFailure = name + " cannot grow (" + cause.getMessage() + ")";
     batchFailure = null;
     long offset = Position.offset(end);
     out.moveTo(segment.id(), offset);
@@ -216,6 +228,8 @@ public final class LogWriter implements Log {
     } catch (IOException e) {
       throw new UncheckedIOException("cannot take a failed write back out of " + name, e);
     }
+    space.measure();
+    freeBytesAtFailure = space.freeBytes();
   }
 
   private void scheduleMark() {

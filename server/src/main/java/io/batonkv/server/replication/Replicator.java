@@ -142,6 +142,11 @@ public final class Replicator implements Copies, Poller {
   }
 
   @Override
+  public long roomLagNs() {
+    return 2 * settings.tickNs();
+  }
+
+  @Override
   public long lackOfRoom(int shard, long growth, int bytes) {
     Lead lead = leads[shard];
     return lead == null ? ROOM : lead.lackOfRoom(growth, bytes);

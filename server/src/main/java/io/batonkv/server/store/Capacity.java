@@ -1,6 +1,8 @@
 package io.batonkv.server.store;
 
 import io.batonkv.server.table.Table;
+import java.util.Arrays;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** The bytes that a node may hold, shared by all its workers. Thread-safe. */
@@ -10,6 +12,9 @@ public final class Capacity {
 
   private final long maxBytes;
   private final AtomicLong usedBytes = new AtomicLong();
+  private volatile Sweeper[] sweepers = {};
+
+  final Refusals refusals = new Refusals();
 
   public Capacity(long maxBytes) {
     this.maxBytes = maxBytes;
@@ -25,6 +30,42 @@ public final class Capacity {
 
   public long usedBytes() {
     return usedBytes.get();
+  }
+
+  /** Why the node refuses writes, if it does. It is at most a tenth of a second out of date. */
+  public Optional<Refusal> refusal() {
+    return refusals.current();
+  }
+
+  synchronized void enrol(Sweeper sweeper) {
+    Sweeper[] more = Arrays.copyOf(sweepers, sweepers.length + 1);
+    more[sweepers.length] = sweeper;
+    sweepers = more;
+  }
+
+  /** A time before which no entry of any worker expires. */
+  long earliestExpiryMs() {
+    long earliestMs = Long.MAX_VALUE;
+    for (Sweeper sweeper : sweepers) {
+      earliestMs = Math.min(earliestMs, sweeper.earliestExpiryMs());
+    }
+    return earliestMs;
+  }
+
+  /** When a worker last swept, or zero. */
+  long lastSweepMs() {
+    long lastMs = 0;
+    for (Sweeper sweeper : sweepers) {
+      lastMs = Math.max(lastMs, sweeper.lastSweepMs());
+    }
+    return lastMs;
+  }
+
+  /** Has every worker free what it can at once, because a write waits for room. */
+  void hurryWorkers() {
+    for (Sweeper sweeper : sweepers) {
+      sweeper.hurry();
+    }
   }
 
   static long charge(int keyLength, int valueLength) {

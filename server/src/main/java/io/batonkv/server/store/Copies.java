@@ -16,6 +16,11 @@ public interface Copies {
         }
 
         @Override
+        public long roomLagNs() {
+          return 0;
+        }
+
+        @Override
         public void onLogged(int shard, LogRecord record) {}
 
         @Override
@@ -27,6 +32,9 @@ public interface Copies {
 
   /** The number of a {@link Status#FULL} reply, if a copy has no room for a change. */
   long lackOfRoom(int shard, long growth, int bytes);
+
+  /** How long it may be until {@link #lackOfRoom} knows of room that a copy has gained. */
+  long roomLagNs();
 
   /** The log has taken a record, and will not give it back. */
   void onLogged(int shard, LogRecord record);

@@ -21,6 +21,7 @@ final class Decider {
   private final Log log;
   private final Capacity capacity;
   private final Tally tally;
+  private final RoomWait roomWait;
   private final Latest latest;
   private final Decimal counter = new Decimal();
 
@@ -34,6 +35,9 @@ final class Decider {
   private long number;
   private long growth;
 
+  /** Set if the decision is that there is no room. */
+  private Refusal.Cause lack = Refusal.Cause.STORE;
+
   Decider(
       Contents contents,
       Entries entries,
@@ -41,6 +45,7 @@ final class Decider {
       Authority authority,
       Log log,
       Capacity capacity,
+      RoomWait roomWait,
       Tally tally) {
     this.contents = contents;
     this.entries = entries;
@@ -48,24 +53,26 @@ final class Decider {
     this.authority = authority;
     this.log = log;
     this.capacity = capacity;
+    this.roomWait = roomWait;
     this.tally = tally;
     results = contents.results();
     latest = new Latest(contents, pipeline);
   }
 
-  void write(Request request, long keyHash, ReplyTarget target) {
+  /** Returns false, with no reply, if the write must wait for room that is on its way. */
+  boolean write(Request request, long keyHash, ReplyTarget target) {
     long writer = request.writer();
     long sequence = request.sequence();
     Results.Verdict verdict = writer == 0 ? Results.Verdict.NEW : results.judge(writer, sequence);
     if (verdict == Results.Verdict.FORGOTTEN) {
       target.reply(Status.FORGOTTEN, results.forgotten(), 0);
-      return;
+      return true;
     }
     if (verdict == Results.Verdict.NEW
         && request.follows()
         && !results.isLogged(request.earlierWriter(), request.earlierSequence())) {
       target.reply(Status.EARLY, 0, 0);
-      return;
+      return true;
     }
     int valueBytes = Math.max(request.valueLength(), Decimal.MAX_BYTES);
     ByteBuffer room = pipeline.roomFor(Change.bytesFor(request.keyLength(), valueBytes));
@@ -77,7 +84,15 @@ final class Decider {
         write.result = results.find(writer);
       } else {
         expire(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
-        write = queue(decide(request), Write.Kind.WRITE);
+        Status status = decide(request);
+        if (status == Status.FULL) {
+          if (roomWait.holdsBack(lack, pipeline.copies())) {
+            pipeline.giveBack(room);
+            return false;
+          }
+          pipeline.refusalWatch().onRefused(shard, growth, changeBytes());
+        }
+        write = queue(status, Write.Kind.WRITE);
         if (write.status == Status.OK) {
           log(write, room, request.operation() == Operation.DELETE, writer, sequence);
         }
@@ -89,6 +104,7 @@ final class Decider {
       }
       write.sequence = sequence;
       replyTo(write, target);
+      return true;
     } catch (OutOfMemoryError e) {
       throw Pipeline.halfMade(e);
     }
@@ -159,23 +175,31 @@ final class Decider {
   /** Takes the room for the new entry, which the other copies must have too. */
   private Status admit() {
     growth = Capacity.charge(item.keyLength(), item.valueLength()) - latest.charge();
-    int bytes = Change.bytesFor(item.keyLength(), item.valueLength());
-    long lack = pipeline.copies().lackOfRoom(shard, growth, bytes);
-    if (lack != Copies.ROOM) {
-      return full(lack);
+    long limitOfCopy = pipeline.copies().lackOfRoom(shard, growth, changeBytes());
+    if (limitOfCopy != Copies.ROOM) {
+      return full(Refusal.Cause.COPY, limitOfCopy);
     }
     if (!capacity.tryAdd(growth)) {
-      return full(capacity.maxBytes());
+      return full(Refusal.Cause.STORE, capacity.maxBytes());
     }
     // Asked last, so that the disk is judged with the new entry counted among the live ones.
-    if (!log.hasRoomFor(bytes)) {
+    if (!log.hasRoomFor(changeBytes())) {
       capacity.add(-growth);
-      return full(Store.DISK_IS_FULL);
+      return full(Refusal.Cause.DISK, Store.DISK_IS_FULL);
+    }
+    if (growth > 0) {
+      roomWait.onGrown();
+      pipeline.refusalWatch().onGrown();
     }
     return Status.OK;
   }
 
-  private Status full(long limit) {
+  private int changeBytes() {
+    return Change.bytesFor(item.keyLength(), item.valueLength());
+  }
+
+  private Status full(Refusal.Cause cause, long limit) {
+    lack = cause;
     number = limit;
     return Status.FULL;
   }

@@ -29,6 +29,7 @@ final class Pipeline {
   private final Entries entries;
   private final Capacity capacity;
   private final Finisher finisher;
+  private final RefusalWatch refusalWatch;
   private final Overlay overlay = new Overlay();
   private final Lane[] lanes = new Lane[Shards.COUNT];
   private final ArrayDeque<Write> batch = new ArrayDeque<>();
@@ -55,6 +56,7 @@ final class Pipeline {
     this.entries = entries;
     this.capacity = capacity;
     this.finisher = finisher;
+    refusalWatch = new RefusalWatch(loop, capacity, log, this::copies);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       lanes[shard] = new Lane();
       lanes[shard].applied = contents.index(shard);
@@ -67,6 +69,10 @@ final class Pipeline {
 
   Copies copies() {
     return copies;
+  }
+
+  RefusalWatch refusalWatch() {
+    return refusalWatch;
   }
 
   Lane lane(int shard) {
@@ -183,6 +189,7 @@ final class Pipeline {
     if (!log.flush()) {
       refusals++;
       batch.descendingIterator().forEachRemaining(this::refuse);
+      refusalWatch.onRefused(batch.getFirst().shard, 0, 0);
       copies.onRefused();
     }
     long end = log.end();

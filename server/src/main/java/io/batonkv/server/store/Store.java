@@ -30,6 +30,7 @@ public final class Store {
   private final Tally tally;
   private final Entries entries;
   private final Pipeline pipeline;
+  private final RoomWait roomWait;
   private final Decider decider;
   private final Scanner scanner;
   private final Sweeper sweeper;
@@ -66,11 +67,13 @@ public final class Store {
     entries = new Entries(contents, region, settings.clockMs());
     Finisher finisher = new Finisher(contents, entries, capacity, authority, tally);
     pipeline = new Pipeline(loop, log, contents, entries, capacity, finisher);
-    decider = new Decider(contents, entries, pipeline, authority, log, capacity, tally);
+    roomWait = new RoomWait(loop, capacity, log, settings.clockMs());
+    decider = new Decider(contents, entries, pipeline, authority, log, capacity, roomWait, tally);
     replica = new Replica(contents, entries, pipeline, authority, capacity, log);
     scanner = new Scanner(table, pipeline, authority, worker, settings.workers());
     stages = new Stages(loop);
     sweeper = new Sweeper(loop, entries, pipeline, authority, decider);
+    capacity.enrol(sweeper);
   }
 
   /** A predecessor that kept nothing has left no versions to go by, but none was past this. */
@@ -122,6 +125,11 @@ public final class Store {
     stages.keepWithin(budget);
   }
 
+  /** {@code wake} ends the sleep of the worker's thread, when another waits for it to free room. */
+  public void wakeBy(Runnable wake) {
+    sweeper.wakeBy(wake);
+  }
+
   /** Says that requests for these keys come next. */
   public void prefetch(long[] keyHashes, int count) {
     entries.prefetch(keyHashes, count);
@@ -141,14 +149,14 @@ public final class Store {
   }
 
   public boolean hasRoom() {
-    return !pipeline.isFull();
+    return !pipeline.isFull() && !roomWait.isBlocked();
   }
 
-  /** Finishes the writes that have been committed since the last call, and returns how many. */
+  /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
     int count = pipeline.commit();
-    sweeper.arm();
-    return count;
+    sweeper.poll();
+    return roomWait.poll() ? count + 1 : count;
   }
 
   /** Hands the log all that has been decided, without waiting for the end of the pass. */
@@ -220,7 +228,12 @@ public final class Store {
         request,
         keyHash,
         target,
-        (whole, to) -> write(whole, keyHash, to, Tally.Event.REQUESTS_PUT))) {
+        (whole, to) -> {
+          // A stage cannot wait for room, but the whole value that its client then sends can.
+          if (!write(whole, keyHash, to, Tally.Event.REQUESTS_PUT)) {
+            to.reply(Status.UNSTAGED, 0, 0);
+          }
+        })) {
       target.reply(Status.UNSTAGED, 0, 0);
     }
     return true;
@@ -230,7 +243,6 @@ public final class Store {
     if (!hasRoom()) {
       return false;
     }
-    tally.add(event);
     int shard = Shards.of(keyHash);
     if (!authority.serves(shard)
         || request.mapVersion() < authority.epoch(shard)
@@ -238,9 +250,10 @@ public final class Store {
       turnAway(Status.MOVED, target);
     } else if (authority.hasTooFewCopies(shard)) {
       turnAway(Status.TOO_FEW_COPIES, target);
-    } else {
-      decider.write(request, keyHash, target);
+    } else if (!decider.write(request, keyHash, target)) {
+      return false;
     }
+    tally.add(event);
     return true;
   }
 

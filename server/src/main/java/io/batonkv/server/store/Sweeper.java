@@ -1,6 +1,7 @@
 package io.batonkv.server.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.client.internal.wire.Shards;
@@ -14,10 +15,10 @@ import org.jspecify.annotations.Nullable;
 final class Sweeper {
   private static final long MIN_PAUSE_NS = MILLISECONDS.toNanos(100);
 
-  /** The wall clock may step, and an earlier expiry may come, so no wait for one is longer. */
-  private static final long MAX_WAIT_MS = 1000;
+  /** The wall clock may step, and an earlier expiry may come, so no wait or pause is longer. */
+  private static final long MAX_WAIT_NS = SECONDS.toNanos(1);
 
-  /** The pause after a sweep, as a multiple of its own work, which bounds its share of the CPU. */
+  /** The pause after a sweep, as a multiple of its own work, which limits its share of the CPU. */
   private static final int PAUSE_FACTOR = 8;
 
   private static final int ENTRIES_PER_STEP = 32;
@@ -34,6 +35,12 @@ final class Sweeper {
   private long refusalsSeen;
   private long searchedNs;
 
+  // Shared with the other workers, whose writes may wait for this one's expired entries.
+  private volatile long earliestExpiryMs;
+  private volatile long lastSweepMs;
+  private volatile boolean hurried;
+  private volatile Runnable wake = () -> {};
+
   Sweeper(Loop loop, Entries entries, Pipeline pipeline, Authority authority, Decider decider) {
     this.authority = authority;
     this.loop = loop;
@@ -41,15 +48,50 @@ final class Sweeper {
     this.pipeline = pipeline;
     this.decider = decider;
     table = entries.table();
+    earliestExpiryMs = table.earliestExpiryMs();
+  }
+
+  void wakeBy(Runnable wake) {
+    this.wake = wake;
+  }
+
+  /** Any thread may ask. */
+  long earliestExpiryMs() {
+    return earliestExpiryMs;
+  }
+
+  /** Any thread may ask. */
+  long lastSweepMs() {
+    return lastSweepMs;
+  }
+
+  /** Ends the pause between two sweeps. From any thread. */
+  void hurry() {
+    hurried = true;
+    wake.run();
+  }
+
+  /** Once in each pass of the loop. */
+  void poll() {
+    if (hurried && walk == null) {
+      hurried = false;
+      if (table.earliestExpiryMs() <= entries.nowMs()) {
+        loop.schedule(timer, loop.nowNs());
+      }
+    }
+    arm();
   }
 
   /** Sets the timer if any entry will expire. A table with none costs nothing. */
-  void arm() {
+  private void arm() {
+    if (earliestExpiryMs != table.earliestExpiryMs()) {
+      earliestExpiryMs = table.earliestExpiryMs();
+    }
     if (!timer.isScheduled() && table.earliestExpiryMs() != Long.MAX_VALUE) {
-      long waitMs = Math.min(MAX_WAIT_MS, table.earliestExpiryMs() - entries.nowMs());
+      long dueNs = MILLISECONDS.toNanos(table.earliestExpiryMs() - entries.nowMs());
       long pauseNs = Math.max(MIN_PAUSE_NS, PAUSE_FACTOR * searchedNs);
       searchedNs = 0;
-      loop.schedule(timer, loop.nowNs() + Math.max(pauseNs, MILLISECONDS.toNanos(waitMs)));
+      loop.schedule(timer, loop.nowNs() + Math.min(MAX_WAIT_NS, Math.max(pauseNs, dueNs)));
     }
   }
 
@@ -62,8 +104,9 @@ final class Sweeper {
     if (walk != null && pipeline.refusals() > refusalsSeen) {
       // The log takes nothing, so the same entries would only come round again.
       walk = null;
-      loop.schedule(timer, loop.nowNs() + MILLISECONDS.toNanos(MAX_WAIT_MS));
+      loop.schedule(timer, loop.nowNs() + MAX_WAIT_NS);
     } else if (walk == null || !advance(walk)) {
+      lastSweepMs = walk == null ? lastSweepMs : entries.nowMs();
       walk = null;
       arm();
     } else {

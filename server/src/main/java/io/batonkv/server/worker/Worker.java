@@ -78,6 +78,7 @@ public final class Worker implements Poller {
     idleWatch = new IdleWatch(loop, allowance.idleTimeoutNs());
     closures = new Closures(loop, tally);
     store.keepWithin(allowance.budget());
+    store.wakeBy(wake);
     this.wake = wake;
     this.store = store;
     this.tally = tally;

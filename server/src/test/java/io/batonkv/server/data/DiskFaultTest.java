@@ -149,7 +149,7 @@ final class DiskFaultTest {
         assertTrue(puts < 200, "the disk never filled");
       }
       disk.observe(new SimulatedDisk.Observer() {});
-      node.runFor(SECONDS.toNanos(17));
+      node.runFor(SECONDS.toNanos(1));
       assertEquals(Status.OK, node.call(put).status());
     }
   }

@@ -107,24 +107,29 @@ final class Checker implements History.Listener {
   }
 
   /** {@code delivered} says whether an answer reaches a client that is still waiting for it. */
-  void write(Command command, Store store, Predicate<Command.Answer> delivered) {
+  boolean write(Command command, Store store, Predicate<Command.Answer> delivered) {
     Write write =
         writes.computeIfAbsent(
             new Name(command.writer(), command.sequence()), name -> new Write(command));
     write.executedAtMs = clock.wallMs();
     List<Runnable> onReply = new ArrayList<>();
-    command.execute(
-        store,
-        answer -> {
-          onReply.forEach(Runnable::run);
-          if (delivered.test(answer)) {
-            checkAnswer(write, answer);
-          }
-        });
+    boolean taken =
+        command.offer(
+            store,
+            answer -> {
+              onReply.forEach(Runnable::run);
+              if (delivered.test(answer)) {
+                checkAnswer(write, answer);
+              }
+            });
+    if (!taken) {
+      return false;
+    }
     onReply.add(historyOf(command.key()).onReply());
     if (write.effect == null) {
       write.refusals.add(verdictOn(command));
     }
+    return true;
   }
 
   /** No change may be under way. */

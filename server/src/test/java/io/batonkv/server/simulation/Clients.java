@@ -39,7 +39,7 @@ final class Clients {
       unanswered[writer] = nextWrite().from(writer + 1, ++sequence);
     }
     Command command = unanswered[writer];
-    node.onOwnerOf(
+    node.offerTo(
         command, store -> checker.write(command, store, answer -> deliver(command, writer)));
   }
 
@@ -47,8 +47,8 @@ final class Clients {
   Command.Answer probe(SimulatedNode node) {
     Command put = Command.put(key(), "").from(WRITERS + 1, ++sequence);
     List<Command.Answer> answers = new ArrayList<>();
-    node.onOwnerOf(put, store -> checker.write(put, store, answers::add));
-    node.runFor(0);
+    node.offerTo(put, store -> checker.write(put, store, answers::add));
+    node.settle();
     assertEquals(1, answers.size(), "answers from a healthy node");
     return answers.get(0);
   }

@@ -90,13 +90,24 @@ public record Command(
 
   /** As routed by this version of the map, which only a command with a writer can say. */
   public void execute(Store store, long mapVersion, Consumer<Answer> onAnswer) {
+    assertTrue(offer(store, mapVersion, onAnswer));
+  }
+
+  /** Returns false, with no answer to come, if the store wants the command to wait. */
+  public boolean offer(Store store, Consumer<Answer> onAnswer) {
+    return offer(store, ClusterMap.FIRST_VERSION, onAnswer);
+  }
+
+  private boolean offer(Store store, long mapVersion, Consumer<Answer> onAnswer) {
     ByteBuffer bytes = encode(mapVersion);
     Target target = new Target(onAnswer);
     try {
-      assertTrue(store.execute(new Request().wrap(bytes, 0, bytes.capacity()), keyHash(), target));
+      boolean taken =
+          store.execute(new Request().wrap(bytes, 0, bytes.capacity()), keyHash(), target);
       if (target.reply != null) {
         onAnswer.accept(decode(target.reply, 0, target.reply.capacity()));
       }
+      return taken;
     } catch (ProtocolException e) {
       throw new AssertionError(e);
     }

@@ -117,6 +117,16 @@ final class History implements Log {
   }
 
   @Override
+  public boolean isMakingRoom() {
+    return log.isMakingRoom();
+  }
+
+  @Override
+  public String whyNoRoomFor(long bytes) {
+    return log.whyNoRoomFor(bytes);
+  }
+
+  @Override
   public long room() {
     return log.room();
   }

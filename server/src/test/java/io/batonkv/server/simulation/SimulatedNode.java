@@ -1,5 +1,6 @@
 package io.batonkv.server.simulation;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -27,6 +28,7 @@ import java.util.Queue;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 
 /**
  * A node's directory, journals and stores, wired as a real node wires them, on {@link
@@ -43,7 +45,7 @@ public final class SimulatedNode implements AutoCloseable {
   public record Settings(int workers, long maxData, Fsync fsync, long snapshotAfter) {}
 
   private record Member(
-      Store store, Journal journal, VirtualRunner thread, Queue<Runnable> inbox) {}
+      Store store, Journal journal, VirtualRunner thread, Queue<BooleanSupplier> inbox) {}
 
   private final VirtualClock clock;
   private final Capacity capacity;
@@ -98,6 +100,7 @@ public final class SimulatedNode implements AutoCloseable {
       Store store = new Store(loop, i, contents.get(i), null, log, shared, new Tally());
       Member member = new Member(store, journal, thread, new ArrayDeque<>());
       members.add(member);
+      store.wakeBy(thread::wake);
       journal.start(store);
       thread.start(() -> pass(loop, member));
     }
@@ -105,16 +108,35 @@ public final class SimulatedNode implements AutoCloseable {
 
   /** Runs an action in the next pass of the worker that owns the command's key. */
   public void onOwnerOf(Command command, Consumer<Store> action) {
+    offerTo(
+        command,
+        store -> {
+          action.accept(store);
+          return true;
+        });
+  }
+
+  /** As {@link #onOwnerOf}, and again whenever the store has room, until it returns true. */
+  public void offerTo(Command command, Predicate<Store> action) {
     Member owner = members.get(command.ownerAmong(members.size()));
-    owner.inbox.add(() -> action.accept(owner.store));
+    owner.inbox.add(() -> action.test(owner.store));
     owner.thread.wake();
+  }
+
+  /** Runs the node until no request waits for room, and it is quiet. */
+  public void settle() {
+    runFor(0);
+    for (int ms = 0; members.stream().anyMatch(member -> !member.inbox.isEmpty()); ms++) {
+      assertTrue(ms < MAX_PASSES, "a request waits for ever");
+      runFor(MILLISECONDS.toNanos(1));
+    }
   }
 
   /** Runs the node until it has answered and is quiet. */
   public Command.Answer call(Command command) {
     List<Command.Answer> answers = new ArrayList<>();
-    onOwnerOf(command, store -> command.execute(store, answers::add));
-    runFor(0);
+    offerTo(command, store -> command.offer(store, answers::add));
+    settle();
     assertEquals(1, answers.size(), "answers");
     return answers.get(0);
   }
@@ -175,8 +197,10 @@ public final class SimulatedNode implements AutoCloseable {
 
   private static long pass(Loop loop, Member member) {
     int work = 0;
-    for (; !member.inbox.isEmpty(); work++) {
-      member.inbox.remove().run();
+    for (; !member.inbox.isEmpty() && member.store.hasRoom(); work++) {
+      if (member.inbox.element().getAsBoolean()) {
+        member.inbox.remove();
+      }
     }
     work += member.store.poll() + member.journal.poll() + loop.doWork();
     return work > 0 ? 0 : loop.nextDeadlineNs() - loop.nowNs();

@@ -2,6 +2,7 @@ package io.batonkv.server.store;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.region.Item;
 import io.batonkv.client.internal.wire.Status;
@@ -22,7 +23,8 @@ final class SweeperTest {
   private static final int ENTRIES = 5000;
 
   private final VirtualClock clock = new VirtualClock();
-  private final Loop loop = new Loop(clock::nowNs);
+  private long nsPerReading;
+  private final Loop loop = new Loop(this::readClock);
   private final Capacity capacity = new Capacity(8 << 20);
   private final Tally tally = new Tally();
   @AutoClose private final Contents contents = new Contents(Table.create(capacity.maxBytes(), 1));
@@ -39,6 +41,19 @@ final class SweeperTest {
     assertEquals(Capacity.charge(contents.table()), capacity.usedBytes());
     assertEquals(ENTRIES - 1, tally.get(Tally.Event.ENTRIES_EXPIRED));
     assertEquals(Loop.NEVER, loop.nextDeadlineNs());
+  }
+
+  @Test
+  void aLongSweepIsFollowedByAPauseOfAtMostASecond() {
+    IntStream.range(0, ENTRIES).forEach(i -> execute(Command.put("key" + i, "v").expiringIn(50)));
+    execute(Command.put("later", "v").expiringIn(3_600_000));
+    nsPerReading = 100_000;
+    while (contents.table().size() > 1) {
+      pass(1);
+    }
+    nsPerReading = 0;
+    pass(200);
+    assertTrue(loop.nextDeadlineNs() - clock.nowNs() <= MILLISECONDS.toNanos(1000));
   }
 
   @Test
@@ -62,6 +77,11 @@ final class SweeperTest {
     store = newStore(new Capacity(capacity.maxBytes()));
     pass(1000);
     assertEquals(0, contents.table().size());
+  }
+
+  private long readClock() {
+    clock.advance(nsPerReading);
+    return clock.nowNs();
   }
 
   private Store newStore(Capacity limit) {

@@ -1,0 +1,196 @@
+package io.batonkv.server.data;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.internal.wire.Status;
+import io.batonkv.server.Node;
+import io.batonkv.server.NodeSettings;
+import io.batonkv.server.disk.SimulatedDisk;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.server.simulation.CapturedLog;
+import io.batonkv.server.simulation.Command;
+import io.batonkv.server.simulation.SimulatedNode;
+import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.server.store.Refusal;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A store or a disk that is full, and then has room again. */
+final class RoomTest {
+  private static final int MAX_DATA = 100_000;
+  private static final String VALUE = "v".repeat(900);
+
+  @AutoClose final CapturedLog log = new CapturedLog();
+  private final SimulatedDisk disk = new SimulatedDisk(0, Disks.BYTES);
+  private final VirtualClock clock = new VirtualClock();
+  private SimulatedNode node;
+
+  @AfterEach
+  void closeNode() {
+    if (node != null) {
+      node.close();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void aWriteGetsTheRoomOfEntriesThatHaveExpiredOnAnyWorker(int worker) throws IOException {
+    serve(2, MAX_DATA);
+    Iterator<Command> puts = putsFor(0).map(put -> put.expiringIn(60_000)).iterator();
+    while (node.call(puts.next()).status() == Status.OK) {}
+    // No timer has run since, so no sweeper knows of it.
+    clock.setWallMs(clock.wallMs() + 60_001);
+
+    String key = putsFor(worker).skip(1000).findFirst().orElseThrow().key();
+    long startNs = clock.nowNs();
+    assertEquals(Status.OK, node.call(Command.put(key, "v".repeat(MAX_DATA - 100))).status());
+    assertTrue(clock.nowNs() - startNs < MILLISECONDS.toNanos(10));
+  }
+
+  @Test
+  void aWriteThatCannotFitIsRefusedThoughEntriesGoOnExpiring() throws IOException {
+    serve(2, MAX_DATA);
+    IntStream.range(1, 500).forEach(i -> node.call(Command.put("key" + i, "v").expiringIn(i)));
+    node.runFor(MILLISECONDS.toNanos(10));
+
+    long startNs = clock.nowNs();
+    assertEquals(Status.FULL, node.call(Command.put("large", "v".repeat(MAX_DATA))).status());
+    assertTrue(clock.nowNs() - startNs < MILLISECONDS.toNanos(10));
+  }
+
+  @Test
+  void aFullStoreWarnsOnceAndSaysWhenItHasRoom() throws IOException {
+    serve(2, MAX_DATA);
+    int count = fill();
+    IntStream.range(count, count + 50).forEach(i -> node.call(put(i)));
+    node.runFor(SECONDS.toNanos(30));
+    assertEquals(Refusal.Cause.STORE, node.capacity().refusal().orElseThrow().cause());
+    assertLogsOnce("of the 100,000 bytes of --max-data");
+
+    node.call(Command.delete(put(0).key()));
+    node.call(Command.delete(put(1).key()));
+    node.runFor(MILLISECONDS.toNanos(100));
+    assertEquals(Optional.empty(), node.capacity().refusal());
+    assertLogsOnce("there is room again");
+  }
+
+  @Test
+  void aStoreThatHoversAtItsLimitDoesNotFloodTheLog() throws IOException {
+    serve(1, MAX_DATA);
+    int count = fill();
+    for (int i = 0; i < 20; i++) {
+      node.call(Command.delete(put(i).key()));
+      node.runFor(MILLISECONDS.toNanos(200));
+      assertEquals(Status.OK, node.call(put(count + i)).status());
+      assertEquals(Status.FULL, node.call(put(999)).status());
+    }
+    assertEquals(2, log.take().lines().count());
+  }
+
+  @Test
+  void aFullDiskWarnsOnceAndSaysWhenItHasRoom() throws IOException {
+    serve(2, 10 * MAX_DATA);
+    disk.fillLeaving(MAX_DATA);
+    node.runFor(SECONDS.toNanos(1));
+    fill();
+    node.runFor(SECONDS.toNanos(30));
+    assertEquals(Refusal.Cause.DISK, node.capacity().refusal().orElseThrow().cause());
+    assertLogsOnce("bytes free; make room on that disk");
+
+    disk.removeFiller();
+    node.runFor(MILLISECONDS.toNanos(100));
+    assertEquals(Optional.empty(), node.capacity().refusal());
+    assertLogsOnce("there is room again");
+  }
+
+  /** The room that comes back holds a snapshot, and only the log that this trims holds the put. */
+  @Test
+  void theFirstPutAfterALongFullDiskIsTaken() throws IOException {
+    serve(1, MAX_DATA);
+    disk.observe(
+        new SimulatedDisk.Observer() {
+          @Override
+          public void during(SimulatedDisk.Call call, String name) {
+            if (name.endsWith(".log.tmp") || name.endsWith(".snapshot.tmp")) {
+              disk.fillLeaving(0);
+            }
+          }
+        });
+    for (int i = 0; node.call(put(i % 10)).status() == Status.OK; i++) {}
+    node.runFor(SECONDS.toNanos(50));
+    assertEquals(Status.FULL, node.call(put(0)).status());
+
+    disk.observe(new SimulatedDisk.Observer() {});
+    disk.fillLeaving(30_000);
+    node.runFor(MILLISECONDS.toNanos(2));
+    long startNs = clock.nowNs();
+    assertEquals(Status.OK, node.call(put(0)).status());
+    assertTrue(clock.nowNs() - startNs < MILLISECONDS.toNanos(500));
+  }
+
+  @Test
+  void aRealNodeTakesALargeValueTheMomentThatItsKeysHaveExpired() throws Exception {
+    NodeSettings settings =
+        NodeSettings.builder().port(0).fabrics(List.of("tcp")).workers(2).maxData(1 << 20).build();
+    try (Node real = Node.start(settings);
+        BatonClient client =
+            BatonClient.builder().nodes("127.0.0.1:" + real.port()).fabric("tcp").connect()) {
+      for (int round = 0; round < 5; round++) {
+        byte[] large = {(byte) round};
+        for (int i = 0; i < 8; i++) {
+          client.put(new byte[] {-1, (byte) i}, new byte[100_000], Duration.ofMillis(10));
+        }
+        Thread.sleep(12);
+        client.put(large, new byte[1_000_000]);
+        assertTrue(client.delete(large));
+      }
+    }
+  }
+
+  private void serve(int workers, long maxData) throws IOException {
+    node =
+        new SimulatedNode(
+            disk, new SimulatedNode.Settings(workers, maxData, Fsync.ALWAYS, 1 << 20), clock, 1);
+    node.serve();
+    node.runFor(0);
+  }
+
+  /** Returns how many puts were taken. */
+  private int fill() {
+    int count = 0;
+    while (node.call(put(count)).status() == Status.OK) {
+      count++;
+    }
+    return count;
+  }
+
+  private static Command put(int number) {
+    return Command.put("key" + (1000 + number), VALUE);
+  }
+
+  private static Stream<Command> putsFor(int worker) {
+    return IntStream.range(0, 9000)
+        .mapToObj(RoomTest::put)
+        .filter(put -> put.ownerAmong(2) == worker);
+  }
+
+  private void assertLogsOnce(String text) {
+    List<String> lines = log.take().lines().toList();
+    assertEquals(1, lines.size(), lines::toString);
+    assertTrue(lines.get(0).contains(text), lines.get(0));
+  }
+}
