@@ -56,7 +56,7 @@ public final class ClientApplication {
   public static void useAndClose(String node, String fabric) {
     BatonClient client = connect(node, fabric);
     client.put(KEY, new byte[VALUE_BYTES]);
-    client.async().get(KEY).thenApply(value -> client.get(KEY)).join();
+    client.async().get(KEY).join();
     List<CompletableFuture<Void>> readers =
         Stream.generate(() -> CompletableFuture.runAsync(() -> readUntilClosed(client), OWN_THREAD))
             .limit(3)
