@@ -5,7 +5,6 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.server.Node;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
