@@ -25,7 +25,7 @@ public final class Sandboxes {
     }
   }
 
-  private static <T> T unavailable(String why) {
+  private static Sandbox unavailable(String why) {
     return "true".equals(System.getenv("CI")) ? fail(why) : abort(why);
   }
 }
