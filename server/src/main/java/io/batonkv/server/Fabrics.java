@@ -3,6 +3,7 @@ package io.batonkv.server;
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.client.internal.region.RegionLayout;
+import io.batonkv.server.libc.Memfds;
 import io.batonkv.server.region.Region;
 import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.RegionMemory;
@@ -19,7 +20,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.agrona.BufferUtil;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -95,7 +95,7 @@ record Fabrics(
       throws IOException {
     Path place = requireNonNullElse(settings.shmDir(), ShmListener.DEFAULT_PLACE);
     try {
-      return new ShmListener(place, Region.wholePages(settings.regionSize()), BufferUtil::free);
+      return new ShmListener(place, Region.wholePages(settings.regionSize()), Memfds.ifAvailable());
     } catch (IOException e) {
       if (!settings.fabrics().isEmpty() || settings.shmDir() != null) {
         throw new IOException("shm is unavailable: " + e.getMessage(), e);

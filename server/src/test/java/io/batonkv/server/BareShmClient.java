@@ -8,6 +8,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
@@ -15,15 +16,20 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 
 /** The client's side of shm, spelt out byte by byte, for a node that has no secret. */
-final class BareShmClient implements AutoCloseable {
+public final class BareShmClient implements AutoCloseable {
   static final int TO_NODE = 4096;
 
   final Path region;
   final Path rings;
   private final Socket socket;
 
-  BareShmClient(Node node) throws IOException {
-    socket = new Socket(node.address().getAddress(), node.port());
+  /** As a client of another user, whose rings lie in the node's directory. */
+  public BareShmClient(Node node) throws IOException {
+    this(node.port(), false);
+  }
+
+  BareShmClient(int port, boolean sealed) throws IOException {
+    socket = new Socket(InetAddress.getLoopbackAddress(), port);
     socket.setSoTimeout((int) Rig.PATIENCE.toMillis());
     socket.setTcpNoDelay(true);
     ask(1, "\0\0");
@@ -32,8 +38,17 @@ final class BareShmClient implements AutoCloseable {
     for (int i = 0; i < 4; i++) {
       field(welcome);
     }
-    region = Path.of(UTF_8.decode(field(welcome).position(12)).toString());
-    rings = region.resolveSibling(UTF_8.decode(ask(5, "\3\0shm\0\0").position(1)).toString());
+    ByteBuffer offer = field(welcome).order(LITTLE_ENDIAN);
+    region = Path.of(UTF_8.decode(offer.position(21)).toString());
+    String answer = UTF_8.decode(ask(5, sealed ? "\3\0shm\1\0\1" : "\3\0shm\0\0")).toString();
+    if (answer.startsWith("-")) {
+      socket.close();
+      throw new IOException(answer);
+    }
+    rings =
+        sealed
+            ? Path.of("/proc/" + offer.getInt(12) + "/fd/" + answer.replaceFirst(".* ", ""))
+            : region.resolveSibling(answer.substring(1));
   }
 
   ByteBuffer map() throws IOException {

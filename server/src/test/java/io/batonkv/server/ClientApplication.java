@@ -119,7 +119,7 @@ public final class ClientApplication {
           .filter(name -> name.startsWith("baton"))
           .forEach(left::add);
       Files.readAllLines(Path.of("/proc/self/maps")).stream()
-          .filter(line -> line.contains("/dev/shm/"))
+          .filter(line -> line.contains("/dev/shm/") || line.contains("/memfd:"))
           .forEach(left::add);
       if (descriptors() > descriptors) {
         left.add(descriptors() - descriptors + " descriptors");

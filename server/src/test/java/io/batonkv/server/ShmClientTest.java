@@ -1,10 +1,12 @@
 package io.batonkv.server;
 
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
@@ -71,7 +73,7 @@ class ShmClientTest extends ClientContract {
     for (boolean leaves : new boolean[] {false, true}) {
       try (BareShmClient bare = new BareShmClient(node);
           FileChannel file = FileChannel.open(bare.rings)) {
-        assertEquals(1, mappingsOf(bare.rings));
+        assertEquals(0, mappingsOf(bare.rings));
         assertEquals(2, descriptorsOf(bare.rings));
         if (leaves) {
           bare.map().put(640, bytes("BATNLEFT"));
@@ -79,10 +81,48 @@ class ShmClientTest extends ClientContract {
         bare.hangUp();
         // The node closes its descriptor last of all, on a thread of its own.
         Rig.eventually("the node's letting go", () -> descriptorsOf(bare.rings) == 1);
-        assertTrue(mappingsOf(bare.rings) <= (leaves ? 1 : 0));
         assertEquals(leaves ? 0 : 132 << 10, file.size());
       }
     }
+  }
+
+  @Test
+  void aClientThatTruncatesItsRingFileEndsOnlyItsOwnLink() throws Exception {
+    client.put(bytes("big"), new byte[100_000]);
+    for (int round = 0; round < 40; round++) {
+      try (BareShmClient bare = new BareShmClient(node);
+          FileChannel file = FileChannel.open(bare.rings, WRITE)) {
+        // In odd rounds the truncation races with the node's reading and answering.
+        boolean busy = round % 2 == 1;
+        putGets(bare.map(), busy ? 7 : 0);
+        if (busy) {
+          bare.ring();
+        }
+        file.truncate(round % 3 * 2048L);
+        if (busy) {
+          bare.hangUp();
+        } else {
+          bare.ring();
+        }
+        bare.awaitClose();
+      }
+      client.put(bytes("bystander"), bytes("round " + round));
+    }
+    assertFalse(node.failure().isDone());
+    client.delete(bytes("big"));
+    client.delete(bytes("bystander"));
+  }
+
+  @Test
+  void theRingsThatTheNodeMapsCannotBeTruncatedAndEndWithTheirLink() throws Exception {
+    Path name;
+    try (BareShmClient bare = new BareShmClient(node.port(), true);
+        FileChannel file = FileChannel.open(bare.rings, WRITE)) {
+      name = Path.of(targetOf(bare.rings).replaceAll(".*:| .*", ""));
+      assertEquals(1, mappingsOf(name));
+      assertThrows(IOException.class, () -> file.truncate(0));
+    }
+    Rig.eventually("the node's letting go", () -> mappingsOf(name) + descriptorsOf(name) == 0);
   }
 
   @Test
@@ -92,7 +132,7 @@ class ShmClientTest extends ClientContract {
     long malformedBefore = metric("links.malformed");
     long getsBefore = metric("requests.get");
     for (int round = 0; round < 200; round++) {
-      try (BareShmClient bare = new BareShmClient(node)) {
+      try (BareShmClient bare = new BareShmClient(node.port(), round % 2 == 0)) {
         ByteBuffer file = bare.map();
         int end = putGets(file, random.nextInt(1, 8));
         scribble(file, end, random.nextInt(3), random);

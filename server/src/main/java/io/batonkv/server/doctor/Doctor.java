@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.server.libc.Memfds;
 import io.batonkv.server.libc.NativeStub;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.fabric.RegionMemory;
@@ -161,8 +162,7 @@ public final class Doctor {
 
   private Finding tryShm() throws IOException {
     Path place = requireNonNullElse(node.shmDir(), ShmListener.DEFAULT_PLACE);
-    // The process is about to end, and its mappings with it.
-    ShmListener shm = new ShmListener(place, Loopback.REGION_BYTES, mapping -> {});
+    ShmListener shm = new ShmListener(place, Loopback.REGION_BYTES, Memfds.ifAvailable());
     Loopback.read(shm, shm.region(), List.of());
     FileStore store = Files.getFileStore(place);
     // A tmpfs with no limit reports no size.

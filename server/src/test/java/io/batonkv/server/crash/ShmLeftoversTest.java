@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.UnavailableException;
+import io.batonkv.server.BareShmClient;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.Baton;
@@ -20,6 +20,8 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -54,20 +56,19 @@ class ShmLeftoversTest {
 
   @Test
   void aClientThatIsKilledOrClosedGivesItsRoomBack() throws Exception {
-    try (SmallDisk disk = new SmallDisk(scratch);
-        Node node = Node.start(settings(disk.path()).build())) {
-      long free = disk.path().toFile().getUsableSpace();
+    try (Node node = Node.start(settings(scratch).build())) {
+      Set<String> before = sealedRings();
       try (ChildProcess doomed =
           new ChildProcess(BusyClient.class, scratch, Map.of(), "127.0.0.1:" + node.port())) {
         doomed.awaitOutput("shm");
-        assertTrue(disk.path().toFile().getUsableSpace() < free);
+        assertFalse(before.containsAll(sealedRings()));
       }
-      Rig.eventually("the room's return", () -> disk.path().toFile().getUsableSpace() == free);
+      Rig.eventually("the room's return", () -> before.containsAll(sealedRings()));
 
       BatonClient closed = connect(node, "shm");
       closed.put(KEY, KEY);
       closed.close();
-      Rig.eventually("the room's return", () -> disk.path().toFile().getUsableSpace() == free);
+      Rig.eventually("the room's return", () -> before.containsAll(sealedRings()));
       assertFalse(node.failure().isDone());
     }
   }
@@ -87,14 +88,41 @@ class ShmLeftoversTest {
         early.put(KEY, value);
         assertArrayEquals(value, early.get(KEY));
 
-        said = assertThrows(UnavailableException.class, () -> connect(node, "shm")).getMessage();
+        said = assertThrows(IOException.class, () -> new BareShmClient(node)).getMessage();
         assertTrue(said.contains("only 0 bytes are free; make room there"), said);
-        try (BatonClient late = connect(node, "auto")) {
-          assertEquals("tcp", late.fabric());
-        }
-        disk.removeFiller();
+        // The rings of the node's own user are in no directory.
         connect(node, "shm").close();
+        disk.removeFiller();
+        new BareShmClient(node).close();
       }
+    }
+  }
+
+  @Test
+  void aNodeWhoseDirectoryIsRemovedSaysSoAndServesItsOwnUserOnShm() throws Exception {
+    Path place = Files.createDirectory(scratch.resolve("shm"));
+    String command = "server --port=0 --region-size=1m --max-data=1m --shm-dir=shm";
+    try (ChildProcess node =
+        new ChildProcess(Baton.class, scratch, Map.of(), command.split(" ", -1))) {
+      node.awaitOutput("shm,tcp\n");
+      assertEquals(0, new ProcessBuilder("rm", "-r", place.toString()).start().waitFor());
+      Rig.eventually("a line in the log", () -> node.err().contains(" were removed"));
+
+      String address = node.out().replaceAll("(?s).*:(\\d+) .*", "127.0.0.1:$1");
+      try (BatonClient client =
+          BatonClient.builder().nodes(address).timeout(Rig.PATIENCE).connect()) {
+        assertEquals("shm", client.fabric());
+        client.put(KEY, KEY);
+        assertArrayEquals(KEY, client.get(KEY));
+      }
+      node.terminate().assertExits(0);
+    }
+  }
+
+  /** Those that this process has mapped. */
+  private static Set<String> sealedRings() throws IOException {
+    try (Stream<String> lines = Files.lines(Path.of("/proc/self/maps"))) {
+      return lines.filter(line -> line.contains("/memfd:")).collect(Collectors.toSet());
     }
   }
 

@@ -64,7 +64,7 @@ class DoctorTest {
 
   @Test
   void aReadOfOtherBytesFails() throws IOException {
-    ShmListener shm = new ShmListener(root, Loopback.REGION_BYTES, mapping -> {});
+    ShmListener shm = new ShmListener(root, Loopback.REGION_BYTES, null);
     RegionMemory other = new RegionMemory(Loopback.REGION_BYTES);
     assertEquals(
         "a READ returned the wrong bytes",

@@ -5,28 +5,45 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** A node's answer to a request for a link: "+" and its ring file's name, or "-" and why not. */
-final class Answer {
-  private Answer() {}
+/**
+ * A node's answer to a request for a link: "+", its ring file's name and, for a sealed file, a
+ * space and the node's descriptor of it; or "-" and why not.
+ */
+record Answer(String name, int descriptor) {
+  /** In place of a descriptor, for a file that lies beside the region. */
+  static final int NAMED = -1;
 
-  static byte[] granting(String name) {
-    return ("+" + name).getBytes(UTF_8);
-  }
+  private static final Pattern GRANT = Pattern.compile("\\+(\\w+)(?: (\\d{1,9}))?");
 
   static byte[] refusing(String why) {
     return ("-" + why).getBytes(UTF_8);
   }
 
-  /** Returns the name, or throws with the node's words. */
-  static String decode(ByteBuffer answer) throws IOException {
+  /** Throws a refusal, with the node's words. */
+  static Answer decode(ByteBuffer answer) throws IOException {
     String text = UTF_8.decode(answer).toString();
     if (text.startsWith("-")) {
       throw new IOException("the node " + text.substring(1).replaceAll("\\p{Cc}", "?"));
     }
-    if (!text.startsWith("+") || !Names.isFile(text.substring(1))) {
+    Matcher grant = GRANT.matcher(text);
+    if (!grant.matches() || !Names.isFile(grant.group(1))) {
       throw new ProtocolException("an answer that names no ring file");
     }
-    return text.substring(1);
+    String descriptor = grant.group(2);
+    return new Answer(grant.group(1), descriptor == null ? NAMED : Integer.parseInt(descriptor));
+  }
+
+  byte[] encode() {
+    return ("+" + name + (descriptor == NAMED ? "" : " " + descriptor)).getBytes(UTF_8);
+  }
+
+  Path file(Offer offer) {
+    return descriptor == NAMED
+        ? offer.region().resolveSibling(name)
+        : offer.descriptor().sibling(descriptor).path();
   }
 }

@@ -5,7 +5,6 @@ import io.batonkv.transport.fabric.RegionMapping;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 
 /** A client's hold on a ring file, and on the region of the node that made it. */
 final class ClientTenancy implements Tenancy {
@@ -15,11 +14,11 @@ final class ClientTenancy implements Tenancy {
   private final OffHeap pages = OffHeap.open();
   private final ByteBuffer mapping;
 
-  ClientTenancy(Offer offer, Path file) throws IOException {
+  ClientTenancy(Offer offer, Answer answer) throws IOException {
     this.offer = offer;
     try {
-      mapping = Mappings.rings(file, pages);
-      if (!RingFile.isLabelled(mapping)) {
+      mapping = Mappings.rings(answer.file(offer), pages);
+      if (!RingFile.isLabelled(mapping, answer.name())) {
         throw new ProtocolException("the node named a file that holds no rings");
       }
       region = Mappings.holdRegion(offer);
@@ -35,8 +34,8 @@ final class ClientTenancy implements Tenancy {
   }
 
   @Override
-  public ByteBuffer mapping() {
-    return mapping;
+  public RingMemory rings(ShmLink link) {
+    return new MappedRings(mapping);
   }
 
   @Override

@@ -1,7 +1,5 @@
 package io.batonkv.transport.shm;
 
-import static io.batonkv.transport.shm.RingFile.WORD;
-
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -15,13 +13,14 @@ import org.slf4j.LoggerFactory;
  * otherwise a new number each time, so that each nap costs one byte.
  *
  * <p>An end stores its nap, fences, and looks at the rings again. Its peer stores to the rings,
- * fences, and looks at the nap. So at least one of the two sees the other.
+ * fences, and looks at the nap. So at least one of the two sees the other. A nap that is seen half
+ * changed is still being stored, so its end has yet to look again.
  */
 final class Doorbell {
   private static final Logger LOG = LoggerFactory.getLogger(Doorbell.class);
   private static final long AWAKE = 0;
 
-  private final ByteBuffer file;
+  private final RingMemory file;
   private final SocketChannel socket;
   private final ByteBuffer scratch;
   private final int napAt;
@@ -29,7 +28,7 @@ final class Doorbell {
   private long naps;
   private long lastRungNap;
 
-  Doorbell(ByteBuffer file, RingFile.End end, SocketChannel socket, ByteBuffer scratch) {
+  Doorbell(RingMemory file, RingFile.End end, SocketChannel socket, ByteBuffer scratch) {
     this.file = file;
     this.socket = socket;
     this.scratch = scratch;
@@ -39,19 +38,19 @@ final class Doorbell {
 
   /** The caller must then make a full fence, and look at the rings again. */
   void arm() {
-    WORD.setOpaque(file, napAt, ++naps);
+    file.store(napAt, ++naps);
   }
 
   /** Needs no order: a peer that sees it late only rings in vain. */
   void disarm() {
-    WORD.setOpaque(file, napAt, AWAKE);
+    file.store(napAt, AWAKE);
   }
 
   /** Follows any store that the peer may be waiting for. */
   void ringIfArmed() {
     // Orders that store before the load of the peer's nap.
     VarHandle.fullFence();
-    long nap = (long) WORD.getOpaque(file, peersNapAt);
+    long nap = file.load(peersNapAt);
     if (nap != AWAKE && nap != lastRungNap) {
       lastRungNap = nap;
       ring();

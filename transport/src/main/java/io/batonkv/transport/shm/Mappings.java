@@ -14,6 +14,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
@@ -30,7 +31,7 @@ import java.util.Set;
  */
 final class Mappings {
   /** Guarded by the class. */
-  private static final Map<Offer, SharedRegion> REGIONS = new HashMap<>();
+  private static final Map<Path, SharedRegion> REGIONS = new HashMap<>();
 
   private static final class SharedRegion {
     final RegionMapping mapping;
@@ -49,22 +50,22 @@ final class Mappings {
 
   /** Each call that returns must be matched by one of {@link #releaseRegion}. */
   static synchronized RegionMapping holdRegion(Offer offer) throws IOException {
-    SharedRegion region = REGIONS.get(offer);
+    SharedRegion region = REGIONS.get(offer.region());
     if (region == null) {
       long bytes = offer.regionBytes();
       region =
           new SharedRegion(
-              map(offer.region(), bytes, file -> new RegionMapping(file, bytes), READ));
-      REGIONS.put(offer, region);
+              map(offer.source(), bytes, file -> new RegionMapping(file, bytes), READ));
+      REGIONS.put(offer.region(), region);
     }
     region.holders++;
     return region.mapping;
   }
 
   static synchronized void releaseRegion(Offer offer) {
-    SharedRegion region = requireNonNull(REGIONS.get(offer));
+    SharedRegion region = requireNonNull(REGIONS.get(offer.region()));
     if (--region.holders == 0) {
-      REGIONS.remove(offer);
+      REGIONS.remove(offer.region());
       region.mapping.close();
     }
   }
@@ -83,15 +84,16 @@ final class Mappings {
       throws IOException {
     // The loop may be on a caller's thread, whose interrupt would close the channel.
     boolean interrupted = Thread.interrupted();
+    boolean descriptor = Descriptor.isPath(path);
+    LinkOption[] links = descriptor ? new LinkOption[0] : new LinkOption[] {NOFOLLOW_LINKS};
     try {
       // To open a pipe would block, and to load from beyond a file's end is a SIGBUS.
-      BasicFileAttributes file =
-          Files.readAttributes(path, BasicFileAttributes.class, NOFOLLOW_LINKS);
+      BasicFileAttributes file = Files.readAttributes(path, BasicFileAttributes.class, links);
       if (!file.isRegularFile() || file.size() != bytes) {
         throw new IOException("one is not a plain file of " + bytes + " bytes");
       }
       Set<OpenOption> options = new HashSet<>(List.of(access));
-      options.add(NOFOLLOW_LINKS);
+      options.addAll(List.of(links));
       try (FileChannel channel = FileChannel.open(path, options)) {
         return mapper.map(channel);
       }
@@ -99,7 +101,9 @@ final class Mappings {
       return map(path, bytes, mapper, access);
     } catch (NoSuchFileException e) {
       throw new IOException(
-          "the node is on another host, or this process does not share its " + placeOf(path));
+          descriptor
+              ? "the node has closed its file"
+              : "the node is on another host, or this process does not share its " + placeOf(path));
     } catch (IOException e) {
       throw new IOException(
           "cannot map the node's files in " + placeOf(path) + ": " + Names.withheldFrom(e));

@@ -13,12 +13,15 @@ import java.nio.file.Path;
  * What a node tells an authenticated client of its region.
  *
  * <pre>
- *  0         4              12
- *  | version | region bytes | the region's path, in UTF-8 ...
+ *  0         4              12        16           20        21
+ *  | version | region bytes | process | descriptor | removed | the region's path, in UTF-8 ...
  * </pre>
+ *
+ * @param descriptor the node's, of the region's file
+ * @param removed whether that file has lost its name
  */
-record Offer(Path region, long regionBytes) {
-  private static final int HEADER_BYTES = Integer.BYTES + Long.BYTES;
+record Offer(Path region, long regionBytes, Descriptor descriptor, boolean removed) {
+  private static final int HEADER_BYTES = 3 * Integer.BYTES + Long.BYTES + 1;
   private static final long MAX_REGION_BYTES = 1L << 40;
 
   /** Takes only a path of the form that nodes make, so that none leads a client to other files. */
@@ -37,6 +40,8 @@ record Offer(Path region, long regionBytes) {
     if (bytes <= 0 || bytes > MAX_REGION_BYTES) {
       throw new ProtocolException("an offer of a region of " + bytes + " bytes");
     }
+    Descriptor descriptor = new Descriptor(in.getInt(), in.getInt());
+    boolean removed = in.get() != 0;
     String path = UTF_8.decode(in).toString();
     try {
       Path region = Path.of(path);
@@ -46,12 +51,28 @@ record Offer(Path region, long regionBytes) {
           && names >= 2
           && Names.isDirectory(region.getName(names - 2).toString())
           && Names.isFile(region.getName(names - 1).toString())) {
-        return new Offer(region, bytes);
+        return new Offer(region, bytes, descriptor, removed);
       }
     } catch (InvalidPathException e) {
       throw new IOException("the node's files have a path that this host cannot name");
     }
     throw new ProtocolException("an offer of a file that is not a node's region");
+  }
+
+  /** Whether this process can open the node's files that have no name. */
+  boolean canFollowDescriptors() {
+    return descriptor.leadsTo(region.getFileName().toString());
+  }
+
+  /** Where this process opens the region. */
+  Path source() throws IOException {
+    if (removed && !canFollowDescriptors()) {
+      throw new IOException(
+          "the node's files in "
+              + region.resolve("../..").normalize()
+              + " were removed while it ran; restart the node to get shm back");
+    }
+    return removed ? descriptor.path() : region;
   }
 
   byte[] encode() {
@@ -60,6 +81,9 @@ record Offer(Path region, long regionBytes) {
         .order(LITTLE_ENDIAN)
         .putInt(RingFile.VERSION)
         .putLong(regionBytes)
+        .putInt(descriptor.process())
+        .putInt(descriptor.number())
+        .put((byte) (removed ? 1 : 0))
         .put(path)
         .array();
   }

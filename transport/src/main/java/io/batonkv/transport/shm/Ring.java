@@ -15,6 +15,9 @@ package io.batonkv.transport.shm;
  *
  * <p>The reader publishes how far it has <i>taken</i> only once in a quarter of the ring, and the
  * writer looks only when it seems to be out of room.
+ *
+ * <p>{@link RingMemory} may show a word half changed, so one byte decides each thing: a header
+ * counts once it has {@link #READY}, and what is taken is told in KiB, modulo 256.
  */
 final class Ring {
   static final int BYTES = 64 << 10;
@@ -24,6 +27,12 @@ final class Ring {
   static final int MESSAGE_BYTES = BYTES / 4;
 
   static final int PUBLISH_BYTES = BYTES / 4;
+
+  static final int TAKEN_UNIT_BYTES = 1 << 10;
+  static final int TAKEN_MASK = 0xFF;
+
+  /** The stamp's lowest bit, which every header has. */
+  static final long READY = 1L << Integer.SIZE;
 
   private Ring() {}
 

@@ -1,6 +1,7 @@
 package io.batonkv.transport.shm;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -11,7 +12,7 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  *  0            8         12     128    256    384     512     640    4 KiB     68 KiB      132 KiB
- *  | "BATNRING" | version | ...  | nap  | nap  | taken | taken | left | to node | to client |
+ *  | "BATNRING" | version | name | nap  | nap  | taken | taken | left | to node | to client |
  *                                 client  node   client  node    client
  * </pre>
  *
@@ -20,7 +21,7 @@ import java.nio.ByteBuffer;
  */
 final class RingFile {
   /** Of this layout, and of the offer that leads to it. */
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   static final int LEFT_AT = 640;
 
@@ -28,7 +29,6 @@ final class RingFile {
   static final long LEFT = 0x5446454C_4E544142L;
 
   private static final long MAGIC = 0x474E4952_4E544142L;
-  private static final int VERSION_AT = 8;
   private static final int RINGS_AT = 4096;
 
   static final int BYTES = RINGS_AT + 2 * Ring.BYTES;
@@ -58,11 +58,18 @@ final class RingFile {
 
   private RingFile() {}
 
-  static void label(ByteBuffer file) {
-    file.putLong(0, MAGIC).putInt(VERSION_AT, VERSION);
+  /** The file's first bytes. They name it, since a descriptor's number may be used again. */
+  static ByteBuffer label(String name) {
+    return ByteBuffer.allocate(Long.BYTES + Integer.BYTES + name.length())
+        .order(LITTLE_ENDIAN)
+        .putLong(MAGIC)
+        .putInt(VERSION)
+        .put(name.getBytes(US_ASCII))
+        .flip();
   }
 
-  static boolean isLabelled(ByteBuffer file) {
-    return file.getLong(0) == MAGIC && file.getInt(VERSION_AT) == VERSION;
+  static boolean isLabelled(ByteBuffer file, String name) {
+    ByteBuffer label = label(name);
+    return file.slice(0, label.limit()).equals(label);
   }
 }

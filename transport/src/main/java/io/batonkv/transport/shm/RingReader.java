@@ -1,46 +1,45 @@
 package io.batonkv.transport.shm;
 
-import static io.batonkv.transport.shm.RingFile.WORD;
-
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
 /**
- * The reading end of a {@link Ring}. The peer can change any byte at any time, so each is loaded
- * once, and only the copy is checked and used.
+ * The reading end of a {@link Ring}. The peer can change any byte at any time, so only a copy is
+ * checked and used.
  */
 final class RingReader {
   static final int EMPTY = -1;
 
-  private final ByteBuffer file;
+  private final RingMemory file;
   private final int ringAt;
   private final int takenAt;
   private long position;
   private long published;
 
-  RingReader(ByteBuffer file, RingFile.End end) {
+  RingReader(RingMemory file, RingFile.End end) {
     this.file = file;
     ringAt = end.other().ringAt;
     takenAt = end.takenAt;
   }
 
   boolean hasMessage() {
-    return loadHeader() != 0;
+    return (loadHeader() & Ring.READY) != 0;
   }
 
   /** Copies the next message to the start of a buffer. Returns its length, or {@link #EMPTY}. */
   int take(ByteBuffer into) throws ProtocolException {
-    long header = loadHeader();
-    if (header == 0) {
+    if (!hasMessage()) {
       return EMPTY;
     }
+    // The first load may have raced with the writer's store, and have missed some of its bytes.
+    long header = loadHeader();
     int length = (int) header;
     if (length < 0 || length > Ring.MESSAGE_BYTES || header != Ring.header(position, length)) {
       throw new ProtocolException(
-          "a ring with the header %016x at byte %d".formatted(header, position));
+          "a ring with the header " + Long.toHexString(header) + " at byte " + position);
     }
     long body = Ring.bodyOf(position, length);
-    into.put(0, file, ringAt + Ring.offsetOf(body), length);
+    file.copyOut(ringAt + Ring.offsetOf(body), into, length);
     position = Ring.after(body, length);
     return length;
   }
@@ -52,12 +51,12 @@ final class RingReader {
     }
     published = position;
     // Release: the copying of the messages, before the position that lets them be overwritten.
-    WORD.setRelease(file, takenAt, position);
+    file.store(takenAt, (position / Ring.TAKEN_UNIT_BYTES) & Ring.TAKEN_MASK);
     return true;
   }
 
   private long loadHeader() {
     // Acquire: the header, before the body that it announces.
-    return (long) WORD.getAcquire(file, ringAt + Ring.offsetOf(position));
+    return file.load(ringAt + Ring.offsetOf(position));
   }
 }

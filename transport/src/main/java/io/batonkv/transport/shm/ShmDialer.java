@@ -6,13 +6,15 @@ import io.batonkv.transport.fabric.Steps;
 import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Maps a node's files, and makes links of them for one loop. */
 public final class ShmDialer implements FabricDialer {
   public static final String NAME = ShmLink.FABRIC;
+
+  /** The request of a client that can open a sealed file. Any other gets one in the directory. */
+  static final byte[] SEALED = {1};
 
   private final LoopThread thread;
   private volatile @Nullable Switchboard board;
@@ -43,11 +45,10 @@ public final class ShmDialer implements FabricDialer {
     try {
       Offer decoded = Offer.decode(offer);
       Steps.then(
-          negotiation.request(new byte[0]),
+          negotiation.request(decoded.canFollowDescriptors() ? SEALED : new byte[0]),
           result,
           answer -> {
-            Path file = decoded.region().resolveSibling(Answer.decode(answer));
-            ClientTenancy tenancy = new ClientTenancy(decoded, file);
+            ClientTenancy tenancy = new ClientTenancy(decoded, Answer.decode(answer));
             ShmLink link = new ShmLink(board(), negotiation.takeSocket(), tenancy, tenancy.region);
             link.greet();
             result.complete(link);

@@ -33,6 +33,9 @@ final class ShmLink implements Link {
 
   final Switchboard board;
 
+  /** Whether each poll is a system call. */
+  final boolean costly;
+
   private final SocketChannel socket;
   private final Tenancy tenancy;
   private final RingReader reader;
@@ -55,9 +58,11 @@ final class ShmLink implements Link {
     this.socket = socket;
     this.tenancy = tenancy;
     this.region = region == null ? null : new MappedRegion(this, region, board.reads);
-    reader = new RingReader(tenancy.mapping(), tenancy.end());
-    writer = new RingWriter(tenancy.mapping(), tenancy.end());
-    doorbell = new Doorbell(tenancy.mapping(), tenancy.end(), socket, board.bellBytes);
+    RingMemory rings = tenancy.rings(this);
+    costly = rings.isCostly();
+    reader = new RingReader(rings, tenancy.end());
+    writer = new RingWriter(rings, tenancy.end());
+    doorbell = new Doorbell(rings, tenancy.end(), socket, board.bellBytes);
     peer = Endpoints.describe(socket.socket().getRemoteSocketAddress());
     board.add(this);
   }
@@ -221,7 +226,7 @@ final class ShmLink implements Link {
     try {
       while (count < most && !closed && wantsMessages()) {
         int length = reader.take(board.message);
-        if (length == RingReader.EMPTY) {
+        if (length == RingReader.EMPTY || closed) {
           break;
         }
         if (reader.publish()) {

@@ -2,6 +2,7 @@ package io.batonkv.transport.shm;
 
 import static java.nio.channels.FileChannel.MapMode.READ_WRITE;
 
+import io.batonkv.transport.fabric.Endpoints;
 import io.batonkv.transport.fabric.FabricListener;
 import io.batonkv.transport.fabric.Link;
 import io.batonkv.transport.fabric.RegionMemory;
@@ -14,6 +15,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,9 +26,12 @@ public final class ShmListener implements FabricListener {
   private static final Logger LOG = LoggerFactory.getLogger(ShmListener.class);
 
   private final ShmDirectory directory;
-  private final Offer offer;
+  private final Path regionPath;
+  private final FileChannel regionFile;
+  private final Descriptor descriptor;
   private final RegionMemory region;
-  private final Consumer<ByteBuffer> unmap;
+  private final RemovalWatch watch;
+  private final @Nullable SealedFiles sealedFiles;
   private final Map<LoopThread, Switchboard> boards = new ConcurrentHashMap<>();
   private final Janitor janitor = new Janitor();
   private boolean refusing;
@@ -34,15 +39,21 @@ public final class ShmListener implements FabricListener {
   /**
    * Makes a directory in {@code place}, and a zeroed region in that.
    *
-   * @param unmap frees a mapping at once, which Java 17 has no public means to do
+   * @param sealedFiles null if the host has none. All rings then lie in the directory.
    */
-  public ShmListener(Path place, long regionBytes, Consumer<ByteBuffer> unmap) throws IOException {
-    this.unmap = unmap;
+  public ShmListener(Path place, long regionBytes, @Nullable SealedFiles sealedFiles)
+      throws IOException {
+    this.sealedFiles = sealedFiles;
     directory = ShmDirectory.create(place);
-    offer = new Offer(directory.newName(), regionBytes);
-    try (FileChannel file = directory.createFile(offer.region(), regionBytes, "r--r--r--")) {
+    regionPath = directory.newName();
+    FileChannel file = null;
+    try {
+      file = directory.createFile(regionPath, regionBytes, "r--r--r--");
       region = RegionMemory.map(file, READ_WRITE, regionBytes);
     } catch (IOException e) {
+      if (file != null) {
+        Endpoints.close(file);
+      }
       directory.close();
       throw new IOException(
           ("cannot put a region of %d bytes in %s: %s; enlarge it (in Docker, with --shm-size),"
@@ -50,6 +61,10 @@ public final class ShmListener implements FabricListener {
               .formatted(regionBytes, place, Names.withheldFrom(e)),
           e);
     }
+    // It stays open, so that clients can reach it even if it loses its name.
+    regionFile = file;
+    descriptor = Descriptor.find(regionPath.getFileName().toString());
+    watch = new RemovalWatch(regionPath);
   }
 
   /** It stays mapped after {@link #close}, for as long as anything refers to it. */
@@ -64,23 +79,27 @@ public final class ShmListener implements FabricListener {
 
   @Override
   public byte[] offer() {
-    return offer.encode();
+    return new Offer(regionPath, region.size(), descriptor, watch.isRemoved()).encode();
   }
 
   @Override
   public void accept(
       ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
       throws IOException {
+    SealedFiles files = request.equals(ByteBuffer.wrap(ShmDialer.SEALED)) ? sealedFiles : null;
     NodeTenancy rings;
     try {
-      rings = new NodeTenancy(directory, unmap, janitor, owner.loop());
+      rings =
+          files == null
+              ? new NamedTenancy(directory, janitor, owner.loop())
+              : new SealedTenancy(files, descriptor, janitor, owner.loop());
     } catch (IOException e) {
-      refuse(applicant, e);
+      refuse(applicant, files == null ? directory.parent().toString() : "memory", e);
       return;
     }
     refusing = false;
     try {
-      applicant.answer(Answer.granting(rings.name()));
+      applicant.answer(rings.answer().encode());
     } catch (IOException e) {
       rings.release();
       throw e;
@@ -99,16 +118,18 @@ public final class ShmListener implements FabricListener {
   @Override
   public void close() {
     try (directory;
+        watch;
         janitor) {
+      Endpoints.close(regionFile);
       boards.values().forEach(Switchboard::close);
       boards.clear();
     }
   }
 
-  private void refuse(Applicant applicant, IOException cause) throws IOException {
+  private void refuse(Applicant applicant, String place, IOException cause) throws IOException {
     String why =
         "cannot put a link's %d bytes of rings in %s: %s; make room there, or check ulimit -n"
-            .formatted(RingFile.BYTES, directory.parent(), Names.withheldFrom(cause));
+            .formatted(RingFile.BYTES, place, Names.withheldFrom(cause));
     if (!refusing) {
       refusing = true;
       LOG.warn("{}", why);

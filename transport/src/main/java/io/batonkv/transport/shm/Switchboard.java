@@ -16,6 +16,9 @@ final class Switchboard implements Poller {
   /** This many looks at an empty ring cost about as much as being woken by its doorbell. */
   static final int PASSES_TO_COOL = 4096;
 
+  /** A pass counts as so many if a look in it was a system call. */
+  private static final int COSTLY_PASS = 64;
+
   /** So few slow no pass down, and stay hot for as long as the loop is awake. */
   private static final int FEW_LINKS = 4;
 
@@ -24,6 +27,9 @@ final class Switchboard implements Poller {
 
   /** The private copy of the message that is being delivered. */
   final ByteBuffer message = ByteBuffer.allocate(Ring.MESSAGE_BYTES).order(LITTLE_ENDIAN);
+
+  /** For {@link UnmappedRings}. */
+  final ByteBuffer draft = ByteBuffer.allocate(UnmappedRings.DRAFT_BYTES).order(LITTLE_ENDIAN);
 
   final ByteBuffer bellBytes = ByteBuffer.allocate(256);
 
@@ -58,12 +64,16 @@ final class Switchboard implements Poller {
   @Override
   public int poll() {
     int work = 0;
+    boolean costly = false;
     for (int i = 0; i < hot.size(); i++) {
-      work += hot.get(i).poll();
+      ShmLink link = hot.get(i);
+      work += link.poll();
+      costly |= link.costly;
     }
-    if (++passes == PASSES_TO_COOL) {
+    passes += costly ? COSTLY_PASS : 1;
+    if (passes >= PASSES_TO_COOL) {
       passes = 0;
-      if (hot.size() > FEW_LINKS) {
+      if (costly || hot.size() > FEW_LINKS) {
         cool(true);
       }
     }

@@ -1,17 +1,15 @@
 package io.batonkv.transport.shm;
 
-import java.nio.ByteBuffer;
-
 /** One end's hold on a {@link RingFile}. */
 interface Tenancy {
   RingFile.End end();
 
-  /** The whole file, little-endian. */
-  ByteBuffer mapping();
+  /** Called once, by the link that will use them. */
+  RingMemory rings(ShmLink link);
 
   /** The peer has rung, so it has the file mapped. */
   default void onPeerHeard() {}
 
-  /** Called once. To touch the mapping afterwards may crash the process. */
+  /** Called once. To touch the rings afterwards may crash the process. */
   void release();
 }

@@ -52,7 +52,7 @@ class ShmAdmissionTest {
 
   @BeforeEach
   void start() throws IOException {
-    listener = new ShmListener(place, REGION_BYTES, mapping -> {});
+    listener = new ShmListener(place, REGION_BYTES, null);
     offered = listener;
     region = Offer.decode(ByteBuffer.wrap(listener.offer())).region();
     acceptor = new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
@@ -95,7 +95,8 @@ class ShmAdmissionTest {
 
   @Test
   void aClientThatCannotSeeTheFilesGoesOnInTheSameHandshake() throws Exception {
-    Files.delete(region);
+    Path elsewhere = region.resolveSibling(Names.newFile());
+    offered = new Impostor(ByteBuffer.wrap(offer(elsewhere, REGION_BYTES)), "");
     Route route = dial("auto", SECRET);
 
     assertEquals("tcp", route.fabric());
@@ -106,18 +107,27 @@ class ShmAdmissionTest {
   }
 
   @Test
+  void aClientThatNeedsTheRemovedFilesIsToldSoAndGoesOn() throws Exception {
+    Files.delete(region);
+    assertTrue(Offer.decode(ByteBuffer.wrap(listener.offer())).removed());
+    byte[] toAnotherUser = new Offer(region, REGION_BYTES, Descriptor.NONE, true).encode();
+    assertRefused(toAnotherUser, "", "files in " + place + " were removed while it ran");
+    assertEquals("tcp", dial("auto", SECRET).fabric());
+  }
+
+  @Test
   void aClientMapsNoRegionButAPlainFileOfTheRightNameAndSize() throws Exception {
     Path other = Files.write(place.resolve("other"), new byte[REGION_BYTES]);
     Path link = Files.createSymbolicLink(region.resolveSibling(Names.newFile()), other);
     byte[] newer = listener.offer();
     newer[0]++;
 
-    assertRefused(new Offer(other, REGION_BYTES).encode(), "", "not a node's region");
-    assertRefused(new Offer(place.relativize(region), 1).encode(), "", "not a node's region");
-    assertRefused(new Offer(link, REGION_BYTES).encode(), "", "not a plain file");
-    assertRefused(new Offer(region, 2 * REGION_BYTES).encode(), "", "not a plain file of 8192");
-    assertRefused(new Offer(region, -1).encode(), "", "a region of -1 bytes");
-    assertRefused(newer, "", "version 2 and this client's version 1");
+    assertRefused(offer(other, REGION_BYTES), "", "not a node's region");
+    assertRefused(offer(place.relativize(region), 1), "", "not a node's region");
+    assertRefused(offer(link, REGION_BYTES), "", "not a plain file");
+    assertRefused(offer(region, 2 * REGION_BYTES), "", "not a plain file of 8192");
+    assertRefused(offer(region, -1), "", "a region of -1 bytes");
+    assertRefused(newer, "", "version 3 and this client's version 2");
     assertRefused(new byte[3], "", "an offer of 3 bytes");
   }
 
@@ -130,6 +140,10 @@ class ShmAdmissionTest {
     assertRefused(listener.offer(), "+" + blank.getFileName(), "holds no rings");
     assertRefused(listener.offer(), "-is \033full", "the node is ?full");
     assertEquals(ByteBuffer.allocate(RingFile.BYTES), ByteBuffer.wrap(Files.readAllBytes(blank)));
+  }
+
+  private static byte[] offer(Path region, long bytes) {
+    return new Offer(region, bytes, Descriptor.NONE, false).encode();
   }
 
   private void assertRefused(byte[] offer, String answer, String words) {

@@ -37,14 +37,14 @@ import org.junit.jupiter.api.Test;
 class ShmFabricTest extends OneSidedContract {
   @Override
   protected FabricListener listen(RegionMemory unused) throws IOException {
-    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, unused.size(), mapping -> {});
+    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, unused.size(), null);
     region = listener.region();
     return listener;
   }
 
   @Test
   void linksShareOneReadOnlyMappingWhichEndsAfterTheLastLinkAndReader() throws Exception {
-    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, region.size(), mapping -> {});
+    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, region.size(), null);
     try (Rig own = new Rig(listener)) {
       BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
       own.onAccepted(link -> accepted.add(new Probe(link)));
