@@ -47,6 +47,18 @@ public final class Backup {
     }
   }
 
+  /** Makes a backup of entries that come from elsewhere than a running node. */
+  public static void save(EntrySource entries, Path file) throws IOException {
+    try (Draft draft = new Draft(file)) {
+      try {
+        EntryFileWriter.write(EntryFile.BACKUP, draft.out(), 0, entries);
+        draft.publish();
+      } catch (IOException e) {
+        throw new IOException("cannot write " + file + ": " + e.getMessage(), e);
+      }
+    }
+  }
+
   private Totals writeTo(OutputStream out) throws IOException {
     EntryFileWriter.write(EntryFile.BACKUP, out, 0, this::scan);
     return new Totals(entries, bytes, 0);

@@ -9,8 +9,8 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.util.zip.CRC32C;
 
 /**
- * The layout of backup format 1 and of snapshot format 1: a {@link FileHeader}, one record for each
- * entry in any order, an end record, and nothing more. Numbers are big-endian.
+ * The layout of backup format 1: a {@link FileHeader}, one record for each entry in any order, an
+ * end record, and nothing more. Numbers are big-endian.
  *
  * <pre>
  *  entry  0            2              6         14            22

@@ -4,6 +4,6 @@ import java.io.IOException;
 
 /** All of a node's entries, in any order. */
 @FunctionalInterface
-interface EntrySource {
+public interface EntrySource {
   void forEach(EntrySink sink) throws IOException;
 }

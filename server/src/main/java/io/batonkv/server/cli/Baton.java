@@ -31,7 +31,8 @@ import picocli.CommandLine.ScopeType;
       IncrementCommand.class,
       ScanCommand.class,
       BackupCommand.class,
-      RestoreCommand.class
+      RestoreCommand.class,
+      SalvageCommand.class
     })
 public final class Baton {
   private Baton() {}

@@ -65,9 +65,9 @@ public final class DataDirectory {
    */
   public static DataDirectory open(Disk disk, DataSettings settings) throws IOException {
     try {
-      DirectoryState found = inspect(disk, settings.newId());
+      DirectoryState found = inspect(disk);
       if (found == null) {
-        found = DirectoryState.without(settings.newId(), Duration.ZERO, false);
+        found = DirectoryState.without(settings.newId(), Duration.ZERO);
         found.write(disk);
       }
       Recovery.Outcome outcome = new Recovery(disk, found, settings).run();
@@ -85,15 +85,11 @@ public final class DataDirectory {
     }
   }
 
-  /** Refuses a directory that is not Baton's or has a newer format. Returns null for a new one. */
-  static @Nullable DirectoryState inspect(Disk disk, long newId) throws IOException {
+  /** Refuses a directory that is not Baton's or has another format. Returns null for a new one. */
+  static @Nullable DirectoryState inspect(Disk disk) throws IOException {
     List<String> names = disk.names();
     if (names.contains(DirectoryState.FILE)) {
-      DirectoryState state = DirectoryState.read(disk, newId);
-      // A node of format 1 may have died between writing its first snapshot and saying so.
-      return state.journals() == 0 && names.contains(OldSnapshot.FILE)
-          ? DirectoryState.without(state.id(), state.lease(), true)
-          : state;
+      return DirectoryState.read(disk);
     }
     if (!JournalFile.list(disk).isEmpty()
         || names.contains(MEMBER_FILE)

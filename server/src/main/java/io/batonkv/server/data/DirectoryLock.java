@@ -1,6 +1,7 @@
 package io.batonkv.server.data;
 
 import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.batonkv.server.disk.DamagedFileException;
@@ -10,9 +11,11 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps a second node out of a directory. The kernel drops the lock when the process dies. */
 public final class DirectoryLock implements Closeable {
@@ -25,11 +28,11 @@ public final class DirectoryLock implements Closeable {
   private static final Set<Path> HELD = ConcurrentHashMap.newKeySet();
 
   private final Path realPath;
-  private final FileChannel channel;
+  private final @Nullable FileChannel channel;
 
   private final Disk disk;
 
-  private DirectoryLock(Disk disk, Path realPath, FileChannel channel) {
+  private DirectoryLock(Disk disk, Path realPath, @Nullable FileChannel channel) {
     this.disk = disk;
     this.realPath = realPath;
     this.channel = channel;
@@ -43,13 +46,18 @@ public final class DirectoryLock implements Closeable {
     try {
       // Locking creates a file, so refuse first. Only a look under the lock is final, though.
       refuseIfForeign(new LocalDisk(directory));
-      return lock(directory);
+      return lock(directory, false);
     } catch (FileSystemException e) {
       throw new IOException(
           "cannot use %s for data (%s); give a --data-dir that is a directory this user can write"
               .formatted(directory, e),
           e);
     }
+  }
+
+  /** Keeps nodes out while the directory is read, and creates nothing. */
+  public static DirectoryLock acquireToRead(Path directory) throws IOException {
+    return lock(directory, true);
   }
 
   /** It refuses every change once {@code baton.lock} is no longer in the directory. */
@@ -59,24 +67,30 @@ public final class DirectoryLock implements Closeable {
 
   private static void refuseIfForeign(Disk disk) throws IOException {
     try {
-      DataDirectory.inspect(disk, 0);
+      DataDirectory.inspect(disk);
     } catch (DamagedFileException expected) {
       // It is Baton's, and opening the data reports the damage.
     }
   }
 
-  private static DirectoryLock lock(Path directory) throws IOException {
+  private static DirectoryLock lock(Path directory, boolean toRead) throws IOException {
     Path realPath = directory.toRealPath();
     if (!HELD.add(realPath)) {
-      throw inUse(directory);
+      throw inUse(directory, toRead);
     }
     FileChannel channel = null;
     try {
-      channel = FileChannel.open(realPath.resolve(FILE), CREATE, WRITE);
-      if (channel.tryLock() == null) {
-        throw inUse(directory);
+      Path file = realPath.resolve(FILE);
+      if (!toRead) {
+        channel = FileChannel.open(file, CREATE, WRITE);
+      } else if (Files.exists(file)) {
+        channel = FileChannel.open(file, READ);
       }
-      return new DirectoryLock(LocalDisk.anchoredBy(directory, FILE), realPath, channel);
+      if (channel != null && channel.tryLock(0, Long.MAX_VALUE, toRead) == null) {
+        throw inUse(directory, toRead);
+      }
+      Disk disk = toRead ? LocalDisk.forReading(directory) : LocalDisk.anchoredBy(directory, FILE);
+      return new DirectoryLock(disk, realPath, channel);
     } catch (IOException | RuntimeException e) {
       if (channel != null) {
         channel.close();
@@ -89,14 +103,19 @@ public final class DirectoryLock implements Closeable {
   @Override
   public void close() throws IOException {
     try {
-      channel.close();
+      if (channel != null) {
+        channel.close();
+      }
     } finally {
       HELD.remove(realPath);
     }
   }
 
-  private static IOException inUse(Path directory) {
+  private static IOException inUse(Path directory, boolean toRead) {
     return new IOException(
-        directory + " is in use by another node; stop that node, or give another --data-dir");
+        toRead
+            ? directory + " is in use by a node; stop it first, or copy its data with baton backup"
+            : directory
+                + " is in use by another node, or by baton salvage; stop that, or give another --data-dir");
   }
 }

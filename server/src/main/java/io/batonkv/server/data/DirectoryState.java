@@ -24,12 +24,7 @@ import java.util.stream.IntStream;
  *  | id | max data | version floor | lease ns | boot | first journal | journals | ends ... | CRC32C
  * </pre>
  *
- * <p>Format 1 has no journals. The checksums cover from byte 16 on, and numbers are big-endian.
- *
- * <pre>
- *  16        17             18         26
- *  | running | has snapshot | lease ns | CRC32C |
- * </pre>
+ * <p>The checksum covers from byte 16 on, and numbers are big-endian.
  *
  * @param id in every file of the journals
  * @param maxData the limit under which they were written
@@ -37,21 +32,18 @@ import java.util.stream.IntStream;
  * @param lease the longest read lease that a client may still hold
  * @param boot the {@link Disk#boot} since which no write to the journals can have been lost
  * @param ends for each journal, numbered from the first, a position that its log has reached
- * @param hasOldSnapshot the data is in the one snapshot of format 1
  */
-record DirectoryState(
+public record DirectoryState(
     long id,
     long maxData,
     long versionFloor,
     Duration lease,
     long boot,
     int firstJournal,
-    List<Long> ends,
-    boolean hasOldSnapshot) {
-  static final String FILE = "baton.state";
+    List<Long> ends) {
+  public static final String FILE = "baton.state";
 
   private static final FileHeader HEADER = new FileHeader("BATONDIR", 2);
-  private static final int FORMAT_1_BYTES = 30;
   private static final int JOURNALS = 60;
   private static final int ENDS = 64;
   private static final int MAX_BYTES = ENDS + Shards.COUNT * Long.BYTES + Integer.BYTES;
@@ -63,31 +55,29 @@ record DirectoryState(
   private static final int MAX_FIRST_JOURNAL = 900_000_000;
 
   /** Of a directory that has no journals yet. */
-  static DirectoryState without(long id, Duration lease, boolean hasOldSnapshot) {
-    return new DirectoryState(id, 0, 0, lease, Disk.UNKNOWN_BOOT, 0, List.of(), hasOldSnapshot);
+  static DirectoryState without(long id, Duration lease) {
+    return new DirectoryState(id, 0, 0, lease, Disk.UNKNOWN_BOOT, 0, List.of());
   }
 
-  /** A directory of format 1 has no id, and is given this one. */
-  static DirectoryState read(Disk disk, long newId) throws IOException {
+  public static DirectoryState read(Disk disk) throws IOException {
     byte[] bytes;
     try (Disk.File file = disk.open(FILE)) {
       bytes = FileStreams.from(file, 0).readNBytes(MAX_BYTES + 1);
     }
     Path path = disk.path(FILE);
-    int format = HEADER.formatOf(path, bytes, 1);
+    if (HEADER.formatOf(path, bytes, 1) == 1) {
+      throw new IOException(
+          path
+              + " has format 1, which this Baton does not read; start Baton 0.1.0 on the directory once, which converts it, and stop it");
+    }
     ByteBuffer in = ByteBuffer.wrap(bytes).position(FileHeader.BYTES);
     int checksumAt = bytes.length - Integer.BYTES;
     boolean whole =
-        format == 1
-            ? bytes.length == FORMAT_1_BYTES
-            : checksumAt >= ENDS && checksumAt - ENDS == (long) in.getInt(JOURNALS) * Long.BYTES;
+        checksumAt >= ENDS && checksumAt - ENDS == (long) in.getInt(JOURNALS) * Long.BYTES;
     if (!whole || in.getInt(checksumAt) != Checksums.of(bytes, FileHeader.BYTES, checksumAt)) {
       throw new DamagedFileException(path, FileHeader.BYTES, "the record fails its checksum");
     }
-    DirectoryState state =
-        format == 1
-            ? without(newId, Duration.ofNanos(in.getLong(18)), in.get(17) != 0)
-            : decode(in);
+    DirectoryState state = decode(in);
     if (!state.isWithinLimits()) {
       throw new DamagedFileException(path, FileHeader.BYTES, "the record is malformed");
     }
@@ -102,8 +92,7 @@ record DirectoryState(
         Duration.ofNanos(in.getLong()),
         in.getLong(),
         in.getInt(),
-        IntStream.range(0, in.getInt()).mapToObj(i -> in.getLong(ENDS + i * Long.BYTES)).toList(),
-        false);
+        IntStream.range(0, in.getInt()).mapToObj(i -> in.getLong(ENDS + i * Long.BYTES)).toList());
   }
 
   private boolean isWithinLimits() {
@@ -115,16 +104,16 @@ record DirectoryState(
         && firstJournal <= MAX_FIRST_JOURNAL;
   }
 
-  int journals() {
+  public int journals() {
     return ends.size();
   }
 
   DirectoryState withLease(Duration lease) {
-    return new DirectoryState(id, maxData, versionFloor, lease, boot, firstJournal, ends, false);
+    return new DirectoryState(id, maxData, versionFloor, lease, boot, firstJournal, ends);
   }
 
   DirectoryState withEnds(List<Long> ends, long boot) {
-    return new DirectoryState(id, maxData, versionFloor, lease, boot, firstJournal, ends, false);
+    return new DirectoryState(id, maxData, versionFloor, lease, boot, firstJournal, ends);
   }
 
   void write(Disk disk) throws IOException {

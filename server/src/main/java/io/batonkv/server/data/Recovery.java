@@ -69,7 +69,6 @@ final class Recovery {
 
   private void read() throws IOException {
     long startNs = System.nanoTime();
-    boolean old = previous.journals() == 0 && previous.hasOldSnapshot();
     List<JournalFile> files = JournalFile.list(disk);
     checkNoneIsNewer(files);
     long bytes = 0;
@@ -77,24 +76,21 @@ final class Recovery {
       replays.add(new Replay(disk, files, previous.id(), previous.firstJournal() + i));
       bytes += replays.get(i).bytesToRead();
     }
-    if (old || bytes > 0) {
+    if (bytes > 0) {
       LOG.info("recovering the data in {}", disk.path(""));
     }
     load(new Progress(bytes));
-    if (old) {
-      OldSnapshot.load(disk, all(), settings.nowMs());
-    }
-    if (old || bytes > 0) {
+    if (bytes > 0) {
       LOG.info(
           "recovered {} entries in {} ms{}",
           all().stream().mapToLong(each -> each.table().size()).sum(),
           NANOSECONDS.toMillis(System.nanoTime() - startNs),
-          !old && replays.stream().allMatch(Replay::usedImage) ? ", with no rebuild" : "");
+          replays.stream().allMatch(Replay::usedImage) ? ", with no rebuild" : "");
     }
     // Under an unchanged limit the data is let in whatever its size: after a power loss, one
     // worker's inserts may have outlived the deletes on another that made room for them.
     long used = all().stream().mapToLong(each -> Capacity.charge(each.table())).sum();
-    if (used > settings.maxData() && (old || isLimitLowered())) {
+    if (used > settings.maxData() && isLimitLowered()) {
       throw new IOException(
           "the saved data, of %d bytes, does not fit in %d; raise --max-data"
               .formatted(used, settings.maxData()));
@@ -165,10 +161,6 @@ final class Recovery {
     // The last node may have died between naming its state file and syncing that name.
     disk.syncNames();
     deleteOthersThan(previous);
-    if (previous.journals() > 0 && disk.names().contains(OldSnapshot.FILE)) {
-      LOG.info("deleting {}, which the journals have replaced", disk.path(OldSnapshot.FILE));
-      OldSnapshot.delete(disk);
-    }
 
     for (int i = 0; i < replays.size(); i++) {
       repair(replays.get(i));
@@ -182,9 +174,6 @@ final class Recovery {
     DirectoryState state = stateOf(journals, versionFloor);
     state.write(disk);
     deleteOthersThan(state);
-    if (previous.journals() == 0) {
-      OldSnapshot.delete(disk);
-    }
     return new Outcome(journals, state);
   }
 
@@ -234,8 +223,7 @@ final class Recovery {
         previous.lease(),
         disk.boot(),
         journals.get(0).snapshot().journal(),
-        journals.stream().map(Recovered::end).toList(),
-        false);
+        journals.stream().map(Recovered::end).toList());
   }
 
   /** Deletes what a rewrite replaced, or had begun. The state must be durable. */

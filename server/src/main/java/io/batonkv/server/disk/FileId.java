@@ -52,16 +52,13 @@ public record FileId(long directory, int journal, int number) {
     }
   }
 
-  /** The identity that a file claims, or null if that fails its checksum. */
-  public static @Nullable FileId of(Disk disk, String name) throws IOException {
-    try (Disk.File file = disk.open(name)) {
-      byte[] found = FileStreams.from(file, 0).readNBytes(END);
-      if (!isWhole(found)) {
-        return null;
-      }
-      ByteBuffer in = ByteBuffer.wrap(found).position(FileHeader.BYTES);
-      return new FileId(in.getLong(), in.getInt(), in.getInt());
+  /** The identity in a file's first {@link #END} bytes, or null if they fail their checksum. */
+  public static @Nullable FileId decode(byte[] found) {
+    if (!isWhole(found)) {
+      return null;
     }
+    ByteBuffer in = ByteBuffer.wrap(found).position(FileHeader.BYTES);
+    return new FileId(in.getLong(), in.getInt(), in.getInt());
   }
 
   private static boolean isWhole(byte[] found) {

@@ -40,8 +40,14 @@ public final class FrameReader implements Closeable {
   public FrameReader(
       Disk disk, FileId id, String extension, FileHeader header, LongConsumer progress)
       throws IOException {
-    path = disk.path(id.name(extension));
-    file = disk.open(id.name(extension));
+    this(disk.path(id.name(extension)), disk.open(id.name(extension)), id, header, progress);
+  }
+
+  /** As above, for a file that is open, and is this reader's to close. */
+  public FrameReader(Path path, Disk.File file, FileId id, FileHeader header, LongConsumer progress)
+      throws IOException {
+    this.path = path;
+    this.file = file;
     try {
       headerDamage = damageTo(header, id);
       size = file.size();
@@ -93,6 +99,11 @@ public final class FrameReader implements Closeable {
   /** At least one. */
   public int bodyBytes() {
     return (int) (end - start) - Frame.HEADER_BYTES;
+  }
+
+  /** The offset of the last frame that verified. */
+  public long start() {
+    return start;
   }
 
   /** The offset after the last frame that verified. */

@@ -6,19 +6,19 @@ import io.batonkv.server.disk.FileHeader;
 public final class LogFormat {
   public static final String EXTENSION = "log";
 
-  static final FileHeader HEADER = new FileHeader("BATONLOG", 1);
+  public static final FileHeader HEADER = new FileHeader("BATONLOG", 1);
 
   // Both are a Change.
   static final byte PUT = 1;
   static final byte DELETE = 2;
 
   /** Followed by a position: the log was durable up to there, so a fault before it is damage. */
-  static final byte SYNCED = 3;
+  public static final byte SYNCED = 3;
 
-  static final int SYNCED_BYTES = 1 + Long.BYTES;
+  public static final int SYNCED_BYTES = 1 + Long.BYTES;
 
   /** Alone, and last in its segment. The next segment existed, durably, before it was written. */
-  static final byte CONTINUED = 4;
+  public static final byte CONTINUED = 4;
 
   // Both are a Note.
   static final byte POSITION = 5;

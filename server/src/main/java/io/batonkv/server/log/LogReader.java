@@ -3,6 +3,7 @@ package io.batonkv.server.log;
 import io.batonkv.server.disk.DamagedFileException;
 import io.batonkv.server.disk.Disk;
 import io.batonkv.server.disk.FileId;
+import io.batonkv.server.disk.FileStreams;
 import io.batonkv.server.disk.FrameReader;
 import java.io.IOException;
 import java.util.function.LongConsumer;
@@ -50,7 +51,7 @@ public final class LogReader {
     for (FileId id = first; ; id = id.withNumber(id.number() + 1)) {
       try (FrameReader in = open(id)) {
         // An empty file that was copied in from elsewhere may have replaced one that had records.
-        if (in.size() != FileId.END || FileId.of(disk, id.name(LogFormat.EXTENSION)) != null) {
+        if (in.size() != FileId.END || hasIdentity(id)) {
           in.verifyHeader();
         }
         boolean continued = replay(in, id.number(), visitor);
@@ -64,6 +65,12 @@ public final class LogReader {
 
   private FrameReader open(FileId id) throws IOException {
     return new FrameReader(disk, id, LogFormat.EXTENSION, LogFormat.HEADER, progress);
+  }
+
+  private boolean hasIdentity(FileId id) throws IOException {
+    try (Disk.File file = disk.open(id.name(LogFormat.EXTENSION))) {
+      return FileId.decode(FileStreams.from(file, 0).readNBytes(FileId.END)) != null;
+    }
   }
 
   /** Returns whether the log goes on in the next segment. */

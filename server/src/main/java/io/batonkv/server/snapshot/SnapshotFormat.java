@@ -1,5 +1,7 @@
 package io.batonkv.server.snapshot;
 
+import io.batonkv.client.internal.region.Item;
+import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.server.disk.FileHeader;
 import io.batonkv.server.disk.FileId;
@@ -7,6 +9,7 @@ import io.batonkv.server.disk.Frame;
 import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Results;
 import io.batonkv.server.table.Table;
+import java.nio.ByteBuffer;
 
 /**
  * Snapshot format 2: a {@link FileId}, then frames whose first byte is one of these kinds.
@@ -25,26 +28,44 @@ import io.batonkv.server.table.Table;
 public final class SnapshotFormat {
   public static final String EXTENSION = "snapshot";
 
-  static final FileHeader HEADER = new FileHeader("BATONSNP", 2);
+  public static final FileHeader HEADER = new FileHeader("BATONSNP", 2);
 
-  static final byte SHARD = 1;
+  public static final byte SHARD = 1;
   static final byte RESULT = 2;
   static final byte ENTRY = 3;
-  static final byte END = 4;
+  public static final byte END = 4;
 
   // Every kind has a short and then longs at these offsets.
-  static final int SHORT = 1;
-  static final int FIRST = 3;
+  public static final int SHORT = 1;
+  public static final int FIRST = 3;
   static final int SECOND = 11;
-  static final int THIRD = 19;
+  public static final int THIRD = 19;
   static final int STATUS = 27;
 
-  static final int SHARD_BYTES = 19;
+  public static final int SHARD_BYTES = 19;
   static final int RESULT_BYTES = 28;
   static final int ENTRY_KEY = 19;
-  static final int END_BYTES = 27;
+  public static final int END_BYTES = 27;
+
+  public static final int MIN_ENTRY_BYTES = ENTRY_KEY + 1;
 
   private SnapshotFormat() {}
+
+  /** Points the item at a record, or returns false if that is no entry. */
+  public static boolean viewEntry(ByteBuffer buffer, int at, int bytes, Item item) {
+    if (bytes < MIN_ENTRY_BYTES || buffer.get(at) != ENTRY) {
+      return false;
+    }
+    int keyLength = Short.toUnsignedInt(buffer.getShort(at + SHORT));
+    int valueLength = bytes - ENTRY_KEY - keyLength;
+    if (!Limits.isEntry(keyLength, valueLength)) {
+      return false;
+    }
+    item.key(buffer, at + ENTRY_KEY, keyLength)
+        .value(buffer, at + ENTRY_KEY + keyLength, valueLength)
+        .stamp(buffer.getLong(at + FIRST), buffer.getLong(at + SECOND));
+    return true;
+  }
 
   /** The part of {@link #bytesFor} that stays when every entry is deleted. Any thread may ask. */
   public static long bytesBesideEntries(Results results) {

@@ -2,8 +2,6 @@ package io.batonkv.server.snapshot;
 
 import static io.batonkv.server.snapshot.SnapshotFormat.END;
 import static io.batonkv.server.snapshot.SnapshotFormat.END_BYTES;
-import static io.batonkv.server.snapshot.SnapshotFormat.ENTRY;
-import static io.batonkv.server.snapshot.SnapshotFormat.ENTRY_KEY;
 import static io.batonkv.server.snapshot.SnapshotFormat.FIRST;
 import static io.batonkv.server.snapshot.SnapshotFormat.RESULT;
 import static io.batonkv.server.snapshot.SnapshotFormat.RESULT_BYTES;
@@ -15,7 +13,6 @@ import static io.batonkv.server.snapshot.SnapshotFormat.STATUS;
 import static io.batonkv.server.snapshot.SnapshotFormat.THIRD;
 
 import io.batonkv.client.internal.region.Item;
-import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.disk.DamagedFileException;
@@ -65,8 +62,8 @@ public final class SnapshotReader {
     while (in.next()) {
       byte kind = in.buffer().get(in.bodyAt());
       int bytes = in.bodyBytes();
-      if (kind == ENTRY && bytes > ENTRY_KEY) {
-        readEntry();
+      if (SnapshotFormat.viewEntry(in.buffer(), in.bodyAt(), bytes, item)) {
+        visitor.onEntry(ownerOf(Shards.of(item.keyHash())), item);
       } else if (kind == SHARD && bytes == SHARD_BYTES) {
         ownerOf(shortField()).setLast(shortField(), field(FIRST), field(SECOND));
       } else if (kind == RESULT && bytes == RESULT_BYTES) {
@@ -83,19 +80,6 @@ public final class SnapshotReader {
         in.end() == in.size()
             ? "the file ends before its last record"
             : "the record fails its checksum");
-  }
-
-  private void readEntry() throws IOException {
-    int keyLength = shortField();
-    int valueLength = in.bodyBytes() - ENTRY_KEY - keyLength;
-    if (!Limits.isEntry(keyLength, valueLength)) {
-      throw malformed();
-    }
-    int key = in.bodyAt() + ENTRY_KEY;
-    item.key(in.buffer(), key, keyLength)
-        .value(in.buffer(), key + keyLength, valueLength)
-        .stamp(field(FIRST), field(SECOND));
-    visitor.onEntry(ownerOf(Shards.of(item.keyHash())), item);
   }
 
   private void readResult() throws IOException {

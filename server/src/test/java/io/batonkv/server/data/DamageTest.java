@@ -232,11 +232,7 @@ final class DamageTest {
   @Test
   void aStateFromBeforeTheJournalsIsRefused() throws IOException {
     SimulatedDisk disk = Disks.holding(killed);
-    DirectoryState.without(7, Duration.ZERO, false).write(disk);
-    assertRefused(disk, "baton.state is damaged at offset");
-
-    disk = Disks.holding(killed);
-    StoredDirectories.files("format-1").forEach(disk::install);
+    DirectoryState.without(7, Duration.ZERO).write(disk);
     assertRefused(disk, "baton.state is damaged at offset");
   }
 
@@ -264,15 +260,11 @@ final class DamageTest {
   }
 
   @Test
-  void aDirectoryOfFormat1IsNotMigratedIfItIsDamaged() throws IOException {
-    Map<String, byte[]> old = StoredDirectories.files("format-1");
-    old.forEach(
-        (name, bytes) -> {
-          for (int at = 0; at < bytes.length; at += 5) {
-            assertRefused(with(old, name, flipped(bytes, at)), name + " is damaged at offset");
-          }
-        });
-    assertRefused(without(old, OldSnapshot.FILE), OldSnapshot.FILE + " is missing");
+  void aDirectoryOfFormat1IsRefusedWithTheWayToConvertIt() {
+    byte[] state = Arrays.copyOf(new FileHeader("BATONDIR", 1).encode(), 30);
+    assertRefused(
+        Disks.holding(Map.of(DirectoryState.FILE, state, "baton.snapshot", new byte[1])),
+        "start Baton 0.1.0 on the directory once");
   }
 
   /** The value holds a log's own frames, which a search past a torn header must not count. */

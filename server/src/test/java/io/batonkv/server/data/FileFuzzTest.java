@@ -62,7 +62,7 @@ final class FileFuzzTest {
     }
     files = disk.contents();
     files.remove(Space.RESERVE);
-    state = DirectoryState.read(disk, 0);
+    state = DirectoryState.read(disk);
   }
 
   @AfterEach
@@ -100,18 +100,14 @@ final class FileFuzzTest {
     Fuzzer.run(
         SEEDS,
         random -> {
-          byte[] sound =
-              random.nextInt(4) == 0
-                  ? StoredDirectories.files("format-1").get(DirectoryState.FILE)
-                  : files.get(DirectoryState.FILE);
-          byte[] bytes = Fuzzer.spoil(sound, random);
+          byte[] bytes = Fuzzer.spoil(files.get(DirectoryState.FILE), random);
           int checksumAt = bytes.length - Integer.BYTES;
           if (checksumAt >= FileHeader.BYTES) {
             ByteBuffer.wrap(bytes)
                 .putInt(checksumAt, Checksums.of(bytes, FileHeader.BYTES, checksumAt));
           }
           try {
-            assertUsable(DirectoryState.read(Disks.holding(Map.of(DirectoryState.FILE, bytes)), 0));
+            assertUsable(DirectoryState.read(Disks.holding(Map.of(DirectoryState.FILE, bytes))));
           } catch (DamagedFileException e) {
             refusals++;
           }

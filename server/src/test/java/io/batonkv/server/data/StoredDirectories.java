@@ -13,12 +13,6 @@ import java.util.zip.ZipInputStream;
 
 /** The stored directories stand for users' data: add one for a new format, and never edit one. */
 public final class StoredDirectories {
-  public static final Map<String, Value> FORMAT_1 =
-      Map.of(
-          "greeting", new Value("hello", 1, 0),
-          "empty", new Value("", 2, 0),
-          "\0\u00ff", new Value("\u0080".repeat(300), 4_999_999_999L, 4_102_444_800_000L));
-
   /** Of a node with two workers that was killed in the middle of a write. */
   static final Map<String, Value> FORMAT_2 =
       Map.of(
@@ -46,8 +40,6 @@ public final class StoredDirectories {
 
   private static final Map<String, List<String>> NAMES =
       Map.of(
-          "format-1",
-          List.of("baton.state", "baton.snapshot"),
           "format-2",
           List.of(
               "baton.state",

@@ -2,8 +2,6 @@ package io.batonkv.server.data;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
@@ -20,7 +18,6 @@ import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.Command;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.Value;
-import io.batonkv.server.simulation.VirtualClock;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.fabric.Rig;
@@ -44,47 +41,6 @@ final class StoredFormatTest {
   @AutoClose final CapturedLog log = new CapturedLog();
   @TempDir Path directory;
   @TempDir Path elsewhere;
-
-  @Test
-  void aNodeMigratesFormat1() throws IOException {
-    copy("format-1");
-    assertServedThroughARestart(StoredDirectories.FORMAT_1);
-    assertFalse(Files.exists(directory.resolve(OldSnapshot.FILE)));
-  }
-
-  @Test
-  void theNextStartDeletesTheSnapshotThatAMigrationDiedBeforeDeleting() throws IOException {
-    SimulatedDisk disk = Disks.holding(StoredDirectories.files("format-1"));
-    disk.observe(
-        new SimulatedDisk.Observer() {
-          @Override
-          public void during(SimulatedDisk.Call call, String name) {
-            if (call == SimulatedDisk.Call.DELETE && name.equals(OldSnapshot.FILE)) {
-              disk.kill();
-            }
-          }
-        });
-    SimulatedNode.Settings settings = Disks.settings(2, Fsync.ALWAYS);
-    assertThrows(SimulatedDisk.Killed.class, () -> Disks.open(disk, settings));
-    disk.observe(new SimulatedDisk.Observer() {});
-    assertTrue(disk.contents().containsKey(OldSnapshot.FILE));
-
-    assertEquals(StoredDirectories.FORMAT_1, Disks.values(disk, settings));
-    assertFalse(disk.contents().containsKey(OldSnapshot.FILE));
-  }
-
-  @Test
-  void format1PassesOnItsLeaseAndItsLastVersion() throws IOException {
-    SimulatedDisk disk = Disks.holding(StoredDirectories.files("format-1"));
-    VirtualClock setBack = new VirtualClock();
-    setBack.setWallMs(1);
-    try (SimulatedNode node =
-        new SimulatedNode(disk, Disks.settings(2, Fsync.ALWAYS), setBack, 1)) {
-      assertEquals(Duration.ofMillis(1500), node.directory().previousLease());
-      node.serve();
-      assertTrue(node.call(Command.put("key", "value")).number() > 5_000_000_000L);
-    }
-  }
 
   @Test
   void aNodeRecoversFormat2() throws IOException {

@@ -50,10 +50,8 @@ final class Checker implements History.Listener {
   private SimulatedNode.Settings settings;
   private boolean lostPower;
 
-  Checker(VirtualClock clock, Map<String, Value> initial) {
+  Checker(VirtualClock clock) {
     this.clock = clock;
-    base.putAll(initial);
-    initial.forEach((key, value) -> highestVersions.put(key, value.version()));
   }
 
   void onPowerLoss() {

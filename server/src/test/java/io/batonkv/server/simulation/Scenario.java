@@ -8,7 +8,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
 import io.batonkv.client.internal.wire.Status;
-import io.batonkv.server.data.StoredDirectories;
 import io.batonkv.server.disk.SimulatedDisk;
 import io.batonkv.server.disk.Space;
 import io.batonkv.server.log.Fsync;
@@ -58,11 +57,7 @@ final class Scenario {
     disk = new SimulatedDisk(random.nextLong(), diskBytes);
     faults = new Faults(random, disk, ignoredSyncs, this::step);
     disk.observe(faults);
-    boolean old = random.nextInt(6) == 0;
-    if (old) {
-      StoredDirectories.files("format-1").forEach(disk::install);
-    }
-    checker = new Checker(clock, old ? StoredDirectories.FORMAT_1 : Map.of());
+    checker = new Checker(clock);
     clients = new Clients(random, checker, large ? 200_000 : 8_000);
     settings = new Settings(random.nextInt(1, 4), roomyData, Fsync.ALWAYS, 0);
   }
