@@ -7,6 +7,7 @@ import io.batonkv.client.internal.wire.Limits;
 import io.batonkv.client.internal.wire.Operation;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
@@ -100,7 +101,14 @@ final class Calls {
   private static byte[] checkLength(String what, byte[] bytes, int min, int max) {
     if (requireNonNull(bytes, what).length < min || bytes.length > max) {
       throw new InvalidRequestException(
-          "the %s has %d bytes; a %s has %d to %d".formatted(what, bytes.length, what, min, max));
+          String.format(
+              Locale.ROOT,
+              "the %s has %d bytes; a %s has %d to %d",
+              what,
+              bytes.length,
+              what,
+              min,
+              max));
     }
     return bytes;
   }

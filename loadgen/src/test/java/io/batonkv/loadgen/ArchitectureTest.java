@@ -71,6 +71,19 @@ class ArchitectureTest {
         .check(SOURCE);
   }
 
+  /** The commands set their own locale. A library runs in its application's. */
+  @Test
+  void theClientLibraryFormatsAlikeInEveryLocale() {
+    noClasses()
+        .that()
+        .resideInAnyPackage(trees("io.batonkv.transport io.batonkv.client"))
+        .should()
+        .callMethod(String.class, "formatted", Object[].class)
+        .orShould()
+        .callMethod(String.class, "format", String.class, Object[].class)
+        .check(SOURCE);
+  }
+
   @Test
   void packagesFormNoCycle() {
     slices().matching("io.batonkv.(**)").should().beFreeOfCycles().check(SOURCE);

@@ -36,6 +36,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
@@ -52,6 +53,20 @@ class TcpClientTest extends ClientContract {
   @Override
   String fabric() {
     return "tcp";
+  }
+
+  @Test
+  void anErrorHasTheSameDigitsInEveryLocale() {
+    Locale before = Locale.getDefault();
+    Locale.setDefault(Locale.forLanguageTag("ar-EG"));
+    try {
+      String said =
+          assertThrows(InvalidRequestException.class, () -> client.get(new byte[1025]))
+              .getMessage();
+      assertTrue(said.contains("1025 bytes"), said);
+    } finally {
+      Locale.setDefault(before);
+    }
   }
 
   @Test

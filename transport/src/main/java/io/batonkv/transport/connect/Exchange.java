@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
+import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -167,8 +168,11 @@ final class Exchange {
     int length = Short.toUnsignedInt(header.getShort(8));
     if (theirs != VERSION) {
       throw incompatible(
-          "the peer speaks protocol version %d and this side version %d; upgrade the older"
-              .formatted(theirs, VERSION));
+          String.format(
+              Locale.ROOT,
+              "the peer speaks protocol version %d and this side version %d; upgrade the older",
+              theirs,
+              VERSION));
     }
     if ((type != expectedType && type != REFUSAL) || length > maxBodyBytes) {
       throw incompatible(

@@ -3,6 +3,7 @@ package io.batonkv.transport.rdma;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -21,10 +22,13 @@ final class LockedMemory {
       return failure;
     }
     return new IOException(
-        ("RDMA needs at least %d bytes of locked memory, and the limit (ulimit -l) is %d bytes; raise"
+        String.format(
+            Locale.ROOT,
+            "RDMA needs at least %d bytes of locked memory, and the limit (ulimit -l) is %d bytes; raise"
                 + " it with 'ulimit -l unlimited', LimitMEMLOCK=infinity in a systemd unit, or memlock"
-                + " in /etc/security/limits.conf")
-            .formatted(needed, limit),
+                + " in /etc/security/limits.conf",
+            needed,
+            limit),
         failure);
   }
 

@@ -9,6 +9,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -74,12 +75,13 @@ final class Ports {
     for (InetAddress address : named) {
       if (find(address).isEmpty()) {
         throw new IOException(
-            "%s belongs to no RDMA device; the usable addresses are %s"
-                .formatted(
-                    address.getHostAddress(),
-                    all.stream()
-                        .map(port -> port.address.getHostAddress())
-                        .collect(Collectors.joining(", "))));
+            String.format(
+                Locale.ROOT,
+                "%s belongs to no RDMA device; the usable addresses are %s",
+                address.getHostAddress(),
+                all.stream()
+                    .map(port -> port.address.getHostAddress())
+                    .collect(Collectors.joining(", "))));
       }
     }
   }

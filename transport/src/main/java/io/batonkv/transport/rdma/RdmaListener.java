@@ -18,6 +18,7 @@ import java.net.SocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -72,8 +73,11 @@ public final class RdmaListener implements FabricListener {
       throws IOException {
     if (addresses.size() > Link.MAX_RAILS) {
       throw new IOException(
-          "%d RDMA addresses are named, and a node can have %d rails; name fewer"
-              .formatted(addresses.size(), Link.MAX_RAILS));
+          String.format(
+              Locale.ROOT,
+              "%d RDMA addresses are named, and a node can have %d rails; name fewer",
+              addresses.size(),
+              Link.MAX_RAILS));
     }
     control = new ControlThread(Lane.MAX_LINKS, addresses);
     try {

@@ -1,6 +1,7 @@
 package io.batonkv.transport.rpc;
 
 import io.batonkv.transport.loop.Shelf;
+import java.util.Locale;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -31,7 +32,7 @@ public final class Budget {
   public Budget(long sizeBytes) {
     if (sizeBytes < MIN_BYTES) {
       throw new IllegalArgumentException(
-          "a pool of %d bytes; the least is %d".formatted(sizeBytes, MIN_BYTES));
+          String.format(Locale.ROOT, "a pool of %d bytes; the least is %d", sizeBytes, MIN_BYTES));
     }
     this.sizeBytes = sizeBytes;
     long slackBytes = sizeBytes / 4;

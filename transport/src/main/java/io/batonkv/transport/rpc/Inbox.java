@@ -7,6 +7,7 @@ import io.batonkv.transport.loop.BufferPool;
 import io.batonkv.transport.loop.ByteQueue;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -211,8 +212,11 @@ final class Inbox {
     int bytes = buffer.getInt(frame);
     if (bytes < 0 || bytes > Channel.MAX_BODY_BYTES) {
       throw new ProtocolException(
-          "a frame of %s bytes; the limit is %d"
-              .formatted(Integer.toUnsignedString(bytes), Channel.MAX_BODY_BYTES));
+          String.format(
+              Locale.ROOT,
+              "a frame of %s bytes; the limit is %d",
+              Integer.toUnsignedString(bytes),
+              Channel.MAX_BODY_BYTES));
     }
     return bytes;
   }

@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.batonkv.transport.loop.Loop;
 import io.batonkv.transport.loop.Timer;
 import java.io.IOException;
+import java.util.Locale;
 import java.util.function.Consumer;
 
 /** Ends a link whose client sits on its {@link Room} while other links wait for the pool. */
@@ -52,8 +53,11 @@ final class StallWatch {
     } else if (!room.awaitsOwnNic() && ++stalledPeriods >= PERIODS && room.keepsOthersWaiting()) {
       fail.accept(
           new StalledException(
-              "it did not %s for %d ms, while other links waited for its room in --buffer-pool"
-                  .formatted(awaited, NANOSECONDS.toMillis(stalledPeriods * PERIOD_NS))));
+              String.format(
+                  Locale.ROOT,
+                  "it did not %s for %d ms, while other links waited for its room in --buffer-pool",
+                  awaited,
+                  NANOSECONDS.toMillis(stalledPeriods * PERIOD_NS))));
       return;
     }
     if (room.holdsAny()) {

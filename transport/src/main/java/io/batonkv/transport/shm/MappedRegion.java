@@ -5,6 +5,7 @@ import io.batonkv.transport.fabric.RegionMapping;
 import io.batonkv.transport.fabric.RegionMemory;
 import io.batonkv.transport.fabric.Slice;
 import java.io.IOException;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** One link's READs, each a copy from the client's mapping of the region. */
@@ -47,8 +48,12 @@ final class MappedRegion implements OneSided {
     if (!memory.holds(offset, length)) {
       link.fail(
           new IOException(
-              "a READ of %d bytes at %d, in a region of %d"
-                  .formatted(length, offset, memory.size())));
+              String.format(
+                  Locale.ROOT,
+                  "a READ of %d bytes at %d, in a region of %d",
+                  length,
+                  offset,
+                  memory.size())));
     }
     reads.post(into, this, offset, length, completion, token);
   }

@@ -8,6 +8,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.util.Locale;
 
 /**
  * What a node tells an authenticated client of its region.
@@ -33,8 +34,11 @@ record Offer(Path region, long regionBytes, Descriptor descriptor, boolean remov
     int version = in.getInt();
     if (version != RingFile.VERSION) {
       throw new IOException(
-          "the node's rings have version %d and this client's version %d; upgrade the older"
-              .formatted(version, RingFile.VERSION));
+          String.format(
+              Locale.ROOT,
+              "the node's rings have version %d and this client's version %d; upgrade the older",
+              version,
+              RingFile.VERSION));
     }
     long bytes = in.getLong();
     if (bytes <= 0 || bytes > MAX_REGION_BYTES) {

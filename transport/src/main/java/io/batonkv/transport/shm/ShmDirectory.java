@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.HashSet;
+import java.util.Locale;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -67,8 +68,11 @@ final class ShmDirectory implements AutoCloseable {
       throw new IOException("something keeps removing it");
     } catch (IOException e) {
       throw new IOException(
-          "cannot make a directory in %s: %s; choose another place with --shm-dir"
-              .formatted(parent, Names.withheldFrom(e)),
+          String.format(
+              Locale.ROOT,
+              "cannot make a directory in %s: %s; choose another place with --shm-dir",
+              parent,
+              Names.withheldFrom(e)),
           e);
     }
   }

@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -56,9 +57,13 @@ public final class ShmListener implements FabricListener {
       }
       directory.close();
       throw new IOException(
-          ("cannot put a region of %d bytes in %s: %s; enlarge it (in Docker, with --shm-size),"
-                  + " lower --region-size, or choose another place with --shm-dir")
-              .formatted(regionBytes, place, Names.withheldFrom(e)),
+          String.format(
+              Locale.ROOT,
+              "cannot put a region of %d bytes in %s: %s; enlarge it (in Docker, with --shm-size),"
+                  + " lower --region-size, or choose another place with --shm-dir",
+              regionBytes,
+              place,
+              Names.withheldFrom(e)),
           e);
     }
     // It stays open, so that clients can reach it even if it loses its name.
@@ -128,8 +133,12 @@ public final class ShmListener implements FabricListener {
 
   private void refuse(Applicant applicant, String place, IOException cause) throws IOException {
     String why =
-        "cannot put a link's %d bytes of rings in %s: %s; make room there, or check ulimit -n"
-            .formatted(RingFile.BYTES, place, Names.withheldFrom(cause));
+        String.format(
+            Locale.ROOT,
+            "cannot put a link's %d bytes of rings in %s: %s; make room there, or check ulimit -n",
+            RingFile.BYTES,
+            place,
+            Names.withheldFrom(cause));
     if (!refusing) {
       refusing = true;
       LOG.warn("{}", why);

@@ -16,6 +16,7 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** A socket as a link. On the wire each message is a 32-bit length and that many bytes. */
@@ -208,8 +209,11 @@ final class TcpLink implements Link {
       int length = in.getInt(at);
       if (length < 0 || length > MESSAGE_BYTES) {
         throw new ProtocolException(
-            "a message of %s bytes; the limit is %d"
-                .formatted(Integer.toUnsignedString(length), MESSAGE_BYTES));
+            String.format(
+                Locale.ROOT,
+                "a message of %s bytes; the limit is %d",
+                Integer.toUnsignedString(length),
+                MESSAGE_BYTES));
       }
       int arrived = Math.min(length, end - at - PREFIX_BYTES);
       if (arrived < length && (intake == null || arrived < Intake.FIRST_PIECE_BYTES)) {
