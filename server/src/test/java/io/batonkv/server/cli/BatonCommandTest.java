@@ -131,7 +131,7 @@ class BatonCommandTest {
 
   @Test
   void aSecretIsTheSameHoweverAnEditorSavedIt() throws Exception {
-    String saved = "\uFEFF" + SECRET.replace("\n", "\r\n") + "\r\n";
+    String saved = "\uFEFF" + SECRET.replace("\n", " \r\n") + "\r\n";
     for (Charset charset : List.of(UTF_16LE, UTF_8)) {
       Path file = Files.writeString(directory.resolve("saved"), saved, charset);
       BatonClient.builder().nodes(address).secret(Files.readAllBytes(file)).connect().close();

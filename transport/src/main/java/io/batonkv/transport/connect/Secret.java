@@ -34,7 +34,7 @@ public final class Secret {
 
   /**
    * A secret usually comes from a file, so what editors add or change is no part of it: a
-   * byte-order mark, white space around it, and the kind of line ending within.
+   * byte-order mark, white space around it, and how a line within it ends.
    */
   public static Secret of(byte[] file) {
     byte[] key = keyIn(file);
@@ -56,7 +56,11 @@ public final class Secret {
     if (UTF_16_MARK.matcher(bytes).lookingAt()) {
       bytes = new String(new String(file, UTF_16).getBytes(UTF_8), ISO_8859_1);
     }
-    return MARGINS.matcher(bytes).replaceAll("").replaceAll("\r\n?", "\n").getBytes(ISO_8859_1);
+    return MARGINS
+        .matcher(bytes)
+        .replaceAll("")
+        .replaceAll("[ \t]*(\r\n?|\n)", "\n")
+        .getBytes(ISO_8859_1);
   }
 
   public boolean isSet() {
