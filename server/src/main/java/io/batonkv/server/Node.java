@@ -17,6 +17,7 @@ import io.batonkv.server.monitor.AdminPort;
 import io.batonkv.server.monitor.Gauges;
 import io.batonkv.server.monitor.Vitals;
 import io.batonkv.server.settings.Settings;
+import io.batonkv.server.store.Refusal;
 import io.batonkv.transport.connect.Acceptor;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Service;
@@ -120,6 +121,9 @@ public final class Node implements Closeable {
     Identity identity = disk == null ? null : Identity.read(disk);
 
     NativeStub.load(settings.dataDir(), settings.shmDir());
+    if (identity != null) {
+      control.beginReturn(identity);
+    }
     Fabrics fabrics = Fabrics.open(settings);
     stops.push(fabrics::close);
     vitals.enter("recovering its data");
@@ -136,7 +140,8 @@ public final class Node implements Closeable {
     stops.push(fabrics::close);
     stops.push(team::stop);
     team.start(storage, fabrics.region(), identity != null, failure::complete);
-    membership = new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team), control);
+    membership =
+        new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team, storage), control);
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
     stops.push(membership::stop);
     vitals.enter("joining its cluster");
@@ -220,7 +225,8 @@ public final class Node implements Closeable {
       InetSocketAddress bound,
       @Nullable Disk disk,
       Fabrics fabrics,
-      Team team) {
+      Team team,
+      Storage storage) {
     return new Host(
         settings.cluster(),
         bound,
@@ -232,7 +238,7 @@ public final class Node implements Closeable {
         fabrics.offers(RdmaDialer.NAME) ? DialSettings.AUTO : TcpDialer.NAME,
         settings.rdmaAddresses(),
         team.hands(),
-        () -> "",
+        () -> storage.capacity().refusal().map(Refusal::reason).orElse(""),
         failure::complete);
   }
 

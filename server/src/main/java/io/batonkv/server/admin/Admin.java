@@ -214,16 +214,22 @@ public final class Admin implements AutoCloseable {
   private void chooseStore(boolean lastTry) throws IOException {
     List<String> addresses = seeds.stream().map(Endpoints::describe).toList();
     Survey survey = survey(addresses, soFar -> soFar.accountsFor(addresses));
-    map = survey.chooseMap();
-    if (map != null) {
-      return;
-    } else if (survey.replies().isEmpty()) {
+    if (survey.replies().isEmpty()) {
       throw survey.failures().values().iterator().next();
-    } else if (lastTry) {
-      Map.Entry<String, ProbeReply> first = survey.replies().entrySet().iterator().next();
-      throw new IOException(first.getKey() + " is not ready: " + first.getValue().trouble());
     }
-    sleep();
+    ClusterMap chosen = survey.chooseMap();
+    Map.Entry<String, ProbeReply> starting =
+        survey.replies().entrySet().stream()
+            .filter(each -> each.getValue().map() == null)
+            .findFirst()
+            .orElse(null);
+    if (starting == null || (chosen != null && chosen.members().size() > 1)) {
+      map = chosen;
+    } else if (lastTry) {
+      throw new IOException(starting.getKey() + " is not ready: " + starting.getValue().trouble());
+    } else {
+      sleep();
+    }
   }
 
   private Survey survey(Collection<String> addresses, Predicate<Survey> enough) {

@@ -71,9 +71,11 @@ record Application(Member self, Identity identity, Map<String, ProbeReply> conta
    * Asks whether the member is running already, at the address that it had and at wherever the
    * voters know it to be. Two processes with one id would have two votes, and two versions of its
    * copies.
+   *
+   * @param answersAt where this process itself answers as the member, or empty if it does not yet
    */
-  static Survey refuseIfRunning(ControlPort port, Identity saved, List<String> seeds)
-      throws IOException {
+  static Survey refuseIfRunning(
+      ControlPort port, Identity saved, List<String> seeds, String answersAt) throws IOException {
     Member last = saved.map().member(saved.node());
     List<String> addresses = new ArrayList<>(seeds);
     saved.map().members().stream()
@@ -92,7 +94,7 @@ record Application(Member self, Identity identity, Map<String, ProbeReply> conta
     for (Map.Entry<String, ProbeReply> each : survey.repliesOf(saved.map().id()).entrySet()) {
       ProbeReply reply = each.getValue();
       String runningAt = reply.node() == saved.node() ? each.getKey() : reply.runningAt();
-      if (!runningAt.isEmpty()) {
+      if (!runningAt.isEmpty() && !runningAt.equals(answersAt)) {
         throw new IOException(
             "this data directory is a copy of that of node %s, which is running at %s; a new node starts with an empty --data-dir and --join"
                 .formatted(Member.nameOf(saved.node()), runningAt));
@@ -107,9 +109,8 @@ record Application(Member self, Identity identity, Map<String, ProbeReply> conta
     if (map.member(saved.node()) == null && !saved.newcomer()) {
       throw wasRemoved();
     }
-    port.sayReturning(saved);
     List<String> seeds = host.settings().joinAddresses();
-    Survey survey = refuseIfRunning(port, saved, seeds);
+    Survey survey = refuseIfRunning(port, saved, seeds, "");
     Map<String, ProbeReply> contacts = survey.repliesOf(map.id());
     if (Collections.disjoint(contacts.keySet(), seeds)) {
       refuseIfSentElsewhere(survey, seeds, map);

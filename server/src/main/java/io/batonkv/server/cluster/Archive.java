@@ -67,6 +67,10 @@ final class Archive implements Register {
     }
   }
 
+  Identity identity() {
+    return identity;
+  }
+
   /** Saves the map soon, unless a later one overtakes it. */
   void keep(ClusterMap map) {
     if (unsaved.getAndSet(map) == null) {

@@ -60,6 +60,7 @@ public final class ControlPort implements AutoCloseable {
   private final Map<String, Intent> callers = new ConcurrentHashMap<>();
   private volatile ProbeReply starting;
   private volatile Callee.Handler handler = this::answerWhileStarting;
+  private Runnable endReturn = () -> {};
   private String logged = "";
 
   /** {@code lease} is a client's. */
@@ -111,9 +112,33 @@ public final class ControlPort implements AutoCloseable {
     starting = new ProbeReply(state, process, Member.NONE, founder, "", "", null);
   }
 
-  void sayReturning(Identity saved) {
+  /**
+   * A member's recovery may take minutes. Meanwhile it shows its map to probes, and calls the other
+   * members in case one has lost its disk.
+   */
+  public void beginReturn(Identity saved) {
     starting =
         new ProbeReply(ProbeReply.State.RETURNING, process, saved.node(), 0, "", "", saved.map());
+    Member last = saved.map().member(saved.node());
+    if (last != null) {
+      Peers peers = new Peers(thread, dialer, saved.map().id(), last, this::answerWhileStarting);
+      MemberCalls calls = new MemberCalls(thread.loop(), peers, last, saved::map, () -> false);
+      thread.await(
+          () -> {
+            peers.learn(saved.map());
+            calls.callAll();
+          });
+      endReturn =
+          () -> {
+            calls.stop();
+            peers.close();
+          };
+    }
+  }
+
+  /** Before the member's own control plane takes over the calls. */
+  void endReturn() {
+    thread.await(endReturn);
   }
 
   /** Remembers a cluster's member that dialled this address for one of its own. */
@@ -129,6 +154,21 @@ public final class ControlPort implements AutoCloseable {
   /** By the address of the member that made it, each call so far. */
   Map<String, Intent> calls() {
     return Map.copyOf(callers);
+  }
+
+  /** Forgets the calls from addresses that have since shown that they are not of that cluster. */
+  void forgetCallsDisprovedBy(Survey survey) {
+    survey
+        .replies()
+        .forEach(
+            (address, reply) -> {
+              Intent call = callers.get(address);
+              if (call != null
+                  && reply.state() != ProbeReply.State.STARTING
+                  && (reply.map() == null || reply.map().id() != call.cluster())) {
+                callers.remove(address, call);
+              }
+            });
   }
 
   boolean wasCalledAs(long node) {

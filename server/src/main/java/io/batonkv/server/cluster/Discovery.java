@@ -65,8 +65,10 @@ final class Discovery {
       refuseIfDataWouldBeLost(survey, calls);
       ClusterMap map = chooseMap(survey, calls);
       String awaited = "";
-      if (map != null && !isAlone(survey, map)) {
+      if (map != null && any(survey, map, ProbeReply.State.MEMBER)) {
         return Application.toJoin(host, map, survey, () -> ownHostFor(map, survey));
+      } else if (map != null && any(survey, map, ProbeReply.State.RETURNING)) {
+        awaited = "a member of cluster " + Member.nameOf(map.id()) + " to finish its start";
       } else if (!calls.isEmpty()) {
         awaited =
             "an answer from "
@@ -105,6 +107,7 @@ final class Discovery {
     List<String> asked = new ArrayList<>(port.calls().keySet());
     asked.addAll(others);
     Survey survey = port.survey(asked, Member.NONE, soFar -> soFar.accountsFor(asked));
+    port.forgetCallsDisprovedBy(survey);
     if (survey.stores().isEmpty()) {
       survey.throwIfRefused(others);
     }
@@ -160,9 +163,8 @@ final class Discovery {
         : null;
   }
 
-  private static boolean isAlone(Survey survey, ClusterMap map) {
-    return survey.repliesOf(map.id()).values().stream()
-        .allMatch(r -> r.state() == ProbeReply.State.ALONE);
+  private static boolean any(Survey survey, ClusterMap map, ProbeReply.State state) {
+    return survey.repliesOf(map.id()).values().stream().anyMatch(reply -> reply.state() == state);
   }
 
   /** What keeps this node from being the first of its cluster, or an empty string. */

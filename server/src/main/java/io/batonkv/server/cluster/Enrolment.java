@@ -87,6 +87,11 @@ final class Enrolment implements Subject {
     return map;
   }
 
+  /** As it was last saved. */
+  Identity identity() {
+    return archive.identity();
+  }
+
   /** From any thread, as the next two are. */
   void learn(long node, String address) {
     thread.execute(() -> peers.learn(node, address));

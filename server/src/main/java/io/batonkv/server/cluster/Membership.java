@@ -124,9 +124,11 @@ public final class Membership {
     } else if (isNew) {
       throw new IOException(
           ("the cluster did not admit this node; check that most of its voters are up, and that no running member has the address %s."
-                  + " If most voters have lost their data, run baton cluster recover on a member that has not")
+                  + " If most voters have lost their data, run baton cluster recover on a member whose data directory is whole")
               .formatted(member.self.address()));
     } else {
+      // The first answers may have come too late, and it is never admitted beside its original.
+      Application.refuseIfRunning(port, member.identity(), List.of(), member.self.address());
       LOG.warn("this node will serve once most of its cluster's voters are up");
     }
   }
@@ -252,6 +254,19 @@ public final class Membership {
     boolean alone = member == null || (role == Role.FOUNDING && !member.leased.isDone());
     ProbeReply.State state = alone ? ProbeReply.State.ALONE : ProbeReply.State.MEMBER;
     Standing now = standing();
+    if (now.map().member(now.self()) == null) {
+      // Until it is admitted it cannot vouch that its cluster still exists.
+      return CompletableFuture.completedFuture(
+          new ProbeReply(
+                  ProbeReply.State.STARTING,
+                  port.process,
+                  Member.NONE,
+                  0,
+                  "",
+                  "waiting to be admitted to its cluster",
+                  null)
+              .encode());
+    }
     return (member == null ? CompletableFuture.completedFuture("") : member.locate(about))
         .thenApply(
             at ->
@@ -285,12 +300,17 @@ public final class Membership {
   private void returnToCallers() throws IOException {
     LOG.warn("a cluster has a member at this address, so this node stops serving alone");
     host.onEveryShard((store, shard) -> store.replica().close(shard));
-    enter(requireNonNull(Application.of(host, port, null, List.of())));
+    Application application = Application.of(host, port, null, List.of());
+    if (application == null) {
+      throw new IOException("the cluster that called this address has gone; start this node again");
+    }
+    enter(application);
     awaitLease();
   }
 
   private void enter(Application application) throws IOException {
     isNew = application.identity().newcomer();
+    port.endReturn();
     Enrolment member = enrol(application.self(), application.identity());
     application
         .contacts()

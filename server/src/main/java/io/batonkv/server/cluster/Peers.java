@@ -21,11 +21,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Control links to the other members, by id. An address comes from the map, or from the member
  * itself, which is how voters that have all moved find each other before any can change the map.
+ * The two are tried in turn until one answers, so a process that only claims to be a member cannot
+ * take the link from the one that is.
  */
 final class Peers implements Post {
   private record Peer(String address, Caller caller) {}
@@ -36,6 +39,7 @@ final class Peers implements Post {
   private final Member self;
   private final Callee.Handler local;
   private final Map<Long, String> addresses = new HashMap<>();
+  private final Map<Long, String> claimed = new HashMap<>();
   private final Map<Long, Peer> links = new HashMap<>();
   private List<Member> members = List.of();
 
@@ -68,7 +72,12 @@ final class Peers implements Post {
   }
 
   void learn(long node, String address) {
-    addresses.put(node, address);
+    claimed.put(node, address);
+    addresses.putIfAbsent(node, address);
+  }
+
+  void close() {
+    List.copyOf(links.keySet()).forEach(this::forget);
   }
 
   @Nullable String addressOf(long node) {
@@ -107,11 +116,31 @@ final class Peers implements Post {
       peer = new Peer(address, new Caller(thread.loop(), connector, self.leaseNs()));
       links.put(node, peer);
     }
-    return peer.caller.call(request);
+    Caller caller = peer.caller;
+    CompletableFuture<byte[]> reply = caller.call(request);
+    Steps.whenDone(
+        reply,
+        answer -> {},
+        failure -> {
+          if (!caller.isLinked()) {
+            addresses.replace(node, address, otherAddress(node, address));
+          }
+        });
+    return reply;
+  }
+
+  private String otherAddress(long node, String failed) {
+    return Stream.concat(
+            Stream.ofNullable(claimed.get(node)),
+            members.stream().filter(member -> member.id() == node).map(Member::address))
+        .filter(address -> !address.equals(failed))
+        .findFirst()
+        .orElse(failed);
   }
 
   private void forget(long node) {
     addresses.remove(node);
+    claimed.remove(node);
     Peer peer = links.remove(node);
     if (peer != null) {
       peer.caller.close();

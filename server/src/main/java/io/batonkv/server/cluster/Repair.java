@@ -3,6 +3,7 @@ package io.batonkv.server.cluster;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.client.internal.cluster.Copy;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.control.Answer;
 import io.batonkv.server.control.Health;
@@ -61,7 +62,7 @@ public final class Repair {
         || (saved != null && saved.map().members().size() == 1)) {
       throw refusal("no other node has the data");
     } else if (saved != null) {
-      Application.refuseIfRunning(port, saved, addresses);
+      Application.refuseIfRunning(port, saved, addresses, "");
       saved.map().members().forEach(member -> addresses.add(member.address()));
     } else if (addresses.isEmpty() && !hasFixedPort) {
       throw refusal("without --join this node cannot find its cluster");
@@ -85,7 +86,7 @@ public final class Repair {
     }
   }
 
-  /** Returns a confirmed map in which this member is down, and no shard depends on it. */
+  /** Returns a confirmed map in which this member is down, and all its shards are served. */
   private ClusterMap awaitBurial(List<String> addresses) throws IOException {
     Duration giveUpAt = port.openFor().plus(port.nodeLease.multipliedBy(PATIENCE_LEASES));
     while (true) {
@@ -101,7 +102,9 @@ public final class Repair {
         if (shards > 0) {
           throw refusal("no other node is known to have all of " + shards + " of its shards");
         }
-        return map;
+        if (isServedWithout(map, old.id())) {
+          return map;
+        }
       } else if (map == null && saved != null && Health.isOnlyVoter(saved.map(), saved.node())) {
         throw refusal(
             "it is its cluster's only voter, so run baton cluster recover on another member");
@@ -109,10 +112,19 @@ public final class Repair {
         throw refusal(
             map == null
                 ? "it repairs itself only while most of its cluster's voters are up without it"
-                : "its cluster has no member at this address that is down");
+                : old == null || old.isAlive()
+                    ? "its cluster has no member at this address that is down"
+                    : "the other copies of some of its shards are down too");
       }
       port.waitFor("its cluster to confirm that the others have all of its data");
     }
+  }
+
+  /** A copy that the map calls in sync, but whose node is down, may be damaged too. */
+  private static boolean isServedWithout(ClusterMap map, long node) {
+    return map.shards().stream()
+        .filter(shard -> shard.stateOf(node) != null)
+        .allMatch(shard -> shard.stateOf(shard.primary()) == Copy.State.IN_SYNC);
   }
 
   private @Nullable ClusterMap askLeader(List<String> known) throws IOException {

@@ -71,6 +71,10 @@ public final class Caller implements Channel.Handler {
     return call.reply;
   }
 
+  public boolean isLinked() {
+    return channel != null;
+  }
+
   public void close() {
     closed = true;
     drop(new IOException("the link was closed"));

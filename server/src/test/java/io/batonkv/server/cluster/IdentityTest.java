@@ -9,8 +9,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.BatonException;
+import io.batonkv.client.StoreFullException;
+import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.admin.Admin;
 import io.batonkv.server.admin.Report;
+import io.batonkv.server.peer.Intent;
 import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.fabric.Rig;
 import java.io.IOException;
@@ -20,6 +23,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -124,6 +128,17 @@ final class IdentityTest {
   }
 
   @Test
+  void aCallFromAClusterThatHasSinceGoneDoesNotKeepANewOneFromBeingFounded() throws Exception {
+    cluster.start(1, cluster.settings(1, 1, 2));
+    cluster.awaitReady(1, "waiting for every node");
+    cluster.call(1, new Intent(77, 5, 6, Intent.CONTROL, cluster.address(2)));
+    cluster.awaitReady(1, cluster.address(2) + ", which has called this address");
+
+    cluster.start(2, cluster.settings(2, 1, 2));
+    cluster.awaitHealthy(1, 2);
+  }
+
+  @Test
   void aLoneNodeWithDataIsJoinedByTheOthersOnItsList() throws Exception {
     cluster.start(2, cluster.settings(2));
     try (BatonClient client = connectWhenListening(2)) {
@@ -167,6 +182,14 @@ final class IdentityTest {
       assertTrue(
           why.contains("is a copy") && why.contains("running at " + cluster.address(2)), why);
       assertEquals("200 ready", cluster.ready(2));
+
+      // One that claims the voter's id, and is then gone, does not cut the other node off from it.
+      long voter = founded.map().members().get(0).id();
+      cluster.call(
+          2,
+          new Intent(founded.map().id(), voter, Member.NONE, Intent.CONTROL, cluster.address(3)));
+      Thread.sleep(2 * founded.map().members().get(0).leaseNs() / 1_000_000);
+      assertWhole(founded, 1, 2);
 
       // The one voter is gone, so no map will ever say that it is down.
       cluster.halt(1);
@@ -236,6 +259,21 @@ final class IdentityTest {
       byte[] bytes = Files.readAllBytes(file);
       bytes[bytes.length / 2] ^= 1;
       return Files.write(file, bytes);
+    }
+  }
+
+  @Test
+  void theStatusSaysThatAStoreIsFull() throws Exception {
+    cluster.start(1, cluster.settings(1).maxData(1 << 20));
+    try (BatonClient client = connectWhenListening(1);
+        Admin admin = cluster.admin(1)) {
+      assertThrows(
+          StoreFullException.class,
+          () ->
+              IntStream.range(0, 100)
+                  .forEach(i -> client.put(new byte[] {(byte) i}, new byte[20_000])));
+      String warning = admin.inspect().warnings().get(1);
+      assertTrue(warning.contains("refuses writes") && warning.contains("--max-data"), warning);
     }
   }
 

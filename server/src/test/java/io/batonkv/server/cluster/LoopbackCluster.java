@@ -11,10 +11,16 @@ import io.batonkv.server.NodeSettings;
 import io.batonkv.server.admin.Admin;
 import io.batonkv.server.admin.Report;
 import io.batonkv.server.disk.LocalDisk;
+import io.batonkv.server.peer.Intent;
 import io.batonkv.server.settings.Settings;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.fabric.Steps;
+import io.batonkv.transport.loop.LoopThread;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -131,6 +137,15 @@ final class LoopbackCluster implements AutoCloseable {
 
   void awaitReady(int n, String words) throws Exception {
     Rig.eventually("/ready has '" + words + "'", () -> ready(n).contains(words));
+  }
+
+  /** Dials a node as a member of some cluster would, whether or not it is let in. */
+  void call(int n, Intent intent) {
+    try (LoopThread thread = new LoopThread("caller");
+        Dialer dialer = new Dialer(thread, new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1))) {
+      Connector connector = dialer.to(NodeAddresses.parse(address(n)), intent.encode());
+      Steps.on(thread, connector::connect).handle((connection, refused) -> true).join();
+    }
   }
 
   BatonClient connect(int... seeds) {

@@ -88,6 +88,7 @@ final class Seeds {
     private final Timer redial = new Timer(this::dial);
     private final Connector connector;
     private final long deadlineNs;
+    private boolean starting;
 
     PatientDial(Connector connector, long deadlineNs) {
       this.connector = connector;
@@ -112,8 +113,7 @@ final class Seeds {
     }
 
     private void onFailed(Throwable cause) {
-      boolean starting =
-          cause instanceof DialException e && e.reason() == DialException.Reason.STARTING;
+      starting = cause instanceof DialException e && e.reason() == DialException.Reason.STARTING;
       // It gives up early enough for its caller to hear why.
       if (starting && loop.nowNs() + 2 * REDIAL_NS < deadlineNs) {
         loop.schedule(redial, loop.nowNs() + REDIAL_NS);
@@ -125,11 +125,11 @@ final class Seeds {
 
   private final class Race {
     private final CompletableFuture<Connection> result = new CompletableFuture<>();
-    private final Map<String, CompletableFuture<Connection>> dials = new LinkedHashMap<>();
+    private final Map<String, PatientDial> dials = new LinkedHashMap<>();
     private final Map<SeedAnswer, Connection> answers = new LinkedHashMap<>();
     private final List<String> failures = new ArrayList<>();
     private final Timer next = new Timer(this::dialNext);
-    private final Timer deadline = new Timer(this::decide);
+    private final Timer deadline = new Timer(this::onDeadline);
     private final long timeoutNs;
     private final long deadlineNs;
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
@@ -155,10 +155,9 @@ final class Seeds {
 
     private void dial(String seed) {
       if (!dials.containsKey(seed) && !result.isDone()) {
-        CompletableFuture<Connection> dial =
-            new PatientDial(connectors.apply(seed), deadlineNs).start();
+        PatientDial dial = new PatientDial(connectors.apply(seed), deadlineNs);
         dials.put(seed, dial);
-        Steps.whenDone(dial, connection -> onConnected(seed, connection), this::onFailed);
+        Steps.whenDone(dial.start(), connection -> onConnected(seed, connection), this::onFailed);
       }
     }
 
@@ -215,7 +214,21 @@ final class Seeds {
 
     private void decideIfAllHeard() {
       if (leftOut().stream()
-          .allMatch(seed -> dials.containsKey(seed) && dials.get(seed).isDone())) {
+          .allMatch(seed -> dials.containsKey(seed) && dials.get(seed).result.isDone())) {
+        decide();
+      }
+    }
+
+    /** A seed that says it is starting may be a member that is recovering its data. */
+    private boolean awaitsStartingSeed() {
+      return answers.keySet().stream().noneMatch(answer -> answer.roster().hasSeveralMembers())
+          && leftOut().stream().map(dials::get).anyMatch(dial -> dial != null && dial.starting);
+    }
+
+    private void onDeadline() {
+      if (awaitsStartingSeed() && loop.nowNs() < deadlineNs) {
+        loop.schedule(deadline, deadlineNs);
+      } else {
         decide();
       }
     }
@@ -243,16 +256,19 @@ final class Seeds {
               || all.stream().noneMatch(answer -> answer.seed().equals(earlier.seed())))) {
         all.add(earlier);
       }
-      SeedAnswer chosen = answers.isEmpty() ? null : SeedAnswer.choose(all);
+      SeedAnswer chosen = answers.isEmpty() || awaitsStartingSeed() ? null : SeedAnswer.choose(all);
       if (chosen != null && answers.containsKey(chosen)) {
         return chosen;
       }
       answers
           .keySet()
-          .forEach(answer -> failures.add(answer + " has lost its place in its cluster"));
+          .forEach(
+              answer ->
+                  failures.add(
+                      answer + " is not trusted, since it may be a member that has lost its data"));
       dials.forEach(
           (seed, dial) -> {
-            if (!dial.isDone()) {
+            if (!dial.result.isDone()) {
               failures.add("cannot connect to " + seed + ": no answer within the time-out");
             }
           });
@@ -262,7 +278,7 @@ final class Seeds {
     private void end(@Nullable Connection kept) {
       loop.cancel(next);
       loop.cancel(deadline);
-      dials.values().forEach(dial -> dial.cancel(false));
+      dials.values().forEach(dial -> dial.result.cancel(false));
       answers.values().stream()
           .filter(each -> !each.equals(kept))
           .forEach(each -> each.link().close());

@@ -124,7 +124,10 @@ final class ScriptedCluster {
 
   private CompletableFuture<Connection> dial(String address) {
     for (Node node : nodes) {
-      if (node.address.equals(address) && !node.dead) {
+      if (node.address.equals(address) && node.starting) {
+        return CompletableFuture.failedFuture(
+            new DialException(DialException.Reason.STARTING, address + " is starting"));
+      } else if (node.address.equals(address) && !node.dead) {
         CompletableFuture<Connection> dial = new CompletableFuture<>();
         node.run(() -> node.accept(dial));
         return dial;
@@ -141,6 +144,7 @@ final class ScriptedCluster {
     String address;
     long cluster = ID;
     boolean member = true;
+    boolean starting;
     long regionBytes;
     long leaseNs = MILLISECONDS.toNanos(100);
 

@@ -33,6 +33,21 @@ final class SeedsTest {
   }
 
   @Test
+  void aLoneNodeIsNotBelievedWhileAnotherSeedIsStarting() {
+    cluster.publish(shard -> node(3));
+    node(1).known = null;
+    node(3).starting = true;
+    connect("node1:1", "node3:1");
+    cluster.pass(ScriptedCluster.TIMEOUT.toMillis());
+    assertTrue(outcomes.get(0).message().startsWith("node3:1 is starting"), outcomes::toString);
+
+    connect("node1:1", "node3:1");
+    cluster.pass(4000);
+    node(3).starting = false;
+    assertEquals(3, answerer());
+  }
+
+  @Test
   void aLoneNodeThatWasBelievedIsLeftWhenItsClusterComesBack() {
     cluster.publish(shard -> node(3));
     node(1).known = null;
