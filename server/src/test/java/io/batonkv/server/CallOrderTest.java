@@ -31,11 +31,12 @@ class CallOrderTest {
   private Session session;
 
   @Test
-  void callsTakeEffectInOrderThoughLinksAreCutAndWritesRefused() {
+  void callsTakeEffectInOrderThoughLinksAreCutAndCallsTurnedAway() {
     for (long seed = 0; seed < 40; seed++) {
       SplittableRandom random = new SplittableRandom(seed);
       try (SeededNode node = new SeededNode(seed, 1 << 20, 2, ScheduleSettings.OFF)) {
         connect(node);
+        node.serves = () -> random.nextInt(20) > 0;
         Long[] model = new Long[3];
         while (expected.size() < 300 || unfinished > 0) {
           if (expected.size() < 300 && random.nextBoolean()) {
@@ -82,6 +83,21 @@ class CallOrderTest {
       assertEquals(Collections.nCopies(1000, "false"), seen);
       long requests = node.tally.get(Tally.Event.REQUESTS_DELETE);
       assertTrue(requests < 1100, requests + " requests");
+    }
+  }
+
+  /**
+   * A refusal is not logged, so after a crash the delete could be decided again, behind the put.
+   */
+  @Test
+  void aWriteBehindARefusedOneIsTakenOnlyOnceTheClientHasThatAnswer() {
+    try (SeededNode node = new SeededNode(1, 1 << 20, 1, ScheduleSettings.OFF)) {
+      connect(node);
+      submit(Operation.DELETE, Request.ANY_VERSION, 0, "", CallOrderTest::found, "false");
+      submit(Operation.PUT, Request.ANY_VERSION, 0, "1", CallOrderTest::found, "true");
+      node.settle();
+      assertEquals(expected, seen);
+      assertEquals(2, node.tally.get(Tally.Event.REQUESTS_PUT));
     }
   }
 

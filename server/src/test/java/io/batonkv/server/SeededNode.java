@@ -12,6 +12,7 @@ import io.batonkv.client.internal.session.SessionSettings;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.region.Region;
 import io.batonkv.server.region.RegionWriter;
+import io.batonkv.server.store.Authority;
 import io.batonkv.server.store.Capacity;
 import io.batonkv.server.store.Contents;
 import io.batonkv.server.store.Store;
@@ -35,6 +36,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
 
 /**
@@ -53,6 +55,10 @@ final class SeededNode implements AutoCloseable {
   final List<SeededWire.End[]> links = new ArrayList<>();
 
   boolean reachable = true;
+
+  /** Asked for each request, which is turned away if the answer is no. */
+  BooleanSupplier serves = () -> true;
+
   private final List<Worker> workers = new ArrayList<>();
   private final List<Window> windows = new ArrayList<>();
   private final List<Table> tables = new ArrayList<>();
@@ -81,6 +87,7 @@ final class SeededNode implements AutoCloseable {
       Store store =
           new Store(
               wire.loop, i, new Contents(tables.get(i)), writer, logs.apply(i), settings, tally);
+      store.authority().setLease(() -> serves.getAsBoolean() ? Authority.FOR_EVER : 0);
       workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount));
     }
   }
