@@ -35,6 +35,11 @@ final class Sweeper {
   private long refusalsSeen;
   private long searchedNs;
 
+  /** The last sweep met entries that only their primary can delete. To hurry would not help. */
+  private boolean metCopies;
+
+  private long pauseEndNs;
+
   // Shared with the other workers, whose writes may wait for this one's expired entries.
   private volatile long earliestExpiryMs;
   private volatile long lastSweepMs;
@@ -76,7 +81,7 @@ final class Sweeper {
     if (hurried && walk == null) {
       hurried = false;
       if (table.earliestExpiryMs() <= entries.nowMs()) {
-        loop.schedule(timer, loop.nowNs());
+        loop.schedule(timer, metCopies ? pauseEndNs : loop.nowNs());
       }
     }
     arm();
@@ -90,6 +95,7 @@ final class Sweeper {
     if (!timer.isScheduled() && table.earliestExpiryMs() != Long.MAX_VALUE) {
       long dueNs = MILLISECONDS.toNanos(table.earliestExpiryMs() - entries.nowMs());
       long pauseNs = Math.max(MIN_PAUSE_NS, PAUSE_FACTOR * searchedNs);
+      pauseEndNs = loop.nowNs() + Math.min(MAX_WAIT_NS, PAUSE_FACTOR * searchedNs);
       searchedNs = 0;
       loop.schedule(timer, loop.nowNs() + Math.min(MAX_WAIT_NS, Math.max(pauseNs, dueNs)));
     }
@@ -100,6 +106,7 @@ final class Sweeper {
       walk = table.walkExpired(entries.nowMs());
       changesSeen = pipeline.changes();
       refusalsSeen = pipeline.refusals();
+      metCopies = false;
     }
     if (walk != null && pipeline.refusals() > refusalsSeen) {
       // The log takes nothing, so the same entries would only come round again.
@@ -129,6 +136,8 @@ final class Sweeper {
         // A backup's entries go when its primary's deletes arrive.
         if (authority.serves(shard) && !pipeline.isBacklogged(shard)) {
           decider.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
+        } else {
+          metCopies = true;
         }
       }
     }

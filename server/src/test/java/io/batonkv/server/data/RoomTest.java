@@ -6,20 +6,24 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.internal.wire.Shards;
 import io.batonkv.client.internal.wire.Status;
 import io.batonkv.server.Node;
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.disk.SimulatedDisk;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.Command;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.server.store.Copies;
 import io.batonkv.server.store.Refusal;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -70,6 +74,37 @@ final class RoomTest {
     long startNs = clock.nowNs();
     assertEquals(Status.FULL, node.call(Command.put("large", "v".repeat(MAX_DATA))).status());
     assertTrue(clock.nowNs() - startNs < MILLISECONDS.toNanos(10));
+  }
+
+  @Test
+  void aWriteWaitsToHearThatAnotherCopyHasSweptToo() throws IOException {
+    serve(1, MAX_DATA);
+    node.call(put(0).expiringIn(10));
+    node.runFor(MILLISECONDS.toNanos(110));
+    assertEquals(Map.of(), node.values());
+    attachCopyThatIsFullFor(MILLISECONDS.toNanos(100));
+    assertEquals(Status.OK, node.call(put(1)).status());
+
+    node.runFor(SECONDS.toNanos(1));
+    attachCopyThatIsFullFor(SECONDS.toNanos(60));
+    assertEquals(Status.FULL, node.call(put(2)).status());
+    assertEquals(Refusal.Cause.COPY, node.capacity().refusal().orElseThrow().cause());
+  }
+
+  @Test
+  void expiredEntriesThatNoPrimaryDeletesDelayOnlyOneRefusal() throws IOException {
+    serve(2, MAX_DATA);
+    Command stuck = put(-1).expiringIn(1000);
+    node.call(stuck);
+    fill();
+    node.onOwnerOf(stuck, store -> store.replica().close(Shards.of(stuck.keyHash())));
+    node.runFor(SECONDS.toNanos(2));
+
+    for (long mostMs : List.of(2100, 0)) {
+      long startNs = clock.nowNs();
+      assertEquals(Status.FULL, node.call(put(999)).status());
+      assertTrue(clock.nowNs() - startNs <= MILLISECONDS.toNanos(mostMs));
+    }
   }
 
   @Test
@@ -167,6 +202,32 @@ final class RoomTest {
             disk, new SimulatedNode.Settings(workers, maxData, Fsync.ALWAYS, 1 << 20), clock, 1);
     node.serve();
     node.runFor(0);
+  }
+
+  private void attachCopyThatIsFullFor(long ns) {
+    long untilNs = clock.nowNs() + ns;
+    Copies copies =
+        new Copies() {
+          @Override
+          public long lackOfRoom(int shard, long growth, int bytes) {
+            return clock.nowNs() < untilNs ? MAX_DATA : ROOM;
+          }
+
+          @Override
+          public long roomLagNs() {
+            return MILLISECONDS.toNanos(200);
+          }
+
+          @Override
+          public void onLogged(int shard, LogRecord record) {}
+
+          @Override
+          public void onApplied(int shard) {}
+
+          @Override
+          public void onRefused() {}
+        };
+    node.onOwnerOf(put(0), store -> store.replica().attach(copies));
   }
 
   /** Returns how many puts were taken. */
