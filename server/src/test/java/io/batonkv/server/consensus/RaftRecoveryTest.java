@@ -105,8 +105,11 @@ class RaftRecoveryTest extends GroupFixture {
     group.stop(1);
     Path file = fileOf(1, OPEN);
     Files.move(file, file.resolveSibling("log_0-9"));
-    group.open(1);
-    group.advance(1, 2);
+    for (int version = 1; version <= 2; version++) {
+      group.open(1);
+      group.advance(version, version + 1);
+      group.stop(1);
+    }
   }
 
   /** So a crash leaves it that comes while a snapshot from the leader is installed. */
