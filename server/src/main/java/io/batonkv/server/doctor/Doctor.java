@@ -1,9 +1,11 @@
 package io.batonkv.server.doctor;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.server.cli.support.UserFiles;
 import io.batonkv.server.libc.Memfds;
 import io.batonkv.server.libc.NativeStub;
 import io.batonkv.server.table.Table;
@@ -17,6 +19,7 @@ import io.batonkv.transport.tcp.TcpDialer;
 import io.batonkv.transport.tcp.TcpListener;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.nio.file.AccessMode;
 import java.nio.file.FileStore;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -57,6 +60,13 @@ public final class Doctor {
   public Diagnosis examine() {
     if (examination.check("java", "use a JDK, 17 or later", Jvm::check)) {
       examination.check("tables", "follow the advice above", this::tryTables);
+    }
+    Path dataDir = node.dataDir();
+    if (dataDir != null) {
+      examination.check(
+          "data directory",
+          "name one that this user can write with --data-dir, or give --in-memory",
+          () -> tryDataDirectory(dataDir));
     }
     examination.check("descriptors", ON_LINUX, allowances::descriptors);
     List<String> working = new ArrayList<>();
@@ -136,7 +146,7 @@ public final class Doctor {
 
   /** All at once, as a node holds them. They take address space, and next to no memory. */
   private Finding tryTables() throws IOException {
-    NativeStub.load(nearestDirectory(node.dataDir()), node.shmDir());
+    NativeStub.load(nearestExisting(node.dataDir()), node.shmDir());
     List<Table> tables = new ArrayList<>();
     try {
       while (tables.size() < node.workers()) {
@@ -148,11 +158,25 @@ public final class Doctor {
     return Finding.ok("empty tables for " + Sizes.format(node.maxData()) + " of data were made");
   }
 
+  /** It only asks, since a running node may have the directory. */
+  private static Finding tryDataDirectory(Path dataDir) throws IOException {
+    Path nearest = requireNonNull(nearestExisting(dataDir));
+    if (!Files.isDirectory(nearest)) {
+      throw new IOException(nearest + " is not a directory");
+    }
+    try {
+      nearest.getFileSystem().provider().checkAccess(nearest, AccessMode.WRITE, AccessMode.EXECUTE);
+    } catch (IOException e) {
+      throw new IOException("cannot write in " + nearest + ": " + UserFiles.reason(e), e);
+    }
+    return Finding.ok(dataDir.toAbsolutePath() + " can be written");
+  }
+
   /** A node makes its data directory, on the mount of the nearest one that exists. */
-  private static @Nullable Path nearestDirectory(@Nullable Path path) {
-    return path == null || Files.isDirectory(path)
+  private static @Nullable Path nearestExisting(@Nullable Path path) {
+    return path == null || Files.exists(path)
         ? path
-        : nearestDirectory(path.toAbsolutePath().getParent());
+        : nearestExisting(path.toAbsolutePath().getParent());
   }
 
   private static Finding tryTcp() throws IOException {

@@ -64,6 +64,14 @@ class OrdinaryHostTest {
     }
   }
 
+  @Test
+  void theDoctorFailsADataDirectoryThatTheNodeCannotMake() throws Exception {
+    try (ChildProcess doctor = hardened("", "doctor")) {
+      String said = doctor.assertExits(1).out();
+      assertTrue(said.matches("(?s).*FAIL +data directory +[^\\n]*Read-only file system.*"), said);
+    }
+  }
+
   /** Skips the test where nothing can be mounted, except in CI. */
   private ChildProcess hardened(String more, String arguments) throws Exception {
     Files.createDirectories(directory.resolve("work"));
