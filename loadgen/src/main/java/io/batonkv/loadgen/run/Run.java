@@ -173,10 +173,9 @@ public final class Run {
         () ->
             progress.say(
                 "connected %,d of %,d clients to every node", connected.get(), plan.clients()));
-    List<Route> routes = alikeRoutes();
-    progress.say(
-        "a cluster: %,d links to %,d nodes",
-        routes.size(), routes.stream().map(Route::node).distinct().count());
+    // Routes cannot be told apart by name, since a seed keeps the one that the user gave it.
+    int links = alikeRoutes().size();
+    progress.say("a cluster: %,d links to %,d nodes", links, links / plan.clients());
   }
 
   private boolean isCluster() {
