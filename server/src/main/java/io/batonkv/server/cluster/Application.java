@@ -1,5 +1,7 @@
 package io.batonkv.server.cluster;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.client.internal.cluster.ClusterMap;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.client.internal.cluster.Roster;
@@ -108,6 +110,11 @@ record Application(Member self, Identity identity, Map<String, ProbeReply> conta
     ClusterMap map = saved.map();
     if (map.member(saved.node()) == null && !saved.newcomer()) {
       throw wasRemoved();
+    }
+    // A voter that has forgotten its votes and its log could let two leaders be elected.
+    Disk disk = requireNonNull(host.disk());
+    if (!saved.newcomer() && !saved.founding() && !disk.names().contains(Archive.RAFT)) {
+      throw new DamagedFileException(disk.path(Archive.RAFT));
     }
     List<String> seeds = host.settings().joinAddresses();
     Survey survey = refuseIfRunning(port, saved, seeds, "");

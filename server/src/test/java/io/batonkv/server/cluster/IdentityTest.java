@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -13,6 +14,7 @@ import io.batonkv.client.StoreFullException;
 import io.batonkv.client.internal.cluster.Member;
 import io.batonkv.server.admin.Admin;
 import io.batonkv.server.admin.Report;
+import io.batonkv.server.disk.LocalDisk;
 import io.batonkv.server.peer.Intent;
 import io.batonkv.server.settings.Settings;
 import io.batonkv.transport.fabric.Rig;
@@ -217,12 +219,16 @@ final class IdentityTest {
     assertWhole(founded, 1, 2, 3);
     Rig.eventually("the old files go", () -> !Files.exists(cluster.dataDir(1).resolve("damaged")));
 
-    for (String file : List.of(Identity.FILE, "group")) {
-      cluster.halt(1);
-      flipABit(1, file);
-      cluster.restart(1);
-      assertWhole(founded, 1, 2, 3);
-    }
+    cluster.halt(1);
+    flipABit(1, Identity.FILE);
+    cluster.restart(1);
+    long id = cluster.awaitHealthy(1, 2, 3).map().members().get(2).id();
+
+    cluster.halt(1);
+    new LocalDisk(cluster.dataDir(1)).delete(Archive.RAFT);
+    cluster.restart(1);
+    assertWhole(founded, 1, 2, 3);
+    assertNull(cluster.awaitHealthy(1, 2, 3).map().member(id), "it kept its id and its vote");
   }
 
   @Test
