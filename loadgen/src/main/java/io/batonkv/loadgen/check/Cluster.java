@@ -145,13 +145,7 @@ final class Cluster implements AutoCloseable {
 
   /** Kills every member, and leaves the hosts as a reboot would. */
   void cutPower() throws IOException, InterruptedException {
-    PowerSupply supply = requireNonNull(power);
-    List<CompletableFuture<?>> exits = new ArrayList<>();
-    members.forEach(member -> exits.add(member.beginKill()));
-    // A process exits only after its sync has ended, so the disks must not wait for the exits.
-    supply.cut();
-    exits.forEach(CompletableFuture::join);
-    supply.reboot();
+    requireNonNull(power).cut(members.stream().map(NodeProcess::expectExit).toList());
     for (NodeProcess member : members) {
       member.clearTemporaryFiles();
     }

@@ -13,7 +13,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -96,14 +95,7 @@ final class NodeProcess implements AutoCloseable {
   }
 
   void kill() {
-    beginKill().join();
-  }
-
-  /** Sends SIGKILL, after which the process runs none of its code. The future is of its exit. */
-  CompletableFuture<?> beginKill() {
-    Process dying = expectExit();
-    dying.toHandle().destroyForcibly();
-    return dying.onExit();
+    expectExit().destroyForcibly().onExit().join();
   }
 
   /** Sends SIGTERM. */

@@ -1,5 +1,7 @@
 package io.batonkv.loadgen.check.host;
 
+import static java.util.stream.Collectors.joining;
+
 import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.NativeLong;
@@ -30,6 +32,12 @@ public final class PowerSupply implements AutoCloseable {
 
   private static final String UNMOUNT = "if mountpoint -q \"$1\"; then umount \"$1\"; fi";
   private static final String SET_BOOT_ID = "mount --bind \"$1\" /proc/sys/kernel/random/boot_id";
+
+  /**
+   * At an ordinary priority the first victim's threads would take the processor, and meanwhile the
+   * others would go on syncing.
+   */
+  private static final String KILL = "chrt --fifo --pid 1 $$ || true; kill -KILL";
 
   private static final long EXT4_IOC_SHUTDOWN = 0x8004_587DL;
   private static final int EXT4_GOING_FLAGS_NOLOGFLUSH = 2;
@@ -72,23 +80,17 @@ public final class PowerSupply implements AutoCloseable {
     Shell.run(FORMAT + "; " + MOUNT, imageOf(mountPoint), mountPoint);
   }
 
-  /** Every disk loses what was not synced, and fails all use until {@link #reboot}. */
-  public synchronized void cut() throws IOException, InterruptedException {
+  /** Kills the processes at one instant, and leaves the disks and boot id as a reboot would. */
+  public synchronized void cut(List<Process> processes) throws IOException, InterruptedException {
     checkOpen();
+    Shell.run(KILL + processes.stream().map(each -> " " + each.pid()).collect(joining()));
+    // A process exits only after its sync has ended, so the disks must not wait for the exits.
     for (Path disk : disks) {
-      int descriptor = call("open", disk.toString(), O_RDONLY);
-      try {
-        IntByReference how = new IntByReference(EXT4_GOING_FLAGS_NOLOGFLUSH);
-        call("ioctl", descriptor, new NativeLong(EXT4_IOC_SHUTDOWN), how);
-      } finally {
-        call("close", descriptor);
-      }
+      shutDown(disk);
     }
-  }
-
-  /** No process may have a file open on any of the disks. */
-  public synchronized void reboot() throws IOException, InterruptedException {
-    checkOpen();
+    for (Process process : processes) {
+      process.waitFor();
+    }
     for (Path disk : disks) {
       Shell.run("umount \"$2\"; " + MOUNT, imageOf(disk), disk);
     }
@@ -116,6 +118,16 @@ public final class PowerSupply implements AutoCloseable {
   /** The file is written in place, because the bind mount holds on to its inode. */
   private void changeBootId() throws IOException {
     Files.writeString(bootId, UUID.randomUUID() + "\n");
+  }
+
+  private void shutDown(Path disk) throws IOException {
+    int descriptor = call("open", disk.toString(), O_RDONLY);
+    try {
+      IntByReference how = new IntByReference(EXT4_GOING_FLAGS_NOLOGFLUSH);
+      call("ioctl", descriptor, new NativeLong(EXT4_IOC_SHUTDOWN), how);
+    } finally {
+      call("close", descriptor);
+    }
   }
 
   private int call(String function, Object... arguments) throws IOException {

@@ -61,10 +61,11 @@ class PowerSupplyTest {
         Files.writeString(disk.resolve("overwritten"), "latest", WRITE);
         Files.move(disk.resolve("renamed"), disk.resolve("new name"));
         Files.writeString(disk.resolve("created"), "latest");
+        Process user = new ProcessBuilder("sleep", "100").directory(disk.toFile()).start();
 
-        power.cut();
-        power.reboot();
+        power.cut(List.of(user));
 
+        assertEquals(128 + 9, user.exitValue());
         for (String name : names) {
           assertEquals("synced", Files.readString(disk.resolve(name)), name);
         }
