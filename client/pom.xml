@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.batonkv</groupId>
     <artifactId>baton</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>baton-client</artifactId>
   <description>The Java client.</description>
