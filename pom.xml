@@ -18,6 +18,7 @@
   </licenses>
 
   <modules>
+    <module>protocol</module>
     <module>transport</module>
     <module>client</module>
     <module>server</module>
@@ -182,7 +183,7 @@
   </build>
 
   <profiles>
-    <!-- In the four modules: a jar of the tests, for the modules above and for the RDMA suite. -->
+    <!-- In the five modules: a jar of the tests, for the modules above and for the RDMA suite. -->
     <profile>
       <id>module</id>
       <activation>

@@ -14,6 +14,11 @@
   <dependencies>
     <dependency>
       <groupId>io.batonkv</groupId>
+      <artifactId>baton-protocol</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.batonkv</groupId>
       <artifactId>baton-transport</artifactId>
       <version>${project.version}</version>
     </dependency>
@@ -75,7 +80,7 @@
                   <goal>jar</goal>
                 </goals>
                 <configuration>
-                  <excludePackageNames>io.batonkv.client.internal.*</excludePackageNames>
+                  <excludePackageNames>io.batonkv.client.internal</excludePackageNames>
                   <legacyMode>true</legacyMode>
                   <detectOfflineLinks>false</detectOfflineLinks>
                   <doclint>all,-missing</doclint>

@@ -3,7 +3,7 @@
 
 : "${root:?}"
 # In dependency order: each needs those before it.
-modules=(transport client server loadgen)
+modules=(protocol transport client server loadgen)
 java=${JAVA_HOME:+$JAVA_HOME/bin/}java
 
 has_jdk() {

@@ -61,7 +61,7 @@ build_example() {
   install_from_archive "${flags[@]}" || die "cannot install the archive's jars"
   maven_quietly "${flags[@]}" -Dbaton.version="$version" --file "$example" \
     compile dependency:copy-dependencies || die "the example does not build"
-  expect '^baton-client[^ ]* baton-transport[^ ]* disni[^ ]* jspecify[^ ]* slf4j-api[^ ]*$' \
+  expect '^baton-client[^ ]* baton-protocol[^ ]* baton-transport[^ ]* disni[^ ]* jspecify[^ ]* slf4j-api[^ ]*$' \
     xargs -a <(ls "$example/target/dependency")
 }
 

@@ -1,7 +1,7 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.Call;
+import io.batonkv.protocol.wire.Request;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
@@ -27,9 +27,9 @@ import org.jspecify.annotations.Nullable;
  * </ul>
  */
 public final class AsyncBatonClient {
-  private final Driver driver;
+  private final ClientDriver driver;
 
-  AsyncBatonClient(Driver driver) {
+  AsyncBatonClient(ClientDriver driver) {
     this.driver = driver;
   }
 

@@ -1,13 +1,13 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.session.Failure;
+import io.batonkv.client.internal.Call;
+import io.batonkv.client.internal.CallFailure;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A call that its caller does not wait for by itself: a future's, or one of a batch. */
 abstract class AsyncCall<T extends @Nullable Object> extends Submission {
-  final Driver driver;
+  final ClientDriver driver;
   final boolean calledFromCallback = CallbackPool.isInCallback();
   private final Function<Call, T> reader;
   private int keySlot;
@@ -17,7 +17,7 @@ abstract class AsyncCall<T extends @Nullable Object> extends Submission {
   @Nullable Throwable failure;
 
   /** The reader runs on the I/O thread, and copies the result out of the call. */
-  AsyncCall(Driver driver, Function<Call, T> reader) {
+  AsyncCall(ClientDriver driver, Function<Call, T> reader) {
     this.driver = driver;
     this.reader = reader;
   }
@@ -41,7 +41,7 @@ abstract class AsyncCall<T extends @Nullable Object> extends Submission {
     driver.inFlight.removeKey(keySlot);
     releasePermit();
     driver.countRefusal();
-    failure = BatonException.of(Driver.CLOSED);
+    failure = BatonException.of(ClientDriver.CLOSED);
     return false;
   }
 
@@ -56,7 +56,7 @@ abstract class AsyncCall<T extends @Nullable Object> extends Submission {
   final void onDone(Call done) {
     driver.inFlight.removeKey(keySlot);
     driver.count(done, /* mapped= */ false);
-    Failure cause = done.failure();
+    CallFailure cause = done.failure();
     try {
       if (cause == null) {
         result = reader.apply(done);

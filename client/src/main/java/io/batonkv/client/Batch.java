@@ -1,7 +1,7 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.wire.Request;
+import io.batonkv.client.internal.Call;
+import io.batonkv.protocol.wire.Request;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Iterator;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * have: with their results in order, or with the gravest failure.
  */
 final class Batch<T extends @Nullable Object> {
-  private final Driver driver;
+  private final ClientDriver driver;
   private final Function<Call, T> reader;
   private final List<Part> parts = new ArrayList<>();
 
@@ -27,18 +27,18 @@ final class Batch<T extends @Nullable Object> {
   private boolean isPut;
   private boolean hasCallbacks;
 
-  Batch(Driver driver, Function<Call, T> reader) {
+  Batch(ClientDriver driver, Function<Call, T> reader) {
     this.driver = driver;
     this.reader = reader;
   }
 
-  static Batch<byte @Nullable []> ofGets(Driver driver, List<byte[]> keys) {
+  static Batch<byte @Nullable []> ofGets(ClientDriver driver, List<byte[]> keys) {
     Batch<byte @Nullable []> batch = new Batch<>(driver, Calls::value);
     keys.forEach(key -> Calls.get(batch.add(), key));
     return batch;
   }
 
-  static Batch<Long> ofPuts(Driver driver, List<byte[]> keys, List<byte[]> values) {
+  static Batch<Long> ofPuts(ClientDriver driver, List<byte[]> keys, List<byte[]> values) {
     Batch<Long> batch = new Batch<>(driver, Call::version);
     batch.isPut = true;
     try {

@@ -1,8 +1,8 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.wire.Request;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.protocol.wire.Request;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.connect.Secret;
 import java.net.InetAddress;
@@ -31,11 +31,11 @@ import org.jspecify.annotations.Nullable;
  * call short; the thread stays interrupted.
  */
 public final class BatonClient implements AutoCloseable {
-  private final Driver driver;
+  private final ClientDriver driver;
   private final BlockingCalls calls;
   private final AsyncBatonClient async;
 
-  private BatonClient(Driver driver) {
+  private BatonClient(ClientDriver driver) {
     this.driver = driver;
     calls = new BlockingCalls(driver);
     async = new AsyncBatonClient(driver);
@@ -184,7 +184,7 @@ public final class BatonClient implements AutoCloseable {
     return "BatonClient[" + route.node() + " on " + route.fabric() + ": " + route.reason() + "]";
   }
 
-  Driver driver() {
+  ClientDriver driver() {
     return driver;
   }
 
@@ -266,7 +266,7 @@ public final class BatonClient implements AutoCloseable {
     /** Returns once a node has answered, or throws why none did. */
     public BatonClient connect() {
       DialSettings settings = new DialSettings(fabric, secret, timeout, 1, rdmaAddresses);
-      Driver driver = new Driver(nodes, checked(settings::checked));
+      ClientDriver driver = new ClientDriver(nodes, checked(settings::checked));
       driver.connect();
       return new BatonClient(driver);
     }

@@ -1,6 +1,6 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Failure;
+import io.batonkv.client.internal.CallFailure;
 import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +49,7 @@ public abstract class BatonException extends RuntimeException {
     return this;
   }
 
-  static BatonException of(Failure failure) {
+  static BatonException of(CallFailure failure) {
     return switch (failure.kind()) {
       case UNAVAILABLE -> new UnavailableException(failure.message());
       case SECRET -> new AuthenticationException(failure.message());

@@ -11,10 +11,10 @@ import java.util.Map;
  * to Dropwizard, so an application that does not use this one does not need that library.
  */
 public final class BatonMetrics {
-  private final Driver driver;
+  private final ClientDriver driver;
   private final CallCounts counts;
 
-  private BatonMetrics(Driver driver) {
+  private BatonMetrics(ClientDriver driver) {
     this.driver = driver;
     counts = driver.startCounting();
   }

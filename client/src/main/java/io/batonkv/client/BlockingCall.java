@@ -2,10 +2,10 @@ package io.batonkv.client;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.session.Failure;
-import io.batonkv.client.internal.session.MappedReader;
-import io.batonkv.transport.loop.Spinner;
+import io.batonkv.client.internal.Call;
+import io.batonkv.client.internal.CallFailure;
+import io.batonkv.client.internal.MappedReader;
+import io.batonkv.transport.link.Spinner;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
@@ -25,7 +25,7 @@ final class BlockingCall extends Submission implements AutoCloseable {
   private static final long SPIN_NS = MICROSECONDS.toNanos(20);
 
   final Spinner spinner = new Spinner();
-  private final Driver driver;
+  private final ClientDriver driver;
   private final MappedReader reader = new MappedReader();
   private final AtomicBoolean taken = new AtomicBoolean(true);
   private volatile boolean done;
@@ -42,7 +42,7 @@ final class BlockingCall extends Submission implements AutoCloseable {
   private @Nullable Throwable thrown;
 
   /** Its maker has taken it. */
-  BlockingCall(Driver driver) {
+  BlockingCall(ClientDriver driver) {
     this.driver = driver;
   }
 
@@ -68,7 +68,7 @@ final class BlockingCall extends Submission implements AutoCloseable {
       await();
     }
     driver.count(call, mapped);
-    Failure failure = call.failure();
+    CallFailure failure = call.failure();
     if (failure != null) {
       throw BatonException.of(failure);
     }

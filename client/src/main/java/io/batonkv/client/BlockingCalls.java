@@ -12,11 +12,11 @@ final class BlockingCalls {
   private static final int SLOTS = 256;
   private static final int PROBES = 4;
 
-  private final Driver driver;
+  private final ClientDriver driver;
   private final AtomicReferenceArray<@Nullable BlockingCall> slots =
       new AtomicReferenceArray<>(SLOTS);
 
-  BlockingCalls(Driver driver) {
+  BlockingCalls(ClientDriver driver) {
     this.driver = driver;
   }
 

@@ -1,7 +1,7 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.session.SessionCounters;
+import io.batonkv.client.internal.Call;
+import io.batonkv.client.internal.SessionCounters;
 import java.util.concurrent.atomic.LongAdder;
 
 /** What the API's calls have come to, on whichever threads. Kept only once metrics are wanted. */

@@ -4,8 +4,8 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.transport.loop.Spinner;
-import io.batonkv.transport.loop.Threads;
+import io.batonkv.transport.link.Spinner;
+import io.batonkv.transport.link.Threads;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,9 +2,9 @@ package io.batonkv.client;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.wire.Limits;
-import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.client.internal.Call;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Operation;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Locale;

@@ -1,6 +1,6 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.Call;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
 final class FutureCall<T extends @Nullable Object> extends AsyncCall<T> implements Runnable {
   private final CompletableFuture<T> future = new CompletableFuture<>();
 
-  private FutureCall(Driver driver, Function<Call, T> reader) {
+  private FutureCall(ClientDriver driver, Function<Call, T> reader) {
     super(driver, reader);
   }
 
   /** Every failure of Baton's, a bad argument included, is reported through the future. */
   static <T extends @Nullable Object> CompletableFuture<T> start(
-      Driver driver, Consumer<Call> setUp, Function<Call, T> reader) {
+      ClientDriver driver, Consumer<Call> setUp, Function<Call, T> reader) {
     FutureCall<T> started = new FutureCall<>(driver, reader);
     try {
       setUp.accept(started.call);

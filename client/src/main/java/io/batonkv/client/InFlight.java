@@ -2,7 +2,7 @@ package io.batonkv.client;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.Call;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicIntegerArray;

@@ -1,8 +1,8 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.session.ScanCursor;
-import io.batonkv.transport.fabric.Steps;
+import io.batonkv.client.internal.Call;
+import io.batonkv.client.internal.ScanCursor;
+import io.batonkv.transport.link.AsyncSteps;
 import java.net.ProtocolException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -15,10 +15,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A scan, which fetches one page at a time. */
 final class Scan {
-  private final Driver driver;
+  private final ClientDriver driver;
   private final ScanCursor cursor;
 
-  Scan(Driver driver, byte[] prefix) {
+  Scan(ClientDriver driver, byte[] prefix) {
     this.driver = driver;
     cursor = new ScanCursor(Calls.checkPrefix(prefix).clone(), false);
   }
@@ -47,7 +47,7 @@ final class Scan {
 
   /** Stops early if {@code done} is completed or cancelled from outside. */
   void forEach(Consumer<? super Entry> action, CompletableFuture<@Nullable Void> done) {
-    Steps.whenDone(nextPage(), page -> visit(page, action, done), done::completeExceptionally);
+    AsyncSteps.whenDone(nextPage(), page -> visit(page, action, done), done::completeExceptionally);
   }
 
   private void visit(

@@ -1,6 +1,6 @@
 package io.batonkv.client;
 
-import io.batonkv.client.internal.session.Call;
+import io.batonkv.client.internal.Call;
 import org.jspecify.annotations.Nullable;
 
 /** A call on its way from a caller's thread to the I/O thread, and its own node in that queue. */

@@ -2,15 +2,22 @@ package io.batonkv.loadgen;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.lang.ArchRule;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.OneSided;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -28,7 +35,8 @@ class ArchitectureTest {
 
   @ParameterizedTest
   @CsvSource({
-    "transport, io.batonkv.client io.batonkv.server io.batonkv.loadgen",
+    "protocol, io.batonkv.transport io.batonkv.client io.batonkv.server io.batonkv.loadgen",
+    "transport, io.batonkv.protocol io.batonkv.client io.batonkv.server io.batonkv.loadgen",
     "client, io.batonkv.server io.batonkv.loadgen",
     "server, io.batonkv.loadgen"
   })
@@ -45,9 +53,9 @@ class ArchitectureTest {
   @ParameterizedTest
   @CsvSource({
     "com.ibm.disni, io.batonkv.transport.rdma",
-    "net.openhft, io.batonkv.server.table",
-    "org.apache.ratis, io.batonkv.server.consensus",
-    "picocli, io.batonkv.server.cli io.batonkv.loadgen.cli",
+    "net.openhft, io.batonkv.server.engine",
+    "org.apache.ratis, io.batonkv.server.raft",
+    "picocli, io.batonkv.server.config io.batonkv.server.cli io.batonkv.loadgen.cli",
     "org.agrona, io.batonkv.server io.batonkv.loadgen",
     "site.ycsb, io.batonkv.loadgen.ycsb",
     "com.codahale, io.batonkv.client io.batonkv.server"
@@ -82,6 +90,37 @@ class ArchitectureTest {
         .orShould()
         .callMethod(String.class, "format", String.class, Object[].class)
         .check(SOURCE);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"server, io.batonkv.client.internal", "loadgen, io.batonkv.server.cli"})
+  void aModuleKeepsOutOfAnothersInside(String module, String inside) {
+    noClasses()
+        .that()
+        .resideInAPackage("io.batonkv." + module + "..")
+        .and()
+        .haveNameNotMatching(
+            ".*\\.ops\\.(Backup|Restore|BackupSession|NodeClock)\\b.*|.*\\.check\\.NodeProcess")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(inside)
+        .check(SOURCE);
+  }
+
+  @Test
+  void theFabricsCarryWhatTheProtocolNeeds() {
+    assertEquals(Limits.MAX_RAILS, Link.MAX_RAILS);
+    assertEquals(Limits.MAX_READ_BYTES, OneSided.MAX_BYTES);
+  }
+
+  @Test
+  void noTwoClassesHaveOneName() {
+    Set<String> names = new HashSet<>();
+    for (JavaClass type : SOURCE) {
+      if (type.isTopLevelClass() && !type.getSimpleName().equals("package-info")) {
+        assertTrue(names.add(type.getSimpleName()), type.getName());
+      }
+    }
   }
 
   @Test

@@ -1,11 +1,8 @@
 package io.batonkv.loadgen.check;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.loadgen.check.history.Answer.Outcome;
-import io.batonkv.loadgen.check.host.Host;
-import io.batonkv.loadgen.check.host.Network;
-import io.batonkv.loadgen.check.host.PowerSupply;
-import io.batonkv.loadgen.run.Teardown;
+import io.batonkv.loadgen.bench.Teardown;
+import io.batonkv.loadgen.check.ObservedReply.Outcome;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
@@ -37,9 +34,9 @@ public final class Check {
   private final CheckSettings settings;
   private final Teardown teardown;
   private final Evidence evidence;
-  private final Timeline timeline;
-  private final Network network;
-  private final Cluster cluster;
+  private final CheckLog timeline;
+  private final NamespaceNetwork network;
+  private final CheckCluster cluster;
   private final Judge judge;
   private final SplittableRandom random;
   private @Nullable Nemesis nemesis;
@@ -52,8 +49,8 @@ public final class Check {
     random = new SplittableRandom(settings.seed());
     evidence = teardown.open(() -> new Evidence(settings.keep()));
     Path directory = evidence.directory();
-    Timeline events = new Timeline(progress, settings.patience());
-    Network hosts = teardown.open(Network::new);
+    CheckLog events = new CheckLog(progress, settings.patience());
+    NamespaceNetwork hosts = teardown.open(NamespaceNetwork::new);
     timeline = events;
     network = hosts;
     judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), events));
@@ -61,7 +58,7 @@ public final class Check {
         settings.faults().contains(Fault.POWER)
             ? teardown.open(() -> new PowerSupply(directory))
             : null;
-    cluster = teardown.open(() -> new Cluster(settings, hosts, power, directory, events));
+    cluster = teardown.open(() -> new CheckCluster(settings, hosts, power, directory, events));
   }
 
   /** Returns whether it passed. However it ends, no process is left, and no file but evidence. */
@@ -72,7 +69,7 @@ public final class Check {
       check = new Check(settings, teardown, progress);
       try {
         check.run();
-      } catch (Finding finding) {
+      } catch (CheckFailure finding) {
         check.timeline.fail(String.valueOf(finding.getMessage()));
       }
       // Not after a signal: Ctrl-C reaches the nodes too, and their exits then mean nothing.
@@ -86,12 +83,13 @@ public final class Check {
     cluster.start();
     cluster.awaitHealthy();
     int keys = settings.isRdma() ? RDMA_KEYS : KEYS;
-    Load load = teardown.open(() -> new Load(keys, settings, random.split(), judge, timeline));
-    Host uncut = network.addUncutHost("c1");
-    List<Host> sided = List.of(network.addHost("c2"), network.addHost("c3"));
-    List<Caller> callers = new ArrayList<>();
+    CheckLoad load =
+        teardown.open(() -> new CheckLoad(keys, settings, random.split(), judge, timeline));
+    NetworkHost uncut = network.addUncutHost("c1");
+    List<NetworkHost> sided = List.of(network.addHost("c2"), network.addHost("c3"));
+    List<RecordingClient> callers = new ArrayList<>();
     callers.add(connect("c1", uncut, HASTY));
-    for (Host host : sided) {
+    for (NetworkHost host : sided) {
       callers.add(connect(host.toString(), host, PATIENT));
     }
     callers.forEach(load::addClient);
@@ -111,13 +109,15 @@ public final class Check {
     }
     long least = (long) (LEAST_WRITES * load.mostCallsIn(timeline.nowNs() - startNs));
     if (judge.writes(Outcome.YES) <= least) {
-      throw new Finding("Too few writes succeeded to show anything: it takes over " + least + ".");
+      throw new CheckFailure(
+          "Too few writes succeeded to show anything: it takes over " + least + ".");
     }
     timeline.note("reading every key a last time");
     new LastReads(callers.get(callers.size() - 1), timeline).submitTo(judge);
   }
 
-  private Caller connect(String name, Host host, int timeoutLeases) throws Exception {
+  private RecordingClient connect(String name, NetworkHost host, int timeoutLeases)
+      throws Exception {
     BatonClient.Builder builder =
         cluster.client(cluster.first()).timeout(settings.leases(timeoutLeases));
     List<BatonClient> connected = new ArrayList<>();
@@ -133,7 +133,7 @@ public final class Check {
           }
         },
         () -> "a client cannot connect to a healthy cluster: " + refusal.get(0));
-    return teardown.open(() -> new Caller(name, connected.get(0), timeline));
+    return teardown.open(() -> new RecordingClient(name, connected.get(0), timeline));
   }
 
   private void conclude() {
@@ -145,7 +145,7 @@ public final class Check {
       if (!passed) {
         evidence.keep();
       }
-      summary = Summary.of(settings, timeline.nowNs(), findings, nemesis, judge, evidence);
+      summary = CheckSummary.of(settings, timeline.nowNs(), findings, nemesis, judge, evidence);
       Files.write(evidence.directory().resolve("faults.txt"), timeline.events());
       Files.writeString(evidence.directory().resolve("summary.txt"), summary);
     } catch (IOException e) {

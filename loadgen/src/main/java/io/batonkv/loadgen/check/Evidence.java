@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.check;
 
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.UsageException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

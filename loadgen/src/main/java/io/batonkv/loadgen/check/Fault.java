@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.check;
 
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.UsageException;
 import java.util.Arrays;
 import java.util.Locale;
 

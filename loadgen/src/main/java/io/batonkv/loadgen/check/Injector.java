@@ -1,7 +1,5 @@
 package io.batonkv.loadgen.check;
 
-import io.batonkv.loadgen.check.host.Host;
-import io.batonkv.loadgen.check.host.Network;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,21 +8,21 @@ import java.util.SplittableRandom;
 /** Does each kind of fault to a victim, and says how to end it. */
 final class Injector {
   private final CheckSettings settings;
-  private final Cluster cluster;
-  private final Network network;
-  private final List<Host> clientHosts;
-  private final Load load;
+  private final CheckCluster cluster;
+  private final NamespaceNetwork network;
+  private final List<NetworkHost> clientHosts;
+  private final CheckLoad load;
   private final Visitors visitors;
-  private final Timeline timeline;
+  private final CheckLog timeline;
   private final SplittableRandom random;
 
   Injector(
       CheckSettings settings,
-      Cluster cluster,
-      Network network,
-      List<Host> clientHosts,
-      Load load,
-      Timeline timeline,
+      CheckCluster cluster,
+      NamespaceNetwork network,
+      List<NetworkHost> clientHosts,
+      CheckLoad load,
+      CheckLog timeline,
       SplittableRandom random) {
     this.settings = settings;
     this.cluster = cluster;
@@ -37,8 +35,8 @@ final class Injector {
   }
 
   /** {@code healthy} says that the cluster has recovered from every earlier fault. */
-  Repair inject(Fault fault, NodeProcess victim, boolean healthy)
-      throws Finding, IOException, InterruptedException {
+  FaultEnd inject(Fault fault, NodeProcess victim, boolean healthy)
+      throws CheckFailure, IOException, InterruptedException {
     return switch (fault) {
       case KILL -> kill(victim);
       case PAUSE -> pause(victim);
@@ -58,10 +56,10 @@ final class Injector {
    * The moment between a write's commit and its answer is too short for a kill to hit often. Losing
    * the node's last answers first makes sure that some clients repeat a write that took effect.
    */
-  private Repair kill(NodeProcess victim) throws Finding, IOException, InterruptedException {
+  private FaultEnd kill(NodeProcess victim) throws CheckFailure, IOException, InterruptedException {
     if (network.canCut() && random.nextInt(4) > 0) {
       timeline.note("kill: " + victim + ", whose last answers to " + clientHosts + " are lost");
-      Network.Cut answers = network.cut(List.of(victim.host()), clientHosts, false);
+      NamespaceNetwork.Cut answers = network.cut(List.of(victim.host()), clientHosts, false);
       timeline.sleep(settings.lease());
       victim.kill();
       // A dead process's sockets would go on sending what they hold.
@@ -75,7 +73,7 @@ final class Injector {
     return () -> start(List.of(victim));
   }
 
-  private Repair pause(NodeProcess victim) throws IOException, InterruptedException {
+  private FaultEnd pause(NodeProcess victim) throws IOException, InterruptedException {
     timeline.note("pause: " + victim);
     victim.pause();
     return () -> {
@@ -84,14 +82,14 @@ final class Injector {
     };
   }
 
-  private Repair stop(NodeProcess victim) throws Finding, IOException, InterruptedException {
+  private FaultEnd stop(NodeProcess victim) throws CheckFailure, IOException, InterruptedException {
     timeline.note("stop: " + victim);
     victim.terminate();
     victim.awaitCleanExit();
     return () -> start(List.of(victim));
   }
 
-  private Repair restart() throws Finding, IOException, InterruptedException {
+  private FaultEnd restart() throws CheckFailure, IOException, InterruptedException {
     List<NodeProcess> all = cluster.members();
     if (random.nextInt(3) > 0) {
       timeline.note("restart: killing " + all);
@@ -107,7 +105,7 @@ final class Injector {
   }
 
   /** A healthy cluster has to serve again without the victim, who comes back only then. */
-  private Repair cutPower(NodeProcess victim, boolean healthy)
+  private FaultEnd cutPower(NodeProcess victim, boolean healthy)
       throws IOException, InterruptedException {
     List<NodeProcess> all = cluster.members();
     timeline.note("power: " + all + " lose what they have not synced");
@@ -123,7 +121,7 @@ final class Injector {
     };
   }
 
-  private Repair wipe(NodeProcess victim) throws Finding, IOException, InterruptedException {
+  private FaultEnd wipe(NodeProcess victim) throws CheckFailure, IOException, InterruptedException {
     timeline.note("wipe: " + victim);
     victim.kill();
     victim.wipe();
@@ -131,29 +129,30 @@ final class Injector {
     start(List.of(victim));
     visitors.sendUntilReady(victim);
     timeline.note(victim + " is ready");
-    return Repair.NONE;
+    return FaultEnd.NONE;
   }
 
-  private Repair join(NodeProcess spare) throws Finding, IOException, InterruptedException {
+  private FaultEnd join(NodeProcess spare) throws CheckFailure, IOException, InterruptedException {
     timeline.note("join: " + spare);
     cluster.add(spare);
-    return Repair.NONE;
+    return FaultEnd.NONE;
   }
 
-  private Repair remove(NodeProcess victim) throws Finding, IOException, InterruptedException {
+  private FaultEnd remove(NodeProcess victim)
+      throws CheckFailure, IOException, InterruptedException {
     timeline.note("remove: " + victim);
     return cluster.remove(victim);
   }
 
   /** Each side has clients. */
-  private Repair partition(NodeProcess victim, boolean bothWays)
+  private FaultEnd partition(NodeProcess victim, boolean bothWays)
       throws IOException, InterruptedException {
-    List<Host> minority = new ArrayList<>(List.of(victim.host()));
-    if (cluster.members().size() == Cluster.MOST && random.nextBoolean()) {
+    List<NetworkHost> minority = new ArrayList<>(List.of(victim.host()));
+    if (cluster.members().size() == CheckCluster.MOST && random.nextBoolean()) {
       minority.add(otherThan(victim).host());
     }
     minority.add(clientHosts.get(random.nextInt(clientHosts.size())));
-    List<Host> majority = new ArrayList<>();
+    List<NetworkHost> majority = new ArrayList<>();
     cluster.members().forEach(member -> majority.add(member.host()));
     majority.addAll(clientHosts);
     majority.removeAll(minority);
@@ -163,16 +162,16 @@ final class Injector {
         : cut(fault, majority, minority, false);
   }
 
-  private Repair cutPair(NodeProcess victim) throws IOException, InterruptedException {
-    List<Host> other = List.of(otherThan(victim).host());
+  private FaultEnd cutPair(NodeProcess victim) throws IOException, InterruptedException {
+    List<NetworkHost> other = List.of(otherThan(victim).host());
     return cut(Fault.PAIR, List.of(victim.host()), other, random.nextBoolean());
   }
 
-  private Repair cut(Fault fault, List<Host> from, List<Host> to, boolean bothWays)
+  private FaultEnd cut(Fault fault, List<NetworkHost> from, List<NetworkHost> to, boolean bothWays)
       throws IOException, InterruptedException {
     String what = bothWays ? "between " + from + " and " + to : "from " + from + " to " + to;
     timeline.note(fault + ": " + what);
-    Network.Cut cut = network.cut(from, to, bothWays);
+    NamespaceNetwork.Cut cut = network.cut(from, to, bothWays);
     return () -> {
       timeline.note("mending the cut " + what);
       cut.mend();

@@ -4,13 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.loadgen.check.history.Answer.Outcome;
-import io.batonkv.loadgen.check.history.CounterExample;
-import io.batonkv.loadgen.check.history.Excerpt;
-import io.batonkv.loadgen.check.history.Operation;
-import io.batonkv.loadgen.check.history.Request;
-import io.batonkv.loadgen.check.history.Search;
-import io.batonkv.loadgen.check.history.Verdict;
+import io.batonkv.loadgen.check.ObservedReply.Outcome;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.Writer;
@@ -31,33 +25,33 @@ final class Judge implements AutoCloseable {
   /** One fault of a store spoils many keys in the same way. */
   private static final int MAX_EXAMPLES = 2;
 
-  private final Timeline timeline;
+  private final CheckLog timeline;
   private final Writer file;
-  private final Map<Key, List<Operation>> tails = new LinkedHashMap<>();
+  private final Map<CheckKey, List<HistoryOperation>> tails = new LinkedHashMap<>();
   private final Map<Outcome, Long> reads = new EnumMap<>(Outcome.class);
   private final Map<Outcome, Long> writes = new EnumMap<>(Outcome.class);
   private int wrongKeys;
 
-  Judge(Path historyFile, Timeline timeline) throws IOException {
+  Judge(Path historyFile, CheckLog timeline) throws IOException {
     this.timeline = timeline;
     file = new OutputStreamWriter(new GZIPOutputStream(Files.newOutputStream(historyFile)), UTF_8);
   }
 
-  /** The history begins with {@link Operation#newKey}. */
-  synchronized void judge(Key key, List<Operation> history) {
+  /** The history begins with {@link HistoryOperation#newKey}. */
+  synchronized void judge(CheckKey key, List<HistoryOperation> history) {
     record(key, history.subList(1, history.size()));
     tails.put(key, Excerpt.tail(history));
     decide(key, history);
   }
 
-  synchronized void judgeLastReads(Key key, List<Operation> lastReads) {
+  synchronized void judgeLastReads(CheckKey key, List<HistoryOperation> lastReads) {
     record(key, lastReads);
-    List<Operation> history = new ArrayList<>(requireNonNull(tails.get(key)));
+    List<HistoryOperation> history = new ArrayList<>(requireNonNull(tails.get(key)));
     history.addAll(lastReads);
     decide(key, history);
   }
 
-  synchronized List<Key> keys() {
+  synchronized List<CheckKey> keys() {
     return List.copyOf(tails.keySet());
   }
 
@@ -78,10 +72,11 @@ final class Judge implements AutoCloseable {
     file.close();
   }
 
-  private void record(Key key, List<Operation> operations) {
+  private void record(CheckKey key, List<HistoryOperation> operations) {
     StringBuilder lines = new StringBuilder();
-    for (Operation op : operations.stream().sorted(comparingLong(Operation::startNs)).toList()) {
-      Map<Outcome, Long> counts = op.request().kind() == Request.Kind.GET ? reads : writes;
+    for (HistoryOperation op :
+        operations.stream().sorted(comparingLong(HistoryOperation::startNs)).toList()) {
+      Map<Outcome, Long> counts = op.request().kind() == ObservedRequest.Kind.GET ? reads : writes;
       counts.merge(op.answer().outcome(), 1L, Long::sum);
       lines.append(key).append(' ').append(op).append('\n');
     }
@@ -92,8 +87,8 @@ final class Judge implements AutoCloseable {
     }
   }
 
-  private void decide(Key key, List<Operation> history) {
-    Verdict verdict = Search.judge(history);
+  private void decide(CheckKey key, List<HistoryOperation> history) {
+    Verdict verdict = LinearizabilitySearch.judge(history);
     if (verdict == Verdict.UNDECIDED) {
       timeline.fail("The search gave up on " + key + ", which may or may not be linearizable.");
     } else if (verdict == Verdict.NOT_LINEARIZABLE && ++wrongKeys <= MAX_EXAMPLES) {
@@ -101,7 +96,7 @@ final class Judge implements AutoCloseable {
     }
   }
 
-  private String describe(Key key, CounterExample example) {
+  private String describe(CheckKey key, CounterExample example) {
     StringBuilder text = new StringBuilder();
     text.append(key + ", of shard " + key.shard() + ", is not linearizable.");
     list(text, " No order explains these answers (start and end in seconds):", example.core());

@@ -4,8 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.batonkv.client.Entry;
 import io.batonkv.client.UnavailableException;
-import io.batonkv.loadgen.check.history.Operation;
-import io.batonkv.loadgen.check.history.Request;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,28 +12,30 @@ import java.util.Map;
 
 /** Reads every key that was ever used, by a scan and by a GET, once the load has ended. */
 final class LastReads {
-  private final Caller caller;
-  private final Timeline timeline;
+  private final RecordingClient caller;
+  private final CheckLog timeline;
   private final Map<String, Entry> scanned = new HashMap<>();
   private long scanStartNs;
   private long scanEndNs;
 
-  LastReads(Caller caller, Timeline timeline) {
+  LastReads(RecordingClient caller, CheckLog timeline) {
     this.caller = caller;
     this.timeline = timeline;
   }
 
-  void submitTo(Judge judge) throws Finding, IOException, InterruptedException {
+  void submitTo(Judge judge) throws CheckFailure, IOException, InterruptedException {
     timeline.await(this::scan, () -> "no scan of a healthy cluster has come to its end.");
-    for (Key key : judge.keys()) {
-      List<Operation> reads = new ArrayList<>();
+    for (CheckKey key : judge.keys()) {
+      List<HistoryOperation> reads = new ArrayList<>();
       Entry entry = scanned.remove(key.toString());
-      reads.add(new Operation("scan", Request.GET, key.answer(entry), scanStartNs, scanEndNs));
+      reads.add(
+          new HistoryOperation(
+              "scan", ObservedRequest.GET, key.answer(entry), scanStartNs, scanEndNs));
       timeline.await(() -> get(key, reads), () -> "a healthy cluster cannot read " + key + ".");
       judge.judgeLastReads(key, reads);
     }
     if (!scanned.isEmpty()) {
-      throw new Finding("The scan returned keys that nobody wrote: " + scanned.keySet());
+      throw new CheckFailure("The scan returned keys that nobody wrote: " + scanned.keySet());
     }
   }
 
@@ -56,8 +56,8 @@ final class LastReads {
     return true;
   }
 
-  private boolean get(Key key, List<Operation> reads) {
-    Operation read = caller.call(key, Request.GET).join();
+  private boolean get(CheckKey key, List<HistoryOperation> reads) {
+    HistoryOperation read = caller.call(key, ObservedRequest.GET).join();
     reads.add(read);
     return read.isAnswered();
   }

@@ -1,9 +1,6 @@
 package io.batonkv.loadgen.check;
 
-import io.batonkv.loadgen.check.history.Answer;
-import io.batonkv.loadgen.check.history.Operation;
-import io.batonkv.loadgen.check.history.Request;
-import io.batonkv.loadgen.check.history.Request.Kind;
+import io.batonkv.loadgen.check.ObservedRequest.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -31,46 +28,47 @@ final class LiveKey {
           Kind.INCREMENT,
           Kind.INCREMENT);
 
-  private final Key key;
-  private final List<Operation> history = new ArrayList<>();
+  private final CheckKey key;
+  private final List<HistoryOperation> history = new ArrayList<>();
   private int begun;
   private int ended;
   private int unknown;
   private long seenVersion;
 
-  LiveKey(Key key, long nowNs) {
+  LiveKey(CheckKey key, long nowNs) {
     this.key = key;
-    history.add(Operation.newKey(nowNs));
+    history.add(HistoryOperation.newKey(nowNs));
   }
 
-  Key key() {
+  CheckKey key() {
     return key;
   }
 
-  List<Operation> history() {
+  List<HistoryOperation> history() {
     return history;
   }
 
-  Request beginRead() {
+  ObservedRequest beginRead() {
     begun++;
-    return Request.GET;
+    return ObservedRequest.GET;
   }
 
-  Request beginWrite(SplittableRandom random) {
+  ObservedRequest beginWrite(SplittableRandom random) {
     begun++;
     Kind kind = WRITES.get(random.nextInt(WRITES.size()));
     boolean needsVersion = kind == Kind.COMPARE_AND_SET || kind == Kind.DELETE_VERSION;
     if ((needsVersion && seenVersion == 0) || (kind == Kind.INCREMENT && !key.isCounter())) {
       kind = Kind.PUT;
     }
-    return new Request(kind, kind == Kind.INCREMENT ? begun : begun * VALUE_STEP, seenVersion);
+    return new ObservedRequest(
+        kind, kind == Kind.INCREMENT ? begun : begun * VALUE_STEP, seenVersion);
   }
 
-  void end(Operation operation) {
+  void end(HistoryOperation operation) {
     ended++;
     history.add(operation);
     seenVersion = Math.max(seenVersion, operation.answer().version());
-    unknown += operation.answer().outcome() == Answer.Outcome.UNKNOWN ? 1 : 0;
+    unknown += operation.answer().outcome() == ObservedReply.Outcome.UNKNOWN ? 1 : 0;
   }
 
   boolean isFull() {

@@ -17,10 +17,10 @@ final class Nemesis {
   private static final int MOST_FAILOVER_LEASES = 30;
 
   private final CheckSettings settings;
-  private final Cluster cluster;
+  private final CheckCluster cluster;
   private final Injector injector;
-  private final Load load;
-  private final Timeline timeline;
+  private final CheckLoad load;
+  private final CheckLog timeline;
   private final SplittableRandom random;
   private final Map<Fault, Integer> counts = new EnumMap<>(Fault.class);
   private int overlaps;
@@ -30,10 +30,10 @@ final class Nemesis {
 
   Nemesis(
       CheckSettings settings,
-      Cluster cluster,
+      CheckCluster cluster,
       Injector injector,
-      Load load,
-      Timeline timeline,
+      CheckLoad load,
+      CheckLog timeline,
       SplittableRandom random) {
     this.settings = settings;
     this.cluster = cluster;
@@ -44,7 +44,7 @@ final class Nemesis {
   }
 
   /** Leaves the cluster healthy. */
-  void run() throws Finding, IOException, InterruptedException {
+  void run() throws CheckFailure, IOException, InterruptedException {
     settle();
     long endNs = timeline.nowNs() + settings.duration().toNanos();
     for (Fault fault : settings.required()) {
@@ -62,7 +62,8 @@ final class Nemesis {
     }
     settle();
     if (primariesPaused > 0 && readsOfPaused == 0) {
-      throw new Finding("No GET was shown to have READ a paused primary: try a longer --lease.");
+      throw new CheckFailure(
+          "No GET was shown to have READ a paused primary: try a longer --lease.");
     }
   }
 
@@ -82,10 +83,10 @@ final class Nemesis {
     return readsOfPaused;
   }
 
-  private void episode(Fault fault) throws Finding, IOException, InterruptedException {
-    if (fault == Fault.JOIN && cluster.members().size() == Cluster.MOST) {
+  private void episode(Fault fault) throws CheckFailure, IOException, InterruptedException {
+    if (fault == Fault.JOIN && cluster.members().size() == CheckCluster.MOST) {
       episode(Fault.REMOVE);
-    } else if (fault == Fault.REMOVE && cluster.members().size() == Cluster.FEWEST) {
+    } else if (fault == Fault.REMOVE && cluster.members().size() == CheckCluster.FEWEST) {
       episode(Fault.JOIN);
     }
     boolean witnessed = fault == Fault.PAUSE && settings.isOneSided();
@@ -100,7 +101,7 @@ final class Nemesis {
     PausedPrimary paused =
         witnessed ? new PausedPrimary(cluster, load, timeline, readsOfPaused == 0) : null;
     NodeProcess victim = paused != null ? paused.node() : victimOf(fault, isFirstOfKind);
-    Repair repair = inject(fault, victim);
+    FaultEnd repair = inject(fault, victim);
     if (paused != null) {
       primariesPaused++;
       readsOfPaused += paused.countReads(settings);
@@ -130,8 +131,8 @@ final class Nemesis {
   }
 
   /** A repair that waits for the cluster has to be the last. */
-  private void overlap(NodeProcess firstVictim, boolean firstWaits, Repair first)
-      throws Finding, IOException, InterruptedException {
+  private void overlap(NodeProcess firstVictim, boolean firstWaits, FaultEnd first)
+      throws CheckFailure, IOException, InterruptedException {
     List<Fault> passing = settings.faults().stream().filter(Fault::isPassing).toList();
     if (passing.isEmpty()) {
       first.run();
@@ -139,7 +140,7 @@ final class Nemesis {
     }
     overlaps++;
     Fault fault = any(passing);
-    Repair second =
+    FaultEnd second =
         inject(fault, any(cluster.members().stream().filter(n -> !n.equals(firstVictim)).toList()));
     hold(fault, false);
     boolean inOrder = !firstWaits && random.nextBoolean();
@@ -148,8 +149,8 @@ final class Nemesis {
     (inOrder ? second : first).run();
   }
 
-  private Repair inject(Fault fault, NodeProcess victim)
-      throws Finding, IOException, InterruptedException {
+  private FaultEnd inject(Fault fault, NodeProcess victim)
+      throws CheckFailure, IOException, InterruptedException {
     counts.merge(fault, 1, Integer::sum);
     boolean healthy = settled;
     settled = false;
@@ -160,7 +161,7 @@ final class Nemesis {
    * A node's lease is two of the clients'. A passing fault mostly lasts until the others have long
    * taken over, and else ends while they are at it. The first of its kind is always long.
    */
-  private void hold(Fault fault, boolean isAlone) throws Finding, InterruptedException {
+  private void hold(Fault fault, boolean isAlone) throws CheckFailure, InterruptedException {
     boolean isLong = random.nextInt(4) > 0 || counts.getOrDefault(fault, 0) == 1;
     if (!fault.isPassing()) {
       timeline.sleep(settings.leases(random.nextDouble(1)));
@@ -177,14 +178,14 @@ final class Nemesis {
   }
 
   /** A stale answer needs a newer write, and on a busy machine no fixed time is sure of one. */
-  private void awaitFailover(long faultNs) throws Finding, InterruptedException {
+  private void awaitFailover(long faultNs) throws CheckFailure, InterruptedException {
     long endNs = faultNs + settings.leases(MOST_FAILOVER_LEASES).toNanos();
     while (!load.writesEveryKeySince(faultNs) && timeline.nowNs() < endNs) {
       timeline.sleep(settings.leases(0.1));
     }
   }
 
-  private void settle() throws Finding, IOException, InterruptedException {
+  private void settle() throws CheckFailure, IOException, InterruptedException {
     if (!settled) {
       cluster.awaitHealthy();
       load.awaitAnswers("a healthy cluster");

@@ -3,9 +3,6 @@ package io.batonkv.loadgen.check;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.loadgen.check.host.Host;
-import io.batonkv.loadgen.check.host.JavaCommand;
-import io.batonkv.loadgen.check.host.Shell;
 import io.batonkv.server.cli.Baton;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -18,10 +15,10 @@ import org.jspecify.annotations.Nullable;
 
 /** One {@code baton server} command line, and the successive processes that run it. */
 final class NodeProcess implements AutoCloseable {
-  private final Host host;
+  private final NetworkHost host;
   private final int port;
   private final List<String> flags;
-  private final Timeline timeline;
+  private final CheckLog timeline;
   private final Path directory;
   private final Path data;
   private final Path temporary;
@@ -33,7 +30,7 @@ final class NodeProcess implements AutoCloseable {
   private boolean mayExit;
   private boolean closed;
 
-  NodeProcess(Host host, int port, List<String> flags, Path parent, Timeline timeline) {
+  NodeProcess(NetworkHost host, int port, List<String> flags, Path parent, CheckLog timeline) {
     this.host = host;
     this.port = port;
     this.flags = flags;
@@ -45,7 +42,7 @@ final class NodeProcess implements AutoCloseable {
     stdout = directory.resolve("stdout");
   }
 
-  Host host() {
+  NetworkHost host() {
     return host;
   }
 
@@ -82,7 +79,7 @@ final class NodeProcess implements AutoCloseable {
     var unused = started.onExit().thenAcceptAsync(this::onExit);
   }
 
-  void awaitReady() throws Finding, IOException, InterruptedException {
+  void awaitReady() throws CheckFailure, IOException, InterruptedException {
     timeline.await(this::isReady, () -> this + " is not ready.");
   }
 
@@ -108,11 +105,11 @@ final class NodeProcess implements AutoCloseable {
     return current();
   }
 
-  void awaitCleanExit() throws Finding, IOException, InterruptedException {
+  void awaitCleanExit() throws CheckFailure, IOException, InterruptedException {
     Process ending = current();
     timeline.await(() -> !ending.isAlive(), () -> this + " has not exited.");
     if (ending.exitValue() != 0) {
-      throw new Finding(
+      throw new CheckFailure(
           this + " should have exited with status 0, not " + ending.exitValue() + ".");
     }
   }

@@ -2,11 +2,10 @@ package io.batonkv.loadgen.check;
 
 import static java.util.Comparator.comparingLong;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.loadgen.check.history.Request;
-import io.batonkv.server.admin.Report;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.server.ops.ClusterStatus;
 import java.io.IOException;
 import java.util.List;
 import java.util.Queue;
@@ -18,9 +17,9 @@ import java.util.concurrent.ConcurrentLinkedQueue;
  * key's primary, in the same epoch. No code could have answered it, so a READ did.
  */
 final class PausedPrimary {
-  private final Cluster cluster;
-  private final Load load;
-  private final Timeline timeline;
+  private final CheckCluster cluster;
+  private final CheckLoad load;
+  private final CheckLog timeline;
   private final ClusterMap before;
   private final NodeProcess node;
 
@@ -30,17 +29,17 @@ final class PausedPrimary {
    * @param sparesLeader if another will do. With the leader paused, the next map that can be
    *     fetched may already have new primaries, and then proves nothing.
    */
-  PausedPrimary(Cluster cluster, Load load, Timeline timeline, boolean sparesLeader)
-      throws Finding, IOException, InterruptedException {
+  PausedPrimary(CheckCluster cluster, CheckLoad load, CheckLog timeline, boolean sparesLeader)
+      throws CheckFailure, IOException, InterruptedException {
     this.cluster = cluster;
     this.load = load;
     this.timeline = timeline;
-    Report report = cluster.awaitHealthy();
+    ClusterStatus report = cluster.awaitHealthy();
     before = report.map();
     long spared = sparesLeader ? report.leader() : Member.NONE;
     node =
         cluster.members().stream()
-            .filter(member -> Cluster.idOf(member, before) != spared && keysOf(member) > 0)
+            .filter(member -> CheckCluster.idOf(member, before) != spared && keysOf(member) > 0)
             .max(comparingLong(this::keysOf))
             .or(() -> cluster.members().stream().max(comparingLong(this::keysOf)))
             .orElseThrow();
@@ -51,13 +50,15 @@ final class PausedPrimary {
   }
 
   /** Call once the node has been told to pause. Counts for as long as a read lease can last. */
-  long countReads(CheckSettings settings) throws Finding, IOException, InterruptedException {
+  long countReads(CheckSettings settings) throws CheckFailure, IOException, InterruptedException {
     timeline.await(node::isPaused, () -> node + " has not paused.");
     long pausedNs = timeline.nowNs();
-    Queue<Key> read = new ConcurrentLinkedQueue<>();
+    Queue<CheckKey> read = new ConcurrentLinkedQueue<>();
     load.observe(
         (key, op) -> {
-          if (op.request().equals(Request.GET) && op.isAnswered() && op.startNs() > pausedNs) {
+          if (op.request().equals(ObservedRequest.GET)
+              && op.isAnswered()
+              && op.startNs() > pausedNs) {
             read.add(key);
           }
         });
@@ -65,8 +66,8 @@ final class PausedPrimary {
     long proven = 0;
     while (timeline.nowNs() - pausedNs < settings.lease().toNanos()) {
       timeline.sleep(settings.leases(0.25));
-      List<Key> ended = List.copyOf(read);
-      Report after = cluster.status(others);
+      List<CheckKey> ended = List.copyOf(read);
+      ClusterStatus after = cluster.status(others);
       if (after != null) {
         proven = Math.max(proven, ended.stream().filter(key -> kept(key, after.map())).count());
       }
@@ -76,17 +77,17 @@ final class PausedPrimary {
   }
 
   private long keysOf(NodeProcess member) {
-    long id = Cluster.idOf(member, before);
+    long id = CheckCluster.idOf(member, before);
     return load.keys().stream().filter(key -> placement(key, before).primary() == id).count();
   }
 
-  private boolean kept(Key key, ClusterMap after) {
+  private boolean kept(CheckKey key, ClusterMap after) {
     Placement now = placement(key, after);
-    return now.primary() == Cluster.idOf(node, before)
+    return now.primary() == CheckCluster.idOf(node, before)
         && now.epoch() == placement(key, before).epoch();
   }
 
-  private static Placement placement(Key key, ClusterMap map) {
+  private static Placement placement(CheckKey key, ClusterMap map) {
     return map.shards().get(key.shard());
   }
 }

@@ -16,12 +16,12 @@ final class Visitors {
   private static final int TIMEOUT_LEASES = 3;
 
   private final CheckSettings settings;
-  private final Cluster cluster;
-  private final Load load;
-  private final Timeline timeline;
+  private final CheckCluster cluster;
+  private final CheckLoad load;
+  private final CheckLog timeline;
   private int count;
 
-  Visitors(CheckSettings settings, Cluster cluster, Load load, Timeline timeline) {
+  Visitors(CheckSettings settings, CheckCluster cluster, CheckLoad load, CheckLog timeline) {
     this.settings = settings;
     this.cluster = cluster;
     this.load = load;
@@ -29,7 +29,7 @@ final class Visitors {
   }
 
   /** Sends one after another, the last when the node is ready, and waits for all to leave. */
-  void sendUntilReady(NodeProcess node) throws Finding, IOException, InterruptedException {
+  void sendUntilReady(NodeProcess node) throws CheckFailure, IOException, InterruptedException {
     List<CompletableFuture<Void>> visits = new ArrayList<>();
     timeline.await(
         () -> {
@@ -57,7 +57,7 @@ final class Visitors {
   }
 
   private void visit(String name, BatonClient.Builder builder) {
-    try (Caller caller = new Caller(name, builder.connect(), timeline)) {
+    try (RecordingClient caller = new RecordingClient(name, builder.connect(), timeline)) {
       load.visit(caller).join();
     } catch (UnavailableException e) {
       // A client that cannot connect during a fault has been told nothing wrong.

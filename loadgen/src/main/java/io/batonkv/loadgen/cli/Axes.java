@@ -2,15 +2,15 @@ package io.batonkv.loadgen.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.loadgen.bench.Schedule;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Units;
-import io.batonkv.loadgen.run.Schedule;
-import io.batonkv.server.cli.support.Counts;
-import io.batonkv.server.cli.support.Durations;
-import io.batonkv.server.cli.support.Sizes;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.transport.fabric.Link;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.server.config.Counts;
+import io.batonkv.server.config.Durations;
+import io.batonkv.server.config.Sizes;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.transport.link.Link;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

@@ -1,7 +1,7 @@
 package io.batonkv.loadgen.cli;
 
+import io.batonkv.loadgen.bench.Schedule;
 import io.batonkv.loadgen.model.NicProfile;
-import io.batonkv.loadgen.run.Schedule;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

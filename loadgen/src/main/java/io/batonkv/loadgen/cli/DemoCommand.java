@@ -1,13 +1,13 @@
 package io.batonkv.loadgen.cli;
 
+import io.batonkv.loadgen.bench.Run;
+import io.batonkv.loadgen.bench.RunSettings;
 import io.batonkv.loadgen.report.Explanation;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.SweepExplanation;
 import io.batonkv.loadgen.report.SweepTable;
 import io.batonkv.loadgen.report.TableReport;
-import io.batonkv.loadgen.run.Run;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.config.ExitStatus;
 import io.batonkv.transport.rdma.RdmaHost;
 import java.util.ArrayList;
 import java.util.List;

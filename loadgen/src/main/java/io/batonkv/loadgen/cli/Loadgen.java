@@ -1,10 +1,10 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.loadgen.peer.PeerAddress;
-import io.batonkv.loadgen.workload.Distribution;
-import io.batonkv.loadgen.workload.Workload;
-import io.batonkv.server.cli.support.Commands;
-import io.batonkv.server.cli.support.Logging;
+import io.batonkv.loadgen.load.Distribution;
+import io.batonkv.loadgen.load.PeerAddress;
+import io.batonkv.loadgen.load.Workload;
+import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.Logging;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;

@@ -2,17 +2,17 @@ package io.batonkv.loadgen.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.bench.NodeSizing;
+import io.batonkv.loadgen.bench.Schedule;
+import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
-import io.batonkv.loadgen.run.NodeSizing;
-import io.batonkv.loadgen.run.Schedule;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.cli.support.Counts;
-import io.batonkv.server.cli.support.Durations;
-import io.batonkv.server.cli.support.Sizes;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.server.config.Counts;
+import io.batonkv.server.config.Durations;
+import io.batonkv.server.config.Sizes;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.time.Duration;

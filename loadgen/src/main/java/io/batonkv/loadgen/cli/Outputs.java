@@ -1,7 +1,7 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;

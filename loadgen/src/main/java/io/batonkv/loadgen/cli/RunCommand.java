@@ -1,12 +1,12 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.loadgen.chart.HtmlReport;
+import io.batonkv.loadgen.bench.Run;
+import io.batonkv.loadgen.bench.RunSettings;
+import io.batonkv.loadgen.report.HtmlReport;
 import io.batonkv.loadgen.report.JsonReport;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.TableReport;
-import io.batonkv.loadgen.run.Run;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.config.ExitStatus;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

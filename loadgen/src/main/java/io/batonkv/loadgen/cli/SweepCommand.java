@@ -1,17 +1,17 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.loadgen.chart.Chart;
-import io.batonkv.loadgen.chart.HtmlReport;
+import io.batonkv.loadgen.bench.Run;
+import io.batonkv.loadgen.bench.RunSettings;
+import io.batonkv.loadgen.report.Chart;
 import io.batonkv.loadgen.report.CsvReport;
+import io.batonkv.loadgen.report.HtmlReport;
 import io.batonkv.loadgen.report.JsonReport;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.SweepTable;
 import io.batonkv.loadgen.report.TableReport;
-import io.batonkv.loadgen.run.Run;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.server.cli.support.Commands;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Printable;
+import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Printable;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;

@@ -2,15 +2,15 @@ package io.batonkv.loadgen.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.model.Model;
-import io.batonkv.loadgen.peer.PeerAddress;
-import io.batonkv.server.cli.support.LinkFlags;
-import io.batonkv.server.cli.support.RailFlags;
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.config.LinkFlags;
+import io.batonkv.server.config.RailFlags;
+import io.batonkv.server.config.UsageException;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.tcp.TcpDialer;
+import io.batonkv.transport.connect.TcpDialer;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;

@@ -2,7 +2,7 @@ package io.batonkv.loadgen.cli;
 
 import io.batonkv.loadgen.ycsb.CoreMix;
 import io.batonkv.loadgen.ycsb.YcsbRun;
-import io.batonkv.server.cli.support.Commands;
+import io.batonkv.server.config.Commands;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

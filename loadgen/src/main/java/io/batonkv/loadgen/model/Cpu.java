@@ -6,8 +6,8 @@ import java.util.function.LongSupplier;
  * A node's processor, when it is not unlimited: it handles one arrival at a time, and what it posts
  * meanwhile reaches the NIC only when the arrival has been paid for.
  */
-final class Cpu extends Agenda.Server {
-  private final Network network;
+final class Cpu extends FinishTimes.Server {
+  private final ModelNetwork network;
   private final long costNs;
   private final LongSupplier requestsSoFar;
   private final int agendaId;
@@ -16,7 +16,7 @@ final class Cpu extends Agenda.Server {
   private boolean busy;
 
   /** The cost is charged for each message or completion, and again for each request in it. */
-  Cpu(Network network, long costNs, LongSupplier requestsSoFar) {
+  Cpu(ModelNetwork network, long costNs, LongSupplier requestsSoFar) {
     this.network = network;
     this.costNs = costNs;
     this.requestsSoFar = requestsSoFar;

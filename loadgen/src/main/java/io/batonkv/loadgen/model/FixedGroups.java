@@ -1,7 +1,7 @@
 package io.batonkv.loadgen.model;
 
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.Sender;

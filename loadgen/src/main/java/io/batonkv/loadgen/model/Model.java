@@ -1,14 +1,14 @@
 package io.batonkv.loadgen.model;
 
-import io.batonkv.client.internal.session.Session;
-import io.batonkv.client.internal.wire.Hash;
-import io.batonkv.loadgen.engine.Driver;
-import io.batonkv.loadgen.engine.Experiment;
-import io.batonkv.loadgen.engine.Plan;
-import io.batonkv.loadgen.engine.SessionTarget;
-import io.batonkv.loadgen.engine.Share;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.client.internal.Session;
+import io.batonkv.loadgen.load.DriverShare;
+import io.batonkv.loadgen.load.Experiment;
+import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.load.SessionTarget;
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.link.Loop;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -39,8 +39,8 @@ public final class Model implements AutoCloseable {
 
   private final ModelSettings settings;
   private final NodeSettings node;
-  private final Network network;
-  private final Storage storage;
+  private final ModelNetwork network;
+  private final ModelStorage storage;
   private int nodes;
   private int clients;
 
@@ -49,8 +49,8 @@ public final class Model implements AutoCloseable {
     this.settings = settings;
     this.node = node;
     // Mixed, or the NICs would draw the same numbers as a workload with this seed.
-    network = new Network(settings.nic().latencyNs(), Hash.mix(~seed));
-    storage = new Storage(network.loop, node, network.random.nextLong());
+    network = new ModelNetwork(settings.nic().latencyNs(), Hash.mix(~seed));
+    storage = new ModelStorage(network.loop, node, network.random.nextLong());
   }
 
   public Loop loop() {
@@ -87,12 +87,13 @@ public final class Model implements AutoCloseable {
   }
 
   /** A driver of the whole plan over these sessions. Several can run at once. */
-  public Driver driver(Plan plan, List<Session> sessions) {
+  public LoadDriver driver(Plan plan, List<Session> sessions) {
     return driver(new Experiment(plan), sessions);
   }
 
-  public Driver driver(Experiment experiment, List<Session> sessions) {
-    return new Driver(network.loop, new SessionTarget(sessions), experiment, new Share(0, 1));
+  public LoadDriver driver(Experiment experiment, List<Session> sessions) {
+    return new LoadDriver(
+        network.loop, new SessionTarget(sessions), experiment, new DriverShare(0, 1));
   }
 
   public void runUntil(long virtualNs) {

@@ -1,11 +1,11 @@
 package io.batonkv.loadgen.model;
 
-import io.batonkv.client.internal.session.Directory;
-import io.batonkv.client.internal.session.Session;
-import io.batonkv.client.internal.session.SessionIdentity;
-import io.batonkv.client.internal.session.SessionSettings;
+import io.batonkv.client.internal.ClusterView;
+import io.batonkv.client.internal.Session;
+import io.batonkv.client.internal.SessionIdentity;
+import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.transport.connect.Connector;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
@@ -23,17 +23,17 @@ public final class ModelClient {
 
   private final int index;
   private final Loop loop;
-  private final Host host;
+  private final ModelHost host;
   private final Sender sender;
 
   /** Apart from the network's source, so that naming a session changes no other draw. */
   private final SplittableRandom ids;
 
-  ModelClient(int index, Network network, ModelSettings settings) {
+  ModelClient(int index, ModelNetwork network, ModelSettings settings) {
     this.index = index;
     loop = network.loop;
     ids = new SplittableRandom(index);
-    host = new Host("client " + index, Nic.several(network, settings), null, null);
+    host = new ModelHost("client " + index, Nic.several(network, settings), null, null);
     sender = new Sender(Sender.DEFAULT_WINDOW, network.random, TurnObserver.NONE);
   }
 
@@ -60,7 +60,7 @@ public final class ModelClient {
     List<String> seed = List.of(cluster.address(index % cluster.nodes().size()));
     return connected(
         new Session(
-            new Directory(loop, seed, address -> to(cluster, address)),
+            new ClusterView(loop, seed, address -> to(cluster, address)),
             new SessionSettings(TIMEOUT, PLACES, sender),
             new SessionIdentity(ids.nextLong(), 0)));
   }

@@ -1,14 +1,14 @@
 package io.batonkv.loadgen.model;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Copy;
-import io.batonkv.client.internal.cluster.Greeting;
-import io.batonkv.client.internal.cluster.MapFormat;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.client.internal.cluster.Roster;
-import io.batonkv.client.internal.region.RegionLayout;
-import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Greeting;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.Roster;
+import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.wire.Shards;
 import io.batonkv.transport.connect.Connector;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,13 +28,13 @@ public final class ModelCluster {
   private final List<ModelNode> nodes;
   private final List<String> addresses = new ArrayList<>();
   private final RegionLayout layout;
-  private final Strays strays;
+  private final MisroutedRequests strays;
   private final Roster roster;
 
-  ModelCluster(List<ModelNode> nodes, Storage storage) {
+  ModelCluster(List<ModelNode> nodes, ModelStorage storage) {
     this.nodes = nodes;
     layout = storage.region.layout();
-    strays = new Strays(layout);
+    strays = new MisroutedRequests(layout);
     List<Member> members = new ArrayList<>();
     for (int i = 0; i < nodes.size(); i++) {
       addresses.add(nodes.get(i).name());
@@ -59,7 +59,7 @@ public final class ModelCluster {
     return addresses.get(node);
   }
 
-  Connector connectorFrom(Host client, String address) {
+  Connector connectorFrom(ModelHost client, String address) {
     int index = addresses.indexOf(address);
     return nodes
         .get(index)
@@ -71,7 +71,7 @@ public final class ModelCluster {
 
   private Placement place(int shard) {
     long primary = idOf(primaryOf(shard));
-    List<Copy> copies = List.of(new Copy(primary, Copy.State.IN_SYNC));
+    List<ShardCopy> copies = List.of(new ShardCopy(primary, ShardCopy.State.IN_SYNC));
     return new Placement(VERSION, VERSION, primary, Member.NONE, 1, copies);
   }
 

@@ -2,12 +2,12 @@ package io.batonkv.loadgen.model;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.fabric.Transfers;
-import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.Transfers;
 import java.io.EOFException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -29,16 +29,16 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   private static final int RECEIVES = 8;
   private static final int QUEUE_DEPTH = 64;
 
-  private final Network network;
+  private final ModelNetwork network;
   private final int rail;
-  private final Host host;
+  private final ModelHost host;
   private final Nic nic;
   private final @Nullable Cpu cpu;
 
   private final ModelLink peer;
   private final List<Work> exposed = new ArrayList<>(0);
   private final Deferred writable = new Deferred(this::tellWritable);
-  private Strays.@Nullable Watch watch;
+  private MisroutedRequests.@Nullable Watch watch;
   private @Nullable Listener listener;
   private @Nullable Work claimed;
   private int posted;
@@ -47,11 +47,12 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   private boolean closed;
 
   /** Makes both ends, and is the first. */
-  ModelLink(Network network, int rail, Host host, Host peerHost) {
+  ModelLink(ModelNetwork network, int rail, ModelHost host, ModelHost peerHost) {
     this(network, rail, host, first -> new ModelLink(network, rail, peerHost, second -> first));
   }
 
-  private ModelLink(Network network, int rail, Host host, UnaryOperator<ModelLink> peerOf) {
+  private ModelLink(
+      ModelNetwork network, int rail, ModelHost host, UnaryOperator<ModelLink> peerOf) {
     super(host.nics().get(rail));
     this.rail = rail;
     this.network = network;
@@ -73,7 +74,7 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   }
 
   /** Shows the watch everything that arrives at this end. */
-  void showTo(Strays.@Nullable Watch watch) {
+  void showTo(MisroutedRequests.@Nullable Watch watch) {
     this.watch = watch;
   }
 

@@ -1,15 +1,15 @@
 package io.batonkv.loadgen.model;
 
-import io.batonkv.client.internal.cluster.Greeting;
-import io.batonkv.client.internal.cluster.Roster;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.rail.Rails;
-import io.batonkv.server.worker.Allowance;
-import io.batonkv.server.worker.Worker;
+import io.batonkv.protocol.map.Greeting;
+import io.batonkv.protocol.map.Roster;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Rails;
+import io.batonkv.server.serve.Worker;
+import io.batonkv.server.serve.WorkerLimits;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.Route;
-import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Window;
 import java.util.ArrayList;
@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A modelled node: one production worker behind one NIC for each rail. */
 public final class ModelNode {
-  private final Network network;
-  private final Storage storage;
-  private final Host host;
+  private final ModelNetwork network;
+  private final ModelStorage storage;
+  private final ModelHost host;
   private final Route route;
   private final Worker worker;
   private final Rails rails;
@@ -36,14 +36,18 @@ public final class ModelNode {
   private boolean crowding;
 
   ModelNode(
-      String name, Network network, ModelSettings settings, NodeSettings node, Storage storage) {
+      String name,
+      ModelNetwork network,
+      ModelSettings settings,
+      NodeSettings node,
+      ModelStorage storage) {
     this.network = network;
     this.storage = storage;
     Cpu cpu =
         settings.nodeCpuNs() == ModelSettings.UNLIMITED_CPU
             ? null
             : new Cpu(network, settings.nodeCpuNs(), storage::requestsSoFar);
-    host = new Host(name, Nic.several(network, settings), cpu, storage.region.memory());
+    host = new ModelHost(name, Nic.several(network, settings), cpu, storage.region.memory());
     route = new Route(name, Model.FABRIC, "it was asked for", false);
     List<Worker> team = new ArrayList<>();
     worker =
@@ -54,7 +58,7 @@ public final class ModelNode {
             storage.tally,
             team,
             1,
-            Allowance.unlimited(node.batching()));
+            WorkerLimits.unlimited(node.batching()));
     team.add(worker);
     up = (1 << settings.rails()) - 1;
     rails = new Rails(settings.rails(), () -> up, node.schedule(), node.stripeBytes());
@@ -100,13 +104,14 @@ public final class ModelNode {
     return host.name();
   }
 
-  Connector connectorFrom(Host client) {
+  Connector connectorFrom(ModelHost client) {
     return connectorFrom(
         client, Greeting.alone(storage.region.layout(), new Roster(1, List.of())), () -> null);
   }
 
   /** The handshake is not modelled: a link is there at once, and has cost nothing. */
-  Connector connectorFrom(Host client, Greeting greeting, Supplier<Strays.@Nullable Watch> watch) {
+  Connector connectorFrom(
+      ModelHost client, Greeting greeting, Supplier<MisroutedRequests.@Nullable Watch> watch) {
     return new Connector() {
       @Override
       public CompletableFuture<Connection> connect() {

@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  * that have any. That stands for the packets of many hosts interleaving. Serving in order of
  * arrival would keep each link's burst together, and hide all its misses but the first.
  */
-public final class Nic extends Agenda.Server {
-  private final Network network;
+public final class Nic extends FinishTimes.Server {
+  private final ModelNetwork network;
   private final NicProfile profile;
   private final QpCache cache;
   private final int agendaId;
@@ -33,14 +33,14 @@ public final class Nic extends Agenda.Server {
   private int latest = -1;
   private long repeats;
 
-  Nic(Network network, NicProfile profile) {
+  Nic(ModelNetwork network, NicProfile profile) {
     this.network = network;
     this.profile = profile;
     cache = new QpCache(profile.cacheEntries());
     agendaId = network.agenda.register(this);
   }
 
-  static List<Nic> several(Network network, ModelSettings settings) {
+  static List<Nic> several(ModelNetwork network, ModelSettings settings) {
     return Stream.generate(() -> new Nic(network, settings.nic())).limit(settings.rails()).toList();
   }
 

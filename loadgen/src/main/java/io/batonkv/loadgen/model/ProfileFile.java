@@ -2,13 +2,13 @@ package io.batonkv.loadgen.model;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.server.cli.support.Counts;
-import io.batonkv.server.cli.support.Durations;
-import io.batonkv.server.cli.support.PropertiesFile;
-import io.batonkv.server.cli.support.Property;
-import io.batonkv.server.cli.support.Spelling;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
+import io.batonkv.server.config.Counts;
+import io.batonkv.server.config.Durations;
+import io.batonkv.server.config.PropertiesFile;
+import io.batonkv.server.config.Property;
+import io.batonkv.server.config.Spelling;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

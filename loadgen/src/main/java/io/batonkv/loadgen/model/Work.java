@@ -2,9 +2,9 @@ package io.batonkv.loadgen.model;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.loop.BufferPool;
+import io.batonkv.transport.link.BufferPool;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.Slice;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 

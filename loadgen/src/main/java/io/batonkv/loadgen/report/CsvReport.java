@@ -21,7 +21,7 @@ public final class CsvReport {
     Set<String> columns = new LinkedHashSet<>();
     for (Result result : results) {
       Map<String, String> row = new LinkedHashMap<>();
-      flatten("", Fields.of(result), row);
+      flatten("", ResultFields.of(result), row);
       rows.add(row);
       columns.addAll(row.keySet());
     }
@@ -35,17 +35,17 @@ public final class CsvReport {
     return csv.toString();
   }
 
-  private static void flatten(String prefix, Fields fields, Map<String, String> row) {
+  private static void flatten(String prefix, ResultFields fields, Map<String, String> row) {
     fields
         .values()
         .forEach(
             (name, value) -> {
-              if (value instanceof Fields nested) {
+              if (value instanceof ResultFields nested) {
                 flatten(prefix + name + ".", nested, row);
               } else {
                 row.put(
                     prefix + name,
-                    value instanceof String text ? quote(text) : Fields.literal(value));
+                    value instanceof String text ? quote(text) : ResultFields.literal(value));
               }
             });
   }

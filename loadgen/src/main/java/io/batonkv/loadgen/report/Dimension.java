@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.report;
 
-import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.server.config.Sizes;
 import java.util.List;
 import java.util.stream.Collectors;
 

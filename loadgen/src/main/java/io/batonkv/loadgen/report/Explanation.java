@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.report;
 
-import io.batonkv.server.cli.support.Printable;
+import io.batonkv.server.config.Printable;
 import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;

@@ -10,10 +10,10 @@ public final class JsonReport {
   private JsonReport() {}
 
   public static String of(Result result) {
-    return of(Fields.of(result));
+    return of(ResultFields.of(result));
   }
 
-  static String of(Fields fields) {
+  static String of(ResultFields fields) {
     return object(fields, new StringJoiner(",\n  ", "{\n  ", "\n}\n"));
   }
 
@@ -23,13 +23,13 @@ public final class JsonReport {
         .collect(Collectors.joining(",\n", "[\n", "\n]\n"));
   }
 
-  private static String object(Fields fields, StringJoiner json) {
+  private static String object(ResultFields fields, StringJoiner json) {
     fields.values().forEach((name, value) -> json.add(quote(name) + ": " + value(value)));
     return json.toString();
   }
 
   private static String value(Object value) {
-    if (value instanceof Fields nested) {
+    if (value instanceof ResultFields nested) {
       return object(nested, new StringJoiner(", ", "{ ", " }"));
     }
     if (value instanceof List<?> items) {
@@ -37,7 +37,7 @@ public final class JsonReport {
           .map(JsonReport::value)
           .collect(Collectors.joining(",\n    ", "[\n    ", "\n  ]"));
     }
-    return value instanceof String text ? quote(text) : Fields.literal(value);
+    return value instanceof String text ? quote(text) : ResultFields.literal(value);
   }
 
   /** Pure ASCII, which is safe on a terminal and in any encoding. */

@@ -2,7 +2,7 @@ package io.batonkv.loadgen.report;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.server.cli.support.Printable;
+import io.batonkv.server.config.Printable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -3,8 +3,8 @@ package io.batonkv.loadgen.report;
 import static io.batonkv.loadgen.report.Units.count;
 import static io.batonkv.loadgen.report.Units.time;
 
-import io.batonkv.server.cli.support.Printable;
-import io.batonkv.server.cli.support.Sizes;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.config.Sizes;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 

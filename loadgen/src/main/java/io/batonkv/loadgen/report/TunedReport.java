@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.report;
 
-import io.batonkv.server.cli.support.Printable;
+import io.batonkv.server.config.Printable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -60,8 +60,8 @@ public final class TunedReport {
   }
 
   public static String json(Tuned tuned) {
-    Fields fields =
-        new Fields()
+    ResultFields fields =
+        new ResultFields()
             .add("fabric", tuned.ground().fabric())
             .add("simulated", tuned.ground().figure() == Figure.MODELLED)
             .add("figure", tuned.ground().figure().label())
@@ -111,9 +111,9 @@ public final class TunedReport {
             tuned.recommended().describeSettings());
   }
 
-  private static Fields fields(Trial trial) {
-    Fields fields =
-        new Fields()
+  private static ResultFields fields(Trial trial) {
+    ResultFields fields =
+        new ResultFields()
             .add("settings", fields(trial.settings()))
             .add("opsPerSecond", trial.opsPerSecond())
             .add("p99Micros", trial.p99Micros())
@@ -121,8 +121,8 @@ public final class TunedReport {
     return trial.hasFailed() ? fields.add("failure", trial.failure()) : fields;
   }
 
-  private static Fields fields(Map<String, ?> values) {
-    Fields fields = new Fields();
+  private static ResultFields fields(Map<String, ?> values) {
+    ResultFields fields = new ResultFields();
     values.forEach(fields::add);
     return fields;
   }

@@ -1,9 +1,8 @@
 package io.batonkv.loadgen.tune;
 
-import io.batonkv.loadgen.search.Space;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.settings.Setting;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.serve.Setting;
+import io.batonkv.server.serve.Settings;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * The settings of one tuning, as a space to search: a dimension for each, a level for each value.
  */
 final class Choices {
-  final Space space;
+  final SearchSpace space;
   private final List<Setting<?>> settings;
 
   /** Of those that may be tuned, takes the ones that can have an effect on the fabric. */
@@ -32,7 +31,9 @@ final class Choices {
               + fabric
               + ": name others in --settings");
     }
-    space = new Space(settings.stream().mapToInt(each -> each.tuning().values().size()).toArray());
+    space =
+        new SearchSpace(
+            settings.stream().mapToInt(each -> each.tuning().values().size()).toArray());
   }
 
   List<String> names() {

@@ -3,15 +3,14 @@ package io.batonkv.loadgen.tune;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.batonkv.loadgen.bench.Run;
+import io.batonkv.loadgen.bench.RunSettings;
+import io.batonkv.loadgen.bench.Teardown;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.loadgen.run.Run;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.loadgen.run.Teardown;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.admin.Report;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.transport.connect.NodeAddresses;
-import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.transport.link.Endpoints;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -90,8 +89,8 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
 
   /** Empty once there are as many members as {@code --nodes} names, and all copies are in sync. */
   private String problem() {
-    try (Admin admin = new Admin(run.nodes(), run.secret(), ASK_TIMEOUT)) {
-      Report report = admin.status();
+    try (AdminClient admin = new AdminClient(run.nodes(), run.secret(), ASK_TIMEOUT)) {
+      ClusterStatus report = admin.status();
       int members = report.map().members().size();
       if (members < run.nodes().size()) {
         return "it has " + members + " of the " + run.nodes().size() + " nodes in --nodes";
@@ -103,7 +102,7 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
   }
 
   private static boolean answers(InetSocketAddress node) {
-    return NodeAddresses.firstListening(NodeAddresses.resolve(node), ASK_TIMEOUT).isPresent();
+    return Endpoints.firstListening(Endpoints.resolve(node), ASK_TIMEOUT).isPresent();
   }
 
   private static String lastLine(Path log) throws IOException {

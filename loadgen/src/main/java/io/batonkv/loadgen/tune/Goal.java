@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.tune;
 
-import io.batonkv.server.settings.Setting;
+import io.batonkv.server.serve.Setting;
 import java.util.List;
 import java.util.Map;
 

@@ -2,11 +2,11 @@ package io.batonkv.loadgen.tune;
 
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.loadgen.bench.Run;
+import io.batonkv.loadgen.bench.RunSettings;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.loadgen.run.Run;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import java.util.Map;
 
 /** Trials on the model, or on a node in this process. */

@@ -2,13 +2,13 @@ package io.batonkv.loadgen.tune;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.batonkv.client.internal.wire.Hash;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Trial;
 import io.batonkv.loadgen.report.Tuned;
-import io.batonkv.server.cli.support.Printable;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

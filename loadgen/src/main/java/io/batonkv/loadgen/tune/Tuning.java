@@ -6,11 +6,9 @@ import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.Trial;
 import io.batonkv.loadgen.report.Tuned;
 import io.batonkv.loadgen.report.Units;
-import io.batonkv.loadgen.search.Outcome;
-import io.batonkv.loadgen.search.Search;
-import io.batonkv.server.cli.support.Commands;
-import io.batonkv.server.cli.support.Printable;
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.config.UsageException;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -50,7 +48,7 @@ public final class Tuning {
       throw nothingToTune;
     }
     say("tuning " + String.join(", ", choices.names()));
-    Search search = search(choices);
+    BayesianSearch search = search(choices);
     List<Trial> trials = log.trials();
     if (search.winner() < 0) {
       log.delete();
@@ -82,10 +80,10 @@ public final class Tuning {
     return ground;
   }
 
-  Search search(Choices choices) throws IOException, InterruptedException {
+  BayesianSearch search(Choices choices) throws IOException, InterruptedException {
     double[] start = requireNonNull(choices.pointOf(Map.of()));
-    Search search =
-        new Search(
+    BayesianSearch search =
+        new BayesianSearch(
             choices.space, start, goal.trials(), Double.isFinite(goal.maxP99Micros()), goal.seed());
     for (Trial trial : log.trials()) {
       double[] point = choices.pointOf(trial.settings());

@@ -1,6 +1,6 @@
 /**
- * Runs trials of a node's settings, one after another on the caller's thread, and sees only their
- * results.
+ * Finds a node's settings for a workload, by Bayesian optimisation of a noisy function of many
+ * settings, of which few matter. Trials run one after another on the caller's thread.
  */
 @NullMarked
 package io.batonkv.loadgen.tune;

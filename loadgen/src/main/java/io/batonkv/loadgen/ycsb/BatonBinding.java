@@ -8,7 +8,7 @@ import io.batonkv.client.BatonException;
 import io.batonkv.client.Entry;
 import io.batonkv.client.InvalidRequestException;
 import io.batonkv.client.UnavailableException;
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.UsageException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -65,7 +65,7 @@ public final class BatonBinding extends DB {
           if (value == null) {
             return Status.NOT_FOUND;
           }
-          Fields.decode(value)
+          RecordFields.decode(value)
               .forEach(
                   (field, content) -> {
                     if (wanted == null || wanted.contains(field)) {
@@ -82,7 +82,7 @@ public final class BatonBinding extends DB {
         table,
         key,
         (client, name) -> {
-          byte[] record = Fields.encode(contents(values));
+          byte[] record = RecordFields.encode(contents(values));
           while (client.putIfAbsent(name, record).isEmpty()) {
             Entry seen = recordAt(client, name);
             if (seen != null && client.compareAndSet(name, seen.version(), record).isPresent()) {
@@ -102,9 +102,11 @@ public final class BatonBinding extends DB {
         key,
         (client, name) -> {
           for (Entry seen = client.getEntry(name); seen != null; seen = client.getEntry(name)) {
-            Map<String, byte[]> fields = Fields.decode(seen.value());
+            Map<String, byte[]> fields = RecordFields.decode(seen.value());
             fields.putAll(changes);
-            if (client.compareAndSet(name, seen.version(), Fields.encode(fields)).isPresent()) {
+            if (client
+                .compareAndSet(name, seen.version(), RecordFields.encode(fields))
+                .isPresent()) {
               return Status.OK;
             }
           }
@@ -142,7 +144,7 @@ public final class BatonBinding extends DB {
   private static @Nullable Entry recordAt(BatonClient client, byte[] name) {
     Entry entry = client.getEntry(name);
     if (entry != null) {
-      Fields.decode(entry.value());
+      RecordFields.decode(entry.value());
     }
     return entry;
   }

@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.ycsb;
 
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.UsageException;
 import java.util.Map;
 import java.util.TreeMap;
 

@@ -2,10 +2,10 @@ package io.batonkv.loadgen.ycsb;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.InvalidRequestException;
-import io.batonkv.server.cli.support.Durations;
-import io.batonkv.server.cli.support.SecretFile;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
+import io.batonkv.server.config.Durations;
+import io.batonkv.server.config.SecretFile;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Properties;

@@ -1,8 +1,8 @@
 package io.batonkv.loadgen.ycsb;
 
-import io.batonkv.server.cli.support.Counts;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.Counts;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.UsageException;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -3,10 +3,7 @@ package io.batonkv.loadgen.check;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.check.history.Answer;
-import io.batonkv.loadgen.check.history.Operation;
-import io.batonkv.loadgen.check.history.Request;
-import io.batonkv.loadgen.check.history.Request.Kind;
+import io.batonkv.loadgen.check.ObservedRequest.Kind;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.Writer;
@@ -19,21 +16,22 @@ import org.junit.jupiter.api.io.TempDir;
 
 class JudgeTest {
   private static final long SECOND = 1_000_000_000;
-  private static final Key KEY = new Key(1);
+  private static final CheckKey KEY = new CheckKey(1);
 
   @TempDir Path directory;
-  private final Timeline timeline =
-      new Timeline(new PrintWriter(Writer.nullWriter()), Duration.ZERO);
+  private final CheckLog timeline =
+      new CheckLog(new PrintWriter(Writer.nullWriter()), Duration.ZERO);
 
   @Test
   void aWriteThatIsGoneAtTheLastReadIsShownWithTheFaultsAroundIt() throws IOException {
     timeline.note("wipe: n2");
     try (Judge judge = judge()) {
-      Operation put = at(1000, new Request(Kind.PUT, 7, 0), Answer.written(3));
-      judge.judge(KEY, List.of(Operation.newKey(0), put));
+      HistoryOperation put =
+          at(1000, new ObservedRequest(Kind.PUT, 7, 0), ObservedReply.written(3));
+      judge.judge(KEY, List.of(HistoryOperation.newKey(0), put));
       assertEquals(List.of(), timeline.findings());
 
-      judge.judgeLastReads(KEY, List.of(at(2000, Request.GET, Answer.NO)));
+      judge.judgeLastReads(KEY, List.of(at(2000, ObservedRequest.GET, ObservedReply.NO)));
     }
     String expected =
         "(?s)key-1, of shard \\d+, is not linearizable.*put 7 -> version 3.*get -> absent.*wipe: n2";
@@ -42,11 +40,11 @@ class JudgeTest {
 
   @Test
   void aKeyThatTheSearchGivesUpOnFailsTheCheck() throws IOException {
-    List<Operation> history = new ArrayList<>(List.of(Operation.newKey(0)));
+    List<HistoryOperation> history = new ArrayList<>(List.of(HistoryOperation.newKey(0)));
     for (int i = 0; i < 30; i++) {
-      history.add(at(i, new Request(Kind.INCREMENT, 1L << i, 0), Answer.UNKNOWN));
+      history.add(at(i, new ObservedRequest(Kind.INCREMENT, 1L << i, 0), ObservedReply.UNKNOWN));
     }
-    history.add(at(100, Request.GET, Answer.found(-1, 1)));
+    history.add(at(100, ObservedRequest.GET, ObservedReply.found(-1, 1)));
     try (Judge judge = judge()) {
       judge.judge(KEY, history);
     }
@@ -57,16 +55,16 @@ class JudgeTest {
   void aTornOrForeignValueIsNoNumber() {
     byte[] value = KEY.value(42);
     assertEquals(42, KEY.numberIn(value));
-    assertEquals(Answer.GARBLED, new Key(3).numberIn(value));
+    assertEquals(ObservedReply.GARBLED, new CheckKey(3).numberIn(value));
     value[value.length - 1]++;
-    assertEquals(Answer.GARBLED, KEY.numberIn(value));
+    assertEquals(ObservedReply.GARBLED, KEY.numberIn(value));
   }
 
   private Judge judge() throws IOException {
     return new Judge(directory.resolve("history.gz"), timeline);
   }
 
-  private static Operation at(long seconds, Request request, Answer answer) {
-    return new Operation("c1", request, answer, seconds * SECOND, seconds * SECOND + 1000);
+  private static HistoryOperation at(long seconds, ObservedRequest request, ObservedReply answer) {
+    return new HistoryOperation("c1", request, answer, seconds * SECOND, seconds * SECOND + 1000);
   }
 }

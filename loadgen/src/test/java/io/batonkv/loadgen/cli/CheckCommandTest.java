@@ -4,10 +4,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.check.host.PowerSupply;
-import io.batonkv.loadgen.check.host.Sandboxes;
+import io.batonkv.loadgen.check.PowerSupply;
+import io.batonkv.loadgen.check.Sandboxes;
 import io.batonkv.server.cli.ChildProcess;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.server.cli.support.Commands;
+import io.batonkv.server.config.Commands;
 import java.io.PrintWriter;
 import java.io.Writer;
 

@@ -5,11 +5,11 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.loadgen.workload.Keys;
-import io.batonkv.loadgen.workload.Values;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
+import io.batonkv.loadgen.load.Keys;
+import io.batonkv.loadgen.load.VerifiableValues;
 import io.batonkv.server.cli.ChildProcess;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -63,7 +63,7 @@ class LoadgenCommandTest {
         BatonClient other = BatonClient.connect("127.0.0.1:" + node.port())) {
       // --skip-load looks only for the last key, so the first can be missing from the start.
       ByteBuffer value = ByteBuffer.allocate(64);
-      Values.write(1, 0, value, value.capacity());
+      VerifiableValues.write(1, 0, value, value.capacity());
       other.put(Keys.name(1).getBytes(StandardCharsets.US_ASCII), value.array());
       // However short the time, every link starts its full depth of reads, and all are verified.
       try (ChildProcess run =

@@ -6,9 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.Baton;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.connect.Secret;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

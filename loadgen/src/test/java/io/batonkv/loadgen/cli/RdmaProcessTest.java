@@ -5,8 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.server.cli.ChildProcess;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.rdma.Kernel;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.rdma.KernelCounters;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterAll;
@@ -44,27 +44,27 @@ class RdmaProcessTest {
   @Test
   void aThousandLinksRunWorkloadBWithNoError() throws Exception {
     node.awaitOutput("ready");
-    long before = Kernel.queuePairsOf(node.pid());
+    long before = KernelCounters.queuePairsOf(node.pid());
     try (ChildProcess load =
         loadgen("--clients " + LINKS + " --depth 2 --warmup 0s --duration 8s --json -")) {
       load.awaitOutput("loading");
-      assertEquals(before + LINKS, Kernel.queuePairsOf(node.pid()));
+      assertEquals(before + LINKS, KernelCounters.queuePairsOf(node.pid()));
       String json = load.assertExits(0).out();
 
       assertTrue(json.contains("\"errors\": 0,") && json.contains("\"verifyFailures\": 0,"), json);
       assertFalse(
           json.contains("\"ops\": 0,") || json.contains("\"oneSidedGetShare\": 0.0,"), json);
     }
-    Rig.eventually("the links' end", () -> Kernel.queuePairsOf(node.pid()) == before);
+    Rig.eventually("the links' end", () -> KernelCounters.queuePairsOf(node.pid()) == before);
   }
 
   @Test
   void aKilledClientLeavesNothingOnTheNode() throws Exception {
     try (ChildProcess load = loadgen("--clients 20 --value-size 100k --keys 20 --duration 10m")) {
       load.awaitOutput("ops/s");
-      assertTrue(Kernel.queuePairsOf(node.pid()) >= 20);
+      assertTrue(KernelCounters.queuePairsOf(node.pid()) >= 20);
     }
-    Rig.eventually("the links' end", () -> Kernel.queuePairsOf(node.pid()) == 0);
+    Rig.eventually("the links' end", () -> KernelCounters.queuePairsOf(node.pid()) == 0);
     assertFalse(node.err().contains("ERROR"), node.err());
   }
 

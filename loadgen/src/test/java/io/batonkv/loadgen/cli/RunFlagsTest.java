@@ -3,9 +3,9 @@ package io.batonkv.loadgen.cli;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.engine.Plan;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.loadgen.workload.Distribution;
+import io.batonkv.loadgen.bench.RunSettings;
+import io.batonkv.loadgen.load.Distribution;
+import io.batonkv.loadgen.load.Plan;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.nio.file.Files;

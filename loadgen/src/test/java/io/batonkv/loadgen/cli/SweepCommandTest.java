@@ -3,8 +3,8 @@ package io.batonkv.loadgen.cli;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.io.StringWriter;

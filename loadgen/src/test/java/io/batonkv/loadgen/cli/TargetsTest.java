@@ -7,10 +7,10 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.loadgen.workload.Keys;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
+import io.batonkv.loadgen.load.Keys;
 import io.batonkv.server.cli.ChildProcess;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
 import java.io.File;
 import java.io.IOException;
 import java.io.StringWriter;

@@ -6,13 +6,13 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.check.host.JavaCommand;
+import io.batonkv.loadgen.check.JavaCommand;
 import io.batonkv.loadgen.tune.Bench;
 import io.batonkv.loadgen.tune.CommandBench;
-import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.Baton;
-import io.batonkv.server.cli.support.PropertiesFile;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.server.config.PropertiesFile;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.net.InetAddress;

@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.jmh;
 
-import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.loadgen.load.Keys;
 import java.nio.ByteBuffer;
 import net.openhft.chronicle.algo.hashing.LongHashFunction;
 import net.openhft.chronicle.bytes.Bytes;

@@ -3,7 +3,7 @@ package io.batonkv.loadgen.jmh;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.loadgen.load.Keys;
 import io.batonkv.server.cli.ChildProcess;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -2,10 +2,10 @@ package io.batonkv.loadgen.jmh;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.loop.Deferred;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.OneSided;
 import java.nio.ByteBuffer;
 
 /** One end of a link within a loop, for small messages. It allocates nothing. */

@@ -1,7 +1,7 @@
 package io.batonkv.loadgen.jmh;
 
-import io.batonkv.transport.loop.Deferred;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.ScheduleSettings;

@@ -2,26 +2,26 @@ package io.batonkv.loadgen.jmh;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.client.internal.wire.Hash;
-import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.client.internal.wire.Request;
-import io.batonkv.client.internal.wire.Status;
-import io.batonkv.loadgen.workload.Keys;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.data.DataDirectory;
-import io.batonkv.server.data.DataSettings;
-import io.batonkv.server.data.DirectoryLock;
-import io.batonkv.server.journal.Journal;
-import io.batonkv.server.journal.ThreadRunner;
+import io.batonkv.loadgen.load.Keys;
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Region;
+import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.ReplyTarget;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.log.Fsync;
-import io.batonkv.server.region.Region;
-import io.batonkv.server.region.RegionWriter;
-import io.batonkv.server.store.Capacity;
-import io.batonkv.server.store.ReplyTarget;
-import io.batonkv.server.store.Store;
-import io.batonkv.server.store.StoreSettings;
-import io.batonkv.server.store.Tally;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.server.persist.DataDirectory;
+import io.batonkv.server.persist.DataSettings;
+import io.batonkv.server.persist.DirectoryLock;
+import io.batonkv.server.persist.Journal;
+import io.batonkv.server.persist.ThreadRunner;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.link.Loop;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -90,7 +90,7 @@ public class StoreBenchmark extends ShortBenchmark {
             new RegionWriter(Region.allocate(node.regionSize()), 0, 1, () -> {}),
             journal.log(),
             new StoreSettings(1, capacity, node.lease().toNanos(), System::currentTimeMillis),
-            new Tally());
+            new WorkerCounters());
     journal.start(store);
     int[] loaded = {0};
     while (loaded[0] < keys) {

@@ -3,8 +3,8 @@ package io.batonkv.loadgen.model;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.client.internal.region.Bucket;
-import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.protocol.region.Bucket;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;

@@ -3,12 +3,12 @@ package io.batonkv.loadgen.model;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.client.internal.cluster.Greeting;
-import io.batonkv.client.internal.session.Session;
-import io.batonkv.client.internal.session.SessionIdentity;
-import io.batonkv.client.internal.session.SessionSettings;
-import io.batonkv.loadgen.engine.Driver;
-import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.client.internal.Session;
+import io.batonkv.client.internal.SessionIdentity;
+import io.batonkv.client.internal.SessionSettings;
+import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.protocol.map.Greeting;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
@@ -30,7 +30,7 @@ class ModelClusterTest {
     Plan plan = Models.plan("a", valueBytes, 1, 8, 0, 500_000, 1);
     try (Model model = Models.of(SETTINGS, plan)) {
       ModelCluster cluster = model.addCluster(3);
-      Driver driver = model.driver(plan, List.of(model.addClient().connect(cluster)));
+      LoadDriver driver = model.driver(plan, List.of(model.addClient().connect(cluster)));
       model.await(driver.load());
       model.await(driver.measure());
 
@@ -54,7 +54,7 @@ class ModelClusterTest {
               new SessionSettings(
                   Duration.ofSeconds(1), 1, Sender.ignoringTurns(TurnObserver.NONE)),
               new SessionIdentity(1, 0));
-      Driver driver = model.driver(plan, List.of(session));
+      LoadDriver driver = model.driver(plan, List.of(session));
       model.await(driver.load());
       long writes = cluster.strays();
       model.await(driver.measure());

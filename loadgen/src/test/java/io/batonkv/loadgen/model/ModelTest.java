@@ -5,13 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.engine.Driver;
-import io.batonkv.loadgen.engine.Plan;
-import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.loadgen.bench.Schedule;
+import io.batonkv.loadgen.load.DriverCounts;
+import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.TableReport;
-import io.batonkv.loadgen.run.Schedule;
-import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.link.Link;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -105,9 +105,9 @@ class ModelTest {
     Plan plan = Models.plan("c", 16, 800, 2, 0, 100 * MS, 1);
     try (Model model = Models.of(ON_CX5, plan)) {
       ModelNode node = model.addNode();
-      Driver driver = model.driver(plan, model.connectClients(node, plan.clients()));
+      LoadDriver driver = model.driver(plan, model.connectClients(node, plan.clients()));
       model.await(driver.load());
-      CompletableFuture<Tally> unused = driver.measure();
+      CompletableFuture<DriverCounts> unused = driver.measure();
       model.runUntil(model.nowNs() + MS);
       assertEquals(plan.clients(), node.nic().misses());
       node.nic().resizeCache(100);
@@ -122,7 +122,7 @@ class ModelTest {
     try (Model model = Models.of(ON_CX5, plan)) {
       ModelClient client = model.addClient();
       client.nic().resizeCache(50);
-      Driver driver =
+      LoadDriver driver =
           model.driver(
               plan, Stream.generate(model::addNode).limit(200).map(client::connect).toList());
       model.await(driver.load());

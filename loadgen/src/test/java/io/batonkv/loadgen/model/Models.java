@@ -2,16 +2,16 @@ package io.batonkv.loadgen.model;
 
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
-import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.bench.Calling;
+import io.batonkv.loadgen.bench.NodeSizing;
+import io.batonkv.loadgen.bench.Run;
+import io.batonkv.loadgen.bench.RunSettings;
+import io.batonkv.loadgen.bench.Schedule;
+import io.batonkv.loadgen.load.Distribution;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.loadgen.run.Calling;
-import io.batonkv.loadgen.run.NodeSizing;
-import io.batonkv.loadgen.run.Run;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.loadgen.run.Schedule;
-import io.batonkv.loadgen.workload.Distribution;
-import io.batonkv.loadgen.workload.Workload;
-import io.batonkv.server.NodeSettings;
+import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;

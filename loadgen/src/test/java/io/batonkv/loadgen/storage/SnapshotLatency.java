@@ -3,7 +3,7 @@ package io.batonkv.loadgen.storage;
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.loadgen.workload.Keys;
+import io.batonkv.loadgen.load.Keys;
 import io.batonkv.server.crash.DataFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -2,19 +2,19 @@ package io.batonkv.loadgen.study;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import io.batonkv.client.internal.session.Session;
-import io.batonkv.loadgen.engine.Driver;
-import io.batonkv.loadgen.engine.Plan;
-import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.client.internal.Session;
+import io.batonkv.loadgen.bench.NodeSizing;
+import io.batonkv.loadgen.load.Distribution;
+import io.batonkv.loadgen.load.DriverCounts;
+import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelCluster;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.loadgen.run.NodeSizing;
-import io.batonkv.loadgen.workload.Distribution;
-import io.batonkv.loadgen.workload.Workload;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.util.List;
@@ -58,7 +58,7 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
       ModelCluster cluster = model.addCluster(nodes);
       List<Session> sessions =
           Stream.generate(() -> model.addClient().connect(cluster)).limit(plan.clients()).toList();
-      Driver driver = model.driver(plan, sessions);
+      LoadDriver driver = model.driver(plan, sessions);
       model.await(driver.load());
       long startNs = model.nowNs();
       Result.Setup setup =
@@ -78,7 +78,7 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
               false,
               Result.Setup.BATON,
               false);
-      Result result = Tally.sum(plan, setup, List.of(model.await(driver.measure())));
+      Result result = DriverCounts.sum(plan, setup, List.of(model.await(driver.measure())));
       assertEquals(0, result.faults().errors(), result.faults().firstError());
       assertEquals(0, result.gets().misses(), "GETs that found nothing");
       assertEquals(0, cluster.strays(), "operations at a node that is not their primary");

@@ -4,20 +4,20 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.client.internal.session.Call;
-import io.batonkv.client.internal.session.Session;
-import io.batonkv.loadgen.engine.Driver;
-import io.batonkv.loadgen.engine.Plan;
-import io.batonkv.loadgen.engine.Tally;
+import io.batonkv.client.internal.Call;
+import io.batonkv.client.internal.Session;
+import io.batonkv.loadgen.load.Distribution;
+import io.batonkv.loadgen.load.DriverCounts;
+import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.loadgen.workload.Distribution;
-import io.batonkv.loadgen.workload.Workload;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.rail.Rails;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Rails;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -99,13 +99,13 @@ final class Railway implements AutoCloseable {
             Plan.Arrivals.POISSON,
             true,
             ++seed);
-    Driver driver = model.driver(plan, model.connectClients(node, load.clients()));
+    LoadDriver driver = model.driver(plan, model.connectClients(node, load.clients()));
     model.await(driver.load());
     return driver
         .measure()
         .thenApply(
             tally -> {
-              Result result = Tally.sum(plan, Scenario.SETUP, List.of(tally));
+              Result result = DriverCounts.sum(plan, ModelScenario.SETUP, List.of(tally));
               assertFalse(result.faults().any(), result.faults()::toString);
               return result;
             });

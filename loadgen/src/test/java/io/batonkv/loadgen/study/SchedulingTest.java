@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.FixedGroups;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Result;
@@ -68,9 +68,9 @@ class SchedulingTest {
   @Test
   void turnsFollowSkewedDemandWhereFixedGroupsCannot() throws IOException {
     NicProfile nic = NicProfile.of("cx5");
-    Result auto = Scenarios.skewed(nic, 5000, 400_000, null);
+    Result auto = ModelScenarios.skewed(nic, 5000, 400_000, null);
     Result fixed =
-        Scenarios.skewed(
+        ModelScenarios.skewed(
             nic,
             5000,
             400_000,
@@ -87,22 +87,25 @@ class SchedulingTest {
 
   @Test
   void aFanOutDoesNotQueueAtBusyNodes() throws IOException {
-    double auto = Scenarios.fanOut(NIC, ScheduleSettings.AUTO, 1, 300);
-    double off = Scenarios.fanOut(NIC, ScheduleSettings.OFF, 1, 300);
+    double auto = ModelScenarios.fanOut(NIC, ScheduleSettings.AUTO, 1, 300);
+    double off = ModelScenarios.fanOut(NIC, ScheduleSettings.OFF, 1, 300);
     assertTrue(auto < 1.1 * off, auto + " ns against " + off);
   }
 
   @Test
   void throughputRecoversFromASmallerCacheOrMoreLinksOnlyWithTurns() throws IOException {
-    assertNotEquals(-1, Scenarios.recovery(NIC, ScheduleSettings.AUTO, 88, Scenarios::shrinkCache));
     assertNotEquals(
-        -1, Scenarios.recovery(NIC, ScheduleSettings.AUTO, 88, Scenarios.growTenfold(88)));
-    assertEquals(-1, Scenarios.recovery(NIC, ScheduleSettings.OFF, 88, Scenarios.growTenfold(88)));
+        -1, ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios::shrinkCache));
+    assertNotEquals(
+        -1,
+        ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios.growTenfold(88)));
+    assertEquals(
+        -1, ModelScenarios.recovery(NIC, ScheduleSettings.OFF, 88, ModelScenarios.growTenfold(88)));
   }
 
   private static Result run(ScheduleSettings schedule, int links, int depth, long rate)
       throws IOException {
-    try (Scenario scenario = new Scenario(NIC, schedule)) {
+    try (ModelScenario scenario = new ModelScenario(NIC, schedule)) {
       Plan plan = scenario.plan(links, depth, rate, links < LINKS ? 100_000 : 1_200_000, 600_000);
       return scenario.result(
           plan, List.of(scenario.start(plan, scenario.model.connectClients(scenario.node, links))));

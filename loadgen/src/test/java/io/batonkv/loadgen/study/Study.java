@@ -33,11 +33,11 @@ public final class Study {
   }
 
   private static void skew(NicProfile nic) throws IOException {
-    print(nic, "auto", Scenarios.skewed(nic, LINKS, HITS, null));
+    print(nic, "auto", ModelScenarios.skewed(nic, LINKS, HITS, null));
     for (int group : new int[] {FixedGroups.SCALERPC_GROUP_SIZE, nic.cacheEntries()}) {
       long sliceNs = FixedGroups.SCALERPC_SLICE_NS * group / FixedGroups.SCALERPC_GROUP_SIZE;
       Result result =
-          Scenarios.skewed(
+          ModelScenarios.skewed(
               nic,
               LINKS,
               HITS,
@@ -54,8 +54,8 @@ public final class Study {
 
   private static void fanOut(NicProfile nic) throws IOException {
     for (int busy : new int[] {0, 2}) {
-      double off = Scenarios.fanOut(nic, ScheduleSettings.OFF, busy, 300);
-      double auto = Scenarios.fanOut(nic, ScheduleSettings.AUTO, busy, 300);
+      double off = ModelScenarios.fanOut(nic, ScheduleSettings.OFF, busy, 300);
+      double auto = ModelScenarios.fanOut(nic, ScheduleSettings.AUTO, busy, 300);
       System.out.printf(
           "modelled %s, fan-out with %d nodes saturated: off %.1f us, auto %.1f us, %.3fx%n",
           nic.name(), busy, off / 1e3, auto / 1e3, auto / off);
@@ -125,13 +125,14 @@ public final class Study {
       print(
           nic,
           "cache to a quarter at " + links + " links",
-          Scenarios.recovery(nic, ScheduleSettings.AUTO, links, Scenarios::shrinkCache));
+          ModelScenarios.recovery(nic, ScheduleSettings.AUTO, links, ModelScenarios::shrinkCache));
     }
     for (int links : new int[] {fitting, LINKS / 10}) {
       print(
           nic,
           links + " links to " + 10 * links,
-          Scenarios.recovery(nic, ScheduleSettings.AUTO, links, Scenarios.growTenfold(links)));
+          ModelScenarios.recovery(
+              nic, ScheduleSettings.AUTO, links, ModelScenarios.growTenfold(links)));
     }
   }
 

@@ -1,17 +1,17 @@
 package io.batonkv.loadgen.tune;
 
-import io.batonkv.loadgen.engine.Plan;
+import io.batonkv.loadgen.bench.Calling;
+import io.batonkv.loadgen.bench.NodeSizing;
+import io.batonkv.loadgen.bench.RunSettings;
+import io.batonkv.loadgen.bench.Schedule;
+import io.batonkv.loadgen.load.Distribution;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Trial;
-import io.batonkv.loadgen.run.Calling;
-import io.batonkv.loadgen.run.NodeSizing;
-import io.batonkv.loadgen.run.RunSettings;
-import io.batonkv.loadgen.run.Schedule;
-import io.batonkv.loadgen.workload.Distribution;
-import io.batonkv.loadgen.workload.Workload;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
 import java.io.PrintWriter;
 import java.io.Writer;

@@ -5,13 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.chart.TunedPage;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Trial;
 import io.batonkv.loadgen.report.Tuned;
+import io.batonkv.loadgen.report.TunedPage;
 import io.batonkv.loadgen.report.TunedReport;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.serve.Settings;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

@@ -1,10 +1,10 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.LinkFlags;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.LinkFlags;
+import io.batonkv.server.ops.AdminClient;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.util.List;
@@ -18,13 +18,13 @@ abstract class AdminCommand implements Callable<Integer> {
   @Mixin private LinkFlags link;
 
   /** Returns the lines of the result. */
-  abstract List<String> run(Admin admin) throws IOException;
+  abstract List<String> run(AdminClient admin) throws IOException;
 
   @Override
   public final Integer call() throws IOException {
     byte[] secret = link.secret();
-    try (Admin admin =
-        new Admin(
+    try (AdminClient admin =
+        new AdminClient(
             NodeAddresses.parse(Objects.requireNonNullElse(link.nodes(), NodeAddresses.DEFAULT)),
             secret == null ? Secret.NONE : Secret.of(secret),
             Objects.requireNonNullElse(link.timeout(), DialSettings.DEFAULT_TIMEOUT))) {

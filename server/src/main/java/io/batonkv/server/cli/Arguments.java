@@ -2,7 +2,7 @@ package io.batonkv.server.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.UsageException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,9 +1,9 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.backup.Backup;
-import io.batonkv.server.backup.Target;
-import io.batonkv.server.backup.Totals;
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.ops.Backup;
+import io.batonkv.server.ops.BackupTarget;
+import io.batonkv.server.ops.BackupTotals;
 import java.io.IOException;
 import java.nio.file.Path;
 import picocli.CommandLine.Command;
@@ -16,18 +16,18 @@ import picocli.CommandLine.Command;
     })
 final class BackupCommand extends FileCommand {
   @Override
-  String copy(Target target, Path file) throws IOException {
+  String copy(BackupTarget target, Path file) throws IOException {
     return "backed up " + describe(Backup.take(target, file)) + " to " + file;
   }
 
   @Override
-  String stream(Target target) throws IOException {
+  String stream(BackupTarget target) throws IOException {
     if (Stdout.isTerminal()) {
       throw new UsageException("a backup is not for a terminal: redirect stdout, or name a file");
     }
     Stdout out = new Stdout();
     try {
-      Totals totals = Backup.stream(target, out.stream());
+      BackupTotals totals = Backup.stream(target, out.stream());
       out.sync();
       return "backed up " + describe(totals) + " to stdout";
     } catch (IOException e) {

@@ -2,9 +2,9 @@ package io.batonkv.server.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.server.cli.support.Commands;
-import io.batonkv.server.cli.support.FlagDefaults;
-import io.batonkv.server.cli.support.Logging;
+import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.FlagDefaults;
+import io.batonkv.server.config.Logging;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine;

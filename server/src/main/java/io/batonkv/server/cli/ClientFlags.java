@@ -3,12 +3,12 @@ package io.batonkv.server.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.server.backup.Target;
-import io.batonkv.server.cli.support.LinkFlags;
-import io.batonkv.server.cli.support.RailFlags;
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.config.LinkFlags;
+import io.batonkv.server.config.RailFlags;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.ops.BackupTarget;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import java.time.Duration;
 import java.util.List;
@@ -42,7 +42,7 @@ final class ClientFlags {
     return builder.connect();
   }
 
-  Target target() {
+  BackupTarget target() {
     byte[] secret = link.secret();
     DialSettings settings =
         new DialSettings(
@@ -51,7 +51,7 @@ final class ClientFlags {
             timeout(),
             1,
             rails.addresses());
-    return new Target(NodeAddresses.parse(nodes()), UsageException.check(settings::checked));
+    return new BackupTarget(NodeAddresses.parse(nodes()), UsageException.check(settings::checked));
   }
 
   private String nodes() {

@@ -1,8 +1,8 @@
 package io.batonkv.server.cli;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.server.cli.support.Commands;
-import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.ExitStatus;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Mixin;

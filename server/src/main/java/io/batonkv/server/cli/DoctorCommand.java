@@ -1,9 +1,9 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Printable;
-import io.batonkv.server.doctor.Doctor;
-import io.batonkv.server.doctor.Finding;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.ops.Doctor;
+import io.batonkv.server.ops.DoctorFinding;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.Locale;
@@ -48,7 +48,7 @@ final class DoctorCommand implements Callable<Integer> {
     };
   }
 
-  private void print(String subject, Finding finding) {
+  private void print(String subject, DoctorFinding finding) {
     PrintWriter out = spec.commandLine().getOut();
     String verdict = finding.verdict().name();
     out.printf(

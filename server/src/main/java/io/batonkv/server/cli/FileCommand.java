@@ -1,11 +1,11 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.backup.Target;
-import io.batonkv.server.backup.Totals;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Printable;
-import io.batonkv.server.cli.support.Sizes;
-import io.batonkv.server.cli.support.UserFiles;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.config.Sizes;
+import io.batonkv.server.config.UserFiles;
+import io.batonkv.server.ops.BackupTarget;
+import io.batonkv.server.ops.BackupTotals;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Path;
@@ -27,10 +27,10 @@ abstract class FileCommand implements Callable<Integer> {
   @Mixin private ClientFlags flags;
 
   /** Returns the line that says what was done. */
-  abstract String copy(Target target, Path file) throws IOException;
+  abstract String copy(BackupTarget target, Path file) throws IOException;
 
   /** As {@link #copy}, with stdin or stdout for the file. The line then goes to stderr. */
-  abstract String stream(Target target) throws IOException;
+  abstract String stream(BackupTarget target) throws IOException;
 
   @Override
   public final Integer call() throws IOException {
@@ -46,7 +46,7 @@ abstract class FileCommand implements Callable<Integer> {
     }
   }
 
-  static String describe(Totals totals) {
+  static String describe(BackupTotals totals) {
     return String.format(
         Locale.ROOT,
         "%,d %s (%s)",

@@ -1,6 +1,6 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.cli.support.ExitStatus;
+import io.batonkv.server.config.ExitStatus;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;

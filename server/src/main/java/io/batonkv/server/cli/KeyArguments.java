@@ -1,8 +1,8 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.client.internal.wire.Limits;
-import io.batonkv.server.cli.support.Printable;
-import io.batonkv.server.cli.support.UsageException;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.config.UsageException;
 import java.util.Locale;
 import picocli.CommandLine.Option;
 

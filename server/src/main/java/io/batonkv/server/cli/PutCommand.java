@@ -1,10 +1,10 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.client.internal.wire.Limits;
-import io.batonkv.server.cli.support.Durations;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.server.config.Durations;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
 import java.nio.file.Path;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;

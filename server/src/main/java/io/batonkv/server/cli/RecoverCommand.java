@@ -1,11 +1,11 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cluster.Identity;
-import io.batonkv.server.data.DirectoryLock;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.cluster.NodeIdentity;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.persist.DirectoryLock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +34,7 @@ final class RecoverCommand implements Callable<Integer> {
       throw new UsageException("--data-dir: " + dataDir + " is not a directory");
     }
     try (DirectoryLock lock = DirectoryLock.acquire(dataDir)) {
-      ClusterMap map = Identity.recover(lock.disk());
+      ClusterMap map = NodeIdentity.recover(lock.disk());
       Stdout out = new Stdout();
       out.line(
           "this node is now the one voter of cluster %s; start it and the other survivors, then remove each lost node with --force"

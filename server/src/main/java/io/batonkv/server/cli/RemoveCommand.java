@@ -1,10 +1,10 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.client.internal.cluster.MapFormat;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.ops.AdminClient;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -30,7 +30,7 @@ final class RemoveCommand extends AdminCommand {
   private boolean force;
 
   @Override
-  List<String> run(Admin admin) throws IOException {
+  List<String> run(AdminClient admin) throws IOException {
     Member member = find(admin.status().map().members());
     admin.remove(
         member.id(),

@@ -1,8 +1,8 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.backup.Restore;
-import io.batonkv.server.backup.Target;
-import io.batonkv.server.backup.Totals;
+import io.batonkv.server.ops.BackupTarget;
+import io.batonkv.server.ops.BackupTotals;
+import io.batonkv.server.ops.Restore;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Locale;
@@ -16,17 +16,17 @@ import picocli.CommandLine.Command;
     })
 final class RestoreCommand extends FileCommand {
   @Override
-  String copy(Target target, Path file) throws IOException {
+  String copy(BackupTarget target, Path file) throws IOException {
     return report(Restore.run(target, file), file);
   }
 
   @Override
-  String stream(Target target) throws IOException {
+  String stream(BackupTarget target) throws IOException {
     Path name = Path.of("stdin");
     return report(Restore.run(target, name, System.in), name);
   }
 
-  private static String report(Totals totals, Path file) {
+  private static String report(BackupTotals totals, Path file) {
     return String.format(
         Locale.ROOT,
         "restored %s from %s; %,d had expired",

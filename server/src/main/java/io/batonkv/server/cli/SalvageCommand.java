@@ -1,12 +1,12 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Printable;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
-import io.batonkv.server.salvage.Flaw;
-import io.batonkv.server.salvage.Salvage;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
+import io.batonkv.server.ops.Flaw;
+import io.batonkv.server.ops.Salvage;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.FileSystemException;

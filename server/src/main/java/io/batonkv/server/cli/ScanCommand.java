@@ -1,8 +1,8 @@
 package io.batonkv.server.cli;
 
 import io.batonkv.client.Entry;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.cli.support.Printable;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Printable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 

@@ -1,12 +1,12 @@
 package io.batonkv.server.cli;
 
 import com.codahale.metrics.jmx.JmxReporter;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.cli.support.Commands;
-import io.batonkv.server.cli.support.ExitStatus;
-import io.batonkv.server.settings.Settings;
-import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
+import io.batonkv.transport.link.Endpoints;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;

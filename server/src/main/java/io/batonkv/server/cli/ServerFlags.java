@@ -1,12 +1,12 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.cli.support.Commands;
-import io.batonkv.server.cli.support.SecretFile;
-import io.batonkv.server.cli.support.UsageException;
-import io.batonkv.server.cli.support.UserFiles;
-import io.batonkv.server.settings.Setting;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.SecretFile;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Setting;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
 import java.nio.file.Path;
 import picocli.CommandLine.Model.CommandSpec;

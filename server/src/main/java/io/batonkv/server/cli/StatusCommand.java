@@ -1,9 +1,9 @@
 package io.batonkv.server.cli;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.admin.Report;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,12 +17,12 @@ final class StatusCommand extends AdminCommand {
   private boolean json;
 
   @Override
-  List<String> run(Admin admin) throws IOException {
-    Report report = admin.inspect();
+  List<String> run(AdminClient admin) throws IOException {
+    ClusterStatus report = admin.inspect();
     return json ? json(report) : table(report);
   }
 
-  private static List<String> table(Report report) {
+  private static List<String> table(ClusterStatus report) {
     ClusterMap map = report.map();
     int width =
         map.members().stream().mapToInt(member -> member.address().length()).max().orElse(0);
@@ -50,7 +50,7 @@ final class StatusCommand extends AdminCommand {
     return lines;
   }
 
-  private static List<String> json(Report report) {
+  private static List<String> json(ClusterStatus report) {
     ClusterMap map = report.map();
     String nodes =
         map.members().stream()
@@ -76,7 +76,7 @@ final class StatusCommand extends AdminCommand {
         "}");
   }
 
-  private static String json(Report report, Member member) {
+  private static String json(ClusterStatus report, Member member) {
     return "    {\"id\": %s, \"address\": %s, \"state\": %s, \"voter\": %s, \"leader\": %s, \"primaries\": %s, \"copies\": %s}"
         .formatted(
             quoted(Member.nameOf(member.id())),

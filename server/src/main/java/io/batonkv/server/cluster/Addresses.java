@@ -1,8 +1,8 @@
 package io.batonkv.server.cluster;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.NodeAddresses;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.DatagramSocket;

@@ -1,10 +1,9 @@
 package io.batonkv.server.cluster;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.MapFormat;
-import io.batonkv.server.peer.Intent;
-import io.batonkv.transport.connect.NodeAddresses;
-import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.transport.link.Endpoints;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -29,7 +28,7 @@ public record ClusterSettings(
     advertise = advertise == null ? null : advertise.strip();
     if (advertise != null
         && !(MapFormat.isAddress(withPort(advertise, 65535))
-            && withPort(advertise, 65535).length() <= Intent.MAX_ADDRESS_BYTES)) {
+            && withPort(advertise, 65535).length() <= PeerIntent.MAX_ADDRESS_BYTES)) {
       throw new IllegalArgumentException(
           "--advertise is '" + advertise + "'; write HOST or HOST:PORT, in at most 160 characters");
     }

@@ -3,22 +3,17 @@ package io.batonkv.server.cluster;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.control.Topic;
-import io.batonkv.server.monitor.Vitals;
-import io.batonkv.server.peer.Callee;
-import io.batonkv.server.peer.Caller;
-import io.batonkv.server.peer.Intent;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.connect.Service;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.tcp.TcpDialer;
+import io.batonkv.transport.connect.TcpDialer;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.LoopThread;
 import java.io.InterruptedIOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -50,21 +45,21 @@ public final class ControlPort implements AutoCloseable {
   final LoopThread thread = new LoopThread("baton-control");
   final Dialer dialer;
   final Duration nodeLease;
-  final long process = Host.newId();
+  final long process = NodeContext.newId();
 
   /** Completes when the node is to stop, which ends every wait. */
   final CompletableFuture<Boolean> stopping;
 
-  private final Vitals vitals;
+  private final Readiness vitals;
   private final long openedAtNs = System.nanoTime();
-  private final Map<String, Intent> callers = new ConcurrentHashMap<>();
+  private final Map<String, PeerIntent> callers = new ConcurrentHashMap<>();
   private volatile ProbeReply starting;
-  private volatile Callee.Handler handler = this::answerWhileStarting;
+  private volatile ControlServer.Handler handler = this::answerWhileStarting;
   private Runnable endReturn = () -> {};
   private String logged = "";
 
   /** {@code lease} is a client's. */
-  public ControlPort(Secret secret, Duration lease, Vitals vitals, CompletableFuture<?> stop) {
+  public ControlPort(Secret secret, Duration lease, Readiness vitals, CompletableFuture<?> stop) {
     this.vitals = vitals;
     stopping = stop.thenApply(any -> true);
     nodeLease = lease.multipliedBy(2);
@@ -78,8 +73,8 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** Takes the links of visitors while the node starts. Members are told to come back. */
-  public Service.Owner receiveWhileStarting(Intent intent) throws DialException {
-    if (intent.cluster() != 0 || intent.worker() != Intent.CONTROL) {
+  public Service.Owner receiveWhileStarting(PeerIntent intent) throws DialException {
+    if (intent.cluster() != 0 || intent.worker() != PeerIntent.CONTROL) {
       noteCall(intent);
       throw stillStarting();
     }
@@ -100,10 +95,11 @@ public final class ControlPort implements AutoCloseable {
   Service.Owner owner() {
     return new Service.Owner(
         thread,
-        link -> Callee.serve(thread.loop(), thread, link, request -> handler.handle(request)));
+        link ->
+            ControlServer.serve(thread.loop(), thread, link, request -> handler.handle(request)));
   }
 
-  void answerWith(Callee.Handler next) {
+  void answerWith(ControlServer.Handler next) {
     handler = next;
   }
 
@@ -116,12 +112,13 @@ public final class ControlPort implements AutoCloseable {
    * A member's recovery may take minutes. Meanwhile it shows its map to probes, and calls the other
    * members in case one has lost its disk.
    */
-  public void beginReturn(Identity saved) {
+  public void beginReturn(NodeIdentity saved) {
     starting =
         new ProbeReply(ProbeReply.State.RETURNING, process, saved.node(), 0, "", "", saved.map());
     Member last = saved.map().member(saved.node());
     if (last != null) {
-      Peers peers = new Peers(thread, dialer, saved.map().id(), last, this::answerWhileStarting);
+      ControlLinks peers =
+          new ControlLinks(thread, dialer, saved.map().id(), last, this::answerWhileStarting);
       MemberCalls calls = new MemberCalls(thread.loop(), peers, last, saved::map, () -> false);
       thread.await(
           () -> {
@@ -142,7 +139,7 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** Remembers a cluster's member that dialled this address for one of its own. */
-  boolean noteCall(Intent intent) {
+  boolean noteCall(PeerIntent intent) {
     boolean isCall =
         intent.cluster() != 0 && intent.to() != Member.NONE && !intent.address().isEmpty();
     if (isCall && (callers.size() < MAX_CALLERS || callers.containsKey(intent.address()))) {
@@ -152,17 +149,17 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** By the address of the member that made it, each call so far. */
-  Map<String, Intent> calls() {
+  Map<String, PeerIntent> calls() {
     return Map.copyOf(callers);
   }
 
   /** Forgets the calls from addresses that have since shown that they are not of that cluster. */
-  void forgetCallsDisprovedBy(Survey survey) {
+  void forgetCallsDisprovedBy(ProbeResults survey) {
     survey
         .replies()
         .forEach(
             (address, reply) -> {
-              Intent call = callers.get(address);
+              PeerIntent call = callers.get(address);
               if (call != null
                   && reply.state() != ProbeReply.State.STARTING
                   && (reply.map() == null || reply.map().id() != call.cluster())) {
@@ -180,16 +177,16 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** The time-out leaves room for a call that the node which is asked makes in its turn. */
-  Survey survey(Collection<String> addresses, long about, Predicate<Survey> enough) {
-    return Survey.of(thread, dialer, nodeLease.multipliedBy(2), addresses, about, enough);
+  ProbeResults survey(Collection<String> addresses, long about, Predicate<ProbeResults> enough) {
+    return ProbeResults.of(thread, dialer, nodeLease.multipliedBy(2), addresses, about, enough);
   }
 
   /** Makes one call as a visitor. Null if it fails. */
   byte @Nullable [] tryCall(String address, byte[] request) {
-    Connector connector = dialer.to(NodeAddresses.parse(address), Intent.VISITOR.encode());
-    Caller caller = new Caller(thread.loop(), connector, 2 * nodeLease.toNanos());
+    Connector connector = dialer.to(NodeAddresses.parse(address), PeerIntent.VISITOR.encode());
+    ControlClient caller = new ControlClient(thread.loop(), connector, 2 * nodeLease.toNanos());
     try {
-      return Steps.on(thread, () -> caller.call(request)).join();
+      return AsyncSteps.on(thread, () -> caller.call(request)).join();
     } catch (CompletionException e) {
       LOG.debug("{} did not take a request", address, e);
       return null;
@@ -212,7 +209,7 @@ public final class ControlPort implements AutoCloseable {
   }
 
   CompletableFuture<byte[]> answerWhileStarting(ByteBuffer request) throws ProtocolException {
-    if (Topic.of(request) != Topic.PROBE) {
+    if (ControlTopic.of(request) != ControlTopic.PROBE) {
       return CompletableFuture.failedFuture(stillStarting());
     }
     ProbeReply now = starting;

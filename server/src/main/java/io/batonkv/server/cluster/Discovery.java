@@ -3,11 +3,9 @@ package io.batonkv.server.cluster;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.control.Topic;
-import io.batonkv.server.peer.Intent;
-import io.batonkv.transport.connect.DialException;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.DifferentStoresException;
+import io.batonkv.protocol.map.Member;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -35,7 +33,7 @@ final class Discovery {
   /** For so many node leases a node that is not on its own list waits for any answer. */
   private static final int PATIENCE_LEASES = 20;
 
-  private final Host host;
+  private final NodeContext host;
   private final ControlPort port;
   private final boolean empty;
 
@@ -45,7 +43,7 @@ final class Discovery {
   private final List<String> own = new ArrayList<>();
 
   /** {@code addresses} are the list, and any others at which members may be. */
-  Discovery(Host host, ControlPort port, boolean empty, List<String> addresses) {
+  Discovery(NodeContext host, ControlPort port, boolean empty, List<String> addresses) {
     this.host = host;
     this.port = port;
     this.empty = empty;
@@ -55,18 +53,18 @@ final class Discovery {
   }
 
   /** Returns null for a node that is to be alone. */
-  @Nullable Application run() throws IOException {
+  @Nullable MemberStart run() throws IOException {
     port.say(empty ? ProbeReply.State.EMPTY : ProbeReply.State.HAS_DATA, 0);
     Duration giveUpAt = port.openFor().plus(host.nodeLease().multipliedBy(PATIENCE_LEASES));
     while (true) {
       boolean listened = port.openFor().compareTo(MemberCalls.listeningTime(host)) >= 0;
-      Survey survey = survey();
-      Collection<Intent> calls = port.calls().values();
+      ProbeResults survey = survey();
+      Collection<PeerIntent> calls = port.calls().values();
       refuseIfDataWouldBeLost(survey, calls);
       ClusterMap map = chooseMap(survey, calls);
       String awaited = "";
       if (map != null && any(survey, map, ProbeReply.State.MEMBER)) {
-        return Application.toJoin(host, map, survey, () -> ownHostFor(map, survey));
+        return MemberStart.toJoin(host, map, survey, () -> ownHostFor(map, survey));
       } else if (map != null && any(survey, map, ProbeReply.State.RETURNING)) {
         awaited = "a member of cluster " + Member.nameOf(map.id()) + " to finish its start";
       } else if (!calls.isEmpty()) {
@@ -79,7 +77,7 @@ final class Discovery {
         awaited = lone + " to found the cluster";
         if (listened) {
           byte[] reachedAt = Addresses.hostOf(lone).getBytes(UTF_8);
-          port.tryCall(lone, Topic.FOUND.begin(reachedAt.length).put(reachedAt).array());
+          port.tryCall(lone, ControlTopic.FOUND.begin(reachedAt.length).put(reachedAt).array());
         }
       } else if (others.isEmpty() && listened) {
         return null;
@@ -87,7 +85,7 @@ final class Discovery {
         awaited = obstacleToFounding(survey);
         if (awaited.isEmpty() && listened) {
           return empty
-              ? Application.toFound(host, Addresses.hostOf(own.get(0)), others.size() + 1)
+              ? MemberStart.toFound(host, Addresses.hostOf(own.get(0)), others.size() + 1)
               : null;
         } else if (own.isEmpty()
             && survey.replies().isEmpty()
@@ -103,10 +101,10 @@ final class Discovery {
     }
   }
 
-  private Survey survey() throws IOException {
+  private ProbeResults survey() throws IOException {
     List<String> asked = new ArrayList<>(port.calls().keySet());
     asked.addAll(others);
-    Survey survey = port.survey(asked, Member.NONE, soFar -> soFar.accountsFor(asked));
+    ProbeResults survey = port.survey(asked, Member.NONE, soFar -> soFar.accountsFor(asked));
     port.forgetCallsDisprovedBy(survey);
     if (survey.stores().isEmpty()) {
       survey.throwIfRefused(others);
@@ -123,7 +121,8 @@ final class Discovery {
     return survey;
   }
 
-  private void refuseIfDataWouldBeLost(Survey survey, Collection<Intent> calls) throws IOException {
+  private void refuseIfDataWouldBeLost(ProbeResults survey, Collection<PeerIntent> calls)
+      throws IOException {
     if (empty) {
       return;
     } else if (!calls.isEmpty()) {
@@ -137,7 +136,7 @@ final class Discovery {
     }
   }
 
-  private static IOException tookWritesAtMembersAddress(Intent call) {
+  private static IOException tookWritesAtMembersAddress(PeerIntent call) {
     return new IOException(
         ("cluster %s has its node %s at this address, says %s, but this node has taken writes of its own, alone. Its data is"
                 + " untouched: save it with baton salvage, or serve it at another address. With an empty --data-dir, this node"
@@ -146,12 +145,12 @@ final class Discovery {
   }
 
   /** Null until a node with a map has answered, and one of the callers' cluster if there is one. */
-  private static @Nullable ClusterMap chooseMap(Survey survey, Collection<Intent> calls)
+  private static @Nullable ClusterMap chooseMap(ProbeResults survey, Collection<PeerIntent> calls)
       throws IOException {
     ClusterMap map;
     try {
       map = survey.chooseMap();
-    } catch (DialException e) {
+    } catch (DifferentStoresException e) {
       String called =
           calls.isEmpty() ? "" : ", or remove this address from the cluster that still calls it";
       throw new IOException("cannot join: " + e.getMessage() + called, e);
@@ -163,12 +162,12 @@ final class Discovery {
         : null;
   }
 
-  private static boolean any(Survey survey, ClusterMap map, ProbeReply.State state) {
+  private static boolean any(ProbeResults survey, ClusterMap map, ProbeReply.State state) {
     return survey.repliesOf(map.id()).values().stream().anyMatch(reply -> reply.state() == state);
   }
 
   /** What keeps this node from being the first of its cluster, or an empty string. */
-  private String obstacleToFounding(Survey survey) {
+  private String obstacleToFounding(ProbeResults survey) {
     for (String address : others) {
       ProbeReply reply = survey.replies().get(address);
       if (reply == null) {
@@ -204,7 +203,7 @@ final class Discovery {
    * For a node that listens on every address. Only at the address of its old self, spelt the same,
    * does it replace that.
    */
-  private String ownHostFor(ClusterMap map, Survey survey) {
+  private String ownHostFor(ClusterMap map, ProbeResults survey) {
     for (Member member : map.members()) {
       if (port.wasCalledAs(member.id())
           || own.contains(member.address())

@@ -2,8 +2,8 @@ package io.batonkv.server.cluster;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

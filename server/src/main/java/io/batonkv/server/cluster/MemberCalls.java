@@ -1,12 +1,10 @@
 package io.batonkv.server.cluster;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.control.Post;
-import io.batonkv.server.control.Topic;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -25,13 +23,18 @@ final class MemberCalls {
   private static final Duration LEAST_LISTENING = Duration.ofSeconds(1);
 
   private final Loop loop;
-  private final Post post;
+  private final ControlTransport post;
   private final Member self;
   private final Supplier<ClusterMap> map;
   private final BooleanSupplier leased;
   private final Timer next = new Timer(this::callAll);
 
-  MemberCalls(Loop loop, Post post, Member self, Supplier<ClusterMap> map, BooleanSupplier leased) {
+  MemberCalls(
+      Loop loop,
+      ControlTransport post,
+      Member self,
+      Supplier<ClusterMap> map,
+      BooleanSupplier leased) {
     this.loop = loop;
     this.post = post;
     this.self = self;
@@ -40,7 +43,7 @@ final class MemberCalls {
   }
 
   /** How long a node that is no member listens for calls. One that took a free port need not. */
-  static Duration listeningTime(Host host) {
+  static Duration listeningTime(NodeContext host) {
     return host.hasFixedPort()
         ? Collections.max(List.of(host.nodeLease(), LEAST_LISTENING))
         : Duration.ZERO;
@@ -54,7 +57,8 @@ final class MemberCalls {
     }
     for (Member member : map.get().members()) {
       if (member.id() != self.id() && !member.draining()) {
-        Steps.whenDone(post.call(member.id(), Topic.PING.request()), answer -> {}, failure -> {});
+        AsyncSteps.whenDone(
+            post.call(member.id(), ControlTopic.PING.request()), answer -> {}, failure -> {});
       }
     }
   }

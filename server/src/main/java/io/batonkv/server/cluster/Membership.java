@@ -5,16 +5,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Greeting;
-import io.batonkv.client.internal.cluster.MapFormat;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Roster;
-import io.batonkv.client.internal.region.RegionLayout;
-import io.batonkv.server.control.Answer;
-import io.batonkv.server.control.Health;
-import io.batonkv.server.control.Topic;
-import io.batonkv.server.peer.Intent;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Greeting;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Roster;
+import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Service;
 import java.io.IOException;
@@ -57,15 +53,15 @@ public final class Membership {
     void run() throws IOException;
   }
 
-  private final Host host;
+  private final NodeContext host;
   private final ControlPort port;
   private final CompletableFuture<Boolean> removed = new CompletableFuture<>();
 
   // Who it is while it is alone, and if it founds a cluster from there.
-  private final long ownCluster = Host.newId();
-  private final long ownId = Host.newId();
+  private final long ownCluster = NodeContext.newId();
+  private final long ownId = NodeContext.newId();
 
-  private volatile @Nullable Enrolment enrolment;
+  private volatile @Nullable ActiveMember enrolment;
   private volatile Role role = Role.ALONE;
 
   /** The change of role that is under way or done. Guarded by this. */
@@ -74,7 +70,7 @@ public final class Membership {
   /** It has never been in a map, or has only just founded its cluster. */
   private volatile boolean isNew;
 
-  public Membership(Host host, ControlPort port) {
+  public Membership(NodeContext host, ControlPort port) {
     this.host = host;
     this.port = port;
   }
@@ -84,10 +80,10 @@ public final class Membership {
    *
    * @param formerPeers members to ask, besides those that {@code --join} names
    */
-  public void start(@Nullable Identity saved, List<String> formerPeers) throws IOException {
+  public void start(@Nullable NodeIdentity saved, List<String> formerPeers) throws IOException {
     List<String> seeds = new ArrayList<>(host.settings().joinAddresses());
     seeds.addAll(formerPeers);
-    Application application = Application.of(host, port, saved, seeds);
+    MemberStart application = MemberStart.of(host, port, saved, seeds);
     if (application != null) {
       enter(application);
       isNew |= saved == null;
@@ -102,7 +98,7 @@ public final class Membership {
    * Returns when the node serves; or, if it is a member already, when it has waited long enough.
    */
   public void awaitLease() throws IOException {
-    Enrolment member = enrolment;
+    ActiveMember member = enrolment;
     if (member == null || role == Role.FOUNDING) {
       return;
     }
@@ -118,7 +114,7 @@ public final class Membership {
         await(member.writable, RETURN_PATIENCE);
       }
     } else if (removed.isDone()) {
-      throw Application.wasRemoved();
+      throw MemberStart.wasRemoved();
     } else if (port.stopping.isDone()) {
       throw new InterruptedIOException("stopped while waiting for a lease");
     } else if (isNew) {
@@ -128,7 +124,7 @@ public final class Membership {
               .formatted(member.self.address()));
     } else {
       // The first answers may have come too late, and it is never admitted beside its original.
-      Application.refuseIfRunning(port, member.identity(), List.of(), member.self.address());
+      MemberStart.refuseIfRunning(port, member.identity(), List.of(), member.self.address());
       LOG.warn("this node will serve once most of its cluster's voters are up");
     }
   }
@@ -140,27 +136,27 @@ public final class Membership {
 
   /** Whether the node may serve just now. Any thread may ask, as for {@link #standing}. */
   public boolean hasLease() {
-    Enrolment member = enrolment;
+    ActiveMember member = enrolment;
     return member == null ? role != Role.RETURNING : member.crew.hasLease();
   }
 
   /** Why a client that comes to this node cannot read and write every key just now. */
   public Optional<String> obstacle() {
     return hasLease()
-        ? Optional.of(Health.outageOf(standing().map())).filter(outage -> !outage.isEmpty())
+        ? Optional.of(ClusterHealth.outageOf(standing().map())).filter(outage -> !outage.isEmpty())
         : Optional.of("no lease: most of the cluster's voters are down or out of reach");
   }
 
-  public Standing standing() {
-    Enrolment member = enrolment;
+  public MemberStatus standing() {
+    ActiveMember member = enrolment;
     return member == null
-        ? new Standing(ownId, mapWhileAlone())
-        : new Standing(member.self.id(), member.map());
+        ? new MemberStatus(ownId, mapWhileAlone())
+        : new MemberStatus(member.self.id(), member.map());
   }
 
   /** What a client is told. */
   public Greeting greet(RegionLayout layout) throws DialException {
-    Enrolment member = enrolment;
+    ActiveMember member = enrolment;
     if (member != null) {
       return Greeting.of(layout, member.self.id(), member.map());
     } else if (role == Role.RETURNING) {
@@ -170,8 +166,8 @@ public final class Membership {
   }
 
   /** Who takes a link that is not a client's. */
-  public Service.Owner receive(Intent intent) throws DialException {
-    Enrolment member = enrolment;
+  public Service.Owner receive(PeerIntent intent) throws DialException {
+    ActiveMember member = enrolment;
     long cluster = member == null ? ownCluster : member.cluster;
     long self = member == null ? ownId : member.self.id();
     if (intent.cluster() != 0 && intent.cluster() != cluster) {
@@ -182,7 +178,7 @@ public final class Membership {
     } else if (intent.to() != Member.NONE && intent.to() != self) {
       throw stranger("node %s was asked for, and this is node %s", intent.to(), self);
     }
-    if (intent.worker() == Intent.CONTROL) {
+    if (intent.worker() == PeerIntent.CONTROL) {
       if (member != null && intent.cluster() != 0 && !intent.address().isEmpty()) {
         member.learn(intent.from(), intent.address());
       }
@@ -195,7 +191,7 @@ public final class Membership {
 
   /** Hands the node's shards over, as far as that can be done in a few seconds. */
   public void leave() {
-    Enrolment member = enrolment;
+    ActiveMember member = enrolment;
     CompletableFuture<Boolean> left = member == null ? null : member.leave();
     if (left != null && !(await(left, LEAVE_PATIENCE) && left.join())) {
       LOG.warn("stopping without a handover, since the cluster does not answer");
@@ -225,35 +221,36 @@ public final class Membership {
   }
 
   private CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
-    Enrolment member = enrolment;
+    ActiveMember member = enrolment;
     ByteBuffer body = request.duplicate().order(LITTLE_ENDIAN);
-    Topic topic = Topic.of(body);
+    ControlTopic topic = ControlTopic.of(body);
     if (member == null && role == Role.RETURNING) {
       return port.answerWhileStarting(request);
-    } else if (topic == Topic.PROBE) {
+    } else if (topic == ControlTopic.PROBE) {
       return answerProbe(member, ProbeReply.subjectOf(body));
     } else if (member != null) {
       return member.handle(request);
-    } else if (topic == Topic.FOUND) {
+    } else if (topic == ControlTopic.FOUND) {
       Member self = host.describe(ownId, 0, () -> UTF_8.decode(body).toString());
       if (!MapFormat.isAddress(self.address())) {
         throw new ProtocolException("a request to join with a malformed host");
       }
-      Identity identity = new Identity(ownId, 0, 0, false, false, true, mapOfOne(self));
+      NodeIdentity identity = new NodeIdentity(ownId, 0, 0, false, false, true, mapOfOne(self));
       become(Role.FOUNDING, () -> enrol(self, identity.started(host.boot(), host.fsync())));
       return CompletableFuture.completedFuture(new byte[0]);
     }
     ClusterMap map = mapWhileAlone();
-    String problem = topic == Topic.STATUS ? Health.problemOf(map) : "it is the only node";
+    String problem =
+        topic == ControlTopic.STATUS ? ClusterHealth.problemOf(map) : "it is the only node";
     return CompletableFuture.completedFuture(
-        new Answer(ownId, ownId, true, false, problem, map).encode());
+        new ControlReply(ownId, ownId, true, false, problem, map).encode());
   }
 
-  private CompletableFuture<byte[]> answerProbe(@Nullable Enrolment member, long about) {
+  private CompletableFuture<byte[]> answerProbe(@Nullable ActiveMember member, long about) {
     // A founder serves without a lease until it gets its first, so nobody may join before that.
     boolean alone = member == null || (role == Role.FOUNDING && !member.leased.isDone());
     ProbeReply.State state = alone ? ProbeReply.State.ALONE : ProbeReply.State.MEMBER;
-    Standing now = standing();
+    MemberStatus now = standing();
     if (now.map().member(now.self()) == null) {
       // Until it is admitted it cannot vouch that its cluster still exists.
       return CompletableFuture.completedFuture(
@@ -300,7 +297,7 @@ public final class Membership {
   private void returnToCallers() throws IOException {
     LOG.warn("a cluster has a member at this address, so this node stops serving alone");
     host.onEveryShard((store, shard) -> store.replica().close(shard));
-    Application application = Application.of(host, port, null, List.of());
+    MemberStart application = MemberStart.of(host, port, null, List.of());
     if (application == null) {
       throw new IOException("the cluster that called this address has gone; start this node again");
     }
@@ -308,10 +305,10 @@ public final class Membership {
     awaitLease();
   }
 
-  private void enter(Application application) throws IOException {
+  private void enter(MemberStart application) throws IOException {
     isNew = application.identity().newcomer();
     port.endReturn();
-    Enrolment member = enrol(application.self(), application.identity());
+    ActiveMember member = enrol(application.self(), application.identity());
     application
         .contacts()
         .forEach(
@@ -321,10 +318,10 @@ public final class Membership {
             });
   }
 
-  private Enrolment enrol(Member self, Identity identity) throws IOException {
+  private ActiveMember enrol(Member self, NodeIdentity identity) throws IOException {
     LOG.info("this is node {} of cluster {}", self, Member.nameOf(identity.map().id()));
-    Enrolment member =
-        new Enrolment(
+    ActiveMember member =
+        new ActiveMember(
             host,
             port.thread,
             port.dialer,

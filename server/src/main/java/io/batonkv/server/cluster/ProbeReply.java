@@ -3,17 +3,16 @@ package io.batonkv.server.cluster;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.MapFormat;
-import io.batonkv.server.control.Topic;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
 import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a node says that it is, from its first moment on. The request is {@link Topic#PROBE} and the
- * id of a member that the asker is about to start as, or {@link Member#NONE}.
+ * What a node says that it is, from its first moment on. The request is {@link ControlTopic#PROBE}
+ * and the id of a member that the asker is about to start as, or {@link Member#NONE}.
  *
  * @param process drawn at each start, so that a node can tell its own reply
  * @param node its id, if it has a map
@@ -46,7 +45,7 @@ public record ProbeReply(
   }
 
   public static byte[] request(long about) {
-    return Topic.PROBE.begin(Long.BYTES).putLong(about).array();
+    return ControlTopic.PROBE.begin(Long.BYTES).putLong(about).array();
   }
 
   /** The id in a request, whose topic has been read. */

@@ -1,7 +1,7 @@
 package io.batonkv.server.log;
 
-import io.batonkv.client.internal.region.Item;
-import io.batonkv.client.internal.wire.Limits;
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Limits;
 import java.nio.ByteBuffer;
 
 /**

@@ -71,7 +71,7 @@ public interface Log {
   /** Writes what was appended since the last flush, or returns false and writes none of it. */
   boolean flush();
 
-  /** The {@link Position} after the last flush. */
+  /** The {@link LogPosition} after the last flush. */
   long end();
 
   /** The position up to which changes may take effect and be acknowledged. */

@@ -1,7 +1,5 @@
 package io.batonkv.server.log;
 
-import io.batonkv.server.disk.FileHeader;
-
 /** Log format 1: a {@link FileId}, then frames whose first byte is one of these kinds. */
 public final class LogFormat {
   public static final String EXTENSION = "log";

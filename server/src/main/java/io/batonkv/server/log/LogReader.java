@@ -1,10 +1,5 @@
 package io.batonkv.server.log;
 
-import io.batonkv.server.disk.DamagedFileException;
-import io.batonkv.server.disk.Disk;
-import io.batonkv.server.disk.FileId;
-import io.batonkv.server.disk.FileStreams;
-import io.batonkv.server.disk.FrameReader;
 import java.io.IOException;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +26,7 @@ public final class LogReader {
   private final LongConsumer progress;
   private final boolean sameBoot;
   private final Change change = new Change();
-  private final Note note = new Note();
+  private final ShardNote note = new ShardNote();
   private long durable;
 
   /**
@@ -46,7 +41,7 @@ public final class LogReader {
   }
 
   /** Reads from the segment {@code first}. {@code last} is the highest number that has a file. */
-  public Tail read(FileId first, int last, Visitor visitor) throws IOException {
+  public LogTail read(FileId first, int last, Visitor visitor) throws IOException {
     long bytes = 0;
     for (FileId id = first; ; id = id.withNumber(id.number() + 1)) {
       try (FrameReader in = open(id)) {
@@ -76,7 +71,7 @@ public final class LogReader {
   /** Returns whether the log goes on in the next segment. */
   private boolean replay(FrameReader in, int number, Visitor visitor) throws IOException {
     while (in.next()) {
-      long end = Position.of(number, in.end());
+      long end = LogPosition.of(number, in.end());
       LogRecord record = in.buffer().get(in.bodyAt()) <= LogFormat.DELETE ? change : note;
       if (record.wrap(in.buffer(), in.bodyAt(), in.bodyBytes())) {
         String problem = visitor.onRecord(record, end);
@@ -92,7 +87,7 @@ public final class LogReader {
     return false;
   }
 
-  private Tail tail(FrameReader in, FileId id, int last, long bytes) throws IOException {
+  private LogTail tail(FrameReader in, FileId id, int last, long bytes) throws IOException {
     long offset = in.end();
     long tornBytes = in.size() - offset;
     boolean recordsFollow = searchOn(in);
@@ -102,7 +97,7 @@ public final class LogReader {
         recordsFollow |= searchOn(later);
       }
     }
-    long end = Position.of(id.number(), offset);
+    long end = LogPosition.of(id.number(), offset);
     if (durable > end || (sameBoot && recordsFollow)) {
       throw new DamagedFileException(
           in.path(),
@@ -110,7 +105,7 @@ public final class LogReader {
           (offset == in.size() ? "the file ends" : "the record fails its checksum")
               + ", and the log is known to go on past it");
     }
-    return new Tail(id, last, durable, end, bytes, tornBytes, in.headerDamage() != null);
+    return new LogTail(id, last, durable, end, bytes, tornBytes, in.headerDamage() != null);
   }
 
   /** Returns whether there is any frame in the rest of the file, and heeds the marks among them. */

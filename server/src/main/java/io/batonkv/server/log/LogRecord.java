@@ -1,11 +1,13 @@
 package io.batonkv.server.log;
 
-import io.batonkv.server.disk.FrameWriter;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** What a worker appends to its log: a {@link Change} or a {@link Note}, as a view of its bytes. */
-public abstract sealed class LogRecord permits Change, Note {
+/**
+ * What a worker appends to its log: a {@link Change} or a {@link ShardNote}, as a view of its
+ * bytes.
+ */
+public abstract sealed class LogRecord permits Change, ShardNote {
   static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
   ByteBuffer buffer = EMPTY;

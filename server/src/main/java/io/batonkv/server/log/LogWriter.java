@@ -3,12 +3,8 @@ package io.batonkv.server.log;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.batonkv.server.disk.FileId;
-import io.batonkv.server.disk.Frame;
-import io.batonkv.server.disk.FrameWriter;
-import io.batonkv.server.disk.Space;
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -27,15 +23,15 @@ public final class LogWriter implements Log {
 
   private final Loop loop;
   private final LongSupplier clockNs;
-  private final Syncer syncer;
-  private final Space space;
-  private final Supplier<@Nullable Segment> spares;
+  private final LogSyncer syncer;
+  private final DiskSpace space;
+  private final Supplier<@Nullable LogSegment> spares;
   private final long segmentBytes;
   private final FrameWriter out;
   private final Timer markTimer = new Timer(this::mark);
   private final ByteBuffer mark = ByteBuffer.allocate(LogFormat.SYNCED_BYTES).order(LITTLE_ENDIAN);
   private final AtomicLong bytesWritten = new AtomicLong();
-  private Segment segment;
+  private LogSegment segment;
   private long end;
   private long lastChangeEnd;
   private long marked;
@@ -54,10 +50,10 @@ public final class LogWriter implements Log {
    */
   public LogWriter(
       Loop loop,
-      Segment last,
-      Syncer syncer,
-      Space space,
-      Supplier<@Nullable Segment> spares,
+      LogSegment last,
+      LogSyncer syncer,
+      DiskSpace space,
+      Supplier<@Nullable LogSegment> spares,
       long segmentBytes) {
     this.loop = loop;
     this.syncer = syncer;
@@ -68,7 +64,7 @@ public final class LogWriter implements Log {
     segment = last;
     end = syncer.synced();
     marked = end;
-    out = new FrameWriter(this::write, last.id(), Position.offset(end));
+    out = new FrameWriter(this::write, last.id(), LogPosition.offset(end));
   }
 
   @Override
@@ -112,7 +108,7 @@ public final class LogWriter implements Log {
     if (!writeBatch()) {
       return false;
     }
-    if (Position.offset(end) >= segmentBytes) {
+    if (LogPosition.offset(end) >= segmentBytes) {
       roll();
     }
     return true;
@@ -147,10 +143,10 @@ public final class LogWriter implements Log {
    * Makes the end of the log the start of a segment, if it can. Nothing may be waiting for a flush.
    */
   public boolean roll() {
-    if (Position.offset(end) == FileId.END) {
+    if (LogPosition.offset(end) == FileId.END) {
       return true;
     }
-    Segment next = spares.get();
+    LogSegment next = spares.get();
     if (next == null || next.id().number() != segment.id().number() + 1) {
       return false;
     }
@@ -160,13 +156,13 @@ public final class LogWriter implements Log {
     }
     segment = next;
     out.moveTo(next.id(), FileId.END);
-    end = Position.startOf(next.id().number());
+    end = LogPosition.startOf(next.id().number());
     syncer.onRolled(next, end);
     return true;
   }
 
   private long batchBytes() {
-    return out.offset() - Position.offset(end);
+    return out.offset() - LogPosition.offset(end);
   }
 
   private void append(byte[] record) {
@@ -217,7 +213,7 @@ public final class LogWriter implements Log {
     String name = segment.id().name(LogFormat.EXTENSION);
     writeFailure = name + " cannot grow (" + cause.getMessage() + ")";
     batchFailure = null;
-    long offset = Position.offset(end);
+    long offset = LogPosition.offset(end);
     out.moveTo(segment.id(), offset);
     try {
       if (segment.file().size() > offset) {

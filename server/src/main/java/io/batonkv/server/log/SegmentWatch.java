@@ -1,7 +1,5 @@
 package io.batonkv.server.log;
 
-import io.batonkv.server.disk.Disk;
-import io.batonkv.server.disk.FileId;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
@@ -31,17 +29,17 @@ final class SegmentWatch {
    *
    * @param end a position in the segment that has been written
    */
-  void check(Segment segment, long end) throws IOException {
+  void check(LogSegment segment, long end) throws IOException {
     segment.file().checkInPlace();
-    boolean seenBefore = Position.segment(sampledAt) == segment.id().number();
+    boolean seenBefore = LogPosition.segment(sampledAt) == segment.id().number();
     if (!seenBefore) {
       header = ByteBuffer.wrap(segment.id().encode(LogFormat.HEADER));
     }
     // The new sample is taken first, so that the old one vouches for it.
     boolean intact =
-        readBefore(segment, Position.offset(end), nextSample)
+        readBefore(segment, LogPosition.offset(end), nextSample)
             && holds(segment, FileId.END, header)
-            && (!seenBefore || holds(segment, Position.offset(sampledAt), sample));
+            && (!seenBefore || holds(segment, LogPosition.offset(sampledAt), sample));
     if (!intact) {
       throw new IOException(
           disk.path(segment.id().name(LogFormat.EXTENSION))
@@ -53,12 +51,13 @@ final class SegmentWatch {
     sampledAt = end;
   }
 
-  private boolean holds(Segment segment, long end, ByteBuffer expected) throws IOException {
+  private boolean holds(LogSegment segment, long end, ByteBuffer expected) throws IOException {
     return readBefore(segment, end, found) && found.equals(expected);
   }
 
   /** Returns false if the file ends before that offset. */
-  private static boolean readBefore(Segment segment, long end, ByteBuffer into) throws IOException {
+  private static boolean readBefore(LogSegment segment, long end, ByteBuffer into)
+      throws IOException {
     int bytes = (int) Math.min(end, SAMPLE_BYTES);
     int count = segment.file().read(into.clear().limit(bytes), end - bytes);
     into.flip();

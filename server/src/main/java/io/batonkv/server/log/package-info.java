@@ -1,6 +1,7 @@
 /**
- * A worker's log: the changes to its shards, in numbered segment files. The worker appends, another
- * thread syncs, and a starting node reads. It knows nothing of tables or snapshots.
+ * A worker's log, in numbered segment files, and what every durable file is built from: a directory
+ * whose calls a test can replace, a versioned header, and checksummed frames. The worker appends,
+ * another thread syncs, and a starting node reads.
  */
 @NullMarked
 package io.batonkv.server.log;

@@ -1,6 +1,6 @@
 package io.batonkv.server.replication;
 
-import io.batonkv.server.store.Contents;
+import io.batonkv.server.engine.WorkerState;
 
 /**
  * How a worker replicates.
@@ -22,6 +22,6 @@ public record ReplicationSettings(
   static final int PATIENCE_TICKS = 20;
 
   boolean owns(int shard) {
-    return Contents.ownerOf(shard, workers) == worker;
+    return WorkerState.ownerOf(shard, workers) == worker;
   }
 }

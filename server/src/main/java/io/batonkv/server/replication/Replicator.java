@@ -2,23 +2,23 @@ package io.batonkv.server.replication;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Copy;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Replica;
+import io.batonkv.server.engine.ReplicationHooks;
+import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
-import io.batonkv.server.log.Note;
-import io.batonkv.server.store.Capacity;
-import io.batonkv.server.store.Contents;
-import io.batonkv.server.store.Copies;
-import io.batonkv.server.store.Replica;
+import io.batonkv.server.log.ShardNote;
 import io.batonkv.transport.connect.Connector;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Poller;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Poller;
+import io.batonkv.transport.link.Timer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One worker's replication: it gives each of its shards the role that the map does. */
-public final class Replicator implements Copies, Poller {
+public final class Replicator implements ReplicationHooks, Poller {
   /** Makes links to one worker of another node. */
   public interface Peers {
     Connector to(Member member, int worker);
@@ -44,13 +44,13 @@ public final class Replicator implements Copies, Poller {
   private final ReplicationSettings settings;
   private final Peers peers;
   private final Consumer<List<ShardReport>> reports;
-  private final Backlog[] backlogs = new Backlog[Shards.COUNT];
-  private final @Nullable Lead[] leads = new Lead[Shards.COUNT];
-  private final Map<OutletKey, Outlet> outlets = new LinkedHashMap<>();
-  private final ShardSet toUpdate;
-  private final Follower follower;
-  private final Wiper wiper;
-  private final Shipment shipment;
+  private final ReplicationBacklog[] backlogs = new ReplicationBacklog[Shards.COUNT];
+  private final @Nullable PrimaryRole[] leads = new PrimaryRole[Shards.COUNT];
+  private final Map<OutletKey, ReplicationStream> outlets = new LinkedHashMap<>();
+  private final DirtyShards toUpdate;
+  private final BackupRole follower;
+  private final ShardEraser wiper;
+  private final ShardTransfer shipment;
   private final Timer tick = new Timer(this::tick);
   private boolean reportsChanged;
 
@@ -70,13 +70,13 @@ public final class Replicator implements Copies, Poller {
     this.settings = settings;
     this.peers = peers;
     this.reports = reports;
-    toUpdate = new ShardSet(loop, this::update, this::sendReports);
-    wiper = new Wiper(loop, replica);
-    follower = new Follower(loop, replica, settings, backlogs, wiper);
-    shipment = new Shipment(loop, replica, settings.copyBytesPerSecond(), toUpdate::add);
+    toUpdate = new DirtyShards(loop, this::update, this::sendReports);
+    wiper = new ShardEraser(loop, replica);
+    follower = new BackupRole(loop, replica, settings, backlogs, wiper);
+    shipment = new ShardTransfer(loop, replica, settings.copyBytesPerSecond(), toUpdate::add);
     replica.attach(this);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      backlogs[shard] = new Backlog();
+      backlogs[shard] = new ReplicationBacklog();
       backlogs[shard].reset(replica.contents().epoch(shard), replica.contents().index(shard));
     }
     loop.schedule(tick, loop.nowNs() + settings.tickNs());
@@ -92,7 +92,7 @@ public final class Replicator implements Copies, Poller {
     replica.flush();
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
       Placement placement = map.shards().get(shard);
-      Lead lead = leads[shard];
+      PrimaryRole lead = leads[shard];
       if (lead != null && lead.epoch != placement.epoch()) {
         lead.resign();
         leads[shard] = null;
@@ -120,7 +120,7 @@ public final class Replicator implements Copies, Poller {
   public void resignAll() {
     replica.flush();
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
-      Lead lead = leads[shard];
+      PrimaryRole lead = leads[shard];
       if (lead != null) {
         lead.resign();
       } else {
@@ -131,7 +131,7 @@ public final class Replicator implements Copies, Poller {
     follower.obey(null);
     shipment.stop();
     wiper.stop();
-    outlets.values().forEach(Outlet::close);
+    outlets.values().forEach(ReplicationStream::close);
     outlets.clear();
     reports.accept(List.of());
   }
@@ -148,7 +148,7 @@ public final class Replicator implements Copies, Poller {
 
   @Override
   public long lackOfRoom(int shard, long growth, int bytes) {
-    Lead lead = leads[shard];
+    PrimaryRole lead = leads[shard];
     return lead == null ? ROOM : lead.lackOfRoom(growth, bytes);
   }
 
@@ -156,7 +156,7 @@ public final class Replicator implements Copies, Poller {
   public void onLogged(int shard, LogRecord record) {
     if (record instanceof Change change && change.isOrdered()) {
       backlogs[shard].add(change);
-    } else if (record instanceof Note note && note.isPosition()) {
+    } else if (record instanceof ShardNote note && note.isPosition()) {
       backlogs[shard].reset(note.epoch(), note.index());
     }
     if (leads[shard] != null) {
@@ -185,15 +185,15 @@ public final class Replicator implements Copies, Poller {
       replica.close(shard);
       // Until a copy that is in sync leads the shard, any part of it may yet be wanted.
       if (placement.stateOf(settings.self()) == null
-          && placement.stateOf(placement.primary()) == Copy.State.IN_SYNC) {
+          && placement.stateOf(placement.primary()) == ShardCopy.State.IN_SYNC) {
         wiper.wipe(shard);
       }
       return;
     }
-    Lead lead = leads[shard];
+    PrimaryRole lead = leads[shard];
     if (lead == null) {
       wiper.callOff(shard);
-      lead = new Lead(shard, placement, replica, backlogs[shard], settings.backlogBytes());
+      lead = new PrimaryRole(shard, placement, replica, backlogs[shard], settings.backlogBytes());
       leads[shard] = lead;
     } else if (lead.revision() == placement.revision()) {
       // Whatever happens to a node revises the shards of which it has a copy.
@@ -202,18 +202,18 @@ public final class Replicator implements Copies, Poller {
     lead.obey(map, node -> outletTo(requireNonNull(map.member(node)), shard));
   }
 
-  private @Nullable Outlet outletTo(Member member, int shard) {
+  private @Nullable ReplicationStream outletTo(Member member, int shard) {
     if (!member.isAlive()) {
       return null;
     }
-    int worker = Contents.ownerOf(shard, member.workers());
+    int worker = WorkerState.ownerOf(shard, member.workers());
     return outlets.computeIfAbsent(
         new OutletKey(member.id(), member.incarnation(), worker),
-        key -> new Outlet(loop, member, peers.to(member, worker), toUpdate::add));
+        key -> new ReplicationStream(loop, member, peers.to(member, worker), toUpdate::add));
   }
 
   private void update(int shard) {
-    Lead lead = leads[shard];
+    PrimaryRole lead = leads[shard];
     reportsChanged |= lead != null && lead.update();
   }
 
@@ -221,13 +221,16 @@ public final class Replicator implements Copies, Poller {
     if (reportsChanged) {
       reportsChanged = false;
       reports.accept(
-          leads().map(Lead::report).filter(each -> !each.equals(ShardReport.NOTHING)).toList());
+          leads()
+              .map(PrimaryRole::report)
+              .filter(each -> !each.equals(ShardReport.NOTHING))
+              .toList());
     }
   }
 
   private void tick() {
     loop.schedule(tick, loop.nowNs() + settings.tickNs());
-    outlets.values().forEach(Outlet::tick);
+    outlets.values().forEach(ReplicationStream::tick);
     follower.tick();
     wiper.resume();
     leads()
@@ -237,7 +240,7 @@ public final class Replicator implements Copies, Poller {
               toUpdate.add(lead.shard);
             });
     if (!shipment.isUnderWay()) {
-      List<Backup> wiped = toBeSent();
+      List<BackupProgress> wiped = toBeSent();
       if (!wiped.isEmpty()) {
         shipment.begin(wiped);
       }
@@ -248,14 +251,15 @@ public final class Replicator implements Copies, Poller {
    * Copies that would not all fit are not begun: they fill evenly, so none would be finished. All
    * but the first to a node leave half its room, for what others may be sending it.
    */
-  private List<Backup> toBeSent() {
-    List<Backup> chosen = new ArrayList<>();
+  private List<BackupProgress> toBeSent() {
+    List<BackupProgress> chosen = new ArrayList<>();
     long held = IntStream.range(0, Shards.COUNT).filter(shard -> !wiper.isEmpty(shard)).count();
     long likelyBytes = 1 + Capacity.charge(replica.contents().table()) / Math.max(1, held);
-    for (Backup backup : leads().flatMap(Lead::wiped).toList()) {
+    for (BackupProgress backup : leads().flatMap(PrimaryRole::wiped).toList()) {
       long bytes =
           likelyBytes * (1 + 2 * chosen.stream().filter(b -> b.node == backup.node).count());
-      if (backlogs[backup.shard].offsetAfter(replica.applied(backup.shard)) != Backlog.NOT_HELD
+      if (backlogs[backup.shard].offsetAfter(replica.applied(backup.shard))
+              != ReplicationBacklog.NOT_HELD
           && backup.outlet.lackOfRoom(bytes, bytes) == ROOM) {
         chosen.add(backup);
       }
@@ -263,7 +267,7 @@ public final class Replicator implements Copies, Poller {
     return chosen;
   }
 
-  private Stream<Lead> leads() {
+  private Stream<PrimaryRole> leads() {
     return Stream.of(leads).filter(Objects::nonNull).map(Objects::requireNonNull);
   }
 }

@@ -1,6 +1,6 @@
 package io.batonkv.server.replication;
 
-import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.protocol.map.Member;
 import java.util.List;
 
 /**

@@ -8,9 +8,9 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -107,7 +107,8 @@ class BatonCommandTest {
         "scan\\n1\t\\x1b[2J\\té\n", baton(logClasses, "scan", "scan").assertExits(0).out());
     String classes = Files.readString(directory.resolve("classes"));
     assertTrue(classes.contains(" io.batonkv.client.BatonClient "));
-    assertFalse(classes.contains(" net.openhft.") || classes.contains(" io.batonkv.server.Node "));
+    assertFalse(
+        classes.contains(" net.openhft.") || classes.contains(" io.batonkv.server.serve.Node "));
   }
 
   @Test

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;

@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.cli.support.Commands;
 import io.batonkv.server.cluster.ClusterSettings;
-import io.batonkv.server.journal.JournalSettings;
+import io.batonkv.server.config.Commands;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.persist.JournalSettings;
+import io.batonkv.server.serve.NodeSettings;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

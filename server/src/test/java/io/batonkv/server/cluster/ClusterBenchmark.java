@@ -5,13 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.admin.Report;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -36,8 +36,8 @@ public final class ClusterBenchmark implements AutoCloseable {
   private final Path scripts;
   private final Path scratch;
   private final Map<Integer, Process> nodes = new ConcurrentHashMap<>();
-  private final Admin admin =
-      new Admin(NodeAddresses.parse(address(0)), Secret.NONE, DialSettings.DEFAULT_TIMEOUT);
+  private final AdminClient admin =
+      new AdminClient(NodeAddresses.parse(address(0)), Secret.NONE, DialSettings.DEFAULT_TIMEOUT);
 
   private ClusterBenchmark(Path scripts, Path scratch) {
     this.scripts = scripts;
@@ -69,7 +69,7 @@ public final class ClusterBenchmark implements AutoCloseable {
     try (Counters counters = new Counters(BatonClient.connect(address(0)), 50)) {
       for (int round = 0; round < 2 * ROUNDS; round++) {
         SECONDS.sleep(10);
-        Report before = Clusters.awaitHealthy(admin, 5);
+        ClusterStatus before = Clusters.awaitHealthy(admin, 5);
         boolean leader = round % 2 == 1;
         int victim =
             IntStream.range(0, 5)
@@ -96,13 +96,13 @@ public final class ClusterBenchmark implements AutoCloseable {
   }
 
   private void steady(String duration) throws Exception {
-    Report before = startCluster(3);
+    ClusterStatus before = startCluster(3);
     String flags =
         "run --fabric tcp --workload a --clients 50 --depth 16 --verify --nodes %s --duration %s";
     List<String> command = new ArrayList<>(List.of(scripts.resolve("baton-loadgen").toString()));
     command.addAll(List.of(flags.formatted(address(0), duration).split(" ", -1)));
     assertEquals(0, new ProcessBuilder(command).inheritIO().start().waitFor());
-    Report after = admin.status();
+    ClusterStatus after = admin.status();
     System.out.printf(
         "measured: the map changed %d times under that load, and the leader is %s%n",
         after.map().version() - before.map().version(),
@@ -118,7 +118,7 @@ public final class ClusterBenchmark implements AutoCloseable {
       System.out.println(
           "measured: " + STOCK + " entries, and increments to every shard throughout");
       for (int size : List.of(2, 3, 4, 5, 4, 3)) {
-        Report before = admin.status();
+        ClusterStatus before = admin.status();
         long startNs = System.nanoTime();
         if (size > nodes.size()) {
           start(size - 1);
@@ -127,7 +127,7 @@ public final class ClusterBenchmark implements AutoCloseable {
           admin.remove(Clusters.idAt(before, port(leaving)), false);
           assertEquals(0, nodes.remove(leaving).waitFor());
         }
-        Report after = Clusters.awaitHealthy(admin, size);
+        ClusterStatus after = Clusters.awaitHealthy(admin, size);
         System.out.printf(
             "%d nodes after %.1f s: %d copies made, primaries within %.1f%% of even, longest write %d ms%n",
             size,
@@ -158,7 +158,7 @@ public final class ClusterBenchmark implements AutoCloseable {
         .sum();
   }
 
-  private Report startCluster(int size) throws Exception {
+  private ClusterStatus startCluster(int size) throws Exception {
     for (int n = 0; n < size; n++) {
       start(n);
     }

@@ -7,17 +7,17 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.admin.Report;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
-import io.batonkv.server.disk.LocalDisk;
-import io.batonkv.server.settings.Settings;
-import io.batonkv.transport.connect.NodeAddresses;
+import io.batonkv.server.log.LocalDisk;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -128,7 +128,7 @@ final class ClusterCommandTest {
   @Order(Integer.MAX_VALUE)
   void removesANodeAndRecoversOnlyFromTheLatestMap() throws Exception {
     // The leader goes, and so must pass its vote on.
-    Report three = awaitHealthy(3);
+    ClusterStatus three = awaitHealthy(3);
     Member leader = three.map().member(three.leader());
     int gone = numberOf(leader);
     assertEquals(
@@ -144,7 +144,7 @@ final class ClusterCommandTest {
     int stale = numberOf(outvoted);
     nodes.remove(stale).closeWithoutHandover();
     int latest = nodes.keySet().iterator().next();
-    try (Admin admin = admin()) {
+    try (AdminClient admin = admin()) {
       Clusters.await(admin, report -> !report.map().member(outvoted.id()).isAlive());
     }
     String json = cluster("status", "--json").assertExits(0).out();
@@ -152,17 +152,17 @@ final class ClusterCommandTest {
     stopAll();
 
     // Again, before a start and after one, as an operator may who is not sure of the first time.
-    Identity.recover(diskOf(stale));
-    Identity.recover(diskOf(stale));
+    NodeIdentity.recover(diskOf(stale));
+    NodeIdentity.recover(diskOf(stale));
     start(stale, null, null);
     stopAll();
-    Identity.recover(diskOf(stale));
+    NodeIdentity.recover(diskOf(stale));
     start(stale, null, null);
-    ClusterMap before = Identity.read(diskOf(latest)).map();
+    ClusterMap before = NodeIdentity.read(diskOf(latest)).map();
     String why =
         assertThrows(IOException.class, () -> start(latest, addressOf(stale), null)).getMessage();
     assertTrue(why.contains("map was older"), why);
-    assertEquals(before.generation(), Identity.read(diskOf(latest)).map().generation());
+    assertEquals(before.generation(), NodeIdentity.read(diskOf(latest)).map().generation());
     stopAll();
 
     String said = cluster("recover", "--data-dir", Integer.toString(latest)).assertExits(0).out();
@@ -236,14 +236,15 @@ final class ClusterCommandTest {
     return String.join(",", nodes.keySet().stream().map(ClusterCommandTest::addressOf).toList());
   }
 
-  private static Report awaitHealthy(int up) throws Exception {
-    try (Admin admin = admin()) {
+  private static ClusterStatus awaitHealthy(int up) throws Exception {
+    try (AdminClient admin = admin()) {
       return Clusters.awaitHealthy(admin, up);
     }
   }
 
-  private static Admin admin() {
-    return new Admin(NodeAddresses.parse(addresses()), Secret.of(SECRET), Duration.ofSeconds(20));
+  private static AdminClient admin() {
+    return new AdminClient(
+        NodeAddresses.parse(addresses()), Secret.of(SECRET), Duration.ofSeconds(20));
   }
 
   private static BatonClient connect() {

@@ -10,15 +10,15 @@ import static org.junit.jupiter.api.Assertions.fail;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.OutcomeUnknownException;
 import io.batonkv.client.UnavailableException;
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.admin.Report;
-import io.batonkv.server.data.DirectoryLock;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.server.persist.DirectoryLock;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -56,14 +56,14 @@ final class ClusterTest {
   @Test
   void growsToFiveAndShrinksToThreeUnderLoad() throws Exception {
     start(0);
-    try (Admin admin = admin();
+    try (AdminClient admin = admin();
         BatonClient client = connect(60);
         Counters counters = new Counters(connect(60), 50)) {
       Clusters.stock(client, STOCK);
       for (int n = 1; n < 5; n++) {
         start(n, n - 1);
       }
-      Report five = Clusters.awaitHealthy(admin, 5);
+      ClusterStatus five = Clusters.awaitHealthy(admin, 5);
       assertTrue(Clusters.unevenness(five) <= 0.15);
       assertTrue(five.map().members().stream().allMatch(Member::voter));
 
@@ -89,7 +89,7 @@ final class ClusterTest {
     start(1, 0);
     start(2, 0);
     Counters counters = new Counters(connect(60), 50);
-    try (Admin admin = admin();
+    try (AdminClient admin = admin();
         BatonClient client = connect(60);
         counters) {
       Clusters.stock(client, STOCK);
@@ -109,17 +109,17 @@ final class ClusterTest {
     start(0);
     IntStream.of(1, 2).parallel().forEach(n -> assertDoesNotThrow(() -> start(n, 0)));
     List<Long> lost;
-    try (Admin admin = admin()) {
-      Report report = Clusters.awaitHealthy(admin, 3);
+    try (AdminClient admin = admin()) {
+      ClusterStatus report = Clusters.awaitHealthy(admin, 3);
       lost = Stream.of(0, 2).map(n -> Clusters.idAt(report, nodes.get(n).port())).toList();
     }
 
     stopAll();
     try (DirectoryLock lock = DirectoryLock.acquire(directory.resolve("1"))) {
-      Identity.recover(lock.disk());
+      NodeIdentity.recover(lock.disk());
     }
     start(1);
-    try (Admin admin = admin()) {
+    try (AdminClient admin = admin()) {
       Clusters.await(admin, report -> report.map().members().stream().anyMatch(Member::isAlive));
       assertRefused("--force", () -> admin.remove(lost.get(0), false));
       for (long node : lost) {
@@ -160,8 +160,8 @@ final class ClusterTest {
     assertRefused("secret", () -> Node.start(settings(5, 0).secret(wrong).build()));
 
     nodes.remove(1).close();
-    Files.delete(directory.resolve("1").resolve(Identity.FILE));
-    assertRefused(Identity.FILE + " is missing", () -> start(1));
+    Files.delete(directory.resolve("1").resolve(NodeIdentity.FILE));
+    assertRefused(NodeIdentity.FILE + " is missing", () -> start(1));
   }
 
   /**
@@ -200,8 +200,8 @@ final class ClusterTest {
         .cluster(new ClusterSettings(seeds, null, 3, minInSync));
   }
 
-  private Admin admin() {
-    return new Admin(
+  private AdminClient admin() {
+    return new AdminClient(
         nodes.values().stream().map(Node::address).toList(),
         Secret.of(SECRET),
         Duration.ofSeconds(20));

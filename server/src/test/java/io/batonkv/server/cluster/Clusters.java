@@ -7,10 +7,10 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.admin.Report;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
 import java.time.Duration;
 import java.util.BitSet;
 import java.util.List;
@@ -25,7 +25,7 @@ final class Clusters {
   private Clusters() {}
 
   /** Waits until it is healthy with so many members up. */
-  static Report awaitHealthy(Admin admin, int up) throws Exception {
+  static ClusterStatus awaitHealthy(AdminClient admin, int up) throws Exception {
     return await(
         admin,
         report ->
@@ -33,10 +33,11 @@ final class Clusters {
                 && report.map().members().stream().filter(Member::isAlive).count() == up);
   }
 
-  static Report await(Admin admin, Predicate<Report> condition) throws Exception {
+  static ClusterStatus await(AdminClient admin, Predicate<ClusterStatus> condition)
+      throws Exception {
     long deadlineNs = System.nanoTime() + PATIENCE.toNanos();
     while (true) {
-      Report report = admin.status();
+      ClusterStatus report = admin.status();
       if (condition.test(report)) {
         return report;
       }
@@ -48,7 +49,7 @@ final class Clusters {
   /**
    * How far the member that is furthest from an even share of primaries is, as a fraction of it.
    */
-  static double unevenness(Report report) {
+  static double unevenness(ClusterStatus report) {
     double even = (double) Shards.COUNT / report.map().members().size();
     return report.map().members().stream()
         .mapToDouble(member -> Math.abs(report.primariesOn(member.id()) - even) / even)
@@ -56,7 +57,7 @@ final class Clusters {
         .orElseThrow();
   }
 
-  static long idAt(Report report, int port) {
+  static long idAt(ClusterStatus report, int port) {
     return report.map().members().stream()
         .filter(member -> member.address().endsWith(":" + port))
         .findAny()

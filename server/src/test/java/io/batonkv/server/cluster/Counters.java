@@ -8,9 +8,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.internal.wire.Hash;
-import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.transport.fabric.Steps;
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.transport.link.AsyncSteps;
 import java.nio.ByteBuffer;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -96,7 +96,7 @@ final class Counters implements AutoCloseable {
       return;
     }
     long startNs = System.nanoTime();
-    Steps.whenDone(
+    AsyncSteps.whenDone(
         client.async().increment(keys[shard], 1),
         sum -> {
           longestNs.accumulateAndGet(shard, System.nanoTime() - startNs, Math::max);

@@ -1,21 +1,21 @@
 package io.batonkv.server.cluster;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.server.log.Fsync;
 
-/** Opens {@link Identity}'s rules to the simulation. */
+/** Opens {@link NodeIdentity}'s rules to the simulation. */
 public final class Identities {
   private Identities() {}
 
-  public static Identity started(Identity saved, long boot, Fsync fsync) {
+  public static NodeIdentity started(NodeIdentity saved, long boot, Fsync fsync) {
     return saved.started(boot, fsync);
   }
 
-  public static Identity stopped(Identity saved) {
+  public static NodeIdentity stopped(NodeIdentity saved) {
     return saved.stopped(true);
   }
 
-  public static Identity with(Identity saved, ClusterMap map) {
+  public static NodeIdentity with(NodeIdentity saved, ClusterMap map) {
     return saved.with(map);
   }
 }

@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertLinesMatch;
 
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.VirtualClock;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 

@@ -5,22 +5,21 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.admin.Report;
-import io.batonkv.server.disk.LocalDisk;
-import io.batonkv.server.peer.Intent;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.log.LocalDisk;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
@@ -140,11 +139,11 @@ final class LoopbackCluster implements AutoCloseable {
   }
 
   /** Dials a node as a member of some cluster would, whether or not it is let in. */
-  void call(int n, Intent intent) {
+  void call(int n, PeerIntent intent) {
     try (LoopThread thread = new LoopThread("caller");
         Dialer dialer = new Dialer(thread, new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1))) {
       Connector connector = dialer.to(NodeAddresses.parse(address(n)), intent.encode());
-      Steps.on(thread, connector::connect).handle((connection, refused) -> true).join();
+      AsyncSteps.on(thread, connector::connect).handle((connection, refused) -> true).join();
     }
   }
 
@@ -152,16 +151,17 @@ final class LoopbackCluster implements AutoCloseable {
     return BatonClient.builder().nodes(addresses(seeds)).timeout(Duration.ofSeconds(60)).connect();
   }
 
-  Admin admin(int... seeds) {
-    return new Admin(NodeAddresses.parse(addresses(seeds)), Secret.NONE, Duration.ofSeconds(20));
+  AdminClient admin(int... seeds) {
+    return new AdminClient(
+        NodeAddresses.parse(addresses(seeds)), Secret.NONE, Duration.ofSeconds(20));
   }
 
   /** Waits until it is healthy with just these members, all started. */
-  Report awaitHealthy(int... members) throws Exception {
+  ClusterStatus awaitHealthy(int... members) throws Exception {
     for (int n : members) {
       node(n);
     }
-    try (Admin admin = admin(members)) {
+    try (AdminClient admin = admin(members)) {
       return Clusters.await(
           admin,
           report ->

@@ -8,18 +8,18 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.MapFormat;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.consensus.Courier;
-import io.batonkv.server.consensus.RatisRegister;
-import io.batonkv.server.data.StoredDirectories;
-import io.batonkv.server.disk.LocalDisk;
-import io.batonkv.server.disk.SimulatedDisk;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.LocalDisk;
+import io.batonkv.server.log.SimulatedDisk;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.persist.StoredDirectories;
+import io.batonkv.server.raft.RaftTransport;
+import io.batonkv.server.raft.RatisRegister;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.Value;
@@ -85,9 +85,9 @@ final class StoredClusterTest {
         disk.install(file.getFileName().toString(), Files.readAllBytes(file));
       }
     }
-    Identity identity = Identity.read(disk).started(disk.boot(), Fsync.ALWAYS);
+    NodeIdentity identity = NodeIdentity.read(disk).started(disk.boot(), Fsync.ALWAYS);
     assertEquals(
-        new Identity(IDS.get(n - 1), 0, disk.boot(), false, false, false, identity.map()),
+        new NodeIdentity(IDS.get(n - 1), 0, disk.boot(), false, false, false, identity.map()),
         identity);
     assertIsOfTheCluster(identity.map());
     assertEquals(
@@ -107,7 +107,7 @@ final class StoredClusterTest {
   @Test
   void theVotersElectALeaderThatHasTheLastMap() throws Exception {
     List<Throwable> failures = new CopyOnWriteArrayList<>();
-    Courier courier =
+    RaftTransport courier =
         (to, request) ->
             registers.containsKey(to)
                 ? registers.get(to).handle(request)
@@ -115,7 +115,7 @@ final class StoredClusterTest {
     for (int n = 1; n <= 3; n++) {
       RatisRegister.Settings settings =
           new RatisRegister.Settings(
-              directoryOf(n).resolve(Archive.RAFT),
+              directoryOf(n).resolve(MemberFiles.RAFT),
               CLUSTER,
               0,
               IDS.get(n - 1),
@@ -124,7 +124,7 @@ final class StoredClusterTest {
     }
     ClusterMap map = MapFormat.decode(ByteBuffer.wrap(awaitConfirmed()));
     assertEquals(MAP_VERSION, map.version());
-    assertEquals(Identity.read(new LocalDisk(directoryOf(1))).map(), map);
+    assertEquals(NodeIdentity.read(new LocalDisk(directoryOf(1))).map(), map);
     registers.values().forEach(register -> assertEquals(Set.copyOf(IDS), register.voters()));
     assertEquals(List.of(), failures);
   }
@@ -135,7 +135,7 @@ final class StoredClusterTest {
     start(1, List.of());
     List<InetSocketAddress> first = List.of(nodes.get(0).address());
     IntStream.of(2, 3).parallel().forEach(n -> assertDoesNotThrow(() -> start(n, first)));
-    try (Admin admin = new Admin(first, Secret.NONE, Duration.ofSeconds(20))) {
+    try (AdminClient admin = new AdminClient(first, Secret.NONE, Duration.ofSeconds(20))) {
       assertIsOfTheCluster(Clusters.awaitHealthy(admin, 3).map());
     }
     try (BatonClient client =

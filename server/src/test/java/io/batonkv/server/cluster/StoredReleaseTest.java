@@ -9,15 +9,15 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.backup.Backup;
-import io.batonkv.server.backup.EntryFileReader;
-import io.batonkv.server.backup.Restore;
-import io.batonkv.server.backup.Target;
-import io.batonkv.server.data.StoredDirectories;
-import io.batonkv.server.disk.FileHeader;
+import io.batonkv.server.log.FileHeader;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.Backup;
+import io.batonkv.server.ops.BackupTarget;
+import io.batonkv.server.ops.EntryFileReader;
+import io.batonkv.server.ops.Restore;
+import io.batonkv.server.persist.StoredDirectories;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.Value;
 import io.batonkv.transport.connect.DialSettings;
@@ -98,7 +98,7 @@ final class StoredReleaseTest {
     start("1", List.of());
     List<InetSocketAddress> first = List.of(nodes.get(0).address());
     IntStream.of(2, 3).parallel().forEach(n -> assertDoesNotThrow(() -> start("" + n, first)));
-    try (Admin admin = new Admin(first, Secret.NONE, PATIENCE)) {
+    try (AdminClient admin = new AdminClient(first, Secret.NONE, PATIENCE)) {
       Clusters.awaitHealthy(admin, 3);
     }
     assertServes(expected);
@@ -194,8 +194,8 @@ final class StoredReleaseTest {
         .connect();
   }
 
-  private Target target() {
-    return new Target(
+  private BackupTarget target() {
+    return new BackupTarget(
         List.of(nodes.get(0).address()), new DialSettings("tcp", Secret.NONE, PATIENCE, 1));
   }
 

@@ -16,7 +16,7 @@ class FullDiskTest {
   private static final long MODEST_BYTES = BYTES / 8;
 
   private SmallDisk disk;
-  private NodeProcess node;
+  private KillableNode node;
   private Stock stock;
 
   @BeforeEach

@@ -13,7 +13,7 @@ class FullStoreTest {
   @Test
   void aFullStoreKeepsItsEntriesAndTakesWritesAgainWhenThereIsRoom(@TempDir Path scratch)
       throws Exception {
-    try (NodeProcess node = new NodeProcess(scratch, "tcp")) {
+    try (KillableNode node = new KillableNode(scratch, "tcp")) {
       node.start(FLAGS + LIMIT).awaitReady();
       try (Stock stock = new Stock(node)) {
         fill(stock, LIMIT);

@@ -1,10 +1,10 @@
 package io.batonkv.server.crash;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.rdma.Kernel;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.rdma.KernelCounters;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,15 +23,15 @@ class KillRdmaTest {
 
   private static final int GETS = 100;
 
-  private final Ledger ledger = new Ledger();
-  private final List<Register> keys = Stream.generate(ledger::newKey).limit(10).toList();
+  private final AcknowledgedWrites ledger = new AcknowledgedWrites();
+  private final List<ExpectedValue> keys = Stream.generate(ledger::newKey).limit(10).toList();
 
   @Test
   void oneSidedGetsAreNeverStaleAcrossAKill(@TempDir Path scratch) throws Exception {
-    try (NodeProcess node = new NodeProcess(scratch, "rdma")) {
+    try (KillableNode node = new KillableNode(scratch, "rdma")) {
       node.start("--workers 1 --lease " + LEASE.toSeconds() + "s").awaitReady();
-      try (BatonClient writer = node.connect(NodeProcess.PATIENCE);
-          BatonClient reader = node.connect(NodeProcess.PATIENCE)) {
+      try (BatonClient writer = node.connect(KillableNode.PATIENCE);
+          BatonClient reader = node.connect(KillableNode.PATIENCE)) {
         overwrite(writer, 0);
         awaitOneSidedGets(reader);
         AtomicBoolean done = new AtomicBoolean();
@@ -39,7 +39,7 @@ class KillRdmaTest {
             CompletableFuture.runAsync(
                 () -> {
                   while (!done.get()) {
-                    keys.forEach(key -> Ledger.read(reader, key));
+                    keys.forEach(key -> AcknowledgedWrites.read(reader, key));
                   }
                 },
                 task -> new Thread(task).start());
@@ -58,7 +58,7 @@ class KillRdmaTest {
   }
 
   /** In the guest, loading a node's classes into another JVM takes longer than all the rest. */
-  private static Node startHere(NodeProcess killed) throws IOException {
+  private static Node startHere(KillableNode killed) throws IOException {
     return Node.start(
         NodeSettings.builder()
             .port(killed.port)
@@ -74,9 +74,9 @@ class KillRdmaTest {
   private void overwrite(BatonClient writer, int round) {
     for (int i = 0; i < keys.size(); i++) {
       switch ((i + round) % 3) {
-        case 0 -> Ledger.delete(writer, keys.get(i));
-        case 1 -> Ledger.put(writer, keys.get(i), Rig.randomBytes(16, i));
-        default -> Ledger.put(writer, keys.get(i), Rig.randomBytes(2000, i));
+        case 0 -> AcknowledgedWrites.delete(writer, keys.get(i));
+        case 1 -> AcknowledgedWrites.put(writer, keys.get(i), Rig.randomBytes(16, i));
+        default -> AcknowledgedWrites.put(writer, keys.get(i), Rig.randomBytes(2000, i));
       }
     }
   }
@@ -86,11 +86,11 @@ class KillRdmaTest {
     Rig.eventually(
         "one-sided GETs",
         () -> {
-          long sends = Kernel.sendsReceived();
+          long sends = KernelCounters.sendsReceived();
           for (int i = 0; i < GETS; i++) {
-            Ledger.read(reader, keys.get(i % keys.size()));
+            AcknowledgedWrites.read(reader, keys.get(i % keys.size()));
           }
-          return Kernel.sendsReceived() - sends < GETS / 10;
+          return KernelCounters.sendsReceived() - sends < GETS / 10;
         });
   }
 }

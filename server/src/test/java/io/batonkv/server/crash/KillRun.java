@@ -35,7 +35,7 @@ final class KillRun {
 
   private static final int MAX_WRITES_PER_START = 2000;
 
-  private final NodeProcess node;
+  private final KillableNode node;
   private final SplittableRandom random;
   private final Map<Phase, Integer> ends = new EnumMap<>(Phase.class);
   private final Map<String, Integer> killsByMode = new TreeMap<>();
@@ -47,7 +47,7 @@ final class KillRun {
   /** Of the last node that was ready. */
   private int settledWorkers = workers;
 
-  KillRun(NodeProcess node, long seed) {
+  KillRun(KillableNode node, long seed) {
     this.node = node;
     random = new SplittableRandom(seed);
   }

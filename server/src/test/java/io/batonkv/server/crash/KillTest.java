@@ -14,7 +14,7 @@ class KillTest {
   @Test
   void noKillLosesAWriteOrRevivesAKey(@TempDir(cleanup = ON_SUCCESS) Path scratch)
       throws Exception {
-    try (NodeProcess node = new NodeProcess(scratch, "tcp")) {
+    try (KillableNode node = new KillableNode(scratch, "tcp")) {
       KillRun run = new KillRun(node, SEED);
       try {
         System.out.println("measured, seed " + SEED + ": " + run.run(KILLS));

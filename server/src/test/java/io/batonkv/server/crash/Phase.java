@@ -16,12 +16,12 @@ enum Phase {
   STOPPED;
 
   /** Judges only by what the process left: its status, its output and its files. */
-  static Phase of(NodeProcess ended, int status, int workers) throws IOException {
+  static Phase of(KillableNode ended, int status, int workers) throws IOException {
     String err = ended.err();
     if (status == 0 && err.contains("stopping")) {
       return STOPPED;
     }
-    if (status != NodeProcess.KILLED || err.contains("ERROR")) {
+    if (status != KillableNode.KILLED || err.contains("ERROR")) {
       throw new AssertionError("the node failed, and ended with " + status + ":\n" + err);
     }
     if (err.contains("stopping")) {

@@ -17,7 +17,7 @@ class PlantedFaultTest {
 
   @Test
   void aLogThatLostItsEndIsNoticed(@TempDir Path scratch) throws Exception {
-    try (NodeProcess node = new NodeProcess(scratch, "tcp")) {
+    try (KillableNode node = new KillableNode(scratch, "tcp")) {
       node.start(FLAGS).awaitReady();
       try (Traffic traffic = new Traffic(node, new SplittableRandom(1))) {
         traffic.auditAndWrite();

@@ -1,6 +1,6 @@
 package io.batonkv.server.crash;
 
-import static io.batonkv.server.crash.Register.NO_VERSION;
+import static io.batonkv.server.crash.ExpectedValue.NO_VERSION;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
@@ -12,7 +12,7 @@ class RegisterTest {
   private static final byte[] OLD = {1};
   private static final byte[] NEW = {2};
 
-  private final Register register = new Register("k");
+  private final ExpectedValue register = new ExpectedValue("k");
 
   @BeforeEach
   void writeTheOldValue() {
@@ -48,7 +48,7 @@ class RegisterTest {
   @Test
   void aWriteOfUnknownOutcomeMayBeMissingOnlyUntilItIsRead() {
     register.beginWrite(NEW);
-    Register.Write earlyRead = register.beginRead();
+    ExpectedValue.Write earlyRead = register.beginRead();
 
     read(OLD, 10);
     read(NEW, 11);

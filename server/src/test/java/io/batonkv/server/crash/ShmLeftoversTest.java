@@ -7,13 +7,13 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.server.BareShmClient;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
 import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
-import io.batonkv.server.settings.Settings;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.server.serve.BareShmClient;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -50,12 +50,12 @@ final class SmallDisk implements AutoCloseable {
   }
 
   /** A node, not yet started, whose data directory is on this disk. */
-  NodeProcess node() throws IOException {
+  KillableNode node() throws IOException {
     List<String> enter = new ArrayList<>(List.of("nsenter", "-m", "-w", "-t", "" + keeper.pid()));
     if (!root) {
       enter.addAll(List.of("-U", "--preserve-credentials"));
     }
-    return new NodeProcess(scratch, "tcp", mountPoint.resolve("data"), enter);
+    return new KillableNode(scratch, "tcp", mountPoint.resolve("data"), enter);
   }
 
   /** Takes every byte that is free. */

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.StoreFullException;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
@@ -17,12 +17,12 @@ final class Stock implements AutoCloseable {
   private static final int REFUSALS = 30;
   private static final int ENTRY_OVERHEAD_BYTES = 64;
 
-  private final Ledger ledger = new Ledger();
-  private final List<Register> keys = Stream.generate(ledger::newKey).limit(KEYS).toList();
+  private final AcknowledgedWrites ledger = new AcknowledgedWrites();
+  private final List<ExpectedValue> keys = Stream.generate(ledger::newKey).limit(KEYS).toList();
   private final SplittableRandom random = new SplittableRandom(1);
   private final BatonClient client;
 
-  Stock(NodeProcess node) {
+  Stock(KillableNode node) {
     client = node.connect(Rig.PATIENCE);
   }
 
@@ -34,7 +34,7 @@ final class Stock implements AutoCloseable {
   /** Every write must be accepted, in time. */
   void growTo(long bytes) throws Exception {
     while (bytes() < bytes) {
-      Register key = anyKey();
+      ExpectedValue key = anyKey();
       putWhenThereIsRoom(key, length(key) + step());
     }
   }
@@ -42,7 +42,7 @@ final class Stock implements AutoCloseable {
   /** Overwrites with ever longer values, of which some must be refused below the limit. */
   void growUntilRefused(long limitBytes) {
     for (int refusals = 0; refusals < REFUSALS; ) {
-      Register key = anyKey();
+      ExpectedValue key = anyKey();
       refusals += tryPut(key, length(key) + step()) ? 0 : 1;
       assertTrue(bytes() <= limitBytes, "the node took " + bytes() + " bytes");
     }
@@ -50,9 +50,9 @@ final class Stock implements AutoCloseable {
 
   /** Keeps the sizes. A write may be refused while the node makes room, but not for good. */
   void overwrite(long bytes) throws Exception {
-    List<Register> present = present().toList();
+    List<ExpectedValue> present = present().toList();
     for (long written = 0; written < bytes; ) {
-      Register key = present.get(random.nextInt(present.size()));
+      ExpectedValue key = present.get(random.nextInt(present.size()));
       putWhenThereIsRoom(key, length(key));
       written += length(key);
     }
@@ -60,13 +60,13 @@ final class Stock implements AutoCloseable {
 
   void deleteDownTo(long bytes) {
     while (bytes() > bytes) {
-      Ledger.delete(client, anyKey());
+      AcknowledgedWrites.delete(client, anyKey());
     }
   }
 
   /** By GET and by scan: accepted writes and deletes show, and refused writes do not. */
   void assertIntact() {
-    keys.forEach(key -> Ledger.read(client, key));
+    keys.forEach(key -> AcknowledgedWrites.read(client, key));
     ledger.audit(client);
   }
 
@@ -75,13 +75,13 @@ final class Stock implements AutoCloseable {
     client.close();
   }
 
-  private void putWhenThereIsRoom(Register key, int length) throws Exception {
+  private void putWhenThereIsRoom(ExpectedValue key, int length) throws Exception {
     Rig.eventually("room for " + length + " bytes beside " + bytes(), () -> tryPut(key, length));
   }
 
-  private boolean tryPut(Register key, int length) {
+  private boolean tryPut(ExpectedValue key, int length) {
     try {
-      Ledger.put(client, key, Rig.randomBytes(length, random.nextLong()));
+      AcknowledgedWrites.put(client, key, Rig.randomBytes(length, random.nextLong()));
       return true;
     } catch (StoreFullException e) {
       return false;
@@ -93,15 +93,15 @@ final class Stock implements AutoCloseable {
     return random.nextInt(LARGEST_STEP_BYTES >> random.nextInt(16));
   }
 
-  private Register anyKey() {
+  private ExpectedValue anyKey() {
     return keys.get(random.nextInt(KEYS));
   }
 
-  private Stream<Register> present() {
+  private Stream<ExpectedValue> present() {
     return keys.stream().filter(key -> key.value() != null);
   }
 
-  private static int length(Register key) {
+  private static int length(ExpectedValue key) {
     return key.value() == null ? 0 : key.value().length;
   }
 }

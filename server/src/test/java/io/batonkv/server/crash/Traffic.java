@@ -3,7 +3,7 @@ package io.batonkv.server.crash;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.OutcomeUnknownException;
 import io.batonkv.client.UnavailableException;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,7 +20,7 @@ final class Traffic implements AutoCloseable {
   private static final Duration HASTY = Duration.ofMillis(400);
   private static final long PAUSE_NS = 1_000_000;
 
-  private final Ledger ledger = new Ledger();
+  private final AcknowledgedWrites ledger = new AcknowledgedWrites();
   private final List<BatonClient> clients = new ArrayList<>();
   private final List<Thread> threads = new ArrayList<>();
   private final AtomicReference<Throwable> fault = new AtomicReference<>();
@@ -31,9 +31,9 @@ final class Traffic implements AutoCloseable {
   private volatile boolean closed;
 
   /** The node must be ready. Writes wait for {@link #auditAndWrite}. */
-  Traffic(NodeProcess node, SplittableRandom random) throws Exception {
+  Traffic(KillableNode node, SplittableRandom random) throws Exception {
     for (int i = 0; i < 2; i++) {
-      BatonClient client = node.connect(NodeProcess.PATIENCE);
+      BatonClient client = node.connect(KillableNode.PATIENCE);
       clients.add(client);
       addWriter(client, random.split(), false);
       addWriter(client, random.split(), false);
@@ -62,7 +62,7 @@ final class Traffic implements AutoCloseable {
   }
 
   /** Returns once so many more writes have been acknowledged. */
-  void awaitWrites(NodeProcess node, int count) throws Exception {
+  void awaitWrites(KillableNode node, int count) throws Exception {
     long target = writes.get() + count;
     node.await(
         "written to",
@@ -96,7 +96,7 @@ final class Traffic implements AutoCloseable {
   }
 
   /** On a busy machine, even connecting may take longer than this client allows. */
-  private boolean addHasty(NodeProcess node, SplittableRandom random) {
+  private boolean addHasty(KillableNode node, SplittableRandom random) {
     try {
       BatonClient client = node.connect(HASTY);
       clients.add(client);
@@ -128,10 +128,10 @@ final class Traffic implements AutoCloseable {
   }
 
   private void addReader(BatonClient client, SplittableRandom random) {
-    List<Register> keys = ledger.keys();
+    List<ExpectedValue> keys = ledger.keys();
     addThread(
         () -> {
-          Ledger.read(client, keys.get(random.nextInt(keys.size())));
+          AcknowledgedWrites.read(client, keys.get(random.nextInt(keys.size())));
           reads.incrementAndGet();
         });
   }

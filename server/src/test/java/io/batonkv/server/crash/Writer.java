@@ -2,7 +2,7 @@ package io.batonkv.server.crash;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.OutcomeUnknownException;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
 
@@ -13,32 +13,32 @@ final class Writer {
   /** The keys at multiples of this are counters. */
   private static final int COUNTER_STRIDE = 8;
 
-  private final Ledger ledger;
+  private final AcknowledgedWrites ledger;
   private final BatonClient client;
   private final SplittableRandom random;
-  private final Register[] keys;
+  private final ExpectedValue[] keys;
 
-  Writer(Ledger ledger, BatonClient client, SplittableRandom random) {
+  Writer(AcknowledgedWrites ledger, BatonClient client, SplittableRandom random) {
     this.ledger = ledger;
     this.client = client;
     this.random = random;
-    keys = Stream.generate(ledger::newKey).limit(KEYS).toArray(Register[]::new);
+    keys = Stream.generate(ledger::newKey).limit(KEYS).toArray(ExpectedValue[]::new);
   }
 
   void writeOne() {
     // Skewed, so that some keys stay as they are through several snapshots and restarts.
     int index = (int) (KEYS * Math.pow(random.nextDouble(), 4));
-    Register key = keys[index];
+    ExpectedValue key = keys[index];
     int choice = random.nextInt(100);
     try {
       if (choice < 15) {
-        Ledger.delete(client, key);
+        AcknowledgedWrites.delete(client, key);
       } else if (index % COUNTER_STRIDE == 0) {
-        Ledger.increment(client, key, random.nextLong(1, 1L << 40));
+        AcknowledgedWrites.increment(client, key, random.nextLong(1, 1L << 40));
       } else if (choice < 45) {
-        Ledger.compareAndSet(client, key, value());
+        AcknowledgedWrites.compareAndSet(client, key, value());
       } else {
-        Ledger.put(client, key, value());
+        AcknowledgedWrites.put(client, key, value());
       }
     } catch (OutcomeUnknownException e) {
       // It could overtake any later write, so from here on its key is only read.

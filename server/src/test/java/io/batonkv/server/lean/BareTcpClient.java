@@ -3,9 +3,9 @@ package io.batonkv.server.lean;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.client.internal.wire.Request;
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;

@@ -3,7 +3,7 @@ package io.batonkv.server.lean;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;

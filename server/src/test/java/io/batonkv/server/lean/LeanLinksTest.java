@@ -8,15 +8,15 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.UnavailableException;
-import io.batonkv.client.internal.wire.Limits;
-import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.server.Node;
-import io.batonkv.server.NodeSettings;
-import io.batonkv.server.admin.Admin;
-import io.batonkv.server.settings.Settings;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.rpc.Budget;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.rpc.BufferBudget;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -52,7 +52,7 @@ class LeanLinksTest {
   @ParameterizedTest
   @ValueSource(strings = {"tcp", "shm"})
   void pipelinesOfEverySizeFinishAndGiveAllTheirRoomBack(String fabric) throws Exception {
-    start(settings().set(Settings.BUFFER_POOL, Budget.MIN_BYTES));
+    start(settings().set(Settings.BUFFER_POOL, BufferBudget.MIN_BYTES));
     int keys = 4 * SIZES.length + 2;
     IntFunction<ByteBuffer> valueOf =
         key -> key < 2 ? BYTES.duplicate() : BYTES.slice(key, SIZES[key % SIZES.length]);
@@ -67,7 +67,7 @@ class LeanLinksTest {
           valueOf);
       Rig.eventually("an empty pool", () -> gauge("pool.used.bytes") == 0);
     }
-    assertTrue(gauge("pool.peak.bytes") > Budget.MIN_BYTES / 2);
+    assertTrue(gauge("pool.peak.bytes") > BufferBudget.MIN_BYTES / 2);
     assertEquals(keys, gauge("links.opened"));
   }
 
@@ -83,7 +83,7 @@ class LeanLinksTest {
    * request ends. One that had to wait for the pool would never end in time.
    */
   private boolean smallEndsDuringAStall(Operation stalled) throws Exception {
-    start(settings().set(Settings.BUFFER_POOL, Budget.MIN_BYTES));
+    start(settings().set(Settings.BUFFER_POOL, BufferBudget.MIN_BYTES));
     try (BatonClient large = connect("tcp");
         BatonClient small = connect("tcp");
         BareTcpClient bare = BareTcpClient.linkedTo(node.port())) {
@@ -108,7 +108,7 @@ class LeanLinksTest {
   void aRaceCannotExceedTheLimitAndOperatorsAreStillLetIn() throws Exception {
     start(settings().set(Settings.MAX_LINKS, 5));
     try (Crowd crowd = new Crowd(address(), "tcp", 40);
-        Admin admin = new Admin(List.of(node.address()), Secret.NONE, Rig.PATIENCE)) {
+        AdminClient admin = new AdminClient(List.of(node.address()), Secret.NONE, Rig.PATIENCE)) {
       List<String> refusals = crowd.connect(40);
       assertEquals(35, refusals.size());
       refusals.forEach(LeanLinksTest::assertNamesTheLimit);

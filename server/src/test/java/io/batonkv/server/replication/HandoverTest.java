@@ -2,19 +2,19 @@ package io.batonkv.server.replication;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Copy;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
-import io.batonkv.server.store.Capacity;
-import io.batonkv.server.store.Contents;
-import io.batonkv.server.store.Store;
-import io.batonkv.server.store.StoreSettings;
-import io.batonkv.server.store.Tally;
-import io.batonkv.server.table.Table;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -27,7 +27,7 @@ final class HandoverTest {
   private static final long SELF = 1;
   private static final long HEIR = 2;
 
-  @AutoClose final Contents contents = new Contents(Table.create(1 << 16, 1));
+  @AutoClose final WorkerState contents = new WorkerState(Table.create(1 << 16, 1));
   private final List<ShardReport> reports = new ArrayList<>();
 
   @Test
@@ -46,9 +46,11 @@ final class HandoverTest {
   private void obeyHandoverIn(long epoch) {
     Loop loop = new Loop(() -> 0);
     StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), 1, () -> 1);
-    Store store = new Store(loop, 0, contents, null, Log.NONE, settings, new Tally());
-    List<Copy> copies =
-        List.of(new Copy(SELF, Copy.State.IN_SYNC), new Copy(HEIR, Copy.State.IN_SYNC));
+    Store store = new Store(loop, 0, contents, null, Log.NONE, settings, new WorkerCounters());
+    List<ShardCopy> copies =
+        List.of(
+            new ShardCopy(SELF, ShardCopy.State.IN_SYNC),
+            new ShardCopy(HEIR, ShardCopy.State.IN_SYNC));
     List<Placement> shards =
         Collections.nCopies(Shards.COUNT, new Placement(epoch, 2, SELF, HEIR, 1, copies));
     List<Member> members =

@@ -3,29 +3,29 @@ package io.batonkv.server.replication;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Copy;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.client.internal.region.Item;
-import io.batonkv.client.internal.wire.Hash;
-import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
-import io.batonkv.server.log.Note;
+import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.simulation.CapturedLog;
-import io.batonkv.server.store.Capacity;
-import io.batonkv.server.store.Contents;
-import io.batonkv.server.store.Store;
-import io.batonkv.server.store.StoreSettings;
-import io.batonkv.server.store.Tally;
-import io.batonkv.server.table.Table;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
-import io.batonkv.transport.fabric.Fuzzer;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.fabric.SeededWire;
+import io.batonkv.transport.link.Fuzzer;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.rpc.Channel;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -63,18 +63,21 @@ final class ReplicationFuzzTest {
                 OTHER,
                 random,
                 List.of(
-                    frame(Message.PROBE, EPOCH, EPOCH),
-                    frame(Message.CHANGE, change(1)),
-                    frame(Message.CHANGE, change(2)),
-                    frame(Message.TRIM, 1),
-                    frame(Message.WIPE),
-                    frame(Message.NOTE, Note.blank().position(SHARD, Note.INCOMPLETE, 5, 0, 0)),
-                    frame(Message.CHANGE, change(1).unordered()),
-                    frame(Message.NOTE, Note.blank().result(SHARD, 1, 1, 1)),
-                    frame(Message.NOTE, Note.blank().position(SHARD, EPOCH, 5, 9, 0)),
-                    frame(Message.CHANGE, change(6)),
-                    frame(Message.SYNC),
-                    frame(Message.PING))));
+                    frame(ReplicationMessage.PROBE, EPOCH, EPOCH),
+                    frame(ReplicationMessage.CHANGE, change(1)),
+                    frame(ReplicationMessage.CHANGE, change(2)),
+                    frame(ReplicationMessage.TRIM, 1),
+                    frame(ReplicationMessage.WIPE),
+                    frame(
+                        ReplicationMessage.NOTE,
+                        ShardNote.blank().position(SHARD, ShardNote.INCOMPLETE, 5, 0, 0)),
+                    frame(ReplicationMessage.CHANGE, change(1).unordered()),
+                    frame(ReplicationMessage.NOTE, ShardNote.blank().result(SHARD, 1, 1, 1)),
+                    frame(
+                        ReplicationMessage.NOTE, ShardNote.blank().position(SHARD, EPOCH, 5, 9, 0)),
+                    frame(ReplicationMessage.CHANGE, change(6)),
+                    frame(ReplicationMessage.SYNC),
+                    frame(ReplicationMessage.PING))));
     assertSomeLinksClosed();
   }
 
@@ -87,12 +90,12 @@ final class ReplicationFuzzTest {
                 SELF,
                 random,
                 List.of(
-                    frame(Message.ROOM, 1 << 20, 1 << 20, 1 << 20),
-                    frame(Message.POSITION, 1, 7),
-                    frame(Message.POSITION, 0, 0),
-                    frame(Message.APPLIED, 0),
-                    frame(Message.SYNCED),
-                    frame(Message.REFUSED))));
+                    frame(ReplicationMessage.ROOM, 1 << 20, 1 << 20, 1 << 20),
+                    frame(ReplicationMessage.POSITION, 1, 7),
+                    frame(ReplicationMessage.POSITION, 0, 0),
+                    frame(ReplicationMessage.APPLIED, 0),
+                    frame(ReplicationMessage.SYNCED),
+                    frame(ReplicationMessage.REFUSED))));
     assertSomeLinksClosed();
   }
 
@@ -103,9 +106,10 @@ final class ReplicationFuzzTest {
   private void converse(long primary, SplittableRandom random, List<byte[]> frames) {
     SeededWire wire = new SeededWire(random.nextLong());
     SeededWire.End[] link = wire.connect();
-    try (Contents contents = new Contents(Table.create(1 << 16, 1))) {
+    try (WorkerState contents = new WorkerState(Table.create(1 << 16, 1))) {
       StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), TICK_NS, () -> 1);
-      Store store = new Store(wire.loop, 0, contents, null, Log.NONE, settings, new Tally());
+      Store store =
+          new Store(wire.loop, 0, contents, null, Log.NONE, settings, new WorkerCounters());
       Queue<CompletableFuture<Connection>> dials = new ArrayDeque<>();
       dials.add(
           CompletableFuture.completedFuture(
@@ -150,12 +154,17 @@ final class ReplicationFuzzTest {
   private static ClusterMap mapOf(long primary, long epoch) {
     Placement elsewhere =
         new Placement(
-            EPOCH, EPOCH, OTHER, Member.NONE, 1, List.of(new Copy(OTHER, Copy.State.IN_SYNC)));
+            EPOCH,
+            EPOCH,
+            OTHER,
+            Member.NONE,
+            1,
+            List.of(new ShardCopy(OTHER, ShardCopy.State.IN_SYNC)));
     List<Placement> shards = new ArrayList<>(Collections.nCopies(Shards.COUNT, elsewhere));
-    List<Copy> copies =
+    List<ShardCopy> copies =
         List.of(
-            new Copy(primary, Copy.State.IN_SYNC),
-            new Copy(primary == SELF ? OTHER : SELF, Copy.State.JOINING));
+            new ShardCopy(primary, ShardCopy.State.IN_SYNC),
+            new ShardCopy(primary == SELF ? OTHER : SELF, ShardCopy.State.JOINING));
     shards.set(SHARD, new Placement(epoch, epoch, primary, Member.NONE, 1, copies));
     List<Member> members =
         Stream.of(SELF, OTHER)
@@ -172,13 +181,13 @@ final class ReplicationFuzzTest {
         .origin(1, index, 0);
   }
 
-  private static byte[] frame(Message message, long... numbers) {
+  private static byte[] frame(ReplicationMessage message, long... numbers) {
     ByteBuffer out = begin(message, numbers.length * Long.BYTES);
     LongStream.of(numbers).forEach(out::putLong);
     return Rig.copy(out, 0, out.capacity());
   }
 
-  private static byte[] frame(Message message, LogRecord record) {
+  private static byte[] frame(ReplicationMessage message, LogRecord record) {
     ByteBuffer out = begin(message, record.bytes());
     record.copyTo(out, Long.BYTES);
     return Rig.copy(out, 0, out.capacity());
@@ -186,7 +195,7 @@ final class ReplicationFuzzTest {
 
   /** With the frame's id, which has the first token of a link. */
   @SuppressWarnings("EnumOrdinal")
-  private static ByteBuffer begin(Message message, int bodyBytes) {
+  private static ByteBuffer begin(ReplicationMessage message, int bodyBytes) {
     return Fuzzer.buffer(Long.BYTES + bodyBytes)
         .putLong(1L << 16 | (long) SHARD << 8 | message.ordinal());
   }

@@ -6,13 +6,13 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.client.internal.wire.Operation;
-import io.batonkv.client.internal.wire.Request;
-import io.batonkv.client.internal.wire.Status;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
-import io.batonkv.server.store.Capacity;
-import io.batonkv.server.store.Contents;
-import io.batonkv.server.store.Store;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -23,19 +23,19 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 
 /** Knows what a node must hold and answer, across its restarts, and fails the test otherwise. */
-final class Checker implements History.Listener {
+final class Checker implements WriteHistory.Listener {
   /** One write of a client, however often it is sent. */
   private static final class Write {
-    final Command command;
+    final SimulatedCommand command;
 
     /** The ways in which one of its attempts could rightly have been turned down. */
     final Set<Status> refusals = EnumSet.of(Status.FULL);
 
-    History.Effect effect;
+    WriteHistory.Effect effect;
     long executedAtMs;
     boolean refused;
 
-    Write(Command command) {
+    Write(SimulatedCommand command) {
       this.command = command;
     }
   }
@@ -46,7 +46,7 @@ final class Checker implements History.Listener {
   private final Map<String, Value> base = new TreeMap<>();
   private final Map<String, Long> highestVersions = new TreeMap<>();
   private final Map<Name, Write> writes = new HashMap<>();
-  private final List<History> histories = new ArrayList<>();
+  private final List<WriteHistory> histories = new ArrayList<>();
   private SimulatedNode.Settings settings;
   private boolean lostPower;
 
@@ -59,19 +59,19 @@ final class Checker implements History.Listener {
   }
 
   void expectDurable() {
-    histories.forEach(History::expectDurable);
+    histories.forEach(WriteHistory::expectDurable);
   }
 
   /** What a node has recovered is the base of its own history, and may never be lost. */
   void onRecovered(SimulatedNode node, SimulatedNode.Settings next) {
-    List<Contents> contents = node.directory().contents();
-    Predicate<History.Effect> survived =
+    List<WorkerState> contents = node.directory().contents();
+    Predicate<WriteHistory.Effect> survived =
         effect ->
             effect.index()
                 <= contents
-                    .get(Contents.ownerOf(effect.shard(), contents.size()))
+                    .get(WorkerState.ownerOf(effect.shard(), contents.size()))
                     .index(effect.shard());
-    for (History history : histories) {
+    for (WriteHistory history : histories) {
       history.settle(survived, settings.fsync(), lostPower, base);
     }
     assertEquals(base, node.values(), "the tables are not a prefix of their history");
@@ -82,7 +82,7 @@ final class Checker implements History.Listener {
 
   /** For the workers in order. */
   Log tap(Log log) {
-    History history = new History(log, base, clock, this);
+    WriteHistory history = new WriteHistory(log, base, clock, this);
     histories.add(history);
     return history;
   }
@@ -91,8 +91,8 @@ final class Checker implements History.Listener {
     return historyOf(key).latest(key);
   }
 
-  void read(Command get, Store store) {
-    History history = historyOf(get.key());
+  void read(SimulatedCommand get, Store store) {
+    WriteHistory history = historyOf(get.key());
     int heard = history.heard();
     List<Runnable> ifPostponed = new ArrayList<>();
     get.execute(
@@ -105,7 +105,8 @@ final class Checker implements History.Listener {
   }
 
   /** {@code delivered} says whether an answer reaches a client that is still waiting for it. */
-  boolean write(Command command, Store store, Predicate<Command.Answer> delivered) {
+  boolean write(
+      SimulatedCommand command, Store store, Predicate<SimulatedCommand.Answer> delivered) {
     Write write =
         writes.computeIfAbsent(
             new Name(command.writer(), command.sequence()), name -> new Write(command));
@@ -147,7 +148,7 @@ final class Checker implements History.Listener {
   }
 
   @Override
-  public void onMade(History.Effect effect) {
+  public void onMade(WriteHistory.Effect effect) {
     Value old = latest(effect.key());
     if (effect.writer() == 0) {
       assertTrue(
@@ -169,14 +170,14 @@ final class Checker implements History.Listener {
   }
 
   @Override
-  public void onUndone(History.Effect effect) {
+  public void onUndone(WriteHistory.Effect effect) {
     if (effect.writer() != 0) {
       writes.get(new Name(effect.writer(), effect.sequence())).effect = null;
     }
   }
 
-  private void checkOutcome(Write write, Value old, History.Effect effect) {
-    Command command = write.command;
+  private void checkOutcome(Write write, Value old, WriteHistory.Effect effect) {
+    SimulatedCommand command = write.command;
     Value made = effect.value();
     assertEquals(command.key(), effect.key());
     if (command.operation() == Operation.DELETE) {
@@ -192,7 +193,7 @@ final class Checker implements History.Listener {
     }
   }
 
-  private static void checkAnswer(Write write, Command.Answer answer) {
+  private static void checkAnswer(Write write, SimulatedCommand.Answer answer) {
     if (answer.status() == Status.OK) {
       assertNotNull(write.effect, () -> write.command + " was acknowledged, and had no effect");
       assertEquals(write.effect.result(), answer.number());
@@ -203,7 +204,7 @@ final class Checker implements History.Listener {
     }
   }
 
-  private Status verdictOn(Command command) {
+  private Status verdictOn(SimulatedCommand command) {
     Value old = latest(command.key());
     if (command.operation() == Operation.INCREMENT) {
       return (old == null || old.text().matches("-?\\d+")) ? Status.OK : Status.NOT_A_NUMBER;
@@ -216,13 +217,13 @@ final class Checker implements History.Listener {
   }
 
   /** An entry that a put replaced before it expired was never absent. */
-  private boolean shows(Command.Answer answer, Value value, boolean renewed) {
+  private boolean shows(SimulatedCommand.Answer answer, Value value, boolean renewed) {
     return (value == null || (value.hasExpired(clock.wallMs()) && !renewed))
         ? answer.status() == Status.ABSENT
-        : answer.equals(new Command.Answer(Status.OK, value.version(), value.text()));
+        : answer.equals(new SimulatedCommand.Answer(Status.OK, value.version(), value.text()));
   }
 
-  private History historyOf(String key) {
-    return histories.get(Command.get(key).ownerAmong(histories.size()));
+  private WriteHistory historyOf(String key) {
+    return histories.get(SimulatedCommand.get(key).ownerAmong(histories.size()));
   }
 }

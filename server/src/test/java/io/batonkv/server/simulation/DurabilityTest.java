@@ -22,7 +22,7 @@ final class DurabilityTest {
   void everyModeKeepsItsPromiseThroughDeathsPowerLossesAndDiskFaults() {
     for (long seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       try {
-        new Scenario(seed, name -> false).run();
+        new DiskScenario(seed, name -> false).run();
       } catch (IOException | RuntimeException | AssertionError e) {
         fail("seed " + seed + ": " + e.getMessage() + "\n" + log.take(), e);
       }
@@ -42,7 +42,7 @@ final class DurabilityTest {
     Pattern expected = Pattern.compile(violation);
     for (long seed = 0; seed < 200; seed++) {
       try {
-        new Scenario(seed, name -> name.matches(files)).run();
+        new DiskScenario(seed, name -> name.matches(files)).run();
       } catch (AssertionError e) {
         if (expected.matcher(e.getMessage()).find()) {
           return;

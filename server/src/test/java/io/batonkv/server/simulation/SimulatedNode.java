@@ -4,19 +4,19 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.server.data.DataDirectory;
-import io.batonkv.server.data.DataSettings;
-import io.batonkv.server.disk.Disk;
-import io.batonkv.server.journal.Journal;
-import io.batonkv.server.journal.JournalSettings;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.Log;
-import io.batonkv.server.store.Capacity;
-import io.batonkv.server.store.Contents;
-import io.batonkv.server.store.Store;
-import io.batonkv.server.store.StoreSettings;
-import io.batonkv.server.store.Tally;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.server.persist.DataDirectory;
+import io.batonkv.server.persist.DataSettings;
+import io.batonkv.server.persist.Journal;
+import io.batonkv.server.persist.JournalSettings;
+import io.batonkv.transport.link.Loop;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -89,7 +89,7 @@ public final class SimulatedNode implements AutoCloseable {
   /** {@code tap} may put something between each worker's store and its log. */
   public void serve(BiFunction<Integer, Log, Log> tap) throws IOException {
     directory.beginServing(LEASE);
-    List<Contents> contents = directory.contents();
+    List<WorkerState> contents = directory.contents();
     StoreSettings shared =
         new StoreSettings(contents.size(), capacity, LEASE.toNanos(), clock::wallMs);
     for (int i = 0; i < contents.size(); i++) {
@@ -97,7 +97,7 @@ public final class SimulatedNode implements AutoCloseable {
       VirtualRunner thread = newThread(WORKER);
       Journal journal = directory.journal(new Journal.Owner(loop, thread::wake, this::newThread));
       Log log = tap.apply(i, journal.log());
-      Store store = new Store(loop, i, contents.get(i), null, log, shared, new Tally());
+      Store store = new Store(loop, i, contents.get(i), null, log, shared, new WorkerCounters());
       Member member = new Member(store, journal, thread, new ArrayDeque<>());
       members.add(member);
       store.wakeBy(thread::wake);
@@ -107,7 +107,7 @@ public final class SimulatedNode implements AutoCloseable {
   }
 
   /** Runs an action in the next pass of the worker that owns the command's key. */
-  public void onOwnerOf(Command command, Consumer<Store> action) {
+  public void onOwnerOf(SimulatedCommand command, Consumer<Store> action) {
     offerTo(
         command,
         store -> {
@@ -117,7 +117,7 @@ public final class SimulatedNode implements AutoCloseable {
   }
 
   /** As {@link #onOwnerOf}, and again whenever the store has room, until it returns true. */
-  public void offerTo(Command command, Predicate<Store> action) {
+  public void offerTo(SimulatedCommand command, Predicate<Store> action) {
     Member owner = members.get(command.ownerAmong(members.size()));
     owner.inbox.add(() -> action.test(owner.store));
     owner.thread.wake();
@@ -133,8 +133,8 @@ public final class SimulatedNode implements AutoCloseable {
   }
 
   /** Runs the node until it has answered and is quiet. */
-  public Command.Answer call(Command command) {
-    List<Command.Answer> answers = new ArrayList<>();
+  public SimulatedCommand.Answer call(SimulatedCommand command) {
+    List<SimulatedCommand.Answer> answers = new ArrayList<>();
     offerTo(command, store -> command.offer(store, answers::add));
     settle();
     assertEquals(1, answers.size(), "answers");
@@ -182,7 +182,7 @@ public final class SimulatedNode implements AutoCloseable {
 
   @Override
   public void close() {
-    directory.contents().forEach(Contents::close);
+    directory.contents().forEach(WorkerState::close);
   }
 
   private long nextDueNs() {

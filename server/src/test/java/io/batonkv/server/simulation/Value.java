@@ -3,9 +3,9 @@ package io.batonkv.server.simulation;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
-import io.batonkv.server.store.Contents;
-import io.batonkv.server.table.Table;
-import io.batonkv.server.table.Walk;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.TableWalk;
+import io.batonkv.server.engine.WorkerState;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
@@ -14,13 +14,13 @@ import java.util.TreeMap;
 /** What a key holds. Each character is one byte. */
 public record Value(String text, long version, long expiresAtMs) {
   /** Every entry of the tables, by key. */
-  public static Map<String, Value> allOf(List<Contents> workers) {
+  public static Map<String, Value> allOf(List<WorkerState> workers) {
     Map<String, Value> values = new TreeMap<>();
-    for (Contents contents : workers) {
+    for (WorkerState contents : workers) {
       Table table = contents.table();
-      Walk walk = table.walk();
-      for (Walk.Step step = walk.next(); step != Walk.Step.END; step = walk.next()) {
-        if (step == Walk.Step.ENTRY) {
+      TableWalk walk = table.walk();
+      for (TableWalk.Step step = walk.next(); step != TableWalk.Step.END; step = walk.next()) {
+        if (step == TableWalk.Step.ENTRY) {
           ByteBuffer bytes = ByteBuffer.allocate(table.valueLength());
           table.copyValue(bytes, 0);
           String key = text(walk.key(), walk.keyOffset(), walk.keyLength());

@@ -2,7 +2,7 @@ package io.batonkv.server.simulation;
 
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
-import io.batonkv.server.journal.Runner;
+import io.batonkv.server.persist.BlockingRunner;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 
@@ -10,7 +10,7 @@ import java.io.UncheckedIOException;
  * A thread that runs when a test lets it. It sleeps for as long as its chore asks unless it is
  * woken, so a wake-up that the product forgets is missed here too.
  */
-final class VirtualRunner implements Runner {
+final class VirtualRunner implements BlockingRunner {
   final String job;
   private final VirtualClock clock;
   private Chore chore;

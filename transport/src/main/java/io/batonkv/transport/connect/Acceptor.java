@@ -3,10 +3,10 @@ package io.batonkv.transport.connect;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.loop.Throttle;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.LogThrottle;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
@@ -42,8 +42,8 @@ public final class Acceptor implements AutoCloseable {
   private final LoopThread thread;
   private final Set<NodeHandshake> handshakes = new LinkedHashSet<>();
   private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
-  private final Pace pace = new Pace();
-  private final Throttle refusals = new Throttle(LOG, 20);
+  private final AcceptRate pace = new AcceptRate();
+  private final LogThrottle refusals = new LogThrottle(LOG, 20);
   private @Nullable Service service;
 
   /** Takes the port. Connections wait in the kernel until {@link #serve}. */
@@ -55,7 +55,7 @@ public final class Acceptor implements AutoCloseable {
       address = new InetSocketAddress(wanted.getAddress(), socket.socket().getLocalPort());
     } catch (IOException | UnsupportedAddressTypeException e) {
       socket.close();
-      String why = e instanceof IOException ? e.getMessage() : NodeAddresses.NO_IPV6;
+      String why = e instanceof IOException ? e.getMessage() : Endpoints.NO_IPV6;
       throw new IOException("cannot listen on " + Endpoints.describe(wanted) + ": " + why, e);
     }
     thread = new LoopThread("baton-acceptor");

@@ -2,12 +2,11 @@ package io.batonkv.transport.connect;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.fabric.FabricDialer;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.loop.Timer;
-import io.batonkv.transport.tcp.TcpDialer;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.FabricDialer;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -26,9 +25,9 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private final Secret secret;
   private final byte[] intent;
   private final String node;
-  private final Options options;
+  private final FabricOptions options;
   private final byte[] nonce;
-  private final Exchange exchange;
+  private final HandshakeSocket exchange;
   private final CompletableFuture<Connection> result = new CompletableFuture<>();
   private final CompletableFuture<Link> link = new CompletableFuture<>();
   private final Timer deadline = new Timer(this::onDeadline);
@@ -39,7 +38,8 @@ final class ClientHandshake implements FabricDialer.Negotiation {
    * What is ruled out or tried leaves {@code options}, and the caller can start again with the
    * rest.
    */
-  ClientHandshake(LoopThread thread, Secret secret, byte[] intent, String node, Options options)
+  ClientHandshake(
+      LoopThread thread, Secret secret, byte[] intent, String node, FabricOptions options)
       throws IOException {
     this.thread = thread;
     this.secret = secret;
@@ -47,15 +47,15 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     this.node = node;
     this.options = options;
     nonce = secret.nonce();
-    exchange = new Exchange(thread, SocketChannel.open(), MAX_BODY_BYTES);
+    exchange = new HandshakeSocket(thread, SocketChannel.open(), MAX_BODY_BYTES);
   }
 
   CompletableFuture<Connection> run(InetSocketAddress address, long deadlineNs) {
     this.deadlineNs = deadlineNs;
     thread.loop().schedule(deadline, deadlineNs);
-    Steps.whenDone(result, connection -> finish(), failure -> finish());
+    AsyncSteps.whenDone(result, connection -> finish(), failure -> finish());
     try {
-      Steps.then(exchange.connect(address), result, none -> sendHello());
+      AsyncSteps.then(exchange.connect(address), result, none -> sendHello());
     } catch (IOException e) {
       result.completeExceptionally(e);
     }
@@ -66,8 +66,9 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   public CompletableFuture<ByteBuffer> request(byte[] request) {
     try {
       String fabric = requireNonNull(chosen).name();
-      exchange.send(Exchange.CHOICE, new Fields().add(fabric).add(request).toBytes());
-      return exchange.receive(Exchange.ANSWER);
+      exchange.send(
+          HandshakeSocket.CHOICE, new HandshakeFields().add(fabric).add(request).toBytes());
+      return exchange.receive(HandshakeSocket.ANSWER);
     } catch (IOException e) {
       return CompletableFuture.failedFuture(e);
     }
@@ -85,38 +86,40 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   }
 
   private void sendHello() throws IOException {
-    exchange.send(Exchange.HELLO, new Fields().add(nonce).toBytes());
-    Steps.then(exchange.receive(Exchange.CHALLENGE), result, this::onChallenge);
+    exchange.send(HandshakeSocket.HELLO, new HandshakeFields().add(nonce).toBytes());
+    AsyncSteps.then(exchange.receive(HandshakeSocket.CHALLENGE), result, this::onChallenge);
   }
 
   private void onChallenge(ByteBuffer challenge) throws IOException {
-    byte[] nodeNonce = Fields.bytes(challenge);
+    byte[] nodeNonce = HandshakeFields.bytes(challenge);
     exchange.send(
-        Exchange.PROOF,
-        new Fields().add(secret.prove("client", nonce, nodeNonce)).add(intent).toBytes());
-    Steps.then(
-        exchange.receive(Exchange.WELCOME), result, welcome -> onWelcome(welcome, nodeNonce));
+        HandshakeSocket.PROOF,
+        new HandshakeFields().add(secret.prove("client", nonce, nodeNonce)).add(intent).toBytes());
+    AsyncSteps.then(
+        exchange.receive(HandshakeSocket.WELCOME),
+        result,
+        welcome -> onWelcome(welcome, nodeNonce));
   }
 
   private void onWelcome(ByteBuffer welcome, byte[] nodeNonce) throws IOException {
-    if (!secret.verify(Fields.bytes(welcome), "node", nonce, nodeNonce)) {
+    if (!secret.verify(HandshakeFields.bytes(welcome), "node", nonce, nodeNonce)) {
       throw new DialException(DialException.Reason.SECRET, "the node could not prove the secret");
     }
-    ByteBuffer greeting = Fields.buffer(welcome);
-    Options.Attempt attempt = options.choose(welcome);
+    ByteBuffer greeting = HandshakeFields.buffer(welcome);
+    FabricOptions.Attempt attempt = options.choose(welcome);
     if (attempt == null) {
       throw noFabric();
     }
     dial(attempt, greeting);
   }
 
-  private void dial(Options.Attempt attempt, ByteBuffer greeting) {
+  private void dial(FabricOptions.Attempt attempt, ByteBuffer greeting) {
     FabricDialer fabric = attempt.fabric();
     chosen = fabric;
     // A rail or a fabric that hangs must leave time for the next.
     long nowNs = thread.loop().nowNs();
     thread.loop().schedule(deadline, nowNs + (deadlineNs - nowNs) / attempt.shares());
-    Steps.whenDone(
+    AsyncSteps.whenDone(
         link,
         opened -> {
           String reason =

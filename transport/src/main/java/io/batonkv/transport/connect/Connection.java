@@ -1,6 +1,6 @@
 package io.batonkv.transport.connect;
 
-import io.batonkv.transport.fabric.Link;
+import io.batonkv.transport.link.Link;
 import java.nio.ByteBuffer;
 
 /**

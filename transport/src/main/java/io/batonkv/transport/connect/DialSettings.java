@@ -2,7 +2,6 @@ package io.batonkv.transport.connect;
 
 import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.shm.ShmDialer;
-import io.batonkv.transport.tcp.TcpDialer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.UnknownHostException;

@@ -1,14 +1,13 @@
 package io.batonkv.transport.connect;
 
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.FabricDialer;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.FabricDialer;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.shm.ShmDialer;
-import io.batonkv.transport.tcp.TcpDialer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -110,7 +109,7 @@ public final class Dialer implements AutoCloseable {
 
     void add(Dial dial) {
       waiting.add(dial);
-      Steps.whenDone(dial.result, connection -> onEnded(dial), failure -> onEnded(dial));
+      AsyncSteps.whenDone(dial.result, connection -> onEnded(dial), failure -> onEnded(dial));
       startWaiting();
     }
 
@@ -173,10 +172,10 @@ public final class Dialer implements AutoCloseable {
       thread.loop().schedule(timeout, nodeDeadlineNs);
       resolver.execute(
           () -> {
-            List<InetSocketAddress> found = NodeAddresses.resolve(node);
+            List<InetSocketAddress> found = Endpoints.resolve(node);
             thread.execute(() -> resolved.complete(found));
           });
-      Steps.whenDone(
+      AsyncSteps.whenDone(
           resolved,
           found -> {
             thread.loop().cancel(timeout);
@@ -202,16 +201,16 @@ public final class Dialer implements AutoCloseable {
     private void tryNextAddress(String name) {
       long nowNs = thread.loop().nowNs();
       long addressDeadlineNs = nowNs + (nodeDeadlineNs - nowNs) / addresses.size();
-      shakeHands(name, addresses.remove(), addressDeadlineNs, new Options(fabrics, rail));
+      shakeHands(name, addresses.remove(), addressDeadlineNs, new FabricOptions(fabrics, rail));
     }
 
     private void shakeHands(
-        String name, InetSocketAddress address, long addressDeadlineNs, Options options) {
+        String name, InetSocketAddress address, long addressDeadlineNs, FabricOptions options) {
       if (result.isCancelled()) {
         return;
       }
       try {
-        Steps.whenDone(
+        AsyncSteps.whenDone(
             new ClientHandshake(thread, settings.secret(), intent, name, options)
                 .run(address, addressDeadlineNs),
             connection -> {

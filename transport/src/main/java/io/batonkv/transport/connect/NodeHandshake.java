@@ -2,13 +2,13 @@ package io.batonkv.transport.connect;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.loop.Throttle;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.LogThrottle;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rdma.RdmaDialer;
 import java.io.EOFException;
 import java.io.IOException;
@@ -27,32 +27,32 @@ final class NodeHandshake implements FabricListener.Applicant {
 
   private final Loop loop;
   private final Service service;
-  private final Throttle refusals;
+  private final LogThrottle refusals;
   private final String peer;
-  private final Exchange exchange;
+  private final HandshakeSocket exchange;
   private final CompletableFuture<Boolean> done = new CompletableFuture<>();
   private final Timer deadline =
       new Timer(() -> abort("it did not finish the handshake in " + TIMEOUT_SECONDS + " s"));
 
-  NodeHandshake(LoopThread thread, SocketChannel socket, Service service, Throttle refusals)
+  NodeHandshake(LoopThread thread, SocketChannel socket, Service service, LogThrottle refusals)
       throws IOException {
     this.service = service;
     this.refusals = refusals;
     loop = thread.loop();
     peer = Endpoints.describe(socket.getRemoteAddress());
-    exchange = new Exchange(thread, socket, MAX_BODY_BYTES);
+    exchange = new HandshakeSocket(thread, socket, MAX_BODY_BYTES);
   }
 
   void run(Runnable onEnded) {
     loop.schedule(deadline, loop.nowNs() + SECONDS.toNanos(TIMEOUT_SECONDS));
-    Steps.whenDone(
+    AsyncSteps.whenDone(
         done,
         accepted -> finish(onEnded),
         failure -> {
           report(failure);
           finish(onEnded);
         });
-    Steps.then(exchange.receive(Exchange.HELLO), done, this::onHello);
+    AsyncSteps.then(exchange.receive(HandshakeSocket.HELLO), done, this::onHello);
   }
 
   void abort(String why) {
@@ -61,7 +61,7 @@ final class NodeHandshake implements FabricListener.Applicant {
 
   @Override
   public void answer(byte[] answer) throws IOException {
-    exchange.send(Exchange.ANSWER, answer);
+    exchange.send(HandshakeSocket.ANSWER, answer);
   }
 
   @Override
@@ -70,7 +70,7 @@ final class NodeHandshake implements FabricListener.Applicant {
   }
 
   private void onHello(ByteBuffer hello) throws IOException {
-    byte[] clientNonce = Fields.bytes(hello);
+    byte[] clientNonce = HandshakeFields.bytes(hello);
     if (service.secret().isSet() != (clientNonce.length > 0)) {
       throw new DialException(
           DialException.Reason.SECRET,
@@ -79,28 +79,30 @@ final class NodeHandshake implements FabricListener.Applicant {
               : "the client has a secret, and the node was started without one");
     }
     byte[] nonce = service.secret().nonce();
-    exchange.send(Exchange.CHALLENGE, new Fields().add(nonce).toBytes());
-    Steps.then(exchange.receive(Exchange.PROOF), done, proof -> onProof(proof, clientNonce, nonce));
+    exchange.send(HandshakeSocket.CHALLENGE, new HandshakeFields().add(nonce).toBytes());
+    AsyncSteps.then(
+        exchange.receive(HandshakeSocket.PROOF), done, proof -> onProof(proof, clientNonce, nonce));
   }
 
   private void onProof(ByteBuffer proof, byte[] clientNonce, byte[] nonce) throws IOException {
-    if (!service.secret().verify(Fields.bytes(proof), "client", clientNonce, nonce)) {
+    if (!service.secret().verify(HandshakeFields.bytes(proof), "client", clientNonce, nonce)) {
       throw new DialException(DialException.Reason.SECRET, "the client's secret is not the node's");
     }
-    Service.Welcome decided = service.reception().receive(Fields.buffer(proof));
+    Service.Welcome decided = service.reception().receive(HandshakeFields.buffer(proof));
     byte[] greeting = new byte[decided.greeting().remaining()];
     decided.greeting().get(greeting);
-    Fields welcome =
-        new Fields().add(service.secret().prove("node", clientNonce, nonce)).add(greeting);
+    HandshakeFields welcome =
+        new HandshakeFields().add(service.secret().prove("node", clientNonce, nonce)).add(greeting);
     for (FabricListener fabric : decided.fabrics()) {
       offer(fabric, welcome);
     }
     decided.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
-    exchange.send(Exchange.WELCOME, welcome.toBytes());
-    Steps.then(exchange.receive(Exchange.CHOICE), done, choice -> onChoice(choice, decided));
+    exchange.send(HandshakeSocket.WELCOME, welcome.toBytes());
+    AsyncSteps.then(
+        exchange.receive(HandshakeSocket.CHOICE), done, choice -> onChoice(choice, decided));
   }
 
-  private static void offer(FabricListener fabric, Fields welcome) {
+  private static void offer(FabricListener fabric, HandshakeFields welcome) {
     int up = fabric.railsUp();
     if (up == 0) {
       welcome.add(fabric.name()).add("all of its rails are down").add("");
@@ -108,20 +110,21 @@ final class NodeHandshake implements FabricListener.Applicant {
     }
     welcome.add(fabric.name()).add("").add(fabric.offer(up));
     if (fabric.name().equals(RdmaDialer.NAME)) {
-      byte[] mask = Exchange.allocate(Integer.BYTES).putInt(up).array();
-      welcome.add(Options.RAILS_ENTRY).add("").add(mask);
+      byte[] mask = HandshakeSocket.allocate(Integer.BYTES).putInt(up).array();
+      welcome.add(FabricOptions.RAILS_ENTRY).add("").add(mask);
     }
   }
 
   private void onChoice(ByteBuffer choice, Service.Welcome decided) throws IOException {
-    String name = Fields.text(choice);
+    String name = HandshakeFields.text(choice);
     FabricListener fabric =
         decided.fabrics().stream()
             .filter(offered -> offered.name().equals(name))
             .findFirst()
             .orElseThrow(() -> new ProtocolException("it chose a fabric that was not offered"));
 
-    fabric.accept(Fields.buffer(choice), this, decided.owner().thread(), decided.owner().onLink());
+    fabric.accept(
+        HandshakeFields.buffer(choice), this, decided.owner().thread(), decided.owner().onLink());
     done.complete(true);
   }
 

@@ -3,7 +3,7 @@ package io.batonkv.transport.connect;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.transport.loop.Threads;
+import io.batonkv.transport.link.Threads;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;

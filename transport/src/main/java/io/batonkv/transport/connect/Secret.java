@@ -82,7 +82,7 @@ public final class Secret {
     try {
       Mac mac = Mac.getInstance(ALGORITHM);
       mac.init(new SecretKeySpec(key, ALGORITHM));
-      return mac.doFinal(new Fields().add(role).add(clientNonce).add(nodeNonce).toBytes());
+      return mac.doFinal(new HandshakeFields().add(role).add(clientNonce).add(nodeNonce).toBytes());
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("this JVM lacks " + ALGORITHM, e);
     }

@@ -1,8 +1,8 @@
 package io.batonkv.transport.connect;
 
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;

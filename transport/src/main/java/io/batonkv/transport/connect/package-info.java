@@ -13,6 +13,8 @@
  * </pre>
  *
  * <p>In place of any of its messages the node may send REFUSAL, with a reason.
+ *
+ * <p>The tcp fabric is here too, since its link is the handshake's own socket.
  */
 @NullMarked
 package io.batonkv.transport.connect;

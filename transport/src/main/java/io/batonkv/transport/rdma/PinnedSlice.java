@@ -3,8 +3,8 @@ package io.batonkv.transport.rdma;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import com.ibm.disni.verbs.IbvMr;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.Slice;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 

@@ -2,11 +2,11 @@ package io.batonkv.transport.rdma;
 
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.FabricDialer;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.FabricDialer;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class RdmaDial implements RdmaLink.Opening {
   private static final int RESOLVE_MS = 2000;
 
-  private final ControlThread control;
+  private final CmEventThread control;
   private final LoopThread thread;
   private final InetSocketAddress address;
   private final @Nullable InetAddress source;
@@ -32,7 +32,7 @@ final class RdmaDial implements RdmaLink.Opening {
 
   /** With no source, the kernel's routes choose one. */
   RdmaDial(
-      ControlThread control,
+      CmEventThread control,
       LoopThread thread,
       InetSocketAddress address,
       @Nullable InetAddress source,
@@ -48,7 +48,7 @@ final class RdmaDial implements RdmaLink.Opening {
 
   void start() {
     control.execute(this::resolve);
-    Steps.whenDone(result, opened -> {}, failure -> control.execute(this::abandon));
+    AsyncSteps.whenDone(result, opened -> {}, failure -> control.execute(this::abandon));
   }
 
   @Override
@@ -87,7 +87,7 @@ final class RdmaDial implements RdmaLink.Opening {
         InetSocketAddress bound = (InetSocketAddress) id.getSource();
         thread.execute(() -> declareSource(bound));
       } else {
-        throw Failures.ofEvent(type, Endpoints.describe(address));
+        throw VerbsErrors.ofEvent(type, Endpoints.describe(address));
       }
     } catch (IOException e) {
       onUnresolved(e);
@@ -101,17 +101,17 @@ final class RdmaDial implements RdmaLink.Opening {
 
   private void declareSource(InetSocketAddress bound) {
     if (!result.isDone()) {
-      Steps.then(
-          negotiation.request(Shape.request(address, bound, negotiation.isLean())),
+      AsyncSteps.then(
+          negotiation.request(LinkParameters.request(address, bound, negotiation.isLean())),
           result,
           answer -> {
-            Shape shape = Shape.answered(answer);
+            LinkParameters shape = LinkParameters.answered(answer);
             control.execute(() -> connect(shape));
           });
     }
   }
 
-  private void connect(Shape shape) {
+  private void connect(LinkParameters shape) {
     RdmaCmId id = resolving;
     if (id == null) {
       return;

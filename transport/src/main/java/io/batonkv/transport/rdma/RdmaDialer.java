@@ -1,9 +1,9 @@
 package io.batonkv.transport.rdma;
 
-import io.batonkv.transport.fabric.FabricDialer;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.FabricDialer;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -20,8 +20,8 @@ public final class RdmaDialer implements FabricDialer {
   private final LoopThread thread;
   private final int linksPerLane;
   private final List<InetAddress> addresses;
-  private final Spread spread;
-  private volatile @Nullable ControlThread control;
+  private final RailChooser spread;
+  private volatile @Nullable CmEventThread control;
   private boolean emulated;
 
   /**
@@ -33,16 +33,16 @@ public final class RdmaDialer implements FabricDialer {
   public RdmaDialer(LoopThread thread, int expectedLinks, List<InetAddress> addresses) {
     this.thread = thread;
     this.addresses = addresses;
-    spread = new Spread(!addresses.isEmpty());
+    spread = new RailChooser(!addresses.isEmpty());
     // Lanes are polled equally, so equal lanes treat their links equally. The spare place lets a
     // link be replaced while its predecessor is still being destroyed.
-    int lanes = (expectedLinks - 1) / (Lane.MAX_LINKS - 1) + 1;
+    int lanes = (expectedLinks - 1) / (CompletionGroup.MAX_LINKS - 1) + 1;
     linksPerLane = (expectedLinks - 1) / lanes + 2;
   }
 
   /** Fails, with the usable addresses, unless each of these belongs to an RDMA device. */
   public static void checkAddresses(List<InetAddress> addresses) throws IOException {
-    try (ControlThread control = new ControlThread(1, addresses)) {
+    try (CmEventThread control = new CmEventThread(1, addresses)) {
       control.call(
           () -> {
             control.ports().requireWanted();
@@ -63,12 +63,12 @@ public final class RdmaDialer implements FabricDialer {
 
   @Override
   public List<Way> ways(ByteBuffer offer, int offered, int wanted) throws IOException {
-    List<Spread.Target> targets = new ArrayList<>();
+    List<RailChooser.Target> targets = new ArrayList<>();
     // A node that knows nothing of rails gives no mask, so its addresses are numbered in order.
     int left = offered == 0 ? (1 << Link.MAX_RAILS) - 1 : offered;
     do {
       targets.add(
-          new Spread.Target(Integer.numberOfTrailingZeros(left), WireAddress.decode(offer)));
+          new RailChooser.Target(Integer.numberOfTrailingZeros(left), WireAddress.decode(offer)));
       left &= left - 1;
     } while (left != 0 && offer.hasRemaining());
     return spread.order(targets, wanted, control().ports().wanted(), thread.loop().nowNs()).stream()
@@ -80,7 +80,7 @@ public final class RdmaDialer implements FabricDialer {
   public void dial(ByteBuffer offer, Negotiation negotiation, CompletableFuture<Link> result) {
     try {
       InetSocketAddress address = WireAddress.decode(offer);
-      Steps.whenDone(
+      AsyncSteps.whenDone(
           result, link -> {}, failure -> spread.onFailed(address, thread.loop().nowNs()));
       InetAddress source = spread.sourceFor(address.getAddress(), control().ports().wanted());
       new RdmaDial(control(), thread, address, source, negotiation, result).start();
@@ -91,16 +91,16 @@ public final class RdmaDialer implements FabricDialer {
 
   @Override
   public void close() {
-    ControlThread started = control;
+    CmEventThread started = control;
     if (started != null) {
       started.close();
     }
   }
 
-  private ControlThread control() throws IOException {
-    ControlThread started = control;
+  private CmEventThread control() throws IOException {
+    CmEventThread started = control;
     if (started == null) {
-      started = new ControlThread(linksPerLane, addresses);
+      started = new CmEventThread(linksPerLane, addresses);
       control = started;
       emulated = RdmaHost.hasSoftwareDevice();
     }

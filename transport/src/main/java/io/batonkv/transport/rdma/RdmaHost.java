@@ -42,13 +42,13 @@ public final class RdmaHost {
   }
 
   /** The addresses that might belong to a device. DiSNI handles only IPv4. */
-  static List<Port> candidatePorts() throws IOException {
-    List<Port> ports = new ArrayList<>();
+  static List<RdmaPort> candidatePorts() throws IOException {
+    List<RdmaPort> ports = new ArrayList<>();
     for (NetworkInterface adapter : Collections.list(NetworkInterface.getNetworkInterfaces())) {
       for (InterfaceAddress each : adapter.getInterfaceAddresses()) {
         InetAddress address = each.getAddress();
         if (address instanceof Inet4Address && !address.isLoopbackAddress()) {
-          ports.add(new Port(adapter, address, each.getNetworkPrefixLength()));
+          ports.add(new RdmaPort(adapter, address, each.getNetworkPrefixLength()));
         }
       }
     }

@@ -6,13 +6,13 @@ import com.ibm.disni.verbs.IbvWC;
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaConnParam;
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.fabric.Transfers;
-import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.Transfers;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -42,13 +42,13 @@ final class RdmaLink implements Link, Transfers {
     void onFailed(IOException cause);
   }
 
-  private final Lane lane;
-  private final ControlThread control;
+  private final CompletionGroup lane;
+  private final CmEventThread control;
   private final RdmaCmId id;
   private final String peer;
   private final SendQueue sends;
   private final ReceiveQueue receives;
-  private final Shape shape;
+  private final LinkParameters shape;
   private final Deferred flush = new Deferred(this::flush);
   private final List<PinnedSlice> heldUntilDestroyed = new ArrayList<>();
   private @Nullable Opening opening;
@@ -60,12 +60,12 @@ final class RdmaLink implements Link, Transfers {
   private boolean destroyed;
 
   RdmaLink(
-      Lane lane,
-      ControlThread control,
+      CompletionGroup lane,
+      CmEventThread control,
       RdmaCmId id,
       SendQueue sends,
       ReceiveQueue receives,
-      Shape shape,
+      LinkParameters shape,
       Opening opening)
       throws IOException {
     this.lane = lane;
@@ -80,7 +80,7 @@ final class RdmaLink implements Link, Transfers {
   }
 
   /** Control thread: connects or accepts. From here on a failure is the link's own. */
-  void connect(Steps.Step<RdmaConnParam> verb) {
+  void connect(AsyncSteps.Step<RdmaConnParam> verb) {
     RdmaConnParam parameters = new RdmaConnParam();
     try {
       // Both default to none. Credits keep receives posted, so "not ready" should never be needed.
@@ -232,10 +232,10 @@ final class RdmaLink implements Link, Transfers {
   }
 
   void onCompletion(IbvWC completion) {
-    if (completion.getStatus() != Failures.SUCCESS) {
+    if (completion.getStatus() != VerbsErrors.SUCCESS) {
       // A connection that fails flushes its receives, but only the event that follows says why.
       if (opening == null) {
-        fail(Failures.ofCompletion(completion.getStatus(), shape.receiveBytes()));
+        fail(VerbsErrors.ofCompletion(completion.getStatus(), shape.receiveBytes()));
       }
       return;
     }
@@ -282,7 +282,7 @@ final class RdmaLink implements Link, Transfers {
     if (type == EventType.RDMA_CM_EVENT_ESTABLISHED) {
       open();
     } else if (type != EventType.RDMA_CM_EVENT_TIMEWAIT_EXIT) {
-      fail(Failures.ofEvent(type, peer));
+      fail(VerbsErrors.ofEvent(type, peer));
     }
   }
 

@@ -4,12 +4,12 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.loop.Throttle;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LogThrottle;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -40,7 +40,11 @@ public final class RdmaListener implements FabricListener {
   private static final long TICKET_NS = SECONDS.toNanos(15);
 
   private record Ticket(
-      Shape shape, Rail.Offer offer, LoopThread owner, Consumer<Link> onLink, long issuedNs)
+      LinkParameters shape,
+      RailListener.Offer offer,
+      LoopThread owner,
+      Consumer<Link> onLink,
+      long issuedNs)
       implements RdmaLink.Opening {
     boolean hasExpired() {
       return System.nanoTime() - issuedNs > TICKET_NS;
@@ -57,10 +61,10 @@ public final class RdmaListener implements FabricListener {
     }
   }
 
-  private final ControlThread control;
-  private final List<Rail> rails;
+  private final CmEventThread control;
+  private final List<RailListener> rails;
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
-  private final Throttle rejections = new Throttle(LOG, 20);
+  private final LogThrottle rejections = new LogThrottle(LOG, 20);
   private volatile int railsUp;
 
   /**
@@ -79,7 +83,7 @@ public final class RdmaListener implements FabricListener {
               addresses.size(),
               Link.MAX_RAILS));
     }
-    control = new ControlThread(Lane.MAX_LINKS, addresses);
+    control = new CmEventThread(CompletionGroup.MAX_LINKS, addresses);
     try {
       rails = control.call(() -> listen(port, region));
     } catch (IOException e) {
@@ -139,8 +143,8 @@ public final class RdmaListener implements FabricListener {
     if (rail < 0) {
       throw new ProtocolException("a request for an RDMA address that was not offered");
     }
-    Shape shape = Shape.requested(rail, request);
-    Rail.Offer offer = rails.get(rail).offer();
+    LinkParameters shape = LinkParameters.requested(rail, request);
+    RailListener.Offer offer = rails.get(rail).offer();
     tickets.values().removeIf(Ticket::hasExpired);
     tickets.put(source, new Ticket(shape, offer, owner, onLink, System.nanoTime()));
     applicant.answer(shape.answer(offer.regionKeys()));
@@ -151,32 +155,32 @@ public final class RdmaListener implements FabricListener {
     control.close();
   }
 
-  private List<Rail> listen(int portNumber, RegionMemory region) throws IOException {
+  private List<RailListener> listen(int portNumber, RegionMemory region) throws IOException {
     control.ports().requireWanted();
-    List<Port> ports = control.ports().wanted();
+    List<RdmaPort> ports = control.ports().wanted();
     if (ports.size() > Link.MAX_RAILS) {
       LOG.warn(
           "this host has {} RDMA addresses, and only the first {} are used; --rdma-addresses chooses others",
           ports.size(),
           Link.MAX_RAILS);
     }
-    List<Rail> made = new ArrayList<>();
-    for (Port port : ports.subList(0, Math.min(ports.size(), Link.MAX_RAILS))) {
+    List<RailListener> made = new ArrayList<>();
+    for (RdmaPort port : ports.subList(0, Math.min(ports.size(), Link.MAX_RAILS))) {
       int number = made.size();
-      ControlThread.Handler handler =
+      CmEventThread.Handler handler =
           (type, id) -> {
             if (type == EventType.RDMA_CM_EVENT_CONNECT_REQUEST) {
               onConnectRequest(made.get(number), id);
             }
           };
-      made.add(new Rail(control, port, portNumber, region, handler));
+      made.add(new RailListener(control, port, portNumber, region, handler));
     }
     follow(made);
     control.watchPorts(() -> follow(made));
     return made;
   }
 
-  private void follow(List<Rail> all) {
+  private void follow(List<RailListener> all) {
     int up = 0;
     for (int rail = 0; rail < all.size(); rail++) {
       up |= all.get(rail).follow() ? 1 << rail : 0;
@@ -185,7 +189,7 @@ public final class RdmaListener implements FabricListener {
   }
 
   @SuppressWarnings("ReferenceEquality") // A rail that has returned has new keys.
-  private void onConnectRequest(Rail rail, RdmaCmId id) throws IOException {
+  private void onConnectRequest(RailListener rail, RdmaCmId id) throws IOException {
     SocketAddress source = id.getDestination();
     Ticket ticket = tickets.remove(source);
     try {

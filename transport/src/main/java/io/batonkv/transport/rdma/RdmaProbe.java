@@ -18,7 +18,7 @@ public final class RdmaProbe {
 
   /** The addresses that a node would use, given those named. Fails unless all have a device. */
   public static List<InetAddress> addresses(List<InetAddress> named) throws IOException {
-    try (ControlThread control = new ControlThread(1, named)) {
+    try (CmEventThread control = new CmEventThread(1, named)) {
       return control.call(
           () -> {
             control.ports().requireWanted();

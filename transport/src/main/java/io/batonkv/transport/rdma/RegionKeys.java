@@ -3,7 +3,7 @@ package io.batonkv.transport.rdma;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import com.ibm.disni.verbs.IbvMr;
-import io.batonkv.transport.fabric.RegionMemory;
+import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 

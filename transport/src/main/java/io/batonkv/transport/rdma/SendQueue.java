@@ -68,7 +68,7 @@ final class SendQueue {
     for (int inlineBytes = INLINE_BYTES; ; inlineBytes -= INLINE_STEP) {
       attributes.cap().setMax_inline_data(inlineBytes);
       try {
-        long queuePair = Internals.handleOf(id.createQP(device.domain(), attributes));
+        long queuePair = DisniInternals.handleOf(id.createQP(device.domain(), attributes));
         return new SendQueue(queuePair, requests, tag, inlineBytes);
       } catch (IOException e) {
         if (inlineBytes == 0) {

@@ -1,7 +1,7 @@
 package io.batonkv.transport.rdma;
 
 import com.ibm.disni.verbs.IbvMr;
-import io.batonkv.transport.fabric.OffHeap;
+import io.batonkv.transport.link.OffHeap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;

@@ -3,7 +3,7 @@ package io.batonkv.transport.rdma;
 import com.ibm.disni.util.MemoryUtils;
 import com.ibm.disni.verbs.impl.NatIbvSendWR;
 import com.ibm.disni.verbs.impl.NativeDispatcher;
-import io.batonkv.transport.fabric.OffHeap;
+import io.batonkv.transport.link.OffHeap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -34,7 +34,7 @@ final class WorkRequests {
 
   private static final int STRIDE = PIECE + 16;
 
-  private final NativeDispatcher verbs = Internals.dispatcher();
+  private final NativeDispatcher verbs = DisniInternals.dispatcher();
   private final ByteBuffer memory;
   private final long address;
   private int count;

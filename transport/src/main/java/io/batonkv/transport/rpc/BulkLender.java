@@ -1,19 +1,21 @@
 package io.batonkv.transport.rpc;
 
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.fabric.Transfers;
-import io.batonkv.transport.loop.ByteQueue;
+import io.batonkv.transport.link.ByteQueue;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.Transfers;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The client's side of {@link Bulk}: it lends memory, and has it back on the node's word. */
-final class BulkLender implements Bulk {
+/**
+ * The client's side of {@link BulkTransfer}: it lends memory, and has it back on the node's word.
+ */
+final class BulkLender implements BulkTransfer {
   private final Transfers memory;
-  private final Messages messages;
+  private final CreditedLink messages;
   private final ByteQueue outbox;
-  private final Inbox inbox;
+  private final FrameDecoder inbox;
   private @Nullable Slice outgoing;
   private @Nullable Slice incoming;
   private int lentBytes;
@@ -26,7 +28,7 @@ final class BulkLender implements Bulk {
 
   private boolean roomWanted;
 
-  BulkLender(Transfers memory, Messages messages, ByteQueue outbox, Inbox inbox) {
+  BulkLender(Transfers memory, CreditedLink messages, ByteQueue outbox, FrameDecoder inbox) {
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;
@@ -37,7 +39,7 @@ final class BulkLender implements Bulk {
   public boolean advance(boolean maySendData) {
     if (roomWanted) {
       incoming = borrow();
-      if (incoming != null && !lend(Messages.ROOM, incoming, OneSided.MAX_BYTES)) {
+      if (incoming != null && !lend(CreditedLink.ROOM, incoming, OneSided.MAX_BYTES)) {
         memory.release(incoming);
         incoming = null;
       }
@@ -52,7 +54,7 @@ final class BulkLender implements Bulk {
   @Override
   public void onMessage(byte kind, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    if (kind == Messages.PULLED && (length == 0 || length == Integer.BYTES) && lentBytes > 0) {
+    if (kind == CreditedLink.PULLED && (length == 0 || length == Integer.BYTES) && lentBytes > 0) {
       int taken = length == 0 ? lentBytes : buffer.getInt(offset);
       if (taken < 0 || taken > lentBytes) {
         throw new ProtocolException("word that " + taken + " bytes were pulled, of " + lentBytes);
@@ -63,18 +65,18 @@ final class BulkLender implements Bulk {
       if (runBytes <= 0) {
         releaseOutgoing();
       }
-    } else if (kind == Messages.WANT_ROOM && length == 0 && incoming == null) {
+    } else if (kind == CreditedLink.WANT_ROOM && length == 0 && incoming == null) {
       roomWanted = true;
-    } else if (kind == Messages.WROTE && length == Integer.BYTES && incoming != null) {
+    } else if (kind == CreditedLink.WROTE && length == Integer.BYTES && incoming != null) {
       Slice written = incoming;
       incoming = null;
       try {
-        inbox.accept(written.bytes(), 0, Bulk.checkedLength(buffer.getInt(offset)));
+        inbox.accept(written.bytes(), 0, BulkTransfer.checkedLength(buffer.getInt(offset)));
       } finally {
         memory.release(written);
       }
     } else {
-      throw Bulk.unexpected(kind, length);
+      throw BulkTransfer.unexpected(kind, length);
     }
   }
 
@@ -98,7 +100,7 @@ final class BulkLender implements Bulk {
     }
     if (!due
         || outgoing == null
-        || !lend(Messages.PULL, outgoing, Math.min(outbox.size(), OneSided.MAX_BYTES))) {
+        || !lend(CreditedLink.PULL, outgoing, Math.min(outbox.size(), OneSided.MAX_BYTES))) {
       releaseOutgoing();
     }
   }
@@ -120,7 +122,7 @@ final class BulkLender implements Bulk {
     if (message == null) {
       return false;
     }
-    if (kind == Messages.PULL) {
+    if (kind == CreditedLink.PULL) {
       slice.bytes().put(0, outbox.buffer(), outbox.head(), length);
       lentBytes = length;
     }

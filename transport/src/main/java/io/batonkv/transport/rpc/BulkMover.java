@@ -1,14 +1,14 @@
 package io.batonkv.transport.rpc;
 
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.fabric.Transfers;
-import io.batonkv.transport.loop.ByteQueue;
+import io.batonkv.transport.link.ByteQueue;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.Transfers;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
-/** The node's side of {@link Bulk}: it READs and WRITEs the memory that a client lends. */
-final class BulkMover implements Bulk {
+/** The node's side of {@link BulkTransfer}: it READs and WRITEs the memory that a client lends. */
+final class BulkMover implements BulkTransfer {
   private enum Pull {
     IDLE,
     ASKED,
@@ -32,7 +32,7 @@ final class BulkMover implements Bulk {
     void read(ByteBuffer buffer, int offset) throws ProtocolException {
       address = buffer.getLong(offset);
       key = buffer.getInt(offset + 8);
-      length = Bulk.checkedLength(buffer.getInt(offset + 12));
+      length = BulkTransfer.checkedLength(buffer.getInt(offset + 12));
     }
   }
 
@@ -46,7 +46,7 @@ final class BulkMover implements Bulk {
   }
 
   private final Transfers memory;
-  private final Messages messages;
+  private final CreditedLink messages;
   private final ByteQueue outbox;
   private final int thresholdBytes;
   private final Sink sink;
@@ -59,7 +59,8 @@ final class BulkMover implements Bulk {
   private boolean declinable;
   private int takenBytes;
 
-  BulkMover(Transfers memory, Messages messages, ByteQueue outbox, int thresholdBytes, Sink sink) {
+  BulkMover(
+      Transfers memory, CreditedLink messages, ByteQueue outbox, int thresholdBytes, Sink sink) {
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;
@@ -96,7 +97,7 @@ final class BulkMover implements Bulk {
     if (push == Push.IDLE
         && maySendData
         && outbox.size() >= thresholdBytes
-        && messages.signal(Messages.WANT_ROOM)) {
+        && messages.signal(CreditedLink.WANT_ROOM)) {
       push = Push.WANTED;
     }
     return push != Push.IDLE || outbox.size() >= thresholdBytes;
@@ -105,15 +106,15 @@ final class BulkMover implements Bulk {
   @Override
   public void onMessage(byte kind, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    if (kind == Messages.PULL && length == PLACE_BYTES && pull == Pull.IDLE) {
+    if (kind == CreditedLink.PULL && length == PLACE_BYTES && pull == Pull.IDLE) {
       source.read(buffer, offset);
       declinable = messages.isDeclinable();
       pull = Pull.ASKED;
-    } else if (kind == Messages.ROOM && length == PLACE_BYTES && push == Push.WANTED) {
+    } else if (kind == CreditedLink.ROOM && length == PLACE_BYTES && push == Push.WANTED) {
       room.read(buffer, offset);
       push = Push.OFFERED;
     } else {
-      throw Bulk.unexpected(kind, length);
+      throw BulkTransfer.unexpected(kind, length);
     }
   }
 
@@ -138,7 +139,7 @@ final class BulkMover implements Bulk {
 
   private void announcePull() {
     boolean whole = takenBytes == source.length;
-    ByteBuffer message = messages.claim(Messages.PULLED, whole ? 0 : Integer.BYTES);
+    ByteBuffer message = messages.claim(CreditedLink.PULLED, whole ? 0 : Integer.BYTES);
     if (message != null) {
       if (!whole) {
         message.putInt(takenBytes);
@@ -160,7 +161,7 @@ final class BulkMover implements Bulk {
 
   private void announceWrite() {
     // A link keeps its order, so this arrives after the bytes that it announces.
-    ByteBuffer message = messages.claim(Messages.WROTE, Integer.BYTES);
+    ByteBuffer message = messages.claim(CreditedLink.WROTE, Integer.BYTES);
     if (message != null) {
       message.putInt(room.length);
       messages.send();

@@ -2,12 +2,12 @@ package io.batonkv.transport.rpc;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.fabric.Intake;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Transfers;
-import io.batonkv.transport.loop.ByteQueue;
-import io.batonkv.transport.loop.Deferred;
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.ByteQueue;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.IntakeLimit;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Transfers;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -62,14 +62,14 @@ public final class Channel {
   private final Loop loop;
   private final Link link;
   private final Handler handler;
-  private final Messages messages;
-  private final Inbox inbox;
+  private final CreditedLink messages;
+  private final FrameDecoder inbox;
   private final ByteQueue outbox;
-  private final @Nullable Bulk bulk;
+  private final @Nullable BulkTransfer bulk;
   private final int promptBytes;
   private final Deferred flush = new Deferred(this::flush);
-  private @Nullable Control control;
-  private @Nullable Room room;
+  private @Nullable ControlStream control;
+  private @Nullable BufferQuota room;
   private boolean controlHasNews;
   private boolean heard;
   private boolean closed;
@@ -96,10 +96,10 @@ public final class Channel {
     promptBytes = batching.replyBytes();
     int half = link.receives() / 2;
     messages =
-        new Messages(
+        new CreditedLink(
             link,
             memory == null || calling ? half : Math.min(batching.credits(), link.receives() - 2));
-    inbox = new Inbox(handler, messages, loop.buffers());
+    inbox = new FrameDecoder(handler, messages, loop.buffers());
     outbox = new ByteQueue(loop.buffers());
     if (memory == null) {
       bulk = null;
@@ -116,13 +116,13 @@ public final class Channel {
    *
    * @param thread runs a task on the channel's loop, for any other thread
    */
-  public Room keepWithin(Budget budget, Executor thread) {
-    Room made =
-        new Room(
+  public BufferQuota keepWithin(BufferBudget budget, Executor thread) {
+    BufferQuota made =
+        new BufferQuota(
             loop,
             thread,
             budget,
-            new Room.Parts(
+            new BufferQuota.Parts(
                 link, messages.windowBytes(), inbox, outbox, bulk, this::onWritable, this::fail));
     room = made;
     inbox.keepWithin(made);
@@ -143,7 +143,7 @@ public final class Channel {
   }
 
   /** Until there is one, a control message is malformed. */
-  public void attach(Control control) {
+  public void attach(ControlStream control) {
     this.control = control;
   }
 
@@ -232,7 +232,7 @@ public final class Channel {
   private void sendData() {
     while (outbox.size() > 0) {
       int bytes = Math.min(outbox.size(), messages.maxBodyBytes());
-      ByteBuffer message = messages.claim(Messages.DATA, bytes);
+      ByteBuffer message = messages.claim(CreditedLink.DATA, bytes);
       if (message == null) {
         return;
       }
@@ -242,8 +242,8 @@ public final class Channel {
     }
   }
 
-  private void sendControl(Control control) {
-    ByteBuffer message = messages.claim(Messages.CONTROL, control.bytes());
+  private void sendControl(ControlStream control) {
+    ByteBuffer message = messages.claim(CreditedLink.CONTROL, control.bytes());
     if (message != null) {
       controlHasNews = false;
       control.write(message);
@@ -295,7 +295,7 @@ public final class Channel {
     }
   }
 
-  private final class Events implements Link.Listener, Intake, BulkMover.Sink {
+  private final class Events implements Link.Listener, IntakeLimit, BulkMover.Sink {
     @Override
     public int worthPulling(int offeredBytes) {
       return room == null ? offeredBytes : room.worthPulling(offeredBytes);
@@ -329,16 +329,16 @@ public final class Channel {
       loop.defer(flush);
       try {
         byte kind = messages.accept(buffer, offset, length);
-        int body = offset + Messages.HEADER_BYTES;
-        int bodyBytes = length - Messages.HEADER_BYTES;
-        if (kind == Messages.DATA) {
+        int body = offset + CreditedLink.HEADER_BYTES;
+        int bodyBytes = length - CreditedLink.HEADER_BYTES;
+        if (kind == CreditedLink.DATA) {
           onData(buffer, body, bodyBytes);
-        } else if (kind == Messages.CONTROL && control != null) {
+        } else if (kind == CreditedLink.CONTROL && control != null) {
           control.read(buffer, body, bodyBytes);
-        } else if (kind != Messages.EMPTY && bulk != null) {
+        } else if (kind != CreditedLink.EMPTY && bulk != null) {
           bulk.onMessage(kind, buffer, body, bodyBytes);
-        } else if (kind != Messages.EMPTY || bodyBytes != 0) {
-          throw Bulk.unexpected(kind, bodyBytes);
+        } else if (kind != CreditedLink.EMPTY || bodyBytes != 0) {
+          throw BulkTransfer.unexpected(kind, bodyBytes);
         }
       } catch (ProtocolException | OutOfMemoryError e) {
         fail(e);

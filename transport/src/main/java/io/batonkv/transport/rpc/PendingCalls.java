@@ -2,8 +2,8 @@ package io.batonkv.transport.rpc;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -3,13 +3,13 @@ package io.batonkv.transport.rpc;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.function.Consumer;
 
-/** Ends a link whose client sits on its {@link Room} while other links wait for the pool. */
+/** Ends a link whose client sits on its {@link BufferQuota} while other links wait for the pool. */
 final class StallWatch {
   private static final long PERIOD_NS = MILLISECONDS.toNanos(500);
   private static final int PERIODS = 4;
@@ -18,13 +18,13 @@ final class StallWatch {
   private static final int LEAST_BYTES = 64 << 10;
 
   private final Loop loop;
-  private final Room room;
+  private final BufferQuota room;
   private final Consumer<IOException> fail;
   private final Timer timer = new Timer(this::look);
   private long movedBytes;
   private int stalledPeriods;
 
-  StallWatch(Loop loop, Room room, Consumer<IOException> fail) {
+  StallWatch(Loop loop, BufferQuota room, Consumer<IOException> fail) {
     this.loop = loop;
     this.room = room;
     this.fail = fail;

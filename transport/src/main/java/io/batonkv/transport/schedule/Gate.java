@@ -1,6 +1,6 @@
 package io.batonkv.transport.schedule;
 
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
 
 /** Says when one link may post. An operation is a READ or a request. */

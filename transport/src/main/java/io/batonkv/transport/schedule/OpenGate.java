@@ -1,17 +1,17 @@
 package io.batonkv.transport.schedule;
 
 import io.batonkv.transport.rpc.Channel;
-import io.batonkv.transport.rpc.Control;
+import io.batonkv.transport.rpc.ControlStream;
 import java.nio.ByteBuffer;
 
 /**
  * The gate of a link that ignores turns. It reports nothing, so the node never hears of its READs.
  */
-final class OpenGate implements Gate, Control {
-  private final Touches touches;
+final class OpenGate implements Gate, ControlStream {
+  private final TouchReporter touches;
 
   OpenGate(Channel channel, TurnObserver observer) {
-    touches = new Touches(observer);
+    touches = new TouchReporter(observer);
     channel.attach(this);
   }
 

@@ -3,7 +3,7 @@ package io.batonkv.transport.schedule;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
@@ -22,7 +22,7 @@ public final class Scheduler {
   private static final long SILENCE_NS = SECONDS.toNanos(1);
 
   private final ScheduleSettings settings;
-  private final Meter meter = new Meter();
+  private final GoodputMeter meter = new GoodputMeter();
   private WindowSearch search = new WindowSearch();
   private final List<Window> shares = new CopyOnWriteArrayList<>();
   private volatile int window;
@@ -111,13 +111,13 @@ public final class Scheduler {
     meter.onTurnEnded(nowNs, ops, lastedNs);
   }
 
-  synchronized void onReport(long nowNs, Report report, int newMarks) {
+  synchronized void onReport(long nowNs, SenderReport report, int newMarks) {
     if (nowNs - lastReportNs > SILENCE_NS) {
       startAfresh(nowNs);
     }
     lastReportNs = nowNs;
     meter.onReport(report, newMarks);
-    Sample sample = meter.poll(nowNs, links);
+    GoodputSample sample = meter.poll(nowNs, links);
     if (sample == null) {
       return;
     }

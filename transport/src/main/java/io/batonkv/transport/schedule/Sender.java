@@ -2,7 +2,7 @@ package io.batonkv.transport.schedule;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -53,7 +53,7 @@ public final class Sender implements Gate.Factory {
   @Override
   public Gate open(Loop loop, Channel channel, Runnable onOpen) {
     return new TurnGate(
-        loop, channel, this, observer, 1 + random.nextInt(Report.OPS_PER_MARK), onOpen);
+        loop, channel, this, observer, 1 + random.nextInt(SenderReport.OPS_PER_MARK), onOpen);
   }
 
   /** Calls the gate's {@link TurnGate#knock}, now or when there is room. */

@@ -1,9 +1,9 @@
 package io.batonkv.transport.schedule;
 
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rpc.Channel;
-import io.batonkv.transport.rpc.Control;
+import io.batonkv.transport.rpc.ControlStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
@@ -20,7 +20,7 @@ import java.nio.ByteBuffer;
  * <p>A grant is never declined, even one that is late or no longer needed: it is used or handed
  * back.
  */
-final class TurnGate implements Gate, Control {
+final class TurnGate implements Gate, ControlStream {
   /** A knock, a grant and a return cost more than fewer operations than this do. */
   static final int WORTHWHILE_OPS = 5;
 
@@ -48,10 +48,10 @@ final class TurnGate implements Gate, Control {
   private final Sender sender;
   private final TurnObserver observer;
   private final Runnable onOpen;
-  private final Touches touches;
-  private final Flight flight;
-  private final Terms terms = new Terms();
-  private final Report report = new Report();
+  private final TouchReporter touches;
+  private final InFlightOps flight;
+  private final TurnGrant terms = new TurnGrant();
+  private final SenderReport report = new SenderReport();
 
   /** Ends a wait, or a linger. */
   private final Timer timer = new Timer(this::onTimer);
@@ -91,8 +91,8 @@ final class TurnGate implements Gate, Control {
     this.observer = observer;
     this.untilMark = untilMark;
     this.onOpen = onOpen;
-    touches = new Touches(observer);
-    flight = new Flight(loop);
+    touches = new TouchReporter(observer);
+    flight = new InFlightOps(loop);
     channel.attach(this);
   }
 
@@ -130,7 +130,7 @@ final class TurnGate implements Gate, Control {
       passesFromNs = Math.max(passesFromNs, fullNs) + terms.passIntervalNs;
     }
     if (--untilMark == 0) {
-      untilMark = Report.OPS_PER_MARK;
+      untilMark = SenderReport.OPS_PER_MARK;
       report.marks++;
       channel.announce();
     }
@@ -155,7 +155,7 @@ final class TurnGate implements Gate, Control {
 
   @Override
   public int bytes() {
-    return Report.BYTES;
+    return SenderReport.BYTES;
   }
 
   @Override

@@ -3,8 +3,8 @@ package io.batonkv.transport.schedule;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.transport.loop.Loop;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rpc.Channel;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -38,13 +38,13 @@ public final class Window {
   private final Executor executor;
   private final long maxWaitNs;
   private final TurnSizer sizer;
-  private final Set<Seat> seats = new LinkedHashSet<>();
+  private final Set<WindowSlot> seats = new LinkedHashSet<>();
 
   /** May also hold seats that no longer want a turn, which are dropped as they reach the head. */
-  private final Queue<Seat> queue = new ArrayDeque<>();
+  private final Queue<WindowSlot> queue = new ArrayDeque<>();
 
-  private final Terms terms = new Terms();
-  private final Report report = new Report();
+  private final TurnGrant terms = new TurnGrant();
+  private final SenderReport report = new SenderReport();
   private final Timer touchTimer = new Timer(this::endTouchInterval);
   private final AtomicInteger waiting = new AtomicInteger();
   private boolean listening;
@@ -67,8 +67,8 @@ public final class Window {
   }
 
   /** Takes a new link in. */
-  public Seat seat(Channel channel) {
-    Seat seat = new Seat(this, channel);
+  public WindowSlot seat(Channel channel) {
+    WindowSlot seat = new WindowSlot(this, channel);
     seats.add(seat);
     scheduler.onLinks(1);
     if (listening) {
@@ -94,7 +94,7 @@ public final class Window {
     executor.execute(this::follow);
   }
 
-  void leave(Seat seat) {
+  void leave(WindowSlot seat) {
     if (seats.remove(seat)) {
       scheduler.onLinks(-1);
       setWantsTurn(seat, false);
@@ -102,13 +102,14 @@ public final class Window {
     }
   }
 
-  void onExpired(Seat seat) {
+  void onExpired(WindowSlot seat) {
     long nowNs = loop.nowNs();
     endTurn(seat, 0, nowNs);
     grant(nowNs);
   }
 
-  void onReport(Seat seat, ByteBuffer buffer, int offset, int length) throws ProtocolException {
+  void onReport(WindowSlot seat, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
     report.read(buffer, offset, length);
     long nowNs = loop.nowNs();
     touch(seat);
@@ -132,7 +133,7 @@ public final class Window {
     grant(nowNs);
   }
 
-  Terms termsFor(Seat seat) {
+  TurnGrant termsFor(WindowSlot seat) {
     double passesPerNs =
         scheduler.settings().passPercent() / 100.0 * scheduler.goodput() / scheduler.workers();
     // Idle links get no share. One that only READs is still heard from, as it renews its lease.
@@ -147,7 +148,7 @@ public final class Window {
     return terms;
   }
 
-  void touch(Seat seat) {
+  void touch(WindowSlot seat) {
     if (seat.touchedIn != touchInterval) {
       seat.touchedIn = touchInterval;
       touchedSoFar++;
@@ -173,7 +174,7 @@ public final class Window {
     if (!listening || wasOpen != (size == Scheduler.OPEN)) {
       listening = true;
       round++;
-      for (Seat seat : seats) {
+      for (WindowSlot seat : seats) {
         setWantsTurn(seat, false);
         endTurn(seat, 0, nowNs);
         seat.announce();
@@ -182,7 +183,7 @@ public final class Window {
     grant(nowNs);
   }
 
-  private void setWantsTurn(Seat seat, boolean wants) {
+  private void setWantsTurn(WindowSlot seat, boolean wants) {
     if (wants != seat.wantsTurn) {
       seat.wantsTurn = wants;
       waiting.setOpaque(waiting.getPlain() + (wants ? 1 : -1));
@@ -197,7 +198,7 @@ public final class Window {
     int workers = scheduler.workers();
     int slots = Math.max(1, (size + workers - 1 - index) / workers);
     while (!queue.isEmpty() && (active < slots || !queue.element().wantsTurn)) {
-      Seat seat = queue.remove();
+      WindowSlot seat = queue.remove();
       seat.inQueue = false;
       if (seat.wantsTurn) {
         beginTurn(seat, slots, nowNs);
@@ -205,7 +206,7 @@ public final class Window {
     }
   }
 
-  private void beginTurn(Seat seat, int slots, long nowNs) {
+  private void beginTurn(WindowSlot seat, int slots, long nowNs) {
     double goodput = scheduler.goodput() / scheduler.workers();
     seat.turnOps = sizer.take(seat.wantedOps, waiting(), goodput);
     long allowedNs =
@@ -224,7 +225,7 @@ public final class Window {
     seat.announce();
   }
 
-  private void endTurn(Seat seat, int ops, long nowNs) {
+  private void endTurn(WindowSlot seat, int ops, long nowNs) {
     if (seat.holdsTurn) {
       seat.holdsTurn = false;
       active--;

@@ -60,10 +60,10 @@ final class WindowSearch {
   private int window = Scheduler.OPEN;
 
   /** The sample before this one, while both show congestion with no window. */
-  private @Nullable Sample congested;
+  private @Nullable GoodputSample congested;
 
   /** What no window gave when the latest trial began. */
-  private Sample open = new Sample(0, 0, 0, 0, 0, 0);
+  private GoodputSample open = new GoodputSample(0, 0, 0, 0, 0, 0);
 
   private boolean inTrial;
   private boolean draining;
@@ -92,7 +92,7 @@ final class WindowSearch {
     return window;
   }
 
-  void onSample(Sample sample) {
+  void onSample(GoodputSample sample) {
     switch (phase) {
       case OPEN -> watch(sample);
       case PROBING -> compare(sample);
@@ -100,15 +100,15 @@ final class WindowSearch {
     }
   }
 
-  private void watch(Sample sample) {
-    Sample previous = congested;
+  private void watch(GoodputSample sample) {
+    GoodputSample previous = congested;
     boolean queueing =
         sample.latencyNs() > CONGESTED_LATENCY_RATIO * (double) sample.bestLatencyNs();
     congested = queueing && sample.busyLinks() >= CONGESTED_LINKS ? sample : null;
     if (previous == null || congested == null) {
       return;
     }
-    Sample better = previous.goodput() > sample.goodput() ? previous : sample;
+    GoodputSample better = previous.goodput() > sample.goodput() ? previous : sample;
     boolean worse =
         better.goodput() * CHANGE < open.goodput() || better.busyLinks() > 2 * open.busyLinks();
     // The last trial may have lost only to a burst that the open window could not keep up.
@@ -131,7 +131,7 @@ final class WindowSearch {
     }
   }
 
-  private void compare(Sample sample) {
+  private void compare(GoodputSample sample) {
     if (draining) {
       // The sample in which the backlog ends is of no use either.
       draining = isStillDraining(sample);
@@ -152,7 +152,7 @@ final class WindowSearch {
     }
   }
 
-  private void hold(Sample sample) {
+  private void hold(GoodputSample sample) {
     boolean changed =
         sample.goodput() * CHANGE < bestGoodput || sample.goodput() > bestGoodput * CHANGE;
     samplesChanged = changed ? samplesChanged + 1 : 0;
@@ -178,7 +178,7 @@ final class WindowSearch {
   /**
    * The backlog from before a trial lies ahead of its messages, and says nothing about the window.
    */
-  private boolean isStillDraining(Sample sample) {
+  private boolean isStillDraining(GoodputSample sample) {
     double drainNs = 2 * sample.latencyNs() + MESSAGES_TO_JOIN * open.links() / open.goodput();
     boolean slow = sample.latencyNs() == 0 || sample.latencyNs() > open.latencyNs() / 4;
     return slow
@@ -186,14 +186,14 @@ final class WindowSearch {
             < Math.min(DRAIN_SLACK * drainNs, LONGEST_DRAIN_NS);
   }
 
-  private boolean step(Sample sample) {
+  private boolean step(GoodputSample sample) {
     int next = growing ? 2 * best : best / 2;
     boolean possible = next >= MIN_WINDOW && next < Math.min(sample.links(), tooLarge);
     window = possible ? next : best;
     return possible;
   }
 
-  private boolean turnRound(Sample sample) {
+  private boolean turnRound(GoodputSample sample) {
     if (!otherWayUntried) {
       return false;
     }
@@ -202,7 +202,7 @@ final class WindowSearch {
     return step(sample);
   }
 
-  private void conclude(Sample sample) {
+  private void conclude(GoodputSample sample) {
     phase = Phase.HOLDING;
     window = best;
     samplesHeld = 0;
@@ -230,7 +230,7 @@ final class WindowSearch {
     samplesBeaten = 0;
   }
 
-  private boolean hasWaited(Sample sample, int trialLengths) {
+  private boolean hasWaited(GoodputSample sample, int trialLengths) {
     long trialNs = Math.min(trialEndNs - trialStartNs, LONGEST_TRIAL_NS);
     return sample.endNs() - trialEndNs >= Math.min(trialLengths * trialNs, LONGEST_PATIENCE_NS);
   }

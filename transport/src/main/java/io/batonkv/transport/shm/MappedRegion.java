@@ -1,9 +1,9 @@
 package io.batonkv.transport.shm;
 
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.RegionMapping;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.RegionMapping;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Slice;
 import java.io.IOException;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -19,9 +19,9 @@ final class MappedRegion implements OneSided {
   boolean inLine;
 
   private final RegionMapping mapping;
-  private final Reads reads;
+  private final ShmReads reads;
 
-  MappedRegion(ShmLink link, RegionMapping mapping, Reads reads) {
+  MappedRegion(ShmLink link, RegionMapping mapping, ShmReads reads) {
     this.link = link;
     this.mapping = mapping;
     memory = mapping.memory();

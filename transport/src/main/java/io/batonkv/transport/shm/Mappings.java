@@ -7,8 +7,8 @@ import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.fabric.OffHeap;
-import io.batonkv.transport.fabric.RegionMapping;
+import io.batonkv.transport.link.OffHeap;
+import io.batonkv.transport.link.RegionMapping;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
@@ -49,7 +49,7 @@ final class Mappings {
   private Mappings() {}
 
   /** Each call that returns must be matched by one of {@link #releaseRegion}. */
-  static synchronized RegionMapping holdRegion(Offer offer) throws IOException {
+  static synchronized RegionMapping holdRegion(ShmOffer offer) throws IOException {
     SharedRegion region = REGIONS.get(offer.region());
     if (region == null) {
       long bytes = offer.regionBytes();
@@ -62,7 +62,7 @@ final class Mappings {
     return region.mapping;
   }
 
-  static synchronized void releaseRegion(Offer offer) {
+  static synchronized void releaseRegion(ShmOffer offer) {
     SharedRegion region = requireNonNull(REGIONS.get(offer.region()));
     if (--region.holders == 0) {
       REGIONS.remove(offer.region());
@@ -106,7 +106,7 @@ final class Mappings {
               : "the node is on another host, or this process does not share its " + placeOf(path));
     } catch (IOException e) {
       throw new IOException(
-          "cannot map the node's files in " + placeOf(path) + ": " + Names.withheldFrom(e));
+          "cannot map the node's files in " + placeOf(path) + ": " + ShmFileNames.withheldFrom(e));
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();

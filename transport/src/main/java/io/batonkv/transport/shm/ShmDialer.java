@@ -1,9 +1,9 @@
 package io.batonkv.transport.shm;
 
-import io.batonkv.transport.fabric.FabricDialer;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.FabricDialer;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletableFuture;
@@ -17,7 +17,7 @@ public final class ShmDialer implements FabricDialer {
   static final byte[] SEALED = {1};
 
   private final LoopThread thread;
-  private volatile @Nullable Switchboard board;
+  private volatile @Nullable ShmPoller board;
 
   public ShmDialer(LoopThread thread) {
     this.thread = thread;
@@ -35,7 +35,7 @@ public final class ShmDialer implements FabricDialer {
 
   @Override
   public void examine(ByteBuffer offer) throws IOException {
-    Offer decoded = Offer.decode(offer);
+    ShmOffer decoded = ShmOffer.decode(offer);
     Mappings.holdRegion(decoded);
     Mappings.releaseRegion(decoded);
   }
@@ -43,12 +43,12 @@ public final class ShmDialer implements FabricDialer {
   @Override
   public void dial(ByteBuffer offer, Negotiation negotiation, CompletableFuture<Link> result) {
     try {
-      Offer decoded = Offer.decode(offer);
-      Steps.then(
+      ShmOffer decoded = ShmOffer.decode(offer);
+      AsyncSteps.then(
           negotiation.request(decoded.canFollowDescriptors() ? SEALED : new byte[0]),
           result,
           answer -> {
-            ClientTenancy tenancy = new ClientTenancy(decoded, Answer.decode(answer));
+            ClientRingFile tenancy = new ClientRingFile(decoded, RingAnswer.decode(answer));
             ShmLink link = new ShmLink(board(), negotiation.takeSocket(), tenancy, tenancy.region);
             link.greet();
             result.complete(link);
@@ -60,16 +60,16 @@ public final class ShmDialer implements FabricDialer {
 
   @Override
   public void close() {
-    Switchboard started = board;
+    ShmPoller started = board;
     if (started != null) {
       started.close();
     }
   }
 
-  private Switchboard board() {
-    Switchboard started = board;
+  private ShmPoller board() {
+    ShmPoller started = board;
     if (started == null) {
-      started = new Switchboard(thread);
+      started = new ShmPoller(thread);
       board = started;
     }
     return started;

@@ -7,7 +7,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static java.nio.file.attribute.PosixFilePermissions.asFileAttribute;
 import static java.nio.file.attribute.PosixFilePermissions.fromString;
 
-import io.batonkv.transport.fabric.Endpoints;
+import io.batonkv.transport.link.Endpoints;
 import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -57,7 +57,7 @@ final class ShmDirectory implements AutoCloseable {
     try {
       Path place = parent.toAbsolutePath();
       for (int i = 0; i < ATTEMPTS; i++) {
-        Path path = place.resolve(Names.newDirectory());
+        Path path = place.resolve(ShmFileNames.newDirectory());
         FileChannel lock = tryCreate(path);
         if (lock != null) {
           OWN.add(path.getFileName());
@@ -72,13 +72,13 @@ final class ShmDirectory implements AutoCloseable {
               Locale.ROOT,
               "cannot make a directory in %s: %s; choose another place with --shm-dir",
               parent,
-              Names.withheldFrom(e)),
+              ShmFileNames.withheldFrom(e)),
           e);
     }
   }
 
   Path newName() {
-    return path.resolve(Names.newFile());
+    return path.resolve(ShmFileNames.newFile());
   }
 
   /**
@@ -115,7 +115,7 @@ final class ShmDirectory implements AutoCloseable {
     try {
       Files.deleteIfExists(file);
     } catch (IOException e) {
-      LOG.warn("cannot remove a file from {}: {}", file.getParent(), Names.withheldFrom(e));
+      LOG.warn("cannot remove a file from {}: {}", file.getParent(), ShmFileNames.withheldFrom(e));
     }
   }
 
@@ -129,7 +129,7 @@ final class ShmDirectory implements AutoCloseable {
         } catch (NoSuchFileException e) {
           LOG.debug("{} was already gone", path);
         } catch (IOException e) {
-          LOG.warn("cannot remove {}: {}", path, Names.withheldFrom(e));
+          LOG.warn("cannot remove {}: {}", path, ShmFileNames.withheldFrom(e));
         }
       }
     }
@@ -167,7 +167,7 @@ final class ShmDirectory implements AutoCloseable {
   private static void sweep(Path parent, Path own) {
     try (DirectoryStream<Path> entries = Files.newDirectoryStream(parent)) {
       for (Path entry : entries) {
-        if (Names.isDirectory(entry.getFileName().toString())
+        if (ShmFileNames.isDirectory(entry.getFileName().toString())
             && !OWN.contains(entry.getFileName())) {
           removeIfDead(entry, own);
         }
@@ -194,7 +194,7 @@ final class ShmDirectory implements AutoCloseable {
         Files.delete(directory);
       }
     } catch (IOException e) {
-      LOG.debug("left {} alone: {}", directory, Names.withheldFrom(e));
+      LOG.debug("left {} alone: {}", directory, ShmFileNames.withheldFrom(e));
     }
   }
 

@@ -2,12 +2,12 @@ package io.batonkv.transport.shm;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.Intake;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.RegionMapping;
-import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.IntakeLimit;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.RegionMapping;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -31,20 +31,20 @@ final class ShmLink implements Link {
   /** A ring can hold no more, however small they are. */
   private static final int MOST_MESSAGES = Ring.BYTES / Ring.HEADER_BYTES;
 
-  final Switchboard board;
+  final ShmPoller board;
 
   /** Whether each poll is a system call. */
   final boolean costly;
 
   private final SocketChannel socket;
-  private final Tenancy tenancy;
+  private final RingFileHandle tenancy;
   private final RingReader reader;
   private final RingWriter writer;
   private final Doorbell doorbell;
   private final @Nullable OneSided region;
   private final String peer;
   private @Nullable Listener listener;
-  private @Nullable Intake intake;
+  private @Nullable IntakeLimit intake;
   private boolean hot;
   private boolean used;
   private boolean unflushed;
@@ -53,7 +53,10 @@ final class ShmLink implements Link {
 
   /** A node's end has no region to READ. */
   ShmLink(
-      Switchboard board, SocketChannel socket, Tenancy tenancy, @Nullable RegionMapping region) {
+      ShmPoller board,
+      SocketChannel socket,
+      RingFileHandle tenancy,
+      @Nullable RegionMapping region) {
     this.board = board;
     this.socket = socket;
     this.tenancy = tenancy;
@@ -79,7 +82,7 @@ final class ShmLink implements Link {
   }
 
   @Override
-  public void meter(Intake intake) {
+  public void meter(IntakeLimit intake) {
     this.intake = intake;
   }
 

@@ -2,11 +2,11 @@ package io.batonkv.transport.shm;
 
 import static java.nio.channels.FileChannel.MapMode.READ_WRITE;
 
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -33,8 +33,8 @@ public final class ShmListener implements FabricListener {
   private final RegionMemory region;
   private final RemovalWatch watch;
   private final @Nullable SealedFiles sealedFiles;
-  private final Map<LoopThread, Switchboard> boards = new ConcurrentHashMap<>();
-  private final Janitor janitor = new Janitor();
+  private final Map<LoopThread, ShmPoller> boards = new ConcurrentHashMap<>();
+  private final RingReclaimer janitor = new RingReclaimer();
   private boolean refusing;
 
   /**
@@ -63,7 +63,7 @@ public final class ShmListener implements FabricListener {
                   + " lower --region-size, or choose another place with --shm-dir",
               regionBytes,
               place,
-              Names.withheldFrom(e)),
+              ShmFileNames.withheldFrom(e)),
           e);
     }
     // It stays open, so that clients can reach it even if it loses its name.
@@ -84,7 +84,7 @@ public final class ShmListener implements FabricListener {
 
   @Override
   public byte[] offer() {
-    return new Offer(regionPath, region.size(), descriptor, watch.isRemoved()).encode();
+    return new ShmOffer(regionPath, region.size(), descriptor, watch.isRemoved()).encode();
   }
 
   @Override
@@ -92,12 +92,12 @@ public final class ShmListener implements FabricListener {
       ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
       throws IOException {
     SealedFiles files = request.equals(ByteBuffer.wrap(ShmDialer.SEALED)) ? sealedFiles : null;
-    NodeTenancy rings;
+    NodeRingFile rings;
     try {
       rings =
           files == null
-              ? new NamedTenancy(directory, janitor, owner.loop())
-              : new SealedTenancy(files, descriptor, janitor, owner.loop());
+              ? new NamedRingFile(directory, janitor, owner.loop())
+              : new SealedRingFile(files, descriptor, janitor, owner.loop());
     } catch (IOException e) {
       refuse(applicant, files == null ? directory.parent().toString() : "memory", e);
       return;
@@ -110,7 +110,7 @@ public final class ShmListener implements FabricListener {
       throw e;
     }
     SocketChannel socket = applicant.takeSocket();
-    Switchboard board = boards.computeIfAbsent(owner, Switchboard::new);
+    ShmPoller board = boards.computeIfAbsent(owner, ShmPoller::new);
     owner.execute(
         () -> {
           ShmLink link = new ShmLink(board, socket, rings, null);
@@ -126,7 +126,7 @@ public final class ShmListener implements FabricListener {
         watch;
         janitor) {
       Endpoints.close(regionFile);
-      boards.values().forEach(Switchboard::close);
+      boards.values().forEach(ShmPoller::close);
       boards.clear();
     }
   }
@@ -138,11 +138,11 @@ public final class ShmListener implements FabricListener {
             "cannot put a link's %d bytes of rings in %s: %s; make room there, or check ulimit -n",
             RingFile.BYTES,
             place,
-            Names.withheldFrom(cause));
+            ShmFileNames.withheldFrom(cause));
     if (!refusing) {
       refusing = true;
       LOG.warn("{}", why);
     }
-    applicant.answer(Answer.refusing(why));
+    applicant.answer(RingAnswer.refusing(why));
   }
 }

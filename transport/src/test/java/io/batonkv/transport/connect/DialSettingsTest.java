@@ -3,7 +3,7 @@ package io.batonkv.transport.connect;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import java.net.InetAddress;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -8,14 +8,13 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Fuzzer;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Probe;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.tcp.TcpListener;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Fuzzer;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.InetAddress;
@@ -40,8 +39,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class HandshakeTest {
   private static final Secret SECRET = Secret.of("sixteen bytes ok".getBytes(UTF_8));
@@ -120,19 +117,22 @@ class HandshakeTest {
   void aNodeThatOnlyPretendsToKnowTheSecretIsRefused() throws Exception {
     byte[] script =
         concat(
-            message(Exchange.VERSION, Exchange.CHALLENGE, new Fields().add(new byte[16]).toBytes()),
             message(
-                Exchange.VERSION,
-                Exchange.WELCOME,
-                new Fields().add(new byte[32]).add("").toBytes()));
+                HandshakeSocket.VERSION,
+                HandshakeSocket.CHALLENGE,
+                new HandshakeFields().add(new byte[16]).toBytes()),
+            message(
+                HandshakeSocket.VERSION,
+                HandshakeSocket.WELCOME,
+                new HandshakeFields().add(new byte[32]).add("").toBytes()));
     assertEquals(DialException.Reason.SECRET, dialImpostor(script).reason());
   }
 
   @Test
   void aClientNamesANodeOfAnotherVersionOrAStranger() throws Exception {
-    String newer = dialImpostor(message(7, Exchange.CHALLENGE, new byte[0])).getMessage();
+    String newer = dialImpostor(message(7, HandshakeSocket.CHALLENGE, new byte[0])).getMessage();
     assertTrue(newer.contains("protocol version 7 and this side version 3"), newer);
-    String older = dialImpostor(message(2, Exchange.REFUSAL, new byte[0])).getMessage();
+    String older = dialImpostor(message(2, HandshakeSocket.REFUSAL, new byte[0])).getMessage();
     assertTrue(older.contains("version 2 and this side version 3; upgrade the older"), older);
     String stranger = dialImpostor("HTTP/1.1 400 Bad Request\r\n".getBytes(UTF_8)).getMessage();
     assertTrue(stranger.contains("does not speak Baton's protocol"), stranger);
@@ -141,16 +141,21 @@ class HandshakeTest {
   @Test
   void aNodeTellsAPeerWhatWasWrongAndCarriesOn() throws Exception {
     serve(SECRET, new TcpListener());
-    assertTrue(answerTo(message(7, Exchange.HELLO, new byte[0])).contains("protocol version 7"));
     assertTrue(
-        answerTo(message(2, Exchange.HELLO, new byte[0]))
+        answerTo(message(7, HandshakeSocket.HELLO, new byte[0])).contains("protocol version 7"));
+    assertTrue(
+        answerTo(message(2, HandshakeSocket.HELLO, new byte[0]))
             .contains("version 2 and this side version 3"));
     assertTrue(
-        answerTo(message(Exchange.VERSION, Exchange.CHOICE, new byte[0])).contains("malformed"));
+        answerTo(message(HandshakeSocket.VERSION, HandshakeSocket.CHOICE, new byte[0]))
+            .contains("malformed"));
     assertTrue(
-        answerTo(Arrays.copyOf(message(Exchange.VERSION, Exchange.HELLO, new byte[60_000]), 10))
+        answerTo(
+                Arrays.copyOf(
+                    message(HandshakeSocket.VERSION, HandshakeSocket.HELLO, new byte[60_000]), 10))
             .contains("60000 bytes"));
-    assertEquals("", answerTo(message(Exchange.VERSION, Exchange.HELLO, new byte[] {9, 9})));
+    assertEquals(
+        "", answerTo(message(HandshakeSocket.VERSION, HandshakeSocket.HELLO, new byte[] {9, 9})));
 
     assertTrue(accepted.isEmpty());
     assertEquals("tcp", dial("tcp", SECRET, acceptor.address()).route().fabric());
@@ -159,13 +164,19 @@ class HandshakeTest {
   @Test
   void spoiltHandshakesCostANodeOnlyTheirOwnSockets() throws Exception {
     serve(Secret.NONE, new TcpListener());
-    byte[] empty = new Fields().add("").toBytes();
+    byte[] empty = new HandshakeFields().add("").toBytes();
     byte[] sound =
         concat(
             concat(
-                message(Exchange.VERSION, Exchange.HELLO, empty),
-                message(Exchange.VERSION, Exchange.PROOF, new Fields().add("").add("").toBytes())),
-            message(Exchange.VERSION, Exchange.CHOICE, new Fields().add("tcp").add("").toBytes()));
+                message(HandshakeSocket.VERSION, HandshakeSocket.HELLO, empty),
+                message(
+                    HandshakeSocket.VERSION,
+                    HandshakeSocket.PROOF,
+                    new HandshakeFields().add("").add("").toBytes())),
+            message(
+                HandshakeSocket.VERSION,
+                HandshakeSocket.CHOICE,
+                new HandshakeFields().add("tcp").add("").toBytes()));
     Fuzzer.run(
         300,
         random -> {
@@ -180,19 +191,25 @@ class HandshakeTest {
 
   @Test
   void spoiltAnswersGiveAClientALinkOrARefusal() throws Exception {
-    Fields welcome = new Fields().add("").add("hello").add("tcp").add("").add("");
+    HandshakeFields welcome = new HandshakeFields().add("").add("hello").add("tcp").add("").add("");
     byte[] challenge =
-        message(Exchange.VERSION, Exchange.CHALLENGE, new Fields().add("").toBytes());
+        message(
+            HandshakeSocket.VERSION,
+            HandshakeSocket.CHALLENGE,
+            new HandshakeFields().add("").toBytes());
     List<byte[]> scripts =
         List.of(
             concat(
                 challenge,
                 concat(
-                    message(Exchange.VERSION, Exchange.WELCOME, welcome.toBytes()),
-                    message(Exchange.VERSION, Exchange.ANSWER, new byte[0]))),
+                    message(HandshakeSocket.VERSION, HandshakeSocket.WELCOME, welcome.toBytes()),
+                    message(HandshakeSocket.VERSION, HandshakeSocket.ANSWER, new byte[0]))),
             concat(
                 challenge,
-                message(2, Exchange.REFUSAL, new Fields().add("SECRET").add("no").toBytes())));
+                message(
+                    2,
+                    HandshakeSocket.REFUSAL,
+                    new HandshakeFields().add("SECRET").add("no").toBytes())));
     Set<String> outcomes = new HashSet<>();
     try (ServerSocket impostor = new ServerSocket(0, 1, ANY_PORT.getAddress());
         Dialer dialer = new Dialer(thread, new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1))) {
@@ -271,19 +288,6 @@ class HandshakeTest {
         assertThrows(IOException.class, () -> new Acceptor(acceptor.address())).getMessage();
     assertTrue(
         message.contains(acceptor.address().getPort() + ": Address already in use"), message);
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"", "a:", "a:0", "a:65536", "a:1,", "a b:1", "::1", "http://a:1"})
-  void badAddressesAreRefused(String list) {
-    assertThrows(IllegalArgumentException.class, () -> NodeAddresses.parse(list));
-  }
-
-  @Test
-  void addressesMayHaveSpacesBracketsOrNoPort() {
-    assertEquals(
-        List.of("a:1", "[::1]:2", "b:7400"),
-        NodeAddresses.parse(" a:1, [::1]:2 ,b").stream().map(Endpoints::describe).toList());
   }
 
   private void serve(Secret secret, FabricListener... fabrics) {

@@ -3,9 +3,9 @@ package io.batonkv.transport.connect;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -46,12 +46,11 @@ class WithoutIpv6Test {
     private Child() {}
 
     public static void main(String[] args) throws Exception {
-      InetSocketAddress address =
-          new InetSocketAddress(InetAddress.getAllByName("::1")[0], NodeAddresses.DEFAULT_PORT);
+      InetSocketAddress address = new InetSocketAddress(InetAddress.getAllByName("::1")[0], 7400);
       DialSettings settings = new DialSettings("tcp", Secret.NONE, Duration.ofSeconds(30), 1);
       try (LoopThread thread = new LoopThread("test");
           Dialer dialer = new Dialer(thread, settings)) {
-        Rig.await(Steps.on(thread, dialer.to(List.of(address))::connect));
+        Rig.await(AsyncSteps.on(thread, dialer.to(List.of(address))::connect));
       } catch (ExecutionException e) {
         System.out.println(e.getCause().getMessage());
       }

@@ -5,15 +5,16 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.NodeAddresses;
 import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.fabric.Steps;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.LoopThread;
 import java.lang.management.ManagementFactory;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
@@ -33,7 +34,9 @@ public final class Churn {
             new Dialer(
                 thread,
                 new DialSettings("rdma", Secret.NONE, Duration.ofMinutes(1), 4 * AT_ONCE))) {
-      Connector node = dialer.to(NodeAddresses.parse(arguments[0]));
+      String[] address = arguments[0].split(":", -1);
+      Connector node =
+          dialer.to(List.of(new InetSocketAddress(address[0], Integer.parseInt(address[1]))));
       int warming = count / 50;
       cycle(thread, node, warming);
       String before = stock();
@@ -52,7 +55,8 @@ public final class Churn {
       if (running.size() == AT_ONCE) {
         running.remove().get();
       }
-      running.add(Steps.on(thread, () -> node.connect().thenAccept(made -> made.link().close())));
+      running.add(
+          AsyncSteps.on(thread, () -> node.connect().thenAccept(made -> made.link().close())));
     }
     for (CompletableFuture<Void> last : running) {
       last.get();

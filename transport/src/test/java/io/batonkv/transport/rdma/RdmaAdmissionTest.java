@@ -1,21 +1,21 @@
 package io.batonkv.transport.rdma;
 
-import static io.batonkv.transport.fabric.Rig.await;
+import static io.batonkv.transport.link.Rig.await;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.fabric.Endpoints;
-import io.batonkv.transport.fabric.FabricDialer;
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Probe;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.fabric.Transfers;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.FabricDialer;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.Transfers;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -3,12 +3,12 @@ package io.batonkv.transport.rdma;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.fabric.TransfersContract;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.TransfersContract;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
@@ -23,7 +23,7 @@ class RdmaFabricTest extends TransfersContract {
 
   @Override
   protected long queuePairs() throws IOException {
-    return Kernel.queuePairs();
+    return KernelCounters.queuePairs();
   }
 
   @Test

@@ -1,8 +1,8 @@
 package io.batonkv.transport.rdma;
 
-import static io.batonkv.transport.fabric.Rig.await;
-import static io.batonkv.transport.fabric.Rig.eventually;
-import static io.batonkv.transport.fabric.Rig.take;
+import static io.batonkv.transport.link.Rig.await;
+import static io.batonkv.transport.link.Rig.eventually;
+import static io.batonkv.transport.link.Rig.take;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
@@ -12,13 +12,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.Probe;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.loop.LoopThread;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.net.InetAddress;
@@ -130,21 +130,21 @@ class RdmaRailsTest {
   void aDeletedRailIsLetGoAndUsedAgainWhenItReturns() throws Exception {
     serve(listener, List.of());
     Pair kept = connect(CLIENT, 0);
-    long pinnedKib = Kernel.pinnedKib();
+    long pinnedKib = KernelCounters.pinnedKib();
     Pair lost = connect(CLIENT, 1);
-    long descriptors = Kernel.descriptors();
+    long descriptors = KernelCounters.descriptors();
 
-    Kernel.deleteDevice(1);
+    KernelCounters.deleteDevice(1);
     try {
       assertNotNull(await(lost.client.closed));
       assertNotNull(await(lost.node.closed));
       assertEquals(0b01, listener.railsUp());
-      assertEquals(pinnedKib - region.size() / 1024, Kernel.pinnedKib());
+      assertEquals(pinnedKib - region.size() / 1024, KernelCounters.pinnedKib());
       assertRefused("the node does not offer rail 1", 1);
       assertEquals(0b01, connect(CLIENT, ANY).rails);
       assertCarriesItsLargestMessages(kept);
     } finally {
-      Kernel.addDevice(1);
+      KernelCounters.addDevice(1);
     }
 
     eventually("the rail's return", () -> listener.railsUp() == 0b11);
@@ -160,18 +160,19 @@ class RdmaRailsTest {
               memory.take(8), 8, 64, (slice, token) -> read.complete(slice.bytes().getLong(0)), 0);
         });
     assertEquals(42, await(read));
-    eventually("no more descriptors than before", () -> Kernel.descriptors() <= descriptors);
+    eventually(
+        "no more descriptors than before", () -> KernelCounters.descriptors() <= descriptors);
   }
 
   @Test
   void closedLinksLeaveNoQueuePairOrId() throws Exception {
     serve(listener, List.of());
-    long queuePairs = Kernel.queuePairs();
+    long queuePairs = KernelCounters.queuePairs();
     List<WeakReference<Object>> ids = new ArrayList<>();
     for (int i = 0; i < 6; i++) {
       ids.addAll(connectAndClose());
     }
-    eventually("the queue pairs' end", () -> Kernel.queuePairs() == queuePairs);
+    eventually("the queue pairs' end", () -> KernelCounters.queuePairs() == queuePairs);
     eventually(
         "the ids' collection",
         () -> {

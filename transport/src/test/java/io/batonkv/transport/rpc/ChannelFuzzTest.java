@@ -5,10 +5,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.fabric.Fuzzer;
-import io.batonkv.transport.fabric.Probe;
-import io.batonkv.transport.fabric.SeededWire;
-import io.batonkv.transport.fabric.Slice;
+import io.batonkv.transport.link.Fuzzer;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.SeededWire;
+import io.batonkv.transport.link.Slice;
 import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
@@ -68,7 +68,7 @@ class ChannelFuzzTest {
         leave = gate::close;
       }
       // Enough to start a bulk transfer, so that its later steps are expected.
-      channel.frame(1, Bulk.THRESHOLD_BYTES);
+      channel.frame(1, BulkTransfer.THRESHOLD_BYTES);
     }
 
     /** Returns whether the link survived. */
@@ -95,13 +95,15 @@ class ChannelFuzzTest {
     }
 
     private void send() {
-      byte kind = (byte) (random.nextBoolean() ? Messages.CONTROL : random.nextInt(8));
+      byte kind = (byte) (random.nextBoolean() ? CreditedLink.CONTROL : random.nextInt(8));
       byte[] body = Fuzzer.spoil(soundBody(kind), random);
-      if (toNode && (kind == Messages.PULL || kind == Messages.ROOM) && body.length >= Long.BYTES) {
+      if (toNode
+          && (kind == CreditedLink.PULL || kind == CreditedLink.ROOM)
+          && body.length >= Long.BYTES) {
         // A wrong address is the NIC's to refuse.
         ByteBuffer.wrap(body).order(LITTLE_ENDIAN).putLong(lent.address());
       }
-      ByteBuffer message = peer.link.claim(Messages.HEADER_BYTES + body.length);
+      ByteBuffer message = peer.link.claim(CreditedLink.HEADER_BYTES + body.length);
       if (message != null) {
         int credits = random.nextInt(30) == 0 ? random.nextInt() : peer.messages.size();
         message.put(kind).put((byte) random.nextInt(2)).putShort((short) credits).put(body);
@@ -112,10 +114,11 @@ class ChannelFuzzTest {
 
     private ByteBuffer soundBody(byte kind) {
       return switch (kind) {
-        case Messages.DATA -> Fuzzer.buffer(20).putInt(8).putLong(7);
-        case Messages.PULL, Messages.ROOM -> Fuzzer.buffer(Bulk.PLACE_BYTES).putInt(12, 120);
-        case Messages.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
-        case Messages.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : TERMS_BYTES);
+        case CreditedLink.DATA -> Fuzzer.buffer(20).putInt(8).putLong(7);
+        case CreditedLink.PULL, CreditedLink.ROOM ->
+            Fuzzer.buffer(BulkTransfer.PLACE_BYTES).putInt(12, 120);
+        case CreditedLink.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
+        case CreditedLink.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : TERMS_BYTES);
         default -> Fuzzer.buffer(0);
       };
     }

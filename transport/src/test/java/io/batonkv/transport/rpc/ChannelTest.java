@@ -5,11 +5,11 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 
-import io.batonkv.transport.fabric.Echo;
-import io.batonkv.transport.fabric.EchoCaller;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Probe;
-import io.batonkv.transport.fabric.SeededWire;
+import io.batonkv.transport.link.Echo;
+import io.batonkv.transport.link.EchoCaller;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.SeededWire;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -71,7 +71,7 @@ class ChannelTest {
       ByteBuffer message = flooder.link.claim(2044);
       if (message != null) {
         message
-            .put(Messages.DATA)
+            .put(CreditedLink.DATA)
             .put((byte) 0)
             .putShort((short) flooder.messages.size())
             .position(2044);

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;

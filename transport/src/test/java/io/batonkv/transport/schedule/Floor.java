@@ -2,10 +2,10 @@ package io.batonkv.transport.schedule;
 
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.SeededWire;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.loop.Deferred;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.SeededWire;
+import io.batonkv.transport.link.Slice;
 import io.batonkv.transport.rpc.Channel;
 import java.io.EOFException;
 import java.io.IOException;
@@ -82,7 +82,7 @@ final class Floor {
 
     Client(int depth, Function<Client, Gate.Factory> gates) {
       this.depth = depth;
-      Seat[] seat = new Seat[1];
+      WindowSlot[] seat = new WindowSlot[1];
       Channel served =
           Channel.serving(wire.loop, link[1], new Ends(() -> {}, () -> seat[0].leave()));
       seat[0] = windows.get(joined++ % windows.size()).seat(served);

@@ -5,9 +5,9 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.loop.Loop;
+import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
-import io.batonkv.transport.rpc.Control;
+import io.batonkv.transport.rpc.ControlStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -162,13 +162,13 @@ class TurnsTest {
   void linksReportOnlyWhenThereAreManyAndAnIdleOneIsSilent() {
     Floor floor = new Floor(1, 2, ScheduleSettings.ADAPTIVE, NEVER);
     Floor.Client client = floor.join(8);
-    client.read(10 * Report.OPS_PER_MARK);
+    client.read(10 * SenderReport.OPS_PER_MARK);
     floor.run(1500 * MS);
     assertEquals(0, client.link[0].messagesSent);
 
     IntStream.range(1, WindowSearch.CONGESTED_LINKS).forEach(i -> floor.join(8));
     floor.run(MS);
-    client.read(10 * Report.OPS_PER_MARK);
+    client.read(10 * SenderReport.OPS_PER_MARK);
     floor.run(1500 * MS);
     assertEquals(1, floor.scheduler.linksTouched());
     floor.run(SECONDS.toNanos(10));
@@ -217,13 +217,13 @@ class TurnsTest {
   /** Knocks once, and then neither uses its turn nor gives it back. */
   private static Gate hoarder(Loop loop, Channel channel, Runnable onOpen) {
     Gate gate = Sender.ignoringTurns(TurnObserver.NONE).open(loop, channel, onOpen);
-    Report knock = new Report();
+    SenderReport knock = new SenderReport();
     knock.backlog = 8;
     channel.attach(
-        new Control() {
+        new ControlStream() {
           @Override
           public int bytes() {
-            return Report.BYTES;
+            return SenderReport.BYTES;
           }
 
           @Override

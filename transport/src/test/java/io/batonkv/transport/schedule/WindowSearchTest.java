@@ -123,7 +123,7 @@ class WindowSearchTest {
       int active = search.window() == Scheduler.OPEN ? links : search.window();
       double seenNs = draining ? latencyNs : latencyNs * active / links;
       search.onSample(
-          new Sample(nowNs, rate, seenNs, 2000, Math.min(active, rate * seenNs), links));
+          new GoodputSample(nowNs, rate, seenNs, 2000, Math.min(active, rate * seenNs), links));
     }
   }
 

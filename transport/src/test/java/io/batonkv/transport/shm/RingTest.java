@@ -11,7 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
-import io.batonkv.transport.fabric.Rig;
+import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.shm.RingFile.End;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;

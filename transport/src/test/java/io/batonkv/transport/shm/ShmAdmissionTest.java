@@ -13,12 +13,12 @@ import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.connect.Service;
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.Probe;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.loop.LoopThread;
-import io.batonkv.transport.tcp.TcpListener;
+import io.batonkv.transport.connect.TcpListener;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -54,7 +54,7 @@ class ShmAdmissionTest {
   void start() throws IOException {
     listener = new ShmListener(place, REGION_BYTES, null);
     offered = listener;
-    region = Offer.decode(ByteBuffer.wrap(listener.offer())).region();
+    region = ShmOffer.decode(ByteBuffer.wrap(listener.offer())).region();
     acceptor = new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     Service.Owner owner = new Service.Owner(thread, Probe::new);
     TcpListener tcp = new TcpListener();
@@ -95,7 +95,7 @@ class ShmAdmissionTest {
 
   @Test
   void aClientThatCannotSeeTheFilesGoesOnInTheSameHandshake() throws Exception {
-    Path elsewhere = region.resolveSibling(Names.newFile());
+    Path elsewhere = region.resolveSibling(ShmFileNames.newFile());
     offered = new Impostor(ByteBuffer.wrap(offer(elsewhere, REGION_BYTES)), "");
     Route route = dial("auto", SECRET);
 
@@ -109,8 +109,8 @@ class ShmAdmissionTest {
   @Test
   void aClientThatNeedsTheRemovedFilesIsToldSoAndGoesOn() throws Exception {
     Files.delete(region);
-    assertTrue(Offer.decode(ByteBuffer.wrap(listener.offer())).removed());
-    byte[] toAnotherUser = new Offer(region, REGION_BYTES, Descriptor.NONE, true).encode();
+    assertTrue(ShmOffer.decode(ByteBuffer.wrap(listener.offer())).removed());
+    byte[] toAnotherUser = new ShmOffer(region, REGION_BYTES, Descriptor.NONE, true).encode();
     assertRefused(toAnotherUser, "", "files in " + place + " were removed while it ran");
     assertEquals("tcp", dial("auto", SECRET).fabric());
   }
@@ -118,7 +118,7 @@ class ShmAdmissionTest {
   @Test
   void aClientMapsNoRegionButAPlainFileOfTheRightNameAndSize() throws Exception {
     Path other = Files.write(place.resolve("other"), new byte[REGION_BYTES]);
-    Path link = Files.createSymbolicLink(region.resolveSibling(Names.newFile()), other);
+    Path link = Files.createSymbolicLink(region.resolveSibling(ShmFileNames.newFile()), other);
     byte[] newer = listener.offer();
     newer[0]++;
 
@@ -133,7 +133,8 @@ class ShmAdmissionTest {
 
   @Test
   void aClientWritesToNoFileButARingFile() throws Exception {
-    Path blank = Files.write(region.resolveSibling(Names.newFile()), new byte[RingFile.BYTES]);
+    Path blank =
+        Files.write(region.resolveSibling(ShmFileNames.newFile()), new byte[RingFile.BYTES]);
 
     assertRefused(listener.offer(), "+../other", "names no ring file");
     assertRefused(listener.offer(), "+" + region.getFileName(), "not a plain file");
@@ -143,7 +144,7 @@ class ShmAdmissionTest {
   }
 
   private static byte[] offer(Path region, long bytes) {
-    return new Offer(region, bytes, Descriptor.NONE, false).encode();
+    return new ShmOffer(region, bytes, Descriptor.NONE, false).encode();
   }
 
   private void assertRefused(byte[] offer, String answer, String words) {

@@ -20,7 +20,7 @@ class ShmDirectoryTest {
   @Test
   void aStartRemovesWhatDeadNodesLeftAndAStopItsOwn() throws IOException {
     deadIn(place);
-    Files.createDirectory(place.resolve(Names.newDirectory()));
+    Files.createDirectory(place.resolve(ShmFileNames.newDirectory()));
     ShmDirectory own = ShmDirectory.create(place);
     own.createFile(own.newName(), 4096, "r--r--r--").close();
     assertEquals(1, place.toFile().list().length);
@@ -33,9 +33,9 @@ class ShmDirectoryTest {
   @Test
   void aSweepFollowsNoLinkAndTakesNothingThatIsNotANodes() throws IOException {
     Path linked = deadIn(elsewhere);
-    Files.createSymbolicLink(place.resolve(Names.newDirectory()), linked);
+    Files.createSymbolicLink(place.resolve(ShmFileNames.newDirectory()), linked);
     Path precious = Files.writeString(elsewhere.resolve("precious"), "kept");
-    Files.createSymbolicLink(deadIn(place).resolve(Names.newFile()), precious);
+    Files.createSymbolicLink(deadIn(place).resolve(ShmFileNames.newFile()), precious);
     Path named = Files.move(deadIn(place), place.resolve("baton-data"));
     Path lockless = deadIn(place);
     Files.delete(lockless.resolve("lock"));
@@ -66,9 +66,9 @@ class ShmDirectoryTest {
   }
 
   private static Path deadIn(Path parent) throws IOException {
-    Path directory = Files.createDirectory(parent.resolve(Names.newDirectory()));
+    Path directory = Files.createDirectory(parent.resolve(ShmFileNames.newDirectory()));
     Files.createFile(directory.resolve("lock"));
-    Files.createFile(directory.resolve(Names.newFile()));
+    Files.createFile(directory.resolve(ShmFileNames.newFile()));
     return directory;
   }
 }

@@ -1,8 +1,8 @@
 package io.batonkv.transport.shm;
 
-import static io.batonkv.transport.fabric.Rig.await;
-import static io.batonkv.transport.fabric.Rig.randomBytes;
-import static io.batonkv.transport.fabric.Rig.take;
+import static io.batonkv.transport.link.Rig.await;
+import static io.batonkv.transport.link.Rig.randomBytes;
+import static io.batonkv.transport.link.Rig.take;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -11,15 +11,15 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.transport.fabric.FabricListener;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.OneSidedContract;
-import io.batonkv.transport.fabric.Probe;
-import io.batonkv.transport.fabric.RegionMapping;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Rig;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.loop.Poller;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.OneSidedContract;
+import io.batonkv.transport.link.Poller;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.RegionMapping;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.link.Slice;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ReadOnlyBufferException;
@@ -114,10 +114,10 @@ class ShmFabricTest extends OneSidedContract {
   /** Both ends arm their doorbells on random passes, so that arming races with every step. */
   @Test
   void noWakeUpIsLostWheneverTheEndsDozeOff() throws Exception {
-    List<Switchboard> boards = List.of(boardOf(connect().client()), boardOf(connect().node()));
+    List<ShmPoller> boards = List.of(boardOf(connect().client()), boardOf(connect().node()));
     List<Poller> dozers = List.of(dozer(boards.get(0), 1), dozer(boards.get(1), 2));
     for (int i = 0; i < 2; i++) {
-      Switchboard board = boards.get(i);
+      ShmPoller board = boards.get(i);
       Poller dozer = dozers.get(i);
       board.thread.await(() -> board.thread.add(dozer));
     }
@@ -133,7 +133,7 @@ class ShmFabricTest extends OneSidedContract {
       assertArrayEquals(message, take(pair.node().messages));
     }
     for (int i = 0; i < 2; i++) {
-      Switchboard board = boards.get(i);
+      ShmPoller board = boards.get(i);
       Poller dozer = dozers.get(i);
       board.thread.await(() -> board.thread.remove(dozer));
     }
@@ -148,7 +148,7 @@ class ShmFabricTest extends OneSidedContract {
     while (pairs.size() < 8) {
       pairs.add(connect());
     }
-    long cooled = passes.get() + 3 * Switchboard.PASSES_TO_COOL;
+    long cooled = passes.get() + 3 * ShmPoller.PASSES_TO_COOL;
     Rig.eventually("two coolings", () -> passes.get() > cooled);
     for (Pair pair : pairs) {
       rig.clientThread.await(() -> pair.client().send(new byte[1]));
@@ -189,7 +189,7 @@ class ShmFabricTest extends OneSidedContract {
 
     rig.clientThread.await(
         () -> {
-          Switchboard board = boardOf(other);
+          ShmPoller board = boardOf(other);
           while (board.poll() > 0) {}
           AtomicLong chained = new AtomicLong();
           OneSided.Completion next =
@@ -225,11 +225,11 @@ class ShmFabricTest extends OneSidedContract {
     };
   }
 
-  private static Switchboard boardOf(Probe end) {
+  private static ShmPoller boardOf(Probe end) {
     return ((ShmLink) end.link).board;
   }
 
-  private static Poller dozer(Switchboard board, long seed) {
+  private static Poller dozer(ShmPoller board, long seed) {
     SplittableRandom random = new SplittableRandom(seed);
     return () -> {
       if (random.nextInt(3) == 0) {

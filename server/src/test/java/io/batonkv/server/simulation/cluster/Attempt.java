@@ -1,6 +1,6 @@
 package io.batonkv.server.simulation.cluster;
 
-import io.batonkv.client.internal.wire.Operation;
+import io.batonkv.protocol.wire.Operation;
 
 /**
  * One call on a key, and how it ended. A value is a long that no other write makes, so it also

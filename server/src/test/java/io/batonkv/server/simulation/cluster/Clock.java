@@ -5,8 +5,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import java.util.SplittableRandom;
 
 /** One machine's clocks. The rate is within 4% of true, and often at an end of that range. */
-record Clock(Timeline timeline, double rate, long wallOriginMs) {
-  static Clock draw(Timeline timeline, SplittableRandom random) {
+record Clock(EventQueue timeline, double rate, long wallOriginMs) {
+  static Clock draw(EventQueue timeline, SplittableRandom random) {
     double rate =
         random.nextBoolean() ? random.nextDouble(0.96, 1.04) : random.nextBoolean() ? 0.96 : 1.04;
     return new Clock(timeline, rate, 1_700_000_000_000L + random.nextLong(-60_000, 60_000));

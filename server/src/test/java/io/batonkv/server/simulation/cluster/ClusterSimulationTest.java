@@ -28,7 +28,7 @@ final class ClusterSimulationTest {
     Coverage coverage = new Coverage();
     for (long seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       try {
-        new Scenario(seed, coverage).run();
+        new ClusterScenario(seed, coverage).run();
       } catch (RuntimeException | AssertionError e) {
         fail("seed " + seed + ": " + e.getMessage() + "\n" + log.take(), e);
       }

@@ -2,14 +2,14 @@ package io.batonkv.server.simulation.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.client.internal.wire.Shards;
-import io.batonkv.server.store.Authorities;
-import io.batonkv.server.store.Capacity;
-import io.batonkv.server.store.Contents;
-import io.batonkv.server.table.Table;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Authorities;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.WorkerState;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +30,7 @@ final class Convergence {
       }
     }
     for (Member member : map.members()) {
-      NodeProcess process = world.machineOf(member.id()).process();
+      SimulatedProcess process = world.machineOf(member.id()).process();
       if (!member.isAlive() || process == null || process.id() != member.id()) {
         return "node " + member.id() + " is down";
       }
@@ -42,7 +42,7 @@ final class Convergence {
     return "";
   }
 
-  private static String problemOf(World world, ClusterMap map, NodeProcess process) {
+  private static String problemOf(World world, ClusterMap map, SimulatedProcess process) {
     int led = 0;
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       Placement placement = map.shards().get(shard);
@@ -83,11 +83,11 @@ final class Convergence {
   }
 
   /** The position, and then each entry. */
-  private static List<Object> copyOf(World world, NodeProcess process, int shard) {
-    Contents contents = process.ownerOf(shard).contents();
+  private static List<Object> copyOf(World world, SimulatedProcess process, int shard) {
+    WorkerState contents = process.ownerOf(shard).contents();
     List<Object> copy = new ArrayList<>(List.of(contents.epoch(shard), contents.index(shard)));
     Table table = contents.table();
-    for (Key key : world.keys) {
+    for (SimulatedKey key : world.keys) {
       if (key.shard == shard && table.find(key.buffer(), 0, key.bytes.length)) {
         ByteBuffer value = ByteBuffer.allocate(table.valueLength());
         table.copyValue(value, 0);

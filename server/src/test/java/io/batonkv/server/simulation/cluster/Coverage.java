@@ -1,10 +1,10 @@
 package io.batonkv.server.simulation.cluster;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Copy;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.client.internal.wire.Shards;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.wire.Shards;
 import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
@@ -66,13 +66,13 @@ final class Coverage {
           && !isAlive(after, old.primary())) {
         seen.add(Event.FAILOVER);
       }
-      for (Copy copy : now.copies()) {
-        if (old.stateOf(copy.node()) != Copy.State.IN_SYNC) {
+      for (ShardCopy copy : now.copies()) {
+        if (old.stateOf(copy.node()) != ShardCopy.State.IN_SYNC) {
           continue;
         }
-        if (copy.state() == Copy.State.SUSPECT) {
+        if (copy.state() == ShardCopy.State.SUSPECT) {
           seen.add(Event.SUSPECT);
-        } else if (copy.state() == Copy.State.JOINING
+        } else if (copy.state() == ShardCopy.State.JOINING
             && isAlive(before, copy.node())
             && isAlive(after, copy.node())) {
           seen.add(Event.EVICTION);

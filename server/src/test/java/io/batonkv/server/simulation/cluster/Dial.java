@@ -2,7 +2,7 @@ package io.batonkv.server.simulation.cluster;
 
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 
-import io.batonkv.client.internal.cluster.Member;
+import io.batonkv.protocol.map.Member;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
@@ -18,7 +18,7 @@ import java.util.function.BooleanSupplier;
 record Dial(
     World world,
     int from,
-    Strand strand,
+    SimulatedThread strand,
     BooleanSupplier alive,
     String address,
     long node,
@@ -33,7 +33,7 @@ record Dial(
 
   private void arrive(CompletableFuture<Connection> result) {
     Machine machine = world.machineAt(address);
-    NodeProcess target = machine.process();
+    SimulatedProcess target = machine.process();
     if (!alive.getAsBoolean()) {
       return;
     }
@@ -48,9 +48,10 @@ record Dial(
     }
   }
 
-  private void link(CompletableFuture<Connection> result, int to, NodeProcess target) {
+  private void link(CompletableFuture<Connection> result, int to, SimulatedProcess target) {
     boolean client = node == Member.NONE;
-    Hand hand = target.hands.get(client ? world.random.nextInt(target.hands.size()) : worker);
+    SimulatedWorker hand =
+        target.hands.get(client ? world.random.nextInt(target.hands.size()) : worker);
     Wire near =
         Wire.connect(world, from, strand, to, hand.strand, client ? target.region.memory() : null);
     hand.strand.execute(() -> hand.accept(near.otherEnd(), client));

@@ -1,18 +1,18 @@
 package io.batonkv.server.simulation.cluster;
 
-import io.batonkv.server.journal.Runner;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.server.persist.BlockingRunner;
+import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 
 /** A journal's thread, which takes a while to answer a wake-up, as a disk does. */
-final class DiskRunner implements Runner {
-  private final Strand strand;
+final class DiskRunner implements BlockingRunner {
+  private final SimulatedThread strand;
   private final long latencyNs;
   private final Timer timer = new Timer(this::work);
   private Chore chore;
 
-  DiskRunner(Strand strand, long latencyNs) {
+  DiskRunner(SimulatedThread strand, long latencyNs) {
     this.strand = strand;
     this.latencyNs = latencyNs;
   }

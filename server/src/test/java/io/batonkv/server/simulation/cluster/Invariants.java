@@ -3,14 +3,14 @@ package io.batonkv.server.simulation.cluster;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Copy;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.client.internal.cluster.Placement;
-import io.batonkv.server.control.Health;
-import io.batonkv.server.log.Note;
-import io.batonkv.server.store.Authorities;
-import io.batonkv.server.store.Contents;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.server.cluster.ClusterHealth;
+import io.batonkv.server.engine.Authorities;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.ShardNote;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -75,7 +75,7 @@ final class Invariants {
 
   void check(Machine machine) {
     for (Watched each : watched) {
-      Hand hand = machine.process().ownerOf(each.shard);
+      SimulatedWorker hand = machine.process().ownerOf(each.shard);
       if (Authorities.serves(hand.store, each.shard)) {
         checkAlone(machine, each.shard);
         long applied = hand.store.replica().applied(each.shard);
@@ -110,11 +110,11 @@ final class Invariants {
       return;
     }
     ClusterMap map = world.raft.map();
-    for (Copy copy : map.shards().get(each.shard).copies()) {
-      NodeProcess process = world.machineOf(copy.node()).process();
+    for (ShardCopy copy : map.shards().get(each.shard).copies()) {
+      SimulatedProcess process = world.machineOf(copy.node()).process();
       if (process != null && isTrusted(map, copy)) {
-        Contents contents = process.ownerOf(each.shard).contents();
-        if (contents.epoch(each.shard) == Note.INCOMPLETE
+        WorkerState contents = process.ownerOf(each.shard).contents();
+        if (contents.epoch(each.shard) == ShardNote.INCOMPLETE
             || contents.index(each.shard) < each.committed) {
           fail(
               "node %d is in sync for shard %d at (%d, %d), but change %d is committed"
@@ -132,13 +132,13 @@ final class Invariants {
   /** When no copy was in sync and now one is, no suspect may have had a longer log than it. */
   private void checkLongestWon(ClusterMap before, ClusterMap after, int shard) {
     Placement old = before.shards().get(shard);
-    List<Long> winners = after.shards().get(shard).nodes(Copy.State.IN_SYNC);
-    if (winners.isEmpty() || !old.nodes(Copy.State.IN_SYNC).isEmpty()) {
+    List<Long> winners = after.shards().get(shard).nodes(ShardCopy.State.IN_SYNC);
+    if (winners.isEmpty() || !old.nodes(ShardCopy.State.IN_SYNC).isEmpty()) {
       return;
     }
     world.coverage.add(Coverage.Event.SUSPECTS_COMPARED);
     for (long winner : winners) {
-      for (long suspect : old.nodes(Copy.State.SUSPECT)) {
+      for (long suspect : old.nodes(ShardCopy.State.SUSPECT)) {
         long[] won = positionOn(before.member(winner), shard);
         long[] other = positionOn(before.member(suspect), shard);
         assertTrue(
@@ -158,12 +158,12 @@ final class Invariants {
         || machine.member().self.incarnation() != member.incarnation()) {
       return null;
     }
-    Contents contents = machine.process().ownerOf(shard).contents();
+    WorkerState contents = machine.process().ownerOf(shard).contents();
     return new long[] {contents.epoch(shard), contents.index(shard)};
   }
 
-  private boolean isTrusted(ClusterMap map, Copy copy) {
-    return copy.state() == Copy.State.IN_SYNC
+  private boolean isTrusted(ClusterMap map, ShardCopy copy) {
+    return copy.state() == ShardCopy.State.IN_SYNC
         && !tainted.contains(map.member(copy.node()).incarnation());
   }
 
@@ -180,7 +180,7 @@ final class Invariants {
             "a shard has no copy in sync, though no data was lost");
         each.excused = true;
         world.timeline.trace(() -> "shard " + each.shard + " is excused");
-        for (Key key : world.keys) {
+        for (SimulatedKey key : world.keys) {
           if (key.shard == each.shard) {
             key.history.endAt(world.timeline.nowNs());
             world.coverage.add(Coverage.Event.EXCUSED_KEY);
@@ -197,7 +197,7 @@ final class Invariants {
         () ->
             "  machine %d has shard %d at (%d, %d)"
                 .formatted(machine.place, each.shard, epoch, index));
-    if (epoch > 0 && epochBefore == Note.INCOMPLETE) {
+    if (epoch > 0 && epochBefore == ShardNote.INCOMPLETE) {
       world.coverage.add(Coverage.Event.WHOLE_COPY);
     } else if (epochBefore > 0
         && epoch > 0
@@ -209,7 +209,8 @@ final class Invariants {
   }
 
   private String describe(ClusterMap map) {
-    StringBuilder text = new StringBuilder("map " + map.version() + ": " + Health.problemOf(map));
+    StringBuilder text =
+        new StringBuilder("map " + map.version() + ": " + ClusterHealth.problemOf(map));
     for (Member member : map.members()) {
       text.append(
           " [%d/%d %s%s%s]"

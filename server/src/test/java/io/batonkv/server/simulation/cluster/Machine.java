@@ -3,11 +3,11 @@ package io.batonkv.server.simulation.cluster;
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.server.cluster.Identities;
-import io.batonkv.server.cluster.Identity;
-import io.batonkv.server.disk.SimulatedDisk;
+import io.batonkv.server.cluster.NodeIdentity;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.SimulatedDisk;
 
 /** A host and its disk, across the processes that start and end on it. */
 final class Machine {
@@ -22,12 +22,12 @@ final class Machine {
   final Clock clock;
 
   /** Stands for the file, which is replaced at once or not at all. Null until it is a member. */
-  Identity identity;
+  NodeIdentity identity;
 
   private final World world;
   private SimulatedDisk disk;
-  private NodeProcess process;
-  private NodeProcess leaving;
+  private SimulatedProcess process;
+  private SimulatedProcess leaving;
   private int workers;
   private boolean inUse;
   private boolean startDue;
@@ -43,12 +43,12 @@ final class Machine {
   }
 
   /** Null while none runs. */
-  NodeProcess process() {
+  SimulatedProcess process() {
     return process;
   }
 
   /** Null unless one runs and has enrolled. */
-  Enrolled member() {
+  SimulatedMember member() {
     return process == null ? null : process.member();
   }
 
@@ -72,7 +72,7 @@ final class Machine {
     inUse = true;
     disk.restart();
     makeRoom();
-    process = new NodeProcess(world, this, disk, workers);
+    process = new SimulatedProcess(world, this, disk, workers);
     if (identity != null) {
       process.enrol(identity, false);
     }
@@ -113,7 +113,7 @@ final class Machine {
 
   void stopAsPlanned(long downNs) {
     trace("begins to stop");
-    NodeProcess stopping = process;
+    SimulatedProcess stopping = process;
     leaving = process;
     Runnable finish =
         () -> {
@@ -207,7 +207,7 @@ final class Machine {
         seed.process != null && !seed.isSilent() && world.network.joins(place, seed.place);
     ClusterMap map = answers ? seed.process.mapForJoiner() : null;
     if (map != null) {
-      identity = new Identity(world.newId(place), 0, 0, false, true, false, map);
+      identity = new NodeIdentity(world.newId(place), 0, 0, false, true, false, map);
     }
     return map != null;
   }

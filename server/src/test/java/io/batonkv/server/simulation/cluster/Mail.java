@@ -2,14 +2,14 @@ package io.batonkv.server.simulation.cluster;
 
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 
-import io.batonkv.server.control.Post;
-import io.batonkv.transport.loop.Timer;
+import io.batonkv.server.cluster.ControlTransport;
+import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** One node's control calls. Each way of each call is delayed or lost on its own. */
-record Mail(World world, int from, Strand strand) implements Post {
+record Mail(World world, int from, SimulatedThread strand) implements ControlTransport {
   @Override
   public CompletableFuture<byte[]> call(long node, byte[] request) {
     CompletableFuture<byte[]> reply = world.timeline.future();
@@ -32,7 +32,7 @@ record Mail(World world, int from, Strand strand) implements Post {
         from,
         to,
         () -> {
-          Enrolled callee = machine.member();
+          SimulatedMember callee = machine.member();
           if (callee != null && callee.self.id() == node) {
             callee.handle(request, answer -> carry(to, from, () -> finish.accept(answer)));
           } else if (!machine.isSilent()) {

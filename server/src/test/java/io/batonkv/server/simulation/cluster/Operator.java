@@ -1,10 +1,10 @@
 package io.batonkv.server.simulation.cluster;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.cluster.Identity;
-import io.batonkv.server.control.Answer;
-import io.batonkv.server.control.Topic;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.cluster.ControlReply;
+import io.batonkv.server.cluster.ControlTopic;
+import io.batonkv.server.cluster.NodeIdentity;
 import java.net.ProtocolException;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -82,7 +82,7 @@ final class Operator {
   /** Asks the leader, and passes on why the cluster is not healthy, or an empty string. */
   void askStatus(Consumer<String> problem) {
     ask(
-        Topic.STATUS.request(),
+        ControlTopic.STATUS.request(),
         answer -> problem.accept(answer.confirmed() ? answer.problem() : "no leader"));
   }
 
@@ -92,20 +92,20 @@ final class Operator {
   }
 
   private boolean exists(long node) {
-    Identity identity = world.machineOf(node).identity;
+    NodeIdentity identity = world.machineOf(node).identity;
     return identity != null && identity.node() == node;
   }
 
   private void remove(long node, boolean force) {
     ask(
-        Topic.finish(Topic.REMOVE.begin(9).putLong(node).put((byte) (force ? 1 : 0))),
+        ControlTopic.finish(ControlTopic.REMOVE.begin(9).putLong(node).put((byte) (force ? 1 : 0))),
         answer ->
             world.timeline.trace(
                 () -> "removing " + node + ": " + answer.granted() + " " + answer.problem()));
   }
 
-  private void ask(byte[] request, Consumer<Answer> then) {
-    Seat leader = world.raft == null ? null : world.raft.leader();
+  private void ask(byte[] request, Consumer<ControlReply> then) {
+    SimulatedRegister leader = world.raft == null ? null : world.raft.leader();
     if (leader != null && leader.isRunning()) {
       leader
           .machine
@@ -114,7 +114,7 @@ final class Operator {
               request,
               bytes -> {
                 try {
-                  then.accept(Answer.decode(bytes));
+                  then.accept(ControlReply.decode(bytes));
                 } catch (ProtocolException e) {
                   throw new AssertionError(e);
                 }

@@ -3,10 +3,10 @@ package io.batonkv.server.simulation.cluster;
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
-import io.batonkv.client.internal.cluster.MapFormat;
-import io.batonkv.client.internal.cluster.Member;
-import io.batonkv.server.consensus.Register;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.raft.Register;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -36,7 +36,7 @@ final class Raft {
   private Set<Long> voters;
   private Register.Value value;
   private ClusterMap map;
-  private Seat leader;
+  private SimulatedRegister leader;
   private long term;
   private int leaderlessTicks;
 
@@ -64,7 +64,7 @@ final class Raft {
   }
 
   /** Null before the first election. It may have died since. */
-  Seat leader() {
+  SimulatedRegister leader() {
     return leader;
   }
 
@@ -72,7 +72,7 @@ final class Raft {
     return value;
   }
 
-  boolean isInCharge(Seat seat, long claimed) {
+  boolean isInCharge(SimulatedRegister seat, long claimed) {
     return seat.equals(leader)
         && claimed == term
         && seat.leadingTerm() == term
@@ -80,7 +80,11 @@ final class Raft {
   }
 
   void append(
-      Seat seat, long claimed, long expected, Register.Value next, Consumer<Register.Value> done) {
+      SimulatedRegister seat,
+      long claimed,
+      long expected,
+      Register.Value next,
+      Consumer<Register.Value> done) {
     if (seat.equals(leader) && claimed == term) {
       uncommitted.add(new Entry(expected, next, done));
       world.timeline.after(world.network.controlLatencyNs(), this::commit);
@@ -88,7 +92,7 @@ final class Raft {
   }
 
   /** Adds or removes one voter on the way to those wanted. Returns whether it could. */
-  boolean stepToward(Seat seat, Set<Long> wanted) {
+  boolean stepToward(SimulatedRegister seat, Set<Long> wanted) {
     Set<Long> next = new TreeSet<>(voters);
     Long added =
         new TreeSet<>(wanted)
@@ -121,7 +125,7 @@ final class Raft {
 
   /** Returns whether the node won. */
   boolean elect(long node) {
-    Seat candidate = seatOf(node);
+    SimulatedRegister candidate = seatOf(node);
     if (candidate == null || !voters.contains(node) || !hasMajority(candidate, voters)) {
       return false;
     }
@@ -151,7 +155,7 @@ final class Raft {
     }
     boolean led = leader != null && isInCharge(leader, term);
     for (Machine machine : world.machines) {
-      Seat seat = machine.member() == null ? null : machine.member().seat;
+      SimulatedRegister seat = machine.member() == null ? null : machine.member().seat;
       if (seat == null || !seat.isRunning() || (led && seat.equals(leader))) {
         continue;
       }
@@ -186,7 +190,7 @@ final class Raft {
     world.onMap.accept(map);
   }
 
-  private boolean hasMajority(Seat seat, Set<Long> among) {
+  private boolean hasMajority(SimulatedRegister seat, Set<Long> among) {
     int count = 0;
     for (long node : among) {
       count += hears(seat, node) ? 1 : 0;
@@ -194,15 +198,15 @@ final class Raft {
     return seat.isRunning() && count > among.size() / 2;
   }
 
-  private boolean hears(Seat seat, long node) {
-    Seat other = seatOf(node);
+  private boolean hears(SimulatedRegister seat, long node) {
+    SimulatedRegister other = seatOf(node);
     return other != null
         && other.isRunning()
         && world.network.joins(seat.machine.place, other.machine.place);
   }
 
-  private Seat seatOf(long node) {
-    Enrolled member = world.machineOf(node).member();
+  private SimulatedRegister seatOf(long node) {
+    SimulatedMember member = world.machineOf(node).member();
     return member != null && member.self.id() == node ? member.seat : null;
   }
 }

@@ -2,11 +2,11 @@ package io.batonkv.server.simulation.cluster;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.transport.fabric.Link;
-import io.batonkv.transport.fabric.OneSided;
-import io.batonkv.transport.fabric.RegionMemory;
-import io.batonkv.transport.fabric.Slice;
-import io.batonkv.transport.fabric.Transfers;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.Transfers;
 import java.io.EOFException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -23,7 +23,7 @@ final class Wire implements Link, Transfers {
 
   final int place;
   private final World world;
-  private final Strand strand;
+  private final SimulatedThread strand;
   private final RegionMemory region;
   private final Queue<Parcel> posted = new ArrayDeque<>();
   private final Runnable carry = this::carry;
@@ -36,7 +36,7 @@ final class Wire implements Link, Transfers {
   /** It lost power, so it cannot even say that it has gone. */
   private long silentUntilNs;
 
-  private Wire(World world, int place, Strand strand, RegionMemory region) {
+  private Wire(World world, int place, SimulatedThread strand, RegionMemory region) {
     this.world = world;
     this.place = place;
     this.strand = strand;
@@ -46,7 +46,12 @@ final class Wire implements Link, Transfers {
 
   /** Returns the dialler's end. There is no region between nodes. */
   static Wire connect(
-      World world, int from, Strand dialler, int to, Strand acceptor, RegionMemory region) {
+      World world,
+      int from,
+      SimulatedThread dialler,
+      int to,
+      SimulatedThread acceptor,
+      RegionMemory region) {
     Wire near = new Wire(world, from, dialler, region);
     near.peer = new Wire(world, to, acceptor, region);
     near.peer.peer = near;

@@ -2,7 +2,7 @@ package io.batonkv.server.simulation.cluster;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.batonkv.client.internal.cluster.ClusterMap;
+import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.server.log.Fsync;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,12 +21,12 @@ final class World {
   /** A node's id ends in its machine's number. */
   private static final int IDS_PER_ROUND = 10;
 
-  final Timeline timeline = new Timeline();
+  final EventQueue timeline = new EventQueue();
   final SplittableRandom random;
   final Coverage coverage;
-  final Network network;
+  final SimulatedNetwork network;
   final List<Machine> machines = new ArrayList<>();
-  final List<Key> keys;
+  final List<SimulatedKey> keys;
   final Invariants invariants;
   final int replicas;
   final int minInSync;
@@ -44,7 +44,7 @@ final class World {
   World(long seed, Coverage coverage) {
     this.coverage = coverage;
     random = new SplittableRandom(seed);
-    network = new Network(timeline, random);
+    network = new SimulatedNetwork(timeline, random);
     replicas = new int[] {1, 2, 2, 3, 3, 3}[random.nextInt(6)];
     minInSync =
         replicas > 1
@@ -52,7 +52,7 @@ final class World {
             : 1;
     fsync = random.nextBoolean() ? Fsync.ALWAYS : Fsync.EVERYSEC;
     backlogBytes = new int[] {1, 300, 2000, 64 << 10}[random.nextInt(4)];
-    keys = Key.draw(random);
+    keys = SimulatedKey.draw(random);
     invariants = new Invariants(this);
     for (int place = 0; place < MACHINES; place++) {
       machines.add(new Machine(this, place));

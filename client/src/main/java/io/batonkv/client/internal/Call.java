@@ -1,0 +1,272 @@
+package io.batonkv.client.internal;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.ShardSet;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.transport.rpc.PendingCalls;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation and its result. It can be set up again once its listener has been called, even from
+ * within the listener, so a caller in steady state allocates nothing.
+ *
+ * <p>The key is copied. The value is not, unless {@link #copyValue} is called: it must stay as it
+ * is until the call is done. Neither buffer's position is moved, and the sizes must be within
+ * {@link Limits}.
+ */
+public final class Call extends PendingCalls.Entry {
+  static final long NO_CALLER = 0;
+
+  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+
+  /** Told on the session's loop that a call has ended. */
+  public interface Listener {
+    void onDone(Call call);
+  }
+
+  /** What the call does next, or is waiting for. */
+  enum Step {
+    BUCKET,
+    RECORD,
+    RPC
+  }
+
+  private final Listener listener;
+  private ByteBuffer keyCopy = EMPTY;
+
+  final Item request = new Item();
+  Operation operation = Operation.GET;
+  byte flags;
+  long argument;
+  long ttlMs;
+
+  Step step = Step.RPC;
+
+  /** Null while it pauses before another try. */
+  @Nullable NodeConnection peer;
+
+  /** The link that has it queued or posted. */
+  @Nullable NodeLink link;
+
+  /** Whether it is in flight on that link. */
+  boolean posted;
+
+  /** Why a node last would not take it. */
+  @Nullable Status turnedAway;
+
+  long pauseNs;
+  long retryAtNs;
+  int shard;
+  long keyHash;
+  long place;
+  int placeBytes;
+  int failedReads;
+
+  /** How much the link had heard from the node when this began. */
+  long heardBefore;
+
+  /** When it came to that link. */
+  long linkedAtNs;
+
+  /** A write's place among the {@link WriterIds}. */
+  int slot = WriterIds.NO_SLOT;
+
+  long sequence;
+
+  /** The copies sent with that sequence that may have taken effect, or may yet. */
+  int sends;
+
+  long deadlineNs;
+
+  /** Set once it has been striped, which is not tried twice. */
+  boolean striped;
+
+  /** The name under which a PUT's value has been staged, until that is used; otherwise 0. */
+  long stage;
+
+  /** Whose calls it is ordered with, in the {@link KeyOrder}. */
+  long caller = NO_CALLER;
+
+  /** Whether it waits there for its turn. */
+  boolean held;
+
+  // Its place among its caller's unfinished calls on its key.
+  @Nullable KeyQueue queue;
+  @Nullable Call ahead;
+  @Nullable Call behind;
+  long position;
+
+  /** How many of its caller's queues a held scan waits for. */
+  int queuesAwaited;
+
+  private @Nullable CallFailure failure;
+  private Status status = Status.OK;
+  private long number;
+  private ByteBuffer valueBuffer = EMPTY;
+  private int valueOffset;
+  private int valueLength;
+
+  public Call(Listener listener) {
+    this.listener = listener;
+  }
+
+  public Call get(ByteBuffer key) {
+    return prepare(Operation.GET, 0, 0).key(key);
+  }
+
+  /** {@code ttlMs} is zero for an entry that does not expire. */
+  public Call put(ByteBuffer key, ByteBuffer value, long ttlMs) {
+    return prepare(Operation.PUT, Request.ANY_VERSION, ttlMs).key(key).value(value);
+  }
+
+  /** Begins any operation; {@link Operation} says what the argument means. */
+  public Call prepare(Operation operation, long argument, long ttlMs) {
+    this.operation = operation;
+    this.argument = argument;
+    this.ttlMs = ttlMs;
+    caller = NO_CALLER;
+    flags = operation.isScan() ? Request.LARGE_REPLY : operation.isWrite() ? Request.SEQUENCED : 0;
+    return value(EMPTY);
+  }
+
+  public Call key(ByteBuffer key) {
+    keyRoom(key.remaining()).put(0, key, key.position(), key.remaining());
+    return this;
+  }
+
+  public Call key(byte[] key) {
+    keyRoom(key.length).put(0, key);
+    return this;
+  }
+
+  public Call value(ByteBuffer value) {
+    request.value(value, value.position(), value.remaining());
+    return this;
+  }
+
+  /** Takes a copy of the value, so that the original may change. */
+  public void copyValue() {
+    int length = request.valueLength();
+    if (length > 0) {
+      value(
+          ByteBuffer.allocate(length).put(0, request.valueBuffer(), request.valueOffset(), length));
+    }
+  }
+
+  /**
+   * Has it take effect after the calls on its key that were submitted earlier with the same {@code
+   * caller}, a positive number. A scan starts after all of that caller's earlier calls, and must
+   * not be set up again.
+   */
+  public Call orderWith(long caller) {
+    this.caller = caller;
+    return this;
+  }
+
+  public byte[] copyKey() {
+    byte[] key = new byte[request.keyLength()];
+    keyCopy.get(0, key);
+    return key;
+  }
+
+  public long hashKey() {
+    return request.keyHash();
+  }
+
+  public boolean isGet() {
+    return operation == Operation.GET;
+  }
+
+  /** Null if the call has an answer, which the methods below then give. */
+  public @Nullable CallFailure failure() {
+    return failure;
+  }
+
+  /** False if the key was absent, or a condition did not hold. */
+  public boolean found() {
+    return status == Status.OK;
+  }
+
+  /** The version that a GET saw or a PUT made. */
+  public long version() {
+    return number;
+  }
+
+  /** An increment's sum, or a scan's next position. */
+  public long number() {
+    return number;
+  }
+
+  /** Holds the value, only until the listener returns. */
+  public ByteBuffer valueBuffer() {
+    return valueBuffer;
+  }
+
+  public int valueOffset() {
+    return valueOffset;
+  }
+
+  public int valueLength() {
+    return valueLength;
+  }
+
+  /** Drops its references to the request's value and the answer's, which may be large. */
+  public void forgetValue() {
+    valueBuffer = EMPTY;
+    value(EMPTY);
+  }
+
+  /** Ends a call that no session holds. */
+  public void fail(CallFailure failure) {
+    this.failure = failure;
+    finish(Status.ABSENT, 0, EMPTY, 0, 0);
+  }
+
+  void begin() {
+    keyHash = request.keyHash();
+    shard =
+        operation == Operation.SCAN_SHARDS
+            ? ShardSet.lowest(request.valueBuffer(), request.valueOffset())
+            : Shards.of(keyHash);
+    sends = 0;
+    pauseNs = 0;
+    turnedAway = null;
+    striped = false;
+    stage = 0;
+  }
+
+  /** Whether it is large, and so better on the idlest rail than on its client's own. */
+  boolean takesAnyRail() {
+    return striped || operation.isStripe();
+  }
+
+  void succeed(Status status, long number, ByteBuffer buffer, int offset, int length) {
+    failure = null;
+    finish(status, number, buffer, offset, length);
+  }
+
+  private void finish(Status status, long number, ByteBuffer buffer, int offset, int length) {
+    this.status = status;
+    this.number = number;
+    valueBuffer = buffer;
+    valueOffset = offset;
+    valueLength = length;
+    value(EMPTY);
+    listener.onDone(this);
+  }
+
+  private ByteBuffer keyRoom(int length) {
+    if (keyCopy.capacity() < length) {
+      keyCopy = ByteBuffer.allocate(Math.max(length, 2 * keyCopy.capacity())).order(LITTLE_ENDIAN);
+    }
+    request.key(keyCopy, 0, length);
+    return keyCopy;
+  }
+}

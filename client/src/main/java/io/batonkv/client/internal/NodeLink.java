@@ -1,0 +1,405 @@
+package io.batonkv.client.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Greeting;
+import io.batonkv.protocol.region.Bucket;
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Reply;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.RegionMapping;
+import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.schedule.Gate;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The calls on one link, for as long as that link lasts. Each is a series of posts, READs or a
+ * request, and waits in one queue whenever the gate is shut, the link pushes back, or a write at
+ * its head finds too many in flight.
+ */
+final class NodeLink implements Channel.Handler, OneSided.Completion {
+  /**
+   * Bounds the writers that a node must remember. By link, so that a dead node holds up no other.
+   */
+  static final int MAX_WRITES = 1024;
+
+  final NodeConnection peer;
+  final Greeting greeting;
+  final Route route;
+  final int rail;
+  final RailDemand demand;
+  final MappedRegions.@Nullable Mapped mapped;
+  private final Session session;
+  private final ClusterView directory;
+  private final Loop loop;
+  private final CallTable ledger;
+  private final ArrayDeque<Call> queue = new ArrayDeque<>();
+  private final ReadLease lease = new ReadLease();
+  private final RegionReader reader;
+  private final @Nullable OneSided oneSided;
+  private final Channel channel;
+  private final Gate gate;
+  private final Deferred drain = new Deferred(this::onWritable);
+  private final long provenByNs;
+  private final RequestWriter requests;
+
+  /** Counts replies and completed READs: the signs that the link is alive. */
+  private long heard;
+
+  private long mapDueNs = Loop.NEVER;
+
+  private int writesPosted;
+  private boolean writeWaits;
+  private boolean closed;
+
+  NodeLink(Session session, NodeConnection peer, Connection connection, Greeting greeting) {
+    this.session = session;
+    this.peer = peer;
+    this.greeting = greeting;
+    route = connection.route();
+    rail = connection.link().rail();
+    directory = session.directory;
+    loop = directory.loop;
+    ledger = session.ledger;
+    provenByNs = loop.nowNs() + session.timeoutNs;
+
+    oneSided = greeting.layout().size() > 0 ? connection.link().oneSided() : null;
+    RegionMapping mapping = oneSided == null ? null : oneSided.mapped();
+    mapped = mapping == null ? null : new MappedRegions.Mapped(mapping, greeting.layout(), lease);
+    reader = new RegionReader(mapped == null ? session.places : RecordPlaceCache.NONE);
+    channel = Channel.calling(loop, connection.link(), this);
+    requests = new RequestWriter(session, channel);
+    demand = new RailDemand(this, requests);
+    gate = session.settings.gates().open(loop, channel, this::onWritable);
+  }
+
+  void start(Call call, long nowNs) {
+    call.link = this;
+    call.heardBefore = heard;
+    call.linkedAtNs = nowNs;
+    demand.onStarted(call, nowNs);
+    if (call.operation == Operation.GET && oneSided != null && !call.striped) {
+      reader.begin(call, greeting.layout());
+    } else {
+      call.step = Call.Step.RPC;
+    }
+    // The gate is asked even behind a queue, because it needs to know how long that is.
+    if (!gate.admits(nowNs, queue.size() + 1) || !queue.isEmpty() || !post(call, nowNs)) {
+      if (call.stage == 0) {
+        queue.addLast(call);
+      } else {
+        // The node holds its value meanwhile, and later stripes need that room.
+        queue.addFirst(call);
+      }
+    }
+  }
+
+  /** Goes ahead of the calls, and needs no turn. Returns false if the node still owes a map. */
+  boolean askForMap(long nowNs) {
+    if (mapDueNs != Loop.NEVER) {
+      return false;
+    }
+    mapDueNs = nowNs + session.timeoutNs;
+    requests.askForMap();
+    return true;
+  }
+
+  boolean hasOwedMapTooLong(long nowNs) {
+    return nowNs >= mapDueNs;
+  }
+
+  /**
+   * Lets go of a call that has reached its deadline. Returns whether it was posted, and the link
+   * then stayed silent.
+   */
+  boolean abandon(Call call) {
+    boolean posted = call.posted;
+    if (!posted) {
+      queue.remove(call);
+    }
+    letGo(call);
+    // A call that came from another link, or from before this one, may have had only a moment.
+    long nowNs = loop.nowNs();
+    return posted
+        && call.heardBefore == heard
+        && nowNs >= provenByNs
+        && nowNs - call.linkedAtNs >= session.timeoutNs / 2;
+  }
+
+  /** One that was not posted stays in the queue until {@link #purge}. */
+  void letGo(Call call) {
+    unpost(call);
+    call.link = null;
+    demand.onLetGo(call);
+  }
+
+  void purge() {
+    queue.removeIf(call -> call.link == null);
+  }
+
+  /** Its calls then wait for the peer's next link. */
+  void close() {
+    closed = true;
+    for (Call call : ledger.pending.toList()) {
+      if (equals(call.link)) {
+        letGo(call);
+      }
+    }
+    queue.clear();
+    gate.close();
+    channel.close();
+  }
+
+  @Override
+  public void onWritable() {
+    long nowNs = loop.nowNs();
+    while (!queue.isEmpty() && gate.admits(nowNs, queue.size()) && post(queue.getFirst(), nowNs)) {
+      queue.removeFirst();
+    }
+  }
+
+  @Override
+  public void onClosed(IOException cause) {
+    peer.onLinkLost(this, cause);
+  }
+
+  @Override
+  public void onComplete(Slice slice, long id) {
+    heard++;
+    ledger.counters.reads++;
+    Call call = ledger.pending.get(id);
+    if (call != null && equals(call.link)) {
+      onRead(call, slice.bytes());
+    }
+    requireNonNull(oneSided).release(slice);
+    onPostDone();
+  }
+
+  @Override
+  public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    heard++;
+    Status status = Reply.status(buffer, offset, length);
+    int payload = offset + Reply.HEADER_BYTES;
+    int payloadBytes = length - Reply.HEADER_BYTES;
+    long number = Reply.number(buffer, offset);
+    if (id == RequestWriter.LEASE_ID) {
+      noteMapVersion(lease.onGrant(buffer, payload, payloadBytes));
+      return true;
+    }
+    if (id == RequestWriter.MAP_ID) {
+      onMap(number, buffer.slice(payload, payloadBytes));
+      return true;
+    }
+    if (id == RequestWriter.RAILS_ID) {
+      demand.onAdvice(buffer, payload, payloadBytes);
+      return true;
+    }
+    Call call = ledger.pending.get(id);
+    if (call != null) {
+      checkReply(call, status);
+      switch (status) {
+        case REPLY_TOO_LARGE -> {
+          call.flags |= Request.LARGE_REPLY;
+          proceed(call, loop.nowNs());
+        }
+        case FORGOTTEN -> onForgotten(call, number);
+        case STRIPED -> onStriped(call, number, buffer, payload, payloadBytes);
+        case UNSTAGED -> onUnstaged(call);
+        case EARLY -> {
+          letGo(call);
+          session.onEarly(call);
+        }
+        case MOVED, INTERRUPTED, TOO_FEW_COPIES -> {
+          letGo(call);
+          session.onTurnedAway(call, status);
+          noteMapVersion(number);
+        }
+        default -> {
+          demand.onAnswered(call, payloadBytes);
+          letGo(call);
+          ledger.answer(call, status, number, buffer, payload, payloadBytes);
+        }
+      }
+    }
+    onPostDone();
+    return true;
+  }
+
+  private void checkReply(Call call, Status status) throws ProtocolException {
+    boolean possible =
+        switch (status) {
+          case REPLY_TOO_LARGE ->
+              !call.operation.isWrite() && (call.flags & Request.LARGE_REPLY) == 0;
+          case FORGOTTEN -> call.operation.isWrite();
+          case EARLY -> call.queue != null && call.operation.isWrite();
+          case STRIPED -> call.isGet() && !call.striped && peer.sides() != null;
+          case UNSTAGED -> call.operation == Operation.PUT && call.striped && peer.sides() != null;
+          default -> true;
+        };
+    if (!possible || !equals(call.link) || !call.posted || call.step != Call.Step.RPC) {
+      throw new ProtocolException("an unasked-for reply of " + status + " to a " + call.operation);
+    }
+  }
+
+  private void onStriped(Call call, long version, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    int valueBytes = length == Integer.BYTES ? buffer.getInt(offset) : 0;
+    if (valueBytes <= 0 || valueBytes > Limits.MAX_VALUE_BYTES) {
+      throw new ProtocolException("a striped value of " + valueBytes + " bytes");
+    }
+    RailLinks sides = requireNonNull(peer.sides());
+    sides.noteValue(valueBytes);
+    letGo(call);
+    Striping.get(session, call, sides, version, valueBytes);
+  }
+
+  private void onUnstaged(Call call) {
+    requireNonNull(peer.sides()).onUnstaged(loop.nowNs());
+    call.sends--;
+    unpost(call);
+    proceed(call, loop.nowNs());
+  }
+
+  private void onMap(long version, ByteBuffer bytes) throws ProtocolException {
+    if (mapDueNs == Loop.NEVER) {
+      throw new ProtocolException("an unasked-for map");
+    }
+    mapDueNs = Loop.NEVER;
+    directory.offer(version, bytes);
+  }
+
+  private void noteMapVersion(long version) {
+    if (version > ClusterMap.FIRST_VERSION
+        && mapDueNs == Loop.NEVER
+        && directory.startFetch(version)) {
+      askForMap(loop.nowNs());
+    }
+  }
+
+  private void onForgotten(Call call, long mark) {
+    long nowNs = loop.nowNs();
+    boolean skipped = ledger.writers.skipPast(mark, nowNs);
+    // If the only copy was refused, this is a write that nobody has seen.
+    boolean unseen = --call.sends == 0;
+    if (unseen && skipped) {
+      unpost(call);
+      proceed(call, nowNs);
+      return;
+    }
+    letGo(call);
+    ledger.fail(
+        call,
+        CallFailure.Kind.UNAVAILABLE,
+        unseen
+            ? "the node takes no write with a sequence up to " + mark + ", and none is left"
+            : "a link was lost, and the node no longer remembers that far back");
+  }
+
+  private void unpost(Call call) {
+    if (call.posted && call.operation.isWrite()) {
+      writesPosted--;
+    }
+    call.posted = false;
+    if (writeWaits) {
+      writeWaits = false;
+      // Deferred, so that no write is sent in the very pass in which it reaches its deadline.
+      loop.defer(drain);
+    }
+  }
+
+  private void onPostDone() {
+    // A listener may have closed the session.
+    if (!closed) {
+      gate.onDone();
+    }
+  }
+
+  private void onRead(Call call, ByteBuffer copy) {
+    long nowNs = loop.nowNs();
+    RegionReader.Verdict verdict =
+        reader.judge(
+            call, copy, greeting.layout(), lease, directory.routes().epochOf(call.shard), nowNs);
+    if (verdict == RegionReader.Verdict.CONTINUE) {
+      proceed(call, nowNs);
+      return;
+    }
+    demand.onAnswered(call, Math.max(0, call.placeBytes - Bucket.BYTES));
+    letGo(call);
+    if (verdict == RegionReader.Verdict.FOUND) {
+      Item item = reader.item();
+      ledger.answer(call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
+    } else {
+      ledger.answer(call, Status.ABSENT, 0, copy, 0, 0);
+    }
+  }
+
+  /**
+   * A call that is under way goes at once if the link has room, and otherwise first in the queue.
+   */
+  private void proceed(Call call, long nowNs) {
+    if (!post(call, nowNs)) {
+      queue.addFirst(call);
+    }
+  }
+
+  private boolean post(Call call, long nowNs) {
+    call.posted = tryPost(call, nowNs);
+    if (call.posted) {
+      gate.onPosted(nowNs);
+    }
+    return call.posted;
+  }
+
+  private boolean tryPost(Call call, long nowNs) {
+    if (call.operation == Operation.GET && oneSided != null) {
+      if (lease.startRenewal(nowNs)) {
+        requests.askForLease();
+      }
+      if (call.step != Call.Step.RPC && lease.isHeld(nowNs)) {
+        return postRead(call, oneSided);
+      }
+    }
+    return postRequest(call, nowNs);
+  }
+
+  private boolean postRead(Call call, OneSided oneSided) {
+    Slice slice = oneSided.take(call.placeBytes);
+    if (slice == null) {
+      return false;
+    }
+    oneSided.readRegion(slice, call.placeBytes, call.place, this, call.id());
+
+    return true;
+  }
+
+  private boolean postRequest(Call call, long nowNs) {
+    if (channel.isFull()) {
+      return false;
+    }
+    boolean write = call.operation.isWrite();
+    if (write && writesPosted == MAX_WRITES) {
+      writeWaits = true;
+      return false;
+    }
+    requests.send(call, peer.sides(), nowNs);
+    writesPosted += write ? 1 : 0;
+    call.step = Call.Step.RPC;
+
+    return true;
+  }
+}

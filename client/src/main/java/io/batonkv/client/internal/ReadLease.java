@@ -1,0 +1,79 @@
+package io.batonkv.client.internal;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.protocol.wire.LeaseGrant;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/**
+ * A node's promise that no other node will take writes for a while. A NIC goes on serving the
+ * memory of a node that is paused or replaced, so a READ counts only if it completed within the
+ * lease.
+ *
+ * <p>The lease runs from before it was asked for, on this side's monotonic clock, so it ends here
+ * no later than it does for the node. The loop renews it, and any thread may judge by it.
+ */
+final class ReadLease {
+  static final long NOT_HELD = Long.MIN_VALUE;
+
+  /** Allows for the rounding of the node's clock, and for a step in it of this size. */
+  private static final long CLOCK_MARGIN_MS = 5;
+
+  /** A node whose own lease is running out grants little or nothing, and is not to be pestered. */
+  private static final long MIN_RENEWAL_NS = MILLISECONDS.toNanos(10);
+
+  private boolean asking;
+  private long askingSinceNs;
+  private long renewAtNs = NOT_HELD;
+  private volatile long endNs = NOT_HELD;
+  private volatile long withoutRenewalUntilNs = NOT_HELD;
+
+  /** The most by which the node's clock is ahead of {@link #fast} time here. */
+  private volatile long clockLeadNs;
+
+  boolean isHeld(long nowNs) {
+    return nowNs < endNs;
+  }
+
+  long heldWithoutRenewalUntilNs() {
+    return withoutRenewalUntilNs;
+  }
+
+  /** Returns true, and notes it, if the caller should now ask for a lease. */
+  boolean startRenewal(long nowNs) {
+    if (asking || nowNs < renewAtNs) {
+      return false;
+    }
+    asking = true;
+    askingSinceNs = nowNs;
+    return true;
+  }
+
+  /** Returns the version of the node's map. */
+  long onGrant(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    if (!asking || length != LeaseGrant.BYTES) {
+      throw new ProtocolException("a malformed or unasked-for lease");
+    }
+    asking = false;
+    long durationNs = LeaseGrant.durationNs(buffer, offset);
+    clockLeadNs =
+        MILLISECONDS.toNanos(LeaseGrant.nodeClockMs(buffer, offset)) - fast(askingSinceNs);
+    renewAtNs = askingSinceNs + Math.max(durationNs / 2, MIN_RENEWAL_NS);
+    endNs = askingSinceNs + durationNs;
+    withoutRenewalUntilNs = Math.min(renewAtNs, endNs);
+    return LeaseGrant.mapVersion(buffer, offset);
+  }
+
+  /** Whether the node's clock may have reached an expiry. Then only the node can say. */
+  boolean mayHaveExpired(long expiresAtMs, long nowNs) {
+    return expiresAtMs != 0
+        && expiresAtMs <= NANOSECONDS.toMillis(clockLeadNs + fast(nowNs)) + CLOCK_MARGIN_MS;
+  }
+
+  /** The time on a clock that gains a hundredth, which is more than the node's can. */
+  private static long fast(long timeNs) {
+    return timeNs + timeNs / 100;
+  }
+}

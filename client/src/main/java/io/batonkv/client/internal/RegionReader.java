@@ -1,0 +1,117 @@
+package io.batonkv.client.internal;
+
+import io.batonkv.protocol.region.Bucket;
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.region.RegionRecord;
+import java.nio.ByteBuffer;
+
+/**
+ * Decides what a one-sided GET READs next, and what the bytes that came back mean. It does no I/O.
+ */
+final class RegionReader {
+  /** A key that is being written this fast is better asked for. */
+  private static final int MAX_FAILED_READS = 3;
+
+  enum Verdict {
+    /** {@link #item} is the answer. */
+    FOUND,
+    ABSENT,
+    /** The call's step says what to do next. */
+    CONTINUE
+  }
+
+  private final RecordPlaceCache places;
+  private final Bucket bucket = new Bucket();
+  private final Item item = new Item();
+
+  RegionReader(RecordPlaceCache places) {
+    this.places = places;
+  }
+
+  Item item() {
+    return item;
+  }
+
+  /** Drops its views of the last READ, so that they do not keep a large buffer alive. */
+  void forget(ByteBuffer blank) {
+    bucket.wrap(blank, 0);
+    item.key(blank, 0, 0).value(blank, 0, 0);
+  }
+
+  /** Chooses a GET's first READ. */
+  void begin(Call call, RegionLayout layout) {
+    call.failedReads = 0;
+    if (places.recall(call, layout)) {
+      call.step = Call.Step.RECORD;
+    } else {
+      aimAtBucket(call, layout);
+    }
+  }
+
+  /** Judges a READ by its shard's epoch. The time must have been taken after it completed. */
+  Verdict judge(
+      Call call, ByteBuffer copy, RegionLayout layout, ReadLease lease, long epoch, long nowNs) {
+    if (!lease.isHeld(nowNs)) {
+      return askNode(call);
+    }
+    long seed = layout.seed(epoch, call.place);
+    Verdict verdict =
+        call.step == Call.Step.BUCKET
+            ? judgeBucket(call, copy, layout, seed)
+            : judgeRecord(call, copy, layout, seed);
+    return verdict == Verdict.FOUND && lease.mayHaveExpired(item.expiresAtMs(), nowNs)
+        ? askNode(call)
+        : verdict;
+  }
+
+  private Verdict judgeBucket(Call call, ByteBuffer copy, RegionLayout layout, long seed) {
+    if (!bucket.wrap(copy, 0).verifies(seed)) {
+      return retry(call, layout);
+    }
+    for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
+      if (!bucket.matches(slot, call.keyHash, call.request)) {
+        continue;
+      }
+      if (!bucket.isPointer(slot)) {
+        bucket.read(slot, item);
+        return Verdict.FOUND;
+      }
+      // If the tag is another key's too, the tries run out and the node answers.
+      call.step = Call.Step.RECORD;
+      call.place = bucket.recordPlace(slot);
+      call.placeBytes = bucket.recordBytes(slot);
+      return Verdict.CONTINUE;
+    }
+    return bucket.isComplete() ? Verdict.ABSENT : askNode(call);
+  }
+
+  private Verdict judgeRecord(Call call, ByteBuffer copy, RegionLayout layout, long seed) {
+    if (RegionRecord.verifies(copy, call.placeBytes, seed)
+        && RegionRecord.read(copy, 0, item).hasKeyOf(call.request)) {
+      places.remember(call, layout);
+      return Verdict.FOUND;
+    }
+    places.forget(call, layout);
+    return retry(call, layout);
+  }
+
+  private static Verdict retry(Call call, RegionLayout layout) {
+    if (++call.failedReads == MAX_FAILED_READS) {
+      return askNode(call);
+    }
+    aimAtBucket(call, layout);
+    return Verdict.CONTINUE;
+  }
+
+  private static void aimAtBucket(Call call, RegionLayout layout) {
+    call.step = Call.Step.BUCKET;
+    call.place = layout.bucketOf(call.keyHash);
+    call.placeBytes = Bucket.BYTES;
+  }
+
+  private static Verdict askNode(Call call) {
+    call.step = Call.Step.RPC;
+    return Verdict.CONTINUE;
+  }
+}

@@ -1,0 +1,84 @@
+package io.batonkv.client.internal;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.RailAdvice;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.transport.rpc.Channel;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Writes one link's requests into its channel. */
+final class RequestWriter {
+  // No call has these ids.
+  static final long LEASE_ID = 0;
+  static final long MAP_ID = 1;
+  static final long RAILS_ID = 2;
+
+  private final Session session;
+  private final Channel channel;
+
+  RequestWriter(Session session, Channel channel) {
+    this.session = session;
+    this.channel = channel;
+  }
+
+  void askForLease() {
+    ask(LEASE_ID, Operation.LEASE, 0);
+  }
+
+  void askForMap() {
+    RoutingTable routes = session.directory.routes();
+    ask(MAP_ID, Operation.MAP, routes.hasMap() ? routes.version : 0);
+  }
+
+  void reportDemand(int demand, int acceptableRails) {
+    ask(RAILS_ID, Operation.RAILS, RailAdvice.report(demand, acceptableRails));
+  }
+
+  /** {@code sides} is null if the node may know nothing of stripes. */
+  void send(Call call, @Nullable RailLinks sides, long nowNs) {
+    Item request = call.request;
+    boolean write = call.operation.isWrite();
+    // A stage serves once, so a write that is sent again carries its value.
+    long stage = sides == null ? 0 : call.stage;
+    call.stage = 0;
+    int bytes = Request.size(request.keyLength(), stage == 0 ? request.valueLength() : Long.BYTES);
+    Call earlier = write ? call.ahead : null;
+    bytes += (write ? Request.SEQUENCE_BYTES : 0) + (earlier != null ? Request.FOLLOWS_BYTES : 0);
+    int at = channel.frame(call.id(), bytes);
+    ByteBuffer out = channel.buffer();
+    byte flags =
+        (byte)
+            (call.flags
+                | (stage == 0 ? 0 : Request.STAGED)
+                | (earlier == null ? 0 : Request.FOLLOWS));
+    long argument =
+        sides != null && call.isGet() && !call.striped ? sides.stripeAbove() : call.argument;
+    at =
+        Request.putHeader(
+            out, at, call.operation, flags, request.keyLength(), argument, call.ttlMs);
+    if (write) {
+      long writer = session.ledger.writers.name(call, nowNs);
+      at = Request.putSequence(out, at, writer, call.sequence, session.directory.routes().version);
+      call.sends++;
+    }
+    if (earlier != null) {
+      // An earlier write with no copy out has no name. No write has the sequence 0, so the node
+      // sends this one back.
+      long sequence = earlier.sends > 0 ? earlier.sequence : 0;
+      at = Request.putEarlier(out, at, session.ledger.writers.writerOf(earlier), sequence);
+    }
+    if (stage == 0) {
+      request.copyKeyAndValue(out, at);
+    } else {
+      request.copyKey(out, at);
+      out.putLong(at + request.keyLength(), stage);
+    }
+  }
+
+  private void ask(long id, Operation operation, long argument) {
+    int at = channel.frame(id, Request.size(0, 0));
+    Request.putHeader(channel.buffer(), at, operation, (byte) 0, 0, argument, 0);
+  }
+}

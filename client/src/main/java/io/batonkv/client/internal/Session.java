@@ -1,0 +1,313 @@
+package io.batonkv.client.internal;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client's calls, each sent to the primary of its shard. When a link is lost, a node turns a
+ * call away or the map names another primary, the call goes again, until its deadline. A write that
+ * may have been done goes under the name that {@link WriterIds} gave it, by which any primary
+ * knows.
+ */
+public final class Session {
+  private static final long MIN_PAUSE_NS = MILLISECONDS.toNanos(5);
+  private static final long MAX_PAUSE_NS = MILLISECONDS.toNanos(40);
+
+  private static final String CLOSED = "the client was closed";
+
+  final ClusterView directory;
+  final SessionSettings settings;
+  final long timeoutNs;
+  final CallTable ledger;
+  final RecordPlaceCache places;
+  final NodeConnections peers;
+  final MapPoller seeker;
+  final MappedRegions mappedRegions = new MappedRegions();
+  private final Loop loop;
+  private final Timer retry = new Timer(this::retryPaused);
+  private final Deferred resettle = new Deferred(this::settleIfOpen);
+  private volatile @Nullable Route route;
+  private boolean closed;
+
+  public Session(ClusterView directory, SessionSettings settings, SessionIdentity identity) {
+    this.directory = directory;
+    this.settings = settings;
+    loop = directory.loop;
+    timeoutNs = settings.timeout().toNanos();
+    ledger = new CallTable(loop, identity, this::onDeadline, this::onTurn);
+    places = new RecordPlaceCache(settings.rememberedPlaces());
+    peers = new NodeConnections(this);
+    seeker = new MapPoller(this, identity);
+    directory.add(this);
+  }
+
+  /** For a network of one node. */
+  public Session(
+      Loop loop, Connector connector, SessionSettings settings, SessionIdentity identity) {
+    this(new ClusterView(loop, List.of("the node"), address -> connector), settings, identity);
+  }
+
+  /** Makes the first link, with one try of each seed. The callback gets null on success. */
+  public void connect(Consumer<@Nullable CallFailure> callback) {
+    peers.seed().connect(callback);
+  }
+
+  /**
+   * Makes a link to each primary of the present map now, rather than at its first call, with one
+   * try. The callback gets null on success.
+   */
+  public void connectToPrimaries(Consumer<@Nullable CallFailure> callback) {
+    connectFrom(0, callback);
+  }
+
+  /** Starts a call. Its listener runs later, exactly once, by the deadline. */
+  public void submit(Call call) {
+    if (closed) {
+      throw new IllegalStateException("the session is closed");
+    }
+    long nowNs = loop.nowNs();
+    call.begin();
+    call.deadlineNs = nowNs + timeoutNs;
+    ledger.pending.add(call, call.deadlineNs);
+    if (ledger.order.admit(call)) {
+      dispatch(call, nowNs);
+    }
+    seeker.watch();
+  }
+
+  /** Starts a part of another call. */
+  void submit(Call part, long deadlineNs) {
+    part.begin();
+    part.deadlineNs = deadlineNs;
+    enter(part, loop.nowNs());
+  }
+
+  /** Takes back a call that has been out of the ledger. */
+  void resume(Call call) {
+    if (closed) {
+      ledger.fail(call, CallFailure.Kind.UNAVAILABLE, CLOSED);
+    } else {
+      enter(call, loop.nowNs());
+    }
+  }
+
+  /** Ends a stripe, later in this pass, whose node has turned out to know nothing of them. */
+  void decline(Call stripe) {
+    ledger.pending.remove(stripe);
+    loop.defer(
+        new Deferred(
+            () -> ledger.answer(stripe, Status.CONFLICT, 0, ByteBuffer.allocate(0), 0, 0)));
+  }
+
+  private void enter(Call call, long nowNs) {
+    ledger.pending.add(call, call.deadlineNs);
+    dispatch(call, nowNs);
+    seeker.watch();
+  }
+
+  /** Whether no call is pending. */
+  public boolean isIdle() {
+    return ledger.pending.isEmpty();
+  }
+
+  public SessionCounters counters() {
+    return ledger.counters;
+  }
+
+  /** How the latest link was made. Any thread may ask. */
+  public Route route() {
+    return requireNonNull(route, "the session has never connected");
+  }
+
+  /** Of each link that it has now. */
+  public List<Route> routes() {
+    return peers.links().stream().map(link -> link.route).toList();
+  }
+
+  /** Fails the calls that are pending. Their listeners must not submit more. */
+  public void close() {
+    closed = true;
+    directory.remove(this);
+    loop.cancel(retry);
+    seeker.close();
+    peers.all().forEach(NodeConnection::close);
+    mappedRegions.clear();
+    ledger.failAll(call -> true, CallFailure.Kind.UNAVAILABLE, CLOSED);
+  }
+
+  void onLinked(Route route) {
+    this.route = route;
+    settle(false);
+  }
+
+  /** A link has ended. */
+  void onUnlinked() {
+    mappedRegions.update(directory.routes(), peers);
+  }
+
+  /** A link has ended, and its peer has another for the calls. */
+  void onRailLost() {
+    // Deferred, so that no write is sent in the very pass in which it reaches its deadline.
+    loop.defer(resettle);
+  }
+
+  private void settleIfOpen() {
+    if (!closed) {
+      settle(false);
+    }
+  }
+
+  /** The map has changed. */
+  void reroute() {
+    settle(true);
+  }
+
+  /** A node would not take a call, which its link has let go of. */
+  void onTurnedAway(Call call, Status status) {
+    call.turnedAway = status;
+    if (status != Status.INTERRUPTED) {
+      onCopyRefused(call);
+    }
+    pause(call, loop.nowNs());
+  }
+
+  /** A node had not logged the write that this one follows. Its link has let go of it. */
+  void onEarly(Call write) {
+    onCopyRefused(write);
+    write.peer = null;
+    ledger.order.holdAgain(write);
+  }
+
+  private void onCopyRefused(Call call) {
+    if (call.sends > 0 && --call.sends == 0) {
+      // No copy can take effect any more, so the name is free for another write.
+      ledger.writers.release(call);
+    }
+  }
+
+  private void onTurn(Call call) {
+    dispatch(call, loop.nowNs());
+  }
+
+  private void connectFrom(int firstShard, Consumer<@Nullable CallFailure> callback) {
+    for (int shard = firstShard; shard < Shards.COUNT; shard++) {
+      NodeConnection primary = peers.primaryOf(shard);
+      if (primary != null && primary.link() == null) {
+        int next = shard + 1;
+        primary.connect(
+            failure -> {
+              if (failure == null) {
+                connectFrom(next, callback);
+              } else {
+                callback.accept(failure);
+              }
+            });
+        return;
+      }
+    }
+    callback.accept(null);
+  }
+
+  /** Puts every call on the link of its primary, or has it wait for one. */
+  private void settle(boolean endPauses) {
+    peers.arrange();
+    mappedRegions.update(directory.routes(), peers);
+    List<Call> calls = ledger.pending.toList();
+    for (Call call : calls) {
+      NodeLink link = call.link;
+      if (link != null && !link.peer.equals(peers.primaryOf(call.shard))) {
+        link.letGo(call);
+        // The old link lives on, and may yet complete a READ or bring a reply.
+        ledger.pending.renumber(call);
+      }
+    }
+    peers.all().forEach(NodeConnection::purge);
+    long nowNs = loop.nowNs();
+    for (Call call : calls) {
+      if (call.link == null && !call.held && (endPauses || call.peer != null)) {
+        dispatch(call, nowNs);
+      }
+    }
+    seeker.watch();
+  }
+
+  private void dispatch(Call call, long nowNs) {
+    NodeConnection primary = peers.primaryOf(call.shard);
+    if (primary == null) {
+      pause(call, nowNs);
+    } else {
+      primary.start(call, nowNs);
+    }
+  }
+
+  private void pause(Call call, long nowNs) {
+    call.peer = null;
+    call.pauseNs = Math.max(MIN_PAUSE_NS, Math.min(2 * call.pauseNs, MAX_PAUSE_NS));
+    call.retryAtNs = nowNs + call.pauseNs;
+    retryBy(call.retryAtNs);
+  }
+
+  private void retryBy(long timeNs) {
+    if (!retry.isScheduled() || timeNs < retry.deadlineNs()) {
+      loop.schedule(retry, timeNs);
+    }
+  }
+
+  private void retryPaused() {
+    long nowNs = loop.nowNs();
+    for (Call call : ledger.pending.toList()) {
+      if (call.peer != null || call.held) {
+        continue;
+      }
+      if (call.retryAtNs <= nowNs) {
+        dispatch(call, nowNs);
+        seeker.hurry();
+      } else {
+        // No sooner, so that many calls with times of their own share one pass over the list.
+        retryBy(Math.max(call.retryAtNs, nowNs + MIN_PAUSE_NS));
+      }
+    }
+  }
+
+  private void onDeadline(Call call) {
+    String why = "no answer within " + settings.timeout().toMillis() + " ms" + explain(call);
+    NodeLink link = call.link;
+    if (link != null && link.abandon(call)) {
+      link.peer.dropSilent(link);
+    }
+    ledger.fail(call, CallFailure.Kind.UNAVAILABLE, why);
+  }
+
+  private String explain(Call call) {
+    if (call.held) {
+      return "; it was waiting for its thread's earlier calls";
+    }
+    NodeConnection peer = call.peer;
+    if (peer != null && peer.link() == null) {
+      return peer.describeSilence();
+    }
+    if (peer != null && call.link == null) {
+      return peer.describeSilence() + ", which has no map of its cluster yet";
+    }
+    if (call.turnedAway == Status.TOO_FEW_COPIES) {
+      return "; shard "
+          + call.shard
+          + " has fewer copies in sync than --min-in-sync; start the nodes that are down";
+    }
+    return peer != null && call.turnedAway == null
+        ? peer.describeSilence()
+        : "; no node is serving shard " + call.shard + "; see baton cluster status";
+  }
+}

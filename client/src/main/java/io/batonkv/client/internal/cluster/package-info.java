@@ -1,8 +1,0 @@
-/**
- * The cluster map: which nodes there are, and which of them hold each shard. The control plane
- * decides it, nodes obey it, and clients route by it. All of it is immutable.
- */
-@NullMarked
-package io.batonkv.client.internal.cluster;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,117 @@
+package io.batonkv.client.internal;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.protocol.region.Bucket;
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.ScanPage;
+import io.batonkv.protocol.wire.ShardSet;
+import io.batonkv.transport.link.Fuzzer;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
+
+/** A parser either refuses bytes with a {@link ProtocolException}, or gives fields that hold up. */
+class WireFuzzTest {
+  private static final int SEEDS = 20_000;
+
+  private int refused;
+
+  @Test
+  void anAcceptedRequestLiesWithinItsFrameAndItsLimits() {
+    Request request = new Request();
+    fuzz(
+        random -> {
+          ByteBuffer frame = spoil(soundRequest(random), random);
+          request.wrap(frame, 0, frame.limit());
+          assertTrue(request.keyOffset() >= Request.size(0, 0) && request.valueLength() >= 0);
+          assertEquals(frame.limit(), request.valueOffset() + request.valueLength());
+          assertTrue(request.ttlMs() >= 0 && request.ttlMs() <= Limits.MAX_TTL_MS);
+          assertTrue(request.sequence() >= 0 && request.sequence() <= Request.MAX_SEQUENCE);
+          assertEquals(request.writer() == 0, request.sequence() == 0);
+          assertTrue(request.writer() == 0 || request.operation().isWrite());
+          assertTrue(!request.wantsExpiry() || request.operation().isScan());
+        });
+  }
+
+  @Test
+  void anAcceptedPageIsAccountedForToItsLastByte() {
+    fuzz(
+        random -> {
+          boolean withExpiry = random.nextBoolean();
+          int expiryBytes = withExpiry ? ScanPage.EXPIRY_BYTES : 0;
+          byte[] name = {1, 2};
+          ByteBuffer sound =
+              Fuzzer.buffer(
+                  ScanPage.headerBytes(name) + 2 * (ScanPage.entryBytes(name, 3) + expiryBytes));
+          for (int at = ScanPage.putHeader(sound, 0, name);
+              at < sound.limit();
+              at += 3 + expiryBytes) {
+            at = ScanPage.putEntry(sound, at, name, 3, 9);
+          }
+          ByteBuffer page = spoil(sound, random);
+          int[] bytes = {0};
+          byte[] lastKey =
+              ScanPage.read(
+                  page,
+                  0,
+                  page.limit(),
+                  withExpiry,
+                  (key, value, version, expiresAtMs) ->
+                      bytes[0] += ScanPage.entryBytes(key, value.length) + expiryBytes);
+          assertEquals(page.limit(), ScanPage.headerBytes(lastKey) + bytes[0]);
+        });
+  }
+
+  @Test
+  void anAcceptedLayoutHasEveryBucketWithinItsRegion() {
+    fuzz(
+        random -> {
+          RegionLayout layout =
+              RegionLayout.decode(spoil(new RegionLayout(1 << 20, 5).encode(), random));
+          long bucket = layout.bucketOf(random.nextLong());
+          assertTrue(
+              layout.size() == 0
+                  || (bucket >= 0 && bucket + Bucket.BYTES <= layout.recordsStart()));
+          assertTrue(layout.recordsStart() <= layout.size());
+        });
+  }
+
+  private static ByteBuffer soundRequest(SplittableRandom random) {
+    Operation operation = Fuzzer.pick(Operation.values(), random);
+    boolean scansShards = operation == Operation.SCAN_SHARDS;
+    boolean sequenced = operation.isWrite() && random.nextBoolean();
+    ByteBuffer out =
+        Fuzzer.buffer(
+            Request.size(3, operation == Operation.PUT ? 5 : scansShards ? ShardSet.BYTES : 0)
+                + (sequenced ? Request.SEQUENCE_BYTES : 0));
+    int at = Request.putHeader(out, 0, operation, sequenced ? Request.SEQUENCED : 0, 3, 0, 0);
+    if (sequenced) {
+      Request.putSequence(out, at, 1, 1, 1);
+    }
+    return scansShards ? out.put(out.limit() - 1, (byte) 1) : out;
+  }
+
+  private static ByteBuffer spoil(ByteBuffer sound, SplittableRandom random) {
+    return ByteBuffer.wrap(Fuzzer.spoil(sound, random)).order(LITTLE_ENDIAN);
+  }
+
+  private void fuzz(Fuzzer.Round round) {
+    Fuzzer.run(
+        SEEDS,
+        random -> {
+          try {
+            round.run(random);
+          } catch (ProtocolException e) {
+            refused++;
+          }
+        });
+    assertTrue(refused > SEEDS / 10 && refused < SEEDS * 2 / 3, refused + " were refused");
+  }
+}

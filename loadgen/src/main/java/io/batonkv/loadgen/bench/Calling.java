@@ -1,0 +1,25 @@
+package io.batonkv.loadgen.bench;
+
+import io.batonkv.loadgen.load.PeerAddress;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a run's clients call, and how.
+ *
+ * @param peer null for Baton
+ * @param blocking whether each client is a thread that calls the public API
+ * @param secretText for that API, which takes the secret as its file has it
+ * @param loads false if the keys are there already
+ * @param rdmaAddresses the local ones that rdma may use; empty for all
+ */
+public record Calling(
+    @Nullable PeerAddress peer,
+    boolean blocking,
+    Optional<byte[]> secretText,
+    boolean loads,
+    List<InetAddress> rdmaAddresses) {
+  public static final Calling DEFAULT = new Calling(null, false, Optional.empty(), true, List.of());
+}

@@ -1,0 +1,58 @@
+package io.batonkv.loadgen.bench;
+
+import io.batonkv.loadgen.load.Keys;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.protocol.region.Bucket;
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.region.RegionRecord;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
+import java.time.Duration;
+
+/** Fits a run's own node to its plan. */
+public final class NodeSizing {
+  private static final long MAX_REGION_BYTES = 1L << 30;
+
+  /**
+   * The table's memory is taken only when it is touched, so room that inserts never reach costs
+   * nothing.
+   */
+  private static final long INSERT_ROOM_BYTES = 16L << 30;
+
+  private static final long MIN_DATA_BYTES = 64 << 20;
+
+  private NodeSizing() {}
+
+  /**
+   * A node on a free loopback port, with no data directory, with room for the plan's keys. It keeps
+   * every link that the plan makes, however many and however quiet.
+   */
+  public static NodeSettings.Builder fittedTo(Plan plan) {
+    return NodeSettings.builder()
+        .port(0)
+        .maxData(dataBytes(plan))
+        .regionSize(regionBytes(plan))
+        .set(Settings.MAX_LINKS, Integer.MAX_VALUE)
+        .set(Settings.IDLE_TIMEOUT, Duration.ZERO);
+  }
+
+  private static long dataBytes(Plan plan) {
+    long entryBytes = Keys.BYTES + (long) plan.valueBytes() + Capacity.ENTRY_OVERHEAD_BYTES;
+    long room = plan.mix().insert() > 0 ? INSERT_ROOM_BYTES : MIN_DATA_BYTES;
+    return Math.min(RegionLayout.MAX_BYTES, 2 * entryBytes * plan.keys() + room);
+  }
+
+  /**
+   * Half of a region is buckets and half is records. With two buckets for each key few overflow,
+   * and with twice the records' size overwrites do not evict.
+   */
+  public static long regionBytes(Plan plan) {
+    int recordBytes = RegionRecord.sizeFor(Keys.BYTES, plan.valueBytes());
+    long halfPerKey =
+        2L * Math.max(Bucket.BYTES, recordBytes > RegionRecord.MAX_BYTES ? 0 : recordBytes);
+    long bytes = Math.min(MAX_REGION_BYTES, 2 * halfPerKey * plan.keys());
+    // Direct memory is limited to the heap's size unless the user says otherwise.
+    return Math.max(Settings.MIN_SIZE, Math.min(bytes, Runtime.getRuntime().maxMemory() / 2));
+  }
+}

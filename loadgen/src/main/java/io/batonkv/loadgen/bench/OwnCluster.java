@@ -1,0 +1,60 @@
+package io.batonkv.loadgen.bench;
+
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.NodeSettings;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Starts the nodes that a run has in its own process. */
+final class OwnCluster {
+  /** It tells stuck from slow, and is no target. */
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  private static final long POLL_MS = 50;
+
+  private OwnCluster() {}
+
+  /** Returns their addresses, once the shards have spread over them. */
+  static List<InetSocketAddress> start(NodeSettings settings, int count, Teardown teardown)
+      throws Exception {
+    List<InetSocketAddress> addresses = new ArrayList<>();
+    while (addresses.size() < count) {
+      NodeSettings next = settings.joining(List.copyOf(addresses));
+      addresses.add(teardown.open(() -> new Disposable(Node.start(next))).node().address());
+    }
+    if (count > 1) {
+      awaitHealthy(addresses, settings);
+    }
+    return addresses;
+  }
+
+  private static void awaitHealthy(List<InetSocketAddress> addresses, NodeSettings settings)
+      throws IOException, InterruptedException {
+    long startNs = System.nanoTime();
+    try (AdminClient admin = new AdminClient(addresses, settings.secret(), PATIENCE)) {
+      for (ClusterStatus report = admin.status(); !report.healthy(); report = admin.status()) {
+        if (System.nanoTime() - startNs > PATIENCE.toNanos()) {
+          throw new IOException(
+              "the run's own cluster is not healthy after "
+                  + PATIENCE.toSeconds()
+                  + " s: "
+                  + report.problem());
+        }
+        Thread.sleep(POLL_MS);
+      }
+    }
+  }
+
+  /** All end together, so a handover would only wait for a majority that has gone. */
+  private record Disposable(Node node) implements AutoCloseable {
+    @Override
+    public void close() throws IOException {
+      node.closeWithoutHandover();
+    }
+  }
+}

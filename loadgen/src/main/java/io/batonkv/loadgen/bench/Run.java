@@ -1,0 +1,222 @@
+package io.batonkv.loadgen.bench;
+
+import io.batonkv.loadgen.load.BlockingCaller;
+import io.batonkv.loadgen.load.DriverCounts;
+import io.batonkv.loadgen.load.DriverShare;
+import io.batonkv.loadgen.load.Experiment;
+import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.model.CacheReplay;
+import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.model.TurnRecorder;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.connect.Route;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.Writer;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** One run from start to end: connect every link, load the keys, warm up, measure. */
+public final class Run {
+  private final RunSettings settings;
+  private final Plan plan;
+  private final RunProgress progress;
+  private final List<DriverThread> threads = new ArrayList<>();
+
+  private Run(RunSettings settings, RunProgress progress) {
+    this.settings = settings;
+    this.progress = progress;
+    plan = settings.plan();
+  }
+
+  /** Leaves no thread, link or file behind, however it ends. */
+  public static Result execute(RunSettings settings, PrintWriter out) throws Exception {
+    return execute(settings, 1, out);
+  }
+
+  /** If the settings give the run a real node of its own, it has a cluster of so many. */
+  public static Result execute(RunSettings settings, int ownNodes, PrintWriter out)
+      throws Exception {
+    return execute(settings, ownNodes, new Experiment(settings.plan()), out);
+  }
+
+  /** A run that says nothing, and ends early if it is slower than so much. */
+  public static Result trial(RunSettings settings, double hopelessOpsPerSecond) throws Exception {
+    Experiment experiment = new Experiment(settings.plan(), hopelessOpsPerSecond);
+    return execute(settings, 1, experiment, new PrintWriter(Writer.nullWriter()));
+  }
+
+  private static Result execute(
+      RunSettings settings, int ownNodes, Experiment experiment, PrintWriter out) throws Exception {
+    RunProgress progress = new RunProgress(out);
+    ModelSettings model = settings.model();
+    try (Teardown teardown = new Teardown()) {
+      return model == null
+          ? new Run(settings, progress).execute(ownNodes, experiment, teardown)
+          : new ModelRun(settings, model, progress, teardown).execute(experiment);
+    }
+  }
+
+  private Result execute(int ownNodes, Experiment experiment, Teardown teardown) throws Exception {
+    NodeSettings ownNode = settings.ownNode();
+    List<InetSocketAddress> nodes =
+        ownNode == null ? settings.nodes() : start(ownNode, ownNodes, teardown);
+    return settings.calling().blocking()
+        ? call(nodes, experiment, teardown)
+        : drive(nodes, experiment, teardown);
+  }
+
+  private Result drive(List<InetSocketAddress> nodes, Experiment experiment, Teardown teardown)
+      throws Exception {
+    CacheReplay replay =
+        settings.replayEntries() == RunSettings.NO_REPLAY
+            ? null
+            : new CacheReplay(settings.replayEntries());
+    Route route = prepare(nodes, experiment, replay, teardown);
+    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
+    List<DriverCounts> tallies =
+        progress.await(
+            onAll(DriverThread::measure),
+            () -> speedometer.show(sum(LoadDriver::operations), sum(LoadDriver::faults)));
+    Result.Setup setup = settings.setup(route);
+    return DriverCounts.sum(plan, setup, tallies)
+        .with(
+            setup.seesLinks()
+                ? TurnRecorder.sum(threads.stream().map(DriverThread::turns).toList())
+                : Turns.NONE,
+            replay == null ? null : replay.result());
+  }
+
+  /** Drivers load the keys, in batches, and are gone before the callers connect. */
+  private Result call(List<InetSocketAddress> nodes, Experiment experiment, Teardown teardown)
+      throws Exception {
+    Route route;
+    try (Teardown loading = new Teardown()) {
+      route = prepare(nodes, experiment, null, loading);
+    }
+    List<CallerThread> callers = new ArrayList<>();
+    for (int index = 0; index < plan.clients(); index++) {
+      DriverShare share = new DriverShare(index, plan.clients());
+      callers.add(
+          teardown.open(
+              () -> new CallerThread(settings, nodes, route.fabric(), experiment, share)));
+    }
+    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
+    List<DriverCounts> tallies =
+        progress.await(
+            callers.stream().map(CallerThread::measure).toList(),
+            () ->
+                speedometer.show(
+                    sum(callers, BlockingCaller::operations),
+                    sum(callers, BlockingCaller::faults)));
+    return DriverCounts.sum(plan, settings.setup(route), tallies);
+  }
+
+  /** Starts the driver threads, connects their links and loads the keys. */
+  private Route prepare(
+      List<InetSocketAddress> nodes,
+      Experiment experiment,
+      @Nullable CacheReplay replay,
+      Teardown teardown)
+      throws Exception {
+    for (int index = 0; index < settings.threads(); index++) {
+      DriverShare share = new DriverShare(index, settings.threads());
+      threads.add(
+          teardown.open(() -> new DriverThread(settings, nodes, experiment, share, replay)));
+    }
+    Route route = connect();
+    if (settings.calling().loads()) {
+      progress.say("loading %,d keys", plan.keys());
+      progress.await(
+          onAll(settings.ownNode() == null ? DriverThread::loadSparingForeign : DriverThread::load),
+          () -> progress.say("loaded %,d of %,d keys", sum(LoadDriver::keysLoaded), plan.keys()));
+    } else {
+      progress.await(onAll(DriverThread::checkLoaded), () -> {});
+    }
+    if (isCluster()) {
+      connectToPrimaries();
+    }
+    return route;
+  }
+
+  private List<InetSocketAddress> start(NodeSettings node, int count, Teardown teardown)
+      throws Exception {
+    progress.say("starting %s of its own", count == 1 ? "a node" : count + " nodes");
+    return OwnCluster.start(node, count, teardown);
+  }
+
+  private Route connect() throws IOException, ExecutionException, InterruptedException {
+    AtomicInteger connected = new AtomicInteger();
+    progress.await(
+        onAll(thread -> thread.connect(connected)),
+        () -> progress.say("connected %,d of %,d clients", connected.get(), plan.clients()));
+    Route route = alikeRoutes().get(0);
+    progress.say("connected to %s on %s: %s", route.node(), route.fabric(), route.reason());
+    return route;
+  }
+
+  /** After loading, by when every thread has the map. */
+  private void connectToPrimaries() throws IOException, ExecutionException, InterruptedException {
+    AtomicInteger connected = new AtomicInteger();
+    progress.await(
+        onAll(thread -> thread.connectToPrimaries(connected)),
+        () ->
+            progress.say(
+                "connected %,d of %,d clients to every node", connected.get(), plan.clients()));
+    // Routes cannot be told apart by name, since a seed keeps the one that the user gave it.
+    int links = alikeRoutes().size();
+    progress.say("a cluster: %,d links to %,d nodes", links, links / plan.clients());
+  }
+
+  private boolean isCluster() {
+    return threads.stream().allMatch(DriverThread::seesCluster);
+  }
+
+  /** With {@code auto}, late links can fall back when early ones have used up a device. */
+  private List<Route> alikeRoutes() throws IOException, ExecutionException, InterruptedException {
+    List<Route> routes =
+        progress.await(onAll(DriverThread::routes), () -> {}).stream()
+            .flatMap(List::stream)
+            .toList();
+    Route first = routes.get(0);
+    boolean cluster = isCluster();
+    for (Route other : routes) {
+      if (!other.fabric().equals(first.fabric())
+          || !(cluster || other.node().equals(first.node()))) {
+        throw new IOException(
+            "links went different ways, to "
+                + describe(first)
+                + " and to "
+                + describe(other)
+                + ": name one with --nodes and --fabric");
+      }
+    }
+    return routes;
+  }
+
+  private static String describe(Route route) {
+    return route.node() + " on " + route.fabric() + " (" + route.reason() + ")";
+  }
+
+  private <T> List<CompletableFuture<T>> onAll(Function<DriverThread, CompletableFuture<T>> work) {
+    return threads.stream().map(work).toList();
+  }
+
+  private static long sum(List<CallerThread> callers, ToLongFunction<BlockingCaller> counter) {
+    return callers.stream().map(CallerThread::caller).mapToLong(counter).sum();
+  }
+
+  private long sum(ToLongFunction<LoadDriver> counter) {
+    return threads.stream().mapToLong(thread -> thread.read(counter)).sum();
+  }
+}

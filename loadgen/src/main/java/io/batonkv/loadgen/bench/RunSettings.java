@@ -1,0 +1,97 @@
+package io.batonkv.loadgen.bench;
+
+import io.batonkv.client.internal.SessionSettings;
+import io.batonkv.loadgen.load.PeerAddress;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.report.Figure;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.schedule.Gate;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A plan, and where and how to carry it out.
+ *
+ * @param workload the name to report
+ * @param nodes empty when the run has a node of its own, or aims at a peer
+ * @param ownNode null when it has not
+ * @param model null on a real fabric
+ * @param replayEntries the size of the cache to replay real posts through, or {@link #NO_REPLAY}
+ * @param emulatedHost whether the machine itself is emulated, which no fabric's timings survive
+ */
+public record RunSettings(
+    String workload,
+    Plan plan,
+    Schedule schedule,
+    int threads,
+    List<InetSocketAddress> nodes,
+    String fabric,
+    Secret secret,
+    Duration timeout,
+    @Nullable NodeSettings ownNode,
+    @Nullable ModelSettings model,
+    int replayEntries,
+    boolean emulatedHost,
+    Calling calling) {
+  public static final int NO_REPLAY = 0;
+
+  /** Places cost 16 bytes each, and one process here stands in for thousands. */
+  private static final int PLACES_IN_ALL = 1 << 22;
+
+  private static final int PLACES_PER_LINK = 1 << 16;
+
+  public RunSettings with(long seed, @Nullable NodeSettings node) {
+    return new RunSettings(
+        workload,
+        plan.withSeed(seed),
+        schedule,
+        threads,
+        nodes,
+        fabric,
+        secret,
+        timeout,
+        node,
+        model,
+        replayEntries,
+        emulatedHost,
+        calling);
+  }
+
+  SessionSettings session(Gate.Factory gates) {
+    int places = Math.min(PLACES_PER_LINK, PLACES_IN_ALL / plan.clients());
+    return new SessionSettings(timeout, Integer.highestOneBit(places), gates);
+  }
+
+  Result.Setup setup(Route route) {
+    PeerAddress peer = calling.peer();
+    return new Result.Setup(
+        route.fabric(),
+        route.reason(),
+        figure(route),
+        workload,
+        plan.mix().describe(),
+        plan.distribution().label(),
+        plan.keys(),
+        plan.valueBytes(),
+        plan.clients(),
+        plan.depth(),
+        schedule.label(),
+        ownNode != null && schedule == Schedule.AUTO ? ownNode.schedule().maxWait().toNanos() : 0,
+        plan.verify(),
+        peer == null ? Result.Setup.BATON : peer.kind().label(),
+        calling.blocking());
+  }
+
+  private Figure figure(Route route) {
+    if (model != null) {
+      return Figure.MODELLED;
+    }
+    return route.emulated() || emulatedHost ? Figure.EMULATED : Figure.MEASURED;
+  }
+}

@@ -1,0 +1,79 @@
+package io.batonkv.loadgen.bench;
+
+import java.util.ArrayDeque;
+import java.util.concurrent.Callable;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Closes what a run opened, last first, whether the run ends by itself or by a signal. */
+public final class Teardown implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Teardown.class);
+
+  private final ArrayDeque<AutoCloseable> opened = new ArrayDeque<>();
+  private final Thread hook = new Thread(this::closeAll, "baton-teardown");
+
+  /** Set before the lock is asked for, so that a run that keeps taking it gives way. */
+  private volatile boolean closed;
+
+  /** After a signal this never returns, or a tuning would record a trial as having failed. */
+  public Teardown() {
+    try {
+      Runtime.getRuntime().addShutdownHook(hook);
+    } catch (IllegalStateException shuttingDown) {
+      awaitHalt();
+    }
+  }
+
+  /** Opens under the lock, so a signal waits for a half-started node and then removes it. */
+  public synchronized <T extends AutoCloseable> T open(Callable<T> opener) throws Exception {
+    checkOpen();
+    T resource = opener.call();
+    opened.push(resource);
+    return resource;
+  }
+
+  /** Runs under the lock, so that a signal does not unmap a table that this thread is reading. */
+  public synchronized void use(Runnable work) throws InterruptedException {
+    checkOpen();
+    work.run();
+  }
+
+  private void checkOpen() throws InterruptedException {
+    if (closed) {
+      throw new InterruptedException("the run was stopped");
+    }
+  }
+
+  /** After a signal this never returns: what the run would report is only its own teardown. */
+  @Override
+  public void close() {
+    closeAll();
+    try {
+      Runtime.getRuntime().removeShutdownHook(hook);
+    } catch (IllegalStateException shuttingDown) {
+      awaitHalt();
+    }
+  }
+
+  private static void awaitHalt() {
+    while (true) {
+      LockSupport.park();
+    }
+  }
+
+  private void closeAll() {
+    closed = true;
+    closeOpened();
+  }
+
+  private synchronized void closeOpened() {
+    while (!opened.isEmpty()) {
+      try {
+        opened.pop().close();
+      } catch (Exception e) {
+        LOG.warn("cannot clean up after the run: {}", e.toString());
+      }
+    }
+  }
+}

@@ -1,0 +1,243 @@
+package io.batonkv.loadgen.check;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.transport.connect.Secret;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+
+/** The nodes of a check, and which of them should be members. */
+final class CheckCluster implements AutoCloseable {
+  static final int FEWEST = 3;
+  static final int MOST = 5;
+
+  private final CheckSettings settings;
+  private final CheckLog timeline;
+  private final byte[] secret = UUID.randomUUID().toString().getBytes(US_ASCII);
+  private final List<NodeProcess> nodes = new ArrayList<>();
+  private final List<NodeProcess> members = new ArrayList<>();
+  private final @Nullable PowerSupply power;
+
+  /** The nodes that {@code --join} names. */
+  private final List<NodeProcess> contacts;
+
+  private String lastStatus = "";
+
+  /** There is a power supply only if the check cuts it. */
+  CheckCluster(
+      CheckSettings settings,
+      NamespaceNetwork network,
+      @Nullable PowerSupply power,
+      Path directory,
+      CheckLog timeline)
+      throws IOException, InterruptedException {
+    this.settings = settings;
+    this.power = power;
+    this.timeline = timeline;
+    List<String> flags =
+        List.of(
+            "--secret-file=" + Files.write(directory.resolve("secret"), secret),
+            "--fabrics=" + settings.fabric() + (settings.isOneSided() ? ",tcp" : ""),
+            "--lease=" + settings.lease().toNanos() + "ns",
+            "--max-data=64MiB",
+            "--region-size=4MiB",
+            "--snapshot-after=256KiB");
+    int firstPort = FreePorts.findFree(2 * MOST);
+    int listed = settings.sharesJoinList() ? FEWEST : 1;
+    List<NetworkHost> hosts = new ArrayList<>();
+    List<String> addresses = new ArrayList<>();
+    for (int i = 0; i < MOST; i++) {
+      hosts.add(network.addHost("n" + (i + 1)));
+      addresses.add(hosts.get(i).address() + ":" + (firstPort + 2 * i));
+    }
+    for (int i = 0; i < MOST; i++) {
+      // Unequal counts of workers put a shard's copies on unlike workers.
+      List<String> own = new ArrayList<>(flags);
+      own.add("--workers=" + (1 + i % 2));
+      if (i > 0 || settings.sharesJoinList()) {
+        own.add("--join=" + String.join(",", addresses.subList(0, listed)));
+      }
+      NodeProcess node = new NodeProcess(hosts.get(i), firstPort + 2 * i, own, directory, timeline);
+      nodes.add(node);
+      if (power != null) {
+        power.addDisk(node.disk());
+      }
+    }
+    contacts = List.copyOf(nodes.subList(0, listed));
+  }
+
+  /** Fails with an exception that is no finding if a node cannot run here at all. */
+  void start() throws CheckFailure, IOException, InterruptedException {
+    members.addAll(nodes.subList(0, FEWEST));
+    String who = settings.sharesJoinList() ? "all" : "all but " + first();
+    timeline.note("starting " + members + ", " + who + " with --join " + contacts);
+    for (NodeProcess contact : contacts) {
+      contact.start();
+    }
+    try {
+      first().awaitReady();
+    } catch (CheckFailure e) {
+      if (contacts.stream().anyMatch(NodeProcess::hasExited)) {
+        throw new IOException("cannot start a node: " + e.getMessage(), e);
+      }
+      throw e;
+    }
+    for (NodeProcess joiner : members.subList(contacts.size(), FEWEST)) {
+      joiner.start();
+    }
+    awaitReady();
+  }
+
+  /** The node that founds the cluster. */
+  NodeProcess first() {
+    return nodes.get(0);
+  }
+
+  /** A client that is given every address that may come to have a node, beginning with this one. */
+  BatonClient.Builder client(NodeProcess first) {
+    List<NodeProcess> seeds = new ArrayList<>(nodes);
+    Collections.rotate(seeds, -nodes.indexOf(first));
+    return BatonClient.builder().nodes(addressesOf(seeds)).fabric(settings.fabric()).secret(secret);
+  }
+
+  List<NodeProcess> members() {
+    return List.copyOf(members);
+  }
+
+  List<NodeProcess> spares() {
+    return nodes.stream().filter(node -> !members.contains(node)).toList();
+  }
+
+  /**
+   * The members that may leave. No command line ever changes, so two of the contacts have to stay,
+   * or the only one: a node that is wiped then still has its way back.
+   */
+  List<NodeProcess> removable() {
+    boolean sparesAContact = contacts.stream().filter(members::contains).count() > 2;
+    return members.stream().filter(node -> sparesAContact || !contacts.contains(node)).toList();
+  }
+
+  void add(NodeProcess spare) throws CheckFailure, IOException, InterruptedException {
+    members.add(spare);
+    spare.start();
+    spare.awaitReady();
+  }
+
+  /** Kills every member, and leaves the hosts as a reboot would. */
+  void cutPower() throws IOException, InterruptedException {
+    requireNonNull(power).cut(members.stream().map(NodeProcess::expectExit).toList());
+    for (NodeProcess member : members) {
+      member.clearTemporaryFiles();
+    }
+  }
+
+  /** Begins to drain a member, and returns how to wait for it to be gone. */
+  FaultEnd remove(NodeProcess member) throws CheckFailure, IOException, InterruptedException {
+    long id = idOf(member, awaitHealthy().map());
+    member.expectExit();
+    members.remove(member);
+    AdminClient admin = admin(members, settings.patience());
+    CompletableFuture<?> removal =
+        CompletableFuture.runAsync(
+            () -> {
+              try (admin) {
+                admin.remove(id, false);
+              } catch (IOException e) {
+                timeline.fail(member + " could not be removed: " + e.getMessage());
+                throw new CompletionException(e);
+              }
+            });
+    return () -> {
+      timeline.await(removal::isDone, () -> member + " is still being removed.");
+      member.awaitCleanExit();
+      member.wipe();
+      timeline.note(member + " is gone");
+    };
+  }
+
+  void awaitReady() throws CheckFailure, IOException, InterruptedException {
+    for (NodeProcess member : members) {
+      member.awaitReady();
+    }
+  }
+
+  /** Waits until the cluster says that it is healthy, with just the members that it should have. */
+  ClusterStatus awaitHealthy() throws CheckFailure, IOException, InterruptedException {
+    List<ClusterStatus> healthy = new ArrayList<>();
+    timeline.await(
+        () -> {
+          ClusterStatus report = status(members);
+          if (report != null && report.healthy() && hasTheMembers(report.map())) {
+            return healthy.add(report);
+          }
+          Thread.sleep(settings.leases(0.2).toMillis());
+          return false;
+        },
+        () -> "with no fault the cluster is not healthy: " + lastStatus);
+    return healthy.get(0);
+  }
+
+  /** Null if no leader answered, since only its map is sure to be the latest. */
+  @Nullable ClusterStatus status(List<NodeProcess> asked) {
+    try (AdminClient admin = admin(asked, settings.leases(6))) {
+      ClusterStatus report = admin.status();
+      lastStatus =
+          report.healthy() ? "its members are " + report.map().members() : report.problem();
+      return report.leader() == Member.NONE ? null : report;
+    } catch (IOException e) {
+      lastStatus = String.valueOf(e.getMessage());
+      return null;
+    }
+  }
+
+  /** {@link Member#NONE} if the map has no member at its address. */
+  static long idOf(NodeProcess node, ClusterMap map) {
+    return map.members().stream()
+        .filter(member -> member.address().equals(node.address()))
+        .mapToLong(Member::id)
+        .findFirst()
+        .orElse(Member.NONE);
+  }
+
+  void inspectLogs() throws IOException {
+    for (NodeProcess node : nodes) {
+      node.inspectLog();
+    }
+  }
+
+  @Override
+  public void close() {
+    nodes.forEach(NodeProcess::close);
+  }
+
+  private boolean hasTheMembers(ClusterMap map) {
+    return map.members().size() == members.size()
+        && map.members().stream().allMatch(Member::isWilling)
+        && members.stream().allMatch(node -> idOf(node, map) != Member.NONE);
+  }
+
+  private AdminClient admin(List<NodeProcess> asked, Duration timeout) {
+    return new AdminClient(NodeAddresses.parse(addressesOf(asked)), Secret.of(secret), timeout);
+  }
+
+  private static String addressesOf(List<NodeProcess> nodes) {
+    return nodes.stream().map(NodeProcess::address).collect(joining(","));
+  }
+}

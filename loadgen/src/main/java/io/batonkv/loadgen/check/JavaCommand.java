@@ -1,0 +1,64 @@
+package io.batonkv.loadgen.check;
+
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.jar.Attributes;
+import java.util.jar.JarFile;
+import java.util.jar.Manifest;
+
+/** The command line of another JVM with this one's classes. */
+public final class JavaCommand {
+  private static final String INHERITED = "--add-.*|--enable-native-access.*|-D.*";
+
+  /** Six JVMs may share two cores, and keep starting: compiling well would only slow them. */
+  private static final List<String> LEAN =
+      List.of(
+          "-XX:TieredStopAtLevel=1",
+          "-XX:+UseSerialGC",
+          "-XX:-UsePerfData",
+          "-Xms64m",
+          "-Xmx512m",
+          "-Xlog:disable",
+          "-Xlog:all=warning:stderr");
+
+  private JavaCommand() {}
+
+  public static List<String> of(List<String> flags, Class<?> main, List<String> arguments)
+      throws IOException {
+    String classPath = System.getProperty("java.class.path");
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(LEAN);
+    command.addAll(manifestFlags(classPath));
+    ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
+        .filter(flag -> flag.matches(INHERITED))
+        .forEach(command::add);
+    command.addAll(flags);
+    command.addAll(List.of("-cp", classPath, main.getName()));
+    command.addAll(arguments);
+    return command;
+  }
+
+  /** What the manifest grants under {@code -jar}, a class path has to ask for. */
+  private static List<String> manifestFlags(String classPath) throws IOException {
+    List<String> flags = new ArrayList<>();
+    if (!classPath.matches("[^:]*\\.jar")) {
+      return flags;
+    }
+    try (JarFile jar = new JarFile(classPath)) {
+      Manifest manifest = jar.getManifest();
+      Attributes granted = manifest == null ? new Attributes() : manifest.getMainAttributes();
+      for (String what : List.of("exports", "opens")) {
+        String packages = granted.getValue("Add-" + what);
+        for (String name : packages == null ? new String[0] : packages.split(" ", -1)) {
+          flags.add("--add-" + what + "=" + name + "=ALL-UNNAMED");
+        }
+      }
+    }
+    flags.add("--enable-native-access=ALL-UNNAMED");
+    return flags;
+  }
+}

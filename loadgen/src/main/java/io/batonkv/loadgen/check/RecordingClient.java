@@ -1,0 +1,67 @@
+package io.batonkv.loadgen.check;
+
+import io.batonkv.client.AsyncBatonClient;
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.OutcomeUnknownException;
+import io.batonkv.client.UnavailableException;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+
+/** A client whose calls are timed, and turned into operations of a history. */
+record RecordingClient(String name, BatonClient client, CheckLog timeline)
+    implements AutoCloseable {
+
+  /** The future never fails: an error is an answer too. */
+  CompletableFuture<HistoryOperation> call(CheckKey key, ObservedRequest request) {
+    long startNs = timeline.nowNs();
+    return send(key, request)
+        .exceptionally(failure -> answerTo(key, request, failure))
+        .thenApply(
+            answer -> new HistoryOperation(name, request, answer, startNs, timeline.nowNs()));
+  }
+
+  @Override
+  public void close() {
+    client.close();
+  }
+
+  private CompletableFuture<ObservedReply> send(CheckKey key, ObservedRequest request) {
+    AsyncBatonClient async = client.async();
+    byte[] bytes = key.bytes();
+    long number = request.number();
+    return switch (request.kind()) {
+      case GET -> async.getEntry(bytes).thenApply(key::answer);
+      case PUT -> async.put(bytes, key.value(number)).thenApply(ObservedReply::written);
+      case PUT_IF_ABSENT ->
+          async.putIfAbsent(bytes, key.value(number)).thenApply(RecordingClient::written);
+      case COMPARE_AND_SET ->
+          async
+              .compareAndSet(bytes, request.version(), key.value(number))
+              .thenApply(RecordingClient::written);
+      case DELETE -> async.delete(bytes).thenApply(RecordingClient::deleted);
+      case DELETE_VERSION ->
+          async.delete(bytes, request.version()).thenApply(RecordingClient::deleted);
+      case INCREMENT -> async.increment(bytes, number).thenApply(ObservedReply::sum);
+    };
+  }
+
+  private ObservedReply answerTo(CheckKey key, ObservedRequest request, Throwable thrown) {
+    Throwable failure = thrown instanceof CompletionException ? thrown.getCause() : thrown;
+    if (failure instanceof OutcomeUnknownException) {
+      return ObservedReply.UNKNOWN;
+    }
+    if (!(failure instanceof UnavailableException)) {
+      timeline.fail("No fault explains that '" + request + "' on " + key + " threw " + failure);
+    }
+    return ObservedReply.FAILED;
+  }
+
+  private static ObservedReply written(OptionalLong version) {
+    return version.isPresent() ? ObservedReply.written(version.getAsLong()) : ObservedReply.NO;
+  }
+
+  private static ObservedReply deleted(boolean deleted) {
+    return deleted ? ObservedReply.YES : ObservedReply.NO;
+  }
+}

@@ -1,9 +1,0 @@
-package io.batonkv.loadgen.check.history;
-
-/** What a search found. */
-public enum Verdict {
-  LINEARIZABLE,
-  NOT_LINEARIZABLE,
-  /** The search reached its limit first. */
-  UNDECIDED
-}

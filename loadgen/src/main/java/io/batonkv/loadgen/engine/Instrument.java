@@ -1,8 +1,0 @@
-package io.batonkv.loadgen.engine;
-
-/** Counts something of its own over a driver's measured time. Told on the driver's loop. */
-public interface Instrument {
-  void begin(long nowNs);
-
-  void end(long nowNs);
-}

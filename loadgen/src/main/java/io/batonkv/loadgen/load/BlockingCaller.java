@@ -1,0 +1,161 @@
+package io.batonkv.loadgen.load;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.BatonException;
+import java.nio.ByteBuffer;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client as an application would be: a thread of its own that calls the public API and waits.
+ *
+ * <p>The clock is read once for each operation, whose latency therefore runs from the end of the
+ * one before, and includes choosing its key and making its value.
+ */
+public final class BlockingCaller {
+  /** Calls to a closed or full node fail at once, and would be repeated as fast as they fail. */
+  private static final long REST_AFTER_FAILURE_NS = TimeUnit.MILLISECONDS.toNanos(10);
+
+  private static final long NO_KEY = -1;
+
+  private final BatonClient client;
+  private final Experiment experiment;
+  private final Plan plan;
+  private final @Nullable Verifier verifier;
+  private final SplittableRandom random;
+  private final KeyChooser chooser;
+  private final DriverCounts tally = new DriverCounts(1);
+  private final ByteBuffer keyBytes = ByteBuffer.allocate(Keys.BYTES);
+  private final ByteBuffer written;
+  private final ByteBuffer read;
+  private final AtomicLong finished = new AtomicLong();
+  private final AtomicLong faults = new AtomicLong();
+  private volatile boolean stopped;
+  private boolean measuring;
+
+  /** Readers cannot get past a key that may be absent, so it is inserted again first. */
+  private long failedInsert = NO_KEY;
+
+  /** The client stays the caller's to close. */
+  public BlockingCaller(BatonClient client, Experiment experiment, DriverShare share) {
+    this.client = client;
+    this.experiment = experiment;
+    plan = experiment.plan;
+    verifier = experiment.verifier;
+    random = share.random(plan.seed());
+    chooser = plan.distribution().chooser(plan.keys(), random);
+    written = ByteBuffer.allocate(plan.valueBytes());
+    read = ByteBuffer.allocate(plan.valueBytes());
+  }
+
+  /** Warms up and measures on the calling thread. */
+  public DriverCounts run() {
+    long nowNs = System.nanoTime();
+    long startNs = nowNs;
+    long measuredFromNs = nowNs;
+    boolean more = true;
+    // One loop for both stages, so that the code that is measured is the code that was warmed.
+    while (more && !stopped) {
+      if (!measuring) {
+        measuredFromNs = nowNs;
+        measuring = nowNs - startNs >= plan.warmupNs();
+      }
+      boolean succeeded = operate();
+      long beganNs = nowNs;
+      nowNs = System.nanoTime();
+      if (measuring) {
+        more = measure(succeeded, nowNs - beganNs) && nowNs - measuredFromNs < plan.durationNs();
+      }
+    }
+    tally.elapsedNs = nowNs - measuredFromNs;
+    return tally;
+  }
+
+  /** Any thread may call this, and the two below. */
+  public void stop() {
+    stopped = true;
+  }
+
+  /** Operations that have succeeded, warm-up included. */
+  public long operations() {
+    return finished.getOpaque();
+  }
+
+  public long faults() {
+    return faults.get();
+  }
+
+  /** Returns whether the plan has more operations. */
+  private boolean measure(boolean succeeded, long latencyNs) {
+    long left = experiment.takeOperation();
+    if (succeeded && left >= 0) {
+      tally.opsByClient[0]++;
+      tally.latencyNs.recordValue(latencyNs);
+    }
+    return left > 0;
+  }
+
+  private boolean operate() {
+    OperationKind operation = plan.mix().next(random);
+    try {
+      if (operation == OperationKind.INSERT) {
+        insert();
+      } else {
+        long key = chooser.next(experiment.keys.existing());
+        Keys.write(key, keyBytes);
+        if (operation != OperationKind.UPDATE) {
+          get(key);
+        }
+        if (operation != OperationKind.READ) {
+          put(key);
+        }
+      }
+    } catch (BatonException e) {
+      tally.addError(String.valueOf(e.getMessage()));
+      faults.incrementAndGet();
+      LockSupport.parkNanos(REST_AFTER_FAILURE_NS);
+      return false;
+    }
+    finished.setOpaque(finished.getPlain() + 1);
+    return true;
+  }
+
+  private void insert() {
+    long key = failedInsert == NO_KEY ? experiment.keys.claim() : failedInsert;
+    failedInsert = key;
+    Keys.write(key, keyBytes);
+    put(key);
+    failedInsert = NO_KEY;
+    experiment.keys.acknowledge(key);
+  }
+
+  private void get(long key) {
+    int length = client.get(keyBytes.array(), read.clear());
+    if (measuring) {
+      tally.gets++;
+      tally.misses += length < 0 ? 1 : 0;
+    }
+    if (verifier != null) {
+      note(length < 0 ? Verifier.missing(key) : verifier.checkValue(key, read, 0, length));
+    }
+  }
+
+  private void put(long key) {
+    VerifiableValues.write(key, random.nextLong(), written, plan.valueBytes());
+    long floor = verifier == null ? 0 : verifier.floor(key);
+    long version = client.put(keyBytes.array(), written.array());
+    if (verifier != null) {
+      note(verifier.checkWrite(key, floor, version));
+    }
+  }
+
+  private void note(@Nullable String problem) {
+    if (problem != null) {
+      tally.addVerifyFailure(problem);
+      faults.incrementAndGet();
+    }
+  }
+}

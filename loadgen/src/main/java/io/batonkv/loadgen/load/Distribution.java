@@ -1,0 +1,46 @@
+package io.batonkv.loadgen.load;
+
+import io.batonkv.server.config.UsageException;
+import java.util.Locale;
+import java.util.random.RandomGenerator;
+
+/** How often each key is chosen. */
+public enum Distribution {
+  /** All alike. */
+  UNIFORM,
+  /** The key of rank r in proportion to 1 / r^0.99, with the ranks scattered over the keys. */
+  ZIPFIAN,
+  /** As Zipfian, with the newest key first in rank. */
+  LATEST;
+
+  /** A prime above any count of keys, so that multiplying by it permutes them. */
+  private static final long SCATTER = 2_654_435_761L;
+
+  public static Distribution parse(String text) {
+    for (Distribution distribution : values()) {
+      if (distribution.name().equalsIgnoreCase(text.strip())) {
+        return distribution;
+      }
+    }
+    throw new UsageException("'" + text + "' is not offered: use uniform, zipfian or latest");
+  }
+
+  public String label() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
+  /** A chooser for a run that has {@code loadedKeys} before any insert. */
+  public KeyChooser chooser(long loadedKeys, RandomGenerator random) {
+    ZipfianRanks ranks = new ZipfianRanks(random);
+    return switch (this) {
+      case UNIFORM -> random::nextLong;
+      case LATEST -> keys -> keys - 1 - ranks.next(keys);
+      case ZIPFIAN ->
+          keys -> {
+            // Inserted keys take the coldest ranks, so that the hot keys stay the same ones.
+            long rank = ranks.next(keys);
+            return rank < loadedKeys ? (rank + 1) * SCATTER % loadedKeys : rank;
+          };
+    };
+  }
+}

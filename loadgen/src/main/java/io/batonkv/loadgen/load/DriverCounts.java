@@ -1,0 +1,94 @@
+package io.batonkv.loadgen.load;
+
+import io.batonkv.loadgen.report.Fairness;
+import io.batonkv.loadgen.report.Latency;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
+import java.util.Arrays;
+import java.util.List;
+import org.HdrHistogram.Histogram;
+import org.jspecify.annotations.Nullable;
+
+/** What one driver counted. Its loop writes it, and others read it once the driver is done. */
+public final class DriverCounts {
+  /** An open loop kept its rate if at most this share of what was due did not get done. */
+  private static final double RATE_TOLERANCE = 0.02;
+
+  private static final int SIGNIFICANT_DIGITS = 3;
+
+  final Histogram latencyNs = new Histogram(SIGNIFICANT_DIGITS);
+  final long[] opsByClient;
+  long elapsedNs;
+  boolean stoppedEarly;
+  long gets;
+  long oneSidedGets;
+  long reads;
+  long misses;
+  long due;
+  long unsent;
+  private long errors;
+  private long verifyFailures;
+  private @Nullable String firstError;
+  private @Nullable String firstVerifyFailure;
+
+  DriverCounts(int clients) {
+    opsByClient = new long[clients];
+  }
+
+  void addError(String error) {
+    if (errors++ == 0) {
+      firstError = error;
+    }
+  }
+
+  void addVerifyFailure(String problem) {
+    if (verifyFailures++ == 0) {
+      firstVerifyFailure = problem;
+    }
+  }
+
+  long faults() {
+    return errors + verifyFailures;
+  }
+
+  /** The result of a run, from the tallies of all its drivers. */
+  public static Result sum(Plan plan, Result.Setup setup, List<DriverCounts> tallies) {
+    DriverCounts sum = new DriverCounts(0);
+    tallies.forEach(sum::add);
+    long[] opsByClient =
+        tallies.stream().flatMapToLong(tally -> Arrays.stream(tally.opsByClient)).toArray();
+    long ops = Arrays.stream(opsByClient).sum();
+    // Operations left over from the warm-up can swell ops, so those never started are checked too.
+    long shortfall = Math.max(sum.due - ops, sum.unsent);
+    // One operation on each driver may be cut off by the end, however slow the timetable.
+    boolean kept =
+        shortfall <= Math.max(tallies.size(), (long) (RATE_TOLERANCE * (double) sum.due));
+    return new Result(
+        setup,
+        sum.elapsedNs,
+        tallies.stream().anyMatch(tally -> tally.stoppedEarly),
+        ops,
+        Latency.of(sum.latencyNs),
+        Fairness.of(opsByClient),
+        new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.misses),
+        new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
+        plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
+        Turns.NONE,
+        null);
+  }
+
+  private void add(DriverCounts other) {
+    latencyNs.add(other.latencyNs);
+    elapsedNs = Math.max(elapsedNs, other.elapsedNs);
+    gets += other.gets;
+    oneSidedGets += other.oneSidedGets;
+    reads += other.reads;
+    misses += other.misses;
+    due += other.due;
+    unsent += other.unsent;
+    errors += other.errors;
+    verifyFailures += other.verifyFailures;
+    firstError = firstError == null ? other.firstError : firstError;
+    firstVerifyFailure = firstVerifyFailure == null ? other.firstVerifyFailure : firstVerifyFailure;
+  }
+}

@@ -1,0 +1,152 @@
+package io.batonkv.loadgen.load;
+
+import static java.util.Objects.requireNonNull;
+
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** One operation in flight: a GET, a PUT, or one and then the other, each checked as it ends. */
+final class LoadOperation {
+  interface Listener {
+    /** The request is already back in its pool: read it before starting another. */
+    void onFinished(LoadOperation request);
+  }
+
+  private final TargetCall exchange;
+  private final boolean versioned;
+  private final OperationPool pool;
+  private final @Nullable Verifier verifier;
+  private final DriverCounts tally;
+  private @Nullable Listener listener;
+  private OperationKind operation = OperationKind.READ;
+  private int client;
+  private long key;
+  private long dueNs;
+  private long floor;
+  private boolean missed;
+  private boolean foreign;
+  private boolean sparesForeign;
+
+  /** Held while a PUT is in flight. */
+  private @Nullable ByteBuffer value;
+
+  LoadOperation(
+      OperationPool pool, LoadTarget target, @Nullable Verifier verifier, DriverCounts tally) {
+    this.pool = pool;
+    this.verifier = verifier;
+    this.tally = tally;
+    exchange = target.newExchange(this::onDone);
+    versioned = target.hasVersions();
+  }
+
+  void start(Listener listener, int client, OperationKind operation, long key, long dueNs) {
+    sparesForeign = false;
+    begin(listener, client, operation, key, dueNs);
+  }
+
+  /** Starts an operation that reads first, and that ends there if the value is {@link #foreign}. */
+  void startSparingForeign(Listener listener, OperationKind operation, long key) {
+    sparesForeign = true;
+    begin(listener, 0, operation, key, 0);
+  }
+
+  private void begin(Listener listener, int client, OperationKind operation, long key, long dueNs) {
+    this.listener = listener;
+    this.client = client;
+    this.operation = operation;
+    this.key = key;
+    this.dueNs = dueNs;
+    missed = false;
+    foreign = false;
+    if (operation == OperationKind.READ || operation == OperationKind.READ_MODIFY_WRITE) {
+      noteFloor();
+      exchange.get(client, pool.keyBytes(key));
+    } else {
+      put();
+    }
+  }
+
+  private void put() {
+    value = pool.takeValue(key);
+    noteFloor();
+    exchange.put(client, pool.keyBytes(key), value);
+  }
+
+  private void noteFloor() {
+    if (verifier != null) {
+      floor = verifier.floor(key);
+    }
+  }
+
+  private void onDone() {
+    boolean wrote = value != null;
+    if (value != null) {
+      pool.releaseValue(value);
+      value = null;
+    }
+    if (exchange.error() == null) {
+      if (sparesForeign && !wrote) {
+        foreign = exchange.found() && !foundOwnValue();
+      } else if (verifier != null) {
+        String problem = check(verifier, wrote);
+        if (problem != null) {
+          tally.addVerifyFailure(problem);
+        }
+      }
+      if (!wrote) {
+        missed = !exchange.found();
+        if (operation == OperationKind.READ_MODIFY_WRITE && !foreign) {
+          put();
+          return;
+        }
+      }
+    }
+    pool.release(this);
+    requireNonNull(listener).onFinished(this);
+  }
+
+  private boolean foundOwnValue() {
+    return VerifiableValues.isIntact(
+        key, exchange.valueBuffer(), exchange.valueOffset(), exchange.valueLength());
+  }
+
+  private @Nullable String check(Verifier verifier, boolean wrote) {
+    if (wrote) {
+      return versioned ? verifier.checkWrite(key, floor, exchange.version()) : null;
+    }
+    String problem = verifier.checkRead(key, floor, exchange.found(), exchange.version());
+    return problem != null
+        ? problem
+        : verifier.checkValue(
+            key, exchange.valueBuffer(), exchange.valueOffset(), exchange.valueLength());
+  }
+
+  @Nullable String error() {
+    return exchange.error();
+  }
+
+  OperationKind operation() {
+    return operation;
+  }
+
+  int client() {
+    return client;
+  }
+
+  long key() {
+    return key;
+  }
+
+  long dueNs() {
+    return dueNs;
+  }
+
+  /** Whether the key held a value that no load generator wrote, and was left as it was. */
+  boolean foreign() {
+    return foreign;
+  }
+
+  boolean missed() {
+    return missed;
+  }
+}

@@ -1,0 +1,120 @@
+package io.batonkv.loadgen.load;
+
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
+import java.util.random.RandomGenerator;
+
+/**
+ * Starts operations on a timetable that ignores how the node is doing. One that finds its client at
+ * full depth waits in a backlog, and its latency still counts from when it was due: otherwise a
+ * stall would hide the very operations that it delayed.
+ */
+final class OpenLoop implements Pacing {
+  private static final int MAX_BACKLOG = 1 << 20;
+  private static final int BACKLOG_SECONDS = 60;
+
+  /** A timetable faster than this thread must still leave the loop time to poll. */
+  private static final int ARRIVALS_PER_PASS = 256;
+
+  private final Loop loop;
+  private final PacedClients clients;
+  private final DriverCounts tally;
+  private final RandomGenerator random;
+  private final boolean poisson;
+  private final double meanGapNs;
+  private final double phase;
+  private final long warmupNs;
+  private final DueOperations backlog;
+  private final Timer timer = new Timer(this::arrive);
+  private long measureFromNs;
+  private int nextClient;
+
+  // Apart, so that gaps with a fraction of a nanosecond add up rightly however long the run.
+  private long dueNs;
+  private double dueFractionNs;
+
+  OpenLoop(
+      Loop loop,
+      PacedClients clients,
+      Plan plan,
+      DriverShare share,
+      DriverCounts tally,
+      RandomGenerator random) {
+    this.loop = loop;
+    this.clients = clients;
+    this.tally = tally;
+    this.random = random;
+    double rate = (double) plan.rate() * clients.count() / plan.clients();
+    poisson = plan.arrivals() == Plan.Arrivals.POISSON;
+    meanGapNs = 1e9 / rate;
+    phase = (double) share.index() / share.of();
+    warmupNs = plan.warmupNs();
+    backlog =
+        new DueOperations(clients.count(), (int) Math.min(MAX_BACKLOG, 1 + rate * BACKLOG_SECONDS));
+  }
+
+  @Override
+  public void start() {
+    dueNs = loop.nowNs();
+    measureFromNs = dueNs + warmupNs;
+    // Even timetables are staggered, or all drivers would fire together.
+    advance(poisson ? gapNs() : phase * meanGapNs);
+    loop.schedule(timer, dueNs);
+  }
+
+  private void arrive() {
+    long nowNs = loop.nowNs();
+    for (int i = 0; i < ARRIVALS_PER_PASS && dueNs <= nowNs; i++) {
+      int client = chooseClient();
+      int measured = dueNs >= measureFromNs ? 1 : 0;
+      tally.due += measured;
+      if (clients.room(client) > 0) {
+        clients.startNext(client, dueNs);
+      } else if (!backlog.offer(client, dueNs)) {
+        tally.unsent += measured;
+      }
+      advance(gapNs());
+    }
+    loop.schedule(timer, Math.max(dueNs, nowNs + 1));
+  }
+
+  @Override
+  public void onFinished(int client, boolean failed, long nowNs) {
+    if (!backlog.isEmpty(client)) {
+      clients.startNext(client, backlog.take(client));
+    }
+  }
+
+  @Override
+  public void stop(long nowNs) {
+    loop.cancel(timer);
+    long overdue =
+        (long) ((double) Math.max(0, nowNs - Math.max(dueNs, measureFromNs)) / meanGapNs);
+    tally.due += overdue;
+    tally.unsent += overdue;
+    for (int client = 0; client < clients.count(); client++) {
+      while (!backlog.isEmpty(client)) {
+        tally.unsent += backlog.take(client) >= measureFromNs ? 1 : 0;
+      }
+    }
+  }
+
+  private int chooseClient() {
+    if (poisson) {
+      return random.nextInt(clients.count());
+    }
+    nextClient = (nextClient + 1) % clients.count();
+    return nextClient;
+  }
+
+  private double gapNs() {
+    return poisson ? -Math.log(1 - random.nextDouble()) * meanGapNs : meanGapNs;
+  }
+
+  private void advance(double gapNs) {
+    dueFractionNs += gapNs;
+    long wholeNs = (long) dueFractionNs;
+    dueNs += wholeNs;
+    dueFractionNs -= (double) wholeNs;
+  }
+}

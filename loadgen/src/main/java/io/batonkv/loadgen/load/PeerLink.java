@@ -1,0 +1,225 @@
+package io.batonkv.loadgen.load;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One client's pipelined connection. What a pass submits leaves in one write at its end.
+ *
+ * <p>Replies are matched to requests only by their order, so a time-out or a broken reply ends the
+ * connection and fails all that is on it. The next command connects again.
+ */
+final class PeerLink {
+  private final PeerTarget target;
+  private final Loop loop;
+  private final Deferred flush = new Deferred(this::flush);
+  private final Timer deadline = new Timer(this::onDeadline);
+
+  // One list, oldest first: those sent, then those unsent, of which the last may lack a deadline.
+  private @Nullable PeerRequest oldest;
+  private @Nullable PeerRequest firstUnsent;
+  private @Nullable PeerRequest firstUntimed;
+  private @Nullable PeerRequest newest;
+
+  /** Of {@link #firstUnsent}. */
+  private int sentBytes;
+
+  private @Nullable SocketChannel socket;
+  private @Nullable SelectionKey key;
+  private boolean connected;
+  private boolean writable;
+
+  /** Holds the start of a reply. */
+  private @Nullable ByteBuffer partial;
+
+  PeerLink(PeerTarget target) {
+    this.target = target;
+    loop = target.thread.loop();
+  }
+
+  void submit(PeerRequest command) {
+    command.next = null;
+    if (newest == null) {
+      oldest = command;
+    } else {
+      newest.next = command;
+    }
+    newest = command;
+    firstUnsent = firstUnsent == null ? command : firstUnsent;
+    firstUntimed = firstUntimed == null ? command : firstUntimed;
+    loop.defer(flush);
+  }
+
+  /** Ends the connection, and fails its commands. */
+  void drop(String why) {
+    if (socket != null) {
+      Endpoints.close(socket);
+    }
+    if (partial != null) {
+      target.buffers.giveBack(partial);
+    }
+    loop.cancel(deadline);
+    PeerRequest command = oldest;
+    oldest = firstUnsent = firstUntimed = newest = null;
+    socket = null;
+    key = null;
+    partial = null;
+    connected = writable = false;
+    sentBytes = 0;
+    while (command != null) {
+      PeerRequest next = command.next;
+      command.reply.fail(why);
+      command.finish();
+      command = next;
+    }
+  }
+
+  private void flush() {
+    if (oldest == null) {
+      return;
+    }
+    long deadlineNs = loop.nowNs() + target.timeoutNs;
+    for (; firstUntimed != null; firstUntimed = firstUntimed.next) {
+      firstUntimed.deadlineNs = deadlineNs;
+    }
+    if (!deadline.isScheduled()) {
+      loop.schedule(deadline, oldest.deadlineNs);
+    }
+    try {
+      if (socket == null) {
+        connect();
+      } else if (writable) {
+        write(socket);
+      }
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  private void connect() throws IOException {
+    socket = SocketChannel.open();
+    socket.configureBlocking(false);
+    socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    connected = socket.connect(target.address);
+    int awaited = connected ? SelectionKey.OP_WRITE : SelectionKey.OP_CONNECT;
+    key = target.thread.register(socket, awaited, this::onReady);
+  }
+
+  private void onReady() {
+    SocketChannel socket = requireNonNull(this.socket);
+    int ready = requireNonNull(key).readyOps();
+    try {
+      connected = connected || socket.finishConnect();
+      if ((ready & SelectionKey.OP_READ) != 0) {
+        read(socket);
+      }
+      if (connected && (ready & ~SelectionKey.OP_READ) != 0) {
+        setWritable(true);
+        loop.defer(flush);
+      }
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  private void write(SocketChannel socket) throws IOException {
+    while (firstUnsent != null && writable) {
+      ByteBuffer out = target.buffers.out.clear();
+      firstUnsent.copyTo(out, sentBytes);
+      for (PeerRequest more = firstUnsent.next;
+          more != null && out.hasRemaining();
+          more = more.next) {
+        more.copyTo(out, 0);
+      }
+      sentBytes += socket.write(out.flip());
+      while (firstUnsent != null && sentBytes >= firstUnsent.wireBytes()) {
+        sentBytes -= firstUnsent.wireBytes();
+        firstUnsent = firstUnsent.next;
+      }
+      if (out.hasRemaining()) {
+        setWritable(false);
+      }
+    }
+  }
+
+  private void setWritable(boolean writable) {
+    this.writable = writable;
+    requireNonNull(key).interestOps(SelectionKey.OP_READ | (writable ? 0 : SelectionKey.OP_WRITE));
+  }
+
+  private void read(SocketChannel socket) throws IOException {
+    ByteBuffer in = partial == null ? target.buffers.borrow() : partial;
+    partial = in;
+    if (socket.read(in) < 0) {
+      throw new EOFException("the server closed the connection");
+    }
+    int end = in.position();
+    int at = 0;
+    while (at < end) {
+      PeerRequest command = oldest;
+      if (command == null) {
+        throw new ProtocolException("a reply to no request: " + ReplyText.quote(in, at, end));
+      }
+      int replyEnd = target.protocol.read(in, at, end, command.isPut(), command.reply);
+      if (replyEnd > end) {
+        partial = target.buffers.keep(in, at, replyEnd - at);
+        return;
+      }
+      at = replyEnd;
+      finish(command);
+    }
+    partial = null;
+    target.buffers.giveBack(in);
+  }
+
+  private void finish(PeerRequest command) throws ProtocolException {
+    String error = command.reply.error;
+    if (command.equals(firstUnsent)) {
+      // As memcached refuses a value that is too large, before it has the rest.
+      throw new ProtocolException(requireNonNullElse(error, "a reply came before its request"));
+    }
+    if (error != null) {
+      command.reply.fail(target.name + " answered: " + error);
+    }
+    oldest = command.next;
+    if (oldest == null) {
+      newest = null;
+    }
+    command.finish();
+  }
+
+  /** The timer is not moved for each reply, so it is usually early. */
+  private void onDeadline() {
+    if (oldest == null || oldest.equals(firstUntimed)) {
+      return;
+    }
+    if (oldest.deadlineNs > loop.nowNs()) {
+      loop.schedule(deadline, oldest.deadlineNs);
+    } else {
+      long timeoutMs = NANOSECONDS.toMillis(target.timeoutNs);
+      drop("no answer within " + timeoutMs + " ms from " + target.name);
+    }
+  }
+
+  private void fail(IOException cause) {
+    drop(
+        (connected ? "lost the connection to " : "cannot connect to ")
+            + target.name
+            + ": "
+            + requireNonNullElse(cause.getMessage(), cause.toString()));
+  }
+}

@@ -1,0 +1,106 @@
+package io.batonkv.loadgen.load;
+
+import static io.batonkv.loadgen.load.ReplyText.CRLF;
+
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** One request to a peer, and its reply. On the wire it is a line, and a PUT's value and CR LF. */
+final class PeerRequest implements TargetCall {
+  final PeerReply reply = new PeerReply();
+
+  /** The one after it on its link. */
+  @Nullable PeerRequest next;
+
+  long deadlineNs;
+
+  private final PeerTarget target;
+  private final Runnable listener;
+  private final RequestLine line = new RequestLine();
+  private @Nullable ByteBuffer value;
+
+  PeerRequest(PeerTarget target, Runnable listener) {
+    this.target = target;
+    this.listener = listener;
+  }
+
+  @Override
+  public void get(int client, ByteBuffer key) {
+    value = null;
+    target.protocol.writeGet(line.clear(), key);
+    target.link(client).submit(this);
+  }
+
+  @Override
+  public void put(int client, ByteBuffer key, ByteBuffer value) {
+    this.value = value;
+    target.protocol.writePut(line.clear(), key, value.remaining());
+    target.link(client).submit(this);
+  }
+
+  boolean isPut() {
+    return value != null;
+  }
+
+  int wireBytes() {
+    return line.length() + (value == null ? 0 : value.remaining() + CRLF.length);
+  }
+
+  /** Copies as much as fits of the request, less its first {@code sent} bytes. */
+  void copyTo(ByteBuffer out, int sent) {
+    copy(line.bytes(), line.length(), sent, out);
+    if (value != null) {
+      int from = Math.max(0, sent - line.length());
+      int bytes = Math.min(value.remaining() - from, out.remaining());
+      if (bytes > 0) {
+        out.put(out.position(), value, value.position() + from, bytes);
+        out.position(out.position() + bytes);
+      }
+      copy(CRLF, CRLF.length, Math.max(0, from - value.remaining()), out);
+    }
+  }
+
+  private static void copy(byte[] part, int length, int from, ByteBuffer out) {
+    if (from < length) {
+      out.put(part, from, Math.min(length - from, out.remaining()));
+    }
+  }
+
+  /** The reply has been filled in. */
+  void finish() {
+    if (value == null && reply.error == null) {
+      target.gets++;
+    }
+    listener.run();
+  }
+
+  @Override
+  public @Nullable String error() {
+    return reply.error;
+  }
+
+  @Override
+  public boolean found() {
+    return reply.found;
+  }
+
+  @Override
+  public long version() {
+    return 0;
+  }
+
+  @Override
+  public ByteBuffer valueBuffer() {
+    return reply.buffer;
+  }
+
+  @Override
+  public int valueOffset() {
+    return reply.offset;
+  }
+
+  @Override
+  public int valueLength() {
+    return reply.length;
+  }
+}

@@ -1,0 +1,85 @@
+package io.batonkv.loadgen.load;
+
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.LoopThread;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One thread's clients of another store, each with a connection of its own. */
+public final class PeerTarget implements LoadTarget {
+  private static final byte[] PROBE_KEY = ReplyText.ascii("baton-loadgen-probe");
+
+  final LoopThread thread;
+  final String name;
+  final InetSocketAddress address;
+  final PeerProtocol protocol;
+  final long timeoutNs;
+  final PeerBuffers buffers = new PeerBuffers();
+  long gets;
+  private final PeerLink[] links;
+
+  /** Looks the host up and chooses among its addresses, once, on the calling thread. */
+  public PeerTarget(LoopThread thread, PeerAddress peer, int clients, Duration timeout)
+      throws UnknownHostException {
+    this.thread = thread;
+    name = peer.url();
+    List<InetSocketAddress> found = Endpoints.resolve(peer.address());
+    if (found.isEmpty()) {
+      throw new UnknownHostException("cannot connect to " + name + ": the host is unknown");
+    }
+    // The last needs no trial: if it is down too, the first command says why.
+    int last = found.size() - 1;
+    address = Endpoints.firstListening(found.subList(0, last), timeout).orElse(found.get(last));
+    protocol = peer.kind().protocol();
+    timeoutNs = timeout.toNanos();
+    links = new PeerLink[clients];
+    Arrays.setAll(links, client -> new PeerLink(this));
+  }
+
+  /**
+   * Connects a client and reads a key, since a server that is full, wants a password or speaks
+   * another protocol still accepts. The callback gets null on success.
+   */
+  public void connect(int client, Consumer<@Nullable String> callback) {
+    TargetCall[] probe = new TargetCall[1];
+    probe[0] = newExchange(() -> callback.accept(probe[0].error()));
+    probe[0].get(client, ByteBuffer.wrap(PROBE_KEY));
+  }
+
+  @Override
+  public int clients() {
+    return links.length;
+  }
+
+  @Override
+  public TargetCall newExchange(Runnable listener) {
+    return new PeerRequest(this, listener);
+  }
+
+  @Override
+  public boolean hasVersions() {
+    return false;
+  }
+
+  @Override
+  public Counters counters() {
+    return new Counters(gets, 0, 0);
+  }
+
+  /** Fails what is in flight, whose listeners must not start more. */
+  public void close() {
+    for (PeerLink link : links) {
+      link.drop("the client was closed");
+    }
+  }
+
+  PeerLink link(int client) {
+    return links[client];
+  }
+}

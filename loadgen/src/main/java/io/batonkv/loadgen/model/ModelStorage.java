@@ -1,0 +1,60 @@
+package io.batonkv.loadgen.model;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Region;
+import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.RegionMemory;
+import java.util.Arrays;
+import java.util.List;
+
+/** The production store, with its table and region and no log. */
+final class ModelStorage implements AutoCloseable {
+
+  private static final List<WorkerCounters.Event> REQUESTS =
+      Arrays.stream(WorkerCounters.Event.values())
+          .filter(event -> event.name().startsWith("REQUESTS_"))
+          .toList();
+
+  final WorkerCounters tally = new WorkerCounters();
+  final Region region;
+  final Store store;
+  private final WorkerState contents;
+
+  ModelStorage(Loop loop, NodeSettings settings, long nonce) {
+    RegionMemory memory = new RegionMemory(Region.wholePages(settings.regionSize()));
+    region = new Region(memory, settings.regionShape(), nonce);
+    RegionWriter writer =
+        new RegionWriter(region, 0, 1, () -> tally.add(WorkerCounters.Event.REGION_EVICTIONS));
+    contents = new WorkerState(Table.create(settings.maxData(), 1));
+    StoreSettings shared =
+        new StoreSettings(
+            1,
+            new Capacity(settings.maxData()),
+            settings.lease().toNanos(),
+            () -> NANOSECONDS.toMillis(loop.nowNs()));
+    store = new Store(loop, 0, contents, writer, Log.NONE, shared, tally);
+  }
+
+  long requestsSoFar() {
+    long requests = 0;
+    for (int i = 0; i < REQUESTS.size(); i++) {
+      requests += tally.get(REQUESTS.get(i));
+    }
+    return requests;
+  }
+
+  @Override
+  public void close() {
+    contents.close();
+  }
+}

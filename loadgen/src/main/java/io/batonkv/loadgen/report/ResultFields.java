@@ -1,0 +1,100 @@
+package io.batonkv.loadgen.report;
+
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.util.LinkedHashMap;
+import java.util.Map;
+
+/**
+ * A result by the names that JSON and CSV give it, which are a promise to users' scripts. A value
+ * is a string, a boolean, a number, more fields, or in JSON a list of fields.
+ */
+final class ResultFields {
+  private final Map<String, Object> values = new LinkedHashMap<>();
+
+  static ResultFields of(Result result) {
+    Result.Setup setup = result.setup();
+    Latency latency = result.latency();
+    ResultFields fields =
+        new ResultFields()
+            .add("fabric", setup.fabric())
+            .add("simulated", setup.figure() == Figure.MODELLED)
+            .add("figure", setup.figure().label())
+            .add("workload", setup.workload())
+            .add("clients", setup.clients())
+            .add("depth", setup.depth())
+            .add("valueSize", setup.valueBytes())
+            .add("schedule", setup.schedule())
+            .add("ops", result.ops())
+            .add("opsPerSecond", result.opsPerSecond())
+            .add("errors", result.faults().errors())
+            .add("misses", result.gets().misses())
+            .add("verifyFailures", result.faults().verifyFailures())
+            .add(
+                "latencyMicros",
+                new ResultFields()
+                    .add("p50", latency.p50())
+                    .add("p99", latency.p99())
+                    .add("p999", latency.p999())
+                    .add("max", latency.max()))
+            .add("oneSidedGetShare", result.gets().oneSidedShare())
+            .add("readsPerGet", result.gets().readsPerGet())
+            .add("fairness", result.fairness())
+            .add("linksPerMilli", result.turns().linksPerMilli())
+            .add("window", result.turns().window())
+            .add("turns", result.turns().count())
+            .add(
+                "turnWaitMicros",
+                new ResultFields()
+                    .add("p50", result.turns().waits().p50())
+                    .add("p99", result.turns().waits().p99())
+                    .add("max", result.turns().waits().max()));
+    fields.addOptional(result);
+    // Last, so that the columns of a CSV keep their places.
+    fields.add("target", setup.target()).add("blocking", setup.blocking());
+    return result.cache() instanceof Result.Modelled model
+        ? fields.add("rails", model.rails())
+        : fields;
+  }
+
+  private void addOptional(Result result) {
+    if (result.setup().maxWaitNs() > 0) {
+      add("maxWaitMicros", (double) result.setup().maxWaitNs() / 1e3);
+    }
+    if (result.cache() instanceof Result.Modelled model) {
+      add("nic", model.nic()).add("missRatio", model.missRatio());
+    } else if (result.cache() instanceof Result.Replayed replay) {
+      add(
+          "replay",
+          new ResultFields().add("entries", replay.entries()).add("missRatio", replay.missRatio()));
+    }
+    Result.Rate rate = result.rate();
+    if (rate != null) {
+      add(
+          "rate",
+          new ResultFields()
+              .add("target", rate.target())
+              .add("kept", rate.kept())
+              .add("unsent", rate.unsent()));
+    }
+  }
+
+  Map<String, Object> values() {
+    return values;
+  }
+
+  ResultFields add(String name, Object value) {
+    values.put(name, value);
+    return this;
+  }
+
+  /** A fraction always has a decimal point and never an exponent, so a field keeps one type. */
+  static String literal(Object numberOrBoolean) {
+    if (!(numberOrBoolean instanceof Double value)) {
+      return numberOrBoolean.toString();
+    }
+    BigDecimal rounded =
+        BigDecimal.valueOf(value).setScale(4, RoundingMode.HALF_EVEN).stripTrailingZeros();
+    return rounded.setScale(Math.max(1, rounded.scale()), RoundingMode.UNNECESSARY).toPlainString();
+  }
+}

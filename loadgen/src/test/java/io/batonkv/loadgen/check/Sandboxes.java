@@ -1,0 +1,31 @@
+package io.batonkv.loadgen.check;
+
+import static org.junit.jupiter.api.Assertions.fail;
+import static org.junit.jupiter.api.Assumptions.abort;
+
+/** For tests that need namespaces. */
+public final class Sandboxes {
+  private Sandboxes() {}
+
+  /** Where there are none the test is skipped, but in CI it fails. */
+  public static Sandbox require() throws InterruptedException {
+    try {
+      return Sandbox.find();
+    } catch (Sandbox.UnavailableException e) {
+      return unavailable("cannot test partitions: " + e.getMessage());
+    }
+  }
+
+  /** The same, for a sandbox that can have a {@link PowerSupply}. */
+  public static void requirePowerCuts() throws InterruptedException {
+    require();
+    String why = PowerSupply.whyUnavailable();
+    if (why != null) {
+      unavailable("cannot test power cuts: " + why);
+    }
+  }
+
+  private static Sandbox unavailable(String why) {
+    return "true".equals(System.getenv("CI")) ? fail(why) : abort(why);
+  }
+}

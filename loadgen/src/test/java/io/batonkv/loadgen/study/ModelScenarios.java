@@ -1,0 +1,139 @@
+package io.batonkv.loadgen.study;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.internal.Call;
+import io.batonkv.client.internal.Session;
+import io.batonkv.loadgen.load.DriverCounts;
+import io.batonkv.loadgen.load.Keys;
+import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.model.Model;
+import io.batonkv.loadgen.model.ModelClient;
+import io.batonkv.loadgen.model.ModelNode;
+import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.report.Result;
+import io.batonkv.transport.schedule.Gate;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * The experiments that one sweep cannot express. The study runs them at full size, and a test
+ * smaller.
+ */
+final class ModelScenarios {
+  static final int DEPTH = 8;
+
+  private static final long BIN_HITS = 250_000;
+  private static final int BINS_TO_BELIEVE = 4;
+
+  private ModelScenarios() {}
+
+  /** Poisson arrivals at 80% of the peak, nine tenths of them on a tenth of the links. */
+  static Result skewed(NicProfile nic, int links, long hits, Function<Model, Gate.Factory> fixed)
+      throws IOException {
+    try (ModelScenario scenario =
+        new ModelScenario(nic, fixed == null ? ScheduleSettings.AUTO : ScheduleSettings.OFF)) {
+      Gate.Factory groups = fixed == null ? null : fixed.apply(scenario.model);
+      List<Session> heavy = new ArrayList<>();
+      List<Session> light = new ArrayList<>();
+      for (int i = 0; i < links; i++) {
+        ModelClient client = scenario.model.addClient();
+        (i % 10 == 0 ? heavy : light)
+            .add(
+                groups == null
+                    ? client.connect(scenario.node)
+                    : client.connect(scenario.node, groups));
+      }
+      // Long enough to work off what piles up while the NIC thrashes at the start.
+      long warmupHits = hits + hits * nic.missNs() / nic.hitNs();
+      double rate = 0.8 * scenario.peak();
+      Plan heavyPlan = scenario.plan(heavy.size(), DEPTH, (long) (0.9 * rate), warmupHits, hits);
+      CompletableFuture<DriverCounts> heavyRun = scenario.start(heavyPlan, heavy);
+      Plan lightPlan = scenario.plan(light.size(), DEPTH, (long) (0.1 * rate), warmupHits, hits);
+      return scenario.result(heavyPlan, List.of(heavyRun, scenario.start(lightPlan, light)));
+    }
+  }
+
+  /**
+   * The mean nanoseconds in which one client has a reply from each of 200 nodes, some of them
+   * saturated.
+   */
+  static double fanOut(NicProfile nic, ScheduleSettings schedule, int busyNodes, int rounds)
+      throws IOException {
+    try (ModelScenario scenario = new ModelScenario(nic, schedule)) {
+      Model model = scenario.model;
+      ModelClient client = model.addClient();
+      List<Session> sessions = new ArrayList<>();
+      for (int i = 0; i < 200; i++) {
+        ModelNode node = model.addNode();
+        sessions.add(client.connect(node));
+        // Enough idle company for the node to be scheduling.
+        model.connectClients(node, 40);
+        if (i < busyNodes) {
+          assertFalse(scenario.saturate(node, 3 * nic.cacheEntries(), DEPTH).isDone());
+        }
+      }
+      scenario.run(600_000);
+      long startNs = model.nowNs();
+      for (int round = 0; round < rounds; round++) {
+        model.await(
+            CompletableFuture.allOf(
+                sessions.stream().map(ModelScenarios::get).toArray(CompletableFuture<?>[]::new)));
+      }
+      return (double) (model.nowNs() - startNs) / rounds;
+    }
+  }
+
+  /**
+   * Lets the links settle and then makes a change. Returns the nanoseconds until throughput stays
+   * within a tenth of the NIC's peak, or -1 if a second was not enough.
+   */
+  static long recovery(
+      NicProfile nic, ScheduleSettings schedule, int links, Consumer<ModelScenario> change)
+      throws IOException {
+    try (ModelScenario scenario = new ModelScenario(nic, schedule)) {
+      assertFalse(scenario.saturate(scenario.node, links, DEPTH).isDone());
+      scenario.run(1_000_000 + 200L * links);
+      change.accept(scenario);
+      long binNs = BIN_HITS * nic.hitNs();
+      int good = 0;
+      for (long bins = 1; (bins - good - 1) * binNs <= SECONDS.toNanos(1); bins++) {
+        good = scenario.run(BIN_HITS) >= 0.9 ? good + 1 : 0;
+        if (good == BINS_TO_BELIEVE) {
+          return (bins - good) * binNs;
+        }
+      }
+      return -1;
+    }
+  }
+
+  static void shrinkCache(ModelScenario scenario) {
+    scenario.node.nic().resizeCache(scenario.nic.cacheEntries() / 4);
+  }
+
+  static Consumer<ModelScenario> growTenfold(int links) {
+    return scenario -> assertFalse(scenario.saturate(scenario.node, 9 * links, DEPTH).isDone());
+  }
+
+  private static CompletableFuture<Call> get(Session session) {
+    ByteBuffer key = ByteBuffer.allocate(Keys.BYTES);
+    Keys.write(1, key);
+    CompletableFuture<Call> done = new CompletableFuture<>();
+    session.submit(
+        new Call(
+                call -> {
+                  assertTrue(call.found());
+                  done.complete(call);
+                })
+            .get(key));
+    return done;
+  }
+}

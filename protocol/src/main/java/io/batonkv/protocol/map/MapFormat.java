@@ -1,0 +1,165 @@
+package io.batonkv.protocol.map;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.batonkv.protocol.wire.Shards;
+import java.net.ProtocolException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.IntSupplier;
+
+/**
+ * A {@link ClusterMap} as bytes, on the wire and on disk. Little-endian; a field with no size has 8
+ * bytes, and a node is given as 1 more than its place among the members, or 0 for none.
+ *
+ * <pre>
+ *  map:     | format (1) | id | version | generation | replicas (1) | min in sync (1) |
+ *           | members (2) | member ... | shard, 256 times |
+ *  member:  | id | lease ns | incarnation | losses | workers (1) | state (1) | draining (1) |
+ *           | voter (1) | address length (2) | address |
+ *  shard:   | epoch | revision | primary (2) | successor (2) | min in sync (1) | copies (1) |
+ *           | copy ... |
+ *  copy:    | node (2) | state (1) |
+ * </pre>
+ *
+ * <p>Format 1 has no "min in sync" for each shard, and its default for the map was 1. It is read as
+ * if the cluster had been founded with {@link ClusterMap#MAJORITY}, unless it asks for more than 1.
+ */
+@SuppressWarnings("EnumOrdinal") // The enums say that their order is their code.
+public final class MapFormat {
+  private static final byte FORMAT = 2;
+  private static final int MAX_ADDRESS_BYTES = 300;
+  private static final int MAX_MEMBER_BYTES = 38 + MAX_ADDRESS_BYTES;
+
+  private MapFormat() {}
+
+  public static byte[] encode(ClusterMap map) {
+    int copies = map.shards().stream().mapToInt(shard -> shard.copies().size()).sum();
+    int bound = 29 + map.members().size() * MAX_MEMBER_BYTES + Shards.COUNT * 22 + copies * 3;
+    ByteBuffer out = ByteBuffer.allocate(bound).order(LITTLE_ENDIAN);
+    out.put(FORMAT).putLong(map.id()).putLong(map.version()).putLong(map.generation());
+    out.put((byte) map.replicas()).put((byte) map.minInSync());
+    out.putShort((short) map.members().size());
+    List<Long> ids = new ArrayList<>(List.of(Member.NONE));
+    for (Member member : map.members()) {
+      ids.add(member.id());
+      put(out, member);
+    }
+    for (Placement shard : map.shards()) {
+      out.putLong(shard.epoch()).putLong(shard.revision());
+      out.putShort((short) ids.indexOf(shard.primary()));
+      out.putShort((short) ids.indexOf(shard.successor())).put((byte) shard.minInSync());
+      out.put((byte) shard.copies().size());
+      for (ShardCopy copy : shard.copies()) {
+        out.putShort((short) ids.indexOf(copy.node())).put((byte) copy.state().ordinal());
+      }
+    }
+    return Arrays.copyOf(out.array(), out.position());
+  }
+
+  /** Reads one from the buffer's position, which it advances. */
+  public static ClusterMap decode(ByteBuffer in) throws ProtocolException {
+    try {
+      return read(in.order(LITTLE_ENDIAN));
+    } catch (BufferUnderflowException | IndexOutOfBoundsException e) {
+      throw new ProtocolException("a malformed cluster map");
+    }
+  }
+
+  public static void put(ByteBuffer out, Member member) {
+    byte[] address = member.address().getBytes(UTF_8);
+    out.putLong(member.id()).putLong(member.leaseNs()).putLong(member.incarnation());
+    out.putLong(member.losses()).put((byte) member.workers()).put((byte) member.state().ordinal());
+    out.put((byte) (member.draining() ? 1 : 0)).put((byte) (member.voter() ? 1 : 0));
+    out.putShort((short) address.length).put(address);
+  }
+
+  /** Throws as a buffer does if the bytes end early. */
+  public static Member member(ByteBuffer in) throws ProtocolException {
+    long id = in.getLong();
+    long leaseNs = in.getLong();
+    long incarnation = in.getLong();
+    long losses = in.getLong();
+    int workers = in.get();
+    Member.State state = Member.State.values()[in.get()];
+    boolean draining = in.get() != 0;
+    boolean voter = in.get() != 0;
+    int addressBytes = in.getShort();
+    require(id > 0 && leaseNs > 0 && workers > 0, "member");
+    require(addressBytes > 0 && addressBytes <= MAX_ADDRESS_BYTES, "address");
+    byte[] bytes = new byte[addressBytes];
+    in.get(bytes);
+    String address = new String(bytes, UTF_8);
+    require(isAddress(address), "address");
+    return new Member(id, address, workers, leaseNs, incarnation, losses, state, draining, voter);
+  }
+
+  /** Whether a member may have it. */
+  public static boolean isAddress(String address) {
+    try {
+      return address.length() <= MAX_ADDRESS_BYTES
+          && address.equals(address.strip())
+          && NodeAddresses.parse(address).size() == 1;
+    } catch (IllegalArgumentException e) {
+      return false;
+    }
+  }
+
+  private static ClusterMap read(ByteBuffer in) throws ProtocolException {
+    int format = in.get();
+    require(format == 1 || format == FORMAT, "format");
+    long id = in.getLong();
+    long version = in.getLong();
+    long generation = in.getLong();
+    int replicas = in.get();
+    int minInSync = in.get();
+    int count = in.getShort();
+    require(id != 0 && version > 0 && replicas > 0 && minInSync >= 0, "header");
+    require(count > 0 && count <= ClusterMap.MAX_MEMBERS, "number of members");
+    List<Member> members = new ArrayList<>();
+    List<Long> ids = new ArrayList<>(List.of(Member.NONE));
+    for (int i = 0; i < count; i++) {
+      members.add(member(in));
+      ids.add(members.get(i).id());
+    }
+    IntSupplier shardMinInSync = in::get;
+    if (format == 1) {
+      long staying = members.stream().filter(member -> !member.draining()).count();
+      int forAll = minInSync > 1 ? minInSync : ClusterMap.majority(replicas, staying);
+      shardMinInSync = () -> forAll;
+      minInSync = minInSync > 1 ? minInSync : ClusterMap.MAJORITY;
+    }
+    List<Placement> shards = new ArrayList<>();
+    for (int i = 0; i < Shards.COUNT; i++) {
+      shards.add(shard(in, ids, shardMinInSync));
+    }
+    return new ClusterMap(id, version, generation, replicas, minInSync, members, shards);
+  }
+
+  private static Placement shard(ByteBuffer in, List<Long> ids, IntSupplier minInSync)
+      throws ProtocolException {
+    long epoch = in.getLong();
+    long revision = in.getLong();
+    long primary = ids.get(in.getShort());
+    long successor = ids.get(in.getShort());
+    int needed = minInSync.getAsInt();
+    require(needed > 0, "min in sync");
+    List<ShardCopy> copies = new ArrayList<>();
+    for (int left = in.get(); left > 0; left--) {
+      long node = ids.get(in.getShort());
+      require(node != Member.NONE, "copy");
+      copies.add(new ShardCopy(node, ShardCopy.State.values()[in.get()]));
+    }
+    return new Placement(epoch, revision, primary, successor, needed, copies);
+  }
+
+  private static void require(boolean valid, String part) throws ProtocolException {
+    if (!valid) {
+      throw new ProtocolException("a cluster map with a malformed " + part);
+    }
+  }
+}

@@ -1,0 +1,67 @@
+package io.batonkv.protocol.map;
+
+import java.util.Locale;
+
+/**
+ * A node of the cluster.
+ *
+ * @param id positive, and kept across restarts
+ * @param address {@code HOST:PORT}, as others dial it; it may change at a restart
+ * @param leaseNs how long the node may serve after each heartbeat that is answered
+ * @param incarnation drawn at each start
+ * @param losses how many of its starts found that its logs may have lost their tails
+ * @param draining it is being removed
+ */
+public record Member(
+    long id,
+    String address,
+    int workers,
+    long leaseNs,
+    long incarnation,
+    long losses,
+    State state,
+    boolean draining,
+    boolean voter) {
+  /** No node has this id. */
+  public static final long NONE = 0;
+
+  /** In the order of their codes. */
+  public enum State {
+    UP,
+    /** It is handing over its shards before a planned stop. */
+    STOPPING,
+    /** Its lease has ended, so it serves nothing. */
+    DOWN
+  }
+
+  /** An id as users see it. */
+  public static String nameOf(long id) {
+    return String.format(Locale.ROOT, "%012x", id);
+  }
+
+  public boolean isAlive() {
+    return state != State.DOWN;
+  }
+
+  /** Whether it may be given more to hold. */
+  public boolean isWilling() {
+    return state == State.UP && !draining;
+  }
+
+  public Member with(State state) {
+    return new Member(id, address, workers, leaseNs, incarnation, losses, state, draining, voter);
+  }
+
+  public Member drained() {
+    return new Member(id, address, workers, leaseNs, incarnation, losses, state, true, voter);
+  }
+
+  public Member withVote(boolean voter) {
+    return new Member(id, address, workers, leaseNs, incarnation, losses, state, draining, voter);
+  }
+
+  @Override
+  public String toString() {
+    return nameOf(id) + " at " + address;
+  }
+}

@@ -1,0 +1,26 @@
+package io.batonkv.protocol.wire;
+
+import java.time.Duration;
+
+/** The sizes of keys and values, and what every fabric must be able to carry. */
+public final class Limits {
+  public static final int MAX_KEY_BYTES = 1024;
+  public static final int MAX_VALUE_BYTES = 16 << 20;
+
+  /** A hundred years, which keeps every sum of a time and a time to live far from overflow. */
+  public static final long MAX_TTL_MS = Duration.ofDays(36_500).toMillis();
+
+  public static final int MAX_RAILS = 16;
+
+  /** The most that a client fetches with one one-sided READ. */
+  public static final int MAX_READ_BYTES = 256 << 10;
+
+  private Limits() {}
+
+  public static boolean isEntry(int keyBytes, int valueBytes) {
+    return keyBytes >= 1
+        && keyBytes <= MAX_KEY_BYTES
+        && valueBytes >= 0
+        && valueBytes <= MAX_VALUE_BYTES;
+  }
+}

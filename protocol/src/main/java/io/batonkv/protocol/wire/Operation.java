@@ -1,0 +1,86 @@
+package io.batonkv.protocol.wire;
+
+import java.net.ProtocolException;
+
+/** What a request asks for. Each says what its {@link Request} and {@link Reply} fields mean. */
+public enum Operation {
+  /**
+   * Replies with the version as its number and the value as its payload; or {@link Status#STRIPED}
+   * if the argument is positive and the value is longer.
+   */
+  GET(1, false),
+  /** The argument is a condition on the version. Replies with the new version. */
+  PUT(2, true),
+  /** The argument is a condition on the version. */
+  DELETE(3, true),
+  /** The argument is added to a value in decimal ASCII. Replies with the sum. */
+  INCREMENT(4, true),
+  /**
+   * Version 1's scan of one node. The key is a prefix; the argument and value are a cursor that
+   * only that node understands. Replies with a {@link ScanPage}.
+   */
+  SCAN(5, false),
+  /** Has no key. Replies with a {@link LeaseGrant}. */
+  LEASE(6, false),
+  /**
+   * Has no key; the argument is the version that the client has, or 0. Replies with the cluster
+   * map, which may be left out unless it is newer, and its version as the number.
+   */
+  MAP(7, false),
+  /**
+   * The key is a prefix, the argument a {@link ScanPage#positionOf position}, and the value a
+   * {@link ShardSet} and then the last key seen at that position. Goes to the primary of the lowest
+   * shard. Replies with the set of those that it has covered and a {@link ScanPage} of them.
+   */
+  SCAN_SHARDS(8, false),
+  /**
+   * Has no key; the argument is a client's {@link RailAdvice#report}. Replies with {@link
+   * RailAdvice}. This and the two below go only to a node that has said that it has rails.
+   */
+  RAILS(9, false),
+  /**
+   * Replies with a {@link Stripe} of the value if the entry still has the version in the argument,
+   * and otherwise with {@link Status#CONFLICT}.
+   */
+  GET_STRIPE(10, false),
+  /**
+   * The value is a {@link Stripe} of one that a {@link Request#STAGED} PUT will write. The argument
+   * names that value. Changes nothing, and the node need not keep it.
+   */
+  STAGE(11, false);
+
+  private static final Operation[] ALL = values();
+
+  final byte code;
+  private final boolean write;
+
+  Operation(int code, boolean write) {
+    this.code = (byte) code;
+    this.write = write;
+  }
+
+  /** Whether doing it twice could differ from doing it once. */
+  public boolean isWrite() {
+    return write;
+  }
+
+  public boolean isScan() {
+    return this == SCAN || this == SCAN_SHARDS;
+  }
+
+  public boolean isStripe() {
+    return this == GET_STRIPE || this == STAGE;
+  }
+
+  /** Whether it goes to the worker, and the node, that has its key. */
+  public boolean isKeyed() {
+    return this == GET || write || isStripe();
+  }
+
+  static Operation of(byte code) throws ProtocolException {
+    if (code < 1 || code > ALL.length) {
+      throw new ProtocolException("a request with the unknown operation " + code);
+    }
+    return ALL[code - 1];
+  }
+}

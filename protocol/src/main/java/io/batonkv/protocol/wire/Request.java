@@ -1,0 +1,284 @@
+package io.batonkv.protocol.wire;
+
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/**
+ * A view of one request in a buffer.
+ *
+ * <pre>
+ *  0           1       2            4          12             20
+ *  | operation | flags | key length | argument | ttl ms, or 0 | key ... | value ...
+ * </pre>
+ *
+ * <p>With the flag {@link #SEQUENCED}, the header is longer:
+ *
+ * <pre>
+ *  0            20       28         36            44
+ *  | as above   | writer | sequence | map version | key ... | value ...
+ * </pre>
+ *
+ * <p>With {@link #FOLLOWS} too, it is longer again:
+ *
+ * <pre>
+ *  0            44               52                 60
+ *  | as above   | earlier writer | earlier sequence | key ... | value ...
+ * </pre>
+ */
+public final class Request {
+  /** The condition that always holds. Any positive one is a version that the entry must have. */
+  public static final long ANY_VERSION = -1;
+
+  /** The condition that the key has no entry. */
+  public static final long NO_VERSION = 0;
+
+  /** The flag that admits a reply of any size, and so never {@link Status#REPLY_TOO_LARGE}. */
+  public static final byte LARGE_REPLY = 1;
+
+  /** The flag of a write that names its writer and sequence, so that it can be sent again. */
+  public static final byte SEQUENCED = 2;
+
+  /** The flag of a scan that wants each entry's expiry in its {@link ScanPage}. */
+  public static final byte WITH_EXPIRY = 4;
+
+  /**
+   * The flag of a PUT whose value is eight bytes that name what {@link Operation#STAGE} brought.
+   */
+  public static final byte STAGED = 8;
+
+  /**
+   * The flag of a {@link #SEQUENCED} write that names an earlier one on its key. Unless the node
+   * has logged that write as a change, it replies {@link Status#EARLY}. A refusal does not count:
+   * it is not logged, so after a crash its write could be decided again, out of its turn.
+   */
+  public static final byte FOLLOWS = 16;
+
+  /** What {@link #FOLLOWS} adds to a request's {@link #size}. */
+  public static final int FOLLOWS_BYTES = 16;
+
+  /** What {@link #SEQUENCED} adds to a request's {@link #size}. */
+  public static final int SEQUENCE_BYTES = 24;
+
+  public static final long MAX_SEQUENCE = (1L << 62) - 1;
+
+  private static final int HEADER_BYTES = 20;
+
+  /** The most that comes before a value. */
+  public static final int MAX_HEAD_BYTES =
+      HEADER_BYTES + SEQUENCE_BYTES + FOLLOWS_BYTES + Limits.MAX_KEY_BYTES;
+
+  private ByteBuffer buffer = ByteBuffer.allocate(0);
+  private int offset;
+  private int length;
+  private Operation operation = Operation.LEASE;
+  private int keyLength;
+  private byte flags;
+
+  public static int size(int keyLength, int valueLength) {
+    return HEADER_BYTES + keyLength + valueLength;
+  }
+
+  /** Writes a header, and returns the offset at which the key and then the value go. */
+  public static int putHeader(
+      ByteBuffer to,
+      int at,
+      Operation operation,
+      byte flags,
+      int keyLength,
+      long argument,
+      long ttlMs) {
+    to.put(at, operation.code).put(at + 1, flags).putShort(at + 2, (short) keyLength);
+    to.putLong(at + 4, argument).putLong(at + 12, ttlMs);
+    return at + HEADER_BYTES;
+  }
+
+  /**
+   * Continues a header that is {@link #SEQUENCED}, and returns the offset at which the key goes.
+   */
+  public static int putSequence(
+      ByteBuffer to, int at, long writer, long sequence, long mapVersion) {
+    to.putLong(at, writer).putLong(at + 8, sequence).putLong(at + 16, mapVersion);
+    return at + SEQUENCE_BYTES;
+  }
+
+  /** Continues a header that {@link #FOLLOWS}, and returns the offset at which the key goes. */
+  public static int putEarlier(ByteBuffer to, int at, long writer, long sequence) {
+    to.putLong(at, writer).putLong(at + 8, sequence);
+    return at + FOLLOWS_BYTES;
+  }
+
+  /** The hash of the key in a frame's body, or any number if that is no request. */
+  public static long peekKeyHash(ByteBuffer buffer, int offset, int length) {
+    if (length < HEADER_BYTES) {
+      return 0;
+    }
+    int header = headerBytes(buffer.get(offset + 1));
+    int keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
+    return keyLength > length - header ? 0 : Hash.ofKey(buffer, offset + header, keyLength);
+  }
+
+  /** Looks at a frame's body, and checks every field against its limit. */
+  public Request wrap(ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    require(length >= HEADER_BYTES, "a length", length);
+    this.buffer = buffer;
+    this.offset = offset;
+    this.length = length;
+    operation = Operation.of(buffer.get(offset));
+    flags = buffer.get(offset + 1);
+    keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
+    int minKeyBytes = operation.isKeyed() ? 1 : 0;
+    int maxValueBytes =
+        switch (operation) {
+          case PUT, STAGE -> Limits.MAX_VALUE_BYTES;
+          case SCAN -> Limits.MAX_KEY_BYTES;
+          case SCAN_SHARDS -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
+          default -> 0;
+        };
+    int allowedFlags =
+        LARGE_REPLY
+            | (operation.isWrite() ? SEQUENCED : 0)
+            | (has(SEQUENCED) ? FOLLOWS : 0)
+            | (operation.isScan() ? WITH_EXPIRY : 0)
+            | (operation == Operation.PUT ? STAGED : 0);
+    require((flags & ~allowedFlags) == 0, "flags", flags);
+    require(length >= headerBytes(), "a length", length);
+    if (has(SEQUENCED)) {
+      require(writer() != 0, "a writer", writer());
+      require(sequence() > 0 && sequence() <= MAX_SEQUENCE, "a sequence", sequence());
+    }
+    require(
+        keyLength >= minKeyBytes && keyLength <= Limits.MAX_KEY_BYTES, "a key length", keyLength);
+    require(valueLength() >= 0 && valueLength() <= maxValueBytes, "a value length", valueLength());
+    if (operation.isStripe()) {
+      require(Stripe.isValid(stripe()), "a stripe", stripe());
+      int bytes = operation == Operation.STAGE ? Stripe.bytes(stripe()) : 0;
+      require(valueLength() == bytes, "a value length", valueLength());
+    } else {
+      require(ttlMs() >= 0 && ttlMs() <= Limits.MAX_TTL_MS, "a time to live", ttlMs());
+      require(!isStaged() || valueLength() == Long.BYTES, "a value length", valueLength());
+    }
+    if (operation == Operation.SCAN_SHARDS) {
+      require(valueLength() >= ShardSet.BYTES, "a value length", valueLength());
+      require(ShardSet.lowest(buffer, valueOffset()) >= 0, "a number of shards", 0);
+      require(argument() >= ScanPage.FIRST, "a position", argument());
+    }
+    return this;
+  }
+
+  public ByteBuffer buffer() {
+    return buffer;
+  }
+
+  public Operation operation() {
+    return operation;
+  }
+
+  public boolean admitsLargeReply() {
+    return has(LARGE_REPLY);
+  }
+
+  public boolean isStaged() {
+    return has(STAGED);
+  }
+
+  /**
+   * Makes a view of this {@link #STAGED} PUT as if it had come whole. The value must have {@link
+   * #MAX_HEAD_BYTES} of room before it.
+   */
+  public Request unstage(ByteBuffer value, int at, int bytes, Request view) {
+    int head = headerBytes() + keyLength;
+    view.buffer = value.put(at - head, buffer, offset, head);
+    view.offset = at - head;
+    view.length = head + bytes;
+    view.operation = operation;
+    view.keyLength = keyLength;
+    view.flags = (byte) (flags & ~STAGED);
+    return view;
+  }
+
+  /** See {@link Stripe}. */
+  public long stripe() {
+    return ttlMs();
+  }
+
+  public boolean wantsExpiry() {
+    return has(WITH_EXPIRY);
+  }
+
+  /** Who may send this write again, or 0 if nobody will. A writer has one write in flight. */
+  public long writer() {
+    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES) : 0;
+  }
+
+  /**
+   * The same each time that a write is sent, and higher for the writer's next. 0 with no writer.
+   */
+  public long sequence() {
+    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 8) : 0;
+  }
+
+  /**
+   * Of the map by which this was routed. A primary refuses a write from before its appointment,
+   * since another may have answered a later attempt in between.
+   */
+  public long mapVersion() {
+    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 16) : 1;
+  }
+
+  public boolean follows() {
+    return has(FOLLOWS);
+  }
+
+  /** Of the write that this one {@link #follows}. */
+  public long earlierWriter() {
+    return buffer.getLong(offset + HEADER_BYTES + SEQUENCE_BYTES);
+  }
+
+  public long earlierSequence() {
+    return buffer.getLong(offset + HEADER_BYTES + SEQUENCE_BYTES + 8);
+  }
+
+  public long argument() {
+    return buffer.getLong(offset + 4);
+  }
+
+  public long ttlMs() {
+    return buffer.getLong(offset + 12);
+  }
+
+  public int keyOffset() {
+    return offset + headerBytes();
+  }
+
+  public int keyLength() {
+    return keyLength;
+  }
+
+  public int valueOffset() {
+    return keyOffset() + keyLength;
+  }
+
+  public int valueLength() {
+    return length - headerBytes() - keyLength;
+  }
+
+  private int headerBytes() {
+    return headerBytes(flags);
+  }
+
+  private static int headerBytes(byte flags) {
+    return HEADER_BYTES
+        + ((flags & SEQUENCED) != 0 ? SEQUENCE_BYTES : 0)
+        + ((flags & FOLLOWS) != 0 ? FOLLOWS_BYTES : 0);
+  }
+
+  private boolean has(byte flag) {
+    return (flags & flag) != 0;
+  }
+
+  private static void require(boolean valid, String field, long value) throws ProtocolException {
+    if (!valid) {
+      throw new ProtocolException("a request with " + field + " of " + value);
+    }
+  }
+}

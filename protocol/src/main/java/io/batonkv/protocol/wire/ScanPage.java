@@ -1,0 +1,100 @@
+package io.batonkv.protocol.wire;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/**
+ * The payload of a scan's reply. The cursor for the next page is the reply's number, a position,
+ * together with the last key that was looked at there.
+ *
+ * <pre>
+ *  page:   | last key's length (2) | last key | entry ...
+ *  entry:  | key length (2) | value length (4) | version (8) | key | value | expiry ms (8) |
+ * </pre>
+ *
+ * <p>The expiry is there only if the request had {@link Request#WITH_EXPIRY}.
+ */
+public final class ScanPage {
+  public static final long FIRST = 0;
+  public static final long END = -1;
+  public static final int EXPIRY_BYTES = 8;
+
+  private static final int ENTRY_HEADER_BYTES = 14;
+
+  /** Gets a page's entries. */
+  public interface Visitor {
+    /** The expiry is 0 if there is none, or it was not asked for. */
+    void onEntry(byte[] key, byte[] value, long version, long expiresAtMs);
+  }
+
+  private ScanPage() {}
+
+  /** A shard's keys are scanned in this order, and then by their bytes. It is never negative. */
+  public static long positionOf(long keyHash) {
+    return Long.reverse(keyHash) >>> 1;
+  }
+
+  public static int headerBytes(byte[] lastKey) {
+    return Short.BYTES + lastKey.length;
+  }
+
+  public static int entryBytes(byte[] key, int valueLength) {
+    return ENTRY_HEADER_BYTES + key.length + valueLength;
+  }
+
+  /** Returns the offset of the first entry. */
+  public static int putHeader(ByteBuffer to, int at, byte[] lastKey) {
+    to.putShort(at, (short) lastKey.length).put(at + Short.BYTES, lastKey);
+    return at + headerBytes(lastKey);
+  }
+
+  /** Returns the offset at which the value goes. */
+  public static int putEntry(ByteBuffer to, int at, byte[] key, int valueLength, long version) {
+    to.putShort(at, (short) key.length).putInt(at + 2, valueLength).putLong(at + 6, version);
+    to.put(at + ENTRY_HEADER_BYTES, key);
+    return at + entryBytes(key, 0);
+  }
+
+  /** Ends an entry that has its expiry, and returns the offset of the next. */
+  public static int putExpiry(ByteBuffer to, int at, long expiresAtMs) {
+    to.putLong(at, expiresAtMs);
+    return at + EXPIRY_BYTES;
+  }
+
+  /** Visits the entries, and returns the last key. */
+  public static byte[] read(
+      ByteBuffer buffer, int offset, int length, boolean withExpiry, Visitor visitor)
+      throws ProtocolException {
+    ByteBuffer page = buffer.slice(offset, length).order(LITTLE_ENDIAN);
+    byte[] lastKey = take(page, having(page, Short.BYTES).getShort(), 0, Limits.MAX_KEY_BYTES);
+    while (page.hasRemaining()) {
+      int keyLength = having(page, ENTRY_HEADER_BYTES).getShort();
+      int valueLength = page.getInt();
+      long version = page.getLong();
+      byte[] key = take(page, keyLength, 1, Limits.MAX_KEY_BYTES);
+      byte[] value = take(page, valueLength, 0, Limits.MAX_VALUE_BYTES);
+      visitor.onEntry(key, value, version, withExpiry ? having(page, EXPIRY_BYTES).getLong() : 0);
+    }
+    return lastKey;
+  }
+
+  private static byte[] take(ByteBuffer page, int length, int min, int max)
+      throws ProtocolException {
+    if (length < min || length > max) {
+      throw new ProtocolException("a scan's page with a length of " + length);
+    }
+    having(page, length);
+    byte[] bytes = new byte[length];
+    page.get(bytes);
+    return bytes;
+  }
+
+  private static ByteBuffer having(ByteBuffer page, int bytes) throws ProtocolException {
+    if (page.remaining() < bytes) {
+      throw new ProtocolException("a scan's page that is cut short at " + page.limit() + " bytes");
+    }
+    return page;
+  }
+}

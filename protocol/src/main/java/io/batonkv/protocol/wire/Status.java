@@ -1,0 +1,61 @@
+package io.batonkv.protocol.wire;
+
+import java.net.ProtocolException;
+
+/**
+ * How a request ended. All but {@link #OK} and {@link #INTERRUPTED} mean that it changed nothing.
+ */
+public enum Status {
+  OK(1),
+  ABSENT(2),
+  /** The version was not the one that the request named. */
+  CONFLICT(3),
+  /** The reply's number is the node's limit on data, in bytes, or 0 if its disk is full. */
+  FULL(4),
+  NOT_A_NUMBER(5),
+  OVERFLOW(6),
+  /** The reply would be large: ask again with {@link Request#LARGE_REPLY}. */
+  REPLY_TOO_LARGE(7),
+  /**
+   * The node cannot tell whether it has seen this {@link Request#sequence} before. The reply's
+   * number is a sequence above which it can.
+   */
+  FORGOTTEN(8),
+  /**
+   * The node does not serve the shard, or not just now, or not for so old a map. The reply's number
+   * is the version of its own.
+   */
+  MOVED(9),
+  /**
+   * The node stopped serving the shard with the write under way, so it may take effect. Sending it
+   * again will tell. The number is as for {@link #MOVED}.
+   */
+  INTERRUPTED(10),
+  /** The shard has fewer copies in sync than writes need. The number is as for {@link #MOVED}. */
+  TOO_FEW_COPIES(11),
+  /** The value is to be fetched in stripes. The number is its version, the payload its length. */
+  STRIPED(12),
+  /** The node lacks some of a {@link Request#STAGED} value: send it whole. */
+  UNSTAGED(13),
+  /** The node has not logged the write that this one {@link Request#FOLLOWS}. */
+  EARLY(14);
+
+  private static final Status[] ALL = values();
+
+  private final byte code;
+
+  Status(int code) {
+    this.code = (byte) code;
+  }
+
+  public byte code() {
+    return code;
+  }
+
+  public static Status of(byte code) throws ProtocolException {
+    if (code < 1 || code > ALL.length) {
+      throw new ProtocolException("a reply with the unknown status " + code);
+    }
+    return ALL[code - 1];
+  }
+}

@@ -1,8 +1,0 @@
-package io.batonkv.server.backup;
-
-import io.batonkv.transport.connect.DialSettings;
-import java.net.InetSocketAddress;
-import java.util.List;
-
-/** The seeds to try, in order, and how. */
-public record Target(List<InetSocketAddress> nodes, DialSettings settings) {}

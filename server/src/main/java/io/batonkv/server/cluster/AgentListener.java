@@ -1,0 +1,30 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.protocol.map.ClusterMap;
+
+/** The node that an {@link HeartbeatAgent} speaks for. It is called on the control loop. */
+public interface AgentListener {
+  /** A newer map is known, whether or not it names this start of the node. */
+  void onMap(ClusterMap map);
+
+  /** Has every worker obey a map that does. {@code done} is to run on the control loop. */
+  void obey(ClusterMap map, Runnable done);
+
+  /** Has every worker give up all its shards. */
+  void resign(Runnable done);
+
+  /** The node may serve until this time on the loop's clock. */
+  void setLeaseEnd(long endNs);
+
+  /** The cluster has no more use for this start of the node. */
+  void onDismissed(Dismissal why);
+
+  /** Why not. */
+  enum Dismissal {
+    REMOVED,
+    /** Another start of the same node has been let in. */
+    REPLACED,
+    /** To obey it could be to wipe the only current copy of a shard. */
+    RECOVERED_FROM_OLDER_MAP
+  }
+}

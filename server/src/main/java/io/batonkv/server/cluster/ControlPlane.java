@@ -1,0 +1,162 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.raft.Register;
+import io.batonkv.server.replication.ShardReport;
+import io.batonkv.transport.link.Timer;
+import java.net.ProtocolException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One node's part in the control plane: its agent, and a controller whenever Ratis has it lead. */
+public final class ControlPlane {
+  private static final int TICKS_PER_LEASE = 40;
+
+  private final ControlContext context;
+  private final HeartbeatAgent agent;
+  private final long tickNs;
+  private final Timer tick = new Timer(this::tick);
+  private @Nullable Controller controller;
+  private boolean leaving;
+  private boolean handingOver;
+
+  /**
+   * Begins at once.
+   *
+   * @param self this start of the node
+   * @param map the last that it knew
+   * @param newcomer it has never been in one
+   */
+  public ControlPlane(
+      ControlContext context,
+      Member self,
+      ClusterMap map,
+      boolean newcomer,
+      AgentListener subject) {
+    this.context = context;
+    agent = new HeartbeatAgent(context, self, map, newcomer, subject);
+    tickNs = self.leaseNs() / TICKS_PER_LEASE;
+    context.loop().schedule(tick, context.loop().nowNs());
+  }
+
+  public ClusterMap map() {
+    return agent.map();
+  }
+
+  /** Completes when the node first has a lease. */
+  public CompletableFuture<Boolean> leased() {
+    return agent.leased();
+  }
+
+  /** Replaces all that a worker asks for. */
+  public void setReports(int worker, List<ShardReport> reports) {
+    agent.setReports(worker, reports);
+  }
+
+  /** A map that some member gave. */
+  public void offer(ClusterMap map) {
+    agent.offer(map);
+  }
+
+  /** Begins a planned stop. Completes with false if there is no majority to hand over to. */
+  public CompletableFuture<Boolean> leave() {
+    leaving = true;
+    return agent.leave();
+  }
+
+  public void stop() {
+    context.loop().cancel(tick);
+    if (controller != null) {
+      controller.end();
+    }
+  }
+
+  /**
+   * Answers a request of any topic but Ratis's and a probe, whose body is at the buffer's position.
+   */
+  public CompletableFuture<byte[]> handle(ControlTopic topic, ByteBuffer body)
+      throws ProtocolException {
+    try {
+      return switch (topic) {
+        case HEARTBEAT -> {
+          Heartbeat heartbeat = Heartbeat.decode(body);
+          yield asLeader(leader -> leader.heartbeat(heartbeat), heartbeat.mapVersion());
+        }
+        case NUDGE -> {
+          agent.beatSoon();
+          yield CompletableFuture.completedFuture(new byte[0]);
+        }
+        case STATUS -> asLeader(Controller::status, 0);
+        case PING, FOUND -> CompletableFuture.completedFuture(new byte[0]);
+        case REMOVE -> {
+          long node = body.getLong();
+          boolean force = body.get() != 0;
+          yield asLeader(leader -> leader.remove(node, force), 0);
+        }
+        case RAFT, PROBE -> throw new IllegalArgumentException(topic + " is answered elsewhere");
+      };
+    } catch (BufferUnderflowException e) {
+      throw new ProtocolException("a malformed " + topic + " request");
+    }
+  }
+
+  private CompletableFuture<byte[]> asLeader(
+      Function<Controller, CompletableFuture<ControlReply>> action, long knownVersion) {
+    followRatis();
+    if (controller == null) {
+      return CompletableFuture.completedFuture(asFollower(knownVersion).encode());
+    }
+    return action
+        .apply(controller)
+        .exceptionally(failure -> asFollower(knownVersion))
+        .thenApply(ControlReply::encode);
+  }
+
+  private ControlReply asFollower(long knownVersion) {
+    ClusterMap map = agent.map().version() > knownVersion ? agent.map() : null;
+    return new ControlReply(context.self(), agent.leader(), false, false, "", map);
+  }
+
+  private void tick() {
+    context.loop().schedule(tick, context.loop().nowNs() + tickNs);
+    followRatis();
+    if (controller != null) {
+      controller.tick();
+      handOverIfLeaving();
+    }
+    agent.tick();
+  }
+
+  private void followRatis() {
+    long term = context.register().leadingTerm();
+    if (controller != null && controller.term != term) {
+      controller.end();
+      controller = null;
+    }
+    if (controller == null && term != Register.NONE) {
+      controller = new Controller(term, context, agent::offer);
+    }
+  }
+
+  private void handOverIfLeaving() {
+    if (!leaving || handingOver) {
+      return;
+    }
+    for (Member heir : agent.map().members()) {
+      if (heir.isWilling()
+          && heir.id() != context.self()
+          && context.register().voters().contains(heir.id())) {
+        handingOver = true;
+        context.whenDone(
+            context.register().handOver(heir.id()).thenApply(none -> true),
+            done -> handingOver = false);
+        return;
+      }
+    }
+  }
+}

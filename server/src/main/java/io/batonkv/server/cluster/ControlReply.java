@@ -1,0 +1,53 @@
+package io.batonkv.server.cluster;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import java.net.ProtocolException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a node says to a heartbeat or an operator.
+ *
+ * @param from the node that says it
+ * @param leader the one that it takes to lead, or {@link Member#NONE}
+ * @param confirmed it leads, as a majority confirmed after the request came
+ * @param granted a heartbeat has its lease, or a removal is accepted
+ * @param problem for an operator: why not, or why the cluster is not healthy. Otherwise empty.
+ * @param map the latest that it knows, unless the asker has that
+ */
+public record ControlReply(
+    long from,
+    long leader,
+    boolean confirmed,
+    boolean granted,
+    String problem,
+    @Nullable ClusterMap map) {
+  public byte[] encode() {
+    byte[] words = problem.getBytes(UTF_8);
+    byte[] mapBytes = map == null ? new byte[0] : MapFormat.encode(map);
+    ByteBuffer out = ByteBuffer.allocate(20 + words.length + mapBytes.length).order(LITTLE_ENDIAN);
+    out.putLong(from).putLong(leader).put((byte) (confirmed ? 1 : 0)).put((byte) (granted ? 1 : 0));
+    return out.putShort((short) words.length).put(words).put(mapBytes).array();
+  }
+
+  public static ControlReply decode(byte[] bytes) throws ProtocolException {
+    ByteBuffer in = ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN);
+    try {
+      long from = in.getLong();
+      long leader = in.getLong();
+      boolean confirmed = in.get() != 0;
+      boolean granted = in.get() != 0;
+      byte[] words = new byte[Short.toUnsignedInt(in.getShort())];
+      in.get(words);
+      ClusterMap map = in.hasRemaining() ? MapFormat.decode(in) : null;
+      return new ControlReply(from, leader, confirmed, granted, new String(words, UTF_8), map);
+    } catch (BufferUnderflowException e) {
+      throw new ProtocolException("a control answer of " + bytes.length + " bytes");
+    }
+  }
+}

@@ -1,0 +1,257 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.raft.Register;
+import io.batonkv.transport.link.AsyncSteps;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The leader's work for one Raft term: leases, and each next map.
+ *
+ * <p>It answers only after a majority has confirmed, since the request came, that it still leads.
+ * So every lease begins before any later term does. And it gives none to a node that the map it is
+ * proposing buries, until it knows that the proposal has failed for good.
+ */
+final class Controller {
+  private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
+
+  /** What time alone changes, such as a node becoming lost, is looked for this often. */
+  private static final int TICKS_PER_REVIEW = 40;
+
+  private static final int MAX_WAITING = 4096;
+
+  private record Request(
+      CompletableFuture<ControlReply> answer, Function<ClusterMap, ControlReply> action) {}
+
+  final long term;
+  private final ControlContext context;
+  private final Register register;
+  private final FailureDetector watch;
+  private final Planner planner;
+  private final Consumer<ClusterMap> onMap;
+  private List<Request> waiting = new ArrayList<>();
+  private @Nullable ClusterMap map;
+  private @Nullable ClusterMap proposal;
+
+  /** The map has changed, or time has passed, since a plan last found nothing to do. */
+  private boolean unreviewed = true;
+
+  private boolean confirming;
+  private boolean proposing;
+
+  /** What Ratis is being asked to make the voters, or empty. */
+  private Set<Long> nextVoters = Set.of();
+
+  private boolean ended;
+  private long ticks;
+
+  /** {@code onMap} hears of each map that is committed. */
+  Controller(long term, ControlContext context, Consumer<ClusterMap> onMap) {
+    this.term = term;
+    this.context = context;
+    this.onMap = onMap;
+    register = context.register();
+    watch = new FailureDetector(context.loop().nowNs());
+    planner = new Planner(watch, context.self());
+    confirm();
+  }
+
+  /** Fails if this node turns out not to lead, as the two below do. */
+  CompletableFuture<ControlReply> heartbeat(Heartbeat heartbeat) {
+    return whenConfirmed(
+        current -> {
+          long nowNs = context.loop().nowNs();
+          watch.onHeartbeat(heartbeat, nowNs);
+          boolean granted =
+              heartbeat.self().state() != Member.State.DOWN
+                  && Planner.isCurrent(current, heartbeat)
+                  && (proposal == null || Planner.isCurrent(proposal, heartbeat));
+          if (granted) {
+            watch.onLeased(heartbeat.self().id(), nowNs);
+          }
+          return answer(granted, "", current.version() > heartbeat.mapVersion() ? current : null);
+        });
+  }
+
+  CompletableFuture<ControlReply> status() {
+    return whenConfirmed(current -> answer(false, problemOf(current), current));
+  }
+
+  CompletableFuture<ControlReply> remove(long node, boolean force) {
+    return whenConfirmed(
+        current -> {
+          String problem = planner.remove(current, node, force);
+          return answer(problem.isEmpty(), problem, current);
+        });
+  }
+
+  void tick() {
+    watch.tick();
+    if (++ticks % TICKS_PER_REVIEW == 0) {
+      unreviewed = true;
+    }
+    if (map == null) {
+      confirm();
+    }
+    propose();
+  }
+
+  void end() {
+    ended = true;
+    fail(waiting);
+  }
+
+  private ControlReply answer(boolean granted, String problem, @Nullable ClusterMap with) {
+    return new ControlReply(context.self(), context.self(), true, granted, problem, with);
+  }
+
+  private String problemOf(ClusterMap current) {
+    String problem = ClusterHealth.problemOf(current);
+    if (!problem.isEmpty()) {
+      return problem;
+    }
+    long nowNs = context.loop().nowNs();
+    for (Member member : current.members()) {
+      if (member.isAlive() && !watch.isContent(member, current.version(), nowNs)) {
+        return "node " + member + " has not caught up with the map";
+      }
+    }
+    if (!register.voters().equals(VoterPlanner.of(current))) {
+      return "the voters are changing";
+    }
+    propose();
+    return proposal != null ? "the map is changing" : "";
+  }
+
+  private CompletableFuture<ControlReply> whenConfirmed(Function<ClusterMap, ControlReply> action) {
+    Request request = new Request(new CompletableFuture<>(), action);
+    if (waiting.size() == MAX_WAITING) {
+      fail(List.of(request));
+    } else {
+      waiting.add(request);
+      confirm();
+    }
+    return request.answer;
+  }
+
+  /** One round at a time, for all that came before it began. */
+  private void confirm() {
+    if (confirming || ended) {
+      return;
+    }
+    confirming = true;
+    List<Request> batch = waiting;
+    waiting = new ArrayList<>();
+    context.whenDone(
+        register.confirm(term),
+        value -> {
+          confirming = false;
+          if (value == null || ended) {
+            fail(batch);
+          } else {
+            ClusterMap current = adopt(value);
+            batch.forEach(request -> request.answer.complete(request.action.apply(current)));
+            propose();
+          }
+          if (!waiting.isEmpty()) {
+            confirm();
+          }
+        });
+  }
+
+  private void propose() {
+    if (map == null || proposing || ended) {
+      return;
+    }
+    long nowNs = context.loop().nowNs();
+    if (proposal == null && (unreviewed || planner.hasNews(map, nowNs))) {
+      unreviewed = false;
+      Set<Long> voters = new HashSet<>(register.voters());
+      voters.addAll(nextVoters);
+      ClusterMap next = planner.plan(map, voters, nowNs);
+      proposal = next.version() > map.version() ? next : null;
+      // A proposal may let a node go that this map has as a voter, so the voters wait for it.
+      if (proposal == null || VoterPlanner.of(proposal).equals(VoterPlanner.of(map))) {
+        alignVoters(map);
+      }
+    }
+    if (proposal == null) {
+      return;
+    }
+    // One whose outcome is unknown may yet be committed, so it is made again until it is.
+    proposing = true;
+    Register.Value value = new Register.Value(proposal.version(), MapFormat.encode(proposal));
+    context.whenDone(
+        register.replace(term, map.version(), value),
+        after -> {
+          proposing = false;
+          if (after != null && !ended && adopt(after).version() >= value.version()) {
+            propose();
+          }
+        });
+  }
+
+  private ClusterMap adopt(Register.Value value) {
+    ClusterMap before = map;
+    if (before != null && value.version() <= before.version()) {
+      return before;
+    }
+    ClusterMap after;
+    try {
+      after = MapFormat.decode(ByteBuffer.wrap(value.bytes()));
+    } catch (ProtocolException e) {
+      throw new IllegalStateException(
+          "Ratis holds " + e.getMessage() + "; is it a newer Baton's?", e);
+    }
+    map = after;
+    unreviewed = true;
+    if (proposal != null && proposal.version() <= after.version()) {
+      proposal = null;
+    }
+    onMap.accept(after);
+    for (Member member : (before == null ? after : before).members()) {
+      if (member.isAlive() && member.id() != context.self()) {
+        AsyncSteps.whenDone(
+            context.post().call(member.id(), ControlTopic.NUDGE.request()), a -> {}, e -> {});
+      }
+    }
+    return after;
+  }
+
+  private static void fail(List<Request> requests) {
+    requests.forEach(each -> each.answer.completeExceptionally(new IOException("not the leader")));
+  }
+
+  private void alignVoters(ClusterMap current) {
+    Set<Long> wanted = VoterPlanner.of(current);
+    Set<Long> present = register.voters();
+    boolean newOnesLive =
+        current.members().stream()
+            .allMatch(m -> !m.voter() || m.isAlive() || present.contains(m.id()));
+    if (!nextVoters.isEmpty() || wanted.equals(present) || !newOnesLive) {
+      return;
+    }
+    nextVoters = wanted;
+    LOG.debug("changing the voters from {} to {}", present, wanted);
+    context.whenDone(
+        register.setVoters(wanted).thenApply(none -> true),
+        done -> {
+          nextVoters = Set.of();
+          unreviewed |= done != null;
+        });
+  }
+}

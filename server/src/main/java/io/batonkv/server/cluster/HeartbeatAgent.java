@@ -1,0 +1,292 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.raft.Register;
+import io.batonkv.server.replication.ShardReport;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.Deferred;
+import java.net.ProtocolException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A node's side of the control plane: it finds the leader, asks for leases, and has the workers
+ * obey each map. A lease runs from before it was asked for, and takes effect only after the map
+ * that came with it has: a node that was buried meanwhile has by then given up its shards.
+ */
+final class HeartbeatAgent {
+  private static final int BEATS_PER_LEASE = 10;
+
+  /** A worker that has taken so many leases over a map is hung, and its node is better buried. */
+  private static final int LEASES_UNTIL_HUNG = 3;
+
+  private record Lease(long mapVersion, long endNs) {}
+
+  private final ControlContext context;
+  private final AgentListener subject;
+  private final Map<Integer, List<ShardReport>> reports = new TreeMap<>();
+  private final Deferred beatSoon = new Deferred(this::beatIfFree);
+  private final CompletableFuture<Boolean> leased = new CompletableFuture<>();
+  private final CompletableFuture<Boolean> left = new CompletableFuture<>();
+  private Member self;
+  private ClusterMap map;
+  private boolean newcomer;
+
+  /** Some map has named this start of the node. */
+  private boolean admitted;
+
+  private boolean resigning;
+  private boolean dismissed;
+  private long obeyedVersion;
+
+  /** Granted, and waiting for the workers to obey the maps that came with them. Oldest first. */
+  private final ArrayDeque<Lease> granted = new ArrayDeque<>();
+
+  /** When the workers were given each map that they have yet to obey. */
+  private final ArrayDeque<Long> obeyingSinceNs = new ArrayDeque<>();
+
+  private long leaseEndNs = Long.MIN_VALUE;
+
+  private long leader = Member.NONE;
+  private long lastElected = Register.NONE;
+  private int guesses;
+  private int unanswered;
+  private boolean wantsBeat;
+  private long beatAtNs = Long.MIN_VALUE;
+
+  /** The map is the last that the node knew. */
+  HeartbeatAgent(
+      ControlContext context,
+      Member self,
+      ClusterMap map,
+      boolean newcomer,
+      AgentListener subject) {
+    this.context = context;
+    this.self = self;
+    this.map = map;
+    this.newcomer = newcomer;
+    this.subject = subject;
+    judge();
+  }
+
+  ClusterMap map() {
+    return map;
+  }
+
+  long leader() {
+    long elected = context.register().leader();
+    return elected != Register.NONE ? elected : leader;
+  }
+
+  /** Completes when the node first has a lease. */
+  CompletableFuture<Boolean> leased() {
+    return leased;
+  }
+
+  void setReports(int worker, List<ShardReport> latest) {
+    List<ShardReport> before = reports.put(worker, latest);
+    if (!latest.isEmpty() && !latest.equals(before)) {
+      beatSoon();
+    }
+  }
+
+  /** Completes when the node has handed over what it can, and the map has it as down. */
+  CompletableFuture<Boolean> leave() {
+    if (!admitted || dismissed || map.members().size() == 1) {
+      left.complete(true);
+    } else if (self.state() == Member.State.UP) {
+      self = self.with(Member.State.STOPPING);
+      beatSoon();
+    }
+    return left;
+  }
+
+  void beatSoon() {
+    wantsBeat = true;
+    context.loop().defer(beatSoon);
+  }
+
+  /**
+   * Heartbeats do not wait for each other, since the last may have gone to a node that is paused.
+   */
+  void tick() {
+    long elected = context.register().leader();
+    if (elected != lastElected && elected != Register.NONE) {
+      leader = elected;
+      unanswered = 0;
+      beatAtNs = Long.MIN_VALUE;
+    }
+    lastElected = elected;
+    // With no majority there is nobody to hand over to, and no lease to give up.
+    if (self.state() != Member.State.UP
+        && context.loop().nowNs() > leaseEndNs + self.leaseNs() / 2) {
+      left.complete(false);
+    }
+    if (context.loop().nowNs() >= beatAtNs || (leader == Member.NONE && unanswered == 0)) {
+      if (unanswered > 0) {
+        leader = Member.NONE;
+      }
+      beat();
+    }
+  }
+
+  /** Any map that was ever committed is safe to take. */
+  void offer(ClusterMap newer) {
+    if (newer.id() != map.id() || newer.version() <= map.version() || dismissed) {
+      return;
+    } else if (ShardRoles.wasRecoveredFromBefore(newer, map)) {
+      dismiss(AgentListener.Dismissal.RECOVERED_FROM_OLDER_MAP);
+    } else {
+      // A recovered cluster may have started from a map that is older than this start of the node.
+      admitted &= newer.generation() == map.generation();
+      map = newer;
+      subject.onMap(newer);
+      judge();
+    }
+  }
+
+  private void judge() {
+    Member listed = map.member(self.id());
+    newcomer &= listed == null;
+    boolean named = listed != null && listed.incarnation() == self.incarnation();
+    if (listed == null ? !newcomer : admitted && !named) {
+      dismiss(listed == null ? AgentListener.Dismissal.REMOVED : AgentListener.Dismissal.REPLACED);
+      return;
+    }
+    admitted |= named;
+    long version = map.version();
+    if (named && !resigning) {
+      obeyingSinceNs.addLast(context.loop().nowNs());
+      subject.obey(map, () -> onObeyed(version));
+    } else if (!resigning) {
+      subject.resign(() -> {});
+      beatSoon();
+    }
+    if (listed != null && self.state() != Member.State.UP) {
+      continueLeaving(listed);
+    }
+  }
+
+  private void dismiss(AgentListener.Dismissal why) {
+    dismissed = true;
+    subject.setLeaseEnd(0);
+    subject.onDismissed(why);
+    left.complete(true);
+  }
+
+  private void continueLeaving(Member listed) {
+    if (!listed.isAlive()) {
+      left.complete(true);
+    } else if (!resigning
+        && listed.state() == Member.State.STOPPING
+        && map.shards().stream()
+            .noneMatch(shard -> shard.primary() == self.id() && shard.successor() != Member.NONE)) {
+      resigning = true;
+      subject.resign(
+          () -> {
+            self = self.with(Member.State.DOWN);
+            beatSoon();
+          });
+    }
+  }
+
+  private void onObeyed(long version) {
+    obeyingSinceNs.removeFirst();
+    obeyedVersion = Math.max(obeyedVersion, version);
+    applyLease();
+  }
+
+  private void applyLease() {
+    while (!granted.isEmpty() && granted.getFirst().mapVersion <= obeyedVersion && !dismissed) {
+      subject.setLeaseEnd(granted.removeFirst().endNs);
+      leased.complete(true);
+    }
+  }
+
+  private void beatIfFree() {
+    if (wantsBeat && unanswered == 0) {
+      beat();
+    }
+  }
+
+  private void beat() {
+    long sentNs = context.loop().nowNs();
+    if (dismissed
+        || (!obeyingSinceNs.isEmpty()
+            && sentNs - obeyingSinceNs.getFirst() > LEASES_UNTIL_HUNG * self.leaseNs())) {
+      return;
+    }
+    beatAtNs = sentNs + self.leaseNs() / BEATS_PER_LEASE;
+    wantsBeat = false;
+    Member listed = map.member(self.id());
+    Heartbeat heartbeat =
+        new Heartbeat(
+            self,
+            listed == null ? 0 : listed.incarnation(),
+            newcomer,
+            map.version(),
+            reports.values().stream().flatMap(List::stream).toList());
+    long target = chooseTarget();
+    unanswered++;
+    AsyncSteps.whenDone(
+        context.post().call(target, heartbeat.encode()),
+        bytes -> onAnswer(bytes, sentNs),
+        failure -> onSilence(target));
+  }
+
+  /**
+   * With no word of a leader it tries the voters in turn, whoever Ratis names in between, and after
+   * each round one other member, since the voters may have changed.
+   */
+  private long chooseTarget() {
+    if (leader != Member.NONE) {
+      return leader;
+    }
+    List<Long> round = new ArrayList<>();
+    long elected = context.register().leader();
+    for (Member member : map.members()) {
+      if (member.voter()) {
+        round.addAll(
+            elected == Register.NONE ? List.of(member.id()) : List.of(elected, member.id()));
+      }
+    }
+    int rounds = guesses / (round.size() + 1);
+    round.add(map.members().get(rounds % map.members().size()).id());
+    guesses = (guesses + 1) & 0xFFFFFF;
+    return round.get(guesses % round.size());
+  }
+
+  private void onSilence(long target) {
+    unanswered = Math.max(0, unanswered - 1);
+    leader = leader == target ? Member.NONE : leader;
+  }
+
+  private void onAnswer(byte[] bytes, long sentNs) {
+    ControlReply answer;
+    try {
+      answer = ControlReply.decode(bytes);
+    } catch (ProtocolException e) {
+      onSilence(leader);
+      return;
+    }
+    unanswered = 0;
+    boolean redirected = !answer.confirmed() && answer.leader() != answer.from();
+    leader = answer.confirmed() || redirected ? answer.leader() : Member.NONE;
+    if (answer.map() != null) {
+      offer(answer.map());
+    }
+    if (answer.granted() && sentNs + self.leaseNs() > leaseEndNs) {
+      leaseEndNs = sentNs + self.leaseNs();
+      granted.addLast(new Lease(map.version(), leaseEndNs));
+      applyLease();
+    }
+    if (answer.confirmed() && wantsBeat) {
+      beatSoon();
+    }
+  }
+}

@@ -1,0 +1,178 @@
+package io.batonkv.server.cluster;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.LocalDisk;
+import io.batonkv.server.raft.RaftTransport;
+import io.batonkv.server.raft.RatisRegister;
+import io.batonkv.server.raft.Register;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A member's own files, and the Ratis server that runs on them, which it replaces when the cluster
+ * has been recovered. What blocks is done on its own thread.
+ */
+final class MemberFiles implements Register {
+  static final String RAFT = "raft";
+
+  private static final Logger LOG = LoggerFactory.getLogger(MemberFiles.class);
+
+  private final NodeContext host;
+  private final Disk disk;
+  private final RaftTransport courier;
+  private final ExecutorService thread =
+      Executors.newSingleThreadExecutor(
+          task -> {
+            Thread made = new Thread(task, "baton-control-disk");
+            made.setDaemon(true);
+            return made;
+          });
+  private final AtomicReference<@Nullable ClusterMap> unsaved = new AtomicReference<>();
+  private volatile NodeIdentity identity;
+  private volatile RatisRegister register;
+
+  /** Blocks until Ratis runs. A node that keeps nothing gives it a temporary directory. */
+  MemberFiles(NodeContext host, NodeIdentity identity, RaftTransport courier) throws IOException {
+    this.host = host;
+    this.courier = courier;
+    this.identity = identity;
+    disk = host.disk() != null ? host.disk() : new LocalDisk(Files.createTempDirectory("baton-"));
+    try {
+      identity.write(disk);
+      register = openRegister(identity);
+    } catch (IOException | RuntimeException e) {
+      removeIfTemporary();
+      throw e;
+    }
+    if (identity.founding()) {
+      try {
+        // Before anything is served: to found again after losing its vote would split the cluster.
+        save(identity.founded());
+      } catch (IOException e) {
+        register.close();
+        throw e;
+      }
+    }
+  }
+
+  NodeIdentity identity() {
+    return identity;
+  }
+
+  /** Saves the map soon, unless a later one overtakes it. */
+  void keep(ClusterMap map) {
+    if (unsaved.getAndSet(map) == null) {
+      thread.execute(() -> keepNow(requireNonNull(unsaved.getAndSet(null))));
+    }
+  }
+
+  CompletableFuture<byte[]> handle(byte[] request) {
+    return register.handle(request);
+  }
+
+  @Override
+  public long leadingTerm() {
+    return register.leadingTerm();
+  }
+
+  @Override
+  public long leader() {
+    return register.leader();
+  }
+
+  @Override
+  public CompletableFuture<Value> confirm(long term) {
+    return register.confirm(term);
+  }
+
+  @Override
+  public CompletableFuture<Value> replace(long term, long expected, Value next) {
+    return register.replace(term, expected, next);
+  }
+
+  @Override
+  public Set<Long> voters() {
+    return register.voters();
+  }
+
+  @Override
+  public CompletableFuture<?> setVoters(Set<Long> voters) {
+    return register.setVoters(voters);
+  }
+
+  @Override
+  public CompletableFuture<?> handOver(long node) {
+    return register.handOver(node);
+  }
+
+  /** Stops Ratis. Nothing may call {@link #keep} from now on. */
+  @Override
+  public void close() throws IOException {
+    CompletableFuture.runAsync(() -> {}, thread).join();
+    thread.shutdown();
+    register.close();
+  }
+
+  /** After {@link #close}, and the last sync of the journals. */
+  void finish(boolean synced) throws IOException {
+    try {
+      save(identity.stopped(synced));
+    } catch (IOException e) {
+      LOG.warn(e.getMessage());
+    }
+    removeIfTemporary();
+  }
+
+  private void keepNow(ClusterMap map) {
+    boolean recovered = map.generation() > identity.map().generation();
+    try {
+      save(identity.with(map));
+      if (recovered) {
+        register.close();
+        register = openRegister(identity);
+      } else {
+        DamageRepair.finish(disk, identity);
+      }
+    } catch (IOException | RuntimeException e) {
+      if (recovered) {
+        host.onFailure().accept(e);
+      } else {
+        LOG.warn("the node goes on without saving its map: {}", e.getMessage());
+      }
+    }
+  }
+
+  private void save(NodeIdentity next) throws IOException {
+    next.write(disk);
+    identity = next;
+  }
+
+  private RatisRegister openRegister(NodeIdentity of) throws IOException {
+    ClusterMap map = of.map();
+    RatisRegister.Settings settings =
+        new RatisRegister.Settings(
+            disk.path(RAFT), map.id(), map.generation(), of.node(), host.minElectionTimeout());
+    return of.founding()
+        ? RatisRegister.found(
+            settings, courier, new Value(map.version(), MapFormat.encode(map)), host.onFailure())
+        : RatisRegister.open(settings, courier, host.onFailure());
+  }
+
+  private void removeIfTemporary() throws IOException {
+    if (host.disk() == null) {
+      disk.delete("");
+    }
+  }
+}

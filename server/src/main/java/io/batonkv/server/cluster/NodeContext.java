@@ -1,0 +1,102 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.LoopThread;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The node, as its membership needs it.
+ *
+ * @param bound the address that it listens on
+ * @param hasFixedPort it was told its port, so another node may have had that address
+ * @param disk null if it keeps nothing
+ * @param lease how long a client's read lease lasts
+ * @param fabric by which its workers dial other nodes
+ * @param rdmaAddresses from which they may do so; empty for all
+ * @param refusal why the node refuses writes just now, or an empty string
+ * @param onFailure hears of whatever the node cannot go on from
+ */
+public record NodeContext(
+    ClusterSettings settings,
+    InetSocketAddress bound,
+    boolean hasFixedPort,
+    Secret secret,
+    @Nullable Disk disk,
+    Fsync fsync,
+    Duration lease,
+    String fabric,
+    List<InetAddress> rdmaAddresses,
+    List<Hand> workers,
+    Supplier<String> refusal,
+    Consumer<Throwable> onFailure) {
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  /** One worker. Its store may be used only on its thread. */
+  public record Hand(LoopThread thread, Store store) {}
+
+  /** For a cluster, a node or a start of one: twelve hex digits, and never zero. */
+  static long newId() {
+    return RANDOM.nextLong(1L << 44, 1L << 48);
+  }
+
+  /** A new start of this node. The host is asked for only if the flags do not settle it. */
+  Member describe(long id, long losses, Supplier<String> likelyHost) {
+    return new Member(
+        id,
+        settings.addressOf(bound, likelyHost),
+        workers.size(),
+        nodeLease().toNanos(),
+        newId(),
+        losses,
+        Member.State.UP,
+        false,
+        false);
+  }
+
+  /** Whether the node listens at {@code HOST:PORT}, or advertises that. */
+  boolean isAt(String address) {
+    return Addresses.isOwn(address, bound)
+        || settings.addressOf(bound, () -> "").equalsIgnoreCase(address);
+  }
+
+  long boot() {
+    return disk == null ? Disk.UNKNOWN_BOOT : disk.boot();
+  }
+
+  /** Runs the action for each shard, on the thread of the worker that owns it, and waits. */
+  void onEveryShard(ObjIntConsumer<Store> action) {
+    for (Hand hand : workers) {
+      hand.thread.await(
+          () ->
+              IntStream.range(0, Shards.COUNT)
+                  .filter(
+                      shard -> WorkerState.ownerOf(shard, workers.size()) == hand.store.worker())
+                  .forEach(shard -> action.accept(hand.store, shard)));
+    }
+  }
+
+  /** Twice a client's, so that a whole one fits in it however late a heartbeat is answered. */
+  Duration nodeLease() {
+    return lease.multipliedBy(2);
+  }
+
+  /** Short enough that the others' leases outlast an election. */
+  Duration minElectionTimeout() {
+    return nodeLease().multipliedBy(3).dividedBy(10);
+  }
+}

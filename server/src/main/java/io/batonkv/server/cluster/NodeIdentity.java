@@ -1,0 +1,123 @@
+package io.batonkv.server.cluster;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.server.log.AtomicFile;
+import io.batonkv.server.log.Checksums;
+import io.batonkv.server.log.DamagedFileException;
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.FileHeader;
+import io.batonkv.server.log.FileStreams;
+import io.batonkv.server.log.Fsync;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a member keeps of itself, in {@code baton.node}: a {@link FileHeader} with the magic {@code
+ * BATONNOD}, then this. The checksum covers from byte 16 on.
+ *
+ * <pre>
+ *  16     24       32     40         41         42         43
+ *  | node | losses | boot | unsynced | newcomer | founding | map ... | CRC32C |   big-endian
+ * </pre>
+ *
+ * @param losses see {@link Member#losses}
+ * @param boot the {@link Disk#boot} of the start that wrote this
+ * @param unsynced that start may have left acknowledged writes that are not on the disk
+ * @param newcomer no map has had this node yet
+ * @param founding Ratis has yet to be given the map, with this node as its one voter
+ * @param map the last that the node knew, for the members' addresses
+ */
+public record NodeIdentity(
+    long node,
+    long losses,
+    long boot,
+    boolean unsynced,
+    boolean newcomer,
+    boolean founding,
+    ClusterMap map) {
+  static final String FILE = "baton.node";
+
+  private static final FileHeader HEADER = new FileHeader("BATONNOD", 1);
+  private static final int MAP = 43;
+  private static final int MAX_BYTES = 1 << 20;
+
+  /** Null if the node is no member. */
+  public static @Nullable NodeIdentity read(Disk disk) throws IOException {
+    if (!disk.names().contains(FILE)) {
+      return null;
+    }
+    byte[] bytes;
+    try (Disk.File file = disk.open(FILE)) {
+      bytes = FileStreams.from(file, 0).readNBytes(MAX_BYTES);
+    }
+    HEADER.verify(disk.path(FILE), bytes);
+    ByteBuffer in = ByteBuffer.wrap(bytes).position(FileHeader.BYTES);
+    int end = bytes.length - Integer.BYTES;
+    if (end < MAP || in.getInt(end) != Checksums.of(bytes, FileHeader.BYTES, end)) {
+      throw new DamagedFileException(disk.path(FILE), FileHeader.BYTES, "it fails its checksum");
+    }
+    return new NodeIdentity(
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        in.get() != 0,
+        in.get() != 0,
+        in.get() != 0,
+        MapFormat.decode(in.slice(MAP, end - MAP)));
+  }
+
+  /** Makes a stopped member the one voter of its cluster, and returns the map that it will have. */
+  public static ClusterMap recover(Disk disk) throws IOException {
+    NodeIdentity old = read(disk);
+    if (old == null || old.map.member(old.node) == null) {
+      throw new IOException(disk.path("") + " is not the data directory of a cluster's member");
+    }
+    if (ShardRoles.isRecoveringOn(old.map, old.node)) {
+      // Recovered again, the map would no longer tell the others how old it is.
+      return old.map;
+    }
+    ClusterMap map = ShardRoles.recovered(old.map, old.node);
+    new NodeIdentity(old.node, old.losses, old.boot, old.unsynced, false, true, map).write(disk);
+    return map;
+  }
+
+  /** As a start in this boot has it. */
+  NodeIdentity started(long bootNow, Fsync fsync) {
+    boolean lost = unsynced && (boot == Disk.UNKNOWN_BOOT || boot != bootNow);
+    return new NodeIdentity(
+        node, lost ? losses + 1 : losses, bootNow, fsync != Fsync.ALWAYS, newcomer, founding, map);
+  }
+
+  /** After a failure the system may drop writes, as it would in a reboot. */
+  NodeIdentity stopped(boolean synced) {
+    return new NodeIdentity(node, losses, Disk.UNKNOWN_BOOT, !synced, newcomer, founding, map);
+  }
+
+  NodeIdentity founded() {
+    return new NodeIdentity(node, losses, boot, unsynced, newcomer, false, map);
+  }
+
+  NodeIdentity with(ClusterMap newer) {
+    boolean stillNew = newcomer && newer.member(node) == null;
+    return new NodeIdentity(node, losses, boot, unsynced, stillNew, founding, newer);
+  }
+
+  void write(Disk disk) throws IOException {
+    byte[] mapBytes = MapFormat.encode(map);
+    ByteBuffer out =
+        ByteBuffer.allocate(MAP + mapBytes.length + Integer.BYTES).put(HEADER.encode());
+    out.putLong(node).putLong(losses).putLong(boot);
+    for (boolean flag : List.of(unsynced, newcomer, founding)) {
+      out.put((byte) (flag ? 1 : 0));
+    }
+    out.put(mapBytes).putInt(Checksums.of(out.array(), FileHeader.BYTES, out.position()));
+    try {
+      AtomicFile.replace(disk, FILE, out.array());
+    } catch (IOException e) {
+      throw new IOException("cannot write " + disk.path(FILE) + ": " + e.getMessage(), e);
+    }
+  }
+}

@@ -1,0 +1,124 @@
+package io.batonkv.server.config;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** Reads the files that users name, and says in their terms why one cannot be used. */
+public final class UserFiles {
+  private interface Source {
+    InputStream open() throws IOException;
+  }
+
+  /** Text that a user hardly means as part of a directory's name, and what to write instead. */
+  private record Slip(Pattern pattern, String what, String fix) {
+    Slip(String pattern, String what, String fix) {
+      this(Pattern.compile(pattern), what, fix);
+    }
+  }
+
+  private static final String FULL_PATH = "write the full path";
+  private static final String ONLY_PATH = "write only the path";
+  private static final List<Slip> SLIPS =
+      List.of(
+          new Slip("\\$[\\w{(]|%\\w+%|\\{\\{|`|^~", "a variable that nothing expanded", FULL_PATH),
+          new Slip(";|\\h(#|//|--|!)", "a comment or a semicolon in it", ONLY_PATH),
+          new Slip("^[\"'\\p{Pi}<\\[]|[\"'\\p{Pf}]$", "quotes or brackets around it", ONLY_PATH),
+          new Slip("^[=:\\h]|[,\\h]$", "a stray character at one end", ONLY_PATH),
+          new Slip("\\p{Cc}|\\\\", "a backslash or its escape", "separate directories with /"));
+
+  private UserFiles() {}
+
+  /**
+   * The path of a directory that is made if it is absent, so that a slip would put data where
+   * nobody looks for it. One that exists is taken whatever its name.
+   */
+  public static Path directory(String name) {
+    Path path = path(name);
+    int existing = 0;
+    for (int end = 1; end <= name.length(); end++) {
+      boolean whole = end == name.length() || name.charAt(end - 1) == '/';
+      existing = whole && Files.exists(Path.of(name.substring(0, end))) ? end : existing;
+    }
+    String toMake = name.substring(existing);
+    for (Slip slip : SLIPS) {
+      if (slip.pattern.matcher(toMake).find()) {
+        throw new UsageException(
+            "'%s' has %s: %s, or make the directory first if that is its name"
+                .formatted(name, slip.what, slip.fix));
+      }
+    }
+    return path;
+  }
+
+  /** An empty name is refused, since the JDK would take it for the current directory. */
+  public static Path path(String name) {
+    if (name.isEmpty()) {
+      throw new UsageException("the path is empty");
+    }
+    // No shell expands one in a file or after "=", and data would go to a new directory named "~".
+    if ((name.equals("~") || name.startsWith("~/")) && !Files.exists(Path.of("~"))) {
+      throw new UsageException(
+          "'" + name + "' begins with a ~ that no shell expanded: write the full path");
+    }
+    try {
+      return Path.of(name);
+    } catch (InvalidPathException e) {
+      throw new UsageException(
+          "'" + name + "' cannot be a path in this locale: use ASCII, or set LC_ALL=C.UTF-8", e);
+    }
+  }
+
+  /** A lone dash means stdin or stdout. A file of that name is {@code ./-}. */
+  public static boolean isStandardStream(Path file) {
+    return file.toString().equals("-");
+  }
+
+  /**
+   * Reads as a stream and never past the limit, so pipes work and an endless device does no harm.
+   *
+   * @param role what the file is to the user, such as "secret file"
+   */
+  public static byte[] read(String role, Path file, int maxBytes) {
+    return read(role + " " + file, () -> Files.newInputStream(file), maxBytes);
+  }
+
+  public static byte[] readStdin(String role, int maxBytes) {
+    return read(role + " on stdin", () -> System.in, maxBytes);
+  }
+
+  private static byte[] read(String name, Source source, int maxBytes) {
+    byte[] bytes;
+    try (InputStream in = source.open()) {
+      bytes = in.readNBytes(maxBytes + 1);
+    } catch (IOException e) {
+      throw new UsageException("cannot read " + name + ": " + reason(e), e);
+    }
+    if (bytes.length > maxBytes) {
+      throw new UsageException(
+          name + " is over " + Sizes.format(maxBytes) + ", the most it may be");
+    }
+    return bytes;
+  }
+
+  /** The JDK's message for the commonest failures is only the file's name. */
+  public static String reason(IOException failure) {
+    if (failure instanceof NoSuchFileException) {
+      return "no such file or directory";
+    }
+    if (failure instanceof AccessDeniedException) {
+      return "permission denied";
+    }
+    if (failure instanceof FileSystemException e && e.getReason() != null) {
+      return e.getReason();
+    }
+    return String.valueOf(failure.getMessage());
+  }
+}

@@ -1,0 +1,139 @@
+package io.batonkv.server.engine;
+
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.log.Change;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.ShardNote;
+import java.nio.ByteBuffer;
+
+/** A worker's store as replication sees it: shards to lead or follow, and their records. */
+public final class Replica {
+  private final WorkerState contents;
+  private final Entries entries;
+  private final WritePipeline pipeline;
+  private final ServingState authority;
+  private final Capacity capacity;
+  private final Log log;
+
+  Replica(
+      WorkerState contents,
+      Entries entries,
+      WritePipeline pipeline,
+      ServingState authority,
+      Capacity capacity,
+      Log log) {
+    this.contents = contents;
+    this.entries = entries;
+    this.pipeline = pipeline;
+    this.authority = authority;
+    this.capacity = capacity;
+    this.log = log;
+  }
+
+  public void attach(ReplicationHooks copies) {
+    pipeline.flush();
+    pipeline.setCopies(copies);
+  }
+
+  /** To read. A shard's position in it counts records that are yet to be flushed. */
+  public WorkerState contents() {
+    return contents;
+  }
+
+  public ServingState authority() {
+    return authority;
+  }
+
+  /** Whether it is open in this epoch. */
+  public boolean isOpen(int shard, long epoch) {
+    return authority.isOpen(shard) && authority.epoch(shard) == epoch;
+  }
+
+  /** Begins to serve a shard, all of whose changes every copy in sync must have. */
+  public void open(int shard, long epoch) {
+    authority.open(shard, epoch);
+    entries.expose(shard, epoch);
+  }
+
+  /** From its return, no request and no READ finds the shard here. Writes under way go on. */
+  public void close(int shard) {
+    if (authority.isOpen(shard)) {
+      authority.close(shard);
+      entries.hide(shard);
+    }
+  }
+
+  /** Closes the shard. Its writes under way stay in the log, but nothing is promised of them. */
+  public void resign(int shard) {
+    close(shard);
+    pipeline.lane(shard).reign++;
+    pipeline.release(shard);
+  }
+
+  /** Every other copy that counts has the shard's changes up to this index. */
+  public void setReplicated(int shard, long index) {
+    pipeline.lane(shard).replicated = index;
+    pipeline.release(shard);
+  }
+
+  /** The index of the shard's last change that is committed. */
+  public long applied(int shard) {
+    return pipeline.lane(shard).applied;
+  }
+
+  /** Whether the table has all that was appended for the shard. */
+  public boolean isSettled(int shard) {
+    return pipeline.lane(shard).writes == 0;
+  }
+
+  /** Whether the log can take more just now. */
+  public boolean hasRoom() {
+    return !pipeline.isFull();
+  }
+
+  /** Logs, and then applies, a change that was not decided here. The limits do not bind it. */
+  public void follow(Change change, long keyHash) {
+    ByteBuffer room = copyOf(change);
+    PendingWrite write = pipeline.add(Shards.of(keyHash), PendingWrite.Kind.FOLLOWED);
+    write.keyHash = keyHash;
+    write.change.wrap(room, 0, change.bytes());
+    pipeline.append(write, write.change, room);
+  }
+
+  public void follow(ShardNote note) {
+    ByteBuffer room = copyOf(note);
+    PendingWrite write = pipeline.add(note.shard(), PendingWrite.Kind.FOLLOWED);
+    write.note.wrap(room, 0, ShardNote.BYTES);
+    pipeline.append(write, write.note, room);
+  }
+
+  public void flush() {
+    pipeline.flush();
+  }
+
+  /** Asks for what has been flushed to be synced, and returns what to ask {@link #isDurable}. */
+  public long sync() {
+    log.sync();
+    return log.end();
+  }
+
+  public boolean isDurable(long position) {
+    return log.durable() >= position;
+  }
+
+  public Capacity capacity() {
+    return capacity;
+  }
+
+  /** What new values may take of the disk. */
+  public long diskRoom() {
+    return log.room();
+  }
+
+  private ByteBuffer copyOf(LogRecord record) {
+    ByteBuffer room = pipeline.roomFor(record.bytes());
+    record.copyTo(room, 0);
+    return room;
+  }
+}

@@ -1,0 +1,33 @@
+package io.batonkv.server.engine;
+
+import io.batonkv.protocol.wire.Reply;
+import io.batonkv.protocol.wire.Status;
+import java.nio.ByteBuffer;
+
+/** Where a request's one reply goes. */
+public interface ReplyTarget {
+  /** Begins the reply, and returns the offset in {@link #buffer} at which to write its bytes. */
+  int begin(int bytes);
+
+  ByteBuffer buffer();
+
+  /** Whether a reply of this size may be begun. */
+  boolean admits(int bytes);
+
+  /** Whether there is memory for such a reply now. If not, the target will ask the store again. */
+  default boolean hasRoomFor(int bytes) {
+    return true;
+  }
+
+  /** Says that the reply will come by {@link #replyLater}, and returns the ticket for that. */
+  long postpone();
+
+  /** Never called from within the {@link Store#execute} that postponed it. */
+  void replyLater(long ticket, Status status, long number);
+
+  /** Begins the reply with its header, and returns the offset of its payload. */
+  default int reply(Status status, long number, int payloadBytes) {
+    int at = begin(Reply.HEADER_BYTES + payloadBytes);
+    return Reply.putHeader(buffer(), at, status, number);
+  }
+}

@@ -1,0 +1,290 @@
+package io.batonkv.server.engine;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.LeaseGrant;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.protocol.wire.Stripe;
+import io.batonkv.server.log.Log;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.rpc.BufferBudget;
+import io.batonkv.transport.rpc.Channel;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out the requests for one worker's shards. */
+public final class Store {
+  /** The number of a {@link Status#FULL} reply when it is the disk that has no room. */
+  public static final long DISK_IS_FULL = 0;
+
+  /** Room for 65 million writes a second before versions run ahead of the clock. */
+  private static final int VERSIONS_PER_MS_SHIFT = 16;
+
+  private final int worker;
+  private final WorkerState contents;
+  private final Table table;
+  private final StoreSettings settings;
+  private final WorkerCounters tally;
+  private final Entries entries;
+  private final WritePipeline pipeline;
+  private final SpaceWait roomWait;
+  private final WriteDecider decider;
+  private final Scanner scanner;
+  private final ExpirySweeper sweeper;
+  private final ServingState authority;
+  private final Replica replica;
+  private final StripeAssembler stages;
+  private final Item key = new Item();
+
+  /**
+   * The log must end with the last change that the contents have.
+   *
+   * @param region new, or null on a node whose fabrics cannot READ
+   */
+  public Store(
+      Loop loop,
+      int worker,
+      WorkerState contents,
+      @Nullable RegionWriter region,
+      Log log,
+      StoreSettings settings,
+      WorkerCounters tally) {
+    this.worker = worker;
+    this.contents = contents;
+    this.settings = settings;
+    this.tally = tally;
+    table = contents.table();
+    authority = new ServingState(loop::nowNs);
+    Capacity capacity = settings.capacity();
+    capacity.add(Capacity.charge(table));
+    // Recovered contents have a floor that is on the disk, and must not jump past it unrecorded.
+    if (contents.lastVersion() == 0) {
+      contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
+    }
+    entries = new Entries(contents, region, settings.clockMs());
+    WriteApplier finisher = new WriteApplier(contents, entries, capacity, authority, tally);
+    pipeline = new WritePipeline(loop, log, contents, entries, capacity, finisher);
+    roomWait = new SpaceWait(loop, capacity, log, settings.clockMs());
+    decider =
+        new WriteDecider(contents, entries, pipeline, authority, log, capacity, roomWait, tally);
+    replica = new Replica(contents, entries, pipeline, authority, capacity, log);
+    scanner = new Scanner(table, pipeline, authority, worker, settings.workers());
+    stages = new StripeAssembler(loop);
+    sweeper = new ExpirySweeper(loop, entries, pipeline, authority, decider);
+    capacity.enrol(sweeper);
+  }
+
+  /** A predecessor that kept nothing has left no versions to go by, but none was past this. */
+  public static long versionAt(long nowMs) {
+    return nowMs << VERSIONS_PER_MS_SHIFT;
+  }
+
+  /**
+   * Gives the request exactly one reply, now or later. Returns false instead, having done nothing,
+   * if it must wait until the store {@link #hasRoom}, or the target has room for the reply.
+   */
+  public boolean execute(Request request, long keyHash, ReplyTarget target) {
+    switch (request.operation()) {
+      case GET -> {
+        return get(request, keyHash, target);
+      }
+      case PUT -> {
+        return request.isStaged()
+            ? writeStaged(request, keyHash, target)
+            : write(request, keyHash, target, WorkerCounters.Event.REQUESTS_PUT);
+      }
+      case DELETE -> {
+        return write(request, keyHash, target, WorkerCounters.Event.REQUESTS_DELETE);
+      }
+      case INCREMENT -> {
+        return write(request, keyHash, target, WorkerCounters.Event.REQUESTS_INCREMENT);
+      }
+      case SCAN, SCAN_SHARDS -> {
+        return scan(request, target);
+      }
+      case GET_STRIPE -> {
+        return getStripe(request, keyHash, target);
+      }
+      case STAGE -> {
+        tally.add(WorkerCounters.Event.REQUESTS_STRIPE);
+        stages.add(request, keyHash);
+        target.reply(Status.OK, 0, 0);
+      }
+      // A link that has a rail answers this itself.
+      case RAILS -> target.reply(Status.ABSENT, 0, 0);
+      case LEASE -> grantLease(target);
+      case MAP -> sendMap(request.argument(), target);
+    }
+    return true;
+  }
+
+  /** Charges the values that are being put together from stripes to the node's pool. */
+  public void keepWithin(BufferBudget budget) {
+    stages.keepWithin(budget);
+  }
+
+  /** {@code wake} ends the sleep of the worker's thread, when another waits for it to free room. */
+  public void wakeBy(Runnable wake) {
+    sweeper.wakeBy(wake);
+  }
+
+  /** Says that requests for these keys come next. */
+  public void prefetch(long[] keyHashes, int count) {
+    entries.prefetch(keyHashes, count);
+  }
+
+  /** Its place among the node's workers. */
+  public int worker() {
+    return worker;
+  }
+
+  public Replica replica() {
+    return replica;
+  }
+
+  public ServingState authority() {
+    return authority;
+  }
+
+  public boolean hasRoom() {
+    return !pipeline.isFull() && !roomWait.isBlocked();
+  }
+
+  /** Finishes the writes that have been committed since the last call. Returns how much it did. */
+  public int poll() {
+    int count = pipeline.commit();
+    sweeper.poll();
+    return roomWait.poll() ? count + 1 : count;
+  }
+
+  /** Hands the log all that has been decided, without waiting for the end of the pass. */
+  public void flush() {
+    pipeline.flush();
+  }
+
+  /** Whether the table has every change up to a position that the log has been flushed to. */
+  public boolean hasApplied(long position) {
+    return pipeline.hasApplied(position);
+  }
+
+  private boolean get(Request request, long keyHash, ReplyTarget target) {
+    int shard = Shards.of(keyHash);
+    if (!authority.serves(shard)) {
+      turnAway(Status.MOVED, target);
+    } else if (!contents.find(
+        key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
+      target.reply(Status.ABSENT, 0, 0);
+    } else if (pipeline.hasLapsed(key)) {
+      if (!hasRoom()) {
+        return false;
+      }
+      if (pipeline.isBacklogged(shard)) {
+        turnAway(Status.MOVED, target);
+      } else {
+        decider.reportExpired(request, keyHash, target);
+      }
+    } else if (request.argument() > 0 && table.valueLength() > request.argument()) {
+      int at = target.reply(Status.STRIPED, table.version(), Integer.BYTES);
+      target.buffer().putInt(at, table.valueLength());
+    } else if (!target.admits(table.valueLength())) {
+      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else if (!target.hasRoomFor(table.valueLength())) {
+      return false;
+    } else {
+      int at = target.reply(Status.OK, table.version(), table.valueLength());
+      entries.read(key, keyHash, target.buffer(), at);
+    }
+    tally.add(WorkerCounters.Event.REQUESTS_GET);
+    return true;
+  }
+
+  /** The GET took effect when it named the version, so an expiry since then does not matter. */
+  private boolean getStripe(Request request, long keyHash, ReplyTarget target) {
+    long stripe = request.stripe();
+    if (!authority.serves(Shards.of(keyHash))
+        || !contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))
+        || table.version() != request.argument()
+        || table.valueLength() != Stripe.valueBytes(stripe)) {
+      target.reply(Status.CONFLICT, 0, 0);
+    } else if (!target.admits(Stripe.bytes(stripe))) {
+      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else if (!target.hasRoomFor(Stripe.bytes(stripe))) {
+      return false;
+    } else {
+      int at = target.reply(Status.OK, table.version(), Stripe.bytes(stripe));
+      table.copyValue(Stripe.offset(stripe), Stripe.bytes(stripe), target.buffer(), at);
+    }
+    tally.add(WorkerCounters.Event.REQUESTS_STRIPE);
+    return true;
+  }
+
+  private boolean writeStaged(Request request, long keyHash, ReplyTarget target) {
+    if (!hasRoom()) {
+      return false;
+    }
+    if (!stages.finish(
+        request,
+        keyHash,
+        target,
+        (whole, to) -> {
+          // A stage cannot wait for room, but the whole value that its client then sends can.
+          if (!write(whole, keyHash, to, WorkerCounters.Event.REQUESTS_PUT)) {
+            to.reply(Status.UNSTAGED, 0, 0);
+          }
+        })) {
+      target.reply(Status.UNSTAGED, 0, 0);
+    }
+    return true;
+  }
+
+  private boolean write(
+      Request request, long keyHash, ReplyTarget target, WorkerCounters.Event event) {
+    if (!hasRoom()) {
+      return false;
+    }
+    int shard = Shards.of(keyHash);
+    if (!authority.serves(shard)
+        || request.mapVersion() < authority.epoch(shard)
+        || pipeline.isBacklogged(shard)) {
+      turnAway(Status.MOVED, target);
+    } else if (authority.hasTooFewCopies(shard)) {
+      turnAway(Status.TOO_FEW_COPIES, target);
+    } else if (!decider.write(request, keyHash, target)) {
+      return false;
+    }
+    tally.add(event);
+    return true;
+  }
+
+  private void turnAway(Status status, ReplyTarget target) {
+    tally.add(WorkerCounters.Event.REQUESTS_TURNED_AWAY);
+    target.reply(status, authority.mapVersion(), 0);
+  }
+
+  /** A page may be one entry of any size, which is not known until the page is made. */
+  private boolean scan(Request request, ReplyTarget target) {
+    if (!target.admits(Limits.MAX_VALUE_BYTES)) {
+      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else if (target.hasRoomFor(Channel.MAX_BODY_BYTES)) {
+      scanner.scan(request, target);
+    } else {
+      return false;
+    }
+    tally.add(WorkerCounters.Event.REQUESTS_SCAN);
+    return true;
+  }
+
+  private void sendMap(long knownVersion, ReplyTarget target) {
+    byte[] map = authority.mapVersion() > knownVersion ? authority.mapBytes() : new byte[0];
+    int at = target.reply(Status.OK, authority.mapVersion(), map.length);
+    target.buffer().put(at, map);
+  }
+
+  private void grantLease(ReplyTarget target) {
+    tally.add(WorkerCounters.Event.REQUESTS_LEASE);
+    int at = target.reply(Status.OK, 0, LeaseGrant.BYTES);
+    long leaseNs = Math.min(settings.leaseNs(), authority.leaseLeftNs());
+    LeaseGrant.put(target.buffer(), at, leaseNs, authority.mapVersion(), entries.nowMs());
+  }
+}

@@ -1,0 +1,40 @@
+package io.batonkv.server.engine;
+
+import java.util.concurrent.atomic.AtomicLongArray;
+
+/**
+ * One worker's counts. It alone writes them, with no atomic operation; any thread may read them.
+ */
+public final class WorkerCounters {
+  /** What is counted. The names, in lower case with dots, are the metrics'. */
+  public enum Event {
+    REQUESTS_GET,
+    REQUESTS_PUT,
+    REQUESTS_DELETE,
+    REQUESTS_INCREMENT,
+    REQUESTS_SCAN,
+    REQUESTS_LEASE,
+    REQUESTS_STRIPE,
+    REQUESTS_FORWARDED,
+    REQUESTS_TURNED_AWAY,
+    WRITES_REFUSED,
+    WRITES_REPEATED,
+    ENTRIES_EXPIRED,
+    REGION_EVICTIONS,
+    LINKS_OPENED,
+    LINKS_CLOSED,
+    LINKS_MALFORMED
+  }
+
+  private final AtomicLongArray counts = new AtomicLongArray(Event.values().length);
+
+  @SuppressWarnings("EnumOrdinal") // An index in memory only.
+  public void add(Event event) {
+    counts.setOpaque(event.ordinal(), counts.getPlain(event.ordinal()) + 1);
+  }
+
+  @SuppressWarnings("EnumOrdinal")
+  public long get(Event event) {
+    return counts.getOpaque(event.ordinal());
+  }
+}

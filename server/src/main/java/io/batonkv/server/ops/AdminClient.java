@@ -1,0 +1,304 @@
+package io.batonkv.server.ops;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.cluster.ClusterHealth;
+import io.batonkv.server.cluster.ControlClient;
+import io.batonkv.server.cluster.ControlReply;
+import io.batonkv.server.cluster.ControlTopic;
+import io.batonkv.server.cluster.PeerIntent;
+import io.batonkv.server.cluster.ProbeReply;
+import io.batonkv.server.cluster.ProbeResults;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.TcpDialer;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.LoopThread;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.LongConsumer;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Asks a cluster's leader, which it finds from any member. One thread at a time may use it. */
+public final class AdminClient implements AutoCloseable {
+  private static final long POLL_MS = 100;
+
+  /** Once a member has answered, how long a status waits for there to be a leader. */
+  private static final long ELECTION_NS = SECONDS.toNanos(3);
+
+  /**
+   * A drain fails when the map has not changed for this long, or the time-out if that is longer.
+   */
+  private static final Duration STALL = Duration.ofMinutes(2);
+
+  private final LoopThread thread = new LoopThread("baton-admin");
+  private final Dialer dialer;
+  private final Duration timeout;
+  private final Duration callTimeout;
+  private final List<InetSocketAddress> seeds;
+  private final Map<InetSocketAddress, ControlClient> callers = new HashMap<>();
+  private @Nullable ClusterMap map;
+  private long leader = Member.NONE;
+
+  /** Where the latest answer came from. */
+  private String contact = "";
+
+  public AdminClient(List<InetSocketAddress> nodes, Secret secret, Duration timeout) {
+    this.timeout = timeout;
+    seeds = nodes;
+    // A node that is paused must leave time to ask the others.
+    callTimeout = timeout.dividedBy(3);
+    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, callTimeout, 1));
+  }
+
+  /** What the leader says. */
+  public ClusterStatus status() throws IOException {
+    ControlReply answer = ask(ControlTopic.STATUS.request(), ELECTION_NS);
+    return answer.confirmed()
+        ? new ClusterStatus(
+            requireNonNull(answer.map()), answer.from(), answer.problem(), Set.of(), List.of())
+        : new ClusterStatus(
+            requireNonNull(map),
+            Member.NONE,
+            "no leader answers; most voters may be down",
+            Set.of(),
+            List.of());
+  }
+
+  /**
+   * The status, checked against each member's own word. A map goes on listing a dead node as up
+   * until its lease has ended, and for good if there is no leader to change it.
+   */
+  public ClusterStatus inspect() throws IOException {
+    ClusterStatus status = status();
+    ClusterMap seen = status.map();
+    Map<Member, String> addresses = new LinkedHashMap<>();
+    for (Member member : seen.members()) {
+      if (member.isAlive()) {
+        addresses.put(member, addressOf(member.id()).map(Endpoints::describe).orElse(contact));
+      }
+    }
+    ProbeResults survey = survey(addresses.values(), soFar -> false);
+    String problem = status.problem();
+    Set<Long> silent = new HashSet<>();
+    List<String> warnings = new ArrayList<>();
+    for (Member member : seen.members()) {
+      ProbeReply reply = survey.replies().get(addresses.get(member));
+      if (!member.isAlive()) {
+        warnings.add("node " + member + " is down");
+      } else if (reply == null
+          || reply.node() != member.id()
+          || reply.state() == ProbeReply.State.RETURNING) {
+        silent.add(member.id());
+        warnings.add("node " + member + " does not answer");
+        problem = problem.isEmpty() ? warnings.get(warnings.size() - 1) : problem;
+      } else if (!reply.trouble().isEmpty()) {
+        warnings.add("node " + member + " refuses writes: " + reply.trouble());
+      }
+    }
+    String risk = ClusterHealth.riskOf(seen);
+    if (!risk.isEmpty() && silent.isEmpty() && ClusterHealth.outageOf(seen).isEmpty()) {
+      warnings.add(0, risk);
+    }
+    return new ClusterStatus(seen, status.leader(), problem, silent, warnings);
+  }
+
+  /** Returns once the node's shards have moved, and it has left the map. */
+  public void remove(long id, boolean force) throws IOException {
+    remove(id, force, copies -> {});
+  }
+
+  /** {@code progress} is told how many copies the node has left, whenever that changes. */
+  public void remove(long id, boolean force, LongConsumer progress) throws IOException {
+    byte[] request = ControlTopic.REMOVE.begin(9).putLong(id).put((byte) (force ? 1 : 0)).array();
+    long patienceNs = Math.max(STALL.toNanos(), timeout.toNanos());
+    long changedAtNs = System.nanoTime();
+    long version = 0;
+    long copies = -1;
+    for (boolean accepted = false; ; sleep()) {
+      // Asked again each time, since a new leader may not have heard of it.
+      ControlReply answer = ask(request, accepted ? patienceNs : timeout.toNanos());
+      ClusterMap seen = answer.confirmed() ? answer.map() : null;
+      if (seen == null) {
+        throw new IOException("no leader answers; most voters may be down");
+      } else if (accepted && seen.member(id) == null) {
+        return;
+      } else if (!answer.granted() && !accepted) {
+        throw new IOException("cannot remove node " + Member.nameOf(id) + ": " + answer.problem());
+      }
+      accepted = true;
+      long left = seen.shards().stream().filter(shard -> shard.stateOf(id) != null).count();
+      if (left != copies) {
+        copies = left;
+        progress.accept(left);
+      }
+      if (seen.version() != version) {
+        version = seen.version();
+        changedAtNs = System.nanoTime();
+      } else if (System.nanoTime() - changedAtNs > patienceNs) {
+        throw new IOException(
+            "the drain has stalled with %d copies left, and goes on when it can; check that the other nodes are up and have room"
+                .formatted(left));
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    thread.close();
+    dialer.close();
+  }
+
+  /** Returns the leader's answer, or after so long without one, another member's. */
+  private ControlReply ask(byte[] request, long leaderWaitNs) throws IOException {
+    long startNs = System.nanoTime();
+    while (map == null) {
+      chooseStore(System.nanoTime() - startNs > timeout.toNanos());
+    }
+    ControlReply unconfirmed = null;
+    while (true) {
+      IOException failure = null;
+      Deque<InetSocketAddress> untried = new ArrayDeque<>(candidates());
+      for (Set<InetSocketAddress> tried = new HashSet<>(); !untried.isEmpty(); ) {
+        InetSocketAddress node = untried.removeFirst();
+        if (!tried.add(node)) {
+          continue;
+        }
+        try {
+          ControlReply answer = call(node, request);
+          if (answer.confirmed()) {
+            return answer;
+          }
+          unconfirmed = answer;
+          addressOf(leader).ifPresent(untried::addFirst);
+        } catch (IOException e) {
+          failure = failure == null ? e : failure;
+        }
+      }
+      long waitedNs = System.nanoTime() - startNs;
+      if (unconfirmed != null && waitedNs > leaderWaitNs) {
+        return unconfirmed;
+      } else if (failure != null && unconfirmed == null && waitedNs > timeout.toNanos()) {
+        throw failure;
+      }
+      sleep();
+    }
+  }
+
+  /**
+   * Takes the map of the store that the seeds mean, as a client would, or pauses while they start.
+   */
+  private void chooseStore(boolean lastTry) throws IOException {
+    List<String> addresses = seeds.stream().map(Endpoints::describe).toList();
+    ProbeResults survey = survey(addresses, soFar -> soFar.accountsFor(addresses));
+    if (survey.replies().isEmpty()) {
+      throw survey.failures().values().iterator().next();
+    }
+    ClusterMap chosen = survey.chooseMap();
+    Map.Entry<String, ProbeReply> starting =
+        survey.replies().entrySet().stream()
+            .filter(each -> each.getValue().map() == null)
+            .findFirst()
+            .orElse(null);
+    if (starting == null || (chosen != null && chosen.members().size() > 1)) {
+      map = chosen;
+    } else if (lastTry) {
+      throw new IOException(starting.getKey() + " is not ready: " + starting.getValue().trouble());
+    } else {
+      sleep();
+    }
+  }
+
+  private ProbeResults survey(Collection<String> addresses, Predicate<ProbeResults> enough) {
+    return ProbeResults.of(
+        thread, dialer, callTimeout.multipliedBy(2), addresses, Member.NONE, enough);
+  }
+
+  private List<InetSocketAddress> candidates() {
+    List<InetSocketAddress> all = new ArrayList<>(addressOf(leader).stream().toList());
+    all.addAll(seeds);
+    if (map != null) {
+      map.members().stream()
+          .filter(Member::voter)
+          .forEach(m -> addressOf(m.id()).ifPresent(all::add));
+    }
+    return all;
+  }
+
+  /** A node that is alone may not know its own address. */
+  private Optional<InetSocketAddress> addressOf(long id) {
+    return Optional.ofNullable(map == null || map.members().size() == 1 ? null : map.member(id))
+        .map(member -> NodeAddresses.parse(member.address()).get(0));
+  }
+
+  /** A node of another cluster than the chosen one is asked only for its status. */
+  private ControlReply call(InetSocketAddress node, byte[] request) throws IOException {
+    if (request[0] != ControlTopic.STATUS.request()[0]) {
+      call(node, ControlTopic.STATUS.request());
+    }
+    ControlReply answer = ControlReply.decode(await(() -> callerOf(node).call(request)));
+    ClusterMap its = answer.map();
+    if (its == null) {
+      throw new IOException(Endpoints.describe(node) + " has no map of its cluster yet");
+    } else if (map != null && its.id() != map.id()) {
+      throw new IOException(
+          "%s is in cluster %s, not %s"
+              .formatted(
+                  Endpoints.describe(node), Member.nameOf(its.id()), Member.nameOf(map.id())));
+    }
+    map = map == null || its.version() >= map.version() ? its : map;
+    leader = answer.leader();
+    contact = Endpoints.describe(node);
+    return answer;
+  }
+
+  private ControlClient callerOf(InetSocketAddress node) {
+    return callers.computeIfAbsent(
+        node,
+        key ->
+            new ControlClient(
+                thread.loop(),
+                dialer.to(List.of(node), PeerIntent.VISITOR.encode()),
+                2 * callTimeout.toNanos()));
+  }
+
+  private byte[] await(Supplier<CompletableFuture<byte[]>> call) throws IOException {
+    try {
+      return AsyncSteps.on(thread, call).join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof IOException cause ? cause : new IOException(e);
+    }
+  }
+
+  private static void sleep() throws InterruptedIOException {
+    try {
+      Thread.sleep(POLL_MS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException("interrupted while waiting for the cluster");
+    }
+  }
+}

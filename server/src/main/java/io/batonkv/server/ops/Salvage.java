@@ -1,0 +1,129 @@
+package io.batonkv.server.ops;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.TableWalk;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.persist.DataDirectory;
+import io.batonkv.server.persist.DirectoryLock;
+import io.batonkv.server.persist.JournalFile;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Copies all that still verifies in a data directory to a backup. It holds the data in memory. */
+public final class Salvage {
+  /**
+   * What was saved, and what could not be.
+   *
+   * @param totals of the backup, and the expired entries that it leaves out
+   * @param member the directory is that of a cluster's member
+   * @param shards of how many the backup has an entry
+   * @param partialShards how many the member was in the middle of copying or dropping
+   */
+  public record Outcome(
+      BackupTotals totals, List<Flaw> flaws, boolean member, int shards, int partialShards) {}
+
+  /** Takes the entries, once all the files have been read. */
+  interface Output {
+    void write(EntrySource entries) throws IOException;
+  }
+
+  private final WorkerState contents;
+  private final long nowMs;
+  private final BitSet shards = new BitSet();
+  private long entries;
+  private long bytes;
+  private long expired;
+
+  private Salvage(WorkerState contents, long nowMs) {
+    this.contents = contents;
+    this.nowMs = nowMs;
+  }
+
+  /** Refuses a directory that is in use, or has a format that this Baton cannot read. */
+  public static Outcome run(Path directory, Path file, long nowMs) throws IOException {
+    if (!Files.isDirectory(directory)) {
+      throw new IOException(directory + " is not a directory");
+    }
+    Path target = Files.exists(file) ? file : requireNonNull(file.toAbsolutePath().getParent());
+    if (target.toRealPath().startsWith(directory.toRealPath())) {
+      throw new IOException(
+          file
+              + " is inside "
+              + directory
+              + ", which salvage does not change; name a file elsewhere");
+    }
+    try (DirectoryLock lock = DirectoryLock.acquireToRead(directory)) {
+      return run(lock.disk(), entries -> Backup.save(entries, file), nowMs);
+    }
+  }
+
+  static Outcome run(Disk disk, Output output, long nowMs) throws IOException {
+    List<Flaw> flaws = new ArrayList<>();
+    Inventory inventory = Inventory.take(disk, flaws::add);
+    try (WorkerState contents = new WorkerState(Table.create(tableBytesFor(disk, inventory), 1))) {
+      for (int journal : inventory.durable().keySet()) {
+        new JournalSalvage(disk, inventory, journal, contents, flaws::add).run();
+      }
+      Salvage salvage = new Salvage(contents, nowMs);
+      output.write(salvage::copyEntries);
+      return new Outcome(
+          new BackupTotals(salvage.entries, salvage.bytes, salvage.expired),
+          flaws,
+          !Collections.disjoint(disk.names(), List.of(DataDirectory.MEMBER_FILE, "raft")),
+          salvage.shards.cardinality(),
+          (int)
+              IntStream.range(0, Shards.COUNT)
+                  .filter(shard -> contents.epoch(shard) == ShardNote.INCOMPLETE)
+                  .count());
+    }
+  }
+
+  /** A table is only shaped by this size, and takes more if it must. */
+  private static long tableBytesFor(Disk disk, Inventory inventory) throws IOException {
+    long bytes = 1 << 20;
+    for (JournalFile file : inventory.files()) {
+      try (Disk.File opened = disk.open(file.name())) {
+        bytes += 2 * opened.size();
+      }
+    }
+    return Math.min(bytes, RegionLayout.MAX_BYTES);
+  }
+
+  private void copyEntries(EntrySink sink) throws IOException {
+    Table table = contents.table();
+    TableWalk walk = table.walk();
+    for (TableWalk.Step step = walk.next(); step != TableWalk.Step.END; step = walk.next()) {
+      if (step != TableWalk.Step.ENTRY) {
+        continue;
+      }
+      if (table.expiresAtMs() != 0 && table.expiresAtMs() <= nowMs) {
+        expired++;
+        continue;
+      }
+      ByteBuffer value = ByteBuffer.allocate(table.valueLength());
+      table.copyValue(value, 0);
+      shards.set(Shards.of(Hash.ofKey(walk.key(), walk.keyOffset(), walk.keyLength())));
+      entries++;
+      bytes += walk.keyLength() + value.limit();
+      sink.accept(
+          walk.key().slice(walk.keyOffset(), walk.keyLength()),
+          value,
+          table.version(),
+          table.expiresAtMs());
+    }
+  }
+}

@@ -1,0 +1,23 @@
+package io.batonkv.server.persist;
+
+import io.batonkv.server.engine.Capacity;
+import java.util.concurrent.Executor;
+
+/**
+ * How a node wants its data.
+ *
+ * @param newId for a directory that has none yet; random
+ * @param nowMs the wall clock at the start
+ * @param executor runs the journals' starts and stops, side by side if it can
+ */
+public record DataSettings(
+    int workers,
+    Capacity capacity,
+    JournalSettings journal,
+    long newId,
+    long nowMs,
+    Executor executor) {
+  long maxData() {
+    return capacity.maxBytes();
+  }
+}

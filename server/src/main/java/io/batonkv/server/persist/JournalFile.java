@@ -1,0 +1,38 @@
+package io.batonkv.server.persist;
+
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.FileId;
+import java.io.IOException;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A journal's file, as its name tells. A draft's extension ends in {@link Draft#SUFFIX}. */
+public record JournalFile(String name, int journal, int number, String extension) {
+  private static final Pattern NAME =
+      Pattern.compile("journal-(\\d{1,9})\\.([01]\\d{9})\\.((?:log|snapshot|table)(?:\\.tmp)?)");
+
+  /** Every journal's files. Other names are not the node's, and are left alone. */
+  public static List<JournalFile> list(Disk disk) throws IOException {
+    return disk.names().stream()
+        .map(NAME::matcher)
+        .filter(Matcher::matches)
+        .map(
+            name ->
+                new JournalFile(
+                    name.group(),
+                    Integer.parseInt(name.group(1)),
+                    Integer.parseInt(name.group(2)),
+                    name.group(3)))
+        .toList();
+  }
+
+  /** Deletes the files that a snapshot has replaced. Its name must be durable. */
+  static void trimBefore(Disk disk, FileId snapshot) throws IOException {
+    for (JournalFile file : list(disk)) {
+      if (file.journal == snapshot.journal() && file.number < snapshot.number()) {
+        disk.delete(file.name);
+      }
+    }
+  }
+}

@@ -1,0 +1,210 @@
+package io.batonkv.server.persist;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Change;
+import io.batonkv.server.log.DamagedFileException;
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.FileId;
+import io.batonkv.server.log.LogFormat;
+import io.batonkv.server.log.LogReader;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.LogTail;
+import io.batonkv.server.log.ShardNote;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.util.List;
+import java.util.Set;
+import java.util.function.IntFunction;
+import java.util.function.LongConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one journal into memory, on a thread of the starting node. Every record of its snapshot and
+ * log is verified, even where a table image makes applying it needless. Nothing on the disk changes
+ * before {@link #repair}.
+ */
+public final class JournalReplay {
+  private final Disk disk;
+  private final List<JournalFile> files;
+  private final FileId snapshot;
+  private final int lastSegment;
+
+  /** The table has every change before this position already, or it is zero. */
+  private long imagePosition;
+
+  private long lastVersion;
+  private long forgotten;
+  private long snapshotBytes;
+  private @Nullable LogTail tail;
+
+  /** Finds the journal's latest snapshot, and checks that no file is missing after it. */
+  public JournalReplay(Disk disk, List<JournalFile> all, long directory, int journal)
+      throws IOException {
+    this.disk = disk;
+    files = all.stream().filter(file -> file.journal() == journal).toList();
+    int number = numbers(SnapshotFormat.EXTENSION).max().orElse(0);
+    snapshot = new FileId(directory, journal, number);
+    if (number == 0) {
+      int first = numbers(LogFormat.EXTENSION).min().orElse(1);
+      throw missing(snapshot.withNumber(first).name(SnapshotFormat.EXTENSION));
+    }
+    lastSegment = Math.max(number, numbers(LogFormat.EXTENSION).max().orElse(0));
+    Set<Integer> segments = numbers(LogFormat.EXTENSION).boxed().collect(Collectors.toSet());
+    for (int segment = number; segment <= lastSegment; segment++) {
+      if (!segments.contains(segment)) {
+        throw missing(snapshot.withNumber(segment).name(LogFormat.EXTENSION));
+      }
+    }
+  }
+
+  /** How much {@link #read} has to read. */
+  public long bytesToRead() throws IOException {
+    long bytes = 0;
+    for (JournalFile file : files) {
+      if (isCurrent(file)) {
+        try (Disk.File opened = disk.open(file.name())) {
+          bytes += opened.size();
+        }
+      }
+    }
+    return bytes;
+  }
+
+  /**
+   * The table that a clean stop left, or else an empty one. It must then take the whole journal.
+   */
+  public Table openTable(long maxBytes, int tableCount) {
+    int number = numbers(TableImage.EXTENSION).max().orElse(0);
+    TableImage image =
+        number < snapshot.number()
+            ? null
+            : TableImage.load(disk, snapshot.withNumber(number), maxBytes, tableCount);
+    if (image == null) {
+      return Table.create(maxBytes, tableCount);
+    }
+    imagePosition = image.position();
+    return image.table();
+  }
+
+  /**
+   * Reads the snapshot, and then the log.
+   *
+   * @param owners by shard, where its records go; null for a shard that is not this journal's
+   * @param durable a position that the log is known to have reached
+   * @param sameBoot the system has lost no write since the log was last opened
+   */
+  public void read(
+      IntFunction<@Nullable WorkerState> owners,
+      long durable,
+      boolean sameBoot,
+      LongConsumer progress)
+      throws IOException {
+    Loader loader = new Loader(owners);
+    SnapshotReader.Summary summary = SnapshotReader.read(disk, snapshot, loader, progress);
+    lastVersion = summary.lastVersion();
+    forgotten = summary.forgotten();
+    snapshotBytes = summary.bytes();
+    long reached = Math.max(Math.max(durable, imagePosition), summary.logPosition());
+    try {
+      tail = new LogReader(disk, reached, sameBoot, progress).read(snapshot, lastSegment, loader);
+    } catch (NoSuchFileException e) {
+      throw missing(snapshot.withNumber(lastSegment + 1).name(LogFormat.EXTENSION));
+    }
+  }
+
+  public boolean usedImage() {
+    return imagePosition > 0;
+  }
+
+  /** Gives contents the journal's bounds, which hold for all of its shards together. */
+  public void passBoundsTo(WorkerState contents) {
+    contents.issueVersionsAbove(lastVersion);
+    contents.results().forgetUpTo(forgotten);
+  }
+
+  /** Makes what was read durable, and deletes the rest. It may be stopped and run again. */
+  public void repair() throws IOException {
+    // The last node may have died between naming the snapshot and syncing that name.
+    disk.syncNames();
+    for (JournalFile file : files) {
+      if (!isCurrent(file)) {
+        disk.delete(file.name());
+      }
+    }
+    requireNonNull(tail).repair(disk);
+  }
+
+  /** The journal as repaired, given the contents that took all of it. */
+  public RecoveredJournal with(WorkerState contents) {
+    LogTail found = requireNonNull(tail);
+    return new RecoveredJournal(contents, snapshot, found.end(), snapshotBytes + found.bytes());
+  }
+
+  private boolean isCurrent(JournalFile file) {
+    return file.number() >= snapshot.number()
+        && Set.of(SnapshotFormat.EXTENSION, LogFormat.EXTENSION).contains(file.extension());
+  }
+
+  private IntStream numbers(String extension) {
+    return files.stream()
+        .filter(file -> file.extension().equals(extension))
+        .mapToInt(JournalFile::number);
+  }
+
+  private IOException missing(String name) {
+    return new DamagedFileException(disk.path(name));
+  }
+
+  private final class Loader implements SnapshotReader.Visitor, LogReader.Visitor {
+    private final IntFunction<@Nullable WorkerState> owners;
+
+    Loader(IntFunction<@Nullable WorkerState> owners) {
+      this.owners = owners;
+    }
+
+    @Override
+    public @Nullable WorkerState ownerOf(int shard) {
+      return owners.apply(shard);
+    }
+
+    @Override
+    public void onEntry(WorkerState owner, Item entry) {
+      if (!usedImage()) {
+        owner.put(entry);
+      }
+    }
+
+    @Override
+    public @Nullable String onRecord(LogRecord record, long end) {
+      int shard =
+          record instanceof Change change
+              ? Shards.of(change.item().keyHash())
+              : ((ShardNote) record).shard();
+      WorkerState owner = ownerOf(shard);
+      if (owner == null) {
+        return "the record is of shard " + shard + ", which this journal does not hold";
+      }
+      if (record instanceof Change change) {
+        if (!owner.isNext(shard, change)) {
+          return "change %d of shard %d follows change %d"
+              .formatted(change.index(), shard, owner.index(shard));
+        }
+        owner.learn(shard, change);
+        if (end > imagePosition) {
+          owner.apply(change);
+        }
+      } else {
+        owner.learn((ShardNote) record);
+      }
+      owner.advance(shard, record);
+      return null;
+    }
+  }
+}

@@ -1,0 +1,85 @@
+package io.batonkv.server.persist;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.RetryTable;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.FileHeader;
+import io.batonkv.server.log.FileId;
+import io.batonkv.server.log.Frame;
+import java.nio.ByteBuffer;
+
+/**
+ * Snapshot format 2: a {@link FileId}, then frames whose first byte is one of these kinds.
+ *
+ * <pre>
+ *  SHARD   | 1 | shard (2) | epoch | index |
+ *  RESULT  | 2 | shard (2) | writer | sequence | number | status (1) |
+ *  ENTRY   | 3 | key length (2) | version | expiry | key | value
+ *  END     | 4 | 0 (2) | last version | forgotten sequence | log position |
+ * </pre>
+ *
+ * <p>Snapshot N stands for the log before segment N, and the shards' records say where that ends.
+ * The other records are each from some moment after it, up to the position in the last one. So a
+ * snapshot is of use only with its log replayed over it at least that far.
+ */
+public final class SnapshotFormat {
+  public static final String EXTENSION = "snapshot";
+
+  public static final FileHeader HEADER = new FileHeader("BATONSNP", 2);
+
+  public static final byte SHARD = 1;
+  static final byte RESULT = 2;
+  static final byte ENTRY = 3;
+  public static final byte END = 4;
+
+  // Every kind has a short and then longs at these offsets.
+  public static final int SHORT = 1;
+  public static final int FIRST = 3;
+  static final int SECOND = 11;
+  public static final int THIRD = 19;
+  static final int STATUS = 27;
+
+  public static final int SHARD_BYTES = 19;
+  static final int RESULT_BYTES = 28;
+  static final int ENTRY_KEY = 19;
+  public static final int END_BYTES = 27;
+
+  public static final int MIN_ENTRY_BYTES = ENTRY_KEY + 1;
+
+  private SnapshotFormat() {}
+
+  /** Points the item at a record, or returns false if that is no entry. */
+  public static boolean viewEntry(ByteBuffer buffer, int at, int bytes, Item item) {
+    if (bytes < MIN_ENTRY_BYTES || buffer.get(at) != ENTRY) {
+      return false;
+    }
+    int keyLength = Short.toUnsignedInt(buffer.getShort(at + SHORT));
+    int valueLength = bytes - ENTRY_KEY - keyLength;
+    if (!Limits.isEntry(keyLength, valueLength)) {
+      return false;
+    }
+    item.key(buffer, at + ENTRY_KEY, keyLength)
+        .value(buffer, at + ENTRY_KEY + keyLength, valueLength)
+        .stamp(buffer.getLong(at + FIRST), buffer.getLong(at + SECOND));
+    return true;
+  }
+
+  /** The part of {@link #bytesFor} that stays when every entry is deleted. Any thread may ask. */
+  public static long bytesBesideEntries(RetryTable results) {
+    return FileId.END
+        + (Frame.HEADER_BYTES + SHARD_BYTES) * (long) Shards.COUNT
+        + (Frame.HEADER_BYTES + RESULT_BYTES) * (long) results.size()
+        + (Frame.HEADER_BYTES + END_BYTES);
+  }
+
+  /** No less than a snapshot of the contents would take now. */
+  public static long bytesFor(WorkerState contents) {
+    Table table = contents.table();
+    return bytesBesideEntries(contents.results())
+        + (Frame.HEADER_BYTES + ENTRY_KEY) * table.size()
+        + table.bytes();
+  }
+}

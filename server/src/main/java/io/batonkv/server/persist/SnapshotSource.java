@@ -1,0 +1,89 @@
+package io.batonkv.server.persist;
+
+import static io.batonkv.server.persist.SnapshotFormat.END;
+import static io.batonkv.server.persist.SnapshotFormat.END_BYTES;
+import static io.batonkv.server.persist.SnapshotFormat.ENTRY;
+import static io.batonkv.server.persist.SnapshotFormat.ENTRY_KEY;
+import static io.batonkv.server.persist.SnapshotFormat.RESULT;
+import static io.batonkv.server.persist.SnapshotFormat.RESULT_BYTES;
+import static io.batonkv.server.persist.SnapshotFormat.SHARD;
+import static io.batonkv.server.persist.SnapshotFormat.SHARD_BYTES;
+import static io.batonkv.server.persist.SnapshotFormat.STATUS;
+import static io.batonkv.server.persist.SnapshotFormat.THIRD;
+
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.RetryTable;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.TableWalk;
+import io.batonkv.server.engine.WorkerState;
+
+/** Turns a worker's contents into records, in steps between which they may change. */
+public final class SnapshotSource {
+  /**
+   * What a step that copies nothing counts as, so that empty parts of a table also use a budget.
+   */
+  private static final int IDLE_STEP_BYTES = 1024;
+
+  private final WorkerState contents;
+  private final Table table;
+  private final RetryTable.Cursor results;
+  private final long forgotten;
+  private final TableWalk walk;
+
+  /**
+   * Writes the shards' records now. The contents' last changes must be those before the segment.
+   */
+  public SnapshotSource(WorkerState contents, SnapshotChunk first) {
+    this.contents = contents;
+    table = contents.table();
+    results = contents.results().cursor();
+    forgotten = contents.results().forgotten();
+    walk = table.walk();
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      if (contents.epoch(shard) != 0) {
+        first.add(SHARD, shard, contents.epoch(shard), contents.index(shard), SHARD_BYTES);
+      }
+    }
+  }
+
+  /**
+   * Adds about so many bytes, or until the chunk is full. Returns false when it has added all but
+   * the {@link #end}. The table must have every change before the snapshot's segment by now.
+   */
+  public boolean copy(SnapshotChunk chunk, long bytes) {
+    long idle = 0;
+    for (long start = chunk.size(); chunk.size() - start + idle < bytes && !chunk.isFull(); ) {
+      TableWalk.Step step = walk.next();
+      if (step == TableWalk.Step.ENTRY) {
+        addEntry(chunk);
+      } else if (step == TableWalk.Step.PAUSE) {
+        idle += IDLE_STEP_BYTES;
+      } else if (!addResult(chunk)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** The log position is one past every change that the records may show. */
+  public void end(SnapshotChunk chunk, long logPosition) {
+    int at = chunk.add(END, 0, contents.lastVersion(), forgotten, END_BYTES);
+    chunk.buffer().putLong(at + THIRD, logPosition);
+  }
+
+  private void addEntry(SnapshotChunk chunk) {
+    int keyLength = walk.keyLength();
+    int bytes = ENTRY_KEY + keyLength + table.valueLength();
+    int key = chunk.add(ENTRY, keyLength, table.version(), table.expiresAtMs(), bytes) + ENTRY_KEY;
+    chunk.buffer().put(key, walk.key(), walk.keyOffset(), keyLength);
+    table.copyValue(chunk.buffer(), key + keyLength);
+  }
+
+  private boolean addResult(SnapshotChunk chunk) {
+    return results.step(
+        (writer, sequence, shard, status, number) -> {
+          int at = chunk.add(RESULT, shard, writer, sequence, RESULT_BYTES);
+          chunk.buffer().putLong(at + THIRD, number).put(at + STATUS, status.code());
+        });
+  }
+}

@@ -1,0 +1,269 @@
+package io.batonkv.server.raft;
+
+import io.batonkv.server.raft.RatisRegister.Settings;
+import io.batonkv.server.raft.Register.Value;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
+import org.apache.ratis.proto.RaftProtos.InstallSnapshotRequestProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This node's place in the group. A Ratis server runs in it only while it is needed: from the first
+ * request of a peer, or from the start if there is a log, until the node is removed from the
+ * voters. One lane starts it, delivers to it, watches it and stops it.
+ */
+final class RaftLifecycle {
+  private static final long WATCH_EVERY_MS = 500;
+  private static final int MAX_WATCHES_WITH_UNSTORED_TERM = 20;
+  private static final Duration SOLE_ELECTION_TIMEOUT = Duration.ofSeconds(30);
+
+  /** A parsed request of a peer. */
+  private interface Delivery {
+    byte[] to(RatisServer member) throws IOException;
+  }
+
+  private final Settings settings;
+  private final GroupFile charter;
+  private final RaftTransport courier;
+  private final Consumer<Throwable> onFailure;
+  private final SerialExecutor inbound = new SerialExecutor("baton-raft-in");
+  private final SerialExecutor outbound = new SerialExecutor("baton-raft-out");
+  private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+
+  private volatile @Nullable RatisServer member;
+  private volatile Set<Long> votersAtRemoval = Set.of();
+  private volatile boolean opened;
+  private volatile boolean closed;
+
+  RaftLifecycle(
+      Settings settings, GroupFile charter, RaftTransport courier, Consumer<Throwable> onFailure) {
+    this.settings = settings;
+    this.charter = charter;
+    this.courier = courier;
+    this.onFailure = onFailure;
+  }
+
+  /** Blocks until a sole voter leads. A failure until then is thrown, and not reported. */
+  void open() throws IOException {
+    try {
+      if (!charter.isVacant()) {
+        leadIfAlone(Futures.await(inbound.submit(this::start)));
+      }
+      opened = true;
+      checkUsable();
+    } catch (IOException e) {
+      close();
+      throw failure.get() == null
+          ? e
+          : Futures.asIoException(Objects.requireNonNull(failure.get()));
+    }
+  }
+
+  /** The server, if one runs and can be trusted. */
+  @Nullable RatisServer member() {
+    return isUsable() ? member : null;
+  }
+
+  Set<Long> voters() {
+    RatisServer running = member;
+    return running == null ? votersAtRemoval : running.machine().voters();
+  }
+
+  CompletableFuture<byte[]> handle(byte[] request) {
+    RaftEnvelope.Kind kind;
+    try {
+      kind = RaftEnvelope.check(settings, request);
+    } catch (IOException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+    RatisServer running = member();
+    if (kind == RaftEnvelope.Kind.TERM && running != null && running.isAlive()) {
+      // Leases wait for this answer, so it does not queue behind the disk.
+      return CompletableFuture.completedFuture(TermCheck.answer(running.term()));
+    }
+    return inbound.offer(() -> parse(kind, RaftEnvelope.body(request)).to(wake()));
+  }
+
+  synchronized void close() throws IOException {
+    if (closed) {
+      return;
+    }
+    closed = true;
+    CompletableFuture<Boolean> stopped = inbound.submit(this::stop);
+    inbound.close();
+    outbound.close();
+    Futures.await(stopped);
+  }
+
+  private Delivery parse(RaftEnvelope.Kind kind, ByteBuffer body) throws IOException {
+    return switch (kind) {
+      case TERM -> to -> TermCheck.answer(to.term());
+      case REQUEST_VOTE -> {
+        RequestVoteRequestProto request = RequestVoteRequestProto.parseFrom(body);
+        yield to -> to.requestVote(request);
+      }
+      case APPEND_ENTRIES -> {
+        AppendEntriesRequestProto request = AppendEntriesRequestProto.parseFrom(body);
+        yield to -> to.appendEntries(request, this::isUsable);
+      }
+      case INSTALL_SNAPSHOT -> {
+        InstallSnapshotRequestProto request = InstallSnapshotRequestProto.parseFrom(body);
+        yield to -> to.installSnapshot(request);
+      }
+      case START_ELECTION -> {
+        StartLeaderElectionRequestProto request = StartLeaderElectionRequestProto.parseFrom(body);
+        yield to -> to.startElection(request);
+      }
+    };
+  }
+
+  private RatisServer wake() throws IOException {
+    checkUsable();
+    try {
+      clearIfStopped();
+      RatisServer running = member;
+      return running != null ? running : start();
+    } catch (IOException | RuntimeException e) {
+      fail(e);
+      throw e;
+    }
+  }
+
+  private RatisServer start() throws IOException {
+    RatisServer started =
+        new RatisServer(settings, charter, courier, outbound, this::failUnlessLeaving);
+    member = started;
+    watchLater(started, started.term(), 0);
+    return started;
+  }
+
+  /** Returns whether a server ran. */
+  private boolean stop() throws IOException {
+    RatisServer running = member;
+    if (running == null) {
+      return false;
+    }
+    try {
+      running.close();
+    } finally {
+      member = null;
+    }
+    return true;
+  }
+
+  private void leadIfAlone(RatisServer started) throws IOException {
+    if (!started.quorum().all().equals(Set.of(settings.self()))) {
+      return;
+    }
+    long startNs = System.nanoTime();
+    while (started.leadingTerm() == Register.NONE) {
+      checkUsable();
+      if (System.nanoTime() - startNs > SOLE_ELECTION_TIMEOUT.toNanos()) {
+        throw new IOException(
+            "the only voter did not become leader within "
+                + SOLE_ELECTION_TIMEOUT.toSeconds()
+                + " s; check the disk of "
+                + settings.directory());
+      }
+      LockSupport.parkNanos(1_000_000);
+    }
+    Value seed = charter.seed();
+    if (seed != null && started.machine().value() == null) {
+      Futures.await(started.requests().append(RaftCommand.seed(seed)));
+    }
+  }
+
+  private void clearIfStopped() throws IOException {
+    RatisServer running = member;
+    if (running == null || running.isAlive()) {
+      return;
+    }
+    if (!running.wasRemoved()) {
+      throw new IOException(
+          "the Raft server stopped by itself; check the disk of " + settings.directory());
+    }
+    votersAtRemoval =
+        running.machine().voters().stream()
+            .filter(node -> node != settings.self())
+            .collect(Collectors.toUnmodifiableSet());
+    stop();
+  }
+
+  private void watchLater(RatisServer watched, long term, int unstoredWatches) {
+    CompletableFuture.delayedExecutor(WATCH_EVERY_MS, TimeUnit.MILLISECONDS, Runnable::run)
+        .execute(
+            () -> {
+              var unused = inbound.submit(() -> watch(watched, term, unstoredWatches));
+            });
+  }
+
+  /**
+   * Ratis tells nobody when it closes itself or cannot store a term. Returns whether the watch goes
+   * on.
+   */
+  private boolean watch(RatisServer watched, long lastTerm, int unstoredWatches) {
+    try {
+      if (isUsable()) {
+        clearIfStopped();
+      }
+      if (!watched.equals(member())) {
+        return false;
+      }
+      watched.tendFiles();
+      int unstored = watched.storedTerm() < lastTerm ? unstoredWatches + 1 : 0;
+      if (unstored > MAX_WATCHES_WITH_UNSTORED_TERM) {
+        throw new IOException(
+            "Raft term "
+                + lastTerm
+                + " could not be stored; check the disk of "
+                + settings.directory());
+      }
+      watchLater(watched, watched.term(), unstored);
+      return true;
+    } catch (IOException | RuntimeException e) {
+      fail(e);
+      return false;
+    }
+  }
+
+  /** The threads of a server that closes on its removal may trip over each other. */
+  private void failUnlessLeaving(Throwable cause) {
+    RatisServer running = member;
+    if (running == null || running.isAlive() || !running.wasRemoved()) {
+      fail(cause);
+    }
+  }
+
+  private void fail(Throwable cause) {
+    if (!closed && failure.compareAndSet(null, cause)) {
+      // A leader that went on sending heartbeats would keep the others from electing a sound one.
+      var unused = inbound.submit(this::stop);
+      if (opened) {
+        onFailure.accept(cause);
+      }
+    }
+  }
+
+  private boolean isUsable() {
+    return !closed && failure.get() == null;
+  }
+
+  private void checkUsable() throws IOException {
+    if (!isUsable()) {
+      throw new IOException(
+          closed ? "the register is closed" : "the register has failed", failure.get());
+    }
+  }
+}

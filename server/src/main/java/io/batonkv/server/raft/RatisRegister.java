@@ -1,0 +1,170 @@
+package io.batonkv.server.raft;
+
+import io.batonkv.server.log.DamagedFileException;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link Register} on an embedded Apache Ratis. A value may have up to 1,000,000 bytes. */
+public final class RatisRegister implements Register {
+  private static final long CONFIRM_TIMEOUT_MS = 2000;
+  private static final long SET_VOTERS_TIMEOUT_MS = 30_000;
+
+  /**
+   * Where a register is kept, and whose it is.
+   *
+   * @param directory for the register alone, in one that exists
+   * @param generation raised to start afresh when most voters are gone for good. What the directory
+   *     holds of a lower one is deleted, and a lower one than it holds is refused
+   * @param minElectionTimeout the maximum is 5/3 of it
+   */
+  public record Settings(
+      Path directory, long clusterId, long generation, long self, Duration minElectionTimeout) {
+    public Settings {
+      if (self == NONE) {
+        throw new IllegalArgumentException("a node's id cannot be " + NONE);
+      }
+      if (minElectionTimeout.toMillis() < 10) {
+        throw new IllegalArgumentException(
+            "an election timeout of "
+                + minElectionTimeout.toMillis()
+                + " ms is below the least, 10 ms");
+      }
+    }
+  }
+
+  private final long self;
+  private final RaftLifecycle seat;
+  private final TermCheck rollCall;
+
+  private RatisRegister(
+      Settings settings,
+      RaftTransport courier,
+      @Nullable Value initial,
+      Consumer<Throwable> onFailure)
+      throws IOException {
+    self = settings.self();
+    rollCall = new TermCheck(settings, courier);
+    seat = new RaftLifecycle(settings, GroupFile.establish(settings, initial), courier, onFailure);
+    seat.open();
+  }
+
+  /**
+   * Makes this node the only voter of a new group, and blocks until it leads. If the directory
+   * holds the group already, even half founded, this is {@link #open}.
+   */
+  public static RatisRegister found(
+      Settings settings, RaftTransport courier, Value initial, Consumer<Throwable> onFailure)
+      throws IOException {
+    ValueFormat.checkSize(initial);
+    return new RatisRegister(settings, courier, initial, onFailure);
+  }
+
+  /**
+   * Carries on from the directory, or else waits, with no thread, to be made a voter. Blocks, and a
+   * sole voter leads on return.
+   *
+   * @param onFailure called at most once, on any thread, after which the register only refuses. It
+   *     must not block, nor call {@link #close}
+   * @throws DamagedFileException if a file is damaged or missing. What a crash leaves is mended
+   */
+  public static RatisRegister open(
+      Settings settings, RaftTransport courier, Consumer<Throwable> onFailure) throws IOException {
+    return new RatisRegister(settings, courier, null, onFailure);
+  }
+
+  /**
+   * Answers what a peer gave to its {@link RaftTransport}. Never blocks, and keeps {@code request}.
+   */
+  public CompletableFuture<byte[]> handle(byte[] request) {
+    return seat.handle(request);
+  }
+
+  @Override
+  public long leadingTerm() {
+    RatisServer member = seat.member();
+    return member == null ? NONE : member.leadingTerm();
+  }
+
+  @Override
+  public long leader() {
+    RatisServer member = seat.member();
+    return member == null ? NONE : member.leader();
+  }
+
+  @Override
+  public CompletableFuture<Value> confirm(long term) {
+    return asLeader(
+        term,
+        member ->
+            CompletableFuture.allOf(member.whenCurrent(), rollCall.confirm(term, member.quorum()))
+                .thenCompose(confirmed -> asLeader(term, RatisRegister::appliedValue))
+                .orTimeout(CONFIRM_TIMEOUT_MS, TimeUnit.MILLISECONDS));
+  }
+
+  @Override
+  public CompletableFuture<Value> replace(long term, long expected, Value next) {
+    try {
+      ValueFormat.checkSize(next);
+    } catch (IOException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+    return asLeader(
+        term, member -> member.requests().append(RaftCommand.replace(term, expected, next)));
+  }
+
+  @Override
+  public Set<Long> voters() {
+    return seat.voters();
+  }
+
+  @Override
+  public CompletableFuture<?> setVoters(Set<Long> voters) {
+    if (voters.isEmpty() || voters.contains(NONE)) {
+      return CompletableFuture.failedFuture(
+          new IllegalArgumentException(voters + " cannot be the voters"));
+    }
+    return asLeader(
+        leadingTerm(),
+        member ->
+            new VoterChange(member, rollCall, self, voters)
+                .run()
+                .orTimeout(SET_VOTERS_TIMEOUT_MS, TimeUnit.MILLISECONDS));
+  }
+
+  @Override
+  public CompletableFuture<?> handOver(long node) {
+    return asLeader(leadingTerm(), member -> member.requests().handOver(node));
+  }
+
+  @Override
+  public void close() throws IOException {
+    seat.close();
+  }
+
+  private <T> CompletableFuture<T> asLeader(
+      long term, Function<RatisServer, CompletableFuture<T>> action) {
+    RatisServer member = seat.member();
+    if (member == null || term == NONE || member.leadingTerm() != term) {
+      return CompletableFuture.failedFuture(
+          new IOException(
+              "node "
+                  + RaftIds.name(self)
+                  + " does not lead"
+                  + (term == NONE ? "" : " in term " + term)));
+    }
+    return action.apply(member);
+  }
+
+  private static CompletableFuture<Value> appliedValue(RatisServer leader) {
+    // The founder sets a value before it can add a voter, so every leader has one.
+    return CompletableFuture.completedFuture(Objects.requireNonNull(leader.machine().value()));
+  }
+}

@@ -1,0 +1,166 @@
+package io.batonkv.server.raft;
+
+import io.batonkv.server.raft.RatisRegister.Settings;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.InetSocketAddress;
+import java.util.Collection;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongConsumer;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesReplyProto;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
+import org.apache.ratis.proto.RaftProtos.InstallSnapshotReplyProto;
+import org.apache.ratis.proto.RaftProtos.InstallSnapshotRequestProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteReplyProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionReplyProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
+import org.apache.ratis.protocol.RaftPeer;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.rpc.RpcType;
+import org.apache.ratis.server.RaftServerRpc;
+import org.apache.ratis.thirdparty.com.google.protobuf.MessageLite;
+import org.jspecify.annotations.Nullable;
+
+/** Ratis's calls to its peers. Each blocks a thread of Ratis's until the courier answers. */
+final class RatisRpc implements RaftServerRpc {
+  private final Settings settings;
+  private final RaftTransport courier;
+  private final RatisFiles files;
+  private final LongConsumer onOutdatedTerm;
+  private volatile boolean dismissed;
+
+  /** {@code onOutdatedTerm} is given this leader's term when a peer has seen a later one. */
+  RatisRpc(
+      Settings settings, RaftTransport courier, RatisFiles files, LongConsumer onOutdatedTerm) {
+    this.settings = settings;
+    this.courier = courier;
+    this.files = files;
+    this.onOutdatedTerm = onOutdatedTerm;
+  }
+
+  /** Whether a leader has said that this node is a voter no more, on which Ratis closes itself. */
+  boolean wasDismissed() {
+    return dismissed;
+  }
+
+  @Override
+  public RequestVoteReplyProto requestVote(RequestVoteRequestProto request) throws IOException {
+    if (!request.getPreVote()) {
+      // Orders this node's vote for itself before any other's.
+      files.syncLogNames();
+    }
+    RequestVoteReplyProto reply =
+        RequestVoteReplyProto.parseFrom(
+            call(RaftEnvelope.Kind.REQUEST_VOTE, request.getServerRequest(), request));
+    if (reply.getShouldShutdown()) {
+      dismissed = true;
+    }
+    return reply;
+  }
+
+  @Override
+  public AppendEntriesReplyProto appendEntries(AppendEntriesRequestProto request)
+      throws IOException {
+    AppendEntriesReplyProto reply =
+        AppendEntriesReplyProto.parseFrom(
+            call(RaftEnvelope.Kind.APPEND_ENTRIES, request.getServerRequest(), request));
+    checkTerm(request.getLeaderTerm(), reply.getTerm());
+    return creditCommitted(request, reply);
+  }
+
+  @Override
+  public InstallSnapshotReplyProto installSnapshot(InstallSnapshotRequestProto request)
+      throws IOException {
+    try {
+      InstallSnapshotReplyProto reply =
+          InstallSnapshotReplyProto.parseFrom(
+              call(RaftEnvelope.Kind.INSTALL_SNAPSHOT, request.getServerRequest(), request));
+      checkTerm(request.getLeaderTerm(), reply.getTerm());
+      return reply;
+    } catch (IOException e) {
+      // Ratis retries a snapshot with no pause.
+      LockSupport.parkNanos(settings.minElectionTimeout().toNanos() / 3);
+      throw e;
+    }
+  }
+
+  @Override
+  public StartLeaderElectionReplyProto startLeaderElection(StartLeaderElectionRequestProto request)
+      throws IOException {
+    return StartLeaderElectionReplyProto.parseFrom(
+        call(RaftEnvelope.Kind.START_ELECTION, request.getServerRequest(), request));
+  }
+
+  @Override
+  public RpcType getRpcType() {
+    return new RatisRpcType();
+  }
+
+  @Override
+  public @Nullable InetSocketAddress getInetSocketAddress() {
+    return null;
+  }
+
+  @Override
+  public void addRaftPeers(Collection<RaftPeer> peers) {}
+
+  @Override
+  public void handleException(RaftPeerId peer, Exception e, boolean reconnect) {}
+
+  @Override
+  public void start() {}
+
+  @Override
+  public void close() {}
+
+  /**
+   * Keeps a refusal from Ratis's sender. It would ignore one from a node that is being added, and
+   * for a voter would wait for the lock under which a leader that steps down waits 5 s for it.
+   */
+  private void checkTerm(long term, long peerTerm) throws IOException {
+    if (peerTerm > term) {
+      onOutdatedTerm.accept(term);
+      throw new IOException("term " + term + " has been followed by term " + peerTerm);
+    }
+  }
+
+  /**
+   * A peer refuses entries that it has committed already, as after a lost reply, and Ratis does not
+   * then count them as held: a hand-over or a change of voters would wait for ever. What a peer in
+   * no later term has committed is in the leader's log, so such a refusal is as good as a success.
+   */
+  private static AppendEntriesReplyProto creditCommitted(
+      AppendEntriesRequestProto request, AppendEntriesReplyProto reply) {
+    long committed = reply.getFollowerCommit();
+    if (reply.getResult() != AppendEntriesReplyProto.AppendResult.INCONSISTENCY
+        || request.getEntriesCount() == 0
+        || request.getEntries(0).getIndex() > committed) {
+      return reply;
+    }
+    return reply.toBuilder()
+        .setResult(AppendEntriesReplyProto.AppendResult.SUCCESS)
+        .setMatchIndex(committed)
+        .setNextIndex(committed + 1)
+        .build();
+  }
+
+  private byte[] call(RaftEnvelope.Kind kind, RaftRpcRequestProto header, MessageLite request)
+      throws IOException {
+    long node = RaftIds.node(header.getReplyId());
+    try {
+      return courier
+          .call(node, RaftEnvelope.wrap(settings, node, kind, request.toByteArray()))
+          .get();
+    } catch (ExecutionException e) {
+      // Always wrapped: Ratis takes an InterruptedIOException as the order to stop sending for
+      // good.
+      throw new IOException("node " + RaftIds.name(node) + " did not answer", e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException();
+    }
+  }
+}

@@ -1,0 +1,206 @@
+package io.batonkv.server.raft;
+
+import io.batonkv.server.log.DamagedFileException;
+import io.batonkv.server.raft.RatisRegister.Settings;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
+import org.apache.ratis.proto.RaftProtos.InstallSnapshotRequestProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteReplyProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
+import org.apache.ratis.protocol.RaftGroup;
+import org.apache.ratis.protocol.RaftGroupId;
+import org.apache.ratis.protocol.RaftPeerId;
+import org.apache.ratis.server.RaftConfiguration;
+import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.storage.RaftStorage;
+import org.apache.ratis.util.LifeCycle;
+
+/** One run of a Ratis server, from its start until it is closed or closes itself. */
+final class RatisServer {
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(10);
+
+  private final Settings settings;
+  private final RatisFiles files;
+  private final RegisterMachine machine;
+  private final RatisRpc rpc;
+  private final RaftServer server;
+  private final RaftServer.Division division;
+  private final LocalRequests requests;
+
+  /** Blocks. {@code lane} takes this node's own requests into Ratis. */
+  RatisServer(
+      Settings settings,
+      GroupFile charter,
+      RaftTransport courier,
+      SerialExecutor lane,
+      Consumer<Throwable> onFailure)
+      throws IOException {
+    this.settings = settings;
+    RaftGroupId group = RaftIds.group(settings);
+    files = new RatisFiles(charter.storage(), group);
+    machine = new RegisterMachine(files, onFailure);
+    rpc = new RatisRpc(settings, courier, files, this::stepDown);
+    if (machine.voters().isEmpty() && machine.value() != null && charter.seed() != null) {
+      throw new DamagedFileException(files.votersFile());
+    }
+    // Ratis falls back on the peers given here, so a founder names itself only the first time.
+    boolean founding = charter.seed() != null && machine.voters().isEmpty();
+    RatisOptions options = new RatisOptions(settings, charter.storage());
+    options.campaignAtOnce(founding || machine.voters().equals(Set.of(settings.self())));
+    server =
+        RaftServer.newBuilder()
+            .setServerId(RaftIds.peerId(settings.self()))
+            .setGroup(
+                RaftGroup.valueOf(
+                    group, founding ? List.of(RaftIds.peer(settings.self())) : List.of()))
+            .setOption(RaftStorage.StartupOption.RECOVER)
+            .setProperties(options.properties())
+            .setParameters(RatisRpcType.parameters(rpc))
+            .setThreadGroup(reportingTo(onFailure))
+            .setStateMachineRegistry(
+                unused -> {
+                  options.allowCampaignAfterStepDown();
+                  return machine;
+                })
+            .build();
+    try {
+      division = server.getDivision(group);
+    } catch (IOException e) {
+      server.close();
+      throw e;
+    }
+    requests = new LocalRequests(server, group, lane);
+    try {
+      server.start();
+      options.campaignAtOnce(false);
+    } catch (IOException | RuntimeException e) {
+      close();
+      throw Futures.asIoException(e);
+    }
+  }
+
+  RegisterMachine machine() {
+    return machine;
+  }
+
+  LocalRequests requests() {
+    return requests;
+  }
+
+  long term() {
+    return division.getInfo().getCurrentTerm();
+  }
+
+  /** The term that a restart would find. */
+  long storedTerm() throws IOException {
+    return division.getRaftStorage().getMetadataFile().getMetadata().getTerm();
+  }
+
+  /** Checks that its files are still there, and records how far they have been applied. */
+  void tendFiles() throws IOException {
+    files.checkInPlace();
+    files.mark(machine.appliedIndex());
+  }
+
+  long leadingTerm() {
+    // The term is read on both sides of the role, since the two do not change together.
+    long term = term();
+    boolean leads =
+        isAlive() && division.getInfo().isLeaderReady() && quorum().all().contains(settings.self());
+    return leads && term() == term ? term : Register.NONE;
+  }
+
+  long leader() {
+    RaftPeerId leader = division.getInfo().getLeaderId();
+    return leader == null || !isAlive() ? Register.NONE : RaftIds.node(leader.toByteString());
+  }
+
+  /** By the last configuration in the log, committed or not, as Raft requires. */
+  Quorum quorum() {
+    RaftConfiguration configuration = division.getRaftConf();
+    return new Quorum(
+        RaftIds.nodes(configuration.getCurrentPeers()),
+        RaftIds.nodes(configuration.getPreviousPeers()));
+  }
+
+  /** Completes once all that is committed now has been applied. */
+  CompletableFuture<Void> whenCurrent() {
+    return machine.whenApplied(division.getRaftLog().getLastCommittedIndex());
+  }
+
+  boolean isAlive() {
+    return division.getInfo().isAlive();
+  }
+
+  /** Whether Ratis has the one good reason to close itself. */
+  boolean wasRemoved() {
+    return rpc.wasDismissed() || !quorum().voters().contains(settings.self());
+  }
+
+  byte[] requestVote(RequestVoteRequestProto request) throws IOException {
+    NewVoter.letVote(division);
+    RequestVoteReplyProto reply = server.requestVote(request);
+    if (!request.getPreVote()) {
+      // Orders the record of the vote before the reply.
+      files.syncLogNames();
+    }
+    return reply.toByteArray();
+  }
+
+  /** Waits for the disk: Ratis acknowledges at once a duplicate of entries that it still writes. */
+  byte[] appendEntries(AppendEntriesRequestProto request, BooleanSupplier keepWaiting)
+      throws IOException {
+    return Futures.await(
+            server.appendEntriesAsync(request), () -> isAlive() && keepWaiting.getAsBoolean())
+        .toByteArray();
+  }
+
+  byte[] installSnapshot(InstallSnapshotRequestProto request) throws IOException {
+    if (machine.isInstalling()) {
+      throw new IOException("the last snapshot is still being loaded");
+    }
+    byte[] reply = server.installSnapshot(request).toByteArray();
+    // Orders the snapshot's new name before the reply, which counts as holding its entries.
+    files.syncInstalledSnapshot();
+    return reply;
+  }
+
+  byte[] startElection(StartLeaderElectionRequestProto request) throws IOException {
+    return server.startLeaderElection(request).toByteArray();
+  }
+
+  void close() throws IOException {
+    server.close();
+    // If the division began to close by itself, that returned while it still held its files.
+    long startNs = System.nanoTime();
+    while (division.getInfo().getLifeCycleState() != LifeCycle.State.CLOSED) {
+      if (System.nanoTime() - startNs > CLOSE_TIMEOUT.toNanos()) {
+        throw new IOException(
+            "the Raft server did not stop within " + CLOSE_TIMEOUT.toSeconds() + " s");
+      }
+      LockSupport.parkNanos(1_000_000);
+    }
+  }
+
+  private void stepDown(long term) {
+    requests.stepDown(() -> term() == term);
+  }
+
+  /** Ratis does not notice the death of one of its threads. */
+  private static ThreadGroup reportingTo(Consumer<Throwable> onFailure) {
+    return new ThreadGroup("baton-raft") {
+      @Override
+      public void uncaughtException(Thread thread, Throwable e) {
+        onFailure.accept(e);
+      }
+    };
+  }
+}

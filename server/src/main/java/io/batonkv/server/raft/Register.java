@@ -1,0 +1,51 @@
+package io.batonkv.server.raft;
+
+import java.io.Closeable;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * A replicated compare-and-set register. Every method but {@link #close} is non-blocking and
+ * callable from any thread, and futures may complete on any thread.
+ */
+public interface Register extends Closeable {
+  long NONE = 0;
+
+  /** Nobody changes the bytes. The version, not {@code equals}, tells two values apart. */
+  @SuppressWarnings("ArrayRecordComponent")
+  record Value(long version, byte[] bytes) {}
+
+  /** The Raft term in which this node is the leader and ready, or {@link #NONE}. */
+  long leadingTerm();
+
+  /** The node believed to lead, or {@link #NONE}. */
+  long leader();
+
+  /**
+   * Completes with the latest committed value, only if a majority confirmed after this call began
+   * that this node leads in {@code term}; otherwise exceptionally, within a bounded time. Leases
+   * hang on this, so it trusts no clock. It writes nothing, and with one voter needs no network.
+   */
+  CompletableFuture<Value> confirm(long term);
+
+  /**
+   * Replaces the value if its version is still {@code expected}. The entry has no effect unless it
+   * is appended in {@code term}. Completes with the value after the attempt; exceptionally if the
+   * outcome is unknown.
+   */
+  CompletableFuture<Value> replace(long term, long expected, Value next);
+
+  /** The committed voters as this node knows them; during a change, old and new together. */
+  Set<Long> voters();
+
+  /**
+   * On the leader. Works for any running nodes, former voters included, and for removing a dead
+   * voter or the leader itself. It takes a bounded time, and a failure can be retried. A leader
+   * that is to leave only one other voter hands over to it, and fails. New voters enter one at a
+   * time, in the set's order.
+   */
+  CompletableFuture<?> setVoters(Set<Long> voters);
+
+  /** On the leader: hands leadership to another voter, for a planned stop. */
+  CompletableFuture<?> handOver(long node);
+}

@@ -1,0 +1,273 @@
+package io.batonkv.server.replication;
+
+import static java.util.Objects.requireNonNull;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Replica;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Change;
+import io.batonkv.server.log.ShardNote;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.rpc.Channel;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A worker as the backup of other nodes' shards. A shard takes records from one source: the link
+ * that last probed it in its present epoch. The first map with a later epoch cuts that source off.
+ *
+ * <p>It applies a change as soon as its own log has it, so its table may be ahead of what is
+ * committed. Nobody reads that table before a {@link PrimaryRole} has brought every copy level.
+ */
+final class BackupRole {
+  private final Loop loop;
+  private final Replica replica;
+  private final WorkerState contents;
+  private final ReplicationSettings settings;
+  private final ReplicationBacklog[] backlogs;
+  private final ShardEraser wiper;
+  private final DirtyShards toAnswer;
+  private final List<InboundStream> inlets = new ArrayList<>();
+  private final @Nullable Source[] sources = new Source[Shards.COUNT];
+  private final BitSet syncing = new BitSet(Shards.COUNT);
+  private final Change change = new Change();
+  private final ShardNote note = new ShardNote();
+  private @Nullable ClusterMap map;
+  private boolean paused;
+
+  /** A primary's claim on a shard. */
+  private static final class Source {
+    final InboundStream inlet;
+    final long token;
+    final long epoch;
+
+    /** The claim is judged once this node's map is as new. */
+    final long mapVersion;
+
+    boolean accepted;
+    boolean owesPosition = true;
+    boolean wiping;
+    long toldApplied;
+    long syncPosition;
+
+    Source(InboundStream inlet, long token, long epoch, long mapVersion) {
+      this.inlet = inlet;
+      this.token = token;
+      this.epoch = epoch;
+      this.mapVersion = mapVersion;
+    }
+
+    void send(ReplicationMessage message, int shard, long first, long second) {
+      if (!inlet.isClosed()) {
+        message.send(inlet.channel, shard, token, first, second);
+      }
+    }
+  }
+
+  BackupRole(
+      Loop loop,
+      Replica replica,
+      ReplicationSettings settings,
+      ReplicationBacklog[] backlogs,
+      ShardEraser wiper) {
+    this.loop = loop;
+    this.replica = replica;
+    this.settings = settings;
+    this.backlogs = backlogs;
+    this.wiper = wiper;
+    contents = replica.contents();
+    toAnswer = new DirtyShards(loop, this::answer, () -> {});
+  }
+
+  void accept(Link link) {
+    inlets.add(new InboundStream(loop, link, this));
+  }
+
+  /** Null cuts every source off. */
+  void obey(@Nullable ClusterMap map) {
+    this.map = map;
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      judge(shard);
+    }
+  }
+
+  void onApplied(int shard) {
+    if (sources[shard] != null) {
+      toAnswer.add(shard);
+    }
+  }
+
+  /** Records are missing now, so every primary must ask again where its shard stands. */
+  void onRefused() {
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      cutOff(shard);
+    }
+  }
+
+  void tick() {
+    inlets.removeIf(InboundStream::isClosed);
+    inlets.forEach(InboundStream::tick);
+  }
+
+  /** Goes on with what waited for the log. */
+  int poll() {
+    int count = 0;
+    for (int shard = syncing.nextSetBit(0); shard >= 0; shard = syncing.nextSetBit(shard + 1)) {
+      Source source = requireNonNull(sources[shard]);
+      if (replica.isDurable(source.syncPosition)) {
+        syncing.clear(shard);
+        source.send(ReplicationMessage.SYNCED, shard, 0, 0);
+        count++;
+      }
+    }
+    if (paused && replica.hasRoom()) {
+      paused = false;
+      // The one that resumes first may take all the room, so they take turns at it.
+      Collections.rotate(inlets, 1);
+      inlets.forEach(inlet -> inlet.channel.resume());
+      count++;
+    }
+    return count;
+  }
+
+  boolean onFrame(InboundStream inlet, long id, ByteBuffer body, int at, int bytes)
+      throws ProtocolException {
+    ReplicationMessage message = ReplicationMessage.of(id, bytes);
+    int shard = ReplicationMessage.shardOf(id);
+    long token = ReplicationMessage.tokenOf(id);
+    Source source = sources[shard];
+    if (message == ReplicationMessage.PING) {
+      sendRoom(inlet.channel);
+    } else if (!settings.owns(shard)) {
+      throw new ProtocolException("a message for shard " + shard + ", which is another worker's");
+    } else if (message == ReplicationMessage.PROBE) {
+      onProbe(shard, new Source(inlet, token, body.getLong(at), body.getLong(at + Long.BYTES)));
+    } else if (source == null || !source.inlet.equals(inlet) || !source.accepted) {
+      ReplicationMessage.REFUSED.send(inlet.channel, shard, token, 0, 0);
+    } else if (!replica.hasRoom()) {
+      paused = true;
+      return false;
+    } else {
+      take(message, shard, source, body, at, bytes);
+    }
+    return true;
+  }
+
+  private void onProbe(int shard, Source claim) {
+    Source present = sources[shard];
+    if (present != null && present.epoch > claim.epoch) {
+      claim.send(ReplicationMessage.REFUSED, shard, 0, 0);
+      return;
+    }
+    cutOff(shard);
+    sources[shard] = claim;
+    judge(shard);
+  }
+
+  private void judge(int shard) {
+    Source source = sources[shard];
+    if (source == null
+        || (!source.accepted && (map == null || map.version() < source.mapVersion))) {
+      return;
+    }
+    Placement placement = map == null ? null : map.shards().get(shard);
+    if (placement == null
+        || placement.epoch() != source.epoch
+        || placement.stateOf(settings.self()) == null) {
+      cutOff(shard);
+    } else if (!source.accepted) {
+      source.accepted = true;
+      wiper.callOff(shard);
+      toAnswer.add(shard);
+    }
+  }
+
+  private void cutOff(int shard) {
+    Source source = sources[shard];
+    if (source != null) {
+      source.send(ReplicationMessage.REFUSED, shard, 0, 0);
+      sources[shard] = null;
+      syncing.clear(shard);
+    }
+  }
+
+  private void take(
+      ReplicationMessage message, int shard, Source source, ByteBuffer body, int at, int bytes)
+      throws ProtocolException {
+    switch (message) {
+      case CHANGE -> takeChange(shard, body, at, bytes);
+      case NOTE -> {
+        require(note.wrap(body, at, bytes) && note.shard() == shard, shard);
+        replica.follow(note);
+        // A copy may begin and end with no change in between, and must be acknowledged even so.
+        source.toldApplied = -1;
+      }
+      case WIPE -> {
+        source.wiping = true;
+        source.owesPosition = true;
+        wiper.wipe(shard);
+        toAnswer.add(shard);
+      }
+      case SYNC -> {
+        replica.flush();
+        if (sources[shard] != null) {
+          source.syncPosition = replica.sync();
+          syncing.set(shard);
+        }
+      }
+      case TRIM -> backlogs[shard].trim(body.getLong(at), 0);
+      default -> throw new ProtocolException("a primary's " + message);
+    }
+  }
+
+  private void takeChange(int shard, ByteBuffer body, int at, int bytes) throws ProtocolException {
+    require(change.wrap(body, at, bytes), shard);
+    long keyHash = change.item().keyHash();
+    require(Shards.of(keyHash) == shard && contents.isNext(shard, change), shard);
+    replica.follow(change, keyHash);
+    change.release();
+  }
+
+  private void answer(int shard) {
+    Source source = sources[shard];
+    if (source == null || !source.accepted) {
+      return;
+    }
+    if (!source.owesPosition) {
+      if (replica.applied(shard) != source.toldApplied) {
+        source.toldApplied = replica.applied(shard);
+        source.send(ReplicationMessage.APPLIED, shard, source.toldApplied, 0);
+      }
+    } else if (replica.isSettled(shard) && (!source.wiping || wiper.isEmpty(shard))) {
+      source.owesPosition = false;
+      source.wiping = false;
+      source.toldApplied = contents.index(shard);
+      source.send(ReplicationMessage.POSITION, shard, contents.epoch(shard), contents.index(shard));
+    }
+  }
+
+  private void sendRoom(Channel channel) {
+    Capacity capacity = replica.capacity();
+    int at = ReplicationMessage.ROOM.frame(channel, 0, 0, 3 * Long.BYTES);
+    channel
+        .buffer()
+        .putLong(at, capacity.maxBytes() - capacity.usedBytes())
+        .putLong(at + Long.BYTES, capacity.maxBytes())
+        .putLong(at + 2 * Long.BYTES, replica.diskRoom());
+  }
+
+  private static void require(boolean valid, int shard) throws ProtocolException {
+    if (!valid) {
+      throw new ProtocolException("a record that does not continue shard " + shard);
+    }
+  }
+}

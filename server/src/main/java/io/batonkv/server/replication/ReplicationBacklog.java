@@ -1,0 +1,124 @@
+package io.batonkv.server.replication;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.server.log.Change;
+import io.batonkv.server.log.ShardNote;
+import java.nio.ByteBuffer;
+
+/**
+ * The end of one shard's log, in memory: what backups are yet to be sent, and a little more for one
+ * that returns. Backups keep it too, in case they are promoted. A place in it is an offset that
+ * only grows.
+ */
+final class ReplicationBacklog {
+  static final long NOT_HELD = -1;
+
+  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+  private static final int FIRST_BYTES = 4 << 10;
+
+  private final Change change = new Change();
+
+  /** Changes, each behind its length, up to its position. */
+  private ByteBuffer buffer = EMPTY;
+
+  private long start;
+
+  // The position before the first change, and after the last.
+  private long baseEpoch;
+  private long baseIndex;
+  private long lastIndex;
+
+  long end() {
+    return start + buffer.position();
+  }
+
+  long lastIndex() {
+    return lastIndex;
+  }
+
+  long baseIndex() {
+    return baseIndex;
+  }
+
+  int size() {
+    return buffer.position();
+  }
+
+  /** Starts again, empty, from a position. */
+  void reset(long epoch, long index) {
+    start = end();
+    buffer = EMPTY;
+    baseEpoch = epoch;
+    baseIndex = index;
+    lastIndex = index;
+  }
+
+  void add(Change next) {
+    int needed = size() + Integer.BYTES + next.bytes();
+    if (needed > buffer.capacity()) {
+      resize(Math.max(FIRST_BYTES, Math.max(needed, size() + size() / 2)), 0);
+    }
+    next.copyTo(buffer, buffer.putInt(next.bytes()).position());
+    buffer.position(needed);
+    lastIndex = next.index();
+  }
+
+  /** The change at an offset, valid until the next call of any kind. */
+  Change at(long offset) {
+    int at = (int) (offset - start);
+    change.wrap(buffer, at + Integer.BYTES, buffer.getInt(at));
+    return change;
+  }
+
+  long after(long offset) {
+    return offset + Integer.BYTES + buffer.getInt((int) (offset - start));
+  }
+
+  /** The offset of what follows an index, if that is held. */
+  long offsetAfter(long index) {
+    if (index < baseIndex || index > lastIndex) {
+      return NOT_HELD;
+    }
+    long offset = start;
+    for (long each = baseIndex; each < index; each++) {
+      offset = after(offset);
+    }
+    return offset;
+  }
+
+  /** Of an index that is held. */
+  long epochOf(long index) {
+    return index == baseIndex ? baseEpoch : at(offsetAfter(index - 1)).epoch();
+  }
+
+  /** Whether a log that ends at this position is the start of this one, and can be continued. */
+  boolean continues(long epoch, long index) {
+    return epoch != ShardNote.INCOMPLETE
+        && offsetAfter(index) != NOT_HELD
+        && epochOf(index) == epoch;
+  }
+
+  /** Drops the oldest changes, none past an index, until at most so many bytes are left. */
+  void trim(long index, int keptBytes) {
+    long offset = start;
+    for (; baseIndex < Math.min(index, lastIndex) && end() - offset > keptBytes; baseIndex++) {
+      baseEpoch = at(offset).epoch();
+      offset = after(offset);
+    }
+    int dropped = (int) (offset - start);
+    int left = size() - dropped;
+    start = offset;
+    if (buffer.capacity() > 4L * Math.max(left, FIRST_BYTES * 16)) {
+      resize(2 * left, dropped);
+    } else if (dropped > 0) {
+      buffer.flip().position(dropped).compact();
+    }
+    change.release();
+  }
+
+  private void resize(int capacity, int from) {
+    ByteBuffer kept = buffer.slice(from, size() - from);
+    buffer = ByteBuffer.allocate(capacity).order(LITTLE_ENDIAN).put(kept);
+  }
+}

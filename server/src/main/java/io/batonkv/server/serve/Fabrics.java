@@ -1,0 +1,120 @@
+package io.batonkv.server.serve;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.server.engine.Memfds;
+import io.batonkv.server.engine.Region;
+import io.batonkv.transport.connect.TcpDialer;
+import io.batonkv.transport.connect.TcpListener;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.rdma.RdmaHost;
+import io.batonkv.transport.rdma.RdmaListener;
+import io.batonkv.transport.shm.ShmDialer;
+import io.batonkv.transport.shm.ShmListener;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The fabrics that a node offers, and the region that they expose.
+ *
+ * @param excuses by name, why a fabric is not offered
+ * @param region null if no fabric can READ it
+ */
+record Fabrics(
+    List<FabricListener> listeners, Map<String, String> excuses, @Nullable Region region) {
+  private static final List<String> NAMES =
+      List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME);
+
+  private static final Logger LOG = LoggerFactory.getLogger(Fabrics.class);
+
+  /**
+   * A fabric that the settings name works or fails the start. Otherwise each is offered if it can
+   * be. With both rdma and shm, the NIC reads the memory that clients map.
+   */
+  static Fabrics open(NodeSettings settings) throws IOException {
+    List<String> wanted = settings.fabrics().isEmpty() ? NAMES : settings.fabrics();
+    List<FabricListener> listeners = new ArrayList<>();
+    Map<String, String> excuses = new HashMap<>();
+    NAMES.stream()
+        .filter(name -> !wanted.contains(name))
+        .forEach(name -> excuses.put(name, "it is not in --fabrics"));
+    ShmListener shm = wanted.contains(ShmDialer.NAME) ? openShm(settings, excuses) : null;
+    Region region = shm == null ? null : Region.in(shm.region(), settings.regionShape());
+    if (wanted.contains(RdmaDialer.NAME)) {
+      try {
+        RdmaListener.checkAvailable();
+        Region exposed = region != null ? region : allocateRegion(settings);
+        int port = settings.port() == 0 ? 0 : settings.port() + 1;
+        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, exposed.memory()));
+        region = exposed;
+      } catch (IOException e) {
+        if (!settings.fabrics().isEmpty() || !settings.rdmaAddresses().isEmpty()) {
+          if (shm != null) {
+            shm.close();
+          }
+          throw new IOException("rdma is unavailable: " + e.getMessage(), e);
+        }
+        if (RdmaHost.hasDevice()) {
+          LOG.warn("rdma is unavailable: {}", e.getMessage());
+        }
+        excuses.put(RdmaDialer.NAME, String.valueOf(e.getMessage()));
+      }
+    }
+    if (shm != null) {
+      listeners.add(shm);
+    }
+    if (wanted.contains(TcpDialer.NAME)) {
+      listeners.add(new TcpListener());
+    }
+    return new Fabrics(listeners, excuses, region);
+  }
+
+  boolean offers(String name) {
+    return listeners.stream().anyMatch(listener -> listener.name().equals(name));
+  }
+
+  RegionLayout layout() {
+    return region == null ? new RegionLayout(0, 0) : region.layout();
+  }
+
+  void close() {
+    listeners.forEach(FabricListener::close);
+  }
+
+  private static @Nullable ShmListener openShm(NodeSettings settings, Map<String, String> excuses)
+      throws IOException {
+    Path place = requireNonNullElse(settings.shmDir(), ShmListener.DEFAULT_PLACE);
+    try {
+      return new ShmListener(place, Region.wholePages(settings.regionSize()), Memfds.ifAvailable());
+    } catch (IOException e) {
+      if (!settings.fabrics().isEmpty() || settings.shmDir() != null) {
+        throw new IOException("shm is unavailable: " + e.getMessage(), e);
+      }
+      excuses.put(ShmDialer.NAME, String.valueOf(e.getMessage()));
+      return null;
+    }
+  }
+
+  private static Region allocateRegion(NodeSettings settings) throws IOException {
+    long bytes = Region.wholePages(settings.regionSize());
+    try {
+      return Region.in(new RegionMemory(bytes), settings.regionShape());
+    } catch (OutOfMemoryError e) {
+      throw new IOException(
+          "cannot allocate a region of "
+              + bytes
+              + " bytes; lower --region-size or raise the JVM's -XX:MaxDirectMemorySize",
+          e);
+    }
+  }
+}

@@ -1,0 +1,106 @@
+package io.batonkv.server.serve;
+
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.engine.ReplyTarget;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request on its way to the worker that owns its key, and then its reply on the way back.
+ * Whichever worker holds the errand has the only use of it, and the bytes are borrowed from that
+ * worker's pool.
+ */
+final class ForwardedRequest implements ReplyTarget {
+  /** The largest reply to a request that has not said that it admits any. */
+  static final int SMALL_REPLY_BYTES = 64 << 10;
+
+  final Worker origin;
+  final WaitQueue.Place place = new WaitQueue.Place(this::runAgain);
+  @Nullable ServedLink link;
+  long id;
+  long keyHash;
+  int requestBytes;
+  boolean large;
+
+  /** What it holds of the pool for a large request, until that is answered. */
+  long pooledBytes;
+
+  /** The longest reply that its link has made room for. */
+  int promisedBytes;
+
+  /** Set if the reply would be longer. The errand then goes back with its request. */
+  int wantedBytes;
+
+  /** Set if there was no memory for the reply. */
+  @Nullable OutOfMemoryError noMemory;
+
+  /** Set while the store owes the reply. */
+  boolean postponed;
+
+  private Worker holder;
+  private ByteBuffer bytes = ByteBuffer.allocate(0);
+  private int length;
+
+  ForwardedRequest(Worker origin) {
+    this.origin = origin;
+    holder = origin;
+  }
+
+  void arriveAt(Worker holder) {
+    this.holder = holder;
+  }
+
+  int length() {
+    return length;
+  }
+
+  /** Replaces the errand's bytes. The old ones are the caller's to release. */
+  @Override
+  public int begin(int length) {
+    bytes = holder.buffers().take(length);
+    this.length = length;
+    return 0;
+  }
+
+  @Override
+  public ByteBuffer buffer() {
+    return bytes;
+  }
+
+  @Override
+  public boolean admits(int replyBytes) {
+    return large || replyBytes <= SMALL_REPLY_BYTES;
+  }
+
+  @Override
+  public boolean hasRoomFor(int replyBytes) {
+    wantedBytes = replyBytes > promisedBytes ? replyBytes : 0;
+    return wantedBytes == 0;
+  }
+
+  @Override
+  public long postpone() {
+    postponed = true;
+    return id;
+  }
+
+  @Override
+  public void replyLater(long ticket, Status status, long number) {
+    reply(status, number, 0);
+    holder.pass(this, origin);
+  }
+
+  /** Lets go of everything but the errand itself. */
+  void clear(ByteBuffer empty) {
+    holder.buffers().release(bytes);
+    bytes = empty;
+    link = null;
+    noMemory = null;
+    postponed = false;
+    wantedBytes = 0;
+  }
+
+  private void runAgain() {
+    holder.run(this);
+  }
+}

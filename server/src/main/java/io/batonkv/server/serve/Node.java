@@ -1,0 +1,257 @@
+package io.batonkv.server.serve;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.codahale.metrics.MetricRegistry;
+import io.batonkv.server.cluster.ClockDrift;
+import io.batonkv.server.cluster.ControlPort;
+import io.batonkv.server.cluster.DamageRepair;
+import io.batonkv.server.cluster.Membership;
+import io.batonkv.server.cluster.NodeContext;
+import io.batonkv.server.cluster.NodeIdentity;
+import io.batonkv.server.cluster.Readiness;
+import io.batonkv.server.engine.NativeStub;
+import io.batonkv.server.engine.Refusal;
+import io.batonkv.server.log.DamagedFileException;
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.persist.DirectoryLock;
+import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.connect.TcpDialer;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.rdma.RdmaDialer;
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A running storage node. */
+public final class Node implements Closeable {
+  private final ShutdownStack stops;
+  private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
+  private final Membership membership;
+  private final InetSocketAddress address;
+  private final List<String> fabricNames;
+  private final Map<String, String> excuses;
+  private final MetricRegistry metrics = new MetricRegistry();
+  private final Readiness vitals = new Readiness(failure);
+  private final OptionalInt adminPort;
+
+  /**
+   * Returns once the node serves. After a failure, which names its cause, nothing is left running.
+   */
+  public static Node start(NodeSettings settings) throws IOException {
+    return start(settings, new CompletableFuture<>());
+  }
+
+  /**
+   * As above. A start may wait for other nodes for ever, and throws {@link InterruptedIOException}
+   * if {@code stop} completes meanwhile.
+   */
+  public static Node start(NodeSettings settings, CompletableFuture<?> stop) throws IOException {
+    try {
+      return attempt(settings, stop, null);
+    } catch (DamagedFileException damage) {
+      return attempt(settings, stop, damage);
+    }
+  }
+
+  /** {@code damage} is what the attempt before this one found, and this one is to repair. */
+  private static Node attempt(
+      NodeSettings settings, CompletableFuture<?> stop, @Nullable DamagedFileException damage)
+      throws IOException {
+    ShutdownStack stops = new ShutdownStack();
+    try {
+      return new Node(settings, stop, damage, stops);
+    } catch (IOException | RuntimeException | Error e) {
+      try {
+        stops.close();
+      } catch (IOException whileStopping) {
+        e.addSuppressed(whileStopping);
+      }
+      throw e;
+    }
+  }
+
+  private Node(
+      NodeSettings settings,
+      CompletableFuture<?> stop,
+      @Nullable DamagedFileException damage,
+      ShutdownStack stops)
+      throws IOException {
+    this.stops = stops;
+    Gauges gauges = new Gauges(metrics);
+    gauges.flag("ready", "1 while the node serves", vitals::isReady);
+    adminPort = openAdminPort(settings);
+    // The port and the directory are taken first and given up last. Whoever had either before can
+    // grant no lease from here on, so this is when the wait for old leases begins.
+    Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
+    stops.push(acceptor::close);
+    AsyncSteps.whenDone(acceptor.ended(), none -> {}, failure::complete);
+    Disk disk = null;
+    if (settings.dataDir() != null) {
+      DirectoryLock lock = DirectoryLock.acquire(settings.dataDir());
+      stops.push(lock);
+      disk = lock.disk();
+    }
+    long takenAtNs = System.nanoTime();
+    ControlPort control = new ControlPort(settings.secret(), settings.lease(), vitals, stop);
+    stops.push(control::close);
+    AsyncSteps.whenDone(control.ended(), none -> {}, failure::complete);
+    LinkDispatcher reception = new LinkDispatcher(control);
+    acceptor.serve(new Service(settings.secret(), reception));
+    stops.push(acceptor::stopServing);
+    List<String> formerPeers = List.of();
+    if (damage != null && disk != null) {
+      vitals.enter("repairing its data");
+      formerPeers =
+          new DamageRepair(control, disk, acceptor.address(), damage)
+              .run(settings.cluster(), settings.port() != 0);
+    }
+    NodeIdentity identity = disk == null ? null : NodeIdentity.read(disk);
+
+    NativeStub.load(settings.dataDir(), settings.shmDir());
+    if (identity != null) {
+      control.beginReturn(identity);
+    }
+    Fabrics fabrics = Fabrics.open(settings);
+    stops.push(fabrics::close);
+    vitals.enter("recovering its data");
+    NodeStorage storage = new NodeStorage(settings, disk);
+    stops.push(storage);
+    vitals.enter("waiting for earlier leases to end");
+    sleepUntil(takenAtNs + leaseWaitNs(settings, storage.previousLease()));
+    storage.beginServing(settings.lease());
+
+    WorkerPool team = new WorkerPool(settings, fabrics.listeners());
+    ShutdownStack afterLastSync = new ShutdownStack();
+    stops.push(afterLastSync);
+    stops.push(() -> storage.stop(team.intactStores()));
+    stops.push(fabrics::close);
+    stops.push(team::stop);
+    team.start(storage, fabrics.region(), identity != null, failure::complete);
+    membership =
+        new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team, storage), control);
+    afterLastSync.push(() -> membership.finish(storage.isSynced()));
+    stops.push(membership::stop);
+    vitals.enter("joining its cluster");
+    membership.start(identity, formerPeers);
+    reception.open(team, fabrics, membership);
+    stops.push(acceptor::stopServing);
+    NodeMetrics.register(gauges, team, storage, membership);
+    membership.awaitLease();
+
+    address = acceptor.address();
+    fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
+    excuses = Map.copyOf(fabrics.excuses());
+    vitals.serveUnless(membership::obstacle);
+  }
+
+  public InetSocketAddress address() {
+    return address;
+  }
+
+  public int port() {
+    return address.getPort();
+  }
+
+  public OptionalInt adminPort() {
+    return adminPort;
+  }
+
+  /** The fabrics on offer. */
+  public List<String> fabrics() {
+    return fabricNames;
+  }
+
+  /** By name, why a fabric is not on offer. */
+  public Map<String, String> excuses() {
+    return excuses;
+  }
+
+  public MetricRegistry metrics() {
+    return metrics;
+  }
+
+  /** Completes if one of its threads dies, after which the node should be closed. */
+  public CompletableFuture<Throwable> failure() {
+    return failure;
+  }
+
+  /** Completes if an operator removes it from its cluster, after which it should be closed. */
+  public CompletableFuture<Boolean> removed() {
+    return membership.removed();
+  }
+
+  /** Hands over its shards, stops serving, and syncs its data. Harmless when repeated. */
+  @Override
+  public synchronized void close() throws IOException {
+    vitals.enter("stopping");
+    if (!stops.isEmpty()) {
+      stops.push(membership::leave);
+    }
+    stops.close();
+  }
+
+  /** As {@link #close}, for when the whole cluster stops, and none is left to take the shards. */
+  public synchronized void closeWithoutHandover() throws IOException {
+    vitals.enter("stopping");
+    stops.close();
+  }
+
+  /** It opens before all else and closes after, to answer through a long recovery or last sync. */
+  private OptionalInt openAdminPort(NodeSettings settings) throws IOException {
+    Integer port = settings.find(Settings.ADMIN_PORT);
+    if (port == null) {
+      return OptionalInt.empty();
+    }
+    AdminPort admin = new AdminPort(new InetSocketAddress(settings.bind(), port), metrics, vitals);
+    stops.push(admin);
+    return OptionalInt.of(admin.port());
+  }
+
+  private NodeContext hostOf(
+      NodeSettings settings,
+      InetSocketAddress bound,
+      @Nullable Disk disk,
+      Fabrics fabrics,
+      WorkerPool team,
+      NodeStorage storage) {
+    return new NodeContext(
+        settings.cluster(),
+        bound,
+        settings.port() != 0,
+        settings.secret(),
+        disk,
+        settings.journal().fsync(),
+        settings.lease(),
+        fabrics.offers(RdmaDialer.NAME) ? DialSettings.AUTO : TcpDialer.NAME,
+        settings.rdmaAddresses(),
+        team.hands(),
+        () -> storage.capacity().refusal().map(Refusal::reason).orElse(""),
+        failure::complete);
+  }
+
+  private static long leaseWaitNs(NodeSettings settings, Duration previousLease) {
+    Duration lease = previousLease;
+    // A predecessor at the same address may have left no record. One of a free port has no clients.
+    if (settings.port() != 0 && settings.lease().compareTo(lease) > 0) {
+      lease = settings.lease();
+    }
+    return ClockDrift.outwaitNs(lease.toNanos());
+  }
+
+  /** Ignores interrupts, and keeps them: to return early would be to break a lease. */
+  private static void sleepUntil(long deadlineNs) {
+    new CompletableFuture<Boolean>()
+        .completeOnTimeout(true, deadlineNs - System.nanoTime(), NANOSECONDS)
+        .join();
+  }
+}

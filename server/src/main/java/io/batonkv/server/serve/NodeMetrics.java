@@ -1,0 +1,184 @@
+package io.batonkv.server.serve;
+
+import io.batonkv.server.cluster.Membership;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.persist.Journal;
+import io.batonkv.transport.rpc.BufferBudget;
+import io.batonkv.transport.schedule.Scheduler;
+import java.util.List;
+import java.util.Map;
+import java.util.function.LongSupplier;
+import java.util.function.ToLongFunction;
+
+/** Gauges that sum the workers' own counts when they are read, so serving never touches them. */
+final class NodeMetrics {
+  private NodeMetrics() {}
+
+  static void register(Gauges gauges, WorkerPool team, NodeStorage storage, Membership membership) {
+    registerRequests(gauges, team);
+    registerLinks(gauges, team);
+    registerPool(gauges, team.budget());
+    registerData(gauges, team, storage);
+    registerJournals(gauges, storage.journals());
+    registerRails(gauges, team);
+    registerCluster(gauges, membership);
+  }
+
+  private static void registerRequests(Gauges gauges, WorkerPool team) {
+    Map.of(
+            "get", WorkerCounters.Event.REQUESTS_GET,
+            "put", WorkerCounters.Event.REQUESTS_PUT,
+            "delete", WorkerCounters.Event.REQUESTS_DELETE,
+            "increment", WorkerCounters.Event.REQUESTS_INCREMENT,
+            "scan", WorkerCounters.Event.REQUESTS_SCAN,
+            "lease", WorkerCounters.Event.REQUESTS_LEASE,
+            "stripe", WorkerCounters.Event.REQUESTS_STRIPE)
+        .forEach(
+            (op, event) ->
+                gauges
+                    .labelled("requests", "op", op)
+                    .count("", "RPCs served, which leaves out one-sided GETs", of(team, event)));
+    gauges.count(
+        "requests.forwarded",
+        "Requests that crossed to another worker",
+        of(team, WorkerCounters.Event.REQUESTS_FORWARDED));
+    gauges.count(
+        "requests.turned.away",
+        "Requests for a shard that the node did not serve just then",
+        of(team, WorkerCounters.Event.REQUESTS_TURNED_AWAY));
+    gauges.count(
+        "writes.refused",
+        "Writes refused for lack of room",
+        of(team, WorkerCounters.Event.WRITES_REFUSED));
+    gauges.count(
+        "writes.repeated",
+        "Retries answered from the record of the first attempt",
+        of(team, WorkerCounters.Event.WRITES_REPEATED));
+  }
+
+  private static void registerLinks(Gauges gauges, WorkerPool team) {
+    LongSupplier opened = of(team, WorkerCounters.Event.LINKS_OPENED);
+    LongSupplier closed = of(team, WorkerCounters.Event.LINKS_CLOSED);
+    gauges.count("links.opened", "Links of clients opened", opened);
+    gauges.count("links.closed", "Links of clients closed", closed);
+    // The closed are counted first, so that a link that comes and goes meanwhile cannot subtract.
+    gauges.level("links.open", "Links of clients", () -> -closed.getAsLong() + opened.getAsLong());
+    gauges.level("links.max", "--max-links", team.limit()::maxLinks);
+    gauges.count("links.refused", "Clients refused for --max-links", team.limit()::refused);
+    gauges.count(
+        "links.malformed",
+        "Links closed for a malformed message",
+        of(team, WorkerCounters.Event.LINKS_MALFORMED));
+    gauges.count(
+        "links.closed.idle",
+        "Links closed for --idle-timeout",
+        sum(team.closures(), LinkClosures::idle));
+    gauges.count(
+        "links.closed.stalled",
+        "Links closed for sitting on room in the pool",
+        sum(team.closures(), LinkClosures::stalled));
+  }
+
+  private static void registerPool(Gauges gauges, BufferBudget pool) {
+    gauges.level("pool.max.bytes", "--buffer-pool", pool::sizeBytes);
+    gauges.level("pool.used.bytes", "Room taken in the buffer pool", pool::usedBytes);
+    gauges.level("pool.peak.bytes", "The most room ever taken in the pool", pool::peakBytes);
+    gauges.level("pool.links.waiting", "Links that wait for the pool", pool::linksWaiting);
+  }
+
+  private static void registerData(Gauges gauges, WorkerPool team, NodeStorage storage) {
+    gauges.level(
+        "entries.count",
+        "Entries, in the shards that the node leads or backs up",
+        sum(storage.contents(), each -> each.table().size()));
+    gauges.count(
+        "entries.expired", "Entries that expired", of(team, WorkerCounters.Event.ENTRIES_EXPIRED));
+    gauges.level(
+        "data.used.bytes", "What counts towards --max-data", storage.capacity()::usedBytes);
+    gauges.level("data.max.bytes", "--max-data", storage.capacity()::maxBytes);
+    gauges.count(
+        "region.evictions",
+        "Entries pushed out of the region",
+        of(team, WorkerCounters.Event.REGION_EVICTIONS));
+  }
+
+  private static void registerJournals(Gauges gauges, List<Journal> journals) {
+    gauges.count("log.bytes", "Bytes written to the logs", sum(journals, Journal::logBytes));
+    gauges.count("log.syncs", "Syncs of the logs", sum(journals, Journal::syncs));
+    gauges.level(
+        "disk.used.bytes", "The current snapshots and logs", sum(journals, Journal::filesBytes));
+    gauges.count("snapshots.taken", "Snapshots finished", sum(journals, Journal::snapshotsTaken));
+    gauges.level(
+        "snapshots.running",
+        "Snapshots under way",
+        sum(journals, journal -> journal.isTakingSnapshot() ? 1 : 0));
+  }
+
+  private static void registerRails(Gauges gauges, WorkerPool team) {
+    List<Rails.Rail> rails = team.rails().all();
+    registerTurns(
+        gauges.labelled("schedule", "fabric", "rdma"),
+        rails.stream().map(Rails.Rail::scheduler).toList());
+    registerTurns(gauges.labelled("schedule", "fabric", "tcp"), List.of(team.tcp()));
+    for (Rails.Rail rail : rails) {
+      Gauges own = gauges.labelled("rails", "rail", String.valueOf(rail.number()));
+      own.flag("up", "1 while the rail takes links", rail::isUp);
+      own.level("links.open", "Links on the rail", rail::links);
+      own.count("links.moved", "Links advised to leave the rail", rail::moves);
+      own.level(
+          "demand", "The work that the rail's links have in hand", () -> rail.demand(team.nowNs()));
+      registerTurns(own, List.of(rail.scheduler()));
+    }
+  }
+
+  private static void registerTurns(Gauges gauges, List<Scheduler> all) {
+    gauges.level(
+        "window", "Links that may be active at once, or 0 for all", sum(all, Scheduler::window));
+    gauges.count("turns", "Turns granted", sum(all, Scheduler::turns));
+    gauges.count(
+        "waited.micros", "The sum of the waits for turns", sum(all, Scheduler::waitedMicros));
+    gauges.level("links.waiting", "Links that wait for a turn", sum(all, Scheduler::linksWaiting));
+    gauges.level(
+        "links.touched",
+        "Links heard from in the latest second",
+        sum(all, Scheduler::linksTouched));
+  }
+
+  private static void registerCluster(Gauges gauges, Membership node) {
+    gauges.flag("lease.held", "1 while the node has its lease, or is alone", node::hasLease);
+    gauges.level("map.version", "Of the node's latest map", () -> node.standing().map().version());
+    gauges.level("cluster.nodes", "Members of the cluster", () -> node.standing().members());
+    gauges.level(
+        "cluster.nodes.up", "Members that are not down", () -> node.standing().membersUp());
+    gauges.level(
+        "shards.led", "Shards of which the node is primary", () -> node.standing().shardsLed());
+    gauges.level(
+        "shards.backed.up",
+        "Other shards of which the node has a copy in sync",
+        () -> node.standing().shardsBackedUp());
+    gauges.level(
+        "cluster.shards.under.replicated",
+        "Shards with fewer copies in sync than they should have",
+        () -> node.standing().shardsUnderReplicated());
+    gauges.level(
+        "cluster.shards.read.only",
+        "Shards with fewer copies in sync than --min-in-sync",
+        () -> node.standing().shardsReadOnly());
+    gauges.level(
+        "cluster.shards.leaderless",
+        "Shards that wait for a node that is down",
+        () -> node.standing().shardsLeaderless());
+    gauges.level(
+        "cluster.failures.tolerated",
+        "How many more nodes may fail with every key still served",
+        () -> node.hasLease() ? node.standing().failuresTolerated() : 0);
+  }
+
+  private static LongSupplier of(WorkerPool team, WorkerCounters.Event event) {
+    return () -> team.count(event);
+  }
+
+  private static <T> LongSupplier sum(List<T> parts, ToLongFunction<T> count) {
+    return () -> parts.stream().mapToLong(count).sum();
+  }
+}

@@ -1,0 +1,201 @@
+package io.batonkv.server.serve;
+
+import io.batonkv.server.cluster.NodeContext;
+import io.batonkv.server.engine.Readers;
+import io.batonkv.server.engine.Region;
+import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.persist.Journal;
+import io.batonkv.server.persist.ThreadRunner;
+import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.rpc.BufferBudget;
+import io.batonkv.transport.schedule.Scheduler;
+import io.batonkv.transport.schedule.Window;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A node's workers, each with its thread, store and share of the region. */
+final class WorkerPool {
+  /** {@code serve} takes a link, on the thread, with what to run at its end. */
+  private record Part(
+      LoopThread thread,
+      Store store,
+      WorkerCounters tally,
+      LinkClosures closures,
+      BiConsumer<Link, Runnable> serve) {}
+
+  private final NodeSettings settings;
+  private final Rails rails;
+  private final Scheduler tcp;
+  private final BufferBudget budget;
+  private final LinkLimit limit;
+  private final List<LoopThread> threads = new ArrayList<>();
+  private final List<Part> parts = new ArrayList<>();
+  private final AtomicInteger linksPlaced = new AtomicInteger();
+
+  WorkerPool(NodeSettings settings, List<FabricListener> fabrics) {
+    this.settings = settings;
+    FabricListener rdma =
+        fabrics.stream().filter(each -> each.name().equals(RdmaDialer.NAME)).findAny().orElse(null);
+    rails =
+        new Rails(
+            rdma == null ? 0 : rdma.rails(),
+            rdma == null ? () -> 0 : rdma::railsUp,
+            settings.schedule(),
+            settings.stripeBytes());
+    tcp = new Scheduler(settings.schedule().withoutCache());
+    budget = new BufferBudget(settings.get(Settings.BUFFER_POOL));
+    limit = new LinkLimit(settings.get(Settings.MAX_LINKS), rdma != null);
+  }
+
+  /**
+   * Makes the workers.
+   *
+   * @param member the node is in a cluster, so it may change nothing before it has a lease
+   * @param onFailure hears of any of their threads that dies
+   */
+  void start(
+      NodeStorage storage, @Nullable Region region, boolean member, Consumer<Throwable> onFailure)
+      throws IOException {
+    int count = settings.workers();
+    if (region != null) {
+      region.lieDormant();
+    }
+    StoreSettings shared =
+        new StoreSettings(
+            count, storage.capacity(), settings.lease().toNanos(), System::currentTimeMillis);
+    List<Worker> workers = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      String suffix = "-" + i;
+      LoopThread thread = new LoopThread("baton-worker" + suffix, settings.get(Settings.SPIN));
+      threads.add(thread);
+      thread.execute(() -> thread.loop().buffers().share(budget.shelf()));
+      AsyncSteps.whenDone(thread.ended(), none -> {}, onFailure);
+      WorkerCounters tally = new WorkerCounters();
+      RegionWriter writer =
+          region == null
+              ? null
+              : new RegionWriter(
+                  region, i, count, () -> tally.add(WorkerCounters.Event.REGION_EVICTIONS));
+      Journal journal =
+          storage.nextJournal(
+              new Journal.Owner(
+                  thread.loop(),
+                  thread::wake,
+                  job -> new ThreadRunner("baton-" + job + suffix, onFailure)));
+      Log log = journal == null ? Log.NONE : journal.log();
+      Store store =
+          new Store(thread.loop(), i, storage.contents().get(i), writer, log, shared, tally);
+      if (member) {
+        store.authority().setLease(() -> 0);
+      }
+      WorkerLimits allowance =
+          new WorkerLimits(budget, thread, settings.idleTimeout().toNanos(), settings.batching());
+      Worker worker =
+          new Worker(thread.loop(), thread::wake, store, tally, workers, count, allowance);
+      workers.add(worker);
+      List<Window> onRails =
+          rails.all().stream()
+              .map(rail -> rail.scheduler().addWorker(thread.loop(), thread))
+              .toList();
+      Window onTcp = tcp.addWorker(thread.loop(), thread);
+      Readers readers = region == null ? null : new Readers(region, thread.loop());
+      // Only a NIC has a cache to take turns at, so shm links go with tcp's.
+      BiConsumer<Link, Runnable> serve =
+          (link, leave) -> {
+            Runnable onEnd = leave;
+            if (readers != null && link.reachesRegion()) {
+              readers.add();
+              onEnd =
+                  () -> {
+                    readers.remove();
+                    leave.run();
+                  };
+            }
+            if (link.transfers() != null) {
+              worker.serve(link, onRails.get(link.rail()), rails.open(link.rail()), onEnd);
+            } else {
+              worker.serve(link, onTcp, null, onEnd);
+            }
+          };
+      parts.add(new Part(thread, store, tally, worker.closures(), serve));
+      thread.execute(() -> thread.add(worker));
+      if (journal != null) {
+        journal.start(store);
+        thread.execute(() -> thread.add(journal));
+      }
+    }
+  }
+
+  /** Deals links out in turn. */
+  Service.Owner nextOwner(LinkLimit.Place place) {
+    Part part = parts.get(Math.floorMod(linksPlaced.getAndIncrement(), parts.size()));
+    return new Service.Owner(
+        part.thread(),
+        link -> {
+          if (place.occupy()) {
+            part.serve().accept(link, place::leave);
+          } else {
+            link.close();
+          }
+        });
+  }
+
+  BufferBudget budget() {
+    return budget;
+  }
+
+  LinkLimit limit() {
+    return limit;
+  }
+
+  List<LinkClosures> closures() {
+    return parts.stream().map(Part::closures).toList();
+  }
+
+  List<NodeContext.Hand> hands() {
+    return parts.stream().map(each -> new NodeContext.Hand(each.thread(), each.store())).toList();
+  }
+
+  Rails rails() {
+    return rails;
+  }
+
+  /** The time by the workers' clock, which any thread may read. */
+  long nowNs() {
+    return threads.get(0).loop().nowNs();
+  }
+
+  Scheduler tcp() {
+    return tcp;
+  }
+
+  long count(WorkerCounters.Event event) {
+    return parts.stream().mapToLong(part -> part.tally().get(event)).sum();
+  }
+
+  void stop() {
+    threads.forEach(LoopThread::close);
+  }
+
+  /** After {@link #stop}: all the stores, or none if any may have been left in mid-change. */
+  List<Store> intactStores() {
+    boolean intact =
+        parts.size() == settings.workers()
+            && threads.stream().noneMatch(thread -> thread.ended().isCompletedExceptionally());
+    return intact ? parts.stream().map(Part::store).toList() : List.of();
+  }
+}

@@ -1,0 +1,92 @@
+package io.batonkv.server.cluster;
+
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.replication.ShardReport;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/** Plans one map after another, for primaries that do at once whatever a map asks of them. */
+final class Rehearsal {
+  private static final int MAX_MAPS = 300;
+
+  private final Set<Long> lost = new HashSet<>();
+  private ClusterMap map;
+  private long lastId = 1;
+  private int copiesMade;
+
+  Rehearsal(int replicas) {
+    map = ClusterMap.ofOne(1, member(1).withVote(true), replicas, 1);
+  }
+
+  ClusterMap map() {
+    return map;
+  }
+
+  // Each of these runs until the map is at rest, and returns how many copies were made.
+
+  int add(int nodes) {
+    return settleAfter(
+        next -> IntStream.range(0, nodes).forEach(i -> ShardRoles.admit(next, member(++lastId))));
+  }
+
+  int remove(long node) {
+    return settleAfter(next -> next.put(next.member(node).drained()));
+  }
+
+  int bury(long node) {
+    return settleAfter(next -> ShardRoles.bury(next, node));
+  }
+
+  int giveUpOn(long node) {
+    return settleAfter(next -> lost.add(node));
+  }
+
+  private int settleAfter(Consumer<MapBuilder> event) {
+    copiesMade = 0;
+    plan(event);
+    for (int maps = 0; plan(next -> {}); maps++) {
+      assertTrue(maps < MAX_MAPS, "the map never comes to rest");
+    }
+    return copiesMade;
+  }
+
+  private boolean plan(Consumer<MapBuilder> event) {
+    MapBuilder next = new MapBuilder(map);
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      Placement placement = map.shards().get(shard);
+      List<Long> joined =
+          placement.nodes(ShardCopy.State.JOINING).stream()
+              .filter(node -> map.member(node).isAlive())
+              .toList();
+      if (!joined.isEmpty() || placement.successor() != Member.NONE) {
+        copiesMade += joined.size();
+        ShardRoles.heed(
+            next,
+            placement.primary(),
+            new ShardReport(shard, placement.revision(), joined, List.of(), placement.successor()));
+      }
+    }
+    event.accept(next);
+    ShardRoles.settle(next);
+    new Balancer(next, lost).plan();
+    Set<Long> voters = VoterPlanner.of(map);
+    VoterPlanner.plan(next, lost, voters, Collections.min(voters));
+    long before = map.version();
+    map = next.build();
+    return map.version() > before;
+  }
+
+  static Member member(long id) {
+    return new Member(id, "node" + id + ":1", 1, 1, id, 0, Member.State.UP, false, false);
+  }
+}

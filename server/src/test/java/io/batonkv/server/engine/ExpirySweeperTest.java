@@ -1,0 +1,109 @@
+package io.batonkv.server.engine;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.log.Log;
+import io.batonkv.server.simulation.SimulatedCommand;
+import io.batonkv.server.simulation.Value;
+import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.transport.link.Loop;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+final class ExpirySweeperTest {
+  private static final int ENTRIES = 5000;
+
+  private final VirtualClock clock = new VirtualClock();
+  private long nsPerReading;
+  private final Loop loop = new Loop(this::readClock);
+  private final Capacity capacity = new Capacity(8 << 20);
+  private final WorkerCounters tally = new WorkerCounters();
+
+  @AutoClose
+  private final WorkerState contents = new WorkerState(Table.create(capacity.maxBytes(), 1));
+
+  private Store store = newStore(capacity);
+
+  @Test
+  void expiredEntriesGoUnreadAndThenTheSweeperRests() {
+    IntStream.range(0, ENTRIES)
+        .forEach(i -> execute(SimulatedCommand.put("key" + i, "v").expiringIn(2000)));
+    execute(SimulatedCommand.put("key0", "v"));
+    pass(1990);
+    assertEquals(ENTRIES, contents.table().size());
+    pass(1000);
+    assertEquals(Set.of("key0"), Value.allOf(List.of(contents)).keySet());
+    assertEquals(Capacity.charge(contents.table()), capacity.usedBytes());
+    assertEquals(ENTRIES - 1, tally.get(WorkerCounters.Event.ENTRIES_EXPIRED));
+    assertEquals(Loop.NEVER, loop.nextDeadlineNs());
+  }
+
+  @Test
+  void aLongSweepIsFollowedByAPauseOfAtMostASecond() {
+    IntStream.range(0, ENTRIES)
+        .forEach(i -> execute(SimulatedCommand.put("key" + i, "v").expiringIn(50)));
+    execute(SimulatedCommand.put("later", "v").expiringIn(3_600_000));
+    nsPerReading = 100_000;
+    while (contents.table().size() > 1) {
+      pass(1);
+    }
+    nsPerReading = 0;
+    pass(200);
+    assertTrue(loop.nextDeadlineNs() - clock.nowNs() <= MILLISECONDS.toNanos(1000));
+  }
+
+  @Test
+  void entriesThatNeverExpireSetNoTimer() {
+    execute(SimulatedCommand.put("key", "value"));
+    assertEquals(Loop.NEVER, loop.nextDeadlineNs());
+  }
+
+  @Test
+  void aStepOfTheWallClockIsNoticed() {
+    execute(SimulatedCommand.put("key", "value").expiringIn(3_600_000));
+    clock.setWallMs(clock.wallMs() + 3_600_001);
+    pass(1100);
+    assertEquals(0, contents.table().size());
+  }
+
+  @Test
+  void entriesThatAStartFindsAreSweptWithNoRequest() {
+    ByteBuffer key = ByteBuffer.allocate(8);
+    contents.put(new Item().key(key, 0, 8).stamp(1, clock.wallMs() - 1));
+    store = newStore(new Capacity(capacity.maxBytes()));
+    pass(1000);
+    assertEquals(0, contents.table().size());
+  }
+
+  private long readClock() {
+    clock.advance(nsPerReading);
+    return clock.nowNs();
+  }
+
+  private Store newStore(Capacity limit) {
+    StoreSettings settings = new StoreSettings(1, limit, 1, clock::wallMs);
+    return new Store(loop, 0, contents, null, Log.NONE, settings, tally);
+  }
+
+  private void execute(SimulatedCommand command) {
+    command.execute(store, answer -> assertEquals(Status.OK, answer.status()));
+    loop.doWork();
+    store.poll();
+  }
+
+  private void pass(long ms) {
+    for (long i = 0; i < ms; i++) {
+      clock.advance(MILLISECONDS.toNanos(1));
+      store.poll();
+      loop.doWork();
+    }
+  }
+}

@@ -1,0 +1,73 @@
+package io.batonkv.server.persist;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.batonkv.server.log.DamagedFileException;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.SimulatedDisk;
+import io.batonkv.server.simulation.SimulatedNode;
+import io.batonkv.server.simulation.SimulatedNode.Settings;
+import io.batonkv.server.simulation.Value;
+import io.batonkv.server.simulation.VirtualClock;
+import java.io.IOException;
+import java.util.Map;
+
+/** Simulated directories with given files, and what a node makes of them. */
+final class Disks {
+  static final long BYTES = 1 << 20;
+
+  private Disks() {}
+
+  static Settings settings(int workers, Fsync fsync) {
+    return new Settings(workers, 200_000, fsync, 600);
+  }
+
+  /** Each has the same boot, until it loses power. */
+  static SimulatedDisk holding(Map<String, byte[]> files) {
+    SimulatedDisk disk = new SimulatedDisk(0, BYTES);
+    files.forEach(disk::install);
+    return disk;
+  }
+
+  static SimulatedNode open(SimulatedDisk disk, Settings settings) throws IOException {
+    disk.restart();
+    return new SimulatedNode(disk, settings, new VirtualClock(), 1);
+  }
+
+  static SimulatedNode serve(SimulatedDisk disk, Settings settings) throws IOException {
+    SimulatedNode node = open(disk, settings);
+    node.serve();
+    node.runFor(0);
+    return node;
+  }
+
+  static Map<String, Value> values(SimulatedDisk disk, Settings settings) throws IOException {
+    try (SimulatedNode node = open(disk, settings)) {
+      return node.values();
+    }
+  }
+
+  /**
+   * Returns the message of a start that must be refused, and must not even try to change a file.
+   */
+  static String refusal(SimulatedDisk disk, Settings settings) {
+    disk.observe(
+        new SimulatedDisk.Observer() {
+          @Override
+          public void during(SimulatedDisk.Call call, String name) {
+            assertEquals(SimulatedDisk.Call.READ, call, name);
+          }
+        });
+    IOException refusal = assertThrows(IOException.class, () -> open(disk, settings).close());
+    String message = refusal.getMessage();
+    // A member discards its files for damage, and for nothing else.
+    assertEquals(
+        message.contains(" is damaged") || message.contains(" is missing"),
+        refusal instanceof DamagedFileException,
+        message);
+    disk.observe(new SimulatedDisk.Observer() {});
+    assertEquals(0, disk.openFiles(), "files left open");
+    return message;
+  }
+}

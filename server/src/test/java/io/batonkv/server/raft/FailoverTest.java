@@ -1,0 +1,117 @@
+package io.batonkv.server.raft;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.server.raft.Register.Value;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+class FailoverTest extends GroupFixture {
+  @Test
+  void theValueOutlivesTheLeaderAndARestartOfAll() throws IOException {
+    group.foundThree();
+    group.advance(1, 3);
+    long leader = group.leader();
+    group.stop(leader);
+    group.advance(3, 5);
+    group.open(leader);
+    group.stop(1, 2, 3);
+    assertEquals(Register.NONE, group.found(1, 50).leadingTerm());
+    assertEquals(Set.of(1L, 2L, 3L), group.node(1).voters());
+    group.open(2, 3);
+    group.assertHolds(5);
+  }
+
+  @Test
+  void aLeaderThatIsCutOffConfirmsNothingAndChangesNothing() throws IOException {
+    group.foundThree();
+    long id = group.leader();
+    RatisRegister old = group.node(id);
+    long term = old.leadingTerm();
+    group.isolate(id);
+    CompletableFuture<Value> confirmed = old.confirm(term);
+    CompletableFuture<Value> replaced = old.replace(term, 1, Group.value(50));
+    failureOf(confirmed);
+    failureOf(replaced);
+    group.advance(1, 2);
+    group.heal();
+    group.makeLeader(id);
+    failureOf(old.confirm(term));
+    failureOf(old.replace(term, 2, Group.value(51)));
+    group.assertHolds(2);
+  }
+
+  @Test
+  void aLeaderThatHearsNothingIsReplaced() throws IOException {
+    group.foundThree();
+    long old = group.leader();
+    LongStream.of(1, 2, 3).forEach(other -> group.cut(other, old));
+    failureOf(group.node(old).confirm(group.node(old).leadingTerm()));
+    assertNotEquals(old, group.leader());
+    group.advance(1, 2);
+  }
+
+  @Test
+  void aVoterThatIsCutOffDoesNotRaiseItsTerm() throws IOException {
+    group.foundThree();
+    long follower = group.leader() % 3 + 1;
+    group.isolate(follower);
+    Group.await("it campaigns", () -> group.node(follower).leader() == Register.NONE);
+    long before = termOf(follower);
+    LockSupport.parkNanos(Group.ELECTION_TIMEOUT.multipliedBy(4).toNanos());
+    assertEquals(before, termOf(follower));
+  }
+
+  @Test
+  void aVoterFarBehindAndANewOneAreSentASnapshotThoughMessagesComeTwice() throws IOException {
+    group.duplicating = true;
+    group.foundThree();
+    group.stop(3);
+    group.advance(1, 80);
+    group.open(3, 4);
+    group.makeLeader(3);
+    group.assertHolds(80);
+    assertNotEquals(0, group.snapshotsSent.getAndSet(0));
+    group.setVoters(4);
+    assertNotEquals(0, group.snapshotsSent.get());
+    group.stop(1, 2, 3, 4);
+    group.open(4);
+    group.assertHolds(80);
+    // Node 3 has more than the snapshot that it is offered.
+    group.open(3);
+    group.setVoters(3, 4);
+    group.advance(80, 81);
+  }
+
+  @Test
+  void aSurvivorFoundsANewGenerationThatTheOthersEnter() throws IOException {
+    group.foundThree();
+    group.stop(1, 2, 3);
+    group.generation = 2;
+    group.found(2, 10);
+    group.open(3);
+    assertEquals(Set.of(), group.node(3).voters());
+    assertEquals(1, filesOf(3).size());
+    group.setVoters(2, 3);
+    group.makeLeader(3);
+    group.assertHolds(10);
+    group.stop(3);
+    group.generation = 1;
+    assertTrue(
+        assertThrows(IOException.class, () -> group.open(3)).getMessage().contains("generation 2"));
+  }
+
+  private long termOf(long node) {
+    byte[] question =
+        RaftEnvelope.wrap(group.settings(node), node, RaftEnvelope.Kind.TERM, new byte[0]);
+    return ByteBuffer.wrap(group.node(node).handle(question).join()).getLong();
+  }
+}

@@ -1,0 +1,153 @@
+package io.batonkv.server.serve;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static org.junit.jupiter.api.Assertions.assertNull;
+
+import io.batonkv.client.internal.Session;
+import io.batonkv.client.internal.SessionIdentity;
+import io.batonkv.client.internal.SessionSettings;
+import io.batonkv.protocol.map.Greeting;
+import io.batonkv.protocol.map.Roster;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Region;
+import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.ServingState;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.Table;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Log;
+import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.DialException;
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.SeededWire;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.schedule.Scheduler;
+import io.batonkv.transport.schedule.Sender;
+import io.batonkv.transport.schedule.TurnObserver;
+import io.batonkv.transport.schedule.Window;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntFunction;
+
+/**
+ * The node's own workers, tables and region, with real sessions as clients, all on a {@link
+ * SeededWire}.
+ */
+final class SeededNode implements AutoCloseable {
+  static final long LEASE_NS = MILLISECONDS.toNanos(500);
+  static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+  final SeededWire wire;
+  final Region region;
+  final WorkerCounters tally = new WorkerCounters();
+
+  /** The client's and the node's end of each link that was made. */
+  final List<SeededWire.End[]> links = new ArrayList<>();
+
+  boolean reachable = true;
+
+  /** Asked for each request, which is turned away if the answer is no. */
+  BooleanSupplier serves = () -> true;
+
+  private final List<Worker> workers = new ArrayList<>();
+  private final List<Window> windows = new ArrayList<>();
+  private final List<Table> tables = new ArrayList<>();
+
+  SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule) {
+    this(seed, regionBytes, workerCount, schedule, worker -> Log.NONE);
+  }
+
+  SeededNode(
+      long seed,
+      long regionBytes,
+      int workerCount,
+      ScheduleSettings schedule,
+      IntFunction<Log> logs) {
+    wire = new SeededWire(seed);
+    region = new Region(new RegionMemory(regionBytes), Region.Shape.DEFAULT, seed);
+    wire.expose(region.memory());
+    Scheduler scheduler = new Scheduler(schedule);
+    Capacity capacity = new Capacity(64 << 20);
+    StoreSettings settings = new StoreSettings(workerCount, capacity, LEASE_NS, this::nowMs);
+    for (int i = 0; i < workerCount; i++) {
+      windows.add(scheduler.addWorker(wire.loop, task -> wire.loop.defer(new Deferred(task))));
+      tables.add(Table.create(capacity.maxBytes(), workerCount));
+      RegionWriter writer =
+          new RegionWriter(
+              region, i, workerCount, () -> tally.add(WorkerCounters.Event.REGION_EVICTIONS));
+      Store store =
+          new Store(
+              wire.loop, i, new WorkerState(tables.get(i)), writer, logs.apply(i), settings, tally);
+      store.authority().setLease(() -> serves.getAsBoolean() ? ServingState.FOR_EVER : 0);
+      workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount));
+    }
+  }
+
+  long nowMs() {
+    return 1_000_000 + NANOSECONDS.toMillis(wire.loop.nowNs());
+  }
+
+  Session connect() {
+    Session session =
+        new Session(
+            wire.loop,
+            this::dial,
+            new SessionSettings(
+                TIMEOUT, 256, new Sender(1, new SplittableRandom(links.size()), TurnObserver.NONE)),
+            new SessionIdentity(new SplittableRandom(links.size()).nextLong(), 0));
+    session.connect(failure -> assertNull(failure));
+    return session;
+  }
+
+  boolean step() {
+    int errands = workers.stream().mapToInt(Worker::poll).sum();
+    return wire.step() || errands > 0;
+  }
+
+  /**
+   * As a real thread's pass: the workers poll, all that is on its way arrives, and then the loop
+   * runs.
+   */
+  void pass() {
+    workers.forEach(Worker::poll);
+    while (wire.stepOneEnd()) {}
+    wire.loop.doWork();
+  }
+
+  void settle() {
+    for (int quiet = 0; quiet < 2; ) {
+      quiet = step() ? 0 : quiet + 1;
+    }
+  }
+
+  @Override
+  public void close() {
+    tables.forEach(Table::close);
+  }
+
+  private CompletableFuture<Connection> dial() {
+    if (!reachable) {
+      return CompletableFuture.failedFuture(
+          new DialException(DialException.Reason.UNREACHABLE, "it is down"));
+    }
+    SeededWire.End[] link = wire.connect();
+    workers
+        .get(links.size() % workers.size())
+        .serve(link[1], windows.get(links.size() % workers.size()));
+    links.add(link);
+    return CompletableFuture.completedFuture(
+        new Connection(
+            link[0],
+            new Route("the node", "memory", "", true),
+            Greeting.alone(region.layout(), new Roster(1, List.of())).encode()));
+  }
+}

@@ -1,0 +1,167 @@
+package io.batonkv.server.serve;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.client.internal.Call;
+import io.batonkv.client.internal.Session;
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Readers race overwrites, deletes, expiry and eviction, while a seed copies each READ one cache
+ * line at a time, in any order, with the node's writes in between.
+ */
+@Tag("untimed")
+class TornReadTest {
+  private static final long REGION_BYTES = RegionLayout.MIN_BYTES;
+  private static final int HOT_KEYS = 6;
+  private static final int[] SIZES = {8, 30, 64, 100, 200, 300, 310, 700, 1500};
+
+  @ParameterizedTest
+  @ValueSource(longs = {1, 2, 3, 4, 5, 6})
+  void noReaderSeesATornForeignOrStaleValue(long seed) throws IOException {
+    try (Race race = new Race(seed)) {
+      assertTrue(race.load() >= 10 * REGION_BYTES);
+      race.run(150_000);
+
+      assertTrue(race.node.wire.tornReads() > 20, race.node.wire.tornReads() + " READs were torn");
+      assertTrue(race.oneSidedGets() > 1000, race.oneSidedGets() + " GETs were one-sided");
+      assertTrue(race.node.tally.get(WorkerCounters.Event.REGION_EVICTIONS) > 1000);
+      assertTrue(race.node.tally.get(WorkerCounters.Event.ENTRIES_EXPIRED) > 10);
+    }
+  }
+
+  @Test
+  void aRegionThatStopsFollowingTheTableIsCaught() throws IOException {
+    try (Race race = new Race(1)) {
+      race.load();
+      race.run(20_000);
+      RegionMemory frozen = new RegionMemory(REGION_BYTES);
+      frozen.pieceAt(0).put(0, race.node.region.memory().pieceAt(0), 0, (int) REGION_BYTES);
+      race.node.wire.expose(frozen);
+
+      String fault = assertThrows(AssertionError.class, () -> race.run(20_000)).getMessage();
+      assertTrue(fault.startsWith("stale read"), fault);
+    }
+  }
+
+  private static final class Race implements AutoCloseable {
+    final SeededNode node;
+    private final SplittableRandom random;
+    private final List<Session> sessions;
+    private final List<KeyHistory> keys =
+        IntStream.range(0, 4500)
+            .mapToObj(i -> new KeyHistory(("key" + i).getBytes(UTF_8)))
+            .toList();
+    private final Set<KeyHistory> beingWritten = new HashSet<>();
+    private int inFlight;
+
+    Race(long seed) throws IOException {
+      ScheduleSettings schedule =
+          new ScheduleSettings(
+              true, Duration.ofMillis(2), seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE);
+      node = new SeededNode(seed, REGION_BYTES, 1 + (int) (seed % 3), schedule);
+      random = new SplittableRandom(seed);
+      sessions = Stream.generate(node::connect).limit(5).toList();
+    }
+
+    long load() {
+      long bytes = 0;
+      for (KeyHistory key : keys) {
+        bytes += put(key, 0);
+        node.settle();
+      }
+      return bytes;
+    }
+
+    void run(int steps) {
+      for (int step = 0; step < steps; step++) {
+        if (inFlight < 10) {
+          begin(keys.get(random.nextInt(random.nextInt(4) == 0 ? keys.size() : HOT_KEYS)));
+        }
+        node.wire.advance(random.nextInt(100_000));
+        node.step();
+      }
+    }
+
+    long oneSidedGets() {
+      return sessions.stream().mapToLong(session -> session.counters().oneSidedGets()).sum();
+    }
+
+    private void begin(KeyHistory key) {
+      int choice = random.nextInt(20);
+      if (choice < 12 || beingWritten.contains(key)) {
+        int floor = key.beginRead(node.nowMs());
+        submit(
+            call(done -> key.endRead(floor, valueOf(done), node.nowMs()))
+                .get(ByteBuffer.wrap(key.key)));
+      } else if (choice == 12) {
+        key.beginDelete();
+        submit(write(key, 0).prepare(Operation.DELETE, Request.ANY_VERSION, 0).key(key.key));
+      } else {
+        put(key, choice < 15 ? 1 + random.nextInt(20) : 0);
+      }
+    }
+
+    private int put(KeyHistory key, long ttlMs) {
+      byte[] value = key.beginPut(SIZES[random.nextInt(SIZES.length)], ttlMs, node.nowMs());
+      submit(write(key, ttlMs).put(ByteBuffer.wrap(key.key), ByteBuffer.wrap(value), ttlMs));
+      return value.length;
+    }
+
+    private Call write(KeyHistory key, long ttlMs) {
+      beingWritten.add(key);
+      return call(
+          done -> {
+            key.acknowledge(ttlMs, node.nowMs());
+            beingWritten.remove(key);
+          });
+    }
+
+    private Call call(Call.Listener listener) {
+      return new Call(
+          done -> {
+            inFlight--;
+            assertNull(done.failure());
+            listener.onDone(done);
+          });
+    }
+
+    private void submit(Call call) {
+      inFlight++;
+      sessions.get(random.nextInt(sessions.size())).submit(call);
+    }
+
+    private static byte[] valueOf(Call call) {
+      return call.found()
+          ? Rig.copy(call.valueBuffer(), call.valueOffset(), call.valueLength())
+          : null;
+    }
+
+    @Override
+    public void close() {
+      node.close();
+    }
+  }
+}

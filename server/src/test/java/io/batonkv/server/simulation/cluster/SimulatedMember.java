@@ -1,0 +1,213 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNull;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.server.cluster.AgentListener;
+import io.batonkv.server.cluster.ControlContext;
+import io.batonkv.server.cluster.ControlPlane;
+import io.batonkv.server.cluster.ControlTopic;
+import io.batonkv.server.cluster.Identities;
+import io.batonkv.server.engine.ServingState;
+import io.batonkv.server.raft.Register;
+import io.batonkv.server.replication.ReplicationSettings;
+import io.batonkv.server.replication.Replicator;
+import io.batonkv.server.replication.ShardReport;
+import io.batonkv.transport.link.AsyncSteps;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** A process as a member, wired as {@code Enrolment} and {@code Crew} wire it. */
+final class SimulatedMember implements AgentListener {
+  final Member self;
+  final SimulatedRegister seat;
+  final SimulatedThread control;
+  private final World world;
+  private final Machine machine;
+  private final SimulatedProcess process;
+  private final ControlPlane plane;
+  private final Set<ShardReport> counted = new HashSet<>();
+  private ClusterMap map;
+  private long leaseEndNs;
+  private boolean saving;
+  private boolean stopped;
+
+  SimulatedMember(
+      World world, Machine machine, SimulatedProcess process, Member self, boolean alone) {
+    this.world = world;
+    this.machine = machine;
+    this.process = process;
+    this.self = self;
+    world.invariants.onEnrolled(self);
+    map = machine.identity.map();
+    seat = new SimulatedRegister(world, machine, self.id());
+    control = process.newStrand();
+    leaseEndNs = alone ? ServingState.FOR_EVER : 0;
+    for (int i = 0; i < process.hands.size(); i++) {
+      replicate(i, alone);
+    }
+    publish();
+    ControlContext context =
+        new ControlContext(
+            control.loop, control, seat, new Mail(world, machine.place, control), self.id());
+    plane = new ControlPlane(context, self, map, machine.identity.newcomer(), this);
+  }
+
+  ClusterMap map() {
+    return map;
+  }
+
+  boolean isLeased() {
+    return plane.leased().isDone();
+  }
+
+  void handle(byte[] request, Consumer<byte[]> answer) {
+    control.execute(
+        () -> {
+          ByteBuffer body = ByteBuffer.wrap(request).order(LITTLE_ENDIAN);
+          try {
+            AsyncSteps.whenDone(
+                plane.handle(ControlTopic.of(body), body), answer, failure -> answer.accept(null));
+          } catch (ProtocolException e) {
+            throw new AssertionError(e);
+          }
+        });
+  }
+
+  void leave(Runnable done) {
+    control.execute(() -> AsyncSteps.whenDone(plane.leave(), left -> done.run(), failure -> {}));
+  }
+
+  void stop() {
+    stopped = true;
+    plane.stop();
+    resign(() -> {});
+    save();
+  }
+
+  @Override
+  public void onMap(ClusterMap newer) {
+    if (stopped) {
+      return;
+    }
+    map = newer;
+    publish();
+    if (!saving) {
+      saving = true;
+      world.timeline.after(world.random.nextLong(LEASE_NS / 4), this::save);
+    }
+  }
+
+  @Override
+  public void obey(ClusterMap next, Runnable done) {
+    if (!stopped) {
+      onAll(hand -> hand.replicator.obey(next), done);
+    }
+  }
+
+  @Override
+  public void resign(Runnable done) {
+    onAll(hand -> hand.replicator.resignAll(), done);
+  }
+
+  @Override
+  public void setLeaseEnd(long endNs) {
+    leaseEndNs = Math.max(0, endNs);
+    control.execute(() -> world.invariants.check(machine));
+  }
+
+  @Override
+  public void onDismissed(Dismissal why) {
+    assertEquals(Dismissal.REMOVED, why, "why the only process of a node was dismissed");
+    assertNull(world.raft.map().member(self.id()), "a member took itself to be removed");
+    world.coverage.add(Coverage.Event.REMOVAL);
+    world.timeline.after(
+        0,
+        () -> {
+          if (process.isAlive()) {
+            machine.wipe();
+          }
+        });
+  }
+
+  private void replicate(int index, boolean alone) {
+    SimulatedWorker hand = process.hands.get(index);
+    long copyRate = world.random.nextBoolean() ? ReplicationSettings.COPY_BYTES_PER_SECOND : 20_000;
+    hand.replicator =
+        new Replicator(
+            hand.strand.loop,
+            hand.store.replica(),
+            new ReplicationSettings(
+                self.id(),
+                index,
+                process.hands.size(),
+                LEASE_NS / 10,
+                world.backlogBytes,
+                copyRate),
+            (member, worker) ->
+                new Dial(
+                    world,
+                    machine.place,
+                    hand.strand,
+                    process::isAlive,
+                    member.address(),
+                    member.id(),
+                    worker),
+            reports -> control.execute(() -> onReports(index, reports)));
+    hand.strand.add(hand.replicator);
+    hand.store.authority().setLease(() -> leaseEndNs);
+    if (!alone) {
+      hand.replicator.resignAll();
+    }
+  }
+
+  private void onReports(int worker, List<ShardReport> reports) {
+    for (ShardReport report : reports) {
+      Placement placement = map.shards().get(report.shard());
+      if (report.revision() == placement.revision()
+          && report.handTo() != Member.NONE
+          && report.handTo() != placement.successor()
+          && counted.add(report)) {
+        world.coverage.add(Coverage.Event.HANDOVER_TO_COPY_AHEAD);
+      }
+    }
+    plane.setReports(worker, reports);
+  }
+
+  private void publish() {
+    long version = map.version();
+    Register.Value latest = world.raft.value();
+    byte[] bytes = latest.version() == version ? latest.bytes() : MapFormat.encode(map);
+    onAll(hand -> hand.store.authority().setMap(version, bytes), () -> {});
+  }
+
+  private void save() {
+    saving = false;
+    if (process.isAlive()) {
+      machine.identity = Identities.with(machine.identity, map);
+    }
+  }
+
+  private void onAll(Consumer<SimulatedWorker> action, Runnable done) {
+    int[] left = {process.hands.size()};
+    for (SimulatedWorker hand : process.hands) {
+      hand.strand.execute(
+          () -> {
+            action.accept(hand);
+            if (--left[0] == 0) {
+              control.execute(done);
+            }
+          });
+    }
+  }
+}

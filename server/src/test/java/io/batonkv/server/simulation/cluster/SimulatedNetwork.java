@@ -1,0 +1,82 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/** Who can reach whom, and how fast. A place is a machine's number or, past those, a client's. */
+final class SimulatedNetwork {
+  static final int PLACES = World.MACHINES + SimulatedWorkload.CLIENTS;
+
+  private final EventQueue timeline;
+  private final SplittableRandom random;
+  private final long latencyNs;
+  private final boolean jittery;
+  private final long[][] blockedUntilNs = new long[PLACES][PLACES];
+  private final List<Wire> wires = new ArrayList<>();
+  private long stormUntilNs;
+
+  SimulatedNetwork(EventQueue timeline, SplittableRandom random) {
+    this.timeline = timeline;
+    this.random = random;
+    latencyNs = MICROSECONDS.toNanos(random.nextBoolean() ? 200 : 3000);
+    jittery = random.nextBoolean();
+  }
+
+  /** In one direction. */
+  void block(int from, int to, long ns) {
+    if (from != to) {
+      blockedUntilNs[from][to] = Math.max(blockedUntilNs[from][to], timeline.nowNs() + ns);
+    }
+  }
+
+  long blockedUntilNs(int from, int to) {
+    return blockedUntilNs[from][to];
+  }
+
+  boolean carries(int from, int to) {
+    return timeline.nowNs() >= blockedUntilNs[from][to];
+  }
+
+  boolean joins(int one, int other) {
+    return carries(one, other) && carries(other, one);
+  }
+
+  /** For a while, control traffic is often lost or very late. */
+  void storm(long ns) {
+    stormUntilNs = Math.max(stormUntilNs, timeline.nowNs() + ns);
+  }
+
+  long latencyNs() {
+    return random.nextLong(latencyNs / 10, latencyNs);
+  }
+
+  /** On some networks a link now and then holds a message up, and all that is behind it. */
+  long linkLatencyNs() {
+    return jittery && random.nextInt(30) == 0 ? random.nextLong(LEASE_NS / 4) : latencyNs();
+  }
+
+  long controlLatencyNs() {
+    return strikes()
+        ? random.nextLong(random.nextBoolean() ? LEASE_NS / 4 : 2 * LEASE_NS)
+        : latencyNs();
+  }
+
+  /** Whether a storm has its way with one message. */
+  boolean strikes() {
+    return timeline.nowNs() < stormUntilNs && random.nextInt(4) == 0;
+  }
+
+  void add(Wire wire) {
+    wires.add(wire);
+  }
+
+  /** The ends that are open. */
+  List<Wire> wires() {
+    wires.removeIf(Wire::isClosed);
+    return List.copyOf(wires);
+  }
+}

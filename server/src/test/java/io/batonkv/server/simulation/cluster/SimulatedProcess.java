@@ -1,0 +1,199 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Greeting;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Roster;
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.server.cluster.Identities;
+import io.batonkv.server.cluster.NodeIdentity;
+import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.Region;
+import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.SimulatedDisk;
+import io.batonkv.server.persist.DataDirectory;
+import io.batonkv.server.persist.DataSettings;
+import io.batonkv.server.persist.Journal;
+import io.batonkv.server.persist.JournalSettings;
+import io.batonkv.server.serve.Worker;
+import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.schedule.Scheduler;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+
+/** One start of a node. Closing it without a {@link #stop} is the death of its process. */
+final class SimulatedProcess {
+  private static final long MAX_DATA = 256 << 10;
+  private static final long READ_LEASE_NS = LEASE_NS / 2;
+
+  final List<SimulatedWorker> hands = new ArrayList<>();
+  final List<SimulatedThread> strands = new ArrayList<>();
+  final Capacity capacity = new Capacity(MAX_DATA);
+  final Region region;
+  private final World world;
+  private final Machine machine;
+  private final SimulatedDisk disk;
+  private final DataDirectory directory;
+  private SimulatedMember member;
+  private boolean founder;
+  private boolean closed;
+
+  SimulatedProcess(World world, Machine machine, SimulatedDisk disk, int workers) {
+    this.world = world;
+    this.machine = machine;
+    this.disk = disk;
+    SplittableRandom random = world.random;
+    region =
+        new Region(
+            new RegionMemory(RegionLayout.MIN_BYTES), Region.Shape.DEFAULT, random.nextLong());
+    JournalSettings journal =
+        new JournalSettings(world.fsync, random.nextInt(3) == 0 ? 8 << 10 : 256 << 10);
+    try {
+      directory =
+          DataDirectory.open(
+              disk,
+              new DataSettings(
+                  workers,
+                  capacity,
+                  journal,
+                  random.nextLong(),
+                  machine.clock.wallMs(),
+                  Runnable::run));
+      directory.beginServing(Duration.ofNanos(READ_LEASE_NS));
+      startWorkers(workers);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Null while it is alone. */
+  SimulatedMember member() {
+    return member;
+  }
+
+  long id() {
+    return member == null ? Member.NONE : member.self.id();
+  }
+
+  boolean isAlive() {
+    return !closed;
+  }
+
+  SimulatedWorker ownerOf(int shard) {
+    return hands.get(WorkerState.ownerOf(shard, hands.size()));
+  }
+
+  Greeting greeting() {
+    return member == null
+        ? Greeting.alone(region.layout(), new Roster(World.CLUSTER, List.of()))
+        : Greeting.of(region.layout(), id(), member.map());
+  }
+
+  SimulatedThread newStrand() {
+    SimulatedThread strand = new SimulatedThread(machine.clock);
+    strands.add(strand);
+    return strand;
+  }
+
+  void enrol(NodeIdentity saved, boolean alone) {
+    machine.identity = Identities.started(saved, disk.boot(), world.fsync);
+    Member self = describe(saved.node(), machine.identity.losses());
+    member = new SimulatedMember(world, machine, this, self, alone);
+  }
+
+  /** Null if the joiner is to ask again. A node that is alone first founds its cluster. */
+  ClusterMap mapForJoiner() {
+    if (member != null) {
+      return founder && !member.isLeased() ? null : member.map();
+    }
+    founder = true;
+    Member self = describe(world.newId(machine.place), 0);
+    ClusterMap first =
+        ClusterMap.ofOne(World.CLUSTER, self.withVote(true), world.replicas, world.minInSync);
+    world.raft = new Raft(world, first);
+    machine.identity =
+        Identities.started(
+            new NodeIdentity(self.id(), 0, 0, false, false, false, first),
+            disk.boot(),
+            world.fsync);
+    member = new SimulatedMember(world, machine, this, self, true);
+    world.coverage.add(Coverage.Event.FOUNDING);
+    return null;
+  }
+
+  /** The end of a planned stop. */
+  void stop() {
+    if (member != null) {
+      member.stop();
+    }
+    hands.forEach(hand -> hand.strand.drain());
+    try {
+      directory.stop(hands.stream().map(hand -> hand.store).toList());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  void close() {
+    closed = true;
+    strands.forEach(SimulatedThread::end);
+    if (member != null) {
+      member.seat.close();
+    }
+    directory.contents().forEach(WorkerState::close);
+  }
+
+  private Member describe(long id, long losses) {
+    // An identity that no start has had is of a cluster that the run began with.
+    long incarnation = world.timeline.nowNs() == 0 ? id : world.newId(machine.place);
+    return new Member(
+        id,
+        World.addressOf(machine.place),
+        hands.size(),
+        LEASE_NS,
+        incarnation,
+        losses,
+        Member.State.UP,
+        false,
+        false);
+  }
+
+  private void startWorkers(int count) throws IOException {
+    StoreSettings shared = new StoreSettings(count, capacity, READ_LEASE_NS, machine.clock::wallMs);
+    Scheduler scheduler = new Scheduler(ScheduleSettings.OFF);
+    List<Worker> team = new ArrayList<>();
+    long syncNs = MICROSECONDS.toNanos(world.random.nextInt(4) == 0 ? 20_000 : 500);
+    for (int i = 0; i < count; i++) {
+      SimulatedThread strand = newStrand();
+      SimulatedThread chores = newStrand();
+      WorkerCounters tally = new WorkerCounters();
+      Journal journal =
+          directory.journal(
+              new Journal.Owner(strand.loop, strand::wake, job -> new DiskRunner(chores, syncNs)));
+      RegionWriter writer = new RegionWriter(region, i, count, () -> {});
+      Store store =
+          new Store(
+              strand.loop, i, directory.contents().get(i), writer, journal.log(), shared, tally);
+      Worker worker = new Worker(strand.loop, strand::wake, store, tally, team, count);
+      team.add(worker);
+      journal.start(store);
+      strand.add(worker);
+      strand.add(journal);
+      strand.afterEachPass(() -> world.invariants.check(machine));
+      hands.add(
+          new SimulatedWorker(strand, store, worker, scheduler.addWorker(strand.loop, strand)));
+    }
+  }
+}

@@ -1,0 +1,136 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+
+import io.batonkv.server.raft.Register;
+import java.io.IOException;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/** One process's view of the {@link Raft} group. */
+final class SimulatedRegister implements Register {
+  private static final long TIMEOUT_NS = LEASE_NS / 2;
+
+  final Machine machine;
+  final long node;
+  private final World world;
+  private long term = NONE;
+  private long leader = NONE;
+  private boolean closed;
+
+  SimulatedRegister(World world, Machine machine, long node) {
+    this.world = world;
+    this.machine = machine;
+    this.node = node;
+  }
+
+  boolean isRunning() {
+    return !closed && !machine.isSilent();
+  }
+
+  void lead(long newTerm) {
+    term = newTerm;
+    leader = node;
+  }
+
+  void follow(long other) {
+    term = NONE;
+    leader = other;
+  }
+
+  @Override
+  public long leadingTerm() {
+    return term;
+  }
+
+  @Override
+  public long leader() {
+    return leader;
+  }
+
+  @Override
+  public CompletableFuture<Value> confirm(long claimed) {
+    CompletableFuture<Value> result = world.timeline.future();
+    later(
+        () -> {
+          if (world.raft.isInCharge(this, claimed)) {
+            Value value = world.raft.value();
+            later(() -> result.complete(value));
+          } else {
+            timeOut(result);
+          }
+        });
+    return result;
+  }
+
+  @Override
+  public CompletableFuture<Value> replace(long claimed, long expected, Value next) {
+    CompletableFuture<Value> result = world.timeline.future();
+    timeOut(result);
+    later(
+        () ->
+            world.raft.append(
+                this, claimed, expected, next, after -> later(() -> result.complete(after))));
+    return result;
+  }
+
+  @Override
+  public Set<Long> voters() {
+    return world.raft.voters();
+  }
+
+  @Override
+  public CompletableFuture<?> setVoters(Set<Long> wanted) {
+    CompletableFuture<Boolean> result = world.timeline.future();
+    changeVoters(wanted, result);
+    return result;
+  }
+
+  @Override
+  public CompletableFuture<?> handOver(long heir) {
+    CompletableFuture<Boolean> result = world.timeline.future();
+    later(
+        () -> {
+          if (world.raft.isInCharge(this, term) && world.raft.elect(heir)) {
+            follow(heir);
+            result.complete(true);
+          } else {
+            timeOut(result);
+          }
+        });
+    return result;
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+  }
+
+  private void changeVoters(Set<Long> wanted, CompletableFuture<Boolean> result) {
+    world.timeline.after(
+        world.random.nextLong(LEASE_NS / 8),
+        () -> {
+          if (wanted.equals(voters())) {
+            result.complete(true);
+          } else if (!world.network.strikes() && world.raft.stepToward(this, wanted)) {
+            changeVoters(wanted, result);
+          } else {
+            timeOut(result);
+          }
+        });
+  }
+
+  private void later(Runnable step) {
+    world.timeline.after(world.network.controlLatencyNs(), step);
+  }
+
+  private void timeOut(CompletableFuture<?> result) {
+    world.timeline.after(
+        TIMEOUT_NS,
+        () -> {
+          if (!result.isDone()) {
+            result.completeExceptionally(new IOException("no majority answered"));
+          }
+        });
+  }
+}

@@ -1,0 +1,38 @@
+package io.batonkv.server.simulation.cluster;
+
+import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.replication.Replicator;
+import io.batonkv.server.serve.Worker;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.schedule.Window;
+
+/** One worker, wired as a node's team wires it. */
+final class SimulatedWorker {
+  final SimulatedThread strand;
+  final Store store;
+  private final Worker worker;
+  private final Window window;
+
+  /** Null while the node is alone. */
+  Replicator replicator;
+
+  SimulatedWorker(SimulatedThread strand, Store store, Worker worker, Window window) {
+    this.strand = strand;
+    this.store = store;
+    this.worker = worker;
+    this.window = window;
+  }
+
+  WorkerState contents() {
+    return store.replica().contents();
+  }
+
+  void accept(Link link, boolean fromClient) {
+    if (fromClient) {
+      worker.serve(link, window);
+    } else {
+      replicator.accept(link);
+    }
+  }
+}

@@ -1,0 +1,95 @@
+package io.batonkv.transport.rpc;
+
+import io.batonkv.transport.link.SpareBuffers;
+import java.util.Locale;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * The node's buffer pool: the memory that all its clients' large requests and replies may take. Any
+ * thread may use it.
+ *
+ * <p>It has two shares. <i>Frames</i> is for the requests and replies themselves. <i>Slack</i> is
+ * for what else a link must hold while replies are on their way: the client's credits come behind
+ * the requests that it has already sent, so those must be taken in too. A link takes slack before
+ * it takes room for a reply, and whatever holds room for a frame can finish with no more. So waits
+ * form no circle.
+ */
+public final class BufferBudget {
+  public static final long MIN_BYTES = 48 << 20;
+
+  /** Two copies of the largest frame, as {@link BufferQuota} counts them. */
+  private static final long LARGEST_CLAIM_BYTES = BufferQuota.bytesForReply(Channel.MAX_BODY_BYTES);
+
+  final BudgetShare frames;
+  final BudgetShare slack;
+
+  private final long sizeBytes;
+  private final long reservableBytes;
+  private final AtomicLong reserved = new AtomicLong();
+  private final AtomicLong peak = new AtomicLong();
+  private final SpareBuffers shelf;
+
+  public BufferBudget(long sizeBytes) {
+    if (sizeBytes < MIN_BYTES) {
+      throw new IllegalArgumentException(
+          String.format(Locale.ROOT, "a pool of %d bytes; the least is %d", sizeBytes, MIN_BYTES));
+    }
+    this.sizeBytes = sizeBytes;
+    long slackBytes = sizeBytes / 4;
+    reservableBytes = sizeBytes - slackBytes - LARGEST_CLAIM_BYTES;
+    frames = new BudgetShare(sizeBytes - slackBytes, this::notePeak);
+    slack = new BudgetShare(slackBytes, this::notePeak);
+    shelf = new SpareBuffers(sizeBytes, this::usedBytes);
+  }
+
+  /** One for which nobody ever waits. */
+  public static BufferBudget unlimited() {
+    return new BufferBudget(Long.MAX_VALUE);
+  }
+
+  /** Where the loops that use it should keep their large buffers. */
+  public SpareBuffers shelf() {
+    return shelf;
+  }
+
+  /**
+   * Takes room without waiting, for memory that outlasts a request. All such holders together leave
+   * enough for the largest frame, so they may wait for further requests.
+   */
+  public boolean tryReserve(long bytes) {
+    if (reserved.addAndGet(bytes) <= reservableBytes && frames.takeIfFree(bytes)) {
+      return true;
+    }
+    reserved.addAndGet(-bytes);
+    return false;
+  }
+
+  /** Gives back what {@link #tryReserve} took. */
+  public void release(long bytes) {
+    frames.give(bytes);
+    reserved.addAndGet(-bytes);
+  }
+
+  public long sizeBytes() {
+    return sizeBytes;
+  }
+
+  public long usedBytes() {
+    return frames.usedBytes() + slack.usedBytes();
+  }
+
+  public long peakBytes() {
+    return peak.get();
+  }
+
+  public long linksWaiting() {
+    return (long) frames.waiters() + slack.waiters();
+  }
+
+  private void notePeak() {
+    long used = usedBytes();
+    if (used > peak.get()) {
+      peak.accumulateAndGet(used, Math::max);
+    }
+  }
+}

@@ -1,0 +1,64 @@
+package io.batonkv.transport.rdma;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.batonkv.transport.link.RegionMemory;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** What is settled with an end that knows nothing of rails or lean links. */
+class LinkParametersTest {
+  private static final byte[] ONE_KEY = {8, 0, 0, 0, 0, 0, 0, 0, 7, 0, 0, 0};
+
+  @Test
+  void aReleasedClientGetsFullReceivesAndReadsOnlyTheKeys() {
+    LinkParameters node = LinkParameters.requested(3, ByteBuffer.allocate(0));
+    assertEquals(2048, node.receiveBytes());
+    RegionKeys keys = RegionKeys.decode(wire(node.answer(ONE_KEY)));
+    assertEquals(7, keys.keyOf(0));
+    assertFalse(keys.contains(RegionMemory.PIECE_BYTES));
+  }
+
+  @Test
+  void aReleasedNodeIsSentFullMessages() throws ProtocolException {
+    LinkParameters client = LinkParameters.answered(wire(ONE_KEY));
+    assertEquals(2048, client.sendBytes());
+    assertEquals(8, client.region().addressOf(0));
+  }
+
+  @Test
+  void anAnswerOutOfRangeIsRefused() {
+    for (LinkParameters bad :
+        List.of(
+            new LinkParameters(16, 2048, 2048, RegionKeys.NONE),
+            new LinkParameters(0, 4, 2048, RegionKeys.NONE))) {
+      assertThrows(
+          ProtocolException.class, () -> LinkParameters.answered(wire(bad.answer(ONE_KEY))));
+    }
+  }
+
+  @Test
+  void moreAddressesThanThereCanBeRailsAreRefused() {
+    List<InetAddress> many =
+        IntStream.rangeClosed(1, 17)
+            .mapToObj(i -> new InetSocketAddress("192.0.2." + i, 0).getAddress())
+            .toList();
+    assertEquals(
+        "17 RDMA addresses are named, and a node can have 16 rails; name fewer",
+        assertThrows(IOException.class, () -> new RdmaListener(many, 0, new RegionMemory(4096)))
+            .getMessage());
+  }
+
+  private static ByteBuffer wire(byte[] bytes) {
+    return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
+  }
+}
