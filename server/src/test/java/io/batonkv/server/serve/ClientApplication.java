@@ -94,7 +94,7 @@ public final class ClientApplication {
   private static WeakReference<ClassLoader> useInOwnLoader(String node, List<String> left)
       throws Exception {
     List<URL> path = new ArrayList<>();
-    for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
+    for (String entry : System.getProperty("java.class.path").split(File.pathSeparator, -1)) {
       path.add(Path.of(entry).toUri().toURL());
     }
     try (URLClassLoader loader =
