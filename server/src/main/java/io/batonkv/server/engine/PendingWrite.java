@@ -28,8 +28,8 @@ final class PendingWrite {
   long keyHash;
   Kind kind = Kind.WRITE;
 
-  /** The shard's {@link ShardQueue#reign} when this was queued. */
-  long reign;
+  /** The shard's {@link ShardQueue#term} when this was queued. */
+  long term;
 
   /** What a change that was decided here added to the {@link Capacity}. */
   long growth;

@@ -67,24 +67,24 @@ public final class Replica {
   /** Closes the shard. Its writes under way stay in the log, but nothing is promised of them. */
   public void resign(int shard) {
     close(shard);
-    pipeline.lane(shard).reign++;
+    pipeline.shardQueue(shard).term++;
     pipeline.release(shard);
   }
 
   /** Every other copy that counts has the shard's changes up to this index. */
   public void setReplicated(int shard, long index) {
-    pipeline.lane(shard).replicated = index;
+    pipeline.shardQueue(shard).replicated = index;
     pipeline.release(shard);
   }
 
   /** The index of the shard's last change that is committed. */
   public long applied(int shard) {
-    return pipeline.lane(shard).applied;
+    return pipeline.shardQueue(shard).applied;
   }
 
   /** Whether the table has all that was appended for the shard. */
   public boolean isSettled(int shard) {
-    return pipeline.lane(shard).writes == 0;
+    return pipeline.shardQueue(shard).writes == 0;
   }
 
   /** Whether the log can take more just now. */

@@ -17,9 +17,9 @@ final class ShardQueue {
   int writes;
 
   /** Grows when the worker resigns the shard, which ends the wait for other copies. */
-  long reign;
+  long term;
 
   boolean mayFinish(PendingWrite write) {
-    return !write.isOwnChange() || write.reign != reign || write.change.index() <= replicated;
+    return !write.isOwnChange() || write.term != term || write.change.index() <= replicated;
   }
 }

@@ -25,10 +25,10 @@ public final class Store {
   private final WorkerState contents;
   private final Table table;
   private final StoreSettings settings;
-  private final WorkerCounters tally;
+  private final WorkerCounters counters;
   private final Entries entries;
   private final WritePipeline pipeline;
-  private final SpaceWait roomWait;
+  private final SpaceWait spaceWait;
   private final WriteDecider decider;
   private final Scanner scanner;
   private final ExpirySweeper sweeper;
@@ -49,11 +49,11 @@ public final class Store {
       @Nullable RegionWriter region,
       Log log,
       StoreSettings settings,
-      WorkerCounters tally) {
+      WorkerCounters counters) {
     this.worker = worker;
     this.contents = contents;
     this.settings = settings;
-    this.tally = tally;
+    this.counters = counters;
     table = contents.table();
     authority = new ServingState(loop::nowNs);
     Capacity capacity = settings.capacity();
@@ -63,11 +63,12 @@ public final class Store {
       contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
     }
     entries = new Entries(contents, region, settings.clockMs());
-    WriteApplier finisher = new WriteApplier(contents, entries, capacity, authority, tally);
-    pipeline = new WritePipeline(loop, log, contents, entries, capacity, finisher);
-    roomWait = new SpaceWait(loop, capacity, log, settings.clockMs());
+    WriteApplier applier = new WriteApplier(contents, entries, capacity, authority, counters);
+    pipeline = new WritePipeline(loop, log, contents, entries, capacity, applier);
+    spaceWait = new SpaceWait(loop, capacity, log, settings.clockMs());
     decider =
-        new WriteDecider(contents, entries, pipeline, authority, log, capacity, roomWait, tally);
+        new WriteDecider(
+            contents, entries, pipeline, authority, log, capacity, spaceWait, counters);
     replica = new Replica(contents, entries, pipeline, authority, capacity, log);
     scanner = new Scanner(table, pipeline, authority, worker, settings.workers());
     stages = new StripeAssembler(loop);
@@ -107,7 +108,7 @@ public final class Store {
         return getStripe(request, keyHash, target);
       }
       case STAGE -> {
-        tally.add(WorkerCounters.Event.REQUESTS_STRIPE);
+        counters.add(WorkerCounters.Event.REQUESTS_STRIPE);
         stages.add(request, keyHash);
         target.reply(Status.OK, 0, 0);
       }
@@ -148,14 +149,14 @@ public final class Store {
   }
 
   public boolean hasRoom() {
-    return !pipeline.isFull() && !roomWait.isBlocked();
+    return !pipeline.isFull() && !spaceWait.isBlocked();
   }
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
     int count = pipeline.commit();
     sweeper.poll();
-    return roomWait.poll() ? count + 1 : count;
+    return spaceWait.poll() ? count + 1 : count;
   }
 
   /** Hands the log all that has been decided, without waiting for the end of the pass. */
@@ -195,7 +196,7 @@ public final class Store {
       int at = target.reply(Status.OK, table.version(), table.valueLength());
       entries.read(key, keyHash, target.buffer(), at);
     }
-    tally.add(WorkerCounters.Event.REQUESTS_GET);
+    counters.add(WorkerCounters.Event.REQUESTS_GET);
     return true;
   }
 
@@ -215,7 +216,7 @@ public final class Store {
       int at = target.reply(Status.OK, table.version(), Stripe.bytes(stripe));
       table.copyValue(Stripe.offset(stripe), Stripe.bytes(stripe), target.buffer(), at);
     }
-    tally.add(WorkerCounters.Event.REQUESTS_STRIPE);
+    counters.add(WorkerCounters.Event.REQUESTS_STRIPE);
     return true;
   }
 
@@ -253,12 +254,12 @@ public final class Store {
     } else if (!decider.write(request, keyHash, target)) {
       return false;
     }
-    tally.add(event);
+    counters.add(event);
     return true;
   }
 
   private void turnAway(Status status, ReplyTarget target) {
-    tally.add(WorkerCounters.Event.REQUESTS_TURNED_AWAY);
+    counters.add(WorkerCounters.Event.REQUESTS_TURNED_AWAY);
     target.reply(status, authority.mapVersion(), 0);
   }
 
@@ -271,7 +272,7 @@ public final class Store {
     } else {
       return false;
     }
-    tally.add(WorkerCounters.Event.REQUESTS_SCAN);
+    counters.add(WorkerCounters.Event.REQUESTS_SCAN);
     return true;
   }
 
@@ -282,7 +283,7 @@ public final class Store {
   }
 
   private void grantLease(ReplyTarget target) {
-    tally.add(WorkerCounters.Event.REQUESTS_LEASE);
+    counters.add(WorkerCounters.Event.REQUESTS_LEASE);
     int at = target.reply(Status.OK, 0, LeaseGrant.BYTES);
     long leaseNs = Math.min(settings.leaseNs(), authority.leaseLeftNs());
     LeaseGrant.put(target.buffer(), at, leaseNs, authority.mapVersion(), entries.nowMs());

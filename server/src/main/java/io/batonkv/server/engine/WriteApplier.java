@@ -10,30 +10,30 @@ final class WriteApplier {
   private final Entries entries;
   private final Capacity capacity;
   private final ServingState authority;
-  private final WorkerCounters tally;
+  private final WorkerCounters counters;
 
   WriteApplier(
       WorkerState contents,
       Entries entries,
       Capacity capacity,
       ServingState authority,
-      WorkerCounters tally) {
+      WorkerCounters counters) {
     this.contents = contents;
     this.entries = entries;
     this.capacity = capacity;
     this.authority = authority;
-    this.tally = tally;
+    this.counters = counters;
   }
 
-  void finish(PendingWrite write, ShardQueue lane) {
+  void finish(PendingWrite write, ShardQueue shardQueue) {
     if (write.record instanceof ShardNote note) {
       contents.learn(note);
-      lane.applied = note.isPosition() ? note.index() : lane.applied;
+      shardQueue.applied = note.isPosition() ? note.index() : shardQueue.applied;
     } else if (write.record instanceof Change change) {
       apply(write, change);
-      lane.applied = change.isOrdered() ? change.index() : lane.applied;
+      shardQueue.applied = change.isOrdered() ? change.index() : shardQueue.applied;
     }
-    boolean resigned = write.reign != lane.reign;
+    boolean resigned = write.term != shardQueue.term;
     settleResult(write, resigned);
     ReplyTarget target = write.target;
     if (target == null) {
@@ -47,7 +47,7 @@ final class WriteApplier {
       return;
     }
     if (write.status == Status.FULL) {
-      tally.add(WorkerCounters.Event.WRITES_REFUSED);
+      counters.add(WorkerCounters.Event.WRITES_REFUSED);
     }
     target.replyLater(write.ticket, write.status, write.number);
   }

@@ -23,8 +23,8 @@ final class WriteDecider {
   private final ServingState authority;
   private final Log log;
   private final Capacity capacity;
-  private final WorkerCounters tally;
-  private final SpaceWait roomWait;
+  private final WorkerCounters counters;
+  private final SpaceWait spaceWait;
   private final LatestEntry latest;
   private final Decimal counter = new Decimal();
 
@@ -48,16 +48,16 @@ final class WriteDecider {
       ServingState authority,
       Log log,
       Capacity capacity,
-      SpaceWait roomWait,
-      WorkerCounters tally) {
+      SpaceWait spaceWait,
+      WorkerCounters counters) {
     this.contents = contents;
     this.entries = entries;
     this.pipeline = pipeline;
     this.authority = authority;
     this.log = log;
     this.capacity = capacity;
-    this.roomWait = roomWait;
-    this.tally = tally;
+    this.spaceWait = spaceWait;
+    this.counters = counters;
     results = contents.results();
     latest = new LatestEntry(contents, pipeline);
   }
@@ -83,14 +83,14 @@ final class WriteDecider {
     try {
       PendingWrite write;
       if (verdict == RetryTable.Verdict.REPEAT) {
-        tally.add(WorkerCounters.Event.WRITES_REPEATED);
+        counters.add(WorkerCounters.Event.WRITES_REPEATED);
         write = pipeline.add(Shards.of(keyHash), PendingWrite.Kind.REPEAT);
         write.result = results.find(writer);
       } else {
         expire(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
         Status status = decide(request);
         if (status == Status.FULL) {
-          if (roomWait.holdsBack(lack, pipeline.copies())) {
+          if (spaceWait.holdsBack(lack, pipeline.copies())) {
             pipeline.giveBack(room);
             return false;
           }
@@ -136,7 +136,7 @@ final class WriteDecider {
       } catch (OutOfMemoryError e) {
         throw WritePipeline.halfMade(e);
       }
-      tally.add(WorkerCounters.Event.ENTRIES_EXPIRED);
+      counters.add(WorkerCounters.Event.ENTRIES_EXPIRED);
       latest.select(item, keyHash);
     }
   }
@@ -192,7 +192,7 @@ final class WriteDecider {
       return full(Refusal.Cause.DISK, Store.DISK_IS_FULL);
     }
     if (growth > 0) {
-      roomWait.onGrown();
+      spaceWait.onGrown();
       pipeline.refusalWatch().onGrown();
     }
     return Status.OK;

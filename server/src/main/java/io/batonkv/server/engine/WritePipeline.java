@@ -28,10 +28,10 @@ final class WritePipeline {
   private final WorkerState contents;
   private final Entries entries;
   private final Capacity capacity;
-  private final WriteApplier finisher;
+  private final WriteApplier applier;
   private final RefusalWatch refusalWatch;
-  private final UncommittedChanges overlay = new UncommittedChanges();
-  private final ShardQueue[] lanes = new ShardQueue[Shards.COUNT];
+  private final UncommittedChanges uncommitted = new UncommittedChanges();
+  private final ShardQueue[] shardQueues = new ShardQueue[Shards.COUNT];
   private final ArrayDeque<PendingWrite> batch = new ArrayDeque<>();
   private final ArrayDeque<PendingWrite> flushed = new ArrayDeque<>();
   private final ArrayDeque<PendingWrite> spare = new ArrayDeque<>();
@@ -49,17 +49,17 @@ final class WritePipeline {
       WorkerState contents,
       Entries entries,
       Capacity capacity,
-      WriteApplier finisher) {
+      WriteApplier applier) {
     this.loop = loop;
     this.log = log;
     this.contents = contents;
     this.entries = entries;
     this.capacity = capacity;
-    this.finisher = finisher;
+    this.applier = applier;
     refusalWatch = new RefusalWatch(loop, capacity, log, this::copies);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      lanes[shard] = new ShardQueue();
-      lanes[shard].applied = contents.index(shard);
+      shardQueues[shard] = new ShardQueue();
+      shardQueues[shard].applied = contents.index(shard);
     }
   }
 
@@ -75,8 +75,8 @@ final class WritePipeline {
     return refusalWatch;
   }
 
-  ShardQueue lane(int shard) {
-    return lanes[shard];
+  ShardQueue shardQueue(int shard) {
+    return shardQueues[shard];
   }
 
   /**
@@ -90,7 +90,7 @@ final class WritePipeline {
   /** Whether too much waits for other copies, and some of it is this shard's. */
   boolean isBacklogged(int shard) {
     return (waitingWrites >= 2 * MAX_WRITES || waitingBytes >= MAX_WAITING_BYTES)
-        && !lanes[shard].waiting.isEmpty();
+        && !shardQueues[shard].waiting.isEmpty();
   }
 
   /** How many records have been appended, by which background work keeps pace. */
@@ -105,7 +105,7 @@ final class WritePipeline {
 
   /** The key's latest change that was decided here, and that the table does not have yet. */
   @Nullable Change pending(Item key, long keyHash) {
-    return overlay.find(key, keyHash);
+    return uncommitted.find(key, keyHash);
   }
 
   /**
@@ -116,14 +116,14 @@ final class WritePipeline {
     if (!entries.hasExpired(contents.table().expiresAtMs())) {
       return false;
     }
-    Change next = overlay.findOldest(key, key.keyHash());
+    Change next = uncommitted.findOldest(key, key.keyHash());
     return next == null || next.isDelete();
   }
 
   /** Whether the table has every change up to a position of the log. */
   boolean hasApplied(long position) {
     for (int shard = 0; waitingWrites > 0 && shard < Shards.COUNT; shard++) {
-      PendingWrite first = lanes[shard].waiting.peekFirst();
+      PendingWrite first = shardQueues[shard].waiting.peekFirst();
       if (first != null && first.position <= position) {
         return false;
       }
@@ -146,8 +146,8 @@ final class WritePipeline {
     write.shard = shard;
     write.kind = kind;
     write.bookmark.clear();
-    write.reign = lanes[shard].reign;
-    lanes[shard].writes++;
+    write.term = shardQueues[shard].term;
+    shardQueues[shard].writes++;
     batch.addLast(write);
     loop.defer(flush);
     return write;
@@ -163,7 +163,7 @@ final class WritePipeline {
     write.indexBefore = contents.index(write.shard);
     contents.advance(write.shard, record);
     if (write.isOwnChange()) {
-      overlay.add(write);
+      uncommitted.add(write);
     }
     loggingBytes += room.capacity();
     changes++;
@@ -212,12 +212,12 @@ final class WritePipeline {
     int count = 0;
     for (; !flushed.isEmpty() && flushed.getFirst().position <= committed; count++) {
       PendingWrite write = flushed.removeFirst();
-      ShardQueue lane = lanes[write.shard];
+      ShardQueue shardQueue = shardQueues[write.shard];
       loggingBytes -= bytesOf(write);
-      if (lane.waiting.isEmpty() && lane.mayFinish(write)) {
-        finish(write, lane);
+      if (shardQueue.waiting.isEmpty() && shardQueue.mayFinish(write)) {
+        finish(write, shardQueue);
       } else {
-        lane.waiting.addLast(write);
+        shardQueue.waiting.addLast(write);
         waitingWrites++;
         waitingBytes += bytesOf(write);
       }
@@ -225,23 +225,23 @@ final class WritePipeline {
     return count;
   }
 
-  /** Finishes what a change to the shard's lane has let through. */
+  /** Finishes what a change to the shard's queue has let through. */
   void release(int shard) {
-    ShardQueue lane = lanes[shard];
-    while (!lane.waiting.isEmpty() && lane.mayFinish(lane.waiting.getFirst())) {
-      PendingWrite write = lane.waiting.removeFirst();
+    ShardQueue shardQueue = shardQueues[shard];
+    while (!shardQueue.waiting.isEmpty() && shardQueue.mayFinish(shardQueue.waiting.getFirst())) {
+      PendingWrite write = shardQueue.waiting.removeFirst();
       waitingWrites--;
       waitingBytes -= bytesOf(write);
-      finish(write, lane);
+      finish(write, shardQueue);
     }
   }
 
-  private void finish(PendingWrite write, ShardQueue lane) {
-    finisher.finish(write, lane);
+  private void finish(PendingWrite write, ShardQueue shardQueue) {
+    applier.finish(write, shardQueue);
     dropRecord(write);
     write.target = null;
     write.result = null;
-    lane.writes--;
+    shardQueue.writes--;
     spare.addLast(write);
     copies.onApplied(write.shard);
   }
@@ -263,7 +263,7 @@ final class WritePipeline {
 
   private void dropRecord(PendingWrite write) {
     if (write.isOwnChange()) {
-      overlay.remove(write);
+      uncommitted.remove(write);
     }
     if (write.bytes != null) {
       giveBack(write.bytes);

@@ -35,7 +35,7 @@ public final class Journal implements Poller {
   private final BlockingRunner syncRunner;
   private final BlockingRunner keepRunner;
   private final LogSyncer syncer;
-  private final JournalMaintenance keeper;
+  private final JournalMaintenance maintenance;
   private final LogWriter log;
   private volatile @Nullable SnapshotCopier copier;
 
@@ -53,14 +53,14 @@ public final class Journal implements Poller {
     this.recovered = recovered;
     this.settings = settings;
     syncRunner = owner.runners().apply("syncer");
-    keepRunner = owner.runners().apply("keeper");
+    keepRunner = owner.runners().apply("snapshot");
     clockNs = owner.loop()::nowNs;
     FileId id = recovered.snapshot().withNumber(LogPosition.segment(recovered.end()));
     LogSegment last = LogSegment.open(disk, id);
     syncer =
         new LogSyncer(
             disk, settings.fsync(), last, recovered.end(), clockNs, syncRunner::wake, owner.wake());
-    keeper =
+    maintenance =
         new JournalMaintenance(
             disk,
             stateFile,
@@ -70,7 +70,9 @@ public final class Journal implements Poller {
             keepRunner,
             clockNs,
             owner.wake());
-    log = new LogWriter(owner.loop(), last, syncer, space, keeper::spare, settings.segmentBytes());
+    log =
+        new LogWriter(
+            owner.loop(), last, syncer, space, maintenance::spare, settings.segmentBytes());
   }
 
   public Log log() {
@@ -80,10 +82,11 @@ public final class Journal implements Poller {
   /** Starts its threads, for the store that was made with its log and its contents. */
   public void start(Store store) {
     copier =
-        new SnapshotCopier(store, recovered, log, keeper, space, settings.snapshotAfter(), clockNs);
+        new SnapshotCopier(
+            store, recovered, log, maintenance, space, settings.snapshotAfter(), clockNs);
     space.addTrimmer(copier::canTrim);
     syncRunner.start(this::sync);
-    keepRunner.start(keeper);
+    keepRunner.start(maintenance);
   }
 
   /** On the worker. */
@@ -100,11 +103,11 @@ public final class Journal implements Poller {
     keepRunner.stop();
     syncRunner.stop();
     try (Closeable segments = syncer::close;
-        Closeable drafts = keeper::close) {
+        Closeable drafts = maintenance::close) {
 
       syncer.syncAll();
       syncer.checkInPlace();
-      keeper.checkFiles();
+      maintenance.checkFiles();
       return log.end();
     }
   }
@@ -142,8 +145,8 @@ public final class Journal implements Poller {
   private long sync() throws IOException {
     long waitNs = syncer.doWork();
     // Every move to a new segment asks for a sync, so this is where it is first known.
-    if (keeper.needsSpare()) {
-      keeper.wake();
+    if (maintenance.needsSpare()) {
+      maintenance.wake();
     }
     return waitNs;
   }

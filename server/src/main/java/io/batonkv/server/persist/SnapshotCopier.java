@@ -14,8 +14,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The worker's part in a snapshot: it decides when one is due, and lends the keeper the entries.
- * The table has one owner and no locks, so the copying is done here, a little in each pass.
+ * The worker's part in a snapshot: it decides when one is due, and copies the entries out for
+ * {@link JournalMaintenance} to write. The table has one owner and no locks, so the copying is done
+ * here, a little in each pass.
  */
 final class SnapshotCopier {
   private static final Logger LOG = LoggerFactory.getLogger(SnapshotCopier.class);
@@ -29,7 +30,7 @@ final class SnapshotCopier {
   private final Store store;
   private final WorkerState contents;
   private final LogWriter log;
-  private final JournalMaintenance keeper;
+  private final JournalMaintenance maintenance;
   private final DiskSpace space;
   private final FileId journal;
   private final long snapshotAfter;
@@ -56,14 +57,14 @@ final class SnapshotCopier {
       Store store,
       RecoveredJournal recovered,
       LogWriter log,
-      JournalMaintenance keeper,
+      JournalMaintenance maintenance,
       DiskSpace space,
       long snapshotAfter,
       LongSupplier clockNs) {
     this.clockNs = clockNs;
     this.store = store;
     this.log = log;
-    this.keeper = keeper;
+    this.maintenance = maintenance;
     this.space = space;
     this.snapshotAfter = snapshotAfter;
     contents = recovered.contents();
@@ -85,7 +86,7 @@ final class SnapshotCopier {
 
   /** Whether a snapshot is under way, or a refusal would begin one. From any thread. */
   boolean canTrim() {
-    return (isRunning() || worthwhileBytes.get() < space.freeBytes()) && !keeper.isStuck();
+    return (isRunning() || worthwhileBytes.get() < space.freeBytes()) && !maintenance.isStuck();
   }
 
   /** Returns whether it did anything. */
@@ -143,7 +144,7 @@ final class SnapshotCopier {
     logBytesAtStart = log.bytesWritten();
     logBytesAtStep = logBytesAtStart;
     job = begun;
-    keeper.save(begun);
+    maintenance.save(begun);
     return true;
   }
 
@@ -168,7 +169,7 @@ final class SnapshotCopier {
       if (!more) {
         running.logPosition = log.end();
       }
-      keeper.wake();
+      maintenance.wake();
     }
     return true;
   }

@@ -21,7 +21,7 @@ final class SnapshotJob {
   /** Set after the last chunk is queued: how far the log must be durable. */
   volatile long logPosition = UNKNOWN;
 
-  /** Set by the copier if it cannot go on. */
+  /** Set by the {@link SnapshotCopier} if it cannot go on. */
   volatile boolean abandoned;
 
   /** The size of the file, if it was published. It is set before {@link #over}. */

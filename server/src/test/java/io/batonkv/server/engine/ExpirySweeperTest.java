@@ -25,7 +25,7 @@ final class ExpirySweeperTest {
   private long nsPerReading;
   private final Loop loop = new Loop(this::readClock);
   private final Capacity capacity = new Capacity(8 << 20);
-  private final WorkerCounters tally = new WorkerCounters();
+  private final WorkerCounters counters = new WorkerCounters();
 
   @AutoClose
   private final WorkerState contents = new WorkerState(Table.create(capacity.maxBytes(), 1));
@@ -42,7 +42,7 @@ final class ExpirySweeperTest {
     pass(1000);
     assertEquals(Set.of("key0"), Value.allOf(List.of(contents)).keySet());
     assertEquals(Capacity.charge(contents.table()), capacity.usedBytes());
-    assertEquals(ENTRIES - 1, tally.get(WorkerCounters.Event.ENTRIES_EXPIRED));
+    assertEquals(ENTRIES - 1, counters.get(WorkerCounters.Event.ENTRIES_EXPIRED));
     assertEquals(Loop.NEVER, loop.nextDeadlineNs());
   }
 
@@ -90,7 +90,7 @@ final class ExpirySweeperTest {
 
   private Store newStore(Capacity limit) {
     StoreSettings settings = new StoreSettings(1, limit, 1, clock::wallMs);
-    return new Store(loop, 0, contents, null, Log.NONE, settings, tally);
+    return new Store(loop, 0, contents, null, Log.NONE, settings, counters);
   }
 
   private void execute(SimulatedCommand command) {

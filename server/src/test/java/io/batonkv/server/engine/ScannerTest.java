@@ -157,9 +157,9 @@ class ScannerTest {
           .map(ScannerTest::item)
           .forEach(item -> contents.get(WorkerState.ownerOf(shardOf(item), workers)).put(item));
       for (int i = 0; i < workers; i++) {
-        WorkerCounters tally = new WorkerCounters();
-        stores.add(new Store(wire.loop, i, contents.get(i), null, Log.NONE, settings, tally));
-        team.add(new Worker(wire.loop, () -> {}, stores.get(i), tally, team, workers));
+        WorkerCounters counters = new WorkerCounters();
+        stores.add(new Store(wire.loop, i, contents.get(i), null, Log.NONE, settings, counters));
+        team.add(new Worker(wire.loop, () -> {}, stores.get(i), counters, team, workers));
       }
       session =
           new Session(

@@ -18,21 +18,21 @@ final class UncommittedChangesTest {
   @Test
   void eachKeyFindsItsOwnLatestChangeThoughHashesCollide() {
     SplittableRandom random = new SplittableRandom(1);
-    UncommittedChanges overlay = new UncommittedChanges();
+    UncommittedChanges uncommitted = new UncommittedChanges();
     List<PendingWrite> pending = new ArrayList<>();
     for (int step = 0; step < 5000; step++) {
       if (random.nextInt(12) >= pending.size()) {
         pending.add(write(random.nextInt(KEYS)));
-        overlay.add(pending.get(pending.size() - 1));
+        uncommitted.add(pending.get(pending.size() - 1));
       } else {
-        overlay.remove(pending.remove(random.nextBoolean() ? 0 : pending.size() - 1));
+        uncommitted.remove(pending.remove(random.nextBoolean() ? 0 : pending.size() - 1));
       }
       for (int key = 0; key < KEYS; key++) {
         Change latest = null;
         for (PendingWrite write : pending) {
           latest = write.change.item().version() == key ? write.change : latest;
         }
-        assertSame(latest, overlay.find(item(key), hashOf(key)));
+        assertSame(latest, uncommitted.find(item(key), hashOf(key)));
       }
     }
   }
