@@ -37,6 +37,11 @@
       <artifactId>core</artifactId>
       <version>0.17.0</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-csv</artifactId>
+      <version>1.14.1</version>
+    </dependency>
     <!-- The version that Chronicle Map brings. The check calls unshare(2) with it. -->
     <dependency>
       <groupId>net.java.dev.jna</groupId>

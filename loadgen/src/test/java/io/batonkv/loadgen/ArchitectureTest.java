@@ -57,6 +57,8 @@ class ArchitectureTest {
     "org.apache.ratis, io.batonkv.server.raft",
     "picocli, io.batonkv.server.config io.batonkv.server.cli io.batonkv.loadgen.cli",
     "org.agrona, io.batonkv.server io.batonkv.loadgen",
+    "com.fasterxml.jackson, io.batonkv.server.config",
+    "org.apache.commons, io.batonkv.server.config io.batonkv.loadgen.report",
     "site.ycsb, io.batonkv.loadgen.ycsb",
     "com.codahale, io.batonkv.client io.batonkv.server"
   })

@@ -1,5 +1,7 @@
 package io.batonkv.loadgen.report;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -7,50 +9,63 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
+import org.apache.commons.csv.CSVFormat;
+import org.apache.commons.csv.QuoteMode;
 
 /** Results as CSV, one to a row. The columns are JSON's fields, with a dot in nested names. */
 public final class CsvReport {
   /** A spreadsheet runs a cell that starts like this, quoted or not. */
   private static final Pattern FORMULA = Pattern.compile("\\s*[=+\\-@]|[\\t\\r]");
 
+  private static final CSVFormat PLAIN = CSVFormat.DEFAULT.builder().setRecordSeparator('\n').get();
+
+  /** Text is always quoted, so that a workload named 007 is not read as a number. */
+  private static final CSVFormat QUOTED = PLAIN.builder().setQuoteMode(QuoteMode.ALL).get();
+
   private CsvReport() {}
 
   public static String of(List<Result> results) {
-    List<Map<String, String>> rows = new ArrayList<>();
+    List<Map<String, Object>> rows = new ArrayList<>();
     Set<String> columns = new LinkedHashSet<>();
     for (Result result : results) {
-      Map<String, String> row = new LinkedHashMap<>();
-      flatten("", ResultFields.of(result), row);
+      Map<String, Object> row = new LinkedHashMap<>();
+      flatten("", ResultFields.of(result).values(), row);
       rows.add(row);
       columns.addAll(row.keySet());
     }
-    StringBuilder csv = new StringBuilder(String.join(",", columns)).append('\n');
-    for (Map<String, String> row : rows) {
-      csv.append(
-          columns.stream()
-              .map(name -> row.getOrDefault(name, ""))
-              .collect(Collectors.joining(",", "", "\n")));
+    StringBuilder csv = new StringBuilder();
+    try {
+      PLAIN.printRecord(csv, columns.toArray());
+      for (Map<String, Object> row : rows) {
+        print(row, List.copyOf(columns), csv);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
     return csv.toString();
   }
 
-  private static void flatten(String prefix, ResultFields fields, Map<String, String> row) {
-    fields
-        .values()
-        .forEach(
-            (name, value) -> {
-              if (value instanceof ResultFields nested) {
-                flatten(prefix + name + ".", nested, row);
-              } else {
-                row.put(
-                    prefix + name,
-                    value instanceof String text ? quote(text) : ResultFields.literal(value));
-              }
-            });
+  private static void flatten(String prefix, Map<?, ?> fields, Map<String, Object> row) {
+    fields.forEach(
+        (name, value) -> {
+          if (value instanceof Map<?, ?> nested) {
+            flatten(prefix + name + ".", nested, row);
+          } else {
+            row.put(prefix + name, value);
+          }
+        });
   }
 
-  private static String quote(String text) {
-    return (FORMULA.matcher(text).lookingAt() ? "\"'" : "\"") + text.replace("\"", "\"\"") + '"';
+  private static void print(Map<String, Object> row, List<String> columns, Appendable csv)
+      throws IOException {
+    for (int i = 0; i < columns.size(); i++) {
+      Object cell = row.get(columns.get(i));
+      if (cell instanceof String text) {
+        QUOTED.print(FORMULA.matcher(text).lookingAt() ? "'" + text : text, csv, i == 0);
+      } else {
+        PLAIN.print(cell, csv, i == 0);
+      }
+    }
+    PLAIN.println(csv);
   }
 }

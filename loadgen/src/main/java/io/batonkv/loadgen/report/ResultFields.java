@@ -3,6 +3,7 @@ package io.batonkv.loadgen.report;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -79,22 +80,29 @@ final class ResultFields {
     }
   }
 
+  /** Nested fields are a map here, and fractions a {@link BigDecimal}. */
   Map<String, Object> values() {
     return values;
   }
 
   ResultFields add(String name, Object value) {
-    values.put(name, value);
+    values.put(name, plain(value));
     return this;
   }
 
-  /** A fraction always has a decimal point and never an exponent, so a field keeps one type. */
-  static String literal(Object numberOrBoolean) {
-    if (!(numberOrBoolean instanceof Double value)) {
-      return numberOrBoolean.toString();
+  private static Object plain(Object value) {
+    if (value instanceof ResultFields nested) {
+      return nested.values;
+    } else if (value instanceof List<?> items) {
+      return items.stream().map(ResultFields::plain).toList();
     }
+    return value instanceof Double fraction ? rounded(fraction) : value;
+  }
+
+  /** A fraction always has a decimal point and never an exponent, so a field keeps one type. */
+  private static BigDecimal rounded(double fraction) {
     BigDecimal rounded =
-        BigDecimal.valueOf(value).setScale(4, RoundingMode.HALF_EVEN).stripTrailingZeros();
-    return rounded.setScale(Math.max(1, rounded.scale()), RoundingMode.UNNECESSARY).toPlainString();
+        BigDecimal.valueOf(fraction).setScale(4, RoundingMode.HALF_EVEN).stripTrailingZeros();
+    return rounded.setScale(Math.max(1, rounded.scale()), RoundingMode.UNNECESSARY);
   }
 }

@@ -47,7 +47,7 @@ class TuneCommandTest {
   void findsTheSettingThatMattersAndWritesEveryForm() throws IOException {
     assertExits(0, STRIPES + " --trials 16 --max-wait 7ms --json DIR/json --report DIR/html");
     assertTrue(field("bestOpsPerSecond") > 1.5 * field("defaultOpsPerSecond"), out::toString);
-    assertTrue(read("json").contains("\"importance\": { \"stripe-size\""), out::toString);
+    assertTrue(read("json").contains("\"importance\": {\n    \"stripe-size\""), out::toString);
     assertEquals(16, read("json").split("\"stoppedEarly\"", -1).length - 1);
     for (String text : List.of(out.toString(), read("html"), read("config"))) {
       assertTrue(text.contains("modelled"), text);

@@ -31,16 +31,32 @@ class ReportTest {
           "errors": 0,
           "misses": 1,
           "verifyFailures": 0,
-          "latencyMicros": { "p50": 1.5, "p99": 20.0, "p999": 3000.0, "max": 4000000.0 },
+          "latencyMicros": {
+            "p50": 1.5,
+            "p99": 20.0,
+            "p999": 3000.0,
+            "max": 4000000.0
+          },
           "oneSidedGetShare": 0.75,
           "readsPerGet": 1.25,
           "fairness": 0.9,
           "linksPerMilli": 70.5,
           "window": 64,
           "turns": 9,
-          "turnWaitMicros": { "p50": 1.0, "p99": 2.0, "max": 4.0 },
-          "replay": { "entries": 128, "missRatio": 0.25 },
-          "rate": { "target": 20000000, "kept": false, "unsent": 7 },
+          "turnWaitMicros": {
+            "p50": 1.0,
+            "p99": 2.0,
+            "max": 4.0
+          },
+          "replay": {
+            "entries": 128,
+            "missRatio": 0.25
+          },
+          "rate": {
+            "target": 20000000,
+            "kept": false,
+            "unsent": 7
+          },
           "target": "baton",
           "blocking": false
         }
@@ -74,7 +90,7 @@ class ReportTest {
   @Test
   void aFileNameStaysText() {
     Result result = busy("a\"\\\n\033é%s");
-    assertTrue(JsonReport.of(result).contains("\"a\\\"\\\\\\u000a\\u001b\\u00e9%s\""));
+    assertTrue(JsonReport.of(result).contains("\"a\\\"\\\\\\n\\u001B\\u00E9%s\""));
     assertTrue(TableReport.of(result).contains("a\"\\\\n\\x1bé%s"));
   }
 

@@ -2,12 +2,15 @@ package io.batonkv.server.cli;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.server.config.Json;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.stream.Collectors;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -19,7 +22,7 @@ final class StatusCommand extends AdminCommand {
   @Override
   List<String> run(AdminClient admin) throws IOException {
     ClusterStatus report = admin.inspect();
-    return json ? json(report) : table(report);
+    return json ? Json.of(fields(report)).lines().toList() : table(report);
   }
 
   private static List<String> table(ClusterStatus report) {
@@ -50,45 +53,30 @@ final class StatusCommand extends AdminCommand {
     return lines;
   }
 
-  private static List<String> json(ClusterStatus report) {
+  private static Map<String, @Nullable Object> fields(ClusterStatus report) {
     ClusterMap map = report.map();
-    String nodes =
-        map.members().stream()
-            .map(member -> json(report, member))
-            .collect(Collectors.joining(",\n"));
-    return List.of(
-        "{",
-        "  \"healthy\": " + report.healthy() + ",",
-        "  \"problem\": " + (report.healthy() ? "null" : quoted(report.problem())) + ",",
-        "  \"warnings\": ["
-            + report.warnings().stream()
-                .map(StatusCommand::quoted)
-                .collect(Collectors.joining(", "))
-            + "],",
-        "  \"cluster\": " + quoted(Member.nameOf(map.id())) + ",",
-        "  \"mapVersion\": " + map.version() + ",",
-        "  \"shards\": " + map.shards().size() + ",",
-        "  \"replicas\": " + map.replicas() + ",",
-        "  \"minInSync\": " + report.minInSync() + ",",
-        "  \"nodes\": [",
-        nodes,
-        "  ]",
-        "}");
+    Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+    fields.put("healthy", report.healthy());
+    fields.put("problem", report.healthy() ? null : report.problem());
+    fields.put("warnings", report.warnings());
+    fields.put("cluster", Member.nameOf(map.id()));
+    fields.put("mapVersion", map.version());
+    fields.put("shards", map.shards().size());
+    fields.put("replicas", map.replicas());
+    fields.put("minInSync", report.minInSync());
+    fields.put("nodes", map.members().stream().map(member -> fields(report, member)).toList());
+    return fields;
   }
 
-  private static String json(ClusterStatus report, Member member) {
-    return "    {\"id\": %s, \"address\": %s, \"state\": %s, \"voter\": %s, \"leader\": %s, \"primaries\": %s, \"copies\": %s}"
-        .formatted(
-            quoted(Member.nameOf(member.id())),
-            quoted(member.address()),
-            quoted(report.stateOf(member)),
-            member.voter(),
-            member.id() == report.leader(),
-            report.primariesOn(member.id()),
-            report.copiesOn(member.id()));
-  }
-
-  private static String quoted(String text) {
-    return '"' + text.replaceAll("[\"\\\\]", "\\\\$0").replaceAll("\\p{Cc}", " ") + '"';
+  private static Map<String, Object> fields(ClusterStatus report, Member member) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("id", Member.nameOf(member.id()));
+    fields.put("address", member.address());
+    fields.put("state", report.stateOf(member));
+    fields.put("voter", member.voter());
+    fields.put("leader", member.id() == report.leader());
+    fields.put("primaries", report.primariesOn(member.id()));
+    fields.put("copies", report.copiesOn(member.id()));
+    return fields;
   }
 }

@@ -2,6 +2,7 @@ package io.batonkv.server.config;
 
 import java.util.Collection;
 import java.util.Comparator;
+import org.apache.commons.text.similarity.LevenshteinDistance;
 
 /** Finds the word that a user probably meant. */
 public final class Spelling {
@@ -16,18 +17,6 @@ public final class Spelling {
 
   /** How many letters must be added, removed or changed. */
   public static int edits(String from, String to) {
-    int[] row = new int[to.length() + 1];
-    for (int j = 0; j < row.length; j++) {
-      row[j] = j;
-    }
-    for (int i = 0; i < from.length(); i++) {
-      int diagonal = row[0]++;
-      for (int j = 1; j < row.length; j++) {
-        int replace = diagonal + (from.charAt(i) == to.charAt(j - 1) ? 0 : 1);
-        diagonal = row[j];
-        row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
-      }
-    }
-    return row[to.length()];
+    return LevenshteinDistance.getDefaultInstance().apply(from, to);
   }
 }
