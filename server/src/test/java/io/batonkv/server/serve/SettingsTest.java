@@ -45,7 +45,7 @@ class SettingsTest {
   private static String table() {
     StringBuilder table =
         new StringBuilder(
-            "| Setting | Default | Range | A change needs | Tuned on | |\n|---|---|---|---|---|---|\n");
+            "| Setting | Default | Range | A change needs | Tuned on | Meaning |\n|---|---|---|---|---|---|\n");
     for (Setting<?> setting : Settings.all()) {
       List<String> cells =
           List.of(
