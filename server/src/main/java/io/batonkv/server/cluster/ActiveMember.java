@@ -25,17 +25,17 @@ final class ActiveMember implements AgentListener {
 
   final Member self;
   final long cluster;
-  final Replicators crew;
+  final Replicators replicators;
   final CompletableFuture<Boolean> leased = new CompletableFuture<>();
 
   /** Completes when a map first has enough copies of every shard in sync. */
   final CompletableFuture<Boolean> writable = new CompletableFuture<>();
 
-  private final NodeContext host;
+  private final NodeContext context;
   private final LoopThread thread;
   private final Runnable onRemoved;
-  private final ControlLinks peers;
-  private final MemberFiles archive;
+  private final ControlLinks links;
+  private final MemberFiles files;
   private final LeaseWatch leaseWatch;
   private final MemberCalls calls;
   private @Nullable ControlPlane plane;
@@ -48,7 +48,7 @@ final class ActiveMember implements AgentListener {
    * @param alone the node has been serving, and founds the cluster as it goes on
    */
   ActiveMember(
-      NodeContext host,
+      NodeContext context,
       LoopThread thread,
       Dialer dialer,
       Member self,
@@ -56,23 +56,23 @@ final class ActiveMember implements AgentListener {
       boolean alone,
       Runnable onRemoved)
       throws IOException {
-    this.host = host;
+    this.context = context;
     this.thread = thread;
     this.self = self;
     this.onRemoved = onRemoved;
     map = identity.map();
     cluster = map.id();
     leaseWatch = new LeaseWatch(thread.loop());
-    peers = new ControlLinks(thread, dialer, cluster, self, this::handle);
-    thread.await(() -> peers.learn(identity.map()));
-    archive = new MemberFiles(host, identity, this::callRatis);
-    crew = new Replicators(host, cluster, self, alone, this::onReports);
-    crew.publish(map);
-    calls = new MemberCalls(thread.loop(), peers, self, this::map, crew::hasLease);
-    ControlContext context = new ControlContext(thread.loop(), thread, archive, peers, self.id());
+    links = new ControlLinks(thread, dialer, cluster, self, this::handle);
+    thread.await(() -> links.learn(identity.map()));
+    files = new MemberFiles(context, identity, this::callRatis);
+    replicators = new Replicators(context, cluster, self, alone, this::onReports);
+    replicators.publish(map);
+    calls = new MemberCalls(thread.loop(), links, self, this::map, replicators::hasLease);
+    ControlContext control = new ControlContext(thread.loop(), thread, files, links, self.id());
     thread.await(
         () -> {
-          plane = new ControlPlane(context, self, identity.map(), identity.newcomer(), this);
+          plane = new ControlPlane(control, self, identity.map(), identity.newcomer(), this);
           AsyncSteps.whenDone(plane.leased(), leased::complete, leased::completeExceptionally);
           calls.callAll();
         });
@@ -84,12 +84,12 @@ final class ActiveMember implements AgentListener {
 
   /** As it was last saved. */
   NodeIdentity identity() {
-    return archive.identity();
+    return files.identity();
   }
 
   /** From any thread, as the next two are. */
   void learn(long node, String address) {
-    thread.execute(() -> peers.learn(node, address));
+    thread.execute(() -> links.learn(node, address));
   }
 
   void offer(ClusterMap seen) {
@@ -104,10 +104,10 @@ final class ActiveMember implements AgentListener {
    * On the loop. Completes with the address at which the member answers just now, or with nothing.
    */
   CompletableFuture<String> locate(long node) {
-    String address = peers.addressOf(node);
+    String address = links.addressOf(node);
     return address == null
         ? CompletableFuture.completedFuture("")
-        : peers
+        : links
             .call(node, ControlTopic.PING.request())
             .handle((answer, failure) -> failure == null ? address : "");
   }
@@ -120,7 +120,7 @@ final class ActiveMember implements AgentListener {
     if (topic != ControlTopic.RAFT) {
       return plane.handle(topic, request);
     }
-    return archive.handle(
+    return files.handle(
         Arrays.copyOfRange(request.array(), request.arrayOffset() + 1, request.limit()));
   }
 
@@ -133,24 +133,24 @@ final class ActiveMember implements AgentListener {
           calls.stop();
           requireNonNull(plane).stop();
         });
-    crew.resign(() -> {});
-    archive.close();
+    replicators.resign(() -> {});
+    files.close();
   }
 
   /** Once the workers have stopped, and their journals are synced or have failed. */
   void finish(boolean synced) throws IOException {
-    crew.close();
-    archive.finish(synced);
+    replicators.close();
+    files.finish(synced);
   }
 
   @Override
   public void onMap(ClusterMap newer) {
     if (!stopped) {
-      narrate(map, newer);
+      logChanges(map, newer);
       map = newer;
-      peers.learn(newer);
-      crew.publish(newer);
-      archive.keep(newer);
+      links.learn(newer);
+      replicators.publish(newer);
+      files.keep(newer);
       if (ClusterHealth.readOnly(newer) == 0) {
         writable.complete(true);
       }
@@ -158,20 +158,20 @@ final class ActiveMember implements AgentListener {
   }
 
   @Override
-  public void obey(ClusterMap next, Runnable done) {
+  public void applyMap(ClusterMap next, Runnable done) {
     if (!stopped) {
-      crew.obey(next, () -> thread.execute(done));
+      replicators.applyMap(next, () -> thread.execute(done));
     }
   }
 
   @Override
   public void resign(Runnable done) {
-    crew.resign(() -> thread.execute(done));
+    replicators.resign(() -> thread.execute(done));
   }
 
   @Override
   public void setLeaseEnd(long endNs) {
-    crew.setLeaseEnd(endNs);
+    replicators.setLeaseEnd(endNs);
     if (!stopped) {
       leaseWatch.onLease(endNs);
     }
@@ -191,12 +191,12 @@ final class ActiveMember implements AgentListener {
 
   private void fail(String why) {
     IOException failure = new IOException(why);
-    host.onFailure().accept(failure);
+    context.onFailure().accept(failure);
     leased.completeExceptionally(failure);
   }
 
   private CompletableFuture<byte[]> callRatis(long node, byte[] request) {
-    return peers.call(node, ControlTopic.RAFT.begin(request.length).put(request).array());
+    return links.call(node, ControlTopic.RAFT.begin(request.length).put(request).array());
   }
 
   private void onReports(int worker, List<ShardReport> reports) {
@@ -208,7 +208,7 @@ final class ActiveMember implements AgentListener {
         });
   }
 
-  private static void narrate(ClusterMap before, ClusterMap after) {
+  private static void logChanges(ClusterMap before, ClusterMap after) {
     for (Member member : after.members()) {
       Member old = before.member(member.id());
       if (old == null) {

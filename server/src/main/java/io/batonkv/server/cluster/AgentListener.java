@@ -8,7 +8,7 @@ public interface AgentListener {
   void onMap(ClusterMap map);
 
   /** Has every worker obey a map that does. {@code done} is to run on the control loop. */
-  void obey(ClusterMap map, Runnable done);
+  void applyMap(ClusterMap map, Runnable done);
 
   /** Has every worker give up all its shards. */
   void resign(Runnable done);

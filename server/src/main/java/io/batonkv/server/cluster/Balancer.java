@@ -175,8 +175,8 @@ final class Balancer {
     for (MapBuilder.Shard shard : led) {
       if (handovers < MAX_HANDOVERS
           && isAtRest(shard)
-          && heirOf(shard) != Member.NONE
-          && primaries.of(shard.primary()) - primaries.of(heirOf(shard)) >= 2) {
+          && successorOf(shard) != Member.NONE
+          && primaries.of(shard.primary()) - primaries.of(successorOf(shard)) >= 2) {
         handOver(shard);
         handovers++;
       }
@@ -226,15 +226,15 @@ final class Balancer {
             == shard.copies.size();
   }
 
-  private long heirOf(MapBuilder.Shard shard) {
+  private long successorOf(MapBuilder.Shard shard) {
     return primaries.lightest(
         shard.copies.keySet(),
         node -> shard.isInSync(node) && node != shard.primary() && willing.contains(node));
   }
 
   private void handOver(MapBuilder.Shard shard) {
-    if (shard.successor == Member.NONE && heirOf(shard) != Member.NONE) {
-      shard.successor = heirOf(shard);
+    if (shard.successor == Member.NONE && successorOf(shard) != Member.NONE) {
+      shard.successor = successorOf(shard);
       primaries.add(shard.primary(), -1);
       primaries.add(shard.successor, 1);
     }

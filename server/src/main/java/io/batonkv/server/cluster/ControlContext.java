@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param self the node's id
  */
 public record ControlContext(
-    Loop loop, Executor executor, Register register, ControlTransport post, long self) {
+    Loop loop, Executor executor, Register register, ControlTransport transport, long self) {
   /** Runs the action on the loop, with null if the future failed. */
   <T> void whenDone(CompletableFuture<T> future, Consumer<@Nullable T> action) {
     AsyncSteps.whenDone(

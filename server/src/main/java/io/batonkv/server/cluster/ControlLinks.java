@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * take the link from the one that is.
  */
 final class ControlLinks implements ControlTransport {
-  private record Peer(String address, ControlClient caller) {}
+  private record Peer(String address, ControlClient client) {}
 
   private final LoopThread thread;
   private final Dialer dialer;
@@ -107,7 +107,7 @@ final class ControlLinks implements ControlTransport {
     Peer peer = links.get(node);
     if (peer == null || !peer.address.equals(address)) {
       if (peer != null) {
-        peer.caller.close();
+        peer.client.close();
       }
       byte[] intent =
           new PeerIntent(cluster, self.id(), node, PeerIntent.CONTROL, self.address()).encode();
@@ -115,13 +115,13 @@ final class ControlLinks implements ControlTransport {
       peer = new Peer(address, new ControlClient(thread.loop(), connector, self.leaseNs()));
       links.put(node, peer);
     }
-    ControlClient caller = peer.caller;
-    CompletableFuture<byte[]> reply = caller.call(request);
+    ControlClient client = peer.client;
+    CompletableFuture<byte[]> reply = client.call(request);
     AsyncSteps.whenDone(
         reply,
         answer -> {},
         failure -> {
-          if (!caller.isLinked()) {
+          if (!client.isLinked()) {
             addresses.replace(node, address, otherAddress(node, address));
           }
         });
@@ -142,7 +142,7 @@ final class ControlLinks implements ControlTransport {
     claimed.remove(node);
     Peer peer = links.remove(node);
     if (peer != null) {
-      peer.caller.close();
+      peer.client.close();
     }
   }
 }

@@ -37,9 +37,9 @@ public final class ControlPlane {
       Member self,
       ClusterMap map,
       boolean newcomer,
-      AgentListener subject) {
+      AgentListener listener) {
     this.context = context;
-    agent = new HeartbeatAgent(context, self, map, newcomer, subject);
+    agent = new HeartbeatAgent(context, self, map, newcomer, listener);
     tickNs = self.leaseNs() / TICKS_PER_LEASE;
     context.loop().schedule(tick, context.loop().nowNs());
   }
@@ -147,13 +147,13 @@ public final class ControlPlane {
     if (!leaving || handingOver) {
       return;
     }
-    for (Member heir : agent.map().members()) {
-      if (heir.isWilling()
-          && heir.id() != context.self()
-          && context.register().voters().contains(heir.id())) {
+    for (Member successor : agent.map().members()) {
+      if (successor.isWilling()
+          && successor.id() != context.self()
+          && context.register().voters().contains(successor.id())) {
         handingOver = true;
         context.whenDone(
-            context.register().handOver(heir.id()).thenApply(none -> true),
+            context.register().handOver(successor.id()).thenApply(none -> true),
             done -> handingOver = false);
         return;
       }

@@ -50,7 +50,7 @@ public final class ControlPort implements AutoCloseable {
   /** Completes when the node is to stop, which ends every wait. */
   final CompletableFuture<Boolean> stopping;
 
-  private final Readiness vitals;
+  private final Readiness readiness;
   private final long openedAtNs = System.nanoTime();
   private final Map<String, PeerIntent> callers = new ConcurrentHashMap<>();
   private volatile ProbeReply starting;
@@ -59,8 +59,9 @@ public final class ControlPort implements AutoCloseable {
   private String logged = "";
 
   /** {@code lease} is a client's. */
-  public ControlPort(Secret secret, Duration lease, Readiness vitals, CompletableFuture<?> stop) {
-    this.vitals = vitals;
+  public ControlPort(
+      Secret secret, Duration lease, Readiness readiness, CompletableFuture<?> stop) {
+    this.readiness = readiness;
     stopping = stop.thenApply(any -> true);
     nodeLease = lease.multipliedBy(2);
     dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, nodeLease, 1));
@@ -83,7 +84,7 @@ public final class ControlPort implements AutoCloseable {
 
   public DialException stillStarting() {
     return new DialException(
-        DialException.Reason.STARTING, "the node is not ready: " + vitals.phase());
+        DialException.Reason.STARTING, "the node is not ready: " + readiness.phase());
   }
 
   @Override
@@ -117,18 +118,18 @@ public final class ControlPort implements AutoCloseable {
         new ProbeReply(ProbeReply.State.RETURNING, process, saved.node(), 0, "", "", saved.map());
     Member last = saved.map().member(saved.node());
     if (last != null) {
-      ControlLinks peers =
+      ControlLinks links =
           new ControlLinks(thread, dialer, saved.map().id(), last, this::answerWhileStarting);
-      MemberCalls calls = new MemberCalls(thread.loop(), peers, last, saved::map, () -> false);
+      MemberCalls calls = new MemberCalls(thread.loop(), links, last, saved::map, () -> false);
       thread.await(
           () -> {
-            peers.learn(saved.map());
+            links.learn(saved.map());
             calls.callAll();
           });
       endReturn =
           () -> {
             calls.stop();
-            peers.close();
+            links.close();
           };
     }
   }
@@ -154,8 +155,8 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** Forgets the calls from addresses that have since shown that they are not of that cluster. */
-  void forgetCallsDisprovedBy(ProbeResults survey) {
-    survey
+  void forgetCallsDisprovedBy(ProbeResults probes) {
+    probes
         .replies()
         .forEach(
             (address, reply) -> {
@@ -177,27 +178,27 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** The time-out leaves room for a call that the node which is asked makes in its turn. */
-  ProbeResults survey(Collection<String> addresses, long about, Predicate<ProbeResults> enough) {
+  ProbeResults probe(Collection<String> addresses, long about, Predicate<ProbeResults> enough) {
     return ProbeResults.of(thread, dialer, nodeLease.multipliedBy(2), addresses, about, enough);
   }
 
   /** Makes one call as a visitor. Null if it fails. */
   byte @Nullable [] tryCall(String address, byte[] request) {
     Connector connector = dialer.to(NodeAddresses.parse(address), PeerIntent.VISITOR.encode());
-    ControlClient caller = new ControlClient(thread.loop(), connector, 2 * nodeLease.toNanos());
+    ControlClient client = new ControlClient(thread.loop(), connector, 2 * nodeLease.toNanos());
     try {
-      return AsyncSteps.on(thread, () -> caller.call(request)).join();
+      return AsyncSteps.on(thread, () -> client.call(request)).join();
     } catch (CompletionException e) {
       LOG.debug("{} did not take a request", address, e);
       return null;
     } finally {
-      thread.await(caller::close);
+      thread.await(client::close);
     }
   }
 
   /** Pauses before the next try, and tells the operator what for. */
   void waitFor(String what) throws InterruptedIOException {
-    vitals.explain("waiting for " + what);
+    readiness.explain("waiting for " + what);
     if (!what.equals(logged) && openFor().toNanos() > QUIET_NS) {
       logged = what;
       LOG.info("waiting for {}", what);
@@ -215,7 +216,7 @@ public final class ControlPort implements AutoCloseable {
     ProbeReply now = starting;
     return CompletableFuture.completedFuture(
         new ProbeReply(
-                now.state(), process, now.node(), now.founder(), "", vitals.phase(), now.map())
+                now.state(), process, now.node(), now.founder(), "", readiness.phase(), now.map())
             .encode());
   }
 }

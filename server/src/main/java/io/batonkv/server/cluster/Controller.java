@@ -40,7 +40,7 @@ final class Controller {
   final long term;
   private final ControlContext context;
   private final Register register;
-  private final FailureDetector watch;
+  private final FailureDetector detector;
   private final Planner planner;
   private final Consumer<ClusterMap> onMap;
   private List<Request> waiting = new ArrayList<>();
@@ -65,8 +65,8 @@ final class Controller {
     this.context = context;
     this.onMap = onMap;
     register = context.register();
-    watch = new FailureDetector(context.loop().nowNs());
-    planner = new Planner(watch, context.self());
+    detector = new FailureDetector(context.loop().nowNs());
+    planner = new Planner(detector, context.self());
     confirm();
   }
 
@@ -75,13 +75,13 @@ final class Controller {
     return whenConfirmed(
         current -> {
           long nowNs = context.loop().nowNs();
-          watch.onHeartbeat(heartbeat, nowNs);
+          detector.onHeartbeat(heartbeat, nowNs);
           boolean granted =
               heartbeat.self().state() != Member.State.DOWN
                   && Planner.isCurrent(current, heartbeat)
                   && (proposal == null || Planner.isCurrent(proposal, heartbeat));
           if (granted) {
-            watch.onLeased(heartbeat.self().id(), nowNs);
+            detector.onLeased(heartbeat.self().id(), nowNs);
           }
           return answer(granted, "", current.version() > heartbeat.mapVersion() ? current : null);
         });
@@ -100,7 +100,7 @@ final class Controller {
   }
 
   void tick() {
-    watch.tick();
+    detector.tick();
     if (++ticks % TICKS_PER_REVIEW == 0) {
       unreviewed = true;
     }
@@ -126,7 +126,7 @@ final class Controller {
     }
     long nowNs = context.loop().nowNs();
     for (Member member : current.members()) {
-      if (member.isAlive() && !watch.isContent(member, current.version(), nowNs)) {
+      if (member.isAlive() && !detector.isUpToDate(member, current.version(), nowNs)) {
         return "node " + member + " has not caught up with the map";
       }
     }
@@ -226,7 +226,7 @@ final class Controller {
     for (Member member : (before == null ? after : before).members()) {
       if (member.isAlive() && member.id() != context.self()) {
         AsyncSteps.whenDone(
-            context.post().call(member.id(), ControlTopic.NUDGE.request()), a -> {}, e -> {});
+            context.transport().call(member.id(), ControlTopic.NUDGE.request()), a -> {}, e -> {});
       }
     }
     return after;

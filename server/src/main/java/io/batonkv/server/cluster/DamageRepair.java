@@ -65,7 +65,7 @@ public final class DamageRepair {
       throw refusal("without --join this node cannot find its cluster");
     }
     LOG.warn("{}; asking the cluster whether it has all of this node's data", damage.getMessage());
-    ClusterMap map = awaitBurial(addresses);
+    ClusterMap map = awaitMarkedDown(addresses);
     setFilesAside();
     LOG.warn(
         "this node is copying its data from the others; its old files stay in {} until the cluster is healthy",
@@ -84,7 +84,7 @@ public final class DamageRepair {
   }
 
   /** Returns a confirmed map in which this member is down, and all its shards are served. */
-  private ClusterMap awaitBurial(List<String> addresses) throws IOException {
+  private ClusterMap awaitMarkedDown(List<String> addresses) throws IOException {
     Duration giveUpAt = port.openFor().plus(port.nodeLease.multipliedBy(PATIENCE_LEASES));
     while (true) {
       ClusterMap map = askLeader(addresses);
@@ -129,12 +129,12 @@ public final class DamageRepair {
   private @Nullable ClusterMap askLeader(List<String> known) throws IOException {
     List<String> addresses = new ArrayList<>(port.calls().keySet());
     addresses.addAll(known);
-    ProbeResults survey = port.survey(addresses, Member.NONE, soFar -> false);
-    ClusterMap seen = saved != null ? saved.map() : survey.chooseMap();
+    ProbeResults probes = port.probe(addresses, Member.NONE, soFar -> false);
+    ClusterMap seen = saved != null ? saved.map() : probes.chooseMap();
     if (seen == null) {
       return null;
     }
-    for (Map.Entry<String, ProbeReply> member : survey.repliesOf(seen.id()).entrySet()) {
+    for (Map.Entry<String, ProbeReply> member : probes.repliesOf(seen.id()).entrySet()) {
       // The leader may be a member that this node has not heard of.
       requireNonNull(member.getValue().map()).members().stream()
           .filter(each -> each.voter() && !known.contains(each.address()))

@@ -33,7 +33,7 @@ final class Discovery {
   /** For so many node leases a node that is not on its own list waits for any answer. */
   private static final int PATIENCE_LEASES = 20;
 
-  private final NodeContext host;
+  private final NodeContext context;
   private final ControlPort port;
   private final boolean empty;
 
@@ -43,29 +43,29 @@ final class Discovery {
   private final List<String> own = new ArrayList<>();
 
   /** {@code addresses} are the list, and any others at which members may be. */
-  Discovery(NodeContext host, ControlPort port, boolean empty, List<String> addresses) {
-    this.host = host;
+  Discovery(NodeContext context, ControlPort port, boolean empty, List<String> addresses) {
+    this.context = context;
     this.port = port;
     this.empty = empty;
     others = new ArrayList<>(new LinkedHashSet<>(addresses));
-    others.stream().filter(host::isAt).forEach(own::add);
+    others.stream().filter(context::isAt).forEach(own::add);
     others.removeAll(own);
   }
 
   /** Returns null for a node that is to be alone. */
   @Nullable MemberStart run() throws IOException {
     port.say(empty ? ProbeReply.State.EMPTY : ProbeReply.State.HAS_DATA, 0);
-    Duration giveUpAt = port.openFor().plus(host.nodeLease().multipliedBy(PATIENCE_LEASES));
+    Duration giveUpAt = port.openFor().plus(context.nodeLease().multipliedBy(PATIENCE_LEASES));
     while (true) {
-      boolean listened = port.openFor().compareTo(MemberCalls.listeningTime(host)) >= 0;
-      ProbeResults survey = survey();
+      boolean listened = port.openFor().compareTo(MemberCalls.listeningTime(context)) >= 0;
+      ProbeResults probes = probeOthers();
       Collection<PeerIntent> calls = port.calls().values();
-      refuseIfDataWouldBeLost(survey, calls);
-      ClusterMap map = chooseMap(survey, calls);
+      refuseIfDataWouldBeLost(probes, calls);
+      ClusterMap map = chooseMap(probes, calls);
       String awaited = "";
-      if (map != null && any(survey, map, ProbeReply.State.MEMBER)) {
-        return MemberStart.toJoin(host, map, survey, () -> ownHostFor(map, survey));
-      } else if (map != null && any(survey, map, ProbeReply.State.RETURNING)) {
+      if (map != null && any(probes, map, ProbeReply.State.MEMBER)) {
+        return MemberStart.toJoin(context, map, probes, () -> ownHostFor(map, probes));
+      } else if (map != null && any(probes, map, ProbeReply.State.RETURNING)) {
         awaited = "a member of cluster " + Member.nameOf(map.id()) + " to finish its start";
       } else if (!calls.isEmpty()) {
         awaited =
@@ -73,7 +73,7 @@ final class Discovery {
                 + calls.iterator().next().address()
                 + ", which has called this address";
       } else if (map != null) {
-        String lone = survey.repliesOf(map.id()).keySet().iterator().next();
+        String lone = probes.repliesOf(map.id()).keySet().iterator().next();
         awaited = lone + " to found the cluster";
         if (listened) {
           byte[] reachedAt = Addresses.hostOf(lone).getBytes(UTF_8);
@@ -82,17 +82,17 @@ final class Discovery {
       } else if (others.isEmpty() && listened) {
         return null;
       } else if (!others.isEmpty()) {
-        awaited = obstacleToFounding(survey);
+        awaited = obstacleToFounding(probes);
         if (awaited.isEmpty() && listened) {
           return empty
-              ? MemberStart.toFound(host, Addresses.hostOf(own.get(0)), others.size() + 1)
+              ? MemberStart.toFound(context, Addresses.hostOf(own.get(0)), others.size() + 1)
               : null;
         } else if (own.isEmpty()
-            && survey.replies().isEmpty()
+            && probes.replies().isEmpty()
             && port.openFor().compareTo(giveUpAt) > 0) {
           throw new IOException(
               "cannot join: "
-                  + survey.failures().values().iterator().next().getMessage()
+                  + probes.failures().values().iterator().next().getMessage()
                   + "; to found a cluster, give every node a --join list that has all of them");
         }
       }
@@ -101,35 +101,35 @@ final class Discovery {
     }
   }
 
-  private ProbeResults survey() throws IOException {
+  private ProbeResults probeOthers() throws IOException {
     List<String> asked = new ArrayList<>(port.calls().keySet());
     asked.addAll(others);
-    ProbeResults survey = port.survey(asked, Member.NONE, soFar -> soFar.accountsFor(asked));
-    port.forgetCallsDisprovedBy(survey);
-    if (survey.stores().isEmpty()) {
-      survey.throwIfRefused(others);
+    ProbeResults probes = port.probe(asked, Member.NONE, soFar -> soFar.accountsFor(asked));
+    port.forgetCallsDisprovedBy(probes);
+    if (probes.stores().isEmpty()) {
+      probes.throwIfRefused(others);
     }
     // Behind a NAT or a proxy, a node learns that an address is its own only by dialling it.
     for (String address : List.copyOf(others)) {
-      ProbeReply reply = survey.replies().get(address);
+      ProbeReply reply = probes.replies().get(address);
       if (reply != null && reply.process() == port.process) {
-        survey.replies().remove(address);
+        probes.replies().remove(address);
         others.remove(address);
         own.add(address);
       }
     }
-    return survey;
+    return probes;
   }
 
-  private void refuseIfDataWouldBeLost(ProbeResults survey, Collection<PeerIntent> calls)
+  private void refuseIfDataWouldBeLost(ProbeResults probes, Collection<PeerIntent> calls)
       throws IOException {
     if (empty) {
       return;
     } else if (!calls.isEmpty()) {
       throw tookWritesAtMembersAddress(calls.iterator().next());
     } else if ((own.isEmpty() && !others.isEmpty())
-        || !survey.stores().isEmpty()
-        || survey.replies().values().stream()
+        || !probes.stores().isEmpty()
+        || probes.replies().values().stream()
             .anyMatch(r -> r.state() == ProbeReply.State.HAS_DATA)) {
       throw new IOException(
           "this node has data of its own, and only an empty one can join; let the others join it, or back it up and give a new --data-dir");
@@ -145,11 +145,11 @@ final class Discovery {
   }
 
   /** Null until a node with a map has answered, and one of the callers' cluster if there is one. */
-  private static @Nullable ClusterMap chooseMap(ProbeResults survey, Collection<PeerIntent> calls)
+  private static @Nullable ClusterMap chooseMap(ProbeResults probes, Collection<PeerIntent> calls)
       throws IOException {
     ClusterMap map;
     try {
-      map = survey.chooseMap();
+      map = probes.chooseMap();
     } catch (DifferentStoresException e) {
       String called =
           calls.isEmpty() ? "" : ", or remove this address from the cluster that still calls it";
@@ -162,17 +162,17 @@ final class Discovery {
         : null;
   }
 
-  private static boolean any(ProbeResults survey, ClusterMap map, ProbeReply.State state) {
-    return survey.repliesOf(map.id()).values().stream().anyMatch(reply -> reply.state() == state);
+  private static boolean any(ProbeResults probes, ClusterMap map, ProbeReply.State state) {
+    return probes.repliesOf(map.id()).values().stream().anyMatch(reply -> reply.state() == state);
   }
 
   /** What keeps this node from being the first of its cluster, or an empty string. */
-  private String obstacleToFounding(ProbeResults survey) {
+  private String obstacleToFounding(ProbeResults probes) {
     for (String address : others) {
-      ProbeReply reply = survey.replies().get(address);
+      ProbeReply reply = probes.replies().get(address);
       if (reply == null) {
         return "every node on the --join list, or any member: "
-            + requireNonNull(survey.failures().get(address)).getMessage();
+            + requireNonNull(probes.failures().get(address)).getMessage();
       } else if (reply.state() != ProbeReply.State.EMPTY) {
         return address + " to start";
       }
@@ -183,14 +183,14 @@ final class Discovery {
       return "";
     }
     String lowest = Stream.concat(own.stream(), others.stream()).min(Addresses.ORDER).orElseThrow();
-    ProbeReply founder = survey.replies().get(lowest);
+    ProbeReply founder = probes.replies().get(lowest);
     port.say(ProbeReply.State.EMPTY, founder == null ? port.process : founder.process());
     if (founder != null) {
       return lowest + " to found the cluster";
     }
     // Were the lists to differ, two nodes might each have the lowest address on their own.
     return others.stream()
-        .filter(address -> requireNonNull(survey.replies().get(address)).founder() != port.process)
+        .filter(address -> requireNonNull(probes.replies().get(address)).founder() != port.process)
         .findFirst()
         .map(
             address ->
@@ -203,11 +203,11 @@ final class Discovery {
    * For a node that listens on every address. Only at the address of its old self, spelt the same,
    * does it replace that.
    */
-  private String ownHostFor(ClusterMap map, ProbeResults survey) {
+  private String ownHostFor(ClusterMap map, ProbeResults probes) {
     for (Member member : map.members()) {
       if (port.wasCalledAs(member.id())
           || own.contains(member.address())
-          || host.isAt(member.address())) {
+          || context.isAt(member.address())) {
         return Addresses.hostOf(member.address());
       }
     }
@@ -217,6 +217,6 @@ final class Discovery {
         .filter(name -> !name.matches("localhost|127\\..*|::1"))
         .findFirst()
         .orElseGet(
-            () -> Addresses.hostToward(survey.repliesOf(map.id()).keySet().iterator().next()));
+            () -> Addresses.hostToward(probes.repliesOf(map.id()).keySet().iterator().next()));
   }
 }

@@ -76,7 +76,7 @@ final class FailureDetector {
   }
 
   /** Whether a living member has lately shown that it obeys this map, and asks for nothing. */
-  boolean isContent(Member member, long mapVersion, long nowNs) {
+  boolean isUpToDate(Member member, long mapVersion, long nowNs) {
     Node node = nodeOf(member.id());
     return node.latest != null
         && node.latest.self().incarnation() == member.incarnation()

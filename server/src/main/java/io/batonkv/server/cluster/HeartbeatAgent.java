@@ -28,7 +28,7 @@ final class HeartbeatAgent {
   private record Lease(long mapVersion, long endNs) {}
 
   private final ControlContext context;
-  private final AgentListener subject;
+  private final AgentListener listener;
   private final Map<Integer, List<ShardReport>> reports = new TreeMap<>();
   private final Deferred beatSoon = new Deferred(this::beatIfFree);
   private final CompletableFuture<Boolean> leased = new CompletableFuture<>();
@@ -42,13 +42,13 @@ final class HeartbeatAgent {
 
   private boolean resigning;
   private boolean dismissed;
-  private long obeyedVersion;
+  private long appliedVersion;
 
   /** Granted, and waiting for the workers to obey the maps that came with them. Oldest first. */
   private final ArrayDeque<Lease> granted = new ArrayDeque<>();
 
   /** When the workers were given each map that they have yet to obey. */
-  private final ArrayDeque<Long> obeyingSinceNs = new ArrayDeque<>();
+  private final ArrayDeque<Long> applyingSinceNs = new ArrayDeque<>();
 
   private long leaseEndNs = Long.MIN_VALUE;
 
@@ -65,13 +65,13 @@ final class HeartbeatAgent {
       Member self,
       ClusterMap map,
       boolean newcomer,
-      AgentListener subject) {
+      AgentListener listener) {
     this.context = context;
     this.self = self;
     this.map = map;
     this.newcomer = newcomer;
-    this.subject = subject;
-    judge();
+    this.listener = listener;
+    actOnMap();
   }
 
   ClusterMap map() {
@@ -145,12 +145,12 @@ final class HeartbeatAgent {
       // A recovered cluster may have started from a map that is older than this start of the node.
       admitted &= newer.generation() == map.generation();
       map = newer;
-      subject.onMap(newer);
-      judge();
+      listener.onMap(newer);
+      actOnMap();
     }
   }
 
-  private void judge() {
+  private void actOnMap() {
     Member listed = map.member(self.id());
     newcomer &= listed == null;
     boolean named = listed != null && listed.incarnation() == self.incarnation();
@@ -161,10 +161,10 @@ final class HeartbeatAgent {
     admitted |= named;
     long version = map.version();
     if (named && !resigning) {
-      obeyingSinceNs.addLast(context.loop().nowNs());
-      subject.obey(map, () -> onObeyed(version));
+      applyingSinceNs.addLast(context.loop().nowNs());
+      listener.applyMap(map, () -> onApplied(version));
     } else if (!resigning) {
-      subject.resign(() -> {});
+      listener.resign(() -> {});
       beatSoon();
     }
     if (listed != null && self.state() != Member.State.UP) {
@@ -174,8 +174,8 @@ final class HeartbeatAgent {
 
   private void dismiss(AgentListener.Dismissal why) {
     dismissed = true;
-    subject.setLeaseEnd(0);
-    subject.onDismissed(why);
+    listener.setLeaseEnd(0);
+    listener.onDismissed(why);
     left.complete(true);
   }
 
@@ -187,7 +187,7 @@ final class HeartbeatAgent {
         && map.shards().stream()
             .noneMatch(shard -> shard.primary() == self.id() && shard.successor() != Member.NONE)) {
       resigning = true;
-      subject.resign(
+      listener.resign(
           () -> {
             self = self.with(Member.State.DOWN);
             beatSoon();
@@ -195,15 +195,15 @@ final class HeartbeatAgent {
     }
   }
 
-  private void onObeyed(long version) {
-    obeyingSinceNs.removeFirst();
-    obeyedVersion = Math.max(obeyedVersion, version);
+  private void onApplied(long version) {
+    applyingSinceNs.removeFirst();
+    appliedVersion = Math.max(appliedVersion, version);
     applyLease();
   }
 
   private void applyLease() {
-    while (!granted.isEmpty() && granted.getFirst().mapVersion <= obeyedVersion && !dismissed) {
-      subject.setLeaseEnd(granted.removeFirst().endNs);
+    while (!granted.isEmpty() && granted.getFirst().mapVersion <= appliedVersion && !dismissed) {
+      listener.setLeaseEnd(granted.removeFirst().endNs);
       leased.complete(true);
     }
   }
@@ -217,8 +217,8 @@ final class HeartbeatAgent {
   private void beat() {
     long sentNs = context.loop().nowNs();
     if (dismissed
-        || (!obeyingSinceNs.isEmpty()
-            && sentNs - obeyingSinceNs.getFirst() > LEASES_UNTIL_HUNG * self.leaseNs())) {
+        || (!applyingSinceNs.isEmpty()
+            && sentNs - applyingSinceNs.getFirst() > LEASES_UNTIL_HUNG * self.leaseNs())) {
       return;
     }
     beatAtNs = sentNs + self.leaseNs() / BEATS_PER_LEASE;
@@ -234,7 +234,7 @@ final class HeartbeatAgent {
     long target = chooseTarget();
     unanswered++;
     AsyncSteps.whenDone(
-        context.post().call(target, heartbeat.encode()),
+        context.transport().call(target, heartbeat.encode()),
         bytes -> onAnswer(bytes, sentNs),
         failure -> onSilence(target));
   }

@@ -23,7 +23,7 @@ final class MemberCalls {
   private static final Duration LEAST_LISTENING = Duration.ofSeconds(1);
 
   private final Loop loop;
-  private final ControlTransport post;
+  private final ControlTransport transport;
   private final Member self;
   private final Supplier<ClusterMap> map;
   private final BooleanSupplier leased;
@@ -31,21 +31,21 @@ final class MemberCalls {
 
   MemberCalls(
       Loop loop,
-      ControlTransport post,
+      ControlTransport transport,
       Member self,
       Supplier<ClusterMap> map,
       BooleanSupplier leased) {
     this.loop = loop;
-    this.post = post;
+    this.transport = transport;
     this.self = self;
     this.map = map;
     this.leased = leased;
   }
 
   /** How long a node that is no member listens for calls. One that took a free port need not. */
-  static Duration listeningTime(NodeContext host) {
-    return host.hasFixedPort()
-        ? Collections.max(List.of(host.nodeLease(), LEAST_LISTENING))
+  static Duration listeningTime(NodeContext context) {
+    return context.hasFixedPort()
+        ? Collections.max(List.of(context.nodeLease(), LEAST_LISTENING))
         : Duration.ZERO;
   }
 
@@ -58,7 +58,7 @@ final class MemberCalls {
     for (Member member : map.get().members()) {
       if (member.id() != self.id() && !member.draining()) {
         AsyncSteps.whenDone(
-            post.call(member.id(), ControlTopic.PING.request()), answer -> {}, failure -> {});
+            transport.call(member.id(), ControlTopic.PING.request()), answer -> {}, failure -> {});
       }
     }
   }

@@ -29,9 +29,9 @@ final class MemberFiles implements Register {
 
   private static final Logger LOG = LoggerFactory.getLogger(MemberFiles.class);
 
-  private final NodeContext host;
+  private final NodeContext context;
   private final Disk disk;
-  private final RaftTransport courier;
+  private final RaftTransport transport;
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(
           task -> {
@@ -44,11 +44,15 @@ final class MemberFiles implements Register {
   private volatile RatisRegister register;
 
   /** Blocks until Ratis runs. A node that keeps nothing gives it a temporary directory. */
-  MemberFiles(NodeContext host, NodeIdentity identity, RaftTransport courier) throws IOException {
-    this.host = host;
-    this.courier = courier;
+  MemberFiles(NodeContext context, NodeIdentity identity, RaftTransport transport)
+      throws IOException {
+    this.context = context;
+    this.transport = transport;
     this.identity = identity;
-    disk = host.disk() != null ? host.disk() : new LocalDisk(Files.createTempDirectory("baton-"));
+    disk =
+        context.disk() != null
+            ? context.disk()
+            : new LocalDisk(Files.createTempDirectory("baton-"));
     try {
       identity.write(disk);
       register = openRegister(identity);
@@ -147,7 +151,7 @@ final class MemberFiles implements Register {
       }
     } catch (IOException | RuntimeException e) {
       if (recovered) {
-        host.onFailure().accept(e);
+        context.onFailure().accept(e);
       } else {
         LOG.warn("the node goes on without saving its map: {}", e.getMessage());
       }
@@ -163,15 +167,18 @@ final class MemberFiles implements Register {
     ClusterMap map = of.map();
     RatisRegister.Settings settings =
         new RatisRegister.Settings(
-            disk.path(RAFT), map.id(), map.generation(), of.node(), host.minElectionTimeout());
+            disk.path(RAFT), map.id(), map.generation(), of.node(), context.minElectionTimeout());
     return of.founding()
         ? RatisRegister.found(
-            settings, courier, new Value(map.version(), MapFormat.encode(map)), host.onFailure())
-        : RatisRegister.open(settings, courier, host.onFailure());
+            settings,
+            transport,
+            new Value(map.version(), MapFormat.encode(map)),
+            context.onFailure())
+        : RatisRegister.open(settings, transport, context.onFailure());
   }
 
   private void removeIfTemporary() throws IOException {
-    if (host.disk() == null) {
+    if (context.disk() == null) {
       disk.delete("");
     }
   }

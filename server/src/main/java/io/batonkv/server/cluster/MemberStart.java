@@ -30,19 +30,19 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
 
   /** Blocks while it asks other nodes. Returns null for a node that is to be alone. */
   static @Nullable MemberStart of(
-      NodeContext host, ControlPort port, @Nullable NodeIdentity saved, List<String> seeds)
+      NodeContext context, ControlPort port, @Nullable NodeIdentity saved, List<String> seeds)
       throws IOException {
     if (saved != null) {
-      return toReturn(host, port, saved);
+      return toReturn(context, port, saved);
     }
     // A member's shards are no whole store, and must not be served as one.
-    Disk disk = host.disk();
+    Disk disk = context.disk();
     if (disk != null
         && (disk.names().contains(MemberFiles.RAFT)
-            || anyShard(host, epoch -> epoch != 0 && epoch != ClusterMap.FIRST_VERSION))) {
+            || anyShard(context, epoch -> epoch != 0 && epoch != ClusterMap.FIRST_VERSION))) {
       throw new DamagedFileException(disk.path(NodeIdentity.FILE));
     }
-    return new Discovery(host, port, !anyShard(host, epoch -> epoch != 0), seeds).run();
+    return new Discovery(context, port, !anyShard(context, epoch -> epoch != 0), seeds).run();
   }
 
   static IOException wasRemoved() {
@@ -51,25 +51,25 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
   }
 
   static MemberStart toJoin(
-      NodeContext host, ClusterMap map, ProbeResults survey, Supplier<String> likelyHost) {
-    noteOverruledFlags(host.settings(), map);
-    Member self = host.describe(NodeContext.newId(), 0, likelyHost);
+      NodeContext context, ClusterMap map, ProbeResults probes, Supplier<String> likelyHost) {
+    noteOverruledFlags(context.settings(), map);
+    Member self = context.describe(NodeContext.newId(), 0, likelyHost);
     NodeIdentity identity =
         new NodeIdentity(self.id(), 0, Disk.UNKNOWN_BOOT, false, true, false, map);
     return new MemberStart(
-        self, identity.started(host.boot(), host.fsync()), survey.repliesOf(map.id()));
+        self, identity.started(context.boot(), context.fsync()), probes.repliesOf(map.id()));
   }
 
   /** The cluster takes no write until it has as many copies as one of this size needs. */
-  static MemberStart toFound(NodeContext host, String likelyHost, int size) {
-    Member self = host.describe(NodeContext.newId(), 0, () -> likelyHost);
-    ClusterSettings flags = host.settings();
+  static MemberStart toFound(NodeContext context, String likelyHost, int size) {
+    Member self = context.describe(NodeContext.newId(), 0, () -> likelyHost);
+    ClusterSettings flags = context.settings();
     ClusterMap map =
         ClusterMap.ofOne(
             NodeContext.newId(), self.withVote(true), flags.replicas(), flags.minInSync(), size);
     NodeIdentity identity =
         new NodeIdentity(self.id(), 0, Disk.UNKNOWN_BOOT, false, false, true, map);
-    return new MemberStart(self, identity.started(host.boot(), host.fsync()), Map.of());
+    return new MemberStart(self, identity.started(context.boot(), context.fsync()), Map.of());
   }
 
   /**
@@ -87,8 +87,8 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
     saved.map().members().stream()
         .filter(member -> member.voter() || member.equals(last))
         .forEach(member -> addresses.add(member.address()));
-    ProbeResults survey =
-        port.survey(
+    ProbeResults probes =
+        port.probe(
             addresses,
             saved.node(),
             soFar ->
@@ -96,8 +96,8 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
                     && soFar.accountsFor(seeds)
                     && soFar.repliesOf(saved.map().id()).values().stream()
                         .anyMatch(reply -> reply.state() == ProbeReply.State.MEMBER));
-    survey.replies().values().removeIf(reply -> reply.process() == port.process);
-    for (Map.Entry<String, ProbeReply> each : survey.repliesOf(saved.map().id()).entrySet()) {
+    probes.replies().values().removeIf(reply -> reply.process() == port.process);
+    for (Map.Entry<String, ProbeReply> each : probes.repliesOf(saved.map().id()).entrySet()) {
       ProbeReply reply = each.getValue();
       String runningAt = reply.node() == saved.node() ? each.getKey() : reply.runningAt();
       if (!runningAt.isEmpty() && !runningAt.equals(answersAt)) {
@@ -106,30 +106,30 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
                 .formatted(Member.nameOf(saved.node()), runningAt));
       }
     }
-    return survey;
+    return probes;
   }
 
-  private static MemberStart toReturn(NodeContext host, ControlPort port, NodeIdentity saved)
+  private static MemberStart toReturn(NodeContext context, ControlPort port, NodeIdentity saved)
       throws IOException {
     ClusterMap map = saved.map();
     if (map.member(saved.node()) == null && !saved.newcomer()) {
       throw wasRemoved();
     }
     // A voter that has forgotten its votes and its log could let two leaders be elected.
-    Disk disk = requireNonNull(host.disk());
+    Disk disk = requireNonNull(context.disk());
     if (!saved.newcomer() && !saved.founding() && !disk.names().contains(MemberFiles.RAFT)) {
       throw new DamagedFileException(disk.path(MemberFiles.RAFT));
     }
-    List<String> seeds = host.settings().joinAddresses();
-    ProbeResults survey = refuseIfRunning(port, saved, seeds, "");
-    Map<String, ProbeReply> contacts = survey.repliesOf(map.id());
+    List<String> seeds = context.settings().joinAddresses();
+    ProbeResults probes = refuseIfRunning(port, saved, seeds, "");
+    Map<String, ProbeReply> contacts = probes.repliesOf(map.id());
     if (Collections.disjoint(contacts.keySet(), seeds)) {
-      refuseIfSentElsewhere(survey, seeds, map);
+      refuseIfSentElsewhere(probes, seeds, map);
     }
-    noteOverruledFlags(host.settings(), map);
-    NodeIdentity identity = saved.started(host.boot(), host.fsync());
+    noteOverruledFlags(context.settings(), map);
+    NodeIdentity identity = saved.started(context.boot(), context.fsync());
     Member self =
-        host.describe(
+        context.describe(
             saved.node(), identity.losses(), () -> Addresses.ownHostIn(map, saved.node()));
     return new MemberStart(self, identity, contacts);
   }
@@ -137,11 +137,11 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
   /**
    * What answers at a member's address may be that member with an empty disk, which is no error.
    */
-  private static void refuseIfSentElsewhere(ProbeResults survey, List<String> seeds, ClusterMap map)
+  private static void refuseIfSentElsewhere(ProbeResults probes, List<String> seeds, ClusterMap map)
       throws IOException {
     SeedAnswer own = new SeedAnswer("", Roster.of(map));
-    survey.throwIfRefused(seeds.stream().filter(seed -> !own.roster().counts(seed)).toList());
-    for (SeedAnswer other : survey.stores()) {
+    probes.throwIfRefused(seeds.stream().filter(seed -> !own.roster().counts(seed)).toList());
+    for (SeedAnswer other : probes.stores()) {
       if (seeds.contains(other.seed()) && !other.isDisplacedBy(own)) {
         throw new IOException(
             "cannot join %s: this data directory belongs to cluster %s; correct --join, or give an empty --data-dir"
@@ -159,9 +159,9 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
     }
   }
 
-  private static boolean anyShard(NodeContext host, LongPredicate epoch) {
+  private static boolean anyShard(NodeContext context, LongPredicate epoch) {
     AtomicBoolean found = new AtomicBoolean();
-    host.onEveryShard(
+    context.onEveryShard(
         (store, shard) ->
             found.compareAndSet(false, epoch.test(store.replica().contents().epoch(shard))));
     return found.get();

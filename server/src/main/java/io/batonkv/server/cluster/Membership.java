@@ -53,7 +53,7 @@ public final class Membership {
     void run() throws IOException;
   }
 
-  private final NodeContext host;
+  private final NodeContext context;
   private final ControlPort port;
   private final CompletableFuture<Boolean> removed = new CompletableFuture<>();
 
@@ -61,7 +61,7 @@ public final class Membership {
   private final long ownCluster = NodeContext.newId();
   private final long ownId = NodeContext.newId();
 
-  private volatile @Nullable ActiveMember enrolment;
+  private volatile @Nullable ActiveMember active;
   private volatile Role role = Role.ALONE;
 
   /** The change of role that is under way or done. Guarded by this. */
@@ -70,8 +70,8 @@ public final class Membership {
   /** It has never been in a map, or has only just founded its cluster. */
   private volatile boolean isNew;
 
-  public Membership(NodeContext host, ControlPort port) {
-    this.host = host;
+  public Membership(NodeContext context, ControlPort port) {
+    this.context = context;
     this.port = port;
   }
 
@@ -81,15 +81,15 @@ public final class Membership {
    * @param formerPeers members to ask, besides those that {@code --join} names
    */
   public void start(@Nullable NodeIdentity saved, List<String> formerPeers) throws IOException {
-    List<String> seeds = new ArrayList<>(host.settings().joinAddresses());
+    List<String> seeds = new ArrayList<>(context.settings().joinAddresses());
     seeds.addAll(formerPeers);
-    MemberStart application = MemberStart.of(host, port, saved, seeds);
-    if (application != null) {
-      enter(application);
+    MemberStart start = MemberStart.of(context, port, saved, seeds);
+    if (start != null) {
+      enter(start);
       isNew |= saved == null;
-    } else if (host.settings().minInSync() > 1) {
-      LOG.info("writes are refused until {} nodes are in sync", host.settings().minInSync());
-      host.onEveryShard((store, shard) -> store.authority().setTooFewCopies(shard, true));
+    } else if (context.settings().minInSync() > 1) {
+      LOG.info("writes are refused until {} nodes are in sync", context.settings().minInSync());
+      context.onEveryShard((store, shard) -> store.authority().setTooFewCopies(shard, true));
     }
     port.answerWith(this::handle);
   }
@@ -98,7 +98,7 @@ public final class Membership {
    * Returns when the node serves; or, if it is a member already, when it has waited long enough.
    */
   public void awaitLease() throws IOException {
-    ActiveMember member = enrolment;
+    ActiveMember member = active;
     if (member == null || role == Role.FOUNDING) {
       return;
     }
@@ -134,21 +134,21 @@ public final class Membership {
     return removed;
   }
 
-  /** Whether the node may serve just now. Any thread may ask, as for {@link #standing}. */
+  /** Whether the node may serve just now. Any thread may ask, as for {@link #status}. */
   public boolean hasLease() {
-    ActiveMember member = enrolment;
-    return member == null ? role != Role.RETURNING : member.crew.hasLease();
+    ActiveMember member = active;
+    return member == null ? role != Role.RETURNING : member.replicators.hasLease();
   }
 
   /** Why a client that comes to this node cannot read and write every key just now. */
   public Optional<String> obstacle() {
     return hasLease()
-        ? Optional.of(ClusterHealth.outageOf(standing().map())).filter(outage -> !outage.isEmpty())
+        ? Optional.of(ClusterHealth.outageOf(status().map())).filter(outage -> !outage.isEmpty())
         : Optional.of("no lease: most of the cluster's voters are down or out of reach");
   }
 
-  public MemberStatus standing() {
-    ActiveMember member = enrolment;
+  public MemberStatus status() {
+    ActiveMember member = active;
     return member == null
         ? new MemberStatus(ownId, mapWhileAlone())
         : new MemberStatus(member.self.id(), member.map());
@@ -156,7 +156,7 @@ public final class Membership {
 
   /** What a client is told. */
   public Greeting greet(RegionLayout layout) throws DialException {
-    ActiveMember member = enrolment;
+    ActiveMember member = active;
     if (member != null) {
       return Greeting.of(layout, member.self.id(), member.map());
     } else if (role == Role.RETURNING) {
@@ -167,11 +167,11 @@ public final class Membership {
 
   /** Who takes a link that is not a client's. */
   public Service.Owner receive(PeerIntent intent) throws DialException {
-    ActiveMember member = enrolment;
+    ActiveMember member = active;
     long cluster = member == null ? ownCluster : member.cluster;
     long self = member == null ? ownId : member.self.id();
     if (intent.cluster() != 0 && intent.cluster() != cluster) {
-      if (member == null && host.hasFixedPort() && port.noteCall(intent)) {
+      if (member == null && context.hasFixedPort() && port.noteCall(intent)) {
         become(Role.RETURNING, this::returnToCallers);
       }
       throw stranger("a node of cluster %s asked for one of cluster %s", intent.cluster(), cluster);
@@ -183,15 +183,17 @@ public final class Membership {
         member.learn(intent.from(), intent.address());
       }
       return port.owner();
-    } else if (member == null || intent.cluster() == 0 || intent.worker() >= member.crew.size()) {
+    } else if (member == null
+        || intent.cluster() == 0
+        || intent.worker() >= member.replicators.size()) {
       throw new DialException(DialException.Reason.STRANGER, "the node has no such worker");
     }
-    return member.crew.ownerOfLinksTo(intent.worker());
+    return member.replicators.ownerOfLinksTo(intent.worker());
   }
 
   /** Hands the node's shards over, as far as that can be done in a few seconds. */
   public void leave() {
-    ActiveMember member = enrolment;
+    ActiveMember member = active;
     CompletableFuture<Boolean> left = member == null ? null : member.leave();
     if (left != null && !(await(left, LEAVE_PATIENCE) && left.join())) {
       LOG.warn("stopping without a handover, since the cluster does not answer");
@@ -207,21 +209,21 @@ public final class Membership {
     }
     last.join();
     try (port) {
-      if (enrolment != null) {
-        enrolment.stop();
+      if (active != null) {
+        active.stop();
       }
     }
   }
 
   /** After they have, and their journals are synced or have failed. */
   public void finish(boolean synced) throws IOException {
-    if (enrolment != null) {
-      enrolment.finish(synced);
+    if (active != null) {
+      active.finish(synced);
     }
   }
 
   private CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
-    ActiveMember member = enrolment;
+    ActiveMember member = active;
     ByteBuffer body = request.duplicate().order(LITTLE_ENDIAN);
     ControlTopic topic = ControlTopic.of(body);
     if (member == null && role == Role.RETURNING) {
@@ -231,12 +233,13 @@ public final class Membership {
     } else if (member != null) {
       return member.handle(request);
     } else if (topic == ControlTopic.FOUND) {
-      Member self = host.describe(ownId, 0, () -> UTF_8.decode(body).toString());
+      Member self = context.describe(ownId, 0, () -> UTF_8.decode(body).toString());
       if (!MapFormat.isAddress(self.address())) {
         throw new ProtocolException("a request to join with a malformed host");
       }
       NodeIdentity identity = new NodeIdentity(ownId, 0, 0, false, false, true, mapOfOne(self));
-      become(Role.FOUNDING, () -> enrol(self, identity.started(host.boot(), host.fsync())));
+      become(
+          Role.FOUNDING, () -> activate(self, identity.started(context.boot(), context.fsync())));
       return CompletableFuture.completedFuture(new byte[0]);
     }
     ClusterMap map = mapWhileAlone();
@@ -250,7 +253,7 @@ public final class Membership {
     // A founder serves without a lease until it gets its first, so nobody may join before that.
     boolean alone = member == null || (role == Role.FOUNDING && !member.leased.isDone());
     ProbeReply.State state = alone ? ProbeReply.State.ALONE : ProbeReply.State.MEMBER;
-    MemberStatus now = standing();
+    MemberStatus now = status();
     if (now.map().member(now.self()) == null) {
       // Until it is admitted it cannot vouch that its cluster still exists.
       return CompletableFuture.completedFuture(
@@ -268,7 +271,7 @@ public final class Membership {
         .thenApply(
             at ->
                 new ProbeReply(
-                        state, port.process, now.self(), 0, at, host.refusal().get(), now.map())
+                        state, port.process, now.self(), 0, at, context.refusal().get(), now.map())
                     .encode());
   }
 
@@ -287,7 +290,7 @@ public final class Membership {
           } catch (InterruptedIOException stopped) {
             LOG.debug("the node stopped first", stopped);
           } catch (IOException | RuntimeException e) {
-            host.onFailure().accept(e);
+            context.onFailure().accept(e);
           }
         };
     change = CompletableFuture.runAsync(task, each -> new Thread(each, "baton-membership").start());
@@ -296,20 +299,20 @@ public final class Membership {
   /** The members were out of reach as it started. It fails if it has taken writes since. */
   private void returnToCallers() throws IOException {
     LOG.warn("a cluster has a member at this address, so this node stops serving alone");
-    host.onEveryShard((store, shard) -> store.replica().close(shard));
-    MemberStart application = MemberStart.of(host, port, null, List.of());
-    if (application == null) {
+    context.onEveryShard((store, shard) -> store.replica().close(shard));
+    MemberStart start = MemberStart.of(context, port, null, List.of());
+    if (start == null) {
       throw new IOException("the cluster that called this address has gone; start this node again");
     }
-    enter(application);
+    enter(start);
     awaitLease();
   }
 
-  private void enter(MemberStart application) throws IOException {
-    isNew = application.identity().newcomer();
+  private void enter(MemberStart start) throws IOException {
+    isNew = start.identity().newcomer();
     port.endReturn();
-    ActiveMember member = enrol(application.self(), application.identity());
-    application
+    ActiveMember member = activate(start.self(), start.identity());
+    start
         .contacts()
         .forEach(
             (address, reply) -> {
@@ -318,34 +321,34 @@ public final class Membership {
             });
   }
 
-  private ActiveMember enrol(Member self, NodeIdentity identity) throws IOException {
+  private ActiveMember activate(Member self, NodeIdentity identity) throws IOException {
     LOG.info("this is node {} of cluster {}", self, Member.nameOf(identity.map().id()));
     ActiveMember member =
         new ActiveMember(
-            host,
+            context,
             port.thread,
             port.dialer,
             self,
             identity,
             role == Role.FOUNDING,
             () -> removed.complete(true));
-    enrolment = member;
+    active = member;
     return member;
   }
 
   private ClusterMap mapWhileAlone() {
-    return mapOfOne(host.describe(ownId, 0, () -> "localhost"));
+    return mapOfOne(context.describe(ownId, 0, () -> "localhost"));
   }
 
   private ClusterMap mapOfOne(Member self) {
-    ClusterSettings flags = host.settings();
+    ClusterSettings flags = context.settings();
     return ClusterMap.ofOne(ownCluster, self.withVote(true), flags.replicas(), flags.minInSync());
   }
 
   /** Returns whether it completed within so many leases. It ends early if the node is removed. */
   private boolean await(CompletableFuture<?> work, int leases) {
     CompletableFuture.anyOf(work, removed, port.ended())
-        .completeOnTimeout(false, host.nodeLease().toNanos() * leases, NANOSECONDS)
+        .completeOnTimeout(false, context.nodeLease().toNanos() * leases, NANOSECONDS)
         .handle((result, failure) -> true)
         .join();
     return work.isDone();

@@ -41,13 +41,13 @@ public record NodeContext(
     Duration lease,
     String fabric,
     List<InetAddress> rdmaAddresses,
-    List<Hand> workers,
+    List<WorkerHandle> workers,
     Supplier<String> refusal,
     Consumer<Throwable> onFailure) {
   private static final SecureRandom RANDOM = new SecureRandom();
 
   /** One worker. Its store may be used only on its thread. */
-  public record Hand(LoopThread thread, Store store) {}
+  public record WorkerHandle(LoopThread thread, Store store) {}
 
   /** For a cluster, a node or a start of one: twelve hex digits, and never zero. */
   static long newId() {
@@ -80,13 +80,13 @@ public record NodeContext(
 
   /** Runs the action for each shard, on the thread of the worker that owns it, and waits. */
   void onEveryShard(ObjIntConsumer<Store> action) {
-    for (Hand hand : workers) {
-      hand.thread.await(
+    for (WorkerHandle worker : workers) {
+      worker.thread.await(
           () ->
               IntStream.range(0, Shards.COUNT)
                   .filter(
-                      shard -> WorkerState.ownerOf(shard, workers.size()) == hand.store.worker())
-                  .forEach(shard -> action.accept(hand.store, shard)));
+                      shard -> WorkerState.ownerOf(shard, workers.size()) == worker.store.worker())
+                  .forEach(shard -> action.accept(worker.store, shard)));
     }
   }
 

@@ -9,7 +9,7 @@ import java.util.Set;
 
 /** Works out the next map from the last, the heartbeats, and operators' requests. */
 final class Planner {
-  private final FailureDetector watch;
+  private final FailureDetector detector;
   private final long self;
 
   /** By node: whether the removal may lose data. */
@@ -18,8 +18,8 @@ final class Planner {
   /** No member has been removed since this version. Zero until the first plan. */
   private long lastRemoval;
 
-  Planner(FailureDetector watch, long self) {
-    this.watch = watch;
+  Planner(FailureDetector detector, long self) {
+    this.detector = detector;
     this.self = self;
   }
 
@@ -47,8 +47,8 @@ final class Planner {
   /** Whether {@link #plan} has anything to do that the map alone does not show. Cheap. */
   boolean hasNews(ClusterMap map, long nowNs) {
     return !removals.isEmpty()
-        || map.members().stream().anyMatch(m -> m.isAlive() && watch.hasLeaseEnded(m, nowNs))
-        || watch.recent(nowNs).stream().anyMatch(heartbeat -> asksForChange(map, heartbeat));
+        || map.members().stream().anyMatch(m -> m.isAlive() && detector.hasLeaseEnded(m, nowNs))
+        || detector.recent(nowNs).stream().anyMatch(heartbeat -> asksForChange(map, heartbeat));
   }
 
   /**
@@ -58,28 +58,30 @@ final class Planner {
   ClusterMap plan(ClusterMap map, Set<Long> voters, long nowNs) {
     lastRemoval = lastRemoval == 0 ? map.version() : lastRemoval;
     MapBuilder next = new MapBuilder(map);
-    List<Heartbeat> heartbeats = watch.recent(nowNs);
+    List<Heartbeat> heartbeats = detector.recent(nowNs);
     List<Heartbeat> current = heartbeats.stream().filter(each -> isCurrent(map, each)).toList();
     for (Heartbeat heartbeat : current) {
-      heartbeat.reports().forEach(report -> ShardRoles.heed(next, heartbeat.self().id(), report));
+      heartbeat
+          .reports()
+          .forEach(report -> ShardRoles.applyReport(next, heartbeat.self().id(), report));
     }
-    current.forEach(heartbeat -> heedState(next, heartbeat));
+    current.forEach(heartbeat -> applyState(next, heartbeat));
     for (Member member : map.members()) {
-      if (next.member(member.id()).isAlive() && watch.hasLeaseEnded(member, nowNs)) {
-        ShardRoles.bury(next, member.id());
+      if (next.member(member.id()).isAlive() && detector.hasLeaseEnded(member, nowNs)) {
+        ShardRoles.markDown(next, member.id());
       }
     }
     for (Heartbeat heartbeat : heartbeats) {
       if (mayEnter(next, heartbeat)) {
         admit(next, heartbeat.self());
-        watch.onLeased(heartbeat.self().id(), nowNs);
+        detector.onLeased(heartbeat.self().id(), nowNs);
       }
     }
     removals.forEach((node, force) -> drain(next, node, force));
     removals.clear();
     ShardRoles.settle(next);
     ShardRoles.raiseMinInSync(next);
-    Set<Long> lost = watch.lost(next.members.values(), nowNs);
+    Set<Long> lost = detector.lost(next.members.values(), nowNs);
     new Balancer(next, lost).plan();
     int members = next.members.size();
     VoterPlanner.plan(next, lost, voters, self);
@@ -107,12 +109,12 @@ final class Planner {
             .anyMatch(report -> map.shards().get(report.shard()).revision() == report.revision());
   }
 
-  private static void heedState(MapBuilder next, Heartbeat heartbeat) {
+  private static void applyState(MapBuilder next, Heartbeat heartbeat) {
     long node = heartbeat.self().id();
     switch (heartbeat.self().state()) {
       case UP -> {}
       case STOPPING -> next.put(next.member(node).with(Member.State.STOPPING));
-      case DOWN -> ShardRoles.bury(next, node);
+      case DOWN -> ShardRoles.markDown(next, node);
     }
   }
 

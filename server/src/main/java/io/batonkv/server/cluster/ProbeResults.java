@@ -46,15 +46,15 @@ public record ProbeResults(Map<String, ProbeReply> replies, Map<String, IOExcept
       long about,
       Predicate<ProbeResults> enough) {
     Map<String, CompletableFuture<byte[]>> calls = new LinkedHashMap<>();
-    List<ControlClient> callers = new ArrayList<>();
+    List<ControlClient> clients = new ArrayList<>();
     thread.await(
         () -> {
           for (String address : new LinkedHashSet<>(addresses)) {
             Connector connector =
                 dialer.to(NodeAddresses.parse(address), PeerIntent.VISITOR.encode());
-            ControlClient caller = new ControlClient(thread.loop(), connector, timeout.toNanos());
-            callers.add(caller);
-            calls.put(address, caller.call(ProbeReply.request(about)));
+            ControlClient client = new ControlClient(thread.loop(), connector, timeout.toNanos());
+            clients.add(client);
+            calls.put(address, client.call(ProbeReply.request(about)));
           }
         });
     try {
@@ -70,28 +70,28 @@ public record ProbeResults(Map<String, ProbeReply> replies, Map<String, IOExcept
             .join();
       }
     } finally {
-      thread.await(() -> callers.forEach(ControlClient::close));
+      thread.await(() -> clients.forEach(ControlClient::close));
     }
   }
 
   private static ProbeResults of(Map<String, CompletableFuture<byte[]>> calls) {
-    ProbeResults survey = new ProbeResults(new LinkedHashMap<>(), new LinkedHashMap<>());
+    ProbeResults probes = new ProbeResults(new LinkedHashMap<>(), new LinkedHashMap<>());
     calls.forEach(
         (address, call) -> {
           try {
             if (call.isDone()) {
-              survey.replies.put(address, ProbeReply.decode(call.join()));
+              probes.replies.put(address, ProbeReply.decode(call.join()));
             }
           } catch (CompletionException | ProtocolException e) {
             Throwable cause = requireNonNullElse(e.getCause(), e);
-            survey.failures.put(
+            probes.failures.put(
                 address,
                 cause instanceof DialException dial
                     ? dial
                     : new IOException(address + ": " + cause.getMessage(), cause));
           }
         });
-    return survey;
+    return probes;
   }
 
   public boolean hasHeardFrom(String address) {

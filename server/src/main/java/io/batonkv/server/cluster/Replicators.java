@@ -21,10 +21,10 @@ import java.util.function.Consumer;
 
 /** A member's workers, as one: it has them all obey a map, and holds the lease that they share. */
 final class Replicators {
-  private record Part(
+  private record WorkerReplicator(
       LoopThread thread, Dialer dialer, Replicator replicator, ServingState authority) {}
 
-  private final List<Part> parts = new ArrayList<>();
+  private final List<WorkerReplicator> workers = new ArrayList<>();
   private volatile long leaseEndNs;
 
   /**
@@ -34,20 +34,20 @@ final class Replicators {
    * @param reports is given each worker's, on that worker's thread
    */
   Replicators(
-      NodeContext host,
+      NodeContext context,
       long cluster,
       Member self,
       boolean alone,
       BiConsumer<Integer, List<ShardReport>> reports) {
     leaseEndNs = alone ? ServingState.FOR_EVER : 0;
-    int count = host.workers().size();
+    int count = context.workers().size();
     for (int i = 0; i < count; i++) {
       int index = i;
-      LoopThread thread = host.workers().get(i).thread();
-      Store store = host.workers().get(i).store();
+      LoopThread thread = context.workers().get(i).thread();
+      Store store = context.workers().get(i).store();
       DialSettings dialling =
           new DialSettings(
-              host.fabric(), host.secret(), host.nodeLease(), 64, host.rdmaAddresses());
+              context.fabric(), context.secret(), context.nodeLease(), 64, context.rdmaAddresses());
       Dialer dialer = new Dialer(thread, dialling);
       ReplicationSettings settings =
           new ReplicationSettings(
@@ -76,22 +76,22 @@ final class Replicators {
             if (!alone) {
               replicator.resignAll();
             }
-            parts.add(new Part(thread, dialer, replicator, store.authority()));
+            workers.add(new WorkerReplicator(thread, dialer, replicator, store.authority()));
           });
     }
   }
 
   int size() {
-    return parts.size();
+    return workers.size();
   }
 
   Service.Owner ownerOfLinksTo(int worker) {
-    return new Service.Owner(parts.get(worker).thread, parts.get(worker).replicator::accept);
+    return new Service.Owner(workers.get(worker).thread, workers.get(worker).replicator::accept);
   }
 
   /** From any thread. */
   boolean hasLease() {
-    return leaseEndNs > parts.get(0).thread.loop().nowNs();
+    return leaseEndNs > workers.get(0).thread.loop().nowNs();
   }
 
   void setLeaseEnd(long endNs) {
@@ -101,29 +101,29 @@ final class Replicators {
   /** Gives clients this map from now on. */
   void publish(ClusterMap map) {
     byte[] bytes = MapFormat.encode(map);
-    onAll(part -> part.authority.setMap(map.version(), bytes), () -> {});
+    onAll(worker -> worker.authority.setMap(map.version(), bytes), () -> {});
   }
 
   /** {@code done} runs on the last worker to finish. */
-  void obey(ClusterMap map, Runnable done) {
-    onAll(part -> part.replicator.obey(map), done);
+  void applyMap(ClusterMap map, Runnable done) {
+    onAll(worker -> worker.replicator.applyMap(map), done);
   }
 
   void resign(Runnable done) {
-    onAll(part -> part.replicator.resignAll(), done);
+    onAll(worker -> worker.replicator.resignAll(), done);
   }
 
   /** Once the workers have stopped. */
   void close() {
-    parts.forEach(part -> part.dialer.close());
+    workers.forEach(worker -> worker.dialer.close());
   }
 
-  private void onAll(Consumer<Part> action, Runnable done) {
-    AtomicInteger left = new AtomicInteger(parts.size());
-    for (Part part : parts) {
-      part.thread.execute(
+  private void onAll(Consumer<WorkerReplicator> action, Runnable done) {
+    AtomicInteger left = new AtomicInteger(workers.size());
+    for (WorkerReplicator worker : workers) {
+      worker.thread.execute(
           () -> {
-            action.accept(part);
+            action.accept(worker);
             if (left.decrementAndGet() == 0) {
               done.run();
             }

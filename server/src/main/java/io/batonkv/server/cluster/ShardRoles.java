@@ -48,7 +48,7 @@ public final class ShardRoles {
   }
 
   /** Acts on a report from a living member. This comes before any other change to the shard. */
-  static void heed(MapBuilder next, long from, ShardReport report) {
+  static void applyReport(MapBuilder next, long from, ShardReport report) {
     Placement seen = next.base.shards().get(report.shard());
     MapBuilder.Shard shard = next.shards.get(report.shard());
     if (seen.primary() != from || seen.revision() != report.revision()) {
@@ -66,7 +66,7 @@ public final class ShardRoles {
   }
 
   /** The member's lease has ended, or it has given it up. */
-  static void bury(MapBuilder next, long node) {
+  static void markDown(MapBuilder next, long node) {
     next.put(next.member(node).with(Member.State.DOWN));
     for (MapBuilder.Shard shard : next.shardsOn(node)) {
       shard.touch();

@@ -41,10 +41,10 @@ record GroupFile(Path storage, @Nullable Value seed) {
             .subdirectory(directory.getFileName().toString());
     String storageName = STORAGE_PREFIX + settings.generation();
     Path storage = disk.path(storageName);
-    GroupFile charter = read(settings, disk, storage);
-    if (charter == null || (initial != null && charter.isVacant())) {
-      charter = new GroupFile(storage, initial);
-      charter.write(settings, disk);
+    GroupFile groupFile = read(settings, disk, storage);
+    if (groupFile == null || (initial != null && groupFile.isUnused())) {
+      groupFile = new GroupFile(storage, initial);
+      groupFile.write(settings, disk);
     }
     for (String name : disk.names()) {
       if (name.startsWith(STORAGE_PREFIX)
@@ -53,11 +53,11 @@ record GroupFile(Path storage, @Nullable Value seed) {
         disk.delete(name);
       }
     }
-    return charter;
+    return groupFile;
   }
 
   /** Whether this node has never had a part in the group. */
-  boolean isVacant() {
+  boolean isUnused() {
     return seed == null
         && !Files.exists(storage)
         && !Files.exists(Path.of(storage + AppliedMark.SUFFIX));

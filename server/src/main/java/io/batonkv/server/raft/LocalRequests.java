@@ -32,14 +32,14 @@ final class LocalRequests {
 
   private final RaftServer server;
   private final RaftGroupId group;
-  private final SerialExecutor lane;
+  private final SerialExecutor executor;
   private final ClientId client = ClientId.randomId();
   private final AtomicLong calls = new AtomicLong();
 
-  LocalRequests(RaftServer server, RaftGroupId group, SerialExecutor lane) {
+  LocalRequests(RaftServer server, RaftGroupId group, SerialExecutor executor) {
     this.server = server;
     this.group = group;
-    this.lane = lane;
+    this.executor = executor;
   }
 
   /** Completes with the value after the command. */
@@ -98,7 +98,8 @@ final class LocalRequests {
   @SuppressWarnings("FutureReturnValueIgnored") // The inner future is composed at once.
   private CompletableFuture<RaftClientReply> send(
       Callable<CompletableFuture<RaftClientReply>> request) {
-    return lane.offer(request)
+    return executor
+        .offer(request)
         .thenCompose(reply -> reply)
         .thenApply(
             reply -> {

@@ -30,35 +30,38 @@ final class RaftLifecycle {
   private static final Duration SOLE_ELECTION_TIMEOUT = Duration.ofSeconds(30);
 
   /** A parsed request of a peer. */
-  private interface Delivery {
-    byte[] to(RatisServer member) throws IOException;
+  private interface PeerRequest {
+    byte[] to(RatisServer server) throws IOException;
   }
 
   private final Settings settings;
-  private final GroupFile charter;
-  private final RaftTransport courier;
+  private final GroupFile groupFile;
+  private final RaftTransport transport;
   private final Consumer<Throwable> onFailure;
   private final SerialExecutor inbound = new SerialExecutor("baton-raft-in");
   private final SerialExecutor outbound = new SerialExecutor("baton-raft-out");
   private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
 
-  private volatile @Nullable RatisServer member;
+  private volatile @Nullable RatisServer server;
   private volatile Set<Long> votersAtRemoval = Set.of();
   private volatile boolean opened;
   private volatile boolean closed;
 
   RaftLifecycle(
-      Settings settings, GroupFile charter, RaftTransport courier, Consumer<Throwable> onFailure) {
+      Settings settings,
+      GroupFile groupFile,
+      RaftTransport transport,
+      Consumer<Throwable> onFailure) {
     this.settings = settings;
-    this.charter = charter;
-    this.courier = courier;
+    this.groupFile = groupFile;
+    this.transport = transport;
     this.onFailure = onFailure;
   }
 
   /** Blocks until a sole voter leads. A failure until then is thrown, and not reported. */
   void open() throws IOException {
     try {
-      if (!charter.isVacant()) {
+      if (!groupFile.isUnused()) {
         leadIfAlone(Futures.await(inbound.submit(this::start)));
       }
       opened = true;
@@ -72,12 +75,12 @@ final class RaftLifecycle {
   }
 
   /** The server, if one runs and can be trusted. */
-  @Nullable RatisServer member() {
-    return isUsable() ? member : null;
+  @Nullable RatisServer server() {
+    return isUsable() ? server : null;
   }
 
   Set<Long> voters() {
-    RatisServer running = member;
+    RatisServer running = server;
     return running == null ? votersAtRemoval : running.machine().voters();
   }
 
@@ -88,12 +91,12 @@ final class RaftLifecycle {
     } catch (IOException e) {
       return CompletableFuture.failedFuture(e);
     }
-    RatisServer running = member();
+    RatisServer running = server();
     if (kind == RaftEnvelope.Kind.TERM && running != null && running.isAlive()) {
       // Leases wait for this answer, so it does not queue behind the disk.
       return CompletableFuture.completedFuture(TermCheck.answer(running.term()));
     }
-    return inbound.offer(() -> parse(kind, RaftEnvelope.body(request)).to(wake()));
+    return inbound.offer(() -> parse(kind, RaftEnvelope.body(request)).to(startIfStopped()));
   }
 
   synchronized void close() throws IOException {
@@ -107,7 +110,7 @@ final class RaftLifecycle {
     Futures.await(stopped);
   }
 
-  private Delivery parse(RaftEnvelope.Kind kind, ByteBuffer body) throws IOException {
+  private PeerRequest parse(RaftEnvelope.Kind kind, ByteBuffer body) throws IOException {
     return switch (kind) {
       case TERM -> to -> TermCheck.answer(to.term());
       case REQUEST_VOTE -> {
@@ -129,11 +132,11 @@ final class RaftLifecycle {
     };
   }
 
-  private RatisServer wake() throws IOException {
+  private RatisServer startIfStopped() throws IOException {
     checkUsable();
     try {
       clearIfStopped();
-      RatisServer running = member;
+      RatisServer running = server;
       return running != null ? running : start();
     } catch (IOException | RuntimeException e) {
       fail(e);
@@ -143,22 +146,22 @@ final class RaftLifecycle {
 
   private RatisServer start() throws IOException {
     RatisServer started =
-        new RatisServer(settings, charter, courier, outbound, this::failUnlessLeaving);
-    member = started;
+        new RatisServer(settings, groupFile, transport, outbound, this::failUnlessLeaving);
+    server = started;
     watchLater(started, started.term(), 0);
     return started;
   }
 
   /** Returns whether a server ran. */
   private boolean stop() throws IOException {
-    RatisServer running = member;
+    RatisServer running = server;
     if (running == null) {
       return false;
     }
     try {
       running.close();
     } finally {
-      member = null;
+      server = null;
     }
     return true;
   }
@@ -179,14 +182,14 @@ final class RaftLifecycle {
       }
       LockSupport.parkNanos(1_000_000);
     }
-    Value seed = charter.seed();
+    Value seed = groupFile.seed();
     if (seed != null && started.machine().value() == null) {
       Futures.await(started.requests().append(RaftCommand.seed(seed)));
     }
   }
 
   private void clearIfStopped() throws IOException {
-    RatisServer running = member;
+    RatisServer running = server;
     if (running == null || running.isAlive()) {
       return;
     }
@@ -218,10 +221,10 @@ final class RaftLifecycle {
       if (isUsable()) {
         clearIfStopped();
       }
-      if (!watched.equals(member())) {
+      if (!watched.equals(server())) {
         return false;
       }
-      watched.tendFiles();
+      watched.checkAndMarkFiles();
       int unstored = watched.storedTerm() < lastTerm ? unstoredWatches + 1 : 0;
       if (unstored > MAX_WATCHES_WITH_UNSTORED_TERM) {
         throw new IOException(
@@ -240,7 +243,7 @@ final class RaftLifecycle {
 
   /** The threads of a server that closes on its removal may trip over each other. */
   private void failUnlessLeaving(Throwable cause) {
-    RatisServer running = member;
+    RatisServer running = server;
     if (running == null || running.isAlive() || !running.wasRemoved()) {
       fail(cause);
     }

@@ -41,19 +41,20 @@ public final class RatisRegister implements Register {
   }
 
   private final long self;
-  private final RaftLifecycle seat;
-  private final TermCheck rollCall;
+  private final RaftLifecycle lifecycle;
+  private final TermCheck termCheck;
 
   private RatisRegister(
       Settings settings,
-      RaftTransport courier,
+      RaftTransport transport,
       @Nullable Value initial,
       Consumer<Throwable> onFailure)
       throws IOException {
     self = settings.self();
-    rollCall = new TermCheck(settings, courier);
-    seat = new RaftLifecycle(settings, GroupFile.establish(settings, initial), courier, onFailure);
-    seat.open();
+    termCheck = new TermCheck(settings, transport);
+    lifecycle =
+        new RaftLifecycle(settings, GroupFile.establish(settings, initial), transport, onFailure);
+    lifecycle.open();
   }
 
   /**
@@ -61,10 +62,10 @@ public final class RatisRegister implements Register {
    * holds the group already, even half founded, this is {@link #open}.
    */
   public static RatisRegister found(
-      Settings settings, RaftTransport courier, Value initial, Consumer<Throwable> onFailure)
+      Settings settings, RaftTransport transport, Value initial, Consumer<Throwable> onFailure)
       throws IOException {
     ValueFormat.checkSize(initial);
-    return new RatisRegister(settings, courier, initial, onFailure);
+    return new RatisRegister(settings, transport, initial, onFailure);
   }
 
   /**
@@ -76,35 +77,36 @@ public final class RatisRegister implements Register {
    * @throws DamagedFileException if a file is damaged or missing. What a crash leaves is mended
    */
   public static RatisRegister open(
-      Settings settings, RaftTransport courier, Consumer<Throwable> onFailure) throws IOException {
-    return new RatisRegister(settings, courier, null, onFailure);
+      Settings settings, RaftTransport transport, Consumer<Throwable> onFailure)
+      throws IOException {
+    return new RatisRegister(settings, transport, null, onFailure);
   }
 
   /**
    * Answers what a peer gave to its {@link RaftTransport}. Never blocks, and keeps {@code request}.
    */
   public CompletableFuture<byte[]> handle(byte[] request) {
-    return seat.handle(request);
+    return lifecycle.handle(request);
   }
 
   @Override
   public long leadingTerm() {
-    RatisServer member = seat.member();
-    return member == null ? NONE : member.leadingTerm();
+    RatisServer server = lifecycle.server();
+    return server == null ? NONE : server.leadingTerm();
   }
 
   @Override
   public long leader() {
-    RatisServer member = seat.member();
-    return member == null ? NONE : member.leader();
+    RatisServer server = lifecycle.server();
+    return server == null ? NONE : server.leader();
   }
 
   @Override
   public CompletableFuture<Value> confirm(long term) {
     return asLeader(
         term,
-        member ->
-            CompletableFuture.allOf(member.whenCurrent(), rollCall.confirm(term, member.quorum()))
+        server ->
+            CompletableFuture.allOf(server.whenCurrent(), termCheck.confirm(term, server.quorum()))
                 .thenCompose(confirmed -> asLeader(term, RatisRegister::appliedValue))
                 .orTimeout(CONFIRM_TIMEOUT_MS, TimeUnit.MILLISECONDS));
   }
@@ -117,12 +119,12 @@ public final class RatisRegister implements Register {
       return CompletableFuture.failedFuture(e);
     }
     return asLeader(
-        term, member -> member.requests().append(RaftCommand.replace(term, expected, next)));
+        term, server -> server.requests().append(RaftCommand.replace(term, expected, next)));
   }
 
   @Override
   public Set<Long> voters() {
-    return seat.voters();
+    return lifecycle.voters();
   }
 
   @Override
@@ -133,26 +135,26 @@ public final class RatisRegister implements Register {
     }
     return asLeader(
         leadingTerm(),
-        member ->
-            new VoterChange(member, rollCall, self, voters)
+        server ->
+            new VoterChange(server, termCheck, self, voters)
                 .run()
                 .orTimeout(SET_VOTERS_TIMEOUT_MS, TimeUnit.MILLISECONDS));
   }
 
   @Override
   public CompletableFuture<?> handOver(long node) {
-    return asLeader(leadingTerm(), member -> member.requests().handOver(node));
+    return asLeader(leadingTerm(), server -> server.requests().handOver(node));
   }
 
   @Override
   public void close() throws IOException {
-    seat.close();
+    lifecycle.close();
   }
 
   private <T> CompletableFuture<T> asLeader(
       long term, Function<RatisServer, CompletableFuture<T>> action) {
-    RatisServer member = seat.member();
-    if (member == null || term == NONE || member.leadingTerm() != term) {
+    RatisServer server = lifecycle.server();
+    if (server == null || term == NONE || server.leadingTerm() != term) {
       return CompletableFuture.failedFuture(
           new IOException(
               "node "
@@ -160,7 +162,7 @@ public final class RatisRegister implements Register {
                   + " does not lead"
                   + (term == NONE ? "" : " in term " + term)));
     }
-    return action.apply(member);
+    return action.apply(server);
   }
 
   private static CompletableFuture<Value> appliedValue(RatisServer leader) {

@@ -27,16 +27,16 @@ import org.jspecify.annotations.Nullable;
 /** Ratis's calls to its peers. Each blocks a thread of Ratis's until the courier answers. */
 final class RatisRpc implements RaftServerRpc {
   private final Settings settings;
-  private final RaftTransport courier;
+  private final RaftTransport transport;
   private final RatisFiles files;
   private final LongConsumer onOutdatedTerm;
   private volatile boolean dismissed;
 
   /** {@code onOutdatedTerm} is given this leader's term when a peer has seen a later one. */
   RatisRpc(
-      Settings settings, RaftTransport courier, RatisFiles files, LongConsumer onOutdatedTerm) {
+      Settings settings, RaftTransport transport, RatisFiles files, LongConsumer onOutdatedTerm) {
     this.settings = settings;
-    this.courier = courier;
+    this.transport = transport;
     this.files = files;
     this.onOutdatedTerm = onOutdatedTerm;
   }
@@ -151,7 +151,7 @@ final class RatisRpc implements RaftServerRpc {
       throws IOException {
     long node = RaftIds.node(header.getReplyId());
     try {
-      return courier
+      return transport
           .call(node, RaftEnvelope.wrap(settings, node, kind, request.toByteArray()))
           .get();
     } catch (ExecutionException e) {

@@ -35,25 +35,25 @@ final class RatisServer {
   private final RaftServer.Division division;
   private final LocalRequests requests;
 
-  /** Blocks. {@code lane} takes this node's own requests into Ratis. */
+  /** Blocks. {@code executor} takes this node's own requests into Ratis. */
   RatisServer(
       Settings settings,
-      GroupFile charter,
-      RaftTransport courier,
-      SerialExecutor lane,
+      GroupFile groupFile,
+      RaftTransport transport,
+      SerialExecutor executor,
       Consumer<Throwable> onFailure)
       throws IOException {
     this.settings = settings;
     RaftGroupId group = RaftIds.group(settings);
-    files = new RatisFiles(charter.storage(), group);
+    files = new RatisFiles(groupFile.storage(), group);
     machine = new RegisterMachine(files, onFailure);
-    rpc = new RatisRpc(settings, courier, files, this::stepDown);
-    if (machine.voters().isEmpty() && machine.value() != null && charter.seed() != null) {
+    rpc = new RatisRpc(settings, transport, files, this::stepDown);
+    if (machine.voters().isEmpty() && machine.value() != null && groupFile.seed() != null) {
       throw new DamagedFileException(files.votersFile());
     }
     // Ratis falls back on the peers given here, so a founder names itself only the first time.
-    boolean founding = charter.seed() != null && machine.voters().isEmpty();
-    RatisOptions options = new RatisOptions(settings, charter.storage());
+    boolean founding = groupFile.seed() != null && machine.voters().isEmpty();
+    RatisOptions options = new RatisOptions(settings, groupFile.storage());
     options.campaignAtOnce(founding || machine.voters().equals(Set.of(settings.self())));
     server =
         RaftServer.newBuilder()
@@ -77,7 +77,7 @@ final class RatisServer {
       server.close();
       throw e;
     }
-    requests = new LocalRequests(server, group, lane);
+    requests = new LocalRequests(server, group, executor);
     try {
       server.start();
       options.campaignAtOnce(false);
@@ -105,7 +105,7 @@ final class RatisServer {
   }
 
   /** Checks that its files are still there, and records how far they have been applied. */
-  void tendFiles() throws IOException {
+  void checkAndMarkFiles() throws IOException {
     files.checkInPlace();
     files.mark(machine.appliedIndex());
   }

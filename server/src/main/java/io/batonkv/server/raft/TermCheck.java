@@ -17,11 +17,11 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class TermCheck {
   private final Settings settings;
-  private final RaftTransport courier;
+  private final RaftTransport transport;
 
-  TermCheck(Settings settings, RaftTransport courier) {
+  TermCheck(Settings settings, RaftTransport transport) {
     this.settings = settings;
-    this.courier = courier;
+    this.transport = transport;
   }
 
   static byte[] answer(long term) {
@@ -76,7 +76,7 @@ final class TermCheck {
   }
 
   private CompletableFuture<Long> ask(long node) {
-    return courier
+    return transport
         .call(node, RaftEnvelope.wrap(settings, node, RaftEnvelope.Kind.TERM, new byte[0]))
         .thenApply(reply -> ByteBuffer.wrap(reply).getLong());
   }

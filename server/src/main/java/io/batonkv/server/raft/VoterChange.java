@@ -16,29 +16,29 @@ import java.util.concurrent.CompletableFuture;
  */
 final class VoterChange {
   /** A newcomer may take longer to start its server than the courier waits. */
-  private static final int ROLL_CALLS = 4;
+  private static final int PRESENCE_CHECKS = 4;
 
-  private final RatisServer member;
-  private final TermCheck rollCall;
+  private final RatisServer server;
+  private final TermCheck termCheck;
   private final long self;
   private final Set<Long> target;
 
-  VoterChange(RatisServer member, TermCheck rollCall, long self, Set<Long> target) {
-    this.member = member;
-    this.rollCall = rollCall;
+  VoterChange(RatisServer server, TermCheck termCheck, long self, Set<Long> target) {
+    this.server = server;
+    this.termCheck = termCheck;
     this.self = self;
     this.target = new LinkedHashSet<>(target);
   }
 
   CompletableFuture<Void> run() {
-    Quorum quorum = member.quorum();
+    Quorum quorum = server.quorum();
     if (!quorum.former().isEmpty()) {
       return CompletableFuture.failedFuture(
           new IOException("the voters are being changed already; try again"));
     }
     return quorum.voters().equals(target)
         ? step(target, target)
-        : callRoll(quorum.voters(), ROLL_CALLS);
+        : stepIfPresent(quorum.voters(), PRESENCE_CHECKS);
   }
 
   /**
@@ -63,8 +63,8 @@ final class VoterChange {
     return next;
   }
 
-  private CompletableFuture<Void> callRoll(Set<Long> voters, int attempts) {
-    return rollCall
+  private CompletableFuture<Void> stepIfPresent(Set<Long> voters, int attempts) {
+    return termCheck
         .present(new Quorum(target, voters).all())
         .thenCompose(
             present -> {
@@ -73,7 +73,7 @@ final class VoterChange {
                 return step(voters, present);
               }
               if (attempts > 1) {
-                return callRoll(voters, attempts - 1);
+                return stepIfPresent(voters, attempts - 1);
               }
               return CompletableFuture.failedFuture(
                   new IOException(
@@ -87,23 +87,24 @@ final class VoterChange {
     if (next.size() == 1 && !next.contains(self)) {
       return leaveLastStepTo(next.iterator().next());
     }
-    return member
+    return server
         .requests()
         .changeVoters(voters, next)
-        .thenCompose(reply -> next.equals(target) ? member.whenCurrent() : step(next, present));
+        .thenCompose(reply -> next.equals(target) ? server.whenCurrent() : step(next, present));
   }
 
   /**
    * Of two voters, the one that stays must lead. If the other stopped with the change in its log
    * alone, it would neither campaign nor vote for a shorter log, and none could be elected again.
    */
-  private CompletableFuture<Void> leaveLastStepTo(long heir) {
-    return member
+  private CompletableFuture<Void> leaveLastStepTo(long successor) {
+    return server
         .requests()
-        .handOver(heir)
+        .handOver(successor)
         .thenCompose(
             reply ->
                 CompletableFuture.failedFuture(
-                    new IOException("node " + RaftIds.name(heir) + " leads now; try again there")));
+                    new IOException(
+                        "node " + RaftIds.name(successor) + " leads now; try again there")));
   }
 }

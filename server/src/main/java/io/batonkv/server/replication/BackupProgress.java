@@ -15,7 +15,7 @@ final class BackupProgress {
     UNKNOWN,
     PROBED,
     /** Its position is known, and the primary's backlog does not continue from there. */
-    ASTRAY,
+    DIVERGED,
     WIPING,
     /** It is empty, and waits for a {@link ShardTransfer}. */
     WIPED,
@@ -29,7 +29,7 @@ final class BackupProgress {
 
   final long node;
   final int shard;
-  final ReplicationStream outlet;
+  final ReplicationStream stream;
   private final ReplicationBacklog backlog;
   private Phase phase = Phase.UNKNOWN;
   private long token = NO_TOKEN;
@@ -45,14 +45,14 @@ final class BackupProgress {
   private boolean syncAsked;
   private boolean synced;
   private int idleTicks;
-  private boolean resting;
+  private boolean backingOff;
 
-  BackupProgress(long node, int shard, ReplicationStream outlet, ReplicationBacklog backlog) {
+  BackupProgress(long node, int shard, ReplicationStream stream, ReplicationBacklog backlog) {
     this.node = node;
     this.shard = shard;
-    this.outlet = outlet;
+    this.stream = stream;
     this.backlog = backlog;
-    outlet.backups[shard] = this;
+    stream.backups[shard] = this;
   }
 
   Phase phase() {
@@ -84,14 +84,14 @@ final class BackupProgress {
 
   /** Whether it said that its log goes further than one that ends at this position. */
   boolean isAheadOf(long ownEpoch, long ownIndex) {
-    return phase == Phase.ASTRAY
+    return phase == Phase.DIVERGED
         && epoch > 0
         && (epoch != ownEpoch ? epoch > ownEpoch : index > ownIndex);
   }
 
   /** Whether it has owed an answer for too long. */
   boolean isStuck() {
-    return idleTicks > ReplicationSettings.PATIENCE_TICKS;
+    return idleTicks > ReplicationSettings.TIMEOUT_TICKS;
   }
 
   boolean hasToken(long token) {
@@ -101,7 +101,7 @@ final class BackupProgress {
   void tick() {
     boolean owes = phase != Phase.STREAMING || acknowledged < backlog.lastIndex();
     idleTicks = owes ? idleTicks + 1 : 0;
-    resting = false;
+    backingOff = false;
   }
 
   /** Forgets what was under way. The next step is a probe. */
@@ -115,13 +115,13 @@ final class BackupProgress {
 
   void leave() {
     startOver();
-    outlet.backups[shard] = null;
+    stream.backups[shard] = null;
   }
 
   void probe(long shardEpoch, long mapVersion) {
-    if (!resting && outlet.channel() != null) {
+    if (!backingOff && stream.channel() != null) {
       phase = Phase.PROBED;
-      token = outlet.newToken();
+      token = stream.newToken();
       send(ReplicationMessage.PROBE, shardEpoch, mapVersion);
     }
   }
@@ -145,8 +145,8 @@ final class BackupProgress {
   }
 
   /** Sends the changes up to an index: all of them, or only while the link has room. */
-  void stream(long upTo, boolean all) {
-    while (index < upTo && (all || outlet.isWritable())) {
+  void sendChanges(long upTo, boolean all) {
+    while (index < upTo && (all || stream.isWritable())) {
       Change change = backlog.at(cursor);
       epoch = change.epoch();
       index = change.index();
@@ -169,7 +169,7 @@ final class BackupProgress {
   }
 
   void send(ReplicationMessage message, LogRecord record) {
-    message.send(requireNonNull(outlet.channel()), shard, token, record);
+    message.send(requireNonNull(stream.channel()), shard, token, record);
   }
 
   void onMessage(ReplicationMessage message, ByteBuffer body, int at) throws ProtocolException {
@@ -184,7 +184,7 @@ final class BackupProgress {
       case SYNCED -> synced = syncAsked;
       case REFUSED -> {
         startOver();
-        resting = true;
+        backingOff = true;
       }
       default -> throw new ProtocolException("a backup's " + message);
     }
@@ -201,7 +201,7 @@ final class BackupProgress {
       moveTo(itsEpoch, itsIndex);
       acknowledged = itsIndex;
     } else {
-      phase = phase == Phase.WIPING ? Phase.WIPED : Phase.ASTRAY;
+      phase = phase == Phase.WIPING ? Phase.WIPED : Phase.DIVERGED;
     }
   }
 
@@ -212,6 +212,6 @@ final class BackupProgress {
   }
 
   private void send(ReplicationMessage message, long first, long second) {
-    message.send(requireNonNull(outlet.channel()), shard, token, first, second);
+    message.send(requireNonNull(stream.channel()), shard, token, first, second);
   }
 }

@@ -34,9 +34,9 @@ final class BackupRole {
   private final WorkerState contents;
   private final ReplicationSettings settings;
   private final ReplicationBacklog[] backlogs;
-  private final ShardEraser wiper;
+  private final ShardEraser eraser;
   private final DirtyShards toAnswer;
-  private final List<InboundStream> inlets = new ArrayList<>();
+  private final List<InboundStream> streams = new ArrayList<>();
   private final @Nullable Source[] sources = new Source[Shards.COUNT];
   private final BitSet syncing = new BitSet(Shards.COUNT);
   private final Change change = new Change();
@@ -46,7 +46,7 @@ final class BackupRole {
 
   /** A primary's claim on a shard. */
   private static final class Source {
-    final InboundStream inlet;
+    final InboundStream stream;
     final long token;
     final long epoch;
 
@@ -59,16 +59,16 @@ final class BackupRole {
     long toldApplied;
     long syncPosition;
 
-    Source(InboundStream inlet, long token, long epoch, long mapVersion) {
-      this.inlet = inlet;
+    Source(InboundStream stream, long token, long epoch, long mapVersion) {
+      this.stream = stream;
       this.token = token;
       this.epoch = epoch;
       this.mapVersion = mapVersion;
     }
 
     void send(ReplicationMessage message, int shard, long first, long second) {
-      if (!inlet.isClosed()) {
-        message.send(inlet.channel, shard, token, first, second);
+      if (!stream.isClosed()) {
+        message.send(stream.channel, shard, token, first, second);
       }
     }
   }
@@ -78,25 +78,25 @@ final class BackupRole {
       Replica replica,
       ReplicationSettings settings,
       ReplicationBacklog[] backlogs,
-      ShardEraser wiper) {
+      ShardEraser eraser) {
     this.loop = loop;
     this.replica = replica;
     this.settings = settings;
     this.backlogs = backlogs;
-    this.wiper = wiper;
+    this.eraser = eraser;
     contents = replica.contents();
     toAnswer = new DirtyShards(loop, this::answer, () -> {});
   }
 
   void accept(Link link) {
-    inlets.add(new InboundStream(loop, link, this));
+    streams.add(new InboundStream(loop, link, this));
   }
 
   /** Null cuts every source off. */
-  void obey(@Nullable ClusterMap map) {
+  void applyMap(@Nullable ClusterMap map) {
     this.map = map;
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      judge(shard);
+      checkSource(shard);
     }
   }
 
@@ -114,8 +114,8 @@ final class BackupRole {
   }
 
   void tick() {
-    inlets.removeIf(InboundStream::isClosed);
-    inlets.forEach(InboundStream::tick);
+    streams.removeIf(InboundStream::isClosed);
+    streams.forEach(InboundStream::tick);
   }
 
   /** Goes on with what waited for the log. */
@@ -132,27 +132,27 @@ final class BackupRole {
     if (paused && replica.hasRoom()) {
       paused = false;
       // The one that resumes first may take all the room, so they take turns at it.
-      Collections.rotate(inlets, 1);
-      inlets.forEach(inlet -> inlet.channel.resume());
+      Collections.rotate(streams, 1);
+      streams.forEach(stream -> stream.channel.resume());
       count++;
     }
     return count;
   }
 
-  boolean onFrame(InboundStream inlet, long id, ByteBuffer body, int at, int bytes)
+  boolean onFrame(InboundStream stream, long id, ByteBuffer body, int at, int bytes)
       throws ProtocolException {
     ReplicationMessage message = ReplicationMessage.of(id, bytes);
     int shard = ReplicationMessage.shardOf(id);
     long token = ReplicationMessage.tokenOf(id);
     Source source = sources[shard];
     if (message == ReplicationMessage.PING) {
-      sendRoom(inlet.channel);
+      sendRoom(stream.channel);
     } else if (!settings.owns(shard)) {
       throw new ProtocolException("a message for shard " + shard + ", which is another worker's");
     } else if (message == ReplicationMessage.PROBE) {
-      onProbe(shard, new Source(inlet, token, body.getLong(at), body.getLong(at + Long.BYTES)));
-    } else if (source == null || !source.inlet.equals(inlet) || !source.accepted) {
-      ReplicationMessage.REFUSED.send(inlet.channel, shard, token, 0, 0);
+      onProbe(shard, new Source(stream, token, body.getLong(at), body.getLong(at + Long.BYTES)));
+    } else if (source == null || !source.stream.equals(stream) || !source.accepted) {
+      ReplicationMessage.REFUSED.send(stream.channel, shard, token, 0, 0);
     } else if (!replica.hasRoom()) {
       paused = true;
       return false;
@@ -170,10 +170,10 @@ final class BackupRole {
     }
     cutOff(shard);
     sources[shard] = claim;
-    judge(shard);
+    checkSource(shard);
   }
 
-  private void judge(int shard) {
+  private void checkSource(int shard) {
     Source source = sources[shard];
     if (source == null
         || (!source.accepted && (map == null || map.version() < source.mapVersion))) {
@@ -186,7 +186,7 @@ final class BackupRole {
       cutOff(shard);
     } else if (!source.accepted) {
       source.accepted = true;
-      wiper.callOff(shard);
+      eraser.cancel(shard);
       toAnswer.add(shard);
     }
   }
@@ -214,7 +214,7 @@ final class BackupRole {
       case WIPE -> {
         source.wiping = true;
         source.owesPosition = true;
-        wiper.wipe(shard);
+        eraser.wipe(shard);
         toAnswer.add(shard);
       }
       case SYNC -> {
@@ -247,7 +247,7 @@ final class BackupRole {
         source.toldApplied = replica.applied(shard);
         source.send(ReplicationMessage.APPLIED, shard, source.toldApplied, 0);
       }
-    } else if (replica.isSettled(shard) && (!source.wiping || wiper.isEmpty(shard))) {
+    } else if (replica.isSettled(shard) && (!source.wiping || eraser.isEmpty(shard))) {
       source.owesPosition = false;
       source.wiping = false;
       source.toldApplied = contents.index(shard);

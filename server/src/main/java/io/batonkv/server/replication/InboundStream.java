@@ -14,13 +14,13 @@ final class InboundStream implements Channel.Handler {
   private static final Logger LOG = LoggerFactory.getLogger(InboundStream.class);
 
   final Channel channel;
-  private final BackupRole follower;
+  private final BackupRole backupRole;
   private final String peer;
   private int silentTicks;
   private boolean closed;
 
-  InboundStream(Loop loop, Link link, BackupRole follower) {
-    this.follower = follower;
+  InboundStream(Loop loop, Link link, BackupRole backupRole) {
+    this.backupRole = backupRole;
     peer = link.peer();
     channel = Channel.serving(loop, link, this);
   }
@@ -31,7 +31,7 @@ final class InboundStream implements Channel.Handler {
 
   /** A primary pings at each of its ticks, so one that is silent has gone. */
   void tick() {
-    if (++silentTicks > 4 * ReplicationSettings.PATIENCE_TICKS) {
+    if (++silentTicks > 4 * ReplicationSettings.TIMEOUT_TICKS) {
       channel.fail(new IOException("it went silent"));
     }
   }
@@ -40,7 +40,7 @@ final class InboundStream implements Channel.Handler {
   public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
     silentTicks = 0;
-    return follower.onFrame(this, id, buffer, offset, length);
+    return backupRole.onFrame(this, id, buffer, offset, length);
   }
 
   @Override

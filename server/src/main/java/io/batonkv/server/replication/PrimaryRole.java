@@ -84,17 +84,17 @@ final class PrimaryRole {
   }
 
   /**
-   * Takes up its first revision or a later one. {@code outlets} gives the link to a node's copy, or
+   * Takes up its first revision or a later one. {@code streams} gives the link to a node's copy, or
    * null if the node is down.
    */
-  void obey(ClusterMap map, LongFunction<@Nullable ReplicationStream> outlets) {
+  void applyMap(ClusterMap map, LongFunction<@Nullable ReplicationStream> streams) {
     placement = map.shards().get(shard);
     mapVersion = map.version();
     parts.removeIf(
         part -> {
           boolean gone =
               placement.stateOf(part.backup.node) == null
-                  || !part.backup.outlet.equals(outlets.apply(part.backup.node));
+                  || !part.backup.stream.equals(streams.apply(part.backup.node));
           if (gone) {
             part.backup.leave();
           }
@@ -102,7 +102,7 @@ final class PrimaryRole {
         });
     for (ShardCopy copy : placement.copies()) {
       if (copy.node() != placement.primary()) {
-        obey(copy, outlets.apply(copy.node()));
+        applyMap(copy, streams.apply(copy.node()));
       }
     }
     replica.authority().setTooFewCopies(shard, placement.hasTooFewCopies());
@@ -142,7 +142,7 @@ final class PrimaryRole {
   long lackOfRoom(long growth, int bytes) {
     long lack = ReplicationHooks.ROOM;
     for (int i = 0; i < parts.size() && lack == ReplicationHooks.ROOM; i++) {
-      lack = parts.get(i).counts ? parts.get(i).backup.outlet.lackOfRoom(growth, bytes) : lack;
+      lack = parts.get(i).counts ? parts.get(i).backup.stream.lackOfRoom(growth, bytes) : lack;
     }
     return lack;
   }
@@ -175,7 +175,7 @@ final class PrimaryRole {
             .map(part -> part.backup.phase())
             .allMatch(
                 phase ->
-                    phase == BackupProgress.Phase.ASTRAY
+                    phase == BackupProgress.Phase.DIVERGED
                         || phase == BackupProgress.Phase.STREAMING);
   }
 
@@ -191,9 +191,9 @@ final class PrimaryRole {
     return level;
   }
 
-  private void obey(ShardCopy copy, @Nullable ReplicationStream outlet) {
+  private void applyMap(ShardCopy copy, @Nullable ReplicationStream stream) {
     boolean inSync = copy.state() == ownState();
-    if (outlet == null) {
+    if (stream == null) {
       if (inSync) {
         throw new IllegalStateException("shard " + shard + " has a copy in sync on a dead node");
       }
@@ -202,7 +202,7 @@ final class PrimaryRole {
     Part part =
         parts.stream().filter(each -> each.backup.node == copy.node()).findAny().orElse(null);
     if (part == null) {
-      part = new Part(new BackupProgress(copy.node(), shard, outlet, backlog));
+      part = new Part(new BackupProgress(copy.node(), shard, stream, backlog));
       parts.add(part);
     } else if (!inSync && (part.inSync || part.givenUp)) {
       part.backup.startOver();
@@ -221,9 +221,9 @@ final class PrimaryRole {
     }
     switch (backup.phase()) {
       case UNKNOWN -> backup.probe(epoch, mapVersion);
-      case ASTRAY -> onAstray(part);
-      case COPYING -> backup.stream(replica.applied(shard), false);
-      case STREAMING -> backup.stream(backlog.lastIndex(), false);
+      case DIVERGED -> onDiverged(part);
+      case COPYING -> backup.sendChanges(replica.applied(shard), false);
+      case STREAMING -> backup.sendChanges(backlog.lastIndex(), false);
       default -> {}
     }
     if (bound) {
@@ -233,7 +233,7 @@ final class PrimaryRole {
     }
   }
 
-  private void onAstray(Part part) {
+  private void onDiverged(Part part) {
     WorkerState contents = replica.contents();
     if (!part.inSync && !part.putForward) {
       // What it has may be the best there is, until this log is known to be whole.

@@ -19,7 +19,7 @@ public record ReplicationSettings(
    * After so many ticks without progress, a backup or a link is given up. Ticks and not time, so
    * that a pause of this process is not blamed on its peers.
    */
-  static final int PATIENCE_TICKS = 20;
+  static final int TIMEOUT_TICKS = 20;
 
   boolean owns(int shard) {
     return WorkerState.ownerOf(shard, workers) == worker;

@@ -30,7 +30,7 @@ final class ReplicationStream implements Channel.Handler {
   private final Loop loop;
   private final Member member;
   private final Connector connector;
-  private final IntConsumer touch;
+  private final IntConsumer markDirty;
   private @Nullable Channel channel;
   private String fabric = "";
   private boolean dialling;
@@ -42,12 +42,12 @@ final class ReplicationStream implements Channel.Handler {
   private long maxData;
   private long diskRoom = Long.MAX_VALUE;
 
-  /** {@code touch} hears of each shard whose backup may have something new to do. */
-  ReplicationStream(Loop loop, Member member, Connector connector, IntConsumer touch) {
+  /** {@code markDirty} hears of each shard whose backup may have something new to do. */
+  ReplicationStream(Loop loop, Member member, Connector connector, IntConsumer markDirty) {
     this.loop = loop;
     this.member = member;
     this.connector = connector;
-    this.touch = touch;
+    this.markDirty = markDirty;
     dial();
   }
 
@@ -84,7 +84,7 @@ final class ReplicationStream implements Channel.Handler {
   void tick() {
     if (channel == null) {
       dial();
-    } else if (++silentTicks > ReplicationSettings.PATIENCE_TICKS) {
+    } else if (++silentTicks > ReplicationSettings.TIMEOUT_TICKS) {
       channel.fail(new IOException("it went silent"));
     } else {
       ReplicationMessage.PING.send(channel, 0, 0, 0, 0);
@@ -114,7 +114,7 @@ final class ReplicationStream implements Channel.Handler {
     BackupProgress backup = backups[shard];
     if (backup != null && backup.hasToken(ReplicationMessage.tokenOf(id))) {
       backup.onMessage(message, buffer, offset);
-      touch.accept(shard);
+      markDirty.accept(shard);
     }
     return true;
   }
@@ -123,7 +123,7 @@ final class ReplicationStream implements Channel.Handler {
   public void onWritable() {
     if (blocked) {
       blocked = false;
-      touchAll(false);
+      markAllDirty(false);
     }
   }
 
@@ -131,7 +131,7 @@ final class ReplicationStream implements Channel.Handler {
   public void onClosed(IOException cause) {
     LOG.debug("the link to {} ended: {}", member, cause.getMessage());
     channel = null;
-    touchAll(true);
+    markAllDirty(true);
   }
 
   private void dial() {
@@ -154,7 +154,7 @@ final class ReplicationStream implements Channel.Handler {
             LOG.info("replicating to {} on {}", member, fabric);
           }
           ReplicationMessage.PING.send(channel, 0, 0, 0, 0);
-          touchAll(true);
+          markAllDirty(true);
         },
         cause -> {
           dialling = false;
@@ -162,14 +162,14 @@ final class ReplicationStream implements Channel.Handler {
         });
   }
 
-  private void touchAll(boolean startOver) {
+  private void markAllDirty(boolean startOver) {
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       BackupProgress backup = backups[shard];
       if (backup != null) {
         if (startOver) {
           backup.startOver();
         }
-        touch.accept(shard);
+        markDirty.accept(shard);
       }
     }
   }

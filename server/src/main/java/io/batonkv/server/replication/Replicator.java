@@ -37,7 +37,7 @@ public final class Replicator implements ReplicationHooks, Poller {
   }
 
   /** A link is for one start of a node, so a restart is never mistaken for a reconnection. */
-  private record OutletKey(long node, long incarnation, int worker) {}
+  private record StreamKey(long node, long incarnation, int worker) {}
 
   private final Loop loop;
   private final Replica replica;
@@ -45,12 +45,12 @@ public final class Replicator implements ReplicationHooks, Poller {
   private final Peers peers;
   private final Consumer<List<ShardReport>> reports;
   private final ReplicationBacklog[] backlogs = new ReplicationBacklog[Shards.COUNT];
-  private final @Nullable PrimaryRole[] leads = new PrimaryRole[Shards.COUNT];
-  private final Map<OutletKey, ReplicationStream> outlets = new LinkedHashMap<>();
+  private final @Nullable PrimaryRole[] primaryRoles = new PrimaryRole[Shards.COUNT];
+  private final Map<StreamKey, ReplicationStream> streams = new LinkedHashMap<>();
   private final DirtyShards toUpdate;
-  private final BackupRole follower;
-  private final ShardEraser wiper;
-  private final ShardTransfer shipment;
+  private final BackupRole backupRole;
+  private final ShardEraser eraser;
+  private final ShardTransfer transfer;
   private final Timer tick = new Timer(this::tick);
   private boolean reportsChanged;
 
@@ -71,9 +71,9 @@ public final class Replicator implements ReplicationHooks, Poller {
     this.peers = peers;
     this.reports = reports;
     toUpdate = new DirtyShards(loop, this::update, this::sendReports);
-    wiper = new ShardEraser(loop, replica);
-    follower = new BackupRole(loop, replica, settings, backlogs, wiper);
-    shipment = new ShardTransfer(loop, replica, settings.copyBytesPerSecond(), toUpdate::add);
+    eraser = new ShardEraser(loop, replica);
+    backupRole = new BackupRole(loop, replica, settings, backlogs, eraser);
+    transfer = new ShardTransfer(loop, replica, settings.copyBytesPerSecond(), toUpdate::add);
     replica.attach(this);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       backlogs[shard] = new ReplicationBacklog();
@@ -84,33 +84,33 @@ public final class Replicator implements ReplicationHooks, Poller {
 
   /** Takes a link from a worker of another node. */
   public void accept(Link link) {
-    follower.accept(link);
+    backupRole.accept(link);
   }
 
   /** The map must name this start of the node, and be newer than the last. */
-  public void obey(ClusterMap map) {
+  public void applyMap(ClusterMap map) {
     replica.flush();
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
       Placement placement = map.shards().get(shard);
-      PrimaryRole lead = leads[shard];
-      if (lead != null && lead.epoch != placement.epoch()) {
-        lead.resign();
-        leads[shard] = null;
+      PrimaryRole primaryRole = primaryRoles[shard];
+      if (primaryRole != null && primaryRole.epoch != placement.epoch()) {
+        primaryRole.resign();
+        primaryRoles[shard] = null;
       }
     }
     // Old sources are cut off before any position is read, so that it stays what was read.
-    follower.obey(map);
+    backupRole.applyMap(map);
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
-      obey(map, shard);
+      applyMap(map, shard);
     }
-    outlets
+    streams
         .values()
         .removeIf(
-            outlet -> {
-              if (outlet.isUnused()) {
-                outlet.close();
+            stream -> {
+              if (stream.isUnused()) {
+                stream.close();
               }
-              return outlet.isUnused();
+              return stream.isUnused();
             });
     reportsChanged = true;
     sendReports();
@@ -120,25 +120,25 @@ public final class Replicator implements ReplicationHooks, Poller {
   public void resignAll() {
     replica.flush();
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
-      PrimaryRole lead = leads[shard];
-      if (lead != null) {
-        lead.resign();
+      PrimaryRole primaryRole = primaryRoles[shard];
+      if (primaryRole != null) {
+        primaryRole.resign();
       } else {
         replica.resign(shard);
       }
-      leads[shard] = null;
+      primaryRoles[shard] = null;
     }
-    follower.obey(null);
-    shipment.stop();
-    wiper.stop();
-    outlets.values().forEach(ReplicationStream::close);
-    outlets.clear();
+    backupRole.applyMap(null);
+    transfer.stop();
+    eraser.stop();
+    streams.values().forEach(ReplicationStream::close);
+    streams.clear();
     reports.accept(List.of());
   }
 
   @Override
   public int poll() {
-    return follower.poll();
+    return backupRole.poll();
   }
 
   @Override
@@ -148,8 +148,8 @@ public final class Replicator implements ReplicationHooks, Poller {
 
   @Override
   public long lackOfRoom(int shard, long growth, int bytes) {
-    PrimaryRole lead = leads[shard];
-    return lead == null ? ROOM : lead.lackOfRoom(growth, bytes);
+    PrimaryRole primaryRole = primaryRoles[shard];
+    return primaryRole == null ? ROOM : primaryRole.lackOfRoom(growth, bytes);
   }
 
   @Override
@@ -159,69 +159,70 @@ public final class Replicator implements ReplicationHooks, Poller {
     } else if (record instanceof ShardNote note && note.isPosition()) {
       backlogs[shard].reset(note.epoch(), note.index());
     }
-    if (leads[shard] != null) {
+    if (primaryRoles[shard] != null) {
       toUpdate.add(shard);
     }
   }
 
   @Override
   public void onApplied(int shard) {
-    if (leads[shard] != null) {
+    if (primaryRoles[shard] != null) {
       toUpdate.add(shard);
     } else {
-      follower.onApplied(shard);
+      backupRole.onApplied(shard);
     }
   }
 
   @Override
   public void onRefused() {
-    follower.onRefused();
-    wiper.onRefused();
+    backupRole.onRefused();
+    eraser.onRefused();
   }
 
-  private void obey(ClusterMap map, int shard) {
+  private void applyMap(ClusterMap map, int shard) {
     Placement placement = map.shards().get(shard);
     if (placement.primary() != settings.self()) {
       replica.close(shard);
       // Until a copy that is in sync leads the shard, any part of it may yet be wanted.
       if (placement.stateOf(settings.self()) == null
           && placement.stateOf(placement.primary()) == ShardCopy.State.IN_SYNC) {
-        wiper.wipe(shard);
+        eraser.wipe(shard);
       }
       return;
     }
-    PrimaryRole lead = leads[shard];
-    if (lead == null) {
-      wiper.callOff(shard);
-      lead = new PrimaryRole(shard, placement, replica, backlogs[shard], settings.backlogBytes());
-      leads[shard] = lead;
-    } else if (lead.revision() == placement.revision()) {
+    PrimaryRole primaryRole = primaryRoles[shard];
+    if (primaryRole == null) {
+      eraser.cancel(shard);
+      primaryRole =
+          new PrimaryRole(shard, placement, replica, backlogs[shard], settings.backlogBytes());
+      primaryRoles[shard] = primaryRole;
+    } else if (primaryRole.revision() == placement.revision()) {
       // Whatever happens to a node revises the shards of which it has a copy.
       return;
     }
-    lead.obey(map, node -> outletTo(requireNonNull(map.member(node)), shard));
+    primaryRole.applyMap(map, node -> streamTo(requireNonNull(map.member(node)), shard));
   }
 
-  private @Nullable ReplicationStream outletTo(Member member, int shard) {
+  private @Nullable ReplicationStream streamTo(Member member, int shard) {
     if (!member.isAlive()) {
       return null;
     }
     int worker = WorkerState.ownerOf(shard, member.workers());
-    return outlets.computeIfAbsent(
-        new OutletKey(member.id(), member.incarnation(), worker),
+    return streams.computeIfAbsent(
+        new StreamKey(member.id(), member.incarnation(), worker),
         key -> new ReplicationStream(loop, member, peers.to(member, worker), toUpdate::add));
   }
 
   private void update(int shard) {
-    PrimaryRole lead = leads[shard];
-    reportsChanged |= lead != null && lead.update();
+    PrimaryRole primaryRole = primaryRoles[shard];
+    reportsChanged |= primaryRole != null && primaryRole.update();
   }
 
   private void sendReports() {
     if (reportsChanged) {
       reportsChanged = false;
       reports.accept(
-          leads()
+          primaryRoles()
               .map(PrimaryRole::report)
               .filter(each -> !each.equals(ShardReport.NOTHING))
               .toList());
@@ -230,19 +231,19 @@ public final class Replicator implements ReplicationHooks, Poller {
 
   private void tick() {
     loop.schedule(tick, loop.nowNs() + settings.tickNs());
-    outlets.values().forEach(ReplicationStream::tick);
-    follower.tick();
-    wiper.resume();
-    leads()
+    streams.values().forEach(ReplicationStream::tick);
+    backupRole.tick();
+    eraser.resume();
+    primaryRoles()
         .forEach(
-            lead -> {
-              lead.tick();
-              toUpdate.add(lead.shard);
+            primaryRole -> {
+              primaryRole.tick();
+              toUpdate.add(primaryRole.shard);
             });
-    if (!shipment.isUnderWay()) {
-      List<BackupProgress> wiped = toBeSent();
+    if (!transfer.isUnderWay()) {
+      List<BackupProgress> wiped = chooseTransfers();
       if (!wiped.isEmpty()) {
-        shipment.begin(wiped);
+        transfer.begin(wiped);
       }
     }
   }
@@ -251,23 +252,23 @@ public final class Replicator implements ReplicationHooks, Poller {
    * Copies that would not all fit are not begun: they fill evenly, so none would be finished. All
    * but the first to a node leave half its room, for what others may be sending it.
    */
-  private List<BackupProgress> toBeSent() {
+  private List<BackupProgress> chooseTransfers() {
     List<BackupProgress> chosen = new ArrayList<>();
-    long held = IntStream.range(0, Shards.COUNT).filter(shard -> !wiper.isEmpty(shard)).count();
+    long held = IntStream.range(0, Shards.COUNT).filter(shard -> !eraser.isEmpty(shard)).count();
     long likelyBytes = 1 + Capacity.charge(replica.contents().table()) / Math.max(1, held);
-    for (BackupProgress backup : leads().flatMap(PrimaryRole::wiped).toList()) {
+    for (BackupProgress backup : primaryRoles().flatMap(PrimaryRole::wiped).toList()) {
       long bytes =
           likelyBytes * (1 + 2 * chosen.stream().filter(b -> b.node == backup.node).count());
       if (backlogs[backup.shard].offsetAfter(replica.applied(backup.shard))
               != ReplicationBacklog.NOT_HELD
-          && backup.outlet.lackOfRoom(bytes, bytes) == ROOM) {
+          && backup.stream.lackOfRoom(bytes, bytes) == ROOM) {
         chosen.add(backup);
       }
     }
     return chosen;
   }
 
-  private Stream<PrimaryRole> leads() {
-    return Stream.of(leads).filter(Objects::nonNull).map(Objects::requireNonNull);
+  private Stream<PrimaryRole> primaryRoles() {
+    return Stream.of(primaryRoles).filter(Objects::nonNull).map(Objects::requireNonNull);
   }
 }

@@ -60,7 +60,7 @@ final class ShardEraser {
     }
   }
 
-  void callOff(int shard) {
+  void cancel(int shard) {
     wanted.clear(shard);
     walking.clear(shard);
   }

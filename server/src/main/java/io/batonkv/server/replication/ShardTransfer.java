@@ -41,7 +41,7 @@ final class ShardTransfer {
   private final Replica replica;
   private final Table table;
   private final long bytesPerSecond;
-  private final IntConsumer touch;
+  private final IntConsumer markDirty;
   private final Timer timer = new Timer(this::step);
   private final List<BackupProgress> backups = new ArrayList<>();
   private final BitSet shards = new BitSet(Shards.COUNT);
@@ -52,11 +52,11 @@ final class ShardTransfer {
   private RetryTable.@Nullable Cursor results;
   private long stepBytes;
 
-  ShardTransfer(Loop loop, Replica replica, long bytesPerSecond, IntConsumer touch) {
+  ShardTransfer(Loop loop, Replica replica, long bytesPerSecond, IntConsumer markDirty) {
     this.loop = loop;
     this.replica = replica;
     this.bytesPerSecond = bytesPerSecond;
-    this.touch = touch;
+    this.markDirty = markDirty;
     table = replica.contents().table();
   }
 
@@ -85,12 +85,12 @@ final class ShardTransfer {
   }
 
   private void step() {
-    backups.removeIf(backup -> !goesOn(backup));
+    backups.removeIf(backup -> !isStillCopying(backup));
     if (backups.isEmpty()) {
       stop();
       return;
     }
-    if (!backups.stream().allMatch(backup -> backup.outlet.isWritable())) {
+    if (!backups.stream().allMatch(backup -> backup.stream.isWritable())) {
       loop.schedule(timer, loop.nowNs() + BLOCKED_NS);
       return;
     }
@@ -107,11 +107,11 @@ final class ShardTransfer {
     loop.schedule(timer, loop.nowNs() + 1 + SECONDS.toNanos(stepBytes) / bytesPerSecond);
   }
 
-  private boolean goesOn(BackupProgress backup) {
+  private boolean isStillCopying(BackupProgress backup) {
     if (backup.phase() == BackupProgress.Phase.COPYING
-        && backup.outlet.lackOfRoom(1, 0) != ReplicationHooks.ROOM) {
+        && backup.stream.lackOfRoom(1, 0) != ReplicationHooks.ROOM) {
       backup.startOver();
-      touch.accept(backup.shard);
+      markDirty.accept(backup.shard);
     }
     return backup.phase() == BackupProgress.Phase.COPYING;
   }
@@ -125,12 +125,12 @@ final class ShardTransfer {
     item.key(from.key(), from.keyOffset(), from.keyLength())
         .value(EMPTY, 0, 0)
         .stamp(table.version(), table.expiresAtMs());
-    ByteBuffer room = loop.buffers().take(bytes);
-    table.copyValue(room, change.encode(room, false, item).unordered().bytes());
-    change.wrap(room, 0, bytes);
+    ByteBuffer buffer = loop.buffers().take(bytes);
+    table.copyValue(buffer, change.encode(buffer, false, item).unordered().bytes());
+    change.wrap(buffer, 0, bytes);
     send(shard, ReplicationMessage.CHANGE, change);
     change.release();
-    loop.buffers().release(room);
+    loop.buffers().release(buffer);
   }
 
   /** Only writes that were done: a refusal is known to this primary alone, and ends with it. */
@@ -144,7 +144,7 @@ final class ShardTransfer {
     for (int i = 0; i < backups.size(); i++) {
       BackupProgress backup = backups.get(i);
       if (backup.shard == shard) {
-        backup.stream(replica.applied(shard), true);
+        backup.sendChanges(replica.applied(shard), true);
         backup.send(message, record);
         stepBytes += record.bytes();
       }
@@ -154,9 +154,9 @@ final class ShardTransfer {
   private void finish() {
     WorkerState contents = replica.contents();
     for (BackupProgress backup : backups) {
-      backup.stream(replica.applied(backup.shard), true);
+      backup.sendChanges(replica.applied(backup.shard), true);
       backup.endCopy(contents.lastVersion(), contents.results().forgotten(), note);
-      touch.accept(backup.shard);
+      markDirty.accept(backup.shard);
     }
     stop();
   }

@@ -146,32 +146,31 @@ final class NodeMetrics {
 
   private static void registerCluster(Gauges gauges, Membership node) {
     gauges.flag("lease.held", "1 while the node has its lease, or is alone", node::hasLease);
-    gauges.level("map.version", "Of the node's latest map", () -> node.standing().map().version());
-    gauges.level("cluster.nodes", "Members of the cluster", () -> node.standing().members());
+    gauges.level("map.version", "Of the node's latest map", () -> node.status().map().version());
+    gauges.level("cluster.nodes", "Members of the cluster", () -> node.status().members());
+    gauges.level("cluster.nodes.up", "Members that are not down", () -> node.status().membersUp());
     gauges.level(
-        "cluster.nodes.up", "Members that are not down", () -> node.standing().membersUp());
-    gauges.level(
-        "shards.led", "Shards of which the node is primary", () -> node.standing().shardsLed());
+        "shards.led", "Shards of which the node is primary", () -> node.status().shardsLed());
     gauges.level(
         "shards.backed.up",
         "Other shards of which the node has a copy in sync",
-        () -> node.standing().shardsBackedUp());
+        () -> node.status().shardsBackedUp());
     gauges.level(
         "cluster.shards.under.replicated",
         "Shards with fewer copies in sync than they should have",
-        () -> node.standing().shardsUnderReplicated());
+        () -> node.status().shardsUnderReplicated());
     gauges.level(
         "cluster.shards.read.only",
         "Shards with fewer copies in sync than --min-in-sync",
-        () -> node.standing().shardsReadOnly());
+        () -> node.status().shardsReadOnly());
     gauges.level(
         "cluster.shards.leaderless",
         "Shards that wait for a node that is down",
-        () -> node.standing().shardsLeaderless());
+        () -> node.status().shardsLeaderless());
     gauges.level(
         "cluster.failures.tolerated",
         "How many more nodes may fail with every key still served",
-        () -> node.hasLease() ? node.standing().failuresTolerated() : 0);
+        () -> node.hasLease() ? node.status().failuresTolerated() : 0);
   }
 
   private static LongSupplier of(WorkerPool team, WorkerCounters.Event event) {

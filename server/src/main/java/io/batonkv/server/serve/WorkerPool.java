@@ -166,8 +166,10 @@ final class WorkerPool {
     return parts.stream().map(Part::closures).toList();
   }
 
-  List<NodeContext.Hand> hands() {
-    return parts.stream().map(each -> new NodeContext.Hand(each.thread(), each.store())).toList();
+  List<NodeContext.WorkerHandle> hands() {
+    return parts.stream()
+        .map(each -> new NodeContext.WorkerHandle(each.thread(), each.store()))
+        .toList();
   }
 
   Rails rails() {

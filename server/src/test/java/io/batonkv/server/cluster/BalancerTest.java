@@ -52,7 +52,7 @@ final class BalancerTest {
     Rehearsal cluster = new Rehearsal(3);
     cluster.add(4);
     int held = copiesOn(cluster.map(), 2);
-    assertEquals(0, cluster.bury(2));
+    assertEquals(0, cluster.markDown(2));
     assertFewMoreThan(held, cluster.giveUpOn(2));
     assertEquals(0, copiesOn(cluster.map(), 2));
     assertEven(cluster.map(), 4);

@@ -135,7 +135,7 @@ final class HeartbeatAgentTest {
     }
 
     @Override
-    public void obey(ClusterMap map, Runnable done) {
+    public void applyMap(ClusterMap map, Runnable done) {
       owed.add(done);
       if (!hung) {
         resume();

@@ -43,8 +43,8 @@ final class Rehearsal {
     return settleAfter(next -> next.put(next.member(node).drained()));
   }
 
-  int bury(long node) {
-    return settleAfter(next -> ShardRoles.bury(next, node));
+  int markDown(long node) {
+    return settleAfter(next -> ShardRoles.markDown(next, node));
   }
 
   int giveUpOn(long node) {
@@ -70,7 +70,7 @@ final class Rehearsal {
               .toList();
       if (!joined.isEmpty() || placement.successor() != Member.NONE) {
         copiesMade += joined.size();
-        ShardRoles.heed(
+        ShardRoles.applyReport(
             next,
             placement.primary(),
             new ShardReport(shard, placement.revision(), joined, List.of(), placement.successor()));

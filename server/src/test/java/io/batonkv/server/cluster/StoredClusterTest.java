@@ -107,7 +107,7 @@ final class StoredClusterTest {
   @Test
   void theVotersElectALeaderThatHasTheLastMap() throws Exception {
     List<Throwable> failures = new CopyOnWriteArrayList<>();
-    RaftTransport courier =
+    RaftTransport transport =
         (to, request) ->
             registers.containsKey(to)
                 ? registers.get(to).handle(request)
@@ -120,7 +120,7 @@ final class StoredClusterTest {
               0,
               IDS.get(n - 1),
               Duration.ofMillis(120));
-      registers.put(settings.self(), RatisRegister.open(settings, courier, failures::add));
+      registers.put(settings.self(), RatisRegister.open(settings, transport, failures::add));
     }
     ClusterMap map = MapFormat.decode(ByteBuffer.wrap(awaitConfirmed()));
     assertEquals(MAP_VERSION, map.version());

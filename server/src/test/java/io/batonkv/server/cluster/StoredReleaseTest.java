@@ -79,8 +79,8 @@ final class StoredReleaseTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"lone-stopped", "lone-killed"})
-  void aLoneNodeOpensWholeAndKeepsNewWrites(String archive) throws Exception {
-    Map<String, Value> expected = unzip(archive);
+  void aLoneNodeOpensWholeAndKeepsNewWrites(String files) throws Exception {
+    Map<String, Value> expected = unzip(files);
     start("1", List.of());
     assertServes(expected);
     write(expected);
@@ -92,8 +92,8 @@ final class StoredReleaseTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"cluster-stopped", "cluster-killed"})
-  void aClusterOpensWholeAndKeepsNewWritesWithoutItsFirstNode(String archive) throws Exception {
-    Map<String, Value> expected = unzip(archive);
+  void aClusterOpensWholeAndKeepsNewWritesWithoutItsFirstNode(String files) throws Exception {
+    Map<String, Value> expected = unzip(files);
     addresses.hold();
     start("1", List.of());
     List<InetSocketAddress> first = List.of(nodes.get(0).address());
@@ -110,8 +110,8 @@ final class StoredReleaseTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"lone-stopped", "lone-killed", "cluster-stopped", "cluster-killed"})
-  void aBackupRestoresWhole(String archive) throws Exception {
-    Map<String, Value> expected = unzip(archive);
+  void aBackupRestoresWhole(String files) throws Exception {
+    Map<String, Value> expected = unzip(files);
     expected.keySet().removeIf(key -> key.startsWith("last-"));
     assertEquals(expected, read(directory.resolve("backup")));
 
@@ -132,8 +132,8 @@ final class StoredReleaseTest {
   }
 
   /** Returns its entries. */
-  private Map<String, Value> unzip(String archive) throws IOException {
-    StoredDirectories.unzip("0.1.0-" + archive + ".zip", directory);
+  private Map<String, Value> unzip(String files) throws IOException {
+    StoredDirectories.unzip("0.1.0-" + files + ".zip", directory);
     Map<String, Value> entries = new TreeMap<>();
     for (String line : Files.readAllLines(directory.resolve("entries"))) {
       String[] fields = line.split(" ", -1);

@@ -94,13 +94,13 @@ final class Group implements Closeable {
 
   RatisRegister found(long node, long version) throws IOException {
     running.put(
-        node, RatisRegister.found(settings(node), courier(node), value(version), failures::add));
+        node, RatisRegister.found(settings(node), transport(node), value(version), failures::add));
     return node(node);
   }
 
   void open(long... nodes) throws IOException {
     for (long node : nodes) {
-      running.put(node, RatisRegister.open(settings(node), courier(node), failures::add));
+      running.put(node, RatisRegister.open(settings(node), transport(node), failures::add));
     }
   }
 
@@ -204,7 +204,7 @@ final class Group implements Closeable {
         .orElseThrow();
   }
 
-  private RaftTransport courier(long from) {
+  private RaftTransport transport(long from) {
     return (to, request) -> {
       RatisRegister peer = running.get(to);
       if (peer == null || !running.containsKey(from) || cuts.contains(new Direction(from, to))) {

@@ -25,36 +25,36 @@ import org.junit.jupiter.api.Test;
 
 final class HandoverTest {
   private static final long SELF = 1;
-  private static final long HEIR = 2;
+  private static final long SUCCESSOR = 2;
 
   @AutoClose final WorkerState contents = new WorkerState(Table.create(1 << 16, 1));
   private final List<ShardReport> reports = new ArrayList<>();
 
   @Test
   void aPrimaryThatHasServedHandsOverAtOnce() {
-    obeyHandoverIn(ClusterMap.FIRST_VERSION);
-    assertEquals(List.of(HEIR), reports.stream().map(ShardReport::handTo).distinct().toList());
+    applyHandoverIn(ClusterMap.FIRST_VERSION);
+    assertEquals(List.of(SUCCESSOR), reports.stream().map(ShardReport::handTo).distinct().toList());
   }
 
   @Test
   void aNewPrimaryHandsOverOnlyOnceItsSuccessorIsLevel() {
-    obeyHandoverIn(2);
+    applyHandoverIn(2);
     assertEquals(List.of(), reports);
   }
 
   /** The store has been serving the first epoch, and the heir never answers. */
-  private void obeyHandoverIn(long epoch) {
+  private void applyHandoverIn(long epoch) {
     Loop loop = new Loop(() -> 0);
     StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), 1, () -> 1);
     Store store = new Store(loop, 0, contents, null, Log.NONE, settings, new WorkerCounters());
     List<ShardCopy> copies =
         List.of(
             new ShardCopy(SELF, ShardCopy.State.IN_SYNC),
-            new ShardCopy(HEIR, ShardCopy.State.IN_SYNC));
+            new ShardCopy(SUCCESSOR, ShardCopy.State.IN_SYNC));
     List<Placement> shards =
-        Collections.nCopies(Shards.COUNT, new Placement(epoch, 2, SELF, HEIR, 1, copies));
+        Collections.nCopies(Shards.COUNT, new Placement(epoch, 2, SELF, SUCCESSOR, 1, copies));
     List<Member> members =
-        Stream.of(SELF, HEIR)
+        Stream.of(SELF, SUCCESSOR)
             .map(id -> new Member(id, "node:1", 1, 1, id, 0, Member.State.UP, false, false))
             .toList();
     new Replicator(
@@ -63,6 +63,6 @@ final class HandoverTest {
             new ReplicationSettings(SELF, 0, 1, 1, 1, 1),
             (member, worker) -> CompletableFuture::new,
             reports::addAll)
-        .obey(new ClusterMap(1, 2, 0, 2, 1, members, shards));
+        .applyMap(new ClusterMap(1, 2, 0, 2, 1, members, shards));
   }
 }

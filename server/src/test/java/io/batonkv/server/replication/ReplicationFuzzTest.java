@@ -127,7 +127,7 @@ final class ReplicationFuzzTest {
               ? Channel.serving(wire.loop, link[1], new Deaf())
               : Channel.calling(wire.loop, link[1], new Deaf());
       replicator.resignAll();
-      replicator.obey(mapOf(primary, EPOCH));
+      replicator.applyMap(mapOf(primary, EPOCH));
       if (primary != SELF) {
         replicator.accept(link[0]);
       }
@@ -144,7 +144,7 @@ final class ReplicationFuzzTest {
       }
       wire.settle();
       // Whatever it has taken in, it must be able to lead with.
-      replicator.obey(mapOf(SELF, EPOCH + 1));
+      replicator.applyMap(mapOf(SELF, EPOCH + 1));
       wire.advance(TICK_NS);
       wire.settle();
     }

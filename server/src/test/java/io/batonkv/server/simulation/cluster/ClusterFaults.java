@@ -58,7 +58,7 @@ final class ClusterFaults {
     return endNs;
   }
 
-  void strike() {
+  void inject() {
     Kind kind = world.pick(kinds);
     long ns =
         random.nextInt(40) == 0
@@ -66,8 +66,8 @@ final class ClusterFaults {
             : random.nextLong(random.nextInt(3) == 0 ? LEASE_NS : 3 * LEASE_NS);
     List<Machine> used = world.machines.stream().filter(Machine::isInUse).toList();
     Machine victim = world.pick(used);
-    endNs = Math.max(endNs, world.timeline.nowNs() + ns);
-    world.timeline.trace(
+    endNs = Math.max(endNs, world.events.nowNs() + ns);
+    world.events.trace(
         () ->
             "FAULT %s on machine %d for %d ms"
                 .formatted(kind, victim.place, NANOSECONDS.toMillis(ns)));
@@ -98,7 +98,7 @@ final class ClusterFaults {
       case FULL_DISK -> {
         victim.fillDisk(ns);
         // A node measures its disk only now and then, and its primaries hear of it later still.
-        endNs = Math.max(endNs, world.timeline.nowNs() + ns + LEASE_NS);
+        endNs = Math.max(endNs, world.events.nowNs() + ns + LEASE_NS);
       }
       case WIPE -> operator.replaceDisk(victim);
       case JOIN -> operator.addNode();
@@ -116,7 +116,7 @@ final class ClusterFaults {
       case PAUSE_THREAD ->
           (victim.member() != null && random.nextInt(3) == 0
                   ? victim.member().control
-                  : world.pick(victim.process().strands))
+                  : world.pick(victim.process().threads))
               .pauseFor(ns);
       case CRASH -> victim.crash(ns);
       case PLANNED_STOP -> victim.stopAsPlanned(ns);
@@ -130,7 +130,7 @@ final class ClusterFaults {
     network.wires().stream()
         .filter(wire -> wire.place >= World.MACHINES && wire.otherEnd().place == victim.place)
         .forEach(wire -> wire.stall(stallNs));
-    endNs = Math.max(endNs, world.timeline.nowNs() + stallNs);
+    endNs = Math.max(endNs, world.events.nowNs() + stallNs);
     workload.deleteTwice();
     world.machines.forEach(other -> block(victim.place, other.place, 2, 2 * LEASE_NS));
   }
@@ -158,7 +158,7 @@ final class ClusterFaults {
     }
   }
 
-  private List<Wire> someWiresOf(Machine machine) {
+  private List<SimulatedLink> someWiresOf(Machine machine) {
     return network.wires().stream()
         .filter(
             wire ->

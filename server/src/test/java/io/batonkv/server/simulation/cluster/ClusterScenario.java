@@ -23,32 +23,32 @@ final class ClusterScenario {
   private static final long FORMED_VERSION = 2;
 
   private final World world;
-  private final EventQueue timeline;
+  private final EventQueue events;
   private final SplittableRandom random;
   private final Operator operator;
   private String status = "no leader";
 
   ClusterScenario(long seed, Coverage coverage) {
     world = new World(seed, coverage);
-    timeline = world.timeline;
+    events = world.events;
     random = world.random;
     operator = new Operator(world);
   }
 
   void run() {
-    timeline.trace(world::toString);
+    events.trace(world::toString);
     try {
       boolean alone = world.minInSync <= 1 && random.nextInt(6) == 0;
       if (alone) {
         world.machines.get(0).start();
         for (int i = random.nextInt(1, 3); i > 0; i--) {
-          timeline.after(random.nextLong(2 * LEASE_NS), operator::addNode);
+          events.after(random.nextLong(2 * LEASE_NS), operator::addNode);
         }
       } else {
         startFormed(new int[] {2, 3, 3, 3, 3, 3, 4, 5}[random.nextInt(8)]);
       }
       SimulatedWorkload workload = new SimulatedWorkload(world);
-      suffer(workload);
+      injectFaults(workload);
       recover(workload);
       for (SimulatedKey key : world.keys) {
         String violation = key.history.violation();
@@ -59,24 +59,24 @@ final class ClusterScenario {
     }
   }
 
-  private void suffer(SimulatedWorkload workload) {
+  private void injectFaults(SimulatedWorkload workload) {
     ClusterFaults faults = new ClusterFaults(world, operator, workload);
-    timeline.runFor(LEASE_NS / 2);
+    events.runFor(LEASE_NS / 2);
     for (int i = random.nextInt(2, 8); i > 0; i--) {
       // Often close behind the last, or just as the cluster reacts to it.
-      timeline.runFor(
+      events.runFor(
           switch (random.nextInt(4)) {
             case 0 -> random.nextLong(LEASE_NS / 10);
             case 1 -> random.nextLong(LEASE_NS, LEASE_NS * 5 / 4);
             default -> random.nextLong(2 * LEASE_NS);
           });
-      faults.strike();
+      faults.inject();
     }
-    timeline.runFor(Math.max(0, faults.endNs() - timeline.nowNs()));
+    events.runFor(Math.max(0, faults.endNs() - events.nowNs()));
   }
 
   private void recover(SimulatedWorkload workload) {
-    timeline.trace(() -> "the faults have ended");
+    events.trace(() -> "the faults have ended");
     workload.slowDown();
     await(this::health);
     workload.stop();
@@ -104,10 +104,10 @@ final class ClusterScenario {
   }
 
   private void await(Supplier<String> problem) {
-    long deadlineNs = timeline.nowNs() + PATIENCE_LEASES * LEASE_NS;
+    long deadlineNs = events.nowNs() + PATIENCE_LEASES * LEASE_NS;
     for (String found = problem.get(); !found.isEmpty(); found = problem.get()) {
-      assertTrue(timeline.nowNs() < deadlineNs, "the cluster does not recover: " + found);
-      timeline.runFor(LEASE_NS / 4);
+      assertTrue(events.nowNs() < deadlineNs, "the cluster does not recover: " + found);
+      events.runFor(LEASE_NS / 4);
     }
   }
 
@@ -146,7 +146,7 @@ final class ClusterScenario {
     ClusterMap map =
         new ClusterMap(
             World.CLUSTER, FORMED_VERSION, 0, world.replicas, world.minInSync, members, shards);
-    world.raft = new Raft(world, map);
+    world.raft = new SimulatedRaft(world, map);
     for (Member member : members) {
       Machine machine = world.machineOf(member.id());
       machine.identity = new NodeIdentity(member.id(), 0, 0, false, false, false, map);

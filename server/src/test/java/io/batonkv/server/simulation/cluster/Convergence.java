@@ -72,7 +72,9 @@ final class Convergence {
       }
     }
     long charged =
-        process.hands.stream().mapToLong(hand -> Capacity.charge(hand.contents().table())).sum();
+        process.workers.stream()
+            .mapToLong(worker -> Capacity.charge(worker.contents().table()))
+            .sum();
     if (charged != process.capacity.usedBytes()) {
       return "counts " + process.capacity.usedBytes() + " bytes, and holds " + charged;
     }

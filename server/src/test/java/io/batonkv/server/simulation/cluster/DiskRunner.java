@@ -7,13 +7,13 @@ import java.io.UncheckedIOException;
 
 /** A journal's thread, which takes a while to answer a wake-up, as a disk does. */
 final class DiskRunner implements BlockingRunner {
-  private final SimulatedThread strand;
+  private final SimulatedThread thread;
   private final long latencyNs;
   private final Timer timer = new Timer(this::work);
   private Chore chore;
 
-  DiskRunner(SimulatedThread strand, long latencyNs) {
-    this.strand = strand;
+  DiskRunner(SimulatedThread thread, long latencyNs) {
+    this.thread = thread;
     this.latencyNs = latencyNs;
   }
 
@@ -26,21 +26,21 @@ final class DiskRunner implements BlockingRunner {
   @Override
   public void wake() {
     if (chore != null && workWithin(latencyNs)) {
-      strand.wake();
+      thread.wake();
     }
   }
 
   @Override
   public void stop() {
     chore = null;
-    strand.loop.cancel(timer);
+    thread.loop.cancel(timer);
   }
 
   private boolean workWithin(long ns) {
-    long dueNs = strand.loop.nowNs() + Math.max(1, ns);
+    long dueNs = thread.loop.nowNs() + Math.max(1, ns);
     boolean sooner = !timer.isScheduled() || dueNs < timer.deadlineNs();
     if (sooner) {
-      strand.loop.schedule(timer, dueNs);
+      thread.loop.schedule(timer, dueNs);
     }
     return sooner;
   }

@@ -51,7 +51,7 @@ final class Invariants {
     watched = world.keys.stream().map(key -> key.shard).distinct().map(Watched::new).toList();
   }
 
-  void onEnrolled(Member self) {
+  void onActivated(Member self) {
     starts.add(self);
   }
 
@@ -63,7 +63,7 @@ final class Invariants {
   }
 
   void onCommitted(ClusterMap before, ClusterMap after) {
-    world.timeline.trace(() -> describe(after));
+    world.events.trace(() -> describe(after));
     assertTrue(after.version() < MAX_MAPS, "the map never comes to rest");
     world.coverage.add(before, after);
     excuse();
@@ -75,17 +75,17 @@ final class Invariants {
 
   void check(Machine machine) {
     for (Watched each : watched) {
-      SimulatedWorker hand = machine.process().ownerOf(each.shard);
-      if (Authorities.serves(hand.store, each.shard)) {
+      SimulatedWorker worker = machine.process().ownerOf(each.shard);
+      if (Authorities.serves(worker.store, each.shard)) {
         checkAlone(machine, each.shard);
-        long applied = hand.store.replica().applied(each.shard);
+        long applied = worker.store.replica().applied(each.shard);
         if (applied > each.committed) {
           each.committed = applied;
           checkCopies(each);
         }
       }
-      long epoch = hand.contents().epoch(each.shard);
-      long index = hand.contents().index(each.shard);
+      long epoch = worker.contents().epoch(each.shard);
+      long index = worker.contents().index(each.shard);
       if (epoch != each.epochs[machine.place] || index != each.indexes[machine.place]) {
         countProgress(machine, each, epoch, index);
         each.epochs[machine.place] = epoch;
@@ -179,10 +179,10 @@ final class Invariants {
             map == null || !tainted.isEmpty(),
             "a shard has no copy in sync, though no data was lost");
         each.excused = true;
-        world.timeline.trace(() -> "shard " + each.shard + " is excused");
+        world.events.trace(() -> "shard " + each.shard + " is excused");
         for (SimulatedKey key : world.keys) {
           if (key.shard == each.shard) {
-            key.history.endAt(world.timeline.nowNs());
+            key.history.endAt(world.events.nowNs());
             world.coverage.add(Coverage.Event.EXCUSED_KEY);
           }
         }
@@ -193,7 +193,7 @@ final class Invariants {
   private void countProgress(Machine machine, Watched each, long epoch, long index) {
     long epochBefore = each.epochs[machine.place];
     long indexBefore = each.indexes[machine.place];
-    world.timeline.trace(
+    world.events.trace(
         () ->
             "  machine %d has shard %d at (%d, %d)"
                 .formatted(machine.place, each.shard, epoch, index));

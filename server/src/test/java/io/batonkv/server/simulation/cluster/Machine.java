@@ -19,7 +19,7 @@ final class Machine {
   private static final long LEAVE_PATIENCE_NS = 4 * LEASE_NS;
 
   final int place;
-  final Clock clock;
+  final MachineClock clock;
 
   /** Stands for the file, which is replaced at once or not at all. Null until it is a member. */
   NodeIdentity identity;
@@ -37,7 +37,7 @@ final class Machine {
   Machine(World world, int place) {
     this.world = world;
     this.place = place;
-    clock = Clock.draw(world.timeline, world.random);
+    clock = MachineClock.draw(world.events, world.random);
     workers = drawWorkers();
     replaceDisk();
   }
@@ -64,7 +64,7 @@ final class Machine {
 
   /** Whether it is paused or has no power, and so does not even refuse a call. */
   boolean isSilent() {
-    return world.timeline.nowNs() < silentUntilNs;
+    return world.events.nowNs() < silentUntilNs;
   }
 
   /** Starts as the member that it is, or else alone. */
@@ -74,7 +74,7 @@ final class Machine {
     makeRoom();
     process = new SimulatedProcess(world, this, disk, workers);
     if (identity != null) {
-      process.enrol(identity, false);
+      process.activate(identity, false);
     }
     trace("starts with " + workers + " workers");
   }
@@ -87,8 +87,8 @@ final class Machine {
 
   void pause(long ns) {
     trace("pauses for " + NANOSECONDS.toMillis(ns));
-    silentUntilNs = Math.max(silentUntilNs, world.timeline.nowNs() + ns);
-    process.strands.forEach(strand -> strand.pauseFor(ns));
+    silentUntilNs = Math.max(silentUntilNs, world.events.nowNs() + ns);
+    process.threads.forEach(thread -> thread.pauseFor(ns));
   }
 
   void crash(long downNs) {
@@ -107,7 +107,7 @@ final class Machine {
     if (world.fsync != Fsync.ALWAYS) {
       world.invariants.onDataLost(this);
     }
-    silentUntilNs = world.timeline.nowNs() + downNs;
+    silentUntilNs = world.events.nowNs() + downNs;
     startAfter(START_NS + downNs);
   }
 
@@ -127,9 +127,9 @@ final class Machine {
           }
         };
     if (member() != null) {
-      member().leave(() -> world.timeline.after(0, finish));
+      member().leave(() -> world.events.after(0, finish));
     }
-    world.timeline.after(member() == null ? 0 : LEAVE_PATIENCE_NS, finish);
+    world.events.after(member() == null ? 0 : LEAVE_PATIENCE_NS, finish);
   }
 
   /** Ends its node for good, and leaves it free to join as another. */
@@ -144,8 +144,8 @@ final class Machine {
 
   void fillDisk(long ns) {
     trace("has a full disk for " + NANOSECONDS.toMillis(ns));
-    fullUntilNs = world.timeline.nowNs() + ns;
-    world.timeline.after(ns, this::makeRoom);
+    fullUntilNs = world.events.nowNs() + ns;
+    world.events.after(ns, this::makeRoom);
   }
 
   private void makeRoom() {
@@ -160,7 +160,7 @@ final class Machine {
           @Override
           public void during(SimulatedDisk.Call call, String name) {
             // At each write, so that the room of the reserve is taken as soon as it is given up.
-            if (call == SimulatedDisk.Call.WRITE && world.timeline.nowNs() < fullUntilNs) {
+            if (call == SimulatedDisk.Call.WRITE && world.events.nowNs() < fullUntilNs) {
               disk.fillLeaving(0);
             }
           }
@@ -172,7 +172,9 @@ final class Machine {
       process.close();
       process = null;
       silentUntilNs = 0;
-      world.network.wires().stream().filter(wire -> wire.place == place).forEach(Wire::close);
+      world.network.wires().stream()
+          .filter(wire -> wire.place == place)
+          .forEach(SimulatedLink::close);
     }
   }
 
@@ -181,7 +183,7 @@ final class Machine {
       return;
     }
     startDue = true;
-    world.timeline.after(
+    world.events.after(
         ns,
         () -> {
           startDue = false;
@@ -221,6 +223,6 @@ final class Machine {
   }
 
   private void trace(String what) {
-    world.timeline.trace(() -> "machine " + place + " " + what);
+    world.events.trace(() -> "machine " + place + " " + what);
   }
 }

@@ -100,7 +100,7 @@ final class Operator {
     ask(
         ControlTopic.finish(ControlTopic.REMOVE.begin(9).putLong(node).put((byte) (force ? 1 : 0))),
         answer ->
-            world.timeline.trace(
+            world.events.trace(
                 () -> "removing " + node + ": " + answer.granted() + " " + answer.problem()));
   }
 

@@ -32,8 +32,8 @@ final class SimulatedClient {
   private final World world;
   private final SplittableRandom random;
   private final int place;
-  private final Clock clock;
-  private final SimulatedThread strand;
+  private final MachineClock clock;
+  private final SimulatedThread thread;
   private final Map<SimulatedKey, Sighting> seen = new HashMap<>();
   private Session session;
   private int pending;
@@ -42,8 +42,8 @@ final class SimulatedClient {
     this.world = world;
     this.place = place;
     random = world.random;
-    clock = Clock.draw(world.timeline, random);
-    strand = new SimulatedThread(clock);
+    clock = MachineClock.draw(world.events, random);
+    thread = new SimulatedThread(clock);
     open();
   }
 
@@ -54,12 +54,12 @@ final class SimulatedClient {
   /** {@code then} is told whether there was an answer. */
   void call(SimulatedKey key, Operation operation, Consumer<Boolean> then) {
     pending++;
-    strand.execute(() -> submit(key, operation, then));
+    thread.execute(() -> submit(key, operation, then));
   }
 
   /** Gives way to a new process, which has other writers and no map. */
   void restart() {
-    strand.execute(
+    thread.execute(
         () -> {
           close();
           open();
@@ -75,9 +75,10 @@ final class SimulatedClient {
     List<String> seeds = IntStream.range(0, World.MACHINES).mapToObj(World::addressOf).toList();
     ClusterView directory =
         new ClusterView(
-            strand.loop,
+            thread.loop,
             seeds,
-            address -> new Dial(world, place, strand, () -> true, address, Member.NONE, 0));
+            address ->
+                new SimulatedConnector(world, place, thread, () -> true, address, Member.NONE, 0));
     Duration timeout = Duration.ofNanos(random.nextLong(LEASE_NS, 6 * LEASE_NS));
     session =
         new Session(
@@ -100,7 +101,7 @@ final class SimulatedClient {
     long operand = operation == Operation.PUT && random.nextInt(4) == 0 ? -number : number;
     Attempt begun =
         new Attempt(
-            operation, condition.value, operand, world.timeline.nowNs(), Attempt.NEVER, false, 0);
+            operation, condition.value, operand, world.events.nowNs(), Attempt.NEVER, false, 0);
     Call call =
         new Call(
             done -> {
@@ -121,7 +122,7 @@ final class SimulatedClient {
   private boolean record(SimulatedKey key, Attempt begun, Call call) {
     CallFailure failure = call.failure();
     if (failure != null && failure.kind() != CallFailure.Kind.INVALID) {
-      world.timeline.trace(() -> "  client " + place + ", " + key + ": " + begun + " " + failure);
+      world.events.trace(() -> "  client " + place + ", " + key + ": " + begun + " " + failure);
       if (failure.kind() == CallFailure.Kind.OUTCOME_UNKNOWN) {
         key.history.add(begun);
         world.coverage.add(Coverage.Event.UNKNOWN_OUTCOME);
@@ -142,8 +143,8 @@ final class SimulatedClient {
     } else if (call.found() && begun.operation() == Operation.PUT) {
       seen.put(key, new Sighting(call.version(), begun.operand()));
     }
-    Attempt ended = begun.ended(world.timeline.nowNs(), call.found(), result);
-    world.timeline.trace(() -> "  client " + place + ", " + key + ": " + ended);
+    Attempt ended = begun.ended(world.events.nowNs(), call.found(), result);
+    world.events.trace(() -> "  client " + place + ", " + key + ": " + ended);
     key.history.add(ended);
     world.coverage.add(Coverage.Event.ANSWER);
     return true;

@@ -27,10 +27,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** A process as a member, wired as {@code Enrolment} and {@code Crew} wire it. */
+/** A process as a member, wired as {@code ActiveMember} and {@code Replicators} wire it. */
 final class SimulatedMember implements AgentListener {
   final Member self;
-  final SimulatedRegister seat;
+  final SimulatedRegister register;
   final SimulatedThread control;
   private final World world;
   private final Machine machine;
@@ -48,18 +48,22 @@ final class SimulatedMember implements AgentListener {
     this.machine = machine;
     this.process = process;
     this.self = self;
-    world.invariants.onEnrolled(self);
+    world.invariants.onActivated(self);
     map = machine.identity.map();
-    seat = new SimulatedRegister(world, machine, self.id());
-    control = process.newStrand();
+    register = new SimulatedRegister(world, machine, self.id());
+    control = process.newThread();
     leaseEndNs = alone ? ServingState.FOR_EVER : 0;
-    for (int i = 0; i < process.hands.size(); i++) {
+    for (int i = 0; i < process.workers.size(); i++) {
       replicate(i, alone);
     }
     publish();
     ControlContext context =
         new ControlContext(
-            control.loop, control, seat, new Mail(world, machine.place, control), self.id());
+            control.loop,
+            control,
+            register,
+            new SimulatedControlTransport(world, machine.place, control),
+            self.id());
     plane = new ControlPlane(context, self, map, machine.identity.newcomer(), this);
   }
 
@@ -104,20 +108,20 @@ final class SimulatedMember implements AgentListener {
     publish();
     if (!saving) {
       saving = true;
-      world.timeline.after(world.random.nextLong(LEASE_NS / 4), this::save);
+      world.events.after(world.random.nextLong(LEASE_NS / 4), this::save);
     }
   }
 
   @Override
-  public void obey(ClusterMap next, Runnable done) {
+  public void applyMap(ClusterMap next, Runnable done) {
     if (!stopped) {
-      onAll(hand -> hand.replicator.obey(next), done);
+      onAll(worker -> worker.replicator.applyMap(next), done);
     }
   }
 
   @Override
   public void resign(Runnable done) {
-    onAll(hand -> hand.replicator.resignAll(), done);
+    onAll(worker -> worker.replicator.resignAll(), done);
   }
 
   @Override
@@ -131,7 +135,7 @@ final class SimulatedMember implements AgentListener {
     assertEquals(Dismissal.REMOVED, why, "why the only process of a node was dismissed");
     assertNull(world.raft.map().member(self.id()), "a member took itself to be removed");
     world.coverage.add(Coverage.Event.REMOVAL);
-    world.timeline.after(
+    world.events.after(
         0,
         () -> {
           if (process.isAlive()) {
@@ -141,33 +145,33 @@ final class SimulatedMember implements AgentListener {
   }
 
   private void replicate(int index, boolean alone) {
-    SimulatedWorker hand = process.hands.get(index);
+    SimulatedWorker worker = process.workers.get(index);
     long copyRate = world.random.nextBoolean() ? ReplicationSettings.COPY_BYTES_PER_SECOND : 20_000;
-    hand.replicator =
+    worker.replicator =
         new Replicator(
-            hand.strand.loop,
-            hand.store.replica(),
+            worker.thread.loop,
+            worker.store.replica(),
             new ReplicationSettings(
                 self.id(),
                 index,
-                process.hands.size(),
+                process.workers.size(),
                 LEASE_NS / 10,
                 world.backlogBytes,
                 copyRate),
-            (member, worker) ->
-                new Dial(
+            (member, peerWorker) ->
+                new SimulatedConnector(
                     world,
                     machine.place,
-                    hand.strand,
+                    worker.thread,
                     process::isAlive,
                     member.address(),
                     member.id(),
-                    worker),
+                    peerWorker),
             reports -> control.execute(() -> onReports(index, reports)));
-    hand.strand.add(hand.replicator);
-    hand.store.authority().setLease(() -> leaseEndNs);
+    worker.thread.add(worker.replicator);
+    worker.store.authority().setLease(() -> leaseEndNs);
     if (!alone) {
-      hand.replicator.resignAll();
+      worker.replicator.resignAll();
     }
   }
 
@@ -188,7 +192,7 @@ final class SimulatedMember implements AgentListener {
     long version = map.version();
     Register.Value latest = world.raft.value();
     byte[] bytes = latest.version() == version ? latest.bytes() : MapFormat.encode(map);
-    onAll(hand -> hand.store.authority().setMap(version, bytes), () -> {});
+    onAll(worker -> worker.store.authority().setMap(version, bytes), () -> {});
   }
 
   private void save() {
@@ -199,11 +203,11 @@ final class SimulatedMember implements AgentListener {
   }
 
   private void onAll(Consumer<SimulatedWorker> action, Runnable done) {
-    int[] left = {process.hands.size()};
-    for (SimulatedWorker hand : process.hands) {
-      hand.strand.execute(
+    int[] left = {process.workers.size()};
+    for (SimulatedWorker worker : process.workers) {
+      worker.thread.execute(
           () -> {
-            action.accept(hand);
+            action.accept(worker);
             if (--left[0] == 0) {
               control.execute(done);
             }

@@ -11,16 +11,16 @@ import java.util.SplittableRandom;
 final class SimulatedNetwork {
   static final int PLACES = World.MACHINES + SimulatedWorkload.CLIENTS;
 
-  private final EventQueue timeline;
+  private final EventQueue events;
   private final SplittableRandom random;
   private final long latencyNs;
   private final boolean jittery;
   private final long[][] blockedUntilNs = new long[PLACES][PLACES];
-  private final List<Wire> wires = new ArrayList<>();
+  private final List<SimulatedLink> wires = new ArrayList<>();
   private long stormUntilNs;
 
-  SimulatedNetwork(EventQueue timeline, SplittableRandom random) {
-    this.timeline = timeline;
+  SimulatedNetwork(EventQueue events, SplittableRandom random) {
+    this.events = events;
     this.random = random;
     latencyNs = MICROSECONDS.toNanos(random.nextBoolean() ? 200 : 3000);
     jittery = random.nextBoolean();
@@ -29,7 +29,7 @@ final class SimulatedNetwork {
   /** In one direction. */
   void block(int from, int to, long ns) {
     if (from != to) {
-      blockedUntilNs[from][to] = Math.max(blockedUntilNs[from][to], timeline.nowNs() + ns);
+      blockedUntilNs[from][to] = Math.max(blockedUntilNs[from][to], events.nowNs() + ns);
     }
   }
 
@@ -38,7 +38,7 @@ final class SimulatedNetwork {
   }
 
   boolean carries(int from, int to) {
-    return timeline.nowNs() >= blockedUntilNs[from][to];
+    return events.nowNs() >= blockedUntilNs[from][to];
   }
 
   boolean joins(int one, int other) {
@@ -47,7 +47,7 @@ final class SimulatedNetwork {
 
   /** For a while, control traffic is often lost or very late. */
   void storm(long ns) {
-    stormUntilNs = Math.max(stormUntilNs, timeline.nowNs() + ns);
+    stormUntilNs = Math.max(stormUntilNs, events.nowNs() + ns);
   }
 
   long latencyNs() {
@@ -60,23 +60,23 @@ final class SimulatedNetwork {
   }
 
   long controlLatencyNs() {
-    return strikes()
+    return isHitByStorm()
         ? random.nextLong(random.nextBoolean() ? LEASE_NS / 4 : 2 * LEASE_NS)
         : latencyNs();
   }
 
   /** Whether a storm has its way with one message. */
-  boolean strikes() {
-    return timeline.nowNs() < stormUntilNs && random.nextInt(4) == 0;
+  boolean isHitByStorm() {
+    return events.nowNs() < stormUntilNs && random.nextInt(4) == 0;
   }
 
-  void add(Wire wire) {
+  void add(SimulatedLink wire) {
     wires.add(wire);
   }
 
   /** The ends that are open. */
-  List<Wire> wires() {
-    wires.removeIf(Wire::isClosed);
+  List<SimulatedLink> wires() {
+    wires.removeIf(SimulatedLink::isClosed);
     return List.copyOf(wires);
   }
 }

@@ -38,8 +38,8 @@ final class SimulatedProcess {
   private static final long MAX_DATA = 256 << 10;
   private static final long READ_LEASE_NS = LEASE_NS / 2;
 
-  final List<SimulatedWorker> hands = new ArrayList<>();
-  final List<SimulatedThread> strands = new ArrayList<>();
+  final List<SimulatedWorker> workers = new ArrayList<>();
+  final List<SimulatedThread> threads = new ArrayList<>();
   final Capacity capacity = new Capacity(MAX_DATA);
   final Region region;
   private final World world;
@@ -92,7 +92,7 @@ final class SimulatedProcess {
   }
 
   SimulatedWorker ownerOf(int shard) {
-    return hands.get(WorkerState.ownerOf(shard, hands.size()));
+    return workers.get(WorkerState.ownerOf(shard, workers.size()));
   }
 
   Greeting greeting() {
@@ -101,13 +101,13 @@ final class SimulatedProcess {
         : Greeting.of(region.layout(), id(), member.map());
   }
 
-  SimulatedThread newStrand() {
-    SimulatedThread strand = new SimulatedThread(machine.clock);
-    strands.add(strand);
-    return strand;
+  SimulatedThread newThread() {
+    SimulatedThread thread = new SimulatedThread(machine.clock);
+    threads.add(thread);
+    return thread;
   }
 
-  void enrol(NodeIdentity saved, boolean alone) {
+  void activate(NodeIdentity saved, boolean alone) {
     machine.identity = Identities.started(saved, disk.boot(), world.fsync);
     Member self = describe(saved.node(), machine.identity.losses());
     member = new SimulatedMember(world, machine, this, self, alone);
@@ -122,7 +122,7 @@ final class SimulatedProcess {
     Member self = describe(world.newId(machine.place), 0);
     ClusterMap first =
         ClusterMap.ofOne(World.CLUSTER, self.withVote(true), world.replicas, world.minInSync);
-    world.raft = new Raft(world, first);
+    world.raft = new SimulatedRaft(world, first);
     machine.identity =
         Identities.started(
             new NodeIdentity(self.id(), 0, 0, false, false, false, first),
@@ -138,9 +138,9 @@ final class SimulatedProcess {
     if (member != null) {
       member.stop();
     }
-    hands.forEach(hand -> hand.strand.drain());
+    workers.forEach(worker -> worker.thread.drain());
     try {
-      directory.stop(hands.stream().map(hand -> hand.store).toList());
+      directory.stop(workers.stream().map(worker -> worker.store).toList());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -148,20 +148,20 @@ final class SimulatedProcess {
 
   void close() {
     closed = true;
-    strands.forEach(SimulatedThread::end);
+    threads.forEach(SimulatedThread::end);
     if (member != null) {
-      member.seat.close();
+      member.register.close();
     }
     directory.contents().forEach(WorkerState::close);
   }
 
   private Member describe(long id, long losses) {
     // An identity that no start has had is of a cluster that the run began with.
-    long incarnation = world.timeline.nowNs() == 0 ? id : world.newId(machine.place);
+    long incarnation = world.events.nowNs() == 0 ? id : world.newId(machine.place);
     return new Member(
         id,
         World.addressOf(machine.place),
-        hands.size(),
+        workers.size(),
         LEASE_NS,
         incarnation,
         losses,
@@ -173,27 +173,28 @@ final class SimulatedProcess {
   private void startWorkers(int count) throws IOException {
     StoreSettings shared = new StoreSettings(count, capacity, READ_LEASE_NS, machine.clock::wallMs);
     Scheduler scheduler = new Scheduler(ScheduleSettings.OFF);
-    List<Worker> team = new ArrayList<>();
+    List<Worker> peers = new ArrayList<>();
     long syncNs = MICROSECONDS.toNanos(world.random.nextInt(4) == 0 ? 20_000 : 500);
     for (int i = 0; i < count; i++) {
-      SimulatedThread strand = newStrand();
-      SimulatedThread chores = newStrand();
-      WorkerCounters tally = new WorkerCounters();
+      SimulatedThread thread = newThread();
+      SimulatedThread diskThread = newThread();
+      WorkerCounters counters = new WorkerCounters();
       Journal journal =
           directory.journal(
-              new Journal.Owner(strand.loop, strand::wake, job -> new DiskRunner(chores, syncNs)));
+              new Journal.Owner(
+                  thread.loop, thread::wake, job -> new DiskRunner(diskThread, syncNs)));
       RegionWriter writer = new RegionWriter(region, i, count, () -> {});
       Store store =
           new Store(
-              strand.loop, i, directory.contents().get(i), writer, journal.log(), shared, tally);
-      Worker worker = new Worker(strand.loop, strand::wake, store, tally, team, count);
-      team.add(worker);
+              thread.loop, i, directory.contents().get(i), writer, journal.log(), shared, counters);
+      Worker worker = new Worker(thread.loop, thread::wake, store, counters, peers, count);
+      peers.add(worker);
       journal.start(store);
-      strand.add(worker);
-      strand.add(journal);
-      strand.afterEachPass(() -> world.invariants.check(machine));
-      hands.add(
-          new SimulatedWorker(strand, store, worker, scheduler.addWorker(strand.loop, strand)));
+      thread.add(worker);
+      thread.add(journal);
+      thread.afterEachPass(() -> world.invariants.check(machine));
+      workers.add(
+          new SimulatedWorker(thread, store, worker, scheduler.addWorker(thread.loop, thread)));
     }
   }
 }

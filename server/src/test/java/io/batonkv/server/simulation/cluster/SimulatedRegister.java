@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
-/** One process's view of the {@link Raft} group. */
+/** One process's view of the {@link SimulatedRaft} group. */
 final class SimulatedRegister implements Register {
   private static final long TIMEOUT_NS = LEASE_NS / 2;
 
@@ -50,7 +50,7 @@ final class SimulatedRegister implements Register {
 
   @Override
   public CompletableFuture<Value> confirm(long claimed) {
-    CompletableFuture<Value> result = world.timeline.future();
+    CompletableFuture<Value> result = world.events.future();
     later(
         () -> {
           if (world.raft.isInCharge(this, claimed)) {
@@ -65,7 +65,7 @@ final class SimulatedRegister implements Register {
 
   @Override
   public CompletableFuture<Value> replace(long claimed, long expected, Value next) {
-    CompletableFuture<Value> result = world.timeline.future();
+    CompletableFuture<Value> result = world.events.future();
     timeOut(result);
     later(
         () ->
@@ -81,18 +81,18 @@ final class SimulatedRegister implements Register {
 
   @Override
   public CompletableFuture<?> setVoters(Set<Long> wanted) {
-    CompletableFuture<Boolean> result = world.timeline.future();
+    CompletableFuture<Boolean> result = world.events.future();
     changeVoters(wanted, result);
     return result;
   }
 
   @Override
-  public CompletableFuture<?> handOver(long heir) {
-    CompletableFuture<Boolean> result = world.timeline.future();
+  public CompletableFuture<?> handOver(long successor) {
+    CompletableFuture<Boolean> result = world.events.future();
     later(
         () -> {
-          if (world.raft.isInCharge(this, term) && world.raft.elect(heir)) {
-            follow(heir);
+          if (world.raft.isInCharge(this, term) && world.raft.elect(successor)) {
+            follow(successor);
             result.complete(true);
           } else {
             timeOut(result);
@@ -107,12 +107,12 @@ final class SimulatedRegister implements Register {
   }
 
   private void changeVoters(Set<Long> wanted, CompletableFuture<Boolean> result) {
-    world.timeline.after(
+    world.events.after(
         world.random.nextLong(LEASE_NS / 8),
         () -> {
           if (wanted.equals(voters())) {
             result.complete(true);
-          } else if (!world.network.strikes() && world.raft.stepToward(this, wanted)) {
+          } else if (!world.network.isHitByStorm() && world.raft.stepToward(this, wanted)) {
             changeVoters(wanted, result);
           } else {
             timeOut(result);
@@ -121,11 +121,11 @@ final class SimulatedRegister implements Register {
   }
 
   private void later(Runnable step) {
-    world.timeline.after(world.network.controlLatencyNs(), step);
+    world.events.after(world.network.controlLatencyNs(), step);
   }
 
   private void timeOut(CompletableFuture<?> result) {
-    world.timeline.after(
+    world.events.after(
         TIMEOUT_NS,
         () -> {
           if (!result.isDone()) {

@@ -18,8 +18,8 @@ final class SimulatedThread implements Executor {
   private static final int MAX_PASSES = 10_000;
 
   final Loop loop;
-  private final EventQueue timeline;
-  private final Clock clock;
+  private final EventQueue events;
+  private final MachineClock clock;
   private final Queue<Runnable> inbox = new ArrayDeque<>();
   private final List<Poller> pollers = new ArrayList<>();
   private final Runnable onAlarm = this::onAlarm;
@@ -30,9 +30,9 @@ final class SimulatedThread implements Executor {
   private boolean woken;
   private boolean ended;
 
-  SimulatedThread(Clock clock) {
+  SimulatedThread(MachineClock clock) {
     this.clock = clock;
-    timeline = clock.timeline();
+    events = clock.events();
     loop = new Loop(clock::nowNs);
     wake();
   }
@@ -56,12 +56,12 @@ final class SimulatedThread implements Executor {
   void wake() {
     if (!woken) {
       woken = true;
-      timeline.at(pausedUntilNs, onWoken);
+      events.at(pausedUntilNs, onWoken);
     }
   }
 
   void pauseFor(long ns) {
-    pausedUntilNs = Math.max(pausedUntilNs, timeline.nowNs() + ns);
+    pausedUntilNs = Math.max(pausedUntilNs, events.nowNs() + ns);
   }
 
   void end() {
@@ -76,7 +76,7 @@ final class SimulatedThread implements Executor {
   }
 
   private void onAlarm() {
-    if (timeline.nowNs() >= alarmNs) {
+    if (events.nowNs() >= alarmNs) {
       alarmNs = Loop.NEVER;
       run();
     }
@@ -91,7 +91,7 @@ final class SimulatedThread implements Executor {
     if (ended) {
       return;
     }
-    if (timeline.nowNs() < pausedUntilNs) {
+    if (events.nowNs() < pausedUntilNs) {
       wake();
       return;
     }
@@ -100,7 +100,7 @@ final class SimulatedThread implements Executor {
     long deadlineNs = loop.nextDeadlineNs();
     if (deadlineNs != Loop.NEVER && clock.trueNs(deadlineNs) < alarmNs) {
       alarmNs = clock.trueNs(deadlineNs);
-      timeline.at(alarmNs, onAlarm);
+      events.at(alarmNs, onAlarm);
     }
   }
 

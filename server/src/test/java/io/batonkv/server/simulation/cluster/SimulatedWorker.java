@@ -7,9 +7,9 @@ import io.batonkv.server.serve.Worker;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.schedule.Window;
 
-/** One worker, wired as a node's team wires it. */
+/** One worker, wired as {@code WorkerPool} wires it. */
 final class SimulatedWorker {
-  final SimulatedThread strand;
+  final SimulatedThread thread;
   final Store store;
   private final Worker worker;
   private final Window window;
@@ -17,8 +17,8 @@ final class SimulatedWorker {
   /** Null while the node is alone. */
   Replicator replicator;
 
-  SimulatedWorker(SimulatedThread strand, Store store, Worker worker, Window window) {
-    this.strand = strand;
+  SimulatedWorker(SimulatedThread thread, Store store, Worker worker, Window window) {
+    this.thread = thread;
     this.store = store;
     this.worker = worker;
     this.window = window;

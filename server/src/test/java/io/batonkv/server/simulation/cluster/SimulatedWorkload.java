@@ -87,7 +87,7 @@ final class SimulatedWorkload {
 
   private void next(SimulatedClient client) {
     long pauseNs = world.random.nextInt(3) == 0 ? 1 : world.random.nextLong(thinkNs);
-    world.timeline.after(
+    world.events.after(
         pauseNs,
         () -> {
           if (!stopped) {
@@ -101,7 +101,7 @@ final class SimulatedWorkload {
     for (SimulatedKey key : world.keys) {
       for (int i = 0; i < CROWD && map.shards().get(key.shard).revision() == map.version(); i++) {
         SimulatedClient client = clients.get(world.random.nextInt(CLIENTS));
-        world.timeline.after(
+        world.events.after(
             world.random.nextLong(LEASE_NS >> world.random.nextInt(2, 8)),
             () -> {
               if (!stopped && client.pending() < 3 * CALLS_PER_CLIENT) {
@@ -113,14 +113,14 @@ final class SimulatedWorkload {
   }
 
   private void call(SimulatedClient client, SimulatedKey key, Runnable then) {
-    long startNs = world.timeline.nowNs();
+    long startNs = world.events.nowNs();
     client.call(
         key,
         world.pick(MIX),
         answered -> {
           // A writer's next write would hide a late copy of this one, so some clients make none.
           if (answered
-              && world.timeline.nowNs() - startNs > LEASE_NS / 2
+              && world.events.nowNs() - startNs > LEASE_NS / 2
               && world.random.nextInt(3) == 0) {
             client.restart();
           }

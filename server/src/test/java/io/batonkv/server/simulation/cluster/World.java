@@ -21,7 +21,7 @@ final class World {
   /** A node's id ends in its machine's number. */
   private static final int IDS_PER_ROUND = 10;
 
-  final EventQueue timeline = new EventQueue();
+  final EventQueue events = new EventQueue();
   final SplittableRandom random;
   final Coverage coverage;
   final SimulatedNetwork network;
@@ -34,7 +34,7 @@ final class World {
   final int backlogBytes;
 
   /** Null until the cluster is founded. */
-  Raft raft;
+  SimulatedRaft raft;
 
   /** Hears of each map as it is committed. */
   Consumer<ClusterMap> onMap = map -> {};
@@ -44,7 +44,7 @@ final class World {
   World(long seed, Coverage coverage) {
     this.coverage = coverage;
     random = new SplittableRandom(seed);
-    network = new SimulatedNetwork(timeline, random);
+    network = new SimulatedNetwork(events, random);
     replicas = new int[] {1, 2, 2, 3, 3, 3}[random.nextInt(6)];
     minInSync =
         replicas > 1

@@ -16,18 +16,18 @@ import java.util.Queue;
  * One end of a link. What it has posted arrives in order, however late, and even after it has
  * closed. A READ needs the other end's process to exist, but not to run.
  */
-final class Wire implements Link, Transfers {
+final class SimulatedLink implements Link, Transfers {
   private record Parcel(long dueNs, Runnable arrival) {}
 
   private record HeapSlice(ByteBuffer bytes, long address, int key) implements Slice {}
 
   final int place;
   private final World world;
-  private final SimulatedThread strand;
+  private final SimulatedThread thread;
   private final RegionMemory region;
   private final Queue<Parcel> posted = new ArrayDeque<>();
   private final Runnable carry = this::carry;
-  private Wire peer;
+  private SimulatedLink peer;
   private Listener listener;
   private ByteBuffer claimed;
   private long stalledUntilNs;
@@ -36,29 +36,29 @@ final class Wire implements Link, Transfers {
   /** It lost power, so it cannot even say that it has gone. */
   private long silentUntilNs;
 
-  private Wire(World world, int place, SimulatedThread strand, RegionMemory region) {
+  private SimulatedLink(World world, int place, SimulatedThread thread, RegionMemory region) {
     this.world = world;
     this.place = place;
-    this.strand = strand;
+    this.thread = thread;
     this.region = region;
     world.network.add(this);
   }
 
   /** Returns the dialler's end. There is no region between nodes. */
-  static Wire connect(
+  static SimulatedLink connect(
       World world,
       int from,
       SimulatedThread dialler,
       int to,
       SimulatedThread acceptor,
       RegionMemory region) {
-    Wire near = new Wire(world, from, dialler, region);
-    near.peer = new Wire(world, to, acceptor, region);
+    SimulatedLink near = new SimulatedLink(world, from, dialler, region);
+    near.peer = new SimulatedLink(world, to, acceptor, region);
     near.peer.peer = near;
     return near;
   }
 
-  Wire otherEnd() {
+  SimulatedLink otherEnd() {
     return peer;
   }
 
@@ -68,18 +68,18 @@ final class Wire implements Link, Transfers {
 
   /** Holds back what this end posts. */
   void stall(long ns) {
-    stalledUntilNs = Math.max(stalledUntilNs, world.timeline.nowNs() + ns);
+    stalledUntilNs = Math.max(stalledUntilNs, world.events.nowNs() + ns);
   }
 
   /** This end finds the link broken. The other hears of it behind what was posted. */
   void cut() {
-    strand.execute(this::onReset);
+    thread.execute(this::onReset);
   }
 
   void vanish(long silentNs) {
     closed = true;
     posted.clear();
-    silentUntilNs = world.timeline.nowNs() + silentNs;
+    silentUntilNs = world.events.nowNs() + silentNs;
   }
 
   @Override
@@ -175,7 +175,7 @@ final class Wire implements Link, Transfers {
       refuse();
       return;
     }
-    strand.execute(
+    thread.execute(
         () -> {
           if (!closed) {
             delivery.run();
@@ -184,7 +184,7 @@ final class Wire implements Link, Transfers {
   }
 
   private void refuse() {
-    if (!peer.closed && world.timeline.nowNs() >= silentUntilNs) {
+    if (!peer.closed && world.events.nowNs() >= silentUntilNs) {
       post(peer::cut);
     }
   }
@@ -197,10 +197,10 @@ final class Wire implements Link, Transfers {
   }
 
   private void post(Runnable arrival) {
-    Parcel parcel = new Parcel(world.timeline.nowNs() + world.network.linkLatencyNs(), arrival);
+    Parcel parcel = new Parcel(world.events.nowNs() + world.network.linkLatencyNs(), arrival);
     posted.add(parcel);
     if (posted.size() == 1) {
-      world.timeline.at(parcel.dueNs, carry);
+      world.events.at(parcel.dueNs, carry);
     }
   }
 
@@ -208,8 +208,8 @@ final class Wire implements Link, Transfers {
     long openNs = Math.max(stalledUntilNs, world.network.blockedUntilNs(place, peer.place));
     while (!posted.isEmpty()) {
       long dueNs = Math.max(openNs, posted.element().dueNs);
-      if (dueNs > world.timeline.nowNs()) {
-        world.timeline.at(dueNs, carry);
+      if (dueNs > world.events.nowNs()) {
+        world.events.at(dueNs, carry);
         return;
       }
       posted.remove().arrival.run();

@@ -9,17 +9,18 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** One node's control calls. Each way of each call is delayed or lost on its own. */
-record Mail(World world, int from, SimulatedThread strand) implements ControlTransport {
+record SimulatedControlTransport(World world, int from, SimulatedThread thread)
+    implements ControlTransport {
   @Override
   public CompletableFuture<byte[]> call(long node, byte[] request) {
-    CompletableFuture<byte[]> reply = world.timeline.future();
+    CompletableFuture<byte[]> reply = world.events.future();
     Timer deadline = new Timer(() -> reply.completeExceptionally(new IOException("no answer")));
-    strand.loop.schedule(deadline, strand.loop.nowNs() + LEASE_NS);
+    thread.loop.schedule(deadline, thread.loop.nowNs() + LEASE_NS);
     Consumer<byte[]> finish =
         answer ->
-            strand.execute(
+            thread.execute(
                 () -> {
-                  strand.loop.cancel(deadline);
+                  thread.loop.cancel(deadline);
                   if (answer == null) {
                     reply.completeExceptionally(new IOException("refused"));
                   } else {
@@ -45,8 +46,8 @@ record Mail(World world, int from, SimulatedThread strand) implements ControlTra
   private void carry(int source, int target, Runnable arrival) {
     if (source == target) {
       arrival.run();
-    } else if (world.network.carries(source, target) && !world.network.strikes()) {
-      world.timeline.after(world.network.controlLatencyNs(), arrival);
+    } else if (world.network.carries(source, target) && !world.network.isHitByStorm()) {
+      world.events.after(world.network.controlLatencyNs(), arrival);
     }
   }
 }

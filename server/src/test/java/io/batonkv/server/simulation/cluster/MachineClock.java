@@ -5,15 +5,15 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import java.util.SplittableRandom;
 
 /** One machine's clocks. The rate is within 4% of true, and often at an end of that range. */
-record Clock(EventQueue timeline, double rate, long wallOriginMs) {
-  static Clock draw(EventQueue timeline, SplittableRandom random) {
+record MachineClock(EventQueue events, double rate, long wallOriginMs) {
+  static MachineClock draw(EventQueue events, SplittableRandom random) {
     double rate =
         random.nextBoolean() ? random.nextDouble(0.96, 1.04) : random.nextBoolean() ? 0.96 : 1.04;
-    return new Clock(timeline, rate, 1_700_000_000_000L + random.nextLong(-60_000, 60_000));
+    return new MachineClock(events, rate, 1_700_000_000_000L + random.nextLong(-60_000, 60_000));
   }
 
   long nowNs() {
-    return (long) (timeline.nowNs() * rate);
+    return (long) (events.nowNs() * rate);
   }
 
   long wallMs() {

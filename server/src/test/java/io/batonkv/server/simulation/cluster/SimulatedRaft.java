@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
  * What Ratis promises, and no more. Only the latest term's leader commits or confirms, and only
  * while a majority can talk to it; one that has been replaced may go on believing that it leads.
  */
-final class Raft {
+final class SimulatedRaft {
   private static final long TICK_NS = LEASE_NS / 10;
   private static final int ELECTION_TICKS = 3;
 
@@ -40,7 +40,7 @@ final class Raft {
   private long term;
   private int leaderlessTicks;
 
-  Raft(World world, ClusterMap first) {
+  SimulatedRaft(World world, ClusterMap first) {
     this.world = world;
     random = world.random;
     map = first;
@@ -51,7 +51,7 @@ final class Raft {
             .map(Member::id)
             .collect(Collectors.toCollection(TreeSet::new));
     leaderlessTicks = ELECTION_TICKS;
-    world.timeline.after(TICK_NS, this::tick);
+    world.events.after(TICK_NS, this::tick);
   }
 
   /** The latest that is committed. */
@@ -72,27 +72,27 @@ final class Raft {
     return value;
   }
 
-  boolean isInCharge(SimulatedRegister seat, long claimed) {
-    return seat.equals(leader)
+  boolean isInCharge(SimulatedRegister register, long claimed) {
+    return register.equals(leader)
         && claimed == term
-        && seat.leadingTerm() == term
-        && hasMajority(seat, voters);
+        && register.leadingTerm() == term
+        && hasMajority(register, voters);
   }
 
   void append(
-      SimulatedRegister seat,
+      SimulatedRegister register,
       long claimed,
       long expected,
       Register.Value next,
       Consumer<Register.Value> done) {
-    if (seat.equals(leader) && claimed == term) {
+    if (register.equals(leader) && claimed == term) {
       uncommitted.add(new Entry(expected, next, done));
-      world.timeline.after(world.network.controlLatencyNs(), this::commit);
+      world.events.after(world.network.controlLatencyNs(), this::commit);
     }
   }
 
   /** Adds or removes one voter on the way to those wanted. Returns whether it could. */
-  boolean stepToward(SimulatedRegister seat, Set<Long> wanted) {
+  boolean stepToward(SimulatedRegister register, Set<Long> wanted) {
     Set<Long> next = new TreeSet<>(voters);
     Long added =
         new TreeSet<>(wanted)
@@ -104,21 +104,21 @@ final class Raft {
       voters.stream()
           .filter(node -> !wanted.contains(node))
           .min(
-              Comparator.comparing((Long node) -> hears(seat, node))
-                  .thenComparing(node -> node == seat.node))
+              Comparator.comparing((Long node) -> hears(register, node))
+                  .thenComparing(node -> node == register.node))
           .ifPresent(next::remove);
     }
-    if (!isInCharge(seat, term)
-        || !hasMajority(seat, next)
-        || (added != null && !hears(seat, added))) {
+    if (!isInCharge(register, term)
+        || !hasMajority(register, next)
+        || (added != null && !hears(register, added))) {
       return false;
     }
     voters = next;
     assertTrue(
         added == null || map.member(added) != null, "a node that was removed became a voter");
-    world.timeline.trace(() -> "the voters are " + next);
-    if (!voters.contains(seat.node)) {
-      seat.follow(Register.NONE);
+    world.events.trace(() -> "the voters are " + next);
+    if (!voters.contains(register.node)) {
+      register.follow(Register.NONE);
     }
     return true;
   }
@@ -137,7 +137,7 @@ final class Raft {
     leader = candidate;
     leaderlessTicks = 0;
     candidate.lead(++term);
-    world.timeline.trace(() -> "node " + node + " leads term " + term);
+    world.events.trace(() -> "node " + node + " leads term " + term);
     return true;
   }
 
@@ -146,7 +146,7 @@ final class Raft {
   }
 
   private void tick() {
-    world.timeline.after(TICK_NS, this::tick);
+    world.events.after(TICK_NS, this::tick);
     if (leader != null && isInCharge(leader, term)) {
       leaderlessTicks = 0;
       commit();
@@ -155,14 +155,14 @@ final class Raft {
     }
     boolean led = leader != null && isInCharge(leader, term);
     for (Machine machine : world.machines) {
-      SimulatedRegister seat = machine.member() == null ? null : machine.member().seat;
-      if (seat == null || !seat.isRunning() || (led && seat.equals(leader))) {
+      SimulatedRegister register = machine.member() == null ? null : machine.member().register;
+      if (register == null || !register.isRunning() || (led && register.equals(leader))) {
         continue;
       }
-      if (led && voters.contains(seat.node) && hears(leader, seat.node)) {
-        seat.follow(leader.node);
+      if (led && voters.contains(register.node) && hears(leader, register.node)) {
+        register.follow(leader.node);
       } else if (random.nextInt(2 * ELECTION_TICKS) == 0) {
-        seat.follow(Register.NONE);
+        register.follow(Register.NONE);
       }
     }
   }
@@ -190,23 +190,23 @@ final class Raft {
     world.onMap.accept(map);
   }
 
-  private boolean hasMajority(SimulatedRegister seat, Set<Long> among) {
+  private boolean hasMajority(SimulatedRegister register, Set<Long> among) {
     int count = 0;
     for (long node : among) {
-      count += hears(seat, node) ? 1 : 0;
+      count += hears(register, node) ? 1 : 0;
     }
-    return seat.isRunning() && count > among.size() / 2;
+    return register.isRunning() && count > among.size() / 2;
   }
 
-  private boolean hears(SimulatedRegister seat, long node) {
+  private boolean hears(SimulatedRegister register, long node) {
     SimulatedRegister other = seatOf(node);
     return other != null
         && other.isRunning()
-        && world.network.joins(seat.machine.place, other.machine.place);
+        && world.network.joins(register.machine.place, other.machine.place);
   }
 
   private SimulatedRegister seatOf(long node) {
     SimulatedMember member = world.machineOf(node).member();
-    return member != null && member.self.id() == node ? member.seat : null;
+    return member != null && member.self.id() == node ? member.register : null;
   }
 }

@@ -15,19 +15,19 @@ import java.util.function.BooleanSupplier;
  *
  * @param node the member that is meant, or {@link Member#NONE} from a client
  */
-record Dial(
+record SimulatedConnector(
     World world,
     int from,
-    SimulatedThread strand,
+    SimulatedThread thread,
     BooleanSupplier alive,
     String address,
     long node,
-    int worker)
+    int workerIndex)
     implements Connector {
   @Override
   public CompletableFuture<Connection> connect() {
-    CompletableFuture<Connection> result = world.timeline.future();
-    world.timeline.after(2 * world.network.latencyNs(), () -> arrive(result));
+    CompletableFuture<Connection> result = world.events.future();
+    world.events.after(2 * world.network.latencyNs(), () -> arrive(result));
     return result;
   }
 
@@ -38,10 +38,11 @@ record Dial(
       return;
     }
     if (!world.network.joins(from, machine.place) || machine.isSilent()) {
-      world.timeline.after(LEASE_NS, () -> refuse(result, DialException.Reason.UNREACHABLE));
+      world.events.after(LEASE_NS, () -> refuse(result, DialException.Reason.UNREACHABLE));
     } else if (target == null) {
       refuse(result, DialException.Reason.UNREACHABLE);
-    } else if (node != Member.NONE && (node != target.id() || worker >= target.hands.size())) {
+    } else if (node != Member.NONE
+        && (node != target.id() || workerIndex >= target.workers.size())) {
       refuse(result, DialException.Reason.STRANGER);
     } else {
       link(result, machine.place, target);
@@ -50,14 +51,15 @@ record Dial(
 
   private void link(CompletableFuture<Connection> result, int to, SimulatedProcess target) {
     boolean client = node == Member.NONE;
-    SimulatedWorker hand =
-        target.hands.get(client ? world.random.nextInt(target.hands.size()) : worker);
-    Wire near =
-        Wire.connect(world, from, strand, to, hand.strand, client ? target.region.memory() : null);
-    hand.strand.execute(() -> hand.accept(near.otherEnd(), client));
+    SimulatedWorker worker =
+        target.workers.get(client ? world.random.nextInt(target.workers.size()) : workerIndex);
+    SimulatedLink near =
+        SimulatedLink.connect(
+            world, from, thread, to, worker.thread, client ? target.region.memory() : null);
+    worker.thread.execute(() -> worker.accept(near.otherEnd(), client));
     Connection connection =
         new Connection(near, new Route(address, "simulated", "", true), target.greeting().encode());
-    strand.execute(
+    thread.execute(
         () -> {
           if (!result.complete(connection)) {
             near.close();
@@ -66,7 +68,7 @@ record Dial(
   }
 
   private void refuse(CompletableFuture<Connection> result, DialException.Reason reason) {
-    strand.execute(
+    thread.execute(
         () -> result.completeExceptionally(new DialException(reason, address + ": " + reason)));
   }
 }
