@@ -38,7 +38,7 @@ public final class SimulatedNode implements AutoCloseable {
   public static final Duration LEASE = Duration.ofMillis(500);
 
   private static final String WORKER = "worker";
-  private static final String KEEPER = "keeper";
+  private static final String SNAPSHOT = "snapshot";
   private static final int MAX_PASSES = 100_000;
 
   /** The flags. */
@@ -146,8 +146,8 @@ public final class SimulatedNode implements AutoCloseable {
     for (VirtualRunner thread : threads) {
       // Keepers share a monitor, which would not keep them apart on one thread.
       boolean blocked =
-          thread.job.equals(KEEPER)
-              && threads.stream().anyMatch(other -> other.job.equals(KEEPER) && other.isRunning());
+          thread.job.equals(SNAPSHOT)
+              && threads.stream().anyMatch(other -> other.job.equals(SNAPSHOT) && other.isRunning());
       if (!blocked && chosen.getAsBoolean()) {
         thread.runIfDue();
       }
