@@ -11,6 +11,8 @@ import io.batonkv.client.internal.ScanCursor;
 import io.batonkv.client.internal.Session;
 import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
+import io.batonkv.protocol.map.Greeting;
+import io.batonkv.protocol.map.Roster;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.wire.Operation;
@@ -211,7 +213,9 @@ class ScannerTest {
           .serve(link[1], new Scheduler(ScheduleSettings.OFF).addWorker(wire.loop, Runnable::run));
       return CompletableFuture.completedFuture(
           new Connection(
-              link[0], new Route("the node", "memory", "", true), new RegionLayout(0, 1).encode()));
+              link[0],
+              new Route("the node", "memory", "", true),
+              Greeting.alone(new RegionLayout(0, 1), new Roster(1, List.of())).encode()));
     }
   }
 }
