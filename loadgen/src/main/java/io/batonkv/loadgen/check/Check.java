@@ -87,12 +87,13 @@ public final class Check {
         teardown.open(() -> new CheckLoad(keys, settings, random.split(), judge, timeline));
     NetworkHost uncut = network.addUncutHost("c1");
     List<NetworkHost> sided = List.of(network.addHost("c2"), network.addHost("c3"));
-    List<RecordingClient> callers = new ArrayList<>();
-    callers.add(connect("c1", uncut, HASTY));
+    RecordingClient last = connect("c1", uncut, HASTY);
+    load.addClients(last, last);
     for (NetworkHost host : sided) {
-      callers.add(connect(host.toString(), host, PATIENT));
+      last = connect(host.toString(), host, PATIENT);
+      // A client's GET waits for its write of that key, and behind a cut that write hangs.
+      load.addClients(network.canCut() ? connect(host + "-reader", host, PATIENT) : last, last);
     }
-    callers.forEach(load::addClient);
     // A client that only READs one key hears of no new primary, so only its lease protects it.
     for (int place = 0; settings.isOneSided() && place < keys; place++) {
       load.addReader(connect("reader" + (place + 1), uncut, PATIENT), place);
@@ -113,7 +114,7 @@ public final class Check {
           "Too few writes succeeded to show anything: it takes over " + least + ".");
     }
     timeline.note("reading every key a last time");
-    new LastReads(callers.get(callers.size() - 1), timeline).submitTo(judge);
+    new LastReads(last, timeline).submitTo(judge);
   }
 
   private RecordingClient connect(String name, NetworkHost host, int timeoutLeases)

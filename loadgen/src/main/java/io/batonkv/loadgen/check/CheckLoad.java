@@ -19,9 +19,9 @@ import java.util.stream.Stream;
 /**
  * Keeps a few keys busy, and replaces each when its history is long enough.
  *
- * <p>A client has a lane of reads and a lane of writes for each key, with one call in flight on
- * each. So a client that is cut off from most nodes goes on reading from those that it can reach,
- * however many of its other calls hang. That is how a stale read comes to be seen.
+ * <p>A host has a lane of reads and a lane of writes for each key, with one call in flight on each.
+ * So a host that is cut off from most nodes goes on reading from those that it can reach, however
+ * many of its writes hang. That is how a stale read comes to be seen.
  */
 final class CheckLoad implements AutoCloseable {
   /** A lane's mean rest between calls, which leaves a small machine time for the nodes. */
@@ -51,10 +51,10 @@ final class CheckLoad implements AutoCloseable {
     }
   }
 
-  void addClient(RecordingClient caller) {
+  void addClients(RecordingClient reader, RecordingClient writer) {
     for (int place = 0; place < live.size(); place++) {
-      addReader(caller, place);
-      lanes.add(new Lane(caller, place, true, false, random.split()));
+      addReader(reader, place);
+      lanes.add(new Lane(writer, place, true, false, random.split()));
     }
   }
 
