@@ -4,16 +4,18 @@ import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Starts the nodes that a run has in its own process. */
-final class OwnCluster {
+public final class OwnCluster {
   /** It tells stuck from slow, and is no target. */
-  private static final Duration PATIENCE = Duration.ofMinutes(2);
+  private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
   private static final long POLL_MS = 50;
 
@@ -24,24 +26,33 @@ final class OwnCluster {
       throws Exception {
     List<InetSocketAddress> addresses = new ArrayList<>();
     while (addresses.size() < count) {
-      NodeSettings next = settings.joining(List.copyOf(addresses));
+      NodeSettings next = withNewDataDir(settings.joining(List.copyOf(addresses)), teardown);
       addresses.add(teardown.open(() -> new Disposable(Node.start(next))).node().address());
     }
     if (count > 1) {
-      awaitHealthy(addresses, settings);
+      awaitHealthy(addresses, settings.secret());
     }
     return addresses;
   }
 
-  private static void awaitHealthy(List<InetSocketAddress> addresses, NodeSettings settings)
+  /** A node starts empty and leaves nothing, so the data directory only says where to make one. */
+  private static NodeSettings withNewDataDir(NodeSettings settings, Teardown teardown)
+      throws Exception {
+    Path parent = settings.dataDir();
+    return parent == null
+        ? settings
+        : settings.toBuilder().dataDir(teardown.newDirectory(parent)).build();
+  }
+
+  public static void awaitHealthy(List<InetSocketAddress> addresses, Secret secret)
       throws IOException, InterruptedException {
     long startNs = System.nanoTime();
-    try (AdminClient admin = new AdminClient(addresses, settings.secret(), PATIENCE)) {
+    try (AdminClient admin = new AdminClient(addresses, secret, TIMEOUT)) {
       for (ClusterStatus report = admin.status(); !report.healthy(); report = admin.status()) {
-        if (System.nanoTime() - startNs > PATIENCE.toNanos()) {
+        if (System.nanoTime() - startNs > TIMEOUT.toNanos()) {
           throw new IOException(
               "the run's own cluster is not healthy after "
-                  + PATIENCE.toSeconds()
+                  + TIMEOUT.toSeconds()
                   + " s: "
                   + report.problem());
         }

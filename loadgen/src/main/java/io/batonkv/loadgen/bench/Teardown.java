@@ -1,8 +1,14 @@
 package io.batonkv.loadgen.bench;
 
+import io.batonkv.server.config.UserFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.concurrent.Callable;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,6 +37,33 @@ public final class Teardown implements AutoCloseable {
     T resource = opener.call();
     opened.push(resource);
     return resource;
+  }
+
+  /** Makes a directory in the parent, which is removed with all that is in it. */
+  public Path newDirectory(Path parent) throws Exception {
+    return open(() -> new Scratch(parent)).path;
+  }
+
+  private static final class Scratch implements AutoCloseable {
+    final Path path;
+
+    Scratch(Path parent) throws IOException {
+      try {
+        path = Files.createTempDirectory(parent, "baton-loadgen-");
+      } catch (IOException e) {
+        throw new IOException(
+            "cannot make a directory in " + parent + ": " + UserFiles.reason(e), e);
+      }
+    }
+
+    @Override
+    public void close() throws IOException {
+      try (Stream<Path> files = Files.walk(path)) {
+        for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+          Files.delete(file);
+        }
+      }
+    }
   }
 
   /** Runs under the lock, so that a signal does not unmap a table that this thread is reading. */

@@ -9,7 +9,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * Finds ports that nodes can keep across restarts. They are below those that the kernel hands out,
  * or a client's socket could take one while its node is down.
  */
-final class FreePorts {
+public final class FreePorts {
   private static final int FIRST = 10_000;
   private static final int END = 32_000;
   private static final int TRIES = 100;
@@ -17,7 +17,7 @@ final class FreePorts {
   private FreePorts() {}
 
   /** The first of so many in a row that are free on loopback. */
-  static int findFree(int count) throws IOException {
+  public static int findFree(int count) throws IOException {
     for (int tries = 1; ; tries++) {
       // Unseeded, so that two checks with one seed can run side by side.
       int first = ThreadLocalRandom.current().nextInt(FIRST, END - count);

@@ -11,6 +11,8 @@ import java.util.jar.Manifest;
 
 /** The command line of another JVM with this one's classes. */
 public final class JavaCommand {
+  private static final String JAVA =
+      Path.of(System.getProperty("java.home"), "bin", "java").toString();
   private static final String INHERITED = "--add-.*|--enable-native-access.*|-D.*";
 
   /** Six JVMs may share two cores, and keep starting: compiling well would only slow them. */
@@ -29,8 +31,7 @@ public final class JavaCommand {
   public static List<String> of(List<String> flags, Class<?> main, List<String> arguments)
       throws IOException {
     String classPath = System.getProperty("java.class.path");
-    List<String> command = new ArrayList<>();
-    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    List<String> command = new ArrayList<>(List.of(JAVA));
     command.addAll(LEAN);
     command.addAll(manifestFlags(classPath));
     ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
@@ -39,6 +40,16 @@ public final class JavaCommand {
     command.addAll(flags);
     command.addAll(List.of("-cp", classPath, main.getName()));
     command.addAll(arguments);
+    return command;
+  }
+
+  /** With all of this JVM's flags and none of its own, for a process whose speed matters. */
+  public static List<String> likeThisJvm(String mainClass) throws IOException {
+    String classPath = System.getProperty("java.class.path");
+    List<String> command = new ArrayList<>(List.of(JAVA));
+    command.addAll(manifestFlags(classPath));
+    command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+    command.addAll(List.of("-cp", classPath, mainClass));
     return command;
   }
 

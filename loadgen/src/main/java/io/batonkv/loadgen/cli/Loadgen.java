@@ -1,12 +1,16 @@
 package io.batonkv.loadgen.cli;
 
+import io.batonkv.loadgen.compare.ComparisonCase;
 import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.load.Workload;
+import io.batonkv.loadgen.report.Provenance;
 import io.batonkv.server.config.Commands;
 import io.batonkv.server.config.Logging;
+import java.io.IOException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ScopeType;
 
 /** The entry point of {@code baton-loadgen}. */
@@ -22,6 +26,7 @@ import picocli.CommandLine.ScopeType;
       DemoCommand.class,
       RunCommand.class,
       SweepCommand.class,
+      CompareCommand.class,
       TuneCommand.class,
       CheckCommand.class,
       YcsbCommand.class
@@ -38,8 +43,14 @@ public final class Loadgen {
   /** No flag comes from a variable: a forgotten BATON_NODES must not aim a load at real data. */
   static CommandLine parser(Object command) {
     return Commands.parser(command)
+        .registerConverter(ComparisonCase.class, ComparisonCase::parse)
         .registerConverter(Workload.class, Workload::of)
         .registerConverter(PeerAddress.class, PeerAddress::parse)
         .registerConverter(Distribution.class, Distribution::parse);
+  }
+
+  /** Of the command line that is being run. */
+  static Provenance provenance(CommandSpec command) throws IOException {
+    return Provenance.of(command.root().commandLine().getParseResult().originalArgs());
   }
 }

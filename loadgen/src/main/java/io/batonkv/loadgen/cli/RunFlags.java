@@ -219,7 +219,7 @@ final class RunFlags {
     atMost("--clients with --blocking", plan.clients(), MAX_THREADS);
   }
 
-  private static long atMost(String flag, long value, long max) {
+  static long atMost(String flag, long value, long max) {
     if (value > max) {
       throw new UsageException(
           String.format(Locale.ROOT, "%s: %,d is over the most, %,d", flag, value, max));

@@ -6,18 +6,23 @@ import io.batonkv.loadgen.report.Chart;
 import io.batonkv.loadgen.report.CsvReport;
 import io.batonkv.loadgen.report.HtmlReport;
 import io.batonkv.loadgen.report.JsonReport;
+import io.batonkv.loadgen.report.Provenance;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.SweepPoint;
 import io.batonkv.loadgen.report.SweepTable;
 import io.batonkv.loadgen.report.TableReport;
 import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.config.Printable;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -37,6 +42,21 @@ import picocli.CommandLine.Spec;
 final class SweepCommand implements Callable<Integer> {
   @Spec private CommandSpec spec;
   @Mixin private RunFlags flags;
+
+  @Option(
+      names = "--vary",
+      paramLabel = "NAME=A,B",
+      description =
+          "Also vary a setting of the run's own node, such as spin=0,50us, or one of workload,"
+              + " distribution, keys, rate, arrivals, threads, fabric and node-cpu. Repeatable.")
+  private List<String> vary = new ArrayList<>();
+
+  @Option(
+      names = "--repeat",
+      paramLabel = "N",
+      converter = Counts.class,
+      description = "Run each point so often, and report medians and ranges. Default: 1.")
+  private int repeat = 1;
 
   @Option(
       names = "--json",
@@ -60,59 +80,86 @@ final class SweepCommand implements Callable<Integer> {
       description = "Also write the main chart alone: throughput beside p99.9.")
   private @Nullable Path chart;
 
-  private final List<Result> results = new ArrayList<>();
+  // Both by the number of the point.
+  private final Map<Integer, List<Result>> runs = new HashMap<>();
+  private final Map<Integer, Result> summaries = new TreeMap<>();
+
   private final List<String> failures = new ArrayList<>();
 
   @Override
   public Integer call() throws IOException {
     CommandLine command = spec.commandLine();
-    Map<String, RunSettings> points = flags.points(Defaults.ofThisMachine());
+    List<Variations.Point> points =
+        new Variations(flags, vary, command.getParseResult()).points(Defaults.ofThisMachine());
     Outputs outputs =
         new Outputs()
-            .add("--json", json, () -> JsonReport.of(results))
-            .add("--csv", csv, () -> CsvReport.of(results))
-            .add("--report", report, () -> HtmlReport.of(results, failures))
-            .add("--chart", chart, () -> Chart.headline(results));
+            .add("--json", json, () -> JsonReport.of(results()))
+            .add("--csv", csv, () -> CsvReport.of(results()))
+            .add("--report", report, () -> HtmlReport.of(results(), failures))
+            .add("--chart", chart, () -> Chart.headline(results()));
     flags.warnOfIgnoredKeys(command);
-    int number = 0;
-    for (Map.Entry<String, RunSettings> point : points.entrySet()) {
-      String name =
-          "point "
-              + ++number
-              + " of "
-              + points.size()
-              + (point.getKey().isEmpty() ? "" : " (" + point.getKey() + ")");
-      run(name, point.getValue(), outputs);
+    Provenance provenance = Loadgen.provenance(spec);
+    // Whole passes, so that a change in the machine's speed falls on all points alike.
+    for (int pass = 0; pass < repeat; pass++) {
+      for (int i = 0; i < points.size(); i++) {
+        Variations.Point point = points.get(i);
+        String name =
+            "point "
+                + (i + 1)
+                + " of "
+                + points.size()
+                + (point.name().isEmpty() ? "" : " (" + point.name() + ")")
+                + (repeat == 1 ? "" : ", run " + (pass + 1) + " of " + repeat);
+        Result result = run(name, point, pass);
+        if (result != null) {
+          List<Result> ofPoint = runs.computeIfAbsent(i, first -> new ArrayList<>());
+          ofPoint.add(result);
+          summaries.put(i, SweepPoint.summarize(ofPoint, provenance, point.varied()));
+          save(outputs);
+        }
+      }
     }
-    if (!results.isEmpty()) {
-      outputs.finish(command.getOut(), SweepTable.of(results));
+    if (!summaries.isEmpty()) {
+      outputs.finish(command.getOut(), SweepTable.of(results()));
     }
     if (!failures.isEmpty()) {
       Commands.complain(
-          command, failures.size() + " of " + points.size() + " points could not be run");
+          command,
+          failures.size() + " of " + (long) points.size() * repeat + " runs could not be made");
       return ExitStatus.COULD_NOT;
     }
-    return results.stream().anyMatch(result -> result.faults().any())
+    return results().stream().anyMatch(result -> result.faults().any())
         ? ExitStatus.NEGATIVE
         : ExitStatus.DONE;
   }
 
-  /** Saves after each point, so that neither a later failure nor a signal loses it. */
-  private void run(String name, RunSettings settings, Outputs outputs) {
+  private List<Result> results() {
+    return List.copyOf(summaries.values());
+  }
+
+  /** Null if it failed. Each pass has a seed of its own, or the model would only repeat itself. */
+  private @Nullable Result run(String name, Variations.Point point, int pass) {
     PrintWriter err = spec.commandLine().getErr();
     err.println(Printable.text(name));
-    Result result;
+    RunSettings settings = point.settings();
     try {
-      result = Run.execute(settings, err);
+      Result result =
+          Run.execute(
+              settings.with(settings.plan().seed() + pass, settings.ownNode()),
+              point.ownNodes(),
+              err);
+      err.println(TableReport.summary(result));
+      return result;
     } catch (OutOfMemoryError e) {
       fail(name + " ran out of memory: ask for less, or raise -Xmx in BATON_JAVA_OPTS");
-      return;
     } catch (Exception e) {
       fail(name + " failed: " + Commands.reason(e));
-      return;
     }
-    results.add(result);
-    err.println(TableReport.summary(result));
+    return null;
+  }
+
+  /** After each run, so that neither a later failure nor a signal loses it. */
+  private void save(Outputs outputs) {
     try {
       outputs.save();
     } catch (IOException e) {

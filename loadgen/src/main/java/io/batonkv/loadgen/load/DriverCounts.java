@@ -74,6 +74,7 @@ public final class DriverCounts {
         new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
         plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
         Turns.NONE,
+        null,
         null);
   }
 

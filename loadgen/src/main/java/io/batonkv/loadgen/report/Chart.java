@@ -50,8 +50,7 @@ public final class Chart {
       }
     }
     Series.group(results, apart).forEach(chart::addGroup);
-    return chart.svg.finish(
-        Heading.WIDTH, chart.y, title + ", " + results.get(0).setup().figure().label());
+    return chart.svg.finish(Heading.WIDTH, chart.y, title + ", " + Figure.of(results).label());
   }
 
   private void addGroup(String name, List<Result> results) {

@@ -22,6 +22,8 @@ public final class CsvReport {
   /** Text is always quoted, so that a workload named 007 is not read as a number. */
   private static final CSVFormat QUOTED = PLAIN.builder().setQuoteMode(QuoteMode.ALL).get();
 
+  private static final String SWEEP_FIELDS = "(varied|spread)\\..*|runs|command|version|host";
+
   private CsvReport() {}
 
   public static String of(List<Result> results) {
@@ -33,6 +35,10 @@ public final class CsvReport {
       rows.add(row);
       columns.addAll(row.keySet());
     }
+    // Rows differ in their fields. Those of a sweep go last, so the others keep their places.
+    List<String> ofSweep = columns.stream().filter(name -> name.matches(SWEEP_FIELDS)).toList();
+    ofSweep.forEach(columns::remove);
+    columns.addAll(ofSweep);
     StringBuilder csv = new StringBuilder();
     try {
       PLAIN.printRecord(csv, columns.toArray());

@@ -12,7 +12,9 @@ public enum Dimension {
   DEPTH("depth"),
   CLIENTS("clients"),
   SCHEDULE("schedule"),
-  MAX_WAIT("max-wait");
+  MAX_WAIT("max-wait"),
+  /** All that {@code --vary} names, together. */
+  VARIED("settings");
 
   private final String title;
 
@@ -37,6 +39,10 @@ public enum Dimension {
       case SCHEDULE -> setup.schedule();
       case MAX_WAIT ->
           setup.maxWaitNs() == 0 ? "" : Units.shortTime((double) setup.maxWaitNs() / 1e3);
+      case VARIED ->
+          result.varied().entrySet().stream()
+              .map(Object::toString)
+              .collect(Collectors.joining(" "));
     };
   }
 
@@ -44,7 +50,7 @@ public enum Dimension {
   public String phrase(Result result) {
     String text = text(result);
     return switch (this) {
-      case NIC, SCHEDULE -> text;
+      case NIC, SCHEDULE, VARIED -> text;
       case RAILS -> text.isEmpty() ? "" : text + (text.equals("1") ? " rail" : " rails");
       case VALUE_SIZE -> text + " values";
       case CLIENTS -> text + (result.setup().clients() == 1 ? " client" : " clients");

@@ -1,5 +1,7 @@
 package io.batonkv.loadgen.report;
 
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 
 /** What kind of evidence a result is. It goes wherever the numbers go. */
@@ -12,6 +14,11 @@ public enum Figure {
 
   Figure(String meaning) {
     this.meaning = meaning;
+  }
+
+  /** A report that mixes kinds claims only the weakest. */
+  static Figure of(List<Result> results) {
+    return Collections.max(results.stream().map(result -> result.setup().figure()).toList());
   }
 
   public String label() {

@@ -4,7 +4,10 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The top of every chart. It says what kind of figure this is, so a copied chart still does. */
+/**
+ * The top of every chart. It says what kind of figure this is and where it came from, so a copied
+ * chart still does.
+ */
 final class Heading {
   static final int WIDTH = 960;
   static final int MARGIN = 16;
@@ -16,7 +19,7 @@ final class Heading {
 
   /** Returns the height that it took. */
   static double draw(Svg svg, String title, List<Result> results) {
-    Figure figure = results.get(0).setup().figure();
+    Figure figure = Figure.of(results);
     svg.heading(MARGIN, 28, 17, Svg.INK, title);
     double badgeWidth = 92;
     double badgeX = WIDTH - MARGIN - badgeWidth;
@@ -25,8 +28,8 @@ final class Heading {
     String caption = SweepTable.common(results) + "; " + figure.meaning();
     double y = 30;
     Matcher lines =
-        Pattern.compile("(.{1," + LINE_CHARACTERS + "})(?: +|$)|(.{" + LINE_CHARACTERS + "})")
-            .matcher(caption);
+        Pattern.compile("(?m)(.{1," + LINE_CHARACTERS + "})(?: +|$)|(.{" + LINE_CHARACTERS + "})")
+            .matcher(caption + "\n" + String.join("\n", results.get(0).provenance()));
     while (lines.find()) {
       y += LINE;
       svg.text(MARGIN, y, Svg.Anchor.START, Svg.FAINT, lines.group().strip());

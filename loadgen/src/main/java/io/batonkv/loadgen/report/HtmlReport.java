@@ -32,10 +32,11 @@ public final class HtmlReport {
   }
 
   private void addSummary(List<String> failures) {
-    Figure figure = results.get(0).setup().figure();
+    Figure figure = Figure.of(results);
     page.addMarkup(
         "<p>These figures are <strong>%s</strong> (%s). Turns buy throughput with tail latency, so read the two together.</p>\n"
             .formatted(figure.label(), figure.meaning()));
+    results.get(0).provenance().forEach(line -> page.add("p", line));
     failures.forEach(page::addFailure);
     if (results.stream().anyMatch(result -> result.faults().any())) {
       page.addFailure("Some operations failed; the table counts them.");
@@ -83,7 +84,7 @@ public final class HtmlReport {
   }
 
   private void addTable() {
-    page.add("h2", "Every point, " + results.get(0).setup().figure().label());
+    page.add("h2", "Every point, " + Figure.of(results).label());
     page.add("p", SweepTable.common(results));
     page.addTable(SweepTable.rows(results));
   }

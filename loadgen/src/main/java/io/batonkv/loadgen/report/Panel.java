@@ -79,7 +79,11 @@ final class Panel {
       double y = plot.y(up, metric.of(result));
       svg.box(x - width / 2, y, width, plot.bottom() - y, series.get(i).pen().colour());
       svg.text(x, y - 5, Svg.Anchor.MIDDLE, Svg.INK, metric.label(metric.of(result)));
-      svg.text(x, plot.bottom() + 19, Svg.Anchor.MIDDLE, Svg.FAINT, result.setup().schedule());
+      String name =
+          result.varied().isEmpty()
+              ? result.setup().schedule()
+              : String.join(" ", result.varied().values());
+      svg.text(x, plot.bottom() + 19, Svg.Anchor.MIDDLE, Svg.FAINT, name);
     }
   }
 }

@@ -18,9 +18,12 @@ record Pen(String colour, double width, String dashes) {
       case "off" -> new Pen("#d55e00", 2.2, SOLID);
       case "fixed" -> new Pen("#7b4fa8", 1.8, "2 3");
       case "stateless" -> new Pen("#6e7781", 1.8, "7 4");
-      default ->
-          new Pen(
-              COLOURS.get(number % COLOURS.size()), 2.2, number < COLOURS.size() ? SOLID : "9 3");
+      default -> numbered(number);
     };
+  }
+
+  static Pen numbered(int number) {
+    return new Pen(
+        COLOURS.get(number % COLOURS.size()), 2.2, number < COLOURS.size() ? SOLID : "9 3");
   }
 }

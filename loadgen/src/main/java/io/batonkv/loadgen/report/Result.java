@@ -1,5 +1,7 @@
 package io.batonkv.loadgen.report;
 
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -9,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param ops operations that succeeded in the measured time
  * @param rate null for a closed loop
  * @param cache null on a real fabric, unless its traffic was replayed
+ * @param point null unless the result is part of a sweep
  */
 public record Result(
     Setup setup,
@@ -21,7 +24,8 @@ public record Result(
     Faults faults,
     @Nullable Rate rate,
     Turns turns,
-    @Nullable Cache cache) {
+    @Nullable Cache cache,
+    @Nullable SweepPoint point) {
 
   /**
    * What was run, and on what.
@@ -116,7 +120,28 @@ public record Result(
 
   public Result with(Turns turns, @Nullable Cache cache) {
     return new Result(
-        setup, elapsedNs, stoppedEarly, ops, latency, fairness, gets, faults, rate, turns, cache);
+        setup,
+        elapsedNs,
+        stoppedEarly,
+        ops,
+        latency,
+        fairness,
+        gets,
+        faults,
+        rate,
+        turns,
+        cache,
+        point);
+  }
+
+  /** The values of a sweep's {@code --vary}, by name. */
+  Map<String, String> varied() {
+    return point == null ? Map.of() : point.varied();
+  }
+
+  /** The command, version and host of a sweep, a line each. */
+  List<String> provenance() {
+    return point == null ? List.of() : point.provenance().lines();
   }
 
   public double opsPerSecond() {

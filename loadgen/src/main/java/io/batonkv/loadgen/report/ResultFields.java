@@ -53,9 +53,30 @@ final class ResultFields {
     fields.addOptional(result);
     // Last, so that the columns of a CSV keep their places.
     fields.add("target", setup.target()).add("blocking", setup.blocking());
-    return result.cache() instanceof Result.Modelled model
-        ? fields.add("rails", model.rails())
-        : fields;
+    if (result.cache() instanceof Result.Modelled model) {
+      fields.add("rails", model.rails());
+    }
+    if (result.point() != null) {
+      fields.addPoint(result.point());
+    }
+    return fields;
+  }
+
+  private void addPoint(SweepPoint point) {
+    add("varied", point.varied())
+        .add("runs", point.runs())
+        .add(
+            "spread",
+            new ResultFields()
+                .add("opsPerSecond", range(point.opsPerSecond()))
+                .add("p99Micros", range(point.p99Micros())))
+        .add("command", point.provenance().command())
+        .add("version", point.provenance().version())
+        .add("host", point.provenance().host());
+  }
+
+  private static ResultFields range(Spread spread) {
+    return new ResultFields().add("min", spread.min()).add("max", spread.max());
   }
 
   private void addOptional(Result result) {

@@ -10,19 +10,25 @@ import java.util.stream.Collectors;
 
 /** The results that differ only along a chart's axis, in its order: one line. */
 record Series(String name, Pen pen, List<Result> results) {
-  /** One for each schedule and, unless that is the axis, each longest wait. */
+  /**
+   * One for each schedule, each value of {@code --vary} and, unless that is the axis, each longest
+   * wait.
+   */
   static List<Series> of(List<Result> results, Axis axis) {
     List<Dimension> naming =
         axis != Axis.MAX_WAIT && Dimension.MAX_WAIT.variesIn(results)
-            ? List.of(Dimension.SCHEDULE, Dimension.MAX_WAIT)
-            : List.of(Dimension.SCHEDULE);
+            ? List.of(Dimension.SCHEDULE, Dimension.MAX_WAIT, Dimension.VARIED)
+            : List.of(Dimension.SCHEDULE, Dimension.VARIED);
     List<Series> all = new ArrayList<>();
     Map<String, Integer> linesBySchedule = new HashMap<>();
     group(results, naming)
         .forEach(
             (name, members) -> {
               String schedule = members.get(0).setup().schedule();
-              Pen pen = Pen.of(schedule, linesBySchedule.merge(schedule, 1, Integer::sum) - 1);
+              Pen pen =
+                  members.get(0).varied().isEmpty()
+                      ? Pen.of(schedule, linesBySchedule.merge(schedule, 1, Integer::sum) - 1)
+                      : Pen.numbered(all.size());
               all.add(
                   new Series(
                       name,

@@ -5,9 +5,12 @@ import static java.util.Objects.requireNonNull;
 import io.batonkv.server.config.Printable;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.DoubleFunction;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -24,10 +27,10 @@ public final class SweepTable {
     for (List<String> row : rows) {
       Arrays.setAll(widths, i -> Math.max(widths[i], row.get(i).length()));
     }
-    Figure figure = results.get(0).setup().figure();
-    StringBuilder table =
-        new StringBuilder(
-            figure.label() + " (" + figure.meaning() + ")\n" + common(results) + "\n\n");
+    Figure figure = Figure.of(results);
+    StringBuilder table = new StringBuilder(figure.label() + " (" + figure.meaning() + ")\n");
+    results.get(0).provenance().forEach(line -> table.append(line).append('\n'));
+    table.append(common(results)).append("\n\n");
     for (List<String> row : rows) {
       StringJoiner line = new StringJoiner("  ", "", "\n");
       for (int i = 0; i < widths.length; i++) {
@@ -49,24 +52,52 @@ public final class SweepTable {
     if (!first.setup().seesLinks()) {
       line.add(first.setup().blocking() ? "blocking callers" : "target " + first.setup().target());
     }
-    line.add("fabric " + first.setup().fabric())
-        .add("workload " + first.setup().workload() + " (" + first.setup().mix() + ")");
+    if (!varies(results, result -> result.setup().fabric())) {
+      line.add("fabric " + first.setup().fabric());
+    }
+    if (!varies(results, result -> result.setup().workload())) {
+      line.add("workload " + first.setup().workload() + " (" + first.setup().mix() + ")");
+    }
     if (!Dimension.describe(fixed, first).isEmpty()) {
       line.add(Dimension.describe(fixed, first));
     }
-    if (first.rate() != null) {
+    if (first.rate() != null
+        && !varies(results, result -> result.rate() == null ? 0 : result.rate().target())) {
       line.add(Units.count(first.rate().target()) + " ops/s offered");
     }
     if (first.cache() instanceof Result.Modelled model) {
       if (model.rails() > 1 && !Dimension.RAILS.variesIn(results)) {
         line.add(Dimension.RAILS.phrase(first));
       }
-      line.add(
-          model.nodeCpuNs() == 0
-              ? "node CPU unlimited"
-              : "node CPU " + Units.count(model.nodeCpuNs()) + " ns");
+      if (!first.varied().containsKey("node-cpu")) {
+        line.add(
+            model.nodeCpuNs() == 0
+                ? "node CPU unlimited"
+                : "node CPU " + Units.count(model.nodeCpuNs()) + " ns");
+      }
+    }
+    if (isRepeated(results)) {
+      line.add("medians of repeated runs");
     }
     return Printable.text(line.toString());
+  }
+
+  private static boolean varies(List<Result> results, Function<Result, Object> property) {
+    return results.stream().map(property).distinct().count() > 1;
+  }
+
+  private static boolean isRepeated(List<Result> results) {
+    return results.stream().anyMatch(result -> result.point() != null && result.point().runs() > 1);
+  }
+
+  private static Column range(
+      String title, Function<SweepPoint, Spread> figure, DoubleFunction<String> format) {
+    return new Column(
+        title,
+        result -> {
+          Spread spread = figure.apply(requireNonNull(result.point()));
+          return format.apply(spread.min()) + " to " + format.apply(spread.max());
+        });
   }
 
   /** The titles, and then each result's cells. */
@@ -86,20 +117,30 @@ public final class SweepTable {
 
   private static List<Column> columns(List<Result> results) {
     List<Column> columns = new ArrayList<>();
-    for (Dimension dimension : Dimension.values()) {
+    Set<String> varied = results.get(0).varied().keySet();
+    varied.forEach(
+        name -> columns.add(new Column(name, result -> result.varied().getOrDefault(name, ""))));
+    for (Dimension dimension : EnumSet.complementOf(EnumSet.of(Dimension.VARIED))) {
       if (dimension == Dimension.CLIENTS
           || dimension == Dimension.SCHEDULE
           || dimension.variesIn(results)) {
         columns.add(new Column(dimension.title(), dimension::text));
       }
     }
-    if (results.stream().map(result -> result.setup().fabric()).distinct().count() > 1) {
+    if (!varied.contains("fabric") && varies(results, result -> result.setup().fabric())) {
       columns.add(new Column("fabric", result -> result.setup().fabric()));
     }
     columns.add(new Column("ops/s", result -> Units.count(Math.round(result.opsPerSecond()))));
-    if (results.get(0).rate() != null) {
+    if (isRepeated(results)) {
+      columns.add(new Column("runs", result -> Units.count(requireNonNull(result.point()).runs())));
+      columns.add(range("ops/s range", SweepPoint::opsPerSecond, Units::shortCount));
+      columns.add(range("p99 range", SweepPoint::p99Micros, Units::shortTime));
+    }
+    if (results.stream().anyMatch(result -> result.rate() != null)) {
       columns.add(
-          new Column("rate", result -> requireNonNull(result.rate()).kept() ? "kept" : "NOT kept"));
+          new Column(
+              "rate",
+              result -> result.rate() == null ? "" : result.rate().kept() ? "kept" : "NOT kept"));
     }
     columns.add(new Column("p50", result -> Units.shortTime(result.latency().p50())));
     columns.add(new Column("p99", result -> Units.shortTime(result.latency().p99())));

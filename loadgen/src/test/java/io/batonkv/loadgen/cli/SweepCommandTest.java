@@ -7,14 +7,19 @@ import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
+import java.io.StringReader;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.apache.commons.csv.CSVFormat;
+import org.apache.commons.csv.CSVRecord;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 @Timeout(120)
 class SweepCommandTest {
@@ -34,6 +39,75 @@ class SweepCommandTest {
     for (String text : List.of(out.toString(), read("csv"), read("html"), read("svg"))) {
       assertTrue(text.contains("modelled"), text);
     }
+    for (String text :
+        List.of(out.toString(), read("json"), read("csv"), read("html"), read("svg"))) {
+      for (String part : List.of("baton-loadgen sweep --fabric model", "Baton ", " cores of ")) {
+        assertTrue(text.contains(part), text);
+      }
+    }
+  }
+
+  @Test
+  void aVariedSettingReachesTheNodeAndRepeatsHaveASpread() throws IOException {
+    assertExits(
+        0,
+        "--fabric model --duration 100us --vary inline-size=0,240 --vary workload=c,write --repeat 3 --csv DIR/csv --chart DIR/svg");
+    List<CSVRecord> rows =
+        CSVFormat.DEFAULT
+            .builder()
+            .setHeader()
+            .get()
+            .parse(new StringReader(read("csv")))
+            .getRecords();
+    assertEquals(
+        List.of("0 c 3", "0 write 3", "240 c 3", "240 write 3"),
+        rows.stream()
+            .map(
+                row ->
+                    row.get("varied.inline-size")
+                        + " "
+                        + row.get("workload")
+                        + " "
+                        + row.get("runs"))
+            .toList());
+    // An entry that is not in its bucket takes a second READ to find.
+    assertTrue(number(rows.get(0), "readsPerGet") > number(rows.get(2), "readsPerGet"));
+    CSVRecord row = rows.get(0);
+    assertTrue(number(row, "spread.opsPerSecond.min") <= number(row, "opsPerSecond"));
+    assertTrue(number(row, "opsPerSecond") <= number(row, "spread.opsPerSecond.max"));
+    assertTrue(number(row, "spread.opsPerSecond.min") < number(row, "spread.opsPerSecond.max"));
+    assertTrue(read("svg").contains("inline-size=240 workload=write"));
+  }
+
+  @Test
+  void aVariedDataDirectoryKeepsWhatItHeldAndGainsNothing() throws IOException {
+    Files.writeString(directory.resolve("mine"), "");
+    assertExits(0, "--fabric tcp --duration 20ms --vary data-dir=DIR --vary fsync=never");
+    assertEquals(List.of("mine"), List.of(directory.toFile().list()));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "--vary spin|has no values",
+        "--vary spinn=0|the nearest that can is spin",
+        "--vary spin=0,1h|--vary spin: 1h is out of range",
+        "--vary workload=a,e|--vary workload: ",
+        "--vary workers=1,2 --workers 1|given twice",
+        "--vary spin=0 --nodes 127.0.0.1:1|leave out --nodes",
+        "--vary join=127.0.0.1:1|joins nothing else",
+        "--vary fsync=never --fabric model|a modelled node has no such setting",
+        "--vary fabric=tcp,model|sweep the model on its own"
+      })
+  void aWrongVariationIsOneLineWithTheCause(String flags, String cause) {
+    assertExits(2, flags);
+    assertEquals(1, err.toString().lines().count(), err::toString);
+    assertTrue(err.toString().contains(cause), err::toString);
+  }
+
+  private static double number(CSVRecord row, String column) {
+    return Double.parseDouble(row.get(column));
   }
 
   @Test

@@ -108,6 +108,7 @@ class ReportTest {
             NO_FAULTS,
             null,
             Turns.NONE,
+            null,
             null);
     String both = JsonReport.of(idle) + TableReport.of(idle);
     assertFalse(both.contains("NaN") || both.contains("Infinity"), both);
@@ -133,7 +134,8 @@ class ReportTest {
         NO_FAULTS,
         new Result.Rate(20_000_000, false, 7),
         new Turns(64, 9, new Latency(1, 2, 3, 4), 70.5, List.of()),
-        new Result.Replayed(128, 0.25));
+        new Result.Replayed(128, 0.25),
+        null);
   }
 
   private static Result.Setup setup(String workload) {

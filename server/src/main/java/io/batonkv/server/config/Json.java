@@ -8,6 +8,7 @@ import com.fasterxml.jackson.core.util.Separators;
 import com.fasterxml.jackson.jr.ob.JSON;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Map;
 
 /** The JSON that every command prints. It is pure ASCII, which is safe on any terminal. */
 public final class Json {
@@ -29,6 +30,10 @@ public final class Json {
           .build();
 
   private Json() {}
+
+  public static Map<String, Object> parseObject(String text) throws IOException {
+    return JSON.std.mapFrom(text);
+  }
 
   /** Writes maps, lists, strings, numbers and booleans. A map's entries keep their order. */
   public static String of(Object value) {

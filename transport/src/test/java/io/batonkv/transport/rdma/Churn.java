@@ -20,7 +20,7 @@ import java.util.stream.Stream;
 
 /**
  * For {@code scripts/benchmark queue-pairs}: connects to the node at HOST:PORT and disconnects,
- * COUNT times. It is compiled on its own, so it can use no other class of the tests.
+ * COUNT times.
  */
 public final class Churn {
   private static final int AT_ONCE = 16;

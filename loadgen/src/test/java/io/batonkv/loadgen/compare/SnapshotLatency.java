@@ -1,16 +1,21 @@
-package io.batonkv.loadgen.storage;
+package io.batonkv.loadgen.compare;
 
 import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.loadgen.compare.RatioTable.Contender;
 import io.batonkv.loadgen.load.Keys;
+import io.batonkv.loadgen.report.Spread;
 import io.batonkv.server.crash.DataFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Locale;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
@@ -18,12 +23,13 @@ import org.HdrHistogram.Histogram;
 import org.HdrHistogram.SynchronizedHistogram;
 
 /**
- * Overwrites a node's keys, and prints as JSON the latency of the PUTs that overlapped a snapshot
- * and of the others. {@code scripts/benchmark storage} runs it, with these arguments: the node's
- * address and data directory, the number of keys, the value size, the number of snapshots to last
- * for, and PUTs a second or 0 for a closed loop.
+ * Overwrites a node's keys on one link, and compares the latency of the PUTs that overlapped a
+ * snapshot with that of the others. {@code scripts/benchmark storage snapshots} runs it, with the
+ * launchers' directory, the number of keys and the rounds.
  */
 public final class SnapshotLatency {
+  private static final int VALUE_BYTES = 100;
+  private static final int SNAPSHOTS = 3;
   private static final int CLOSED_DEPTH = 64;
 
   /** An open loop that is this far behind waits, and the wait counts as latency. */
@@ -51,25 +57,46 @@ public final class SnapshotLatency {
   }
 
   public static void main(String[] args) throws Exception {
-    SnapshotLatency run = new SnapshotLatency(Double.parseDouble(args[5]));
+    int keys = Integer.parseInt(args[1]);
+    RatioTable table = GuestStudy.table("storage snapshots", "measured", Integer.parseInt(args[2]));
+    try (Testbed testbed = new Testbed()) {
+      // With the least --snapshot-after, the live data alone decides when a snapshot is due.
+      String flags = "--snapshot-after 64KiB --max-data " + Math.max(1L << 30, 400L * keys);
+      StoreProcess node = testbed.node("Baton", Launchers.in(Path.of(args[0])), "everysec", flags);
+      node.fill(new StoreProcess.Data(keys, VALUE_BYTES));
+      List<Double> rates = new ArrayList<>();
+      Callable<Map<String, Double>> closed =
+          () -> {
+            Map<String, Double> figures = new SnapshotLatency(0).run(node, keys);
+            rates.add(figures.get("ops/s"));
+            return figures;
+          };
+      table.row("Closed loop, everysec", List.of(new Contender("Baton", closed)));
+      double half = Spread.of(rates.stream().mapToDouble(each -> each).toArray()).median() / 2;
+      table.row(
+          "Open loop at half that rate, everysec",
+          List.of(new Contender("Baton", () -> new SnapshotLatency(half).run(node, keys))));
+    }
+  }
+
+  private Map<String, Double> run(StoreProcess node, int keys) throws Exception {
     try (BatonClient client =
         BatonClient.builder()
-            .nodes(args[0])
+            .nodes(node.hostAndPort())
             .fabric("tcp")
             .timeout(Duration.ofMinutes(1))
             .connect()) {
-      int keys = Integer.parseInt(args[2]);
-      byte[] value = new byte[Integer.parseInt(args[3])];
-      Thread load = new Thread(() -> run.overwrite(client, keys, value));
+      Thread load = new Thread(() -> overwrite(client, keys, new byte[VALUE_BYTES]));
       load.setDaemon(true);
-      load.setUncaughtExceptionHandler((dead, thrown) -> run.done.completeExceptionally(thrown));
+      load.setUncaughtExceptionHandler((dead, thrown) -> done.completeExceptionally(thrown));
       load.start();
-      run.measure(Path.of(args[1]), Integer.parseInt(args[4]));
+      return measure(node.dataDir, SNAPSHOTS);
     }
   }
 
   /** Runs from the end of one snapshot to the end of another, so that cycles are whole. */
-  private void measure(Path data, int snapshots) throws IOException, InterruptedException {
+  private Map<String, Double> measure(Path data, int snapshots)
+      throws IOException, InterruptedException {
     awaitSnapshot(data);
     warm = true;
     long startNs = System.nanoTime();
@@ -79,13 +106,14 @@ public final class SnapshotLatency {
     }
     done.complete(true);
     double seconds = (double) (System.nanoTime() - startNs) / 1e9;
-    System.out.printf(
-        Locale.ROOT,
-        "{\"opsPerSecond\": %.0f, \"snapshotMillis\": %d, %s, %s}%n",
-        (double) (during.getTotalCount() + outside.getTotalCount()) / seconds,
-        snapshotNs / snapshots / 1_000_000,
-        fields("during", during),
-        fields("outside", outside));
+    double p99During = (double) during.getValueAtPercentile(99);
+    double p99Outside = (double) outside.getValueAtPercentile(99);
+    return Map.of(
+        "ops/s", (double) (during.getTotalCount() + outside.getTotalCount()) / seconds,
+        "a snapshot, ms", (double) snapshotNs / snapshots / 1e6,
+        "p99 during, us", p99During,
+        "p99 outside, us", p99Outside,
+        "p99 during over outside", p99During / p99Outside);
   }
 
   /** Returns when the next one ends, with the time that it took. */
@@ -143,16 +171,5 @@ public final class SnapshotLatency {
                     }
                   });
     }
-  }
-
-  private static String fields(String name, Histogram micros) {
-    return String.format(
-        Locale.ROOT,
-        "\"%1$sOps\": %2$d, \"%1$sP50\": %3$d, \"%1$sP99\": %4$d, \"%1$sMax\": %5$d",
-        name,
-        micros.getTotalCount(),
-        micros.getValueAtPercentile(50),
-        micros.getValueAtPercentile(99),
-        micros.getMaxValue());
   }
 }
