@@ -31,8 +31,8 @@ final class CallerThread implements AutoCloseable {
             .nodes(nodes.stream().map(Endpoints::describe).collect(joining(",")))
             .fabric(fabric)
             .timeout(settings.timeout());
-    settings.calling().secretText().ifPresent(builder::secret);
-    List<InetAddress> local = settings.calling().rdmaAddresses();
+    settings.clientSettings().secretText().ifPresent(builder::secret);
+    List<InetAddress> local = settings.clientSettings().rdmaAddresses();
     if (!local.isEmpty()) {
       builder.rdmaAddresses(local.stream().map(InetAddress::getHostAddress).collect(joining(",")));
     }

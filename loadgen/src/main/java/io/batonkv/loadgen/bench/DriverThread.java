@@ -32,7 +32,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A loop thread with its links and its driver. Called from outside that thread. */
 final class DriverThread implements AutoCloseable {
-  /** More would only wait in the dialer, and look to their sessions like a silent seed. */
+  /**
+   * How many clients connect at once. More would wait in the dialer, and their sessions would take
+   * the wait for a node that does not answer.
+   */
   private static final int CONNECTING = 16;
 
   private interface Connect {
@@ -60,7 +63,7 @@ final class DriverThread implements AutoCloseable {
     turns = new TurnRecorder(share, clients);
     CacheReplay.Tap tap = replay == null ? null : replay.tap();
     instruments = tap == null ? List.of(turns) : List.of(turns, tap);
-    PeerAddress peer = settings.calling().peer();
+    PeerAddress peer = settings.clientSettings().peer();
     try {
       links =
           peer == null
@@ -89,7 +92,7 @@ final class DriverThread implements AutoCloseable {
     return seen.get();
   }
 
-  /** Fails with the first that does. */
+  /** Fails as soon as one client fails to connect. */
   private CompletableFuture<@Nullable Void> connectEach(Connect step, AtomicInteger connected) {
     return onLoop(
         () -> {

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One run on the model fabric: one node, and a NIC for each client, in virtual time. */
 final class ModelRun {
-  /** A few hundredths of a second's worth, which is how long a signal waits. */
+  /** A signal waits for one batch of events, and this many take a few hundredths of a second. */
   private static final int EVENTS_AT_A_TIME = 100_000;
 
   private final RunSettings settings;
@@ -70,15 +70,15 @@ final class ModelRun {
     LoadDriver driver = model.driver(experiment, sessions);
     await(driver.load(), "loading");
     MissMeter meter = new MissMeter(node.nics());
-    DriverCounts tally = await(driver.measure(List.of(meter, turns)), "running");
-    return DriverCounts.sum(plan, settings.setup(sessions.get(0).route()), List.of(tally))
+    DriverCounts counts = await(driver.measure(List.of(meter, turns)), "running");
+    return DriverCounts.sum(plan, settings.setup(sessions.get(0).route()), List.of(counts))
         .with(
             TurnRecorder.sum(List.of(turns)),
             new Result.Modelled(
                 hardware.nic().name(), hardware.nodeCpuNs(), hardware.rails(), meter.missRatio()));
   }
 
-  /** Gives each client's. */
+  /** Makes the gates of each client, which decide when its link may post. */
   private Function<TurnObserver, Gate.Factory> gates() {
     if (settings.schedule() == Schedule.FIXED) {
       FixedGroups groups =

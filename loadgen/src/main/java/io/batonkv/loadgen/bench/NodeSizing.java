@@ -15,18 +15,18 @@ public final class NodeSizing {
   private static final long MAX_REGION_BYTES = 1L << 30;
 
   /**
-   * The table's memory is taken only when it is touched, so room that inserts never reach costs
+   * The table's memory is taken only when it is touched, so capacity that inserts never reach costs
    * nothing.
    */
-  private static final long INSERT_ROOM_BYTES = 16L << 30;
+  private static final long INSERT_SPARE_BYTES = 16L << 30;
 
   private static final long MIN_DATA_BYTES = 64 << 20;
 
   private NodeSizing() {}
 
   /**
-   * A node on a free loopback port, with no data directory, with room for the plan's keys. It keeps
-   * every link that the plan makes, however many and however quiet.
+   * A node on a free loopback port, with no data directory, and large enough for the plan's keys.
+   * It keeps every link that the plan makes, however many and however quiet.
    */
   public static NodeSettings.Builder fittedTo(Plan plan) {
     return NodeSettings.builder()
@@ -39,8 +39,8 @@ public final class NodeSizing {
 
   private static long dataBytes(Plan plan) {
     long entryBytes = Keys.BYTES + (long) plan.valueBytes() + Capacity.ENTRY_OVERHEAD_BYTES;
-    long room = plan.mix().insert() > 0 ? INSERT_ROOM_BYTES : MIN_DATA_BYTES;
-    return Math.min(RegionLayout.MAX_BYTES, 2 * entryBytes * plan.keys() + room);
+    long spareBytes = plan.mix().insert() > 0 ? INSERT_SPARE_BYTES : MIN_DATA_BYTES;
+    return Math.min(RegionLayout.MAX_BYTES, 2 * entryBytes * plan.keys() + spareBytes);
   }
 
   /**

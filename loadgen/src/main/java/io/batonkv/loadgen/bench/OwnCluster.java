@@ -14,7 +14,7 @@ import java.util.List;
 
 /** Starts the nodes that a run has in its own process. */
 public final class OwnCluster {
-  /** It tells stuck from slow, and is no target. */
+  /** Only a cluster that is stuck takes this long. */
   private static final Duration TIMEOUT = Duration.ofMinutes(2);
 
   private static final long POLL_MS = 50;

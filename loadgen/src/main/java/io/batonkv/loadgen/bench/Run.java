@@ -44,13 +44,15 @@ public final class Run {
     return execute(settings, 1, out);
   }
 
-  /** If the settings give the run a real node of its own, it has a cluster of so many. */
+  /**
+   * If the settings give the run a real node of its own, it starts a cluster of {@code ownNodes}.
+   */
   public static Result execute(RunSettings settings, int ownNodes, PrintWriter out)
       throws Exception {
     return execute(settings, ownNodes, new Experiment(settings.plan()), out);
   }
 
-  /** A run that says nothing, and ends early if it is slower than so much. */
+  /** A run that prints no progress, and ends early if it is slower than the given rate. */
   public static Result trial(RunSettings settings, double hopelessOpsPerSecond) throws Exception {
     Experiment experiment = new Experiment(settings.plan(), hopelessOpsPerSecond);
     return execute(settings, 1, experiment, new PrintWriter(Writer.nullWriter()));
@@ -71,7 +73,7 @@ public final class Run {
     NodeSettings ownNode = settings.ownNode();
     List<InetSocketAddress> nodes =
         ownNode == null ? settings.nodes() : start(ownNode, ownNodes, teardown);
-    return settings.calling().blocking()
+    return settings.clientSettings().blocking()
         ? call(nodes, experiment, teardown)
         : drive(nodes, experiment, teardown);
   }
@@ -83,13 +85,13 @@ public final class Run {
             ? null
             : new CacheReplay(settings.replayEntries());
     Route route = prepare(nodes, experiment, replay, teardown);
-    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
-    List<DriverCounts> tallies =
+    ThroughputLine throughput = new ThroughputLine(plan.warmupNs(), progress);
+    List<DriverCounts> perDriver =
         progress.await(
             onAll(DriverThread::measure),
-            () -> speedometer.show(sum(LoadDriver::operations), sum(LoadDriver::faults)));
+            () -> throughput.show(sum(LoadDriver::operations), sum(LoadDriver::faults)));
     Result.Setup setup = settings.setup(route);
-    return DriverCounts.sum(plan, setup, tallies)
+    return DriverCounts.sum(plan, setup, perDriver)
         .with(
             setup.seesLinks()
                 ? TurnRecorder.sum(threads.stream().map(DriverThread::turns).toList())
@@ -111,15 +113,15 @@ public final class Run {
           teardown.open(
               () -> new CallerThread(settings, nodes, route.fabric(), experiment, share)));
     }
-    Speedometer speedometer = new Speedometer(plan.warmupNs(), progress);
-    List<DriverCounts> tallies =
+    ThroughputLine throughput = new ThroughputLine(plan.warmupNs(), progress);
+    List<DriverCounts> perDriver =
         progress.await(
             callers.stream().map(CallerThread::measure).toList(),
             () ->
-                speedometer.show(
+                throughput.show(
                     sum(callers, BlockingCaller::operations),
                     sum(callers, BlockingCaller::faults)));
-    return DriverCounts.sum(plan, settings.setup(route), tallies);
+    return DriverCounts.sum(plan, settings.setup(route), perDriver);
   }
 
   /** Starts the driver threads, connects their links and loads the keys. */
@@ -135,7 +137,7 @@ public final class Run {
           teardown.open(() -> new DriverThread(settings, nodes, experiment, share, replay)));
     }
     Route route = connect();
-    if (settings.calling().loads()) {
+    if (settings.clientSettings().loads()) {
       progress.say("loading %,d keys", plan.keys());
       progress.await(
           onAll(settings.ownNode() == null ? DriverThread::loadSparingForeign : DriverThread::load),
@@ -165,7 +167,7 @@ public final class Run {
     return route;
   }
 
-  /** After loading, by when every thread has the map. */
+  /** Called after loading, when every thread has the cluster map. */
   private void connectToPrimaries() throws IOException, ExecutionException, InterruptedException {
     AtomicInteger connected = new AtomicInteger();
     progress.await(

@@ -38,10 +38,13 @@ public record RunSettings(
     @Nullable ModelSettings model,
     int replayEntries,
     boolean emulatedHost,
-    Calling calling) {
+    ClientSettings clientSettings) {
   public static final int NO_REPLAY = 0;
 
-  /** Places cost 16 bytes each, and one process here stands in for thousands. */
+  /**
+   * A client remembers where in the region it found large values, at 16 bytes a place. One process
+   * here stands in for thousands, so its clients share this many places.
+   */
   private static final int PLACES_IN_ALL = 1 << 22;
 
   private static final int PLACES_PER_LINK = 1 << 16;
@@ -60,7 +63,7 @@ public record RunSettings(
         model,
         replayEntries,
         emulatedHost,
-        calling);
+        clientSettings);
   }
 
   SessionSettings session(Gate.Factory gates) {
@@ -69,7 +72,7 @@ public record RunSettings(
   }
 
   Result.Setup setup(Route route) {
-    PeerAddress peer = calling.peer();
+    PeerAddress peer = clientSettings.peer();
     return new Result.Setup(
         route.fabric(),
         route.reason(),
@@ -85,7 +88,7 @@ public record RunSettings(
         ownNode != null && schedule == Schedule.AUTO ? ownNode.schedule().maxWait().toNanos() : 0,
         plan.verify(),
         peer == null ? Result.Setup.BATON : peer.kind().label(),
-        calling.blocking());
+        clientSettings.blocking());
   }
 
   private Figure figure(Route route) {

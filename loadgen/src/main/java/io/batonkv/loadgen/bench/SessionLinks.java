@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** Links to Baton: a session for each client, with one dialer and one map among them. */
 final class SessionLinks implements Links {
   private final Dialer dialer;
-  private final ClusterView directory;
+  private final ClusterView clusterView;
   private final List<Session> sessions;
 
   SessionLinks(
@@ -41,8 +41,8 @@ final class SessionLinks implements Links {
                 settings.secret(),
                 settings.timeout(),
                 clients,
-                settings.calling().rdmaAddresses()));
-    directory =
+                settings.clientSettings().rdmaAddresses()));
+    clusterView =
         ClusterView.of(
             thread.loop(), nodes, dialer, tap == null ? UnaryOperator.identity() : tap::around);
     // Unseeded: load generators on several hosts must not all report at the same moment.
@@ -53,7 +53,7 @@ final class SessionLinks implements Links {
             .map(
                 gates ->
                     new Session(
-                        directory, settings.session(gates), SessionIdentity.fresh(thread.loop())))
+                        clusterView, settings.session(gates), SessionIdentity.fresh(thread.loop())))
             .toList();
   }
 
@@ -78,7 +78,7 @@ final class SessionLinks implements Links {
 
   @Override
   public boolean seesCluster() {
-    return directory.hasHeardOfCluster();
+    return clusterView.hasHeardOfCluster();
   }
 
   @Override

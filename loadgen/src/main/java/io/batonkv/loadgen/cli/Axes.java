@@ -27,7 +27,7 @@ final class Axes {
   private static final int MAX_CLIENTS = 1_000_000;
 
   /**
-   * One value of each. What is null was not given, or does not apply.
+   * One value of each flag. A null was not given, or does not apply.
    *
    * @param name the values that differ between points, as flags
    */
@@ -45,7 +45,7 @@ final class Axes {
     }
   }
 
-  /** A value, and how to name it among others: empty if there are none. */
+  /** One value of a list. Its name is the flag and the value, or empty if the list has no other. */
   private record Choice<T>(@Nullable T value, String name) {}
 
   @Option(

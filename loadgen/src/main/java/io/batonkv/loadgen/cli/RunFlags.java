@@ -2,7 +2,7 @@ package io.batonkv.loadgen.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.batonkv.loadgen.bench.Calling;
+import io.batonkv.loadgen.bench.ClientSettings;
 import io.batonkv.loadgen.bench.RunSettings;
 import io.batonkv.loadgen.bench.Schedule;
 import io.batonkv.loadgen.load.Distribution;
@@ -174,7 +174,7 @@ final class RunFlags {
         model,
         replayEntries,
         defaults.emulated(),
-        new Calling(peer, blocking, target.secretText(), !skipLoad, target.rdmaAddresses()));
+        new ClientSettings(peer, blocking, target.secretText(), !skipLoad, target.rdmaAddresses()));
   }
 
   private Plan plan(Axes.Point point, Defaults defaults) {

@@ -136,7 +136,9 @@ final class TuneCommand implements Callable<Integer> {
   }
 
   private Bench bench(RunSettings run) {
-    if (run.calling().peer() != null || run.plan().isOpenLoop() || run.schedule().needsModel()) {
+    if (run.clientSettings().peer() != null
+        || run.plan().isOpenLoop()
+        || run.schedule().needsModel()) {
       throw new UsageException(
           "tune seeks the most that Baton can do: leave out --target, --rate or a workload's target, and the schedules stateless and fixed");
     }
@@ -217,8 +219,8 @@ final class TuneCommand implements Callable<Integer> {
             run.threads(),
             run.timeout(),
             run.replayEntries(),
-            run.calling().blocking(),
-            run.calling().rdmaAddresses(),
+            run.clientSettings().blocking(),
+            run.clientSettings().rdmaAddresses(),
             own == null ? null : own.lease(),
             start,
             goal.settings().stream().map(Setting::name).toList(),

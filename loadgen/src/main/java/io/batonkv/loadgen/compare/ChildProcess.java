@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 
 /** A program that a comparison has started. Its stdout and stderr go to one log file. */
 final class ChildProcess implements AutoCloseable {
-  /** It tells stuck from slow, and is no target. */
+  /** Only a program that is stuck takes this long. */
   private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
   private static final long POLL_MS = 5;

@@ -27,7 +27,7 @@ public final class BlockingCaller {
   private final @Nullable Verifier verifier;
   private final SplittableRandom random;
   private final KeyChooser chooser;
-  private final DriverCounts tally = new DriverCounts(1);
+  private final DriverCounts counts = new DriverCounts(1);
   private final ByteBuffer keyBytes = ByteBuffer.allocate(Keys.BYTES);
   private final ByteBuffer written;
   private final ByteBuffer read;
@@ -36,10 +36,10 @@ public final class BlockingCaller {
   private volatile boolean stopped;
   private boolean measuring;
 
-  /** Readers cannot get past a key that may be absent, so it is inserted again first. */
+  /** Reads choose only keys below the first that may be absent, so it is inserted again first. */
   private long failedInsert = NO_KEY;
 
-  /** The client stays the caller's to close. */
+  /** This does not close the client. */
   public BlockingCaller(BatonClient client, Experiment experiment, DriverShare share) {
     this.client = client;
     this.experiment = experiment;
@@ -70,8 +70,8 @@ public final class BlockingCaller {
         more = measure(succeeded, nowNs - beganNs) && nowNs - measuredFromNs < plan.durationNs();
       }
     }
-    tally.elapsedNs = nowNs - measuredFromNs;
-    return tally;
+    counts.elapsedNs = nowNs - measuredFromNs;
+    return counts;
   }
 
   /** Any thread may call this, and the two below. */
@@ -92,8 +92,8 @@ public final class BlockingCaller {
   private boolean measure(boolean succeeded, long latencyNs) {
     long left = experiment.takeOperation();
     if (succeeded && left >= 0) {
-      tally.opsByClient[0]++;
-      tally.latencyNs.recordValue(latencyNs);
+      counts.opsByClient[0]++;
+      counts.latencyNs.recordValue(latencyNs);
     }
     return left > 0;
   }
@@ -114,7 +114,7 @@ public final class BlockingCaller {
         }
       }
     } catch (BatonException e) {
-      tally.addError(String.valueOf(e.getMessage()));
+      counts.addError(String.valueOf(e.getMessage()));
       faults.incrementAndGet();
       LockSupport.parkNanos(REST_AFTER_FAILURE_NS);
       return false;
@@ -135,8 +135,8 @@ public final class BlockingCaller {
   private void get(long key) {
     int length = client.get(keyBytes.array(), read.clear());
     if (measuring) {
-      tally.gets++;
-      tally.misses += length < 0 ? 1 : 0;
+      counts.gets++;
+      counts.misses += length < 0 ? 1 : 0;
     }
     if (verifier != null) {
       note(length < 0 ? Verifier.missing(key) : verifier.checkValue(key, read, 0, length));
@@ -154,7 +154,7 @@ public final class BlockingCaller {
 
   private void note(@Nullable String problem) {
     if (problem != null) {
-      tally.addVerifyFailure(problem);
+      counts.addVerifyFailure(problem);
       faults.incrementAndGet();
     }
   }

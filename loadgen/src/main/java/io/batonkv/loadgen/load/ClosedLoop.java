@@ -22,7 +22,7 @@ final class ClosedLoop implements Pacing {
   @Override
   public void start() {
     for (int client = 0; client < clients.count(); client++) {
-      for (int room = clients.room(client); room > 0; room--) {
+      for (int free = clients.freeSlots(client); free > 0; free--) {
         clients.startNext(client, loop.nowNs());
       }
     }

@@ -51,22 +51,22 @@ public final class DriverCounts {
     return errors + verifyFailures;
   }
 
-  /** The result of a run, from the tallies of all its drivers. */
-  public static Result sum(Plan plan, Result.Setup setup, List<DriverCounts> tallies) {
+  /** The result of a run, from the counts of all its drivers. */
+  public static Result sum(Plan plan, Result.Setup setup, List<DriverCounts> perDriver) {
     DriverCounts sum = new DriverCounts(0);
-    tallies.forEach(sum::add);
+    perDriver.forEach(sum::add);
     long[] opsByClient =
-        tallies.stream().flatMapToLong(tally -> Arrays.stream(tally.opsByClient)).toArray();
+        perDriver.stream().flatMapToLong(counts -> Arrays.stream(counts.opsByClient)).toArray();
     long ops = Arrays.stream(opsByClient).sum();
     // Operations left over from the warm-up can swell ops, so those never started are checked too.
     long shortfall = Math.max(sum.due - ops, sum.unsent);
     // One operation on each driver may be cut off by the end, however slow the timetable.
     boolean kept =
-        shortfall <= Math.max(tallies.size(), (long) (RATE_TOLERANCE * (double) sum.due));
+        shortfall <= Math.max(perDriver.size(), (long) (RATE_TOLERANCE * (double) sum.due));
     return new Result(
         setup,
         sum.elapsedNs,
-        tallies.stream().anyMatch(tally -> tally.stoppedEarly),
+        perDriver.stream().anyMatch(counts -> counts.stoppedEarly),
         ops,
         Latency.of(sum.latencyNs),
         Fairness.of(opsByClient),

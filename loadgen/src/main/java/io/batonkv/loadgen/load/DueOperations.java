@@ -24,7 +24,7 @@ final class DueOperations {
     Arrays.fill(first, NONE);
   }
 
-  /** Returns false when there is no room. */
+  /** Returns false when the pool is full. */
   boolean offer(int client, long atNs) {
     int entry = free;
     if (entry == NONE) {

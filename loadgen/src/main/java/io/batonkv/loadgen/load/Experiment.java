@@ -15,7 +15,10 @@ public final class Experiment {
     this(plan, 0);
   }
 
-  /** One that ends after a quarter of its measured time if it has been slower than so much. */
+  /**
+   * An experiment that ends after a quarter of its measured time if it has been slower than the
+   * given rate.
+   */
   public Experiment(Plan plan, double hopelessOpsPerSecond) {
     this.hopelessOpsPerSecond = hopelessOpsPerSecond;
     this.plan = plan;

@@ -1,6 +1,9 @@
 package io.batonkv.loadgen.load;
 
-/** Counts something of its own over a driver's measured time. Told on the driver's loop. */
+/**
+ * Counts something besides operations, such as turns. The driver's loop tells it when the measured
+ * time begins and ends.
+ */
 public interface Instrument {
   void begin(long nowNs);
 

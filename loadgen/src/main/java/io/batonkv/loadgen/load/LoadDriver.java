@@ -11,17 +11,17 @@ import org.jspecify.annotations.Nullable;
  * loaded, {@link #measure}. The futures complete on the loop too.
  */
 public final class LoadDriver {
-  private final DriverCounts tally;
+  private final DriverCounts counts;
   private final Loader loader;
   private final Measurement measurement;
 
   /** The target has this share's part of the plan's clients. */
   public LoadDriver(Loop loop, LoadTarget target, Experiment experiment, DriverShare share) {
-    tally = new DriverCounts(target.clients());
+    counts = new DriverCounts(target.clients());
     SplittableRandom random = share.random(experiment.plan.seed());
-    OperationPool requests = new OperationPool(target, experiment, tally, random.split());
-    loader = new Loader(requests, experiment.plan, share);
-    measurement = new Measurement(loop, target, experiment, share, requests, tally, random);
+    OperationPool pool = new OperationPool(target, experiment, counts, random.split());
+    loader = new Loader(pool, experiment.plan, share);
+    measurement = new Measurement(loop, target, experiment, share, pool, counts, random);
   }
 
   public CompletableFuture<@Nullable Void> load() {
@@ -62,6 +62,6 @@ public final class LoadDriver {
 
   /** Errors and verify failures so far. */
   public long faults() {
-    return tally.faults();
+    return counts.faults();
   }
 }

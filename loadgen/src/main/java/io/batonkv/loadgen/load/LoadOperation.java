@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** One operation in flight: a GET, a PUT, or one and then the other, each checked as it ends. */
 final class LoadOperation {
   interface Listener {
-    /** The request is already back in its pool: read it before starting another. */
+    /** The operation is already back in its pool: read it before starting another. */
     void onFinished(LoadOperation request);
   }
 
@@ -16,9 +16,9 @@ final class LoadOperation {
   private final boolean versioned;
   private final OperationPool pool;
   private final @Nullable Verifier verifier;
-  private final DriverCounts tally;
+  private final DriverCounts counts;
   private @Nullable Listener listener;
-  private OperationKind operation = OperationKind.READ;
+  private OperationKind kind = OperationKind.READ;
   private int client;
   private long key;
   private long dueNs;
@@ -31,34 +31,34 @@ final class LoadOperation {
   private @Nullable ByteBuffer value;
 
   LoadOperation(
-      OperationPool pool, LoadTarget target, @Nullable Verifier verifier, DriverCounts tally) {
+      OperationPool pool, LoadTarget target, @Nullable Verifier verifier, DriverCounts counts) {
     this.pool = pool;
     this.verifier = verifier;
-    this.tally = tally;
+    this.counts = counts;
     exchange = target.newExchange(this::onDone);
     versioned = target.hasVersions();
   }
 
-  void start(Listener listener, int client, OperationKind operation, long key, long dueNs) {
+  void start(Listener listener, int client, OperationKind kind, long key, long dueNs) {
     sparesForeign = false;
-    begin(listener, client, operation, key, dueNs);
+    begin(listener, client, kind, key, dueNs);
   }
 
   /** Starts an operation that reads first, and that ends there if the value is {@link #foreign}. */
-  void startSparingForeign(Listener listener, OperationKind operation, long key) {
+  void startSparingForeign(Listener listener, OperationKind kind, long key) {
     sparesForeign = true;
-    begin(listener, 0, operation, key, 0);
+    begin(listener, 0, kind, key, 0);
   }
 
-  private void begin(Listener listener, int client, OperationKind operation, long key, long dueNs) {
+  private void begin(Listener listener, int client, OperationKind kind, long key, long dueNs) {
     this.listener = listener;
     this.client = client;
-    this.operation = operation;
+    this.kind = kind;
     this.key = key;
     this.dueNs = dueNs;
     missed = false;
     foreign = false;
-    if (operation == OperationKind.READ || operation == OperationKind.READ_MODIFY_WRITE) {
+    if (kind == OperationKind.READ || kind == OperationKind.READ_MODIFY_WRITE) {
       noteFloor();
       exchange.get(client, pool.keyBytes(key));
     } else {
@@ -90,12 +90,12 @@ final class LoadOperation {
       } else if (verifier != null) {
         String problem = check(verifier, wrote);
         if (problem != null) {
-          tally.addVerifyFailure(problem);
+          counts.addVerifyFailure(problem);
         }
       }
       if (!wrote) {
         missed = !exchange.found();
-        if (operation == OperationKind.READ_MODIFY_WRITE && !foreign) {
+        if (kind == OperationKind.READ_MODIFY_WRITE && !foreign) {
           put();
           return;
         }
@@ -125,8 +125,8 @@ final class LoadOperation {
     return exchange.error();
   }
 
-  OperationKind operation() {
-    return operation;
+  OperationKind kind() {
+    return kind;
   }
 
   int client() {

@@ -10,7 +10,7 @@ public interface LoadTarget {
   /** Whether answers carry versions, without which a stale read cannot be told. */
   boolean hasVersions();
 
-  /** Since the clients were made. */
+  /** The totals since the clients were made. */
   Counters counters();
 
   /** GETs that were answered, those of them that needed no RPC, and the READs that they took. */

@@ -12,7 +12,7 @@ final class Loader implements LoadOperation.Listener {
       "holds a value that baton-loadgen did not write; delete it, or use another store";
 
   private final CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
-  private final OperationPool requests;
+  private final OperationPool pool;
   private final Plan plan;
   private final int end;
   private boolean sparesForeign;
@@ -20,8 +20,8 @@ final class Loader implements LoadOperation.Listener {
   private int inFlight;
   private long loaded;
 
-  Loader(OperationPool requests, Plan plan, DriverShare share) {
-    this.requests = requests;
+  Loader(OperationPool pool, Plan plan, DriverShare share) {
+    this.pool = pool;
     this.plan = plan;
     next = share.first(plan.keys());
     end = next + share.count(plan.keys());
@@ -41,17 +41,17 @@ final class Loader implements LoadOperation.Listener {
 
   /** Reads the key that is loaded last. Like loading, that also fetches a cluster's map. */
   CompletableFuture<@Nullable Void> checkLastKey() {
-    requests.take().startSparingForeign(this::onChecked, OperationKind.READ, plan.keys() - 1L);
+    pool.take().startSparingForeign(this::onChecked, OperationKind.READ, plan.keys() - 1L);
     return done;
   }
 
-  private void onChecked(LoadOperation request) {
-    String key = Keys.name(request.key());
-    if (request.error() != null) {
-      done.completeExceptionally(new IOException("cannot read " + key + ": " + request.error()));
-    } else if (request.foreign()) {
+  private void onChecked(LoadOperation operation) {
+    String key = Keys.name(operation.key());
+    if (operation.error() != null) {
+      done.completeExceptionally(new IOException("cannot read " + key + ": " + operation.error()));
+    } else if (operation.foreign()) {
       done.completeExceptionally(new IOException(key + " " + FOREIGN));
-    } else if (request.missed()) {
+    } else if (operation.missed()) {
       done.completeExceptionally(
           new IOException(key + " has not been loaded: run once without --skip-load"));
     } else {
@@ -64,13 +64,13 @@ final class Loader implements LoadOperation.Listener {
   }
 
   @Override
-  public void onFinished(LoadOperation request) {
+  public void onFinished(LoadOperation operation) {
     inFlight--;
-    String error = request.foreign() ? "it " + FOREIGN : request.error();
+    String error = operation.foreign() ? "it " + FOREIGN : operation.error();
     if (error == null) {
       loaded++;
     } else {
-      String message = "cannot load " + Keys.name(request.key()) + ": " + error;
+      String message = "cannot load " + Keys.name(operation.key()) + ": " + error;
       done.completeExceptionally(new IOException(message));
     }
     refill();
@@ -83,9 +83,9 @@ final class Loader implements LoadOperation.Listener {
         && (long) inFlight * plan.valueBytes() < MAX_BYTES_IN_FLIGHT) {
       inFlight++;
       if (sparesForeign) {
-        requests.take().startSparingForeign(this, OperationKind.READ_MODIFY_WRITE, next++);
+        pool.take().startSparingForeign(this, OperationKind.READ_MODIFY_WRITE, next++);
       } else {
-        requests.take().start(this, 0, OperationKind.UPDATE, next++, 0);
+        pool.take().start(this, 0, OperationKind.UPDATE, next++, 0);
       }
     }
     if (inFlight == 0) {

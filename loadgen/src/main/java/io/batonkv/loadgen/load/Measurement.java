@@ -26,15 +26,17 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
   private final Timer end = new Timer(this::beginDraining);
   private final Timer review = new Timer(this::stopIfHopeless);
 
-  /** Readers cannot get past a key that may be absent, so these are inserted again first. */
+  /**
+   * Reads choose only keys below the first that may be absent, so these are inserted again first.
+   */
   private final ArrayDeque<Long> failedInserts = new ArrayDeque<>();
 
   private final Loop loop;
   private final LoadTarget target;
   private final Experiment experiment;
   private final Plan plan;
-  private final OperationPool requests;
-  private final DriverCounts tally;
+  private final OperationPool pool;
+  private final DriverCounts counts;
   private final SplittableRandom random;
   private final KeyChooser chooser;
   private final Pacing pacing;
@@ -50,21 +52,21 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
       LoadTarget target,
       Experiment experiment,
       DriverShare share,
-      OperationPool requests,
-      DriverCounts tally,
+      OperationPool pool,
+      DriverCounts counts,
       SplittableRandom random) {
     this.loop = loop;
     this.target = target;
     this.experiment = experiment;
-    this.requests = requests;
-    this.tally = tally;
+    this.pool = pool;
+    this.counts = counts;
     this.random = random;
     plan = experiment.plan;
     chooser = plan.distribution().chooser(plan.keys(), random);
     inFlightByClient = new int[target.clients()];
     pacing =
         plan.isOpenLoop()
-            ? new OpenLoop(loop, this, plan, share, tally, random.split())
+            ? new OpenLoop(loop, this, plan, share, counts, random.split())
             : new ClosedLoop(loop, this);
   }
 
@@ -79,7 +81,7 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
     return done;
   }
 
-  /** Ends early: nothing more is started, and the tally holds what was done until now. */
+  /** Ends early: nothing more is started, and the counts hold what was done until now. */
   void stop() {
     loop.cancel(warmupEnd);
     if (stage == Stage.WARMING_UP) {
@@ -101,7 +103,7 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
   }
 
   @Override
-  public int room(int client) {
+  public int freeSlots(int client) {
     return plan.depth() - inFlightByClient[client];
   }
 
@@ -109,62 +111,63 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
   public void startNext(int client, long dueNs) {
     inFlight++;
     inFlightByClient[client]++;
-    OperationKind operation = plan.mix().next(random);
-    requests.take().start(this, client, operation, keyFor(operation), dueNs);
+    assert inFlightByClient[client] <= plan.depth() && stage != Stage.DRAINING;
+    OperationKind kind = plan.mix().next(random);
+    pool.take().start(this, client, kind, keyFor(kind), dueNs);
   }
 
-  private long keyFor(OperationKind operation) {
-    if (operation != OperationKind.INSERT) {
+  private long keyFor(OperationKind kind) {
+    if (kind != OperationKind.INSERT) {
       return chooser.next(experiment.keys.existing());
     }
     return failedInserts.isEmpty() ? experiment.keys.claim() : failedInserts.remove();
   }
 
   @Override
-  public void onFinished(LoadOperation request) {
+  public void onFinished(LoadOperation operation) {
     long nowNs = loop.nowNs();
-    int client = request.client();
+    int client = operation.client();
     inFlight--;
     inFlightByClient[client]--;
-    String error = request.error();
+    String error = operation.error();
     if (error == null) {
-      succeeded(request, nowNs);
+      succeeded(operation, nowNs);
     } else {
-      failed(request, error);
+      failed(operation, error);
     }
     if (stage == Stage.MEASURING) {
-      measure(request, error == null);
+      measure(operation, error == null);
     }
     if (stage != Stage.DRAINING) {
       pacing.onFinished(client, error != null, nowNs);
     } else if (inFlight == 0) {
-      done.complete(tally);
+      done.complete(counts);
     }
   }
 
-  private void succeeded(LoadOperation request, long nowNs) {
+  private void succeeded(LoadOperation operation, long nowNs) {
     finished++;
-    if (request.operation() == OperationKind.INSERT) {
-      experiment.keys.acknowledge(request.key());
+    if (operation.kind() == OperationKind.INSERT) {
+      experiment.keys.acknowledge(operation.key());
     }
     if (stage != Stage.WARMING_UP) {
-      tally.latencyNs.recordValue(nowNs - request.dueNs());
+      counts.latencyNs.recordValue(nowNs - operation.dueNs());
     }
   }
 
-  private void failed(LoadOperation request, String error) {
-    tally.addError(error);
-    if (request.operation() == OperationKind.INSERT) {
-      failedInserts.add(request.key());
+  private void failed(LoadOperation operation, String error) {
+    counts.addError(error);
+    if (operation.kind() == OperationKind.INSERT) {
+      failedInserts.add(operation.key());
     }
   }
 
   /** A failure uses up one of the plan's operations too, so that a run on a dead node ends. */
-  private void measure(LoadOperation request, boolean succeeded) {
+  private void measure(LoadOperation operation, boolean succeeded) {
     long left = experiment.takeOperation();
     if (succeeded && left >= 0) {
-      tally.opsByClient[request.client()]++;
-      tally.misses += request.missed() ? 1 : 0;
+      counts.opsByClient[operation.client()]++;
+      counts.misses += operation.missed() ? 1 : 0;
     }
     if (left <= 0) {
       beginDraining();
@@ -185,9 +188,9 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
   private void stopIfHopeless() {
     double seconds = (double) (loop.nowNs() - measuredFromNs) / 1e9;
     double share = (double) count() / plan.clients();
-    long ops = Arrays.stream(tally.opsByClient).sum();
+    long ops = Arrays.stream(counts.opsByClient).sum();
     if ((double) ops < experiment.hopelessOpsPerSecond * share * seconds) {
-      tally.stoppedEarly = true;
+      counts.stoppedEarly = true;
       beginDraining();
     }
   }
@@ -198,19 +201,19 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
     loop.cancel(end);
     loop.cancel(review);
     pacing.stop(nowNs);
-    tally.elapsedNs = nowNs - measuredFromNs;
+    counts.elapsedNs = nowNs - measuredFromNs;
     addCounters(1);
     instruments.forEach(instrument -> instrument.end(nowNs));
     if (inFlight == 0) {
-      done.complete(tally);
+      done.complete(counts);
     }
   }
 
-  /** A target counts from its start, so the tally takes the difference of two readings. */
+  /** A target counts from its start, so a driver's counts are the difference of two readings. */
   private void addCounters(int sign) {
     LoadTarget.Counters counters = target.counters();
-    tally.gets += sign * counters.gets();
-    tally.oneSidedGets += sign * counters.oneSidedGets();
-    tally.reads += sign * counters.reads();
+    counts.gets += sign * counters.gets();
+    counts.oneSidedGets += sign * counters.oneSidedGets();
+    counts.reads += sign * counters.reads();
   }
 }

@@ -18,7 +18,7 @@ final class OpenLoop implements Pacing {
 
   private final Loop loop;
   private final PacedClients clients;
-  private final DriverCounts tally;
+  private final DriverCounts counts;
   private final RandomGenerator random;
   private final boolean poisson;
   private final double meanGapNs;
@@ -29,7 +29,7 @@ final class OpenLoop implements Pacing {
   private long measureFromNs;
   private int nextClient;
 
-  // Apart, so that gaps with a fraction of a nanosecond add up rightly however long the run.
+  // Whole nanoseconds and the fraction are kept apart, so that no rounding adds up in a long run.
   private long dueNs;
   private double dueFractionNs;
 
@@ -38,11 +38,11 @@ final class OpenLoop implements Pacing {
       PacedClients clients,
       Plan plan,
       DriverShare share,
-      DriverCounts tally,
+      DriverCounts counts,
       RandomGenerator random) {
     this.loop = loop;
     this.clients = clients;
-    this.tally = tally;
+    this.counts = counts;
     this.random = random;
     double rate = (double) plan.rate() * clients.count() / plan.clients();
     poisson = plan.arrivals() == Plan.Arrivals.POISSON;
@@ -67,11 +67,11 @@ final class OpenLoop implements Pacing {
     for (int i = 0; i < ARRIVALS_PER_PASS && dueNs <= nowNs; i++) {
       int client = chooseClient();
       int measured = dueNs >= measureFromNs ? 1 : 0;
-      tally.due += measured;
-      if (clients.room(client) > 0) {
+      counts.due += measured;
+      if (clients.freeSlots(client) > 0) {
         clients.startNext(client, dueNs);
       } else if (!backlog.offer(client, dueNs)) {
-        tally.unsent += measured;
+        counts.unsent += measured;
       }
       advance(gapNs());
     }
@@ -90,11 +90,11 @@ final class OpenLoop implements Pacing {
     loop.cancel(timer);
     long overdue =
         (long) ((double) Math.max(0, nowNs - Math.max(dueNs, measureFromNs)) / meanGapNs);
-    tally.due += overdue;
-    tally.unsent += overdue;
+    counts.due += overdue;
+    counts.unsent += overdue;
     for (int client = 0; client < clients.count(); client++) {
       while (!backlog.isEmpty(client)) {
-        tally.unsent += backlog.take(client) >= measureFromNs ? 1 : 0;
+        counts.unsent += backlog.take(client) >= measureFromNs ? 1 : 0;
       }
     }
   }

@@ -5,36 +5,38 @@ import java.util.ArrayDeque;
 import java.util.random.RandomGenerator;
 
 /**
- * A driver's spare requests and values. Each pool grows only to the most that was in flight at
+ * A driver's spare operations and values. Each pool grows only to the most that was in flight at
  * once, so idle links and reads hold no value buffers.
  */
 final class OperationPool {
-  private final ArrayDeque<LoadOperation> requests = new ArrayDeque<>();
+  private final ArrayDeque<LoadOperation> pool = new ArrayDeque<>();
   private final ArrayDeque<ByteBuffer> values = new ArrayDeque<>();
   private final ByteBuffer keyBytes = ByteBuffer.allocate(Keys.BYTES);
   private final LoadTarget target;
   private final Experiment experiment;
-  private final DriverCounts tally;
+  private final DriverCounts counts;
   private final RandomGenerator stamps;
 
   OperationPool(
-      LoadTarget target, Experiment experiment, DriverCounts tally, RandomGenerator stamps) {
+      LoadTarget target, Experiment experiment, DriverCounts counts, RandomGenerator stamps) {
     this.target = target;
     this.experiment = experiment;
-    this.tally = tally;
+    this.counts = counts;
     this.stamps = stamps;
   }
 
   LoadOperation take() {
-    LoadOperation request = requests.poll();
-    return request == null ? new LoadOperation(this, target, experiment.verifier, tally) : request;
+    LoadOperation operation = pool.poll();
+    return operation == null
+        ? new LoadOperation(this, target, experiment.verifier, counts)
+        : operation;
   }
 
-  void release(LoadOperation request) {
-    requests.push(request);
+  void release(LoadOperation operation) {
+    pool.push(operation);
   }
 
-  /** Valid until the next use, which is long enough: an exchange copies its key. */
+  /** Valid until the next use, which is long enough: a {@link TargetCall} copies its key. */
   ByteBuffer keyBytes(long key) {
     Keys.write(key, keyBytes);
     return keyBytes;

@@ -1,10 +1,13 @@
 package io.batonkv.loadgen.load;
 
-/** A driver's links as pacing sees them: numbered from 0, each with room for so many operations. */
+/**
+ * A driver's clients as a {@link Pacing} sees them: numbered from 0, each with a free slot for
+ * every operation that it may still start.
+ */
 interface PacedClients {
   int count();
 
-  int room(int client);
+  int freeSlots(int client);
 
   /**
    * Starts the workload's next operation, which never finishes before this returns.

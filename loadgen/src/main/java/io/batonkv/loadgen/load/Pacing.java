@@ -4,7 +4,7 @@ package io.batonkv.loadgen.load;
 interface Pacing {
   void start();
 
-  /** The client has room for one more operation. */
+  /** One of the client's operations has ended, so it may start another. */
   void onFinished(int client, boolean failed, long nowNs);
 
   /** No operation is started after this. */

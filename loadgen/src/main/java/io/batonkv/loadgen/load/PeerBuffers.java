@@ -9,7 +9,7 @@ import java.util.ArrayDeque;
  * into, and keeps it only while it holds part of a reply, so most reads use the same warm one.
  */
 final class PeerBuffers {
-  /** As on Baton's tcp fabric. */
+  /** The same size as on Baton's tcp fabric, so that neither side has an advantage. */
   private static final int BYTES = 256 << 10;
 
   final ByteBuffer out = ByteBuffer.allocateDirect(BYTES);

@@ -35,7 +35,7 @@ final class PeerLink {
   private @Nullable PeerRequest firstUntimed;
   private @Nullable PeerRequest newest;
 
-  /** Of {@link #firstUnsent}. */
+  /** How much of {@link #firstUnsent} the socket has taken. */
   private int sentBytes;
 
   private @Nullable SocketChannel socket;
@@ -189,7 +189,7 @@ final class PeerLink {
   private void finish(PeerRequest command) throws ProtocolException {
     String error = command.reply.error;
     if (command.equals(firstUnsent)) {
-      // As memcached refuses a value that is too large, before it has the rest.
+      // A reply can come before the request has all been sent: memcached refuses a large value so.
       throw new ProtocolException(requireNonNullElse(error, "a reply came before its request"));
     }
     if (error != null) {

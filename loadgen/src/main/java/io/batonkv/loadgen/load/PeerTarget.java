@@ -33,7 +33,7 @@ public final class PeerTarget implements LoadTarget {
     if (found.isEmpty()) {
       throw new UnknownHostException("cannot connect to " + name + ": the host is unknown");
     }
-    // The last needs no trial: if it is down too, the first command says why.
+    // The last address is not probed: if it is down too, the first command reports why.
     int last = found.size() - 1;
     address = Endpoints.firstListening(found.subList(0, last), timeout).orElse(found.get(last));
     protocol = peer.kind().protocol();

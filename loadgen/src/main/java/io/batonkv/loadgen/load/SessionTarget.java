@@ -7,7 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Baton as a target: each client is a session, which stays the caller's to close. */
+/** Baton as a target: each client is a session, which this does not close. */
 public final class SessionTarget implements LoadTarget {
   private final Session[] sessions;
 

@@ -42,7 +42,7 @@ final class YcsbFile {
               + " latencytrackederrors core_workload_insertion_retry_limit"
               + " core_workload_insertion_retry_interval");
 
-  /** A key with no more edits than this allows is a misspelling of one that shapes the load. */
+  /** An unknown key is taken for a misspelt known one if at most one letter in so many differs. */
   private static final int LETTERS_PER_SLIP = 3;
 
   private static final Pattern DECIMAL =
@@ -119,7 +119,7 @@ final class YcsbFile {
 
   private Mix mix() {
     double given = PROPORTIONS.stream().mapToDouble(key -> proportion(key, 0)).sum();
-    // YCSB's defaults fill in only where the file's own shares leave room for them.
+    // YCSB's defaults apply only if the file's own shares add up to less than 1.
     boolean whole = given > 1 - 1e-9;
     double read = proportion("readproportion", whole ? 0 : 0.95);
     double update = proportion("updateproportion", whole ? 0 : 0.05);

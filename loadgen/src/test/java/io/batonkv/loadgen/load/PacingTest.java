@@ -27,7 +27,7 @@ class PacingTest {
         }
 
         @Override
-        public int room(int index) {
+        public int freeSlots(int index) {
           return room;
         }
 

@@ -2,7 +2,7 @@ package io.batonkv.loadgen.model;
 
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
-import io.batonkv.loadgen.bench.Calling;
+import io.batonkv.loadgen.bench.ClientSettings;
 import io.batonkv.loadgen.bench.NodeSizing;
 import io.batonkv.loadgen.bench.Run;
 import io.batonkv.loadgen.bench.RunSettings;
@@ -82,7 +82,7 @@ final class Models {
             settings,
             RunSettings.NO_REPLAY,
             false,
-            Calling.DEFAULT);
+            ClientSettings.DEFAULT);
     Result result = Run.execute(run, new PrintWriter(new StringWriter()));
     assertFalse(result.faults().any(), result.faults()::toString);
     return result;

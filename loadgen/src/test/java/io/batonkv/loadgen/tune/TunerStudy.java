@@ -1,6 +1,6 @@
 package io.batonkv.loadgen.tune;
 
-import io.batonkv.loadgen.bench.Calling;
+import io.batonkv.loadgen.bench.ClientSettings;
 import io.batonkv.loadgen.bench.NodeSizing;
 import io.batonkv.loadgen.bench.RunSettings;
 import io.batonkv.loadgen.bench.Schedule;
@@ -105,7 +105,7 @@ public final class TunerStudy {
         new ModelSettings(NicProfile.of(nic), cpuNs, rails),
         RunSettings.NO_REPLAY,
         false,
-        Calling.DEFAULT);
+        ClientSettings.DEFAULT);
   }
 
   private void print(String name) throws Exception {

@@ -1,14 +1,14 @@
 package io.batonkv.loadgen.bench;
 
 /** The progress line of a running workload: its stage, and its speed since the last line. */
-final class Speedometer {
+final class ThroughputLine {
   private final long warmupNs;
   private final RunProgress progress;
   private final long startNs = System.nanoTime();
   private long lastNs;
   private long lastOperations;
 
-  Speedometer(long warmupNs, RunProgress progress) {
+  ThroughputLine(long warmupNs, RunProgress progress) {
     this.warmupNs = warmupNs;
     this.progress = progress;
   }

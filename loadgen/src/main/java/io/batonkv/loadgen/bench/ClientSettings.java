@@ -15,11 +15,12 @@ import org.jspecify.annotations.Nullable;
  * @param loads false if the keys are there already
  * @param rdmaAddresses the local ones that rdma may use; empty for all
  */
-public record Calling(
+public record ClientSettings(
     @Nullable PeerAddress peer,
     boolean blocking,
     Optional<byte[]> secretText,
     boolean loads,
     List<InetAddress> rdmaAddresses) {
-  public static final Calling DEFAULT = new Calling(null, false, Optional.empty(), true, List.of());
+  public static final ClientSettings DEFAULT =
+      new ClientSettings(null, false, Optional.empty(), true, List.of());
 }
