@@ -8,6 +8,7 @@ import io.batonkv.server.config.Json;
 import java.io.File;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.file.Files;
@@ -100,7 +101,7 @@ final class StoreProcess {
     this.command = command;
     this.dataDir = dataDir;
     this.build = build;
-    address = new InetSocketAddress("127.0.0.1", port);
+    address = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
   }
 
   /**
