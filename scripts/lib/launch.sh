@@ -51,5 +51,6 @@ launch() {
   local user_flags
   require_java "$1" "${3:-}"
   read -r -d '' -a user_flags <<<"${BATON_JAVA_OPTS:-}" || true
-  exec "$java" "${jvm_flags[@]}" "${user_flags[@]}" -jar "${@:2}"
+  # Java decodes arguments and file names by the locale, and Baton's are UTF-8 in every locale.
+  exec env LC_ALL=C.UTF-8 "$java" "${jvm_flags[@]}" "${user_flags[@]}" -jar "${@:2}"
 }

@@ -45,7 +45,7 @@ public final class Baton {
     } else {
       Logging.quiet();
     }
-    System.exit(Commands.execute(parser(System.getenv()), Arguments.restored(args)));
+    System.exit(Commands.execute(parser(System.getenv()), args));
   }
 
   public static CommandLine parser(Map<String, String> environment) {

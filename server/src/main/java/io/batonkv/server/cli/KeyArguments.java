@@ -1,5 +1,7 @@
 package io.batonkv.server.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.server.config.Printable;
 import io.batonkv.server.config.UsageException;
@@ -35,8 +37,21 @@ final class KeyArguments {
         + (mayBeEscaped ? "; if scan printed it so, add --escaped" : "");
   }
 
+  /**
+   * Java turns every byte of an argument that it cannot decode into U+FFFD. That is refused, since
+   * different keys would become the same key.
+   */
+  static byte[] utf8(String name, String argument) {
+    if (argument.indexOf('\uFFFD') >= 0) {
+      throw new UsageException(
+          name
+              + " could not be read as UTF-8 text: pass binary values on stdin, and write a binary key as scan prints it");
+    }
+    return argument.getBytes(UTF_8);
+  }
+
   private byte[] bytes(String name, String argument, int minBytes) {
-    byte[] literal = Arguments.bytes("the " + name, argument);
+    byte[] literal = utf8("the " + name, argument);
     byte[] bytes = isEscaped(argument) ? Printable.parse(argument) : literal;
     if (bytes == null) {
       throw new UsageException(

@@ -53,7 +53,7 @@ final class PutCommand extends DataCommand {
       throw new UsageException("give VALUE or --file, not both");
     }
     if (value != null) {
-      return Arguments.bytes("the value", value);
+      return KeyArguments.utf8("the value", value);
     }
     return file != null && !UserFiles.isStandardStream(file)
         ? UserFiles.read("value file", file, Limits.MAX_VALUE_BYTES)

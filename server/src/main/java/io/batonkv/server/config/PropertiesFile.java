@@ -1,11 +1,8 @@
 package io.batonkv.server.config;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.io.StringReader;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,13 +13,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Reads Java properties as people save them: in UTF-8, or in UTF-16 with a byte-order mark, with
- * any line ending, keys in any letter case, stray spaces, quoted values and comments after a value.
- * {@link Properties} parses each entry, one at a time so that each keeps its line number.
+ * Reads Java properties in UTF-8 as people type them: with any line ending, keys in any letter
+ * case, stray spaces, quoted values and comments after a value. {@link Properties} parses each
+ * entry, one at a time so that each keeps its line number.
  */
 public final class PropertiesFile {
   private static final int MAX_BYTES = 1 << 20;
-  private static final char UNDECODED = '\uFFFD';
   private static final Pattern OUTER_SPACE = Pattern.compile("^[\\h\\f\\uFEFF]+|[\\h\\f]+$");
   private static final Pattern QUOTED = Pattern.compile("([\"'])(.*?)\\1(\\h+[#;].*)?");
   private static final Pattern COMMENT = Pattern.compile("(^|\\h)#.*");
@@ -35,7 +31,7 @@ public final class PropertiesFile {
    * @param role what the file is to the user, such as "config file"
    */
   public static Map<String, Property> read(String role, Path file) {
-    List<String> lines = decode(UserFiles.read(role, file, MAX_BYTES)).lines().toList();
+    List<String> lines = UserFiles.readText(role, file, MAX_BYTES).lines().toList();
     Map<String, Property> settings = new LinkedHashMap<>();
     int next = 0;
     while (next < lines.size()) {
@@ -51,9 +47,6 @@ public final class PropertiesFile {
         entry = entry.substring(0, entry.length() - 1) + trim(lines.get(next++));
       }
       Property property = parse(entry, origin);
-      if ((property.key() + property.value()).indexOf(UNDECODED) >= 0) {
-        throw property.refuse("this is not UTF-8: save the " + role + " as UTF-8");
-      }
       Property earlier = settings.putIfAbsent(property.key(), property);
       if (earlier != null && !earlier.value().equals(property.value())) {
         throw property.refuse(
@@ -61,11 +54,6 @@ public final class PropertiesFile {
       }
     }
     return settings;
-  }
-
-  private static String decode(byte[] bytes) {
-    int mark = bytes.length < 2 ? 0 : Short.toUnsignedInt(ByteBuffer.wrap(bytes).getShort());
-    return new String(bytes, mark == 0xFEFF || mark == 0xFFFE ? UTF_16 : UTF_8);
   }
 
   private static boolean isContinued(String line) {

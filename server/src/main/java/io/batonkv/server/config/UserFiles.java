@@ -1,7 +1,11 @@
 package io.batonkv.server.config;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -10,6 +14,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /** Reads the files that users name, and says in their terms why one cannot be used. */
 public final class UserFiles {
@@ -18,26 +23,26 @@ public final class UserFiles {
   }
 
   /** Text that a user hardly means as part of a directory's name, and what to write instead. */
-  private record Slip(Pattern pattern, String what, String fix) {
-    Slip(String pattern, String what, String fix) {
+  private record Typo(Pattern pattern, String what, String fix) {
+    Typo(String pattern, String what, String fix) {
       this(Pattern.compile(pattern), what, fix);
     }
   }
 
   private static final String FULL_PATH = "write the full path";
   private static final String ONLY_PATH = "write only the path";
-  private static final List<Slip> SLIPS =
+  private static final List<Typo> TYPOS =
       List.of(
-          new Slip("\\$[\\w{(]|%\\w+%|\\{\\{|`|^~", "a variable that nothing expanded", FULL_PATH),
-          new Slip(";|\\h(#|//|--|!)", "a comment or a semicolon in it", ONLY_PATH),
-          new Slip("^[\"'\\p{Pi}<\\[]|[\"'\\p{Pf}]$", "quotes or brackets around it", ONLY_PATH),
-          new Slip("^[=:\\h]|[,\\h]$", "a stray character at one end", ONLY_PATH),
-          new Slip("\\p{Cc}|\\\\", "a backslash or its escape", "separate directories with /"));
+          new Typo("\\$[\\w{(]|%\\w+%|\\{\\{|`|^~", "a variable that nothing expanded", FULL_PATH),
+          new Typo(";|\\h(#|//|--|!)", "a comment or a semicolon in it", ONLY_PATH),
+          new Typo("^[\"'\\p{Pi}<\\[]|[\"'\\p{Pf}]$", "quotes or brackets around it", ONLY_PATH),
+          new Typo("^[=:\\h]|[,\\h]$", "a stray character at one end", ONLY_PATH),
+          new Typo("\\p{Cc}|\\\\", "a backslash or its escape", "separate directories with /"));
 
   private UserFiles() {}
 
   /**
-   * The path of a directory that is made if it is absent, so that a slip would put data where
+   * The path of a directory that is made if it is absent, so that a typo would put data where
    * nobody looks for it. One that exists is taken whatever its name.
    */
   public static Path directory(String name) {
@@ -48,11 +53,11 @@ public final class UserFiles {
       existing = whole && Files.exists(Path.of(name.substring(0, end))) ? end : existing;
     }
     String toMake = name.substring(existing);
-    for (Slip slip : SLIPS) {
-      if (slip.pattern.matcher(toMake).find()) {
+    for (Typo typo : TYPOS) {
+      if (typo.pattern.matcher(toMake).find()) {
         throw new UsageException(
             "'%s' has %s: %s, or make the directory first if that is its name"
-                .formatted(name, slip.what, slip.fix));
+                .formatted(name, typo.what, typo.fix));
       }
     }
     return path;
@@ -68,11 +73,14 @@ public final class UserFiles {
       throw new UsageException(
           "'" + name + "' begins with a ~ that no shell expanded: write the full path");
     }
+    // Java makes this character of any bytes that it cannot decode, so it would name another file.
+    if (name.indexOf('\uFFFD') >= 0) {
+      throw new UsageException("'" + name + "' is not UTF-8 text: give the file a name that is");
+    }
     try {
       return Path.of(name);
     } catch (InvalidPathException e) {
-      throw new UsageException(
-          "'" + name + "' cannot be a path in this locale: use ASCII, or set LC_ALL=C.UTF-8", e);
+      throw new UsageException("'" + name + "' cannot be a path: " + e.getReason(), e);
     }
   }
 
@@ -88,6 +96,19 @@ public final class UserFiles {
    */
   public static byte[] read(String role, Path file, int maxBytes) {
     return read(role + " " + file, () -> Files.newInputStream(file), maxBytes);
+  }
+
+  /** The file as UTF-8 text, without a byte-order mark. */
+  public static String readText(String role, Path file, int maxBytes) {
+    ByteBuffer bytes = ByteBuffer.wrap(read(role, file, maxBytes));
+    try {
+      return UTF_8.newDecoder().decode(bytes).toString().replaceFirst("^\uFEFF", "");
+    } catch (CharacterCodingException e) {
+      long line =
+          1 + IntStream.range(0, bytes.position()).filter(at -> bytes.get(at) == '\n').count();
+      throw new UsageException(
+          "%s line %d: this is not UTF-8: save the %s as UTF-8".formatted(file, line, role), e);
+    }
   }
 
   public static byte[] readStdin(String role, int maxBytes) {

@@ -1,6 +1,5 @@
 package io.batonkv.server.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -13,12 +12,16 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
-import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.jar.Attributes;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -70,8 +73,14 @@ class BatonCommandTest {
 
   @Test
   void argumentsAreLiteralAndUtf8EvenInTheCLocale() throws Exception {
-    baton(Map.of("LC_ALL", "C"), "put", "@secret", "${user.home}\\0303\\0251").assertExits(0);
+    launchedInTheCLocale("put @secret '${user.home}'$'\\303\\251'").assertExits(0);
     assertArrayEquals(bytes("${user.home}é"), client.get(bytes("@secret")));
+  }
+
+  @Test
+  void anArgumentThatIsNotUtf8IsRefused() throws Exception {
+    launchedInTheCLocale("put $'caf\\351' x").assertFails(2, "the key could not be read as UTF-8");
+    launchedInTheCLocale("put k --file $'caf\\351'").assertFails(2, "is not UTF-8 text");
   }
 
   @Test
@@ -133,10 +142,8 @@ class BatonCommandTest {
   @Test
   void aSecretIsTheSameHoweverAnEditorSavedIt() throws Exception {
     String saved = "\uFEFF" + SECRET.replace("\n", " \r\n") + "\r\n";
-    for (Charset charset : List.of(UTF_16LE, UTF_8)) {
-      Path file = Files.writeString(directory.resolve("saved"), saved, charset);
-      BatonClient.builder().nodes(address).secret(Files.readAllBytes(file)).connect().close();
-    }
+    Path file = Files.writeString(directory.resolve("saved"), saved);
+    BatonClient.builder().nodes(address).secret(Files.readAllBytes(file)).connect().close();
     baton("get", "nothing", "--secret-file", "saved").assertFails(1, "absent");
   }
 
@@ -196,6 +203,28 @@ class BatonCommandTest {
         new HashMap<>(Map.of("BATON_NODES", address, "BATON_SECRET_FILE", "secret"));
     variables.putAll(more);
     return new ChildProcess(Baton.class, directory, variables, args);
+  }
+
+  /** Runs a line of bash through the launcher, on a jar that stands for this test's class path. */
+  private static ChildProcess launchedInTheCLocale(String arguments) throws IOException {
+    Manifest manifest = new Manifest();
+    Attributes attributes = manifest.getMainAttributes();
+    attributes.put(Attributes.Name.MANIFEST_VERSION, "1.0");
+    attributes.put(Attributes.Name.MAIN_CLASS, Baton.class.getName());
+    attributes.put(
+        Attributes.Name.CLASS_PATH,
+        Stream.of(System.getProperty("java.class.path").split(":"))
+            .map(entry -> Path.of(entry).toUri().toString())
+            .collect(Collectors.joining(" ")));
+    new JarOutputStream(Files.newOutputStream(directory.resolve("baton.jar")), manifest).close();
+    String script = "source \"$0/base.sh\"; source \"$0/launch.sh\"; launch server baton.jar ";
+    ProcessBuilder bash =
+        new ProcessBuilder(
+            "bash", "-c", script + arguments, Path.of("../scripts/lib").toRealPath().toString());
+    bash.environment().keySet().retainAll(List.of("PATH"));
+    bash.environment().putAll(Map.of("BATON_NODES", address, "BATON_SECRET_FILE", "secret"));
+    bash.environment().putAll(Map.of("LC_ALL", "C", "JAVA_HOME", System.getProperty("java.home")));
+    return new ChildProcess(bash.directory(directory.toFile()), directory);
   }
 
   /** {@link ChildProcess} expands escapes once. */

@@ -1,6 +1,5 @@
 package io.batonkv.server.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -61,13 +60,12 @@ final class ServerConfigTest {
       assertEquals(0, parse(text.getBytes(UTF_8)), err::toString);
       assertEquals(
           0, parse(("\uFEFF" + text.replace("\n", "\r\n")).getBytes(UTF_8)), err::toString);
-      assertEquals(0, parse(text.getBytes(UTF_16)), err::toString);
     }
     List<InetSocketAddress> join =
         List.of(
             InetSocketAddress.createUnresolved("127.0.0.1", 7400),
             InetSocketAddress.createUnresolved("::1", 7420));
-    assertEquals(6, read.size());
+    assertEquals(4, read.size());
     for (NodeSettings settings : read) {
       assertEquals(Path.of("/var/lib/baton/node b"), settings.dataDir());
       assertEquals(new JournalSettings(Fsync.ALWAYS, 128 << 20), settings.journal());

@@ -1,6 +1,5 @@
 package io.batonkv.server.config;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -15,6 +14,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PropertiesFileTest {
@@ -22,18 +22,19 @@ class PropertiesFileTest {
 
   @TempDir Path directory;
 
-  @ParameterizedTest
-  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE"})
-  void aByteOrderMarkChoosesTheEncoding(String charset) throws IOException {
-    assertEquals(EXPECTED, read("\uFEFFport=7400\r\ndir=/données\r\n", Charset.forName(charset)));
+  @Test
+  void aByteOrderMarkIsSkipped() throws IOException {
+    assertEquals(EXPECTED, read("\uFEFFport=7400\r\ndir=/données\r\n", UTF_8));
   }
 
-  @Test
-  void bytesThatAreNotUtf8AreRefusedExceptInAComment() throws IOException {
-    assertEquals(Map.of("port", "7400"), read("# données\nport=7400 # été", ISO_8859_1));
+  @ParameterizedTest
+  @CsvSource({"ISO-8859-1, 2", "UTF-16, 1", "x-UTF-16LE-BOM, 1"})
+  void anotherEncodingIsRefused(Charset charset, int line) {
     String message =
-        assertThrows(UsageException.class, () -> read("dir=/données", ISO_8859_1)).getMessage();
-    assertTrue(message.contains("line 1: this is not UTF-8"), message);
+        assertThrows(UsageException.class, () -> read("port=7400\ndir=/données", charset))
+            .getMessage();
+    assertTrue(
+        message.endsWith("line " + line + ": this is not UTF-8: save the file as UTF-8"), message);
   }
 
   @ParameterizedTest

@@ -1,8 +1,6 @@
 package io.batonkv.transport.connect;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
@@ -23,7 +21,6 @@ public final class Secret {
   private static final String ALGORITHM = "HmacSHA256";
   private static final int NONCE_BYTES = 16;
   private static final SecureRandom RANDOM = new SecureRandom();
-  private static final Pattern UTF_16_MARK = Pattern.compile("\\xFF\\xFE|\\xFE\\xFF");
   private static final Pattern MARGINS = Pattern.compile("\\A(\\xEF\\xBB\\xBF)?\\s*|\\s+\\z");
 
   private final byte[] key;
@@ -33,7 +30,7 @@ public final class Secret {
   }
 
   /**
-   * A secret usually comes from a file, so what editors add or change is no part of it: a
+   * A secret usually comes from a file, so what editors add or change is no part of it: a UTF-8
    * byte-order mark, white space around it, and how a line within it ends.
    */
   public static Secret of(byte[] file) {
@@ -52,12 +49,8 @@ public final class Secret {
 
   private static byte[] keyIn(byte[] file) {
     // Latin-1 gives each byte a character of its own, so a secret need not be text.
-    String bytes = new String(file, ISO_8859_1);
-    if (UTF_16_MARK.matcher(bytes).lookingAt()) {
-      bytes = new String(new String(file, UTF_16).getBytes(UTF_8), ISO_8859_1);
-    }
     return MARGINS
-        .matcher(bytes)
+        .matcher(new String(file, ISO_8859_1))
         .replaceAll("")
         .replaceAll("[ \t]*(\r\n?|\n)", "\n")
         .getBytes(ISO_8859_1);
