@@ -101,8 +101,7 @@ class ArchitectureTest {
         .that()
         .resideInAPackage("io.batonkv." + module + "..")
         .and()
-        .haveNameNotMatching(
-            ".*\\.ops\\.(Backup|Restore|BackupSession|NodeClock)\\b.*|.*\\.check\\.NodeProcess")
+        .haveNameNotMatching(".*\\.ops\\.(Backup|Restore|BackupSession|NodeClock)\\b.*")
         .should()
         .dependOnClassesThat()
         .resideInAPackage(inside)

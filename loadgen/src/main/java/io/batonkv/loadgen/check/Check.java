@@ -24,17 +24,19 @@ public final class Check {
    * Time-outs, in leases. The short one makes unknown outcomes. The long one spans even a slow
    * failover, so that writes are repeated at the new primary.
    */
-  private static final int HASTY = 3;
+  private static final int SHORT_TIMEOUT_LEASES = 3;
 
-  private static final int PATIENT = 30;
+  private static final int LONG_TIMEOUT_LEASES = 30;
 
-  /** Of the calls that there was time for, the share that must have been successful writes. */
-  private static final double LEAST_WRITES = 0.005;
+  /**
+   * A check proves nothing unless this share of the calls it had time for are successful writes.
+   */
+  private static final double MIN_WRITE_SHARE = 0.005;
 
   private final CheckSettings settings;
   private final Teardown teardown;
   private final Evidence evidence;
-  private final CheckLog timeline;
+  private final CheckLog checkLog;
   private final NamespaceNetwork network;
   private final CheckCluster cluster;
   private final Judge judge;
@@ -49,9 +51,9 @@ public final class Check {
     random = new SplittableRandom(settings.seed());
     evidence = teardown.open(() -> new Evidence(settings.keep()));
     Path directory = evidence.directory();
-    CheckLog events = new CheckLog(progress, settings.patience());
+    CheckLog events = new CheckLog(progress, settings.waitLimit());
     NamespaceNetwork hosts = teardown.open(NamespaceNetwork::new);
-    timeline = events;
+    checkLog = events;
     network = hosts;
     judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), events));
     PowerSupply power =
@@ -70,7 +72,7 @@ public final class Check {
       try {
         check.run();
       } catch (CheckFailure finding) {
-        check.timeline.fail(String.valueOf(finding.getMessage()));
+        check.checkLog.fail(String.valueOf(finding.getMessage()));
       }
       // Not after a signal: Ctrl-C reaches the nodes too, and their exits then mean nothing.
       teardown.use(check::conclude);
@@ -84,37 +86,37 @@ public final class Check {
     cluster.awaitHealthy();
     int keys = settings.isRdma() ? RDMA_KEYS : KEYS;
     CheckLoad load =
-        teardown.open(() -> new CheckLoad(keys, settings, random.split(), judge, timeline));
+        teardown.open(() -> new CheckLoad(keys, settings, random.split(), judge, checkLog));
     NetworkHost uncut = network.addUncutHost("c1");
-    List<NetworkHost> sided = List.of(network.addHost("c2"), network.addHost("c3"));
-    RecordingClient last = connect("c1", uncut, HASTY);
+    List<NetworkHost> clientHosts = List.of(network.addHost("c2"), network.addHost("c3"));
+    RecordingClient last = connect("c1", uncut, SHORT_TIMEOUT_LEASES);
     load.addClients(last, last);
-    for (NetworkHost host : sided) {
-      last = connect(host.toString(), host, PATIENT);
+    for (NetworkHost host : clientHosts) {
+      last = connect(host.toString(), host, LONG_TIMEOUT_LEASES);
       // A client's GET waits for its write of that key, and behind a cut that write hangs.
-      load.addClients(network.canCut() ? connect(host + "-reader", host, PATIENT) : last, last);
+      load.addClients(network.canCut() ? connect(host + "-reader", host, LONG_TIMEOUT_LEASES) : last, last);
     }
     // A client that only READs one key hears of no new primary, so only its lease protects it.
-    for (int place = 0; settings.isOneSided() && place < keys; place++) {
-      load.addReader(connect("reader" + (place + 1), uncut, PATIENT), place);
+    for (int slot = 0; settings.isOneSided() && slot < keys; slot++) {
+      load.addReader(connect("reader" + (slot + 1), uncut, LONG_TIMEOUT_LEASES), slot);
     }
-    Injector injector =
-        new Injector(settings, cluster, network, sided, load, timeline, random.split());
-    nemesis = new Nemesis(settings, cluster, injector, load, timeline, random.split());
-    long startNs = timeline.nowNs();
+    FaultInjector injector =
+        new FaultInjector(settings, cluster, network, clientHosts, load, checkLog, random.split());
+    nemesis = new Nemesis(settings, cluster, injector, load, checkLog, random.split());
+    long startNs = checkLog.nowNs();
     load.start();
     try {
       nemesis.run();
     } finally {
-      load.finish(settings.patience());
+      load.finish(settings.waitLimit());
     }
-    long least = (long) (LEAST_WRITES * load.mostCallsIn(timeline.nowNs() - startNs));
+    long least = (long) (MIN_WRITE_SHARE * load.mostCallsIn(checkLog.nowNs() - startNs));
     if (judge.writes(Outcome.YES) <= least) {
       throw new CheckFailure(
           "Too few writes succeeded to show anything: it takes over " + least + ".");
     }
-    timeline.note("reading every key a last time");
-    new LastReads(last, timeline).submitTo(judge);
+    checkLog.note("reading every key a last time");
+    new LastReads(last, checkLog).submitTo(judge);
   }
 
   private RecordingClient connect(String name, NetworkHost host, int timeoutLeases)
@@ -124,7 +126,7 @@ public final class Check {
     List<BatonClient> connected = new ArrayList<>();
     List<String> refusal = new ArrayList<>(List.of(""));
     // A first connection may outlast a short time-out while classes load.
-    timeline.await(
+    checkLog.await(
         () -> {
           try {
             return connected.add(host.call(builder::connect));
@@ -134,20 +136,20 @@ public final class Check {
           }
         },
         () -> "a client cannot connect to a healthy cluster: " + refusal.get(0));
-    return teardown.open(() -> new RecordingClient(name, connected.get(0), timeline));
+    return teardown.open(() -> new RecordingClient(name, connected.get(0), checkLog));
   }
 
   private void conclude() {
     try {
       cluster.close();
       cluster.inspectLogs();
-      List<String> findings = timeline.findings();
+      List<String> findings = checkLog.findings();
       passed = findings.isEmpty();
       if (!passed) {
         evidence.keep();
       }
-      summary = CheckSummary.of(settings, timeline.nowNs(), findings, nemesis, judge, evidence);
-      Files.write(evidence.directory().resolve("faults.txt"), timeline.events());
+      summary = CheckSummary.of(settings, checkLog.nowNs(), findings, nemesis, judge, evidence);
+      Files.write(evidence.directory().resolve("faults.txt"), checkLog.events());
       Files.writeString(evidence.directory().resolve("summary.txt"), summary);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -25,32 +25,32 @@ import org.jspecify.annotations.Nullable;
 
 /** The nodes of a check, and which of them should be members. */
 final class CheckCluster implements AutoCloseable {
-  static final int FEWEST = 3;
-  static final int MOST = 5;
+  static final int MIN_MEMBERS = 3;
+  static final int MAX_MEMBERS = 5;
 
   private final CheckSettings settings;
-  private final CheckLog timeline;
+  private final CheckLog checkLog;
   private final byte[] secret = UUID.randomUUID().toString().getBytes(US_ASCII);
   private final List<NodeProcess> nodes = new ArrayList<>();
   private final List<NodeProcess> members = new ArrayList<>();
   private final @Nullable PowerSupply power;
 
   /** The nodes that {@code --join} names. */
-  private final List<NodeProcess> contacts;
+  private final List<NodeProcess> seeds;
 
   private String lastStatus = "";
 
-  /** There is a power supply only if the check cuts it. */
+  /** {@code power} is null unless power cuts are among the faults. */
   CheckCluster(
       CheckSettings settings,
       NamespaceNetwork network,
       @Nullable PowerSupply power,
       Path directory,
-      CheckLog timeline)
+      CheckLog checkLog)
       throws IOException, InterruptedException {
     this.settings = settings;
     this.power = power;
-    this.timeline = timeline;
+    this.checkLog = checkLog;
     List<String> flags =
         List.of(
             "--secret-file=" + Files.write(directory.resolve("secret"), secret),
@@ -59,47 +59,47 @@ final class CheckCluster implements AutoCloseable {
             "--max-data=64MiB",
             "--region-size=4MiB",
             "--snapshot-after=256KiB");
-    int firstPort = FreePorts.findFree(2 * MOST);
-    int listed = settings.sharesJoinList() ? FEWEST : 1;
+    int firstPort = FreePorts.findFree(2 * MAX_MEMBERS);
+    int listed = settings.sharesJoinList() ? MIN_MEMBERS : 1;
     List<NetworkHost> hosts = new ArrayList<>();
     List<String> addresses = new ArrayList<>();
-    for (int i = 0; i < MOST; i++) {
+    for (int i = 0; i < MAX_MEMBERS; i++) {
       hosts.add(network.addHost("n" + (i + 1)));
       addresses.add(hosts.get(i).address() + ":" + (firstPort + 2 * i));
     }
-    for (int i = 0; i < MOST; i++) {
-      // Unequal counts of workers put a shard's copies on unlike workers.
+    for (int i = 0; i < MAX_MEMBERS; i++) {
+      // The nodes differ in their numbers of workers, so that they divide the shards differently.
       List<String> own = new ArrayList<>(flags);
       own.add("--workers=" + (1 + i % 2));
       if (i > 0 || settings.sharesJoinList()) {
         own.add("--join=" + String.join(",", addresses.subList(0, listed)));
       }
-      NodeProcess node = new NodeProcess(hosts.get(i), firstPort + 2 * i, own, directory, timeline);
+      NodeProcess node = new NodeProcess(hosts.get(i), firstPort + 2 * i, own, directory, checkLog);
       nodes.add(node);
       if (power != null) {
         power.addDisk(node.disk());
       }
     }
-    contacts = List.copyOf(nodes.subList(0, listed));
+    seeds = List.copyOf(nodes.subList(0, listed));
   }
 
-  /** Fails with an exception that is no finding if a node cannot run here at all. */
+  /** Throws {@link IOException}, and does not fail the check, if this host cannot run a node. */
   void start() throws CheckFailure, IOException, InterruptedException {
-    members.addAll(nodes.subList(0, FEWEST));
+    members.addAll(nodes.subList(0, MIN_MEMBERS));
     String who = settings.sharesJoinList() ? "all" : "all but " + first();
-    timeline.note("starting " + members + ", " + who + " with --join " + contacts);
-    for (NodeProcess contact : contacts) {
-      contact.start();
+    checkLog.note("starting " + members + ", " + who + " with --join " + seeds);
+    for (NodeProcess seed : seeds) {
+      seed.start();
     }
     try {
       first().awaitReady();
     } catch (CheckFailure e) {
-      if (contacts.stream().anyMatch(NodeProcess::hasExited)) {
+      if (seeds.stream().anyMatch(NodeProcess::hasExited)) {
         throw new IOException("cannot start a node: " + e.getMessage(), e);
       }
       throw e;
     }
-    for (NodeProcess joiner : members.subList(contacts.size(), FEWEST)) {
+    for (NodeProcess joiner : members.subList(seeds.size(), MIN_MEMBERS)) {
       joiner.start();
     }
     awaitReady();
@@ -112,9 +112,9 @@ final class CheckCluster implements AutoCloseable {
 
   /** A client that is given every address that may come to have a node, beginning with this one. */
   BatonClient.Builder client(NodeProcess first) {
-    List<NodeProcess> seeds = new ArrayList<>(nodes);
-    Collections.rotate(seeds, -nodes.indexOf(first));
-    return BatonClient.builder().nodes(addressesOf(seeds)).fabric(settings.fabric()).secret(secret);
+    List<NodeProcess> all = new ArrayList<>(nodes);
+    Collections.rotate(all, -nodes.indexOf(first));
+    return BatonClient.builder().nodes(addressesOf(all)).fabric(settings.fabric()).secret(secret);
   }
 
   List<NodeProcess> members() {
@@ -126,12 +126,12 @@ final class CheckCluster implements AutoCloseable {
   }
 
   /**
-   * The members that may leave. No command line ever changes, so two of the contacts have to stay,
-   * or the only one: a node that is wiped then still has its way back.
+   * The members that may leave. No command line ever changes, so two of the seeds have to stay, or
+   * the only one: a node that is wiped then still has its way back.
    */
   List<NodeProcess> removable() {
-    boolean sparesAContact = contacts.stream().filter(members::contains).count() > 2;
-    return members.stream().filter(node -> sparesAContact || !contacts.contains(node)).toList();
+    boolean hasSpareSeed = seeds.stream().filter(members::contains).count() > 2;
+    return members.stream().filter(node -> hasSpareSeed || !seeds.contains(node)).toList();
   }
 
   void add(NodeProcess spare) throws CheckFailure, IOException, InterruptedException {
@@ -153,22 +153,22 @@ final class CheckCluster implements AutoCloseable {
     long id = idOf(member, awaitHealthy().map());
     member.expectExit();
     members.remove(member);
-    AdminClient admin = admin(members, settings.patience());
+    AdminClient admin = admin(members, settings.waitLimit());
     CompletableFuture<?> removal =
         CompletableFuture.runAsync(
             () -> {
               try (admin) {
                 admin.remove(id, false);
               } catch (IOException e) {
-                timeline.fail(member + " could not be removed: " + e.getMessage());
+                checkLog.fail(member + " could not be removed: " + e.getMessage());
                 throw new CompletionException(e);
               }
             });
     return () -> {
-      timeline.await(removal::isDone, () -> member + " is still being removed.");
+      checkLog.await(removal::isDone, () -> member + " is still being removed.");
       member.awaitCleanExit();
       member.wipe();
-      timeline.note(member + " is gone");
+      checkLog.note(member + " is gone");
     };
   }
 
@@ -181,7 +181,7 @@ final class CheckCluster implements AutoCloseable {
   /** Waits until the cluster says that it is healthy, with just the members that it should have. */
   ClusterStatus awaitHealthy() throws CheckFailure, IOException, InterruptedException {
     List<ClusterStatus> healthy = new ArrayList<>();
-    timeline.await(
+    checkLog.await(
         () -> {
           ClusterStatus report = status(members);
           if (report != null && report.healthy() && hasTheMembers(report.map())) {

@@ -19,20 +19,20 @@ import java.util.stream.Stream;
 /**
  * Keeps a few keys busy, and replaces each when its history is long enough.
  *
- * <p>A host has a lane of reads and a lane of writes for each key, with one call in flight on each.
+ * <p>A host has a loop of reads and a loop of writes for each key, with one call in flight on each.
  * So a host that is cut off from most nodes goes on reading from those that it can reach, however
  * many of its writes hang. That is how a stale read comes to be seen.
  */
 final class CheckLoad implements AutoCloseable {
-  /** A lane's mean rest between calls, which leaves a small machine time for the nodes. */
-  private static final double REST_LEASES = 0.05;
+  /** A loop's mean pause between calls, which leaves a small machine time for the nodes. */
+  private static final double PAUSE_LEASES = 0.05;
 
-  private final CheckLog timeline;
+  private final CheckLog checkLog;
   private final Judge judge;
-  private final long restNs;
+  private final long pauseNs;
   private final SplittableRandom random;
-  private final List<Lane> lanes = new ArrayList<>();
-  private final List<Lane> visiting = new CopyOnWriteArrayList<>();
+  private final List<CallLoop> loops = new ArrayList<>();
+  private final List<CallLoop> oneOffLoops = new CopyOnWriteArrayList<>();
   private final List<LiveKey> live = new CopyOnWriteArrayList<>();
   private final ScheduledExecutorService thread =
       Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "baton-check-load"));
@@ -41,98 +41,98 @@ final class CheckLoad implements AutoCloseable {
   private volatile BiConsumer<CheckKey, HistoryOperation> observer = (key, operation) -> {};
 
   CheckLoad(
-      int keys, CheckSettings settings, SplittableRandom random, Judge judge, CheckLog timeline) {
-    this.timeline = timeline;
+      int keys, CheckSettings settings, SplittableRandom random, Judge judge, CheckLog checkLog) {
+    this.checkLog = checkLog;
     this.judge = judge;
     this.random = random;
-    restNs = settings.leases(REST_LEASES).toNanos();
+    pauseNs = settings.leases(PAUSE_LEASES).toNanos();
     while (live.size() < keys) {
       live.add(newKey());
     }
   }
 
   void addClients(RecordingClient reader, RecordingClient writer) {
-    for (int place = 0; place < live.size(); place++) {
-      addReader(reader, place);
-      lanes.add(new Lane(writer, place, true, false, random.split()));
+    for (int slot = 0; slot < live.size(); slot++) {
+      addReader(reader, slot);
+      loops.add(new CallLoop(writer, slot, true, false, random.split()));
     }
   }
 
-  void addReader(RecordingClient caller, int place) {
-    lanes.add(new Lane(caller, place, false, false, random.split()));
+  void addReader(RecordingClient recorder, int slot) {
+    loops.add(new CallLoop(recorder, slot, false, false, random.split()));
   }
 
   void start() {
-    lanes.forEach(lane -> later(0, lane::begin));
+    loops.forEach(loop -> later(0, loop::begin));
   }
 
-  /** Has a passing client read every key and write one. Any thread may call it. */
-  synchronized CompletableFuture<Void> visit(RecordingClient caller) {
-    List<Lane> own = new ArrayList<>();
-    for (int place = 0; place < live.size(); place++) {
-      own.add(new Lane(caller, place, false, true, random.split()));
+  /** Has a short-lived client read every key and write one. Any thread may call it. */
+  synchronized CompletableFuture<Void> callOnce(RecordingClient recorder) {
+    List<CallLoop> own = new ArrayList<>();
+    for (int slot = 0; slot < live.size(); slot++) {
+      own.add(new CallLoop(recorder, slot, false, true, random.split()));
     }
-    own.add(new Lane(caller, random.nextInt(live.size()), true, true, random.split()));
-    visiting.addAll(own);
-    own.forEach(lane -> later(0, lane::begin));
+    own.add(new CallLoop(recorder, random.nextInt(live.size()), true, true, random.split()));
+    oneOffLoops.addAll(own);
+    own.forEach(loop -> later(0, loop::begin));
     return CompletableFuture.allOf(
-            own.stream().map(lane -> lane.ended).toArray(CompletableFuture<?>[]::new))
-        .thenRun(() -> visiting.removeAll(own));
+            own.stream().map(loop -> loop.ended).toArray(CompletableFuture<?>[]::new))
+        .thenRun(() -> oneOffLoops.removeAll(own));
   }
 
   List<CheckKey> keys() {
     return live.stream().map(LiveKey::key).toList();
   }
 
-  /** It sees each operation as it ends, on the load's thread. */
+  /** The observer sees each operation as it ends, on the load's thread. */
   void observe(BiConsumer<CheckKey, HistoryOperation> observer) {
     this.observer = observer;
   }
 
-  /** How many calls the lanes would make in that time, if each were answered at once. */
+  /** How many calls the loops would make in that time, if each were answered at once. */
   long mostCallsIn(long timeNs) {
-    return lanes.size() * (timeNs / restNs);
+    return loops.size() * (timeNs / pauseNs);
   }
 
-  /** Waits until every lane has had an answer to a call that began after now. */
+  /** Waits until every loop has had an answer to a call that began after now. */
   void awaitAnswers(String fromWhom) throws CheckFailure, IOException, InterruptedException {
-    long nowNs = timeline.nowNs();
-    timeline.await(
-        () -> lanes.stream().allMatch(lane -> lane.answeredStartNs > nowNs),
+    long nowNs = checkLog.nowNs();
+    checkLog.await(
+        () -> loops.stream().allMatch(loop -> loop.answeredStartNs > nowNs),
         () ->
             fromWhom
                 + " has not answered "
-                + lanes.stream()
-                    .filter(lane -> lane.answeredStartNs <= nowNs)
-                    .map(Lane::toString)
+                + loops.stream()
+                    .filter(loop -> loop.answeredStartNs <= nowNs)
+                    .map(CallLoop::toString)
                     .collect(Collectors.joining(", ")));
   }
 
-  /** Waits until every lane has had an answer, and every key has been changed. */
+  /** Waits until every loop has had an answer, and every key has been changed. */
   void awaitService(String byWhom) throws CheckFailure, IOException, InterruptedException {
-    long nowNs = timeline.nowNs();
+    long nowNs = checkLog.nowNs();
     awaitAnswers(byWhom);
-    timeline.await(() -> writesEveryKeySince(nowNs), () -> byWhom + " has not written every key.");
+    checkLog.await(() -> writesEveryKeySince(nowNs), () -> byWhom + " has not written every key.");
   }
 
   /** Whether every key has been changed by a write that began after then. */
   boolean writesEveryKeySince(long sinceNs) {
-    return lanes.stream()
-            .filter(lane -> lane.writes && lane.succeededStartNs > sinceNs)
-            .map(lane -> lane.place)
+    return loops.stream()
+            .filter(loop -> loop.writes && loop.succeededStartNs > sinceNs)
+            .map(loop -> loop.slot)
             .distinct()
             .count()
         == live.size();
   }
 
   /** Lets the calls in flight end, and has the keys that are in use judged. */
-  void finish(Duration patience) throws InterruptedException {
+  void finish(Duration waitLimit) throws InterruptedException {
     stopping = true;
-    long endNs = timeline.nowNs() + patience.toNanos();
-    while (!Stream.concat(lanes.stream(), visiting.stream())
-        .allMatch(lane -> lane.ended.isDone())) {
-      if (timeline.nowNs() > endNs) {
-        timeline.fail("A call has outlasted its time-out, and so the last keys are not judged.");
+    long endNs = checkLog.nowNs() + waitLimit.toNanos();
+    while (!Stream.concat(loops.stream(), oneOffLoops.stream())
+        .allMatch(loop -> loop.ended.isDone())) {
+      if (checkLog.nowNs() > endNs) {
+        checkLog.fail("A call has outlasted its time-out, and so the last keys are not judged.");
         return;
       }
       Thread.sleep(10);
@@ -146,7 +146,7 @@ final class CheckLoad implements AutoCloseable {
   }
 
   private LiveKey newKey() {
-    return new LiveKey(new CheckKey(keysMade++), timeline.nowNs());
+    return new LiveKey(new CheckKey(keysMade++), checkLog.nowNs());
   }
 
   private void later(long delayNs, Runnable step) {
@@ -155,15 +155,15 @@ final class CheckLoad implements AutoCloseable {
           try {
             step.run();
           } catch (RuntimeException | OutOfMemoryError e) {
-            timeline.fail("The check itself broke: " + e);
+            checkLog.fail("The check itself broke: " + e);
           }
         };
     var unused = thread.schedule(guarded, delayNs, NANOSECONDS);
   }
 
-  private final class Lane {
-    private final RecordingClient caller;
-    private final int place;
+  private final class CallLoop {
+    private final RecordingClient recorder;
+    private final int slot;
     private final boolean writes;
     private final boolean callsOnce;
     private final SplittableRandom choices;
@@ -171,14 +171,14 @@ final class CheckLoad implements AutoCloseable {
     volatile long answeredStartNs;
     volatile long succeededStartNs;
 
-    Lane(
-        RecordingClient caller,
-        int place,
+    CallLoop(
+        RecordingClient recorder,
+        int slot,
         boolean writes,
         boolean callsOnce,
         SplittableRandom choices) {
-      this.caller = caller;
-      this.place = place;
+      this.recorder = recorder;
+      this.slot = slot;
       this.writes = writes;
       this.callsOnce = callsOnce;
       this.choices = choices;
@@ -189,9 +189,9 @@ final class CheckLoad implements AutoCloseable {
         ended.complete(null);
         return;
       }
-      LiveKey key = live.get(place);
+      LiveKey key = live.get(slot);
       ObservedRequest request = writes ? key.beginWrite(choices) : key.beginRead();
-      var unused = caller.call(key.key(), request).thenAccept(op -> later(0, () -> end(key, op)));
+      var unused = recorder.call(key.key(), request).thenAccept(op -> later(0, () -> end(key, op)));
     }
 
     private void end(LiveKey key, HistoryOperation operation) {
@@ -203,8 +203,8 @@ final class CheckLoad implements AutoCloseable {
       if (operation.answer().outcome() == Outcome.YES) {
         succeededStartNs = operation.startNs();
       }
-      if (key.isFull() && key.equals(live.get(place))) {
-        live.set(place, newKey());
+      if (key.isFull() && key.equals(live.get(slot))) {
+        live.set(slot, newKey());
       }
       if (key.isFull() && key.isIdle()) {
         judge.judge(key.key(), key.history());
@@ -212,13 +212,13 @@ final class CheckLoad implements AutoCloseable {
       if (callsOnce) {
         ended.complete(null);
       } else {
-        later(choices.nextLong(2 * restNs), this::begin);
+        later(choices.nextLong(2 * pauseNs), this::begin);
       }
     }
 
     @Override
     public String toString() {
-      return caller.name() + (writes ? " writing " : " reading ") + live.get(place).key();
+      return recorder.name() + (writes ? " writing " : " reading ") + live.get(slot).key();
     }
   }
 }

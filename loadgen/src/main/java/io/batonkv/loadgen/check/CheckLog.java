@@ -30,13 +30,13 @@ final class CheckLog {
 
   private final long originNs = System.nanoTime();
   private final PrintWriter progress;
-  private final Duration patience;
+  private final Duration waitLimit;
   private final List<Event> events = new ArrayList<>();
   private final Set<String> findings = new LinkedHashSet<>();
 
-  CheckLog(PrintWriter progress, Duration patience) {
+  CheckLog(PrintWriter progress, Duration waitLimit) {
     this.progress = progress;
-    this.patience = patience;
+    this.waitLimit = waitLimit;
     note("the time in the nodes' logs is " + Instant.now());
   }
 
@@ -78,23 +78,23 @@ final class CheckLog {
   void sleep(Duration time) throws CheckFailure, InterruptedException {
     long endNs = nowNs() + time.toNanos();
     while (nowNs() < endNs) {
-      nap();
+      sleepAndCheck();
     }
   }
 
-  /** The complaint says what is still so when patience runs out. */
-  void await(Condition condition, Supplier<String> complaint)
+  /** Fails the check, with the message from {@code onTimeout}, if the wait limit passes first. */
+  void await(Condition condition, Supplier<String> onTimeout)
       throws CheckFailure, IOException, InterruptedException {
-    long endNs = nowNs() + patience.toNanos();
+    long endNs = nowNs() + waitLimit.toNanos();
     while (!condition.holds()) {
       if (nowNs() > endNs) {
-        throw new CheckFailure("After " + patience.toSeconds() + " s " + complaint.get());
+        throw new CheckFailure("After " + waitLimit.toSeconds() + " s " + onTimeout.get());
       }
-      nap();
+      sleepAndCheck();
     }
   }
 
-  private void nap() throws CheckFailure, InterruptedException {
+  private void sleepAndCheck() throws CheckFailure, InterruptedException {
     Thread.sleep(POLL_MS);
     List<String> found = findings();
     if (!found.isEmpty()) {

@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  * @param duration no fault begins after this, unless it is required
  * @param required these come first, in this order
  * @param faults those to draw from
- * @param lease the nodes'. Every pace and time-out of the check is a multiple of it.
+ * @param lease the nodes' {@code --lease}. Every pause and time-out of the check is a multiple of
+ *     it.
  * @param keep an empty directory for the evidence; null for one that is kept only on failure
  */
 public record CheckSettings(
@@ -43,8 +44,8 @@ public record CheckSettings(
     return Duration.ofNanos((long) (count * lease.toNanos()));
   }
 
-  /** How long anything that has to happen may take. It tells stuck from slow, and is no target. */
-  Duration patience() {
+  /** How long the check waits for anything. It is generous, so that only a stuck cluster fails. */
+  Duration waitLimit() {
     return Duration.ofSeconds(Math.max(180, leases(60).toSeconds()));
   }
 }

@@ -10,12 +10,12 @@ import java.util.function.IntPredicate;
  * Why a history is not linearizable.
  *
  * @param core answers that cannot all be right, whatever the key held before them
- * @param bystanders how many other writes may fall among them. They are no excuse, whatever they
- *     did.
+ * @param otherWrites how many more writes may fall among them. No outcome of those explains the
+ *     core.
  * @param sources the writes, outside the core, of the values that it read
  */
 public record CounterExample(
-    List<HistoryOperation> core, int bystanders, List<HistoryOperation> sources) {
+    List<HistoryOperation> core, int otherWrites, List<HistoryOperation> sources) {
   /** Shrinking takes many searches, and one that gives up only leaves the example larger. */
   private static final int MAX_POINTS = 100_000;
 

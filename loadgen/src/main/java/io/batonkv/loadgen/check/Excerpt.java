@@ -36,7 +36,7 @@ public final class Excerpt {
     if (tail.size() - kept.size() <= MAX_SET_ASIDE) {
       return tail;
     }
-    // A call that took seconds reaches back over more writes than a search can bear, so it goes.
+    // A call that took seconds reaches back over too many writes to search, so it is left out.
     return around(
         kept.stream().filter(op -> op.startNs() >= fromNs).toList(), history, Long.MAX_VALUE);
   }

@@ -30,8 +30,8 @@ public enum Fault {
     return this == PARTITION || this == ONE_WAY || this == PAIR;
   }
 
-  /** Such a fault loses no copy, so it may come at any time, and on top of another. */
-  boolean isPassing() {
+  /** A transient fault loses no copy, so it may come at any time, and on top of another. */
+  boolean isTransient() {
     return this == KILL || this == PAUSE || cutsTheNetwork();
   }
 

@@ -28,7 +28,7 @@ public final class JavaCommand {
 
   private JavaCommand() {}
 
-  public static List<String> of(List<String> flags, Class<?> main, List<String> arguments)
+  public static List<String> of(List<String> flags, String mainClass, List<String> arguments)
       throws IOException {
     String classPath = System.getProperty("java.class.path");
     List<String> command = new ArrayList<>(List.of(JAVA));
@@ -38,7 +38,7 @@ public final class JavaCommand {
         .filter(flag -> flag.matches(INHERITED))
         .forEach(command::add);
     command.addAll(flags);
-    command.addAll(List.of("-cp", classPath, main.getName()));
+    command.addAll(List.of("-cp", classPath, mainClass));
     command.addAll(arguments);
     return command;
   }
@@ -53,7 +53,7 @@ public final class JavaCommand {
     return command;
   }
 
-  /** What the manifest grants under {@code -jar}, a class path has to ask for. */
+  /** A jar's manifest opens packages only under {@code -jar}, so a class path needs these flags. */
   private static List<String> manifestFlags(String classPath) throws IOException {
     List<String> flags = new ArrayList<>();
     if (!classPath.matches("[^:]*\\.jar")) {

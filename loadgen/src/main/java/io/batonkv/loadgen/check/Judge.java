@@ -25,15 +25,15 @@ final class Judge implements AutoCloseable {
   /** One fault of a store spoils many keys in the same way. */
   private static final int MAX_EXAMPLES = 2;
 
-  private final CheckLog timeline;
+  private final CheckLog checkLog;
   private final Writer file;
   private final Map<CheckKey, List<HistoryOperation>> tails = new LinkedHashMap<>();
   private final Map<Outcome, Long> reads = new EnumMap<>(Outcome.class);
   private final Map<Outcome, Long> writes = new EnumMap<>(Outcome.class);
   private int wrongKeys;
 
-  Judge(Path historyFile, CheckLog timeline) throws IOException {
-    this.timeline = timeline;
+  Judge(Path historyFile, CheckLog checkLog) throws IOException {
+    this.checkLog = checkLog;
     file = new OutputStreamWriter(new GZIPOutputStream(Files.newOutputStream(historyFile)), UTF_8);
   }
 
@@ -83,16 +83,16 @@ final class Judge implements AutoCloseable {
     try {
       file.append(lines);
     } catch (IOException e) {
-      timeline.fail("The history could not be written: " + e.getMessage());
+      checkLog.fail("The history could not be written: " + e.getMessage());
     }
   }
 
   private void decide(CheckKey key, List<HistoryOperation> history) {
     Verdict verdict = LinearizabilitySearch.judge(history);
     if (verdict == Verdict.UNDECIDED) {
-      timeline.fail("The search gave up on " + key + ", which may or may not be linearizable.");
+      checkLog.fail("The search gave up on " + key + ", which may or may not be linearizable.");
     } else if (verdict == Verdict.NOT_LINEARIZABLE && ++wrongKeys <= MAX_EXAMPLES) {
-      timeline.fail(describe(key, CounterExample.of(history)));
+      checkLog.fail(describe(key, CounterExample.of(history)));
     }
   }
 
@@ -100,12 +100,12 @@ final class Judge implements AutoCloseable {
     StringBuilder text = new StringBuilder();
     text.append(key + ", of shard " + key.shard() + ", is not linearizable.");
     list(text, " No order explains these answers (start and end in seconds):", example.core());
-    if (example.bystanders() > 0) {
+    if (example.otherWrites() > 0) {
       text.append("\nOther writes that may fall among them, and cannot explain them: ");
-      text.append(example.bystanders());
+      text.append(example.otherWrites());
     }
     list(text, "\nWhat was read had been written by:", example.sources());
-    list(text, "\nAround that time:", timeline.eventsAround(example.startNs(), example.endNs()));
+    list(text, "\nAround that time:", checkLog.eventsAround(example.startNs(), example.endNs()));
     return text.toString();
   }
 

@@ -12,26 +12,26 @@ import java.util.Map;
 
 /** Reads every key that was ever used, by a scan and by a GET, once the load has ended. */
 final class LastReads {
-  private final RecordingClient caller;
-  private final CheckLog timeline;
+  private final RecordingClient recorder;
+  private final CheckLog checkLog;
   private final Map<String, Entry> scanned = new HashMap<>();
   private long scanStartNs;
   private long scanEndNs;
 
-  LastReads(RecordingClient caller, CheckLog timeline) {
-    this.caller = caller;
-    this.timeline = timeline;
+  LastReads(RecordingClient recorder, CheckLog checkLog) {
+    this.recorder = recorder;
+    this.checkLog = checkLog;
   }
 
   void submitTo(Judge judge) throws CheckFailure, IOException, InterruptedException {
-    timeline.await(this::scan, () -> "no scan of a healthy cluster has come to its end.");
+    checkLog.await(this::scan, () -> "no scan of a healthy cluster has come to its end.");
     for (CheckKey key : judge.keys()) {
       List<HistoryOperation> reads = new ArrayList<>();
       Entry entry = scanned.remove(key.toString());
       reads.add(
           new HistoryOperation(
               "scan", ObservedRequest.GET, key.answer(entry), scanStartNs, scanEndNs));
-      timeline.await(() -> get(key, reads), () -> "a healthy cluster cannot read " + key + ".");
+      checkLog.await(() -> get(key, reads), () -> "a healthy cluster cannot read " + key + ".");
       judge.judgeLastReads(key, reads);
     }
     if (!scanned.isEmpty()) {
@@ -41,23 +41,23 @@ final class LastReads {
 
   private boolean scan() {
     scanned.clear();
-    scanStartNs = timeline.nowNs();
+    scanStartNs = checkLog.nowNs();
     try {
-      for (Entry entry : caller.client().scan(new byte[0])) {
+      for (Entry entry : recorder.client().scan(new byte[0])) {
         String name = new String(entry.key(), ISO_8859_1);
         if (scanned.put(name, entry) != null) {
-          timeline.fail("The scan returned " + name + " twice.");
+          checkLog.fail("The scan returned " + name + " twice.");
         }
       }
     } catch (UnavailableException e) {
       return false;
     }
-    scanEndNs = timeline.nowNs();
+    scanEndNs = checkLog.nowNs();
     return true;
   }
 
   private boolean get(CheckKey key, List<HistoryOperation> reads) {
-    HistoryOperation read = caller.call(key, ObservedRequest.GET).join();
+    HistoryOperation read = recorder.call(key, ObservedRequest.GET).join();
     reads.add(read);
     return read.isAnswered();
   }

@@ -20,7 +20,10 @@ public final class LinearizabilitySearch {
   /** A point that is kept takes about 300 bytes in a history of a thousand operations. */
   private static final int MAX_POINTS = 1_000_000;
 
-  /** The sets are indexes into the two lists, and never change. */
+  /**
+   * A partial order. {@code placed} indexes the answered operations in it, and {@code spent} the
+   * optional writes that it has used. Neither set changes once the point is made.
+   */
   private record Point(Progress progress, BitSet spent, long latestStartNs) {}
 
   private record Progress(BitSet placed, KeyState state) {}
@@ -78,7 +81,7 @@ public final class LinearizabilitySearch {
     }
     for (int i : candidates) {
       if (costsNothing(point, answered.get(i))) {
-        place(point, i);
+        slot(point, i);
         return;
       }
     }
@@ -87,7 +90,7 @@ public final class LinearizabilitySearch {
       spend(point, i);
     }
     for (int i = candidates.size() - 1; i >= 0; i--) {
-      place(point, candidates.get(i));
+      slot(point, candidates.get(i));
     }
   }
 
@@ -109,7 +112,7 @@ public final class LinearizabilitySearch {
     return !point.spent.get(index) && optional.get(index).deadlineNs() >= point.latestStartNs;
   }
 
-  private void place(Point from, int index) {
+  private void slot(Point from, int index) {
     HistoryOperation operation = answered.get(index);
     KeyState next = from.progress.state.after(operation);
     if (next != null) {

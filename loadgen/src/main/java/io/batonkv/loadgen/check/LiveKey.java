@@ -7,7 +7,7 @@ import java.util.SplittableRandom;
 
 /** One key while it is in use: its history so far, and what to write to it next. */
 final class LiveKey {
-  /** These two keep a history within what a search can decide. */
+  /** This limit and the next keep a history within what a search can decide. */
   private static final int MAX_OPERATIONS = 1000;
 
   private static final int MAX_UNKNOWN = 6;

@@ -8,8 +8,9 @@ import java.util.List;
 import java.util.stream.Collectors;
 
 /**
- * The hosts. In a {@link Sandbox} each has a namespace of its own, with a cable to the sandbox's,
- * which routes between them and can lose their packets. Anywhere else all are on loopback.
+ * The hosts. In a {@link Sandbox} each has a namespace of its own, with a veth pair to the
+ * sandbox's, which routes between them and can lose their packets. Anywhere else all are on
+ * loopback.
  */
 public final class NamespaceNetwork implements AutoCloseable {
   private static final int CLONE_NEWNET = 0x4000_0000;
@@ -45,7 +46,7 @@ public final class NamespaceNetwork implements AutoCloseable {
       return addUncutHost(name);
     }
     String subnet = "10.0." + (hosts.size() + 1);
-    String cable = "cable" + hosts.size();
+    String veth = "cable" + hosts.size();
     NetworkHost host = add(new NetworkHost(name, subnet + ".2"));
     host.call(
         () -> {
@@ -53,14 +54,14 @@ public final class NamespaceNetwork implements AutoCloseable {
           ip(
               List.of(
                   "link add name eth0 type veth peer name "
-                      + (cable + " netns " + ProcessHandle.current().pid()),
+                      + (veth + " netns " + ProcessHandle.current().pid()),
                   "address add " + host.address() + "/24 dev eth0",
                   "link set lo up",
                   "link set eth0 up",
                   "route add default via " + subnet + ".1"));
           return host;
         });
-    ip(List.of("address add " + subnet + ".1/24 dev " + cable, "link set " + cable + " up"));
+    ip(List.of("address add " + subnet + ".1/24 dev " + veth, "link set " + veth + " up"));
     return host;
   }
 
@@ -70,7 +71,7 @@ public final class NamespaceNetwork implements AutoCloseable {
     if (!routed) {
       throw new IllegalStateException("only a sandbox's network may be cut");
     }
-    // Its own priority lets a cut be mended while another of the same hosts stays.
+    // Its own priority lets a cut be healed while another of the same hosts stays.
     int priority = 1 + cuts++ % 30_000;
     List<String> rules = new ArrayList<>();
     for (NetworkHost sender : from) {
@@ -118,6 +119,6 @@ public final class NamespaceNetwork implements AutoCloseable {
 
   /** Packets that are being dropped. */
   public interface Cut {
-    void mend() throws IOException, InterruptedException;
+    void heal() throws IOException, InterruptedException;
   }
 }

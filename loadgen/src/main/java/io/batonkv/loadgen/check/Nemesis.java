@@ -14,13 +14,13 @@ import java.util.SplittableRandom;
 /** Decides, from the seed, which fault comes next, to whom, for how long, and with what other. */
 final class Nemesis {
   /** A shard whose only whole copy is the victim's never fails over. */
-  private static final int MOST_FAILOVER_LEASES = 30;
+  private static final int MAX_FAILOVER_LEASES = 30;
 
   private final CheckSettings settings;
   private final CheckCluster cluster;
-  private final Injector injector;
+  private final FaultInjector injector;
   private final CheckLoad load;
-  private final CheckLog timeline;
+  private final CheckLog checkLog;
   private final SplittableRandom random;
   private final Map<Fault, Integer> counts = new EnumMap<>(Fault.class);
   private int overlaps;
@@ -31,28 +31,28 @@ final class Nemesis {
   Nemesis(
       CheckSettings settings,
       CheckCluster cluster,
-      Injector injector,
+      FaultInjector injector,
       CheckLoad load,
-      CheckLog timeline,
+      CheckLog checkLog,
       SplittableRandom random) {
     this.settings = settings;
     this.cluster = cluster;
     this.injector = injector;
     this.load = load;
-    this.timeline = timeline;
+    this.checkLog = checkLog;
     this.random = random;
   }
 
   /** Leaves the cluster healthy. */
   void run() throws CheckFailure, IOException, InterruptedException {
     settle();
-    long endNs = timeline.nowNs() + settings.duration().toNanos();
+    long endNs = checkLog.nowNs() + settings.duration().toNanos();
     for (Fault fault : settings.required()) {
       episode(fault);
     }
     // Dealt from a deck, so that a short run has as many kinds as fit.
     Queue<Fault> deck = new ArrayDeque<>();
-    while (timeline.nowNs() < endNs) {
+    while (checkLog.nowNs() < endNs) {
       if (deck.isEmpty()) {
         List<Fault> shuffled = new ArrayList<>(settings.faults());
         Collections.shuffle(shuffled, new Random(random.nextLong()));
@@ -84,36 +84,36 @@ final class Nemesis {
   }
 
   private void episode(Fault fault) throws CheckFailure, IOException, InterruptedException {
-    if (fault == Fault.JOIN && cluster.members().size() == CheckCluster.MOST) {
+    if (fault == Fault.JOIN && cluster.members().size() == CheckCluster.MAX_MEMBERS) {
       episode(Fault.REMOVE);
-    } else if (fault == Fault.REMOVE && cluster.members().size() == CheckCluster.FEWEST) {
+    } else if (fault == Fault.REMOVE && cluster.members().size() == CheckCluster.MIN_MEMBERS) {
       episode(Fault.JOIN);
     }
-    boolean witnessed = fault == Fault.PAUSE && settings.isOneSided();
+    boolean countsReads = fault == Fault.PAUSE && settings.isOneSided();
     // Only a healthy cluster can afford to lose a copy. Other faults may find it still recovering.
     boolean isFirstOfKind = !counts.containsKey(fault);
     if (fault.changesMembers()
-        || witnessed
+        || countsReads
         || (fault == Fault.POWER && isFirstOfKind)
         || random.nextBoolean()) {
       settle();
     }
     PausedPrimary paused =
-        witnessed ? new PausedPrimary(cluster, load, timeline, readsOfPaused == 0) : null;
+        countsReads ? new PausedPrimary(cluster, load, checkLog, readsOfPaused == 0) : null;
     NodeProcess victim = paused != null ? paused.node() : victimOf(fault, isFirstOfKind);
-    FaultEnd repair = inject(fault, victim);
+    FaultEnd faultEnd = inject(fault, victim);
     if (paused != null) {
       primariesPaused++;
       readsOfPaused += paused.countReads(settings);
     }
     hold(fault, true);
     if (!fault.stopsEveryNode() && random.nextInt(4) == 0) {
-      overlap(victim, fault == Fault.REMOVE, repair);
+      overlap(victim, fault == Fault.REMOVE, faultEnd);
     } else {
-      repair.run();
+      faultEnd.run();
     }
     cluster.awaitReady();
-    timeline.sleep(settings.leases(random.nextDouble(2)));
+    checkLog.sleep(settings.leases(random.nextDouble(2)));
   }
 
   /** Wipes favour the first node, since its command is the one that can found a second cluster. */
@@ -130,22 +130,24 @@ final class Nemesis {
     };
   }
 
-  /** A repair that waits for the cluster has to be the last. */
+  /**
+   * Adds a second fault. If ending the first waits for the cluster, the second must end before it.
+   */
   private void overlap(NodeProcess firstVictim, boolean firstWaits, FaultEnd first)
       throws CheckFailure, IOException, InterruptedException {
-    List<Fault> passing = settings.faults().stream().filter(Fault::isPassing).toList();
-    if (passing.isEmpty()) {
+    List<Fault> transients = settings.faults().stream().filter(Fault::isTransient).toList();
+    if (transients.isEmpty()) {
       first.run();
       return;
     }
     overlaps++;
-    Fault fault = any(passing);
+    Fault fault = any(transients);
     FaultEnd second =
         inject(fault, any(cluster.members().stream().filter(n -> !n.equals(firstVictim)).toList()));
     hold(fault, false);
     boolean inOrder = !firstWaits && random.nextBoolean();
     (inOrder ? first : second).run();
-    timeline.sleep(settings.leases(random.nextDouble(3)));
+    checkLog.sleep(settings.leases(random.nextDouble(3)));
     (inOrder ? second : first).run();
   }
 
@@ -158,30 +160,30 @@ final class Nemesis {
   }
 
   /**
-   * A node's lease is two of the clients'. A passing fault mostly lasts until the others have long
+   * A node's lease is twice a client's. A transient fault mostly lasts until the others have long
    * taken over, and else ends while they are at it. The first of its kind is always long.
    */
   private void hold(Fault fault, boolean isAlone) throws CheckFailure, InterruptedException {
     boolean isLong = random.nextInt(4) > 0 || counts.getOrDefault(fault, 0) == 1;
-    if (!fault.isPassing()) {
-      timeline.sleep(settings.leases(random.nextDouble(1)));
+    if (!fault.isTransient()) {
+      checkLog.sleep(settings.leases(random.nextDouble(1)));
     } else if (!isLong) {
-      timeline.sleep(settings.leases(random.nextDouble(1, 4)));
+      checkLog.sleep(settings.leases(random.nextDouble(1, 4)));
     } else {
-      long beganNs = timeline.nowNs();
-      timeline.sleep(settings.leases(3));
+      long beganNs = checkLog.nowNs();
+      checkLog.sleep(settings.leases(3));
       if (isAlone) {
         awaitFailover(beganNs);
       }
-      timeline.sleep(settings.leases(random.nextDouble(2, 5)));
+      checkLog.sleep(settings.leases(random.nextDouble(2, 5)));
     }
   }
 
   /** A stale answer needs a newer write, and on a busy machine no fixed time is sure of one. */
   private void awaitFailover(long faultNs) throws CheckFailure, InterruptedException {
-    long endNs = faultNs + settings.leases(MOST_FAILOVER_LEASES).toNanos();
-    while (!load.writesEveryKeySince(faultNs) && timeline.nowNs() < endNs) {
-      timeline.sleep(settings.leases(0.1));
+    long endNs = faultNs + settings.leases(MAX_FAILOVER_LEASES).toNanos();
+    while (!load.writesEveryKeySince(faultNs) && checkLog.nowNs() < endNs) {
+      checkLog.sleep(settings.leases(0.1));
     }
   }
 
@@ -189,7 +191,7 @@ final class Nemesis {
     if (!settled) {
       cluster.awaitHealthy();
       load.awaitAnswers("a healthy cluster");
-      timeline.note("healthy, with " + cluster.members());
+      checkLog.note("healthy, with " + cluster.members());
       settled = true;
     }
   }

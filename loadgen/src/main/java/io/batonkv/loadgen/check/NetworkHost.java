@@ -16,7 +16,7 @@ import java.util.concurrent.Executors;
  */
 public final class NetworkHost {
   /** Makes the kernel kill a process, even a stopped one, when the thread that started it ends. */
-  private static final List<String> TETHER = List.of("setpriv", "--pdeathsig", "KILL");
+  private static final List<String> DIE_WITH_PARENT = List.of("setpriv", "--pdeathsig", "KILL");
 
   private final String name;
   private final String address;
@@ -49,8 +49,8 @@ public final class NetworkHost {
 
   /** Where there is {@code setpriv}, the process cannot outlive this one. */
   public Process start(ProcessBuilder process) throws IOException, InterruptedException {
-    if (Shell.succeeds(String.join(" ", TETHER) + " true")) {
-      List<String> command = new ArrayList<>(TETHER);
+    if (Shell.succeeds(String.join(" ", DIE_WITH_PARENT) + " true")) {
+      List<String> command = new ArrayList<>(DIE_WITH_PARENT);
       command.addAll(process.command());
       process.command(command);
     }

@@ -3,7 +3,6 @@ package io.batonkv.loadgen.check;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.server.cli.Baton;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
@@ -15,10 +14,20 @@ import org.jspecify.annotations.Nullable;
 
 /** One {@code baton server} command line, and the successive processes that run it. */
 final class NodeProcess implements AutoCloseable {
+  private static final String MAIN_CLASS = "io.batonkv.server.cli.Baton";
+
+  private enum State {
+    /** An exit of the process fails the check. */
+    MUST_RUN,
+    MAY_EXIT,
+    /** No process may start again. */
+    CLOSED
+  }
+
   private final NetworkHost host;
   private final int port;
   private final List<String> flags;
-  private final CheckLog timeline;
+  private final CheckLog checkLog;
   private final Path directory;
   private final Path data;
   private final Path temporary;
@@ -27,14 +36,13 @@ final class NodeProcess implements AutoCloseable {
 
   // Guarded by this: a signal closes from another thread, and an exit is noticed on a third.
   private @Nullable Process process;
-  private boolean mayExit;
-  private boolean closed;
+  private State state = State.MAY_EXIT;
 
-  NodeProcess(NetworkHost host, int port, List<String> flags, Path parent, CheckLog timeline) {
+  NodeProcess(NetworkHost host, int port, List<String> flags, Path parent, CheckLog checkLog) {
     this.host = host;
     this.port = port;
     this.flags = flags;
-    this.timeline = timeline;
+    this.checkLog = checkLog;
     directory = parent.resolve(host.toString());
     data = disk().resolve("data");
     temporary = directory.resolve("tmp");
@@ -56,31 +64,31 @@ final class NodeProcess implements AutoCloseable {
   }
 
   synchronized void start() throws IOException, InterruptedException {
-    if (closed) {
+    if (state == State.CLOSED) {
       throw new InterruptedException("the check was stopped");
     }
     List<String> arguments = new ArrayList<>(List.of("server", "--bind=" + host.address()));
     arguments.addAll(List.of("--port=" + port, "--data-dir=" + data));
     arguments.addAll(flags);
-    // What a killed JVM leaves goes with the rest.
+    // A killed JVM leaves files behind. In here, they are removed with the check's own.
     arguments.add("--shm-dir=" + Files.createDirectories(temporary));
     List<String> jvmFlags =
         List.of(
             "-Djava.io.tmpdir=" + temporary, "-XX:ErrorFile=" + directory.resolve("crash-%p.log"));
     ProcessBuilder builder =
-        new ProcessBuilder(JavaCommand.of(jvmFlags, Baton.class, arguments))
+        new ProcessBuilder(JavaCommand.of(jvmFlags, MAIN_CLASS, arguments))
             .redirectOutput(stdout.toFile())
             .redirectError(Redirect.appendTo(log.toFile()));
     // A forgotten BATON_JOIN must not lead these nodes to a real cluster.
     builder.environment().keySet().removeIf(name -> name.startsWith("BATON_"));
     Process started = host.start(builder);
     process = started;
-    mayExit = false;
+    state = State.MUST_RUN;
     var unused = started.onExit().thenAcceptAsync(this::onExit);
   }
 
   void awaitReady() throws CheckFailure, IOException, InterruptedException {
-    timeline.await(this::isReady, () -> this + " is not ready.");
+    checkLog.await(this::isReady, () -> this + " is not ready.");
   }
 
   boolean isReady() throws IOException {
@@ -101,13 +109,15 @@ final class NodeProcess implements AutoCloseable {
   }
 
   synchronized Process expectExit() {
-    mayExit = true;
+    if (state == State.MUST_RUN) {
+      state = State.MAY_EXIT;
+    }
     return current();
   }
 
   void awaitCleanExit() throws CheckFailure, IOException, InterruptedException {
     Process ending = current();
-    timeline.await(() -> !ending.isAlive(), () -> this + " has not exited.");
+    checkLog.await(() -> !ending.isAlive(), () -> this + " has not exited.");
     if (ending.exitValue() != 0) {
       throw new CheckFailure(
           this + " should have exited with status 0, not " + ending.exitValue() + ".");
@@ -144,7 +154,7 @@ final class NodeProcess implements AutoCloseable {
     List<String> lines = Files.exists(log) ? Files.readAllLines(log, ISO_8859_1) : List.of();
     for (int i = 1; i < lines.size(); i++) {
       if (lines.get(i).startsWith("\tat ")) {
-        timeline.fail(
+        checkLog.fail(
             log.getFileName() + " has a stack trace at line " + i + ": " + lines.get(i - 1));
         return;
       }
@@ -153,8 +163,7 @@ final class NodeProcess implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    closed = true;
-    mayExit = true;
+    state = State.CLOSED;
     if (process != null) {
       process.destroyForcibly().onExit().join();
     }
@@ -170,12 +179,12 @@ final class NodeProcess implements AutoCloseable {
   }
 
   private synchronized void onExit(Process ended) {
-    if (ended.equals(process) && !mayExit) {
-      timeline.fail(this + " exited by itself, with status " + ended.exitValue() + lastWords());
+    if (ended.equals(process) && state == State.MUST_RUN) {
+      checkLog.fail(this + " exited by itself, with status " + ended.exitValue() + lastLogLine());
     }
   }
 
-  private String lastWords() {
+  private String lastLogLine() {
     try (Stream<String> lines = Files.lines(log, ISO_8859_1)) {
       return lines.reduce((earlier, later) -> later).map(last -> ": " + last).orElse(".");
     } catch (IOException e) {

@@ -19,7 +19,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 final class PausedPrimary {
   private final CheckCluster cluster;
   private final CheckLoad load;
-  private final CheckLog timeline;
+  private final CheckLog checkLog;
   private final ClusterMap before;
   private final NodeProcess node;
 
@@ -29,11 +29,11 @@ final class PausedPrimary {
    * @param sparesLeader if another will do. With the leader paused, the next map that can be
    *     fetched may already have new primaries, and then proves nothing.
    */
-  PausedPrimary(CheckCluster cluster, CheckLoad load, CheckLog timeline, boolean sparesLeader)
+  PausedPrimary(CheckCluster cluster, CheckLoad load, CheckLog checkLog, boolean sparesLeader)
       throws CheckFailure, IOException, InterruptedException {
     this.cluster = cluster;
     this.load = load;
-    this.timeline = timeline;
+    this.checkLog = checkLog;
     ClusterStatus report = cluster.awaitHealthy();
     before = report.map();
     long spared = sparesLeader ? report.leader() : Member.NONE;
@@ -51,8 +51,8 @@ final class PausedPrimary {
 
   /** Call once the node has been told to pause. Counts for as long as a read lease can last. */
   long countReads(CheckSettings settings) throws CheckFailure, IOException, InterruptedException {
-    timeline.await(node::isPaused, () -> node + " has not paused.");
-    long pausedNs = timeline.nowNs();
+    checkLog.await(node::isPaused, () -> node + " has not paused.");
+    long pausedNs = checkLog.nowNs();
     Queue<CheckKey> read = new ConcurrentLinkedQueue<>();
     load.observe(
         (key, op) -> {
@@ -64,8 +64,8 @@ final class PausedPrimary {
         });
     List<NodeProcess> others = cluster.members().stream().filter(n -> !n.equals(node)).toList();
     long proven = 0;
-    while (timeline.nowNs() - pausedNs < settings.lease().toNanos()) {
-      timeline.sleep(settings.leases(0.25));
+    while (checkLog.nowNs() - pausedNs < settings.lease().toNanos()) {
+      checkLog.sleep(settings.leases(0.25));
       List<CheckKey> ended = List.copyOf(read);
       ClusterStatus after = cluster.status(others);
       if (after != null) {

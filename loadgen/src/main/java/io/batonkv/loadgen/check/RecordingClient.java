@@ -9,16 +9,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
 /** A client whose calls are timed, and turned into operations of a history. */
-record RecordingClient(String name, BatonClient client, CheckLog timeline)
+record RecordingClient(String name, BatonClient client, CheckLog checkLog)
     implements AutoCloseable {
 
   /** The future never fails: an error is an answer too. */
   CompletableFuture<HistoryOperation> call(CheckKey key, ObservedRequest request) {
-    long startNs = timeline.nowNs();
+    long startNs = checkLog.nowNs();
     return send(key, request)
         .exceptionally(failure -> answerTo(key, request, failure))
         .thenApply(
-            answer -> new HistoryOperation(name, request, answer, startNs, timeline.nowNs()));
+            answer -> new HistoryOperation(name, request, answer, startNs, checkLog.nowNs()));
   }
 
   @Override
@@ -52,7 +52,7 @@ record RecordingClient(String name, BatonClient client, CheckLog timeline)
       return ObservedReply.UNKNOWN;
     }
     if (!(failure instanceof UnavailableException)) {
-      timeline.fail("No fault explains that '" + request + "' on " + key + " threw " + failure);
+      checkLog.fail("No fault explains that '" + request + "' on " + key + " threw " + failure);
     }
     return ObservedReply.FAILED;
   }

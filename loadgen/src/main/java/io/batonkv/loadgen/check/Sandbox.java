@@ -54,7 +54,7 @@ public final class Sandbox {
   public int run(Class<?> main, List<String> arguments) throws IOException, InterruptedException {
     List<String> command = new ArrayList<>(List.of(unshare.split(" ", -1)));
     String outside = "-D" + OUTSIDE + "=" + namespace("net") + "," + namespace("mnt");
-    command.addAll(JavaCommand.of(List.of(outside), main, arguments));
+    command.addAll(JavaCommand.of(List.of(outside), main.getName(), arguments));
     Process inside = new ProcessBuilder(command).inheritIO().redirectInput(Redirect.PIPE).start();
     Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(inside), "baton-sandbox"));
     return inside.waitFor();

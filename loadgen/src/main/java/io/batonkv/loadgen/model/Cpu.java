@@ -10,7 +10,7 @@ final class Cpu extends FinishTimes.Server {
   private final ModelNetwork network;
   private final long costNs;
   private final LongSupplier requestsSoFar;
-  private final int agendaId;
+  private final int serverId;
   private final WorkQueue arrivals = new WorkQueue();
   private final WorkQueue posts = new WorkQueue();
   private boolean busy;
@@ -20,7 +20,7 @@ final class Cpu extends FinishTimes.Server {
     this.network = network;
     this.costNs = costNs;
     this.requestsSoFar = requestsSoFar;
-    agendaId = network.agenda.register(this);
+    serverId = network.finishTimes.register(this);
   }
 
   void accept(Work arrival) {
@@ -44,7 +44,7 @@ final class Cpu extends FinishTimes.Server {
     long before = requestsSoFar.getAsLong();
     arrival.issuer().deliver(arrival);
     long requests = requestsSoFar.getAsLong() - before;
-    network.agenda.add(agendaId, network.nowNs() + costNs * (1 + requests));
+    network.finishTimes.add(serverId, network.nowNs() + costNs * (1 + requests));
   }
 
   @Override

@@ -3,7 +3,10 @@ package io.batonkv.loadgen.model;
 import io.batonkv.transport.link.Loop;
 import java.util.Arrays;
 
-/** When each busy server finishes: a binary min-heap of primitives, so that adding is free. */
+/**
+ * When each busy server finishes: a binary min-heap of primitives, so that adding allocates
+ * nothing.
+ */
 final class FinishTimes {
   /** Does one thing at a time. */
   abstract static class Server {
@@ -17,7 +20,7 @@ final class FinishTimes {
   private int[] ids = new int[16];
   private int size;
 
-  /** Returns the id to {@link #add} it by. An id may be on the agenda once at a time. */
+  /** Returns the id to {@link #add} it by. An id may be in the heap only once at a time. */
   int register(Server server) {
     if (registered == servers.length) {
       servers = Arrays.copyOf(servers, 2 * registered);
@@ -58,7 +61,7 @@ final class FinishTimes {
     due.finish();
   }
 
-  /** Returns the place that it has emptied. */
+  /** Returns the index that it has emptied. */
   private int move(int from, int to) {
     timesNs[to] = timesNs[from];
     ids[to] = ids[from];

@@ -26,14 +26,16 @@ public final class ModelClient {
   private final ModelHost host;
   private final Sender sender;
 
-  /** Apart from the network's source, so that naming a session changes no other draw. */
+  /**
+   * Separate from the network's generator, so that drawing a session's id changes no other draw.
+   */
   private final SplittableRandom ids;
 
   ModelClient(int index, ModelNetwork network, ModelSettings settings) {
     this.index = index;
     loop = network.loop;
     ids = new SplittableRandom(index);
-    host = new ModelHost("client " + index, Nic.several(network, settings), null, null);
+    host = new ModelHost("client " + index, Nic.forEachRail(network, settings), null, null);
     sender = new Sender(Sender.DEFAULT_WINDOW, network.random, TurnObserver.NONE);
   }
 

@@ -37,12 +37,12 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   private final ModelLink peer;
   private final List<Work> exposed = new ArrayList<>(0);
-  private final Deferred writable = new Deferred(this::tellWritable);
+  private final Deferred writable = new Deferred(this::notifyWritable);
   private MisroutedRequests.@Nullable Watch watch;
   private @Nullable Listener listener;
   private @Nullable Work claimed;
   private int posted;
-  private int messagesOnTheirWay;
+  private int sendsInFlight;
   private boolean refused;
   private boolean closed;
 
@@ -95,17 +95,17 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   @Override
   public @Nullable ByteBuffer claim(int bytes) {
-    // Messages have room of their own, or READs that replace each other would keep them out.
+    // Messages get extra places in the queue. Otherwise a steady stream of READs would starve them.
     claimed = take(bytes, QUEUE_DEPTH + RECEIVES);
     return claimed == null ? null : claimed.bytes();
   }
 
   @Override
   public void send() {
-    if (++messagesOnTheirWay > RECEIVES) {
+    if (++sendsInFlight > RECEIVES) {
       throw new IllegalStateException(
           "a SEND from %s finds no receive at %s: %d are on their way to %d receives"
-              .formatted(host.name(), peer(), messagesOnTheirWay, RECEIVES));
+              .formatted(host.name(), peer(), sendsInFlight, RECEIVES));
     }
     Work message = requireNonNull(claimed);
     claimed = null;
@@ -145,8 +145,8 @@ final class ModelLink extends QueuePair implements Link, Transfers {
     return take(bytes, QUEUE_DEPTH);
   }
 
-  private @Nullable Work take(int bytes, int room) {
-    if (closed || posted >= room) {
+  private @Nullable Work take(int bytes, int maxPosted) {
+    if (closed || posted >= maxPosted) {
       refused = true;
       return null;
     }
@@ -259,7 +259,7 @@ final class ModelLink extends QueuePair implements Link, Transfers {
       if (!peer.closed) {
         requireNonNull(peer.listener).onMessage(work.bytes(), 0, work.length);
       }
-      messagesOnTheirWay--;
+      sendsInFlight--;
       network.release(work);
     } else if (closed) {
       network.release(work);
@@ -303,7 +303,7 @@ final class ModelLink extends QueuePair implements Link, Transfers {
     }
   }
 
-  private void tellWritable() {
+  private void notifyWritable() {
     if (!closed) {
       requireNonNull(listener).onWritable();
     }

@@ -7,7 +7,7 @@ import java.util.SplittableRandom;
 /** What all of a model's hosts share: the virtual clock, its loop, and the wire between NICs. */
 final class ModelNetwork {
   final Loop loop = new Loop(this::nowNs);
-  final FinishTimes agenda = new FinishTimes();
+  final FinishTimes finishTimes = new FinishTimes();
   final SplittableRandom random;
 
   /** Every crossing takes equally long, so the order of departure is the order of arrival. */
@@ -27,10 +27,10 @@ final class ModelNetwork {
     return nowNs;
   }
 
-  /** Work with room for so many bytes. */
+  /** A spare or new {@link Work} that can hold so many bytes. */
   Work take(int bytes) {
     Work work = spare.pollLast();
-    return (work == null ? new Work(loop.buffers()) : work).withRoom(bytes);
+    return (work == null ? new Work(loop.buffers()) : work).withCapacity(bytes);
   }
 
   void release(Work work) {
@@ -54,7 +54,7 @@ final class ModelNetwork {
   boolean step(long limitNs) {
     loop.doWork();
     long arrivalNs = wire.isEmpty() ? Loop.NEVER : wire.first().arrivesAtNs;
-    long servedNs = agenda.nextNs();
+    long servedNs = finishTimes.nextNs();
     long nextNs = Math.min(loop.nextDeadlineNs(), Math.min(arrivalNs, servedNs));
     if (nextNs > limitNs || nextNs == Loop.NEVER) {
       return false;
@@ -64,7 +64,7 @@ final class ModelNetwork {
       Work work = wire.remove();
       work.issuer().onCrossed(work);
     } else if (nextNs == servedNs) {
-      agenda.runNext();
+      finishTimes.runNext();
     }
     return true;
   }

@@ -47,19 +47,19 @@ public final class ModelNode {
         settings.nodeCpuNs() == ModelSettings.UNLIMITED_CPU
             ? null
             : new Cpu(network, settings.nodeCpuNs(), storage::requestsSoFar);
-    host = new ModelHost(name, Nic.several(network, settings), cpu, storage.region.memory());
+    host = new ModelHost(name, Nic.forEachRail(network, settings), cpu, storage.region.memory());
     route = new Route(name, Model.FABRIC, "it was asked for", false);
-    List<Worker> team = new ArrayList<>();
+    List<Worker> workers = new ArrayList<>();
     worker =
         new Worker(
             network.loop,
             () -> {},
             storage.store,
-            storage.tally,
-            team,
+            storage.counters,
+            workers,
             1,
             WorkerLimits.unlimited(node.batching()));
-    team.add(worker);
+    workers.add(worker);
     up = (1 << settings.rails()) - 1;
     rails = new Rails(settings.rails(), () -> up, node.schedule(), node.stripeBytes());
     Executor later = task -> network.loop.defer(new Deferred(task));

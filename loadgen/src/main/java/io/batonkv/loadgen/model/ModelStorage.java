@@ -25,36 +25,36 @@ final class ModelStorage implements AutoCloseable {
           .filter(event -> event.name().startsWith("REQUESTS_"))
           .toList();
 
-  final WorkerCounters tally = new WorkerCounters();
+  final WorkerCounters counters = new WorkerCounters();
   final Region region;
   final Store store;
-  private final WorkerState contents;
+  private final WorkerState state;
 
   ModelStorage(Loop loop, NodeSettings settings, long nonce) {
     RegionMemory memory = new RegionMemory(Region.wholePages(settings.regionSize()));
     region = new Region(memory, settings.regionShape(), nonce);
     RegionWriter writer =
-        new RegionWriter(region, 0, 1, () -> tally.add(WorkerCounters.Event.REGION_EVICTIONS));
-    contents = new WorkerState(Table.create(settings.maxData(), 1));
+        new RegionWriter(region, 0, 1, () -> counters.add(WorkerCounters.Event.REGION_EVICTIONS));
+    state = new WorkerState(Table.create(settings.maxData(), 1));
     StoreSettings shared =
         new StoreSettings(
             1,
             new Capacity(settings.maxData()),
             settings.lease().toNanos(),
             () -> NANOSECONDS.toMillis(loop.nowNs()));
-    store = new Store(loop, 0, contents, writer, Log.NONE, shared, tally);
+    store = new Store(loop, 0, state, writer, Log.NONE, shared, counters);
   }
 
   long requestsSoFar() {
     long requests = 0;
     for (int i = 0; i < REQUESTS.size(); i++) {
-      requests += tally.get(REQUESTS.get(i));
+      requests += counters.get(REQUESTS.get(i));
     }
     return requests;
   }
 
   @Override
   public void close() {
-    contents.close();
+    state.close();
   }
 }

@@ -19,7 +19,7 @@ public final class Nic extends FinishTimes.Server {
   private final ModelNetwork network;
   private final NicProfile profile;
   private final QpCache cache;
-  private final int agendaId;
+  private final int serverId;
 
   /** The queue pairs that have work waiting, in no order. */
   private QueuePair[] waiting = new QueuePair[1];
@@ -29,7 +29,8 @@ public final class Nic extends FinishTimes.Server {
   private int queuePairs;
   private long bytes;
 
-  // To use the same queue pair again is a hit that changes no order, so the cache need not hear.
+  // Using the latest queue pair again is a hit that leaves the LRU order as it is, so it skips the
+  // cache.
   private int latest = -1;
   private long repeats;
 
@@ -37,10 +38,10 @@ public final class Nic extends FinishTimes.Server {
     this.network = network;
     this.profile = profile;
     cache = new QpCache(profile.cacheEntries());
-    agendaId = network.agenda.register(this);
+    serverId = network.finishTimes.register(this);
   }
 
-  static List<Nic> several(ModelNetwork network, ModelSettings settings) {
+  static List<Nic> forEachRail(ModelNetwork network, ModelSettings settings) {
     return Stream.generate(() -> new Nic(network, settings.nic())).limit(settings.rails()).toList();
   }
 
@@ -63,7 +64,7 @@ public final class Nic extends FinishTimes.Server {
     cache.resize(entries);
   }
 
-  /** Returns its number. */
+  /** Returns the new queue pair's number. */
   int addQueuePair() {
     if (queuePairs == waiting.length) {
       waiting = Arrays.copyOf(waiting, 2 * waiting.length);
@@ -87,7 +88,7 @@ public final class Nic extends FinishTimes.Server {
     bytes += work.length;
     long costNs =
         profile.cachedCostNs(work.length) + (touch(queuePair.number) ? 0 : profile.missNs());
-    network.agenda.add(agendaId, network.nowNs() + costNs);
+    network.finishTimes.add(serverId, network.nowNs() + costNs);
   }
 
   private boolean touch(int queuePair) {

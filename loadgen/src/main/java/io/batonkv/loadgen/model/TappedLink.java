@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** A link that tells of each SEND, READ and WRITE that it posts, and each message it receives. */
+/** A link that reports each SEND, READ and WRITE that it posts, and each message it receives. */
 final class TappedLink implements Link {
   private final Link link;
   private final Runnable onUse;
@@ -99,7 +99,7 @@ final class TappedLink implements Link {
     }
   }
 
-  /** It shows no mapping, since loads from one would pass untold. */
+  /** It hides any mapping of the region, since reads of a mapping would bypass the tap. */
   private static class TappedReads implements OneSided {
     private final OneSided memory;
     final Runnable onUse;

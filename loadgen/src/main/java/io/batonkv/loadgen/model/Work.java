@@ -35,7 +35,7 @@ final class Work implements Slice {
   Stage stage = Stage.OUTBOUND;
   int length;
 
-  /** What a READ or WRITE aims at; or, of an exposed slice, its own. */
+  /** The remote address of a READ or WRITE, or an exposed slice's own address. */
   long address;
 
   OneSided.@Nullable Completion completion;
@@ -47,14 +47,14 @@ final class Work implements Slice {
   private final BufferPool pool;
   private @Nullable ModelLink issuer;
   private @Nullable ByteBuffer bytes;
-  private int room;
+  private int capacity;
 
   Work(BufferPool pool) {
     this.pool = pool;
   }
 
-  Work withRoom(int room) {
-    this.room = room;
+  Work withCapacity(int capacity) {
+    this.capacity = capacity;
     return this;
   }
 
@@ -80,7 +80,7 @@ final class Work implements Slice {
   @Override
   public ByteBuffer bytes() {
     if (bytes == null) {
-      bytes = pool.take(room);
+      bytes = pool.take(capacity);
     }
     return bytes;
   }

@@ -77,7 +77,8 @@ public final class BayesianSearch {
     double[] chosen =
         free.length == 0
             ? space.draw(random)
-            : maximise(promise(best), closing ? start : space.draw(random), points.get(best), free);
+            : maximise(
+                acquisition(best), closing ? start : space.draw(random), points.get(best), free);
     // In the model, and on a quiet machine, a repeat teaches nothing.
     for (int tries = 0; tries < space.dimensions() && hasTried(chosen); tries++) {
       int dimension = random.nextInt(space.dimensions());
@@ -160,7 +161,8 @@ public final class BayesianSearch {
         .toArray();
   }
 
-  private ToDoubleFunction<double[]> promise(int best) {
+  /** How much a point is worth trying. */
+  private ToDoubleFunction<double[]> acquisition(int best) {
     if (!outcomes.get(best).isFeasible()) {
       // The chance of keeping a constraint that is far away is nil everywhere, and leads nowhere.
       double nearest = outcomes.get(best).excess();
@@ -173,28 +175,28 @@ public final class BayesianSearch {
 
   /** Climbs from the incumbent and from the best of many draws, in the dimensions that matter. */
   private double[] maximise(
-      ToDoubleFunction<double[]> promise, double[] base, double[] incumbent, int[] free) {
+      ToDoubleFunction<double[]> acquisition, double[] base, double[] incumbent, int[] free) {
     Stream<Candidate> drawn =
-        Stream.generate(() -> new Candidate(blend(base, space.draw(random), free), promise))
+        Stream.generate(() -> new Candidate(blend(base, space.draw(random), free), acquisition))
             .limit(RANDOM_CANDIDATES)
             .sorted(Candidate.BEST_FIRST)
             .limit(CLIMBS - 1);
-    return Stream.concat(Stream.of(new Candidate(blend(base, incumbent, free), promise)), drawn)
-        .map(candidate -> climb(candidate, promise, free))
+    return Stream.concat(Stream.of(new Candidate(blend(base, incumbent, free), acquisition)), drawn)
+        .map(candidate -> climb(candidate, acquisition, free))
         .min(Candidate.BEST_FIRST)
         .orElseThrow()
         .point;
   }
 
-  private Candidate climb(Candidate from, ToDoubleFunction<double[]> promise, int[] free) {
+  private Candidate climb(Candidate from, ToDoubleFunction<double[]> acquisition, int[] free) {
     Candidate best = from;
     for (int step = 0; step < STEPS_PER_CLIMB; step++) {
       double[] point = best.point.clone();
       int dimension = free[random.nextInt(free.length)];
       double reach = 0.3 * Math.pow(0.05, random.nextDouble());
       point[dimension] = space.step(dimension, point[dimension], random.nextGaussian(0, reach));
-      Candidate next = new Candidate(point, promise);
-      best = next.promise > best.promise ? next : best;
+      Candidate next = new Candidate(point, acquisition);
+      best = next.acquisition > best.acquisition ? next : best;
     }
     return best;
   }
@@ -222,14 +224,14 @@ public final class BayesianSearch {
 
   private static final class Candidate {
     static final Comparator<Candidate> BEST_FIRST =
-        Comparator.comparingDouble(candidate -> -candidate.promise);
+        Comparator.comparingDouble(candidate -> -candidate.acquisition);
 
     final double[] point;
-    final double promise;
+    final double acquisition;
 
-    Candidate(double[] point, ToDoubleFunction<double[]> promise) {
+    Candidate(double[] point, ToDoubleFunction<double[]> acquisition) {
       this.point = point;
-      this.promise = promise.applyAsDouble(point);
+      this.acquisition = acquisition.applyAsDouble(point);
     }
   }
 }

@@ -15,7 +15,7 @@ final class Choices {
   final SearchSpace space;
   private final List<Setting<?>> settings;
 
-  /** Of those that may be tuned, takes the ones that can have an effect on the fabric. */
+  /** Takes those of the goal's settings that can have an effect on the fabric. */
   Choices(Goal goal, String fabric) {
     boolean turnsHeld =
         goal.held().keySet().stream().anyMatch(name -> Settings.named(name).tuning().needsTurns());
@@ -40,7 +40,7 @@ final class Choices {
     return settings.stream().map(Setting::name).toList();
   }
 
-  /** Those that differ from their defaults. */
+  /** The point's settings that differ from their defaults. */
   Map<String, String> settingsAt(double[] point) {
     Map<String, String> chosen = new LinkedHashMap<>();
     for (int i = 0; i < settings.size(); i++) {
@@ -53,7 +53,7 @@ final class Choices {
     return chosen;
   }
 
-  /** Null if they are not in this space. */
+  /** Null if the settings are not in this space. */
   double @Nullable [] pointOf(Map<String, String> chosen) {
     double[] point = new double[settings.size()];
     for (int i = 0; i < point.length; i++) {

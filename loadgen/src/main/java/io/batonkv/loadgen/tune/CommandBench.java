@@ -34,8 +34,8 @@ import org.jspecify.annotations.Nullable;
  * @param stop null if ending {@code start} and its children stops the cluster
  */
 public record CommandBench(RunSettings run, String start, @Nullable String stop) implements Bench {
-  /** It tells stuck from slow. */
-  private static final Duration PATIENCE = Duration.ofMinutes(3);
+  /** Generous, so that only a stuck command or cluster reaches it. */
+  private static final Duration COMMAND_TIMEOUT = Duration.ofMinutes(3);
 
   private static final Duration GRACE = Duration.ofSeconds(20);
   private static final Duration ASK_TIMEOUT = Duration.ofSeconds(3);
@@ -45,21 +45,21 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
   @Override
   public Result run(Map<String, String> settings, long seed, double hopelessOpsPerSecond)
       throws Exception {
-    awaitSilence();
+    awaitNoNodes();
     try (Teardown teardown = new Teardown()) {
-      Path config = teardown.open(() -> new Scratch(".properties")).file;
-      Path log = teardown.open(() -> new Scratch(".log")).file;
+      Path config = teardown.open(() -> new TemporaryFile(".properties")).file;
+      Path log = teardown.open(() -> new TemporaryFile(".log")).file;
       Files.write(config, settings.entrySet().stream().map(Object::toString).toList());
       // The node may run as another user.
       Files.setPosixFilePermissions(config, PosixFilePermissions.fromString("rw-r--r--"));
-      Started started = teardown.open(() -> new Started(config, log));
+      RunningCluster started = teardown.open(() -> new RunningCluster(config, log));
       awaitHealthy(started.process, log);
       return Run.trial(run.with(seed, null), hopelessOpsPerSecond);
     }
   }
 
   /** A node that is there already would be measured with settings other than the trial's. */
-  private void awaitSilence() throws InterruptedException {
+  private void awaitNoNodes() throws InterruptedException {
     long startNs = System.nanoTime();
     for (InetSocketAddress node : run.nodes()) {
       while (answers(node)) {
@@ -79,9 +79,12 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
       if (!process.isAlive() && process.exitValue() != 0) {
         throw new IOException("--start ended with status " + process.exitValue() + lastLine(log));
       }
-      if (System.nanoTime() - startNs > PATIENCE.toNanos()) {
+      if (System.nanoTime() - startNs > COMMAND_TIMEOUT.toNanos()) {
         throw new IOException(
-            "the cluster is not healthy " + PATIENCE.toSeconds() + " s after --start: " + problem);
+            "the cluster is not healthy "
+                + COMMAND_TIMEOUT.toSeconds()
+                + " s after --start: "
+                + problem);
       }
       Thread.sleep(POLL_MS);
     }
@@ -136,12 +139,12 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
     all.forEach(ProcessHandle::destroyForcibly);
   }
 
-  private final class Started implements AutoCloseable {
+  private final class RunningCluster implements AutoCloseable {
     final Process process;
     private final Path config;
     private final Path log;
 
-    Started(Path config, Path log) throws IOException {
+    RunningCluster(Path config, Path log) throws IOException {
       this.config = config;
       this.log = log;
       process = shell(start, config, log);
@@ -152,7 +155,10 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
       try {
         if (stop != null) {
           Process stopping = shell(stop, config, log);
-          stopping.onExit().completeOnTimeout(stopping, PATIENCE.toSeconds(), SECONDS).join();
+          stopping
+              .onExit()
+              .completeOnTimeout(stopping, COMMAND_TIMEOUT.toSeconds(), SECONDS)
+              .join();
           end(stopping);
         }
       } finally {
@@ -161,10 +167,10 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
     }
   }
 
-  private static final class Scratch implements AutoCloseable {
+  private static final class TemporaryFile implements AutoCloseable {
     final Path file;
 
-    Scratch(String suffix) throws IOException {
+    TemporaryFile(String suffix) throws IOException {
       file = Files.createTempFile("baton-tune-", suffix);
     }
 

@@ -16,7 +16,7 @@ final class GaussianProcess {
   private static final double JITTER = 1e-6;
 
   /** What the function is thought to be at a point, without its noise. */
-  record Belief(double mean, double deviation) {}
+  record Prediction(double mean, double deviation) {}
 
   private final List<double[]> points;
   private final double[] relevance;
@@ -58,7 +58,7 @@ final class GaussianProcess {
     return relevance[dimension] > 0;
   }
 
-  /** Of the values, up to a constant. */
+  /** The log-likelihood of the values, up to a constant. */
   double logLikelihood() {
     double sum = 0;
     for (int i = 0; i < whitened.length; i++) {
@@ -67,7 +67,7 @@ final class GaussianProcess {
     return sum;
   }
 
-  Belief at(double[] point) {
+  Prediction at(double[] point) {
     double[] shared = new double[whitened.length];
     Arrays.setAll(shared, i -> kernel(point, points.get(i)));
     whiten(shared);
@@ -77,7 +77,7 @@ final class GaussianProcess {
       mean += shared[i] * whitened[i];
       variance -= shared[i] * shared[i];
     }
-    return new Belief(mean, Math.sqrt(Math.max(variance, signal * JITTER)));
+    return new Prediction(mean, Math.sqrt(Math.max(variance, signal * JITTER)));
   }
 
   private double kernel(double[] a, double[] b) {

@@ -8,7 +8,7 @@ import java.util.Map;
  * What a tuning is asked for.
  *
  * @param settings those that it may change
- * @param held by name, others on which the result depends
+ * @param held by name, the settings that stay fixed and on which the result depends
  * @param maxP99Micros infinite for no limit
  */
 public record Goal(

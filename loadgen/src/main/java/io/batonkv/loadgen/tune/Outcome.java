@@ -7,7 +7,7 @@ package io.batonkv.loadgen.tune;
  * @param excess by how much it broke the constraint; zero or less if it kept it
  */
 public record Outcome(double value, double excess) {
-  /** Counts as the worst so far in both. */
+  /** The search gives a failed trial the worst value and excess that it has seen. */
   public static final Outcome FAILED = new Outcome(Double.NaN, Double.NaN);
 
   boolean failed() {

@@ -75,18 +75,19 @@ final class Surrogate {
     return scale
         * average(
             draw -> {
-              GaussianProcess.Belief belief = draw.at(point);
-              double z = (belief.mean() - (level - centre) / scale) / belief.deviation();
+              GaussianProcess.Prediction prediction = draw.at(point);
+              double z = (prediction.mean() - (level - centre) / scale) / prediction.deviation();
               double density = Math.exp(-z * z / 2) / Math.sqrt(2 * Math.PI);
-              return belief.deviation() * (z * normalBelow(z) + density);
+              return prediction.deviation() * (z * normalBelow(z) + density);
             });
   }
 
   double chanceBelow(double[] point, double level) {
     return average(
         draw -> {
-          GaussianProcess.Belief belief = draw.at(point);
-          return normalBelow(((level - centre) / scale - belief.mean()) / belief.deviation());
+          GaussianProcess.Prediction prediction = draw.at(point);
+          return normalBelow(
+              ((level - centre) / scale - prediction.mean()) / prediction.deviation());
         });
   }
 

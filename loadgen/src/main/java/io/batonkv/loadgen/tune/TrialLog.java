@@ -80,7 +80,7 @@ public final class TrialLog {
     append(line(trial));
   }
 
-  /** Once the results are safe elsewhere, or there can be none. */
+  /** Call it once the results have been saved, or when there can be none. */
   public void delete() throws IOException {
     if (file != null) {
       Files.deleteIfExists(file);

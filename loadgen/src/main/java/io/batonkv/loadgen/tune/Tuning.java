@@ -18,11 +18,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** One tuning from start to end: the defaults, the search, and the winner's rematch. */
+/** One tuning from start to end: the defaults, the search, and runs that confirm the winner. */
 public final class Tuning {
-  private static final int REMATCH_PAIRS = 5;
+  private static final int CONFIRMING_PAIRS = 5;
 
-  /** Of the best so far. A machine's own noise must not put a good trial below this. */
+  /**
+   * A trial below this share of the best so far stops early. A machine's noise must not reach it.
+   */
   private static final double HOPELESS_SHARE = 0.5;
 
   private final Goal goal;
@@ -37,7 +39,7 @@ public final class Tuning {
     this.progress = progress;
   }
 
-  /** One that can never have a result drops its trials, which would only bar the next attempt. */
+  /** A tuning that can never have a result deletes its trials, so that the next starts afresh. */
   public Tuned run() throws Exception {
     Tuned.Ground ground = begin();
     Choices choices;
@@ -47,30 +49,30 @@ public final class Tuning {
       log.delete();
       throw nothingToTune;
     }
-    say("tuning " + String.join(", ", choices.names()));
+    printProgress("tuning " + String.join(", ", choices.names()));
     BayesianSearch search = search(choices);
     List<Trial> trials = log.trials();
     if (search.winner() < 0) {
       log.delete();
       throw new IOException("every trial failed, the first because " + trials.get(0).failure());
     }
-    Rematch rematch = rematch(trials.get(search.winner()).settings());
+    PairedRuns runs = confirm(trials.get(search.winner()).settings());
     return new Tuned(
         ground,
         goal.maxP99Micros(),
         goal.held(),
         trials,
         ranked(choices.names(), search.importance()),
-        Rematch.median(rematch.defaults()),
-        Rematch.median(rematch.winner()),
-        rematch.gain());
+        PairedRuns.median(runs.defaults()),
+        PairedRuns.median(runs.winner()),
+        runs.gain());
   }
 
   /** If the defaults cannot even run, the fault is in the set-up, and nothing is tried. */
   Tuned.Ground begin() throws Exception {
     Tuned.Ground ground = log.ground();
     if (ground != null) {
-      say("resuming after trial " + log.trials().size());
+      printProgress("resuming after trial " + log.trials().size());
       return ground;
     }
     Result result = bench.run(Map.of(), goal.seed(), 0);
@@ -116,26 +118,26 @@ public final class Tuning {
     }
   }
 
-  private Rematch rematch(Map<String, String> settings) throws InterruptedException {
+  private PairedRuns confirm(Map<String, String> settings) throws InterruptedException {
     List<Trial> defaults = new ArrayList<>();
     List<Trial> winner = settings.isEmpty() ? defaults : new ArrayList<>();
-    for (int pair = 0; pair < REMATCH_PAIRS; pair++) {
+    for (int pair = 0; pair < CONFIRMING_PAIRS; pair++) {
       // Each goes first in turn, so that a drift favours neither.
       for (boolean wins : pair % 2 == 0 ? List.of(false, true) : List.of(true, false)) {
         if (!wins || !settings.isEmpty()) {
           Trial trial = measure(wins ? settings : Map.of(), -1 - pair, 0);
           (wins ? winner : defaults).add(trial);
-          say(
+          printProgress(
               "again, %d of %d, the %s: %s"
                   .formatted(
                       pair + 1,
-                      REMATCH_PAIRS,
+                      CONFIRMING_PAIRS,
                       wins ? "winner" : "defaults",
                       trial.describeFigures()));
         }
       }
     }
-    return new Rematch(defaults, winner);
+    return new PairedRuns(defaults, winner);
   }
 
   private double bestSoFar() {
@@ -157,7 +159,7 @@ public final class Tuning {
 
   private void report(List<Trial> trials) {
     Trial trial = trials.get(trials.size() - 1);
-    say(
+    printProgress(
         "trial %d of %d: %s%s; best %s; %s"
             .formatted(
                 trials.size(),
@@ -168,7 +170,7 @@ public final class Tuning {
                 trial.describeSettings()));
   }
 
-  private void say(String line) {
+  private void printProgress(String line) {
     progress.println(Printable.text(line));
   }
 

@@ -137,7 +137,7 @@ public final class BatonBinding extends DB {
       int count,
       @Nullable Set<String> wanted,
       Vector<HashMap<String, ByteIterator>> result) {
-    return explained(NO_SCANS, NO_SCANS.getDescription());
+    return logged(NO_SCANS, NO_SCANS.getDescription());
   }
 
   /** Null if the key is absent. Throws {@link IllegalArgumentException} if it holds no record. */
@@ -155,12 +155,12 @@ public final class BatonBinding extends DB {
     try {
       return operation.apply(requireNonNull(shared).client, name.getBytes(UTF_8));
     } catch (BatonException | IllegalArgumentException e) {
-      return explained(statusOf(e), name + ": " + e.getMessage());
+      return logged(statusOf(e), name + ": " + e.getMessage());
     }
   }
 
   /** YCSB only counts statuses, so the first of each is logged with its cause. */
-  private Status explained(Status status, String cause) {
+  private Status logged(Status status, String cause) {
     if (requireNonNull(shared).isFirst(status.getName())) {
       LOG.warn("{}: {}", status.getName(), cause);
     }

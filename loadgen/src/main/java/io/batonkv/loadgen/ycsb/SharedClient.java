@@ -18,7 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 final class SharedClient {
   private static final String PREFIX = "baton.";
 
-  /** By their settings. */
+  /** The open clients, by their settings. */
   private static final Map<Map<String, String>, SharedClient> OPEN = new HashMap<>();
 
   final BatonClient client;

@@ -16,16 +16,18 @@ import org.jspecify.annotations.Nullable;
 import site.ycsb.Client;
 
 /**
- * Runs YCSB's own client on the binding. It exits with 0 whatever happens, which is mended here.
+ * Runs YCSB's own client on the binding. That client always exits with 0, so a shutdown hook sets
+ * the status from its report.
  */
 public final class YcsbRun {
   private YcsbRun() {}
 
   /**
-   * Ends the process, unless it throws. {@code complain} is given the reason for a status other
+   * Ends the process, unless it throws. {@code printError} is given the reason for a status other
    * than 0.
    */
-  public static void run(@Nullable CoreMix mix, List<String> arguments, Consumer<String> complain) {
+  public static void run(
+      @Nullable CoreMix mix, List<String> arguments, Consumer<String> printError) {
     Properties given = propertiesIn(arguments);
     if (mix == null && !given.containsKey(Client.WORKLOAD_PROPERTY)) {
       throw new UsageException("there is no workload: give --workload a, b, c, d or f, or -P FILE");
@@ -49,23 +51,23 @@ public final class YcsbRun {
     // Connecting first gives one line for a failure, rather than a stack trace from each thread.
     SharedClient shared = SharedClient.join(given);
     System.err.println(shared.client);
-    Thread verdict = new Thread(() -> judge(complain), "ycsb-verdict");
-    Runtime.getRuntime().addShutdownHook(verdict);
+    Thread exitHook = new Thread(() -> exitByReport(printError), "ycsb-exit-status");
+    Runtime.getRuntime().addShutdownHook(exitHook);
     try {
       Client.main(all.toArray(String[]::new));
     } finally {
-      Runtime.getRuntime().removeShutdownHook(verdict);
+      Runtime.getRuntime().removeShutdownHook(exitHook);
       shared.leave();
     }
   }
 
-  private static void judge(Consumer<String> complain) {
+  private static void exitByReport(Consumer<String> printError) {
     OptionalLong failures = CountingExporter.failures();
     if (failures.isEmpty()) {
-      complain.accept("YCSB ended without a report");
+      printError.accept("YCSB ended without a report");
       Runtime.getRuntime().halt(ExitStatus.COULD_NOT);
     } else if (failures.getAsLong() > 0) {
-      complain.accept(
+      printError.accept(
           failures.getAsLong()
               + " operations or checks did not return OK; see the report's Return= lines");
       Runtime.getRuntime().halt(ExitStatus.NEGATIVE);

@@ -55,12 +55,12 @@ class NamespaceNetworkTest {
         expect(true, a, c);
 
         NamespaceNetwork.Cut bothWays = network.cut(List.of(a), List.of(b), true);
-        oneWay.mend();
+        oneWay.heal();
         expect(false, a, b);
         expect(false, b, a);
         expect(true, network.addUncutHost("d"), a);
 
-        bothWays.mend();
+        bothWays.heal();
         expect(true, a, b);
         expect(true, b, a);
       }

@@ -118,7 +118,9 @@ class TuneCommandTest {
     Loadgen.parser(flags).parseArgs(nodes.split(" ", -1));
     String start =
         JavaCommand.of(
-                List.of(), Baton.class, List.of("server", "--in-memory", "--port", "" + port))
+                List.of(),
+                Baton.class.getName(),
+                List.of("server", "--in-memory", "--port", "" + port))
             .stream()
             .collect(Collectors.joining("' '", "'", "'"));
     Bench bench = new CommandBench(flags.settings(Defaults.HOST), start, null);

@@ -171,7 +171,7 @@ public final class TunerStudy {
       for (int i = 1; i <= 3; i++) {
         runs.add(tuning(0).measure(settings, -i, 0));
       }
-      medians.put(settings, Rematch.median(runs));
+      medians.put(settings, PairedRuns.median(runs));
     }
     return medians.get(settings);
   }

@@ -94,19 +94,19 @@ class TuningTest {
 
   @Test
   void aGainThatNoiseCouldExplainIsCalledSoAndChangesNothing() {
-    Tuned noisy = rematch(100, 90, 125, 110, 95, 120);
+    Tuned noisy = confirm(100, 90, 125, 110, 95, 120);
     assertTrue(noisy.gain().ratio() > 1.05 && noisy.gain().isWithinNoise());
     assertTrue(TunedReport.table(noisy).contains("within the noise"));
     assertFalse(TunedReport.config(noisy).contains("\nspin"));
 
-    Tuned clear = rematch(100, 106, 108, 107, 109, 105);
+    Tuned clear = confirm(100, 106, 108, 107, 109, 105);
     assertFalse(TunedReport.table(clear).contains("within the noise"));
     assertTrue(TunedReport.config(clear).contains("\nspin = 0\n"));
   }
 
-  private static Tuned rematch(double defaults, double... winner) {
-    Rematch rematch =
-        new Rematch(
+  private static Tuned confirm(double defaults, double... winner) {
+    PairedRuns runs =
+        new PairedRuns(
             Collections.nCopies(winner.length, new Trial(Map.of(), defaults, 1, false, "")),
             Arrays.stream(winner)
                 .mapToObj(ops -> new Trial(Map.of("spin", "0"), ops, 1, false, ""))
@@ -115,11 +115,11 @@ class TuningTest {
         new Tuned.Ground("tcp", Figure.MEASURED),
         Double.POSITIVE_INFINITY,
         Map.of(),
-        rematch.winner(),
+        runs.winner(),
         Map.of(),
-        Rematch.median(rematch.defaults()),
-        Rematch.median(rematch.winner()),
-        rematch.gain());
+        PairedRuns.median(runs.defaults()),
+        PairedRuns.median(runs.winner()),
+        runs.gain());
   }
 
   private Tuned tune(String description, Function<Map<String, String>, Exception> fault)

@@ -26,7 +26,6 @@ final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-
     Doctor.Diagnosis diagnosis = new Doctor(ServerFlags.settings(spec), this::print).examine();
     int failures = diagnosis.failures();
     PrintWriter out = spec.commandLine().getOut();
@@ -36,11 +35,11 @@ final class DoctorCommand implements Callable<Integer> {
     }
     out.printf(
         "%n%d %s failed.%s%n",
-        failures, failures == 1 ? "check" : "checks", consolation(diagnosis.working()));
+        failures, failures == 1 ? "check" : "checks", stillWorking(diagnosis.working()));
     return ExitStatus.NEGATIVE;
   }
 
-  private static String consolation(List<String> fabrics) {
+  private static String stillWorking(List<String> fabrics) {
     return switch (fabrics.size()) {
       case 1 -> " " + fabrics.get(0) + " still works.";
       case 2 -> " " + String.join(" and ", fabrics) + " still work.";

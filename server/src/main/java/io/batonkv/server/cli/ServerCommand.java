@@ -32,7 +32,6 @@ final class ServerCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-
     NodeSettings settings = ServerFlags.settings(spec);
     StopSignal stop = new StopSignal();
     int status = ExitStatus.COULD_NOT;

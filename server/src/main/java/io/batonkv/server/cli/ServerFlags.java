@@ -29,7 +29,7 @@ final class ServerFlags {
     Settings.all().forEach(setting -> command.addOption(option(setting)));
   }
 
-  /** After parsing. */
+  /** The settings that the parsed command line gives. */
   static NodeSettings settings(CommandSpec command) {
     NodeSettings.Builder node = NodeSettings.builder();
     for (Setting<?> setting : Settings.all()) {
@@ -46,14 +46,19 @@ final class ServerFlags {
     return withDataDir(UsageException.check(node::build));
   }
 
-  /** The port as it was given names the default, so the same command always finds the same data. */
+  /**
+   * The default directory is named after {@code --port} as given, so a command finds its data
+   * again.
+   */
   private static NodeSettings withDataDir(NodeSettings given) {
     return given.dataDir() != null || given.get(Settings.IN_MEMORY)
         ? given
         : given.toBuilder().dataDir(Path.of("baton-data", Integer.toString(given.port()))).build();
   }
 
-  /** It keeps the text, but checks it at once, so that an error can say where it came from. */
+  /**
+   * The option keeps the text, but checks it at once, so that an error can say where it came from.
+   */
   private static OptionSpec option(Setting<?> setting) {
     String range =
         setting.type().range().isEmpty() ? "" : " Range: " + setting.type().range() + ".";

@@ -16,7 +16,7 @@ import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
-/** Gives every command the same manners: literal arguments, one-line errors and exit statuses. */
+/** Makes every command behave alike: literal arguments, one-line errors and exit statuses. */
 public final class Commands {
   private Commands() {}
 

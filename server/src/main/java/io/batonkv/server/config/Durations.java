@@ -15,7 +15,7 @@ public final class Durations {
   private static final Pattern DURATION =
       Pattern.compile("(\\d+(?:\\.\\d+)?)\\h*(ns|us|\u00b5s|ms|s|sec|m|min|h|d)");
 
-  /** Leaves room to add a few durations to a clock reading in nanoseconds. */
+  /** Small enough that adding a few durations to a clock reading in nanoseconds cannot overflow. */
   private static final long MAX_DAYS = 10_000;
 
   private Durations() {}
@@ -42,7 +42,7 @@ public final class Durations {
     return Duration.ofNanos(nanos.setScale(0, RoundingMode.UP).longValueExact());
   }
 
-  /** As {@link #parse} takes it, and exactly. */
+  /** The exact duration, in a form that {@link #parse} takes. */
   public static String spell(Duration duration) {
     long nanos = duration.toNanos();
     String name =

@@ -33,11 +33,13 @@ public final class Logging {
     set("showShortLogName", "true");
     if (!isVerbose()) {
       set("defaultLogLevel", level);
-      // Both narrate routine calls, and what goes wrong in them reaches Baton as an exception.
+      // These libraries log routine calls, and what goes wrong in them reaches Baton as an
+      // exception.
       set("log.com.ibm.disni", "off");
       set("log.net.openhft", "error");
       set("log.chronicle", "error");
-      // It prints a stack trace for each peer that is down. What is fatal reaches the node anyway.
+      // Ratis prints a stack trace for each peer that is down. What is fatal reaches the node
+      // anyway.
       set("log.org.apache.ratis", "off");
     }
   }

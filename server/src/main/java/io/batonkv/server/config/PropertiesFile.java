@@ -1,6 +1,5 @@
 package io.batonkv.server.config;
 
-
 import java.io.IOException;
 import java.io.StringReader;
 import java.nio.file.Path;

@@ -39,7 +39,7 @@ public final class Sizes implements ITypeConverter<Long> {
     return bytes.longValue();
   }
 
-  /** As {@link #parse} takes it, and exactly. */
+  /** The exact size, in a form that {@link #parse} takes. */
   public static String spell(long bytes) {
     int power =
         bytes == 0 ? 0 : Math.min(PREFIXES.length(), Long.numberOfTrailingZeros(bytes) / 10);

@@ -59,7 +59,7 @@ public final class AdminClient implements AutoCloseable {
   private final Duration timeout;
   private final Duration callTimeout;
   private final List<InetSocketAddress> seeds;
-  private final Map<InetSocketAddress, ControlClient> callers = new HashMap<>();
+  private final Map<InetSocketAddress, ControlClient> clients = new HashMap<>();
   private @Nullable ClusterMap map;
   private long leader = Member.NONE;
 
@@ -89,8 +89,8 @@ public final class AdminClient implements AutoCloseable {
   }
 
   /**
-   * The status, checked against each member's own word. A map goes on listing a dead node as up
-   * until its lease has ended, and for good if there is no leader to change it.
+   * The status, checked by probing each member. A map goes on listing a dead node as up until its
+   * lease has ended, and for good if there is no leader to change it.
    */
   public ClusterStatus inspect() throws IOException {
     ClusterStatus status = status();
@@ -101,12 +101,12 @@ public final class AdminClient implements AutoCloseable {
         addresses.put(member, addressOf(member.id()).map(Endpoints::describe).orElse(contact));
       }
     }
-    ProbeResults survey = survey(addresses.values(), soFar -> false);
+    ProbeResults probes = probe(addresses.values(), soFar -> false);
     String problem = status.problem();
     Set<Long> silent = new HashSet<>();
     List<String> warnings = new ArrayList<>();
     for (Member member : seen.members()) {
-      ProbeReply reply = survey.replies().get(addresses.get(member));
+      ProbeReply reply = probes.replies().get(addresses.get(member));
       if (!member.isAlive()) {
         warnings.add("node " + member + " is down");
       } else if (reply == null
@@ -134,13 +134,13 @@ public final class AdminClient implements AutoCloseable {
   /** {@code progress} is told how many copies the node has left, whenever that changes. */
   public void remove(long id, boolean force, LongConsumer progress) throws IOException {
     byte[] request = ControlTopic.REMOVE.begin(9).putLong(id).put((byte) (force ? 1 : 0)).array();
-    long patienceNs = Math.max(STALL.toNanos(), timeout.toNanos());
+    long stallNs = Math.max(STALL.toNanos(), timeout.toNanos());
     long changedAtNs = System.nanoTime();
     long version = 0;
     long copies = -1;
     for (boolean accepted = false; ; sleep()) {
       // Asked again each time, since a new leader may not have heard of it.
-      ControlReply answer = ask(request, accepted ? patienceNs : timeout.toNanos());
+      ControlReply answer = ask(request, accepted ? stallNs : timeout.toNanos());
       ClusterMap seen = answer.confirmed() ? answer.map() : null;
       if (seen == null) {
         throw new IOException("no leader answers; most voters may be down");
@@ -158,7 +158,7 @@ public final class AdminClient implements AutoCloseable {
       if (seen.version() != version) {
         version = seen.version();
         changedAtNs = System.nanoTime();
-      } else if (System.nanoTime() - changedAtNs > patienceNs) {
+      } else if (System.nanoTime() - changedAtNs > stallNs) {
         throw new IOException(
             "the drain has stalled with %d copies left, and goes on when it can; check that the other nodes are up and have room"
                 .formatted(left));
@@ -213,13 +213,13 @@ public final class AdminClient implements AutoCloseable {
    */
   private void chooseStore(boolean lastTry) throws IOException {
     List<String> addresses = seeds.stream().map(Endpoints::describe).toList();
-    ProbeResults survey = survey(addresses, soFar -> soFar.accountsFor(addresses));
-    if (survey.replies().isEmpty()) {
-      throw survey.failures().values().iterator().next();
+    ProbeResults probes = probe(addresses, soFar -> soFar.accountsFor(addresses));
+    if (probes.replies().isEmpty()) {
+      throw probes.failures().values().iterator().next();
     }
-    ClusterMap chosen = survey.chooseMap();
+    ClusterMap chosen = probes.chooseMap();
     Map.Entry<String, ProbeReply> starting =
-        survey.replies().entrySet().stream()
+        probes.replies().entrySet().stream()
             .filter(each -> each.getValue().map() == null)
             .findFirst()
             .orElse(null);
@@ -232,7 +232,7 @@ public final class AdminClient implements AutoCloseable {
     }
   }
 
-  private ProbeResults survey(Collection<String> addresses, Predicate<ProbeResults> enough) {
+  private ProbeResults probe(Collection<String> addresses, Predicate<ProbeResults> enough) {
     return ProbeResults.of(
         thread, dialer, callTimeout.multipliedBy(2), addresses, Member.NONE, enough);
   }
@@ -254,12 +254,12 @@ public final class AdminClient implements AutoCloseable {
         .map(member -> NodeAddresses.parse(member.address()).get(0));
   }
 
-  /** A node of another cluster than the chosen one is asked only for its status. */
+  /** Asks for the status first, so that no other request reaches a node of another cluster. */
   private ControlReply call(InetSocketAddress node, byte[] request) throws IOException {
     if (request[0] != ControlTopic.STATUS.request()[0]) {
       call(node, ControlTopic.STATUS.request());
     }
-    ControlReply answer = ControlReply.decode(await(() -> callerOf(node).call(request)));
+    ControlReply answer = ControlReply.decode(await(() -> clientOf(node).call(request)));
     ClusterMap its = answer.map();
     if (its == null) {
       throw new IOException(Endpoints.describe(node) + " has no map of its cluster yet");
@@ -275,8 +275,8 @@ public final class AdminClient implements AutoCloseable {
     return answer;
   }
 
-  private ControlClient callerOf(InetSocketAddress node) {
-    return callers.computeIfAbsent(
+  private ControlClient clientOf(InetSocketAddress node) {
+    return clients.computeIfAbsent(
         node,
         key ->
             new ControlClient(

@@ -14,12 +14,12 @@ import java.util.function.BiConsumer;
 
 /** Runs checks, so that whatever one throws, and however long it takes, the result is a finding. */
 final class CheckRunner {
-  private final Duration patience;
+  private final Duration timeout;
   private final BiConsumer<String, DoctorFinding> report;
   private int failures;
 
-  CheckRunner(Duration patience, BiConsumer<String, DoctorFinding> report) {
-    this.patience = patience;
+  CheckRunner(Duration timeout, BiConsumer<String, DoctorFinding> report) {
+    this.timeout = timeout;
     this.report = report;
   }
 
@@ -47,11 +47,11 @@ final class CheckRunner {
     thread.setDaemon(true);
     thread.start();
     try {
-      return task.get(patience.toMillis(), MILLISECONDS);
+      return task.get(timeout.toMillis(), MILLISECONDS);
     } catch (ExecutionException e) {
       return List.of(DoctorFinding.failure(Commands.reason(e), fix));
     } catch (TimeoutException e) {
-      return List.of(DoctorFinding.failure("no answer within " + Durations.spell(patience), fix));
+      return List.of(DoctorFinding.failure("no answer within " + Durations.spell(timeout), fix));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       return List.of(DoctorFinding.failure("interrupted", "run it again"));

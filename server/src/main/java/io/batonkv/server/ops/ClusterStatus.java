@@ -40,7 +40,7 @@ public record ClusterStatus(
     return map.shards().stream().filter(shard -> shard.primary() == node).count();
   }
 
-  /** Those in sync. */
+  /** Counts only the node's copies that are in sync. */
   public long copiesOn(long node) {
     return map.shards().stream()
         .filter(shard -> shard.stateOf(node) == ShardCopy.State.IN_SYNC)

@@ -46,7 +46,7 @@ final class DeviceCheck {
     return findings;
   }
 
-  /** How many a node could use. */
+  /** The number of devices that a node could use. */
   int usable() {
     return (int)
         devices().stream()

@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The checks, in the order in which each rests on those before it. */
 public final class Doctor {
-  private static final Duration PATIENCE = Duration.ofSeconds(30);
+  private static final Duration CHECK_TIMEOUT = Duration.ofSeconds(30);
   private static final String ON_LINUX = "run Baton on Linux, with /proc and /sys mounted";
 
   /**
@@ -44,41 +44,41 @@ public final class Doctor {
   public record Diagnosis(int failures, List<String> working) {}
 
   private final NodeSettings node;
-  private final CheckRunner examination;
+  private final CheckRunner checks;
   private final DeviceCheck devices;
-  private final ProcessLimits allowances;
+  private final ProcessLimits limits;
 
   /** {@code report} is given each finding as it is made, with its subject. */
   public Doctor(NodeSettings node, BiConsumer<String, DoctorFinding> report) {
     this.node = node;
-    examination = new CheckRunner(PATIENCE, report);
+    checks = new CheckRunner(CHECK_TIMEOUT, report);
     KernelFiles kernel = new KernelFiles(Path.of("/"));
     devices = new DeviceCheck(kernel);
-    allowances = new ProcessLimits(kernel, node);
+    limits = new ProcessLimits(kernel, node);
   }
 
   public Diagnosis examine() {
-    if (examination.check("java", "use a JDK, 17 or later", JvmCheck::check)) {
-      examination.check("tables", "follow the advice above", this::tryTables);
+    if (checks.check("java", "use a JDK, 17 or later", JvmCheck::check)) {
+      checks.check("tables", "follow the advice above", this::tryTables);
     }
     Path dataDir = node.dataDir();
     if (dataDir != null) {
-      examination.check(
+      checks.check(
           "data directory",
           "name one that this user can write with --data-dir, or give --in-memory",
           () -> tryDataDirectory(dataDir));
     }
-    examination.check("descriptors", ON_LINUX, allowances::descriptors);
+    checks.check("descriptors", ON_LINUX, limits::descriptors);
     List<String> working = new ArrayList<>();
     if (wants(TcpDialer.NAME)
-        && examination.check(
+        && checks.check(
             "tcp",
             "bring the loopback interface up, and let it through the firewall",
             Doctor::tryTcp)) {
       working.add(TcpDialer.NAME);
     }
     if (wants(ShmDialer.NAME)
-        && examination.check(
+        && checks.check(
             "shm",
             "name a writable tmpfs with --shm-dir, or leave shm out of --fabrics",
             this::tryShm)) {
@@ -87,7 +87,7 @@ public final class Doctor {
     if (wants(RdmaDialer.NAME) && examineRdma()) {
       working.add(RdmaDialer.NAME);
     }
-    return new Diagnosis(examination.failures(), working);
+    return new Diagnosis(checks.failures(), working);
   }
 
   private boolean wants(String fabric) {
@@ -96,20 +96,20 @@ public final class Doctor {
 
   private boolean examineRdma() {
     boolean loaded =
-        examination.check(
+        checks.check(
             "library",
             "follow the advice above, or leave rdma out of --fabrics",
             Doctor::loadLibrary);
     boolean present =
-        examination.checkAll("devices", "look for the driver's errors in dmesg", devices::check);
-    boolean roomy =
-        examination.check("locked memory", ON_LINUX, () -> allowances.lockedMemory(devicesInUse()));
+        checks.checkAll("devices", "look for the driver's errors in dmesg", devices::check);
+    boolean canLockEnough =
+        checks.check("locked memory", ON_LINUX, () -> limits.lockedMemory(devicesInUse()));
     if (!loaded || !present) {
       return false;
     }
     List<InetAddress> addresses = new CopyOnWriteArrayList<>();
-    boolean sound =
-        examination.check(
+    boolean passed =
+        checks.check(
             "addresses",
             "give the device's interface an IPv4 address ('ip addr add'; on InfiniBand, 'modprobe ib_ipoib' first), install its provider (ibverbs-providers), and name only such addresses in --rdma-addresses",
             () -> {
@@ -121,16 +121,16 @@ public final class Doctor {
             });
     for (InetAddress address : addresses) {
       String name = address.getHostAddress();
-      sound &=
-          examination.check(
+      passed &=
+          checks.check(
               "rdma " + name,
-              roomy
+              canLockEnough
                   ? "see whether 'rping -s -a %s' and 'rping -c -a %s' work; if not, check the driver, and that UDP port 4791 is open for RoCE, or leave the address out of --rdma-addresses"
                       .formatted(name, name)
                   : "raise the limit on locked memory",
               () -> tryRdma(address));
     }
-    return sound && roomy;
+    return passed && canLockEnough;
   }
 
   private int devicesInUse() {
@@ -144,7 +144,10 @@ public final class Doctor {
             + " loads, with libibverbs and librdmacm");
   }
 
-  /** All at once, as a node holds them. They take address space, and next to no memory. */
+  /**
+   * Makes every worker's table at once, as a node does. They take address space, and next to no
+   * memory.
+   */
   private DoctorFinding tryTables() throws IOException {
     NativeStub.load(nearestExisting(node.dataDir()), node.shmDir());
     List<Table> tables = new ArrayList<>();
@@ -159,7 +162,7 @@ public final class Doctor {
         "empty tables for " + Sizes.format(node.maxData()) + " of data were made");
   }
 
-  /** It only asks, since a running node may have the directory. */
+  /** Writes nothing, since a running node may be using the directory. */
   private static DoctorFinding tryDataDirectory(Path dataDir) throws IOException {
     Path nearest = requireNonNull(nearestExisting(dataDir));
     if (!Files.isDirectory(nearest)) {

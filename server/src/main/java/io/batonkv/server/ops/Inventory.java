@@ -74,10 +74,10 @@ record Inventory(long id, List<JournalFile> files, SortedMap<Integer, Long> dura
     // The journals of an unfinished rewrite have higher numbers, and the same entries.
     files.forEach(file -> durable.put(file.journal(), 0L));
     return new Inventory(
-        commonest(ids.isEmpty() ? unverifiedIds(disk, files) : ids), files, durable);
+        mostCommon(ids.isEmpty() ? unverifiedIds(disk, files) : ids), files, durable);
   }
 
-  /** Of a journal's files of one kind. */
+  /** The numbers of a journal's files of one kind. */
   NavigableSet<Integer> numbers(int journal, String extension) {
     return files.stream()
         .filter(file -> file.journal() == journal && file.extension().equals(extension))
@@ -124,7 +124,7 @@ record Inventory(long id, List<JournalFile> files, SortedMap<Integer, Long> dura
     }
   }
 
-  private static long commonest(List<Long> ids) {
+  private static long mostCommon(List<Long> ids) {
     return Collections.max(ids, Comparator.comparingInt(id -> Collections.frequency(ids, id)));
   }
 }

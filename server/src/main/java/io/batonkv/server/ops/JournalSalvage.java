@@ -36,7 +36,7 @@ final class JournalSalvage {
   private final Disk disk;
   private final Inventory inventory;
   private final FileId journal;
-  private final WorkerState contents;
+  private final WorkerState worker;
   private final Consumer<Flaw> flaws;
   private final Change change = new Change();
   private final ShardNote note = new ShardNote();
@@ -46,10 +46,10 @@ final class JournalSalvage {
   private long durable;
 
   /** The log's end, unless a record turns up after it. */
-  private @Nullable Ending ending;
+  private @Nullable UnverifiedTail tail;
 
   /** Where a file stops verifying, short of the record that would have closed it. */
-  private record Ending(Path file, long position, long bytes, List<byte[]> keys) {
+  private record UnverifiedTail(Path file, long position, long bytes, List<byte[]> keys) {
     Flaw as(Harm harm) {
       long offset = LogPosition.offset(position);
       return new Flaw(
@@ -67,11 +67,11 @@ final class JournalSalvage {
   }
 
   JournalSalvage(
-      Disk disk, Inventory inventory, int journal, WorkerState contents, Consumer<Flaw> flaws) {
+      Disk disk, Inventory inventory, int journal, WorkerState worker, Consumer<Flaw> flaws) {
     this.disk = disk;
     this.inventory = inventory;
     this.journal = new FileId(inventory.id(), journal, 0);
-    this.contents = contents;
+    this.worker = worker;
     this.flaws = flaws;
     durable = inventory.durable().getOrDefault(journal, 0L);
   }
@@ -107,10 +107,10 @@ final class JournalSalvage {
       flaws.accept(
           missing(next, Math.max(next, LogPosition.segment(durable)), LogFormat.EXTENSION));
     }
-    if (ending != null && durable > ending.position) {
+    if (tail != null && durable > tail.position) {
       confirmLoss();
-    } else if (ending != null && ending.bytes > 0) {
-      flaws.accept(ending.as(Harm.TORN));
+    } else if (tail != null && tail.bytes > 0) {
+      flaws.accept(tail.as(Harm.TORN));
     }
   }
 
@@ -125,7 +125,7 @@ final class JournalSalvage {
         ended = applySnapshotRecord(in.buffer(), in.bodyAt(), in.bodyBytes());
       }
       if (!ended) {
-        flaws.accept(endingOf(in, file, id, this::keyOfEntry).as(Harm.LOSS));
+        flaws.accept(tailOf(in, file, id, this::keyOfEntry).as(Harm.LOSS));
       } else {
         noteExcess(in);
       }
@@ -151,10 +151,10 @@ final class JournalSalvage {
       if (continued) {
         noteExcess(in);
       } else if (entered && in.size() < FileId.END) {
-        flaws.accept(endingOf(in, file, id, this::keyOfChange).as(Harm.LOSS));
+        flaws.accept(tailOf(in, file, id, this::keyOfChange).as(Harm.LOSS));
       } else if (entered || in.size() > FileId.END) {
         confirmLoss();
-        ending = endingOf(in, file, id, this::keyOfChange);
+        tail = tailOf(in, file, id, this::keyOfChange);
       }
       return continued;
     }
@@ -167,7 +167,7 @@ final class JournalSalvage {
     } else if (buffer.get(at) == SnapshotFormat.SHARD && bytes == SnapshotFormat.SHARD_BYTES) {
       int shard = Short.toUnsignedInt(buffer.getShort(at + SnapshotFormat.SHORT));
       if (shard < Shards.COUNT) {
-        contents.setLast(shard, buffer.getLong(at + SnapshotFormat.FIRST), 0);
+        worker.setLast(shard, buffer.getLong(at + SnapshotFormat.FIRST), 0);
       }
     } else if (buffer.get(at) == SnapshotFormat.END && bytes == SnapshotFormat.END_BYTES) {
       durable = Math.max(durable, buffer.getLong(at + SnapshotFormat.THIRD));
@@ -180,12 +180,12 @@ final class JournalSalvage {
   private boolean applyLogRecord(ByteBuffer buffer, int at, int bytes) {
     if (change.wrap(buffer, at, bytes)) {
       if (change.isDelete()) {
-        contents.apply(change);
+        worker.apply(change);
       } else {
         put(change.item());
       }
     } else if (note.wrap(buffer, at, bytes)) {
-      contents.advance(note.shard(), note);
+      worker.advance(note.shard(), note);
     } else if (buffer.get(at) == LogFormat.SYNCED && bytes == LogFormat.SYNCED_BYTES) {
       durable = Math.max(durable, buffer.getLong(at + 1));
     }
@@ -194,16 +194,16 @@ final class JournalSalvage {
 
   /** A snapshot may hold a newer entry than the last of the key's changes that still verifies. */
   private void put(Item item) {
-    if (!contents.find(item) || contents.table().version() <= item.version()) {
-      contents.put(item);
+    if (!worker.find(item) || worker.table().version() <= item.version()) {
+      worker.put(item);
     }
   }
 
-  /** The log is known to go on past its {@link #ending}. */
+  /** The log is known to go on past its {@link #tail}. */
   private void confirmLoss() {
-    if (ending != null) {
-      flaws.accept(ending.as(Harm.LOSS));
-      ending = null;
+    if (tail != null) {
+      flaws.accept(tail.as(Harm.LOSS));
+      tail = null;
     }
   }
 
@@ -242,10 +242,10 @@ final class JournalSalvage {
             : new Flaw(Harm.LOSS, problem, keysIn(file, from, in.start(), keys)));
   }
 
-  private static Ending endingOf(FrameReader in, Disk.File file, FileId id, KeyReader keys)
+  private static UnverifiedTail tailOf(FrameReader in, Disk.File file, FileId id, KeyReader keys)
       throws IOException {
     long end = Math.min(in.end(), in.size());
-    return new Ending(
+    return new UnverifiedTail(
         in.path(),
         LogPosition.of(id.number(), end),
         in.size() - end,

@@ -88,7 +88,7 @@ final class LoopbackLink {
             new Dialer(client, new DialSettings(fabric.name(), secret, TIMEOUT, 1, from));
         Acceptor acceptor =
             new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
-      Service.Owner owner = new Service.Owner(node, link -> link.start(new Watch(outcome)));
+      Service.Owner owner = new Service.Owner(node, link -> link.start(new FailOnClose(outcome)));
       acceptor.serve(
           new Service(secret, List.of(fabric), Map.of(), ByteBuffer.allocate(0), () -> owner));
       client.execute(
@@ -97,7 +97,7 @@ final class LoopbackLink {
                   dialer.to(List.of(acceptor.address())).connect(),
                   outcome,
                   made -> {
-                    made.link().start(new Watch(outcome));
+                    made.link().start(new FailOnClose(outcome));
                     trial.accept(made.link(), outcome);
                   }));
       outcome.join();
@@ -112,7 +112,7 @@ final class LoopbackLink {
     return bytes;
   }
 
-  private record Watch(CompletableFuture<Boolean> outcome) implements Link.Listener {
+  private record FailOnClose(CompletableFuture<Boolean> outcome) implements Link.Listener {
     @Override
     public void onMessage(ByteBuffer buffer, int offset, int length) {}
 

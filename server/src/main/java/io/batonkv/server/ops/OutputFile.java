@@ -14,8 +14,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 
 /**
- * A user's file in the making, which takes its name only once it is whole and on the disk. Until
- * then it has one of its own, so that two backups to one name cannot mix.
+ * A file that takes the user's name for it only once it is whole and on the disk. Until then it has
+ * a unique temporary name, so that two backups to one name cannot mix.
  */
 final class OutputFile implements Closeable {
   private final Path file;

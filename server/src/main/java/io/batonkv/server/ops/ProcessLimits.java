@@ -11,12 +11,12 @@ import java.util.OptionalLong;
  * Judges this process's limits against what a node with these settings would need at its fullest.
  */
 record ProcessLimits(KernelFiles kernel, NodeSettings node) {
-  // A lane is what one worker pins on one device, for up to so many links.
-  private static final long LANE_BYTES = 18 << 20;
-  private static final int LANE_LINKS = 1536;
+  // A completion group is the memory that one worker pins on one device, for up to so many links.
+  private static final long GROUP_BYTES = 18 << 20;
+  private static final int GROUP_LINKS = 1536;
 
   /**
-   * Its receive buffers, and as much again for its queue pair, whose size is the driver's affair.
+   * A link's receive buffers, and as much again for its queue pair, whose size the driver decides.
    */
   private static final long LINK_BYTES = 32 << 10;
 
@@ -26,8 +26,8 @@ record ProcessLimits(KernelFiles kernel, NodeSettings node) {
   private static final int CAP_IPC_LOCK = 14;
 
   DoctorFinding lockedMemory(int devices) {
-    long lanes = (long) devices * node.workers() + links() / LANE_LINKS;
-    long needed = devices * node.regionSize() + lanes * LANE_BYTES + links() * LINK_BYTES;
+    long groups = (long) devices * node.workers() + links() / GROUP_LINKS;
+    long needed = devices * node.regionSize() + groups * GROUP_BYTES + links() * LINK_BYTES;
     String need =
         "a node needs up to %s, for a region of %s on %d %s and %d links"
             .formatted(

@@ -30,7 +30,7 @@ public final class Salvage {
    *
    * @param totals of the backup, and the expired entries that it leaves out
    * @param member the directory is that of a cluster's member
-   * @param shards of how many the backup has an entry
+   * @param shards how many shards have an entry in the backup
    * @param partialShards how many the member was in the middle of copying or dropping
    */
   public record Outcome(
@@ -41,15 +41,15 @@ public final class Salvage {
     void write(EntrySource entries) throws IOException;
   }
 
-  private final WorkerState contents;
+  private final WorkerState worker;
   private final long nowMs;
   private final BitSet shards = new BitSet();
   private long entries;
   private long bytes;
   private long expired;
 
-  private Salvage(WorkerState contents, long nowMs) {
-    this.contents = contents;
+  private Salvage(WorkerState worker, long nowMs) {
+    this.worker = worker;
     this.nowMs = nowMs;
   }
 
@@ -74,11 +74,11 @@ public final class Salvage {
   static Outcome run(Disk disk, Output output, long nowMs) throws IOException {
     List<Flaw> flaws = new ArrayList<>();
     Inventory inventory = Inventory.take(disk, flaws::add);
-    try (WorkerState contents = new WorkerState(Table.create(tableBytesFor(disk, inventory), 1))) {
+    try (WorkerState worker = new WorkerState(Table.create(tableBytesFor(disk, inventory), 1))) {
       for (int journal : inventory.durable().keySet()) {
-        new JournalSalvage(disk, inventory, journal, contents, flaws::add).run();
+        new JournalSalvage(disk, inventory, journal, worker, flaws::add).run();
       }
-      Salvage salvage = new Salvage(contents, nowMs);
+      Salvage salvage = new Salvage(worker, nowMs);
       output.write(salvage::copyEntries);
       return new Outcome(
           new BackupTotals(salvage.entries, salvage.bytes, salvage.expired),
@@ -87,7 +87,7 @@ public final class Salvage {
           salvage.shards.cardinality(),
           (int)
               IntStream.range(0, Shards.COUNT)
-                  .filter(shard -> contents.epoch(shard) == ShardNote.INCOMPLETE)
+                  .filter(shard -> worker.epoch(shard) == ShardNote.INCOMPLETE)
                   .count());
     }
   }
@@ -104,7 +104,7 @@ public final class Salvage {
   }
 
   private void copyEntries(EntrySink sink) throws IOException {
-    Table table = contents.table();
+    Table table = worker.table();
     TableWalk walk = table.walk();
     for (TableWalk.Step step = walk.next(); step != TableWalk.Step.END; step = walk.next()) {
       if (step != TableWalk.Step.ENTRY) {

@@ -8,10 +8,10 @@ import java.util.function.ToDoubleFunction;
 import org.hipparchus.distribution.continuous.TDistribution;
 
 /** Runs of the defaults and of the winner, in pairs, none of which had a part in choosing it. */
-record Rematch(List<Trial> defaults, List<Trial> winner) {
+record PairedRuns(List<Trial> defaults, List<Trial> winner) {
   private static final double UPPER_QUANTILE = 0.975;
 
-  /** One that failed even once has failed. */
+  /** Settings that failed in any run count as failed. */
   static Trial median(List<Trial> runs) {
     return runs.stream()
         .filter(Trial::hasFailed)

@@ -6,31 +6,31 @@ import java.util.List;
 import java.util.SplittableRandom;
 
 /** Does each kind of fault to a victim, and says how to end it. */
-final class Injector {
+final class FaultInjector {
   private final CheckSettings settings;
   private final CheckCluster cluster;
   private final NamespaceNetwork network;
   private final List<NetworkHost> clientHosts;
   private final CheckLoad load;
-  private final Visitors visitors;
-  private final CheckLog timeline;
+  private final NewClients newClients;
+  private final CheckLog checkLog;
   private final SplittableRandom random;
 
-  Injector(
+  FaultInjector(
       CheckSettings settings,
       CheckCluster cluster,
       NamespaceNetwork network,
       List<NetworkHost> clientHosts,
       CheckLoad load,
-      CheckLog timeline,
+      CheckLog checkLog,
       SplittableRandom random) {
     this.settings = settings;
     this.cluster = cluster;
     this.network = network;
     this.clientHosts = clientHosts;
     this.load = load;
-    visitors = new Visitors(settings, cluster, load, timeline);
-    this.timeline = timeline;
+    newClients = new NewClients(settings, cluster, load, checkLog);
+    this.checkLog = checkLog;
     this.random = random;
   }
 
@@ -58,32 +58,32 @@ final class Injector {
    */
   private FaultEnd kill(NodeProcess victim) throws CheckFailure, IOException, InterruptedException {
     if (network.canCut() && random.nextInt(4) > 0) {
-      timeline.note("kill: " + victim + ", whose last answers to " + clientHosts + " are lost");
+      checkLog.note("kill: " + victim + ", whose last answers to " + clientHosts + " are lost");
       NamespaceNetwork.Cut answers = network.cut(List.of(victim.host()), clientHosts, false);
-      timeline.sleep(settings.lease());
+      checkLog.sleep(settings.lease());
       victim.kill();
       // A dead process's sockets would go on sending what they hold.
       return () -> {
-        answers.mend();
+        answers.heal();
         start(List.of(victim));
       };
     }
-    timeline.note("kill: " + victim);
+    checkLog.note("kill: " + victim);
     victim.kill();
     return () -> start(List.of(victim));
   }
 
   private FaultEnd pause(NodeProcess victim) throws IOException, InterruptedException {
-    timeline.note("pause: " + victim);
+    checkLog.note("pause: " + victim);
     victim.pause();
     return () -> {
-      timeline.note("resuming " + victim);
+      checkLog.note("resuming " + victim);
       victim.resume();
     };
   }
 
   private FaultEnd stop(NodeProcess victim) throws CheckFailure, IOException, InterruptedException {
-    timeline.note("stop: " + victim);
+    checkLog.note("stop: " + victim);
     victim.terminate();
     victim.awaitCleanExit();
     return () -> start(List.of(victim));
@@ -92,10 +92,10 @@ final class Injector {
   private FaultEnd restart() throws CheckFailure, IOException, InterruptedException {
     List<NodeProcess> all = cluster.members();
     if (random.nextInt(3) > 0) {
-      timeline.note("restart: killing " + all);
+      checkLog.note("restart: killing " + all);
       all.forEach(NodeProcess::kill);
     } else {
-      timeline.note("restart: stopping " + all);
+      checkLog.note("restart: stopping " + all);
       all.forEach(NodeProcess::terminate);
       for (NodeProcess node : all) {
         node.awaitCleanExit();
@@ -108,7 +108,7 @@ final class Injector {
   private FaultEnd cutPower(NodeProcess victim, boolean healthy)
       throws IOException, InterruptedException {
     List<NodeProcess> all = cluster.members();
-    timeline.note("power: " + all + " lose what they have not synced");
+    checkLog.note("power: " + all + " lose what they have not synced");
     cluster.cutPower();
     if (!healthy) {
       return () -> start(all);
@@ -116,39 +116,39 @@ final class Injector {
     return () -> {
       start(othersThan(victim));
       load.awaitService("the cluster without " + victim);
-      timeline.note("every key is read and written without " + victim);
+      checkLog.note("every key is read and written without " + victim);
       start(List.of(victim));
     };
   }
 
   private FaultEnd wipe(NodeProcess victim) throws CheckFailure, IOException, InterruptedException {
-    timeline.note("wipe: " + victim);
+    checkLog.note("wipe: " + victim);
     victim.kill();
     victim.wipe();
-    timeline.sleep(settings.leases(random.nextDouble(3)));
+    checkLog.sleep(settings.leases(random.nextDouble(3)));
     start(List.of(victim));
-    visitors.sendUntilReady(victim);
-    timeline.note(victim + " is ready");
+    newClients.startUntilReady(victim);
+    checkLog.note(victim + " is ready");
     return FaultEnd.NONE;
   }
 
   private FaultEnd join(NodeProcess spare) throws CheckFailure, IOException, InterruptedException {
-    timeline.note("join: " + spare);
+    checkLog.note("join: " + spare);
     cluster.add(spare);
     return FaultEnd.NONE;
   }
 
   private FaultEnd remove(NodeProcess victim)
       throws CheckFailure, IOException, InterruptedException {
-    timeline.note("remove: " + victim);
+    checkLog.note("remove: " + victim);
     return cluster.remove(victim);
   }
 
-  /** Each side has clients. */
+  /** Each side of the partition has clients, so that both are asked to serve. */
   private FaultEnd partition(NodeProcess victim, boolean bothWays)
       throws IOException, InterruptedException {
     List<NetworkHost> minority = new ArrayList<>(List.of(victim.host()));
-    if (cluster.members().size() == CheckCluster.MOST && random.nextBoolean()) {
+    if (cluster.members().size() == CheckCluster.MAX_MEMBERS && random.nextBoolean()) {
       minority.add(otherThan(victim).host());
     }
     minority.add(clientHosts.get(random.nextInt(clientHosts.size())));
@@ -170,16 +170,16 @@ final class Injector {
   private FaultEnd cut(Fault fault, List<NetworkHost> from, List<NetworkHost> to, boolean bothWays)
       throws IOException, InterruptedException {
     String what = bothWays ? "between " + from + " and " + to : "from " + from + " to " + to;
-    timeline.note(fault + ": " + what);
+    checkLog.note(fault + ": " + what);
     NamespaceNetwork.Cut cut = network.cut(from, to, bothWays);
     return () -> {
-      timeline.note("mending the cut " + what);
-      cut.mend();
+      checkLog.note("mending the cut " + what);
+      cut.heal();
     };
   }
 
   private void start(List<NodeProcess> nodes) throws IOException, InterruptedException {
-    timeline.note("starting " + nodes);
+    checkLog.note("starting " + nodes);
     for (NodeProcess node : nodes) {
       node.start();
     }
