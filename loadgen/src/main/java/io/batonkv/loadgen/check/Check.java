@@ -94,7 +94,8 @@ public final class Check {
     for (NetworkHost host : clientHosts) {
       last = connect(host.toString(), host, LONG_TIMEOUT_LEASES);
       // A client's GET waits for its write of that key, and behind a cut that write hangs.
-      load.addClients(network.canCut() ? connect(host + "-reader", host, LONG_TIMEOUT_LEASES) : last, last);
+      load.addClients(
+          network.canCut() ? connect(host + "-reader", host, LONG_TIMEOUT_LEASES) : last, last);
     }
     // A client that only READs one key hears of no new primary, so only its lease protects it.
     for (int slot = 0; settings.isOneSided() && slot < keys; slot++) {

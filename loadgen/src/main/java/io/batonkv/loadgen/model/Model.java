@@ -70,11 +70,8 @@ public final class Model implements AutoCloseable {
     return new ModelNode("node" + nodes++, network, settings, node, storage);
   }
 
-  /**
-   * Adds so many nodes behind one map. A model can have one cluster, since its store gives the map.
-   */
-  public ModelCluster addCluster(int size) {
-    return new ModelCluster(Stream.generate(this::addNode).limit(size).toList(), storage);
+  ModelStorage storage() {
+    return storage;
   }
 
   public ModelClient addClient() {

@@ -12,6 +12,7 @@ import io.batonkv.transport.schedule.TurnObserver;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Function;
 
 /**
  * A modelled client's machine: a NIC on each rail, which all its links share, and an unlimited
@@ -21,9 +22,8 @@ public final class ModelClient {
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
   private static final int PLACES = 256;
 
-  private final int index;
+  final ModelHost host;
   private final Loop loop;
-  private final ModelHost host;
   private final Sender sender;
 
   /**
@@ -32,14 +32,13 @@ public final class ModelClient {
   private final SplittableRandom ids;
 
   ModelClient(int index, ModelNetwork network, ModelSettings settings) {
-    this.index = index;
     loop = network.loop;
     ids = new SplittableRandom(index);
     host = new ModelHost("client " + index, Nic.forEachRail(network, settings), null, null);
     sender = new Sender(Sender.DEFAULT_WINDOW, network.random, TurnObserver.NONE);
   }
 
-  /** The first. */
+  /** The first rail's NIC. */
   public Nic nic() {
     return host.nics().get(0);
   }
@@ -57,12 +56,11 @@ public final class ModelClient {
     return connected(new Session(loop, to(node), settings, new SessionIdentity(ids.nextLong(), 0)));
   }
 
-  /** A production session that is told of one node, and finds the rest by the map. */
-  public Session connect(ModelCluster cluster) {
-    List<String> seed = List.of(cluster.address(index % cluster.nodes().size()));
+  /** A production session that is given one seed, and finds the other nodes by the map. */
+  Session connect(String seed, Function<String, Connector> connectors) {
     return connected(
         new Session(
-            new ClusterView(loop, seed, address -> to(cluster, address)),
+            new ClusterView(loop, List.of(seed), connectors),
             new SessionSettings(TIMEOUT, PLACES, sender),
             new SessionIdentity(ids.nextLong(), 0)));
   }
@@ -70,10 +68,6 @@ public final class ModelClient {
   /** Makes links, for a caller who builds its own session or channel on them. */
   public Connector to(ModelNode node) {
     return node.connectorFrom(host);
-  }
-
-  Connector to(ModelCluster cluster, String address) {
-    return cluster.connectorFrom(host, address);
   }
 
   private static Session connected(Session session) {

@@ -24,6 +24,16 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 final class ModelLink extends QueuePair implements Link, Transfers {
+  /** Sees what arrives at one end of a link. */
+  interface Observer {
+    void onRead(long place);
+
+    void onMessage(ByteBuffer message, int length);
+
+    /** Bytes of the peer's stream that this end has pulled with a READ. */
+    void onFrames(ByteBuffer bytes, int offset, int length);
+  }
+
   // As on the rdma fabric.
   private static final int MESSAGE_BYTES = 2048;
   private static final int RECEIVES = 8;
@@ -38,7 +48,7 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   private final ModelLink peer;
   private final List<Work> exposed = new ArrayList<>(0);
   private final Deferred writable = new Deferred(this::notifyWritable);
-  private MisroutedRequests.@Nullable Watch watch;
+  private @Nullable Observer observer;
   private @Nullable Listener listener;
   private @Nullable Work claimed;
   private int posted;
@@ -59,7 +69,6 @@ final class ModelLink extends QueuePair implements Link, Transfers {
     this.host = host;
     nic = host.nics().get(rail);
     cpu = host.cpu();
-
     peer = peerOf.apply(this);
   }
 
@@ -73,9 +82,9 @@ final class ModelLink extends QueuePair implements Link, Transfers {
     peer.onPeerClosed();
   }
 
-  /** Shows the watch everything that arrives at this end. */
-  void showTo(MisroutedRequests.@Nullable Watch watch) {
-    this.watch = watch;
+  /** From now on the observer sees everything that arrives at this end. */
+  void observe(@Nullable Observer observer) {
+    this.observer = observer;
   }
 
   @Override
@@ -253,8 +262,8 @@ final class ModelLink extends QueuePair implements Link, Transfers {
       network.loop.defer(writable);
     }
     if (work.kind == Work.Kind.SEND) {
-      if (peer.watch != null) {
-        peer.watch.onMessage(work.bytes(), work.length);
+      if (peer.observer != null) {
+        peer.observer.onMessage(work.bytes(), work.length);
       }
       if (!peer.closed) {
         requireNonNull(peer.listener).onMessage(work.bytes(), 0, work.length);
@@ -264,8 +273,8 @@ final class ModelLink extends QueuePair implements Link, Transfers {
     } else if (closed) {
       network.release(work);
     } else {
-      if (watch != null && work.kind == Work.Kind.READ) {
-        watch.onFrames(work.bytes(), 0, work.length);
+      if (observer != null && work.kind == Work.Kind.READ) {
+        observer.onFrames(work.bytes(), 0, work.length);
       }
       requireNonNull(work.completion).onComplete(work, work.token);
     }
@@ -274,8 +283,8 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   /** Does the peer's READ or WRITE on this end's memory. */
   private void copy(Work work) {
     if (work.kind == Work.Kind.READ_REGION) {
-      if (watch != null) {
-        watch.onRead(work.address);
+      if (observer != null) {
+        observer.onRead(work.address);
       }
       ByteBuffer piece = requireNonNull(host.region()).pieceAt(work.address);
       work.bytes().put(0, piece, RegionMemory.withinPiece(work.address), work.length);

@@ -10,7 +10,6 @@ import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.Deferred;
-import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Window;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -67,18 +66,13 @@ public final class ModelNode {
         rails.all().stream().map(rail -> rail.scheduler().addWorker(network.loop, later)).toList();
   }
 
-  /** The first. */
+  /** The first rail's NIC. */
   public Nic nic() {
     return host.nics().get(0);
   }
 
   public List<Nic> nics() {
     return host.nics();
-  }
-
-  /** The first rail's. */
-  public Scheduler scheduler() {
-    return rails.all().get(0).scheduler();
   }
 
   public Rails rails() {
@@ -111,7 +105,7 @@ public final class ModelNode {
 
   /** The handshake is not modelled: a link is there at once, and has cost nothing. */
   Connector connectorFrom(
-      ModelHost client, Greeting greeting, Supplier<MisroutedRequests.@Nullable Watch> watch) {
+      ModelHost client, Greeting greeting, Supplier<ModelLink.@Nullable Observer> observer) {
     return new Connector() {
       @Override
       public CompletableFuture<Connection> connect() {
@@ -124,7 +118,7 @@ public final class ModelNode {
           return Connector.super.connect(rail);
         }
         ModelLink link = new ModelLink(network, rail, client, host);
-        link.otherEnd().showTo(watch.get());
+        link.otherEnd().observe(observer.get());
         links.add(link);
         worker.serve(
             link.otherEnd(), windows.get(rail), rails.open(rail), () -> links.remove(link));

@@ -26,16 +26,16 @@ class ModelClusterTest {
 
   @ParameterizedTest
   @ValueSource(ints = {16, 20_000})
-  void aClientThatRoutesUsesEveryNodeAndNeverStrays(int valueBytes) throws IOException {
+  void aClientThatRoutesUsesEveryNodeAndMisroutesNothing(int valueBytes) throws IOException {
     Plan plan = Models.plan("a", valueBytes, 1, 8, 0, 500_000, 1);
     try (Model model = Models.of(SETTINGS, plan)) {
-      ModelCluster cluster = model.addCluster(3);
-      LoadDriver driver = model.driver(plan, List.of(model.addClient().connect(cluster)));
+      ModelCluster cluster = new ModelCluster(model, 3);
+      LoadDriver driver = model.driver(plan, List.of(cluster.connect(model.addClient())));
       model.await(driver.load());
       model.await(driver.measure());
 
       assertEquals(0, driver.faults());
-      assertEquals(0, cluster.strays());
+      assertEquals(0, cluster.misrouted());
       assertTrue(cluster.nodes().stream().allMatch(node -> node.nic().hits() > 20));
     }
   }
@@ -45,22 +45,27 @@ class ModelClusterTest {
   void aClientThatTakesOneNodeForAllIsCaughtWritingAndReading(int valueBytes) throws IOException {
     Plan plan = Models.plan("c", valueBytes, 1, 8, 0, 500_000, 1);
     try (Model model = Models.of(SETTINGS, plan)) {
-      ModelCluster cluster = model.addCluster(2);
+      ModelCluster cluster = new ModelCluster(model, 2);
       ModelClient client = model.addClient();
       Session session =
           new Session(
               model.loop(),
-              () -> client.to(cluster, cluster.address(0)).connect().thenCompose(this::asIfAlone),
+              () ->
+                  cluster
+                      .connectorFrom(client, cluster.address(0))
+                      .connect()
+                      .thenCompose(this::asIfAlone),
               new SessionSettings(
                   Duration.ofSeconds(1), 1, Sender.ignoringTurns(TurnObserver.NONE)),
               new SessionIdentity(1, 0));
       LoadDriver driver = model.driver(plan, List.of(session));
       model.await(driver.load());
-      long writes = cluster.strays();
+      long writes = cluster.misrouted();
       model.await(driver.measure());
 
       assertTrue(writes > plan.keys() / 4 && writes < plan.keys() * 3 / 4, writes + " writes");
-      assertTrue(cluster.strays() - writes > driver.operations() / 5, cluster.strays() + " in all");
+      assertTrue(
+          cluster.misrouted() - writes > driver.operations() / 5, cluster.misrouted() + " in all");
     }
   }
 

@@ -55,9 +55,9 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
             new ModelSettings(nic),
             NodeSizing.fittedTo(plan).schedule(ScheduleSettings.AUTO).build(),
             1)) {
-      ModelCluster cluster = model.addCluster(nodes);
+      ModelCluster cluster = new ModelCluster(model, nodes);
       List<Session> sessions =
-          Stream.generate(() -> model.addClient().connect(cluster)).limit(plan.clients()).toList();
+          Stream.generate(() -> cluster.connect(model.addClient())).limit(plan.clients()).toList();
       LoadDriver driver = model.driver(plan, sessions);
       model.await(driver.load());
       long startNs = model.nowNs();
@@ -81,7 +81,7 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
       Result result = DriverCounts.sum(plan, setup, List.of(model.await(driver.measure())));
       assertEquals(0, result.faults().errors(), result.faults().firstError());
       assertEquals(0, result.gets().misses(), "GETs that found nothing");
-      assertEquals(0, cluster.strays(), "operations at a node that is not their primary");
+      assertEquals(0, cluster.misrouted(), "operations at a node that is not their primary");
       return new Point(
           result, 1e9 * (double) driver.operations() / (double) (model.nowNs() - startNs));
     }

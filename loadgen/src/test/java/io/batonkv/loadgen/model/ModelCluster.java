@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.model;
 
+import io.batonkv.client.internal.Session;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.MapFormat;
@@ -13,11 +14,12 @@ import io.batonkv.transport.connect.Connector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Modelled nodes behind one map, which deals the shards out in turn and never changes. Nothing is
  * replicated. The nodes share a store, so any of them would answer for any key: what shows that
- * clients route is that {@link #strays} is zero.
+ * clients route is that {@link #misrouted} is zero.
  */
 public final class ModelCluster {
   private static final long ID = 1;
@@ -28,13 +30,16 @@ public final class ModelCluster {
   private final List<ModelNode> nodes;
   private final List<String> addresses = new ArrayList<>();
   private final RegionLayout layout;
-  private final MisroutedRequests strays;
+  private final MisroutedRequests misrouted;
   private final Roster roster;
+  private int clients;
 
-  ModelCluster(List<ModelNode> nodes, ModelStorage storage) {
-    this.nodes = nodes;
+  /** A model can have one cluster, since its one store gives out the map. */
+  public ModelCluster(Model model, int size) {
+    nodes = Stream.generate(model::addNode).limit(size).toList();
+    ModelStorage storage = model.storage();
     layout = storage.region.layout();
-    strays = new MisroutedRequests(layout);
+    misrouted = new MisroutedRequests(layout);
     List<Member> members = new ArrayList<>();
     for (int i = 0; i < nodes.size(); i++) {
       addresses.add(nodes.get(i).name());
@@ -51,22 +56,27 @@ public final class ModelCluster {
   }
 
   /** The requests and READs of buckets so far that came to a node other than their primary. */
-  public long strays() {
-    return strays.count();
+  public long misrouted() {
+    return misrouted.count();
+  }
+
+  /** The clients take the nodes in turn as their seed. */
+  public Session connect(ModelClient client) {
+    return client.connect(address(clients++ % nodes.size()), node -> connectorFrom(client, node));
   }
 
   String address(int node) {
     return addresses.get(node);
   }
 
-  Connector connectorFrom(ModelHost client, String address) {
+  Connector connectorFrom(ModelClient client, String address) {
     int index = addresses.indexOf(address);
     return nodes
         .get(index)
         .connectorFrom(
-            client,
+            client.host,
             new Greeting(layout, idOf(index), VERSION, roster),
-            () -> strays.watch(shard -> primaryOf(shard) == index));
+            () -> misrouted.watch(shard -> primaryOf(shard) == index));
   }
 
   private Placement place(int shard) {

@@ -41,7 +41,7 @@ final class MisroutedRequests {
   }
 
   /** Sees what arrives at the node's end of one link. */
-  final class Watch {
+  final class Watch implements ModelLink.Observer {
     private final IntPredicate ownShards;
 
     /** The start of a frame whose end is still to come. */
@@ -51,20 +51,23 @@ final class MisroutedRequests {
       this.ownShards = ownShards;
     }
 
-    void onRead(long place) {
+    @Override
+    public void onRead(long place) {
       if (place < layout.recordsStart()) {
         check((int) (place / layout.firstBucketOf(1)));
       }
     }
 
-    void onMessage(ByteBuffer message, int length) {
+    @Override
+    public void onMessage(ByteBuffer message, int length) {
       if (message.get(0) == DATA) {
         onFrames(message, MESSAGE_HEADER_BYTES, length - MESSAGE_HEADER_BYTES);
       }
     }
 
     /** The next bytes of the client's stream, whether they were sent or pulled. */
-    void onFrames(ByteBuffer bytes, int offset, int length) {
+    @Override
+    public void onFrames(ByteBuffer bytes, int offset, int length) {
       int kept = partial.remaining();
       ByteBuffer stream = ByteBuffer.allocate(kept + length).order(LITTLE_ENDIAN);
       stream.put(0, partial, partial.position(), kept).put(kept, bytes, offset, length);
