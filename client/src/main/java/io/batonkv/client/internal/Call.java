@@ -132,7 +132,7 @@ public final class Call extends PendingCalls.Entry {
     this.argument = argument;
     this.ttlMs = ttlMs;
     caller = NO_CALLER;
-    flags = operation.isScan() ? Request.LARGE_REPLY : operation.isWrite() ? Request.SEQUENCED : 0;
+    flags = operation == Operation.SCAN ? Request.LARGE_REPLY : 0;
     return value(EMPTY);
   }
 
@@ -232,7 +232,7 @@ public final class Call extends PendingCalls.Entry {
   void begin() {
     keyHash = request.keyHash();
     shard =
-        operation == Operation.SCAN_SHARDS
+        operation == Operation.SCAN
             ? ShardSet.lowest(request.valueBuffer(), request.valueOffset())
             : Shards.of(keyHash);
     sends = 0;

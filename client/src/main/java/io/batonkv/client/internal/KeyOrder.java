@@ -1,5 +1,6 @@
 package io.batonkv.client.internal;
 
+import io.batonkv.protocol.wire.Operation;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
 import java.util.ArrayDeque;
@@ -31,7 +32,7 @@ final class KeyOrder {
     if (call.caller == Call.NO_CALLER) {
       return true;
     }
-    if (call.operation.isScan()) {
+    if (call.operation == Operation.SCAN) {
       return admitScan(call);
     }
     KeyQueue fresh = new KeyQueue(call);

@@ -126,9 +126,7 @@ final class NodeConnection {
 
   private void startOn(NodeLink own, Call call, long nowNs) {
     RailLinks sides = this.sides;
-    if (sides == null && call.operation.isStripe()) {
-      session.decline(call);
-    } else if (sides == null) {
+    if (sides == null) {
       own.start(call, nowNs);
     } else if (call.takesAnyRail()) {
       sides.idlest().start(call, nowNs);

@@ -248,7 +248,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           case FORGOTTEN -> call.operation.isWrite();
           case EARLY -> call.queue != null && call.operation.isWrite();
           case STRIPED -> call.isGet() && !call.striped && peer.sides() != null;
-          case UNSTAGED -> call.operation == Operation.PUT && call.striped && peer.sides() != null;
+          case UNSTAGED -> call.operation == Operation.PUT && call.striped;
           default -> true;
         };
     if (!possible || !equals(call.link) || !call.posted || call.step != Call.Step.RPC) {
@@ -269,7 +269,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   }
 
   private void onUnstaged(Call call) {
-    requireNonNull(peer.sides()).onUnstaged(loop.nowNs());
+    RailLinks sides = peer.sides();
+    if (sides != null) {
+      sides.onUnstaged(loop.nowNs());
+    }
     call.sends--;
     unpost(call);
     proceed(call, loop.nowNs());

@@ -36,12 +36,12 @@ final class RequestWriter {
     ask(RAILS_ID, Operation.RAILS, RailAdvice.report(demand, acceptableRails));
   }
 
-  /** {@code sides} is null if the node may know nothing of stripes. */
+  /** {@code sides} is null unless the link is on a rail. */
   void send(Call call, @Nullable RailLinks sides, long nowNs) {
     Item request = call.request;
     boolean write = call.operation.isWrite();
     // A stage serves once, so a write that is sent again carries its value.
-    long stage = sides == null ? 0 : call.stage;
+    long stage = call.stage;
     call.stage = 0;
     int bytes = Request.size(request.keyLength(), stage == 0 ? request.valueLength() : Long.BYTES);
     Call earlier = write ? call.ahead : null;

@@ -46,7 +46,7 @@ public final class ScanCursor {
     Group group = groups.element();
     ByteBuffer value = ByteBuffer.allocate(ShardSet.BYTES + group.lastKey.length);
     value.put(ShardSet.put(value, 0, group.shards), group.lastKey);
-    call.prepare(Operation.SCAN_SHARDS, group.position, 0).key(prefix).value(value);
+    call.prepare(Operation.SCAN, group.position, 0).key(prefix).value(value);
     if (withExpiry) {
       call.flags |= Request.WITH_EXPIRY;
     }

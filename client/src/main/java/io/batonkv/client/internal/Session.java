@@ -10,7 +10,6 @@ import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -101,14 +100,6 @@ public final class Session {
     } else {
       enter(call, loop.nowNs());
     }
-  }
-
-  /** Ends a stripe, later in this pass, whose node has turned out to know nothing of them. */
-  void decline(Call stripe) {
-    ledger.pending.remove(stripe);
-    loop.defer(
-        new Deferred(
-            () -> ledger.answer(stripe, Status.CONFLICT, 0, ByteBuffer.allocate(0), 0, 0)));
   }
 
   private void enter(Call call, long nowNs) {

@@ -41,8 +41,13 @@ class ReplyFuzzTest {
     List<Asked> seen = new ArrayList<>();
     for (int i = 0; i < CALLS; i++) {
       Operation operation = OPERATIONS.get(random.nextInt(OPERATIONS.size()));
-      session.submit(
-          new Call(done -> assertTrue(ended.add(done))).prepare(operation, 0, 0).key(new byte[1]));
+      Call call = new Call(done -> assertTrue(ended.add(done)));
+      if (operation == Operation.SCAN) {
+        new ScanCursor(new byte[1], false).prepare(call);
+      } else {
+        call.prepare(operation, 0, 0).key(new byte[1]);
+      }
+      session.submit(call);
       node.pass(Duration.ofMillis(20));
       for (int replies = random.nextInt(4); replies > 0 && !node.asked.isEmpty(); replies--) {
         seen.add(node.asked.remove());

@@ -96,7 +96,11 @@ final class ScriptedNode implements Channel.Handler {
   public boolean onFrame(long id, ByteBuffer buffer, int offset, int length) {
     try {
       Request request = new Request().wrap(buffer, offset, length);
-      return asked.add(new Asked(id, request.operation(), request.writer(), request.sequence()));
+      Operation operation = request.operation();
+      return asked.add(
+          operation.isWrite()
+              ? new Asked(id, operation, request.writer(), request.sequence())
+              : new Asked(id, operation, 0, 0));
     } catch (ProtocolException e) {
       throw new AssertionError("the session sent a malformed request", e);
     }

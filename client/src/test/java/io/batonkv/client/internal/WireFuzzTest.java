@@ -33,10 +33,11 @@ class WireFuzzTest {
           assertTrue(request.keyOffset() >= Request.size(0, 0) && request.valueLength() >= 0);
           assertEquals(frame.limit(), request.valueOffset() + request.valueLength());
           assertTrue(request.ttlMs() >= 0 && request.ttlMs() <= Limits.MAX_TTL_MS);
-          assertTrue(request.sequence() >= 0 && request.sequence() <= Request.MAX_SEQUENCE);
-          assertEquals(request.writer() == 0, request.sequence() == 0);
-          assertTrue(request.writer() == 0 || request.operation().isWrite());
-          assertTrue(!request.wantsExpiry() || request.operation().isScan());
+          if (request.operation().isWrite()) {
+            assertTrue(request.sequence() > 0 && request.sequence() <= Request.MAX_SEQUENCE);
+            assertTrue(request.writer() != 0);
+          }
+          assertTrue(!request.wantsExpiry() || request.operation() == Operation.SCAN);
         });
   }
 
@@ -85,13 +86,13 @@ class WireFuzzTest {
 
   private static ByteBuffer soundRequest(SplittableRandom random) {
     Operation operation = Fuzzer.pick(Operation.values(), random);
-    boolean scansShards = operation == Operation.SCAN_SHARDS;
-    boolean sequenced = operation.isWrite() && random.nextBoolean();
+    boolean scansShards = operation == Operation.SCAN;
+    boolean sequenced = operation.isWrite();
     ByteBuffer out =
         Fuzzer.buffer(
             Request.size(3, operation == Operation.PUT ? 5 : scansShards ? ShardSet.BYTES : 0)
                 + (sequenced ? Request.SEQUENCE_BYTES : 0));
-    int at = Request.putHeader(out, 0, operation, sequenced ? Request.SEQUENCED : 0, 3, 0, 0);
+    int at = Request.putHeader(out, 0, operation, (byte) 0, 3, 0, 0);
     if (sequenced) {
       Request.putSequence(out, at, 1, 1, 1);
     }

@@ -144,10 +144,9 @@ public class StoreBenchmark extends ShortBenchmark {
 
   private void write(int offset, Operation operation, long writer, int number) {
     boolean put = operation == Operation.PUT;
-    byte flags = put ? Request.SEQUENCED : 0;
     int at =
         Request.putHeader(
-            arrived, offset, operation, flags, Keys.BYTES, put ? Request.ANY_VERSION : 0, 0);
+            arrived, offset, operation, (byte) 0, Keys.BYTES, put ? Request.ANY_VERSION : 0, 0);
     if (put) {
       at = Request.putSequence(arrived, at, writer, ++sequence, 1);
       arrived.putLong(at + Keys.BYTES, sequence);

@@ -15,39 +15,34 @@ public enum Operation {
   DELETE(3, true),
   /** The argument is added to a value in decimal ASCII. Replies with the sum. */
   INCREMENT(4, true),
-  /**
-   * Version 1's scan of one node. The key is a prefix; the argument and value are a cursor that
-   * only that node understands. Replies with a {@link ScanPage}.
-   */
-  SCAN(5, false),
   /** Has no key. Replies with a {@link LeaseGrant}. */
-  LEASE(6, false),
+  LEASE(5, false),
   /**
    * Has no key; the argument is the version that the client has, or 0. Replies with the cluster
    * map, which may be left out unless it is newer, and its version as the number.
    */
-  MAP(7, false),
+  MAP(6, false),
   /**
    * The key is a prefix, the argument a {@link ScanPage#positionOf position}, and the value a
    * {@link ShardSet} and then the last key seen at that position. Goes to the primary of the lowest
    * shard. Replies with the set of those that it has covered and a {@link ScanPage} of them.
    */
-  SCAN_SHARDS(8, false),
+  SCAN(7, false),
   /**
    * Has no key; the argument is a client's {@link RailAdvice#report}. Replies with {@link
-   * RailAdvice}. This and the two below go only to a node that has said that it has rails.
+   * RailAdvice}. Only a link on a rail has a use for it.
    */
-  RAILS(9, false),
+  RAILS(8, false),
   /**
    * Replies with a {@link Stripe} of the value if the entry still has the version in the argument,
    * and otherwise with {@link Status#CONFLICT}.
    */
-  GET_STRIPE(10, false),
+  GET_STRIPE(9, false),
   /**
    * The value is a {@link Stripe} of one that a {@link Request#STAGED} PUT will write. The argument
    * names that value. Changes nothing, and the node need not keep it.
    */
-  STAGE(11, false);
+  STAGE(10, false);
 
   private static final Operation[] ALL = values();
 
@@ -64,10 +59,6 @@ public enum Operation {
     return write;
   }
 
-  public boolean isScan() {
-    return this == SCAN || this == SCAN_SHARDS;
-  }
-
   public boolean isStripe() {
     return this == GET_STRIPE || this == STAGE;
   }
@@ -75,6 +66,11 @@ public enum Operation {
   /** Whether it goes to the worker, and the node, that has its key. */
   public boolean isKeyed() {
     return this == GET || write || isStripe();
+  }
+
+  /** False for a code that names no operation. */
+  static boolean isWrite(byte code) {
+    return code >= 1 && code <= ALL.length && ALL[code - 1].write;
   }
 
   static Operation of(byte code) throws ProtocolException {

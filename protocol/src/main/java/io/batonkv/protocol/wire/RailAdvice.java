@@ -41,7 +41,7 @@ public final class RailAdvice {
 
   /** Comes before the accessors. */
   public static void check(ByteBuffer in, int at, int length) throws ProtocolException {
-    if (length < BYTES
+    if (length != BYTES
         || rails(in, at) > Limits.MAX_RAILS
         || rail(in, at) >= rails(in, at)
         || stripeBytes(in, at) < Stripe.UNIT_BYTES) {

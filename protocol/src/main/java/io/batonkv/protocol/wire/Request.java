@@ -11,14 +11,14 @@ import java.nio.ByteBuffer;
  *  | operation | flags | key length | argument | ttl ms, or 0 | key ... | value ...
  * </pre>
  *
- * <p>With the flag {@link #SEQUENCED}, the header is longer:
+ * <p>A write names its writer and sequence, so that it can be sent again. Its header is longer:
  *
  * <pre>
  *  0            20       28         36            44
  *  | as above   | writer | sequence | map version | key ... | value ...
  * </pre>
  *
- * <p>With {@link #FOLLOWS} too, it is longer again:
+ * <p>With {@link #FOLLOWS}, it is longer again:
  *
  * <pre>
  *  0            44               52                 60
@@ -35,28 +35,25 @@ public final class Request {
   /** The flag that admits a reply of any size, and so never {@link Status#REPLY_TOO_LARGE}. */
   public static final byte LARGE_REPLY = 1;
 
-  /** The flag of a write that names its writer and sequence, so that it can be sent again. */
-  public static final byte SEQUENCED = 2;
-
   /** The flag of a scan that wants each entry's expiry in its {@link ScanPage}. */
-  public static final byte WITH_EXPIRY = 4;
+  public static final byte WITH_EXPIRY = 2;
 
   /**
    * The flag of a PUT whose value is eight bytes that name what {@link Operation#STAGE} brought.
    */
-  public static final byte STAGED = 8;
+  public static final byte STAGED = 4;
 
   /**
-   * The flag of a {@link #SEQUENCED} write that names an earlier one on its key. Unless the node
-   * has logged that write as a change, it replies {@link Status#EARLY}. A refusal does not count:
-   * it is not logged, so after a crash its write could be decided again, out of its turn.
+   * The flag of a write that names an earlier one on its key. Unless the node has logged that write
+   * as a change, it replies {@link Status#EARLY}. A refusal does not count: it is not logged, so
+   * after a crash its write could be decided again, out of its turn.
    */
-  public static final byte FOLLOWS = 16;
+  public static final byte FOLLOWS = 8;
 
   /** What {@link #FOLLOWS} adds to a request's {@link #size}. */
   public static final int FOLLOWS_BYTES = 16;
 
-  /** What {@link #SEQUENCED} adds to a request's {@link #size}. */
+  /** What a write adds to a request's {@link #size}. */
   public static final int SEQUENCE_BYTES = 24;
 
   public static final long MAX_SEQUENCE = (1L << 62) - 1;
@@ -92,9 +89,7 @@ public final class Request {
     return at + HEADER_BYTES;
   }
 
-  /**
-   * Continues a header that is {@link #SEQUENCED}, and returns the offset at which the key goes.
-   */
+  /** Continues the header of a write, and returns the offset at which the key goes. */
   public static int putSequence(
       ByteBuffer to, int at, long writer, long sequence, long mapVersion) {
     to.putLong(at, writer).putLong(at + 8, sequence).putLong(at + 16, mapVersion);
@@ -112,7 +107,7 @@ public final class Request {
     if (length < HEADER_BYTES) {
       return 0;
     }
-    int header = headerBytes(buffer.get(offset + 1));
+    int header = headerBytes(Operation.isWrite(buffer.get(offset)), buffer.get(offset + 1));
     int keyLength = Short.toUnsignedInt(buffer.getShort(offset + 2));
     return keyLength > length - header ? 0 : Hash.ofKey(buffer, offset + header, keyLength);
   }
@@ -130,19 +125,17 @@ public final class Request {
     int maxValueBytes =
         switch (operation) {
           case PUT, STAGE -> Limits.MAX_VALUE_BYTES;
-          case SCAN -> Limits.MAX_KEY_BYTES;
-          case SCAN_SHARDS -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
+          case SCAN -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
           default -> 0;
         };
     int allowedFlags =
         LARGE_REPLY
-            | (operation.isWrite() ? SEQUENCED : 0)
-            | (has(SEQUENCED) ? FOLLOWS : 0)
-            | (operation.isScan() ? WITH_EXPIRY : 0)
+            | (operation.isWrite() ? FOLLOWS : 0)
+            | (operation == Operation.SCAN ? WITH_EXPIRY : 0)
             | (operation == Operation.PUT ? STAGED : 0);
     require((flags & ~allowedFlags) == 0, "flags", flags);
     require(length >= headerBytes(), "a length", length);
-    if (has(SEQUENCED)) {
+    if (operation.isWrite()) {
       require(writer() != 0, "a writer", writer());
       require(sequence() > 0 && sequence() <= MAX_SEQUENCE, "a sequence", sequence());
     }
@@ -157,7 +150,7 @@ public final class Request {
       require(ttlMs() >= 0 && ttlMs() <= Limits.MAX_TTL_MS, "a time to live", ttlMs());
       require(!isStaged() || valueLength() == Long.BYTES, "a value length", valueLength());
     }
-    if (operation == Operation.SCAN_SHARDS) {
+    if (operation == Operation.SCAN) {
       require(valueLength() >= ShardSet.BYTES, "a value length", valueLength());
       require(ShardSet.lowest(buffer, valueOffset()) >= 0, "a number of shards", 0);
       require(argument() >= ScanPage.FIRST, "a position", argument());
@@ -205,24 +198,22 @@ public final class Request {
     return has(WITH_EXPIRY);
   }
 
-  /** Who may send this write again, or 0 if nobody will. A writer has one write in flight. */
+  /** Who sent this write, and may send it again. A writer has one write in flight. */
   public long writer() {
-    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES) : 0;
+    return buffer.getLong(offset + HEADER_BYTES);
   }
 
-  /**
-   * The same each time that a write is sent, and higher for the writer's next. 0 with no writer.
-   */
+  /** The same each time that a write is sent, and higher for the writer's next. */
   public long sequence() {
-    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 8) : 0;
+    return buffer.getLong(offset + HEADER_BYTES + 8);
   }
 
   /**
-   * Of the map by which this was routed. A primary refuses a write from before its appointment,
-   * since another may have answered a later attempt in between.
+   * The version of the map by which this write was routed. A primary refuses a write from before
+   * its appointment, since another may have answered a later attempt in between.
    */
   public long mapVersion() {
-    return has(SEQUENCED) ? buffer.getLong(offset + HEADER_BYTES + 16) : 1;
+    return buffer.getLong(offset + HEADER_BYTES + 16);
   }
 
   public boolean follows() {
@@ -263,12 +254,12 @@ public final class Request {
   }
 
   private int headerBytes() {
-    return headerBytes(flags);
+    return headerBytes(operation.isWrite(), flags);
   }
 
-  private static int headerBytes(byte flags) {
+  private static int headerBytes(boolean write, byte flags) {
     return HEADER_BYTES
-        + ((flags & SEQUENCED) != 0 ? SEQUENCE_BYTES : 0)
+        + (write ? SEQUENCE_BYTES : 0)
         + ((flags & FOLLOWS) != 0 ? FOLLOWS_BYTES : 0);
   }
 

@@ -3,13 +3,11 @@ package io.batonkv.server.engine;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.protocol.wire.Hash;
-import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ScanPage;
 import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
-import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -52,30 +50,14 @@ public final class Scanner {
     this.workers = workers;
   }
 
-  /** The worker that is to answer a scan of either kind. */
-  public static int workerOf(Request request, int workers) throws ProtocolException {
-    if (request.operation() == Operation.SCAN_SHARDS) {
-      return WorkerState.ownerOf(ShardSet.lowest(request.buffer(), request.valueOffset()), workers);
-    }
-    int worker = (int) (request.argument() >> Integer.SIZE);
-    if (worker < 0 || worker >= workers) {
-      throw new ProtocolException("a scan at the unknown position " + request.argument());
-    }
-    return worker;
+  /** The worker that is to answer a scan. */
+  public static int workerOf(Request request, int workers) {
+    return WorkerState.ownerOf(ShardSet.lowest(request.buffer(), request.valueOffset()), workers);
   }
 
   void scan(Request request, ReplyTarget target) {
     byte[] prefix = copy(request, request.keyOffset(), request.keyLength());
     ScanPageBuilder page = new ScanPageBuilder(table, pipeline, request.wantsExpiry());
-    if (request.operation() == Operation.SCAN_SHARDS) {
-      scanShards(request, prefix, page, target);
-    } else {
-      scanWorker(request, prefix, page, target);
-    }
-  }
-
-  private void scanShards(
-      Request request, byte[] prefix, ScanPageBuilder page, ReplyTarget target) {
     BitSet shards = ShardSet.read(request.buffer(), request.valueOffset());
     shards.and(servedShards());
     if (shards.isEmpty()) {
@@ -123,50 +105,11 @@ public final class Scanner {
     return found;
   }
 
-  /**
-   * For clients of wire version 1. A position is a worker and a segment of its table, so it holds
-   * only on this start of this node, and only while the node has every shard.
-   */
-  private void scanWorker(
-      Request request, byte[] prefix, ScanPageBuilder page, ReplyTarget target) {
-    if (!servedShards().equals(ownShards())) {
-      target.reply(Status.MOVED, authority.mapVersion(), 0);
-      return;
-    }
-    byte[] after = copy(request, request.valueOffset(), request.valueLength());
-    long segment = Integer.toUnsignedLong((int) request.argument());
-    long end = Math.min(table.segments(), segment + page.maxSegments());
-    segments:
-    for (; segment < end; segment++) {
-      for (byte[] key : table.keys((int) segment, prefix, after)) {
-        if (!page.offer(key)) {
-          break segments;
-        }
-        after = key;
-      }
-      after = NO_KEY;
-    }
-    long next = (long) worker << Integer.SIZE | segment;
-    if (segment >= table.segments()) {
-      next = worker + 1 < workers ? (worker + 1L) << Integer.SIZE : ScanPage.END;
-    }
-    int at = target.reply(Status.OK, next, page.bytes(after));
-    page.put(target.buffer(), at, after);
-  }
-
-  private BitSet ownShards() {
-    BitSet own = new BitSet(Shards.COUNT);
-    for (int shard = 0; shard < Shards.COUNT; shard++) {
-      own.set(shard, WorkerState.ownerOf(shard, workers) == worker);
-    }
-    return own;
-  }
-
   /** The table may hold others too, as their backup. */
   private BitSet servedShards() {
-    BitSet served = ownShards();
+    BitSet served = new BitSet(Shards.COUNT);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      served.set(shard, served.get(shard) && authority.serves(shard));
+      served.set(shard, WorkerState.ownerOf(shard, workers) == worker && authority.serves(shard));
     }
     return served;
   }

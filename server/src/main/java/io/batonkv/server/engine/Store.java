@@ -101,7 +101,7 @@ public final class Store {
       case INCREMENT -> {
         return write(request, keyHash, target, WorkerCounters.Event.REQUESTS_INCREMENT);
       }
-      case SCAN, SCAN_SHARDS -> {
+      case SCAN -> {
         return scan(request, target);
       }
       case GET_STRIPE -> {

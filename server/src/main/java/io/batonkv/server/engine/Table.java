@@ -251,18 +251,9 @@ public final class Table implements AutoCloseable {
   }
 
   /**
-   * The segment's keys that start with {@code prefix} and sort after {@code after}, in unsigned
-   * lexicographic order. A key never changes segment, so a segment and the last key seen make a
-   * scan cursor that is stable under writes. The selected key stays selected.
+   * The segment's keys that start with {@code prefix}, in no order. A key never changes segment.
+   * The selected key stays selected.
    */
-  public List<byte[]> keys(int segment, byte[] prefix, byte[] after) {
-    List<byte[]> keys = keys(segment, prefix);
-    keys.removeIf(key -> Arrays.compareUnsigned(key, after) <= 0);
-    keys.sort(Arrays::compareUnsigned);
-    return keys;
-  }
-
-  /** The segment's keys that start with {@code prefix}, in no order. */
   public List<byte[]> keys(int segment, byte[] prefix) {
     Objects.checkIndex(segment, segments());
     List<byte[]> keys = new ArrayList<>();

@@ -66,8 +66,7 @@ final class WriteDecider {
   boolean write(Request request, long keyHash, ReplyTarget target) {
     long writer = request.writer();
     long sequence = request.sequence();
-    RetryTable.Verdict verdict =
-        writer == 0 ? RetryTable.Verdict.NEW : results.judge(writer, sequence);
+    RetryTable.Verdict verdict = results.judge(writer, sequence);
     if (verdict == RetryTable.Verdict.FORGOTTEN) {
       target.reply(Status.FORGOTTEN, results.forgotten(), 0);
       return true;
@@ -100,7 +99,7 @@ final class WriteDecider {
         if (write.status == Status.OK) {
           log(write, room, request.operation() == Operation.DELETE, writer, sequence);
         }
-        write.result = writer == 0 ? null : results.begin(writer, sequence, shard);
+        write.result = results.begin(writer, sequence, shard);
         write.noteLogged();
       }
       if (write.bytes == null) {

@@ -2,6 +2,7 @@ package io.batonkv.server.serve;
 
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ReplyTarget;
@@ -156,11 +157,11 @@ public final class Worker implements Poller {
     idleWatch.remove(link);
   }
 
-  Worker ownerOf(Request request, long keyHash) throws ProtocolException {
+  Worker ownerOf(Request request, long keyHash) {
     if (request.operation().isKeyed()) {
       return team.get(WorkerState.ownerOf(Shards.of(keyHash), team.size()));
     }
-    if (!request.operation().isScan()) {
+    if (request.operation() != Operation.SCAN) {
       return this;
     }
     return team.get(Scanner.workerOf(request, team.size()));

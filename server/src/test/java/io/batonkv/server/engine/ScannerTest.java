@@ -15,8 +15,6 @@ import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
-import io.batonkv.protocol.wire.Operation;
-import io.batonkv.protocol.wire.ScanPage;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.serve.Worker;
@@ -92,38 +90,6 @@ class ScannerTest {
     assertEquals(
         KEYS.stream().filter(key -> key.startsWith("12")).toList(),
         seen.stream().sorted().toList());
-  }
-
-  @Test
-  void theScanOfVersion1WorksOnlyWhileTheNodeServesEveryShard() {
-    Shaped node = new Shaped(2, 2 << 20);
-    nodes.add(node);
-    long[] position = {ScanPage.FIRST};
-    byte[][] lastKey = {{}};
-    while (position[0] != ScanPage.END) {
-      assertNull(
-          node.call(
-              call ->
-                  call.prepare(Operation.SCAN, position[0], 0)
-                      .key(new byte[0])
-                      .value(ByteBuffer.wrap(lastKey[0])),
-              done -> {
-                position[0] = done.number();
-                lastKey[0] =
-                    ScanPage.read(
-                        done.valueBuffer(),
-                        done.valueOffset(),
-                        done.valueLength(),
-                        false,
-                        this::see);
-              }));
-    }
-    assertEquals(KEYS, seen.stream().sorted().toList());
-    node.serve(shard -> shard != 2);
-
-    String failure =
-        node.call(call -> call.prepare(Operation.SCAN, 0, 0).key(new byte[0]), done -> {});
-    assertTrue(failure.contains("no node is serving"), failure);
   }
 
   @SuppressWarnings("UnusedVariable") // It is a visitor.

@@ -135,9 +135,14 @@ class StripeAssemblerTest {
 
   private static Request request(Operation operation, byte flags, long stripe, ByteBuffer value)
       throws ProtocolException {
-    ByteBuffer bytes = ByteBuffer.allocate(Request.size(1, value.remaining())).order(LITTLE_ENDIAN);
+    int size =
+        Request.size(1, value.remaining()) + (operation.isWrite() ? Request.SEQUENCE_BYTES : 0);
+    ByteBuffer bytes = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
     long argument = operation == Operation.PUT ? Request.ANY_VERSION : ID;
     int at = Request.putHeader(bytes, 0, operation, flags, 1, argument, stripe);
+    if (operation.isWrite()) {
+      at = Request.putSequence(bytes, at, 1, 1, 1);
+    }
     return new Request().wrap(bytes.position(at + 1).put(value), 0, bytes.capacity());
   }
 }

@@ -120,7 +120,7 @@ final class TableModelTest {
     }
     List<String> scanned = new ArrayList<>();
     for (int segment = 0; segment < table.segments(); segment++) {
-      for (byte[] found : table.keys(segment, new byte[0], new byte[0])) {
+      for (byte[] found : table.keys(segment, new byte[0])) {
         String key = new String(found, ISO_8859_1);
         segmentOf.putIfAbsent(key, segment);
         assertEquals(segmentOf.get(key), segment);

@@ -72,14 +72,14 @@ final class TableTest {
   }
 
   @Test
-  void keysAreFilteredAndSortedAsUnsignedBytes() {
+  void keysAreFilteredByTheirPrefix() {
     try (Table table = Table.create(4096, 1)) {
       for (String key : List.of("b", "a\u00ff", "ab", "a", "a\0")) {
         put(table, ByteBuffer.wrap(key.getBytes(ISO_8859_1)), 1, 0);
       }
-      assertEquals(List.of("a", "a\0", "ab", "a\u00ff", "b"), keys(table, "", ""));
-      assertEquals(List.of("ab", "a\u00ff"), keys(table, "a", "a\0"));
-      assertEquals(List.of(), keys(table, "abc", ""));
+      assertEquals(List.of("a", "a\0", "ab", "a\u00ff", "b"), keys(table, ""));
+      assertEquals(List.of("a", "a\0", "ab", "a\u00ff"), keys(table, "a"));
+      assertEquals(List.of(), keys(table, "abc"));
     }
   }
 
@@ -90,7 +90,7 @@ final class TableTest {
         put(table, key(i, 3), 1, 0);
       }
       for (int segment = 0; segment < table.segments(); segment++) {
-        assertTrue(table.keys(segment, NONE, NONE).size() < 9000);
+        assertTrue(table.keys(segment, NONE).size() < 9000);
       }
     }
   }
@@ -155,7 +155,7 @@ final class TableTest {
     table.close();
     assertThrows(IllegalStateException.class, walk::next);
     assertThrows(IllegalStateException.class, table::earliestExpiryMs);
-    assertThrows(IllegalStateException.class, () -> table.keys(0, NONE, NONE));
+    assertThrows(IllegalStateException.class, () -> table.keys(0, NONE));
     assertThrows(IllegalStateException.class, () -> Fixtures.imageOf(table));
     assertThrows(IllegalStateException.class, table::version);
     assertThrows(IllegalStateException.class, () -> table.find(NOISE, 0, 1));
@@ -167,9 +167,10 @@ final class TableTest {
     assertTrue(Boolean.getBoolean("chronicle.analytics.disable"));
   }
 
-  private static List<String> keys(Table table, String prefix, String after) {
-    return table.keys(0, prefix.getBytes(ISO_8859_1), after.getBytes(ISO_8859_1)).stream()
+  private static List<String> keys(Table table, String prefix) {
+    return table.keys(0, prefix.getBytes(ISO_8859_1)).stream()
         .map(key -> new String(key, ISO_8859_1))
+        .sorted()
         .toList();
   }
 }

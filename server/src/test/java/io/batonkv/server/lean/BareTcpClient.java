@@ -43,12 +43,16 @@ final class BareTcpClient implements AutoCloseable {
 
   /** Sends a request's header and key, and none of the value that it announces. */
   void begin(Operation operation, ByteBuffer key, int valueBytes) throws IOException {
-    int head = Request.size(key.remaining(), 0);
+    int head =
+        Request.size(key.remaining(), 0) + (operation.isWrite() ? Request.SEQUENCE_BYTES : 0);
     ByteBuffer out = ByteBuffer.allocate(20 + head).order(LITTLE_ENDIAN);
     out.putInt(16 + head).putInt(1).putInt(head + valueBytes).putLong(7);
     long argument = operation == Operation.PUT ? Request.ANY_VERSION : 0;
     int at =
         Request.putHeader(out, 20, operation, Request.LARGE_REPLY, key.remaining(), argument, 0);
+    if (operation.isWrite()) {
+      at = Request.putSequence(out, at, 1, 1, 1);
+    }
     socket.getOutputStream().write(out.position(at).put(key).array());
   }
 

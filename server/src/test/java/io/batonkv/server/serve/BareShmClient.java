@@ -39,7 +39,7 @@ public final class BareShmClient implements AutoCloseable {
       field(welcome);
     }
     ByteBuffer offer = field(welcome).order(LITTLE_ENDIAN);
-    region = Path.of(UTF_8.decode(offer.position(21)).toString());
+    region = Path.of(UTF_8.decode(offer.position(17)).toString());
     String answer = UTF_8.decode(ask(5, sealed ? "\3\0shm\1\0\1" : "\3\0shm\0\0")).toString();
     if (answer.startsWith("-")) {
       socket.close();
@@ -47,7 +47,7 @@ public final class BareShmClient implements AutoCloseable {
     }
     rings =
         sealed
-            ? Path.of("/proc/" + offer.getInt(12) + "/fd/" + answer.replaceFirst(".* ", ""))
+            ? Path.of("/proc/" + offer.getInt(8) + "/fd/" + answer.replaceFirst(".* ", ""))
             : region.resolveSibling(answer.substring(1));
   }
 

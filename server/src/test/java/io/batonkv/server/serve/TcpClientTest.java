@@ -25,6 +25,7 @@ import io.batonkv.protocol.wire.Request;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.Fuzzer;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Probe;
 import io.batonkv.transport.link.Rig;
@@ -244,18 +245,16 @@ class TcpClientTest extends ClientContract {
 
   /** A data message with one frame: a sound request with up to two bytes changed. */
   private static byte[] randomRequest(SplittableRandom random) {
-    int body = Request.size(3, random.nextInt(2) * 5);
+    Operation operation = Fuzzer.pick(Operation.values(), random);
+    int body =
+        Request.size(3, random.nextInt(2) * 5) + (operation.isWrite() ? Request.SEQUENCE_BYTES : 0);
     byte[] message = new byte[16 + body];
     ByteBuffer out =
         ByteBuffer.wrap(message).order(LITTLE_ENDIAN).putInt(1).putInt(body).putLong(7);
-    Request.putHeader(
-        out,
-        16,
-        List.of(Operation.values()).get(random.nextInt(Operation.values().length)),
-        (byte) 0,
-        3,
-        0,
-        0);
+    int at = Request.putHeader(out, 16, operation, (byte) 0, 3, 0, 0);
+    if (operation.isWrite()) {
+      Request.putSequence(out, at, random.nextLong(), 1, 1);
+    }
     for (int changes = random.nextInt(3); changes > 0; changes--) {
       message[16 + random.nextInt(20)] = (byte) random.nextInt();
     }

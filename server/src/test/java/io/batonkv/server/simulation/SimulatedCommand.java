@@ -2,6 +2,7 @@ package io.batonkv.server.simulation;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.map.ClusterMap;
@@ -16,9 +17,15 @@ import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.Deque;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** A request as a value, to give a store with no link between. Each character is one byte. */
+/**
+ * A request as a value, to give a store with no link between. Each character is one byte. A write
+ * that was not given a writer by {@link #from} is a new write each time that it is sent.
+ */
 public record SimulatedCommand(
     Operation operation,
     String key,
@@ -27,6 +34,11 @@ public record SimulatedCommand(
     long ttlMs,
     long writer,
     long sequence) {
+  private static final AtomicLong UNNAMED_WRITES = new AtomicLong();
+
+  /** As in a client, a writer is used again once it has its answer, which keeps them few. */
+  private static final Deque<Long> IDLE_WRITERS = new ConcurrentLinkedDeque<>();
+
   /** Its reply. */
   public record Answer(Status status, long number, String value) {}
 
@@ -73,11 +85,11 @@ public record SimulatedCommand(
 
   private ByteBuffer encode(long mapVersion) {
     int size =
-        Request.size(key.length(), value.length()) + (writer == 0 ? 0 : Request.SEQUENCE_BYTES);
+        Request.size(key.length(), value.length())
+            + (operation.isWrite() ? Request.SEQUENCE_BYTES : 0);
     ByteBuffer out = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
-    byte flags = writer == 0 ? 0 : Request.SEQUENCED;
-    int at = Request.putHeader(out, 0, operation, flags, key.length(), argument, ttlMs);
-    if (writer != 0) {
+    int at = Request.putHeader(out, 0, operation, (byte) 0, key.length(), argument, ttlMs);
+    if (operation.isWrite()) {
       at = Request.putSequence(out, at, writer, sequence, mapVersion);
     }
     return out.put(at, (key + value).getBytes(ISO_8859_1));
@@ -88,7 +100,7 @@ public record SimulatedCommand(
     execute(store, ClusterMap.FIRST_VERSION, onAnswer);
   }
 
-  /** As routed by this version of the map, which only a command with a writer can say. */
+  /** As routed by this version of the map, which only a write says. */
   public void execute(Store store, long mapVersion, Consumer<Answer> onAnswer) {
     assertTrue(offer(store, mapVersion, onAnswer));
   }
@@ -99,6 +111,12 @@ public record SimulatedCommand(
   }
 
   private boolean offer(Store store, long mapVersion, Consumer<Answer> onAnswer) {
+    if (operation.isWrite() && writer == 0) {
+      long sequence = UNNAMED_WRITES.incrementAndGet();
+      long lent = requireNonNullElse(IDLE_WRITERS.pollFirst(), -sequence);
+      return from(lent, sequence)
+          .offer(store, mapVersion, onAnswer.andThen(answer -> IDLE_WRITERS.addFirst(lent)));
+    }
     ByteBuffer bytes = encode(mapVersion);
     Target target = new Target(onAnswer);
     try {

@@ -20,18 +20,12 @@ import org.jspecify.annotations.Nullable;
  * attempt, so this lasts from each handshake to the next.
  */
 final class FabricOptions {
-  /**
-   * Follows rdma in a WELCOME, with the mask of the rails whose addresses that lists. Clients that
-   * know nothing of rails take it for a fabric that they lack.
-   */
-  static final String RAILS_ENTRY = "rdma.rails";
-
   private static final int ALL_RAILS = -1;
 
   /**
    * One thing to try.
    *
-   * @param rails those that the node has up; 0 unless the fabric is rdma and the node said
+   * @param rails a mask of the rails that the node has up, or 0 on a fabric that has none
    * @param shares among how many the remaining time is divided, this one included
    */
   record Attempt(FabricDialer fabric, FabricDialer.Way way, int rails, int shares) {}
@@ -87,9 +81,8 @@ final class FabricOptions {
             "the node does not offer " + fabric.name() + excuses.getOrDefault(fabric.name(), ""));
         continue;
       }
-      ByteBuffer rails = fabric.name().equals(RdmaDialer.NAME) ? offers.get(RAILS_ENTRY) : null;
       try {
-        return attempt(fabric, offer, rails == null ? 0 : rails.getInt());
+        return attempt(fabric, offer);
       } catch (IOException e) {
         failures.add(DialException.describe(e));
         giveUpAsFailed();
@@ -106,11 +99,12 @@ final class FabricOptions {
     }
   }
 
-  private Attempt attempt(FabricDialer fabric, ByteBuffer offer, int rails) throws IOException {
+  private Attempt attempt(FabricDialer fabric, ByteBuffer offer) throws IOException {
+    int rails = fabric.railsIn(offer);
     if (onlyRail.isPresent() && (rails & untriedRails) == 0) {
       throw new IOException("the node does not offer rail " + onlyRail.getAsInt());
     }
-    List<FabricDialer.Way> ways = fabric.ways(offer, rails, untriedRails);
+    List<FabricDialer.Way> ways = fabric.ways(offer, untriedRails);
     if (ways.isEmpty()) {
       throw new IOException(
           onlyRail.isPresent()

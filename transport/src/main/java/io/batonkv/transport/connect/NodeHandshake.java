@@ -9,7 +9,6 @@ import io.batonkv.transport.link.LogThrottle;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Timer;
-import io.batonkv.transport.rdma.RdmaDialer;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -94,25 +93,12 @@ final class NodeHandshake implements FabricListener.Applicant {
     HandshakeFields welcome =
         new HandshakeFields().add(service.secret().prove("node", clientNonce, nonce)).add(greeting);
     for (FabricListener fabric : decided.fabrics()) {
-      offer(fabric, welcome);
+      welcome.add(fabric.name()).add("").add(fabric.offer());
     }
     decided.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
     exchange.send(HandshakeSocket.WELCOME, welcome.toBytes());
     AsyncSteps.then(
         exchange.receive(HandshakeSocket.CHOICE), done, choice -> onChoice(choice, decided));
-  }
-
-  private static void offer(FabricListener fabric, HandshakeFields welcome) {
-    int up = fabric.railsUp();
-    if (up == 0) {
-      welcome.add(fabric.name()).add("all of its rails are down").add("");
-      return;
-    }
-    welcome.add(fabric.name()).add("").add(fabric.offer(up));
-    if (fabric.name().equals(RdmaDialer.NAME)) {
-      byte[] mask = HandshakeSocket.allocate(Integer.BYTES).putInt(up).array();
-      welcome.add(FabricOptions.RAILS_ENTRY).add("").add(mask);
-    }
   }
 
   private void onChoice(ByteBuffer choice, Service.Welcome decided) throws IOException {

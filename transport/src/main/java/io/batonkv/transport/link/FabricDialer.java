@@ -30,21 +30,18 @@ public interface FabricDialer extends AutoCloseable {
   /** Whether the device is a software imitation, whose timings say nothing about hardware. */
   boolean isEmulated();
 
-  /**
-   * Throws, with the cause, if the offer alone shows that dialling would fail. The same handshake
-   * can then go on to the next fabric.
-   */
-  default void examine(ByteBuffer offer) throws IOException {}
+  /** A mask of the rails that an offer lists, or 0 on a fabric that has none. */
+  default int railsIn(ByteBuffer offer) {
+    return 0;
+  }
 
   /**
-   * The ways to a node that are worth trying, best first. Throws as {@link #examine} does.
+   * The ways to a node that are worth trying, best first. Throws, with the cause, if the offer
+   * alone shows that dialling would fail. The same handshake can then go on to the next fabric.
    *
-   * @param offered the mask of the rails in the offer; 0 if the node gave none
-   * @param wanted the mask of those that the caller would take, which has rail 0 on a fabric that
-   *     has no others
+   * @param wanted a mask of the rails that the caller would take
    */
-  default List<Way> ways(ByteBuffer offer, int offered, int wanted) throws IOException {
-    examine(offer);
+  default List<Way> ways(ByteBuffer offer, int wanted) throws IOException {
     return List.of(new Way(0, offer));
   }
 

@@ -31,11 +31,6 @@ public interface FabricListener extends AutoCloseable {
   /** What a client needs to know to dial. */
   byte[] offer();
 
-  /** The offer of just these rails, so that it agrees with one reading of {@link #railsUp}. */
-  default byte[] offer(int mask) {
-    return offer();
-  }
-
   /** Answers a request. If a link comes of it, {@code onLink} gets it on the owner's thread. */
   void accept(ByteBuffer request, Applicant applicant, LoopThread owner, Consumer<Link> onLink)
       throws IOException;

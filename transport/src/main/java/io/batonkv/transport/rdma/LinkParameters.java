@@ -10,22 +10,19 @@ import java.util.List;
 /**
  * What the handshake has settled for one end of a link.
  *
+ * <pre>
+ *  request:  | node's address (6) | client's address (6) | lean (1) |
+ *  answer:   | rail (1) | size of the node's receives (2) | the region's keys ...
+ * </pre>
+ *
  * @param receiveBytes the size of each of this end's receives
  * @param sendBytes the size of each of the other end's
  */
 record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys region) {
-  /**
-   * A request is the node's address and the client's, and then this byte if the client will keep
-   * its messages to {@link RdmaLink#LEAN_MESSAGE_BYTES}. A node that knows nothing of it ignores
-   * it.
-   */
+  /** The client will keep its messages to {@link RdmaLink#LEAN_MESSAGE_BYTES}. */
   private static final byte LEAN = 1;
 
-  /**
-   * An answer is the region's keys, then the rail (1) and the size of the node's receives (2). A
-   * client that knows nothing of those takes them for less than a key, and ignores them.
-   */
-  private static final int TRAILER_BYTES = 3;
+  private static final int ANSWER_HEADER_BYTES = 3;
 
   static byte[] request(InetSocketAddress node, InetSocketAddress source, boolean lean) {
     return ByteBuffer.allocate(2 * WireAddress.BYTES + 1)
@@ -36,7 +33,7 @@ record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys regi
 
   /** The node's end, from what follows the addresses in a request. */
   static LinkParameters requested(int rail, ByteBuffer rest) {
-    boolean lean = rest.hasRemaining() && (rest.get() & LEAN) != 0;
+    boolean lean = rest.get() == LEAN;
     return new LinkParameters(
         rail,
         lean ? RdmaLink.LEAN_MESSAGE_BYTES : RdmaLink.MESSAGE_BYTES,
@@ -45,20 +42,16 @@ record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys regi
   }
 
   byte[] answer(byte[] regionKeys) {
-    return ByteBuffer.allocate(regionKeys.length + TRAILER_BYTES)
+    return ByteBuffer.allocate(ANSWER_HEADER_BYTES + regionKeys.length)
         .order(ByteOrder.LITTLE_ENDIAN)
-        .put(regionKeys)
         .put((byte) rail)
         .putShort((short) receiveBytes)
+        .put(regionKeys)
         .array();
   }
 
   /** The client's end. */
   static LinkParameters answered(ByteBuffer answer) throws ProtocolException {
-    RegionKeys region = RegionKeys.decode(answer);
-    if (answer.remaining() < TRAILER_BYTES) {
-      return new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, region);
-    }
     int rail = Byte.toUnsignedInt(answer.get());
     int sendBytes = Short.toUnsignedInt(answer.getShort());
     if (rail >= Link.MAX_RAILS
@@ -67,6 +60,6 @@ record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys regi
       throw new ProtocolException(
           "a malformed answer, of rail " + rail + " and messages of " + sendBytes + " bytes");
     }
-    return new LinkParameters(rail, RdmaLink.MESSAGE_BYTES, sendBytes, region);
+    return new LinkParameters(rail, RdmaLink.MESSAGE_BYTES, sendBytes, RegionKeys.decode(answer));
   }
 }

@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -62,15 +61,13 @@ public final class RdmaDialer implements FabricDialer {
   }
 
   @Override
-  public List<Way> ways(ByteBuffer offer, int offered, int wanted) throws IOException {
-    List<RailChooser.Target> targets = new ArrayList<>();
-    // A node that knows nothing of rails gives no mask, so its addresses are numbered in order.
-    int left = offered == 0 ? (1 << Link.MAX_RAILS) - 1 : offered;
-    do {
-      targets.add(
-          new RailChooser.Target(Integer.numberOfTrailingZeros(left), WireAddress.decode(offer)));
-      left &= left - 1;
-    } while (left != 0 && offer.hasRemaining());
+  public int railsIn(ByteBuffer offer) {
+    return RdmaOffer.railsUp(offer);
+  }
+
+  @Override
+  public List<Way> ways(ByteBuffer offer, int wanted) throws IOException {
+    List<RailChooser.Target> targets = RdmaOffer.targets(offer);
     return spread.order(targets, wanted, control().ports().wanted(), thread.loop().nowNs()).stream()
         .map(target -> new Way(target.rail(), WireAddress.offerOf(target.address())))
         .toList();

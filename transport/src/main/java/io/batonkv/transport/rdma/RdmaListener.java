@@ -22,7 +22,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -110,17 +109,7 @@ public final class RdmaListener implements FabricListener {
 
   @Override
   public byte[] offer() {
-    return offer(railsUp);
-  }
-
-  @Override
-  public byte[] offer(int mask) {
-    List<InetSocketAddress> all = addresses();
-    return WireAddress.encode(
-        IntStream.range(0, all.size())
-            .filter(rail -> (mask >> rail & 1) != 0)
-            .mapToObj(all::get)
-            .toList());
+    return RdmaOffer.encode(railsUp, addresses());
   }
 
   @Override

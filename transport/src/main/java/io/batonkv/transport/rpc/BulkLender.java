@@ -54,8 +54,8 @@ final class BulkLender implements BulkTransfer {
   @Override
   public void onMessage(byte kind, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    if (kind == CreditedLink.PULLED && (length == 0 || length == Integer.BYTES) && lentBytes > 0) {
-      int taken = length == 0 ? lentBytes : buffer.getInt(offset);
+    if (kind == CreditedLink.PULLED && length == Integer.BYTES && lentBytes > 0) {
+      int taken = buffer.getInt(offset);
       if (taken < 0 || taken > lentBytes) {
         throw new ProtocolException("word that " + taken + " bytes were pulled, of " + lentBytes);
       }

@@ -38,11 +38,11 @@ final class BulkMover implements BulkTransfer {
 
   /** Who gets the bytes that were pulled. */
   interface Sink {
-    /** How many of the bytes that may be declined are worth pulling. */
+    /** How many of the offered bytes are worth pulling. */
     int worthPulling(int offeredBytes);
 
-    /** Returns how many it took, which is all unless they may be declined. */
-    int take(ByteBuffer bytes, int length, boolean declinable);
+    /** Returns how many it took. The client offers the rest again. */
+    int take(ByteBuffer bytes, int length);
   }
 
   private final Transfers memory;
@@ -56,7 +56,6 @@ final class BulkMover implements BulkTransfer {
   private final Place room = new Place();
   private Pull pull = Pull.IDLE;
   private Push push = Push.IDLE;
-  private boolean declinable;
   private int takenBytes;
 
   BulkMover(
@@ -70,7 +69,7 @@ final class BulkMover implements BulkTransfer {
     onRead =
         (slice, length) -> {
           pull = Pull.READ;
-          takenBytes = sink.take(slice.bytes(), (int) length, declinable);
+          takenBytes = sink.take(slice.bytes(), (int) length);
           memory.release(slice);
         };
   }
@@ -79,7 +78,7 @@ final class BulkMover implements BulkTransfer {
   public boolean advance(boolean maySendData) {
     // Never left unanswered, or the client could be left with no memory to lend for the very reply
     // that ends a pause.
-    if (pull == Pull.ASKED && declinable && messages.isPausing()) {
+    if (pull == Pull.ASKED && messages.isPausing()) {
       takenBytes = 0;
       pull = Pull.READ;
     } else if (pull == Pull.ASKED) {
@@ -108,7 +107,6 @@ final class BulkMover implements BulkTransfer {
       throws ProtocolException {
     if (kind == CreditedLink.PULL && length == PLACE_BYTES && pull == Pull.IDLE) {
       source.read(buffer, offset);
-      declinable = messages.isDeclinable();
       pull = Pull.ASKED;
     } else if (kind == CreditedLink.ROOM && length == PLACE_BYTES && push == Push.WANTED) {
       room.read(buffer, offset);
@@ -129,7 +127,7 @@ final class BulkMover implements BulkTransfer {
   }
 
   private void read() {
-    int length = declinable ? sink.worthPulling(source.length) : source.length;
+    int length = sink.worthPulling(source.length);
     Slice slice = memory.take(length);
     if (slice != null) {
       memory.read(slice, length, source.address, source.key, onRead, length);
@@ -138,12 +136,9 @@ final class BulkMover implements BulkTransfer {
   }
 
   private void announcePull() {
-    boolean whole = takenBytes == source.length;
-    ByteBuffer message = messages.claim(CreditedLink.PULLED, whole ? 0 : Integer.BYTES);
+    ByteBuffer message = messages.claim(CreditedLink.PULLED, Integer.BYTES);
     if (message != null) {
-      if (!whole) {
-        message.putInt(takenBytes);
-      }
+      message.putInt(takenBytes);
       messages.send();
       pull = Pull.IDLE;
     }

@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
  * pinned memory while it waits for a client's CPU.
  *
  * <pre>
- *  to the node:    client PULL(address, key, length)   node READs    node PULLED
+ *  to the node:    client PULL(address, key, length)   node READs    node PULLED(length)
  *  to the client:  node WANT_ROOM   client ROOM(address, key, length)   node WRITEs   node WROTE(length)
  * </pre>
  *
@@ -18,8 +18,7 @@ import java.nio.ByteBuffer;
  * done, which keeps the stream in order.
  *
  * <p>A node that has no room declines a PULL, or the end of one: PULLED then says how many bytes it
- * took. The client has its memory back for other links, and offers the rest after the pause. An
- * older client cannot do that, so what it offers is always taken.
+ * took. The client has its memory back for other links, and offers the rest after the pause.
  */
 interface BulkTransfer {
   /** Fewer bytes than this cost less as SENDs than the extra round trip does. */

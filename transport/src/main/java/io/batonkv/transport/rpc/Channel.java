@@ -251,15 +251,13 @@ public final class Channel {
     }
   }
 
-  private int onPulled(ByteBuffer bytes, int length, boolean declinable) {
+  private int onPulled(ByteBuffer bytes, int length) {
     loop.defer(flush);
     int at = 0;
     try {
-      while (at < length && !closed && !(declinable && messages.isPausing())) {
+      while (at < length && !closed && !messages.isPausing()) {
         int piece =
-            declinable && room != null
-                ? Math.min(length - at, Math.max(1, room.appetite()))
-                : length - at;
+            room != null ? Math.min(length - at, Math.max(1, room.appetite())) : length - at;
         inbox.accept(bytes, at, piece);
         at += piece;
       }
@@ -302,8 +300,8 @@ public final class Channel {
     }
 
     @Override
-    public int take(ByteBuffer bytes, int length, boolean declinable) {
-      return onPulled(bytes, length, declinable);
+    public int take(ByteBuffer bytes, int length) {
+      return onPulled(bytes, length);
     }
 
     @Override

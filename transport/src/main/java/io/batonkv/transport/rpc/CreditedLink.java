@@ -30,7 +30,7 @@ final class CreditedLink {
   /** The next bytes of the stream of frames. */
   static final byte DATA = 1;
 
-  // The steps of a bulk transfer; see Bulk.
+  // The steps of a bulk transfer; see BulkTransfer.
   static final byte PULL = 2;
   static final byte PULLED = 3;
   static final byte WANT_ROOM = 4;
@@ -41,9 +41,6 @@ final class CreditedLink {
   static final byte CONTROL = 7;
 
   private static final byte PAUSE_FLAG = 1;
-
-  /** On a PULL: its sender keeps the bytes, so that they may be declined. Older nodes ignore it. */
-  private static final byte DECLINABLE_FLAG = 2;
 
   private static final int KEPT_FROM_DATA = 2;
   private static final int KEPT_FROM_CONTROL = 1;
@@ -56,7 +53,6 @@ final class CreditedLink {
   private boolean pausing;
   private boolean peerToldToPause;
   private boolean pausedByPeer;
-  private boolean declinable;
 
   /** {@code creditBatch} owed credits are returned even if there is nothing else to send. */
   CreditedLink(Link link, int creditBatch) {
@@ -85,11 +81,6 @@ final class CreditedLink {
 
   boolean isPausedByPeer() {
     return pausedByPeer;
-  }
-
-  /** Of the latest message to arrive. */
-  boolean isDeclinable() {
-    return declinable;
   }
 
   boolean hasControlCredit() {
@@ -139,7 +130,6 @@ final class CreditedLink {
       throw new ProtocolException("a message sent without a credit");
     }
     pausedByPeer = (buffer.get(offset + 1) & PAUSE_FLAG) != 0;
-    declinable = (buffer.get(offset + 1) & DECLINABLE_FLAG) != 0;
     return buffer.get(offset);
   }
 
@@ -150,8 +140,7 @@ final class CreditedLink {
   private @Nullable ByteBuffer claim(byte kind, int bodyBytes, int kept) {
     ByteBuffer message = credits > kept ? link.claim(HEADER_BYTES + bodyBytes) : null;
     if (message != null) {
-      int flags = (pausing ? PAUSE_FLAG : 0) | (kind == PULL ? DECLINABLE_FLAG : 0);
-      message.put(kind).put((byte) flags).putShort((short) owed);
+      message.put(kind).put(pausing ? PAUSE_FLAG : 0).putShort((short) owed);
       credits--;
       owed = 0;
       peerToldToPause = pausing;

@@ -11,18 +11,15 @@ import java.nio.ByteBuffer;
  * The layout of the file that the two ends of a link share.
  *
  * <pre>
- *  0            8         12     128    256    384     512     640    4 KiB     68 KiB      132 KiB
- *  | "BATNRING" | version | name | nap  | nap  | taken | taken | left | to node | to client |
- *                                 client  node   client  node    client
+ *  0            8      128    256    384     512     640    4 KiB     68 KiB      132 KiB
+ *  | "BATNRING" | name | nap  | nap  | taken | taken | left | to node | to client |
+ *                       client  node   client  node    client
  * </pre>
  *
  * <p>Each word has one writer, named below it, and a pair of cache lines to itself, since
  * processors fetch them in pairs. {@link Doorbell} explains a nap, and {@link Ring} the rest.
  */
 final class RingFile {
-  /** Of this layout, and of the offer that leads to it. */
-  static final int VERSION = 2;
-
   static final int LEFT_AT = 640;
 
   /** A client's word that it will never touch the file again. No stray write is likely to be it. */
@@ -60,10 +57,9 @@ final class RingFile {
 
   /** The file's first bytes. They name it, since a descriptor's number may be used again. */
   static ByteBuffer label(String name) {
-    return ByteBuffer.allocate(Long.BYTES + Integer.BYTES + name.length())
+    return ByteBuffer.allocate(Long.BYTES + name.length())
         .order(LITTLE_ENDIAN)
         .putLong(MAGIC)
-        .putInt(VERSION)
         .put(name.getBytes(US_ASCII))
         .flip();
   }

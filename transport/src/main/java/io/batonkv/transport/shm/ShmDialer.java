@@ -6,6 +6,7 @@ import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -34,10 +35,11 @@ public final class ShmDialer implements FabricDialer {
   }
 
   @Override
-  public void examine(ByteBuffer offer) throws IOException {
+  public List<Way> ways(ByteBuffer offer, int wanted) throws IOException {
     ShmOffer decoded = ShmOffer.decode(offer);
     Mappings.holdRegion(decoded);
     Mappings.releaseRegion(decoded);
+    return FabricDialer.super.ways(offer, wanted);
   }
 
   @Override

@@ -8,21 +8,20 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.Locale;
 
 /**
  * What a node tells an authenticated client of its region.
  *
  * <pre>
- *  0         4              12        16           20        21
- *  | version | region bytes | process | descriptor | removed | the region's path, in UTF-8 ...
+ *  0              8         12           16        17
+ *  | region bytes | process | descriptor | removed | the region's path, in UTF-8 ...
  * </pre>
  *
  * @param descriptor the node's, of the region's file
  * @param removed whether that file has lost its name
  */
 record ShmOffer(Path region, long regionBytes, Descriptor descriptor, boolean removed) {
-  private static final int HEADER_BYTES = 3 * Integer.BYTES + Long.BYTES + 1;
+  private static final int HEADER_BYTES = 2 * Integer.BYTES + Long.BYTES + 1;
   private static final long MAX_REGION_BYTES = 1L << 40;
 
   /** Takes only a path of the form that nodes make, so that none leads a client to other files. */
@@ -30,15 +29,6 @@ record ShmOffer(Path region, long regionBytes, Descriptor descriptor, boolean re
     ByteBuffer in = offer.slice().order(LITTLE_ENDIAN);
     if (in.remaining() < HEADER_BYTES) {
       throw new ProtocolException("an offer of " + in.remaining() + " bytes");
-    }
-    int version = in.getInt();
-    if (version != RingFile.VERSION) {
-      throw new IOException(
-          String.format(
-              Locale.ROOT,
-              "the node's rings have version %d and this client's version %d; upgrade the older",
-              version,
-              RingFile.VERSION));
     }
     long bytes = in.getLong();
     if (bytes <= 0 || bytes > MAX_REGION_BYTES) {
@@ -83,7 +73,6 @@ record ShmOffer(Path region, long regionBytes, Descriptor descriptor, boolean re
     byte[] path = region.toString().getBytes(UTF_8);
     return ByteBuffer.allocate(HEADER_BYTES + path.length)
         .order(LITTLE_ENDIAN)
-        .putInt(RingFile.VERSION)
         .putLong(regionBytes)
         .putInt(descriptor.process())
         .putInt(descriptor.number())

@@ -380,7 +380,8 @@ class HandshakeTest {
 
     @Override
     public byte[] offer() {
-      return new byte[] {127, 0, 0, 1, 9, 0};
+      // As rdma reads it: rail 0, at 127.0.0.1:9.
+      return new byte[] {1, 0, 127, 0, 0, 1, 9, 0};
     }
 
     @Override

@@ -15,24 +15,35 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** What is settled with an end that knows nothing of rails or lean links. */
 class LinkParametersTest {
   private static final byte[] ONE_KEY = {8, 0, 0, 0, 0, 0, 0, 0, 7, 0, 0, 0};
 
   @Test
-  void aReleasedClientGetsFullReceivesAndReadsOnlyTheKeys() {
-    LinkParameters node = LinkParameters.requested(3, ByteBuffer.allocate(0));
-    assertEquals(2048, node.receiveBytes());
-    RegionKeys keys = RegionKeys.decode(wire(node.answer(ONE_KEY)));
-    assertEquals(7, keys.keyOf(0));
-    assertFalse(keys.contains(RegionMemory.PIECE_BYTES));
+  void theClientLearnsTheRailTheNodesReceiveSizeAndTheRegionsKeys() throws ProtocolException {
+    for (int lean = 0; lean <= 1; lean++) {
+      LinkParameters node = LinkParameters.requested(3, wire(new byte[] {(byte) lean}));
+      LinkParameters client = LinkParameters.answered(wire(node.answer(ONE_KEY)));
+      assertEquals(3, client.rail());
+      assertEquals(lean == 1 ? 1536 : 2048, client.sendBytes());
+      assertEquals(8, client.region().addressOf(0));
+      assertEquals(7, client.region().keyOf(0));
+      assertFalse(client.region().contains(RegionMemory.PIECE_BYTES));
+    }
   }
 
   @Test
-  void aReleasedNodeIsSentFullMessages() throws ProtocolException {
-    LinkParameters client = LinkParameters.answered(wire(ONE_KEY));
-    assertEquals(2048, client.sendBytes());
-    assertEquals(8, client.region().addressOf(0));
+  void anOfferListsOnlyTheRailsThatAreUpUnderTheirOwnNumbers() throws IOException {
+    List<InetSocketAddress> all =
+        IntStream.range(0, 16).mapToObj(i -> new InetSocketAddress("192.0.2." + i, 7)).toList();
+    ByteBuffer offer = wire(RdmaOffer.encode(0x8002, all));
+    assertEquals(0x8002, RdmaOffer.railsUp(offer));
+    assertEquals(
+        List.of(new RailChooser.Target(1, all.get(1)), new RailChooser.Target(15, all.get(15))),
+        RdmaOffer.targets(offer));
+    assertEquals(
+        "all of the node's rails are down",
+        assertThrows(IOException.class, () -> RdmaOffer.targets(wire(RdmaOffer.encode(0, all))))
+            .getMessage());
   }
 
   @Test

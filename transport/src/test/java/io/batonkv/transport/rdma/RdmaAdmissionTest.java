@@ -40,7 +40,7 @@ class RdmaAdmissionTest {
   private final RdmaDialer dialer = new RdmaDialer(thread, 1, List.of());
   private final BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
   private RdmaListener listener;
-  private volatile byte[] regionKeys;
+  private volatile byte[] answer;
 
   @BeforeEach
   void listen() throws IOException {
@@ -56,27 +56,26 @@ class RdmaAdmissionTest {
 
   @Test
   void aPeerThatMadeNoHandshakeGetsNoQueuePair() {
-    assertFailsWith("was rejected by", dial(listener.offer(), false));
+    assertFailsWith("was rejected by", dial(listener.addresses().get(0), false));
     assertTrue(accepted.isEmpty());
   }
 
   @Test
   void aPortWithNoListenerRejectsTheConnection() {
     InetSocketAddress closed = new InetSocketAddress(listener.addresses().get(0).getAddress(), 9);
-    assertFailsWith("was rejected by", dial(WireAddress.encode(List.of(closed)), false));
+    assertFailsWith("was rejected by", dial(closed, false));
   }
 
   @Test
   void anAddressThatNoDeviceReachesIsNamed() {
-    assertFailsWith(
-        "cannot resolve the RDMA address 240.0.0.1:9",
-        dial(WireAddress.encode(List.of(unreachable())), false));
+    assertFailsWith("cannot resolve the RDMA address 240.0.0.1:9", dial(unreachable(), false));
   }
 
   @Test
   void aClientCannotWriteToTheRegion() throws Exception {
-    Probe client = await(dial(listener.offer(), true));
-    RegionKeys keys = RegionKeys.decode(ByteBuffer.wrap(regionKeys).order(LITTLE_ENDIAN));
+    Probe client = await(dial(listener.addresses().get(0), true));
+    RegionKeys keys =
+        LinkParameters.answered(ByteBuffer.wrap(answer).order(LITTLE_ENDIAN)).region();
     thread.await(
         () -> {
           Transfers memory = client.link.transfers();
@@ -125,12 +124,10 @@ class RdmaAdmissionTest {
     assertTrue(message.contains(words), message);
   }
 
-  private CompletableFuture<Probe> dial(byte[] offer, boolean declare) {
+  private CompletableFuture<Probe> dial(InetSocketAddress address, boolean declare) {
     CompletableFuture<Link> link = new CompletableFuture<>();
     CompletableFuture<Probe> probe = link.thenApply(Probe::new);
-    thread.execute(
-        () ->
-            dialer.dial(ByteBuffer.wrap(offer).order(LITTLE_ENDIAN), new Shortcut(declare), link));
+    thread.execute(() -> dialer.dial(WireAddress.offerOf(address), new Shortcut(declare), link));
     return probe;
   }
 
@@ -144,7 +141,9 @@ class RdmaAdmissionTest {
 
     @Override
     public CompletableFuture<ByteBuffer> request(byte[] request) {
-      regionKeys = new byte[0];
+      answer =
+          new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE)
+              .answer(new byte[0]);
       try {
         if (declare) {
           listener.accept(
@@ -156,12 +155,12 @@ class RdmaAdmissionTest {
       } catch (IOException e) {
         return CompletableFuture.failedFuture(e);
       }
-      return CompletableFuture.completedFuture(ByteBuffer.wrap(regionKeys).order(LITTLE_ENDIAN));
+      return CompletableFuture.completedFuture(ByteBuffer.wrap(answer).order(LITTLE_ENDIAN));
     }
 
     @Override
-    public void answer(byte[] answer) {
-      regionKeys = answer;
+    public void answer(byte[] given) {
+      answer = given;
     }
 
     @Override

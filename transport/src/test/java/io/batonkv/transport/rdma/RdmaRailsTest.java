@@ -240,7 +240,8 @@ class RdmaRailsTest {
 
     @Override
     public byte[] offer() {
-      return WireAddress.encode(List.of(firstAddress, listener.addresses().get(1)));
+      return RdmaOffer.encode(
+          listener.railsUp(), List.of(firstAddress, listener.addresses().get(1)));
     }
 
     @Override
@@ -249,7 +250,9 @@ class RdmaRailsTest {
         throws IOException {
       if (WireAddress.decode(request.duplicate().order(request.order())).equals(firstAddress)) {
         rejections.incrementAndGet();
-        applicant.answer(new byte[0]);
+        applicant.answer(
+            new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE)
+                .answer(new byte[0]));
       } else {
         listener.accept(request, applicant, owner, onLink);
       }

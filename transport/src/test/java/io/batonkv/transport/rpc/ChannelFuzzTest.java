@@ -117,7 +117,7 @@ class ChannelFuzzTest {
         case CreditedLink.DATA -> Fuzzer.buffer(20).putInt(8).putLong(7);
         case CreditedLink.PULL, CreditedLink.ROOM ->
             Fuzzer.buffer(BulkTransfer.PLACE_BYTES).putInt(12, 120);
-        case CreditedLink.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
+        case CreditedLink.PULLED, CreditedLink.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
         case CreditedLink.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : TERMS_BYTES);
         default -> Fuzzer.buffer(0);
       };

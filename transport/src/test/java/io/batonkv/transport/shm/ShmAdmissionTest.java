@@ -119,15 +119,12 @@ class ShmAdmissionTest {
   void aClientMapsNoRegionButAPlainFileOfTheRightNameAndSize() throws Exception {
     Path other = Files.write(place.resolve("other"), new byte[REGION_BYTES]);
     Path link = Files.createSymbolicLink(region.resolveSibling(ShmFileNames.newFile()), other);
-    byte[] newer = listener.offer();
-    newer[0]++;
 
     assertRefused(offer(other, REGION_BYTES), "", "not a node's region");
     assertRefused(offer(place.relativize(region), 1), "", "not a node's region");
     assertRefused(offer(link, REGION_BYTES), "", "not a plain file");
     assertRefused(offer(region, 2 * REGION_BYTES), "", "not a plain file of 8192");
     assertRefused(offer(region, -1), "", "a region of -1 bytes");
-    assertRefused(newer, "", "version 3 and this client's version 2");
     assertRefused(new byte[3], "", "an offer of 3 bytes");
   }
 
