@@ -147,7 +147,7 @@ final class BlockingCall extends Submission implements AutoCloseable {
 
   private void await() {
     spinner.reset();
-    while (mayBorrow && !done && spinner.spin() < SPIN_NS) {}
+    while (mayBorrow && !done && spinner.spin(SPIN_NS)) {}
     boolean interrupted = false;
     while (!done) {
       LockSupport.park(this);

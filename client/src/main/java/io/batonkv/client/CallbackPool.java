@@ -235,7 +235,7 @@ final class CallbackPool {
           if (runOne(ordinary) || ranNested) {
             spinner.reset();
           }
-        } while (!isEmpty() || (equals(leader) && spinner.spin() < SPIN_NS));
+        } while (!isEmpty() || (equals(leader) && spinner.spin(SPIN_NS)));
       } while (rest());
     }
 

@@ -1,7 +1,5 @@
 package io.batonkv.client;
 
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
-
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.CallFailure;
 import io.batonkv.client.internal.ClusterView;
@@ -17,7 +15,6 @@ import io.batonkv.transport.link.LoopLoan;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Poller;
 import io.batonkv.transport.schedule.Sender;
-import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -34,9 +31,6 @@ final class ClientDriver implements Poller {
 
   /** After so many blocking calls in a row that met no other, their callers are lent the loop. */
   private static final int LONE_CALLS = 8;
-
-  /** A borrower cannot sleep on the loop, so it hands a slower call to the thread that can. */
-  private static final long BORROW_NS = MICROSECONDS.toNanos(100);
 
   static final CallFailure CLOSED =
       new CallFailure(CallFailure.Kind.UNAVAILABLE, "the client was closed");
@@ -167,7 +161,7 @@ final class ClientDriver implements Poller {
     }
     try {
       session.submit(blocking.call);
-      runBorrowed(blocking);
+      while (!blocking.isDone() && loan.step()) {}
       boolean unfinished = !session.isIdle();
       loneCalls = unfinished ? 0 : loneCalls;
       loan.giveBack(unfinished);
@@ -248,15 +242,6 @@ final class ClientDriver implements Poller {
 
   private boolean isIdle() {
     return session.isIdle() && submitted.get() == null;
-  }
-
-  private void runBorrowed(BlockingCall blocking) throws IOException {
-    blocking.spinner.reset();
-    while (!blocking.isDone() && !loan.isRecalled()) {
-      if (loan.runPass() == 0 && blocking.spinner.spin() >= BORROW_NS) {
-        return;
-      }
-    }
   }
 
   /** Runs once the loop has stopped, whether it was closed or failed. */

@@ -4,15 +4,16 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.io.IOException;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Lets another thread run a loop while the loop's own stands aside. A caller that would only wait
- * for the loop then does the work itself, and spares two hand-overs and a core.
+ * for the loop then does the work itself, and spares two hand-overs and a core. It spins and sleeps
+ * on the loop as the owner would.
  *
  * <pre>
  *  KEPT -> PROMISED -> OFFERED <-> TAKEN
@@ -25,23 +26,25 @@ public final class LoopLoan {
   /** An offer that nobody takes for this long is withdrawn, so it delays the loop by little. */
   private static final long IDLE_NS = MILLISECONDS.toNanos(1);
 
-  /** The owner has only a pass to finish before it keeps a promise. */
+  /**
+   * The owner looks at the loan once in {@link #IDLE_NS}. A borrower that outlasts so many looks is
+   * recalled.
+   */
+  private static final int MAX_LOOKS = 100;
+
+  /** The owner has only a pass to finish before it keeps a promise, if it has a core. */
   private static final long PROMISE_NS = MICROSECONDS.toNanos(20);
 
-  private static final int KEPT = 0;
-  private static final int PROMISED = 1;
-  private static final int OFFERED = 2;
-  private static final int TAKEN = 3;
-
-  /** One pass of the loop, which returns how much it did. */
-  interface Pass {
-    int run() throws IOException;
+  private enum State {
+    KEPT,
+    PROMISED,
+    OFFERED,
+    TAKEN
   }
 
   private final Thread owner;
-  private final Loop loop;
-  private final Pass pass;
-  private final AtomicInteger state = new AtomicInteger(KEPT);
+  private final LoopThread lender;
+  private final AtomicReference<State> state = new AtomicReference<>(State.KEPT);
   private final AtomicLong takings = new AtomicLong();
   private volatile boolean recalled;
   private BooleanSupplier condition = () -> false;
@@ -50,24 +53,30 @@ public final class LoopLoan {
   /** Read without ordering, but only to ask whether it is the reader itself. */
   private @Nullable Thread borrower;
 
-  LoopLoan(Thread owner, Loop loop, Pass pass) {
+  LoopLoan(Thread owner, LoopThread lender) {
     this.owner = owner;
-    this.loop = loop;
-    this.pass = pass;
+    this.lender = lender;
   }
 
   /** On the owner's thread: offers the loop after this pass, if the condition then still holds. */
   public void promise(BooleanSupplier condition) {
     this.condition = condition;
     recalled = false;
-    state.set(PROMISED);
+    state.set(State.PROMISED);
   }
 
   /** Takes the loop if it is on offer. The caller must then {@link #giveBack}. */
   public boolean take(Spinner spinner) {
     spinner.reset();
-    while (state.get() == PROMISED && spinner.spin() < PROMISE_NS) {}
-    if (state.get() != OFFERED || recalled || !state.compareAndSet(OFFERED, TAKEN)) {
+    while (state.get() == State.PROMISED && spinner.spin(PROMISE_NS)) {}
+    if (state.get() == State.PROMISED) {
+      // The caller may have taken the owner's core when it was woken. To go on without the loop
+      // would break the promise, and the same would happen after every call.
+      LockSupport.parkNanos(this, PROMISE_NS);
+    }
+    if (state.get() != State.OFFERED
+        || recalled
+        || !state.compareAndSet(State.OFFERED, State.TAKEN)) {
       return false;
     }
     borrower = Thread.currentThread();
@@ -80,13 +89,20 @@ public final class LoopLoan {
   }
 
   /** Whether the owner wants the loop back. */
-  public boolean isRecalled() {
+  boolean isRecalled() {
     return recalled;
   }
 
-  /** Runs one pass of the borrowed loop, and returns how much it did. */
-  public int runPass() throws IOException {
-    return pass.run();
+  /**
+   * Runs one pass of the borrowed loop, or waits for work. Returns false instead if the borrower
+   * must give the loop back: it was recalled, or was interrupted and so cannot sleep.
+   */
+  public boolean step() throws IOException {
+    if (recalled || Thread.currentThread().isInterrupted()) {
+      return false;
+    }
+    lender.step();
+    return true;
   }
 
   /** Gives back a loop whose code the borrower was thrown out of, so that the owner ends it. */
@@ -103,7 +119,7 @@ public final class LoopLoan {
     if (unfinished || isTimerNear()) {
       recalled = true;
     }
-    state.set(OFFERED);
+    state.set(State.OFFERED);
     if (recalled) {
       LockSupport.unpark(owner);
     }
@@ -111,31 +127,33 @@ public final class LoopLoan {
 
   /** From any thread, after it has published work that only the owner does. */
   void recall() {
-    if (state.get() != KEPT && !recalled) {
+    if (state.get() != State.KEPT && !recalled) {
       recalled = true;
       LockSupport.unpark(owner);
     }
   }
 
   boolean isPromised() {
-    return state.get() == PROMISED;
+    return state.get() == State.PROMISED;
   }
 
   /** Returns once the owner has the loop again. */
   void lend() throws IOException {
     // The promise first and a last look second: a producer publishes first and recalls second, so
     // at least one of the two sees the other.
-    if (pass.run() > 0 || !condition.getAsBoolean() || isTimerNear()) {
-      state.set(KEPT);
+    if (lender.runPass() > 0 || !condition.getAsBoolean() || isTimerNear()) {
+      state.set(State.KEPT);
       return;
     }
-    state.set(OFFERED);
-    for (long seen = -1; !recalled && seen != takings.getOpaque(); ) {
-      seen = takings.getOpaque();
+    state.set(State.OFFERED);
+    for (int looks = 0; !recalled && looks < (state.get() == State.TAKEN ? MAX_LOOKS : 1); ) {
+      long seen = takings.getOpaque();
       LockSupport.parkNanos(this, IDLE_NS);
+      looks = seen == takings.getOpaque() ? looks + 1 : 0;
     }
     recalled = true;
-    while (!state.compareAndSet(OFFERED, KEPT)) {
+    lender.endSleep();
+    while (!state.compareAndSet(State.OFFERED, State.KEPT)) {
       LockSupport.park(this);
     }
     if (failure != null) {
@@ -145,6 +163,7 @@ public final class LoopLoan {
 
   /** Nobody runs a loop that is on offer, and a turn, for one, must be given back on time. */
   private boolean isTimerNear() {
+    Loop loop = lender.loop();
     return loop.nextDeadlineNs() < loop.nowNs() + 2 * IDLE_NS;
   }
 }

@@ -20,21 +20,20 @@ import org.slf4j.LoggerFactory;
  * A daemon thread that runs a {@link Loop}: poll, handle a batch, flush. It spins while work keeps
  * coming and then blocks in a selector, so it costs nothing when idle.
  *
- * <p>{@link #execute}, {@link #await}, {@link #wake} and {@link #close} may be called from any
- * thread; everything else belongs to this one, or to one that has its {@link LoopLoan}.
+ * <p>{@link #execute}, {@link #await}, {@link #wake}, {@link #endSleep} and {@link #close} may be
+ * called from any thread; everything else belongs to this one, or to one that has its {@link
+ * LoopLoan}.
  */
 public final class LoopThread implements Executor, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LoopThread.class);
 
   public static final Duration DEFAULT_SPIN = Duration.ofNanos(50_000);
 
-  /**
-   * The thread sleeps after both its time and an empty pass for each so much of it. The count
-   * matters on slow machines, where one round trip outlasts the time.
-   */
-  private static final long NS_PER_SPIN = 400;
-
   private static final int LONG_WAIT_MS = 10;
+
+  /** A timer that is this near is never slept for, even on a busy host. */
+  private static final long TIMER_SPIN_NS = 50_000;
+
   private static final int TASKS_PER_PASS = 64;
 
   /** One for all threads, so that their times can be compared. */
@@ -42,6 +41,7 @@ public final class LoopThread implements Executor, AutoCloseable {
 
   private final Loop loop = new Loop(() -> System.nanoTime() - ORIGIN_NS);
   private final SocketSelector sockets = new SocketSelector(loop);
+  private final Spinner spinner = new Spinner();
   private final long spinNs;
   private final LoopLoan loan;
   private final Thread thread;
@@ -60,7 +60,7 @@ public final class LoopThread implements Executor, AutoCloseable {
   public LoopThread(String name, Duration spin) {
     spinNs = spin.toNanos();
     thread = new Thread(this::run, name);
-    loan = new LoopLoan(thread, loop, this::doWork);
+    loan = new LoopLoan(thread, this);
     thread.setDaemon(true);
     thread.start();
   }
@@ -112,10 +112,16 @@ public final class LoopThread implements Executor, AutoCloseable {
    * fence.
    */
   public void wake() {
+    // In this order, so that a borrower that is woken finds the recall.
+    loan.recall();
+    endSleep();
+  }
+
+  /** As {@link #wake}, for work that a borrower can do too. It leaves a loan as it is. */
+  public void endSleep() {
     if (sleeping.get() && sleeping.compareAndSet(true, false)) {
       sockets.wake();
     }
-    loan.recall();
   }
 
   /** Runs {@code onReady} whenever the channel is ready for one of the key's operations. */
@@ -149,7 +155,7 @@ public final class LoopThread implements Executor, AutoCloseable {
   private void run() {
     try {
       try {
-        spinAndSleep();
+        runUntilClosed();
       } finally {
         for (Poller poller : pollers) {
           poller.beforeEnd();
@@ -163,27 +169,42 @@ public final class LoopThread implements Executor, AutoCloseable {
     }
   }
 
-  private void spinAndSleep() throws IOException {
-    Spinner spinner = new Spinner();
+  private void runUntilClosed() throws IOException {
     while (!closing) {
       if (loan.isPromised()) {
         loan.lend();
         spinner.reset();
-      } else if (doWork() > 0) {
-        spinner.reset();
-      } else if (spinner.spin() >= spinNs && spinner.spins() >= spinNs / NS_PER_SPIN) {
-        sleep();
-        spinner.reset();
+      } else {
+        step();
       }
     }
   }
 
-  private int doWork() throws IOException {
+  /** Runs one pass. If that finds nothing to do, spins for a moment, or sleeps until there is. */
+  void step() throws IOException {
+    if (runPass() > 0) {
+      spinner.reset();
+    } else if (!spinner.spin(spinNs)) {
+      sleep();
+      spinner.reset();
+    }
+  }
+
+  /** Does all the work that is ready, and returns how much that was. */
+  int runPass() throws IOException {
+    return runPollers() + sockets.poll() + runTasks() + loop.doWork();
+  }
+
+  private int runPollers() {
     int work = 0;
     for (Poller poller : pollers) {
       work += poller.poll();
     }
-    work += sockets.poll();
+    return work;
+  }
+
+  private int runTasks() {
+    int work = 0;
     // A task may block or be interrupted, so it is not for a borrower's thread.
     for (int i = 0; i < TASKS_PER_PASS && !loan.isHeldByCurrentThread(); i++) {
       Runnable task = tasks.poll();
@@ -193,32 +214,44 @@ public final class LoopThread implements Executor, AutoCloseable {
       task.run();
       work++;
     }
-    return work + loop.doWork();
+    return work;
   }
 
   private void sleep() throws IOException {
-    // A selector never blocks an interrupted thread, and any code can interrupt this one.
-    Thread.interrupted();
+    boolean borrowed = loan.isHeldByCurrentThread();
+    if (!borrowed) {
+      // A selector never blocks an interrupted thread, and any code can interrupt this one.
+      Thread.interrupted();
+    }
     // Announce first and look again second: a producer publishes first and looks at the flag
-    // second, so at least one of the two sees the other.
+    // second, so at least one of the two sees the other. The selector looks at the sockets itself.
     sleeping.set(true);
     for (Poller poller : pollers) {
       poller.beforeSleep();
     }
-    // That last look can swallow a wake-up meant for the select below, hence the flag's test.
-    if (doWork() == 0 && sleeping.get()) {
-      long deadlineNs = loop.nextDeadlineNs();
-      if (deadlineNs == Loop.NEVER) {
-        sockets.await(0);
-      } else {
-        // A selector counts in milliseconds; a short wait spins the rest, a long one oversleeps.
-        long waitMs = NANOSECONDS.toMillis(deadlineNs - loop.nowNs());
-        waitMs += waitMs >= LONG_WAIT_MS ? 1 : 0;
-        if (waitMs > 0) {
-          sockets.await(waitMs);
-        }
-      }
+    if (runPollers() + runTasks() + loop.doWork() == 0 && !(borrowed && loan.isRecalled())) {
+      awaitSocketsOrTimer();
     }
     sleeping.set(false);
+    // This ends the pass that the sockets began, and so sends its replies.
+    loop.doWork();
+  }
+
+  private void awaitSocketsOrTimer() throws IOException {
+    long deadlineNs = loop.nextDeadlineNs();
+    if (deadlineNs == Loop.NEVER) {
+      sockets.await(0);
+      return;
+    }
+    // A selector counts in milliseconds. A short wait spins the rest, unless the host is too busy
+    // for that, and a long one oversleeps.
+    long waitNs = deadlineNs - loop.nowNs();
+    long waitMs = NANOSECONDS.toMillis(waitNs);
+    if (waitMs >= LONG_WAIT_MS || (waitNs > TIMER_SPIN_NS && spinner.isHostBusy())) {
+      waitMs++;
+    }
+    if (waitMs > 0) {
+      sockets.await(waitMs);
+    }
   }
 }

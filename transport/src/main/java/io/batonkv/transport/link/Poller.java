@@ -8,8 +8,8 @@ public interface Poller {
   int poll();
 
   /**
-   * Arranges for the next piece of work to call {@link LoopThread#wake}. The thread polls once more
-   * after this, so work that arrived earlier is not missed.
+   * Arranges for the next piece of work to call {@link LoopThread#endSleep}. The thread polls once
+   * more after this, so work that arrived earlier is not missed.
    */
   default void beforeSleep() {}
 

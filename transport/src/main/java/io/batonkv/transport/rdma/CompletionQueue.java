@@ -86,7 +86,7 @@ final class CompletionQueue {
         if (channel.getCqEvent(queue, EVENT_WAIT_MS)) {
           queue.ackEvents(1);
           armed = false;
-          owner.wake();
+          owner.endSleep();
         }
       }
     } catch (IOException e) {

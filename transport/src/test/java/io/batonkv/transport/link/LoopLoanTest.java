@@ -7,11 +7,13 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 class LoopLoanTest {
   private final LoopThread thread = new LoopThread("lender");
@@ -44,8 +46,8 @@ class LoopLoanTest {
     assertTrue(thread.isCurrent());
     thread.loop().defer(new Deferred(() -> deferredOn.complete(Thread.currentThread())));
     thread.execute(() -> taskOn.complete(Thread.currentThread()));
-    assertTrue(loan.isRecalled());
-    loan.runPass();
+    assertFalse(loan.step());
+    thread.runPass();
     assertFalse(taskOn.isDone());
     loan.giveBack(false);
 
@@ -62,6 +64,43 @@ class LoopLoanTest {
     loan.giveBack(false);
     assertFalse(loan.take(new Spinner()));
     assertTrue(Rig.await(fired));
+  }
+
+  /** With no socket and no timer, only the recall can end the borrower's sleep. */
+  @Test
+  @Timeout(60)
+  void aBorrowerThatSleepsOnTheLoopIsWokenToGiveItBack() throws Exception {
+    CompletableFuture<Thread> taskOn = new CompletableFuture<>();
+    AtomicBoolean asked = new AtomicBoolean();
+    borrow();
+    thread.add(
+        new Poller() {
+          @Override
+          public int poll() {
+            return 0;
+          }
+
+          @Override
+          public void beforeSleep() {
+            if (!asked.getAndSet(true)) {
+              Runnable task = () -> taskOn.complete(Thread.currentThread());
+              new Thread(() -> thread.execute(task)).start();
+            }
+          }
+        });
+    while (loan.step()) {}
+    assertFalse(Thread.currentThread().isInterrupted());
+    loan.giveBack(true);
+    assertEquals("lender", Rig.await(taskOn).getName());
+  }
+
+  @Test
+  void anInterruptedBorrowerMustGiveTheLoopBackAndKeepsItsInterrupt() throws Exception {
+    borrow();
+    Thread.currentThread().interrupt();
+    assertFalse(loan.step());
+    loan.giveBack(true);
+    assertTrue(Thread.interrupted());
   }
 
   @Test
