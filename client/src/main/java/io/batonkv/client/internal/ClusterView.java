@@ -46,8 +46,8 @@ public final class ClusterView {
   private final Function<String, Connector> connectors;
   private final Set<Session> sessions = new LinkedHashSet<>();
 
-  /** The first polls for all of them. */
-  private final Queue<MapPoller> seekers = new ArrayDeque<>();
+  /** The first poller in the queue polls on behalf of all sessions. */
+  private final Queue<MapPoller> mapPollers = new ArrayDeque<>();
 
   private final Timer poll = new Timer(this::poll);
   private final Timer recheck = new Timer(this::recheck);
@@ -175,9 +175,9 @@ public final class ClusterView {
     }
   }
 
-  /** Has the seeker poll, when its turn comes, until it has no more need. */
-  void enlist(MapPoller seeker) {
-    seekers.add(seeker);
+  /** Queues a poller, which polls when its turn comes and until its calls are no longer held up. */
+  void queuePoll(MapPoller mapPoller) {
+    mapPollers.add(mapPoller);
     if (!poll.isScheduled()) {
       loop.schedule(poll, Math.max(loop.nowNs(), nextPollNs));
     }
@@ -191,10 +191,10 @@ public final class ClusterView {
   }
 
   private void poll() {
-    while (!seekers.isEmpty() && !seekers.element().poll()) {
-      seekers.remove();
+    while (!mapPollers.isEmpty() && !mapPollers.element().poll()) {
+      mapPollers.remove();
     }
-    if (!seekers.isEmpty()) {
+    if (!mapPollers.isEmpty()) {
       nextPollNs = loop.nowNs() + POLL_NS;
       loop.schedule(poll, nextPollNs);
     }
@@ -208,7 +208,7 @@ public final class ClusterView {
       return;
     }
     List<String> unheard = routes.hasMap() ? List.of() : seeds.unheard();
-    sessions.iterator().next().seeker.askOnly(unheard);
+    sessions.iterator().next().mapPoller.askOnly(unheard);
     if (!unheard.isEmpty()) {
       loop.schedule(recheck, loop.nowNs() + RECHECK_NS);
     }

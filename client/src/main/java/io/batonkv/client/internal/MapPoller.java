@@ -14,35 +14,35 @@ import org.jspecify.annotations.Nullable;
  */
 final class MapPoller {
   /** Far above any healthy call, and far below a failover. */
-  private static final long PATIENCE_NS = MILLISECONDS.toNanos(200);
+  private static final long SLOW_CALL_NS = MILLISECONDS.toNanos(200);
 
   private static final @Nullable NodeConnection[] NONE = {};
 
   private final Session session;
-  private final ClusterView directory;
+  private final ClusterView view;
   private final Loop loop;
   private final Timer watch = new Timer(this::onWatch);
 
   /** Links to seeds, by their order, which carry no calls. */
-  private @Nullable NodeConnection[] scouts = NONE;
+  private @Nullable NodeConnection[] seedLinks = NONE;
 
   /** Differs between clients, so that they do not all ask the same member. */
   private final int firstMember;
 
   private int turn;
-  private boolean enlisted;
+  private boolean queued;
   private boolean hurried;
 
   MapPoller(Session session, SessionIdentity identity) {
     this.session = session;
-    directory = session.directory;
-    loop = directory.loop;
+    view = session.view;
+    loop = view.loop;
     firstMember = (int) identity.id() & 0xFFFF;
   }
 
   /** To be called when there may be a call that nothing watches yet. */
   void watch() {
-    if (directory.mayFindMap() && !enlisted && !watch.isScheduled()) {
+    if (view.mayFindMap() && !queued && !watch.isScheduled()) {
       long slowAtNs = slowAtNs();
       if (slowAtNs != Loop.NEVER) {
         loop.schedule(watch, slowAtNs);
@@ -52,9 +52,9 @@ final class MapPoller {
 
   /** Asks one node without waiting for a call to be slow. */
   void hurry() {
-    if (directory.mayFindMap()) {
+    if (view.mayFindMap()) {
       hurried = true;
-      enlist();
+      queuePoll();
     }
   }
 
@@ -67,67 +67,70 @@ final class MapPoller {
     if (needed) {
       askNext(nowNs);
     } else {
-      enlisted = false;
-      if (scouts.length > 0) {
-        loop.schedule(watch, Math.min(slowAtNs, nowNs + PATIENCE_NS));
+      queued = false;
+      if (seedLinks.length > 0) {
+        loop.schedule(watch, Math.min(slowAtNs, nowNs + SLOW_CALL_NS));
       }
       watch();
     }
     return needed;
   }
 
-  /** Asks these seeds for their maps, though no call is held up. With none, lets its scouts go. */
+  /**
+   * Asks these seeds for their maps, though no call is held up. With none, closes its links to
+   * seeds.
+   */
   void askOnly(List<String> seeds) {
     for (String seed : seeds) {
-      NodeConnection scout = scout(directory.seeds.addresses.indexOf(seed));
-      if (scout != null) {
-        scout.askForMap(loop.nowNs());
+      NodeConnection seedLink = seedLink(view.seeds.addresses.indexOf(seed));
+      if (seedLink != null) {
+        seedLink.askForMap(loop.nowNs());
       }
     }
-    if (seeds.isEmpty() && !enlisted) {
-      dismissScouts();
+    if (seeds.isEmpty() && !queued) {
+      closeSeedLinks();
     }
   }
 
   void close() {
     loop.cancel(watch);
-    dismissScouts();
+    closeSeedLinks();
   }
 
   private void onWatch() {
     if (slowAtNs() <= loop.nowNs()) {
-      enlist();
+      queuePoll();
     } else {
-      dismissScouts();
+      closeSeedLinks();
       watch();
     }
   }
 
-  private void enlist() {
+  private void queuePoll() {
     loop.cancel(watch);
-    if (!enlisted) {
-      enlisted = true;
-      directory.enlist(this);
+    if (!queued) {
+      queued = true;
+      view.queuePoll(this);
     }
   }
 
   private long slowAtNs() {
-    long deadlineNs = session.ledger.pending.firstDeadlineNs();
+    long deadlineNs = session.callTable.pending.firstDeadlineNs();
     return deadlineNs == Loop.NEVER
         ? Loop.NEVER
-        : deadlineNs - session.timeoutNs + Math.min(PATIENCE_NS, session.timeoutNs / 2);
+        : deadlineNs - session.timeoutNs + Math.min(SLOW_CALL_NS, session.timeoutNs / 2);
   }
 
   private void askNext(long nowNs) {
-    int members = directory.routes().members.size();
-    int all = members + directory.seeds.addresses.size();
+    int members = view.routes().members.size();
+    int all = members + view.seeds.addresses.size();
     for (int tried = 0; tried < all; tried++) {
       int index = turn % all;
       turn = index + 1;
       NodeConnection peer =
           index < members
-              ? session.peers.member((firstMember + index) % members)
-              : scout(index - members);
+              ? session.connections.member((firstMember + index) % members)
+              : seedLink(index - members);
       if (peer != null && peer.askForMap(nowNs)) {
         return;
       }
@@ -135,12 +138,12 @@ final class MapPoller {
   }
 
   /** Null if the seed is a member, and so has its turn already. */
-  private @Nullable NodeConnection scout(int index) {
-    List<String> seeds = directory.seeds.addresses;
+  private @Nullable NodeConnection seedLink(int index) {
+    List<String> seeds = view.seeds.addresses;
     String address = seeds.get(index);
-    RoutingTable routes = directory.routes();
+    RoutingTable routes = view.routes();
     if (!routes.hasMap()) {
-      NodeConnection first = session.peers.seed();
+      NodeConnection first = session.connections.seed();
       NodeLink link = first.link();
       if (seeds.size() == 1 || (link != null && link.route.node().equals(address))) {
         return first;
@@ -148,25 +151,25 @@ final class MapPoller {
     }
     for (int i = 0; i < routes.members.size(); i++) {
       if (routes.members.get(i).address().equals(address)
-          && !session.peers.member(i).metStranger()) {
+          && !session.connections.member(i).metStranger()) {
         return null;
       }
     }
-    if (scouts.length == 0) {
-      scouts = new NodeConnection[seeds.size()];
+    if (seedLinks.length == 0) {
+      seedLinks = new NodeConnection[seeds.size()];
     }
-    if (scouts[index] == null) {
-      scouts[index] = new NodeConnection(session, directory.connectorTo(address), null);
+    if (seedLinks[index] == null) {
+      seedLinks[index] = new NodeConnection(session, view.connectorTo(address), null);
     }
-    return scouts[index];
+    return seedLinks[index];
   }
 
-  private void dismissScouts() {
-    for (NodeConnection scout : scouts) {
-      if (scout != null) {
-        scout.close();
+  private void closeSeedLinks() {
+    for (NodeConnection seedLink : seedLinks) {
+      if (seedLink != null) {
+        seedLink.close();
       }
     }
-    scouts = NONE;
+    seedLinks = NONE;
   }
 }

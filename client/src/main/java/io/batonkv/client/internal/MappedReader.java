@@ -48,7 +48,7 @@ public final class MappedReader {
     while (untilNs != ReadLease.NOT_HELD
         && call.step != Call.Step.RPC
         && load(call, mapped.mapping().memory(), session.mappedRegions.buffers)) {
-      long nowNs = session.directory.loop.nowNs();
+      long nowNs = session.view.loop.nowNs();
       if (nowNs >= untilNs) {
         return false;
       }

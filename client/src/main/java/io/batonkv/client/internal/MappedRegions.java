@@ -33,14 +33,14 @@ final class MappedRegions {
     return table;
   }
 
-  void update(RoutingTable routes, NodeConnections peers) {
-    if (peers.links().stream().allMatch(link -> link.mapped == null)) {
+  void update(RoutingTable routes, NodeConnections connections) {
+    if (connections.links().stream().allMatch(link -> link.mapped == null)) {
       clear();
       return;
     }
     Table next = new Table(routes);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      NodeLink link = peers.linkTo(shard);
+      NodeLink link = connections.linkTo(shard);
       next.primaries[shard] = link == null ? null : link.mapped;
     }
     table = next;

@@ -30,7 +30,7 @@ final class NodeConnection {
   private static final long LONG_AGO_NS = Long.MIN_VALUE / 2;
 
   private final Session session;
-  private final ClusterView directory;
+  private final ClusterView view;
   private final Loop loop;
   private final Timer redial = new Timer(this::dial);
   private Connector connector;
@@ -40,8 +40,8 @@ final class NodeConnection {
 
   private @Nullable NodeLink link;
 
-  /** There while it has a link, if that is on a rail. */
-  private @Nullable RailLinks sides;
+  /** Null unless the link is on a rail. */
+  private @Nullable RailLinks railLinks;
 
   private @Nullable CompletableFuture<Connection> dialling;
   private @Nullable Consumer<@Nullable CallFailure> onDialled;
@@ -56,8 +56,8 @@ final class NodeConnection {
     this.session = session;
     this.connector = connector;
     this.member = member;
-    directory = session.directory;
-    loop = directory.loop;
+    view = session.view;
+    loop = view.loop;
   }
 
   /** The node that is meant, or else the one that answered, or else {@link Member#NONE}. */
@@ -69,8 +69,8 @@ final class NodeConnection {
     return link;
   }
 
-  @Nullable RailLinks sides() {
-    return sides;
+  @Nullable RailLinks railLinks() {
+    return railLinks;
   }
 
   void onMoved(NodeLink own) {
@@ -82,8 +82,8 @@ final class NodeConnection {
     if (link != null) {
       link.purge();
     }
-    if (sides != null) {
-      sides.forEach(NodeLink::purge);
+    if (railLinks != null) {
+      railLinks.forEach(NodeLink::purge);
     }
   }
 
@@ -119,21 +119,21 @@ final class NodeConnection {
     call.peer = this;
     if (link == null) {
       dialSoon();
-    } else if (link.greeting.isAlone() || directory.routes().hasMap()) {
+    } else if (link.greeting.isAlone() || view.routes().hasMap()) {
       startOn(link, call, nowNs);
     }
   }
 
   private void startOn(NodeLink own, Call call, long nowNs) {
-    RailLinks sides = this.sides;
-    if (sides == null) {
+    RailLinks railLinks = this.railLinks;
+    if (railLinks == null) {
       own.start(call, nowNs);
     } else if (call.takesAnyRail()) {
-      sides.idlest().start(call, nowNs);
+      railLinks.idlest().start(call, nowNs);
     } else if (call.operation == Operation.PUT
         && call.sends == 0
-        && sides.stages(call.request.valueLength(), nowNs)) {
-      Striping.put(session, call, sides);
+        && railLinks.stages(call.request.valueLength(), nowNs)) {
+      Striping.put(session, call, railLinks);
     } else {
       own.start(call, nowNs);
     }
@@ -159,7 +159,7 @@ final class NodeConnection {
   void become(Member newer) {
     Member older = member;
     member = newer;
-    connector = directory.connectorTo(newer.address());
+    connector = view.connectorTo(newer.address());
     if (older == null) {
       return;
     }
@@ -195,7 +195,7 @@ final class NodeConnection {
   }
 
   private void drop(NodeLink lost, String why) {
-    NodeLink left = sides == null ? null : sides.onLost(lost);
+    NodeLink left = railLinks == null ? null : railLinks.onLost(lost);
     if (left != null) {
       lost.close();
       link = left;
@@ -213,14 +213,14 @@ final class NodeConnection {
       link.close();
       link = null;
     }
-    if (sides != null) {
-      sides.close();
-      sides = null;
+    if (railLinks != null) {
+      railLinks.close();
+      railLinks = null;
     }
   }
 
   private void dialIfCallsWait() {
-    if (session.ledger.pending.toList().stream().anyMatch(call -> equals(call.peer))) {
+    if (session.callTable.pending.toList().stream().anyMatch(call -> equals(call.peer))) {
       dialSoon();
     }
   }
@@ -273,7 +273,7 @@ final class NodeConnection {
     Greeting greeting;
     try {
       greeting = Greeting.decode(connection.greeting());
-      directory.admit(route.node(), greeting, node());
+      view.admit(route.node(), greeting, node());
     } catch (IOException e) {
       connection.link().close();
       return onDialFailed(e);
@@ -285,10 +285,10 @@ final class NodeConnection {
     LOG.debug("connected to {} on {}: {}", route.node(), route.fabric(), route.reason());
     NodeLink opened = new NodeLink(session, this, connection, greeting);
     link = opened;
-    sides =
+    railLinks =
         connection.rails() == 0 ? null : new RailLinks(session, this, opened, connection.rails());
     metStranger = false;
-    if (!greeting.isAlone() && (directory.startFetch(greeting.mapVersion()) || wantsMap)) {
+    if (!greeting.isAlone() && (view.startFetch(greeting.mapVersion()) || wantsMap)) {
       opened.askForMap(loop.nowNs());
     }
     wantsMap = false;
@@ -304,12 +304,12 @@ final class NodeConnection {
         cause instanceof DialException e ? e.reason() : DialException.Reason.UNREACHABLE;
     metStranger = reason == DialException.Reason.STRANGER;
     if (reason == DialException.Reason.SECRET) {
-      session.ledger.failAll(call -> equals(call.peer), CallFailure.Kind.SECRET, whyNoLink);
+      session.callTable.failAll(call -> equals(call.peer), CallFailure.Kind.SECRET, whyNoLink);
       return new CallFailure(CallFailure.Kind.SECRET, whyNoLink);
     }
     dialIfCallsWait();
     if (redial.isScheduled()) {
-      session.seeker.hurry();
+      session.mapPoller.hurry();
     }
     return new CallFailure(CallFailure.Kind.UNAVAILABLE, whyNoLink);
   }

@@ -11,7 +11,7 @@ final class NodeConnections {
   private static final @Nullable NodeConnection[] NONE = {};
 
   private final Session session;
-  private final ClusterView directory;
+  private final ClusterView view;
 
   /** In the order of the map's members. */
   private @Nullable NodeConnection[] members = NONE;
@@ -21,13 +21,13 @@ final class NodeConnections {
 
   NodeConnections(Session session) {
     this.session = session;
-    directory = session.directory;
+    view = session.view;
     arrange();
   }
 
   /** Null if the shard has no primary. */
   @Nullable NodeConnection primaryOf(int shard) {
-    RoutingTable routes = directory.routes();
+    RoutingTable routes = view.routes();
     if (!routes.hasMap()) {
       return seed();
     }
@@ -37,7 +37,7 @@ final class NodeConnections {
 
   /** The link to the shard's primary, if there is one. Makes no peer. */
   @Nullable NodeLink linkTo(int shard) {
-    RoutingTable routes = directory.routes();
+    RoutingTable routes = view.routes();
     int index = routes.primaryOf(shard);
     NodeConnection peer =
         !routes.hasMap() ? seed : index == RoutingTable.NO_MEMBER ? null : members[index];
@@ -46,7 +46,7 @@ final class NodeConnections {
 
   NodeConnection seed() {
     if (seed == null) {
-      seed = new NodeConnection(session, directory.seeds.any(session.timeoutNs), null);
+      seed = new NodeConnection(session, view.seeds.any(session.timeoutNs), null);
     }
     return seed;
   }
@@ -54,8 +54,8 @@ final class NodeConnections {
   NodeConnection member(int index) {
     NodeConnection peer = members[index];
     if (peer == null) {
-      Member member = directory.routes().members.get(index);
-      peer = new NodeConnection(session, directory.connectorTo(member.address()), member);
+      Member member = view.routes().members.get(index);
+      peer = new NodeConnection(session, view.connectorTo(member.address()), member);
       members[index] = peer;
     }
     return peer;
@@ -80,7 +80,7 @@ final class NodeConnections {
 
   /** Matches the peers to the present map, and closes those that have no place in it. */
   void arrange() {
-    RoutingTable routes = directory.routes();
+    RoutingTable routes = view.routes();
     @Nullable NodeConnection[] before = members;
     members = routes.hasMap() ? new NodeConnection[routes.members.size()] : NONE;
     for (int i = 0; i < before.length; i++) {

@@ -44,9 +44,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   final RailDemand demand;
   final MappedRegions.@Nullable Mapped mapped;
   private final Session session;
-  private final ClusterView directory;
+  private final ClusterView view;
   private final Loop loop;
-  private final CallTable ledger;
+  private final CallTable callTable;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
   private final ReadLease lease = new ReadLease();
   private final RegionReader reader;
@@ -72,9 +72,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     this.greeting = greeting;
     route = connection.route();
     rail = connection.link().rail();
-    directory = session.directory;
-    loop = directory.loop;
-    ledger = session.ledger;
+    view = session.view;
+    loop = view.loop;
+    callTable = session.callTable;
     provenByNs = loop.nowNs() + session.timeoutNs;
 
     oneSided = greeting.layout().size() > 0 ? connection.link().oneSided() : null;
@@ -154,7 +154,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   /** Its calls then wait for the peer's next link. */
   void close() {
     closed = true;
-    for (Call call : ledger.pending.toList()) {
+    for (Call call : callTable.pending.toList()) {
       if (equals(call.link)) {
         letGo(call);
       }
@@ -180,8 +180,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   @Override
   public void onComplete(Slice slice, long id) {
     heard++;
-    ledger.counters.reads++;
-    Call call = ledger.pending.get(id);
+    callTable.counters.reads++;
+    Call call = callTable.pending.get(id);
     if (call != null && equals(call.link)) {
       onRead(call, slice.bytes());
     }
@@ -209,7 +209,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       demand.onAdvice(buffer, payload, payloadBytes);
       return true;
     }
-    Call call = ledger.pending.get(id);
+    Call call = callTable.pending.get(id);
     if (call != null) {
       checkReply(call, status);
       switch (status) {
@@ -232,7 +232,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         default -> {
           demand.onAnswered(call, payloadBytes);
           letGo(call);
-          ledger.answer(call, status, number, buffer, payload, payloadBytes);
+          callTable.answer(call, status, number, buffer, payload, payloadBytes);
         }
       }
     }
@@ -247,7 +247,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
               !call.operation.isWrite() && (call.flags & Request.LARGE_REPLY) == 0;
           case FORGOTTEN -> call.operation.isWrite();
           case EARLY -> call.queue != null && call.operation.isWrite();
-          case STRIPED -> call.isGet() && !call.striped && peer.sides() != null;
+          case STRIPED -> call.isGet() && !call.striped && peer.railLinks() != null;
           case UNSTAGED -> call.operation == Operation.PUT && call.striped;
           default -> true;
         };
@@ -262,16 +262,16 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (valueBytes <= 0 || valueBytes > Limits.MAX_VALUE_BYTES) {
       throw new ProtocolException("a striped value of " + valueBytes + " bytes");
     }
-    RailLinks sides = requireNonNull(peer.sides());
-    sides.noteValue(valueBytes);
+    RailLinks railLinks = requireNonNull(peer.railLinks());
+    railLinks.noteValue(valueBytes);
     letGo(call);
-    Striping.get(session, call, sides, version, valueBytes);
+    Striping.get(session, call, railLinks, version, valueBytes);
   }
 
   private void onUnstaged(Call call) {
-    RailLinks sides = peer.sides();
-    if (sides != null) {
-      sides.onUnstaged(loop.nowNs());
+    RailLinks railLinks = peer.railLinks();
+    if (railLinks != null) {
+      railLinks.onUnstaged(loop.nowNs());
     }
     call.sends--;
     unpost(call);
@@ -283,20 +283,18 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       throw new ProtocolException("an unasked-for map");
     }
     mapDueNs = Loop.NEVER;
-    directory.offer(version, bytes);
+    view.offer(version, bytes);
   }
 
   private void noteMapVersion(long version) {
-    if (version > ClusterMap.FIRST_VERSION
-        && mapDueNs == Loop.NEVER
-        && directory.startFetch(version)) {
+    if (version > ClusterMap.FIRST_VERSION && mapDueNs == Loop.NEVER && view.startFetch(version)) {
       askForMap(loop.nowNs());
     }
   }
 
   private void onForgotten(Call call, long mark) {
     long nowNs = loop.nowNs();
-    boolean skipped = ledger.writers.skipPast(mark, nowNs);
+    boolean skipped = callTable.writers.skipPast(mark, nowNs);
     // If the only copy was refused, this is a write that nobody has seen.
     boolean unseen = --call.sends == 0;
     if (unseen && skipped) {
@@ -305,7 +303,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       return;
     }
     letGo(call);
-    ledger.fail(
+    callTable.fail(
         call,
         CallFailure.Kind.UNAVAILABLE,
         unseen
@@ -315,6 +313,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   private void unpost(Call call) {
     if (call.posted && call.operation.isWrite()) {
+      assert writesPosted > 0 : "more writes ended than were posted";
       writesPosted--;
     }
     call.posted = false;
@@ -336,7 +335,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     long nowNs = loop.nowNs();
     RegionReader.Verdict verdict =
         reader.judge(
-            call, copy, greeting.layout(), lease, directory.routes().epochOf(call.shard), nowNs);
+            call, copy, greeting.layout(), lease, view.routes().epochOf(call.shard), nowNs);
     if (verdict == RegionReader.Verdict.CONTINUE) {
       proceed(call, nowNs);
       return;
@@ -345,9 +344,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     letGo(call);
     if (verdict == RegionReader.Verdict.FOUND) {
       Item item = reader.item();
-      ledger.answer(call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
+      callTable.answer(
+          call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
     } else {
-      ledger.answer(call, Status.ABSENT, 0, copy, 0, 0);
+      callTable.answer(call, Status.ABSENT, 0, copy, 0, 0);
     }
   }
 
@@ -399,7 +399,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       writeWaits = true;
       return false;
     }
-    requests.send(call, peer.sides(), nowNs);
+    requests.send(call, peer.railLinks(), nowNs);
     writesPosted += write ? 1 : 0;
     call.step = Call.Step.RPC;
 

@@ -34,7 +34,7 @@ final class RailDemand {
     this.requests = requests;
   }
 
-  boolean isNil() {
+  boolean isIdle() {
     return calls == 0;
   }
 
@@ -42,7 +42,7 @@ final class RailDemand {
     return calls - largeCalls;
   }
 
-  /** Those in hand that {@link Call#takesAnyRail}. */
+  /** The unfinished calls for which {@link Call#takesAnyRail} holds. */
   int largeCalls() {
     return largeCalls;
   }
@@ -61,11 +61,11 @@ final class RailDemand {
   }
 
   void onAnswered(Call call, int replyBytes) {
-    RailLinks sides = link.peer.sides();
-    if (sides == null) {
+    RailLinks railLinks = link.peer.railLinks();
+    if (railLinks == null) {
       return;
     }
-    // Reports go on the peer's own link, whichever has done the work.
+    // Reports go on the connection's main link, whichever has done the work.
     RailDemand own = requireNonNull(link.peer.link()).demand;
     int weight = 1 + (call.request.valueLength() + replyBytes) / BYTES_PER_UNIT;
     own.unreported += weight;
@@ -75,36 +75,36 @@ final class RailDemand {
       own.operations++;
     }
     if (call.isGet()) {
-      sides.noteValue(replyBytes);
+      railLinks.noteValue(replyBytes);
     }
   }
 
   void onAdvice(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     RailAdvice.check(buffer, offset, length);
     awaitingAdvice = false;
-    RailLinks sides = link.peer.sides();
-    if (sides != null) {
-      sides.onAdvice(link, buffer, offset);
+    RailLinks railLinks = link.peer.railLinks();
+    if (railLinks != null) {
+      railLinks.onAdvice(link, buffer, offset);
     }
   }
 
   /** Tells the node that the peer's calls go to another link from now on. */
-  void passTo(RailDemand heir) {
-    heir.requests.reportDemand(reported, 0);
+  void passTo(RailDemand successor) {
+    successor.requests.reportDemand(reported, 0);
     requests.reportDemand(0, 0);
   }
 
   private void report(long nowNs) {
-    RailLinks sides = link.peer.sides();
-    if (sides != null && sides.hasChoice() && link.equals(link.peer.link())) {
-      long weight = operations == 0 ? 0 : sides.smallCalls() * units / operations;
+    RailLinks railLinks = link.peer.railLinks();
+    if (railLinks != null && railLinks.hasChoice() && link.equals(link.peer.link())) {
+      long weight = operations == 0 ? 0 : railLinks.smallCalls() * units / operations;
       reported = (int) Math.min(weight, Integer.MAX_VALUE);
       units = 0;
       operations = 0;
       unreported = 0;
       notBeforeNs = nowNs + MIN_INTERVAL_NS;
       awaitingAdvice = true;
-      requests.reportDemand(reported, sides.acceptable(nowNs));
+      requests.reportDemand(reported, railLinks.acceptable(nowNs));
     }
   }
 }

@@ -22,7 +22,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A peer's links on the node's other rails, for as long as it has a link of its own. They are made
+ * A connection's links on the node's other rails, for as long as it has a main link. They are made
  * for large values, or because the node advises a move, and closed when neither needs them. So a
  * client of small values costs the node one queue pair.
  */
@@ -32,19 +32,19 @@ final class RailLinks {
   /** After a move, the link stays for so long whatever the node would advise. */
   private static final long STAY_NS = SECONDS.toNanos(1);
 
-  /** How long side links outlast the latest large value. */
+  /** How long links to other rails outlast the latest large value. */
   private static final long KEEP_NS = SECONDS.toNanos(30);
 
   /** After the node has lacked a staged value, PUTs go whole for so long. */
   private static final long UNSTAGED_PAUSE_NS = SECONDS.toNanos(1);
 
-  private static final long TIDY_NS = MILLISECONDS.toNanos(250);
+  private static final long IDLE_CHECK_NS = MILLISECONDS.toNanos(250);
   private static final long FIRST_BACKOFF_NS = MILLISECONDS.toNanos(500);
   private static final long LAST_BACKOFF_NS = SECONDS.toNanos(30);
   private static final int NO_RAIL = -1;
 
-  /** The way to one rail. */
-  private static final class Way {
+  /** The link to one rail, or the state of dialling it. */
+  private static final class RailState {
     @Nullable NodeLink link;
     @Nullable CompletableFuture<Connection> dial;
     long notBeforeNs;
@@ -54,12 +54,12 @@ final class RailLinks {
   private final Session session;
   private final NodeConnection peer;
   private final Loop loop;
-  private final Timer tidy = new Timer(this::tidy);
+  private final Timer closeIdle = new Timer(this::closeIdle);
 
-  /** By rail, up to the highest that has been needed. The peer's own link is in none. */
-  private final List<Way> ways = new ArrayList<>(0);
+  /** By rail, up to the highest that has been needed. The main link is in none. */
+  private final List<RailState> rails = new ArrayList<>(0);
 
-  private NodeLink own;
+  private NodeLink main;
   private int up;
   private int stripeBytes = Stripe.DEFAULT_BYTES;
   private int wanted = NO_RAIL;
@@ -70,12 +70,12 @@ final class RailLinks {
   private long keepUntilNs;
   private long stageAgainAtNs;
 
-  RailLinks(Session session, NodeConnection peer, NodeLink own, int up) {
+  RailLinks(Session session, NodeConnection peer, NodeLink main, int up) {
     this.session = session;
     this.peer = peer;
-    this.own = own;
+    this.main = main;
     this.up = up;
-    loop = session.directory.loop;
+    loop = session.view.loop;
   }
 
   /** Whether the node has more rails than one, as far as is known. */
@@ -122,11 +122,11 @@ final class RailLinks {
   /** The link with the fewest large calls. Equals take turns. */
   NodeLink idlest() {
     NodeLink best = null;
-    int places = ways.size() + 1;
+    int places = rails.size() + 1;
     int first = rotation;
     for (int i = 0; i < places; i++) {
       int place = (first + i) % places;
-      NodeLink link = place == ways.size() ? own : ways.get(place).link;
+      NodeLink link = place == rails.size() ? main : rails.get(place).link;
       if (link != null && (best == null || link.demand.largeCalls() < best.demand.largeCalls())) {
         best = link;
         rotation = place + 1;
@@ -135,11 +135,14 @@ final class RailLinks {
     return requireNonNull(best);
   }
 
-  /** Those that the peer's own link has, or would have but for a recent move. */
+  /**
+   * The small calls on all rails. They belong to the main link, but a move leaves some on the old
+   * one.
+   */
   int smallCalls() {
-    int calls = own.demand.smallCalls();
-    for (int rail = 0; rail < ways.size(); rail++) {
-      NodeLink link = ways.get(rail).link;
+    int calls = main.demand.smallCalls();
+    for (int rail = 0; rail < rails.size(); rail++) {
+      NodeLink link = rails.get(rail).link;
       calls += link == null ? 0 : link.demand.smallCalls();
     }
     return calls;
@@ -148,159 +151,159 @@ final class RailLinks {
   /** A mask of the rails to which it would move now. */
   int acceptable(long nowNs) {
     int mask = nowNs < stayUntilNs ? 0 : -1;
-    for (int rail = 0; rail < ways.size(); rail++) {
-      mask &= nowNs < ways.get(rail).notBeforeNs ? ~(1 << rail) : -1;
+    for (int rail = 0; rail < rails.size(); rail++) {
+      mask &= nowNs < rails.get(rail).notBeforeNs ? ~(1 << rail) : -1;
     }
     return mask;
   }
 
   void onAdvice(NodeLink from, ByteBuffer advice, int at) {
-    if (!from.equals(own)) {
+    if (!from.equals(main)) {
       return;
     }
     int returned = RailAdvice.up(advice, at) & ~up;
     up = RailAdvice.up(advice, at);
     alone = RailAdvice.rails(advice, at) == 1;
     stripeBytes = RailAdvice.stripeBytes(advice, at);
-    for (int rail = 0; rail < ways.size(); rail++) {
+    for (int rail = 0; rail < rails.size(); rail++) {
       if ((returned >> rail & 1) != 0) {
-        forgive(ways.get(rail));
+        resetBackoff(rails.get(rail));
       }
     }
     int rail = RailAdvice.rail(advice, at);
-    wanted = rail == own.rail ? NO_RAIL : rail;
+    wanted = rail == main.rail ? NO_RAIL : rail;
     if (wanted != NO_RAIL) {
       dial(rail, loop.nowNs());
       moveIfReady();
     }
   }
 
-  /**
-   * Forgets a link, which the caller closes. Returns the peer's own from now on, if any is left.
-   */
+  /** Forgets a link, which the caller closes. Returns the main link from now on, if any is left. */
   @Nullable NodeLink onLost(NodeLink lost) {
-    Way way = way(lost.rail);
+    RailState state = stateOf(lost.rail);
     // The rail itself may be what failed.
-    way.notBeforeNs = loop.nowNs() + FIRST_BACKOFF_NS;
-    if (!lost.equals(own)) {
-      take(way);
-      return own;
+    state.notBeforeNs = loop.nowNs() + FIRST_BACKOFF_NS;
+    if (!lost.equals(main)) {
+      take(state);
+      return main;
     }
-    for (Way other : ways) {
+    for (RailState other : rails) {
       if (other.link != null) {
-        own = take(other);
+        main = take(other);
         wanted = NO_RAIL;
-        return own;
+        return main;
       }
     }
     return null;
   }
 
   void forEach(Consumer<NodeLink> action) {
-    for (Way way : ways) {
-      if (way.link != null) {
-        action.accept(way.link);
+    for (RailState state : rails) {
+      if (state.link != null) {
+        action.accept(state.link);
       }
     }
   }
 
   void close() {
-    loop.cancel(tidy);
+    loop.cancel(closeIdle);
     forEach(NodeLink::close);
-    for (Way way : ways) {
-      if (way.dial != null) {
-        way.dial.cancel(false);
+    for (RailState state : rails) {
+      if (state.dial != null) {
+        state.dial.cancel(false);
       }
     }
   }
 
   private void dial(int rail, long nowNs) {
-    if (rail == own.rail) {
+    if (rail == main.rail) {
       return;
     }
-    Way way = way(rail);
-    if (way.link != null || way.dial != null || nowNs < way.notBeforeNs) {
+    RailState state = stateOf(rail);
+    if (state.link != null || state.dial != null || nowNs < state.notBeforeNs) {
       return;
     }
-    CompletableFuture<Connection> dial =
-        session.directory.connectorTo(own.route.node()).connect(rail);
-    way.dial = dial;
+    CompletableFuture<Connection> dial = session.view.connectorTo(main.route.node()).connect(rail);
+    state.dial = dial;
     AsyncSteps.whenDone(
-        dial, connection -> onConnected(way, connection), cause -> onFailed(way, cause));
+        dial, connection -> onConnected(state, connection), cause -> onFailed(state, cause));
   }
 
-  private void onConnected(Way way, Connection connection) {
+  private void onConnected(RailState state, Connection connection) {
     Greeting greeting;
     try {
       greeting = Greeting.decode(connection.greeting());
-      if (!greeting.isOfSameProcess(own.greeting) || connection.link().rail() == own.rail) {
+      if (!greeting.isOfSameProcess(main.greeting) || connection.link().rail() == main.rail) {
         throw new IOException("the node has changed meanwhile");
       }
     } catch (IOException e) {
       connection.link().close();
-      onFailed(way, e);
+      onFailed(state, e);
       return;
     }
-    way.dial = null;
-    forgive(way);
-    put(way, new NodeLink(session, peer, connection, greeting));
+    state.dial = null;
+    resetBackoff(state);
+    put(state, new NodeLink(session, peer, connection, greeting));
     moveIfReady();
   }
 
-  private void onFailed(Way way, Throwable cause) {
+  private void onFailed(RailState state, Throwable cause) {
     LOG.debug(
-        "no link to rail {} of {}: {}", ways.indexOf(way), own.route.node(), cause.getMessage());
-    way.dial = null;
-    way.notBeforeNs = loop.nowNs() + way.backoffNs;
-    way.backoffNs = Math.min(2 * way.backoffNs, LAST_BACKOFF_NS);
+        "no link to rail {} of {}: {}",
+        rails.indexOf(state),
+        main.route.node(),
+        cause.getMessage());
+    state.dial = null;
+    state.notBeforeNs = loop.nowNs() + state.backoffNs;
+    state.backoffNs = Math.min(2 * state.backoffNs, LAST_BACKOFF_NS);
   }
 
   /** The old link finishes the calls that it has, so a move sends nothing twice. */
   private void moveIfReady() {
-    if (wanted != NO_RAIL && way(wanted).link != null) {
-      NodeLink old = own;
-      own = take(way(wanted));
-      put(way(old.rail), old);
+    if (wanted != NO_RAIL && stateOf(wanted).link != null) {
+      NodeLink old = main;
+      main = take(stateOf(wanted));
+      put(stateOf(old.rail), old);
       wanted = NO_RAIL;
       stayUntilNs = loop.nowNs() + STAY_NS;
-      old.demand.passTo(own.demand);
-      peer.onMoved(own);
+      old.demand.passTo(main.demand);
+      peer.onMoved(main);
     }
   }
 
-  private void tidy() {
-    for (Way way : ways) {
-      if (way.link != null && way.link.demand.isNil() && loop.nowNs() >= keepUntilNs) {
-        take(way).close();
+  private void closeIdle() {
+    for (RailState state : rails) {
+      if (state.link != null && state.link.demand.isIdle() && loop.nowNs() >= keepUntilNs) {
+        take(state).close();
       }
     }
     if (count > 0) {
-      loop.schedule(tidy, Math.max(keepUntilNs, loop.nowNs() + TIDY_NS));
+      loop.schedule(closeIdle, Math.max(keepUntilNs, loop.nowNs() + IDLE_CHECK_NS));
     }
   }
 
-  private void put(Way way, NodeLink link) {
-    way.link = link;
+  private void put(RailState state, NodeLink link) {
+    state.link = link;
     count++;
-    loop.schedule(tidy, loop.nowNs() + TIDY_NS);
+    loop.schedule(closeIdle, loop.nowNs() + IDLE_CHECK_NS);
   }
 
-  private NodeLink take(Way way) {
-    NodeLink link = requireNonNull(way.link);
-    way.link = null;
+  private NodeLink take(RailState state) {
+    NodeLink link = requireNonNull(state.link);
+    state.link = null;
     count--;
     return link;
   }
 
-  private Way way(int rail) {
-    while (ways.size() <= rail) {
-      ways.add(new Way());
+  private RailState stateOf(int rail) {
+    while (rails.size() <= rail) {
+      rails.add(new RailState());
     }
-    return ways.get(rail);
+    return rails.get(rail);
   }
 
-  private static void forgive(Way way) {
-    way.notBeforeNs = 0;
-    way.backoffNs = FIRST_BACKOFF_NS;
+  private static void resetBackoff(RailState state) {
+    state.notBeforeNs = 0;
+    state.backoffNs = FIRST_BACKOFF_NS;
   }
 }

@@ -28,7 +28,7 @@ final class RequestWriter {
   }
 
   void askForMap() {
-    RoutingTable routes = session.directory.routes();
+    RoutingTable routes = session.view.routes();
     ask(MAP_ID, Operation.MAP, routes.hasMap() ? routes.version : 0);
   }
 
@@ -36,8 +36,8 @@ final class RequestWriter {
     ask(RAILS_ID, Operation.RAILS, RailAdvice.report(demand, acceptableRails));
   }
 
-  /** {@code sides} is null unless the link is on a rail. */
-  void send(Call call, @Nullable RailLinks sides, long nowNs) {
+  /** {@code railLinks} is null unless the link is on a rail. */
+  void send(Call call, @Nullable RailLinks railLinks, long nowNs) {
     Item request = call.request;
     boolean write = call.operation.isWrite();
     // A stage serves once, so a write that is sent again carries its value.
@@ -54,20 +54,22 @@ final class RequestWriter {
                 | (stage == 0 ? 0 : Request.STAGED)
                 | (earlier == null ? 0 : Request.FOLLOWS));
     long argument =
-        sides != null && call.isGet() && !call.striped ? sides.stripeAbove() : call.argument;
+        railLinks != null && call.isGet() && !call.striped
+            ? railLinks.stripeAbove()
+            : call.argument;
     at =
         Request.putHeader(
             out, at, call.operation, flags, request.keyLength(), argument, call.ttlMs);
     if (write) {
-      long writer = session.ledger.writers.name(call, nowNs);
-      at = Request.putSequence(out, at, writer, call.sequence, session.directory.routes().version);
+      long writer = session.callTable.writers.name(call, nowNs);
+      at = Request.putSequence(out, at, writer, call.sequence, session.view.routes().version);
       call.sends++;
     }
     if (earlier != null) {
       // An earlier write with no copy out has no name. No write has the sequence 0, so the node
       // sends this one back.
       long sequence = earlier.sends > 0 ? earlier.sequence : 0;
-      at = Request.putEarlier(out, at, session.ledger.writers.writerOf(earlier), sequence);
+      at = Request.putEarlier(out, at, session.callTable.writers.writerOf(earlier), sequence);
     }
     if (stage == 0) {
       request.copyKeyAndValue(out, at);

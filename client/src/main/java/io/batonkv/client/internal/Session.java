@@ -26,13 +26,13 @@ public final class Session {
 
   private static final String CLOSED = "the client was closed";
 
-  final ClusterView directory;
+  final ClusterView view;
   final SessionSettings settings;
   final long timeoutNs;
-  final CallTable ledger;
+  final CallTable callTable;
   final RecordPlaceCache places;
-  final NodeConnections peers;
-  final MapPoller seeker;
+  final NodeConnections connections;
+  final MapPoller mapPoller;
   final MappedRegions mappedRegions = new MappedRegions();
   private final Loop loop;
   private final Timer retry = new Timer(this::retryPaused);
@@ -40,16 +40,16 @@ public final class Session {
   private volatile @Nullable Route route;
   private boolean closed;
 
-  public Session(ClusterView directory, SessionSettings settings, SessionIdentity identity) {
-    this.directory = directory;
+  public Session(ClusterView view, SessionSettings settings, SessionIdentity identity) {
+    this.view = view;
     this.settings = settings;
-    loop = directory.loop;
+    loop = view.loop;
     timeoutNs = settings.timeout().toNanos();
-    ledger = new CallTable(loop, identity, this::onDeadline, this::onTurn);
+    callTable = new CallTable(loop, identity, this::onDeadline, this::onTurn);
     places = new RecordPlaceCache(settings.rememberedPlaces());
-    peers = new NodeConnections(this);
-    seeker = new MapPoller(this, identity);
-    directory.add(this);
+    connections = new NodeConnections(this);
+    mapPoller = new MapPoller(this, identity);
+    view.add(this);
   }
 
   /** For a network of one node. */
@@ -60,7 +60,7 @@ public final class Session {
 
   /** Makes the first link, with one try of each seed. The callback gets null on success. */
   public void connect(Consumer<@Nullable CallFailure> callback) {
-    peers.seed().connect(callback);
+    connections.seed().connect(callback);
   }
 
   /**
@@ -79,11 +79,11 @@ public final class Session {
     long nowNs = loop.nowNs();
     call.begin();
     call.deadlineNs = nowNs + timeoutNs;
-    ledger.pending.add(call, call.deadlineNs);
-    if (ledger.order.admit(call)) {
+    callTable.pending.add(call, call.deadlineNs);
+    if (callTable.order.admit(call)) {
       dispatch(call, nowNs);
     }
-    seeker.watch();
+    mapPoller.watch();
   }
 
   /** Starts a part of another call. */
@@ -93,28 +93,28 @@ public final class Session {
     enter(part, loop.nowNs());
   }
 
-  /** Takes back a call that has been out of the ledger. */
+  /** Takes back a call that has been out of the call table. */
   void resume(Call call) {
     if (closed) {
-      ledger.fail(call, CallFailure.Kind.UNAVAILABLE, CLOSED);
+      callTable.fail(call, CallFailure.Kind.UNAVAILABLE, CLOSED);
     } else {
       enter(call, loop.nowNs());
     }
   }
 
   private void enter(Call call, long nowNs) {
-    ledger.pending.add(call, call.deadlineNs);
+    callTable.pending.add(call, call.deadlineNs);
     dispatch(call, nowNs);
-    seeker.watch();
+    mapPoller.watch();
   }
 
   /** Whether no call is pending. */
   public boolean isIdle() {
-    return ledger.pending.isEmpty();
+    return callTable.pending.isEmpty();
   }
 
   public SessionCounters counters() {
-    return ledger.counters;
+    return callTable.counters;
   }
 
   /** How the latest link was made. Any thread may ask. */
@@ -122,20 +122,20 @@ public final class Session {
     return requireNonNull(route, "the session has never connected");
   }
 
-  /** Of each link that it has now. */
+  /** The route of each link that it has now. */
   public List<Route> routes() {
-    return peers.links().stream().map(link -> link.route).toList();
+    return connections.links().stream().map(link -> link.route).toList();
   }
 
   /** Fails the calls that are pending. Their listeners must not submit more. */
   public void close() {
     closed = true;
-    directory.remove(this);
+    view.remove(this);
     loop.cancel(retry);
-    seeker.close();
-    peers.all().forEach(NodeConnection::close);
+    mapPoller.close();
+    connections.all().forEach(NodeConnection::close);
     mappedRegions.clear();
-    ledger.failAll(call -> true, CallFailure.Kind.UNAVAILABLE, CLOSED);
+    callTable.failAll(call -> true, CallFailure.Kind.UNAVAILABLE, CLOSED);
   }
 
   void onLinked(Route route) {
@@ -145,7 +145,7 @@ public final class Session {
 
   /** A link has ended. */
   void onUnlinked() {
-    mappedRegions.update(directory.routes(), peers);
+    mappedRegions.update(view.routes(), connections);
   }
 
   /** A link has ended, and its peer has another for the calls. */
@@ -178,13 +178,13 @@ public final class Session {
   void onEarly(Call write) {
     onCopyRefused(write);
     write.peer = null;
-    ledger.order.holdAgain(write);
+    callTable.order.holdAgain(write);
   }
 
   private void onCopyRefused(Call call) {
     if (call.sends > 0 && --call.sends == 0) {
       // No copy can take effect any more, so the name is free for another write.
-      ledger.writers.release(call);
+      callTable.writers.release(call);
     }
   }
 
@@ -194,7 +194,7 @@ public final class Session {
 
   private void connectFrom(int firstShard, Consumer<@Nullable CallFailure> callback) {
     for (int shard = firstShard; shard < Shards.COUNT; shard++) {
-      NodeConnection primary = peers.primaryOf(shard);
+      NodeConnection primary = connections.primaryOf(shard);
       if (primary != null && primary.link() == null) {
         int next = shard + 1;
         primary.connect(
@@ -213,29 +213,29 @@ public final class Session {
 
   /** Puts every call on the link of its primary, or has it wait for one. */
   private void settle(boolean endPauses) {
-    peers.arrange();
-    mappedRegions.update(directory.routes(), peers);
-    List<Call> calls = ledger.pending.toList();
+    connections.arrange();
+    mappedRegions.update(view.routes(), connections);
+    List<Call> calls = callTable.pending.toList();
     for (Call call : calls) {
       NodeLink link = call.link;
-      if (link != null && !link.peer.equals(peers.primaryOf(call.shard))) {
+      if (link != null && !link.peer.equals(connections.primaryOf(call.shard))) {
         link.letGo(call);
         // The old link lives on, and may yet complete a READ or bring a reply.
-        ledger.pending.renumber(call);
+        callTable.pending.renumber(call);
       }
     }
-    peers.all().forEach(NodeConnection::purge);
+    connections.all().forEach(NodeConnection::purge);
     long nowNs = loop.nowNs();
     for (Call call : calls) {
       if (call.link == null && !call.held && (endPauses || call.peer != null)) {
         dispatch(call, nowNs);
       }
     }
-    seeker.watch();
+    mapPoller.watch();
   }
 
   private void dispatch(Call call, long nowNs) {
-    NodeConnection primary = peers.primaryOf(call.shard);
+    NodeConnection primary = connections.primaryOf(call.shard);
     if (primary == null) {
       pause(call, nowNs);
     } else {
@@ -258,13 +258,13 @@ public final class Session {
 
   private void retryPaused() {
     long nowNs = loop.nowNs();
-    for (Call call : ledger.pending.toList()) {
+    for (Call call : callTable.pending.toList()) {
       if (call.peer != null || call.held) {
         continue;
       }
       if (call.retryAtNs <= nowNs) {
         dispatch(call, nowNs);
-        seeker.hurry();
+        mapPoller.hurry();
       } else {
         // No sooner, so that many calls with times of their own share one pass over the list.
         retryBy(Math.max(call.retryAtNs, nowNs + MIN_PAUSE_NS));
@@ -278,7 +278,7 @@ public final class Session {
     if (link != null && link.abandon(call)) {
       link.peer.dropSilent(link);
     }
-    ledger.fail(call, CallFailure.Kind.UNAVAILABLE, why);
+    callTable.fail(call, CallFailure.Kind.UNAVAILABLE, why);
   }
 
   private String explain(Call call) {

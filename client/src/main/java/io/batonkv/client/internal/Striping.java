@@ -11,9 +11,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One large value on its way over several rails. Each stripe is a call of its own, with the whole's
- * deadline, which the session retries like any other. The whole is out of the ledger until the last
- * of them has ended.
+ * One large value on its way over several rails. Each stripe is a call of its own, with the whole
+ * call's deadline, which the session retries like any other. The whole call is out of the call
+ * table until the last of them has ended.
  *
  * <p>A GET asks for stripes of one version, so it cannot mix two values. A PUT's stripes change
  * nothing; the write is one small request afterwards. Whatever goes wrong, the call then goes
@@ -35,13 +35,13 @@ final class Striping implements Call.Listener {
   private @Nullable CallFailure failure;
 
   /** No link may have the call. */
-  static void get(Session session, Call call, RailLinks sides, long version, int valueBytes) {
-    new Striping(session, call, valueBytes, version).start(sides);
+  static void get(Session session, Call call, RailLinks railLinks, long version, int valueBytes) {
+    new Striping(session, call, valueBytes, version).start(railLinks);
   }
 
-  static void put(Session session, Call call, RailLinks sides) {
-    call.stage = session.ledger.writers.newName();
-    new Striping(session, call, call.request.valueLength(), call.stage).start(sides);
+  static void put(Session session, Call call, RailLinks railLinks) {
+    call.stage = session.callTable.writers.newName();
+    new Striping(session, call, call.request.valueLength(), call.stage).start(railLinks);
   }
 
   private Striping(Session session, Call whole, int valueBytes, long argument) {
@@ -67,7 +67,7 @@ final class Striping implements Call.Listener {
 
   private boolean keep(Call part) {
     try {
-      ByteBuffer to = value != null ? value : session.directory.loop.buffers().take(valueBytes);
+      ByteBuffer to = value != null ? value : session.view.loop.buffers().take(valueBytes);
       value =
           to.put(
               Stripe.offset(part.ttlMs),
@@ -80,17 +80,17 @@ final class Striping implements Call.Listener {
     }
   }
 
-  private void start(RailLinks sides) {
+  private void start(RailLinks railLinks) {
 
     int units = Stripe.unitsIn(valueBytes);
-    int rounds = (valueBytes - 1) / sides.stripeBytes() / sides.rails() + 1;
-    int count = Math.min(units, rounds * sides.rails());
+    int rounds = (valueBytes - 1) / railLinks.stripeBytes() / railLinks.rails() + 1;
+    int count = Math.min(units, rounds * railLinks.rails());
     List<Call> parts = new ArrayList<>(count);
     for (int i = 0; i < count; i++) {
       int first = units * i / count;
       parts.add(part(Stripe.of(first, units * (i + 1) / count - first, valueBytes)));
     }
-    session.ledger.pending.remove(whole);
+    session.callTable.pending.remove(whole);
     whole.peer = null;
     whole.striped = true;
     // One at a time, so that if memory runs out here, closing the session still ends the whole.
@@ -119,14 +119,14 @@ final class Striping implements Call.Listener {
 
   private void finish() {
     if (failure != null) {
-      session.ledger.fail(whole, failure.kind(), failure.message());
+      session.callTable.fail(whole, failure.kind(), failure.message());
     } else if (value != null && intact) {
-      session.ledger.answer(whole, Status.OK, argument, value, 0, valueBytes);
+      session.callTable.answer(whole, Status.OK, argument, value, 0, valueBytes);
     } else {
       session.resume(whole);
     }
     if (value != null) {
-      session.directory.loop.buffers().release(value);
+      session.view.loop.buffers().release(value);
     }
   }
 }

@@ -42,7 +42,7 @@ public class SchedulerBenchmark extends ShortBenchmark {
             .addWorker(loop, task -> loop.defer(new Deferred(task)));
     for (int i = 0; i < links; i++) {
       MemoryLink link = new MemoryLink(loop);
-      share.seat(Channel.serving(loop, link.newOtherEnd(), new NoFrames()));
+      share.add(Channel.serving(loop, link.newOtherEnd(), new NoFrames()));
       new Client(Channel.calling(loop, link, new NoFrames())).post();
     }
   }

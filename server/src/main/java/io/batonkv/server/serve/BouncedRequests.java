@@ -5,8 +5,9 @@ import io.batonkv.transport.link.ByteQueue;
 import java.nio.ByteBuffer;
 
 /**
- * A link's requests that came back from other workers for lack of room for their replies. They wait
- * here and not in their errands, which other links need. A link has no more of them than errands.
+ * A link's requests that came back from other workers because their replies need more buffer space
+ * than the link had reserved. They wait here, which frees their {@link ForwardedRequest}s for other
+ * links. A link has no more of them than it may forward at once.
  *
  * <pre>
  *  0         8              12       16
@@ -26,17 +27,17 @@ final class BouncedRequests {
     return queue.size() == 0;
   }
 
-  void add(ForwardedRequest errand) {
-    int at = queue.extend(HEADER_BYTES + errand.length());
+  void add(ForwardedRequest forwarded) {
+    int at = queue.extend(HEADER_BYTES + forwarded.length());
     queue
         .buffer()
-        .putLong(at, errand.id)
-        .putInt(at + 8, errand.wantedBytes)
-        .putInt(at + 12, errand.length())
-        .put(at + HEADER_BYTES, errand.buffer(), 0, errand.length());
+        .putLong(at, forwarded.id)
+        .putInt(at + 8, forwarded.wantedBytes)
+        .putInt(at + 12, forwarded.length())
+        .put(at + HEADER_BYTES, forwarded.buffer(), 0, forwarded.length());
   }
 
-  // The rest is of the first.
+  // The methods below describe, or remove, the oldest request in the queue.
 
   long id() {
     return buffer().getLong(queue.head());

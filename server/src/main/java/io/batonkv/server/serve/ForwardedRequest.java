@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A request on its way to the worker that owns its key, and then its reply on the way back.
- * Whichever worker holds the errand has the only use of it, and the bytes are borrowed from that
- * worker's pool.
+ * Whichever worker holds it has the only use of it, and the bytes are borrowed from that worker's
+ * pool.
  */
 final class ForwardedRequest implements ReplyTarget {
   /** The largest reply to a request that has not said that it admits any. */
@@ -25,10 +25,10 @@ final class ForwardedRequest implements ReplyTarget {
   /** What it holds of the pool for a large request, until that is answered. */
   long pooledBytes;
 
-  /** The longest reply that its link has made room for. */
+  /** The longest reply that its link has reserved space for. */
   int promisedBytes;
 
-  /** Set if the reply would be longer. The errand then goes back with its request. */
+  /** Set if the reply would be longer. The request then goes back unanswered. */
   int wantedBytes;
 
   /** Set if there was no memory for the reply. */
@@ -54,7 +54,7 @@ final class ForwardedRequest implements ReplyTarget {
     return length;
   }
 
-  /** Replaces the errand's bytes. The old ones are the caller's to release. */
+  /** Replaces the bytes. The old ones are the caller's to release. */
   @Override
   public int begin(int length) {
     bytes = holder.buffers().take(length);
@@ -90,7 +90,7 @@ final class ForwardedRequest implements ReplyTarget {
     holder.pass(this, origin);
   }
 
-  /** Lets go of everything but the errand itself. */
+  /** Releases the buffer and the link, so that this object can be used again. */
   void clear(ByteBuffer empty) {
     holder.buffers().release(bytes);
     bytes = empty;

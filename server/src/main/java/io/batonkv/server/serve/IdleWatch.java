@@ -18,7 +18,7 @@ final class IdleWatch {
   /** Links that went quiet together are closed a few at a time, with requests served in between. */
   private static final int CLOSED_AT_ONCE = 16;
 
-  private static final long BREATH_NS = MILLISECONDS.toNanos(10);
+  private static final long PAUSE_NS = MILLISECONDS.toNanos(10);
 
   private final Loop loop;
   private final long timeoutNs;
@@ -71,7 +71,7 @@ final class IdleWatch {
       }
     }
     if (!due.isEmpty()) {
-      loop.schedule(closing, nowNs + BREATH_NS);
+      loop.schedule(closing, nowNs + PAUSE_NS);
     }
   }
 

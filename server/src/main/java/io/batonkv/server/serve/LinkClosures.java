@@ -17,14 +17,14 @@ public final class LinkClosures {
   private static final int LINES_AT_ONCE = 100;
 
   private final Loop loop;
-  private final WorkerCounters tally;
+  private final WorkerCounters counters;
   private final LogThrottle log = new LogThrottle(LOG, LINES_AT_ONCE);
   private final AtomicLong idle = new AtomicLong();
   private final AtomicLong stalled = new AtomicLong();
 
-  LinkClosures(Loop loop, WorkerCounters tally) {
+  LinkClosures(Loop loop, WorkerCounters counters) {
     this.loop = loop;
-    this.tally = tally;
+    this.counters = counters;
   }
 
   public long idle() {
@@ -40,9 +40,9 @@ public final class LinkClosures {
   }
 
   void record(String peer, IOException cause) {
-    tally.add(WorkerCounters.Event.LINKS_CLOSED);
+    counters.add(WorkerCounters.Event.LINKS_CLOSED);
     if (cause instanceof ProtocolException) {
-      tally.add(WorkerCounters.Event.LINKS_MALFORMED);
+      counters.add(WorkerCounters.Event.LINKS_MALFORMED);
       warn(peer, "it sent " + cause.getMessage());
     } else if (cause instanceof StalledException) {
       stalled.incrementAndGet();

@@ -23,7 +23,7 @@ final class LinkDispatcher implements Service.Reception {
 
   /** Peers can always use tcp, whatever clients are offered, and never shm. */
   private record Serving(
-      WorkerPool team, Fabrics fabrics, Membership membership, List<FabricListener> forPeers) {}
+      WorkerPool workers, Fabrics fabrics, Membership membership, List<FabricListener> forPeers) {}
 
   private final ControlPort control;
   private volatile @Nullable Serving serving;
@@ -32,13 +32,13 @@ final class LinkDispatcher implements Service.Reception {
     this.control = control;
   }
 
-  void open(WorkerPool team, Fabrics fabrics, Membership membership) {
+  void open(WorkerPool workers, Fabrics fabrics, Membership membership) {
     List<FabricListener> forPeers =
         Stream.concat(
                 fabrics.listeners().stream().filter(each -> each.name().equals(RdmaDialer.NAME)),
                 TCP.stream())
             .toList();
-    serving = new Serving(team, fabrics, membership, forPeers);
+    serving = new Serving(workers, fabrics, membership, forPeers);
   }
 
   @Override
@@ -55,12 +55,12 @@ final class LinkDispatcher implements Service.Reception {
       throw control.stillStarting();
     }
     ByteBuffer greeting = node.membership.greet(node.fabrics.layout()).encode();
-    LinkLimit.Place place = node.team.limit().admit();
+    LinkLimit.Place place = node.workers.limit().admit();
     return new Service.Welcome(
         greeting,
         node.fabrics.listeners(),
         node.fabrics.excuses(),
-        node.team.nextOwner(place),
+        node.workers.nextOwner(place),
         place);
   }
 }

@@ -22,7 +22,7 @@ public final class Rails {
   static final long PERIOD_NS = MILLISECONDS.toNanos(500);
 
   /** So many reports in a row must find the link better off elsewhere. */
-  static final int PATIENCE = 3;
+  static final int REPORTS_TO_MOVE = 3;
 
   /** A move must narrow the gap between two rails by this part of the busier one's demand. */
   private static final int MARGIN_DIVISOR = 8;
@@ -173,7 +173,7 @@ public final class Rails {
       Rail best = leastBusy(acceptable, own);
       long gain = own.demand() - best.demand();
       misplaced = demand > 0 && gain > (own.demand() + demand) / MARGIN_DIVISOR ? misplaced + 1 : 0;
-      if (misplaced == PATIENCE) {
+      if (misplaced == REPORTS_TO_MOVE) {
         misplaced = 0;
         target = best;
         own.moves++;

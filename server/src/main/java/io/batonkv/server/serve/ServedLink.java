@@ -25,10 +25,10 @@ import org.jspecify.annotations.Nullable;
  * BufferQuota} has space for the reply; otherwise the channel pauses the client.
  */
 final class ServedLink implements Channel.Handler, ReplyTarget {
-  private static final int MAX_ERRANDS = 64;
-  private static final int MAX_ERRAND_BYTES = 256 << 10;
+  private static final int MAX_FORWARDED = 64;
+  private static final int MAX_FORWARDED_BYTES = 256 << 10;
 
-  // A read for another worker goes with room for a reply like the latest, within these bounds.
+  // A read for another worker goes with space for a reply like the latest, within these bounds.
   private static final int LEAST_GUESS_BYTES = 256;
   private static final int MOST_GUESS_BYTES = 16 << 10;
 
@@ -43,18 +43,18 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private final Request request;
   private final String peer;
   private final Channel channel;
-  private final BufferQuota room;
-  private final BouncedRequests returned;
+  private final BufferQuota quota;
+  private final BouncedRequests bounced;
   private final List<Pooled> pooled = new ArrayList<>();
-  private final WindowSlot seat;
+  private final WindowSlot slot;
   private final Rails.@Nullable Account account;
   private final Runnable onEnd;
   private final Deferred resume = new Deferred(this::resumeNow);
-  private final WaitQueue.Place forStore = new WaitQueue.Place(this::resumeNow);
-  private final WaitQueue.Place forErrand = new WaitQueue.Place(this::resumeNow);
+  private final WaitQueue.Place storePlace = new WaitQueue.Place(this::resumeNow);
+  private final WaitQueue.Place forwardPlace = new WaitQueue.Place(this::resumeNow);
   private long requestId;
-  private int errands;
-  private int errandBytes;
+  private int forwardedCount;
+  private int forwardedBytes;
   private int guessBytes = LEAST_GUESS_BYTES;
   private int postponed;
   private boolean requestIsLarge;
@@ -75,19 +75,19 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     this.loop = loop;
     this.request = request;
     peer = link.peer();
-    channel = Channel.serving(loop, link, this, worker.allowance().batching());
-    room = channel.keepWithin(worker.allowance().budget(), worker.allowance().thread());
-    returned = new BouncedRequests(loop.buffers());
-    seat = window.seat(channel);
+    channel = Channel.serving(loop, link, this, worker.limits().batching());
+    quota = channel.keepWithin(worker.limits().budget(), worker.limits().thread());
+    bounced = new BouncedRequests(loop.buffers());
+    slot = window.add(channel);
   }
 
   @Override
   public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    seat.touch();
+    slot.touch();
     requestIsLarge = length > BufferQuota.SMALL_BODY_BYTES;
-    // A large request holds room that others may be waiting for, so it must not wait for more.
-    if (!requestIsLarge && !(returned.isEmpty() && room.admitsReply(0))) {
+    // A large request holds space that others may be waiting for, so it must not wait for more.
+    if (!requestIsLarge && !(bounced.isEmpty() && quota.admitsReply(0))) {
       return false;
     }
     request.wrap(buffer, offset, length);
@@ -101,66 +101,68 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     Worker owner = worker.ownerOf(request, keyHash);
     if (owner.equals(worker)) {
       requestId = id;
-      return worker.execute(request, keyHash, this, forStore);
+      return worker.execute(request, keyHash, this, storePlace);
     }
     boolean isRead = !requestIsLarge && !request.operation().isWrite();
     return forward(id, offset, length, keyHash, owner, isRead ? guessBytes : 0);
   }
 
-  /** Sends the request in view on an errand, with room for a reply of so many bytes. */
+  /**
+   * Forwards the request in view to its owner, with space reserved for a reply of so many bytes.
+   */
   private boolean forward(
       long id, int offset, int length, long keyHash, Worker owner, int replyBytes) {
-    // Room is asked for last: taken and not used, it would be freed, and so wake this link, for
-    // ever.
-    if (errands == MAX_ERRANDS
-        || errandBytes >= MAX_ERRAND_BYTES
-        || !worker.hasErrandFor(forErrand)
-        || (replyBytes > 0 && !room.admitsReply(replyBytes))) {
+    // Reply space is asked for last. Space that was reserved and not used would be freed, which
+    // wakes this link, which would reserve it again, without end.
+    if (forwardedCount == MAX_FORWARDED
+        || forwardedBytes >= MAX_FORWARDED_BYTES
+        || !worker.canForward(forwardPlace)
+        || (replyBytes > 0 && !quota.admitsReply(replyBytes))) {
       return false;
     }
-    ForwardedRequest errand = worker.takeErrand(this, length);
-    errand.buffer().put(0, request.buffer(), offset, length);
-    errand.id = id;
-    errand.keyHash = keyHash;
-    errand.large = request.admitsLargeReply();
-    errand.promisedBytes = replyBytes;
-    errand.pooledBytes = length > BufferQuota.SMALL_BODY_BYTES ? room.keepRequest() : 0;
-    room.promise(replyBytes);
-    errands++;
-    errandBytes += length;
-    worker.pass(errand, owner);
+    ForwardedRequest forwarded = worker.takeForward(this, length);
+    forwarded.buffer().put(0, request.buffer(), offset, length);
+    forwarded.id = id;
+    forwarded.keyHash = keyHash;
+    forwarded.large = request.admitsLargeReply();
+    forwarded.promisedBytes = replyBytes;
+    forwarded.pooledBytes = length > BufferQuota.SMALL_BODY_BYTES ? quota.keepRequest() : 0;
+    quota.promise(replyBytes);
+    forwardedCount++;
+    forwardedBytes += length;
+    worker.pass(forwarded, owner);
     return true;
   }
 
   @Override
   public Channel.Preview preview() {
-    return worker.lookahead();
+    return worker.prefetch();
   }
 
-  void onErrandDone(ForwardedRequest errand) {
-    errands--;
-    errandBytes -= errand.requestBytes;
-    room.promise(-errand.promisedBytes);
-    if (errand.pooledBytes > 0) {
-      room.release(errand.pooledBytes);
+  void onForwardDone(ForwardedRequest forwarded) {
+    forwardedCount--;
+    forwardedBytes -= forwarded.requestBytes;
+    quota.promise(-forwarded.promisedBytes);
+    if (forwarded.pooledBytes > 0) {
+      quota.release(forwarded.pooledBytes);
     }
-    if (errand.noMemory != null) {
-      channel.fail(errand.noMemory);
+    if (forwarded.noMemory != null) {
+      channel.fail(forwarded.noMemory);
     }
     if (closed) {
       return;
     }
     try {
-      if (errand.wantedBytes > 0) {
-        returned.add(errand);
+      if (forwarded.wantedBytes > 0) {
+        bounced.add(forwarded);
       } else {
-        int at = channel.frame(errand.id, errand.length());
-        channel.buffer().put(at, errand.buffer(), 0, errand.length());
+        int at = channel.frame(forwarded.id, forwarded.length());
+        channel.buffer().put(at, forwarded.buffer(), 0, forwarded.length());
       }
-      if (errand.promisedBytes > 0 && errand.wantedBytes == 0) {
+      if (forwarded.promisedBytes > 0 && forwarded.wantedBytes == 0) {
         int fading = Math.max(LEAST_GUESS_BYTES, guessBytes - guessBytes / 64);
         guessBytes =
-            errand.length() > MOST_GUESS_BYTES ? fading : Math.max(fading, errand.length());
+            forwarded.length() > MOST_GUESS_BYTES ? fading : Math.max(fading, forwarded.length());
       }
       onWritable();
     } catch (OutOfMemoryError e) {
@@ -172,8 +174,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   boolean wasActive() {
     return channel.wasHeard()
         || channel.hasFramesInHand()
-        || errands + postponed > 0
-        || !returned.isEmpty();
+        || forwardedCount + postponed > 0
+        || !bounced.isEmpty();
   }
 
   void closeAsIdle() {
@@ -191,7 +193,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   @Override
   public void onClosed(IOException cause) {
     closed = true;
-    seat.leave();
+    slot.leave();
     if (account != null) {
       account.close();
     }
@@ -217,14 +219,14 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
 
   @Override
   public boolean hasRoomFor(int bytes) {
-    return room.admitsReply(bytes);
+    return quota.admitsReply(bytes);
   }
 
   @Override
   public long postpone() {
     postponed++;
     if (requestIsLarge) {
-      pooled.add(new Pooled(requestId, room.keepRequest()));
+      pooled.add(new Pooled(requestId, quota.keepRequest()));
     }
     return requestId;
   }
@@ -234,7 +236,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     postponed--;
     for (int i = 0; i < pooled.size(); i++) {
       if (pooled.get(i).id == ticket) {
-        room.release(pooled.remove(i).bytes);
+        quota.release(pooled.remove(i).bytes);
         break;
       }
     }
@@ -250,24 +252,24 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   }
 
   private void resumeNow() {
-    room.beginRetry();
-    while (!closed && !returned.isEmpty() && forwardAgain()) {
-      returned.remove();
+    quota.beginRetry();
+    while (!closed && !bounced.isEmpty() && forwardAgain()) {
+      bounced.remove();
     }
     channel.resume();
   }
 
   private boolean forwardAgain() {
     try {
-      request.wrap(returned.buffer(), returned.offset(), returned.length());
+      request.wrap(bounced.buffer(), bounced.offset(), bounced.length());
       long keyHash = Hash.ofKey(request.buffer(), request.keyOffset(), request.keyLength());
       return forward(
-          returned.id(),
-          returned.offset(),
-          returned.length(),
+          bounced.id(),
+          bounced.offset(),
+          bounced.length(),
           keyHash,
           worker.ownerOf(request, keyHash),
-          returned.wantedBytes());
+          bounced.wantedBytes());
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);
     }

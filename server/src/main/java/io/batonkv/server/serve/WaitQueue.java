@@ -6,12 +6,12 @@ import java.util.ArrayDeque;
 import java.util.function.BooleanSupplier;
 
 /**
- * Those who wait for something that a worker has too little of, first come, first served. A
- * newcomer joins them even if some is free. Otherwise busy links would take all of it in every
+ * The requests that wait for a resource of a worker, first come, first served. A new request joins
+ * them even if some of the resource is free. Otherwise busy links would take all of it in every
  * pass, and those that had once been refused would starve.
  */
 final class WaitQueue {
-  /** A reusable place in the line. */
+  /** A reusable place in the queue. */
   static final class Place {
     private final Runnable onServed;
     private boolean waiting;
@@ -38,7 +38,7 @@ final class WaitQueue {
     return !places.isEmpty() && !serving;
   }
 
-  /** Does nothing if the place is in the line already. */
+  /** Does nothing if the place is in the queue already. */
   void join(Place place) {
     if (!place.waiting) {
       place.waiting = true;

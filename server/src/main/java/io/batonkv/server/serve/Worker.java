@@ -30,38 +30,44 @@ import org.jspecify.annotations.Nullable;
 
 /** Serves the links of one loop, and the requests that other workers pass it for its shards. */
 public final class Worker implements Poller {
-  private static final int ERRANDS = 1024;
+  private static final int FORWARDED_REQUESTS = 1024;
   private static final int BATCH = 256;
   private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
   private final Loop loop;
   private final Store store;
-  private final WaitQueue forStore;
-  private final WaitQueue forErrands;
-  private final PrefetchBatch lookahead;
-  private final WorkerCounters tally;
-  private final List<Worker> team;
+  private final WaitQueue storeWaiters;
+  private final WaitQueue forwardWaiters;
+  private final PrefetchBatch prefetch;
+  private final WorkerCounters counters;
+  private final List<Worker> allWorkers;
   private final Runnable wake;
-  private final WorkerLimits allowance;
+  private final WorkerLimits limits;
   private final IdleWatch idleWatch;
   private final LinkClosures closures;
   private final Request request = new Request();
-  private final ArrayDeque<ForwardedRequest> spareErrands = new ArrayDeque<>();
+  private final ArrayDeque<ForwardedRequest> spareForwards = new ArrayDeque<>();
 
-  /** Holds every errand of the team if it must, so an offer never fails. */
+  /** Can hold every forwarded request of every worker, so an offer never fails. */
   private final Queue<ForwardedRequest> inbox;
 
-  /** By worker: wakes it once at the end of this pass, however many errands it was passed. */
+  /** By worker: wakes it once at the end of this pass, however many requests it was passed. */
   private final Map<Worker, Deferred> wakeUps = new HashMap<>();
 
-  /** One whose links never wait for memory, and are never closed for being idle. */
+  /** A worker whose links never wait for memory, and are never closed for being idle. */
   public Worker(
-      Loop loop, Runnable wake, Store store, WorkerCounters tally, List<Worker> team, int workers) {
-    this(loop, wake, store, tally, team, workers, WorkerLimits.unlimited(Batching.DEFAULT));
+      Loop loop,
+      Runnable wake,
+      Store store,
+      WorkerCounters counters,
+      List<Worker> allWorkers,
+      int workers) {
+    this(
+        loop, wake, store, counters, allWorkers, workers, WorkerLimits.unlimited(Batching.DEFAULT));
   }
 
   /**
-   * @param team all {@code workers} of them, in order; the caller fills it before any link is
+   * @param allWorkers all {@code workers} of them, in order; the caller fills it before any link is
    *     served
    * @param wake ends the sleep of the loop's thread, from any other
    */
@@ -69,27 +75,27 @@ public final class Worker implements Poller {
       Loop loop,
       Runnable wake,
       Store store,
-      WorkerCounters tally,
-      List<Worker> team,
+      WorkerCounters counters,
+      List<Worker> allWorkers,
       int workers,
-      WorkerLimits allowance) {
+      WorkerLimits limits) {
     this.loop = loop;
-    this.allowance = allowance;
-    idleWatch = new IdleWatch(loop, allowance.idleTimeoutNs());
-    closures = new LinkClosures(loop, tally);
-    store.keepWithin(allowance.budget());
+    this.limits = limits;
+    idleWatch = new IdleWatch(loop, limits.idleTimeoutNs());
+    closures = new LinkClosures(loop, counters);
+    store.keepWithin(limits.budget());
     store.wakeBy(wake);
     this.wake = wake;
     this.store = store;
-    this.tally = tally;
-    this.team = team;
-    forStore = new WaitQueue(loop, store::hasRoom);
-    forErrands = new WaitQueue(loop, () -> !spareErrands.isEmpty());
-    lookahead = new PrefetchBatch(store, workers);
-    int errands = workers == 1 ? 0 : ERRANDS;
-    inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * errands));
-    for (int i = 0; i < errands; i++) {
-      spareErrands.add(new ForwardedRequest(this));
+    this.counters = counters;
+    this.allWorkers = allWorkers;
+    storeWaiters = new WaitQueue(loop, store::hasRoom);
+    forwardWaiters = new WaitQueue(loop, () -> !spareForwards.isEmpty());
+    prefetch = new PrefetchBatch(store, workers);
+    int forwardedCount = workers == 1 ? 0 : FORWARDED_REQUESTS;
+    inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * forwardedCount));
+    for (int i = 0; i < forwardedCount; i++) {
+      spareForwards.add(new ForwardedRequest(this));
     }
   }
 
@@ -100,7 +106,7 @@ public final class Worker implements Poller {
 
   /** As above, with its account if it is on a rail, and tells when it has ended. */
   public void serve(Link link, Window window, Rails.@Nullable Account account, Runnable onEnd) {
-    tally.add(WorkerCounters.Event.LINKS_OPENED);
+    counters.add(WorkerCounters.Event.LINKS_OPENED);
     idleWatch.add(new ServedLink(this, loop, link, window, account, request, onEnd));
   }
 
@@ -112,31 +118,32 @@ public final class Worker implements Poller {
   public int poll() {
     int count = 0;
     for (; count < BATCH; count++) {
-      ForwardedRequest errand = inbox.poll();
-      if (errand == null) {
+      ForwardedRequest forwarded = inbox.poll();
+      if (forwarded == null) {
         break;
       }
-      errand.arriveAt(this);
-      if (errand.origin.equals(this)) {
-        finish(errand);
+      forwarded.arriveAt(this);
+      if (forwarded.origin.equals(this)) {
+        finish(forwarded);
       } else {
-        run(errand);
+        run(forwarded);
       }
     }
     count += store.poll();
-    forStore.poll();
-    forErrands.poll();
+    storeWaiters.poll();
+    forwardWaiters.poll();
     return count;
   }
 
   /**
-   * As {@link Store#execute}. If it is the store that the request must wait for, it joins the line.
+   * As {@link Store#execute}. If it is the store that the request must wait for, it joins the
+   * queue.
    */
   boolean execute(Request request, long keyHash, ReplyTarget target, WaitQueue.Place place) {
     boolean heldBack = isHeldBack(request);
     boolean taken = !heldBack && store.execute(request, keyHash, target);
     if (!taken && (heldBack || !store.hasRoom())) {
-      forStore.join(place);
+      storeWaiters.join(place);
     }
     return taken;
   }
@@ -145,12 +152,12 @@ public final class Worker implements Poller {
     return loop.buffers();
   }
 
-  PrefetchBatch lookahead() {
-    return lookahead;
+  PrefetchBatch prefetch() {
+    return prefetch;
   }
 
-  WorkerLimits allowance() {
-    return allowance;
+  WorkerLimits limits() {
+    return limits;
   }
 
   void onEnded(ServedLink link) {
@@ -159,35 +166,37 @@ public final class Worker implements Poller {
 
   Worker ownerOf(Request request, long keyHash) {
     if (request.operation().isKeyed()) {
-      return team.get(WorkerState.ownerOf(Shards.of(keyHash), team.size()));
+      return allWorkers.get(WorkerState.ownerOf(Shards.of(keyHash), allWorkers.size()));
     }
     if (request.operation() != Operation.SCAN) {
       return this;
     }
-    return team.get(Scanner.workerOf(request, team.size()));
+    return allWorkers.get(Scanner.workerOf(request, allWorkers.size()));
   }
 
-  /** If not, the place joins the line for one. */
-  boolean hasErrandFor(WaitQueue.Place place) {
-    if (spareErrands.isEmpty() || forErrands.holdsBack()) {
-      forErrands.join(place);
+  /**
+   * Whether a request can be forwarded now. If not, the place joins the queue of those that wait.
+   */
+  boolean canForward(WaitQueue.Place place) {
+    if (spareForwards.isEmpty() || forwardWaiters.holdsBack()) {
+      forwardWaiters.join(place);
       return false;
     }
     return true;
   }
 
-  /** Returns an errand with room for a request. There must be one. */
-  ForwardedRequest takeErrand(ServedLink link, int requestBytes) {
-    ForwardedRequest errand = spareErrands.getLast();
-    errand.begin(requestBytes);
-    errand.link = link;
-    errand.requestBytes = requestBytes;
-    tally.add(WorkerCounters.Event.REQUESTS_FORWARDED);
-    return spareErrands.removeLast();
+  /** Returns a spare, with a buffer for a request. {@link #canForward} must have been true. */
+  ForwardedRequest takeForward(ServedLink link, int requestBytes) {
+    ForwardedRequest forwarded = spareForwards.getLast();
+    forwarded.begin(requestBytes);
+    forwarded.link = link;
+    forwarded.requestBytes = requestBytes;
+    counters.add(WorkerCounters.Event.REQUESTS_FORWARDED);
+    return spareForwards.removeLast();
   }
 
-  void pass(ForwardedRequest errand, Worker to) {
-    to.inbox.add(errand);
+  void pass(ForwardedRequest forwarded, Worker to) {
+    to.inbox.add(forwarded);
     Deferred wakeUp = wakeUps.get(to);
     if (wakeUp == null) {
       wakeUp = new Deferred(to::wakeAfterOffer);
@@ -202,38 +211,38 @@ public final class Worker implements Poller {
     wake.run();
   }
 
-  /** An errand that has been passed on must not be touched: its origin may be reusing it. */
-  void run(ForwardedRequest errand) {
-    ByteBuffer bytes = errand.buffer();
+  /** A request that has been passed on must not be touched: its origin may be reusing it. */
+  void run(ForwardedRequest forwarded) {
+    ByteBuffer bytes = forwarded.buffer();
     try {
-      request.wrap(bytes, 0, errand.length());
-      if (isHeldBack(request) || !store.execute(request, errand.keyHash, errand)) {
-        if (errand.wantedBytes > 0) {
-          pass(errand, errand.origin);
+      request.wrap(bytes, 0, forwarded.length());
+      if (isHeldBack(request) || !store.execute(request, forwarded.keyHash, forwarded)) {
+        if (forwarded.wantedBytes > 0) {
+          pass(forwarded, forwarded.origin);
         } else {
-          forStore.join(errand.place);
+          storeWaiters.join(forwarded.place);
         }
         return;
       }
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);
     } catch (OutOfMemoryError e) {
-      errand.noMemory = e;
-      errand.begin(0);
+      forwarded.noMemory = e;
+      forwarded.begin(0);
     }
     loop.buffers().release(bytes);
-    if (!errand.postponed) {
-      pass(errand, errand.origin);
+    if (!forwarded.postponed) {
+      pass(forwarded, forwarded.origin);
     }
   }
 
   private boolean isHeldBack(Request request) {
-    return forStore.holdsBack() && request.operation().isWrite();
+    return storeWaiters.holdsBack() && request.operation().isWrite();
   }
 
-  private void finish(ForwardedRequest errand) {
-    requireNonNull(errand.link).onErrandDone(errand);
-    errand.clear(EMPTY);
-    spareErrands.addLast(errand);
+  private void finish(ForwardedRequest forwarded) {
+    requireNonNull(forwarded.link).onForwardDone(forwarded);
+    forwarded.clear(EMPTY);
+    spareForwards.addLast(forwarded);
   }
 }

@@ -33,7 +33,7 @@ final class WorkerPool {
   private record Part(
       LoopThread thread,
       Store store,
-      WorkerCounters tally,
+      WorkerCounters counters,
       LinkClosures closures,
       BiConsumer<Link, Runnable> serve) {}
 
@@ -82,14 +82,14 @@ final class WorkerPool {
       String suffix = "-" + i;
       LoopThread thread = new LoopThread("baton-worker" + suffix, settings.get(Settings.SPIN));
       threads.add(thread);
-      thread.execute(() -> thread.loop().buffers().share(budget.shelf()));
+      thread.execute(() -> thread.loop().buffers().share(budget.spareBuffers()));
       AsyncSteps.whenDone(thread.ended(), none -> {}, onFailure);
-      WorkerCounters tally = new WorkerCounters();
+      WorkerCounters counters = new WorkerCounters();
       RegionWriter writer =
           region == null
               ? null
               : new RegionWriter(
-                  region, i, count, () -> tally.add(WorkerCounters.Event.REGION_EVICTIONS));
+                  region, i, count, () -> counters.add(WorkerCounters.Event.REGION_EVICTIONS));
       Journal journal =
           storage.nextJournal(
               new Journal.Owner(
@@ -98,14 +98,14 @@ final class WorkerPool {
                   job -> new ThreadRunner("baton-" + job + suffix, onFailure)));
       Log log = journal == null ? Log.NONE : journal.log();
       Store store =
-          new Store(thread.loop(), i, storage.contents().get(i), writer, log, shared, tally);
+          new Store(thread.loop(), i, storage.contents().get(i), writer, log, shared, counters);
       if (member) {
         store.authority().setLease(() -> 0);
       }
-      WorkerLimits allowance =
+      WorkerLimits limits =
           new WorkerLimits(budget, thread, settings.idleTimeout().toNanos(), settings.batching());
       Worker worker =
-          new Worker(thread.loop(), thread::wake, store, tally, workers, count, allowance);
+          new Worker(thread.loop(), thread::wake, store, counters, workers, count, limits);
       workers.add(worker);
       List<Window> onRails =
           rails.all().stream()
@@ -131,7 +131,7 @@ final class WorkerPool {
               worker.serve(link, onTcp, null, onEnd);
             }
           };
-      parts.add(new Part(thread, store, tally, worker.closures(), serve));
+      parts.add(new Part(thread, store, counters, worker.closures(), serve));
       thread.execute(() -> thread.add(worker));
       if (journal != null) {
         journal.start(store);
@@ -186,7 +186,7 @@ final class WorkerPool {
   }
 
   long count(WorkerCounters.Event event) {
-    return parts.stream().mapToLong(part -> part.tally().get(event)).sum();
+    return parts.stream().mapToLong(part -> part.counters().get(event)).sum();
   }
 
   void stop() {

@@ -78,7 +78,7 @@ class RailAdviceTest {
   }
 
   private static int settle(Rails.Account account, long nowNs, int demand, int acceptable) {
-    for (int i = 1; i < Rails.PATIENCE; i++) {
+    for (int i = 1; i < Rails.REPORTS_TO_MOVE; i++) {
       report(account, nowNs, demand, acceptable);
     }
     return report(account, nowNs, demand, acceptable);

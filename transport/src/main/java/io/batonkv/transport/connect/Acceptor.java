@@ -42,7 +42,7 @@ public final class Acceptor implements AutoCloseable {
   private final LoopThread thread;
   private final Set<NodeHandshake> handshakes = new LinkedHashSet<>();
   private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
-  private final AcceptRate pace = new AcceptRate();
+  private final AcceptRate acceptRate = new AcceptRate();
   private final LogThrottle refusals = new LogThrottle(LOG, 20);
   private @Nullable Service service;
 
@@ -100,9 +100,9 @@ public final class Acceptor implements AutoCloseable {
     try {
       SocketChannel accepted = socket.accept();
       if (accepted != null) {
-        shakeHands(accepted, requireNonNull(service));
+        startHandshake(accepted, requireNonNull(service));
         long nowNs = thread.loop().nowNs();
-        long nextNs = pace.next(nowNs);
+        long nextNs = acceptRate.next(nowNs);
         if (nextNs > nowNs) {
           pauseUntil(nextNs);
         }
@@ -127,19 +127,19 @@ public final class Acceptor implements AutoCloseable {
     }
   }
 
-  private void shakeHands(SocketChannel accepted, Service service) {
+  private void startHandshake(SocketChannel accepted, Service service) {
     if (handshakes.size() == MAX_HANDSHAKES) {
       handshakes.iterator().next().abort(MAX_HANDSHAKES + " newer handshakes are under way");
     }
     try {
-      Visit visit = new Visit(service.reception());
+      HandshakeEnd end = new HandshakeEnd(service.reception());
       NodeHandshake handshake =
-          new NodeHandshake(thread, accepted, new Service(service.secret(), visit), refusals);
+          new NodeHandshake(thread, accepted, new Service(service.secret(), end), refusals);
       handshakes.add(handshake);
       handshake.run(
           () -> {
             handshakes.remove(handshake);
-            visit.ending.onEnded(accepted.isOpen());
+            end.ending.onEnded(accepted.isOpen());
           });
     } catch (IOException e) {
       LOG.debug("a connection ended before its handshake", e);
@@ -148,11 +148,11 @@ public final class Acceptor implements AutoCloseable {
   }
 
   /** Remembers who is to hear of one handshake's end. */
-  private static final class Visit implements Service.Reception {
+  private static final class HandshakeEnd implements Service.Reception {
     private final Service.Reception reception;
     Service.Ending ending = socketKept -> {};
 
-    Visit(Service.Reception reception) {
+    HandshakeEnd(Service.Reception reception) {
       this.reception = reception;
     }
 

@@ -27,7 +27,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private final String node;
   private final FabricOptions options;
   private final byte[] nonce;
-  private final HandshakeSocket exchange;
+  private final HandshakeSocket messages;
   private final CompletableFuture<Connection> result = new CompletableFuture<>();
   private final CompletableFuture<Link> link = new CompletableFuture<>();
   private final Timer deadline = new Timer(this::onDeadline);
@@ -47,7 +47,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     this.node = node;
     this.options = options;
     nonce = secret.nonce();
-    exchange = new HandshakeSocket(thread, SocketChannel.open(), MAX_BODY_BYTES);
+    messages = new HandshakeSocket(thread, SocketChannel.open(), MAX_BODY_BYTES);
   }
 
   CompletableFuture<Connection> run(InetSocketAddress address, long deadlineNs) {
@@ -55,7 +55,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     thread.loop().schedule(deadline, deadlineNs);
     AsyncSteps.whenDone(result, connection -> finish(), failure -> finish());
     try {
-      AsyncSteps.then(exchange.connect(address), result, none -> sendHello());
+      AsyncSteps.then(messages.connect(address), result, none -> sendHello());
     } catch (IOException e) {
       result.completeExceptionally(e);
     }
@@ -66,9 +66,9 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   public CompletableFuture<ByteBuffer> request(byte[] request) {
     try {
       String fabric = requireNonNull(chosen).name();
-      exchange.send(
+      messages.send(
           HandshakeSocket.CHOICE, new HandshakeFields().add(fabric).add(request).toBytes());
-      return exchange.receive(HandshakeSocket.ANSWER);
+      return messages.receive(HandshakeSocket.ANSWER);
     } catch (IOException e) {
       return CompletableFuture.failedFuture(e);
     }
@@ -76,7 +76,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
 
   @Override
   public SocketChannel takeSocket() {
-    return exchange.takeSocket();
+    return messages.takeSocket();
   }
 
   /** Only a node's peers state an intent. */
@@ -86,17 +86,17 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   }
 
   private void sendHello() throws IOException {
-    exchange.send(HandshakeSocket.HELLO, new HandshakeFields().add(nonce).toBytes());
-    AsyncSteps.then(exchange.receive(HandshakeSocket.CHALLENGE), result, this::onChallenge);
+    messages.send(HandshakeSocket.HELLO, new HandshakeFields().add(nonce).toBytes());
+    AsyncSteps.then(messages.receive(HandshakeSocket.CHALLENGE), result, this::onChallenge);
   }
 
   private void onChallenge(ByteBuffer challenge) throws IOException {
     byte[] nodeNonce = HandshakeFields.bytes(challenge);
-    exchange.send(
+    messages.send(
         HandshakeSocket.PROOF,
         new HandshakeFields().add(secret.prove("client", nonce, nodeNonce)).add(intent).toBytes());
     AsyncSteps.then(
-        exchange.receive(HandshakeSocket.WELCOME),
+        messages.receive(HandshakeSocket.WELCOME),
         result,
         welcome -> onWelcome(welcome, nodeNonce));
   }
@@ -151,6 +151,6 @@ final class ClientHandshake implements FabricDialer.Negotiation {
 
   private void finish() {
     thread.loop().cancel(deadline);
-    exchange.close();
+    messages.close();
   }
 }

@@ -41,7 +41,7 @@ public final class Dialer implements AutoCloseable {
   private final DialSettings settings;
   private final List<FabricDialer> fabrics;
   private final Resolver resolver = new Resolver();
-  private final Map<List<InetSocketAddress>, Line> lines = new HashMap<>();
+  private final Map<List<InetSocketAddress>, DialQueue> queues = new HashMap<>();
 
   /** By name, which of a host's several addresses answered last. It is tried first. */
   private final Map<String, InetSocketAddress> answered = new HashMap<>();
@@ -93,17 +93,17 @@ public final class Dialer implements AutoCloseable {
   private CompletableFuture<Connection> dial(
       List<InetSocketAddress> nodes, byte[] intent, OptionalInt rail) {
     Dial dial = new Dial(nodes, intent, rail);
-    lines.computeIfAbsent(nodes, Line::new).add(dial);
+    queues.computeIfAbsent(nodes, DialQueue::new).add(dial);
     return dial.result;
   }
 
   /** The dials to one destination. */
-  private final class Line {
+  private final class DialQueue {
     private final List<InetSocketAddress> nodes;
     private final Set<Dial> waiting = new LinkedHashSet<>();
     private int running;
 
-    Line(List<InetSocketAddress> nodes) {
+    DialQueue(List<InetSocketAddress> nodes) {
       this.nodes = nodes;
     }
 
@@ -119,7 +119,7 @@ public final class Dialer implements AutoCloseable {
       }
       startWaiting();
       if (running == 0) {
-        lines.remove(nodes, this);
+        queues.remove(nodes, this);
       }
     }
 
@@ -142,7 +142,7 @@ public final class Dialer implements AutoCloseable {
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
     private long deadlineNs;
 
-    // Of the node that is being tried.
+    // These three fields describe the node that is being tried.
     private final Deque<InetSocketAddress> addresses = new ArrayDeque<>();
     private boolean hasSeveral;
     private long nodeDeadlineNs;
@@ -201,10 +201,10 @@ public final class Dialer implements AutoCloseable {
     private void tryNextAddress(String name) {
       long nowNs = thread.loop().nowNs();
       long addressDeadlineNs = nowNs + (nodeDeadlineNs - nowNs) / addresses.size();
-      shakeHands(name, addresses.remove(), addressDeadlineNs, new FabricOptions(fabrics, rail));
+      startHandshake(name, addresses.remove(), addressDeadlineNs, new FabricOptions(fabrics, rail));
     }
 
-    private void shakeHands(
+    private void startHandshake(
         String name, InetSocketAddress address, long addressDeadlineNs, FabricOptions options) {
       if (result.isCancelled()) {
         return;
@@ -223,7 +223,7 @@ public final class Dialer implements AutoCloseable {
             },
             failure -> {
               if (reasonOf(failure) == DialException.Reason.FABRIC && !options.isEmpty()) {
-                shakeHands(name, address, addressDeadlineNs, options);
+                startHandshake(name, address, addressDeadlineNs, options);
               } else {
                 onFailed(name, address, failure);
               }

@@ -34,7 +34,7 @@ final class FabricOptions {
   private final OptionalInt onlyRail;
   private final List<String> passedOver = new ArrayList<>();
 
-  // Of the first fabric.
+  // These two fields describe the fabric that is being tried, which is the first in the list.
   private final Set<String> failures = new LinkedHashSet<>();
   private int untriedRails;
 

@@ -28,7 +28,7 @@ final class NodeHandshake implements FabricListener.Applicant {
   private final Service service;
   private final LogThrottle refusals;
   private final String peer;
-  private final HandshakeSocket exchange;
+  private final HandshakeSocket messages;
   private final CompletableFuture<Boolean> done = new CompletableFuture<>();
   private final Timer deadline =
       new Timer(() -> abort("it did not finish the handshake in " + TIMEOUT_SECONDS + " s"));
@@ -39,7 +39,7 @@ final class NodeHandshake implements FabricListener.Applicant {
     this.refusals = refusals;
     loop = thread.loop();
     peer = Endpoints.describe(socket.getRemoteAddress());
-    exchange = new HandshakeSocket(thread, socket, MAX_BODY_BYTES);
+    messages = new HandshakeSocket(thread, socket, MAX_BODY_BYTES);
   }
 
   void run(Runnable onEnded) {
@@ -51,7 +51,7 @@ final class NodeHandshake implements FabricListener.Applicant {
           report(failure);
           finish(onEnded);
         });
-    AsyncSteps.then(exchange.receive(HandshakeSocket.HELLO), done, this::onHello);
+    AsyncSteps.then(messages.receive(HandshakeSocket.HELLO), done, this::onHello);
   }
 
   void abort(String why) {
@@ -60,12 +60,12 @@ final class NodeHandshake implements FabricListener.Applicant {
 
   @Override
   public void answer(byte[] answer) throws IOException {
-    exchange.send(HandshakeSocket.ANSWER, answer);
+    messages.send(HandshakeSocket.ANSWER, answer);
   }
 
   @Override
   public SocketChannel takeSocket() {
-    return exchange.moveSocket();
+    return messages.moveSocket();
   }
 
   private void onHello(ByteBuffer hello) throws IOException {
@@ -78,9 +78,9 @@ final class NodeHandshake implements FabricListener.Applicant {
               : "the client has a secret, and the node was started without one");
     }
     byte[] nonce = service.secret().nonce();
-    exchange.send(HandshakeSocket.CHALLENGE, new HandshakeFields().add(nonce).toBytes());
+    messages.send(HandshakeSocket.CHALLENGE, new HandshakeFields().add(nonce).toBytes());
     AsyncSteps.then(
-        exchange.receive(HandshakeSocket.PROOF), done, proof -> onProof(proof, clientNonce, nonce));
+        messages.receive(HandshakeSocket.PROOF), done, proof -> onProof(proof, clientNonce, nonce));
   }
 
   private void onProof(ByteBuffer proof, byte[] clientNonce, byte[] nonce) throws IOException {
@@ -96,9 +96,9 @@ final class NodeHandshake implements FabricListener.Applicant {
       welcome.add(fabric.name()).add("").add(fabric.offer());
     }
     decided.excuses().forEach((fabric, excuse) -> welcome.add(fabric).add(excuse).add(""));
-    exchange.send(HandshakeSocket.WELCOME, welcome.toBytes());
+    messages.send(HandshakeSocket.WELCOME, welcome.toBytes());
     AsyncSteps.then(
-        exchange.receive(HandshakeSocket.CHOICE), done, choice -> onChoice(choice, decided));
+        messages.receive(HandshakeSocket.CHOICE), done, choice -> onChoice(choice, decided));
   }
 
   private void onChoice(ByteBuffer choice, Service.Welcome decided) throws IOException {
@@ -132,7 +132,7 @@ final class NodeHandshake implements FabricListener.Applicant {
     }
     if (failure instanceof DialException refusal) {
       try {
-        exchange.refuse(refusal);
+        messages.refuse(refusal);
       } catch (IOException e) {
         LOG.debug("could not tell {} why", peer, e);
       }
@@ -141,7 +141,7 @@ final class NodeHandshake implements FabricListener.Applicant {
 
   private void finish(Runnable onEnded) {
     loop.cancel(deadline);
-    exchange.close();
+    messages.close();
     onEnded.run();
   }
 }

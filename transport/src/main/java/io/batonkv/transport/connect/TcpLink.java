@@ -65,7 +65,7 @@ final class TcpLink implements Link {
   }
 
   @Override
-  public void meter(IntakeLimit intake) {
+  public void limitIntake(IntakeLimit intake) {
     this.intake = intake;
   }
 
@@ -180,7 +180,7 @@ final class TcpLink implements Link {
     ByteBuffer in = buffers.in;
     for (int left = in.capacity(); left > 0 && !closed; ) {
       int kept = partialMessage.size();
-      int wanted = Math.min(left - kept, intake == null ? left : intake.appetite());
+      int wanted = Math.min(left - kept, intake == null ? left : intake.wantedBytes());
       if (wanted <= 0) {
         reading = left <= kept;
         watch();

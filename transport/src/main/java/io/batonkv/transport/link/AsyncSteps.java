@@ -68,7 +68,7 @@ public final class AsyncSteps {
               onFailure.accept(failure);
             }
           } catch (Throwable e) {
-            LOG.error("the sequel to an asynchronous step failed", e);
+            LOG.error("the action after an asynchronous step failed", e);
           }
         });
   }

@@ -10,19 +10,19 @@ import java.util.List;
 /**
  * Little-endian heap buffers that links borrow while they have bytes in hand, so that an idle link
  * holds none and a busy one allocates none. Small sizes are powers of two. Large ones go in eighths
- * of those, and are kept on a {@link SpareBuffers}.
+ * of those, and are kept in {@link SpareBuffers}.
  */
 public final class BufferPool {
   private static final int MIN_SHIFT = 9;
   private static final int MAX_SHIFT = 16;
   private static final int KEPT_BYTES_PER_SIZE = 2 << 20;
-  private static final int OWN_SHELF_BYTES = 16 << 20;
+  private static final int OWN_SPARE_BYTES = 16 << 20;
 
   /** So that a value of a round size still fits with its key and headers. */
   private static final int EXTRA_BYTES = 8 << 10;
 
   private final List<ArrayDeque<ByteBuffer>> spare = new ArrayList<>();
-  private SpareBuffers shelf = new SpareBuffers(OWN_SHELF_BYTES, () -> 0);
+  private SpareBuffers spareBuffers = new SpareBuffers(OWN_SPARE_BYTES, () -> 0);
 
   BufferPool() {
     for (int shift = MIN_SHIFT; shift <= MAX_SHIFT; shift++) {
@@ -41,15 +41,15 @@ public final class BufferPool {
   }
 
   /** Keeps its large buffers with those of other loops. */
-  public void share(SpareBuffers shelf) {
-    this.shelf = shelf;
+  public void share(SpareBuffers spareBuffers) {
+    this.spareBuffers = spareBuffers;
   }
 
   /** Returns a cleared buffer of at least this capacity. */
   public ByteBuffer take(int bytes) {
     int shift = shiftFor(bytes);
     if (shift > MAX_SHIFT) {
-      return shelf.take(capacityFor(bytes));
+      return spareBuffers.take(capacityFor(bytes));
     }
     ByteBuffer buffer = spare.get(shift - MIN_SHIFT).pollLast();
     return buffer != null ? buffer.clear() : ByteBuffer.allocate(1 << shift).order(LITTLE_ENDIAN);
@@ -59,7 +59,7 @@ public final class BufferPool {
   public void release(ByteBuffer buffer) {
     int shift = shiftFor(buffer.capacity());
     if (shift > MAX_SHIFT) {
-      shelf.put(buffer);
+      spareBuffers.put(buffer);
       return;
     }
     ArrayDeque<ByteBuffer> kept = spare.get(shift - MIN_SHIFT);

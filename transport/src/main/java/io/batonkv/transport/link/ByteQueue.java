@@ -68,6 +68,7 @@ public final class ByteQueue {
   }
 
   public void skip(int bytes) {
+    assert bytes >= 0 && bytes <= size() : "skipping " + bytes + " bytes of " + size();
     head += bytes;
     if (head == tail) {
       clear();

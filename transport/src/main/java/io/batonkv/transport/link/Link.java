@@ -28,10 +28,10 @@ public interface Link {
   /** Begins delivery. Must be called in the pass in which the link was handed over. */
   void start(Listener listener);
 
-  /** Takes only what the intake wants, if the fabric can leave messages with their sender. */
-  default void meter(IntakeLimit intake) {}
+  /** Takes only what the limit allows, if the fabric can leave messages with their sender. */
+  default void limitIntake(IntakeLimit intake) {}
 
-  /** The intake has an appetite again. */
+  /** The limit allows more bytes again. */
   default void resumeIntake() {}
 
   /** Bytes that were flushed, and that it keeps on the heap until the peer takes them. */

@@ -115,6 +115,7 @@ public final class LoopLoan {
    * With {@code unfinished} work, or a timer that is nearly due, the owner takes the loop at once.
    */
   public void giveBack(boolean unfinished) {
+    assert state.get() == State.TAKEN : "a loop that is " + state + " was given back";
     borrower = null;
     if (unfinished || isTimerNear()) {
       recalled = true;

@@ -27,8 +27,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The thread that owns a connection manager's event channel, and every id, device and lane made
- * through it. Other threads reach it only by {@link #execute}, {@link #call} and {@link #close}.
+ * The thread that owns a connection manager's event channel, and every id, device and completion
+ * group made through it. Other threads reach it only by {@link #execute}, {@link #call} and {@link
+ * #close}.
  */
 final class CmEventThread implements Executor, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(CmEventThread.class);
@@ -50,12 +51,12 @@ final class CmEventThread implements Executor, AutoCloseable {
   private record LaneKey(LoopThread thread, Device device) {}
 
   private final RdmaEventChannel channel;
-  private final int linksPerLane;
+  private final int linksPerGroup;
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final IdentityHashMap<RdmaCmId, Handler> handlers = new IdentityHashMap<>();
   private final Map<?, ?> channelsIds;
   private final RdmaPorts ports;
-  private final Map<LaneKey, List<CompletionGroup>> lanes = new HashMap<>();
+  private final Map<LaneKey, List<CompletionGroup>> groups = new HashMap<>();
   private final Thread thread = new Thread(this::run, "baton-rdma-control");
   private Runnable onPortsChanged = () -> {};
   private volatile boolean closing;
@@ -65,10 +66,10 @@ final class CmEventThread implements Executor, AutoCloseable {
    *
    * @param addresses the local ones to use; none for all
    */
-  CmEventThread(int linksPerLane, List<InetAddress> addresses) throws IOException {
+  CmEventThread(int linksPerGroup, List<InetAddress> addresses) throws IOException {
     RdmaHost.requireDevice();
     NativeLibrary.load();
-    this.linksPerLane = linksPerLane;
+    this.linksPerGroup = linksPerGroup;
     channel = RdmaEventChannel.createEventChannel();
     ports = new RdmaPorts(this, addresses);
     try {
@@ -137,19 +138,19 @@ final class CmEventThread implements Executor, AutoCloseable {
     handlers.put(id, handler);
   }
 
-  /** A lane of that thread, on the id's device, that has room for one more link. */
-  CompletionGroup laneFor(LoopThread thread, RdmaCmId id) throws IOException {
+  /** A completion group of that thread, on the id's device, that has room for one more link. */
+  CompletionGroup groupFor(LoopThread thread, RdmaCmId id) throws IOException {
     Device device = ports.deviceOf(id);
     List<CompletionGroup> own =
-        lanes.computeIfAbsent(new LaneKey(thread, device), key -> new ArrayList<>());
-    for (CompletionGroup lane : own) {
-      if (lane.hasRoom()) {
-        return lane;
+        groups.computeIfAbsent(new LaneKey(thread, device), key -> new ArrayList<>());
+    for (CompletionGroup group : own) {
+      if (group.hasRoom()) {
+        return group;
       }
     }
-    CompletionGroup lane = new CompletionGroup(thread, device, linksPerLane);
-    own.add(lane);
-    return lane;
+    CompletionGroup group = new CompletionGroup(thread, device, linksPerGroup);
+    own.add(group);
+    return group;
   }
 
   /** Ends an id and its queue pair, on which no loop may post any more. Harmless when repeated. */
@@ -244,13 +245,13 @@ final class CmEventThread implements Executor, AutoCloseable {
 
   private void release(List<Device> devices, IOException cause) {
     List<LaneKey> keys =
-        lanes.keySet().stream().filter(key -> devices.contains(key.device())).toList();
-    List<CompletionGroup> ending = keys.stream().map(lanes::remove).flatMap(List::stream).toList();
-    ending.forEach(lane -> lane.stop(cause));
-    ending.forEach(lane -> lane.ids().forEach(this::destroy));
+        groups.keySet().stream().filter(key -> devices.contains(key.device())).toList();
+    List<CompletionGroup> ending = keys.stream().map(groups::remove).flatMap(List::stream).toList();
+    ending.forEach(group -> group.stop(cause));
+    ending.forEach(group -> group.ids().forEach(this::destroy));
     try {
-      for (CompletionGroup lane : ending) {
-        lane.destroy();
+      for (CompletionGroup group : ending) {
+        group.destroy();
       }
       for (Device device : devices) {
         device.close();

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>DiSNI cannot report a queue's overrun, so the queue is sized for the worst case. Every work
  * request is a receive, an inline SEND or holds a slice, and each of the three is bounded. A thread
- * with more links than the largest queue allows gets a second lane.
+ * with more links than the largest queue allows gets a second group.
  */
 final class CompletionGroup implements Poller {
   /** Keeps the queue within 32,767 entries, the smallest maximum among devices (Soft-RoCE's). */
@@ -121,9 +121,10 @@ final class CompletionGroup implements Poller {
 
   /** Control thread: gives the id a queue pair with its receives posted, ready to be connected. */
   RdmaLink createLink(
-      CmEventThread control, RdmaCmId id, LinkParameters shape, RdmaLink.Opening opening)
+      CmEventThread control, RdmaCmId id, LinkParameters parameters, RdmaLink.Opening opening)
       throws IOException {
-    SlicePool pool = shape.receiveBytes() == RdmaLink.MESSAGE_BYTES ? fullReceives : leanReceives;
+    SlicePool pool =
+        parameters.receiveBytes() == RdmaLink.MESSAGE_BYTES ? fullReceives : leanReceives;
     PinnedSlice memory = pool.takeOrFail();
     int slot = takenSlots.nextClearBit(0);
     try {
@@ -131,7 +132,7 @@ final class CompletionGroup implements Poller {
       SendQueue sends = SendQueue.create(id, device, completions.verbs(), requests, tag);
       ReceiveQueue receives = new ReceiveQueue(DisniInternals.handleOf(id.getQp()), tag, memory);
       receives.post(firstReceives, 0, RdmaLink.RECEIVES);
-      RdmaLink link = new RdmaLink(this, control, id, sends, receives, shape, opening);
+      RdmaLink link = new RdmaLink(this, control, id, sends, receives, parameters, opening);
       takenSlots.set(slot);
       links.set(slot, link);
       return link;

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class RailChooser {
   /** For so long a rail that failed is tried last, so that few links wait for it to fail again. */
-  private static final long SHUNNED_NS = SECONDS.toNanos(5);
+  private static final long AVOID_NS = SECONDS.toNanos(5);
 
   /** An address of a node, and its rail's number. */
   record Target(int rail, InetSocketAddress address) {}
@@ -41,7 +41,7 @@ final class RailChooser {
 
   /** Those of a node's rails that are in {@code wanted} and may be reached, in the order to try. */
   List<Target> order(List<Target> offered, int wanted, List<RdmaPort> local, long nowNs) {
-    failedNs.values().removeIf(sinceNs -> nowNs - sinceNs > SHUNNED_NS);
+    failedNs.values().removeIf(sinceNs -> nowNs - sinceNs > AVOID_NS);
     Predicate<Target> near =
         target ->
             local.stream().anyMatch(port -> port.sharesSubnetWith(target.address().getAddress()));

@@ -105,19 +105,19 @@ final class RdmaDial implements RdmaLink.Opening {
           negotiation.request(LinkParameters.request(address, bound, negotiation.isLean())),
           result,
           answer -> {
-            LinkParameters shape = LinkParameters.answered(answer);
-            control.execute(() -> connect(shape));
+            LinkParameters parameters = LinkParameters.answered(answer);
+            control.execute(() -> connect(parameters));
           });
     }
   }
 
-  private void connect(LinkParameters shape) {
+  private void connect(LinkParameters parameters) {
     RdmaCmId id = resolving;
     if (id == null) {
       return;
     }
     try {
-      link = control.laneFor(thread, id).createLink(control, id, shape, this);
+      link = control.groupFor(thread, id).createLink(control, id, parameters, this);
       resolving = null;
       link.connect(id::connect);
     } catch (IOException e) {

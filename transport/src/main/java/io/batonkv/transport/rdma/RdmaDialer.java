@@ -17,9 +17,9 @@ public final class RdmaDialer implements FabricDialer {
   public static final String NAME = RdmaLink.FABRIC;
 
   private final LoopThread thread;
-  private final int linksPerLane;
+  private final int linksPerGroup;
   private final List<InetAddress> addresses;
-  private final RailChooser spread;
+  private final RailChooser chooser;
   private volatile @Nullable CmEventThread control;
   private boolean emulated;
 
@@ -32,11 +32,12 @@ public final class RdmaDialer implements FabricDialer {
   public RdmaDialer(LoopThread thread, int expectedLinks, List<InetAddress> addresses) {
     this.thread = thread;
     this.addresses = addresses;
-    spread = new RailChooser(!addresses.isEmpty());
-    // Lanes are polled equally, so equal lanes treat their links equally. The spare place lets a
+    chooser = new RailChooser(!addresses.isEmpty());
+    // Completion groups are polled equally, so equal groups treat their links equally. The spare
+    // place lets a
     // link be replaced while its predecessor is still being destroyed.
-    int lanes = (expectedLinks - 1) / (CompletionGroup.MAX_LINKS - 1) + 1;
-    linksPerLane = (expectedLinks - 1) / lanes + 2;
+    int groups = (expectedLinks - 1) / (CompletionGroup.MAX_LINKS - 1) + 1;
+    linksPerGroup = (expectedLinks - 1) / groups + 2;
   }
 
   /** Fails, with the usable addresses, unless each of these belongs to an RDMA device. */
@@ -68,7 +69,9 @@ public final class RdmaDialer implements FabricDialer {
   @Override
   public List<Way> ways(ByteBuffer offer, int wanted) throws IOException {
     List<RailChooser.Target> targets = RdmaOffer.targets(offer);
-    return spread.order(targets, wanted, control().ports().wanted(), thread.loop().nowNs()).stream()
+    return chooser
+        .order(targets, wanted, control().ports().wanted(), thread.loop().nowNs())
+        .stream()
         .map(target -> new Way(target.rail(), WireAddress.offerOf(target.address())))
         .toList();
   }
@@ -78,8 +81,8 @@ public final class RdmaDialer implements FabricDialer {
     try {
       InetSocketAddress address = WireAddress.decode(offer);
       AsyncSteps.whenDone(
-          result, link -> {}, failure -> spread.onFailed(address, thread.loop().nowNs()));
-      InetAddress source = spread.sourceFor(address.getAddress(), control().ports().wanted());
+          result, link -> {}, failure -> chooser.onFailed(address, thread.loop().nowNs()));
+      InetAddress source = chooser.sourceFor(address.getAddress(), control().ports().wanted());
       new RdmaDial(control(), thread, address, source, negotiation, result).start();
     } catch (IOException e) {
       result.completeExceptionally(e);
@@ -97,7 +100,7 @@ public final class RdmaDialer implements FabricDialer {
   private CmEventThread control() throws IOException {
     CmEventThread started = control;
     if (started == null) {
-      started = new CmEventThread(linksPerLane, addresses);
+      started = new CmEventThread(linksPerGroup, addresses);
       control = started;
       emulated = RdmaHost.hasSoftwareDevice();
     }

@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A queue pair as a link. The control thread builds it and passes on its connection events; all the
- * rest runs on its lane's loop thread.
+ * rest runs on its {@link CompletionGroup}'s loop thread.
  *
  * <p>It ends in three steps, so that nothing is freed under the device: the loop stops posting, the
- * control thread destroys the queue pair, and the lane takes the memory back.
+ * control thread destroys the queue pair, and the group takes the memory back.
  */
 final class RdmaLink implements Link, Transfers {
   static final String FABRIC = "rdma";
@@ -42,13 +42,20 @@ final class RdmaLink implements Link, Transfers {
     void onFailed(IOException cause);
   }
 
-  private final CompletionGroup lane;
+  private enum State {
+    OPEN,
+    /** The loop posts no more, but the device and the peer may still touch the link's memory. */
+    CLOSING,
+    DESTROYED
+  }
+
+  private final CompletionGroup group;
   private final CmEventThread control;
   private final RdmaCmId id;
   private final String peer;
   private final SendQueue sends;
   private final ReceiveQueue receives;
-  private final LinkParameters shape;
+  private final LinkParameters parameters;
   private final Deferred flush = new Deferred(this::flush);
   private final List<PinnedSlice> heldUntilDestroyed = new ArrayList<>();
   private @Nullable Opening opening;
@@ -56,39 +63,38 @@ final class RdmaLink implements Link, Transfers {
   private @Nullable PinnedSlice claimed;
   private boolean claimedInline;
   private boolean awaitingQueueRoom;
-  private boolean closed;
-  private boolean destroyed;
+  private State state = State.OPEN;
 
   RdmaLink(
-      CompletionGroup lane,
+      CompletionGroup group,
       CmEventThread control,
       RdmaCmId id,
       SendQueue sends,
       ReceiveQueue receives,
-      LinkParameters shape,
+      LinkParameters parameters,
       Opening opening)
       throws IOException {
-    this.lane = lane;
+    this.group = group;
     this.control = control;
     this.id = id;
     this.sends = sends;
     this.receives = receives;
-    this.shape = shape;
+    this.parameters = parameters;
     this.opening = opening;
     peer = Endpoints.describe(id.getDestination());
-    control.handle(id, (type, unused) -> lane.thread().execute(() -> onConnectionEvent(type)));
+    control.handle(id, (type, unused) -> group.thread().execute(() -> onConnectionEvent(type)));
   }
 
   /** Control thread: connects or accepts. From here on a failure is the link's own. */
   void connect(AsyncSteps.Step<RdmaConnParam> verb) {
-    RdmaConnParam parameters = new RdmaConnParam();
+    RdmaConnParam retries = new RdmaConnParam();
     try {
       // Both default to none. Credits keep receives posted, so "not ready" should never be needed.
-      parameters.setRetry_count((byte) 7);
-      parameters.setRnr_retry_count((byte) 6);
-      verb.run(parameters);
+      retries.setRetry_count((byte) 7);
+      retries.setRnr_retry_count((byte) 6);
+      verb.run(retries);
     } catch (IOException e) {
-      lane.thread().execute(() -> fail(e));
+      group.thread().execute(() -> fail(e));
     }
   }
 
@@ -99,12 +105,12 @@ final class RdmaLink implements Link, Transfers {
 
   @Override
   public int messageBytes() {
-    return shape.sendBytes();
+    return parameters.sendBytes();
   }
 
   @Override
   public int rail() {
-    return shape.rail();
+    return parameters.rail();
   }
 
   @Override
@@ -117,7 +123,7 @@ final class RdmaLink implements Link, Transfers {
     claimedInline = sends.canInline(bytes);
     PinnedSlice slice = null;
     if (hasQueueRoom(true)) {
-      slice = claimedInline ? lane.inlineScratch() : takeFrom(lane.poolFor(bytes));
+      slice = claimedInline ? group.inlineScratch() : takeFrom(group.poolFor(bytes));
     }
     claimed = slice;
     if (slice == null) {
@@ -131,7 +137,7 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public void send() {
     try {
-      if (!closed) {
+      if (isOpen()) {
         sends.send(requireNonNull(claimed), claimedInline);
       } else if (!claimedInline) {
         release(requireNonNull(claimed));
@@ -144,7 +150,7 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public void flush() {
     try {
-      if (!closed) {
+      if (isOpen()) {
         sends.flush();
       }
     } catch (IOException e) {
@@ -164,18 +170,18 @@ final class RdmaLink implements Link, Transfers {
 
   @Override
   public @Nullable PinnedSlice take(int bytes) {
-    return hasQueueRoom(false) ? takeFrom(lane.poolFor(bytes)) : null;
+    return hasQueueRoom(false) ? takeFrom(group.poolFor(bytes)) : null;
   }
 
   @Override
   public @Nullable Slice expose() {
-    return closed ? null : takeFrom(lane.exposedPool());
+    return isOpen() ? takeFrom(group.exposedPool()) : null;
   }
 
   @Override
   public void release(Slice slice) {
     PinnedSlice pinned = (PinnedSlice) slice;
-    if (closed && !destroyed) {
+    if (state == State.CLOSING) {
       heldUntilDestroyed.add(pinned);
     } else {
       pinned.pool.release(pinned);
@@ -184,7 +190,7 @@ final class RdmaLink implements Link, Transfers {
 
   @Override
   public void readRegion(Slice into, int length, long offset, Completion completion, long token) {
-    RegionKeys region = shape.region();
+    RegionKeys region = parameters.region();
     if (region.contains(offset)) {
       read(into, length, region.addressOf(offset), region.keyOf(offset), completion, token);
     } else {
@@ -196,13 +202,13 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public void read(Slice into, int length, long address, int key, Completion done, long token) {
     sends.read(describe(into, length, address, key, done, token));
-    lane.thread().loop().defer(flush);
+    group.thread().loop().defer(flush);
   }
 
   @Override
   public void write(Slice from, int length, long address, int key, Completion done, long token) {
     try {
-      if (closed) {
+      if (!isOpen()) {
         release(from);
       } else {
         sends.write(describe(from, length, address, key, done, token));
@@ -235,14 +241,14 @@ final class RdmaLink implements Link, Transfers {
     if (completion.getStatus() != VerbsErrors.SUCCESS) {
       // A connection that fails flushes its receives, but only the event that follows says why.
       if (opening == null) {
-        fail(VerbsErrors.ofCompletion(completion.getStatus(), shape.receiveBytes()));
+        fail(VerbsErrors.ofCompletion(completion.getStatus(), parameters.receiveBytes()));
       }
       return;
     }
     // The peer's first message can overtake the connection manager's news of the connection.
     open();
     int index = WorkId.index(completion.getWr_id());
-    if (closed) {
+    if (!isOpen()) {
       return;
     }
     if (WorkId.isReceive(completion.getWr_id())) {
@@ -253,21 +259,21 @@ final class RdmaLink implements Link, Transfers {
   }
 
   void onWritable() {
-    if (!closed && listener != null) {
+    if (isOpen() && listener != null) {
       listener.onWritable();
     }
   }
 
   void fail(IOException cause) {
-    if (!closed) {
+    if (isOpen()) {
       end();
-      lane.thread().loop().defer(new Deferred(() -> report(cause)));
+      group.thread().loop().defer(new Deferred(() -> report(cause)));
     }
   }
 
   /** Gives back every slice that the device or the peer could have been using. */
   void releaseMemory() {
-    destroyed = true;
+    state = State.DESTROYED;
     heldUntilDestroyed.forEach(this::release);
     heldUntilDestroyed.clear();
     while (sends.outstanding() > 0) {
@@ -276,6 +282,10 @@ final class RdmaLink implements Link, Transfers {
         release(slice);
       }
     }
+  }
+
+  private boolean isOpen() {
+    return state == State.OPEN;
   }
 
   private void onConnectionEvent(EventType type) {
@@ -288,7 +298,7 @@ final class RdmaLink implements Link, Transfers {
 
   private void open() {
     Opening waiting = opening;
-    if (waiting != null && !closed) {
+    if (waiting != null && isOpen()) {
       opening = null;
       waiting.onOpen(this);
     }
@@ -297,8 +307,8 @@ final class RdmaLink implements Link, Transfers {
   private void onReceived(int index, int length) {
     requireNonNull(listener).onMessage(receives.slice().bytes(), receives.offsetOf(index), length);
     try {
-      if (!closed) {
-        receives.post(lane.requests(), index, 1);
+      if (isOpen()) {
+        receives.post(group.requests(), index, 1);
       }
     } catch (IOException e) {
       fail(e);
@@ -306,7 +316,7 @@ final class RdmaLink implements Link, Transfers {
   }
 
   private void onSent(int index) {
-    for (int left = sends.completedBy(index); left > 0 && !closed; left--) {
+    for (int left = sends.completedBy(index); left > 0 && isOpen(); left--) {
       PinnedSlice slice = sends.retire();
       if (slice != null && slice.completion != null) {
         slice.completion.onComplete(slice, slice.token);
@@ -323,7 +333,7 @@ final class RdmaLink implements Link, Transfers {
   private boolean hasQueueRoom(boolean forMessage) {
     boolean room = sends.hasRoom(forMessage);
     awaitingQueueRoom |= !room;
-    return room && !closed;
+    return room && isOpen();
   }
 
   private @Nullable PinnedSlice takeFrom(SlicePool pool) {
@@ -351,13 +361,13 @@ final class RdmaLink implements Link, Transfers {
   }
 
   private void end() {
-    if (!closed) {
-      closed = true;
-      lane.stopWaiting(this);
+    if (isOpen()) {
+      state = State.CLOSING;
+      group.stopWaiting(this);
       control.execute(
           () -> {
             control.destroy(id);
-            lane.thread().execute(() -> lane.onDestroyed(this));
+            group.thread().execute(() -> group.onDestroyed(this));
           });
     }
   }

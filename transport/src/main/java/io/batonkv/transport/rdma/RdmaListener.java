@@ -39,7 +39,7 @@ public final class RdmaListener implements FabricListener {
   private static final long TICKET_NS = SECONDS.toNanos(15);
 
   private record Ticket(
-      LinkParameters shape,
+      LinkParameters parameters,
       RailListener.Offer offer,
       LoopThread owner,
       Consumer<Link> onLink,
@@ -132,11 +132,11 @@ public final class RdmaListener implements FabricListener {
     if (rail < 0) {
       throw new ProtocolException("a request for an RDMA address that was not offered");
     }
-    LinkParameters shape = LinkParameters.requested(rail, request);
+    LinkParameters parameters = LinkParameters.requested(rail, request);
     RailListener.Offer offer = rails.get(rail).offer();
     tickets.values().removeIf(Ticket::hasExpired);
-    tickets.put(source, new Ticket(shape, offer, owner, onLink, System.nanoTime()));
-    applicant.answer(shape.answer(offer.regionKeys()));
+    tickets.put(source, new Ticket(parameters, offer, owner, onLink, System.nanoTime()));
+    applicant.answer(parameters.answer(offer.regionKeys()));
   }
 
   @Override
@@ -190,7 +190,7 @@ public final class RdmaListener implements FabricListener {
             "it made the handshake for another rail, or before this one was lost");
       }
       RdmaLink link =
-          control.laneFor(ticket.owner(), id).createLink(control, id, ticket.shape(), ticket);
+          control.groupFor(ticket.owner(), id).createLink(control, id, ticket.parameters(), ticket);
       link.connect(id::accept);
     } catch (IOException e) {
       rejections.warn(

@@ -7,13 +7,13 @@ final class BudgetClaim {
   private long bytes;
   private volatile boolean granted;
 
-  /** After a wait, {@code onGranted} runs on whichever thread made the room. */
+  /** After a wait, {@code onGranted} runs on whichever thread freed the space. */
   BudgetClaim(BudgetShare share, Runnable onGranted) {
     this.share = share;
     this.onGranted = onGranted;
   }
 
-  /** Returns whether it has that much. If not, it is in line, and holds nothing meanwhile. */
+  /** Returns whether it has that much. If not, it is queued, and holds nothing meanwhile. */
   boolean ask(long wantedBytes) {
     if (bytes < wantedBytes) {
       drop();
@@ -43,7 +43,7 @@ final class BudgetClaim {
     return granted && share.isContended();
   }
 
-  /** Of one that is granted. */
+  /** Gives back part of a claim that has been granted. */
   void shrinkTo(long fewerBytes) {
     if (fewerBytes < bytes) {
       share.give(bytes - fewerBytes);

@@ -52,7 +52,8 @@ final class BudgetShare {
   }
 
   void give(long bytes) {
-    used.addAndGet(-bytes);
+    long left = used.addAndGet(-bytes);
+    assert left >= 0 : "more was given back to the pool than was taken";
     if (contended) {
       grant();
     }
@@ -72,12 +73,12 @@ final class BudgetShare {
   }
 
   private synchronized void grant() {
-    for (Iterator<BudgetClaim> line = waiting.iterator(); line.hasNext(); ) {
-      BudgetClaim first = line.next();
+    for (Iterator<BudgetClaim> claims = waiting.iterator(); claims.hasNext(); ) {
+      BudgetClaim first = claims.next();
       if (!takeIfFree(first.bytes())) {
         return;
       }
-      line.remove();
+      claims.remove();
       first.grant();
     }
     contended = false;

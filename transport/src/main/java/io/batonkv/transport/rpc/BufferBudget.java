@@ -9,10 +9,11 @@ import java.util.concurrent.atomic.AtomicLong;
  * thread may use it.
  *
  * <p>It has two shares. <i>Frames</i> is for the requests and replies themselves. <i>Slack</i> is
- * for what else a link must hold while replies are on their way: the client's credits come behind
- * the requests that it has already sent, so those must be taken in too. A link takes slack before
- * it takes room for a reply, and whatever holds room for a frame can finish with no more. So waits
- * form no circle.
+ * for the requests that a link must take in while a reply is on its way. Before a link reserves a
+ * reply buffer, it reserves slack for every request that its client may already have sent.
+ * Otherwise the reply could wait for credits that are stuck behind those requests. A link that
+ * holds space for a frame needs nothing more to finish it, so links never wait for each other in a
+ * circle.
  */
 public final class BufferBudget {
   public static final long MIN_BYTES = 48 << 20;
@@ -27,7 +28,7 @@ public final class BufferBudget {
   private final long reservableBytes;
   private final AtomicLong reserved = new AtomicLong();
   private final AtomicLong peak = new AtomicLong();
-  private final SpareBuffers shelf;
+  private final SpareBuffers spareBuffers;
 
   public BufferBudget(long sizeBytes) {
     if (sizeBytes < MIN_BYTES) {
@@ -39,22 +40,22 @@ public final class BufferBudget {
     reservableBytes = sizeBytes - slackBytes - LARGEST_CLAIM_BYTES;
     frames = new BudgetShare(sizeBytes - slackBytes, this::notePeak);
     slack = new BudgetShare(slackBytes, this::notePeak);
-    shelf = new SpareBuffers(sizeBytes, this::usedBytes);
+    spareBuffers = new SpareBuffers(sizeBytes, this::usedBytes);
   }
 
-  /** One for which nobody ever waits. */
+  /** A pool so large that no link ever waits for it. */
   public static BufferBudget unlimited() {
     return new BufferBudget(Long.MAX_VALUE);
   }
 
   /** Where the loops that use it should keep their large buffers. */
-  public SpareBuffers shelf() {
-    return shelf;
+  public SpareBuffers spareBuffers() {
+    return spareBuffers;
   }
 
   /**
-   * Takes room without waiting, for memory that outlasts a request. All such holders together leave
-   * enough for the largest frame, so they may wait for further requests.
+   * Takes space without waiting, for memory that outlasts a request. All such holders together
+   * leave enough for the largest frame, so they may wait for further requests.
    */
   public boolean tryReserve(long bytes) {
     if (reserved.addAndGet(bytes) <= reservableBytes && frames.takeIfFree(bytes)) {

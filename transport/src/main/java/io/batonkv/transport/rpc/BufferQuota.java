@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * those waits, the client is paused and its bytes are left with it.
  */
 public final class BufferQuota {
-  /** A longer request needs room in the pool. */
+  /** A longer request needs space in the pool. */
   public static final int SMALL_BODY_BYTES = (16 << 10) - Channel.FRAME_HEADER_BYTES;
 
   private static final int OWN_INPUT_BYTES = 16 << 10;
@@ -30,10 +30,17 @@ public final class BufferQuota {
   /** The largest buffer of medium replies, and what a socket may leave unsent. */
   private static final int OUTPUT_SLACK_BYTES = 1 << 20;
 
+  /** A link gives its slack up to others only after it has had the use of it for a whole pass. */
+  private enum SlackUse {
+    NONE,
+    FIRST_PASS,
+    LATER_PASS
+  }
+
   private final BufferBudget budget;
   private final Link link;
   private final ByteQueue outbox;
-  private final FrameDecoder inbox;
+  private final FrameDecoder decoder;
   private final @Nullable BulkTransfer bulk;
   private final Runnable retry;
   private final int windowBytes;
@@ -42,27 +49,29 @@ public final class BufferQuota {
   private final BudgetClaim reply;
   private final StallWatch watch;
 
-  /** Of replies that were admitted, and that another thread is making. */
+  /** The size of the replies that were admitted, and that another worker is still making. */
   private int promisedBytes;
 
   /** Whether {@link #settle} has anything to look at. */
   private boolean unsettled;
 
-  /** Something was put off, when there was so much output. Otherwise negative. */
+  /** How much output was queued when work was last refused, or -1 if no work waits. */
   private int refusedAtBytes = -1;
 
-  private boolean replyInLine;
+  private boolean replyQueued;
   private boolean largeReplyOut;
-  private boolean slackUsed;
-  private boolean slackHadItsPass;
+  private SlackUse slackUse = SlackUse.NONE;
   private boolean intakeStopped;
   private boolean closed;
 
-  /** The channel's parts that a room looks at. {@code retry} has put-off work tried again. */
+  /**
+   * The channel's parts that a quota looks at. {@code retry} makes the channel try refused work
+   * again.
+   */
   record Parts(
       Link link,
       int windowBytes,
-      FrameDecoder inbox,
+      FrameDecoder decoder,
       ByteQueue outbox,
       @Nullable BulkTransfer bulk,
       Runnable retry,
@@ -72,7 +81,7 @@ public final class BufferQuota {
     this.budget = budget;
     link = parts.link;
     windowBytes = parts.windowBytes;
-    inbox = parts.inbox;
+    decoder = parts.decoder;
     outbox = parts.outbox;
     bulk = parts.bulk;
     retry = parts.retry;
@@ -83,7 +92,7 @@ public final class BufferQuota {
     watch = new StallWatch(loop, this, parts.fail);
   }
 
-  /** One copy where it is made, and one in the outbox. */
+  /** A reply needs space for two copies: one where it is made, and one in the outbox. */
   static long bytesForReply(int bytes) {
     return (long) BufferPool.capacityFor(bytes) + BufferPool.capacityFor(bytes + NEIGHBOURS_BYTES);
   }
@@ -99,16 +108,17 @@ public final class BufferQuota {
   /** Counts an admitted reply that will be made elsewhere, or with a minus, stops counting it. */
   public void promise(int bytes) {
     promisedBytes += bytes;
+    assert promisedBytes >= 0 : "more reply space was given back than was promised";
   }
 
-  /** What was refused keeps its place in line only if it is asked for again in this pass. */
+  /** What was refused keeps its place in the queue only if it is asked for again in this pass. */
   public void beginRetry() {
-    replyInLine = false;
+    replyQueued = false;
     refusedAtBytes = -1;
   }
 
   /**
-   * Keeps the room of the large request that is being delivered, for the copies that outlast the
+   * Keeps the space of the large request that is being delivered, for the copies that outlast the
    * call. Returns what to {@link #release} when they have gone.
    */
   public long keepRequest() {
@@ -120,10 +130,10 @@ public final class BufferQuota {
     budget.frames.give(bytes);
   }
 
-  /** Room for the frame, and for the copy that whoever takes it makes. */
+  /** Reserves space for the frame, and for the copy that whoever takes it makes. */
   boolean admitsRequest(int bodyBytes) {
     unsettled = true;
-    // It must wait for nothing else once it is in line.
+    // It must wait for nothing else once it is queued.
     if (!request.isAsked()) {
       if (isYielding() && outbox.size() > 0) {
         return refuse();
@@ -150,15 +160,15 @@ public final class BufferQuota {
     watch.onMoved(bytes);
   }
 
-  int appetite() {
+  int wantedBytes() {
     int limit = OWN_INPUT_BYTES;
     if (outbox.size() > 0 && slack.isGranted()) {
       // The credits that the output needs may lie behind all that the client has sent.
       limit += windowBytes;
-    } else if (request.isAsked() && !inbox.hasLargeFrame()) {
+    } else if (request.isAsked() && !decoder.hasLargeFrame()) {
       limit = 0;
     }
-    int bytes = inbox.missingBytes() + Math.max(0, limit - inbox.keptBytes());
+    int bytes = decoder.missingBytes() + Math.max(0, limit - decoder.keptBytes());
     if (bytes == 0) {
       intakeStopped = true;
       unsettled = true;
@@ -168,7 +178,7 @@ public final class BufferQuota {
 
   /** While links wait, a large request will too, and its header is all that is needed for that. */
   int worthPulling(int offeredBytes) {
-    boolean wouldWait = inbox.missingBytes() == 0 && budget.frames.isContended();
+    boolean wouldWait = decoder.missingBytes() == 0 && budget.frames.isContended();
     return wouldWait ? Math.min(offeredBytes, OWN_INPUT_BYTES) : offeredBytes;
   }
 
@@ -192,7 +202,7 @@ public final class BufferQuota {
       refusedAtBytes = -1;
       retry.run();
     }
-    if (intakeStopped && appetite() > 0) {
+    if (intakeStopped && wantedBytes() > 0) {
       intakeStopped = false;
       link.resumeIntake();
     }
@@ -219,9 +229,9 @@ public final class BufferQuota {
     return bulk != null && bulk.isMoving();
   }
 
-  /** What the client must do before the room that it holds can be free, if anything. */
+  /** What the client must do before the space that it holds can be free, if anything. */
   @Nullable String awaitedOfClient() {
-    if (inbox.missingBytes() > 0) {
+    if (decoder.missingBytes() > 0) {
       return "send the rest of a request";
     }
     return slack.isGranted() && outbox.size() + link.unsentBytes() > 0 ? "take its replies" : null;
@@ -250,10 +260,12 @@ public final class BufferQuota {
     boolean large = bytes > MEDIUM_REPLY_BYTES;
     if (!slack.ask(windowBytes * 3L / 2 + OUTPUT_SLACK_BYTES)
         || (large && !reply.ask(bytesForReply(bytes)))) {
-      replyInLine = true;
+      replyQueued = true;
       return refuse();
     }
-    slackUsed = true;
+    if (slackUse == SlackUse.NONE) {
+      slackUse = SlackUse.FIRST_PASS;
+    }
     largeReplyOut = large;
     return true;
   }
@@ -265,11 +277,11 @@ public final class BufferQuota {
   }
 
   private boolean isYielding() {
-    return slackHadItsPass && slack.keepsOthersWaiting();
+    return slackUse == SlackUse.LATER_PASS && slack.keepsOthersWaiting();
   }
 
   private boolean inputNeedsSlack() {
-    return inbox.keptBytes() > 2 * OWN_INPUT_BYTES;
+    return decoder.keptBytes() > 2 * OWN_INPUT_BYTES;
   }
 
   private boolean settleReply() {
@@ -278,26 +290,27 @@ public final class BufferQuota {
       largeReplyOut = outbox.size() > 0;
       return !largeReplyOut;
     }
-    if (!largeReplyOut && !replyInLine) {
+    if (!largeReplyOut && !replyQueued) {
       reply.drop();
     }
     return false;
   }
 
   private boolean settleSlack() {
-    slackHadItsPass = slackUsed;
+    if (slackUse == SlackUse.FIRST_PASS) {
+      slackUse = SlackUse.LATER_PASS;
+    }
     if (!slack.isAsked()
-        || replyInLine
+        || replyQueued
         || largeReplyOut
         || (slack.isGranted() && (outputBytes() > OWN_OUTPUT_BYTES || inputNeedsSlack()))) {
       return false;
     }
-    inbox.trim();
+    decoder.trim();
     outbox.trim();
     reply.drop();
     slack.drop();
-    slackUsed = false;
-    slackHadItsPass = false;
+    slackUse = SlackUse.NONE;
     return true;
   }
 }

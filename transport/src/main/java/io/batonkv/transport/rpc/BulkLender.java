@@ -15,35 +15,36 @@ final class BulkLender implements BulkTransfer {
   private final Transfers memory;
   private final CreditedLink messages;
   private final ByteQueue outbox;
-  private final FrameDecoder inbox;
+  private final FrameDecoder decoder;
   private @Nullable Slice outgoing;
   private @Nullable Slice incoming;
   private int lentBytes;
 
   /**
    * What is left of the frames that were queued when the outgoing slice was taken. It is kept for
-   * them: the node holds room meanwhile, which should not wait behind this side's other links.
+   * them: the node holds buffer space meanwhile, which should not wait behind this side's other
+   * links.
    */
   private int runBytes;
 
-  private boolean roomWanted;
+  private boolean bufferWanted;
 
-  BulkLender(Transfers memory, CreditedLink messages, ByteQueue outbox, FrameDecoder inbox) {
+  BulkLender(Transfers memory, CreditedLink messages, ByteQueue outbox, FrameDecoder decoder) {
     this.memory = memory;
     this.messages = messages;
     this.outbox = outbox;
-    this.inbox = inbox;
+    this.decoder = decoder;
   }
 
   @Override
   public boolean advance(boolean maySendData) {
-    if (roomWanted) {
+    if (bufferWanted) {
       incoming = borrow();
-      if (incoming != null && !lend(CreditedLink.ROOM, incoming, OneSided.MAX_BYTES)) {
+      if (incoming != null && !lend(CreditedLink.BUFFER, incoming, OneSided.MAX_BYTES)) {
         memory.release(incoming);
         incoming = null;
       }
-      roomWanted = incoming == null;
+      bufferWanted = incoming == null;
     }
     if (lentBytes == 0) {
       offer(maySendData && outbox.size() >= THRESHOLD_BYTES);
@@ -65,13 +66,13 @@ final class BulkLender implements BulkTransfer {
       if (runBytes <= 0) {
         releaseOutgoing();
       }
-    } else if (kind == CreditedLink.WANT_ROOM && length == 0 && incoming == null) {
-      roomWanted = true;
+    } else if (kind == CreditedLink.WANT_BUFFER && length == 0 && incoming == null) {
+      bufferWanted = true;
     } else if (kind == CreditedLink.WROTE && length == Integer.BYTES && incoming != null) {
       Slice written = incoming;
       incoming = null;
       try {
-        inbox.accept(written.bytes(), 0, BulkTransfer.checkedLength(buffer.getInt(offset)));
+        decoder.accept(written.bytes(), 0, BulkTransfer.checkedLength(buffer.getInt(offset)));
       } finally {
         memory.release(written);
       }
@@ -118,7 +119,7 @@ final class BulkLender implements BulkTransfer {
   }
 
   private boolean lend(byte kind, Slice slice, int length) {
-    ByteBuffer message = messages.claim(kind, PLACE_BYTES);
+    ByteBuffer message = messages.claim(kind, REMOTE_BUFFER_BYTES);
     if (message == null) {
       return false;
     }

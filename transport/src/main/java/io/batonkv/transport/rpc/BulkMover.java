@@ -24,7 +24,7 @@ final class BulkMover implements BulkTransfer {
   }
 
   /** Where in the client's memory a transfer goes to or comes from. */
-  private static final class Place {
+  private static final class RemoteBuffer {
     long address;
     int key;
     int length;
@@ -52,8 +52,8 @@ final class BulkMover implements BulkTransfer {
   private final Sink sink;
   private final OneSided.Completion onRead;
   private final OneSided.Completion onWritten;
-  private final Place source = new Place();
-  private final Place room = new Place();
+  private final RemoteBuffer source = new RemoteBuffer();
+  private final RemoteBuffer target = new RemoteBuffer();
   private Pull pull = Pull.IDLE;
   private Push push = Push.IDLE;
   private int takenBytes;
@@ -96,7 +96,7 @@ final class BulkMover implements BulkTransfer {
     if (push == Push.IDLE
         && maySendData
         && outbox.size() >= thresholdBytes
-        && messages.signal(CreditedLink.WANT_ROOM)) {
+        && messages.signal(CreditedLink.WANT_BUFFER)) {
       push = Push.WANTED;
     }
     return push != Push.IDLE || outbox.size() >= thresholdBytes;
@@ -105,11 +105,13 @@ final class BulkMover implements BulkTransfer {
   @Override
   public void onMessage(byte kind, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    if (kind == CreditedLink.PULL && length == PLACE_BYTES && pull == Pull.IDLE) {
+    if (kind == CreditedLink.PULL && length == REMOTE_BUFFER_BYTES && pull == Pull.IDLE) {
       source.read(buffer, offset);
       pull = Pull.ASKED;
-    } else if (kind == CreditedLink.ROOM && length == PLACE_BYTES && push == Push.WANTED) {
-      room.read(buffer, offset);
+    } else if (kind == CreditedLink.BUFFER
+        && length == REMOTE_BUFFER_BYTES
+        && push == Push.WANTED) {
+      target.read(buffer, offset);
       push = Push.OFFERED;
     } else {
       throw BulkTransfer.unexpected(kind, length);
@@ -145,11 +147,11 @@ final class BulkMover implements BulkTransfer {
   }
 
   private void write() {
-    room.length = Math.min(room.length, outbox.size());
-    Slice slice = memory.take(room.length);
+    target.length = Math.min(target.length, outbox.size());
+    Slice slice = memory.take(target.length);
     if (slice != null) {
-      outbox.moveTo(slice.bytes(), 0, room.length);
-      memory.write(slice, room.length, room.address, room.key, onWritten, 0);
+      outbox.moveTo(slice.bytes(), 0, target.length);
+      memory.write(slice, target.length, target.address, target.key, onWritten, 0);
       push = Push.WRITTEN;
     }
   }
@@ -158,7 +160,7 @@ final class BulkMover implements BulkTransfer {
     // A link keeps its order, so this arrives after the bytes that it announces.
     ByteBuffer message = messages.claim(CreditedLink.WROTE, Integer.BYTES);
     if (message != null) {
-      message.putInt(room.length);
+      message.putInt(target.length);
       messages.send();
       push = Push.IDLE;
     }

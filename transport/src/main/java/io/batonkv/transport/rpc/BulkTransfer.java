@@ -11,21 +11,22 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  *  to the node:    client PULL(address, key, length)   node READs    node PULLED(length)
- *  to the client:  node WANT_ROOM   client ROOM(address, key, length)   node WRITEs   node WROTE(length)
+ *  to the client:  node WANT_BUFFER   client BUFFER(address, key, length)   node WRITEs   node WROTE(length)
  * </pre>
  *
  * <p>One transfer runs in each direction at a time, and its sender holds later bytes until it is
  * done, which keeps the stream in order.
  *
- * <p>A node that has no room declines a PULL, or the end of one: PULLED then says how many bytes it
- * took. The client has its memory back for other links, and offers the rest after the pause.
+ * <p>A node that has no buffer space declines a PULL, or the end of one: PULLED then says how many
+ * bytes it took. The client has its memory back for other links, and offers the rest after the
+ * pause.
  */
 interface BulkTransfer {
   /** Fewer bytes than this cost less as SENDs than the extra round trip does. */
   int THRESHOLD_BYTES = 16 << 10;
 
-  /** The body of PULL and ROOM: address (8), key (4), length (4). */
-  int PLACE_BYTES = 16;
+  /** The body of PULL and BUFFER: address (8), key (4), length (4). */
+  int REMOTE_BUFFER_BYTES = 16;
 
   /**
    * Takes the steps that are due. Returns true while the outbox must not be sent by other means.

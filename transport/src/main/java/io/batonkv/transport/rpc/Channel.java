@@ -63,14 +63,14 @@ public final class Channel {
   private final Link link;
   private final Handler handler;
   private final CreditedLink messages;
-  private final FrameDecoder inbox;
+  private final FrameDecoder decoder;
   private final ByteQueue outbox;
   private final @Nullable BulkTransfer bulk;
   private final int promptBytes;
   private final Deferred flush = new Deferred(this::flush);
   private @Nullable ControlStream control;
-  private @Nullable BufferQuota room;
-  private boolean controlHasNews;
+  private @Nullable BufferQuota quota;
+  private boolean controlChanged;
   private boolean heard;
   private boolean closed;
 
@@ -99,12 +99,12 @@ public final class Channel {
         new CreditedLink(
             link,
             memory == null || calling ? half : Math.min(batching.credits(), link.receives() - 2));
-    inbox = new FrameDecoder(handler, messages, loop.buffers());
+    decoder = new FrameDecoder(handler, messages, loop.buffers());
     outbox = new ByteQueue(loop.buffers());
     if (memory == null) {
       bulk = null;
     } else if (calling) {
-      bulk = new BulkLender(memory, messages, outbox, inbox);
+      bulk = new BulkLender(memory, messages, outbox, decoder);
     } else {
       bulk = new BulkMover(memory, messages, outbox, batching.bulkBytes(), new Events());
     }
@@ -123,10 +123,10 @@ public final class Channel {
             thread,
             budget,
             new BufferQuota.Parts(
-                link, messages.windowBytes(), inbox, outbox, bulk, this::onWritable, this::fail));
-    room = made;
-    inbox.keepWithin(made);
-    link.meter(new Events());
+                link, messages.windowBytes(), decoder, outbox, bulk, this::onWritable, this::fail));
+    quota = made;
+    decoder.keepWithin(made);
+    link.limitIntake(new Events());
     return made;
   }
 
@@ -149,7 +149,7 @@ public final class Channel {
 
   /** Sends the control's state at the end of this pass, behind the posts made so far. */
   public void announce() {
-    controlHasNews = true;
+    controlChanged = true;
     loop.defer(flush);
   }
 
@@ -160,8 +160,8 @@ public final class Channel {
 
   /** Queues a frame, and returns the offset in {@link #buffer} at which to write its body now. */
   public int frame(long id, int bodyBytes) {
-    if (room != null) {
-      room.beforeReply(bodyBytes);
+    if (quota != null) {
+      quota.beforeReply(bodyBytes);
     }
     int at = outbox.extend(FRAME_HEADER_BYTES + bodyBytes);
     outbox.buffer().putInt(at, bodyBytes).putLong(at + Integer.BYTES, id);
@@ -176,14 +176,14 @@ public final class Channel {
 
   /** Delivers the frames that were put off. Must not be called from {@link Handler#onFrame}. */
   public void resume() {
-    if (room != null && room.isUnsettled()) {
+    if (quota != null && quota.isUnsettled()) {
       loop.defer(flush);
     }
     if (!closed && messages.isPausing()) {
       messages.pause(false);
       loop.defer(flush);
       try {
-        inbox.deliverKept();
+        decoder.deliverKept();
       } catch (ProtocolException | OutOfMemoryError e) {
         fail(e);
       }
@@ -194,13 +194,13 @@ public final class Channel {
     if (!closed) {
       closed = true;
       link.close();
-      inbox.close();
+      decoder.close();
       outbox.clear();
       if (bulk != null) {
         bulk.close();
       }
-      if (room != null) {
-        room.close();
+      if (quota != null) {
+        quota.close();
       }
     }
   }
@@ -216,13 +216,13 @@ public final class Channel {
     if (maySendData && !heldForBulk) {
       sendData();
     }
-    if (controlHasNews && control != null) {
+    if (controlChanged && control != null) {
       sendControl(control);
     }
     messages.flush();
-    if (room != null) {
-      room.onMoved(queuedBytes - outbox.size());
-      room.settle();
+    if (quota != null) {
+      quota.onMoved(queuedBytes - outbox.size());
+      quota.settle();
     }
     if (wasFull && !isFull()) {
       handler.onWritable();
@@ -245,7 +245,7 @@ public final class Channel {
   private void sendControl(ControlStream control) {
     ByteBuffer message = messages.claim(CreditedLink.CONTROL, control.bytes());
     if (message != null) {
-      controlHasNews = false;
+      controlChanged = false;
       control.write(message);
       messages.send();
     }
@@ -257,8 +257,8 @@ public final class Channel {
     try {
       while (at < length && !closed && !messages.isPausing()) {
         int piece =
-            room != null ? Math.min(length - at, Math.max(1, room.appetite())) : length - at;
-        inbox.accept(bytes, at, piece);
+            quota != null ? Math.min(length - at, Math.max(1, quota.wantedBytes())) : length - at;
+        decoder.accept(bytes, at, piece);
         at += piece;
       }
     } catch (ProtocolException | OutOfMemoryError e) {
@@ -268,7 +268,7 @@ public final class Channel {
   }
 
   private void onData(ByteBuffer buffer, int offset, int length) throws ProtocolException {
-    inbox.accept(buffer, offset, length);
+    decoder.accept(buffer, offset, length);
     if (bulk == null && outbox.size() >= promptBytes) {
       flush();
     }
@@ -296,7 +296,7 @@ public final class Channel {
   private final class Events implements Link.Listener, IntakeLimit, BulkMover.Sink {
     @Override
     public int worthPulling(int offeredBytes) {
-      return room == null ? offeredBytes : room.worthPulling(offeredBytes);
+      return quota == null ? offeredBytes : quota.worthPulling(offeredBytes);
     }
 
     @Override
@@ -305,8 +305,8 @@ public final class Channel {
     }
 
     @Override
-    public int appetite() {
-      return requireNonNull(room).appetite();
+    public int wantedBytes() {
+      return requireNonNull(quota).wantedBytes();
     }
 
     /** Only data is long enough to come in pieces: any other kind has been refused by its first. */

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 
 /**
  * A side conversation on a channel, which never waits behind frames or for a pause. Each side sends
- * its whole present state, so news that could not go at once is simply replaced by newer.
+ * its whole present state, so a state that could not be sent at once is replaced by the next.
  */
 public interface ControlStream {
   /** The size of what {@link #write} writes. */

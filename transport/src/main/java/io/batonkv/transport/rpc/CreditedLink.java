@@ -33,8 +33,8 @@ final class CreditedLink {
   // The steps of a bulk transfer; see BulkTransfer.
   static final byte PULL = 2;
   static final byte PULLED = 3;
-  static final byte WANT_ROOM = 4;
-  static final byte ROOM = 5;
+  static final byte WANT_BUFFER = 4;
+  static final byte BUFFER = 5;
   static final byte WROTE = 6;
 
   /** The state of the channel's {@link ControlStream}. */
@@ -105,13 +105,13 @@ final class CreditedLink {
     return true;
   }
 
-  /** Whether the peer is waiting to hear something that no other message has carried. */
-  private boolean owesNews() {
+  /** Whether the peer waits for credits, or for the end of a pause, that no message has carried. */
+  private boolean owesMessage() {
     return owesCredits() || (peerToldToPause && !pausing);
   }
 
   void flush() {
-    if (owesNews() && claim(EMPTY, 0, owesCredits() ? 0 : KEPT_FROM_CONTROL) != null) {
+    if (owesMessage() && claim(EMPTY, 0, owesCredits() ? 0 : KEPT_FROM_CONTROL) != null) {
       send();
     }
     link.flush();

@@ -22,7 +22,7 @@ final class FrameDecoder {
   private final CreditedLink messages;
   private final ByteQueue kept;
   private final ByteQueue large;
-  private @Nullable BufferQuota room;
+  private @Nullable BufferQuota quota;
   private long largeId;
   private int missingBytes;
   private boolean delivering;
@@ -35,8 +35,8 @@ final class FrameDecoder {
     large = new ByteQueue(pool);
   }
 
-  void keepWithin(BufferQuota room) {
-    this.room = room;
+  void keepWithin(BufferQuota quota) {
+    this.quota = quota;
   }
 
   int keptBytes() {
@@ -93,7 +93,7 @@ final class FrameDecoder {
 
   private void keep(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     int limit =
-        (room == null ? Channel.MAX_BODY_BYTES : 0)
+        (quota == null ? Channel.MAX_BODY_BYTES : 0)
             + 2 * (messages.windowBytes() + OneSided.MAX_BYTES);
     if (kept.size() + length > limit) {
       throw new ProtocolException("data kept coming after a pause");
@@ -110,7 +110,7 @@ final class FrameDecoder {
   /** Room for the rest of a frame saves copying, but a header alone must not claim megabytes. */
   private void reserveFor(int bodyBytes, int arrivedBytes) {
     int frameBytes = Channel.FRAME_HEADER_BYTES + bodyBytes;
-    if (room == null && frameBytes / RESERVE_FACTOR <= arrivedBytes) {
+    if (quota == null && frameBytes / RESERVE_FACTOR <= arrivedBytes) {
       kept.reserve(frameBytes - kept.size());
     }
   }
@@ -128,8 +128,8 @@ final class FrameDecoder {
       while (!closed && !messages.isPausing() && end - at >= Channel.FRAME_HEADER_BYTES) {
         int bodyBytes = bodyBytes(buffer, at);
         int body = at + Channel.FRAME_HEADER_BYTES;
-        if (room != null && bodyBytes > BufferQuota.SMALL_BODY_BYTES) {
-          at += beginLarge(room, buffer, at, end);
+        if (quota != null && bodyBytes > BufferQuota.SMALL_BODY_BYTES) {
+          at += beginLarge(quota, buffer, at, end);
           continue;
         }
         if (end - body < bodyBytes) {
@@ -144,7 +144,7 @@ final class FrameDecoder {
           messages.pause(true);
         }
       }
-      if (room != null && missingBytes == 0 && room.mustDrain()) {
+      if (quota != null && missingBytes == 0 && quota.mustDrain()) {
         messages.pause(true);
       }
     } finally {
@@ -157,10 +157,10 @@ final class FrameDecoder {
   }
 
   /** Returns how many bytes it took: none if the frame must wait. */
-  private int beginLarge(BufferQuota room, ByteBuffer buffer, int frame, int end)
+  private int beginLarge(BufferQuota quota, ByteBuffer buffer, int frame, int end)
       throws ProtocolException {
     int bodyBytes = bodyBytes(buffer, frame);
-    if (!room.admitsRequest(bodyBytes)) {
+    if (!quota.admitsRequest(bodyBytes)) {
       messages.pause(true);
       return 0;
     }
@@ -179,14 +179,14 @@ final class FrameDecoder {
     int bytes = Math.min(missingBytes, length);
     large.append(buffer, offset, bytes);
     missingBytes -= bytes;
-    requireNonNull(room).onMoved(bytes);
+    requireNonNull(quota).onMoved(bytes);
     return bytes;
   }
 
   private void deliverLarge() throws ProtocolException {
     if (handler.onFrame(largeId, large.buffer(), large.head(), large.size())) {
       large.clear();
-      requireNonNull(room).onRequestTaken();
+      requireNonNull(quota).onRequestTaken();
     } else {
       messages.pause(true);
     }

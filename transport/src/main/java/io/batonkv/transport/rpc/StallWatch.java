@@ -9,28 +9,31 @@ import java.io.IOException;
 import java.util.Locale;
 import java.util.function.Consumer;
 
-/** Ends a link whose client sits on its {@link BufferQuota} while other links wait for the pool. */
+/**
+ * Ends a link whose client makes no use of its {@link BufferQuota} while other links wait for the
+ * pool.
+ */
 final class StallWatch {
   private static final long PERIOD_NS = MILLISECONDS.toNanos(500);
-  private static final int PERIODS = 4;
+  private static final int STALLED_PERIODS = 4;
 
   /** A client that moves less than this in all those periods has stalled, even if it trickles. */
   private static final int LEAST_BYTES = 64 << 10;
 
   private final Loop loop;
-  private final BufferQuota room;
+  private final BufferQuota quota;
   private final Consumer<IOException> fail;
   private final Timer timer = new Timer(this::look);
   private long movedBytes;
   private int stalledPeriods;
 
-  StallWatch(Loop loop, BufferQuota room, Consumer<IOException> fail) {
+  StallWatch(Loop loop, BufferQuota quota, Consumer<IOException> fail) {
     this.loop = loop;
-    this.room = room;
+    this.quota = quota;
     this.fail = fail;
   }
 
-  /** It goes on for as long as the room holds any of the pool. */
+  /** It goes on for as long as the quota holds any of the pool. */
   void start() {
     if (!timer.isScheduled()) {
       loop.schedule(timer, loop.nowNs() + PERIOD_NS);
@@ -46,11 +49,13 @@ final class StallWatch {
   }
 
   private void look() {
-    String awaited = room.awaitedOfClient();
+    String awaited = quota.awaitedOfClient();
     if (awaited == null || movedBytes >= LEAST_BYTES) {
       movedBytes = 0;
       stalledPeriods = 0;
-    } else if (!room.awaitsOwnNic() && ++stalledPeriods >= PERIODS && room.keepsOthersWaiting()) {
+    } else if (!quota.awaitsOwnNic()
+        && ++stalledPeriods >= STALLED_PERIODS
+        && quota.keepsOthersWaiting()) {
       fail.accept(
           new StalledException(
               String.format(
@@ -60,7 +65,7 @@ final class StallWatch {
                   NANOSECONDS.toMillis(stalledPeriods * PERIOD_NS))));
       return;
     }
-    if (room.holdsAny()) {
+    if (quota.holdsAny()) {
       start();
     }
   }

@@ -49,8 +49,8 @@ final class TurnGate implements Gate, ControlStream {
   private final TurnObserver observer;
   private final Runnable onOpen;
   private final TouchReporter touches;
-  private final InFlightOps flight;
-  private final TurnGrant terms = new TurnGrant();
+  private final InFlightOps inFlight;
+  private final TurnGrant grant = new TurnGrant();
   private final SenderReport report = new SenderReport();
 
   /** Ends a wait, or a linger. */
@@ -92,7 +92,7 @@ final class TurnGate implements Gate, ControlStream {
     this.untilMark = untilMark;
     this.onOpen = onOpen;
     touches = new TouchReporter(observer);
-    flight = new InFlightOps(loop);
+    inFlight = new InFlightOps(loop);
     channel.attach(this);
   }
 
@@ -101,7 +101,7 @@ final class TurnGate implements Gate, ControlStream {
     boolean admitted =
         switch (state) {
           case STANDING -> true;
-          case IDLE -> backlog + flight.count() < WORTHWHILE_OPS && hasPass(nowNs);
+          case IDLE -> backlog + inFlight.count() < WORTHWHILE_OPS && hasPass(nowNs);
           case WAITING -> allowance > 0;
           case TURN -> allowance > 0 && nowNs < turnEndNs;
         };
@@ -115,10 +115,10 @@ final class TurnGate implements Gate, ControlStream {
   public void onPosted(long nowNs) {
     touches.add(nowNs);
     if (!nodeListens) {
-      flight.onPostedUntimed();
+      inFlight.onPostedUntimed();
       return;
     }
-    flight.onPosted(nowNs);
+    inFlight.onPosted(nowNs);
     allowance = Math.max(0, allowance - 1);
     if (hasTurn()) {
       turnOps++;
@@ -126,8 +126,8 @@ final class TurnGate implements Gate, ControlStream {
       return;
     }
     if (state == State.IDLE) {
-      long fullNs = nowNs - (WORTHWHILE_OPS - 1) * terms.passIntervalNs;
-      passesFromNs = Math.max(passesFromNs, fullNs) + terms.passIntervalNs;
+      long fullNs = nowNs - (WORTHWHILE_OPS - 1) * grant.passIntervalNs;
+      passesFromNs = Math.max(passesFromNs, fullNs) + grant.passIntervalNs;
     }
     if (--untilMark == 0) {
       untilMark = SenderReport.OPS_PER_MARK;
@@ -138,8 +138,8 @@ final class TurnGate implements Gate, ControlStream {
 
   @Override
   public void onDone() {
-    flight.onDone();
-    if (finishing && flight.count() <= OVERLAP_OPS) {
+    inFlight.onDone();
+    if (finishing && inFlight.count() <= OVERLAP_OPS) {
       finishing = false;
       loop.cancel(timer);
       onOpen.run();
@@ -161,25 +161,25 @@ final class TurnGate implements Gate, ControlStream {
   @Override
   public void write(ByteBuffer message) {
     report.backlog = state == State.WAITING && engagement == Engagement.ENGAGED ? backlog : 0;
-    flight.describe(report);
+    inFlight.describe(report);
     report.write(message);
   }
 
   @Override
   public void read(ByteBuffer buffer, int offset, int length) throws ProtocolException {
-    int round = terms.round;
-    terms.read(buffer, offset, length);
+    int round = grant.round;
+    grant.read(buffer, offset, length);
     long nowNs = loop.nowNs();
-    observer.onWindow(nowNs, terms.window);
-    if (terms.round != round || !nodeListens) {
+    observer.onWindow(nowNs, grant.window);
+    if (grant.round != round || !nodeListens) {
       // The node has forgotten this link's knock and turn, so it starts afresh too.
-      enter(terms.window == Scheduler.OPEN ? State.STANDING : State.IDLE, nowNs);
+      enter(grant.window == Scheduler.OPEN ? State.STANDING : State.IDLE, nowNs);
     }
     nodeListens = true;
-    if (terms.turn != turn && terms.window != Scheduler.OPEN) {
+    if (grant.turn != turn && grant.window != Scheduler.OPEN) {
       beginTurn(nowNs);
     }
-    turn = terms.turn;
+    turn = grant.turn;
     onOpen.run();
     lingerIfDry();
   }
@@ -195,12 +195,12 @@ final class TurnGate implements Gate, ControlStream {
   }
 
   private boolean hasPass(long nowNs) {
-    return passesFromNs <= nowNs - terms.passIntervalNs;
+    return passesFromNs <= nowNs - grant.passIntervalNs;
   }
 
   private void hold(long nowNs, int backlog) {
     this.backlog = backlog;
-    finishing = hasTurn() && flight.count() > OVERLAP_OPS && nowNs < turnEndNs;
+    finishing = hasTurn() && inFlight.count() > OVERLAP_OPS && nowNs < turnEndNs;
     if (finishing) {
       if (!timer.isScheduled()) {
         loop.schedule(timer, turnEndNs);
@@ -214,7 +214,7 @@ final class TurnGate implements Gate, ControlStream {
       sender.engage(this);
     }
     if (!timer.isScheduled()) {
-      loop.schedule(timer, nowNs + terms.maxWaitNs);
+      loop.schedule(timer, nowNs + grant.maxWaitNs);
     }
   }
 
@@ -226,10 +226,10 @@ final class TurnGate implements Gate, ControlStream {
     loop.cancel(timer);
     state = State.TURN;
     waitedNs = waited;
-    allowance = terms.turnOps;
+    allowance = grant.turnOps;
     turnOps = 0;
     turnStartNs = nowNs;
-    turnEndNs = nowNs + terms.turnNs;
+    turnEndNs = nowNs + grant.turnNs;
   }
 
   /** Leaves the present state, handing back a turn if it was one. */
@@ -260,8 +260,8 @@ final class TurnGate implements Gate, ControlStream {
   }
 
   private void lingerIfDry() {
-    if (hasTurn() && flight.count() == 0 && !timer.isScheduled()) {
-      long lingerNs = Math.max(sender.minLingerNs(), LINGER_ROUND_TRIPS * flight.bestLatencyNs());
+    if (hasTurn() && inFlight.count() == 0 && !timer.isScheduled()) {
+      long lingerNs = Math.max(sender.minLingerNs(), LINGER_ROUND_TRIPS * inFlight.bestLatencyNs());
       loop.schedule(timer, Math.min(turnEndNs, loop.nowNs() + lingerNs));
     }
   }

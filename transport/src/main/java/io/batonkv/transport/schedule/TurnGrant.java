@@ -43,7 +43,7 @@ final class TurnGrant {
 
   void read(ByteBuffer in, int at, int length) throws ProtocolException {
     if (length != BYTES) {
-      throw new ProtocolException("terms of " + length + " bytes");
+      throw new ProtocolException("a grant of " + length + " bytes");
     }
     round = in.getInt(at);
     window = in.getInt(at + 4);

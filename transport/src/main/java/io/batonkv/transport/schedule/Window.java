@@ -16,9 +16,9 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * One worker's share of a NIC's window. Links that knock get turns in order, and each slot is
- * handed on as its own turn ends, so the NIC never drains between groups. No sender is trusted with
- * a slot: a turn that is not given back expires.
+ * One worker's share of a NIC's window. Links that <i>knock</i>, which is to ask for a turn, get
+ * turns in order, and each turn is handed on as it ends, so the NIC never drains between groups. No
+ * sender is trusted to end its turn: one that is not given back expires.
  */
 public final class Window {
   /** A turn may last this many times as long as it should. */
@@ -38,12 +38,12 @@ public final class Window {
   private final Executor executor;
   private final long maxWaitNs;
   private final TurnSizer sizer;
-  private final Set<WindowSlot> seats = new LinkedHashSet<>();
+  private final Set<WindowSlot> linkSlots = new LinkedHashSet<>();
 
-  /** May also hold seats that no longer want a turn, which are dropped as they reach the head. */
+  /** May also hold slots that no longer want a turn, which are dropped as they reach the head. */
   private final Queue<WindowSlot> queue = new ArrayDeque<>();
 
-  private final TurnGrant terms = new TurnGrant();
+  private final TurnGrant grant = new TurnGrant();
   private final SenderReport report = new SenderReport();
   private final Timer touchTimer = new Timer(this::endTouchInterval);
   private final AtomicInteger waiting = new AtomicInteger();
@@ -67,14 +67,14 @@ public final class Window {
   }
 
   /** Takes a new link in. */
-  public WindowSlot seat(Channel channel) {
-    WindowSlot seat = new WindowSlot(this, channel);
-    seats.add(seat);
+  public WindowSlot add(Channel channel) {
+    WindowSlot slot = new WindowSlot(this, channel);
+    linkSlots.add(slot);
     scheduler.onLinks(1);
     if (listening) {
-      seat.announce();
+      slot.announce();
     }
-    return seat;
+    return slot;
   }
 
   int active() {
@@ -94,63 +94,63 @@ public final class Window {
     executor.execute(this::follow);
   }
 
-  void leave(WindowSlot seat) {
-    if (seats.remove(seat)) {
+  void leave(WindowSlot slot) {
+    if (linkSlots.remove(slot)) {
       scheduler.onLinks(-1);
-      setWantsTurn(seat, false);
-      onExpired(seat);
+      setWantsTurn(slot, false);
+      onExpired(slot);
     }
   }
 
-  void onExpired(WindowSlot seat) {
+  void onExpired(WindowSlot slot) {
     long nowNs = loop.nowNs();
-    endTurn(seat, 0, nowNs);
-    grant(nowNs);
+    endTurn(slot, 0, nowNs);
+    grantTurns(nowNs);
   }
 
-  void onReport(WindowSlot seat, ByteBuffer buffer, int offset, int length)
+  void onReport(WindowSlot slot, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
     report.read(buffer, offset, length);
     long nowNs = loop.nowNs();
-    touch(seat);
-    if (report.finishedTurn == seat.turn) {
+    touch(slot);
+    if (report.finishedTurn == slot.turn) {
       // A follow-up READ may overrun the turn; a false count must not steer everyone's window.
-      endTurn(seat, Math.max(0, Math.min(report.turnOps, 4 * seat.turnOps)), nowNs);
+      endTurn(slot, Math.max(0, Math.min(report.turnOps, 4 * slot.turnOps)), nowNs);
     }
     // A knock that crossed its own grant is already answered.
-    boolean knocks = report.backlog > 0 && size != Scheduler.OPEN && !seat.holdsTurn;
-    if (knocks && !seat.wantsTurn) {
-      seat.sinceNs = nowNs;
+    boolean knocks = report.backlog > 0 && size != Scheduler.OPEN && !slot.holdsTurn;
+    if (knocks && !slot.wantsTurn) {
+      slot.sinceNs = nowNs;
     }
-    setWantsTurn(seat, knocks);
-    int newMarks = Math.max(0, Math.min(report.marks - seat.marks, 64));
-    seat.marks = report.marks;
+    setWantsTurn(slot, knocks);
+    int newMarks = Math.max(0, Math.min(report.marks - slot.marks, 64));
+    slot.marks = report.marks;
     scheduler.onReport(nowNs, report, newMarks);
     if (newMarks > 0 && size != Scheduler.OPEN) {
       // A link that lives on passes gets no grant to bring it the present budget.
-      seat.announce();
+      slot.announce();
     }
-    grant(nowNs);
+    grantTurns(nowNs);
   }
 
-  TurnGrant termsFor(WindowSlot seat) {
+  TurnGrant grantFor(WindowSlot slot) {
     double passesPerNs =
         scheduler.settings().passPercent() / 100.0 * scheduler.goodput() / scheduler.workers();
     // Idle links get no share. One that only READs is still heard from, as it renews its lease.
     int lightLinks = Math.max(1, Math.max(touched, touchedSoFar) - active - waiting());
-    terms.round = round;
-    terms.window = size;
-    terms.turn = seat.turn;
-    terms.turnOps = seat.turnOps;
-    terms.turnNs = seat.turnNs;
-    terms.maxWaitNs = maxWaitNs;
-    terms.passIntervalNs = (long) Math.min((double) maxWaitNs, lightLinks / passesPerNs);
-    return terms;
+    grant.round = round;
+    grant.window = size;
+    grant.turn = slot.turn;
+    grant.turnOps = slot.turnOps;
+    grant.turnNs = slot.turnNs;
+    grant.maxWaitNs = maxWaitNs;
+    grant.passIntervalNs = (long) Math.min((double) maxWaitNs, lightLinks / passesPerNs);
+    return grant;
   }
 
-  void touch(WindowSlot seat) {
-    if (seat.touchedIn != touchInterval) {
-      seat.touchedIn = touchInterval;
+  void touch(WindowSlot slot) {
+    if (slot.touchedIn != touchInterval) {
+      slot.touchedIn = touchInterval;
       touchedSoFar++;
       if (!touchTimer.isScheduled()) {
         loop.schedule(touchTimer, loop.nowNs() + TOUCH_INTERVAL_NS);
@@ -174,64 +174,65 @@ public final class Window {
     if (!listening || wasOpen != (size == Scheduler.OPEN)) {
       listening = true;
       round++;
-      for (WindowSlot seat : seats) {
-        setWantsTurn(seat, false);
-        endTurn(seat, 0, nowNs);
-        seat.announce();
+      for (WindowSlot slot : linkSlots) {
+        setWantsTurn(slot, false);
+        endTurn(slot, 0, nowNs);
+        slot.announce();
       }
     }
-    grant(nowNs);
+    grantTurns(nowNs);
   }
 
-  private void setWantsTurn(WindowSlot seat, boolean wants) {
-    if (wants != seat.wantsTurn) {
-      seat.wantsTurn = wants;
+  private void setWantsTurn(WindowSlot slot, boolean wants) {
+    if (wants != slot.wantsTurn) {
+      slot.wantsTurn = wants;
       waiting.setOpaque(waiting.getPlain() + (wants ? 1 : -1));
     }
-    if (wants && !seat.inQueue) {
-      seat.inQueue = true;
-      queue.add(seat);
+    if (wants && !slot.inQueue) {
+      slot.inQueue = true;
+      queue.add(slot);
     }
   }
 
-  private void grant(long nowNs) {
+  private void grantTurns(long nowNs) {
     int workers = scheduler.workers();
-    int slots = Math.max(1, (size + workers - 1 - index) / workers);
-    while (!queue.isEmpty() && (active < slots || !queue.element().wantsTurn)) {
-      WindowSlot seat = queue.remove();
-      seat.inQueue = false;
-      if (seat.wantsTurn) {
-        beginTurn(seat, slots, nowNs);
+    int turns = Math.max(1, (size + workers - 1 - index) / workers);
+    while (!queue.isEmpty() && (active < turns || !queue.element().wantsTurn)) {
+      WindowSlot slot = queue.remove();
+      slot.inQueue = false;
+      if (slot.wantsTurn) {
+        beginTurn(slot, turns, nowNs);
       }
     }
   }
 
-  private void beginTurn(WindowSlot seat, int slots, long nowNs) {
+  private void beginTurn(WindowSlot slot, int turns, long nowNs) {
     double goodput = scheduler.goodput() / scheduler.workers();
-    seat.turnOps = sizer.take(seat.wantedOps, waiting(), goodput);
+    slot.turnOps = sizer.take(slot.wantedOps, waiting(), goodput);
     long allowedNs =
         goodput == 0
             ? FIRST_TURN_NS
-            : (long) ((double) TURN_SLACK * slots * seat.turnOps / goodput);
-    seat.turnNs = Math.max(MIN_TURN_NS, Math.min(allowedNs, Math.min(maxWaitNs, MAX_TURN_NS)));
-    seat.turn++;
-    seat.holdsTurn = true;
-    setWantsTurn(seat, false);
+            : (long) ((double) TURN_SLACK * turns * slot.turnOps / goodput);
+    slot.turnNs = Math.max(MIN_TURN_NS, Math.min(allowedNs, Math.min(maxWaitNs, MAX_TURN_NS)));
+    slot.turn++;
+    slot.holdsTurn = true;
+    setWantsTurn(slot, false);
     active++;
-    scheduler.onTurnBegan(nowNs, nowNs - seat.sinceNs);
-    seat.sinceNs = nowNs;
+    scheduler.onTurnBegan(nowNs, nowNs - slot.sinceNs);
+    slot.sinceNs = nowNs;
     // The sender's time runs from when the grant reaches it, and its return has to travel too.
-    loop.schedule(seat.expiry, nowNs + 2 * seat.turnNs);
-    seat.announce();
+    loop.schedule(slot.expiry, nowNs + 2 * slot.turnNs);
+    slot.announce();
   }
 
-  private void endTurn(WindowSlot seat, int ops, long nowNs) {
-    if (seat.holdsTurn) {
-      seat.holdsTurn = false;
+  private void endTurn(WindowSlot slot, int ops, long nowNs) {
+    if (slot.holdsTurn) {
+      slot.holdsTurn = false;
+      assert active > 0 : "more turns ended than began";
       active--;
-      loop.cancel(seat.expiry);
-      seat.wantedOps = sizer.settle(seat.turnOps, ops);
-      scheduler.onTurnEnded(nowNs, ops, nowNs - seat.sinceNs);
+      loop.cancel(slot.expiry);
+      slot.wantedOps = sizer.settle(slot.turnOps, ops);
+      scheduler.onTurnEnded(nowNs, ops, nowNs - slot.sinceNs);
     }
   }
 }

@@ -21,7 +21,8 @@ final class WindowSearch {
   private static final int CONGESTED_LATENCY_RATIO = 2;
 
   /**
-   * What one link sends or is sent before it first waits: terms, its passes, a knock and a credit.
+   * What one link sends or is sent before it first waits: a grant, its passes, a knock and a
+   * credit.
    */
   private static final int MESSAGES_TO_JOIN = TurnGate.WORTHWHILE_OPS + 2;
 

@@ -49,7 +49,7 @@ public final class WindowSlot implements ControlStream {
 
   @Override
   public void write(ByteBuffer message) {
-    window.termsFor(this).write(message);
+    window.grantFor(this).write(message);
   }
 
   @Override
@@ -57,7 +57,7 @@ public final class WindowSlot implements ControlStream {
     window.onReport(this, buffer, offset, length);
   }
 
-  /** A link may report only once it has been told terms. */
+  /** A link may report only once it has been sent a {@link TurnGrant}. */
   void announce() {
     channel.attach(this);
     channel.announce();

@@ -9,12 +9,12 @@ import org.slf4j.LoggerFactory;
 
 /**
  * How each end of a link wakes the other: one byte on the socket, sent only to an end that has
- * stopped polling. Such an end says so in its <i>nap</i> word, which is zero while it polls and
- * otherwise a new number each time, so that each nap costs one byte.
+ * stopped polling. Such an end says so in its <i>sleep word</i>, which is zero while it polls and
+ * otherwise a new number each time, so that each sleep costs one byte.
  *
- * <p>An end stores its nap, fences, and looks at the rings again. Its peer stores to the rings,
- * fences, and looks at the nap. So at least one of the two sees the other. A nap that is seen half
- * changed is still being stored, so its end has yet to look again.
+ * <p>An end stores its sleep word, fences, and looks at the rings again. Its peer stores to the
+ * rings, fences, and looks at that word. So at least one of the two sees the other. A word that is
+ * seen half changed is still being stored, so its end has yet to look again.
  */
 final class Doorbell {
   private static final Logger LOG = LoggerFactory.getLogger(Doorbell.class);
@@ -23,36 +23,36 @@ final class Doorbell {
   private final RingMemory file;
   private final SocketChannel socket;
   private final ByteBuffer scratch;
-  private final int napAt;
-  private final int peersNapAt;
-  private long naps;
-  private long lastRungNap;
+  private final int sleepAt;
+  private final int peersSleepAt;
+  private long sleeps;
+  private long lastRungSleep;
 
   Doorbell(RingMemory file, RingFile.End end, SocketChannel socket, ByteBuffer scratch) {
     this.file = file;
     this.socket = socket;
     this.scratch = scratch;
-    napAt = end.napAt;
-    peersNapAt = end.other().napAt;
+    sleepAt = end.sleepAt;
+    peersSleepAt = end.other().sleepAt;
   }
 
   /** The caller must then make a full fence, and look at the rings again. */
   void arm() {
-    file.store(napAt, ++naps);
+    file.store(sleepAt, ++sleeps);
   }
 
   /** Needs no order: a peer that sees it late only rings in vain. */
   void disarm() {
-    file.store(napAt, AWAKE);
+    file.store(sleepAt, AWAKE);
   }
 
   /** Follows any store that the peer may be waiting for. */
   void ringIfArmed() {
-    // Orders that store before the load of the peer's nap.
+    // Orders that store before the load of the peer's sleep word.
     VarHandle.fullFence();
-    long nap = file.load(peersNapAt);
-    if (nap != AWAKE && nap != lastRungNap) {
-      lastRungNap = nap;
+    long sleep = file.load(peersSleepAt);
+    if (sleep != AWAKE && sleep != lastRungSleep) {
+      lastRungSleep = sleep;
       ring();
     }
   }

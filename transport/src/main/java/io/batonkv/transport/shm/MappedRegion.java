@@ -16,7 +16,7 @@ final class MappedRegion implements OneSided {
   final RegionMemory memory;
 
   /** Whether it waits for a slice. */
-  boolean inLine;
+  boolean queued;
 
   private final RegionMapping mapping;
   private final ShmReads reads;

@@ -22,8 +22,8 @@ final class NamedRingFile extends NodeRingFile {
   private final Path path;
   private final FileChannel file;
 
-  NamedRingFile(ShmDirectory directory, Executor janitor, Loop loop) throws IOException {
-    super(janitor, loop);
+  NamedRingFile(ShmDirectory directory, Executor reclaimer, Loop loop) throws IOException {
+    super(reclaimer, loop);
     path = directory.newName();
     file = directory.createFile(path, RingFile.BYTES, "rw-rw-rw-");
     try {
@@ -37,7 +37,7 @@ final class NamedRingFile extends NodeRingFile {
 
   @Override
   public RingMemory rings(ShmLink link) {
-    return new UnmappedRings(file, link.board.draft, link::fail);
+    return new UnmappedRings(file, link.poller.staging, link::fail);
   }
 
   @Override

@@ -12,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 abstract class NodeRingFile implements RingFileHandle {
   private static final int TIMEOUT_SECONDS = 30;
 
-  private final Executor janitor;
+  private final Executor reclaimer;
   private final Loop loop;
   private @Nullable Timer deadline;
   private boolean offered = true;
 
-  NodeRingFile(Executor janitor, Loop loop) {
-    this.janitor = janitor;
+  NodeRingFile(Executor reclaimer, Loop loop) {
+    this.reclaimer = reclaimer;
     this.loop = loop;
   }
 
@@ -54,7 +54,7 @@ abstract class NodeRingFile implements RingFileHandle {
   @Override
   public final void release() {
     endOffer();
-    janitor.execute(this::free);
+    reclaimer.execute(this::free);
   }
 
   private void endOffer() {

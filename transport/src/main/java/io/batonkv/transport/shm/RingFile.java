@@ -12,12 +12,13 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  *  0            8      128    256    384     512     640    4 KiB     68 KiB      132 KiB
- *  | "BATNRING" | name | nap  | nap  | taken | taken | left | to node | to client |
+ *  | "BATNRING" | name | sleep| sleep| taken | taken | left | to node | to client |
  *                       client  node   client  node    client
  * </pre>
  *
  * <p>Each word has one writer, named below it, and a pair of cache lines to itself, since
- * processors fetch them in pairs. {@link Doorbell} explains a nap, and {@link Ring} the rest.
+ * processors fetch them in pairs. {@link Doorbell} explains the sleep words, and {@link Ring} the
+ * rest.
  */
 final class RingFile {
   static final int LEFT_AT = 640;
@@ -38,12 +39,12 @@ final class RingFile {
     CLIENT(128, 384, RINGS_AT),
     NODE(256, 512, RINGS_AT + Ring.BYTES);
 
-    final int napAt;
+    final int sleepAt;
     final int takenAt;
     final int ringAt;
 
-    End(int napAt, int takenAt, int ringAt) {
-      this.napAt = napAt;
+    End(int sleepAt, int takenAt, int ringAt) {
+      this.sleepAt = sleepAt;
       this.takenAt = takenAt;
       this.ringAt = ringAt;
     }

@@ -8,13 +8,13 @@ import java.util.concurrent.ThreadPoolExecutor;
 
 /**
  * Frees closed links' rings on a thread of its own, which exists only while there are some. That is
- * most of what an shm link costs a worker, and a crowd that left together would hold it up.
+ * most of what an shm link costs a worker, and many links that ended together would hold it up.
  */
 final class RingReclaimer implements Executor, AutoCloseable {
   /** Beyond these, or after the close, the caller does the work. */
   private static final int MAX_WAITING = 1024;
 
-  private static final int PATIENCE_SECONDS = 30;
+  private static final int CLOSE_WAIT_SECONDS = 30;
 
   private final ThreadPoolExecutor thread =
       new ThreadPoolExecutor(
@@ -24,7 +24,7 @@ final class RingReclaimer implements Executor, AutoCloseable {
           SECONDS,
           new ArrayBlockingQueue<>(MAX_WAITING),
           task -> {
-            Thread made = new Thread(task, "baton-shm-janitor");
+            Thread made = new Thread(task, "baton-shm-reclaimer");
             made.setDaemon(true);
             return made;
           },
@@ -40,7 +40,7 @@ final class RingReclaimer implements Executor, AutoCloseable {
   public void close() {
     thread.shutdown();
     try {
-      thread.awaitTermination(PATIENCE_SECONDS, SECONDS);
+      thread.awaitTermination(CLOSE_WAIT_SECONDS, SECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

@@ -23,9 +23,9 @@ final class SealedRingFile extends NodeRingFile {
   private final ByteBuffer mapping;
 
   /** {@code own} is any descriptor of this process. */
-  SealedRingFile(SealedFiles files, Descriptor own, Executor janitor, Loop loop)
+  SealedRingFile(SealedFiles files, Descriptor own, Executor reclaimer, Loop loop)
       throws IOException {
-    super(janitor, loop);
+    super(reclaimer, loop);
     this.files = files;
     descriptor = own.sibling(files.create(name, RingFile.BYTES));
     try (FileChannel file = FileChannel.open(descriptor.path(), READ, WRITE)) {

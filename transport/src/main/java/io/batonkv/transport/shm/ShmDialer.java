@@ -18,7 +18,7 @@ public final class ShmDialer implements FabricDialer {
   static final byte[] SEALED = {1};
 
   private final LoopThread thread;
-  private volatile @Nullable ShmPoller board;
+  private volatile @Nullable ShmPoller poller;
 
   public ShmDialer(LoopThread thread) {
     this.thread = thread;
@@ -50,8 +50,8 @@ public final class ShmDialer implements FabricDialer {
           negotiation.request(decoded.canFollowDescriptors() ? SEALED : new byte[0]),
           result,
           answer -> {
-            ClientRingFile tenancy = new ClientRingFile(decoded, RingAnswer.decode(answer));
-            ShmLink link = new ShmLink(board(), negotiation.takeSocket(), tenancy, tenancy.region);
+            ClientRingFile file = new ClientRingFile(decoded, RingAnswer.decode(answer));
+            ShmLink link = new ShmLink(poller(), negotiation.takeSocket(), file, file.region);
             link.greet();
             result.complete(link);
           });
@@ -62,17 +62,17 @@ public final class ShmDialer implements FabricDialer {
 
   @Override
   public void close() {
-    ShmPoller started = board;
+    ShmPoller started = poller;
     if (started != null) {
       started.close();
     }
   }
 
-  private ShmPoller board() {
-    ShmPoller started = board;
+  private ShmPoller poller() {
+    ShmPoller started = poller;
     if (started == null) {
       started = new ShmPoller(thread);
-      board = started;
+      poller = started;
     }
     return started;
   }

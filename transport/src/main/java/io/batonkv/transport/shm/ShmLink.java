@@ -17,7 +17,7 @@ import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two rings and a doorbell as a link. It is <i>hot</i> while its switchboard polls it, and
+ * Two rings and a doorbell as a link. It is <i>hot</i> while its {@link ShmPoller} polls it, and
  * otherwise its doorbell is armed.
  *
  * <p>A closed link's file may be unmapped, and a listener may close the link. So every path tests
@@ -31,13 +31,13 @@ final class ShmLink implements Link {
   /** A ring can hold no more, however small they are. */
   private static final int MOST_MESSAGES = Ring.BYTES / Ring.HEADER_BYTES;
 
-  final ShmPoller board;
+  final ShmPoller poller;
 
   /** Whether each poll is a system call. */
   final boolean costly;
 
   private final SocketChannel socket;
-  private final RingFileHandle tenancy;
+  private final RingFileHandle file;
   private final RingReader reader;
   private final RingWriter writer;
   private final Doorbell doorbell;
@@ -53,28 +53,25 @@ final class ShmLink implements Link {
 
   /** A node's end has no region to READ. */
   ShmLink(
-      ShmPoller board,
-      SocketChannel socket,
-      RingFileHandle tenancy,
-      @Nullable RegionMapping region) {
-    this.board = board;
+      ShmPoller poller, SocketChannel socket, RingFileHandle file, @Nullable RegionMapping region) {
+    this.poller = poller;
     this.socket = socket;
-    this.tenancy = tenancy;
-    this.region = region == null ? null : new MappedRegion(this, region, board.reads);
-    RingMemory rings = tenancy.rings(this);
+    this.file = file;
+    this.region = region == null ? null : new MappedRegion(this, region, poller.reads);
+    RingMemory rings = file.rings(this);
     costly = rings.isCostly();
-    reader = new RingReader(rings, tenancy.end());
-    writer = new RingWriter(rings, tenancy.end());
-    doorbell = new Doorbell(rings, tenancy.end(), socket, board.bellBytes);
+    reader = new RingReader(rings, file.end());
+    writer = new RingWriter(rings, file.end());
+    doorbell = new Doorbell(rings, file.end(), socket, poller.bellBytes);
     peer = Endpoints.describe(socket.socket().getRemoteSocketAddress());
-    board.add(this);
+    poller.add(this);
   }
 
   @Override
   public void start(Listener listener) {
     this.listener = listener;
     try {
-      board.thread.register(socket, SelectionKey.OP_READ, this::onDoorbell);
+      poller.thread.register(socket, SelectionKey.OP_READ, this::onDoorbell);
       heat();
     } catch (IOException e) {
       fail(e);
@@ -82,7 +79,7 @@ final class ShmLink implements Link {
   }
 
   @Override
-  public void meter(IntakeLimit intake) {
+  public void limitIntake(IntakeLimit intake) {
     this.intake = intake;
   }
 
@@ -207,7 +204,7 @@ final class ShmLink implements Link {
   void fail(IOException cause) {
     if (!closed) {
       shut();
-      board.thread.loop().defer(new Deferred(() -> report(cause)));
+      poller.thread.loop().defer(new Deferred(() -> report(cause)));
     }
   }
 
@@ -216,19 +213,19 @@ final class ShmLink implements Link {
     if (!hot) {
       hot = true;
       doorbell.disarm();
-      board.watch(this);
+      poller.watch(this);
     }
   }
 
   private boolean wantsMessages() {
-    return intake == null || intake.appetite() > 0;
+    return intake == null || intake.wantedBytes() > 0;
   }
 
   private int deliver(int most) {
     int count = 0;
     try {
       while (count < most && !closed && wantsMessages()) {
-        int length = reader.take(board.message);
+        int length = reader.take(poller.message);
         if (length == RingReader.EMPTY || closed) {
           break;
         }
@@ -237,7 +234,7 @@ final class ShmLink implements Link {
         }
         used = true;
         count++;
-        requireNonNull(listener).onMessage(board.message, 0, length);
+        requireNonNull(listener).onMessage(poller.message, 0, length);
       }
     } catch (ProtocolException e) {
       fail(e);
@@ -251,7 +248,7 @@ final class ShmLink implements Link {
       return;
     }
     if (doorbell.answer()) {
-      tenancy.onPeerHeard();
+      file.onPeerHeard();
       heat();
       poll();
     } else {
@@ -269,9 +266,9 @@ final class ShmLink implements Link {
   private void shut() {
     if (!closed) {
       closed = true;
-      board.remove(this);
+      poller.remove(this);
       // First, so that a node that sees the socket's end also sees that the client has left.
-      tenancy.release();
+      file.release();
       Endpoints.close(socket);
     }
   }

@@ -33,8 +33,8 @@ public final class ShmListener implements FabricListener {
   private final RegionMemory region;
   private final RemovalWatch watch;
   private final @Nullable SealedFiles sealedFiles;
-  private final Map<LoopThread, ShmPoller> boards = new ConcurrentHashMap<>();
-  private final RingReclaimer janitor = new RingReclaimer();
+  private final Map<LoopThread, ShmPoller> pollers = new ConcurrentHashMap<>();
+  private final RingReclaimer reclaimer = new RingReclaimer();
   private boolean refusing;
 
   /**
@@ -96,8 +96,8 @@ public final class ShmListener implements FabricListener {
     try {
       rings =
           files == null
-              ? new NamedRingFile(directory, janitor, owner.loop())
-              : new SealedRingFile(files, descriptor, janitor, owner.loop());
+              ? new NamedRingFile(directory, reclaimer, owner.loop())
+              : new SealedRingFile(files, descriptor, reclaimer, owner.loop());
     } catch (IOException e) {
       refuse(applicant, files == null ? directory.parent().toString() : "memory", e);
       return;
@@ -110,10 +110,10 @@ public final class ShmListener implements FabricListener {
       throw e;
     }
     SocketChannel socket = applicant.takeSocket();
-    ShmPoller board = boards.computeIfAbsent(owner, ShmPoller::new);
+    ShmPoller poller = pollers.computeIfAbsent(owner, ShmPoller::new);
     owner.execute(
         () -> {
-          ShmLink link = new ShmLink(board, socket, rings, null);
+          ShmLink link = new ShmLink(poller, socket, rings, null);
           rings.awaitClient(link);
           onLink.accept(link);
         });
@@ -124,10 +124,10 @@ public final class ShmListener implements FabricListener {
   public void close() {
     try (directory;
         watch;
-        janitor) {
+        reclaimer) {
       Endpoints.close(regionFile);
-      boards.values().forEach(ShmPoller::close);
-      boards.clear();
+      pollers.values().forEach(ShmPoller::close);
+      pollers.clear();
     }
   }
 

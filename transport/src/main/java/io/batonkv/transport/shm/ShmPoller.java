@@ -29,7 +29,7 @@ final class ShmPoller implements Poller {
   final ByteBuffer message = ByteBuffer.allocate(Ring.MESSAGE_BYTES).order(LITTLE_ENDIAN);
 
   /** For {@link UnmappedRings}. */
-  final ByteBuffer draft = ByteBuffer.allocate(UnmappedRings.DRAFT_BYTES).order(LITTLE_ENDIAN);
+  final ByteBuffer staging = ByteBuffer.allocate(UnmappedRings.STAGING_BYTES).order(LITTLE_ENDIAN);
 
   final ByteBuffer bellBytes = ByteBuffer.allocate(256);
 
@@ -109,7 +109,7 @@ final class ShmPoller implements Poller {
     for (int i = 0; i < count; i++) {
       hot.get(i).beginCooling(sparingUsed);
     }
-    // Orders the stores of the naps before the last look at the rings.
+    // Orders the stores of the sleep words before the last look at the rings.
     VarHandle.fullFence();
     int kept = 0;
     for (int i = 0; i < count; i++) {

@@ -42,11 +42,14 @@ final class ShmReads {
     this.buffers = buffers;
   }
 
-  /** Null puts the taker in line. None passes those in line, or a busy link could starve them. */
+  /**
+   * Returns null, and queues the taker, if it must wait. No link overtakes those in the queue, or a
+   * busy one could starve them.
+   */
   @Nullable Slice take(MappedRegion taker, int bytes) {
     if (lentBytes >= BUDGET_BYTES || !(waiting.isEmpty() || taker.equals(served))) {
-      if (!taker.inLine) {
-        taker.inLine = true;
+      if (!taker.queued) {
+        taker.queued = true;
         waiting.addLast(taker);
       }
       return null;
@@ -94,7 +97,7 @@ final class ShmReads {
     }
     for (; !waiting.isEmpty() && lentBytes < BUDGET_BYTES; count++) {
       MappedRegion next = waiting.removeFirst();
-      next.inLine = false;
+      next.queued = false;
       served = next;
       next.link.onWritable();
       served = null;

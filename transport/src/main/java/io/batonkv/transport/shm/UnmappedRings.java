@@ -16,22 +16,22 @@ import java.util.function.Consumer;
  */
 final class UnmappedRings implements RingMemory {
   /** A header, the longest body, its padding and the next header. */
-  static final int DRAFT_BYTES = Ring.MESSAGE_BYTES + 2 * Ring.HEADER_BYTES;
+  static final int STAGING_BYTES = Ring.MESSAGE_BYTES + 2 * Ring.HEADER_BYTES;
 
   private final FileChannel file;
-  private final ByteBuffer draft;
+  private final ByteBuffer staging;
   private final Consumer<IOException> onFault;
   private final ByteBuffer word = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN);
   private int bodyAt;
   private int bodyBytes;
 
   /**
-   * @param draft holds a message from its claim until it is sent, so a loop's links can share one
+   * @param staging holds a message from its claim until it is sent, so a loop's links can share one
    * @param onFault hears of each access that fails. Such a load gives zero.
    */
-  UnmappedRings(FileChannel file, ByteBuffer draft, Consumer<IOException> onFault) {
+  UnmappedRings(FileChannel file, ByteBuffer staging, Consumer<IOException> onFault) {
     this.file = file;
-    this.draft = draft;
+    this.staging = staging;
     this.onFault = onFault;
   }
 
@@ -55,7 +55,7 @@ final class UnmappedRings implements RingMemory {
   public ByteBuffer claim(int bodyAt, int length) {
     this.bodyAt = bodyAt;
     bodyBytes = length;
-    return draft.limit(Ring.HEADER_BYTES + length).position(Ring.HEADER_BYTES);
+    return staging.limit(Ring.HEADER_BYTES + length).position(Ring.HEADER_BYTES);
   }
 
   @Override
@@ -64,12 +64,12 @@ final class UnmappedRings implements RingMemory {
     int next = (int) Ring.after(Ring.HEADER_BYTES, bodyBytes);
     long unready = header & ~Ring.READY;
     // The first of the zeros clears the padding, where another link's bytes may lie.
-    draft.clear().putLong(0, unready).putLong(bodyEnd, 0).putLong(next, 0);
+    staging.clear().putLong(0, unready).putLong(bodyEnd, 0).putLong(next, 0);
     if (nextHeaderAt == headerAt + next) {
-      write(draft.limit(next + Ring.HEADER_BYTES), headerAt);
+      write(staging.limit(next + Ring.HEADER_BYTES), headerAt);
     } else {
       // The message wraps around the ring's end.
-      write(draft.limit(bodyEnd).position(Ring.HEADER_BYTES), bodyAt);
+      write(staging.limit(bodyEnd).position(Ring.HEADER_BYTES), bodyAt);
       store(nextHeaderAt, 0);
       store(headerAt, unready);
     }

@@ -4,7 +4,8 @@
  * stays, to wake a side that sleeps and to tell of a side that dies.
  *
  * <p>Each link runs on the loop that owns it, whose {@link io.batonkv.transport.shm.ShmPoller}
- * polls it. A node makes its files on the acceptor's thread, and frees them on its janitor's.
+ * polls it. A node makes its files on the acceptor's thread, and frees them on a {@code
+ * RingReclaimer}'s.
  */
 @NullMarked
 package io.batonkv.transport.shm;

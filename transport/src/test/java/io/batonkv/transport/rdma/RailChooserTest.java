@@ -23,11 +23,12 @@ class RailChooserTest {
 
   @Test
   void aRailThatFailedComesLastForAWhile() {
-    RailChooser spread = new RailChooser(false);
-    spread.onFailed(twoSubnets.get(0).address(), 0);
-    assertEquals(Set.of(List.of(1, 0)), orders(spread, twoSubnets, both, SECONDS.toNanos(1)));
+    RailChooser chooser = new RailChooser(false);
+    chooser.onFailed(twoSubnets.get(0).address(), 0);
+    assertEquals(Set.of(List.of(1, 0)), orders(chooser, twoSubnets, both, SECONDS.toNanos(1)));
     assertEquals(
-        Set.of(List.of(0, 1), List.of(1, 0)), orders(spread, twoSubnets, both, SECONDS.toNanos(6)));
+        Set.of(List.of(0, 1), List.of(1, 0)),
+        orders(chooser, twoSubnets, both, SECONDS.toNanos(6)));
   }
 
   @Test
@@ -51,18 +52,18 @@ class RailChooserTest {
   void theDevicesOfOneSubnetTakeTurnsWhileTheyAreUp() throws IOException {
     List<RdmaPort> local = ports("192.0.2.1", "192.0.2.2", "192.0.2.3", "198.51.100.1");
     local.get(2).up = false;
-    RailChooser spread = new RailChooser(false);
+    RailChooser chooser = new RailChooser(false);
     Set<InetAddress> sources = new HashSet<>();
     for (int i = 0; i < 4; i++) {
-      sources.add(spread.sourceFor(twoSubnets.get(0).address().getAddress(), local));
+      sources.add(chooser.sourceFor(twoSubnets.get(0).address().getAddress(), local));
     }
     assertEquals(Set.of(local.get(0).address, local.get(1).address), sources);
   }
 
   /** Those of two dials in a row. */
   private static Set<List<Integer>> orders(
-      RailChooser spread, List<RailChooser.Target> offered, List<RdmaPort> local, long nowNs) {
-    return Stream.generate(() -> spread.order(offered, ALL, local, nowNs))
+      RailChooser chooser, List<RailChooser.Target> offered, List<RdmaPort> local, long nowNs) {
+    return Stream.generate(() -> chooser.order(offered, ALL, local, nowNs))
         .limit(2)
         .map(order -> order.stream().map(RailChooser.Target::rail).toList())
         .collect(Collectors.toSet());

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ChannelFuzzTest {
   private static final int SEEDS = 1500;
   private static final int REPORT_BYTES = 36;
-  private static final int TERMS_BYTES = 40;
+  private static final int GRANT_BYTES = 40;
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
@@ -58,7 +58,7 @@ class ChannelFuzzTest {
       if (toNode) {
         channel = Channel.serving(wire.loop, link[1], this);
         Scheduler scheduler = new Scheduler(new ScheduleSettings(true, Duration.ofMillis(1), 1));
-        leave = scheduler.addWorker(wire.loop, Runnable::run).seat(channel)::leave;
+        leave = scheduler.addWorker(wire.loop, Runnable::run).add(channel)::leave;
         while (lent == null) {
           lent = link[0].expose();
         }
@@ -98,7 +98,7 @@ class ChannelFuzzTest {
       byte kind = (byte) (random.nextBoolean() ? CreditedLink.CONTROL : random.nextInt(8));
       byte[] body = Fuzzer.spoil(soundBody(kind), random);
       if (toNode
-          && (kind == CreditedLink.PULL || kind == CreditedLink.ROOM)
+          && (kind == CreditedLink.PULL || kind == CreditedLink.BUFFER)
           && body.length >= Long.BYTES) {
         // A wrong address is the NIC's to refuse.
         ByteBuffer.wrap(body).order(LITTLE_ENDIAN).putLong(lent.address());
@@ -115,10 +115,10 @@ class ChannelFuzzTest {
     private ByteBuffer soundBody(byte kind) {
       return switch (kind) {
         case CreditedLink.DATA -> Fuzzer.buffer(20).putInt(8).putLong(7);
-        case CreditedLink.PULL, CreditedLink.ROOM ->
-            Fuzzer.buffer(BulkTransfer.PLACE_BYTES).putInt(12, 120);
+        case CreditedLink.PULL, CreditedLink.BUFFER ->
+            Fuzzer.buffer(BulkTransfer.REMOTE_BUFFER_BYTES).putInt(12, 120);
         case CreditedLink.PULLED, CreditedLink.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
-        case CreditedLink.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : TERMS_BYTES);
+        case CreditedLink.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : GRANT_BYTES);
         default -> Fuzzer.buffer(0);
       };
     }

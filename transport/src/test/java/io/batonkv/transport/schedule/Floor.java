@@ -82,10 +82,10 @@ final class Floor {
 
     Client(int depth, Function<Client, Gate.Factory> gates) {
       this.depth = depth;
-      WindowSlot[] seat = new WindowSlot[1];
+      WindowSlot[] slot = new WindowSlot[1];
       Channel served =
-          Channel.serving(wire.loop, link[1], new Ends(() -> {}, () -> seat[0].leave()));
-      seat[0] = windows.get(joined++ % windows.size()).seat(served);
+          Channel.serving(wire.loop, link[1], new Ends(() -> {}, () -> slot[0].leave()));
+      slot[0] = windows.get(joined++ % windows.size()).add(served);
       channel = Channel.calling(wire.loop, link[0], new Ends(this::post, () -> {}));
       gate = gates.apply(this).open(wire.loop, channel, this::post);
     }

@@ -40,8 +40,8 @@ class RingTest {
       boolean writerMaps, boolean readerMaps, @TempDir Path directory) throws Exception {
     try (FileChannel shared = FileChannel.open(directory.resolve("rings"), CREATE, READ, WRITE)) {
       RingMemory mapped = new MappedRings(shared.map(READ_WRITE, 0, RingFile.BYTES));
-      ByteBuffer draft = ByteBuffer.allocate(UnmappedRings.DRAFT_BYTES).order(LITTLE_ENDIAN);
-      RingMemory unmapped = new UnmappedRings(shared, draft, Assertions::fail);
+      ByteBuffer staging = ByteBuffer.allocate(UnmappedRings.STAGING_BYTES).order(LITTLE_ENDIAN);
+      RingMemory unmapped = new UnmappedRings(shared, staging, Assertions::fail);
       writer = new RingWriter(writerMaps ? mapped : unmapped, End.CLIENT);
       reader = new RingReader(readerMaps ? mapped : unmapped, End.NODE);
       runLaps();

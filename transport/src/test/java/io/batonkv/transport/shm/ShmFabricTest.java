@@ -114,12 +114,12 @@ class ShmFabricTest extends OneSidedContract {
   /** Both ends arm their doorbells on random passes, so that arming races with every step. */
   @Test
   void noWakeUpIsLostWheneverTheEndsDozeOff() throws Exception {
-    List<ShmPoller> boards = List.of(boardOf(connect().client()), boardOf(connect().node()));
-    List<Poller> dozers = List.of(dozer(boards.get(0), 1), dozer(boards.get(1), 2));
+    List<ShmPoller> pollers = List.of(pollerOf(connect().client()), pollerOf(connect().node()));
+    List<Poller> dozers = List.of(dozer(pollers.get(0), 1), dozer(pollers.get(1), 2));
     for (int i = 0; i < 2; i++) {
-      ShmPoller board = boards.get(i);
+      ShmPoller poller = pollers.get(i);
       Poller dozer = dozers.get(i);
-      board.thread.await(() -> board.thread.add(dozer));
+      poller.thread.await(() -> poller.thread.add(dozer));
     }
     serveEchoes();
     int[] sizes = new SplittableRandom(3).ints(600, 0, 18).map(shift -> 1 << shift).toArray();
@@ -133,9 +133,9 @@ class ShmFabricTest extends OneSidedContract {
       assertArrayEquals(message, take(pair.node().messages));
     }
     for (int i = 0; i < 2; i++) {
-      ShmPoller board = boards.get(i);
+      ShmPoller poller = pollers.get(i);
       Poller dozer = dozers.get(i);
-      board.thread.await(() -> board.thread.remove(dozer));
+      poller.thread.await(() -> poller.thread.remove(dozer));
     }
   }
 
@@ -189,8 +189,8 @@ class ShmFabricTest extends OneSidedContract {
 
     rig.clientThread.await(
         () -> {
-          ShmPoller board = boardOf(other);
-          while (board.poll() > 0) {}
+          ShmPoller poller = pollerOf(other);
+          while (poller.poll() > 0) {}
           AtomicLong chained = new AtomicLong();
           OneSided.Completion next =
               new OneSided.Completion() {
@@ -204,9 +204,9 @@ class ShmFabricTest extends OneSidedContract {
               };
           read(other, 64, next);
           assertEquals(0, chained.get());
-          board.poll();
+          poller.poll();
           assertTrue(chained.get() > 100 && chained.get() < 1000, chained + " in one poll");
-          while (board.poll() > 0) {}
+          while (poller.poll() > 0) {}
         });
   }
 
@@ -225,17 +225,17 @@ class ShmFabricTest extends OneSidedContract {
     };
   }
 
-  private static ShmPoller boardOf(Probe end) {
-    return ((ShmLink) end.link).board;
+  private static ShmPoller pollerOf(Probe end) {
+    return ((ShmLink) end.link).poller;
   }
 
-  private static Poller dozer(ShmPoller board, long seed) {
+  private static Poller dozer(ShmPoller poller, long seed) {
     SplittableRandom random = new SplittableRandom(seed);
     return () -> {
       if (random.nextInt(3) == 0) {
-        board.beforeSleep();
+        poller.beforeSleep();
       }
-      return board.poll();
+      return poller.poll();
     };
   }
 }
