@@ -1,8 +1,8 @@
 package io.batonkv.server.lean;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -25,8 +25,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
+import java.util.function.LongSupplier;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -46,17 +46,16 @@ class LeanLinksTest {
   };
 
   @AutoClose private Node node;
-  private int connects;
 
-  /** Credits lie behind requests, and replies wait for room on both workers, in the least pool. */
+  /** Credits lie behind requests, and replies wait for space on both workers, in the least pool. */
   @ParameterizedTest
   @ValueSource(strings = {"tcp", "shm"})
-  void pipelinesOfEverySizeFinishAndGiveAllTheirRoomBack(String fabric) throws Exception {
-    start(settings().set(Settings.BUFFER_POOL, BufferBudget.MIN_BYTES));
+  void pipelinesOfEverySizeFinishAndGiveAllTheirSpaceBack(String fabric) throws Exception {
     int keys = 4 * SIZES.length + 2;
     IntFunction<ByteBuffer> valueOf =
         key -> key < 2 ? BYTES.duplicate() : BYTES.slice(key, SIZES[key % SIZES.length]);
-    try (Crowd crowd = new Crowd(address(), fabric, keys)) {
+    try (PatientNode patient = new PatientNode();
+        Crowd crowd = new Crowd(address(patient.port()), fabric, keys)) {
       assertEquals(List.of(), crowd.connect(keys));
       crowd.call(1, i -> true, i -> i, valueOf);
       SplittableRandom random = new SplittableRandom(1);
@@ -65,49 +64,56 @@ class LeanLinksTest {
           i -> random.nextBoolean(),
           i -> i % 160 == 0 ? i / 160 % 2 : random.nextInt(2, keys),
           valueOf);
-      Rig.eventually("an empty pool", () -> gauge("pool.used.bytes") == 0);
+      Rig.eventually("an empty pool", () -> patient.pool.usedBytes() == 0);
+      assertTrue(patient.pool.peakBytes() > BufferBudget.MIN_BYTES / 2);
+      assertEquals(keys, patient.linksOpened());
     }
-    assertTrue(gauge("pool.peak.bytes") > BufferBudget.MIN_BYTES / 2);
-    assertEquals(keys, gauge("links.opened"));
   }
 
   @ParameterizedTest
   @EnumSource(names = {"PUT", "GET"})
-  void aStalledClientLosesItsLinkOnceAnotherWaitsAndSmallRequestsGoOn(Operation stalled)
-      throws Exception {
-    Rig.eventually("a small request's end during a wait", () -> smallEndsDuringAStall(stalled));
+  void smallRequestsGoOnWhileALargeOneWaitsForAStalledClient(Operation stalled) throws Exception {
+    try (PatientNode patient = new PatientNode();
+        BatonClient large = connect(patient.port(), "tcp");
+        BatonClient small = connect(patient.port(), "tcp")) {
+      CompletableFuture<?> waiting;
+      try (BareTcpClient bare = BareTcpClient.linkedTo(patient.port())) {
+        waiting = putBehindAStall(large, bare, stalled, patient.pool::usedBytes);
+        Rig.eventually("a wait", () -> patient.pool.linksWaiting() == 1);
+        assertEquals(1, small.increment(new byte[] {'n'}, 1));
+        assertFalse(waiting.isDone());
+      }
+      Rig.await(waiting);
+    }
   }
 
-  /**
-   * The node gives the stalled link two seconds, which a busy machine may use up before the small
-   * request ends. One that had to wait for the pool would never end in time.
-   */
-  private boolean smallEndsDuringAStall(Operation stalled) throws Exception {
+  @ParameterizedTest
+  @EnumSource(names = {"PUT", "GET"})
+  void aStalledClientLosesItsLinkOnceAnotherWaits(Operation stalled) throws Exception {
     start(settings().set(Settings.BUFFER_POOL, BufferBudget.MIN_BYTES));
-    try (BatonClient large = connect("tcp");
-        BatonClient small = connect("tcp");
+    try (BatonClient large = connect(node.port(), "tcp");
         BareTcpClient bare = BareTcpClient.linkedTo(node.port())) {
-      large.put(KEY, BYTES.array());
-      Rig.eventually("an empty pool", () -> gauge("pool.used.bytes") == 0);
-      bare.begin(stalled, ByteBuffer.wrap(KEY), stalled == Operation.PUT ? BYTES.capacity() : 0);
-      Rig.eventually("its room", () -> gauge("pool.used.bytes") > BYTES.capacity());
-      CompletableFuture<?> waiting = large.async().put(KEY, BYTES.array());
-      Rig.eventually("a wait", () -> gauge("pool.links.waiting") == 1 || waiting.isDone());
-      assertEquals(1, small.increment(new byte[] {'n'}, 1));
-      boolean inTime = gauge("links.closed.stalled") == 0 && !waiting.isDone();
-      Rig.await(waiting);
+      Rig.await(putBehindAStall(large, bare, stalled, () -> gauge("pool.used.bytes")));
       Rig.eventually("the count", () -> gauge("links.closed.stalled") == 1);
       assertEquals(1, gauge("links.closed"));
-      return inTime;
-    } finally {
-      node.close();
     }
+  }
+
+  /** The bare client takes space for the largest value and stalls. The PUT needs that space. */
+  private static CompletableFuture<?> putBehindAStall(
+      BatonClient client, BareTcpClient bare, Operation stalled, LongSupplier usedBytes)
+      throws Exception {
+    client.put(KEY, BYTES.array());
+    Rig.eventually("an empty pool", () -> usedBytes.getAsLong() == 0);
+    bare.begin(stalled, ByteBuffer.wrap(KEY), stalled == Operation.PUT ? BYTES.capacity() : 0);
+    Rig.eventually("its space", () -> usedBytes.getAsLong() > BYTES.capacity());
+    return client.async().put(KEY, BYTES.array());
   }
 
   @Test
   void aRaceCannotExceedTheLimitAndOperatorsAreStillLetIn() throws Exception {
     start(settings().set(Settings.MAX_LINKS, 5));
-    try (Crowd crowd = new Crowd(address(), "tcp", 40);
+    try (Crowd crowd = new Crowd(address(node.port()), "tcp", 40);
         AdminClient admin = new AdminClient(List.of(node.address()), Secret.NONE, Rig.PATIENCE)) {
       List<String> refusals = crowd.connect(40);
       assertEquals(35, refusals.size());
@@ -121,7 +127,7 @@ class LeanLinksTest {
   }
 
   @Test
-  void aHandshakeHoldsAPlaceUntilItEndsAndTheOldestClientIsToldWhy() throws Exception {
+  void aHandshakeHoldsAPlaceUntilItEndsAndARefusedClientIsToldWhy() throws Exception {
     start(settings().set(Settings.MAX_LINKS, 5));
     List<BareTcpClient> halfway = new ArrayList<>();
     for (int i = 0; i < 6; i++) {
@@ -131,40 +137,34 @@ class LeanLinksTest {
       assertEquals(i == 5, answer.contains("--max-links"), answer);
     }
     assertNamesTheLimit(
-        assertThrows(UnavailableException.class, () -> connect("shm")).getMessage());
+        assertThrows(UnavailableException.class, () -> connect(node.port(), "shm")).getMessage());
     for (BareTcpClient client : halfway) {
       client.close();
     }
-    try (Crowd crowd = new Crowd(address(), "shm", 5)) {
+    try (Crowd crowd = new Crowd(address(node.port()), "shm", 5)) {
       Rig.eventually("a free place", () -> crowd.connect(1).isEmpty());
     }
   }
 
-  /**
-   * The pauses straddle the close, so some calls meet it on their way. Each round has new clients,
-   * since one that loses link after link waits longer and longer to dial.
-   */
+  /** IdleWatchTest has the calls that meet the close on their way. */
   @ParameterizedTest
   @ValueSource(strings = {"tcp", "shm"})
   void anIdleClientComesBackUnnoticed(String fabric) throws Exception {
     start(
-        settings().lease(Duration.ofMillis(10)).set(Settings.IDLE_TIMEOUT, Duration.ofMillis(10)));
-    long count = 0;
-    for (int round = 0; round < 12; round++) {
-      try (BatonClient writer = connectBeforeIdle(fabric);
-          BatonClient reader = connectBeforeIdle(fabric)) {
-        for (int half = 0; half < 2; half++) {
-          for (int read = 0; count > 0 && read < 3; read++) {
-            assertEquals(Long.toString(count), new String(reader.get(KEY), US_ASCII));
-          }
-          assertEquals(++count, writer.increment(KEY, 1));
-          LockSupport.parkNanos(MICROSECONDS.toNanos(9500 + 300 * round));
-          assertEquals(++count, writer.increment(KEY, 1));
+        settings()
+            .lease(Duration.ofMillis(100))
+            .set(Settings.IDLE_TIMEOUT, Duration.ofMillis(100)));
+    try (BatonClient writer = connectBeforeIdle(fabric);
+        BatonClient reader = connectBeforeIdle(fabric)) {
+      for (long count = 1; count <= 3; count++) {
+        assertEquals(count, writer.increment(KEY, 1));
+        for (int read = 0; read < 3; read++) {
+          assertEquals(Long.toString(count), new String(reader.get(KEY), US_ASCII));
         }
         Rig.eventually("no link", () -> gauge("links.open") == 0);
       }
     }
-    assertTrue(gauge("links.closed.idle") > connects, "some came back");
+    assertTrue(gauge("links.closed.idle") >= 6, "both links were closed in each round");
   }
 
   @Test
@@ -206,12 +206,16 @@ class LeanLinksTest {
     node = Node.start(settings.build());
   }
 
-  private String address() {
-    return "127.0.0.1:" + node.port();
+  private static String address(int port) {
+    return "127.0.0.1:" + port;
   }
 
-  private BatonClient connect(String fabric) {
-    return BatonClient.builder().nodes(address()).fabric(fabric).timeout(Rig.PATIENCE).connect();
+  private static BatonClient connect(int port, String fabric) {
+    return BatonClient.builder()
+        .nodes(address(port))
+        .fabric(fabric)
+        .timeout(Rig.PATIENCE)
+        .connect();
   }
 
   /** On shm, a connect fails if the node finds the link idle before the client has mapped it. */
@@ -220,9 +224,8 @@ class LeanLinksTest {
     Rig.eventually(
         "a link",
         () -> {
-          connects++;
           try {
-            return made.add(connect(fabric));
+            return made.add(connect(node.port(), fabric));
           } catch (UnavailableException tooLate) {
             return false;
           }

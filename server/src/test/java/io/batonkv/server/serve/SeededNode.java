@@ -25,6 +25,8 @@ import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.SeededWire;
+import io.batonkv.transport.rpc.Batching;
+import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Sender;
@@ -72,6 +74,18 @@ final class SeededNode implements AutoCloseable {
       int workerCount,
       ScheduleSettings schedule,
       IntFunction<Log> logs) {
+    this(seed, regionBytes, workerCount, schedule, logs, 0);
+  }
+
+  SeededNode(
+      long seed,
+      long regionBytes,
+      int workerCount,
+      ScheduleSettings schedule,
+      IntFunction<Log> logs,
+      long idleTimeoutNs) {
+    WorkerLimits limits =
+        new WorkerLimits(BufferBudget.unlimited(), Runnable::run, idleTimeoutNs, Batching.DEFAULT);
     wire = new SeededWire(seed);
     region = new Region(new RegionMemory(regionBytes), Region.Shape.DEFAULT, seed);
     wire.expose(region.memory());
@@ -88,7 +102,7 @@ final class SeededNode implements AutoCloseable {
           new Store(
               wire.loop, i, new WorkerState(tables.get(i)), writer, logs.apply(i), settings, tally);
       store.authority().setLease(() -> serves.getAsBoolean() ? ServingState.FOR_EVER : 0);
-      workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount));
+      workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount, limits));
     }
   }
 
@@ -109,8 +123,8 @@ final class SeededNode implements AutoCloseable {
   }
 
   boolean step() {
-    int errands = workers.stream().mapToInt(Worker::poll).sum();
-    return wire.step() || errands > 0;
+    int work = workers.stream().mapToInt(Worker::poll).sum();
+    return wire.step() || work > 0;
   }
 
   /**

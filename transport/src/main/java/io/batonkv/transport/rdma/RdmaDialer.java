@@ -34,8 +34,7 @@ public final class RdmaDialer implements FabricDialer {
     this.addresses = addresses;
     chooser = new RailChooser(!addresses.isEmpty());
     // Completion groups are polled equally, so equal groups treat their links equally. The spare
-    // place lets a
-    // link be replaced while its predecessor is still being destroyed.
+    // place lets a link be replaced while its predecessor is still being destroyed.
     int groups = (expectedLinks - 1) / (CompletionGroup.MAX_LINKS - 1) + 1;
     linksPerGroup = (expectedLinks - 1) / groups + 2;
   }

@@ -1,6 +1,7 @@
 package io.batonkv.transport.rpc;
 
 import io.batonkv.transport.link.SpareBuffers;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -18,11 +19,14 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class BufferBudget {
   public static final long MIN_BYTES = 48 << 20;
 
+  private static final Duration STALL_TIMEOUT = Duration.ofSeconds(2);
+
   /** Two copies of the largest frame, as {@link BufferQuota} counts them. */
   private static final long LARGEST_CLAIM_BYTES = BufferQuota.bytesForReply(Channel.MAX_BODY_BYTES);
 
   final BudgetShare frames;
   final BudgetShare slack;
+  final long stallTimeoutNs;
 
   private final long sizeBytes;
   private final long reservableBytes;
@@ -31,11 +35,17 @@ public final class BufferBudget {
   private final SpareBuffers spareBuffers;
 
   public BufferBudget(long sizeBytes) {
+    this(sizeBytes, STALL_TIMEOUT);
+  }
+
+  /** A client that stalls for {@code stallTimeout}, with space that others need, loses its link. */
+  public BufferBudget(long sizeBytes, Duration stallTimeout) {
     if (sizeBytes < MIN_BYTES) {
       throw new IllegalArgumentException(
           String.format(Locale.ROOT, "a pool of %d bytes; the least is %d", sizeBytes, MIN_BYTES));
     }
     this.sizeBytes = sizeBytes;
+    stallTimeoutNs = stallTimeout.toNanos();
     long slackBytes = sizeBytes / 4;
     reservableBytes = sizeBytes - slackBytes - LARGEST_CLAIM_BYTES;
     frames = new BudgetShare(sizeBytes - slackBytes, this::notePeak);

@@ -89,7 +89,7 @@ public final class BufferQuota {
     request = new BudgetClaim(budget.frames, onGranted);
     slack = new BudgetClaim(budget.slack, onGranted);
     reply = new BudgetClaim(budget.frames, onGranted);
-    watch = new StallWatch(loop, this, parts.fail);
+    watch = new StallWatch(loop, this, budget.stallTimeoutNs, parts.fail);
   }
 
   /** A reply needs space for two copies: one where it is made, and one in the outbox. */

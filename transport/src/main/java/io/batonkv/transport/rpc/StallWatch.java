@@ -1,6 +1,5 @@
 package io.batonkv.transport.rpc;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.transport.link.Loop;
@@ -14,7 +13,6 @@ import java.util.function.Consumer;
  * pool.
  */
 final class StallWatch {
-  private static final long PERIOD_NS = MILLISECONDS.toNanos(500);
   private static final int STALLED_PERIODS = 4;
 
   /** A client that moves less than this in all those periods has stalled, even if it trickles. */
@@ -22,12 +20,14 @@ final class StallWatch {
 
   private final Loop loop;
   private final BufferQuota quota;
+  private final long periodNs;
   private final Consumer<IOException> fail;
   private final Timer timer = new Timer(this::look);
   private long movedBytes;
   private int stalledPeriods;
 
-  StallWatch(Loop loop, BufferQuota quota, Consumer<IOException> fail) {
+  StallWatch(Loop loop, BufferQuota quota, long timeoutNs, Consumer<IOException> fail) {
+    periodNs = timeoutNs / STALLED_PERIODS;
     this.loop = loop;
     this.quota = quota;
     this.fail = fail;
@@ -36,7 +36,7 @@ final class StallWatch {
   /** It goes on for as long as the quota holds any of the pool. */
   void start() {
     if (!timer.isScheduled()) {
-      loop.schedule(timer, loop.nowNs() + PERIOD_NS);
+      loop.schedule(timer, loop.nowNs() + periodNs);
     }
   }
 
@@ -62,7 +62,7 @@ final class StallWatch {
                   Locale.ROOT,
                   "it did not %s for %d ms, while other links waited for its room in --buffer-pool",
                   awaited,
-                  NANOSECONDS.toMillis(stalledPeriods * PERIOD_NS))));
+                  NANOSECONDS.toMillis(stalledPeriods * periodNs))));
       return;
     }
     if (quota.holdsAny()) {
