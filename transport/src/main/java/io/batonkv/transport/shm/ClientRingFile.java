@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
-/** A client's hold on a ring file, and on the region of the node that made it. */
+/** A client's hold on a ring file or a spill file, and on the region of the node that made it. */
 final class ClientRingFile implements RingFileHandle {
   final RegionMapping region;
 
@@ -14,10 +14,10 @@ final class ClientRingFile implements RingFileHandle {
   private final OffHeap pages = OffHeap.open();
   private final ByteBuffer mapping;
 
-  ClientRingFile(ShmOffer offer, RingAnswer answer) throws IOException {
+  ClientRingFile(ShmOffer offer, RingAnswer answer, int bytes) throws IOException {
     this.offer = offer;
     try {
-      mapping = Mappings.rings(answer.file(offer), pages);
+      mapping = Mappings.rings(answer.file(offer), bytes, pages);
       if (!RingFile.isLabelled(mapping, answer.name())) {
         throw new ProtocolException("the node named a file that holds no rings");
       }

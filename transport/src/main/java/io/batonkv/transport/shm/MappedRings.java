@@ -42,6 +42,11 @@ final class MappedRings implements RingMemory {
   }
 
   @Override
+  public void storeClaimed() {
+    // The caller has written it in place.
+  }
+
+  @Override
   public boolean isCostly() {
     return false;
   }

@@ -70,13 +70,8 @@ final class Mappings {
     }
   }
 
-  static ByteBuffer rings(Path path, OffHeap pages) throws IOException {
-    return map(
-            path,
-            RingFile.BYTES,
-            file -> pages.map(file, READ_WRITE, 0, RingFile.BYTES),
-            READ,
-            WRITE)
+  static ByteBuffer rings(Path path, int bytes, OffHeap pages) throws IOException {
+    return map(path, bytes, file -> pages.map(file, READ_WRITE, 0, bytes), READ, WRITE)
         .order(LITTLE_ENDIAN);
   }
 

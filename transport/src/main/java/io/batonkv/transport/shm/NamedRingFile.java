@@ -22,10 +22,11 @@ final class NamedRingFile extends NodeRingFile {
   private final Path path;
   private final FileChannel file;
 
-  NamedRingFile(ShmDirectory directory, Executor reclaimer, Loop loop) throws IOException {
+  NamedRingFile(ShmDirectory directory, int bytes, Executor reclaimer, Loop loop)
+      throws IOException {
     super(reclaimer, loop);
     path = directory.newName();
-    file = directory.createFile(path, RingFile.BYTES, "rw-rw-rw-");
+    file = directory.createFile(path, bytes, "rw-rw-rw-");
     try {
       file.write(RingFile.label(name()), 0);
     } catch (IOException e) {

@@ -8,7 +8,10 @@ import java.io.IOException;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** A node's hold on a ring file, which it makes. The file can be opened until the client has it. */
+/**
+ * A node's hold on a ring file or a spill file, which it makes. The file can be opened until the
+ * client has it.
+ */
 abstract class NodeRingFile implements RingFileHandle {
   private static final int TIMEOUT_SECONDS = 30;
 

@@ -5,8 +5,8 @@ package io.batonkv.transport.shm;
  * link's start, and is a multiple of eight.
  *
  * <pre>
- *  0        4       8
- *  | length | stamp | body, padded to eight bytes | the next header, or zero
+ *  0        3      4       8
+ *  | length | kind | stamp | body, padded to eight bytes | the next header, or zero
  * </pre>
  *
  * <p>The reader spins on the next header, so the cache miss that tells of a message also brings its
@@ -34,6 +34,19 @@ final class Ring {
   /** The stamp's lowest bit, which every header has. */
   static final long READY = 1L << Integer.SIZE;
 
+  /** What a header announces. {@link Spill} explains all but the first. */
+  enum Kind {
+    MESSAGE,
+    /** A message of {@link #MESSAGE_BYTES}, whose body is in the spill file's next slot. */
+    SPILLED,
+    /** The body is a {@link RingAnswer}. */
+    SPILL_OFFER,
+    SPILL_ACCEPT,
+    SPILL_END
+  }
+
+  static final int KIND_SHIFT = 24;
+
   private Ring() {}
 
   static int offsetOf(long position) {
@@ -41,8 +54,8 @@ final class Ring {
   }
 
   /** Never zero. The stamp is the position's low half, plus one. */
-  static long header(long position, int length) {
-    return ((position + 1) << Integer.SIZE) | Integer.toUnsignedLong(length);
+  static long header(long position, Kind kind, int length) {
+    return ((position + 1) << Integer.SIZE) | ((long) kind.ordinal() << KIND_SHIFT) | length;
   }
 
   /** The position of the body whose header is at this one. */

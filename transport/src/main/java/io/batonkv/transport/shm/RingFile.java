@@ -11,9 +11,9 @@ import java.nio.ByteBuffer;
  * The layout of the file that the two ends of a link share.
  *
  * <pre>
- *  0            8      128    256    384     512     640    4 KiB     68 KiB      132 KiB
- *  | "BATNRING" | name | sleep| sleep| taken | taken | left | to node | to client |
- *                       client  node   client  node    client
+ *  0            8      128     256     384     512     640    4 KiB     68 KiB      132 KiB
+ *  | "BATNRING" | name | sleep | sleep | taken | taken | left | to node | to client |
+ *                        client  node    client  node    client
  * </pre>
  *
  * <p>Each word has one writer, named below it, and a pair of cache lines to itself, since
@@ -27,7 +27,7 @@ final class RingFile {
   static final long LEFT = 0x5446454C_4E544142L;
 
   private static final long MAGIC = 0x474E4952_4E544142L;
-  private static final int RINGS_AT = 4096;
+  static final int RINGS_AT = 4096;
 
   static final int BYTES = RINGS_AT + 2 * Ring.BYTES;
 

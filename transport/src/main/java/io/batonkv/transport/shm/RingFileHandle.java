@@ -1,6 +1,6 @@
 package io.batonkv.transport.shm;
 
-/** One end's hold on a {@link RingFile}. */
+/** One end's hold on a {@link RingFile}, or on a {@link Spill} file, which begins like one. */
 interface RingFileHandle {
   RingFile.End end();
 

@@ -25,6 +25,9 @@ interface RingMemory {
    */
   void send(int headerAt, long header, int nextHeaderAt);
 
+  /** Stores the body that was claimed last, with no header. */
+  void storeClaimed();
+
   /** Whether even a look at an empty ring is a system call. */
   boolean isCostly();
 }

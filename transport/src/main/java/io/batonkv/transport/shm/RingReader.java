@@ -10,11 +10,14 @@ import java.nio.ByteBuffer;
 final class RingReader {
   static final int EMPTY = -1;
 
+  private static final Ring.Kind[] KINDS = Ring.Kind.values();
+
   private final RingMemory file;
   private final int ringAt;
   private final int takenAt;
   private long position;
   private long published;
+  private Ring.Kind kind = Ring.Kind.MESSAGE;
 
   RingReader(RingMemory file, RingFile.End end) {
     this.file = file;
@@ -33,15 +36,24 @@ final class RingReader {
     }
     // The first load may have raced with the writer's store, and have missed some of its bytes.
     long header = loadHeader();
-    int length = (int) header;
-    if (length < 0 || length > Ring.MESSAGE_BYTES || header != Ring.header(position, length)) {
+    int length = (int) header & ((1 << Ring.KIND_SHIFT) - 1);
+    int code = (int) header >>> Ring.KIND_SHIFT;
+    if (length > Ring.MESSAGE_BYTES
+        || code >= KINDS.length
+        || header != Ring.header(position, KINDS[code], length)) {
       throw new ProtocolException(
           "a ring with the header " + Long.toHexString(header) + " at byte " + position);
     }
+    kind = KINDS[code];
     long body = Ring.bodyOf(position, length);
     file.copyOut(ringAt + Ring.offsetOf(body), into, length);
     position = Ring.after(body, length);
     return length;
+  }
+
+  /** The kind of the message that was taken last. */
+  Ring.Kind kind() {
+    return kind;
   }
 
   /** Gives the writer its room back, if enough has gathered. Returns whether it did. */

@@ -36,11 +36,11 @@ final class RingWriter {
     return file.claim(ringAt + Ring.offsetOf(body), bytes);
   }
 
-  void send() {
+  void send(Ring.Kind kind) {
     long next = Ring.after(Ring.bodyOf(position, claimedBytes), claimedBytes);
     file.send(
         ringAt + Ring.offsetOf(position),
-        Ring.header(position, claimedBytes),
+        Ring.header(position, kind, claimedBytes),
         ringAt + Ring.offsetOf(next));
     position = next;
   }

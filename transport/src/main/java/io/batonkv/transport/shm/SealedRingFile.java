@@ -23,14 +23,14 @@ final class SealedRingFile extends NodeRingFile {
   private final ByteBuffer mapping;
 
   /** {@code own} is any descriptor of this process. */
-  SealedRingFile(SealedFiles files, Descriptor own, Executor reclaimer, Loop loop)
+  SealedRingFile(SealedFiles files, Descriptor own, int bytes, Executor reclaimer, Loop loop)
       throws IOException {
     super(reclaimer, loop);
     this.files = files;
-    descriptor = own.sibling(files.create(name, RingFile.BYTES));
+    descriptor = own.sibling(files.create(name, bytes));
     try (FileChannel file = FileChannel.open(descriptor.path(), READ, WRITE)) {
       file.write(RingFile.label(name), 0);
-      mapping = file.map(READ_WRITE, 0, RingFile.BYTES).order(LITTLE_ENDIAN);
+      mapping = file.map(READ_WRITE, 0, bytes).order(LITTLE_ENDIAN);
     } catch (IOException e) {
       files.close(descriptor.number());
       throw e;

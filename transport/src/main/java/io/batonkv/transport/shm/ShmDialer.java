@@ -50,8 +50,15 @@ public final class ShmDialer implements FabricDialer {
           negotiation.request(decoded.canFollowDescriptors() ? SEALED : new byte[0]),
           result,
           answer -> {
-            ClientRingFile file = new ClientRingFile(decoded, RingAnswer.decode(answer));
-            ShmLink link = new ShmLink(poller(), negotiation.takeSocket(), file, file.region);
+            ClientRingFile file =
+                new ClientRingFile(decoded, RingAnswer.decode(answer), RingFile.BYTES);
+            ShmLink link =
+                new ShmLink(
+                    poller(),
+                    negotiation.takeSocket(),
+                    file,
+                    new ClientSpill(decoded),
+                    file.region);
             link.greet();
             result.complete(link);
           });

@@ -107,6 +107,10 @@ final class ShmDirectory implements AutoCloseable {
     }
   }
 
+  long freeBytes() {
+    return path.toFile().getUsableSpace();
+  }
+
   Path parent() {
     return parent;
   }

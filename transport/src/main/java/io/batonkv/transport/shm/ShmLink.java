@@ -17,8 +17,8 @@ import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Two rings and a doorbell as a link. It is <i>hot</i> while its {@link ShmPoller} polls it, and
- * otherwise its doorbell is armed.
+ * Two rings and a doorbell as a link, with a {@link Spill} file for large values. It is <i>hot</i>
+ * while its {@link ShmPoller} polls it, and otherwise its doorbell is armed.
  *
  * <p>A closed link's file may be unmapped, and a listener may close the link. So every path tests
  * {@code closed} before it touches the file, and again after each call to the listener.
@@ -26,7 +26,10 @@ import org.jspecify.annotations.Nullable;
 final class ShmLink implements Link {
   static final String FABRIC = "shm";
 
-  private static final int RECEIVES = 32;
+  /** The credits then cover 1 MiB, as they do on tcp. */
+  static final int RECEIVES = 64;
+
+  private static final byte[] NO_BODY = {};
 
   /** A ring can hold no more, however small they are. */
   private static final int MOST_MESSAGES = Ring.BYTES / Ring.HEADER_BYTES;
@@ -41,10 +44,17 @@ final class ShmLink implements Link {
   private final RingReader reader;
   private final RingWriter writer;
   private final Doorbell doorbell;
+  private final Spill spill;
   private final @Nullable OneSided region;
   private final String peer;
   private @Nullable Listener listener;
   private @Nullable IntakeLimit intake;
+
+  /** A signal about the spill file that waits for space in the ring. */
+  private Ring.@Nullable Kind signal;
+
+  private byte[] signalBody = NO_BODY;
+  private int claimedBytes;
   private boolean hot;
   private boolean used;
   private boolean unflushed;
@@ -53,7 +63,12 @@ final class ShmLink implements Link {
 
   /** A node's end has no region to READ. */
   ShmLink(
-      ShmPoller poller, SocketChannel socket, RingFileHandle file, @Nullable RegionMapping region) {
+      ShmPoller poller,
+      SocketChannel socket,
+      RingFileHandle file,
+      Spill spill,
+      @Nullable RegionMapping region) {
+    this.spill = spill;
     this.poller = poller;
     this.socket = socket;
     this.file = file;
@@ -102,26 +117,24 @@ final class ShmLink implements Link {
 
   @Override
   public @Nullable ByteBuffer claim(int bytes) {
-    if (closed) {
-      return null;
+    // A waiting signal goes first, or messages could keep taking the space that it needs.
+    sendSignal();
+    claimedBytes = bytes;
+    if (!isClaimSpilled()) {
+      return claimInRing(bytes);
     }
-    // An answer is likely, or else room is awaited. Either comes sooner without the doorbell.
-    heat();
-    try {
-      ByteBuffer body = writer.claim(bytes);
-      wantsRoom |= body == null;
-      return body;
-    } catch (ProtocolException e) {
-      fail(e);
-      return null;
-    }
+    return claimInRing(0) == null ? null : spill.claim();
   }
 
   @Override
   public void send() {
+    boolean spilled = isClaimSpilled();
+    if (spilled) {
+      spill.send();
+    }
+    sendInRing(spilled ? Ring.Kind.SPILLED : Ring.Kind.MESSAGE);
     if (!closed) {
-      writer.send();
-      unflushed = true;
+      spill.onMessage(this, claimedBytes);
     }
   }
 
@@ -159,6 +172,20 @@ final class ShmLink implements Link {
     doorbell.ring();
   }
 
+  void signal(Ring.Kind kind) {
+    signal(kind, NO_BODY);
+  }
+
+  /**
+   * Sends a signal of {@link Spill}'s, now or when the ring has space. The ends take turns, so one
+   * waits at most.
+   */
+  void signal(Ring.Kind kind, byte[] body) {
+    signal = kind;
+    signalBody = body;
+    sendSignal();
+  }
+
   boolean isClosed() {
     return closed;
   }
@@ -169,6 +196,7 @@ final class ShmLink implements Link {
     if (!closed && wantsRoom && writer.hasReaderMoved()) {
       wantsRoom = false;
       used = true;
+      sendSignal();
       onWritable();
       work++;
     }
@@ -208,6 +236,47 @@ final class ShmLink implements Link {
     }
   }
 
+  private boolean isClaimSpilled() {
+    return claimedBytes == Ring.MESSAGE_BYTES && spill.canSend();
+  }
+
+  private @Nullable ByteBuffer claimInRing(int bytes) {
+    if (closed) {
+      return null;
+    }
+    // An answer is likely, or else space is awaited. Either comes sooner without the doorbell.
+    heat();
+    try {
+      ByteBuffer body = writer.claim(bytes);
+      wantsRoom |= body == null;
+      return closed ? null : body;
+    } catch (ProtocolException e) {
+      fail(e);
+      return null;
+    }
+  }
+
+  private void sendInRing(Ring.Kind kind) {
+    if (!closed) {
+      writer.send(kind);
+      unflushed = true;
+    }
+  }
+
+  private void sendSignal() {
+    Ring.Kind kind = signal;
+    if (kind == null) {
+      return;
+    }
+    ByteBuffer body = claimInRing(signalBody.length);
+    if (body != null) {
+      signal = null;
+      body.put(signalBody);
+      sendInRing(kind);
+      flush();
+    }
+  }
+
   private void heat() {
     used = true;
     if (!hot) {
@@ -234,13 +303,37 @@ final class ShmLink implements Link {
         }
         used = true;
         count++;
-        requireNonNull(listener).onMessage(poller.message, 0, length);
+        dispatch(reader.kind(), length);
       }
     } catch (ProtocolException e) {
       fail(e);
       count++;
     }
     return count;
+  }
+
+  private void dispatch(Ring.Kind kind, int length) throws ProtocolException {
+    if (closed) {
+      return;
+    }
+    switch (kind) {
+      case MESSAGE -> onMessage(length);
+      case SPILLED -> {
+        spill.take(poller.message);
+        onMessage(Ring.MESSAGE_BYTES);
+      }
+      case SPILL_OFFER, SPILL_ACCEPT, SPILL_END ->
+          spill.onSignal(this, kind, poller.message.slice(0, length));
+    }
+  }
+
+  private void onMessage(int length) {
+    if (!closed) {
+      spill.onMessage(this, length);
+    }
+    if (!closed) {
+      requireNonNull(listener).onMessage(poller.message, 0, length);
+    }
   }
 
   private void onDoorbell() {
@@ -268,6 +361,7 @@ final class ShmLink implements Link {
       closed = true;
       poller.remove(this);
       // First, so that a node that sees the socket's end also sees that the client has left.
+      spill.close();
       file.release();
       Endpoints.close(socket);
     }

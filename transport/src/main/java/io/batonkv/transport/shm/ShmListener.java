@@ -12,9 +12,11 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -26,6 +28,14 @@ public final class ShmListener implements FabricListener {
 
   private static final Logger LOG = LoggerFactory.getLogger(ShmListener.class);
 
+  /** Bounds the memory of spill files to 128 MiB. Further links make do with their rings. */
+  private static final int MAX_SPILL_FILES = 64;
+
+  private static final Duration SPILL_PERIOD = Duration.ofSeconds(10);
+  private static final long KEPT_FOR_RINGS_BYTES = 16 << 20;
+
+  private final Semaphore spillPermits;
+  private final long spillPeriodNs;
   private final ShmDirectory directory;
   private final Path regionPath;
   private final FileChannel regionFile;
@@ -44,7 +54,19 @@ public final class ShmListener implements FabricListener {
    */
   public ShmListener(Path place, long regionBytes, @Nullable SealedFiles sealedFiles)
       throws IOException {
+    this(place, regionBytes, sealedFiles, new Semaphore(MAX_SPILL_FILES), SPILL_PERIOD);
+  }
+
+  ShmListener(
+      Path place,
+      long regionBytes,
+      @Nullable SealedFiles sealedFiles,
+      Semaphore spillPermits,
+      Duration spillPeriod)
+      throws IOException {
     this.sealedFiles = sealedFiles;
+    this.spillPermits = spillPermits;
+    spillPeriodNs = spillPeriod.toNanos();
     directory = ShmDirectory.create(place);
     regionPath = directory.newName();
     FileChannel file = null;
@@ -94,10 +116,7 @@ public final class ShmListener implements FabricListener {
     SealedFiles files = request.equals(ByteBuffer.wrap(ShmDialer.SEALED)) ? sealedFiles : null;
     NodeRingFile rings;
     try {
-      rings =
-          files == null
-              ? new NamedRingFile(directory, reclaimer, owner.loop())
-              : new SealedRingFile(files, descriptor, reclaimer, owner.loop());
+      rings = makeFile(files, RingFile.BYTES, owner);
     } catch (IOException e) {
       refuse(applicant, files == null ? directory.parent().toString() : "memory", e);
       return;
@@ -111,9 +130,11 @@ public final class ShmListener implements FabricListener {
     }
     SocketChannel socket = applicant.takeSocket();
     ShmPoller poller = pollers.computeIfAbsent(owner, ShmPoller::new);
+    Spill spill =
+        new NodeSpill(owner.loop(), () -> makeSpillFile(files, owner), spillPermits, spillPeriodNs);
     owner.execute(
         () -> {
-          ShmLink link = new ShmLink(poller, socket, rings, null);
+          ShmLink link = new ShmLink(poller, socket, rings, spill, null);
           rings.awaitClient(link);
           onLink.accept(link);
         });
@@ -129,6 +150,21 @@ public final class ShmListener implements FabricListener {
       pollers.values().forEach(ShmPoller::close);
       pollers.clear();
     }
+  }
+
+  private NodeRingFile makeFile(@Nullable SealedFiles files, int bytes, LoopThread owner)
+      throws IOException {
+    return files == null
+        ? new NamedRingFile(directory, bytes, reclaimer, owner.loop())
+        : new SealedRingFile(files, descriptor, bytes, reclaimer, owner.loop());
+  }
+
+  private NodeRingFile makeSpillFile(@Nullable SealedFiles files, LoopThread owner)
+      throws IOException {
+    if (files == null && directory.freeBytes() < KEPT_FOR_RINGS_BYTES + Spill.FILE_BYTES) {
+      throw new IOException("the free space in " + directory.parent() + " is kept for new links");
+    }
+    return makeFile(files, Spill.FILE_BYTES, owner);
   }
 
   private void refuse(Applicant applicant, String place, IOException cause) throws IOException {

@@ -69,11 +69,16 @@ final class UnmappedRings implements RingMemory {
       write(staging.limit(next + Ring.HEADER_BYTES), headerAt);
     } else {
       // The message wraps around the ring's end.
-      write(staging.limit(bodyEnd).position(Ring.HEADER_BYTES), bodyAt);
+      storeClaimed();
       store(nextHeaderAt, 0);
       store(headerAt, unready);
     }
     store(headerAt, header);
+  }
+
+  @Override
+  public void storeClaimed() {
+    write(staging.limit(Ring.HEADER_BYTES + bodyBytes).position(Ring.HEADER_BYTES), bodyAt);
   }
 
   @Override

@@ -85,9 +85,11 @@ public abstract class FabricContract {
     Pair pair = connect();
     int count = pair.client.link.receives();
     rig.clientThread.await(
-        () -> IntStream.range(0, count).forEach(i -> pair.client.send(randomBytes(40 * i + 1, i))));
+        () ->
+            IntStream.range(0, count)
+                .forEach(i -> pair.client.send(randomBytes(1200 * i / count + 1, i))));
     for (int i = 0; i < count; i++) {
-      assertArrayEquals(randomBytes(40 * i + 1, i), take(pair.node.messages));
+      assertArrayEquals(randomBytes(1200 * i / count + 1, i), take(pair.node.messages));
     }
   }
 

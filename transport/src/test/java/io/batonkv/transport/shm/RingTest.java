@@ -50,9 +50,9 @@ class RingTest {
 
   @Test
   void aHeaderThatIsHalfWrittenIsNoMessageYet() throws Exception {
-    file.putLong(End.CLIENT.ringAt, Ring.header(0, 300) & ~Ring.READY);
+    file.putLong(End.CLIENT.ringAt, Ring.header(0, Ring.Kind.MESSAGE, 300) & ~Ring.READY);
     assertEquals(RingReader.EMPTY, reader.take(copy));
-    file.putLong(End.CLIENT.ringAt, Ring.header(0, 300));
+    file.putLong(End.CLIENT.ringAt, Ring.header(0, Ring.Kind.MESSAGE, 300));
     assertEquals(300, reader.take(copy));
   }
 
@@ -97,7 +97,7 @@ class RingTest {
     ByteBuffer body = writer.claim(message.length);
     if (body != null) {
       body.put(message);
-      writer.send();
+      writer.send(Ring.Kind.MESSAGE);
     }
     return body != null;
   }
