@@ -82,12 +82,14 @@ public final class BatonClient implements AutoCloseable {
     }
   }
 
-  /** Returns the value with its version, or null if the key is absent. */
+  /** Returns the value with its version and expiry, or null if the key is absent. */
   public @Nullable Entry getEntry(byte[] key) {
     try (BlockingCall blocking = calls.take()) {
       Calls.get(blocking.call, key);
       byte[] value = blocking.runForValue();
-      return value == null ? null : new Entry(key.clone(), value, blocking.call.version());
+      return value == null
+          ? null
+          : new Entry(key.clone(), value, blocking.call.version(), blocking.call.expiresAtMs());
     }
   }
 

@@ -40,7 +40,9 @@ final class Calls {
   }
 
   static @Nullable Entry entry(Call call) {
-    return call.found() ? new Entry(call.copyKey(), copyValue(call), call.version()) : null;
+    return call.found()
+        ? new Entry(call.copyKey(), copyValue(call), call.version(), call.expiresAtMs())
+        : null;
   }
 
   static OptionalLong newVersion(Call call) {

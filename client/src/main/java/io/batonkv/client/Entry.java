@@ -1,15 +1,22 @@
 package io.batonkv.client;
 
-/** A key as it was read, with its value and version. The arrays are the caller's to keep. */
+import java.time.Instant;
+import java.util.Optional;
+
+/**
+ * A key as it was read, with its value, version and expiry. The arrays are the caller's to keep.
+ */
 public final class Entry {
   private final byte[] key;
   private final byte[] value;
   private final long version;
+  private final long expiresAtMs;
 
-  Entry(byte[] key, byte[] value, long version) {
+  Entry(byte[] key, byte[] value, long version, long expiresAtMs) {
     this.key = key;
     this.value = value;
     this.version = version;
+    this.expiresAtMs = expiresAtMs;
   }
 
   public byte[] key() {
@@ -23,6 +30,11 @@ public final class Entry {
   /** Positive. A key's versions only grow, even across a delete. */
   public long version() {
     return version;
+  }
+
+  /** When the entry expires, on the clock of the key's primary node. Empty if it never does. */
+  public Optional<Instant> expiresAt() {
+    return expiresAtMs == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(expiresAtMs));
   }
 
   @Override

@@ -20,7 +20,7 @@ final class Scan {
 
   Scan(ClientDriver driver, byte[] prefix) {
     this.driver = driver;
-    cursor = new ScanCursor(Calls.checkPrefix(prefix).clone(), false);
+    cursor = new ScanCursor(Calls.checkPrefix(prefix).clone());
   }
 
   Iterator<Entry> iterator() {
@@ -82,7 +82,9 @@ final class Scan {
     List<Entry> entries = new ArrayList<>();
     try {
       cursor.advance(
-          call, (key, value, version, expiresAtMs) -> entries.add(new Entry(key, value, version)));
+          call,
+          (key, value, version, expiresAtMs) ->
+              entries.add(new Entry(key, value, version, expiresAtMs)));
     } catch (ProtocolException e) {
       throw new UnavailableException("the node sent " + e.getMessage());
     }

@@ -100,8 +100,6 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideInAPackage("io.batonkv." + module + "..")
-        .and()
-        .haveNameNotMatching(".*\\.ops\\.(Backup|Restore|BackupSession|NodeClock)\\b.*")
         .should()
         .dependOnClassesThat()
         .resideInAPackage(inside)

@@ -109,6 +109,7 @@ public final class Call extends PendingCalls.Entry {
   private @Nullable CallFailure failure;
   private Status status = Status.OK;
   private long number;
+  private long expiresAtMs;
   private ByteBuffer valueBuffer = EMPTY;
   private int valueOffset;
   private int valueLength;
@@ -199,6 +200,11 @@ public final class Call extends PendingCalls.Entry {
     return number;
   }
 
+  /** The expiry of the entry that a GET saw, or 0 if it has none. */
+  public long expiresAtMs() {
+    return expiresAtMs;
+  }
+
   /** An increment's sum, or a scan's next position. */
   public long number() {
     return number;
@@ -247,8 +253,10 @@ public final class Call extends PendingCalls.Entry {
     return striped || operation.isStripe();
   }
 
-  void succeed(Status status, long number, ByteBuffer buffer, int offset, int length) {
+  void succeed(
+      Status status, long number, long expiresAtMs, ByteBuffer buffer, int offset, int length) {
     failure = null;
+    this.expiresAtMs = expiresAtMs;
     finish(status, number, buffer, offset, length);
   }
 

@@ -21,20 +21,33 @@ final class CallTable {
   }
 
   /** Ends a call with what its shard's primary said, and the reads that share its answer. */
-  void answer(Call call, Status status, long number, ByteBuffer buffer, int offset, int length) {
+  void answer(
+      Call call,
+      Status status,
+      long number,
+      long expiresAtMs,
+      ByteBuffer buffer,
+      int offset,
+      int length) {
     boolean oneSided = call.isGet() && call.step != Call.Step.RPC;
     for (Call each = call; each != null; ) {
       Call sharer = order.remove(each, status == Status.OK);
       remove(each);
       counters.gets += each.isGet() ? 1 : 0;
       counters.oneSidedGets += oneSided ? 1 : 0;
-      finish(each, status, number, buffer, offset, length);
+      finish(each, status, number, expiresAtMs, buffer, offset, length);
       each = sharer;
     }
   }
 
   private static void finish(
-      Call call, Status status, long number, ByteBuffer buffer, int offset, int length) {
+      Call call,
+      Status status,
+      long number,
+      long expiresAtMs,
+      ByteBuffer buffer,
+      int offset,
+      int length) {
     switch (status) {
       case FULL ->
           call.fail(
@@ -52,7 +65,7 @@ final class CallTable {
       case OVERFLOW ->
           call.fail(
               new CallFailure(CallFailure.Kind.INVALID, "the sum does not fit a 64-bit integer"));
-      default -> call.succeed(status, number, buffer, offset, length);
+      default -> call.succeed(status, number, expiresAtMs, buffer, offset, length);
     }
   }
 

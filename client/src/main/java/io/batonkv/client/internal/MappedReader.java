@@ -56,11 +56,17 @@ public final class MappedReader {
           reader.judge(call, copy, mapped.layout(), mapped.lease(), epoch, nowNs);
       if (verdict == RegionReader.Verdict.FOUND) {
         Item item = reader.item();
-        call.succeed(Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
+        call.succeed(
+            Status.OK,
+            item.version(),
+            item.expiresAtMs(),
+            copy,
+            item.valueOffset(),
+            item.valueLength());
         return true;
       }
       if (verdict == RegionReader.Verdict.ABSENT) {
-        call.succeed(Status.ABSENT, 0, copy, 0, 0);
+        call.succeed(Status.ABSENT, 0, 0, copy, 0, 0);
         return true;
       }
     }

@@ -229,10 +229,11 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           session.onTurnedAway(call, status);
           noteMapVersion(number);
         }
+        case EXPIRING -> onExpiring(call, number, buffer, payload, payloadBytes);
         default -> {
           demand.onAnswered(call, payloadBytes);
           letGo(call);
-          callTable.answer(call, status, number, buffer, payload, payloadBytes);
+          callTable.answer(call, status, number, 0, buffer, payload, payloadBytes);
         }
       }
     }
@@ -247,6 +248,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
               !call.operation.isWrite() && (call.flags & Request.LARGE_REPLY) == 0;
           case FORGOTTEN -> call.operation.isWrite();
           case EARLY -> call.queue != null && call.operation.isWrite();
+          case EXPIRING -> call.isGet();
           case STRIPED -> call.isGet() && !call.striped && peer.railLinks() != null;
           case UNSTAGED -> call.operation == Operation.PUT && call.striped;
           default -> true;
@@ -256,16 +258,29 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
   }
 
+  private void onExpiring(Call call, long version, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    int valueBytes = length - Reply.EXPIRY_BYTES;
+    if (valueBytes < 0) {
+      throw new ProtocolException("a value with an expiry in " + length + " bytes");
+    }
+    long expiresAtMs = buffer.getLong(offset + valueBytes);
+    demand.onAnswered(call, valueBytes);
+    letGo(call);
+    callTable.answer(call, Status.OK, version, expiresAtMs, buffer, offset, valueBytes);
+  }
+
   private void onStriped(Call call, long version, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    int valueBytes = length == Integer.BYTES ? buffer.getInt(offset) : 0;
+    int valueBytes = length == Reply.STRIPED_BYTES ? buffer.getInt(offset) : 0;
     if (valueBytes <= 0 || valueBytes > Limits.MAX_VALUE_BYTES) {
       throw new ProtocolException("a striped value of " + valueBytes + " bytes");
     }
     RailLinks railLinks = requireNonNull(peer.railLinks());
     railLinks.noteValue(valueBytes);
     letGo(call);
-    Striping.get(session, call, railLinks, version, valueBytes);
+    Striping.get(
+        session, call, railLinks, version, buffer.getLong(offset + Integer.BYTES), valueBytes);
   }
 
   private void onUnstaged(Call call) {
@@ -345,9 +360,15 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (verdict == RegionReader.Verdict.FOUND) {
       Item item = reader.item();
       callTable.answer(
-          call, Status.OK, item.version(), copy, item.valueOffset(), item.valueLength());
+          call,
+          Status.OK,
+          item.version(),
+          item.expiresAtMs(),
+          copy,
+          item.valueOffset(),
+          item.valueLength());
     } else {
-      callTable.answer(call, Status.ABSENT, 0, copy, 0, 0);
+      callTable.answer(call, Status.ABSENT, 0, 0, copy, 0, 0);
     }
   }
 

@@ -1,7 +1,6 @@
 package io.batonkv.client.internal;
 
 import io.batonkv.protocol.wire.Operation;
-import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ScanPage;
 import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Shards;
@@ -24,14 +23,12 @@ public final class ScanCursor {
   private record Group(BitSet shards, long position, byte[] lastKey) {}
 
   private final byte[] prefix;
-  private final boolean withExpiry;
 
   /** No shard is in two, and one that is in none is finished. */
   private final Queue<Group> groups = new ArrayDeque<>();
 
-  public ScanCursor(byte[] prefix, boolean withExpiry) {
+  public ScanCursor(byte[] prefix) {
     this.prefix = prefix;
-    this.withExpiry = withExpiry;
     BitSet all = new BitSet();
     all.set(0, Shards.COUNT);
     groups.add(new Group(all, ScanPage.FIRST, new byte[0]));
@@ -47,9 +44,6 @@ public final class ScanCursor {
     ByteBuffer value = ByteBuffer.allocate(ShardSet.BYTES + group.lastKey.length);
     value.put(ShardSet.put(value, 0, group.shards), group.lastKey);
     call.prepare(Operation.SCAN, group.position, 0).key(prefix).value(value);
-    if (withExpiry) {
-      call.flags |= Request.WITH_EXPIRY;
-    }
   }
 
   /** Visits the page that the call fetched, from within its listener, and moves past it. */
@@ -70,7 +64,6 @@ public final class ScanCursor {
             call.valueBuffer(),
             call.valueOffset() + ShardSet.BYTES,
             call.valueLength() - ShardSet.BYTES,
-            withExpiry,
             visitor);
     groups.remove();
     if (!rest.isEmpty()) {

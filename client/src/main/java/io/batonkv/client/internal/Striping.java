@@ -27,6 +27,9 @@ final class Striping implements Call.Listener {
   /** A GET's version, or the name of a PUT's stage. */
   private final long argument;
 
+  /** The expiry of the version that a GET fetches. */
+  private final long expiresAtMs;
+
   /** Where a GET's value is put together. Not taken before a stripe comes: many GETs may wait. */
   private @Nullable ByteBuffer value;
 
@@ -35,20 +38,27 @@ final class Striping implements Call.Listener {
   private @Nullable CallFailure failure;
 
   /** No link may have the call. */
-  static void get(Session session, Call call, RailLinks railLinks, long version, int valueBytes) {
-    new Striping(session, call, valueBytes, version).start(railLinks);
+  static void get(
+      Session session,
+      Call call,
+      RailLinks railLinks,
+      long version,
+      long expiresAtMs,
+      int valueBytes) {
+    new Striping(session, call, valueBytes, version, expiresAtMs).start(railLinks);
   }
 
   static void put(Session session, Call call, RailLinks railLinks) {
     call.stage = session.callTable.writers.newName();
-    new Striping(session, call, call.request.valueLength(), call.stage).start(railLinks);
+    new Striping(session, call, call.request.valueLength(), call.stage, 0).start(railLinks);
   }
 
-  private Striping(Session session, Call whole, int valueBytes, long argument) {
+  private Striping(Session session, Call whole, int valueBytes, long argument, long expiresAtMs) {
     this.session = session;
     this.whole = whole;
     this.valueBytes = valueBytes;
     this.argument = argument;
+    this.expiresAtMs = expiresAtMs;
   }
 
   @Override
@@ -121,7 +131,7 @@ final class Striping implements Call.Listener {
     if (failure != null) {
       session.callTable.fail(whole, failure.kind(), failure.message());
     } else if (value != null && intact) {
-      session.callTable.answer(whole, Status.OK, argument, value, 0, valueBytes);
+      session.callTable.answer(whole, Status.OK, argument, expiresAtMs, value, 0, valueBytes);
     } else {
       session.resume(whole);
     }

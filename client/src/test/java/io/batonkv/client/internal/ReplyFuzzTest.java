@@ -43,7 +43,7 @@ class ReplyFuzzTest {
       Operation operation = OPERATIONS.get(random.nextInt(OPERATIONS.size()));
       Call call = new Call(done -> assertTrue(ended.add(done)));
       if (operation == Operation.SCAN) {
-        new ScanCursor(new byte[1], false).prepare(call);
+        new ScanCursor(new byte[1]).prepare(call);
       } else {
         call.prepare(operation, 0, 0).key(new byte[1]);
       }

@@ -37,7 +37,6 @@ class WireFuzzTest {
             assertTrue(request.sequence() > 0 && request.sequence() <= Request.MAX_SEQUENCE);
             assertTrue(request.writer() != 0);
           }
-          assertTrue(!request.wantsExpiry() || request.operation() == Operation.SCAN);
         });
   }
 
@@ -45,16 +44,11 @@ class WireFuzzTest {
   void anAcceptedPageIsAccountedForToItsLastByte() {
     fuzz(
         random -> {
-          boolean withExpiry = random.nextBoolean();
-          int expiryBytes = withExpiry ? ScanPage.EXPIRY_BYTES : 0;
           byte[] name = {1, 2};
           ByteBuffer sound =
-              Fuzzer.buffer(
-                  ScanPage.headerBytes(name) + 2 * (ScanPage.entryBytes(name, 3) + expiryBytes));
-          for (int at = ScanPage.putHeader(sound, 0, name);
-              at < sound.limit();
-              at += 3 + expiryBytes) {
-            at = ScanPage.putEntry(sound, at, name, 3, 9);
+              Fuzzer.buffer(ScanPage.headerBytes(name) + 2 * ScanPage.entryBytes(name, 3));
+          for (int at = ScanPage.putHeader(sound, 0, name); at < sound.limit(); at += 3) {
+            at = ScanPage.putEntry(sound, at, name, 3, 9, 7);
           }
           ByteBuffer page = spoil(sound, random);
           int[] bytes = {0};
@@ -63,9 +57,8 @@ class WireFuzzTest {
                   page,
                   0,
                   page.limit(),
-                  withExpiry,
                   (key, value, version, expiresAtMs) ->
-                      bytes[0] += ScanPage.entryBytes(key, value.length) + expiryBytes);
+                      bytes[0] += ScanPage.entryBytes(key, value.length));
           assertEquals(page.limit(), ScanPage.headerBytes(lastKey) + bytes[0]);
         });
   }

@@ -134,6 +134,28 @@ class RailsTest {
   }
 
   @Test
+  void aStripedGetHasItsExpiry() throws IOException {
+    try (Railway railway = new Railway(NIC, 2, HITS)) {
+      Session session = railway.model.addClient().connect(railway.node);
+      ByteBuffer value = ByteBuffer.allocate(300_000);
+      for (long ttlMs : new long[] {3_600_000, 0}) {
+        railway.call(session, call -> call.put(KEY, value, ttlMs));
+        long nowMs = railway.model.nowNs() / 1_000_000;
+        // The first large GETs open the links on the other rail.
+        for (int i = 0; i < 4; i++) {
+          List<Long> before = railway.node.nics().stream().map(Nic::bytes).toList();
+          Call get = railway.call(session, call -> call.get(KEY));
+          assertEquals(
+              ttlMs == 0 ? 0 : nowMs + ttlMs, (double) get.expiresAtMs(), ttlMs == 0 ? 0 : 1);
+          for (int rail = 0; i == 3 && rail < 2; rail++) {
+            assertTrue(railway.node.nics().get(rail).bytes() - before.get(rail) > 100_000);
+          }
+        }
+      }
+    }
+  }
+
+  @Test
   void aStripedWriteTakesEffectOnceWheneverItsRailIsLost() throws IOException {
     ByteBuffer value = ByteBuffer.allocate(300_000);
     try (Railway railway = new Railway(NIC, 2, HITS)) {

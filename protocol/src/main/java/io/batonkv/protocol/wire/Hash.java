@@ -2,7 +2,12 @@ package io.batonkv.protocol.wire;
 
 import java.nio.ByteBuffer;
 
-/** The XXH64 algorithm. It places keys and proves the region's contents, so it can never change. */
+/**
+ * The XXH64 algorithm. It places keys and proves the region's contents, so it can never change.
+ *
+ * <p>It is written here because every place in the region has a seed of its own. hash4j and
+ * Zero-Allocation Hashing allocate an object for each seed, and lz4-java is slower on keys.
+ */
 public final class Hash {
   private static final long P1 = 0x9E3779B185EBCA87L;
   private static final long P2 = 0xC2B2AE3D27D4EB4FL;

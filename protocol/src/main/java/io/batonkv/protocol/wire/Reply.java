@@ -14,6 +14,12 @@ import java.nio.ByteBuffer;
 public final class Reply {
   public static final int HEADER_BYTES = 9;
 
+  /** An expiry is milliseconds since 1970 on the node's clock, or 0 for none. */
+  public static final int EXPIRY_BYTES = 8;
+
+  /** The payload of {@link Status#STRIPED}. */
+  public static final int STRIPED_BYTES = Integer.BYTES + EXPIRY_BYTES;
+
   private Reply() {}
 
   /** Writes a header, and returns the offset at which the payload goes. */

@@ -35,9 +35,6 @@ public final class Request {
   /** The flag that admits a reply of any size, and so never {@link Status#REPLY_TOO_LARGE}. */
   public static final byte LARGE_REPLY = 1;
 
-  /** The flag of a scan that wants each entry's expiry in its {@link ScanPage}. */
-  public static final byte WITH_EXPIRY = 2;
-
   /**
    * The flag of a PUT whose value is eight bytes that name what {@link Operation#STAGE} brought.
    */
@@ -131,7 +128,6 @@ public final class Request {
     int allowedFlags =
         LARGE_REPLY
             | (operation.isWrite() ? FOLLOWS : 0)
-            | (operation == Operation.SCAN ? WITH_EXPIRY : 0)
             | (operation == Operation.PUT ? STAGED : 0);
     require((flags & ~allowedFlags) == 0, "flags", flags);
     require(length >= headerBytes(), "a length", length);
@@ -192,10 +188,6 @@ public final class Request {
   /** See {@link Stripe}. */
   public long stripe() {
     return ttlMs();
-  }
-
-  public boolean wantsExpiry() {
-    return has(WITH_EXPIRY);
   }
 
   /** Who sent this write, and may send it again. A writer has one write in flight. */

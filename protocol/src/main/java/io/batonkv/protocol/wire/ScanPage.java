@@ -11,21 +11,18 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  *  page:   | last key's length (2) | last key | entry ...
- *  entry:  | key length (2) | value length (4) | version (8) | key | value | expiry ms (8) |
+ *  entry:  | key length (2) | value length (4) | version (8) | expiry ms (8) | key | value |
  * </pre>
- *
- * <p>The expiry is there only if the request had {@link Request#WITH_EXPIRY}.
  */
 public final class ScanPage {
   public static final long FIRST = 0;
   public static final long END = -1;
-  public static final int EXPIRY_BYTES = 8;
 
-  private static final int ENTRY_HEADER_BYTES = 14;
+  private static final int ENTRY_HEADER_BYTES = 22;
 
   /** Gets a page's entries. */
   public interface Visitor {
-    /** The expiry is 0 if there is none, or it was not asked for. */
+    /** The expiry is 0 if there is none. */
     void onEntry(byte[] key, byte[] value, long version, long expiresAtMs);
   }
 
@@ -51,21 +48,15 @@ public final class ScanPage {
   }
 
   /** Returns the offset at which the value goes. */
-  public static int putEntry(ByteBuffer to, int at, byte[] key, int valueLength, long version) {
+  public static int putEntry(
+      ByteBuffer to, int at, byte[] key, int valueLength, long version, long expiresAtMs) {
     to.putShort(at, (short) key.length).putInt(at + 2, valueLength).putLong(at + 6, version);
-    to.put(at + ENTRY_HEADER_BYTES, key);
+    to.putLong(at + 14, expiresAtMs).put(at + ENTRY_HEADER_BYTES, key);
     return at + entryBytes(key, 0);
   }
 
-  /** Ends an entry that has its expiry, and returns the offset of the next. */
-  public static int putExpiry(ByteBuffer to, int at, long expiresAtMs) {
-    to.putLong(at, expiresAtMs);
-    return at + EXPIRY_BYTES;
-  }
-
   /** Visits the entries, and returns the last key. */
-  public static byte[] read(
-      ByteBuffer buffer, int offset, int length, boolean withExpiry, Visitor visitor)
+  public static byte[] read(ByteBuffer buffer, int offset, int length, Visitor visitor)
       throws ProtocolException {
     ByteBuffer page = buffer.slice(offset, length).order(LITTLE_ENDIAN);
     byte[] lastKey = take(page, having(page, Short.BYTES).getShort(), 0, Limits.MAX_KEY_BYTES);
@@ -73,9 +64,10 @@ public final class ScanPage {
       int keyLength = having(page, ENTRY_HEADER_BYTES).getShort();
       int valueLength = page.getInt();
       long version = page.getLong();
+      long expiresAtMs = page.getLong();
       byte[] key = take(page, keyLength, 1, Limits.MAX_KEY_BYTES);
       byte[] value = take(page, valueLength, 0, Limits.MAX_VALUE_BYTES);
-      visitor.onEntry(key, value, version, withExpiry ? having(page, EXPIRY_BYTES).getLong() : 0);
+      visitor.onEntry(key, value, version, expiresAtMs);
     }
     return lastKey;
   }

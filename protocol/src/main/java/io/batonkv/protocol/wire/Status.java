@@ -33,12 +33,20 @@ public enum Status {
   INTERRUPTED(10),
   /** The shard has fewer copies in sync than writes need. The number is as for {@link #MOVED}. */
   TOO_FEW_COPIES(11),
-  /** The value is to be fetched in stripes. The number is its version, the payload its length. */
+  /**
+   * The value is to be fetched in stripes. The number is its version, and the payload its length (4
+   * bytes) and its expiry (8).
+   */
   STRIPED(12),
   /** The node lacks some of a {@link Request#STAGED} value: send it whole. */
   UNSTAGED(13),
   /** The node has not logged the write that this one {@link Request#FOLLOWS}. */
-  EARLY(14);
+  EARLY(14),
+  /**
+   * As {@link #OK}, for a GET of an entry that has an expiry. The expiry follows the value, in 8
+   * bytes, which the many entries without one are spared.
+   */
+  EXPIRING(15);
 
   private static final Status[] ALL = values();
 

@@ -7,11 +7,13 @@ import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.server.config.LinkFlags;
 import io.batonkv.server.config.RailFlags;
 import io.batonkv.server.config.UsageException;
+import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.BackupTarget;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Secret;
 import java.time.Duration;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -32,33 +34,37 @@ final class ClientFlags {
   private String fabric = DialSettings.AUTO;
 
   BatonClient connect() {
-    BatonClient.Builder builder =
-        BatonClient.builder().nodes(nodes()).fabric(fabric).timeout(timeout());
+    return client(link.secret()).connect();
+  }
+
+  BackupTarget target() {
+    // The secret file is read only once, because it may be a pipe.
     byte[] secret = link.secret();
+    return new BackupTarget(client(secret), () -> admin(link, secret));
+  }
+
+  static AdminClient admin(LinkFlags link, byte @Nullable [] secret) {
+    return new AdminClient(
+        NodeAddresses.parse(nodes(link)),
+        secret == null ? Secret.NONE : Secret.of(secret),
+        timeout(link));
+  }
+
+  private BatonClient.Builder client(byte @Nullable [] secret) {
+    BatonClient.Builder builder =
+        BatonClient.builder().nodes(nodes(link)).fabric(fabric).timeout(timeout(link));
     if (secret != null) {
       builder.secret(secret);
     }
     rails.applyTo(builder);
-    return builder.connect();
+    return builder;
   }
 
-  BackupTarget target() {
-    byte[] secret = link.secret();
-    DialSettings settings =
-        new DialSettings(
-            fabric,
-            secret == null ? Secret.NONE : Secret.of(secret),
-            timeout(),
-            1,
-            rails.addresses());
-    return new BackupTarget(NodeAddresses.parse(nodes()), UsageException.check(settings::checked));
-  }
-
-  private String nodes() {
+  private static String nodes(LinkFlags link) {
     return requireNonNullElse(link.nodes(), NodeAddresses.DEFAULT);
   }
 
-  private Duration timeout() {
+  private static Duration timeout(LinkFlags link) {
     return requireNonNullElse(link.timeout(), DialSettings.DEFAULT_TIMEOUT);
   }
 

@@ -77,7 +77,8 @@ public final class ControlPlane {
   }
 
   /**
-   * Answers a request of any topic but Ratis's and a probe, whose body is at the buffer's position.
+   * Answers a request of any topic but RAFT, PROBE and CLOCK, whose body is at the buffer's
+   * position.
    */
   public CompletableFuture<byte[]> handle(ControlTopic topic, ByteBuffer body)
       throws ProtocolException {
@@ -98,7 +99,8 @@ public final class ControlPlane {
           boolean force = body.get() != 0;
           yield asLeader(leader -> leader.remove(node, force), 0);
         }
-        case RAFT, PROBE -> throw new IllegalArgumentException(topic + " is answered elsewhere");
+        case RAFT, PROBE, CLOCK ->
+            throw new IllegalArgumentException(topic + " is answered elsewhere");
       };
     } catch (BufferUnderflowException e) {
       throw new ProtocolException("a malformed " + topic + " request");

@@ -24,7 +24,9 @@ public enum ControlTopic {
   /** Gets an empty answer. */
   PING,
   /** Asks any node, even one that is starting, what it is. */
-  PROBE;
+  PROBE,
+  /** Gets the time by which the node expires entries: 8 bytes of milliseconds since 1970. */
+  CLOCK;
 
   private static final ControlTopic[] ALL = values();
 

@@ -230,6 +230,9 @@ public final class Membership {
       return port.answerWhileStarting(request);
     } else if (topic == ControlTopic.PROBE) {
       return answerProbe(member, ProbeReply.subjectOf(body));
+    } else if (topic == ControlTopic.CLOCK) {
+      ByteBuffer time = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN);
+      return CompletableFuture.completedFuture(time.putLong(System.currentTimeMillis()).array());
     } else if (member != null) {
       return member.handle(request);
     } else if (topic == ControlTopic.FOUND) {

@@ -17,14 +17,12 @@ final class ScanPageBuilder {
 
   private final Table table;
   private final WritePipeline pipeline;
-  private final boolean withExpiry;
   private final List<byte[]> keys = new ArrayList<>();
   private int entryBytes;
 
-  ScanPageBuilder(Table table, WritePipeline pipeline, boolean withExpiry) {
+  ScanPageBuilder(Table table, WritePipeline pipeline) {
     this.table = table;
     this.pipeline = pipeline;
-    this.withExpiry = withExpiry;
   }
 
   /** How many of the table's segments it may look at. */
@@ -41,8 +39,7 @@ final class ScanPageBuilder {
         || pipeline.hasLapsed(new Item().key(bytes, 0, key.length))) {
       return true;
     }
-    int more =
-        ScanPage.entryBytes(key, table.valueLength()) + (withExpiry ? ScanPage.EXPIRY_BYTES : 0);
+    int more = ScanPage.entryBytes(key, table.valueLength());
     if (entryBytes > 0 && entryBytes + more > MAX_BYTES) {
       return false;
     }
@@ -60,12 +57,11 @@ final class ScanPageBuilder {
     for (byte[] key : keys) {
       // Not tested for expiry again: an entry that expired just now has already been counted in.
       table.find(ByteBuffer.wrap(key), 0, key.length);
-      at = ScanPage.putEntry(out, at, key, table.valueLength(), table.version());
+      at =
+          ScanPage.putEntry(
+              out, at, key, table.valueLength(), table.version(), table.expiresAtMs());
       table.copyValue(out, at);
       at += table.valueLength();
-      if (withExpiry) {
-        at = ScanPage.putExpiry(out, at, table.expiresAtMs());
-      }
     }
   }
 }

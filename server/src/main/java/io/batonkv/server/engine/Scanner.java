@@ -57,7 +57,7 @@ public final class Scanner {
 
   void scan(Request request, ReplyTarget target) {
     byte[] prefix = copy(request, request.keyOffset(), request.keyLength());
-    ScanPageBuilder page = new ScanPageBuilder(table, pipeline, request.wantsExpiry());
+    ScanPageBuilder page = new ScanPageBuilder(table, pipeline);
     BitSet shards = ShardSet.read(request.buffer(), request.valueOffset());
     shards.and(servedShards());
     if (shards.isEmpty()) {

@@ -3,6 +3,7 @@ package io.batonkv.server.engine;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
@@ -186,17 +187,34 @@ public final class Store {
         decider.reportExpired(request, keyHash, target);
       }
     } else if (request.argument() > 0 && table.valueLength() > request.argument()) {
-      int at = target.reply(Status.STRIPED, table.version(), Integer.BYTES);
-      target.buffer().putInt(at, table.valueLength());
-    } else if (!target.admits(table.valueLength())) {
-      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
-    } else if (!target.hasRoomFor(table.valueLength())) {
+      int at = target.reply(Status.STRIPED, table.version(), Reply.STRIPED_BYTES);
+      target
+          .buffer()
+          .putInt(at, table.valueLength())
+          .putLong(at + Integer.BYTES, table.expiresAtMs());
+    } else if (!replyWithEntry(keyHash, target)) {
       return false;
-    } else {
-      int at = target.reply(Status.OK, table.version(), table.valueLength());
-      entries.read(key, keyHash, target.buffer(), at);
     }
     counters.add(WorkerCounters.Event.REQUESTS_GET);
+    return true;
+  }
+
+  /** Replies with the entry that the table has found. Returns false if the reply must wait. */
+  private boolean replyWithEntry(long keyHash, ReplyTarget target) {
+    long expiresAtMs = table.expiresAtMs();
+    int valueBytes = table.valueLength();
+    int bytes = expiresAtMs == 0 ? valueBytes : valueBytes + Reply.EXPIRY_BYTES;
+    if (!target.admits(bytes)) {
+      target.reply(Status.REPLY_TOO_LARGE, 0, 0);
+    } else if (!target.hasRoomFor(bytes)) {
+      return false;
+    } else {
+      int at = target.reply(expiresAtMs == 0 ? Status.OK : Status.EXPIRING, table.version(), bytes);
+      entries.read(key, keyHash, target.buffer(), at);
+      if (expiresAtMs != 0) {
+        target.buffer().putLong(at + valueBytes, expiresAtMs);
+      }
+    }
     return true;
   }
 

@@ -1,5 +1,6 @@
 package io.batonkv.server.ops;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -23,6 +24,8 @@ import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -124,6 +127,17 @@ public final class AdminClient implements AutoCloseable {
       warnings.add(0, risk);
     }
     return new ClusterStatus(seen, status.leader(), problem, silent, warnings);
+  }
+
+  /** Reads the leader's clock, or another member's if there is no leader. */
+  NodeClock clock() throws IOException {
+    ask(ControlTopic.STATUS.request(), 0);
+    InetSocketAddress node = NodeAddresses.parse(contact).get(0);
+    byte[] time = await(() -> clientOf(node).call(ControlTopic.CLOCK.request()));
+    if (time.length != Long.BYTES) {
+      throw new ProtocolException(contact + " sent a time of " + time.length + " bytes");
+    }
+    return new NodeClock(ByteBuffer.wrap(time).order(LITTLE_ENDIAN).getLong(), System.nanoTime());
   }
 
   /** Returns once the node's shards have moved, and it has left the map. */

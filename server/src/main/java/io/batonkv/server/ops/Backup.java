@@ -1,37 +1,33 @@
 package io.batonkv.server.ops;
 
-import io.batonkv.client.internal.Call;
-import io.batonkv.client.internal.ScanCursor;
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.BatonException;
+import io.batonkv.client.Entry;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
+import java.time.Instant;
 
 /**
  * Scans a cluster into a file, one page at a time. A scan misses no key that exists throughout, so
  * a file that gets its name is complete.
  */
 public final class Backup {
-  private record Entry(ByteBuffer key, ByteBuffer value, long version, long expiresAtMs) {}
-
-  private final BackupSession caller;
-  private final ScanCursor cursor = new ScanCursor(new byte[0], true);
+  private final BatonClient client;
   private long entries;
   private long bytes;
 
-  private Backup(BackupSession caller) {
-    this.caller = caller;
+  private Backup(BatonClient client) {
+    this.client = client;
   }
 
   /** A failure before the backup is whole leaves any file of that name as it was. */
   public static BackupTotals take(BackupTarget target, Path file) throws IOException {
     try (OutputFile draft = new OutputFile(file);
-        BackupSession caller = BackupSession.connect(target)) {
+        BatonClient client = target.connect()) {
       try {
-        BackupTotals totals = new Backup(caller).writeTo(draft.out());
+        BackupTotals totals = new Backup(client).writeTo(draft.out());
         draft.publish();
         return totals;
       } catch (IOException e) {
@@ -42,8 +38,8 @@ public final class Backup {
 
   /** After a failure the stream lacks the end record, without which no restore accepts it. */
   public static BackupTotals stream(BackupTarget target, OutputStream out) throws IOException {
-    try (BackupSession caller = BackupSession.connect(target)) {
-      return new Backup(caller).writeTo(out);
+    try (BatonClient client = target.connect()) {
+      return new Backup(client).writeTo(out);
     }
   }
 
@@ -65,22 +61,18 @@ public final class Backup {
   }
 
   private void scan(EntrySink sink) throws IOException {
-    while (!cursor.isAtEnd()) {
-      for (Entry entry : caller.await(caller.start(cursor::prepare, this::readPage))) {
+    try {
+      for (Entry entry : client.scan(new byte[0])) {
         entries++;
-        bytes += entry.key.limit() + entry.value.limit();
-        sink.accept(entry.key, entry.value, entry.version, entry.expiresAtMs);
+        bytes += entry.key().length + entry.value().length;
+        sink.accept(
+            ByteBuffer.wrap(entry.key()),
+            ByteBuffer.wrap(entry.value()),
+            entry.version(),
+            entry.expiresAt().map(Instant::toEpochMilli).orElse(0L));
       }
+    } catch (BatonException e) {
+      throw new IOException(e.getMessage(), e);
     }
-  }
-
-  private List<Entry> readPage(Call call) throws ProtocolException {
-    List<Entry> page = new ArrayList<>();
-    cursor.advance(
-        call,
-        (key, value, version, expiresAtMs) ->
-            page.add(
-                new Entry(ByteBuffer.wrap(key), ByteBuffer.wrap(value), version, expiresAtMs)));
-    return page;
   }
 }

@@ -4,7 +4,10 @@ import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.BatonException;
 import io.batonkv.protocol.wire.Limits;
+import io.batonkv.server.config.Commands;
 import io.batonkv.server.config.UserFiles;
 import io.batonkv.server.log.DamagedFileException;
 import java.io.BufferedInputStream;
@@ -17,33 +20,39 @@ import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Locale;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /** Puts a backup's entries in a cluster, many at a time, once the whole file has verified. */
 public final class Restore {
   private static final int MAX_PUTS = 512;
   private static final int BUFFER_BYTES = 256 << 10;
 
-  /** Of the puts in flight together. A larger entry goes alone. */
+  /** The most that the puts in flight may hold together. A larger entry goes alone. */
   private static final int MAX_BYTES = 4 << 20;
 
-  private final BackupSession caller;
-  private final NodeClock clock;
+  private record Put(CompletableFuture<Long> version, int bytes) {}
 
-  /** Each gives the size of its entry. */
-  private final Queue<CompletableFuture<Integer>> puts = new ArrayDeque<>();
+  private final BackupTarget target;
+  private final BatonClient client;
+  private final Queue<Put> puts = new ArrayDeque<>();
 
-  private long bytesStarted;
+  /** Read when the first entry with an expiry comes. */
+  private @Nullable NodeClock clock;
+
+  private long bytesInFlight;
   private long bytesDone;
   private long entries;
   private long expired;
 
-  private Restore(BackupSession caller) throws IOException {
-    this.caller = caller;
-    clock = NodeClock.ask(caller);
+  private Restore(BackupTarget target, BatonClient client) {
+    this.target = target;
+    this.client = client;
   }
 
   public static BackupTotals run(BackupTarget target, Path file) throws IOException {
@@ -104,8 +113,8 @@ public final class Restore {
   private static BackupTotals restore(BackupTarget target, Path file, FileChannel channel)
       throws IOException {
     long total = verify(file, channel);
-    try (BackupSession caller = BackupSession.connect(target)) {
-      return new Restore(caller).putAll(file, channel, total);
+    try (BatonClient client = target.connect()) {
+      return new Restore(target, client).putAll(file, channel, total);
     }
   }
 
@@ -132,7 +141,7 @@ public final class Restore {
       while (!puts.isEmpty()) {
         awaitOldest();
       }
-    } catch (IOException e) {
+    } catch (IOException | BatonException | CompletionException e) {
       throw new IOException(
           String.format(
               Locale.ROOT,
@@ -140,7 +149,7 @@ public final class Restore {
               entries,
               total,
               file,
-              e.getMessage()),
+              Commands.reason(e)),
           e);
     }
     return new BackupTotals(entries, bytesDone, expired);
@@ -148,23 +157,49 @@ public final class Restore {
 
   private void put(ByteBuffer key, ByteBuffer value, long expiresAtMs) throws IOException {
     int bytes = key.limit() + value.limit();
-    while (puts.size() == MAX_PUTS
-        || (!puts.isEmpty() && bytesStarted - bytesDone + bytes > MAX_BYTES)) {
+    while (puts.size() == MAX_PUTS || (!puts.isEmpty() && bytesInFlight + bytes > MAX_BYTES)) {
       awaitOldest();
     }
-    long nowMs = clock.nowMs();
-    if (expiresAtMs != 0 && expiresAtMs <= nowMs) {
-      expired++;
-      return;
+    Duration ttl = null;
+    if (expiresAtMs != 0) {
+      long nowMs = nodeTimeMs();
+      if (expiresAtMs <= nowMs) {
+        expired++;
+        return;
+      }
+      ttl = Duration.ofMillis(Math.min(expiresAtMs - nowMs, Limits.MAX_TTL_MS));
     }
-    long ttlMs = expiresAtMs == 0 ? 0 : Math.min(expiresAtMs - nowMs, Limits.MAX_TTL_MS);
-    ByteBuffer copy = ByteBuffer.allocate(value.limit()).put(0, value, 0, value.limit());
-    puts.add(caller.start(call -> call.put(key, copy, ttlMs), done -> bytes));
-    bytesStarted += bytes;
+    puts.add(new Put(send(copyOf(key), copyOf(value), ttl), bytes));
+    bytesInFlight += bytes;
   }
 
-  private void awaitOldest() throws IOException {
-    bytesDone += caller.await(puts.remove());
+  private CompletableFuture<Long> send(byte[] key, byte[] value, @Nullable Duration ttl) {
+    if (value.length > MAX_BYTES) {
+      // It goes alone anyway, and a blocking put does not make one more copy of it.
+      return CompletableFuture.completedFuture(
+          ttl == null ? client.put(key, value) : client.put(key, value, ttl));
+    }
+    return ttl == null ? client.async().put(key, value) : client.async().put(key, value, ttl);
+  }
+
+  private void awaitOldest() {
+    Put put = puts.remove();
+    put.version.join();
+    bytesInFlight -= put.bytes;
+    bytesDone += put.bytes;
     entries++;
+  }
+
+  private long nodeTimeMs() throws IOException {
+    if (clock == null) {
+      clock = target.readClock();
+    }
+    return clock.nowMs();
+  }
+
+  private static byte[] copyOf(ByteBuffer buffer) {
+    byte[] bytes = new byte[buffer.limit()];
+    buffer.get(0, bytes);
+    return bytes;
   }
 }

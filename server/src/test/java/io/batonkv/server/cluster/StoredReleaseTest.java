@@ -13,6 +13,7 @@ import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.Backup;
 import io.batonkv.server.ops.BackupTarget;
+import io.batonkv.server.ops.BackupTargets;
 import io.batonkv.server.ops.EntryFileReader;
 import io.batonkv.server.ops.Restore;
 import io.batonkv.server.persist.StoredDirectories;
@@ -20,7 +21,6 @@ import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.Value;
-import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.io.InputStream;
@@ -195,11 +195,10 @@ final class StoredReleaseTest {
   }
 
   private BackupTarget target() {
-    return new BackupTarget(
-        List.of(nodes.get(0).address()), new DialSettings("tcp", Secret.NONE, PATIENCE, 1));
+    return BackupTargets.of(nodes.get(0));
   }
 
-  /** A backup is the one client that is told expiries. */
+  /** Every entry with its expiry, as a backup has it. */
   private Map<String, Value> backUp() throws IOException {
     Path file = directory.resolve("new-backup");
     Backup.take(target(), file);

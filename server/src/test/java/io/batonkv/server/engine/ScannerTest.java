@@ -59,7 +59,7 @@ class ScannerTest {
   void eachKeyComesOnceThoughEveryPageIsFromAnotherNodeServingOtherShards() {
     nodes.addAll(List.of(new Shaped(1, 1 << 18), new Shaped(3, 8 << 20), new Shaped(2, 256 << 20)));
     SplittableRandom random = new SplittableRandom(1);
-    ScanCursor cursor = new ScanCursor(new byte[0], false);
+    ScanCursor cursor = new ScanCursor(new byte[0]);
     // The first pages split the shards no further than they must, so that some end in mid-segment.
     for (int page = 0; !cursor.isAtEnd(); page++) {
       Shaped node = nodes.get(page % 2 == 0 ? 0 : random.nextInt(nodes.size()));
@@ -76,7 +76,7 @@ class ScannerTest {
     Shaped node = new Shaped(1, 8 << 20);
     nodes.add(node);
     node.serve(shard -> shard >= 100);
-    ScanCursor cursor = new ScanCursor(new byte[] {'1', '2'}, false);
+    ScanCursor cursor = new ScanCursor(new byte[] {'1', '2'});
     while (seen.isEmpty()) {
       node.call(cursor::prepare, done -> cursor.advance(done, this::see));
     }

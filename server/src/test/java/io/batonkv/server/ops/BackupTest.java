@@ -11,8 +11,6 @@ import io.batonkv.client.BatonClient;
 import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
-import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.io.InputStream;
@@ -51,9 +49,7 @@ class BackupTest {
                 .workers(2)
                 .maxData(1 << 20)
                 .build());
-    target =
-        new BackupTarget(
-            List.of(node.address()), new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1));
+    target = BackupTargets.of(node);
     client =
         BatonClient.builder().nodes("127.0.0.1:" + node.port()).timeout(Rig.PATIENCE).connect();
   }

@@ -24,9 +24,6 @@ import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.VirtualClock;
-import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
@@ -245,10 +242,7 @@ final class SalvageTest {
     try (Node node = Node.start(settings);
         BatonClient client =
             BatonClient.builder().nodes("127.0.0.1:" + node.port()).fabric("tcp").connect()) {
-      Restore.run(
-          new BackupTarget(
-              List.of(node.address()), new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1)),
-          backup);
+      Restore.run(BackupTargets.of(node), backup);
       model.remove(key);
       model.forEach(
           (each, value) ->

@@ -10,7 +10,7 @@ import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.ops.Backup;
-import io.batonkv.server.ops.BackupTarget;
+import io.batonkv.server.ops.BackupTargets;
 import io.batonkv.server.ops.EntryFileReader;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
@@ -18,9 +18,6 @@ import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.Value;
-import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
-import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -95,12 +92,9 @@ final class StoredFormatTest {
     }
   }
 
-  /** A backup is the one client that is told expiries. */
+  /** Every entry with its expiry, as a backup has it. */
   private static Map<String, Value> backUp(Node node, Path file) throws IOException {
-    Backup.take(
-        new BackupTarget(
-            List.of(node.address()), new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1)),
-        file);
+    Backup.take(BackupTargets.of(node), file);
     Map<String, Value> values = new TreeMap<>();
     try (InputStream in = Files.newInputStream(file)) {
       EntryFileReader.read(

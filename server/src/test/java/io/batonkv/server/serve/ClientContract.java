@@ -24,10 +24,12 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -205,6 +207,54 @@ abstract class ClientContract {
     assertArrayEquals(bytes("b"), client.get(bytes("kept")));
     assertArrayEquals(bytes("1"), client.get(bytes("long")));
     assertTrue(client.putIfAbsent(bytes("brief"), bytes("2")).isPresent());
+  }
+
+  /** Where there are READs, the sizes take a bucket, a record, and then an RPC. */
+  @ParameterizedTest
+  @ValueSource(ints = {0, 4096, 300_000, MAX_VALUE_BYTES})
+  void everyEntryHasItsExpiry(int size) throws Exception {
+    byte[] key = bytes("expiry of " + size);
+    byte[] value = Rig.randomBytes(size, size);
+    Duration ttl = Duration.ofHours(1);
+    long beforeMs = System.currentTimeMillis();
+    client.put(key, value, ttl);
+    long afterMs = System.currentTimeMillis();
+
+    Optional<Instant> expiry = client.scan(key).iterator().next().expiresAt();
+    long putAtMs = expiry.orElseThrow().minus(ttl).toEpochMilli();
+    assertTrue(putAtMs >= beforeMs && putAtMs <= afterMs + 1, putAtMs - beforeMs + " ms");
+    assertEveryReadGives(key, value, expiry);
+
+    client.put(key, value);
+    assertEveryReadGives(key, value, Optional.empty());
+    assertTrue(client.delete(key));
+  }
+
+  private void assertEveryReadGives(byte[] key, byte[] value, Optional<Instant> expiry)
+      throws Exception {
+    // The second of these may share the answer to the first.
+    var first = client.async().getEntry(key);
+    var second = client.async().getEntry(key);
+    List<Entry> entries = new ArrayList<>(List.of(Rig.await(first), Rig.await(second)));
+    entries.add(client.getEntry(key));
+    client.scan(key).forEach(entries::add);
+    if (!fabric().equals("tcp") && value.length <= 4096) {
+      Rig.eventually(
+          "a blocking GET is a READ", () -> isRead(() -> entries.add(client.getEntry(key))));
+      Rig.eventually(
+          "a future's GET is a READ",
+          () -> isRead(() -> entries.add(client.async().getEntry(key).join())));
+    }
+    for (Entry entry : entries) {
+      assertArrayEquals(value, entry.value());
+      assertEquals(expiry, entry.expiresAt());
+    }
+  }
+
+  private boolean isRead(Runnable get) {
+    long requests = metric("requests.get");
+    get.run();
+    return metric("requests.get") == requests;
   }
 
   @Test

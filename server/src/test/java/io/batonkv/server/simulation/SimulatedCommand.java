@@ -132,10 +132,12 @@ public record SimulatedCommand(
   }
 
   public static Answer decode(ByteBuffer reply, int offset, int length) throws ProtocolException {
+    Status status = Reply.status(reply, offset, length);
+    int expiryBytes = status == Status.EXPIRING ? Reply.EXPIRY_BYTES : 0;
     return new Answer(
-        Reply.status(reply, offset, length),
+        status == Status.EXPIRING ? Status.OK : status,
         Reply.number(reply, offset),
-        Value.text(reply, offset + Reply.HEADER_BYTES, length - Reply.HEADER_BYTES));
+        Value.text(reply, offset + Reply.HEADER_BYTES, length - Reply.HEADER_BYTES - expiryBytes));
   }
 
   @Override
