@@ -20,7 +20,4 @@ public record ClientSettings(
     boolean blocking,
     Optional<byte[]> secretText,
     boolean loads,
-    List<InetAddress> rdmaAddresses) {
-  public static final ClientSettings DEFAULT =
-      new ClientSettings(null, false, Optional.empty(), true, List.of());
-}
+    List<InetAddress> rdmaAddresses) {}

@@ -38,10 +38,6 @@ public final class LoadDriver {
     return loader.checkLastKey();
   }
 
-  public CompletableFuture<DriverCounts> measure() {
-    return measure(List.of());
-  }
-
   public CompletableFuture<DriverCounts> measure(List<Instrument> instruments) {
     return measurement.start(instruments);
   }

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  *   ModelNode node = model.addNode();
  *   Driver driver = model.driver(plan, model.connectClients(node, plan.clients()));
  *   model.await(driver.load());
- *   driver.measure();
+ *   driver.measure(List.of());
  *   model.runUntil(model.nowNs() + 1_000_000);
  *   long misses = node.nic().misses();
  * }

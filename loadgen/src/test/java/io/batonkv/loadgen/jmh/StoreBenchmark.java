@@ -8,8 +8,8 @@ import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.Capacity;
-import io.batonkv.server.engine.Region;
 import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.ReplyTarget;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
@@ -21,6 +21,7 @@ import io.batonkv.server.persist.DirectoryLock;
 import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.ThreadRunner;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.link.Loop;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -69,7 +70,8 @@ public class StoreBenchmark extends ShortBenchmark {
   @Setup
   public void start() throws IOException {
     Path path = Files.createTempDirectory("store");
-    NodeSettings node = NodeSettings.builder().dataDir(path).fsync(Fsync.EVERYSEC).build();
+    NodeSettings node =
+        NodeSettings.builder().dataDir(path).set(Settings.FSYNC, Fsync.EVERYSEC).build();
     Capacity capacity = new Capacity(node.maxData());
     lock = DirectoryLock.acquire(path);
     directory =
@@ -87,7 +89,7 @@ public class StoreBenchmark extends ShortBenchmark {
             loop,
             0,
             directory.contents().get(0),
-            new RegionWriter(Region.allocate(node.regionSize()), 0, 1, () -> {}),
+            new RegionWriter(Regions.allocate(node.regionSize()), 0, 1, () -> {}),
             journal.log(),
             new StoreSettings(1, capacity, node.lease().toNanos(), System::currentTimeMillis),
             new WorkerCounters());

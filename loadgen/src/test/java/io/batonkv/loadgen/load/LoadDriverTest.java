@@ -192,7 +192,7 @@ class LoadDriverTest {
     prepare("a", 64, operations, Plan.CLOSED_LOOP);
     await(driver::load);
     long before = allocatedBytes();
-    await(() -> driver.measure());
+    await(() -> driver.measure(List.of()));
     // The smallest object has 16 bytes. What is left is pools growing, and the JDK's selector.
     long perOperation = (allocatedBytes() - before) / operations;
     assertTrue(perOperation < 16, perOperation + " bytes");
@@ -268,7 +268,8 @@ class LoadDriverTest {
             true,
             Result.Setup.BATON,
             false);
-    return DriverCounts.sum(experiment.plan, setup, List.of(await(() -> driver.measure())));
+    return DriverCounts.sum(
+        experiment.plan, setup, List.of(await(() -> driver.measure(List.of()))));
   }
 
   private <T> T await(Supplier<CompletableFuture<T>> stage) {

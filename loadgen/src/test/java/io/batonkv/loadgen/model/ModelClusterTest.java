@@ -32,7 +32,7 @@ class ModelClusterTest {
       ModelCluster cluster = new ModelCluster(model, 3);
       LoadDriver driver = model.driver(plan, List.of(cluster.connect(model.addClient())));
       model.await(driver.load());
-      model.await(driver.measure());
+      model.await(driver.measure(List.of()));
 
       assertEquals(0, driver.faults());
       assertEquals(0, cluster.misrouted());
@@ -61,7 +61,7 @@ class ModelClusterTest {
       LoadDriver driver = model.driver(plan, List.of(session));
       model.await(driver.load());
       long writes = cluster.misrouted();
-      model.await(driver.measure());
+      model.await(driver.measure(List.of()));
 
       assertTrue(writes > plan.keys() / 4 && writes < plan.keys() * 3 / 4, writes + " writes");
       assertTrue(

@@ -107,7 +107,7 @@ class ModelTest {
       ModelNode node = model.addNode();
       LoadDriver driver = model.driver(plan, model.connectClients(node, plan.clients()));
       model.await(driver.load());
-      CompletableFuture<DriverCounts> unused = driver.measure();
+      CompletableFuture<DriverCounts> unused = driver.measure(List.of());
       model.runUntil(model.nowNs() + MS);
       assertEquals(plan.clients(), node.nic().misses());
       node.nic().resizeCache(100);
@@ -126,7 +126,7 @@ class ModelTest {
           model.driver(
               plan, Stream.generate(model::addNode).limit(200).map(client::connect).toList());
       model.await(driver.load());
-      model.await(driver.measure());
+      model.await(driver.measure(List.of()));
       assertEquals(0, driver.faults());
       assertTrue(client.nic().misses() > client.nic().hits());
     }

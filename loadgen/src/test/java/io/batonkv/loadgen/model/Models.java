@@ -19,6 +19,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /** Small models and plans for tests. */
 final class Models {
@@ -82,7 +83,7 @@ final class Models {
             settings,
             RunSettings.NO_REPLAY,
             false,
-            ClientSettings.DEFAULT);
+            new ClientSettings(null, false, Optional.empty(), true, List.of()));
     Result result = Run.execute(run, new PrintWriter(new StringWriter()));
     assertFalse(result.faults().any(), result.faults()::toString);
     return result;

@@ -78,7 +78,8 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
               false,
               Result.Setup.BATON,
               false);
-      Result result = DriverCounts.sum(plan, setup, List.of(model.await(driver.measure())));
+      Result result =
+          DriverCounts.sum(plan, setup, List.of(model.await(driver.measure(List.of()))));
       assertEquals(0, result.faults().errors(), result.faults().firstError());
       assertEquals(0, result.gets().misses(), "GETs that found nothing");
       assertEquals(0, cluster.misrouted(), "operations at a node that is not their primary");

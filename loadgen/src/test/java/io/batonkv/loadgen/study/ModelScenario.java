@@ -87,7 +87,7 @@ final class ModelScenario implements AutoCloseable {
   CompletableFuture<DriverCounts> start(Plan plan, List<Session> sessions) {
     LoadDriver driver = model.driver(plan, sessions);
     drivers.add(driver);
-    return driver.measure();
+    return driver.measure(List.of());
   }
 
   /** Adds links that always have their depth in flight. */

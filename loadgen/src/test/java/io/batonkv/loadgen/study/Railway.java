@@ -102,7 +102,7 @@ final class Railway implements AutoCloseable {
     LoadDriver driver = model.driver(plan, model.connectClients(node, load.clients()));
     model.await(driver.load());
     return driver
-        .measure()
+        .measure(List.of())
         .thenApply(
             tally -> {
               Result result = DriverCounts.sum(plan, ModelScenario.SETUP, List.of(tally));

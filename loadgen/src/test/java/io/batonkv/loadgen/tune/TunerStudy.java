@@ -23,6 +23,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SplittableRandom;
 
 /**
@@ -105,7 +106,7 @@ public final class TunerStudy {
         new ModelSettings(NicProfile.of(nic), cpuNs, rails),
         RunSettings.NO_REPLAY,
         false,
-        ClientSettings.DEFAULT);
+        new ClientSettings(null, false, Optional.empty(), true, List.of()));
   }
 
   private void print(String name) throws Exception {

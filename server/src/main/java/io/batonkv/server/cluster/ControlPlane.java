@@ -44,10 +44,6 @@ public final class ControlPlane {
     context.loop().schedule(tick, context.loop().nowNs());
   }
 
-  public ClusterMap map() {
-    return agent.map();
-  }
-
   /** Completes when the node first has a lease. */
   public CompletableFuture<Boolean> leased() {
     return agent.leased();

@@ -1,6 +1,5 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.transport.link.RegionMemory;
 import java.security.SecureRandom;
@@ -16,9 +15,7 @@ public final class Region {
    *
    * @param inlineBytes the largest slot that holds an entry whole
    */
-  public record Shape(int bucketPercent, int inlineBytes) {
-    public static final Shape DEFAULT = new Shape(DEFAULT_BUCKET_PERCENT, Bucket.ROOM_BYTES);
-  }
+  public record Shape(int bucketPercent, int inlineBytes) {}
 
   private final RegionMemory memory;
   private final RegionLayout layout;
@@ -38,10 +35,6 @@ public final class Region {
         new RegionLayout(
             Math.max(RegionLayout.MIN_BYTES, Math.min(doubled, RegionLayout.MAX_BYTES)), nonce);
     inlineBytes = shape.inlineBytes();
-  }
-
-  public static Region allocate(long bytes) {
-    return in(new RegionMemory(wholePages(bytes)), Shape.DEFAULT);
   }
 
   /** With a new nonce. */

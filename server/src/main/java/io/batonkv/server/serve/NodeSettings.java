@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.server.cluster.ClusterSettings;
 import io.batonkv.server.engine.Region;
-import io.batonkv.server.log.Fsync;
 import io.batonkv.server.persist.JournalSettings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.rpc.Batching;
@@ -249,10 +248,6 @@ public final class NodeSettings {
       return set(Settings.DATA_DIR, value);
     }
 
-    public Builder fsync(Fsync value) {
-      return set(Settings.FSYNC, value);
-    }
-
     public Builder fabrics(List<String> value) {
       return set(Settings.FABRICS, value);
     }
@@ -271,13 +266,6 @@ public final class NodeSettings {
 
     public Builder lease(Duration value) {
       return set(Settings.LEASE, value);
-    }
-
-    public Builder cluster(ClusterSettings cluster) {
-      return set(Settings.JOIN, cluster.join())
-          .set(Settings.ADVERTISE, cluster.advertise())
-          .set(Settings.REPLICAS, cluster.replicas())
-          .set(Settings.MIN_IN_SYNC, cluster.minInSync());
     }
 
     public Builder schedule(ScheduleSettings schedule) {

@@ -15,7 +15,6 @@ import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Poller;
-import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.schedule.Window;
 import java.lang.invoke.VarHandle;
 import java.net.ProtocolException;
@@ -54,18 +53,6 @@ public final class Worker implements Poller {
   /** By worker: wakes it once at the end of this pass, however many requests it was passed. */
   private final Map<Worker, Deferred> wakeUps = new HashMap<>();
 
-  /** A worker whose links never wait for memory, and are never closed for being idle. */
-  public Worker(
-      Loop loop,
-      Runnable wake,
-      Store store,
-      WorkerCounters counters,
-      List<Worker> allWorkers,
-      int workers) {
-    this(
-        loop, wake, store, counters, allWorkers, workers, WorkerLimits.unlimited(Batching.DEFAULT));
-  }
-
   /**
    * @param allWorkers all {@code workers} of them, in order; the caller fills it before any link is
    *     served
@@ -99,12 +86,12 @@ public final class Worker implements Poller {
     }
   }
 
-  /** Takes on a link, for as long as it lasts. The window is this worker's, on the link's NIC. */
-  public void serve(Link link, Window window) {
-    serve(link, window, null, () -> {});
-  }
-
-  /** As above, with its account if it is on a rail, and tells when it has ended. */
+  /**
+   * Serves a link until it ends, and then runs {@code onEnd}.
+   *
+   * @param window this worker's, on the link's NIC
+   * @param account null unless the link is on a rail
+   */
   public void serve(Link link, Window window, Rails.@Nullable Account account, Runnable onEnd) {
     counters.add(WorkerCounters.Event.LINKS_OPENED);
     idleWatch.add(new ServedLink(this, loop, link, window, account, request, onEnd));

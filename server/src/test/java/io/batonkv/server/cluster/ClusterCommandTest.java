@@ -213,7 +213,10 @@ final class ClusterCommandTest {
                 .lease(Duration.ofMillis(300))
                 .secret(Secret.of(SECRET))
                 .dataDir(directory.resolve(Integer.toString(n)))
-                .cluster(cluster)
+                .set(Settings.JOIN, cluster.join())
+                .set(Settings.ADVERTISE, cluster.advertise())
+                .set(Settings.REPLICAS, cluster.replicas())
+                .set(Settings.MIN_IN_SYNC, cluster.minInSync())
                 .build()));
   }
 

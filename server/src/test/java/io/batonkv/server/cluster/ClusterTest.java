@@ -17,6 +17,7 @@ import io.batonkv.server.ops.ClusterStatus;
 import io.batonkv.server.persist.DirectoryLock;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
@@ -197,7 +198,8 @@ final class ClusterTest {
         .maxData(64 << 20)
         .secret(Secret.of(SECRET))
         .dataDir(directory.resolve(Integer.toString(n)))
-        .cluster(new ClusterSettings(seeds, null, 3, minInSync));
+        .set(Settings.JOIN, seeds)
+        .set(Settings.MIN_IN_SYNC, minInSync);
   }
 
   private AdminClient admin() {

@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Test;
 class RegionWriterTest {
   private static final int KEYS = 12;
 
-  private final Region region = Region.allocate(RegionLayout.MIN_BYTES);
+  private final Region region = Regions.allocate(RegionLayout.MIN_BYTES);
   private final RegionWriter writer = new RegionWriter(region, 0, 1, () -> {});
 
   /** Looks between the single stores of a write, which a test on one thread cannot. */

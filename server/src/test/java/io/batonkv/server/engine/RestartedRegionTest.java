@@ -29,7 +29,7 @@ final class RestartedRegionTest {
   private static final int KEYS = 1500;
 
   private final Loop loop = new Loop(() -> 0);
-  private final Region region = Region.allocate(RegionLayout.MIN_BYTES);
+  private final Region region = Regions.allocate(RegionLayout.MIN_BYTES);
   private final List<WorkerState> contents =
       Stream.generate(() -> new WorkerState(Table.create(8 << 20, WORKERS)))
           .limit(WORKERS)

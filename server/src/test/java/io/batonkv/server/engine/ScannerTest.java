@@ -18,9 +18,11 @@ import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.serve.Worker;
+import io.batonkv.server.serve.WorkerLimits;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.SeededWire;
+import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
 import io.batonkv.transport.schedule.Sender;
@@ -127,7 +129,15 @@ class ScannerTest {
       for (int i = 0; i < workers; i++) {
         WorkerCounters counters = new WorkerCounters();
         stores.add(new Store(wire.loop, i, contents.get(i), null, Log.NONE, settings, counters));
-        team.add(new Worker(wire.loop, () -> {}, stores.get(i), counters, team, workers));
+        team.add(
+            new Worker(
+                wire.loop,
+                () -> {},
+                stores.get(i),
+                counters,
+                team,
+                workers,
+                WorkerLimits.unlimited(Batching.DEFAULT)));
       }
       session =
           new Session(
@@ -176,7 +186,11 @@ class ScannerTest {
     private CompletableFuture<Connection> dial() {
       SeededWire.End[] link = wire.connect();
       team.get(0)
-          .serve(link[1], new Scheduler(ScheduleSettings.OFF).addWorker(wire.loop, Runnable::run));
+          .serve(
+              link[1],
+              new Scheduler(ScheduleSettings.OFF).addWorker(wire.loop, Runnable::run),
+              null,
+              () -> {});
       return CompletableFuture.completedFuture(
           new Connection(
               link[0],

@@ -63,7 +63,7 @@ final class PatientNode implements AutoCloseable {
           new Worker(thread.loop(), thread::wake, store, counters, workers, WORKERS, limits);
       Window window = scheduler.addWorker(thread.loop(), thread);
       workers.add(worker);
-      owners.add(new Service.Owner(thread, link -> worker.serve(link, window)));
+      owners.add(new Service.Owner(thread, link -> worker.serve(link, window, null, () -> {})));
       thread.execute(() -> thread.loop().buffers().share(pool.spareBuffers()));
       thread.execute(() -> thread.add(worker));
     }

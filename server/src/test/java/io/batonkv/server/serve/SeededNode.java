@@ -12,6 +12,7 @@ import io.batonkv.protocol.map.Roster;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Region;
 import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.ServingState;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
@@ -87,7 +88,7 @@ final class SeededNode implements AutoCloseable {
     WorkerLimits limits =
         new WorkerLimits(BufferBudget.unlimited(), Runnable::run, idleTimeoutNs, Batching.DEFAULT);
     wire = new SeededWire(seed);
-    region = new Region(new RegionMemory(regionBytes), Region.Shape.DEFAULT, seed);
+    region = new Region(new RegionMemory(regionBytes), Regions.SHAPE, seed);
     wire.expose(region.memory());
     Scheduler scheduler = new Scheduler(schedule);
     Capacity capacity = new Capacity(64 << 20);
@@ -156,7 +157,7 @@ final class SeededNode implements AutoCloseable {
     SeededWire.End[] link = wire.connect();
     workers
         .get(links.size() % workers.size())
-        .serve(link[1], windows.get(links.size() % workers.size()));
+        .serve(link[1], windows.get(links.size() % workers.size()), null, () -> {});
     links.add(link);
     return CompletableFuture.completedFuture(
         new Connection(

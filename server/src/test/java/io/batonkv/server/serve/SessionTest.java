@@ -16,6 +16,7 @@ import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Region;
 import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.schedule.ScheduleSettings;
@@ -129,9 +130,7 @@ class SessionTest {
     for (long epoch = 1; epoch <= 2; epoch++) {
       Region other =
           new Region(
-              new RegionMemory(layout.size()),
-              Region.Shape.DEFAULT,
-              epoch == 1 ? 99 : layout.nonce());
+              new RegionMemory(layout.size()), Regions.SHAPE, epoch == 1 ? 99 : layout.nonce());
       RegionWriter writer = new RegionWriter(other, 0, 1, () -> {});
       for (int shard = 0; shard < Shards.COUNT; shard++) {
         writer.open(shard, epoch);

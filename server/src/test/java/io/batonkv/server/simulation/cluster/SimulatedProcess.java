@@ -13,6 +13,7 @@ import io.batonkv.server.cluster.NodeIdentity;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Region;
 import io.batonkv.server.engine.RegionWriter;
+import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
 import io.batonkv.server.engine.WorkerCounters;
@@ -23,7 +24,9 @@ import io.batonkv.server.persist.DataSettings;
 import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.JournalSettings;
 import io.batonkv.server.serve.Worker;
+import io.batonkv.server.serve.WorkerLimits;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
 import java.io.IOException;
@@ -55,9 +58,7 @@ final class SimulatedProcess {
     this.machine = machine;
     this.disk = disk;
     SplittableRandom random = world.random;
-    region =
-        new Region(
-            new RegionMemory(RegionLayout.MIN_BYTES), Region.Shape.DEFAULT, random.nextLong());
+    region = new Region(new RegionMemory(RegionLayout.MIN_BYTES), Regions.SHAPE, random.nextLong());
     JournalSettings journal =
         new JournalSettings(world.fsync, random.nextInt(3) == 0 ? 8 << 10 : 256 << 10);
     try {
@@ -187,7 +188,15 @@ final class SimulatedProcess {
       Store store =
           new Store(
               thread.loop, i, directory.contents().get(i), writer, journal.log(), shared, counters);
-      Worker worker = new Worker(thread.loop, thread::wake, store, counters, peers, count);
+      Worker worker =
+          new Worker(
+              thread.loop,
+              thread::wake,
+              store,
+              counters,
+              peers,
+              count,
+              WorkerLimits.unlimited(Batching.DEFAULT));
       peers.add(worker);
       journal.start(store);
       thread.add(worker);

@@ -30,7 +30,7 @@ final class SimulatedWorker {
 
   void accept(Link link, boolean fromClient) {
     if (fromClient) {
-      worker.serve(link, window);
+      worker.serve(link, window, null, () -> {});
     } else {
       replicator.accept(link);
     }
