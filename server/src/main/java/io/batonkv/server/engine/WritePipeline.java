@@ -40,6 +40,7 @@ final class WritePipeline {
   private long loggingBytes;
   private long waitingBytes;
   private int waitingWrites;
+  private int deleteSurplus;
   private long changes;
   private long refusals;
 
@@ -91,6 +92,11 @@ final class WritePipeline {
   boolean isBacklogged(int shard) {
     return (waitingWrites >= 2 * MAX_WRITES || waitingBytes >= MAX_WAITING_BYTES)
         && !shardQueues[shard].waiting.isEmpty();
+  }
+
+  /** Of the changes that were decided here and are not yet committed, the deletes less the puts. */
+  int deleteSurplus() {
+    return deleteSurplus;
   }
 
   /** How many records have been appended, by which background work keeps pace. */
@@ -164,6 +170,7 @@ final class WritePipeline {
     contents.advance(write.shard, record);
     if (write.isOwnChange()) {
       uncommitted.add(write);
+      deleteSurplus += write.change.isDelete() ? 1 : -1;
     }
     loggingBytes += room.capacity();
     changes++;
@@ -264,6 +271,7 @@ final class WritePipeline {
   private void dropRecord(PendingWrite write) {
     if (write.isOwnChange()) {
       uncommitted.remove(write);
+      deleteSurplus -= write.change.isDelete() ? 1 : -1;
     }
     if (write.bytes != null) {
       giveBack(write.bytes);

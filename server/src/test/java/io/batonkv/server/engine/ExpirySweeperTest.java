@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.simulation.SimulatedCommand;
@@ -12,6 +13,7 @@ import io.batonkv.server.simulation.Value;
 import io.batonkv.server.simulation.VirtualClock;
 import io.batonkv.transport.link.Loop;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -44,6 +46,28 @@ final class ExpirySweeperTest {
     assertEquals(Capacity.charge(contents.table()), capacity.usedBytes());
     assertEquals(ENTRIES - 1, counters.get(WorkerCounters.Event.ENTRIES_EXPIRED));
     assertEquals(Loop.NEVER, loop.nextDeadlineNs());
+  }
+
+  @Test
+  void aMassExpiryLeavesThePipelineOpenToClientsWhileTheBackupsLag() {
+    int expired = 20_000;
+    IntStream.range(0, expired)
+        .forEach(i -> execute(SimulatedCommand.put("key" + i, "v").expiringIn(50)));
+    setReplicated(0);
+    pass(2000);
+
+    List<Status> answers = new ArrayList<>();
+    SimulatedCommand.put("live", "v").execute(store, answer -> answers.add(answer.status()));
+    assertEquals(List.of(), answers, "the put was turned away");
+    pass(10);
+    assertEquals(
+        ExpirySweeper.MAX_DELETES_IN_FLIGHT + 1,
+        counters.get(WorkerCounters.Event.ENTRIES_EXPIRED));
+
+    setReplicated(Long.MAX_VALUE);
+    assertEquals(List.of(Status.OK), answers);
+    pass(2000);
+    assertEquals(Set.of("live"), Value.allOf(List.of(contents)).keySet());
   }
 
   @Test
@@ -81,6 +105,10 @@ final class ExpirySweeperTest {
     store = newStore(new Capacity(capacity.maxBytes()));
     pass(1000);
     assertEquals(0, contents.table().size());
+  }
+
+  private void setReplicated(long index) {
+    IntStream.range(0, Shards.COUNT).forEach(shard -> store.replica().setReplicated(shard, index));
   }
 
   private long readClock() {
