@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * This node's requests to its own Ratis server, with no client in between. Ratis blocks the thread
- * that hands it one, so they pass through a lane, which also keeps their order.
+ * that hands it one, so they pass through a {@link SerialExecutor}, which also keeps their order.
  */
 final class LocalRequests {
   private static final long TIMEOUT_MS = 5000;

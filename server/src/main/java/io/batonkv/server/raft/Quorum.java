@@ -4,7 +4,7 @@ import java.util.HashSet;
 import java.util.Set;
 
 /**
- * Whose word counts.
+ * The nodes of which a majority must agree. During a change of voters, both sets must.
  *
  * @param former the voters before a change that is under way, and otherwise empty
  */

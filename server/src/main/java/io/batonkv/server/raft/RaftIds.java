@@ -12,7 +12,7 @@ import org.apache.ratis.protocol.RaftPeer;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.thirdparty.com.google.protobuf.ByteString;
 
-/** Baton's ids as Ratis spells them. A peer has no address: the courier finds it. */
+/** Baton's ids as Ratis spells them. A peer has no address: the transport finds it. */
 final class RaftIds {
   private RaftIds() {}
 

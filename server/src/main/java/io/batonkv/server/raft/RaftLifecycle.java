@@ -20,9 +20,9 @@ import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This node's place in the group. A Ratis server runs in it only while it is needed: from the first
+ * Starts and stops this node's Ratis server, which runs only while it is needed: from the first
  * request of a peer, or from the start if there is a log, until the node is removed from the
- * voters. One lane starts it, delivers to it, watches it and stops it.
+ * voters. One thread starts it, gives it requests, watches it and stops it.
  */
 final class RaftLifecycle {
   private static final long WATCH_EVERY_MS = 500;

@@ -24,7 +24,7 @@ final class RatisOptions {
     long minMs = settings.minElectionTimeout().toMillis();
     minTimeout = millis(minMs);
     maxTimeout = millis(minMs * 5 / 3);
-    RaftConfigKeys.Rpc.setType(properties, new RatisRpcType());
+    RaftConfigKeys.Rpc.setType(properties, new RatisRpc.Type());
     RaftServerConfigKeys.setStorageDir(properties, List.of(storage.toFile()));
     setTimes(minMs);
     setStorage();

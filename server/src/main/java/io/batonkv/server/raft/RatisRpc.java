@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongConsumer;
+import org.apache.ratis.conf.Parameters;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesReplyProto;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
 import org.apache.ratis.proto.RaftProtos.InstallSnapshotReplyProto;
@@ -20,12 +21,39 @@ import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
 import org.apache.ratis.protocol.RaftPeer;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.rpc.RpcType;
+import org.apache.ratis.server.RaftServer;
 import org.apache.ratis.server.RaftServerRpc;
+import org.apache.ratis.server.ServerFactory;
 import org.apache.ratis.thirdparty.com.google.protobuf.MessageLite;
 import org.jspecify.annotations.Nullable;
 
-/** Ratis's calls to its peers. Each blocks a thread of Ratis's until the courier answers. */
+/** Ratis's calls to its peers. Each blocks a thread of Ratis's until the transport answers. */
 final class RatisRpc implements RaftServerRpc {
+  /** How Ratis finds its RPC: it makes this class by name, and passes it the parameters. */
+  static final class Type implements RpcType {
+    @Override
+    public String name() {
+      return Type.class.getName();
+    }
+
+    @Override
+    public ServerFactory newFactory(Parameters parameters) {
+      return new ServerFactory() {
+        @Override
+        public RaftServerRpc newRaftServerRpc(RaftServer server) {
+          return parameters.getNonNull(PARAMETER, RatisRpc.class);
+        }
+
+        @Override
+        public RpcType getRpcType() {
+          return Type.this;
+        }
+      };
+    }
+  }
+
+  private static final String PARAMETER = "baton.rpc";
+
   private final Settings settings;
   private final RaftTransport transport;
   private final RatisFiles files;
@@ -39,6 +67,12 @@ final class RatisRpc implements RaftServerRpc {
     this.transport = transport;
     this.files = files;
     this.onOutdatedTerm = onOutdatedTerm;
+  }
+
+  Parameters asParameters() {
+    Parameters parameters = new Parameters();
+    parameters.put(PARAMETER, this, RatisRpc.class);
+    return parameters;
   }
 
   /** Whether a leader has said that this node is a voter no more, on which Ratis closes itself. */
@@ -96,7 +130,7 @@ final class RatisRpc implements RaftServerRpc {
 
   @Override
   public RpcType getRpcType() {
-    return new RatisRpcType();
+    return new Type();
   }
 
   @Override
@@ -117,8 +151,10 @@ final class RatisRpc implements RaftServerRpc {
   public void close() {}
 
   /**
-   * Keeps a refusal from Ratis's sender. It would ignore one from a node that is being added, and
-   * for a voter would wait for the lock under which a leader that steps down waits 5 s for it.
+   * Makes the leader step down if a peer is in a later term, and hides that reply from Ratis's
+   * sending thread. That thread would ignore it if it came from a node that is being added. If it
+   * came from a voter, the thread would wait for the server's lock, which a leader that is stepping
+   * down holds while it waits 5 s for that thread.
    */
   private void checkTerm(long term, long peerTerm) throws IOException {
     if (peerTerm > term) {

@@ -12,6 +12,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
 import org.apache.ratis.proto.RaftProtos.InstallSnapshotRequestProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
 import org.apache.ratis.proto.RaftProtos.RequestVoteReplyProto;
 import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
 import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
@@ -20,6 +21,7 @@ import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.util.LifeCycle;
 
@@ -35,7 +37,7 @@ final class RatisServer {
   private final RaftServer.Division division;
   private final LocalRequests requests;
 
-  /** Blocks. {@code executor} takes this node's own requests into Ratis. */
+  /** Blocks until the server runs. {@code executor} passes this node's own requests to Ratis. */
   RatisServer(
       Settings settings,
       GroupFile groupFile,
@@ -63,7 +65,7 @@ final class RatisServer {
                     group, founding ? List.of(RaftIds.peer(settings.self())) : List.of()))
             .setOption(RaftStorage.StartupOption.RECOVER)
             .setProperties(options.properties())
-            .setParameters(RatisRpcType.parameters(rpc))
+            .setParameters(rpc.asParameters())
             .setThreadGroup(reportingTo(onFailure))
             .setStateMachineRegistry(
                 unused -> {
@@ -140,13 +142,15 @@ final class RatisServer {
     return division.getInfo().isAlive();
   }
 
-  /** Whether Ratis has the one good reason to close itself. */
+  /** Whether this node is no longer a voter, which is the only good reason for Ratis to close. */
   boolean wasRemoved() {
     return rpc.wasDismissed() || !quorum().voters().contains(settings.self());
   }
 
   byte[] requestVote(RequestVoteRequestProto request) throws IOException {
-    NewVoter.letVote(division);
+    if (division.getInfo().getLifeCycleState() == LifeCycle.State.STARTING) {
+      finishStarting(request.getServerRequest());
+    }
     RequestVoteReplyProto reply = server.requestVote(request);
     if (!request.getPreVote()) {
       // Orders the record of the vote before the reply.
@@ -188,6 +192,34 @@ final class RatisServer {
       }
       LockSupport.parkNanos(1_000_000);
     }
+  }
+
+  /**
+   * Lets a new voter vote. Ratis keeps one in the state STARTING, in which it refuses to vote,
+   * until the leader's first append after the change of voters has begun. If the leader loses its
+   * term just before that append, every candidate may need the new voter's vote, and none could be
+   * elected. In Raft a server votes whether or not it knows that it is a voter.
+   *
+   * <p>So this gives Ratis the heartbeat that was lost. It has no entries, commits nothing and is
+   * in the server's own term, so it changes neither the log, the term nor the vote. Ratis accepts
+   * it only from the leader that it knows; after a restart it knows none, and the candidate stands
+   * in. If no append is accepted within an election timeout, the server stops as if it had been
+   * removed, and the next request starts it afresh.
+   */
+  private void finishStarting(RaftRpcRequestProto fromCandidate) throws IOException {
+    RaftRpcRequestProto.Builder header = fromCandidate.toBuilder();
+    RaftPeerId leader = division.getInfo().getLeaderId();
+    if (leader != null) {
+      header.setRequestorId(leader.toByteString());
+    }
+    appendEntries(
+        AppendEntriesRequestProto.newBuilder()
+            .setServerRequest(header)
+            .setLeaderTerm(term())
+            .setLeaderCommit(RaftLog.INVALID_LOG_INDEX)
+            .setInitializing(false)
+            .build(),
+        () -> true);
   }
 
   private void stepDown(long term) {

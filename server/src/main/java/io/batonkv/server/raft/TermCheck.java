@@ -10,10 +10,15 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Asks nodes for their present term. If a majority is still in the leader's term, no later leader
- * had been elected when the question was put: this is the round of Raft's ReadIndex. Ratis's own
- * linearizable read will not do, since it skips the round when the commit index has been confirmed
- * before, and so lets a leader that is cut off go on answering.
+ * Confirms that a leader still leads, by asking the voters for their present term. If a majority is
+ * still in the leader's term, no later leader had been elected when the question was put. This is
+ * the round of Raft's ReadIndex.
+ *
+ * <p>Ratis 3.3.0's own ReadIndex cannot replace it, because it keeps one round for each commit
+ * index and not for each read ({@code ReadIndexHeartbeats}). Once an index has been confirmed,
+ * every read of it is answered with no round at all, even by a leader that has since been deposed.
+ * A read may also join a round that began before it. The map seldom changes, so nearly every lease
+ * would be given unconfirmed.
  */
 final class TermCheck {
   private final Settings settings;
@@ -61,7 +66,9 @@ final class TermCheck {
     return confirmed;
   }
 
-  /** Completes with those that answer in any term. Being asked makes a node start its server. */
+  /**
+   * Completes with the nodes that answer, in any term. Being asked makes a node start its server.
+   */
   CompletableFuture<Set<Long>> present(Set<Long> nodes) {
     Set<Long> present = ConcurrentHashMap.newKeySet();
     List<CompletableFuture<?>> answers = new ArrayList<>();

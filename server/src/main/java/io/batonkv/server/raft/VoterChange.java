@@ -15,7 +15,7 @@ import java.util.concurrent.CompletableFuture;
  * two halves overlap.
  */
 final class VoterChange {
-  /** A newcomer may take longer to start its server than the courier waits. */
+  /** A new voter may take longer to start its server than the transport waits for an answer. */
   private static final int PRESENCE_CHECKS = 4;
 
   private final RatisServer server;
@@ -84,6 +84,9 @@ final class VoterChange {
 
   private CompletableFuture<Void> step(Set<Long> voters, Set<Long> present) {
     Set<Long> next = next(voters, target, present, self);
+    assert Math.abs(next.size() - voters.size()) <= 1
+            && (next.containsAll(voters) || voters.containsAll(next))
+        : voters + " and " + next + " differ by more than one node";
     if (next.size() == 1 && !next.contains(self)) {
       return leaveLastStepTo(next.iterator().next());
     }

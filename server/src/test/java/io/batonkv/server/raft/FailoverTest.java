@@ -7,10 +7,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.server.raft.Register.Value;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
@@ -23,6 +21,7 @@ class FailoverTest extends GroupFixture {
     group.stop(leader);
     group.advance(3, 5);
     group.open(leader);
+    Group.await("node 1 knows the voters", () -> group.node(1).voters().size() == 3);
     group.stop(1, 2, 3);
     assertEquals(Register.NONE, group.found(1, 50).leadingTerm());
     assertEquals(Set.of(1L, 2L, 3L), group.node(1).voters());
@@ -49,6 +48,29 @@ class FailoverTest extends GroupFixture {
     group.assertHolds(2);
   }
 
+  /** Ratis's own ReadIndex fails this: see {@link TermCheck}. */
+  @Test
+  void aDeposedLeaderThatStillBelievesItLeadsConfirmsNothing() throws IOException {
+    group.disableElectionTimers();
+    group.foundThree();
+    // Node 3 misses a change, so node 2 is sure to have the longer log and to be elected.
+    group.cut(1, 3);
+    group.advance(1, 2);
+    group.assertHolds(2);
+    RatisRegister old = group.node(1);
+    long term = old.leadingTerm();
+
+    group.isolate(1);
+    group.startElection(2);
+    Group.await("node 2 leads", () -> group.node(2).leadingTerm() > term);
+    group.advance(2, 3);
+
+    assertEquals(term, old.leadingTerm());
+    failureOf(old.confirm(term));
+    group.heal();
+    failureOf(old.confirm(term));
+  }
+
   @Test
   void aLeaderThatHearsNothingIsReplaced() throws IOException {
     group.foundThree();
@@ -62,12 +84,16 @@ class FailoverTest extends GroupFixture {
   @Test
   void aVoterThatIsCutOffDoesNotRaiseItsTerm() throws IOException {
     group.foundThree();
-    long follower = group.leader() % 3 + 1;
+    long leader = group.leader();
+    long follower = leader % 3 + 1;
     group.isolate(follower);
-    Group.await("it campaigns", () -> group.node(follower).leader() == Register.NONE);
-    long before = termOf(follower);
-    LockSupport.parkNanos(Group.ELECTION_TIMEOUT.multipliedBy(4).toNanos());
-    assertEquals(before, termOf(follower));
+    // An election that began before the cut may raise the term, but is over by the second attempt.
+    Group.await("it campaigns", () -> group.preVotesLost(follower, leader) >= 2);
+    long term = group.termOf(follower);
+    int attempts = group.preVotesLost(follower, leader);
+
+    Group.await("it campaigns again", () -> group.preVotesLost(follower, leader) >= attempts + 2);
+    assertEquals(term, group.termOf(follower));
   }
 
   @Test
@@ -107,11 +133,5 @@ class FailoverTest extends GroupFixture {
     group.generation = 1;
     assertTrue(
         assertThrows(IOException.class, () -> group.open(3)).getMessage().contains("generation 2"));
-  }
-
-  private long termOf(long node) {
-    byte[] question =
-        RaftEnvelope.wrap(group.settings(node), node, RaftEnvelope.Kind.TERM, new byte[0]);
-    return ByteBuffer.wrap(group.node(node).handle(question).join()).getLong();
   }
 }

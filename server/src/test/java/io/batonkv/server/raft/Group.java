@@ -8,6 +8,7 @@ import io.batonkv.server.raft.RatisRegister.Settings;
 import io.batonkv.server.raft.Register.Value;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
@@ -26,11 +27,16 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
+import org.apache.ratis.proto.RaftProtos.RaftGroupIdProto;
+import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
+import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
+import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
+import org.apache.ratis.proto.RaftProtos.TermIndexProto;
 
-/** Real registers in one JVM, joined by a courier that a test can cut. */
+/** Real registers in one JVM, joined by a transport that a test can cut. */
 final class Group implements Closeable {
   static final long CLUSTER = 0xC1;
-  static final Duration ELECTION_TIMEOUT = Duration.ofMillis(120);
+  private static final Duration ELECTION_TIMEOUT = Duration.ofMillis(120);
 
   private static final Duration PATIENCE = Duration.ofSeconds(60);
 
@@ -56,16 +62,19 @@ final class Group implements Closeable {
   /** It is brought up to date as a newcomer, and then cut off. */
   volatile long failingOnceAVoter = Register.NONE;
 
+  /** It is brought up to date as a newcomer, but no append that it gets says that it is a voter. */
+  volatile long neverToldThatItVotes = Register.NONE;
+
   long generation = 1;
 
   private final Path directory;
-  private final Duration electionTimeout;
+  private Duration electionTimeout = ELECTION_TIMEOUT;
   private final Map<Long, RatisRegister> running = new ConcurrentHashMap<>();
   private final Set<Direction> cuts = ConcurrentHashMap.newKeySet();
+  private final Map<Direction, Integer> preVotesLost = new ConcurrentHashMap<>();
 
-  Group(Path directory, Duration electionTimeout) {
+  Group(Path directory) {
     this.directory = directory;
-    this.electionTimeout = electionTimeout;
   }
 
   /** As large as a cluster map, and different for each version. */
@@ -131,6 +140,39 @@ final class Group implements Closeable {
 
   void heal() {
     cuts.clear();
+  }
+
+  /** The node's present term, whatever its role. */
+  long termOf(long node) {
+    return ByteBuffer.wrap(ask(node, RaftEnvelope.Kind.TERM, new byte[0])).getLong();
+  }
+
+  /** How many times {@code from} has asked {@code to} across a cut whether it might be elected. */
+  int preVotesLost(long from, long to) {
+    return preVotesLost.getOrDefault(new Direction(from, to), 0);
+  }
+
+  /**
+   * Gives the nodes that start from now on an election timeout that no test outlasts. A leader then
+   * never steps down for want of answers, and only a founder campaigns without being told to.
+   */
+  void disableElectionTimers() {
+    electionTimeout = Duration.ofHours(1);
+  }
+
+  /** Tells a node to campaign at once, as its leader does in order to hand over. */
+  void startElection(long node) {
+    StartLeaderElectionRequestProto request =
+        StartLeaderElectionRequestProto.newBuilder()
+            .setServerRequest(
+                RaftRpcRequestProto.newBuilder()
+                    .setRequestorId(RaftIds.peerId(node(node).leader()).toByteString())
+                    .setRaftGroupId(
+                        RaftGroupIdProto.newBuilder()
+                            .setId(RaftIds.group(settings(node)).toByteString())))
+            .setLeaderLastEntry(TermIndexProto.newBuilder().setTerm(termOf(node)))
+            .build();
+    ask(node, RaftEnvelope.Kind.START_ELECTION, request.toByteArray());
   }
 
   /** A node that a majority has just confirmed. */
@@ -208,6 +250,9 @@ final class Group implements Closeable {
     return (to, request) -> {
       RatisRegister peer = running.get(to);
       if (peer == null || !running.containsKey(from) || cuts.contains(new Direction(from, to))) {
+        if (isPreVote(to, request)) {
+          preVotesLost.merge(new Direction(from, to), 1, Integer::sum);
+        }
         return lost();
       }
       if (isHeldBack(to, request)) {
@@ -220,7 +265,6 @@ final class Group implements Closeable {
         var unused = peer.handle(request);
       }
       return peer.handle(request)
-          .orTimeout(1, TimeUnit.SECONDS)
           .exceptionallyCompose(e -> CompletableFuture.failedFuture(new IOException(e)))
           .thenCompose(
               reply ->
@@ -237,6 +281,9 @@ final class Group implements Closeable {
       }
       AppendEntriesRequestProto append =
           AppendEntriesRequestProto.parseFrom(RaftEnvelope.body(request));
+      if (to == neverToldThatItVotes && !append.getInitializing()) {
+        return true;
+      }
       if (to == failingOnceAVoter && !append.getInitializing()) {
         isolate(to);
         return true;
@@ -256,6 +303,19 @@ final class Group implements Closeable {
     }
   }
 
+  private byte[] ask(long node, RaftEnvelope.Kind kind, byte[] body) {
+    return node(node).handle(RaftEnvelope.wrap(settings(node), node, kind, body)).join();
+  }
+
+  private boolean isPreVote(long to, byte[] request) {
+    try {
+      return RaftEnvelope.check(settings(to), request) == RaftEnvelope.Kind.REQUEST_VOTE
+          && RequestVoteRequestProto.parseFrom(RaftEnvelope.body(request)).getPreVote();
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   private boolean isSnapshot(long to, byte[] request) {
     return request[0]
         == RaftEnvelope.wrap(settings(to), to, RaftEnvelope.Kind.INSTALL_SNAPSHOT, new byte[0])[0];
@@ -264,7 +324,7 @@ final class Group implements Closeable {
   private CompletableFuture<byte[]> lost() {
     CompletableFuture<byte[]> reply = new CompletableFuture<>();
     CompletableFuture.delayedExecutor(
-            electionTimeout.toMillis() / 3, TimeUnit.MILLISECONDS, Runnable::run)
+            ELECTION_TIMEOUT.toMillis() / 3, TimeUnit.MILLISECONDS, Runnable::run)
         .execute(() -> reply.completeExceptionally(new IOException("lost")));
     return reply;
   }

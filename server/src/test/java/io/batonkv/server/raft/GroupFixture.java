@@ -22,7 +22,7 @@ abstract class GroupFixture {
 
   @BeforeEach
   void createGroup(@TempDir Path directory) {
-    group = new Group(directory, Group.ELECTION_TIMEOUT);
+    group = new Group(directory);
   }
 
   @AfterEach

@@ -12,6 +12,7 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class VoterChangeTest extends GroupFixture {
   @Test
@@ -45,6 +46,26 @@ class VoterChangeTest extends GroupFixture {
         "a later term has a leader",
         () -> Math.max(founder.leadingTerm(), group.node(2).leadingTerm()) > term);
     group.setVoters(1, 2);
+    group.advance(1, 2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aNewcomerThatWasNeverToldSoVotesForAnotherThanItsLeader(boolean restarted)
+      throws IOException {
+    group.foundThree();
+    group.open(4);
+    group.neverToldThatItVotes = 4;
+    group.setVoters(1, 2, 3, 4);
+
+    // Of four voters, the three that are left must all agree.
+    group.stop(group.leader());
+    if (restarted) {
+      group.stop(4);
+      group.open(4);
+    }
+
+    group.neverToldThatItVotes = Register.NONE;
     group.advance(1, 2);
   }
 
