@@ -5,11 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assertions.fail;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.OutcomeUnknownException;
-import io.batonkv.client.UnavailableException;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.ops.AdminClient;
@@ -43,6 +40,9 @@ final class ClusterTest {
   private static final byte[] KEY = {1};
   private static final int STOCK = 3000;
 
+  /** No call should reach its time-out, however slow the machine. */
+  private static final Duration PATIENCE = Duration.ofMinutes(2);
+
   @TempDir Path directory;
   private final Map<Integer, Node> nodes = new TreeMap<>();
   private int minInSync = ClusterMap.MAJORITY;
@@ -58,15 +58,13 @@ final class ClusterTest {
   void growsToFiveAndShrinksToThreeUnderLoad() throws Exception {
     start(0);
     try (AdminClient admin = admin();
-        BatonClient client = connect(60);
-        Counters counters = new Counters(connect(60), 50)) {
+        BatonClient client = connect();
+        Counters counters = new Counters(connect(), 50)) {
       Clusters.stock(client, STOCK);
       for (int n = 1; n < 5; n++) {
         start(n, n - 1);
       }
-      ClusterStatus five = Clusters.awaitHealthy(admin, 5);
-      assertTrue(Clusters.unevenness(five) <= 0.15);
-      assertTrue(five.map().members().stream().allMatch(Member::voter));
+      ClusterStatus five = awaitBalanced(admin, 5);
 
       Clusters.verifyStock(client, STOCK);
 
@@ -76,7 +74,7 @@ final class ClusterTest {
         nodes.get(n).removed().get();
         nodes.remove(n).close();
       }
-      assertTrue(Clusters.unevenness(Clusters.awaitHealthy(admin, 3)) <= 0.15);
+      awaitBalanced(admin, 3);
       counters.awaitProgress();
       counters.finish();
       Clusters.verifyStock(client, STOCK);
@@ -89,9 +87,9 @@ final class ClusterTest {
     start(0);
     start(1, 0);
     start(2, 0);
-    Counters counters = new Counters(connect(60), 50);
+    Counters counters = new Counters(connect(), 50);
     try (AdminClient admin = admin();
-        BatonClient client = connect(60);
+        BatonClient client = connect();
         counters) {
       Clusters.stock(client, STOCK);
       Clusters.awaitHealthy(admin, 3);
@@ -100,7 +98,7 @@ final class ClusterTest {
           .forEach(i -> client.put(new byte[] {2, (byte) i}, KEY, Duration.ofSeconds(1)));
       nodes.remove(2).close();
       counters.awaitProgress();
-      Thread.sleep(1000);
+      Rig.eventually("the last key expires", () -> client.get(new byte[] {2, 99}) == null);
       start(2);
       Clusters.awaitHealthy(admin, 3);
       counters.finish();
@@ -128,7 +126,7 @@ final class ClusterTest {
       }
       Clusters.awaitHealthy(admin, 1);
     }
-    try (BatonClient client = connect(60)) {
+    try (BatonClient client = connect()) {
       counters.verify(client);
       Clusters.verifyStock(client, STOCK);
     }
@@ -138,9 +136,10 @@ final class ClusterTest {
   void refusesStrangersAndWritesWithTooFewCopies() throws Exception {
     minInSync = 2;
     start(0);
-    Rig.eventually("a refusal that names --min-in-sync", () -> putFailsFor("--min-in-sync"));
+    Clusters.awaitRefusal(
+        "--min-in-sync", timeout -> connect(first(), timeout), client -> client.put(KEY, KEY));
     start(1, 0);
-    try (BatonClient client = connect(60)) {
+    try (BatonClient client = connect()) {
       client.put(KEY, KEY);
     }
 
@@ -148,11 +147,11 @@ final class ClusterTest {
     start(2);
     start(3, 2);
     nodes.remove(3).close();
-    assertRefused("this data directory belongs to cluster", () -> start(3, 0));
+    Rig.eventually(
+        "a refusal", () -> startIsRefused("this data directory belongs to cluster", 3, 0));
 
     try (Node lone = Node.start(settings(4).build());
-        BatonClient client =
-            BatonClient.builder().nodes("127.0.0.1:" + lone.port()).secret(SECRET).connect()) {
+        BatonClient client = connect(lone, PATIENCE)) {
       client.put(KEY, KEY);
     }
     assertRefused("has data of its own", () -> start(4, 0));
@@ -165,18 +164,28 @@ final class ClusterTest {
     assertRefused(NodeIdentity.FILE + " is missing", () -> start(1));
   }
 
-  /**
-   * The put must fail, which it does only at its deadline. So that is short, and may come before
-   * the node has answered at all, or while a retry is on its way.
-   */
-  private boolean putFailsFor(String cause) {
-    try (BatonClient client = connect(1)) {
-      return fail("a put was given version " + client.put(KEY, KEY));
-    } catch (UnavailableException e) {
-      return e.getMessage().contains(cause);
-    } catch (OutcomeUnknownException onItsWay) {
-      return false;
+  /** A node that is slow to run may be marked down, which upsets the balance for a while. */
+  private static ClusterStatus awaitBalanced(AdminClient admin, int voters) throws Exception {
+    return Clusters.await(
+        admin,
+        status ->
+            status.healthy()
+                && status.map().members().size() == voters
+                && status.map().members().stream().allMatch(each -> each.isAlive() && each.voter())
+                && Clusters.unevenness(status) <= 0.15);
+  }
+
+  /** A member waits only so long for an answer from its seeds, and with none starts as it was. */
+  private boolean startIsRefused(String why, int n, Integer... join) throws IOException {
+    Node node;
+    try {
+      node = Node.start(settings(n, join).build());
+    } catch (IOException e) {
+      assertTrue(e.getMessage().contains(why), e.getMessage());
+      return true;
     }
+    node.close();
+    return false;
   }
 
   private void start(int n, Integer... join) throws IOException {
@@ -204,16 +213,22 @@ final class ClusterTest {
 
   private AdminClient admin() {
     return new AdminClient(
-        nodes.values().stream().map(Node::address).toList(),
-        Secret.of(SECRET),
-        Duration.ofSeconds(20));
+        nodes.values().stream().map(Node::address).toList(), Secret.of(SECRET), PATIENCE);
   }
 
-  private BatonClient connect(int timeoutSeconds) {
+  private Node first() {
+    return nodes.values().iterator().next();
+  }
+
+  private BatonClient connect() {
+    return connect(first(), PATIENCE);
+  }
+
+  private static BatonClient connect(Node seed, Duration timeout) {
     return BatonClient.builder()
-        .nodes("127.0.0.1:" + nodes.values().iterator().next().port())
+        .nodes("127.0.0.1:" + seed.port())
         .secret(SECRET)
-        .timeout(Duration.ofSeconds(timeoutSeconds))
+        .timeout(timeout)
         .connect();
   }
 

@@ -5,8 +5,11 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assertions.fail;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.OutcomeUnknownException;
+import io.batonkv.client.UnavailableException;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.ops.AdminClient;
@@ -15,6 +18,8 @@ import java.time.Duration;
 import java.util.BitSet;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
@@ -23,6 +28,27 @@ final class Clusters {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   private Clusters() {}
+
+  /**
+   * Checks that a write is never accepted, and waits until it is refused for this cause. A client
+   * reports a refusal only at its deadline, so that is short at first. It doubles whenever it came
+   * before the node had answered, or while a retry was on its way.
+   */
+  static void awaitRefusal(
+      String cause, Function<Duration, BatonClient> connect, Consumer<BatonClient> write) {
+    for (Duration timeout = Duration.ofSeconds(1); ; timeout = timeout.multipliedBy(2)) {
+      try (BatonClient client = connect.apply(timeout)) {
+        write.accept(client);
+        fail("the write was accepted");
+      } catch (UnavailableException | OutcomeUnknownException e) {
+        if (e instanceof UnavailableException && e.getMessage().contains(cause)) {
+          return;
+        } else if (timeout.compareTo(PATIENCE) > 0) {
+          throw e;
+        }
+      }
+    }
+  }
 
   /** Waits until it is healthy with so many members up. */
   static ClusterStatus awaitHealthy(AdminClient admin, int up) throws Exception {

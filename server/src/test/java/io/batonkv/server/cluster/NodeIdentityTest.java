@@ -9,7 +9,6 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
-import io.batonkv.client.BatonException;
 import io.batonkv.client.StoreFullException;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.log.LocalDisk;
@@ -20,7 +19,6 @@ import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +56,7 @@ final class NodeIdentityTest {
     cluster.start(9, cluster.settings(9, 11, 10, 9));
     cluster.start(10, cluster.settings(10, 11, 10, 9));
     cluster.awaitReady(9, "503 joining its cluster: waiting for every node on the --join list");
-    assertTrue(cluster.ready(9).contains(cluster.address(11)));
+    cluster.awaitReady(9, cluster.address(11));
 
     cluster.start(11, cluster.settings(11, 11, 10, 9));
     ClusterStatus founded = stock(9, 10, 11);
@@ -160,20 +158,17 @@ final class NodeIdentityTest {
     cluster.start(2, cluster.settings(2, 1, 2));
     ClusterStatus founded = stock(1, 2);
     try (AdminClient admin = cluster.admin(1, 2)) {
-      assertEquals(
+      List<String> warnings =
           List.of(
-              "one failure stops it: 256 shards have no copy to spare, and it has only one voter; add a third node"),
-          admin.inspect().warnings());
+              "one failure stops it: 256 shards have no copy to spare, and it has only one voter; add a third node");
+      Rig.eventually("just " + warnings, () -> admin.inspect().warnings().equals(warnings));
 
       cluster.halt(2);
       cluster.awaitReady(1, "503 256 shards refuse writes");
-      try (BatonClient client =
-          BatonClient.builder()
-              .nodes(cluster.address(1))
-              .timeout(Duration.ofSeconds(1))
-              .connect()) {
-        assertThrows(BatonException.class, () -> client.delete(LOCK));
-      }
+      Clusters.awaitRefusal(
+          "--min-in-sync",
+          timeout -> BatonClient.builder().nodes(cluster.address(1)).timeout(timeout).connect(),
+          client -> client.delete(LOCK));
 
       copy(cluster.dataDir(2), cluster.dataDir(3));
       cluster.restart(2);
@@ -182,7 +177,7 @@ final class NodeIdentityTest {
       String why = cluster.refusal(3);
       assertTrue(
           why.contains("is a copy") && why.contains("running at " + cluster.address(2)), why);
-      assertEquals("200 ready", cluster.ready(2));
+      cluster.awaitReady(2, "200 ready");
 
       // One that claims the voter's id, and is then gone, does not cut the other node off from it.
       long voter = founded.map().members().get(0).id();
