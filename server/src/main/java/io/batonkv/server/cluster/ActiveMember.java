@@ -72,7 +72,7 @@ final class ActiveMember implements AgentListener {
     ControlContext control = new ControlContext(thread.loop(), thread, files, links, self.id());
     thread.await(
         () -> {
-          plane = new ControlPlane(control, self, identity.map(), identity.newcomer(), this);
+          plane = new ControlPlane(control, self, identity.map(), identity.isNewcomer(), this);
           AsyncSteps.whenDone(plane.leased(), leased::complete, leased::completeExceptionally);
           calls.callAll();
         });
@@ -82,12 +82,12 @@ final class ActiveMember implements AgentListener {
     return map;
   }
 
-  /** As it was last saved. */
+  /** Returns the identity as it was last saved. */
   NodeIdentity identity() {
     return files.identity();
   }
 
-  /** From any thread, as the next two are. */
+  /** Any thread may call this, {@link #offer} and {@link #leave}. */
   void learn(long node, String address) {
     thread.execute(() -> links.learn(node, address));
   }

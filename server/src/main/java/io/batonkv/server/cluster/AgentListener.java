@@ -2,12 +2,15 @@ package io.batonkv.server.cluster;
 
 import io.batonkv.protocol.map.ClusterMap;
 
-/** The node that an {@link HeartbeatAgent} speaks for. It is called on the control loop. */
+/** The node that a {@link HeartbeatAgent} speaks for. It is called on the control loop. */
 public interface AgentListener {
   /** A newer map is known, whether or not it names this start of the node. */
   void onMap(ClusterMap map);
 
-  /** Has every worker obey a map that does. {@code done} is to run on the control loop. */
+  /**
+   * Has every worker apply a map that names this start of the node. {@code done} is to run on the
+   * control loop.
+   */
   void applyMap(ClusterMap map, Runnable done);
 
   /** Has every worker give up all its shards. */
@@ -19,12 +22,15 @@ public interface AgentListener {
   /** The cluster has no more use for this start of the node. */
   void onDismissed(Dismissal why);
 
-  /** Why not. */
+  /** Why the cluster has no more use for this start of the node. */
   enum Dismissal {
     REMOVED,
     /** Another start of the same node has been let in. */
     REPLACED,
-    /** To obey it could be to wipe the only current copy of a shard. */
+    /**
+     * The cluster was recovered from an older map than this node has. To apply the new map could
+     * wipe the only current copy of a shard.
+     */
     RECOVERED_FROM_OLDER_MAP
   }
 }

@@ -71,7 +71,7 @@ public final class ClusterHealth {
     return VoterPlanner.of(map).equals(Set.of(node));
   }
 
-  /** Counts shards, as the next two do. */
+  /** Counts the shards that no copy in sync leads. */
   public static long leaderless(ClusterMap map) {
     return count(map, shard -> shard.stateOf(shard.primary()) != ShardCopy.State.IN_SYNC);
   }

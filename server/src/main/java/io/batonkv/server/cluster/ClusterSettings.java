@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param join the cluster's nodes, or some of them
  * @param advertise the host, or host and port, by which others reach it; null to work that out
- * @param replicas this and the next count only on the node that founds the cluster
+ * @param replicas like {@code minInSync}, it counts only on the node that founds the cluster
  * @param minInSync a number of copies, or {@link ClusterMap#MAJORITY}
  */
 public record ClusterSettings(

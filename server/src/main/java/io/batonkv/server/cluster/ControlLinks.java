@@ -49,7 +49,10 @@ final class ControlLinks implements ControlTransport {
     this.local = local;
   }
 
-  /** On the loop, as the next is. Only what has changed in the map outranks a member's own word. */
+  /**
+   * Takes the addresses that have changed in the map. The others may be older than what a member
+   * has said of itself. Both kinds of {@code learn} run on the loop.
+   */
   void learn(ClusterMap map) {
     for (Member member : map.members()) {
       if (members.stream()
@@ -59,7 +62,7 @@ final class ControlLinks implements ControlTransport {
     }
     for (Member old : members) {
       if (map.member(old.id()) == null) {
-        // Not before the link has carried word of that.
+        // The link stays for one more lease, so that the node can hear that it was removed.
         thread
             .loop()
             .schedule(new Timer(() -> forget(old.id())), thread.loop().nowNs() + self.leaseNs());

@@ -17,20 +17,26 @@ import org.jspecify.annotations.Nullable;
 public final class ControlPlane {
   private static final int TICKS_PER_LEASE = 40;
 
+  private enum State {
+    RUNNING,
+    /** The node is stopping, so whenever it leads it tries to hand over to another voter. */
+    LEAVING,
+    HANDING_OVER
+  }
+
   private final ControlContext context;
   private final HeartbeatAgent agent;
   private final long tickNs;
   private final Timer tick = new Timer(this::tick);
   private @Nullable Controller controller;
-  private boolean leaving;
-  private boolean handingOver;
+  private State state = State.RUNNING;
 
   /**
-   * Begins at once.
+   * Starts sending heartbeats at once.
    *
    * @param self this start of the node
-   * @param map the last that it knew
-   * @param newcomer it has never been in one
+   * @param map the last map that the node knew
+   * @param newcomer no map has ever listed the node
    */
   public ControlPlane(
       ControlContext context,
@@ -54,14 +60,16 @@ public final class ControlPlane {
     agent.setReports(worker, reports);
   }
 
-  /** A map that some member gave. */
+  /** Takes a map that another member gave, if it is newer. */
   public void offer(ClusterMap map) {
     agent.offer(map);
   }
 
   /** Begins a planned stop. Completes with false if there is no majority to hand over to. */
   public CompletableFuture<Boolean> leave() {
-    leaving = true;
+    if (state == State.RUNNING) {
+      state = State.LEAVING;
+    }
     return agent.leave();
   }
 
@@ -142,17 +150,17 @@ public final class ControlPlane {
   }
 
   private void handOverIfLeaving() {
-    if (!leaving || handingOver) {
+    if (state != State.LEAVING) {
       return;
     }
     for (Member successor : agent.map().members()) {
       if (successor.isWilling()
           && successor.id() != context.self()
           && context.register().voters().contains(successor.id())) {
-        handingOver = true;
+        state = State.HANDING_OVER;
         context.whenDone(
             context.register().handOver(successor.id()).thenApply(none -> true),
-            done -> handingOver = false);
+            done -> state = State.LEAVING);
         return;
       }
     }

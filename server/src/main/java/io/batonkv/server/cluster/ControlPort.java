@@ -105,7 +105,7 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** What probes are told for as long as the node is starting. */
-  void say(ProbeReply.State state, long founder) {
+  void setProbeState(ProbeReply.State state, long founder) {
     starting = new ProbeReply(state, process, Member.NONE, founder, "", "", null);
   }
 

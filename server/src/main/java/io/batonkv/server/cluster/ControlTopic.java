@@ -9,17 +9,17 @@ import java.nio.ByteBuffer;
 public enum ControlTopic {
   /** Ratis's own bytes, both ways. */
   RAFT,
-  /** A {@link Heartbeat}, which gets an {@link ControlReply}. */
+  /** A {@link Heartbeat}, which gets a {@link ControlReply}. */
   HEARTBEAT,
   /** There is a new map, so a heartbeat should come early. */
   NUDGE,
-  /** Gets an {@link ControlReply} with the map. */
+  /** Gets a {@link ControlReply} with the map. */
   STATUS,
   /**
    * The host by which a node that wants to join reached one that is alone, which founds a cluster.
    */
   FOUND,
-  /** A node's id and a byte for force. Gets an {@link ControlReply}. */
+  /** A node's id and a byte for force. Gets a {@link ControlReply}. */
   REMOVE,
   /** Gets an empty answer. */
   PING,

@@ -23,16 +23,24 @@ import org.slf4j.LoggerFactory;
  * The leader's work for one Raft term: leases, and each next map.
  *
  * <p>It answers only after a majority has confirmed, since the request came, that it still leads.
- * So every lease begins before any later term does. And it gives none to a node that the map it is
- * proposing buries, until it knows that the proposal has failed for good.
+ * So every lease begins before any later term does. While it is proposing a map that marks a node
+ * down, it gives that node no lease.
  */
 final class Controller {
   private static final Logger LOG = LoggerFactory.getLogger(Controller.class);
 
-  /** What time alone changes, such as a node becoming lost, is looked for this often. */
-  private static final int TICKS_PER_REVIEW = 40;
+  /** How often it plans with no news, to notice what time alone changes, such as a lost node. */
+  private static final int TICKS_PER_PLAN = 40;
 
   private static final int MAX_WAITING = 4096;
+
+  /** The state of one kind of call to the register. Only one of each kind runs at a time. */
+  private enum Call {
+    IDLE,
+    RUNNING,
+    /** The term is over, so no call is begun and no result is used. */
+    ENDED
+  }
 
   private record Request(
       CompletableFuture<ControlReply> answer, Function<ClusterMap, ControlReply> action) {}
@@ -48,15 +56,14 @@ final class Controller {
   private @Nullable ClusterMap proposal;
 
   /** The map has changed, or time has passed, since a plan last found nothing to do. */
-  private boolean unreviewed = true;
+  private boolean needsPlan = true;
 
-  private boolean confirming;
-  private boolean proposing;
+  private Call confirmation = Call.IDLE;
+  private Call replacement = Call.IDLE;
 
   /** What Ratis is being asked to make the voters, or empty. */
   private Set<Long> nextVoters = Set.of();
 
-  private boolean ended;
   private long ticks;
 
   /** {@code onMap} hears of each map that is committed. */
@@ -70,7 +77,7 @@ final class Controller {
     confirm();
   }
 
-  /** Fails if this node turns out not to lead, as the two below do. */
+  /** Like {@link #status} and {@link #remove}, this fails if the node turns out not to lead. */
   CompletableFuture<ControlReply> heartbeat(Heartbeat heartbeat) {
     return whenConfirmed(
         current -> {
@@ -101,8 +108,8 @@ final class Controller {
 
   void tick() {
     detector.tick();
-    if (++ticks % TICKS_PER_REVIEW == 0) {
-      unreviewed = true;
+    if (++ticks % TICKS_PER_PLAN == 0) {
+      needsPlan = true;
     }
     if (map == null) {
       confirm();
@@ -111,7 +118,8 @@ final class Controller {
   }
 
   void end() {
-    ended = true;
+    confirmation = Call.ENDED;
+    replacement = Call.ENDED;
     fail(waiting);
   }
 
@@ -148,19 +156,23 @@ final class Controller {
     return request.answer;
   }
 
-  /** One round at a time, for all that came before it began. */
+  /** Starts a round, which confirms the term only for the requests that came before it began. */
   private void confirm() {
-    if (confirming || ended) {
+    if (confirmation != Call.IDLE) {
       return;
     }
-    confirming = true;
+    confirmation = Call.RUNNING;
     List<Request> batch = waiting;
     waiting = new ArrayList<>();
     context.whenDone(
         register.confirm(term),
         value -> {
-          confirming = false;
-          if (value == null || ended) {
+          if (confirmation == Call.ENDED) {
+            fail(batch);
+            return;
+          }
+          confirmation = Call.IDLE;
+          if (value == null) {
             fail(batch);
           } else {
             ClusterMap current = adopt(value);
@@ -174,12 +186,12 @@ final class Controller {
   }
 
   private void propose() {
-    if (map == null || proposing || ended) {
+    if (map == null || replacement != Call.IDLE) {
       return;
     }
     long nowNs = context.loop().nowNs();
-    if (proposal == null && (unreviewed || planner.hasNews(map, nowNs))) {
-      unreviewed = false;
+    if (proposal == null && (needsPlan || planner.hasNews(map, nowNs))) {
+      needsPlan = false;
       Set<Long> voters = new HashSet<>(register.voters());
       voters.addAll(nextVoters);
       ClusterMap next = planner.plan(map, voters, nowNs);
@@ -192,14 +204,18 @@ final class Controller {
     if (proposal == null) {
       return;
     }
-    // One whose outcome is unknown may yet be committed, so it is made again until it is.
-    proposing = true;
+    // A proposal whose outcome is unknown may yet be committed, so it is repeated until it is.
+    assert proposal.version() == map.version() + 1 : "a proposal planned from an older map";
+    replacement = Call.RUNNING;
     Register.Value value = new Register.Value(proposal.version(), MapFormat.encode(proposal));
     context.whenDone(
         register.replace(term, map.version(), value),
         after -> {
-          proposing = false;
-          if (after != null && !ended && adopt(after).version() >= value.version()) {
+          if (replacement == Call.ENDED) {
+            return;
+          }
+          replacement = Call.IDLE;
+          if (after != null && adopt(after).version() >= value.version()) {
             propose();
           }
         });
@@ -217,8 +233,9 @@ final class Controller {
       throw new IllegalStateException(
           "Ratis holds " + e.getMessage() + "; is it a newer Baton's?", e);
     }
+    assert after.version() == value.version();
     map = after;
-    unreviewed = true;
+    needsPlan = true;
     if (proposal != null && proposal.version() <= after.version()) {
       proposal = null;
     }
@@ -251,7 +268,7 @@ final class Controller {
         register.setVoters(wanted).thenApply(none -> true),
         done -> {
           nextVoters = Set.of();
-          unreviewed |= done != null;
+          needsPlan |= done != null;
         });
   }
 }

@@ -32,7 +32,7 @@ public final class DamageRepair {
   private static final Logger LOG = LoggerFactory.getLogger(DamageRepair.class);
 
   /** For so many node leases it waits for a leader, since the others may be starting too. */
-  private static final int PATIENCE_LEASES = 60;
+  private static final int TIMEOUT_LEASES = 60;
 
   private final ControlPort port;
   private final Disk disk;
@@ -75,7 +75,7 @@ public final class DamageRepair {
 
   /** Deletes the files that were set aside, once every shard has all its copies again. */
   static void finish(Disk disk, NodeIdentity identity) throws IOException {
-    if (!identity.newcomer()
+    if (!identity.isNewcomer()
         && ClusterHealth.problemOf(identity.map()).isEmpty()
         && disk.names().contains(DataDirectory.DAMAGED)) {
       disk.delete(DataDirectory.DAMAGED);
@@ -85,12 +85,12 @@ public final class DamageRepair {
 
   /** Returns a confirmed map in which this member is down, and all its shards are served. */
   private ClusterMap awaitMarkedDown(List<String> addresses) throws IOException {
-    Duration giveUpAt = port.openFor().plus(port.nodeLease.multipliedBy(PATIENCE_LEASES));
+    Duration giveUpAt = port.openFor().plus(port.nodeLease.multipliedBy(TIMEOUT_LEASES));
     while (true) {
       ClusterMap map = askLeader(addresses);
       Member old = map == null ? null : oldSelfIn(map);
       if (map != null && old == null && saved != null) {
-        if (!saved.newcomer()) {
+        if (!saved.isNewcomer()) {
           throw MemberStart.wasRemoved();
         }
         return map;

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Discovery {
   /** For so many node leases a node that is not on its own list waits for any answer. */
-  private static final int PATIENCE_LEASES = 20;
+  private static final int TIMEOUT_LEASES = 20;
 
   private final NodeContext context;
   private final ControlPort port;
@@ -54,8 +54,8 @@ final class Discovery {
 
   /** Returns null for a node that is to be alone. */
   @Nullable MemberStart run() throws IOException {
-    port.say(empty ? ProbeReply.State.EMPTY : ProbeReply.State.HAS_DATA, 0);
-    Duration giveUpAt = port.openFor().plus(context.nodeLease().multipliedBy(PATIENCE_LEASES));
+    port.setProbeState(empty ? ProbeReply.State.EMPTY : ProbeReply.State.HAS_DATA, 0);
+    Duration giveUpAt = port.openFor().plus(context.nodeLease().multipliedBy(TIMEOUT_LEASES));
     while (true) {
       boolean listened = port.openFor().compareTo(MemberCalls.listeningTime(context)) >= 0;
       ProbeResults probes = probeOthers();
@@ -184,7 +184,7 @@ final class Discovery {
     }
     String lowest = Stream.concat(own.stream(), others.stream()).min(Addresses.ORDER).orElseThrow();
     ProbeReply founder = probes.replies().get(lowest);
-    port.say(ProbeReply.State.EMPTY, founder == null ? port.process : founder.process());
+    port.setProbeState(ProbeReply.State.EMPTY, founder == null ? port.process : founder.process());
     if (founder != null) {
       return lowest + " to found the cluster";
     }

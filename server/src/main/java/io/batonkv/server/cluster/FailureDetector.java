@@ -75,7 +75,7 @@ final class FailureDetector {
         .collect(Collectors.toSet());
   }
 
-  /** Whether a living member has lately shown that it obeys this map, and asks for nothing. */
+  /** Whether a living member has lately shown that it has this map, and asks for nothing. */
   boolean isUpToDate(Member member, long mapVersion, long nowNs) {
     Node node = nodeOf(member.id());
     return node.latest != null

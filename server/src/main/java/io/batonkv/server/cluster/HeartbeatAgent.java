@@ -16,14 +16,30 @@ import java.util.concurrent.CompletableFuture;
 
 /**
  * A node's side of the control plane: it finds the leader, asks for leases, and has the workers
- * obey each map. A lease runs from before it was asked for, and takes effect only after the map
- * that came with it has: a node that was buried meanwhile has by then given up its shards.
+ * apply each map. A lease runs from before it was asked for. It takes effect only after the workers
+ * have applied the map that came with it, so a node that was marked down meanwhile has given up its
+ * shards before it serves again.
  */
 final class HeartbeatAgent {
   private static final int BEATS_PER_LEASE = 10;
 
-  /** A worker that has taken so many leases over a map is hung, and its node is better buried. */
+  /**
+   * A worker that takes this many leases to apply a map is hung. The heartbeats then stop, so that
+   * the node is marked down and its shards fail over.
+   */
   private static final int LEASES_UNTIL_HUNG = 3;
+
+  /** What the maps so far have said of this node. */
+  private enum Admission {
+    /** No map has ever listed the node. */
+    NEW,
+    /** The node is a member, but the map still has an earlier start of it. */
+    WAITING,
+    /** A map has listed this start of the node. */
+    ADMITTED,
+    /** The cluster has no more use for this start. This state is final. */
+    DISMISSED
+  }
 
   private record Lease(long mapVersion, long endNs) {}
 
@@ -35,19 +51,17 @@ final class HeartbeatAgent {
   private final CompletableFuture<Boolean> left = new CompletableFuture<>();
   private Member self;
   private ClusterMap map;
-  private boolean newcomer;
+  private Admission admission;
 
-  /** Some map has named this start of the node. */
-  private boolean admitted;
-
+  /** The node is stopping, and has told its workers to give up the shards that they still have. */
   private boolean resigning;
-  private boolean dismissed;
+
   private long appliedVersion;
 
-  /** Granted, and waiting for the workers to obey the maps that came with them. Oldest first. */
+  /** Granted, and waiting for the workers to apply the maps that came with them. Oldest first. */
   private final ArrayDeque<Lease> granted = new ArrayDeque<>();
 
-  /** When the workers were given each map that they have yet to obey. */
+  /** When the workers were given each map that they have yet to apply. */
   private final ArrayDeque<Long> applyingSinceNs = new ArrayDeque<>();
 
   private long leaseEndNs = Long.MIN_VALUE;
@@ -59,7 +73,9 @@ final class HeartbeatAgent {
   private boolean wantsBeat;
   private long beatAtNs = Long.MIN_VALUE;
 
-  /** The map is the last that the node knew. */
+  /**
+   * {@code map} is the last that the node knew, and {@code newcomer} says that none has listed it.
+   */
   HeartbeatAgent(
       ControlContext context,
       Member self,
@@ -69,7 +85,7 @@ final class HeartbeatAgent {
     this.context = context;
     this.self = self;
     this.map = map;
-    this.newcomer = newcomer;
+    admission = newcomer ? Admission.NEW : Admission.WAITING;
     this.listener = listener;
     actOnMap();
   }
@@ -97,7 +113,7 @@ final class HeartbeatAgent {
 
   /** Completes when the node has handed over what it can, and the map has it as down. */
   CompletableFuture<Boolean> leave() {
-    if (!admitted || dismissed || map.members().size() == 1) {
+    if (admission != Admission.ADMITTED || map.members().size() == 1) {
       left.complete(true);
     } else if (self.state() == Member.State.UP) {
       self = self.with(Member.State.STOPPING);
@@ -137,13 +153,15 @@ final class HeartbeatAgent {
 
   /** Any map that was ever committed is safe to take. */
   void offer(ClusterMap newer) {
-    if (newer.id() != map.id() || newer.version() <= map.version() || dismissed) {
+    if (newer.id() != map.id() || newer.version() <= map.version() || isDismissed()) {
       return;
     } else if (ShardRoles.wasRecoveredFromBefore(newer, map)) {
       dismiss(AgentListener.Dismissal.RECOVERED_FROM_OLDER_MAP);
     } else {
       // A recovered cluster may have started from a map that is older than this start of the node.
-      admitted &= newer.generation() == map.generation();
+      if (admission == Admission.ADMITTED && newer.generation() != map.generation()) {
+        admission = Admission.WAITING;
+      }
       map = newer;
       listener.onMap(newer);
       actOnMap();
@@ -152,13 +170,15 @@ final class HeartbeatAgent {
 
   private void actOnMap() {
     Member listed = map.member(self.id());
-    newcomer &= listed == null;
+
     boolean named = listed != null && listed.incarnation() == self.incarnation();
-    if (listed == null ? !newcomer : admitted && !named) {
+    if (listed == null ? admission != Admission.NEW : admission == Admission.ADMITTED && !named) {
       dismiss(listed == null ? AgentListener.Dismissal.REMOVED : AgentListener.Dismissal.REPLACED);
       return;
     }
-    admitted |= named;
+    if (listed != null) {
+      admission = named ? Admission.ADMITTED : Admission.WAITING;
+    }
     long version = map.version();
     if (named && !resigning) {
       applyingSinceNs.addLast(context.loop().nowNs());
@@ -172,8 +192,12 @@ final class HeartbeatAgent {
     }
   }
 
+  private boolean isDismissed() {
+    return admission == Admission.DISMISSED;
+  }
+
   private void dismiss(AgentListener.Dismissal why) {
-    dismissed = true;
+    admission = Admission.DISMISSED;
     listener.setLeaseEnd(0);
     listener.onDismissed(why);
     left.complete(true);
@@ -202,7 +226,9 @@ final class HeartbeatAgent {
   }
 
   private void applyLease() {
-    while (!granted.isEmpty() && granted.getFirst().mapVersion <= appliedVersion && !dismissed) {
+    while (!granted.isEmpty()
+        && granted.getFirst().mapVersion <= appliedVersion
+        && !isDismissed()) {
       listener.setLeaseEnd(granted.removeFirst().endNs);
       leased.complete(true);
     }
@@ -216,7 +242,7 @@ final class HeartbeatAgent {
 
   private void beat() {
     long sentNs = context.loop().nowNs();
-    if (dismissed
+    if (isDismissed()
         || (!applyingSinceNs.isEmpty()
             && sentNs - applyingSinceNs.getFirst() > LEASES_UNTIL_HUNG * self.leaseNs())) {
       return;
@@ -228,7 +254,7 @@ final class HeartbeatAgent {
         new Heartbeat(
             self,
             listed == null ? 0 : listed.incarnation(),
-            newcomer,
+            admission == Admission.NEW,
             map.version(),
             reports.values().stream().flatMap(List::stream).toList());
     long target = chooseTarget();
@@ -240,8 +266,9 @@ final class HeartbeatAgent {
   }
 
   /**
-   * With no word of a leader it tries the voters in turn, whoever Ratis names in between, and after
-   * each round one other member, since the voters may have changed.
+   * Returns the leader, if it is known. Otherwise it tries the voters in turn, and before each the
+   * node that Ratis takes for the leader. After each round it tries one other member, since the
+   * voters may have changed.
    */
   private long chooseTarget() {
     if (leader != Member.NONE) {
@@ -281,6 +308,7 @@ final class HeartbeatAgent {
       offer(answer.map());
     }
     if (answer.granted() && sentNs + self.leaseNs() > leaseEndNs) {
+      assert answer.confirmed() : "a lease from a leader that no majority confirmed";
       leaseEndNs = sentNs + self.leaseNs();
       granted.addLast(new Lease(map.version(), leaseEndNs));
       applyLease();

@@ -30,6 +30,8 @@ final class MapBuilder {
 
     /** Begins an epoch, even for the same node. The last primary must have stopped serving. */
     void appoint(long node) {
+      assert node == Member.NONE || isInSync(node) || copies.get(node) == ShardCopy.State.SUSPECT
+          : "a primary that may lack acknowledged writes";
       primary = node;
       successor = Member.NONE;
       appointed = true;

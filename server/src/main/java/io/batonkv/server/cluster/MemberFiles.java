@@ -60,7 +60,7 @@ final class MemberFiles implements Register {
       removeIfTemporary();
       throw e;
     }
-    if (identity.founding()) {
+    if (identity.stage() == NodeIdentity.Stage.FOUNDING) {
       try {
         // Before anything is served: to found again after losing its vote would split the cluster.
         save(identity.founded());
@@ -168,7 +168,7 @@ final class MemberFiles implements Register {
     RatisRegister.Settings settings =
         new RatisRegister.Settings(
             disk.path(RAFT), map.id(), map.generation(), of.node(), context.minElectionTimeout());
-    return of.founding()
+    return of.stage() == NodeIdentity.Stage.FOUNDING
         ? RatisRegister.found(
             settings,
             transport,

@@ -21,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * As whom a starting node enters a cluster: the member that it was, a new one, or the founder.
+ * How a starting node enters a cluster: as the member that it was, as a new one, or as the founder.
  *
  * @param contacts by address, the cluster's nodes that have answered it
  */
@@ -55,7 +55,7 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
     noteOverruledFlags(context.settings(), map);
     Member self = context.describe(NodeContext.newId(), 0, likelyHost);
     NodeIdentity identity =
-        new NodeIdentity(self.id(), 0, Disk.UNKNOWN_BOOT, false, true, false, map);
+        new NodeIdentity(self.id(), 0, Disk.UNKNOWN_BOOT, false, NodeIdentity.Stage.NEWCOMER, map);
     return new MemberStart(
         self, identity.started(context.boot(), context.fsync()), probes.repliesOf(map.id()));
   }
@@ -68,7 +68,7 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
         ClusterMap.ofOne(
             NodeContext.newId(), self.withVote(true), flags.replicas(), flags.minInSync(), size);
     NodeIdentity identity =
-        new NodeIdentity(self.id(), 0, Disk.UNKNOWN_BOOT, false, false, true, map);
+        new NodeIdentity(self.id(), 0, Disk.UNKNOWN_BOOT, false, NodeIdentity.Stage.FOUNDING, map);
     return new MemberStart(self, identity.started(context.boot(), context.fsync()), Map.of());
   }
 
@@ -112,12 +112,12 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
   private static MemberStart toReturn(NodeContext context, ControlPort port, NodeIdentity saved)
       throws IOException {
     ClusterMap map = saved.map();
-    if (map.member(saved.node()) == null && !saved.newcomer()) {
+    if (map.member(saved.node()) == null && !saved.isNewcomer()) {
       throw wasRemoved();
     }
     // A voter that has forgotten its votes and its log could let two leaders be elected.
     Disk disk = requireNonNull(context.disk());
-    if (!saved.newcomer() && !saved.founding() && !disk.names().contains(MemberFiles.RAFT)) {
+    if (saved.stage() == NodeIdentity.Stage.MEMBER && !disk.names().contains(MemberFiles.RAFT)) {
       throw new DamagedFileException(disk.path(MemberFiles.RAFT));
     }
     List<String> seeds = context.settings().joinAddresses();

@@ -27,7 +27,7 @@ public record MemberStatus(long self, ClusterMap map) {
         shard -> shard.primary() != self && shard.stateOf(self) == ShardCopy.State.IN_SYNC);
   }
 
-  /** Of the whole cluster, as the next three are. */
+  /** This and the three figures below are of the whole cluster. */
   public long shardsUnderReplicated() {
     return ClusterHealth.underReplicated(map);
   }

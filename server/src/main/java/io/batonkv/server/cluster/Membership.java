@@ -35,10 +35,10 @@ import org.slf4j.LoggerFactory;
 public final class Membership {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
 
-  // Waits, in node leases.
-  private static final int JOIN_PATIENCE = 60;
-  private static final int RETURN_PATIENCE = 5;
-  private static final int LEAVE_PATIENCE = 4;
+  // These count node leases.
+  private static final int JOIN_TIMEOUT_LEASES = 60;
+  private static final int RETURN_TIMEOUT_LEASES = 5;
+  private static final int LEAVE_TIMEOUT_LEASES = 4;
 
   /** What a node that is no member is doing. It leaves {@code ALONE} once, for good. */
   private enum Role {
@@ -49,7 +49,7 @@ public final class Membership {
     RETURNING
   }
 
-  private interface Change {
+  private interface RoleChange {
     void run() throws IOException;
   }
 
@@ -104,14 +104,14 @@ public final class Membership {
     }
     await(
         CompletableFuture.anyOf(member.leased, port.stopping),
-        isNew ? JOIN_PATIENCE : RETURN_PATIENCE);
+        isNew ? JOIN_TIMEOUT_LEASES : RETURN_TIMEOUT_LEASES);
     if (member.leased.isDone()) {
       Throwable failure = member.leased.handle((leased, thrown) -> thrown).join();
       if (failure != null) {
         throw new IOException(failure.getMessage(), failure);
       } else if (isNew) {
         // Whoever starts a new cluster writes to it as soon as its nodes say that they are ready.
-        await(member.writable, RETURN_PATIENCE);
+        await(member.writable, RETURN_TIMEOUT_LEASES);
       }
     } else if (removed.isDone()) {
       throw MemberStart.wasRemoved();
@@ -165,7 +165,7 @@ public final class Membership {
     return Greeting.alone(layout, Roster.of(mapWhileAlone()));
   }
 
-  /** Who takes a link that is not a client's. */
+  /** Chooses the thread and the handler for a link from another node or an operator's tool. */
   public Service.Owner receive(PeerIntent intent) throws DialException {
     ActiveMember member = active;
     long cluster = member == null ? ownCluster : member.cluster;
@@ -195,7 +195,7 @@ public final class Membership {
   public void leave() {
     ActiveMember member = active;
     CompletableFuture<Boolean> left = member == null ? null : member.leave();
-    if (left != null && !(await(left, LEAVE_PATIENCE) && left.join())) {
+    if (left != null && !(await(left, LEAVE_TIMEOUT_LEASES) && left.join())) {
       LOG.warn("stopping without a handover, since the cluster does not answer");
     }
   }
@@ -215,7 +215,7 @@ public final class Membership {
     }
   }
 
-  /** After they have, and their journals are synced or have failed. */
+  /** After the workers have stopped, and their journals are synced or have failed. */
   public void finish(boolean synced) throws IOException {
     if (active != null) {
       active.finish(synced);
@@ -240,7 +240,8 @@ public final class Membership {
       if (!MapFormat.isAddress(self.address())) {
         throw new ProtocolException("a request to join with a malformed host");
       }
-      NodeIdentity identity = new NodeIdentity(ownId, 0, 0, false, false, true, mapOfOne(self));
+      NodeIdentity identity =
+          new NodeIdentity(ownId, 0, 0, false, NodeIdentity.Stage.FOUNDING, mapOfOne(self));
       become(
           Role.FOUNDING, () -> activate(self, identity.started(context.boot(), context.fsync())));
       return CompletableFuture.completedFuture(new byte[0]);
@@ -281,7 +282,7 @@ public final class Membership {
   /**
    * Does the work on a thread of its own, unless the node has left its first role or is stopping.
    */
-  private synchronized void become(Role next, Change work) {
+  private synchronized void become(Role next, RoleChange work) {
     if (role != Role.ALONE || port.stopping.isDone()) {
       return;
     }
@@ -312,7 +313,7 @@ public final class Membership {
   }
 
   private void enter(MemberStart start) throws IOException {
-    isNew = start.identity().newcomer();
+    isNew = start.identity().isNewcomer();
     port.endReturn();
     ActiveMember member = activate(start.self(), start.identity());
     start

@@ -26,18 +26,20 @@ import org.jspecify.annotations.Nullable;
  * @param losses see {@link Member#losses}
  * @param boot the {@link Disk#boot} of the start that wrote this
  * @param unsynced that start may have left acknowledged writes that are not on the disk
- * @param newcomer no map has had this node yet
- * @param founding Ratis has yet to be given the map, with this node as its one voter
+ * @param stage stored as the two flags {@code newcomer} and {@code founding}
  * @param map the last that the node knew, for the members' addresses
  */
 public record NodeIdentity(
-    long node,
-    long losses,
-    long boot,
-    boolean unsynced,
-    boolean newcomer,
-    boolean founding,
-    ClusterMap map) {
+    long node, long losses, long boot, boolean unsynced, Stage stage, ClusterMap map) {
+  /** How far the node has come in entering its cluster. */
+  public enum Stage {
+    /** No map has listed this node yet. */
+    NEWCOMER,
+    /** Ratis has yet to be given the map, with this node as its one voter. */
+    FOUNDING,
+    MEMBER
+  }
+
   static final String FILE = "baton.node";
 
   private static final FileHeader HEADER = new FileHeader("BATONNOD", 1);
@@ -64,8 +66,7 @@ public record NodeIdentity(
         in.getLong(),
         in.getLong(),
         in.get() != 0,
-        in.get() != 0,
-        in.get() != 0,
+        stageOf(in.get() != 0, in.get() != 0),
         MapFormat.decode(in.slice(MAP, end - MAP)));
   }
 
@@ -80,29 +81,37 @@ public record NodeIdentity(
       return old.map;
     }
     ClusterMap map = ShardRoles.recovered(old.map, old.node);
-    new NodeIdentity(old.node, old.losses, old.boot, old.unsynced, false, true, map).write(disk);
+    new NodeIdentity(old.node, old.losses, old.boot, old.unsynced, Stage.FOUNDING, map).write(disk);
     return map;
   }
 
-  /** As a start in this boot has it. */
+  /**
+   * Returns the identity for a start in this boot. It counts a loss if the host may have rebooted
+   * with writes unsynced.
+   */
   NodeIdentity started(long bootNow, Fsync fsync) {
     boolean lost = unsynced && (boot == Disk.UNKNOWN_BOOT || boot != bootNow);
     return new NodeIdentity(
-        node, lost ? losses + 1 : losses, bootNow, fsync != Fsync.ALWAYS, newcomer, founding, map);
+        node, lost ? losses + 1 : losses, bootNow, fsync != Fsync.ALWAYS, stage, map);
   }
 
   /** After a failure the system may drop writes, as it would in a reboot. */
   NodeIdentity stopped(boolean synced) {
-    return new NodeIdentity(node, losses, Disk.UNKNOWN_BOOT, !synced, newcomer, founding, map);
+    return new NodeIdentity(node, losses, Disk.UNKNOWN_BOOT, !synced, stage, map);
   }
 
   NodeIdentity founded() {
-    return new NodeIdentity(node, losses, boot, unsynced, newcomer, false, map);
+    assert stage == Stage.FOUNDING : stage;
+    return new NodeIdentity(node, losses, boot, unsynced, Stage.MEMBER, map);
   }
 
   NodeIdentity with(ClusterMap newer) {
-    boolean stillNew = newcomer && newer.member(node) == null;
-    return new NodeIdentity(node, losses, boot, unsynced, stillNew, founding, newer);
+    boolean admitted = stage == Stage.NEWCOMER && newer.member(node) != null;
+    return new NodeIdentity(node, losses, boot, unsynced, admitted ? Stage.MEMBER : stage, newer);
+  }
+
+  public boolean isNewcomer() {
+    return stage == Stage.NEWCOMER;
   }
 
   void write(Disk disk) throws IOException {
@@ -110,7 +119,7 @@ public record NodeIdentity(
     ByteBuffer out =
         ByteBuffer.allocate(MAP + mapBytes.length + Integer.BYTES).put(HEADER.encode());
     out.putLong(node).putLong(losses).putLong(boot);
-    for (boolean flag : List.of(unsynced, newcomer, founding)) {
+    for (boolean flag : List.of(unsynced, stage == Stage.NEWCOMER, stage == Stage.FOUNDING)) {
       out.put((byte) (flag ? 1 : 0));
     }
     out.put(mapBytes).putInt(Checksums.of(out.array(), FileHeader.BYTES, out.position()));
@@ -119,5 +128,12 @@ public record NodeIdentity(
     } catch (IOException e) {
       throw new IOException("cannot write " + disk.path(FILE) + ": " + e.getMessage(), e);
     }
+  }
+
+  private static Stage stageOf(boolean newcomer, boolean founding) {
+    if (newcomer) {
+      return Stage.NEWCOMER;
+    }
+    return founding ? Stage.FOUNDING : Stage.MEMBER;
   }
 }

@@ -126,7 +126,7 @@ final class Planner {
       return false;
     }
     if (old == null) {
-      // One that has not seen the last removal may be a late word from the node that was removed.
+      // A heartbeat from before the last removal may be a late one from the node that was removed.
       return heartbeat.newcomer()
           && heartbeat.mapVersion() >= lastRemoval
           && next.members.size() < ClusterMap.MAX_MEMBERS

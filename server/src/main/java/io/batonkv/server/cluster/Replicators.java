@@ -19,7 +19,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** A member's workers, as one: it has them all obey a map, and holds the lease that they share. */
+/**
+ * The replicators of all a member's workers. It gives each map to all, and holds the lease that
+ * they share.
+ */
 final class Replicators {
   private record WorkerReplicator(
       LoopThread thread, Dialer dialer, Replicator replicator, ServingState authority) {}

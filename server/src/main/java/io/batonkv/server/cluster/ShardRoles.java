@@ -65,7 +65,7 @@ public final class ShardRoles {
     }
   }
 
-  /** The member's lease has ended, or it has given it up. */
+  /** Only for a member whose lease has ended, or that has given it up. */
   static void markDown(MapBuilder next, long node) {
     next.put(next.member(node).with(Member.State.DOWN));
     for (MapBuilder.Shard shard : next.shardsOn(node)) {
@@ -79,6 +79,7 @@ public final class ShardRoles {
   /** Lets in a node that is new, or is down in the map. */
   static void admit(MapBuilder next, Member self) {
     Member old = next.members.get(self.id());
+    assert old == null || !old.isAlive() : "two starts of one node would have leases";
     Member fresh = self.with(Member.State.UP).withVote(old != null && old.voter());
     next.put(old != null && old.draining() ? fresh.drained() : fresh);
     for (MapBuilder.Shard shard : next.shardsOn(self.id())) {
@@ -147,6 +148,8 @@ public final class ShardRoles {
       }
       List<Long> living = shard.nodes(ShardCopy.State.IN_SYNC);
       living.removeIf(alive.negate());
+      assert !shard.isInSync(shard.primary()) || living.contains(shard.primary())
+          : "a primary is down, and still leads";
       if (living.isEmpty()) {
         continue;
       }

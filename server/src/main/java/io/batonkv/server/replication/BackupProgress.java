@@ -8,9 +8,11 @@ import io.batonkv.server.log.ShardNote;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
-/** A primary's dealings with one other copy of a shard: where it is, and what it is sent next. */
+/**
+ * What a primary knows of one backup of a shard: how far its log goes, and what to send it next.
+ */
 final class BackupProgress {
-  /** Each leads to a later one, or back to the first. */
+  /** A backup moves only to a later phase, or back to the first. */
   enum Phase {
     UNKNOWN,
     PROBED,
@@ -25,6 +27,12 @@ final class BackupProgress {
     STREAMING
   }
 
+  private enum Sync {
+    NOT_ASKED,
+    ASKED,
+    DONE
+  }
+
   private static final long NO_TOKEN = -1;
 
   final long node;
@@ -34,7 +42,7 @@ final class BackupProgress {
   private Phase phase = Phase.UNKNOWN;
   private long token = NO_TOKEN;
 
-  // What it has, or will have when all that was sent arrives.
+  // The position of the backup's log, once all that was sent has arrived.
   private long epoch;
   private long index;
 
@@ -42,9 +50,10 @@ final class BackupProgress {
   private long cursor;
 
   private long acknowledged;
-  private boolean syncAsked;
-  private boolean synced;
+  private Sync sync = Sync.NOT_ASKED;
   private int idleTicks;
+
+  /** The backup has refused this link, so the next probe waits for a tick. */
   private boolean backingOff;
 
   BackupProgress(long node, int shard, ReplicationStream stream, ReplicationBacklog backlog) {
@@ -79,7 +88,7 @@ final class BackupProgress {
 
   /** Whether all that it had when it was asked to {@link #sync} is on its disk. */
   boolean isSynced() {
-    return synced;
+    return sync == Sync.DONE;
   }
 
   /** Whether it said that its log goes further than one that ends at this position. */
@@ -109,8 +118,7 @@ final class BackupProgress {
     phase = Phase.UNKNOWN;
     token = NO_TOKEN;
     acknowledged = 0;
-    syncAsked = false;
-    synced = false;
+    sync = Sync.NOT_ASKED;
   }
 
   void leave() {
@@ -127,13 +135,14 @@ final class BackupProgress {
   }
 
   void wipe() {
+    assert phase == Phase.DIVERGED : phase;
     phase = Phase.WIPING;
     send(ReplicationMessage.WIPE, 0, 0);
   }
 
   void sync() {
-    if (!syncAsked) {
-      syncAsked = true;
+    if (sync == Sync.NOT_ASKED) {
+      sync = Sync.ASKED;
       send(ReplicationMessage.SYNC, 0, 0);
     }
   }
@@ -148,6 +157,7 @@ final class BackupProgress {
   void sendChanges(long upTo, boolean all) {
     while (index < upTo && (all || stream.isWritable())) {
       Change change = backlog.at(cursor);
+      assert change.index() == index + 1 : "a gap in the stream";
       epoch = change.epoch();
       index = change.index();
       send(ReplicationMessage.CHANGE, change);
@@ -157,12 +167,14 @@ final class BackupProgress {
 
   /** The table has the changes up to this index, which the backlog holds. */
   void beginCopy(long applied, ShardNote note) {
+    assert phase == Phase.WIPED : phase;
     phase = Phase.COPYING;
     moveTo(backlog.epochOf(applied), applied);
     send(ReplicationMessage.NOTE, note.position(shard, ShardNote.INCOMPLETE, applied, 0, 0));
   }
 
   void endCopy(long lastVersion, long forgotten, ShardNote note) {
+    assert phase == Phase.COPYING : phase;
     phase = Phase.STREAMING;
     idleTicks = 0;
     send(ReplicationMessage.NOTE, note.position(shard, epoch, index, lastVersion, forgotten));
@@ -181,7 +193,7 @@ final class BackupProgress {
           idleTicks = 0;
         }
       }
-      case SYNCED -> synced = syncAsked;
+      case SYNCED -> sync = sync == Sync.ASKED ? Sync.DONE : sync;
       case REFUSED -> {
         startOver();
         backingOff = true;

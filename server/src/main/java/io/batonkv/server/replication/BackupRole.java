@@ -13,6 +13,7 @@ import io.batonkv.server.log.ShardNote;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
+import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -20,6 +21,8 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A worker as the backup of other nodes' shards. A shard takes records from one source: the link
@@ -29,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * committed. Nobody reads that table before a {@link PrimaryRole} has brought every copy level.
  */
 final class BackupRole {
+  private static final Logger LOG = LoggerFactory.getLogger(BackupRole.class);
+
   private final Loop loop;
   private final Replica replica;
   private final WorkerState contents;
@@ -44,18 +49,27 @@ final class BackupRole {
   private @Nullable ClusterMap map;
   private boolean paused;
 
-  /** A primary's claim on a shard. */
+  private enum SourceState {
+    /** This node's map is older than the primary's, so it cannot yet tell if the claim is good. */
+    UNCHECKED,
+    /** The primary is told the shard's position once the table has all of its log. */
+    OWES_POSITION,
+    /** The primary is told the shard's position once the shard is empty. */
+    WIPING,
+    /** The primary is told of each change that is applied. */
+    FOLLOWING
+  }
+
+  /** A primary's claim to be the one that sends a shard's records. */
   private static final class Source {
     final InboundStream stream;
     final long token;
     final long epoch;
 
-    /** The claim is judged once this node's map is as new. */
+    /** The claim is checked once this node's map is as new. */
     final long mapVersion;
 
-    boolean accepted;
-    boolean owesPosition = true;
-    boolean wiping;
+    SourceState state = SourceState.UNCHECKED;
     long toldApplied;
     long syncPosition;
 
@@ -66,9 +80,51 @@ final class BackupRole {
       this.mapVersion = mapVersion;
     }
 
+    boolean isAccepted() {
+      return state != SourceState.UNCHECKED;
+    }
+
     void send(ReplicationMessage message, int shard, long first, long second) {
-      if (!stream.isClosed()) {
+      if (!stream.closed) {
         message.send(stream.channel, shard, token, first, second);
+      }
+    }
+  }
+
+  /** A link from a worker of another node, which is the primary of some of this worker's shards. */
+  private final class InboundStream implements Channel.Handler {
+    final Channel channel;
+    final String peer;
+    int silentTicks;
+    boolean closed;
+
+    InboundStream(Link link) {
+      peer = link.peer();
+      channel = Channel.serving(loop, link, this);
+    }
+
+    /** A primary pings at each of its ticks, so one that is silent has gone. */
+    void tick() {
+      if (++silentTicks > 4 * ReplicationSettings.TIMEOUT_TICKS) {
+        channel.fail(new IOException("it went silent"));
+      }
+    }
+
+    @Override
+    public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
+        throws ProtocolException {
+      silentTicks = 0;
+      return BackupRole.this.onFrame(this, id, buffer, offset, length);
+    }
+
+    @Override
+    public void onWritable() {}
+
+    @Override
+    public void onClosed(IOException cause) {
+      closed = true;
+      if (cause instanceof ProtocolException) {
+        LOG.warn("closed the link from {}: it sent {}", peer, cause.getMessage());
       }
     }
   }
@@ -89,10 +145,10 @@ final class BackupRole {
   }
 
   void accept(Link link) {
-    streams.add(new InboundStream(loop, link, this));
+    streams.add(new InboundStream(link));
   }
 
-  /** Null cuts every source off. */
+  /** Cuts off the sources that the map does not allow, or all of them if it is null. */
   void applyMap(@Nullable ClusterMap map) {
     this.map = map;
     for (int shard = 0; shard < Shards.COUNT; shard++) {
@@ -114,11 +170,11 @@ final class BackupRole {
   }
 
   void tick() {
-    streams.removeIf(InboundStream::isClosed);
+    streams.removeIf(stream -> stream.closed);
     streams.forEach(InboundStream::tick);
   }
 
-  /** Goes on with what waited for the log. */
+  /** Answers the syncs that are done, and resumes the streams if the log has room again. */
   int poll() {
     int count = 0;
     for (int shard = syncing.nextSetBit(0); shard >= 0; shard = syncing.nextSetBit(shard + 1)) {
@@ -139,7 +195,7 @@ final class BackupRole {
     return count;
   }
 
-  boolean onFrame(InboundStream stream, long id, ByteBuffer body, int at, int bytes)
+  private boolean onFrame(InboundStream stream, long id, ByteBuffer body, int at, int bytes)
       throws ProtocolException {
     ReplicationMessage message = ReplicationMessage.of(id, bytes);
     int shard = ReplicationMessage.shardOf(id);
@@ -151,7 +207,7 @@ final class BackupRole {
       throw new ProtocolException("a message for shard " + shard + ", which is another worker's");
     } else if (message == ReplicationMessage.PROBE) {
       onProbe(shard, new Source(stream, token, body.getLong(at), body.getLong(at + Long.BYTES)));
-    } else if (source == null || !source.stream.equals(stream) || !source.accepted) {
+    } else if (source == null || !source.stream.equals(stream) || !source.isAccepted()) {
       ReplicationMessage.REFUSED.send(stream.channel, shard, token, 0, 0);
     } else if (!replica.hasRoom()) {
       paused = true;
@@ -176,7 +232,7 @@ final class BackupRole {
   private void checkSource(int shard) {
     Source source = sources[shard];
     if (source == null
-        || (!source.accepted && (map == null || map.version() < source.mapVersion))) {
+        || (!source.isAccepted() && (map == null || map.version() < source.mapVersion))) {
       return;
     }
     Placement placement = map == null ? null : map.shards().get(shard);
@@ -184,8 +240,8 @@ final class BackupRole {
         || placement.epoch() != source.epoch
         || placement.stateOf(settings.self()) == null) {
       cutOff(shard);
-    } else if (!source.accepted) {
-      source.accepted = true;
+    } else if (!source.isAccepted()) {
+      source.state = SourceState.OWES_POSITION;
       eraser.cancel(shard);
       toAnswer.add(shard);
     }
@@ -203,6 +259,7 @@ final class BackupRole {
   private void take(
       ReplicationMessage message, int shard, Source source, ByteBuffer body, int at, int bytes)
       throws ProtocolException {
+    assert map != null && map.shards().get(shard).epoch() == source.epoch : "a deposed primary";
     switch (message) {
       case CHANGE -> takeChange(shard, body, at, bytes);
       case NOTE -> {
@@ -212,8 +269,7 @@ final class BackupRole {
         source.toldApplied = -1;
       }
       case WIPE -> {
-        source.wiping = true;
-        source.owesPosition = true;
+        source.state = SourceState.WIPING;
         eraser.wipe(shard);
         toAnswer.add(shard);
       }
@@ -239,17 +295,17 @@ final class BackupRole {
 
   private void answer(int shard) {
     Source source = sources[shard];
-    if (source == null || !source.accepted) {
+    if (source == null || !source.isAccepted()) {
       return;
     }
-    if (!source.owesPosition) {
+    if (source.state == SourceState.FOLLOWING) {
       if (replica.applied(shard) != source.toldApplied) {
         source.toldApplied = replica.applied(shard);
         source.send(ReplicationMessage.APPLIED, shard, source.toldApplied, 0);
       }
-    } else if (replica.isSettled(shard) && (!source.wiping || eraser.isEmpty(shard))) {
-      source.owesPosition = false;
-      source.wiping = false;
+    } else if (replica.isSettled(shard)
+        && (source.state != SourceState.WIPING || eraser.isEmpty(shard))) {
+      source.state = SourceState.FOLLOWING;
       source.toldApplied = contents.index(shard);
       source.send(ReplicationMessage.POSITION, shard, contents.epoch(shard), contents.index(shard));
     }

@@ -6,7 +6,7 @@ import io.batonkv.transport.link.Loop;
 import java.util.BitSet;
 import java.util.function.IntConsumer;
 
-/** Shards that need a look at the end of the loop's pass, each once, however often it was asked. */
+/** Runs an action at the end of the loop's pass, once for each shard that was added during it. */
 final class DirtyShards {
   private final Loop loop;
   private final BitSet shards = new BitSet(Shards.COUNT);

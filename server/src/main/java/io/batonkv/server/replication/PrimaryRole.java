@@ -16,11 +16,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One shard, for one epoch, on its primary.
+ * The primary's work for one shard in one epoch: it brings the backups level, opens the shard, and
+ * tells the store how far the backups have its log.
  *
- * <p>The copies that a commit waits for are those that the map calls in sync, and any that it may
- * come to call so. A joining copy therefore counts from before it is put forward until a later
- * revision shows how that ended.
+ * <p>A commit waits for every copy that the map calls in sync, and for every copy that a later map
+ * may call so. So commits wait for a joining copy from before it is proposed to the controller
+ * until the shard's next revision shows the outcome.
  */
 final class PrimaryRole {
   /** A joining copy that falls this far behind starts over, which bounds the backlog. */
@@ -31,7 +32,7 @@ final class PrimaryRole {
   private final Replica replica;
   private final ReplicationBacklog backlog;
   private final int keptBytes;
-  private final List<Part> parts = new ArrayList<>();
+  private final List<Backup> backups = new ArrayList<>();
   private Placement placement;
   private long mapVersion;
 
@@ -39,26 +40,39 @@ final class PrimaryRole {
   private boolean recovered;
 
   /** A copy in sync whose log goes further, and which should lead instead. */
-  private long better = Member.NONE;
+  private long furtherAhead = Member.NONE;
 
   private ShardReport report = ShardReport.NOTHING;
 
-  /** A backup, and what the primary holds it to. */
-  private static final class Part {
-    final BackupProgress backup;
+  /** What a backup means for commits. Each revision of the shard resets it from the map. */
+  private enum Standing {
+    /** It is catching up, and commits do not wait for it. */
+    JOINING,
+    /** It has nearly caught up. Commits wait for it, but the controller has not been told. */
+    AWAITED,
+    /** The controller has been asked to call it in sync, which cannot be taken back. */
+    PROPOSED,
+    /** The map has it in the primary's own state: in sync or, while logs are compared, suspect. */
+    IN_SYNC,
+    /** The controller has been asked to drop it. Commits wait for it until the map has. */
+    GIVEN_UP;
 
-    /** Or, while logs are compared, a suspect. */
-    boolean inSync;
+    boolean holdsUpCommits() {
+      return this != JOINING;
+    }
 
-    /** Commits wait for it. */
-    boolean counts;
+    /** Whether the map calls it in sync or may come to, so that it must not lose any change. */
+    boolean mayBeInSync() {
+      return this != JOINING && this != AWAITED;
+    }
+  }
 
-    // What has been asked of the control plane at this revision, and so cannot be taken back.
-    boolean putForward;
-    boolean givenUp;
+  private static final class Backup {
+    final BackupProgress progress;
+    Standing standing = Standing.JOINING;
 
-    Part(BackupProgress backup) {
-      this.backup = backup;
+    Backup(BackupProgress progress) {
+      this.progress = progress;
     }
   }
 
@@ -84,19 +98,20 @@ final class PrimaryRole {
   }
 
   /**
-   * Takes up its first revision or a later one. {@code streams} gives the link to a node's copy, or
-   * null if the node is down.
+   * Applies the shard's first revision in this epoch, or a later one. {@code streams} gives the
+   * link to a node's copy, or null if the node is down.
    */
   void applyMap(ClusterMap map, LongFunction<@Nullable ReplicationStream> streams) {
     placement = map.shards().get(shard);
+    assert placement.epoch() == epoch : "a new epoch needs a new role";
     mapVersion = map.version();
-    parts.removeIf(
-        part -> {
+    backups.removeIf(
+        backup -> {
           boolean gone =
-              placement.stateOf(part.backup.node) == null
-                  || !part.backup.stream.equals(streams.apply(part.backup.node));
+              placement.stateOf(backup.progress.node) == null
+                  || !backup.progress.stream.equals(streams.apply(backup.progress.node));
           if (gone) {
-            part.backup.leave();
+            backup.progress.leave();
           }
           return gone;
         });
@@ -106,7 +121,7 @@ final class PrimaryRole {
       }
     }
     replica.authority().setTooFewCopies(shard, placement.hasTooFewCopies());
-    better = placement.stateOf(better) == ownState() ? better : Member.NONE;
+    furtherAhead = placement.stateOf(furtherAhead) == ownState() ? furtherAhead : Member.NONE;
     update();
   }
 
@@ -114,12 +129,12 @@ final class PrimaryRole {
   boolean update() {
     long replicated = Long.MAX_VALUE;
     boolean allStreaming = true;
-    for (int i = 0; i < parts.size(); i++) {
-      Part part = parts.get(i);
-      advance(part);
-      if (part.counts) {
-        replicated = Math.min(replicated, part.backup.acknowledged());
-        allStreaming &= part.backup.phase() == BackupProgress.Phase.STREAMING;
+    for (int i = 0; i < backups.size(); i++) {
+      Backup backup = backups.get(i);
+      advance(backup);
+      if (backup.standing.holdsUpCommits()) {
+        replicated = Math.min(replicated, backup.progress.acknowledged());
+        allStreaming &= backup.progress.phase() == BackupProgress.Phase.STREAMING;
       }
     }
     replica.setReplicated(shard, replicated);
@@ -129,6 +144,7 @@ final class PrimaryRole {
     if (placement.successor() != Member.NONE) {
       replica.close(shard);
     } else if (recovered && !replica.isOpen(shard, epoch)) {
+      assert !isComparing() && furtherAhead == Member.NONE : "another copy may have more";
       replica.open(shard, epoch);
     }
     trim();
@@ -136,26 +152,29 @@ final class PrimaryRole {
   }
 
   void tick() {
-    parts.forEach(part -> part.backup.tick());
+    backups.forEach(backup -> backup.progress.tick());
   }
 
   long lackOfRoom(long growth, int bytes) {
     long lack = ReplicationHooks.ROOM;
-    for (int i = 0; i < parts.size() && lack == ReplicationHooks.ROOM; i++) {
-      lack = parts.get(i).counts ? parts.get(i).backup.stream.lackOfRoom(growth, bytes) : lack;
+    for (int i = 0; i < backups.size() && lack == ReplicationHooks.ROOM; i++) {
+      Backup backup = backups.get(i);
+      if (backup.standing.holdsUpCommits()) {
+        lack = backup.progress.stream.lackOfRoom(growth, bytes);
+      }
     }
     return lack;
   }
 
   /** The backups that wait for a {@link ShardTransfer}. */
   Stream<BackupProgress> wiped() {
-    return parts.stream()
-        .map(part -> part.backup)
+    return backups.stream()
+        .map(backup -> backup.progress)
         .filter(b -> b.phase() == BackupProgress.Phase.WIPED);
   }
 
   void resign() {
-    parts.forEach(part -> part.backup.leave());
+    backups.forEach(backup -> backup.progress.leave());
     replica.resign(shard);
   }
 
@@ -163,32 +182,35 @@ final class PrimaryRole {
     return placement.stateOf(placement.primary());
   }
 
-  /** No copy is trusted, so this one may only find out which has most, and must hear from all. */
+  /**
+   * Whether every copy is suspect. The primary then serves nothing: it only finds out which log is
+   * the longest, for which it must hear from every copy.
+   */
   private boolean isComparing() {
     return ownState() == ShardCopy.State.SUSPECT;
   }
 
   private boolean hasLongestLog() {
-    return better == Member.NONE
-        && parts.stream()
-            .filter(part -> part.inSync)
-            .map(part -> part.backup.phase())
+    return furtherAhead == Member.NONE
+        && backups.stream()
+            .filter(backup -> backup.standing == Standing.IN_SYNC)
+            .map(backup -> backup.progress.phase())
             .allMatch(
                 phase ->
                     phase == BackupProgress.Phase.DIVERGED
                         || phase == BackupProgress.Phase.STREAMING);
   }
 
-  /** This copy, and those that have all of its log. */
-  private List<Long> level() {
-    List<Long> level = new ArrayList<>(List.of(placement.primary()));
-    level.addAll(
+  /** The nodes whose copies have all of this log, this node among them. */
+  private List<Long> levelNodes() {
+    List<Long> levelNodes = new ArrayList<>(List.of(placement.primary()));
+    levelNodes.addAll(
         nodes(
-            part ->
-                part.inSync
-                    && part.backup.phase() == BackupProgress.Phase.STREAMING
-                    && part.backup.acknowledged() == backlog.lastIndex()));
-    return level;
+            backup ->
+                backup.standing == Standing.IN_SYNC
+                    && backup.progress.phase() == BackupProgress.Phase.STREAMING
+                    && backup.progress.acknowledged() == backlog.lastIndex()));
+    return levelNodes;
   }
 
   private void applyMap(ShardCopy copy, @Nullable ReplicationStream stream) {
@@ -199,78 +221,85 @@ final class PrimaryRole {
       }
       return;
     }
-    Part part =
-        parts.stream().filter(each -> each.backup.node == copy.node()).findAny().orElse(null);
-    if (part == null) {
-      part = new Part(new BackupProgress(copy.node(), shard, stream, backlog));
-      parts.add(part);
-    } else if (!inSync && (part.inSync || part.givenUp)) {
-      part.backup.startOver();
+    Backup backup =
+        backups.stream().filter(each -> each.progress.node == copy.node()).findAny().orElse(null);
+    if (backup == null) {
+      backup = new Backup(new BackupProgress(copy.node(), shard, stream, backlog));
+      backups.add(backup);
+    } else if (!inSync
+        && (backup.standing == Standing.IN_SYNC || backup.standing == Standing.GIVEN_UP)) {
+      backup.progress.startOver();
     }
-    part.inSync = inSync;
-    part.counts = inSync;
-    part.putForward = false;
-    part.givenUp = false;
+    backup.standing = inSync ? Standing.IN_SYNC : Standing.JOINING;
   }
 
-  private void advance(Part part) {
-    BackupProgress backup = part.backup;
-    boolean bound = part.inSync || part.putForward;
-    if (!bound && backup.unsentBytes() > MAX_LAG_BYTES) {
-      backup.startOver();
+  private void advance(Backup backup) {
+    BackupProgress progress = backup.progress;
+    if (!backup.standing.mayBeInSync() && progress.unsentBytes() > MAX_LAG_BYTES) {
+      progress.startOver();
     }
-    switch (backup.phase()) {
-      case UNKNOWN -> backup.probe(epoch, mapVersion);
-      case DIVERGED -> onDiverged(part);
-      case COPYING -> backup.sendChanges(replica.applied(shard), false);
-      case STREAMING -> backup.sendChanges(backlog.lastIndex(), false);
+    switch (progress.phase()) {
+      case UNKNOWN -> progress.probe(epoch, mapVersion);
+      case DIVERGED -> onDiverged(backup);
+      case COPYING -> progress.sendChanges(replica.applied(shard), false);
+      case STREAMING -> progress.sendChanges(backlog.lastIndex(), false);
       default -> {}
     }
-    if (bound) {
-      part.givenUp |= backup.isStuck() && !isComparing();
-    } else {
-      advanceJoiner(part);
+    if (!backup.standing.mayBeInSync()) {
+      advanceJoiner(backup);
+    } else if (progress.isStuck() && !isComparing()) {
+      backup.standing = Standing.GIVEN_UP;
     }
   }
 
-  private void onDiverged(Part part) {
+  private void onDiverged(Backup backup) {
     WorkerState contents = replica.contents();
-    if (!part.inSync && !part.putForward) {
-      // What it has may be the best there is, until this log is known to be whole.
+    if (!backup.standing.mayBeInSync()) {
+      // Until this log is known to be whole, the backup's copy may be the best that there is.
       if (recovered) {
-        part.backup.wipe();
+        backup.progress.wipe();
       }
-    } else if (!recovered && part.backup.isAheadOf(contents.epoch(shard), contents.index(shard))) {
-      better = better == Member.NONE ? part.backup.node : better;
-    } else if (better == Member.NONE && !isComparing()) {
-      part.givenUp = true;
+    } else if (!recovered
+        && backup.progress.isAheadOf(contents.epoch(shard), contents.index(shard))) {
+      furtherAhead = furtherAhead == Member.NONE ? backup.progress.node : furtherAhead;
+    } else if (furtherAhead == Member.NONE && !isComparing()) {
+      backup.standing = Standing.GIVEN_UP;
     }
   }
 
-  /** What it caught up on is synced first, since the copy that it replaces may then be deleted. */
-  private void advanceJoiner(Part part) {
-    BackupProgress backup = part.backup;
-    boolean flowing =
-        recovered && backup.phase() == BackupProgress.Phase.STREAMING && !backup.isStuck();
-    if (flowing && backup.unsentBytes() == 0) {
-      backup.sync();
+  /**
+   * A joining copy syncs its log before it is proposed, since the copy that it replaces may then be
+   * deleted.
+   */
+  private void advanceJoiner(Backup backup) {
+    BackupProgress progress = backup.progress;
+    boolean streaming =
+        recovered && progress.phase() == BackupProgress.Phase.STREAMING && !progress.isStuck();
+    if (streaming && progress.unsentBytes() == 0) {
+      progress.sync();
     }
-    // Under steady writes it might never be level, unless commits waited for it.
-    part.counts = flowing && backup.isSynced();
-    part.putForward = part.counts && backup.acknowledged() >= replica.applied(shard);
+    if (!streaming || !progress.isSynced()) {
+      backup.standing = Standing.JOINING;
+    } else if (progress.acknowledged() < replica.applied(shard)) {
+      // Under steady writes it might never be level, unless commits waited for it.
+      backup.standing = Standing.AWAITED;
+    } else {
+      backup.standing = Standing.PROPOSED;
+    }
   }
 
   private void finishRecovery() {
-    if (better != Member.NONE || !replica.isSettled(shard)) {
+    if (furtherAhead != Member.NONE || !replica.isSettled(shard)) {
       return;
     }
     if (replica.contents().epoch(shard) == ShardNote.INCOMPLETE) {
       // Every whole copy was given up by an operator, so this part is now the shard.
       replica.follow(ShardNote.blank().position(shard, epoch, replica.applied(shard) + 1, 0, 0));
-      parts.forEach(part -> part.backup.startOver());
+      backups.forEach(backup -> backup.progress.startOver());
     } else {
+      assert replica.applied(shard) == backlog.lastIndex() : "the table lacks part of the log";
       recovered = true;
-      parts.forEach(this::advance);
+      backups.forEach(this::advance);
     }
   }
 
@@ -279,16 +308,16 @@ final class PrimaryRole {
       return;
     }
     long needed = replica.applied(shard);
-    for (int i = 0; i < parts.size(); i++) {
-      BackupProgress backup = parts.get(i).backup;
-      needed = backup.hasCursor() ? Math.min(needed, backup.sent()) : needed;
+    for (int i = 0; i < backups.size(); i++) {
+      BackupProgress progress = backups.get(i).progress;
+      needed = progress.hasCursor() ? Math.min(needed, progress.sent()) : needed;
     }
-    // Moving the rest costs its size, so while much is needed, wait until as much can go.
+    // Trimming copies what is kept, so it waits until more than half of the backlog can go.
     long base = backlog.baseIndex();
     if (2 * (needed - base) > backlog.lastIndex() - base) {
       backlog.trim(needed, keptBytes);
-      for (int i = 0; i < parts.size(); i++) {
-        parts.get(i).backup.trim(backlog.baseIndex());
+      for (int i = 0; i < backups.size(); i++) {
+        backups.get(i).progress.trim(backlog.baseIndex());
       }
     }
   }
@@ -296,17 +325,19 @@ final class PrimaryRole {
   private boolean refreshReport() {
     ShardReport before = report;
     if (!recovered && isComparing() && hasLongestLog()) {
-      report = new ShardReport(shard, placement.revision(), level(), List.of(), Member.NONE);
+      report = new ShardReport(shard, placement.revision(), levelNodes(), List.of(), Member.NONE);
       return !report.equals(before);
     }
-    long handTo = better;
+    long handTo = furtherAhead;
     // A successor that had not been brought level would hand the shard straight back, for ever.
     if (handTo == Member.NONE && recovered && replica.isSettled(shard)) {
       handTo = placement.successor();
     }
+    assert handTo == Member.NONE || !replica.isOpen(shard, epoch) : "two primaries could serve";
     boolean quiet = handTo == Member.NONE;
-    for (int i = 0; i < parts.size(); i++) {
-      quiet &= !parts.get(i).putForward && !parts.get(i).givenUp;
+    for (int i = 0; i < backups.size(); i++) {
+      Standing standing = backups.get(i).standing;
+      quiet &= standing != Standing.PROPOSED && standing != Standing.GIVEN_UP;
     }
     report =
         quiet
@@ -314,13 +345,13 @@ final class PrimaryRole {
             : new ShardReport(
                 shard,
                 placement.revision(),
-                nodes(part -> part.putForward && !part.givenUp),
-                nodes(part -> part.givenUp),
+                nodes(backup -> backup.standing == Standing.PROPOSED),
+                nodes(backup -> backup.standing == Standing.GIVEN_UP),
                 handTo);
     return !report.equals(before);
   }
 
-  private List<Long> nodes(Predicate<Part> wanted) {
-    return parts.stream().filter(wanted).map(part -> part.backup.node).toList();
+  private List<Long> nodes(Predicate<Backup> wanted) {
+    return backups.stream().filter(wanted).map(backup -> backup.progress.node).toList();
   }
 }

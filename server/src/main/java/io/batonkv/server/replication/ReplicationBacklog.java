@@ -19,7 +19,7 @@ final class ReplicationBacklog {
 
   private final Change change = new Change();
 
-  /** Changes, each behind its length, up to its position. */
+  /** Each change follows its length. The buffer's position is the end of the last. */
   private ByteBuffer buffer = EMPTY;
 
   private long start;
@@ -55,6 +55,7 @@ final class ReplicationBacklog {
   }
 
   void add(Change next) {
+    assert next.index() == lastIndex + 1 : "a gap in the log";
     int needed = size() + Integer.BYTES + next.bytes();
     if (needed > buffer.capacity()) {
       resize(Math.max(FIRST_BYTES, Math.max(needed, size() + size() / 2)), 0);
@@ -87,7 +88,7 @@ final class ReplicationBacklog {
     return offset;
   }
 
-  /** Of an index that is held. */
+  /** Returns the epoch of the change with this index, which the backlog must hold. */
   long epochOf(long index) {
     return index == baseIndex ? baseEpoch : at(offsetAfter(index - 1)).epoch();
   }

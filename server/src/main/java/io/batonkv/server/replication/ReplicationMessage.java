@@ -22,7 +22,7 @@ enum ReplicationMessage {
   SYNC(0),
   /** Index. No copy in sync can need the changes up to there. */
   TRIM(1),
-  /** Of no shard. Asks for {@link #ROOM}. */
+  /** Asks for {@link #ROOM}. Its shard is ignored. */
   PING(0),
 
   // From the backup.
@@ -33,9 +33,7 @@ enum ReplicationMessage {
   SYNCED(0),
   /** This link is not the shard's source. */
   REFUSED(0),
-  /**
-   * Of no shard. The bytes left under its limit on data, that limit, and those left on its disk.
-   */
+  /** The bytes left under the node's limit on data, that limit, and the bytes left on its disk. */
   ROOM(3);
 
   private static final int RECORD = -1;

@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
 final class ReplicationStream implements Channel.Handler {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicationStream.class);
 
-  /** By shard. */
+  /** The backups that use this link, indexed by shard. */
   final @Nullable BackupProgress[] backups = new BackupProgress[Shards.COUNT];
 
   private final Loop loop;
@@ -56,7 +56,7 @@ final class ReplicationStream implements Channel.Handler {
     return channel;
   }
 
-  /** If not, every shard is touched when it is. */
+  /** Whether the link can take more. If not, its shards are marked dirty as soon as it can. */
   boolean isWritable() {
     blocked |= channel != null && channel.isFull();
     return channel != null && !channel.isFull();

@@ -249,8 +249,9 @@ public final class Replicator implements ReplicationHooks, Poller {
   }
 
   /**
-   * Copies that would not all fit are not begun: they fill evenly, so none would be finished. All
-   * but the first to a node leave half its room, for what others may be sending it.
+   * Chooses the wiped backups that are sent their shards next. Transfers that run together fill a
+   * node evenly, so if they did not all fit, none would finish. Every transfer to a node but the
+   * first therefore counts twice, which leaves space for what other primaries may be sending it.
    */
   private List<BackupProgress> chooseTransfers() {
     List<BackupProgress> chosen = new ArrayList<>();

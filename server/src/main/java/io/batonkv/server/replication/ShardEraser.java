@@ -51,7 +51,7 @@ final class ShardEraser {
     return contents.epoch(shard) == 0 && contents.index(shard) == 0;
   }
 
-  /** No other record of the shard may be logged until it is empty, or this is called off. */
+  /** No other record of the shard may be logged until it is empty, or the wipe is cancelled. */
   void wipe(int shard) {
     if (!isEmpty(shard) && !wanted.get(shard)) {
       wanted.set(shard);

@@ -64,7 +64,7 @@ final class ShardTransfer {
     return walk != null;
   }
 
-  /** Each one's backlog must hold what follows the changes that the table has. */
+  /** The backlog of each shard must hold what follows the changes that the table has. */
   void begin(List<BackupProgress> wiped) {
     backups.addAll(wiped);
     for (BackupProgress backup : wiped) {
@@ -133,7 +133,10 @@ final class ShardTransfer {
     loop.buffers().release(buffer);
   }
 
-  /** Only writes that were done: a refusal is known to this primary alone, and ends with it. */
+  /**
+   * Sends the results of successful writes only. A refusal is not logged, so no backup knows of
+   * one.
+   */
   private void sendResult(long writer, long sequence, int shard, Status status, long number) {
     if (shards.get(shard) && status == Status.OK) {
       send(shard, ReplicationMessage.NOTE, note.result(shard, writer, sequence, number));

@@ -87,7 +87,8 @@ final class StoredClusterTest {
     }
     NodeIdentity identity = NodeIdentity.read(disk).started(disk.boot(), Fsync.ALWAYS);
     assertEquals(
-        new NodeIdentity(IDS.get(n - 1), 0, disk.boot(), false, false, false, identity.map()),
+        new NodeIdentity(
+            IDS.get(n - 1), 0, disk.boot(), false, NodeIdentity.Stage.MEMBER, identity.map()),
         identity);
     assertIsOfTheCluster(identity.map());
     assertEquals(

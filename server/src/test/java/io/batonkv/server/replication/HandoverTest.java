@@ -42,7 +42,7 @@ final class HandoverTest {
     assertEquals(List.of(), reports);
   }
 
-  /** The store has been serving the first epoch, and the heir never answers. */
+  /** The store has been serving the first epoch, and the successor never answers. */
   private void applyHandoverIn(long epoch) {
     Loop loop = new Loop(() -> 0);
     StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), 1, () -> 1);

@@ -149,7 +149,7 @@ final class ClusterScenario {
     world.raft = new SimulatedRaft(world, map);
     for (Member member : members) {
       Machine machine = world.machineOf(member.id());
-      machine.identity = new NodeIdentity(member.id(), 0, 0, false, false, false, map);
+      machine.identity = new NodeIdentity(member.id(), 0, 0, false, NodeIdentity.Stage.MEMBER, map);
       machine.start();
     }
   }

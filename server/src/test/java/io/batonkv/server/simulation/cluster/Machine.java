@@ -47,7 +47,7 @@ final class Machine {
     return process;
   }
 
-  /** Null unless one runs and has enrolled. */
+  /** Null unless a process runs here as a member. */
   SimulatedMember member() {
     return process == null ? null : process.member();
   }
@@ -209,7 +209,8 @@ final class Machine {
         seed.process != null && !seed.isSilent() && world.network.joins(place, seed.place);
     ClusterMap map = answers ? seed.process.mapForJoiner() : null;
     if (map != null) {
-      identity = new NodeIdentity(world.newId(place), 0, 0, false, true, false, map);
+      identity =
+          new NodeIdentity(world.newId(place), 0, 0, false, NodeIdentity.Stage.NEWCOMER, map);
     }
     return map != null;
   }

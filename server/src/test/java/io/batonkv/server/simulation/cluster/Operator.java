@@ -69,7 +69,7 @@ final class Operator {
     for (Machine machine : world.machines) {
       // A node that was away while it was removed may know of nobody who could tell it so.
       if (machine.identity != null
-          && !machine.identity.newcomer()
+          && !machine.identity.isNewcomer()
           && map.member(machine.identity.node()) == null) {
         machine.wipe();
       }

@@ -64,7 +64,7 @@ final class SimulatedMember implements AgentListener {
             register,
             new SimulatedControlTransport(world, machine.place, control),
             self.id());
-    plane = new ControlPlane(context, self, map, machine.identity.newcomer(), this);
+    plane = new ControlPlane(context, self, map, machine.identity.isNewcomer(), this);
   }
 
   ClusterMap map() {

@@ -126,7 +126,7 @@ final class SimulatedProcess {
     world.raft = new SimulatedRaft(world, first);
     machine.identity =
         Identities.started(
-            new NodeIdentity(self.id(), 0, 0, false, false, false, first),
+            new NodeIdentity(self.id(), 0, 0, false, NodeIdentity.Stage.MEMBER, first),
             disk.boot(),
             world.fsync);
     member = new SimulatedMember(world, machine, this, self, true);
