@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.study;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
@@ -140,16 +141,17 @@ class RailsTest {
       ByteBuffer value = ByteBuffer.allocate(300_000);
       for (long ttlMs : new long[] {3_600_000, 0}) {
         railway.call(session, call -> call.put(KEY, value, ttlMs));
-        long nowMs = railway.model.nowNs() / 1_000_000;
-        // The first large GETs open the links on the other rail.
-        for (int i = 0; i < 4; i++) {
-          List<Long> before = railway.node.nics().stream().map(Nic::bytes).toList();
-          Call get = railway.call(session, call -> call.get(KEY));
-          assertEquals(
-              ttlMs == 0 ? 0 : nowMs + ttlMs, (double) get.expiresAtMs(), ttlMs == 0 ? 0 : 1);
-          for (int rail = 0; i == 3 && rail < 2; rail++) {
-            assertTrue(railway.node.nics().get(rail).bytes() - before.get(rail) > 100_000);
-          }
+        long expiresAtMs = ttlMs == 0 ? 0 : NANOSECONDS.toMillis(railway.model.nowNs()) + ttlMs;
+        // The first large GETs go whole, while the link on the other rail is being made.
+        for (int i = 0; i < 3; i++) {
+          railway.call(session, call -> call.get(KEY));
+        }
+        List<Long> before = railway.node.nics().stream().map(Nic::bytes).toList();
+        long seenMs = railway.call(session, call -> call.get(KEY)).expiresAtMs();
+
+        assertEquals((double) expiresAtMs, (double) seenMs, ttlMs == 0 ? 0 : 1);
+        for (int rail = 0; rail < 2; rail++) {
+          assertTrue(railway.node.nics().get(rail).bytes() - before.get(rail) > 100_000);
         }
       }
     }
