@@ -192,7 +192,7 @@ public final class LoopThread implements Executor, AutoCloseable {
 
   /** Does all the work that is ready, and returns how much that was. */
   int runPass() throws IOException {
-    return runPollers() + sockets.poll() + runTasks() + loop.doWork();
+    return runPollers() + sockets.poll(spinner.isHostBusy()) + runTasks() + loop.doWork();
   }
 
   private int runPollers() {

@@ -12,16 +12,19 @@ import java.util.function.Consumer;
 /** One loop's selector. Asking it is a system call, so it is asked less often while it is quiet. */
 final class SocketSelector {
   /** For this long after they had work, the sockets are looked at in every pass. */
-  private static final long BUSY_NS = MICROSECONDS.toNanos(200);
+  private static final long ACTIVE_NS = MICROSECONDS.toNanos(200);
 
   /** And otherwise this often, which leaves the time to rings and completion queues. */
   private static final long QUIET_INTERVAL_NS = MICROSECONDS.toNanos(10);
 
+  /** On a busy host the loop blocks as soon as it is idle, and that looks at the sockets too. */
+  private static final long BUSY_HOST_INTERVAL_NS = MICROSECONDS.toNanos(100);
+
   private final Loop loop;
   private final Selector selector;
   private final Consumer<SelectionKey> dispatch = SocketSelector::dispatch;
-  private long busyUntilNs;
-  private long nextLookNs;
+  private long activeUntilNs;
+  private long lookedAtNs;
 
   SocketSelector(Loop loop) {
     this.loop = loop;
@@ -38,21 +41,24 @@ final class SocketSelector {
   }
 
   /** Handles those that are ready, and returns how many they were. */
-  int poll() throws IOException {
+  int poll(boolean hostBusy) throws IOException {
     if (selector.keys().isEmpty()) {
       return 0;
     }
     long nowNs = loop.nowNs();
-    if (nowNs >= busyUntilNs && nowNs < nextLookNs) {
+    long intervalNs =
+        hostBusy ? BUSY_HOST_INTERVAL_NS : nowNs < activeUntilNs ? 0 : QUIET_INTERVAL_NS;
+    if (nowNs - lookedAtNs < intervalNs) {
       return 0;
     }
-    nextLookNs = nowNs + QUIET_INTERVAL_NS;
+    lookedAtNs = nowNs;
     return noteWork(selector.selectNow(dispatch));
   }
 
   /** Blocks until one is ready, or {@link #wake}, or the time has passed. Zero is no limit. */
   void await(long waitMs) throws IOException {
     noteWork(selector.select(dispatch, waitMs));
+    lookedAtNs = loop.nowNs();
   }
 
   /** From any thread. */
@@ -72,7 +78,7 @@ final class SocketSelector {
 
   private int noteWork(int ready) {
     if (ready > 0) {
-      busyUntilNs = loop.nowNs() + BUSY_NS;
+      activeUntilNs = loop.nowNs() + ACTIVE_NS;
     }
     return ready;
   }
