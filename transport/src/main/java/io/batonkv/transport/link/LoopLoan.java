@@ -27,10 +27,13 @@ public final class LoopLoan {
   private static final long IDLE_NS = MILLISECONDS.toNanos(1);
 
   /**
-   * The owner looks at the loan once in {@link #IDLE_NS}. A borrower that outlasts so many looks is
-   * recalled.
+   * The same on a busy host, where any thread may be this late, and where each of the owner's looks
+   * at the loan takes the core from the borrower.
    */
-  private static final int MAX_LOOKS = 100;
+  private static final long BUSY_HOST_IDLE_NS = MILLISECONDS.toNanos(10);
+
+  /** A borrower that keeps the loop for longer is recalled, so that the owner can stop looking. */
+  private static final long MAX_TAKEN_NS = MILLISECONDS.toNanos(100);
 
   /** The owner has only a pass to finish before it keeps a promise, if it has a core. */
   private static final long PROMISE_NS = MICROSECONDS.toNanos(20);
@@ -47,6 +50,7 @@ public final class LoopLoan {
   private final AtomicReference<State> state = new AtomicReference<>(State.KEPT);
   private final AtomicLong takings = new AtomicLong();
   private volatile boolean recalled;
+  private volatile boolean hostBusy;
   private BooleanSupplier condition = () -> false;
   private @Nullable Throwable failure;
 
@@ -117,6 +121,9 @@ public final class LoopLoan {
   public void giveBack(boolean unfinished) {
     assert state.get() == State.TAKEN : "a loop that is " + state + " was given back";
     borrower = null;
+    if (hostBusy != lender.isHostBusy()) {
+      hostBusy = lender.isHostBusy();
+    }
     if (unfinished || isTimerNear()) {
       recalled = true;
     }
@@ -146,11 +153,14 @@ public final class LoopLoan {
       state.set(State.KEPT);
       return;
     }
+    hostBusy = lender.isHostBusy();
     state.set(State.OFFERED);
-    for (int looks = 0; !recalled && looks < (state.get() == State.TAKEN ? MAX_LOOKS : 1); ) {
+    for (long keptNs = 0;
+        !recalled && keptNs <= (state.get() == State.TAKEN ? MAX_TAKEN_NS : 0); ) {
       long seen = takings.getOpaque();
-      LockSupport.parkNanos(this, IDLE_NS);
-      looks = seen == takings.getOpaque() ? looks + 1 : 0;
+      long waitNs = hostBusy ? BUSY_HOST_IDLE_NS : IDLE_NS;
+      LockSupport.parkNanos(this, waitNs);
+      keptNs = seen == takings.getOpaque() ? keptNs + waitNs : 0;
     }
     recalled = true;
     lender.endSleep();

@@ -195,6 +195,10 @@ public final class LoopThread implements Executor, AutoCloseable {
     return runPollers() + sockets.poll(spinner.isHostBusy()) + runTasks() + loop.doWork();
   }
 
+  boolean isHostBusy() {
+    return spinner.isHostBusy();
+  }
+
   private int runPollers() {
     int work = 0;
     for (Poller poller : pollers) {
