@@ -54,6 +54,7 @@ final class Ring {
   }
 
   /** Never zero. The stamp is the position's low half, plus one. */
+  @SuppressWarnings("EnumOrdinal") // Both ends have the same wire version, and so the same order.
   static long header(long position, Kind kind, int length) {
     return ((position + 1) << Integer.SIZE) | ((long) kind.ordinal() << KIND_SHIFT) | length;
   }

@@ -102,6 +102,7 @@ abstract class Spill {
   }
 
   private static int slotAt(RingFile.End sender, int slot) {
-    return RingFile.RINGS_AT + sender.ordinal() * DIRECTION_BYTES + slot * Ring.MESSAGE_BYTES;
+    int directionAt = sender == RingFile.End.CLIENT ? 0 : DIRECTION_BYTES;
+    return RingFile.RINGS_AT + directionAt + slot * Ring.MESSAGE_BYTES;
   }
 }
