@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.server.raft.Register.Value;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
@@ -99,10 +100,16 @@ class FailoverTest extends GroupFixture {
   @Test
   void aVoterFarBehindAndANewOneAreSentASnapshotThoughMessagesComeTwice() throws IOException {
     group.duplicating = true;
+    // On a slow machine, each of so many changes could cost an election.
+    group.disableElectionTimers();
     group.foundThree();
     group.stop(3);
     group.advance(1, 80);
-    group.open(3, 4);
+    Group.await("both have purged their logs", () -> hasPurged(1) && hasPurged(2));
+    group.stop(1, 2);
+    group.enableElectionTimers();
+
+    group.open(1, 2, 3, 4);
     group.makeLeader(3);
     group.assertHolds(80);
     assertNotEquals(0, group.snapshotsSent.getAndSet(0));
@@ -133,5 +140,14 @@ class FailoverTest extends GroupFixture {
     group.generation = 1;
     assertTrue(
         assertThrows(IOException.class, () -> group.open(3)).getMessage().contains("generation 2"));
+  }
+
+  private boolean hasPurged(long node) {
+    try {
+      return filesOf(node).stream()
+          .noneMatch(file -> file.getFileName().toString().startsWith("log_0-"));
+    } catch (IOException | UncheckedIOException changedMeanwhile) {
+      return false;
+    }
   }
 }

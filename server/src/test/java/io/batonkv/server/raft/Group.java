@@ -160,6 +160,11 @@ final class Group implements Closeable {
     electionTimeout = Duration.ofHours(1);
   }
 
+  /** Gives the nodes that start from now on their usual election timeout again. */
+  void enableElectionTimers() {
+    electionTimeout = ELECTION_TIMEOUT;
+  }
+
   /** Tells a node to campaign at once, as its leader does in order to hand over. */
   void startElection(long node) {
     StartLeaderElectionRequestProto request =
