@@ -43,7 +43,7 @@ final class CompareCommand implements Callable<Integer> {
       description =
           "tcp, values, links, shm, sizes, busy, memory, one-sided, restart, pauses, keys,"
               + " log, disk, idle, replicas or driver. Default: tcp and shm.")
-  private List<ComparisonCase> cases = List.of(ComparisonCase.TCP, ComparisonCase.SHM);
+  private List<String> caseNames = List.of("tcp", "shm");
 
   @Option(
       names = "--fsync",
@@ -134,6 +134,7 @@ final class CompareCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
+    List<ComparisonCase> cases = caseNames.stream().map(ComparisonCase::parse).toList();
     if (peers.get(0) == Peer.MEMCACHED) {
       throw new UsageException(
           "--peers: the first needs a log, so name valkey or redis before memcached");

@@ -1,6 +1,5 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.loadgen.compare.ComparisonCase;
 import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.load.Workload;
@@ -43,7 +42,6 @@ public final class Loadgen {
   /** No flag comes from a variable: a forgotten BATON_NODES must not aim a load at real data. */
   static CommandLine parser(Object command) {
     return Commands.parser(command)
-        .registerConverter(ComparisonCase.class, ComparisonCase::parse)
         .registerConverter(Workload.class, Workload::of)
         .registerConverter(PeerAddress.class, PeerAddress::parse)
         .registerConverter(Distribution.class, Distribution::parse);

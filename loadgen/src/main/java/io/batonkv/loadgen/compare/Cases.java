@@ -11,6 +11,7 @@ import io.batonkv.loadgen.compare.StoreProcess.Load;
 import io.batonkv.loadgen.compare.StoreProcess.LoadResult;
 import io.batonkv.loadgen.load.Keys;
 import io.batonkv.loadgen.report.Units;
+import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.serve.Settings;
@@ -198,8 +199,8 @@ final class Cases {
           store.kill();
           return sharesOf(store.run(gets + UNIFORM + " --warmup 0 --duration 1s"));
         };
-    row("uniform, the first second after kill -9", probe(afterRestart, full));
-    row("uniform, warm", probe(store -> warmShares(store, data, gets + UNIFORM), full));
+    row("uniform, a client's first second after kill -9", probe(afterRestart, full));
+    row("uniform, after a warm-up", probe(store -> warmShares(store, data, gets + UNIFORM), full));
     full.kill();
     long tenth = Math.max(Settings.MIN_SIZE, (long) data.keys() * entryBytes / 10);
     StoreProcess small = node("Baton", maxData + " --region-size " + tenth);
@@ -270,7 +271,11 @@ final class Cases {
       Probe longest =
           store -> {
             prepare(new Target(store, TCP), usual);
-            String flags = usual.flags() + TCP + " --skip-load --depth 64 --warmup 0";
+            String flags =
+                usual.flags()
+                    + TCP
+                    + " --skip-load --depth 64 --warmup "
+                    + Durations.spell(settings.warmup());
             LoadResult result = store.start(flags, "--workload=" + workload).finish();
             return Map.of(
                 "longest, us", result.latencyMicros("max"),
