@@ -194,11 +194,12 @@ public final class GuestStudy {
         words(JavaCommand.likeThisJvm("io.batonkv.transport.rdma.Churn"), node.hostAndPort());
     testbed.run(words(client, "200"));
     Map<String, Double> before = holdingsWithoutLinks(node);
-    List<String> output = testbed.run(words(client, connections)).lines().toList();
+    String output = testbed.run(words(client, connections));
     Map<String, Double> grown = holdingsWithoutLinks(node);
     grown.replaceAll((name, value) -> value - before.get(name));
     print("Left by " + connections + " connections", grown);
-    System.out.println("\n" + output.get(output.size() - 1));
+    System.out.println();
+    output.lines().filter(line -> line.startsWith("The client")).forEach(System.out::println);
   }
 
   /** The script has its JVM track native memory. */
