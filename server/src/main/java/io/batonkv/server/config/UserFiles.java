@@ -75,12 +75,15 @@ public final class UserFiles {
     }
     // Java makes this character of any bytes that it cannot decode, so it would name another file.
     if (name.indexOf('\uFFFD') >= 0) {
-      throw new UsageException("'" + name + "' is not UTF-8 text: give the file a name that is");
+      throw new UsageException("'" + name + "' could not be read as a UTF-8 name");
     }
     try {
       return Path.of(name);
     } catch (InvalidPathException e) {
-      throw new UsageException("'" + name + "' cannot be a path: " + e.getReason(), e);
+      throw new UsageException(
+          "'%s' cannot be a path: %s; a name that is not ASCII needs LC_ALL=C.UTF-8"
+              .formatted(name, e.getReason()),
+          e);
     }
   }
 

@@ -80,7 +80,8 @@ class BatonCommandTest {
   @Test
   void anArgumentThatIsNotUtf8IsRefused() throws Exception {
     launchedInTheCLocale("put $'caf\\351' x").assertFails(2, "the key could not be read as UTF-8");
-    launchedInTheCLocale("put k --file $'caf\\351'").assertFails(2, "is not UTF-8 text");
+    launchedInTheCLocale("put k --file $'caf\\351'")
+        .assertFails(2, "could not be read as a UTF-8 name");
   }
 
   @Test
