@@ -89,7 +89,7 @@ public final class Membership {
       isNew |= saved == null;
     } else if (context.settings().minInSync() > 1) {
       LOG.info("writes are refused until {} nodes are in sync", context.settings().minInSync());
-      context.onEveryShard((store, shard) -> store.authority().setTooFewCopies(shard, true));
+      context.onEveryShard((store, shard) -> store.servingState().setTooFewCopies(shard, true));
     }
     port.answerWith(this::handle);
   }

@@ -25,7 +25,7 @@ import java.util.function.Consumer;
  */
 final class Replicators {
   private record WorkerReplicator(
-      LoopThread thread, Dialer dialer, Replicator replicator, ServingState authority) {}
+      LoopThread thread, Dialer dialer, Replicator replicator, ServingState servingState) {}
 
   private final List<WorkerReplicator> workers = new ArrayList<>();
   private volatile long leaseEndNs;
@@ -75,11 +75,11 @@ final class Replicators {
                     peers,
                     each -> reports.accept(index, each));
             thread.add(replicator);
-            store.authority().setLease(() -> leaseEndNs);
+            store.servingState().setLease(() -> leaseEndNs);
             if (!alone) {
               replicator.resignAll();
             }
-            workers.add(new WorkerReplicator(thread, dialer, replicator, store.authority()));
+            workers.add(new WorkerReplicator(thread, dialer, replicator, store.servingState()));
           });
     }
   }
@@ -104,7 +104,7 @@ final class Replicators {
   /** Gives clients this map from now on. */
   void publish(ClusterMap map) {
     byte[] bytes = MapFormat.encode(map);
-    onAll(worker -> worker.authority.setMap(map.version(), bytes), () -> {});
+    onAll(worker -> worker.servingState.setMap(map.version(), bytes), () -> {});
   }
 
   /** {@code done} runs on the last worker to finish. */

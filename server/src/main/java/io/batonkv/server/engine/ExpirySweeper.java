@@ -32,7 +32,7 @@ final class ExpirySweeper {
   private final Entries entries;
   private final Table table;
   private final WritePipeline pipeline;
-  private final ServingState authority;
+  private final ServingState servingState;
   private final WriteDecider decider;
   private final Timer timer = new Timer(this::step);
   private @Nullable TableWalk walk;
@@ -55,9 +55,9 @@ final class ExpirySweeper {
       Loop loop,
       Entries entries,
       WritePipeline pipeline,
-      ServingState authority,
+      ServingState servingState,
       WriteDecider decider) {
-    this.authority = authority;
+    this.servingState = servingState;
     this.loop = loop;
     this.entries = entries;
     this.pipeline = pipeline;
@@ -148,7 +148,7 @@ final class ExpirySweeper {
         long keyHash = Hash.ofKey(walk.key(), walk.keyOffset(), walk.keyLength());
         int shard = Shards.of(keyHash);
         // A backup's entries go when its primary's deletes arrive.
-        if (authority.serves(shard) && !pipeline.isBacklogged(shard)) {
+        if (servingState.serves(shard) && !pipeline.isBacklogged(shard)) {
           decider.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
         } else {
           metCopies = true;

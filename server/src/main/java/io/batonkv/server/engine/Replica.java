@@ -12,7 +12,7 @@ public final class Replica {
   private final WorkerState contents;
   private final Entries entries;
   private final WritePipeline pipeline;
-  private final ServingState authority;
+  private final ServingState servingState;
   private final Capacity capacity;
   private final Log log;
 
@@ -20,13 +20,13 @@ public final class Replica {
       WorkerState contents,
       Entries entries,
       WritePipeline pipeline,
-      ServingState authority,
+      ServingState servingState,
       Capacity capacity,
       Log log) {
     this.contents = contents;
     this.entries = entries;
     this.pipeline = pipeline;
-    this.authority = authority;
+    this.servingState = servingState;
     this.capacity = capacity;
     this.log = log;
   }
@@ -41,25 +41,25 @@ public final class Replica {
     return contents;
   }
 
-  public ServingState authority() {
-    return authority;
+  public ServingState servingState() {
+    return servingState;
   }
 
   /** Whether it is open in this epoch. */
   public boolean isOpen(int shard, long epoch) {
-    return authority.isOpen(shard) && authority.epoch(shard) == epoch;
+    return servingState.isOpen(shard) && servingState.epoch(shard) == epoch;
   }
 
   /** Begins to serve a shard, all of whose changes every copy in sync must have. */
   public void open(int shard, long epoch) {
-    authority.open(shard, epoch);
+    servingState.open(shard, epoch);
     entries.expose(shard, epoch);
   }
 
   /** From its return, no request and no READ finds the shard here. Writes under way go on. */
   public void close(int shard) {
-    if (authority.isOpen(shard)) {
-      authority.close(shard);
+    if (servingState.isOpen(shard)) {
+      servingState.close(shard);
       entries.hide(shard);
     }
   }

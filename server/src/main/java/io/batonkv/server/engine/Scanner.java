@@ -38,14 +38,14 @@ public final class Scanner {
 
   private final Table table;
   private final WritePipeline pipeline;
-  private final ServingState authority;
+  private final ServingState servingState;
   private final int worker;
   private final int workers;
 
-  Scanner(Table table, WritePipeline pipeline, ServingState authority, int worker, int workers) {
+  Scanner(Table table, WritePipeline pipeline, ServingState servingState, int worker, int workers) {
     this.table = table;
     this.pipeline = pipeline;
-    this.authority = authority;
+    this.servingState = servingState;
     this.worker = worker;
     this.workers = workers;
   }
@@ -61,7 +61,7 @@ public final class Scanner {
     BitSet shards = ShardSet.read(request.buffer(), request.valueOffset());
     shards.and(servedShards());
     if (shards.isEmpty()) {
-      target.reply(Status.MOVED, authority.mapVersion(), 0);
+      target.reply(Status.MOVED, servingState.mapVersion(), 0);
       return;
     }
     byte[] lastKey =
@@ -109,7 +109,8 @@ public final class Scanner {
   private BitSet servedShards() {
     BitSet served = new BitSet(Shards.COUNT);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      served.set(shard, WorkerState.ownerOf(shard, workers) == worker && authority.serves(shard));
+      served.set(
+          shard, WorkerState.ownerOf(shard, workers) == worker && servingState.serves(shard));
     }
     return served;
   }

@@ -33,7 +33,7 @@ public final class Store {
   private final WriteDecider decider;
   private final Scanner scanner;
   private final ExpirySweeper sweeper;
-  private final ServingState authority;
+  private final ServingState servingState;
   private final Replica replica;
   private final StripeAssembler stages;
   private final Item key = new Item();
@@ -56,7 +56,7 @@ public final class Store {
     this.settings = settings;
     this.counters = counters;
     table = contents.table();
-    authority = new ServingState(loop::nowNs);
+    servingState = new ServingState(loop::nowNs);
     Capacity capacity = settings.capacity();
     capacity.add(Capacity.charge(table));
     // Recovered contents have a floor that is on the disk, and must not jump past it unrecorded.
@@ -64,16 +64,16 @@ public final class Store {
       contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
     }
     entries = new Entries(contents, region, settings.clockMs());
-    WriteApplier applier = new WriteApplier(contents, entries, capacity, authority, counters);
+    WriteApplier applier = new WriteApplier(contents, entries, capacity, servingState, counters);
     pipeline = new WritePipeline(loop, log, contents, entries, capacity, applier);
     spaceWait = new SpaceWait(loop, capacity, log, settings.clockMs());
     decider =
         new WriteDecider(
-            contents, entries, pipeline, authority, log, capacity, spaceWait, counters);
-    replica = new Replica(contents, entries, pipeline, authority, capacity, log);
-    scanner = new Scanner(table, pipeline, authority, worker, settings.workers());
+            contents, entries, pipeline, servingState, log, capacity, spaceWait, counters);
+    replica = new Replica(contents, entries, pipeline, servingState, capacity, log);
+    scanner = new Scanner(table, pipeline, servingState, worker, settings.workers());
     stages = new StripeAssembler(loop);
-    sweeper = new ExpirySweeper(loop, entries, pipeline, authority, decider);
+    sweeper = new ExpirySweeper(loop, entries, pipeline, servingState, decider);
     capacity.enrol(sweeper);
   }
 
@@ -145,8 +145,8 @@ public final class Store {
     return replica;
   }
 
-  public ServingState authority() {
-    return authority;
+  public ServingState servingState() {
+    return servingState;
   }
 
   public boolean hasRoom() {
@@ -172,7 +172,7 @@ public final class Store {
 
   private boolean get(Request request, long keyHash, ReplyTarget target) {
     int shard = Shards.of(keyHash);
-    if (!authority.serves(shard)) {
+    if (!servingState.serves(shard)) {
       turnAway(Status.MOVED, target);
     } else if (!contents.find(
         key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
@@ -221,7 +221,7 @@ public final class Store {
   /** The GET took effect when it named the version, so an expiry since then does not matter. */
   private boolean getStripe(Request request, long keyHash, ReplyTarget target) {
     long stripe = request.stripe();
-    if (!authority.serves(Shards.of(keyHash))
+    if (!servingState.serves(Shards.of(keyHash))
         || !contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))
         || table.version() != request.argument()
         || table.valueLength() != Stripe.valueBytes(stripe)) {
@@ -263,11 +263,11 @@ public final class Store {
       return false;
     }
     int shard = Shards.of(keyHash);
-    if (!authority.serves(shard)
-        || request.mapVersion() < authority.epoch(shard)
+    if (!servingState.serves(shard)
+        || request.mapVersion() < servingState.epoch(shard)
         || pipeline.isBacklogged(shard)) {
       turnAway(Status.MOVED, target);
-    } else if (authority.hasTooFewCopies(shard)) {
+    } else if (servingState.hasTooFewCopies(shard)) {
       turnAway(Status.TOO_FEW_COPIES, target);
     } else if (!decider.write(request, keyHash, target)) {
       return false;
@@ -278,7 +278,7 @@ public final class Store {
 
   private void turnAway(Status status, ReplyTarget target) {
     counters.add(WorkerCounters.Event.REQUESTS_TURNED_AWAY);
-    target.reply(status, authority.mapVersion(), 0);
+    target.reply(status, servingState.mapVersion(), 0);
   }
 
   /** A page may be one entry of any size, which is not known until the page is made. */
@@ -295,15 +295,15 @@ public final class Store {
   }
 
   private void sendMap(long knownVersion, ReplyTarget target) {
-    byte[] map = authority.mapVersion() > knownVersion ? authority.mapBytes() : new byte[0];
-    int at = target.reply(Status.OK, authority.mapVersion(), map.length);
+    byte[] map = servingState.mapVersion() > knownVersion ? servingState.mapBytes() : new byte[0];
+    int at = target.reply(Status.OK, servingState.mapVersion(), map.length);
     target.buffer().put(at, map);
   }
 
   private void grantLease(ReplyTarget target) {
     counters.add(WorkerCounters.Event.REQUESTS_LEASE);
     int at = target.reply(Status.OK, 0, LeaseGrant.BYTES);
-    long leaseNs = Math.min(settings.leaseNs(), authority.leaseLeftNs());
-    LeaseGrant.put(target.buffer(), at, leaseNs, authority.mapVersion(), entries.nowMs());
+    long leaseNs = Math.min(settings.leaseNs(), servingState.leaseLeftNs());
+    LeaseGrant.put(target.buffer(), at, leaseNs, servingState.mapVersion(), entries.nowMs());
   }
 }

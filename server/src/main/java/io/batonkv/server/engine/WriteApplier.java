@@ -9,19 +9,19 @@ final class WriteApplier {
   private final WorkerState contents;
   private final Entries entries;
   private final Capacity capacity;
-  private final ServingState authority;
+  private final ServingState servingState;
   private final WorkerCounters counters;
 
   WriteApplier(
       WorkerState contents,
       Entries entries,
       Capacity capacity,
-      ServingState authority,
+      ServingState servingState,
       WorkerCounters counters) {
     this.contents = contents;
     this.entries = entries;
     this.capacity = capacity;
-    this.authority = authority;
+    this.servingState = servingState;
     this.counters = counters;
   }
 
@@ -41,9 +41,9 @@ final class WriteApplier {
     }
     // A change that too few copies have is in effect here, but must not be promised to last.
     boolean promises = write.record != null || write.kind == PendingWrite.Kind.REPEAT;
-    if (resigned || (promises && authority.hasTooFewCopies(write.shard))) {
+    if (resigned || (promises && servingState.hasTooFewCopies(write.shard))) {
       Status status = write.kind == PendingWrite.Kind.READ ? Status.MOVED : Status.INTERRUPTED;
-      target.replyLater(write.ticket, status, authority.mapVersion());
+      target.replyLater(write.ticket, status, servingState.mapVersion());
       return;
     }
     if (write.status == Status.FULL) {

@@ -20,7 +20,7 @@ final class WriteDecider {
   private final RetryTable results;
   private final Entries entries;
   private final WritePipeline pipeline;
-  private final ServingState authority;
+  private final ServingState servingState;
   private final Log log;
   private final Capacity capacity;
   private final WorkerCounters counters;
@@ -45,7 +45,7 @@ final class WriteDecider {
       WorkerState contents,
       Entries entries,
       WritePipeline pipeline,
-      ServingState authority,
+      ServingState servingState,
       Log log,
       Capacity capacity,
       SpaceWait spaceWait,
@@ -53,7 +53,7 @@ final class WriteDecider {
     this.contents = contents;
     this.entries = entries;
     this.pipeline = pipeline;
-    this.authority = authority;
+    this.servingState = servingState;
     this.log = log;
     this.capacity = capacity;
     this.spaceWait = spaceWait;
@@ -229,7 +229,7 @@ final class WriteDecider {
     write
         .change
         .encode(room, delete, item)
-        .order(authority.epoch(shard), contents.index(shard) + 1)
+        .order(servingState.epoch(shard), contents.index(shard) + 1)
         .origin(writer, sequence, number);
     pipeline.append(write, write.change, room);
   }

@@ -120,7 +120,7 @@ final class PrimaryRole {
         applyMap(copy, streams.apply(copy.node()));
       }
     }
-    replica.authority().setTooFewCopies(shard, placement.hasTooFewCopies());
+    replica.servingState().setTooFewCopies(shard, placement.hasTooFewCopies());
     furtherAhead = placement.stateOf(furtherAhead) == ownState() ? furtherAhead : Member.NONE;
     update();
   }

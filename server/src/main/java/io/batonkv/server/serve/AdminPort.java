@@ -33,11 +33,11 @@ public final class AdminPort implements Closeable {
 
   private final HttpServer server;
   private final PrometheusScrapeHandler scrape;
-  private final Readiness vitals;
+  private final Readiness readiness;
 
-  public AdminPort(InetSocketAddress address, MetricRegistry metrics, Readiness vitals)
+  public AdminPort(InetSocketAddress address, MetricRegistry metrics, Readiness readiness)
       throws IOException {
-    this.vitals = vitals;
+    this.readiness = readiness;
     scrape = new PrometheusScrapeHandler(PrometheusExport.of(metrics));
     LIMITS.forEach(System.getProperties()::putIfAbsent);
     server = HttpServer.create();
@@ -73,8 +73,8 @@ public final class AdminPort implements Closeable {
       }
       switch (exchange.getRequestURI().getPath()) {
         case "/metrics" -> scrape.handleRequest(new TextScrape(exchange));
-        case "/health" -> judge(exchange, vitals.whyNotHealthy(), "healthy");
-        case "/ready" -> judge(exchange, vitals.whyNotReady(), "ready");
+        case "/health" -> judge(exchange, readiness.whyNotHealthy(), "healthy");
+        case "/ready" -> judge(exchange, readiness.whyNotReady(), "ready");
         default -> reply(exchange, HTTP_NOT_FOUND, "there are /metrics, /health and /ready");
       }
     }

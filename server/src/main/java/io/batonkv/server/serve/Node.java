@@ -34,14 +34,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A running storage node. */
 public final class Node implements Closeable {
-  private final ShutdownStack stops;
+  private final ShutdownStack shutdown;
   private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
   private final Membership membership;
   private final InetSocketAddress address;
   private final List<String> fabricNames;
   private final Map<String, String> excuses;
   private final MetricRegistry metrics = new MetricRegistry();
-  private final Readiness vitals = new Readiness(failure);
+  private final Readiness readiness = new Readiness(failure);
   private final OptionalInt adminPort;
 
   /**
@@ -67,12 +67,12 @@ public final class Node implements Closeable {
   private static Node attempt(
       NodeSettings settings, CompletableFuture<?> stop, @Nullable DamagedFileException damage)
       throws IOException {
-    ShutdownStack stops = new ShutdownStack();
+    ShutdownStack shutdown = new ShutdownStack();
     try {
-      return new Node(settings, stop, damage, stops);
+      return new Node(settings, stop, damage, shutdown);
     } catch (IOException | RuntimeException | Error e) {
       try {
-        stops.close();
+        shutdown.close();
       } catch (IOException whileStopping) {
         e.addSuppressed(whileStopping);
       }
@@ -84,33 +84,33 @@ public final class Node implements Closeable {
       NodeSettings settings,
       CompletableFuture<?> stop,
       @Nullable DamagedFileException damage,
-      ShutdownStack stops)
+      ShutdownStack shutdown)
       throws IOException {
-    this.stops = stops;
+    this.shutdown = shutdown;
     Gauges gauges = new Gauges(metrics);
-    gauges.flag("ready", "1 while the node serves", vitals::isReady);
+    gauges.flag("ready", "1 while the node serves", readiness::isReady);
     adminPort = openAdminPort(settings);
     // The port and the directory are taken first and given up last. Whoever had either before can
     // grant no lease from here on, so this is when the wait for old leases begins.
     Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
-    stops.push(acceptor::close);
+    shutdown.push(acceptor::close);
     AsyncSteps.whenDone(acceptor.ended(), none -> {}, failure::complete);
     Disk disk = null;
     if (settings.dataDir() != null) {
       DirectoryLock lock = DirectoryLock.acquire(settings.dataDir());
-      stops.push(lock);
+      shutdown.push(lock);
       disk = lock.disk();
     }
     long takenAtNs = System.nanoTime();
-    ControlPort control = new ControlPort(settings.secret(), settings.lease(), vitals, stop);
-    stops.push(control::close);
+    ControlPort control = new ControlPort(settings.secret(), settings.lease(), readiness, stop);
+    shutdown.push(control::close);
     AsyncSteps.whenDone(control.ended(), none -> {}, failure::complete);
-    LinkDispatcher reception = new LinkDispatcher(control);
-    acceptor.serve(new Service(settings.secret(), reception));
-    stops.push(acceptor::stopServing);
+    LinkDispatcher dispatcher = new LinkDispatcher(control);
+    acceptor.serve(new Service(settings.secret(), dispatcher));
+    shutdown.push(acceptor::stopServing);
     List<String> formerPeers = List.of();
     if (damage != null && disk != null) {
-      vitals.enter("repairing its data");
+      readiness.enter("repairing its data");
       formerPeers =
           new DamageRepair(control, disk, acceptor.address(), damage)
               .run(settings.cluster(), settings.port() != 0);
@@ -122,36 +122,37 @@ public final class Node implements Closeable {
       control.beginReturn(identity);
     }
     Fabrics fabrics = Fabrics.open(settings);
-    stops.push(fabrics::close);
-    vitals.enter("recovering its data");
+    shutdown.push(fabrics::close);
+    readiness.enter("recovering its data");
     NodeStorage storage = new NodeStorage(settings, disk);
-    stops.push(storage);
-    vitals.enter("waiting for earlier leases to end");
+    shutdown.push(storage);
+    readiness.enter("waiting for earlier leases to end");
     sleepUntil(takenAtNs + leaseWaitNs(settings, storage.previousLease()));
     storage.beginServing(settings.lease());
 
-    WorkerPool team = new WorkerPool(settings, fabrics.listeners());
+    WorkerPool workers = new WorkerPool(settings, fabrics.listeners());
     ShutdownStack afterLastSync = new ShutdownStack();
-    stops.push(afterLastSync);
-    stops.push(() -> storage.stop(team.intactStores()));
-    stops.push(fabrics::close);
-    stops.push(team::stop);
-    team.start(storage, fabrics.region(), identity != null, failure::complete);
+    shutdown.push(afterLastSync);
+    shutdown.push(() -> storage.stop(workers.intactStores()));
+    shutdown.push(fabrics::close);
+    shutdown.push(workers::stop);
+    workers.start(storage, fabrics.region(), identity != null, failure::complete);
     membership =
-        new Membership(hostOf(settings, acceptor.address(), disk, fabrics, team, storage), control);
+        new Membership(
+            hostOf(settings, acceptor.address(), disk, fabrics, workers, storage), control);
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
-    stops.push(membership::stop);
-    vitals.enter("joining its cluster");
+    shutdown.push(membership::stop);
+    readiness.enter("joining its cluster");
     membership.start(identity, formerPeers);
-    reception.open(team, fabrics, membership);
-    stops.push(acceptor::stopServing);
-    NodeMetrics.register(gauges, team, storage, membership);
+    dispatcher.open(workers, fabrics, membership);
+    shutdown.push(acceptor::stopServing);
+    NodeMetrics.register(gauges, workers, storage, membership);
     membership.awaitLease();
 
     address = acceptor.address();
     fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
     excuses = Map.copyOf(fabrics.excuses());
-    vitals.serveUnless(membership::obstacle);
+    readiness.serveUnless(membership::obstacle);
   }
 
   public InetSocketAddress address() {
@@ -193,17 +194,17 @@ public final class Node implements Closeable {
   /** Hands over its shards, stops serving, and syncs its data. Harmless when repeated. */
   @Override
   public synchronized void close() throws IOException {
-    vitals.enter("stopping");
-    if (!stops.isEmpty()) {
-      stops.push(membership::leave);
+    readiness.enter("stopping");
+    if (!shutdown.isEmpty()) {
+      shutdown.push(membership::leave);
     }
-    stops.close();
+    shutdown.close();
   }
 
   /** As {@link #close}, for when the whole cluster stops, and none is left to take the shards. */
   public synchronized void closeWithoutHandover() throws IOException {
-    vitals.enter("stopping");
-    stops.close();
+    readiness.enter("stopping");
+    shutdown.close();
   }
 
   /** It opens before all else and closes after, to answer through a long recovery or last sync. */
@@ -212,8 +213,9 @@ public final class Node implements Closeable {
     if (port == null) {
       return OptionalInt.empty();
     }
-    AdminPort admin = new AdminPort(new InetSocketAddress(settings.bind(), port), metrics, vitals);
-    stops.push(admin);
+    AdminPort admin =
+        new AdminPort(new InetSocketAddress(settings.bind(), port), metrics, readiness);
+    shutdown.push(admin);
     return OptionalInt.of(admin.port());
   }
 
@@ -222,7 +224,7 @@ public final class Node implements Closeable {
       InetSocketAddress bound,
       @Nullable Disk disk,
       Fabrics fabrics,
-      WorkerPool team,
+      WorkerPool workers,
       NodeStorage storage) {
     return new NodeContext(
         settings.cluster(),
@@ -234,7 +236,7 @@ public final class Node implements Closeable {
         settings.lease(),
         fabrics.offers(RdmaDialer.NAME) ? DialSettings.AUTO : TcpDialer.NAME,
         settings.rdmaAddresses(),
-        team.hands(),
+        workers.handles(),
         () -> storage.capacity().refusal().map(Refusal::reason).orElse(""),
         failure::complete);
   }

@@ -14,17 +14,18 @@ import java.util.function.ToLongFunction;
 final class NodeMetrics {
   private NodeMetrics() {}
 
-  static void register(Gauges gauges, WorkerPool team, NodeStorage storage, Membership membership) {
-    registerRequests(gauges, team);
-    registerLinks(gauges, team);
-    registerPool(gauges, team.budget());
-    registerData(gauges, team, storage);
+  static void register(
+      Gauges gauges, WorkerPool workers, NodeStorage storage, Membership membership) {
+    registerRequests(gauges, workers);
+    registerLinks(gauges, workers);
+    registerPool(gauges, workers.budget());
+    registerData(gauges, workers, storage);
     registerJournals(gauges, storage.journals());
-    registerRails(gauges, team);
+    registerRails(gauges, workers);
     registerCluster(gauges, membership);
   }
 
-  private static void registerRequests(Gauges gauges, WorkerPool team) {
+  private static void registerRequests(Gauges gauges, WorkerPool workers) {
     Map.of(
             "get", WorkerCounters.Event.REQUESTS_GET,
             "put", WorkerCounters.Event.REQUESTS_PUT,
@@ -37,46 +38,46 @@ final class NodeMetrics {
             (op, event) ->
                 gauges
                     .labelled("requests", "op", op)
-                    .count("", "RPCs served, which leaves out one-sided GETs", of(team, event)));
+                    .count("", "RPCs served, which leaves out one-sided GETs", of(workers, event)));
     gauges.count(
         "requests.forwarded",
         "Requests that crossed to another worker",
-        of(team, WorkerCounters.Event.REQUESTS_FORWARDED));
+        of(workers, WorkerCounters.Event.REQUESTS_FORWARDED));
     gauges.count(
         "requests.turned.away",
         "Requests for a shard that the node did not serve just then",
-        of(team, WorkerCounters.Event.REQUESTS_TURNED_AWAY));
+        of(workers, WorkerCounters.Event.REQUESTS_TURNED_AWAY));
     gauges.count(
         "writes.refused",
         "Writes refused for lack of room",
-        of(team, WorkerCounters.Event.WRITES_REFUSED));
+        of(workers, WorkerCounters.Event.WRITES_REFUSED));
     gauges.count(
         "writes.repeated",
         "Retries answered from the record of the first attempt",
-        of(team, WorkerCounters.Event.WRITES_REPEATED));
+        of(workers, WorkerCounters.Event.WRITES_REPEATED));
   }
 
-  private static void registerLinks(Gauges gauges, WorkerPool team) {
-    LongSupplier opened = of(team, WorkerCounters.Event.LINKS_OPENED);
-    LongSupplier closed = of(team, WorkerCounters.Event.LINKS_CLOSED);
+  private static void registerLinks(Gauges gauges, WorkerPool workers) {
+    LongSupplier opened = of(workers, WorkerCounters.Event.LINKS_OPENED);
+    LongSupplier closed = of(workers, WorkerCounters.Event.LINKS_CLOSED);
     gauges.count("links.opened", "Links of clients opened", opened);
     gauges.count("links.closed", "Links of clients closed", closed);
     // The closed are counted first, so that a link that comes and goes meanwhile cannot subtract.
     gauges.level("links.open", "Links of clients", () -> -closed.getAsLong() + opened.getAsLong());
-    gauges.level("links.max", "--max-links", team.limit()::maxLinks);
-    gauges.count("links.refused", "Clients refused for --max-links", team.limit()::refused);
+    gauges.level("links.max", "--max-links", workers.limit()::maxLinks);
+    gauges.count("links.refused", "Clients refused for --max-links", workers.limit()::refused);
     gauges.count(
         "links.malformed",
         "Links closed for a malformed message",
-        of(team, WorkerCounters.Event.LINKS_MALFORMED));
+        of(workers, WorkerCounters.Event.LINKS_MALFORMED));
     gauges.count(
         "links.closed.idle",
         "Links closed for --idle-timeout",
-        sum(team.closures(), LinkClosures::idle));
+        sum(workers.closures(), LinkClosures::idle));
     gauges.count(
         "links.closed.stalled",
         "Links closed for sitting on room in the pool",
-        sum(team.closures(), LinkClosures::stalled));
+        sum(workers.closures(), LinkClosures::stalled));
   }
 
   private static void registerPool(Gauges gauges, BufferBudget pool) {
@@ -86,20 +87,22 @@ final class NodeMetrics {
     gauges.level("pool.links.waiting", "Links that wait for the pool", pool::linksWaiting);
   }
 
-  private static void registerData(Gauges gauges, WorkerPool team, NodeStorage storage) {
+  private static void registerData(Gauges gauges, WorkerPool workers, NodeStorage storage) {
     gauges.level(
         "entries.count",
         "Entries, in the shards that the node leads or backs up",
         sum(storage.contents(), each -> each.table().size()));
     gauges.count(
-        "entries.expired", "Entries that expired", of(team, WorkerCounters.Event.ENTRIES_EXPIRED));
+        "entries.expired",
+        "Entries that expired",
+        of(workers, WorkerCounters.Event.ENTRIES_EXPIRED));
     gauges.level(
         "data.used.bytes", "What counts towards --max-data", storage.capacity()::usedBytes);
     gauges.level("data.max.bytes", "--max-data", storage.capacity()::maxBytes);
     gauges.count(
         "region.evictions",
         "Entries pushed out of the region",
-        of(team, WorkerCounters.Event.REGION_EVICTIONS));
+        of(workers, WorkerCounters.Event.REGION_EVICTIONS));
   }
 
   private static void registerJournals(Gauges gauges, List<Journal> journals) {
@@ -114,19 +117,21 @@ final class NodeMetrics {
         sum(journals, journal -> journal.isTakingSnapshot() ? 1 : 0));
   }
 
-  private static void registerRails(Gauges gauges, WorkerPool team) {
-    List<Rails.Rail> rails = team.rails().all();
+  private static void registerRails(Gauges gauges, WorkerPool workers) {
+    List<Rails.Rail> rails = workers.rails().all();
     registerTurns(
         gauges.labelled("schedule", "fabric", "rdma"),
         rails.stream().map(Rails.Rail::scheduler).toList());
-    registerTurns(gauges.labelled("schedule", "fabric", "tcp"), List.of(team.tcp()));
+    registerTurns(gauges.labelled("schedule", "fabric", "tcp"), List.of(workers.tcp()));
     for (Rails.Rail rail : rails) {
       Gauges own = gauges.labelled("rails", "rail", String.valueOf(rail.number()));
       own.flag("up", "1 while the rail takes links", rail::isUp);
       own.level("links.open", "Links on the rail", rail::links);
       own.count("links.moved", "Links advised to leave the rail", rail::moves);
       own.level(
-          "demand", "The work that the rail's links have in hand", () -> rail.demand(team.nowNs()));
+          "demand",
+          "The work that the rail's links have in hand",
+          () -> rail.demand(workers.nowNs()));
       registerTurns(own, List.of(rail.scheduler()));
     }
   }
@@ -173,8 +178,8 @@ final class NodeMetrics {
         () -> node.hasLease() ? node.status().failuresTolerated() : 0);
   }
 
-  private static LongSupplier of(WorkerPool team, WorkerCounters.Event event) {
-    return () -> team.count(event);
+  private static LongSupplier of(WorkerPool workers, WorkerCounters.Event event) {
+    return () -> workers.count(event);
   }
 
   private static <T> LongSupplier sum(List<T> parts, ToLongFunction<T> count) {

@@ -100,7 +100,7 @@ final class WorkerPool {
       Store store =
           new Store(thread.loop(), i, storage.contents().get(i), writer, log, shared, counters);
       if (member) {
-        store.authority().setLease(() -> 0);
+        store.servingState().setLease(() -> 0);
       }
       WorkerLimits limits =
           new WorkerLimits(budget, thread, settings.idleTimeout().toNanos(), settings.batching());
@@ -166,7 +166,7 @@ final class WorkerPool {
     return parts.stream().map(Part::closures).toList();
   }
 
-  List<NodeContext.WorkerHandle> hands() {
+  List<NodeContext.WorkerHandle> handles() {
     return parts.stream()
         .map(each -> new NodeContext.WorkerHandle(each.thread(), each.store()))
         .toList();

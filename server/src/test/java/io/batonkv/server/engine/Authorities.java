@@ -5,6 +5,6 @@ public final class Authorities {
   private Authorities() {}
 
   public static boolean serves(Store store, int shard) {
-    return store.authority().serves(shard);
+    return store.servingState().serves(shard);
   }
 }

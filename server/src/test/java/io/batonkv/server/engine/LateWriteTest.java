@@ -40,7 +40,7 @@ final class LateWriteTest {
       node.onOwnerOf(
           write,
           store -> {
-            store.authority().setMap(LATEST_MAP, new byte[0]);
+            store.servingState().setMap(LATEST_MAP, new byte[0]);
             store.replica().open(Shards.of(write.keyHash()), APPOINTED);
           });
 

@@ -116,7 +116,7 @@ class ScannerTest {
   private final class Shaped {
     final List<WorkerState> contents = new ArrayList<>();
     private final List<Store> stores = new ArrayList<>();
-    private final List<Worker> team = new ArrayList<>();
+    private final List<Worker> allWorkers = new ArrayList<>();
     private final Session session;
 
     Shaped(int workers, long maxBytes) {
@@ -129,13 +129,13 @@ class ScannerTest {
       for (int i = 0; i < workers; i++) {
         WorkerCounters counters = new WorkerCounters();
         stores.add(new Store(wire.loop, i, contents.get(i), null, Log.NONE, settings, counters));
-        team.add(
+        allWorkers.add(
             new Worker(
                 wire.loop,
                 () -> {},
                 stores.get(i),
                 counters,
-                team,
+                allWorkers,
                 workers,
                 WorkerLimits.unlimited(Batching.DEFAULT)));
       }
@@ -149,7 +149,8 @@ class ScannerTest {
 
     void serve(IntPredicate shards) {
       for (int shard = 0; shard < Shards.COUNT; shard++) {
-        ServingState authority = stores.get(WorkerState.ownerOf(shard, stores.size())).authority();
+        ServingState authority =
+            stores.get(WorkerState.ownerOf(shard, stores.size())).servingState();
         if (shards.test(shard)) {
           authority.open(shard, 1);
         } else {
@@ -176,7 +177,7 @@ class ScannerTest {
       setUp.accept(call);
       session.submit(call);
       while (!outcome.isDone()) {
-        if (!wire.step() && team.stream().mapToInt(Worker::poll).sum() == 0) {
+        if (!wire.step() && allWorkers.stream().mapToInt(Worker::poll).sum() == 0) {
           wire.advance(100_000);
         }
       }
@@ -185,7 +186,8 @@ class ScannerTest {
 
     private CompletableFuture<Connection> dial() {
       SeededWire.End[] link = wire.connect();
-      team.get(0)
+      allWorkers
+          .get(0)
           .serve(
               link[1],
               new Scheduler(ScheduleSettings.OFF).addWorker(wire.loop, Runnable::run),

@@ -25,14 +25,14 @@ class AdminPortTest {
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
   private final CompletableFuture<Throwable> failure = new CompletableFuture<>();
-  private final Readiness vitals = new Readiness(failure);
+  private final Readiness readiness = new Readiness(failure);
   private final MetricRegistry registry = new MetricRegistry();
   private AdminPort admin;
   private Scraper scraper;
 
   @BeforeEach
   void open() throws IOException {
-    admin = new AdminPort(new InetSocketAddress(LOOPBACK, 0), registry, vitals);
+    admin = new AdminPort(new InetSocketAddress(LOOPBACK, 0), registry, readiness);
     scraper = new Scraper(admin.port());
   }
 
@@ -43,7 +43,7 @@ class AdminPortTest {
 
   @Test
   void aDeadThreadMakesItNeitherHealthyNorReady() throws IOException {
-    vitals.serveUnless(Optional::empty);
+    readiness.serveUnless(Optional::empty);
     assertEquals("200 healthy", scraper.get("/health"));
     assertEquals("200 ready", scraper.get("/ready"));
     failure.complete(new IOException("the disk is gone"));

@@ -109,11 +109,14 @@ final class BackPressureTest {
       submit(node.connect(), 70, 1, key -> key.ownerAmong(WORKERS) != home);
     }
     node.settle();
-    assertEquals(1024 * WORKERS, node.tally.get(WorkerCounters.Event.REQUESTS_FORWARDED));
+    assertEquals(1024 * WORKERS, node.counters.get(WorkerCounters.Event.REQUESTS_FORWARDED));
     assertAllFinishOnce();
   }
 
-  /** Sixteen links can hold every errand of their worker, and each has many more writes to send. */
+  /**
+   * Sixteen links can hold every forwarded request of their worker, and each has many more writes
+   * to send.
+   */
   @Test
   void linksThatHoldEveryErrandDoNotKeepThem() {
     Predicate<SimulatedCommand> elsewhere = key -> key.ownerAmong(WORKERS) == 1;
@@ -136,7 +139,10 @@ final class BackPressureTest {
     assertTrue(done.size() < submitted);
   }
 
-  /** A link that took room for a reply, and then found no errand, once woke itself for ever. */
+  /**
+   * A link that has space for a reply, and cannot forward its request, must not wake itself for
+   * ever.
+   */
   @ParameterizedTest
   @ValueSource(ints = {10, 20, 30})
   @Timeout(value = 30, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)

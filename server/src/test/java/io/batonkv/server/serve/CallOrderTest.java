@@ -81,7 +81,7 @@ class CallOrderTest {
       }
       node.settle();
       assertEquals(Collections.nCopies(1000, "false"), seen);
-      long requests = node.tally.get(WorkerCounters.Event.REQUESTS_DELETE);
+      long requests = node.counters.get(WorkerCounters.Event.REQUESTS_DELETE);
       assertTrue(requests < 1100, requests + " requests");
     }
   }
@@ -97,7 +97,7 @@ class CallOrderTest {
       submit(Operation.PUT, Request.ANY_VERSION, 0, "1", CallOrderTest::found, "true");
       node.settle();
       assertEquals(expected, seen);
-      assertEquals(2, node.tally.get(WorkerCounters.Event.REQUESTS_PUT));
+      assertEquals(2, node.counters.get(WorkerCounters.Event.REQUESTS_PUT));
     }
   }
 

@@ -51,7 +51,7 @@ final class SeededNode implements AutoCloseable {
 
   final SeededWire wire;
   final Region region;
-  final WorkerCounters tally = new WorkerCounters();
+  final WorkerCounters counters = new WorkerCounters();
 
   /** The client's and the node's end of each link that was made. */
   final List<SeededWire.End[]> links = new ArrayList<>();
@@ -98,12 +98,18 @@ final class SeededNode implements AutoCloseable {
       tables.add(Table.create(capacity.maxBytes(), workerCount));
       RegionWriter writer =
           new RegionWriter(
-              region, i, workerCount, () -> tally.add(WorkerCounters.Event.REGION_EVICTIONS));
+              region, i, workerCount, () -> counters.add(WorkerCounters.Event.REGION_EVICTIONS));
       Store store =
           new Store(
-              wire.loop, i, new WorkerState(tables.get(i)), writer, logs.apply(i), settings, tally);
-      store.authority().setLease(() -> serves.getAsBoolean() ? ServingState.FOR_EVER : 0);
-      workers.add(new Worker(wire.loop, () -> {}, store, tally, workers, workerCount, limits));
+              wire.loop,
+              i,
+              new WorkerState(tables.get(i)),
+              writer,
+              logs.apply(i),
+              settings,
+              counters);
+      store.servingState().setLease(() -> serves.getAsBoolean() ? ServingState.FOR_EVER : 0);
+      workers.add(new Worker(wire.loop, () -> {}, store, counters, workers, workerCount, limits));
     }
   }
 

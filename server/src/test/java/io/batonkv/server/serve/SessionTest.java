@@ -152,7 +152,7 @@ class SessionTest {
 
     assertNull(finish(write).failure());
     assertTrue(finish(read).found());
-    assertEquals(2, node.tally.get(WorkerCounters.Event.REQUESTS_PUT));
+    assertEquals(2, node.counters.get(WorkerCounters.Event.REQUESTS_PUT));
   }
 
   @Test

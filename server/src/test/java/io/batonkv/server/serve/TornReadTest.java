@@ -47,8 +47,8 @@ class TornReadTest {
 
       assertTrue(race.node.wire.tornReads() > 20, race.node.wire.tornReads() + " READs were torn");
       assertTrue(race.oneSidedGets() > 1000, race.oneSidedGets() + " GETs were one-sided");
-      assertTrue(race.node.tally.get(WorkerCounters.Event.REGION_EVICTIONS) > 1000);
-      assertTrue(race.node.tally.get(WorkerCounters.Event.ENTRIES_EXPIRED) > 10);
+      assertTrue(race.node.counters.get(WorkerCounters.Event.REGION_EVICTIONS) > 1000);
+      assertTrue(race.node.counters.get(WorkerCounters.Event.ENTRIES_EXPIRED) > 10);
     }
   }
 

@@ -169,7 +169,7 @@ final class SimulatedMember implements AgentListener {
                     peerWorker),
             reports -> control.execute(() -> onReports(index, reports)));
     worker.thread.add(worker.replicator);
-    worker.store.authority().setLease(() -> leaseEndNs);
+    worker.store.servingState().setLease(() -> leaseEndNs);
     if (!alone) {
       worker.replicator.resignAll();
     }
@@ -192,7 +192,7 @@ final class SimulatedMember implements AgentListener {
     long version = map.version();
     Register.Value latest = world.raft.value();
     byte[] bytes = latest.version() == version ? latest.bytes() : MapFormat.encode(map);
-    onAll(worker -> worker.store.authority().setMap(version, bytes), () -> {});
+    onAll(worker -> worker.store.servingState().setMap(version, bytes), () -> {});
   }
 
   private void save() {
