@@ -22,7 +22,7 @@ final class SpaceWait {
   /** With no room freed for so long, none is coming. Another node's sweeper pauses for less. */
   private static final long PATIENCE_NS = SECONDS.toNanos(2);
 
-  /** After such a wait, writes are refused at once for this long, unless one fits. */
+  /** After such a wait, writes are refused at once for this long. */
   private static final long REST_NS = SECONDS.toNanos(30);
 
   private enum State {
@@ -46,6 +46,9 @@ final class SpaceWait {
   private long giveUpAtNs;
   private long copiesToldAtNs;
   private long restUntilNs = Long.MIN_VALUE;
+
+  /** An entry that had expired by this time outlasted the last wait. Zero if none did. */
+  private long stuckByMs;
 
   SpaceWait(Loop loop, Capacity capacity, Log log, LongSupplier clockMs) {
     this.loop = loop;
@@ -84,8 +87,12 @@ final class SpaceWait {
     return true;
   }
 
+  /** A write has fitted. That ends a rest, unless the entry that was waited for is still there. */
   void onGrown() {
-    restUntilNs = Long.MIN_VALUE;
+    if (stuckByMs == 0 || capacity.earliestExpiryMs() > stuckByMs) {
+      restUntilNs = Long.MIN_VALUE;
+      stuckByMs = 0;
+    }
   }
 
   /** Once in each pass of the loop. Returns whether the writes may now try again. */
@@ -113,6 +120,7 @@ final class SpaceWait {
     }
     if (nowNs >= giveUpAtNs) {
       restUntilNs = nowNs + REST_NS;
+      stuckByMs = capacity.earliestExpiryMs() <= beganAtMs ? beganAtMs : 0;
     }
     return nowNs < giveUpAtNs;
   }

@@ -5,7 +5,10 @@ import java.nio.ByteBuffer;
 
 /**
  * Notices that someone has taken a log's file away, or cut it short. Writes and syncs go on
- * succeeding in both cases, though no later start would find what they wrote. For one thread.
+ * succeeding in both cases, though no later start would find what they wrote.
+ *
+ * <p>It compares samples, so a cut within the bytes written since the last check may pass. Like any
+ * other damage to a file's contents, that is found at the next start. For one thread.
  */
 final class SegmentWatch {
   private static final int SAMPLE_BYTES = 64;

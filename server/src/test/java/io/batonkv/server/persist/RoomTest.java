@@ -107,6 +107,11 @@ final class RoomTest {
       long startNs = clock.nowNs();
       assertEquals(Status.FULL, node.call(put(999)).status());
       assertTrue(clock.nowNs() - startNs <= MILLISECONDS.toNanos(mostMs));
+      // Writes that fit, on both workers, are no sign that the stuck entry will go.
+      for (int i = 0; i < 8; i++) {
+        node.call(SimulatedCommand.put("key" + (1000 + i), ""));
+        node.call(put(i));
+      }
     }
   }
 
