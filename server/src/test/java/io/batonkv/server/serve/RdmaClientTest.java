@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.codahale.metrics.Gauge;
 import io.batonkv.client.BatonClient;
 import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.Rig;
@@ -25,13 +26,32 @@ class RdmaClientTest extends ClientContract {
 
   @Test
   void aClosedClientLeavesNoThreadQueuePairOrMemory() throws Exception {
-    String address = "127.0.0.1:" + node.port();
-    // The node, in this process too, grows its pools at the first use.
-    ClientApplication.useAndClose(address, fabric());
+    // The node is in this process too. A worker starts a thread, and grows its pools, at its first
+    // link on each rail, and a client picks its rail at random.
+    try (Node lone = Node.start(settings().workers(1).build())) {
+      for (Gauge<?> links :
+          lone.metrics()
+              .getGauges((name, any) -> name.matches("rails\\.\\d+\\.links\\.open"))
+              .values()) {
+        Rig.eventually(
+            "a link on each rail",
+            () -> {
+              try (BatonClient first = connect(lone)) {
+                first.put(bytes("opening"), new byte[100_000]);
+                return (Long) links.getValue() > 0;
+              }
+            });
+      }
+      ClientApplication.useAndClose("127.0.0.1:" + lone.port(), fabric());
+      assertAClosedClientLeavesNothing(lone);
+    }
+  }
+
+  private void assertAClosedClientLeavesNothing(Node lone) throws Exception {
     Set<Thread> threads = Thread.getAllStackTraces().keySet();
     long descriptors = KernelCounters.descriptors();
     long queuePairs = KernelCounters.queuePairs();
-    BatonClient own = connect(node);
+    BatonClient own = connect(lone);
     own.put(bytes("closing"), new byte[100_000]);
     Rig.await(own.async().get(bytes("closing")));
     long direct = ClientApplication.directBytes();

@@ -48,7 +48,7 @@ final class CmEventThread implements Executor, AutoCloseable {
     void onEvent(EventType type, RdmaCmId id) throws IOException;
   }
 
-  private record LaneKey(LoopThread thread, Device device) {}
+  private record GroupKey(LoopThread thread, Device device) {}
 
   private final RdmaEventChannel channel;
   private final int linksPerGroup;
@@ -56,7 +56,7 @@ final class CmEventThread implements Executor, AutoCloseable {
   private final IdentityHashMap<RdmaCmId, Handler> handlers = new IdentityHashMap<>();
   private final Map<?, ?> channelsIds;
   private final RdmaPorts ports;
-  private final Map<LaneKey, List<CompletionGroup>> groups = new HashMap<>();
+  private final Map<GroupKey, List<CompletionGroup>> groups = new HashMap<>();
   private final Thread thread = new Thread(this::run, "baton-rdma-control");
   private Runnable onPortsChanged = () -> {};
   private volatile boolean closing;
@@ -142,7 +142,7 @@ final class CmEventThread implements Executor, AutoCloseable {
   CompletionGroup groupFor(LoopThread thread, RdmaCmId id) throws IOException {
     Device device = ports.deviceOf(id);
     List<CompletionGroup> own =
-        groups.computeIfAbsent(new LaneKey(thread, device), key -> new ArrayList<>());
+        groups.computeIfAbsent(new GroupKey(thread, device), key -> new ArrayList<>());
     for (CompletionGroup group : own) {
       if (group.hasRoom()) {
         return group;
@@ -244,7 +244,7 @@ final class CmEventThread implements Executor, AutoCloseable {
   }
 
   private void release(List<Device> devices, IOException cause) {
-    List<LaneKey> keys =
+    List<GroupKey> keys =
         groups.keySet().stream().filter(key -> devices.contains(key.device())).toList();
     List<CompletionGroup> ending = keys.stream().map(groups::remove).flatMap(List::stream).toList();
     ending.forEach(group -> group.stop(cause));
