@@ -3,6 +3,7 @@ package io.batonkv.loadgen.check;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.server.log.LocalDisk;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
@@ -141,6 +142,8 @@ final class NodeProcess implements AutoCloseable {
 
   void wipe() throws IOException {
     Evidence.remove(data);
+    // Otherwise a later power cut would bring the files back.
+    new LocalDisk(disk()).syncNames();
     clearTemporaryFiles();
   }
 
