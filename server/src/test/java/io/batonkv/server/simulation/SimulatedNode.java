@@ -144,10 +144,11 @@ public final class SimulatedNode implements AutoCloseable {
   /** Gives one call to each thread that is due and chosen. It may be called from inside another. */
   public void step(BooleanSupplier chosen) {
     for (VirtualRunner thread : threads) {
-      // Keepers share a monitor, which would not keep them apart on one thread.
+      // Snapshot threads share a monitor, which would not keep them apart on one thread.
       boolean blocked =
           thread.job.equals(SNAPSHOT)
-              && threads.stream().anyMatch(other -> other.job.equals(SNAPSHOT) && other.isRunning());
+              && threads.stream()
+                  .anyMatch(other -> other.job.equals(SNAPSHOT) && other.isRunning());
       if (!blocked && chosen.getAsBoolean()) {
         thread.runIfDue();
       }
