@@ -28,8 +28,11 @@ final class ActiveMember implements AgentListener {
   final Replicators replicators;
   final CompletableFuture<Boolean> leased = new CompletableFuture<>();
 
-  /** Completes when a map first has enough copies of every shard in sync. */
-  final CompletableFuture<Boolean> writable = new CompletableFuture<>();
+  /**
+   * Completes when a map with this node in it first has every shard writable, and all its copies in
+   * sync.
+   */
+  final CompletableFuture<Boolean> replicated = new CompletableFuture<>();
 
   private final NodeContext context;
   private final LoopThread thread;
@@ -151,8 +154,10 @@ final class ActiveMember implements AgentListener {
       links.learn(newer);
       replicators.publish(newer);
       files.keep(newer);
-      if (ClusterHealth.readOnly(newer) == 0) {
-        writable.complete(true);
+      if (newer.member(self.id()) != null
+          && ClusterHealth.readOnly(newer) == 0
+          && ClusterHealth.underReplicated(newer) == 0) {
+        replicated.complete(true);
       }
     }
   }

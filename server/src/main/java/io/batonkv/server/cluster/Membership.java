@@ -37,6 +37,7 @@ public final class Membership {
 
   // These count node leases.
   private static final int JOIN_TIMEOUT_LEASES = 60;
+  private static final int COPY_TIMEOUT_LEASES = 10;
   private static final int RETURN_TIMEOUT_LEASES = 5;
   private static final int LEAVE_TIMEOUT_LEASES = 4;
 
@@ -110,8 +111,10 @@ public final class Membership {
       if (failure != null) {
         throw new IOException(failure.getMessage(), failure);
       } else if (isNew) {
-        // Whoever starts a new cluster writes to it as soon as its nodes say that they are ready.
-        await(member.writable, RETURN_TIMEOUT_LEASES);
+        // Whoever starts a cluster trusts it with writes as soon as its nodes say that they are
+        // ready.
+        // A large store takes longer to copy, and serves meanwhile.
+        await(member.replicated, COPY_TIMEOUT_LEASES);
       }
     } else if (removed.isDone()) {
       throw MemberStart.wasRemoved();

@@ -4,10 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.codahale.metrics.Gauge;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.StoreFullException;
 import io.batonkv.protocol.map.Member;
@@ -19,6 +21,7 @@ import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -138,6 +141,17 @@ final class NodeIdentityTest {
   }
 
   @Test
+  void aNewMemberIsReadyOnlyOnceItHasItsCopies() throws Exception {
+    cluster.start(1, cluster.settings(1));
+    // The long lease only lengthens the wait after which it would be ready without them.
+    cluster.start(2, cluster.settings(2, 1).port(0).lease(Duration.ofSeconds(10)));
+    Gauge<?> backedUp = cluster.node(2).metrics().getGauges().get("shards.backed.up");
+    Gauge<?> lacking = cluster.node(2).metrics().getGauges().get("cluster.shards.under.replicated");
+    assertEquals(0L, lacking.getValue());
+    assertNotEquals(0L, backedUp.getValue());
+  }
+
+  @Test
   void aLoneNodeWithDataIsJoinedByTheOthersOnItsList() throws Exception {
     cluster.start(2, cluster.settings(2));
     try (BatonClient client = connectWhenListening(2)) {
@@ -246,6 +260,9 @@ final class NodeIdentityTest {
       assertTrue(why.startsWith(log + " is damaged") && why.contains(causes.get(n)), why);
       assertTrue(why.contains("baton salvage --data-dir " + cluster.dataDir(n)), why);
       assertTrue(Files.exists(log));
+      if (n == 2) {
+        cluster.awaitReady(1, "503 128 shards are not served");
+      }
     }
   }
 

@@ -99,7 +99,8 @@ final class StoredReleaseTest {
     List<InetSocketAddress> first = List.of(nodes.get(0).address());
     IntStream.of(2, 3).parallel().forEach(n -> assertDoesNotThrow(() -> start("" + n, first)));
     try (AdminClient admin = new AdminClient(first, Secret.NONE, PATIENCE)) {
-      Clusters.awaitHealthy(admin, 3);
+      // Release 0.1.0 founded it with its default, which let one copy take writes.
+      assertEquals(2, Clusters.awaitHealthy(admin, 3).minInSync());
     }
     assertServes(expected);
     write(expected);
