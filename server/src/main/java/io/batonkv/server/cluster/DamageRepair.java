@@ -107,7 +107,8 @@ public final class DamageRepair {
           && ClusterHealth.isOnlyVoter(saved.map(), saved.node())) {
         throw refusal(
             "it is its cluster's only voter, so run baton cluster recover on another member");
-      } else if (port.openFor().compareTo(giveUpAt) > 0) {
+      }
+      if (port.openFor().compareTo(giveUpAt) > 0) {
         throw refusal(
             map == null
                 ? "it repairs itself only while most of its cluster's voters are up without it"
