@@ -274,7 +274,9 @@ public final class LocalDisk implements Disk {
     }
 
     private static ByteBuffer nextPiece(ByteBuffer buffer, int end) {
-      return buffer.limit(Math.min(end, buffer.position() + PIECE_BYTES));
+      return buffer.isDirect()
+          ? buffer
+          : buffer.limit(Math.min(end, buffer.position() + PIECE_BYTES));
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.batonkv.server.log;
 
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Where a worker's changes go before they take effect. */
@@ -29,6 +30,11 @@ public interface Log {
 
         @Override
         public void append(LogRecord record) {}
+
+        @Override
+        public boolean write(ByteBuffer frames, int from, int to) {
+          return true;
+        }
 
         @Override
         public void sync() {}
@@ -71,7 +77,14 @@ public interface Log {
   /** Writes what was appended since the last flush, or returns false and writes none of it. */
   boolean flush();
 
-  /** The {@link LogPosition} after the last flush. */
+  /**
+   * Writes a range of whole {@link Frame}s, or returns false and writes none of them. The caller
+   * has set each one's length and body. The log fills in the rest of each header, in place, and
+   * uses the position and limit of the buffer, which is little-endian.
+   */
+  boolean write(ByteBuffer frames, int from, int to);
+
+  /** The {@link LogPosition} after the last write. */
   long end();
 
   /** The position up to which changes may take effect and be acknowledged. */

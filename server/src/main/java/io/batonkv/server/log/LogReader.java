@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class LogReader {
   /** Takes the records in order. */
   public interface Visitor {
-    /** Returns what is wrong with the record, or null. {@code end} is the position after it. */
-    @Nullable String onRecord(LogRecord record, long end);
+    /** Returns what is wrong with the record, or null. */
+    @Nullable String onRecord(LogRecord record);
   }
 
   private final Disk disk;
@@ -74,7 +74,7 @@ public final class LogReader {
       long end = LogPosition.of(number, in.end());
       LogRecord record = in.buffer().get(in.bodyAt()) <= LogFormat.DELETE ? change : note;
       if (record.wrap(in.buffer(), in.bodyAt(), in.bodyBytes())) {
-        String problem = visitor.onRecord(record, end);
+        String problem = visitor.onRecord(record);
         if (problem != null) {
           throw in.damaged(problem);
         }

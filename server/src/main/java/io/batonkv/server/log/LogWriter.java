@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** The worker's side of a log. One write to the file carries all the changes of one pass. */
@@ -31,6 +32,7 @@ public final class LogWriter implements Log {
   private final Timer markTimer = new Timer(this::mark);
   private final ByteBuffer mark = ByteBuffer.allocate(LogFormat.SYNCED_BYTES).order(LITTLE_ENDIAN);
   private final AtomicLong bytesWritten = new AtomicLong();
+  private final CRC32C crc = new CRC32C();
   private LogSegment segment;
   private long end;
   private long lastChangeEnd;
@@ -112,6 +114,26 @@ public final class LogWriter implements Log {
       roll();
     }
     return true;
+  }
+
+  @Override
+  public boolean write(ByteBuffer frames, int from, int to) {
+    assert batchBytes() == 0;
+    if (from == to) {
+      return true;
+    }
+    long offset = LogPosition.offset(end);
+    Frame.seal(frames, from, to, segment.id().salt(), offset, crc);
+    batchHasChange = true;
+    try {
+      write(frames.limit(to).position(from), offset);
+      out.moveTo(segment.id(), offset + to - from);
+    } catch (IOException e) {
+      batchFailure = e;
+    } finally {
+      frames.clear();
+    }
+    return flush();
   }
 
   @Override

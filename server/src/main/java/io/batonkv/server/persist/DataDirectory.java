@@ -1,6 +1,5 @@
 package io.batonkv.server.persist;
 
-import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.AtomicFile;
 import io.batonkv.server.log.DamagedFileException;
@@ -157,9 +156,9 @@ public final class DataDirectory {
   /**
    * Syncs the journals, once their workers have stopped.
    *
-   * @param stores by worker, if all of them stopped in good order; otherwise none
+   * @param inGoodOrder whether all of the workers did
    */
-  public void stop(List<Store> stores) throws IOException {
+  public void stop(boolean inGoodOrder) throws IOException {
     Long[] ends = state.ends().toArray(Long[]::new);
     try {
       Parallel.forEach(journals.size(), settings.executor(), i -> ends[i] = journals.get(i).stop());
@@ -172,13 +171,10 @@ public final class DataDirectory {
       tryWriteState(state.withEnds(List.of(ends), Disk.UNKNOWN_BOOT));
       throw e;
     }
-    if (stores.isEmpty()) {
-      tryWriteState(state.withEnds(state.ends(), Disk.UNKNOWN_BOOT));
-      return;
-    }
-    tryWriteState(state.withEnds(List.of(ends), state.boot()));
-    stores.forEach(Store::poll);
-    Parallel.forEach(journals.size(), settings.executor(), i -> journals.get(i).saveTable());
+    tryWriteState(
+        inGoodOrder
+            ? state.withEnds(List.of(ends), state.boot())
+            : state.withEnds(state.ends(), Disk.UNKNOWN_BOOT));
   }
 
   private long liveBytes() {

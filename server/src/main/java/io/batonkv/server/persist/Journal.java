@@ -112,11 +112,6 @@ public final class Journal implements Poller {
     }
   }
 
-  /** After {@link #stop}, once the table has all of the log. Spares the next start a rebuild. */
-  public void saveTable() {
-    TableImage.save(disk, recovered.snapshot(), log.end(), recovered.contents().table());
-  }
-
   /** The position up to which the log is durable, even if its threads have failed. */
   public long synced() {
     return syncer.synced();

@@ -9,6 +9,7 @@ import java.util.regex.Pattern;
 
 /** A journal's file, as its name tells. A draft's extension ends in {@link Draft#SUFFIX}. */
 public record JournalFile(String name, int journal, int number, String extension) {
+  /** Earlier releases left a table file at a clean stop. A start deletes it unread. */
   private static final Pattern NAME =
       Pattern.compile("journal-(\\d{1,9})\\.([01]\\d{9})\\.((?:log|snapshot|table)(?:\\.tmp)?)");
 

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.DamagedFileException;
@@ -26,8 +25,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one journal into memory, on a thread of the starting node. Every record of its snapshot and
- * log is verified, even where a table image makes applying it needless. Nothing on the disk changes
+ * Reads one journal into memory, on a thread of the starting node. Nothing on the disk changes
  * before {@link #repair}.
  */
 public final class JournalReplay {
@@ -35,10 +33,6 @@ public final class JournalReplay {
   private final List<JournalFile> files;
   private final FileId snapshot;
   private final int lastSegment;
-
-  /** The table has every change before this position already, or it is zero. */
-  private long imagePosition;
-
   private long lastVersion;
   private long forgotten;
   private long snapshotBytes;
@@ -78,22 +72,6 @@ public final class JournalReplay {
   }
 
   /**
-   * The table that a clean stop left, or else an empty one. It must then take the whole journal.
-   */
-  public Table openTable(long maxBytes, int tableCount) {
-    int number = numbers(TableImage.EXTENSION).max().orElse(0);
-    TableImage image =
-        number < snapshot.number()
-            ? null
-            : TableImage.load(disk, snapshot.withNumber(number), maxBytes, tableCount);
-    if (image == null) {
-      return Table.create(maxBytes, tableCount);
-    }
-    imagePosition = image.position();
-    return image.table();
-  }
-
-  /**
    * Reads the snapshot, and then the log.
    *
    * @param owners by shard, where its records go; null for a shard that is not this journal's
@@ -111,16 +89,12 @@ public final class JournalReplay {
     lastVersion = summary.lastVersion();
     forgotten = summary.forgotten();
     snapshotBytes = summary.bytes();
-    long reached = Math.max(Math.max(durable, imagePosition), summary.logPosition());
+    long reached = Math.max(durable, summary.logPosition());
     try {
       tail = new LogReader(disk, reached, sameBoot, progress).read(snapshot, lastSegment, loader);
     } catch (NoSuchFileException e) {
       throw missing(snapshot.withNumber(lastSegment + 1).name(LogFormat.EXTENSION));
     }
-  }
-
-  public boolean usedImage() {
-    return imagePosition > 0;
   }
 
   /** Gives contents the journal's bounds, which hold for all of its shards together. */
@@ -176,13 +150,11 @@ public final class JournalReplay {
 
     @Override
     public void onEntry(WorkerState owner, Item entry) {
-      if (!usedImage()) {
-        owner.put(entry);
-      }
+      owner.put(entry);
     }
 
     @Override
-    public @Nullable String onRecord(LogRecord record, long end) {
+    public @Nullable String onRecord(LogRecord record) {
       int shard =
           record instanceof Change change
               ? Shards.of(change.item().keyHash())
@@ -197,9 +169,7 @@ public final class JournalReplay {
               .formatted(change.index(), shard, owner.index(shard));
         }
         owner.learn(shard, change);
-        if (end > imagePosition) {
-          owner.apply(change);
-        }
+        owner.apply(change);
       } else {
         owner.learn((ShardNote) record);
       }

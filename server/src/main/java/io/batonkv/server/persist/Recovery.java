@@ -79,10 +79,9 @@ final class Recovery {
     load(new RecoveryProgress(bytes));
     if (bytes > 0) {
       LOG.info(
-          "recovered {} entries in {} ms{}",
+          "recovered {} entries in {} ms",
           all().stream().mapToLong(each -> each.table().size()).sum(),
-          NANOSECONDS.toMillis(System.nanoTime() - startNs),
-          replays.stream().allMatch(JournalReplay::usedImage) ? ", with no rebuild" : "");
+          NANOSECONDS.toMillis(System.nanoTime() - startNs));
     }
     // Under an unchanged limit the data is let in whatever its size: after a power loss, one
     // worker's inserts may have outlived the deletes on another that made room for them.
@@ -118,7 +117,7 @@ final class Recovery {
           workers,
           settings.executor(),
           i -> {
-            contents[i] = new WorkerState(replays.get(i).openTable(tableBytes, workers));
+            contents[i] = new WorkerState(Table.create(tableBytes, workers));
             replay(i, progress);
           });
     } else {

@@ -92,7 +92,7 @@ final class NodeStorage implements Closeable {
   /** See {@link DataDirectory#stop}. */
   void stop(List<Store> stores) throws IOException {
     if (directory != null) {
-      directory.stop(stores);
+      directory.stop(!stores.isEmpty());
     }
     synced = !stores.isEmpty();
   }

@@ -59,7 +59,7 @@ class BatonCommandTest {
       client.close();
       node.terminate().assertExits(0);
       assertEquals("baton ready on " + address + " with tcp\n", node.out());
-      assertTrue(Files.exists(directory.resolve("data/journal-0.0000000001.table")));
+      assertTrue(Files.exists(directory.resolve("data/journal-0.0000000001.log")));
       assertFalse(node.err().contains("\tat "), node.err());
     }
   }

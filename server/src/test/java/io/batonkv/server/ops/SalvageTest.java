@@ -87,7 +87,7 @@ final class SalvageTest {
       node.stop();
     }
     files = disk.contents();
-    files.keySet().removeIf(name -> name.endsWith(".table") || name.equals(DiskSpace.RESERVE));
+    files.remove(DiskSpace.RESERVE);
     clock.advance(SECONDS.toNanos(2));
   }
 

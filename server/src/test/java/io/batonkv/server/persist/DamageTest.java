@@ -28,13 +28,10 @@ import java.util.Random;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a start does with files that are not as a node left them. */
 final class DamageTest {
@@ -289,38 +286,11 @@ final class DamageTest {
   }
 
   @Test
-  void aGoodImageSparesTheRebuild() throws IOException {
-    assertEquals(values, Disks.values(Disks.holding(stopped), SETTINGS));
-    assertContains(log.take(), "with no rebuild");
-  }
-
-  @Test
-  void aDamagedImageOnlyCausesARebuild() throws IOException {
-    String image = named(stopped, ".table").get(0);
-    byte[] good = stopped.get(image);
-    for (int at = 0; at < good.length; at += 3 + at / 8) {
-      for (byte[] bad : List.of(flipped(good, at), Arrays.copyOf(good, at))) {
-        assertEquals(values, Disks.values(with(stopped, image, bad), SETTINGS));
-        assertFalse(log.take().contains("with no rebuild"), "at " + at);
-      }
-    }
-  }
-
-  /** Its deletion may be undone by a power loss: first behind the log, then behind a snapshot. */
-  @ParameterizedTest
-  @ValueSource(ints = {1, 40})
-  void aStaleImageRevivesNothing(int puts) throws IOException {
-    String image = named(stopped, ".table").get(0);
-    SimulatedDisk disk = Disks.holding(stopped);
-    try (SimulatedNode node = Disks.serve(disk, SETTINGS)) {
-      node.call(SimulatedCommand.delete("last"));
-      IntStream.range(0, puts)
-          .forEach(i -> node.call(SimulatedCommand.put("key1", "v".repeat(1000))));
-      assertEquals(puts > 1, node.snapshotsTaken() > 0);
-      values = node.values();
-    }
-    disk.install(image, stopped.get(image));
+  void aTableFileIsDeletedUnread() throws IOException {
+    String table = snapshot.replace(".snapshot", ".table");
+    SimulatedDisk disk = with(stopped, table, new byte[100]);
     assertEquals(values, Disks.values(disk, SETTINGS));
+    assertFalse(disk.names().contains(table));
   }
 
   private List<String> durableFiles() {

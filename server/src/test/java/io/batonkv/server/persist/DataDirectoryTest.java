@@ -20,7 +20,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
@@ -92,7 +91,7 @@ final class DataDirectoryTest {
     open(node -> node.directory().beginServing(minute));
     Settings rewriting = new Settings(1, SETTINGS.maxData(), Fsync.NEVER, SETTINGS.snapshotAfter());
     open(directory, rewriting, node -> assertEquals(minute, node.directory().previousLease()));
-    open(node -> node.directory().stop(List.of()));
+    open(node -> node.directory().stop(false));
     open(
         node -> {
           assertEquals(minute, node.directory().previousLease());

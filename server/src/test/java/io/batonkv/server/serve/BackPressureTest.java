@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.Session;
 import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.simulation.SimulatedCommand;
@@ -240,6 +241,14 @@ final class BackPressureTest {
     @Override
     public void append(LogRecord record) {
       changes++;
+    }
+
+    @Override
+    public boolean write(ByteBuffer frames, int from, int to) {
+      for (int at = from; at < to; at += Frame.HEADER_BYTES + frames.getInt(at)) {
+        changes++;
+      }
+      return flush();
     }
 
     @Override

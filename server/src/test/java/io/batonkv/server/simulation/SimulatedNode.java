@@ -178,7 +178,7 @@ public final class SimulatedNode implements AutoCloseable {
   public void stop() throws IOException {
     members.forEach(member -> member.thread.stop());
     boolean intact = members.stream().allMatch(member -> member.thread.failure() == null);
-    directory.stop(intact ? members.stream().map(Member::store).toList() : List.of());
+    directory.stop(intact);
   }
 
   @Override

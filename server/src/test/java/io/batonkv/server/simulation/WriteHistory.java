@@ -7,10 +7,12 @@ import static org.junit.jupiter.api.Assertions.fail;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.Change;
+import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.LogSyncer;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -143,7 +145,21 @@ final class WriteHistory implements Log {
 
   @Override
   public void append(LogRecord record) {
-    Change change = (Change) record;
+    note((Change) record);
+    log.append(record);
+  }
+
+  @Override
+  public boolean write(ByteBuffer frames, int from, int to) {
+    Change change = new Change();
+    for (int at = from; at < to; at += Frame.HEADER_BYTES + frames.getInt(at)) {
+      assertTrue(change.wrap(frames, at + Frame.HEADER_BYTES, frames.getInt(at)));
+      note(change);
+    }
+    return endBatch(log.write(frames, from, to));
+  }
+
+  private void note(Change change) {
     Item item = change.item();
     String text = Value.text(item.valueBuffer(), item.valueOffset(), item.valueLength());
     Effect effect =
@@ -157,12 +173,14 @@ final class WriteHistory implements Log {
             change.result());
     listener.onMade(effect);
     effects.add(effect);
-    log.append(change);
   }
 
   @Override
   public boolean flush() {
-    boolean taken = log.flush();
+    return endBatch(log.flush());
+  }
+
+  private boolean endBatch(boolean taken) {
     if (!taken) {
       batch.limit = flushed;
       List<Effect> refused = effects.subList(flushed, effects.size());

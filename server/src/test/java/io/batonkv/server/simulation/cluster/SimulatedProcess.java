@@ -141,7 +141,7 @@ final class SimulatedProcess {
     }
     workers.forEach(worker -> worker.thread.drain());
     try {
-      directory.stop(workers.stream().map(worker -> worker.store).toList());
+      directory.stop(true);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
