@@ -406,6 +406,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (slice == null) {
       return false;
     }
+    callTable.counters.readBytes += call.placeBytes;
     oneSided.readRegion(slice, call.placeBytes, call.place, this, call.id());
 
     return true;

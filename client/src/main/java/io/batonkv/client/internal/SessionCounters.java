@@ -5,6 +5,7 @@ public final class SessionCounters {
   long gets;
   long oneSidedGets;
   long reads;
+  long readBytes;
 
   /** GETs that were answered. */
   public long gets() {
@@ -19,5 +20,10 @@ public final class SessionCounters {
   /** READs that completed, whether or not they verified. */
   public long reads() {
     return reads;
+  }
+
+  /** The bytes that READs have asked for. */
+  public long readBytes() {
+    return readBytes;
   }
 }

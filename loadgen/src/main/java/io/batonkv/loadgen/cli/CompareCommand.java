@@ -107,11 +107,6 @@ final class CompareCommand implements Callable<Integer> {
   private String valueSize = "64";
 
   @Option(
-      names = "--no-region",
-      description = "Give Baton no idle shm link, so that loads on tcp do not pay for the region.")
-  private boolean noRegion;
-
-  @Option(
       names = "--entries",
       paramLabel = "N",
       converter = Counts.class,
@@ -149,26 +144,25 @@ final class CompareCommand implements Callable<Integer> {
             baseline,
             warmup,
             duration,
-            !noRegion,
             keys,
             valueBytes,
             entries,
             links,
-            maxData);
+            maxData,
+            line -> RunFlags.parse(line).settings(Defaults.ofThisMachine()));
     PrintWriter out = spec.commandLine().getOut();
     ComparisonCase.printSetup(cases, settings, Loadgen.provenance(spec), out);
     out.printf(
         Locale.ROOT,
         """
 
-        Servers and load generator share the host, on loopback. Unless stated: %,d zipfian keys, %,d B values, a closed
-        loop, and %s. A row's label ends in the fsync policy of every
-        store with a log. Figures are medians of %d alternating rounds, each %s after %s of warm-up. A ratio is the
-        first column over the one beside it, taken within each round.
+        Servers and load generator share the host, on loopback. Unless stated: %,d zipfian keys, %,d B values, and a
+        closed loop. A row's label ends in the fsync policy of every store with a log. Figures are medians of %d
+        alternating rounds, each %s after %s of warm-up. A ratio is the first column over the one beside it, taken
+        within each round.
         """,
         keys,
         valueBytes,
-        noRegion ? "no idle link on shm" : "an idle link on shm that keeps Baton's region in use",
         rounds,
         Durations.spell(duration),
         Durations.spell(warmup));

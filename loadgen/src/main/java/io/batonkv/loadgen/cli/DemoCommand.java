@@ -47,7 +47,8 @@ final class DemoCommand implements Callable<Integer> {
     int nodes = machine.emulated() ? 1 : NODES;
     // The guest is there to show rdma, which auto would pass over for shm.
     String fabric = machine.emulated() && RdmaHost.hasDevice() ? " --fabric=rdma" : "";
-    RunSettings run = flags(RUN + fabric + (nodes == 1 ? "" : " " + CLUSTER)).settings(machine);
+    RunSettings run =
+        RunFlags.parse(RUN + fabric + (nodes == 1 ? "" : " " + CLUSTER)).settings(machine);
     Result result = Run.execute(run, nodes, command.getErr());
     command.getOut().print(TableReport.of(result) + "\n" + Explanation.of(result, nodes));
     command.getOut().flush();
@@ -60,18 +61,12 @@ final class DemoCommand implements Callable<Integer> {
   private static boolean sweep(CommandLine command, Defaults machine) throws Exception {
     List<Result> results = new ArrayList<>();
     for (String clients : SWEEP_CLIENTS) {
-      for (RunSettings point : flags(SWEEP + clients).points(machine).values()) {
+      for (RunSettings point : RunFlags.parse(SWEEP + clients).points(machine).values()) {
         results.add(Run.execute(point, command.getErr()));
       }
     }
     String explanation = SweepExplanation.of(results.get(0), results.get(1), results.get(2));
     command.getOut().print("\n" + SweepTable.of(results) + "\n" + explanation);
     return results.stream().anyMatch(result -> result.faults().any());
-  }
-
-  private static RunFlags flags(String arguments) {
-    RunFlags flags = new RunFlags();
-    Loadgen.parser(flags).parseArgs(arguments.split(" ", -1));
-    return flags;
   }
 }

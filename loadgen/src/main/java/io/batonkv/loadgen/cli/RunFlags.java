@@ -115,6 +115,12 @@ final class RunFlags {
       description = "Use the keys that an earlier run left on --nodes or --target.")
   private boolean skipLoad;
 
+  static RunFlags parse(String line) {
+    RunFlags flags = new RunFlags();
+    Loadgen.parser(flags).parseArgs(line.split(" +", -1));
+    return flags;
+  }
+
   void warnOfIgnoredKeys(CommandLine command) {
     if (!workload.ignoredKeys().isEmpty()) {
       Commands.complain(

@@ -1,10 +1,15 @@
 package io.batonkv.loadgen.compare;
 
+import static io.batonkv.loadgen.compare.Contenders.BLOCKING;
+import static io.batonkv.loadgen.compare.Contenders.ONE_CALLER;
+import static io.batonkv.loadgen.compare.Contenders.SHM;
+import static io.batonkv.loadgen.compare.Contenders.TCP;
 import static io.batonkv.loadgen.compare.StoreProcess.times;
 import static io.batonkv.loadgen.compare.Testbed.words;
 
 import io.batonkv.loadgen.bench.OwnCluster;
 import io.batonkv.loadgen.compare.CompareSettings.Peer;
+import io.batonkv.loadgen.compare.Contenders.Target;
 import io.batonkv.loadgen.compare.RatioTable.Contender;
 import io.batonkv.loadgen.compare.StoreProcess.Data;
 import io.batonkv.loadgen.compare.StoreProcess.Load;
@@ -13,42 +18,25 @@ import io.batonkv.loadgen.load.Keys;
 import io.batonkv.loadgen.report.Units;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
-import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
 /** What each {@link ComparisonCase} measures, under one fsync policy and on one testbed. */
 final class Cases {
   private static final double MIB = 1 << 20;
-  private static final int BUSY_LOOPS = 8;
 
   private static final String GET = " --workload c";
   private static final String PUT = " --workload write";
   private static final String UNIFORM = " --distribution uniform";
-  private static final String ONE_CALLER = " --clients 1 --depth 1";
   private static final String PIPELINED = " --clients 50 --depth 16";
-  private static final String TCP = "--fabric tcp";
-  private static final String SHM = "--fabric shm";
-  private static final String BLOCKING = " --blocking";
-
-  /** A store and the way to it. It is a contender once it is given a load. */
-  private record Target(String title, StoreProcess store, String flags) {
-    Target(StoreProcess store, String flags) {
-      this(store.title, store, flags);
-    }
-  }
 
   private interface Probe {
     Map<String, Double> measure(StoreProcess store) throws Exception;
@@ -58,10 +46,8 @@ final class Cases {
   private final String fsync;
   private final Testbed testbed;
   private final RatioTable table;
-  private final Launchers own = Launchers.own();
-  private final Set<Target> warmed = new HashSet<>();
   private final Data usual;
-  private final int entryBytes;
+  private final Contenders contenders;
   private final StoreProcess baton;
   private final StoreProcess valkey;
 
@@ -72,9 +58,9 @@ final class Cases {
     this.testbed = testbed;
     this.table = table;
     usual = new Data(settings.keys(), settings.valueBytes());
-    entryBytes = Keys.BYTES + settings.valueBytes() + Capacity.ENTRY_OVERHEAD_BYTES;
-    baton = node("Baton", "").withRegionInUse(settings.usesRegion());
-    valkey = peer(settings.peers().get(0));
+    contenders = new Contenders(settings, fsync, testbed);
+    baton = contenders.node("Baton", "");
+    valkey = contenders.peer(settings.peers().get(0));
   }
 
   void tcp() throws Exception {
@@ -123,108 +109,80 @@ final class Cases {
     for (String fabric : List.of("tcp", "shm")) {
       Target node = new Target(baton, "--fabric " + fabric + BLOCKING);
       Target peer = new Target(valkey, TCP);
-      row("GET, " + fabric, besideBusyLoops(node, GET), besideBusyLoops(peer, GET));
-      row("PUT, " + fabric, besideBusyLoops(node, PUT), besideBusyLoops(peer, PUT));
+      row(
+          "GET, " + fabric,
+          contenders.besideBusyLoops(node, usual, GET),
+          contenders.besideBusyLoops(peer, usual, GET));
+      row(
+          "PUT, " + fabric,
+          contenders.besideBusyLoops(node, usual, PUT),
+          contenders.besideBusyLoops(peer, usual, PUT));
     }
-  }
-
-  /** The loops start after a warm-up, or the load's JVM would still be compiling when measured. */
-  private Contender besideBusyLoops(Target target, String workload) {
-    return new Contender(
-        target.title(),
-        () -> {
-          Load load = start(target, usual, ONE_CALLER + workload, settings.warmup().plusSeconds(1));
-          load.process().awaitOutput("connected to");
-          Thread.sleep(settings.warmup().toMillis());
-          AtomicBoolean done = new AtomicBoolean();
-          Runnable loop =
-              () -> {
-                while (!done.get()) {
-                  // Only the use of a core matters.
-                }
-              };
-          try {
-            Stream.generate(() -> new Thread(loop, "busy-loop"))
-                .limit(BUSY_LOOPS)
-                .forEach(Thread::start);
-            return speedOf(load.finish());
-          } finally {
-            done.set(true);
-          }
-        });
   }
 
   void memory() throws Exception {
     for (Data data : largeStores()) {
       Probe growth =
           store -> {
-            double empty = resident(store);
+            double empty = store.residentBytes();
             store.fill(data);
-            double full = resident(store);
+            double full = store.residentBytes();
             store.kill();
             return Map.of(
                 "resident, MiB", full / MIB, "growth, B a key", (full - empty) / data.keys());
           };
-      once(
-          label(data),
-          growth,
-          nodeFor(data).withRegionInUse(settings.usesRegion()),
-          peer(settings.peers().get(0)));
+      once(label(data), growth, contenders.nodeFor(data), contenders.peer(settings.peers().get(0)));
     }
     once(
         "--max-data 32GiB holding 10 MiB",
         store -> {
-          double empty = resident(baton);
+          double empty = baton.residentBytes();
           store.fill(new Data((10 << 20) / (Keys.BYTES + usual.valueBytes()), usual.valueBytes()));
-          return Map.of("MiB more than an empty node", (resident(store) - empty) / MIB);
+          return Map.of("MiB more than an empty node", (store.residentBytes() - empty) / MIB);
         },
-        node("Baton", "--max-data 32GiB").withRegionInUse(settings.usesRegion()));
-  }
-
-  private double resident(StoreProcess store) throws Exception {
-    ChildProcess server = store.server();
-    testbed.awaitQuiet();
-    return server.statusBytes("VmRSS");
+        contenders.node("Baton", "--max-data 32GiB"));
   }
 
   void oneSided() throws Exception {
-    Data data =
-        new Data(Math.toIntExact(settings.maxData() / 10 * 9 / entryBytes), usual.valueBytes());
+    int keys = Math.toIntExact(settings.maxData() / 10 * 9 / contenders.entryBytes);
+    Data data = new Data(keys, usual.valueBytes());
     String maxData = "--max-data " + settings.maxData();
-    StoreProcess full = node("Baton", maxData);
-    String gets = data.flags() + SHM + PIPELINED + " --skip-load --verify" + GET;
+    String warm = times(settings.warmup(), settings.duration());
+    StoreProcess full = contenders.node("Baton", maxData);
     Probe afterRestart =
         store -> {
           store.fill(data);
+          // This loads the client's classes, so that the next load begins when the node is ready.
+          contenders.sharesOf(store, data, GET + " --warmup 0 --duration 1ms");
           store.kill();
-          return sharesOf(store.run(gets + UNIFORM + " --warmup 0 --duration 1s"));
+          store.server();
+          return contenders.sharesOf(store, data, GET + UNIFORM + " --warmup 0 --duration 1s");
         };
-    row("uniform, a client's first second after kill -9", probe(afterRestart, full));
-    row("uniform, after a warm-up", probe(store -> warmShares(store, data, gets + UNIFORM), full));
+    row("uniform, the first second after kill -9", probe(afterRestart, full));
+    row("uniform, after a warm-up", shares(full, data, GET + UNIFORM + warm));
     full.kill();
-    long tenth = Math.max(Settings.MIN_SIZE, (long) data.keys() * entryBytes / 10);
-    StoreProcess small = node("Baton", maxData + " --region-size " + tenth);
+    long tenth = Math.max(Settings.MIN_SIZE, (long) keys * contenders.entryBytes / 10);
+    StoreProcess small = contenders.node("Baton", maxData + " --region-size " + tenth);
+    row("a region of a tenth of the data, uniform", shares(small, data, GET + UNIFORM + warm));
+    row("a region of a tenth of the data, zipfian", shares(small, data, GET + warm));
     row(
-        "zipfian, a region of a tenth of the data",
-        probe(store -> warmShares(store, data, gets), small));
+        "a region of a tenth of the data, zipfian, half PUTs",
+        shares(small, data, " --workload a" + warm));
   }
 
-  private Map<String, Double> warmShares(StoreProcess store, Data data, String flags)
-      throws Exception {
-    store.fill(data);
-    return sharesOf(store.run(flags + times(settings.warmup(), settings.duration())));
-  }
-
-  private static Map<String, Double> sharesOf(LoadResult result) {
-    return Map.of(
-        "one-sided, %",
-        100 * result.get("oneSidedGetShare"), "READs a GET", result.get("readsPerGet"));
+  private Contender shares(StoreProcess store, Data data, String flags) {
+    return new Contender(
+        store.title,
+        () -> {
+          store.fill(data);
+          return contenders.sharesOf(store, data, flags);
+        });
   }
 
   void restart() throws Exception {
     for (Data data : largeStores()) {
-      StoreProcess node = nodeFor(data);
-      StoreProcess peer = peer(settings.peers().get(0));
+      StoreProcess node = contenders.nodeFor(data);
+      StoreProcess peer = contenders.peer(settings.peers().get(0));
       Probe killed =
           store -> {
             store.fill(data);
@@ -261,16 +219,20 @@ final class Cases {
     return seconds;
   }
 
-  /** As many overwrites follow the inserts, to show the pauses that have another cause. */
+  /**
+   * As many overwrites follow the inserts, and one node has no log, to show the pauses that have
+   * another cause.
+   */
   void pauses() throws Exception {
     Data all = largeStores().get(1);
-    StoreProcess node = nodeFor(all).withRegionInUse(settings.usesRegion());
+    StoreProcess node = contenders.nodeFor(all);
+    StoreProcess withoutLog = contenders.nodeWithoutLog(all);
     for (String operation : List.of("insert", "update")) {
       Path workload = testbed.newFile();
       Files.writeString(workload, operation + "proportion=1\noperationcount=" + all.keys());
       Probe longest =
           store -> {
-            prepare(new Target(store, TCP), usual);
+            contenders.prepare(new Target(store, TCP), usual);
             String flags =
                 usual.flags()
                     + TCP
@@ -281,29 +243,31 @@ final class Cases {
                 "longest, us", result.latencyMicros("max"),
                 "p99.9, us", result.latencyMicros("p999"));
           };
-      once(Units.count(all.keys()) + " " + operation + "s", longest, node, valkey);
+      once(Units.count(all.keys()) + " " + operation + "s", longest, node, valkey, withoutLog);
     }
   }
 
   void keys() throws Exception {
     Data few = largeStores().get(0);
     Data many = largeStores().get(1);
-    Target small = new Target(label(few), nodeFor(few), TCP);
-    Target large = new Target(label(many), nodeFor(many), TCP);
+    Target small = new Target(label(few), contenders.nodeFor(few), TCP);
+    Target large = new Target(label(many), contenders.nodeFor(many), TCP);
     String flags = UNIFORM + PIPELINED;
-    row("GET", timed(large, many, flags + GET), timed(small, few, flags + GET));
-    row("PUT", timed(large, many, flags + PUT), timed(small, few, flags + PUT));
+    row(
+        "GET",
+        contenders.timed(large, many, flags + GET),
+        contenders.timed(small, few, flags + GET));
+    row(
+        "PUT",
+        contenders.timed(large, many, flags + PUT),
+        contenders.timed(small, few, flags + PUT));
   }
 
   void log() throws Exception {
     List<Target> nodes =
-        withBaseline(
-            new Target(node("With a log", "").withRegionInUse(settings.usesRegion()), TCP),
-            new Target(
-                testbed
-                    .nodeWithoutLog("--in-memory", own, "")
-                    .withRegionInUse(settings.usesRegion()),
-                TCP));
+        contenders.withBaseline(
+            new Target(contenders.node("With a log", ""), TCP),
+            new Target(contenders.nodeWithoutLog(usual), TCP));
     speed("PUT, depth 1", usual, " --clients 50 --depth 1" + PUT, nodes);
     speed("PUT, depth 16", usual, PIPELINED + PUT, nodes);
   }
@@ -314,7 +278,8 @@ final class Cases {
     Probe peak =
         store -> {
           Load load =
-              start(new Target(store, TCP), data, " --clients 8" + UNIFORM + PUT, Duration.ZERO);
+              contenders.start(
+                  new Target(store, TCP), data, " --clients 8" + UNIFORM + PUT, Duration.ZERO);
           long most = 0;
           for (; load.process().isAlive(); Thread.sleep(50)) {
             most = Math.max(most, store.diskBytes());
@@ -324,18 +289,21 @@ final class Cases {
               "live, MiB", data.keys() * entryMib,
               "overwritten, MiB", load.finish().get("ops") * entryMib);
         };
-    row(label(data), probe(peak, nodeFor(data)), probe(peak, valkey));
+    row(label(data), probe(peak, contenders.nodeFor(data)), probe(peak, valkey));
   }
 
   void idle() throws Exception {
     int links = Math.max(1, settings.links() / 5);
+    String oneGetASecond =
+        "--skip-load --workload c --rate 1 --arrivals even --warmup 0 --duration 7d ";
     for (String fabric : List.of("tcp", "shm")) {
       Probe share =
           store -> {
-            prepare(new Target(store, "--fabric " + fabric), usual);
+            contenders.prepare(new Target(store, "--fabric " + fabric), usual);
             Load load =
-                store.idleLinks(
-                    usual.flags() + "--skip-load --fabric " + fabric + " --clients " + links);
+                store.start(
+                    usual.flags() + oneGetASecond + "--fabric " + fabric + " --clients " + links);
+            load.process().awaitOutput("measuring");
             Thread.sleep(settings.warmup().toMillis());
             Duration before = store.server().cpu();
             long startNs = System.nanoTime();
@@ -351,10 +319,11 @@ final class Cases {
   }
 
   void replicas() throws Exception {
-    StoreProcess first = node("Three nodes", "--replicas 3");
+    StoreProcess first = contenders.node("Three nodes", "--replicas 3");
     String join = "--replicas 3 --join " + first.hostAndPort();
-    List<StoreProcess> cluster = List.of(first, node("node 2", join), node("node 3", join));
-    Target one = new Target(node("One node", ""), TCP);
+    List<StoreProcess> cluster =
+        List.of(first, contenders.node("node 2", join), contenders.node("node 3", join));
+    Target one = new Target(contenders.node("One node", ""), TCP);
     for (String flags : List.of(PIPELINED + GET, PIPELINED + PUT)) {
       Callable<Map<String, Double>> onCluster =
           () -> {
@@ -362,12 +331,12 @@ final class Cases {
               member.server();
             }
             OwnCluster.awaitHealthy(List.of(first.address), Secret.NONE);
-            return timed(new Target(first, TCP), usual, flags).measurement().call();
+            return contenders.timed(new Target(first, TCP), usual, flags).measurement().call();
           };
       row(
           flags.endsWith(GET) ? "GET" : "PUT",
           new Contender(first.title, onCluster),
-          timed(one, usual, flags));
+          contenders.timed(one, usual, flags));
     }
   }
 
@@ -395,9 +364,11 @@ final class Cases {
                 testbed.run(addKeys);
               }
               LoadResult result =
-                  start(new Target(valkey, TCP), usual, flags, settings.warmup()).finish();
+                  contenders
+                      .start(new Target(valkey, TCP), usual, flags, settings.warmup())
+                      .finish();
               operations[0] = (long) result.get("ops");
-              return speedOf(result);
+              return Contenders.speedOf(result);
             };
         Callable<Map<String, Double>> theirs =
             () -> {
@@ -433,35 +404,10 @@ final class Cases {
     }
   }
 
-  private StoreProcess node(String title, String flags) throws Exception {
-    return testbed.node(title, own, fsync, flags);
-  }
-
-  /** A node with twice the --max-data that the keys need, or the default if that is more. */
-  private StoreProcess nodeFor(Data data) throws Exception {
-    return node("Baton", "--max-data " + Math.max(1L << 30, 2L * data.keys() * entryBytes));
-  }
-
-  private StoreProcess peer(Peer peer) throws Exception {
-    return testbed.peer(peer, own, fsync, settings.links());
-  }
-
   private List<Target> allOnTcp() throws Exception {
-    List<Target> all = withBaseline(new Target(baton, TCP), new Target(valkey, TCP));
+    List<Target> all = contenders.withBaseline(new Target(baton, TCP), new Target(valkey, TCP));
     for (Peer other : settings.peers().subList(1, settings.peers().size())) {
-      all.add(new Target(peer(other), TCP));
-    }
-    return all;
-  }
-
-  private List<Target> withBaseline(Target... targets) throws Exception {
-    List<Target> all = new ArrayList<>(List.of(targets));
-    if (settings.baseline() != null) {
-      Launchers other = Launchers.in(settings.baseline());
-      all.add(
-          new Target(
-              testbed.node("Baseline", other, fsync, "").withRegionInUse(settings.usesRegion()),
-              TCP));
+      all.add(new Target(contenders.peer(other), TCP));
     }
     return all;
   }
@@ -489,7 +435,11 @@ final class Cases {
   }
 
   private void speed(String label, Data data, String flags, List<Target> targets) throws Exception {
-    row(label, targets.stream().map(each -> timed(each, data, flags)).toArray(Contender[]::new));
+    row(
+        label,
+        targets.stream()
+            .map(each -> contenders.timed(each, data, flags))
+            .toArray(Contender[]::new));
   }
 
   private void row(String label, Contender... contenders) throws Exception {
@@ -503,46 +453,6 @@ final class Cases {
 
   private static Contender probe(Probe probe, StoreProcess store) {
     return new Contender(store.title, () -> probe.measure(store));
-  }
-
-  private Contender timed(Target target, Data data, String flags) {
-    return new Contender(
-        target.title(), () -> speedOf(start(target, data, flags, settings.warmup()).finish()));
-  }
-
-  private Load start(Target target, Data data, String flags, Duration warmup) throws Exception {
-    prepare(target, data);
-    return target
-        .store()
-        .start(
-            data.flags()
-                + target.flags()
-                + flags
-                + " --skip-load"
-                + times(warmup, settings.duration()));
-  }
-
-  /** Loads the keys, and gives a node's JVM one run on each fabric that is thrown away. */
-  private void prepare(Target target, Data data) throws Exception {
-    StoreProcess store = target.store();
-    store.fill(data);
-    if (store.kind == StoreProcess.Kind.BATON && warmed.add(target)) {
-      boolean single = target.flags().contains(BLOCKING);
-      store.run(
-          data.flags()
-              + target.flags()
-              + (single ? ONE_CALLER : " --clients 50 --depth 8")
-              + " --skip-load --workload a"
-              + times(settings.warmup(), settings.duration()));
-      testbed.awaitQuiet();
-    }
-  }
-
-  private static Map<String, Double> speedOf(LoadResult result) throws IOException {
-    if (result.get("ops") == 0) {
-      throw new IOException("no operation ended in the measured time: raise --duration");
-    }
-    return Map.of("ops/s", result.get("opsPerSecond"), "p99, us", result.latencyMicros("p99"));
   }
 
   private static double secondsSince(long startNs) {

@@ -30,7 +30,7 @@ public enum ComparisonCase {
       "One caller beside eight busy loops. Baton's uses the public blocking API. The peer is on tcp."),
   MEMORY(
       Cases::memory,
-      "The whole process's resident memory, region included, and its growth since it was empty. Read once."),
+      "The whole process's resident memory, shared memory included, and its growth since it was empty. Read once."),
   ONE_SIDED(Cases::oneSided, "Verified GETs on shm, from a store that is 90% full."),
   RESTART(
       Cases::restart,
@@ -38,17 +38,14 @@ public enum ComparisonCase {
   PAUSES(
       Cases::pauses,
       "One link on tcp at depth 64 grows a store, and then overwrites some of it. One round."),
-  KEYS(
-      Cases::keys,
-      "Ten times the keys, chosen uniformly, on 50 tcp links at depth 16. The regions are unused."),
+  KEYS(Cases::keys, "Ten times the keys, chosen uniformly, on 50 tcp links at depth 16."),
   LOG(Cases::log, "What the log costs 50 links on tcp."),
   DISK(
       Cases::disk,
       "The length of a store's files under uniform overwrites, sampled 20 times a second."),
   IDLE(Cases::idle, "A node's user and system time, with links that make one GET a second in all."),
   REPLICAS(
-      Cases::replicas,
-      "50 tcp clients at depth 16, regions unused. The nodes share one host's cores and disk."),
+      Cases::replicas, "50 tcp clients at depth 16. The nodes share one host's cores and disk."),
   DRIVER(Cases::driver, "Two load generators on the same peer, with 50 links and uniform keys.");
 
   private static final Set<ComparisonCase> BATON_ONLY =

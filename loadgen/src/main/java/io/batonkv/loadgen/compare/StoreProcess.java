@@ -77,14 +77,13 @@ final class StoreProcess {
   final String title;
   final Kind kind;
   final InetSocketAddress address;
-  final Path dataDir;
 
   private final Testbed testbed;
   private final List<String> command;
+  private final Path dataDir;
+  private final Path shmDir;
   private final Launchers build;
-  private boolean usesRegion;
   private @Nullable ChildProcess server;
-  private @Nullable Load shmLink;
   private @Nullable Data loaded;
 
   StoreProcess(
@@ -94,23 +93,16 @@ final class StoreProcess {
       List<String> command,
       int port,
       Path dataDir,
+      Path shmDir,
       Launchers build) {
     this.testbed = testbed;
     this.title = title;
     this.kind = kind;
     this.command = command;
     this.dataDir = dataDir;
+    this.shmDir = shmDir;
     this.build = build;
     address = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
-  }
-
-  /**
-   * A node keeps its region filled only while it has a client on shm or rdma. This gives it an idle
-   * one from its first key on, so that loads on tcp pay for the region too.
-   */
-  StoreProcess withRegionInUse(boolean inUse) {
-    usesRegion = inUse;
-    return this;
   }
 
   String hostAndPort() {
@@ -142,34 +134,22 @@ final class StoreProcess {
 
   /** Sends SIGKILL. The files stay, and the next use starts the store on them. */
   void kill() {
-    closeShmLink();
+
     running().ifPresent(ChildProcess::kill);
     server = null;
   }
 
   /** As {@link #kill}, with SIGTERM. */
   void terminate() throws Exception {
-    closeShmLink();
+
     server().terminate();
     server = null;
-  }
-
-  private void closeShmLink() {
-    if (shmLink != null) {
-      shmLink.process().kill();
-      shmLink = null;
-    }
   }
 
   /** Writes the keys, unless they were the last to be written, and waits for quiet. */
   void fill(Data data) throws Exception {
     server();
-    if (usesRegion && shmLink == null) {
-      shmLink = idleLinks("--fabric shm --keys 1" + (loaded == null ? "" : " --skip-load"));
-    }
-    if (shmLink != null) {
-      shmLink.process().requireAlive();
-    }
+
     if (!data.equals(loaded)) {
       // Each thread has a bounded number of writes in flight, and each sync ends them all.
       run(
@@ -178,13 +158,6 @@ final class StoreProcess {
       loaded = data;
     }
     testbed.awaitQuiet();
-  }
-
-  /** Returns once the links are open. Until they are killed, they make one GET a second in all. */
-  Load idleLinks(String flags) throws Exception {
-    Load load = start(flags + " --workload c --rate 1 --arrivals even --warmup 0 --duration 7d");
-    load.process().awaitOutput("measuring");
-    return load;
   }
 
   LoadResult run(String flags) throws Exception {
@@ -203,6 +176,18 @@ final class StoreProcess {
 
   static String times(Duration warmup, Duration duration) {
     return " --warmup " + Durations.spell(warmup) + " --duration " + Durations.spell(duration);
+  }
+
+  /**
+   * The server's resident memory once it is quiet. That includes shared memory, of which the kernel
+   * counts for a process only the pages that it has touched.
+   */
+  double residentBytes() throws Exception {
+    ChildProcess process = server();
+    testbed.awaitQuiet();
+    double inFiles =
+        1024 * ChildProcess.number("^(\\d+)", testbed.run(List.of("du", "-sk", shmDir.toString())));
+    return process.statusBytes("VmRSS") + Math.max(0, inFiles - process.statusBytes("RssShmem"));
   }
 
   /** What survives a full collection of a node's heap. */

@@ -46,9 +46,11 @@ final class Testbed implements AutoCloseable {
     int port = FreePorts.findFree(2);
     List<String> command = words(build.baton(), "server --bind 127.0.0.1 --port " + port);
     // A node that is killed leaves its shared memory behind.
-    command.add("--shm-dir=" + teardown.newDirectory(Path.of("/dev/shm")));
+    Path shm = newShmDirectory();
+    command.add("--shm-dir=" + shm);
     command.addAll(flags);
-    return add(new StoreProcess(this, title, StoreProcess.Kind.BATON, command, port, data, build));
+    return add(
+        new StoreProcess(this, title, StoreProcess.Kind.BATON, command, port, data, shm, build));
   }
 
   /** Valkey and Redis get a log with the policy. Memcached has none, and evicts nothing. */
@@ -68,7 +70,12 @@ final class Testbed implements AutoCloseable {
             : List.of(
                 "--appendfsync", fsync.replace("never", "no"), "--save", "", "--dir", "" + data));
     StoreProcess.Kind kind = memcached ? StoreProcess.Kind.MEMCACHED : StoreProcess.Kind.VALKEY;
-    return add(new StoreProcess(this, peer.title, kind, command, port, data, build));
+    return add(
+        new StoreProcess(this, peer.title, kind, command, port, data, newShmDirectory(), build));
+  }
+
+  private Path newShmDirectory() throws Exception {
+    return teardown.newDirectory(Path.of("/dev/shm"));
   }
 
   private StoreProcess add(StoreProcess store) {

@@ -23,6 +23,7 @@ public final class DriverCounts {
   long gets;
   long oneSidedGets;
   long reads;
+  long readBytes;
   long misses;
   long due;
   long unsent;
@@ -70,7 +71,7 @@ public final class DriverCounts {
         ops,
         Latency.of(sum.latencyNs),
         Fairness.of(opsByClient),
-        new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.misses),
+        new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.readBytes, sum.misses),
         new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
         plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
         Turns.NONE,
@@ -84,6 +85,7 @@ public final class DriverCounts {
     gets += other.gets;
     oneSidedGets += other.oneSidedGets;
     reads += other.reads;
+    readBytes += other.readBytes;
     misses += other.misses;
     due += other.due;
     unsent += other.unsent;

@@ -14,5 +14,5 @@ public interface LoadTarget {
   Counters counters();
 
   /** GETs that were answered, those of them that needed no RPC, and the READs that they took. */
-  record Counters(long gets, long oneSidedGets, long reads) {}
+  record Counters(long gets, long oneSidedGets, long reads, long readBytes) {}
 }

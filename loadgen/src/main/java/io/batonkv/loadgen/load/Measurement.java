@@ -215,5 +215,6 @@ final class Measurement implements PacedClients, LoadOperation.Listener {
     counts.gets += sign * counters.gets();
     counts.oneSidedGets += sign * counters.oneSidedGets();
     counts.reads += sign * counters.reads();
+    counts.readBytes += sign * counters.readBytes();
   }
 }

@@ -69,7 +69,7 @@ public final class PeerTarget implements LoadTarget {
 
   @Override
   public Counters counters() {
-    return new Counters(gets, 0, 0);
+    return new Counters(gets, 0, 0, 0);
   }
 
   /** Fails what is in flight, whose listeners must not start more. */

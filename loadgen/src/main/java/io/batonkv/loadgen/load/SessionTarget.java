@@ -35,12 +35,14 @@ public final class SessionTarget implements LoadTarget {
     long gets = 0;
     long oneSidedGets = 0;
     long reads = 0;
+    long readBytes = 0;
     for (Session session : sessions) {
       gets += session.counters().gets();
       oneSidedGets += session.counters().oneSidedGets();
       reads += session.counters().reads();
+      readBytes += session.counters().readBytes();
     }
-    return new Counters(gets, oneSidedGets, reads);
+    return new Counters(gets, oneSidedGets, reads, readBytes);
   }
 
   private final class CallExchange implements TargetCall, Call.Listener {

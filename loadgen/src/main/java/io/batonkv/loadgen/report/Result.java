@@ -60,13 +60,17 @@ public record Result(
   }
 
   /** The GETs of the measured time, how many needed no RPC, and the READs they posted. */
-  public record Gets(long count, long oneSided, long reads, long misses) {
+  public record Gets(long count, long oneSided, long reads, long readBytes, long misses) {
     public double oneSidedShare() {
       return count == 0 ? 0 : (double) oneSided / count;
     }
 
     public double readsPerGet() {
       return count == 0 ? 0 : (double) reads / count;
+    }
+
+    public double readBytesPerGet() {
+      return count == 0 ? 0 : (double) readBytes / count;
     }
   }
 
@@ -78,6 +82,11 @@ public record Result(
       @Nullable String firstVerifyFailure) {
     public boolean any() {
       return errors + verifyFailures > 0;
+    }
+
+    /** There must be one. */
+    public String example() {
+      return String.valueOf(errors > 0 ? firstError : firstVerifyFailure);
     }
   }
 

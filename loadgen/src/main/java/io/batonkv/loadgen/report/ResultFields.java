@@ -59,7 +59,7 @@ final class ResultFields {
     if (result.point() != null) {
       fields.addPoint(result.point());
     }
-    return fields;
+    return fields.add("readBytesPerGet", result.gets().readBytesPerGet());
   }
 
   private void addPoint(SweepPoint point) {

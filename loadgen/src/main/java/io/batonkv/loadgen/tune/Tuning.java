@@ -175,11 +175,8 @@ public final class Tuning {
   }
 
   private static Trial trialOf(Map<String, String> settings, Result result) {
-    Result.Faults faults = result.faults();
-    if (faults.any()) {
-      return Trial.failed(
-          settings,
-          String.valueOf(faults.errors() > 0 ? faults.firstError() : faults.firstVerifyFailure()));
+    if (result.faults().any()) {
+      return Trial.failed(settings, result.faults().example());
     }
     if (result.ops() == 0) {
       return Trial.failed(settings, "no operation ended in the measured time");

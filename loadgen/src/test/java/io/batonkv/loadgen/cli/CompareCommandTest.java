@@ -20,7 +20,7 @@ class CompareCommandTest {
     StringWriter out = new StringWriter();
     StringWriter err = new StringWriter();
     String arguments =
-        "compare sizes --rows GET,.64, --fsync everysec --rounds 1 --keys 100 --warmup 0 --duration 50ms --no-region";
+        "compare sizes --rows GET,.64, --fsync everysec --rounds 1 --keys 100 --warmup 0 --duration 50ms";
     assertEquals(0, InProcess.loadgen(out, err, arguments.split(" ", -1)), err::toString);
     String number = "[0-9][0-9,.]*";
     for (String line :

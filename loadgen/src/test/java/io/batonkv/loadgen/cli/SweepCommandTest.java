@@ -72,6 +72,7 @@ class SweepCommandTest {
             .toList());
     // An entry that is not in its bucket takes a second READ to find.
     assertTrue(number(rows.get(0), "readsPerGet") > number(rows.get(2), "readsPerGet"));
+    assertTrue(number(rows.get(0), "readBytesPerGet") > 64 * number(rows.get(0), "readsPerGet"));
     CSVRecord row = rows.get(0);
     assertTrue(number(row, "spread.opsPerSecond.min") <= number(row, "opsPerSecond"));
     assertTrue(number(row, "opsPerSecond") <= number(row, "spread.opsPerSecond.max"));

@@ -94,7 +94,7 @@ class ChartTest {
         size,
         latency,
         1,
-        new Result.Gets(0, 0, 0, 0),
+        new Result.Gets(0, 0, 0, 0, 0),
         new Result.Faults(0, null, 0, null),
         null,
         maxWaitNs == 0 ? Turns.NONE : new Turns(1, 1, latency, 1, List.of(new Turns.Turn(0, 0, 9))),

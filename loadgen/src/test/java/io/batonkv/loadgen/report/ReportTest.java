@@ -58,7 +58,8 @@ class ReportTest {
             "unsent": 7
           },
           "target": "baton",
-          "blocking": false
+          "blocking": false,
+          "readBytesPerGet": 320.5
         }
         """,
         JsonReport.of(busy("b")));
@@ -104,7 +105,7 @@ class ReportTest {
             0,
             Latency.of(new Histogram(3)),
             Fairness.of(new long[2]),
-            new Result.Gets(0, 0, 0, 0),
+            new Result.Gets(0, 0, 0, 0, 0),
             NO_FAULTS,
             null,
             Turns.NONE,
@@ -130,7 +131,7 @@ class ReportTest {
         30_000_000,
         new Latency(1.5, 20, 3000, 4e6),
         0.9,
-        new Result.Gets(4, 3, 5, 1),
+        new Result.Gets(4, 3, 5, 1282, 1),
         NO_FAULTS,
         new Result.Rate(20_000_000, false, 7),
         new Turns(64, 9, new Latency(1, 2, 3, 4), 70.5, List.of()),
