@@ -28,7 +28,6 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.function.IntSupplier;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
@@ -102,7 +101,7 @@ public class StoreBenchmark extends ShortBenchmark {
 
   @TearDown
   public void stop() throws IOException {
-    directory.stop(List.of(store));
+    directory.stop(true);
     lock.close();
   }
 
