@@ -80,7 +80,7 @@ final class StoreProcess {
 
   private final Testbed testbed;
   private final List<String> command;
-  private final Path dataDir;
+  final Path dataDir;
   private final Path shmDir;
   private final Launchers build;
   private @Nullable ChildProcess server;
