@@ -3,7 +3,6 @@ package io.batonkv.loadgen.jmh;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.loadgen.load.Keys;
-import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
@@ -132,8 +131,7 @@ public class StoreBenchmark extends ShortBenchmark {
       store.prefetch(keyHashes, DEPTH);
       for (int i = 0; i < DEPTH; i++) {
         request.wrap(arrived, i * bytes, bytes);
-        long keyHash = Hash.ofKey(arrived, request.keyOffset(), request.keyLength());
-        while (!store.execute(request, keyHash, replies)) {
+        while (!store.execute(request, keyHashes[i], replies)) {
           endPass();
         }
       }

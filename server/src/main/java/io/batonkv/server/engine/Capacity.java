@@ -1,19 +1,33 @@
 package io.batonkv.server.engine;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The bytes that a node may hold, shared by all its workers. Thread-safe. */
 public final class Capacity {
   /** Charged beside an entry's key and value, for its version, expiry, padding and hash slot. */
   public static final int ENTRY_OVERHEAD_BYTES = 64;
 
+  private static final Logger LOG = LoggerFactory.getLogger(Store.class);
+
+  /** A store at its limit fills and empties with every write, so warnings are this far apart. */
+  private static final long QUIET_NS = SECONDS.toNanos(10);
+
   private final long maxBytes;
   private final AtomicLong usedBytes = new AtomicLong();
   private volatile ExpirySweeper[] sweepers = {};
 
-  final Refusals refusals = new Refusals();
+  // Why workers refuse writes, and what the node has logged of that. The lock guards them.
+  private final Map<SpaceGate, Refusal> refusals = new LinkedHashMap<>();
+  private long quietUntilNs = Long.MIN_VALUE;
+  private boolean warned;
 
   public Capacity(long maxBytes) {
     this.maxBytes = maxBytes;
@@ -32,8 +46,26 @@ public final class Capacity {
   }
 
   /** Why the node refuses writes, if it does. It is at most a tenth of a second out of date. */
-  public Optional<Refusal> refusal() {
-    return refusals.current();
+  public synchronized Optional<Refusal> refusal() {
+    return refusals.values().stream().findFirst();
+  }
+
+  /** A worker repeats this for as long as it refuses. */
+  synchronized void reportRefusal(SpaceGate worker, Refusal refusal, long nowNs) {
+    refusals.put(worker, refusal);
+    if (!warned && nowNs >= quietUntilNs) {
+      warned = true;
+      quietUntilNs = nowNs + QUIET_NS;
+      LOG.warn("refusing writes: {}", refusal.reason());
+    }
+  }
+
+  synchronized void withdrawRefusal(SpaceGate worker) {
+    refusals.remove(worker);
+    if (warned && refusals.isEmpty()) {
+      warned = false;
+      LOG.info("there is room again, and writes are taken");
+    }
   }
 
   synchronized void enrol(ExpirySweeper sweeper) {

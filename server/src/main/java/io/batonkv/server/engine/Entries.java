@@ -50,9 +50,8 @@ final class Entries {
     table.prefetch(keyHashes, count);
   }
 
-  void apply(Change change, long keyHash, Bookmark bookmark) {
-    Item key = change.item();
-    boolean existed = table.find(key.keyBuffer(), key.keyOffset(), key.keyLength(), bookmark);
+  void apply(Change change, long keyHash) {
+    boolean existed = contents.find(change.item());
     contents.applyToSelected(change);
     if (region == null) {
       return;

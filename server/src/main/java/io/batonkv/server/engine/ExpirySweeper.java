@@ -33,7 +33,7 @@ final class ExpirySweeper {
   private final Table table;
   private final WritePipeline pipeline;
   private final ServingState servingState;
-  private final WriteDecider decider;
+
   private final Timer timer = new Timer(this::step);
   private @Nullable TableWalk walk;
   private long changesSeen;
@@ -51,17 +51,12 @@ final class ExpirySweeper {
   private volatile boolean hurried;
   private volatile Runnable wake = () -> {};
 
-  ExpirySweeper(
-      Loop loop,
-      Entries entries,
-      WritePipeline pipeline,
-      ServingState servingState,
-      WriteDecider decider) {
+  ExpirySweeper(Loop loop, Entries entries, WritePipeline pipeline, ServingState servingState) {
     this.servingState = servingState;
     this.loop = loop;
     this.entries = entries;
     this.pipeline = pipeline;
-    this.decider = decider;
+
     table = entries.table();
     earliestExpiryMs = table.earliestExpiryMs();
   }
@@ -149,7 +144,7 @@ final class ExpirySweeper {
         int shard = Shards.of(keyHash);
         // A backup's entries go when its primary's deletes arrive.
         if (servingState.serves(shard) && !pipeline.isBacklogged(shard)) {
-          decider.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
+          pipeline.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
         } else {
           metCopies = true;
         }

@@ -7,56 +7,8 @@ import io.batonkv.server.log.ShardNote;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A reply, a record, or both, waiting in the {@link WritePipeline} until it and all before it in
- * its shard are committed. It is reused.
- */
+/** A record, a reply, or both, on the way through the {@link WritePipeline}. It is reused. */
 final class PendingWrite {
-  final Change change = new Change();
-  final ShardNote note = new ShardNote();
-
-  /** Where the key was when the change was decided, which spares a second search. */
-  final Bookmark bookmark = new Bookmark();
-
-  /** The change, the note, or null. */
-  @Nullable LogRecord record;
-
-  /** Holds the record. */
-  @Nullable ByteBuffer bytes;
-
-  int shard;
-  long keyHash;
-  Kind kind = Kind.WRITE;
-
-  /** The shard's {@link ShardQueue#term} when this was queued. */
-  long term;
-
-  /** What a change that was decided here added to the {@link Capacity}. */
-  long growth;
-
-  /** The shard's position before this. */
-  long epochBefore;
-
-  long indexBefore;
-
-  /** The neighbours in the {@link UncommittedChanges}. */
-  @Nullable PendingWrite earlier;
-
-  @Nullable PendingWrite later;
-
-  /** How far the log must be committed. */
-  long position;
-
-  @Nullable ReplyTarget target;
-  long ticket;
-  Status status = Status.OK;
-  long number;
-
-  /** The writer's record, and the sequence that it has for as long as it is this write's. */
-  RetryTable.@Nullable Result result;
-
-  long sequence;
-
   /** Where it comes from. */
   enum Kind {
     /** It was decided here, on changes that may yet be dropped, and is then a refusal. */
@@ -69,15 +21,78 @@ final class PendingWrite {
     FOLLOWED
   }
 
+  WritePipeline.Stage stage = WritePipeline.Stage.DECIDE;
+  Kind kind = Kind.WRITE;
+  int shard;
+  long keyHash;
+
+  /** How often the worker had resigned the shard when this was decided. */
+  long term;
+
+  /** How far the log must be committed. */
+  long position;
+
+  /** The change, the note, or null. It is a view of the body of the frame. */
+  @Nullable LogRecord record;
+
+  final Change change = new Change();
+  final ShardNote note = new ShardNote();
+
+  // Where the WriteRing has put the record's frame.
+  ByteBuffer buffer = WriteRing.NOWHERE;
+  int frameOffset;
+  int frameBytes;
+
+  // What undoes the record: what it added to the Capacity, and the shard's position before it.
+  long growth;
+  long epochBefore;
+  long indexBefore;
+
+  // The reply.
+  @Nullable ReplyTarget target;
+  long ticket;
+  Status status = Status.OK;
+  long number;
+
+  /** The writer's record, and the sequence that it has for as long as it is this write's. */
+  RetryTable.@Nullable Result result;
+
+  long sequence;
+
+  // The neighbours in the UncommittedChanges.
+  @Nullable PendingWrite earlier;
+  @Nullable PendingWrite later;
+
+  /** The one behind it in its {@link Fifo}. */
+  @Nullable PendingWrite next;
+
   /** Whether it is a change that the other copies must have before it is committed. */
   boolean isOwnChange() {
     return record != null && kind != Kind.FOLLOWED;
   }
 
-  /** Tells the writer's record whether the log has this write, which later ones may follow. */
-  void noteLogged() {
-    if (result != null) {
-      result.logged = record != null;
+  /** A queue that is linked through its writes, so that adding one needs no memory. */
+  static final class Fifo {
+    @Nullable PendingWrite first;
+    private @Nullable PendingWrite last;
+
+    void add(PendingWrite write) {
+      write.next = null;
+      if (last == null) {
+        first = write;
+      } else {
+        last.next = write;
+      }
+      last = write;
+    }
+
+    /** Takes out the write, which must be the first. */
+    void remove(PendingWrite write) {
+      assert write == first;
+      first = write.next;
+      if (first == null) {
+        last = null;
+      }
     }
   }
 }

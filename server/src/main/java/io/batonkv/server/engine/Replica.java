@@ -1,11 +1,8 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Log;
-import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
-import java.nio.ByteBuffer;
 
 /** A worker's store as replication sees it: shards to lead or follow, and their records. */
 public final class Replica {
@@ -32,7 +29,6 @@ public final class Replica {
   }
 
   public void attach(ReplicationHooks copies) {
-    pipeline.flush();
     pipeline.setCopies(copies);
   }
 
@@ -67,24 +63,22 @@ public final class Replica {
   /** Closes the shard. Its writes under way stay in the log, but nothing is promised of them. */
   public void resign(int shard) {
     close(shard);
-    pipeline.shardQueue(shard).term++;
-    pipeline.release(shard);
+    pipeline.resign(shard);
   }
 
   /** Every other copy that counts has the shard's changes up to this index. */
   public void setReplicated(int shard, long index) {
-    pipeline.shardQueue(shard).replicated = index;
-    pipeline.release(shard);
+    pipeline.setReplicated(shard, index);
   }
 
   /** The index of the shard's last change that is committed. */
   public long applied(int shard) {
-    return pipeline.shardQueue(shard).applied;
+    return pipeline.applied(shard);
   }
 
   /** Whether the table has all that was appended for the shard. */
   public boolean isSettled(int shard) {
-    return pipeline.shardQueue(shard).writes == 0;
+    return pipeline.isSettled(shard);
   }
 
   /** Whether the log can take more just now. */
@@ -94,26 +88,22 @@ public final class Replica {
 
   /** Logs, and then applies, a change that was not decided here. The limits do not bind it. */
   public void follow(Change change, long keyHash) {
-    ByteBuffer room = copyOf(change);
-    PendingWrite write = pipeline.add(Shards.of(keyHash), PendingWrite.Kind.FOLLOWED);
-    write.keyHash = keyHash;
-    write.change.wrap(room, 0, change.bytes());
-    pipeline.append(write, write.change, room);
+    pipeline.follow(change, keyHash);
   }
 
   public void follow(ShardNote note) {
-    ByteBuffer room = copyOf(note);
-    PendingWrite write = pipeline.add(note.shard(), PendingWrite.Kind.FOLLOWED);
-    write.note.wrap(room, 0, ShardNote.BYTES);
-    pipeline.append(write, write.note, room);
+    pipeline.follow(note);
   }
 
   public void flush() {
     pipeline.flush();
   }
 
-  /** Asks for what has been flushed to be synced, and returns what to ask {@link #isDurable}. */
+  /**
+   * Asks for all that has been followed to be synced, and returns what to ask {@link #isDurable}.
+   */
   public long sync() {
+    pipeline.append();
     log.sync();
     return log.end();
   }
@@ -129,11 +119,5 @@ public final class Replica {
   /** What new values may take of the disk. */
   public long diskRoom() {
     return log.room();
-  }
-
-  private ByteBuffer copyOf(LogRecord record) {
-    ByteBuffer room = pipeline.roomFor(record.bytes());
-    record.copyTo(room, 0);
-    return room;
   }
 }

@@ -21,6 +21,9 @@ public interface ReplicationHooks {
         }
 
         @Override
+        public void reserve(int shard, int bytes) {}
+
+        @Override
         public void onLogged(int shard, LogRecord record) {}
 
         @Override
@@ -36,12 +39,18 @@ public interface ReplicationHooks {
   /** How long it may be until {@link #lackOfRoom} knows of room that a copy has gained. */
   long roomLagNs();
 
+  /**
+   * Takes the memory that {@link #onLogged} will need for an ordered change of this size. With a
+   * minus, says that the change will not be logged after all.
+   */
+  void reserve(int shard, int bytes);
+
   /** The log has taken a record, and will not give it back. */
   void onLogged(int shard, LogRecord record);
 
   /** One of the shard's writes has left the pipeline. */
   void onApplied(int shard);
 
-  /** The log did not take the records since its last flush, and they are undone. */
+  /** The log did not take some records, and they and all that came after them are undone. */
   void onRefused();
 }

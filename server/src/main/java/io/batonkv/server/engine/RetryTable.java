@@ -29,8 +29,8 @@ public final class RetryTable {
   }
 
   private final int writersPerGeneration;
-  private Generation recent = new Generation();
-  private Generation older = new Generation();
+  private Generation recent = new Generation(2);
+  private Generation older = new Generation(1);
   private long forgotten;
   private volatile int size;
 
@@ -56,7 +56,8 @@ public final class RetryTable {
   public void restore(long writer, long sequence, int shard, Status status, long number) {
     Result known = find(writer);
     if (known == null || known.sequence <= sequence) {
-      Result restored = begin(writer, sequence, shard);
+      Result restored = reserve(writer, known);
+      begin(restored, sequence, shard);
       restored.end(sequence, status, number);
       restored.logged = status == Status.OK;
     }
@@ -71,15 +72,15 @@ public final class RetryTable {
   void retract(int shard) {
     for (Generation generation : List.of(older, recent)) {
       for (Result result : generation.records) {
-        if (result.shard == shard && result.status != Status.FORGOTTEN) {
+        if (result.shard == shard && result.sequence > 0 && result.status != Status.FORGOTTEN) {
           result.retract(result.sequence);
         }
       }
     }
   }
 
-  Verdict judge(long writer, long sequence) {
-    Result known = find(writer);
+  /** Takes what {@link #find} returned for the writer. */
+  Verdict judge(@Nullable Result known, long sequence) {
     if (known != null && known.sequence >= sequence) {
       return known.sequence == sequence ? Verdict.REPEAT : Verdict.FORGOTTEN;
     }
@@ -97,26 +98,36 @@ public final class RetryTable {
     return result != null ? result : older.byWriter.get(writer);
   }
 
-  /** Makes this the writer's latest write, with no outcome yet. */
-  Result begin(long writer, long sequence, int shard) {
-    Result result = recent.byWriter.get(writer);
-    if (result == null) {
-      if (recent.records.size() == writersPerGeneration) {
-        forgetUpTo(older.highestSequence);
-        older = recent;
-        recent = new Generation();
-      }
-      result = new Result(writer);
-      recent.byWriter.put(writer, result);
-      recent.records.add(result);
-      size = recent.records.size() + older.records.size();
+  /**
+   * Returns the writer's record, in the recent generation. Takes what {@link #find} returned. This
+   * is all that needs memory, and it records no write.
+   */
+  Result reserve(long writer, @Nullable Result known) {
+    if (known != null && known.generation == recent.number) {
+      return known;
     }
+    if (recent.records.size() >= writersPerGeneration) {
+      Generation next = new Generation(recent.number + 1);
+      forgetUpTo(older.highestSequence);
+      older = recent;
+      recent = next;
+    }
+    Result result = known != null ? known : new Result(writer);
+    recent.records.add(result);
+    recent.byWriter.put(writer, result);
+    result.generation = recent.number;
+    size = recent.records.size() + older.records.size();
+    return result;
+  }
+
+  /** Makes this the latest write of a record that has just been reserved, with no outcome yet. */
+  void begin(Result result, long sequence, int shard) {
+    assert result.generation == recent.number;
     recent.highestSequence = Math.max(recent.highestSequence, sequence);
     result.sequence = sequence;
     result.shard = shard;
     result.status = null;
     result.logged = false;
-    return result;
   }
 
   /** One writer's record, which its next write takes over. */
@@ -130,6 +141,9 @@ public final class RetryTable {
 
     long number;
     boolean logged;
+
+    /** The number of the newest generation that has it. */
+    private int generation;
 
     private Result(long writer) {
       this.writer = writer;
@@ -156,7 +170,12 @@ public final class RetryTable {
   private static final class Generation {
     final Long2ObjectHashMap<Result> byWriter = new Long2ObjectHashMap<>();
     final List<Result> records = new ArrayList<>();
+    final int number;
     long highestSequence;
+
+    Generation(int number) {
+      this.number = number;
+    }
   }
 
   /** See {@link #cursor}. */

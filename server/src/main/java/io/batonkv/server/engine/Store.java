@@ -28,9 +28,8 @@ public final class Store {
   private final StoreSettings settings;
   private final WorkerCounters counters;
   private final Entries entries;
-  private final WritePipeline pipeline;
-  private final SpaceWait spaceWait;
-  private final WriteDecider decider;
+  final WritePipeline pipeline;
+
   private final Scanner scanner;
   private final ExpirySweeper sweeper;
   private final ServingState servingState;
@@ -64,16 +63,11 @@ public final class Store {
       contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
     }
     entries = new Entries(contents, region, settings.clockMs());
-    WriteApplier applier = new WriteApplier(contents, entries, capacity, servingState, counters);
-    pipeline = new WritePipeline(loop, log, contents, entries, capacity, applier);
-    spaceWait = new SpaceWait(loop, capacity, log, settings.clockMs());
-    decider =
-        new WriteDecider(
-            contents, entries, pipeline, servingState, log, capacity, spaceWait, counters);
+    pipeline = new WritePipeline(loop, log, contents, entries, servingState, settings, counters);
     replica = new Replica(contents, entries, pipeline, servingState, capacity, log);
     scanner = new Scanner(table, pipeline, servingState, worker, settings.workers());
     stages = new StripeAssembler(loop);
-    sweeper = new ExpirySweeper(loop, entries, pipeline, servingState, decider);
+    sweeper = new ExpirySweeper(loop, entries, pipeline, servingState);
     capacity.enrol(sweeper);
   }
 
@@ -150,14 +144,14 @@ public final class Store {
   }
 
   public boolean hasRoom() {
-    return !pipeline.isFull() && !spaceWait.isBlocked();
+    return pipeline.hasRoom();
   }
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
-    int count = pipeline.commit();
+    int count = pipeline.poll();
     sweeper.poll();
-    return spaceWait.poll() ? count + 1 : count;
+    return count;
   }
 
   /** Hands the log all that has been decided, without waiting for the end of the pass. */
@@ -184,7 +178,7 @@ public final class Store {
       if (pipeline.isBacklogged(shard)) {
         turnAway(Status.MOVED, target);
       } else {
-        decider.reportExpired(request, keyHash, target);
+        pipeline.reportExpired(request, keyHash, target);
       }
     } else if (request.argument() > 0 && table.valueLength() > request.argument()) {
       int at = target.reply(Status.STRIPED, table.version(), Reply.STRIPED_BYTES);
@@ -269,7 +263,7 @@ public final class Store {
       turnAway(Status.MOVED, target);
     } else if (servingState.hasTooFewCopies(shard)) {
       turnAway(Status.TOO_FEW_COPIES, target);
-    } else if (!decider.write(request, keyHash, target)) {
+    } else if (!pipeline.write(request, keyHash, target)) {
       return false;
     }
     counters.add(event);

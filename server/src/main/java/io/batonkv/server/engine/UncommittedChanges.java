@@ -2,20 +2,21 @@ package io.batonkv.server.engine;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.server.log.Change;
-import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The changes that are logged but not committed, by key. Reads never see them. A write must, since
- * it comes after them in the log.
+ * The changes that are decided but not applied, by key. Reads never see them. A write must, since
+ * it comes after them in the log. The chains run through the writes, so adding needs no memory.
  */
 final class UncommittedChanges {
-  /** The latest for each hash. Those before it, of its key or a colliding one, are linked to it. */
-  private final Long2ObjectHashMap<PendingWrite> latest = new Long2ObjectHashMap<>();
+  private static final int CHAINS = 4096;
 
-  @Nullable Change find(Item key, long keyHash) {
-    for (PendingWrite write = latest.get(keyHash); write != null; write = write.earlier) {
-      if (write.change.item().hasKeyOf(key)) {
+  /** The latest write of each chain. */
+  private final @Nullable PendingWrite[] latest = new PendingWrite[CHAINS];
+
+  @Nullable Change findLatest(Item key, long keyHash) {
+    for (PendingWrite write = latest[chainOf(keyHash)]; write != null; write = write.earlier) {
+      if (changes(write, key, keyHash)) {
         return write.change;
       }
     }
@@ -24,34 +25,39 @@ final class UncommittedChanges {
 
   @Nullable Change findOldest(Item key, long keyHash) {
     Change oldest = null;
-    for (PendingWrite write = latest.get(keyHash); write != null; write = write.earlier) {
-      oldest = write.change.item().hasKeyOf(key) ? write.change : oldest;
+    for (PendingWrite write = latest[chainOf(keyHash)]; write != null; write = write.earlier) {
+      oldest = changes(write, key, keyHash) ? write.change : oldest;
     }
     return oldest;
   }
 
   void add(PendingWrite write) {
-    PendingWrite earlier = latest.put(write.keyHash, write);
+    int chain = chainOf(write.keyHash);
+    PendingWrite earlier = latest[chain];
     write.earlier = earlier;
+    write.later = null;
     if (earlier != null) {
       earlier.later = write;
     }
+    latest[chain] = write;
   }
 
   void remove(PendingWrite write) {
-    PendingWrite earlier = write.earlier;
-    PendingWrite later = write.later;
-    if (earlier != null) {
-      earlier.later = later;
+    if (write.earlier != null) {
+      write.earlier.later = write.later;
     }
-    if (later != null) {
-      later.earlier = earlier;
-    } else if (earlier != null) {
-      latest.put(write.keyHash, earlier);
+    if (write.later != null) {
+      write.later.earlier = write.earlier;
     } else {
-      latest.remove(write.keyHash);
+      latest[chainOf(write.keyHash)] = write.earlier;
     }
-    write.earlier = null;
-    write.later = null;
+  }
+
+  private static boolean changes(PendingWrite write, Item key, long keyHash) {
+    return write.keyHash == keyHash && write.change.item().hasKeyOf(key);
+  }
+
+  private static int chainOf(long keyHash) {
+    return (int) keyHash & (CHAINS - 1);
   }
 }

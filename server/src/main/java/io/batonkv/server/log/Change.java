@@ -33,13 +33,13 @@ public final class Change extends LogRecord {
     return KEY + keyLength + valueLength;
   }
 
-  /** Writes one at the start of a little-endian heap buffer. A delete's item has no value. */
-  public Change encode(ByteBuffer to, boolean delete, Item item) {
-    to.put(0, delete ? LogFormat.DELETE : LogFormat.PUT);
-    to.putShort(KEY_LENGTH, (short) item.keyLength());
-    to.putLong(VERSION, item.version()).putLong(EXPIRES_AT_MS, item.expiresAtMs());
-    item.copyKeyAndValue(to, KEY);
-    return view(to, 0, bytesFor(item.keyLength(), item.valueLength()));
+  /** Writes one into a little-endian buffer. A delete's item has no value. */
+  public Change encode(ByteBuffer to, int at, boolean delete, Item from) {
+    to.put(at, delete ? LogFormat.DELETE : LogFormat.PUT);
+    to.putShort(at + KEY_LENGTH, (short) from.keyLength());
+    to.putLong(at + VERSION, from.version()).putLong(at + EXPIRES_AT_MS, from.expiresAtMs());
+    from.copyKeyAndValue(to, at + KEY);
+    return view(to, at, bytesFor(from.keyLength(), from.valueLength()));
   }
 
   public Change order(long epoch, long index) {

@@ -29,9 +29,6 @@ public interface Log {
         }
 
         @Override
-        public void append(LogRecord record) {}
-
-        @Override
         public boolean write(ByteBuffer frames, int from, int to) {
           return true;
         }
@@ -42,11 +39,6 @@ public interface Log {
         @Override
         public long durable() {
           return 0;
-        }
-
-        @Override
-        public boolean flush() {
-          return true;
         }
 
         @Override
@@ -71,11 +63,6 @@ public interface Log {
 
   /** About what new values may take. */
   long room();
-
-  void append(LogRecord record);
-
-  /** Writes what was appended since the last flush, or returns false and writes none of it. */
-  boolean flush();
 
   /**
    * Writes a range of whole {@link Frame}s, or returns false and writes none of them. The caller

@@ -1,6 +1,5 @@
 package io.batonkv.server.log;
 
-import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
@@ -25,7 +24,10 @@ public abstract sealed class LogRecord permits Change, ShardNote {
     to.put(offset, buffer, at, bytes);
   }
 
-  void appendTo(FrameWriter out) throws IOException {
-    out.append(buffer.array(), buffer.arrayOffset() + at, bytes);
+  /** Copies it, and returns another view of its kind, which then shows the copy. */
+  public LogRecord copyTo(ByteBuffer to, int offset, LogRecord view) {
+    copyTo(to, offset);
+    view.wrap(to, offset, bytes);
+    return view;
   }
 }

@@ -93,20 +93,7 @@ public final class LogWriter implements Log {
     return space.headroom();
   }
 
-  @Override
-  public void append(LogRecord record) {
-    batchHasChange = true;
-    try {
-      if (batchFailure == null) {
-        record.appendTo(out);
-      }
-    } catch (IOException e) {
-      batchFailure = e;
-    }
-  }
-
-  @Override
-  public boolean flush() {
+  private boolean flush() {
     if (!writeBatch()) {
       return false;
     }

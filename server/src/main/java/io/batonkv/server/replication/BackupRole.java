@@ -274,11 +274,9 @@ final class BackupRole {
         toAnswer.add(shard);
       }
       case SYNC -> {
-        replica.flush();
-        if (sources[shard] != null) {
-          source.syncPosition = replica.sync();
-          syncing.set(shard);
-        }
+        source.syncPosition = replica.sync();
+        // If the log has refused records, the source is cut off.
+        syncing.set(shard, sources[shard] != null);
       }
       case TRIM -> backlogs[shard].trim(body.getLong(at), 0);
       default -> throw new ProtocolException("a primary's " + message);

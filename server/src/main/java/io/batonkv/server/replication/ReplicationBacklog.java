@@ -24,6 +24,9 @@ final class ReplicationBacklog {
 
   private long start;
 
+  /** The room behind the last change that is kept for those on their way to the log. */
+  private int reservedBytes;
+
   // The position before the first change, and after the last.
   private long baseEpoch;
   private long baseIndex;
@@ -48,20 +51,29 @@ final class ReplicationBacklog {
   /** Starts again, empty, from a position. */
   void reset(long epoch, long index) {
     start = end();
-    buffer = EMPTY;
+    buffer = reservedBytes == 0 ? EMPTY : buffer.clear();
     baseEpoch = epoch;
     baseIndex = index;
     lastIndex = index;
   }
 
+  /** Makes room for a change of this size, or with a minus, gives that room up. */
+  void reserve(int bytes) {
+    int more = bytes + Integer.signum(bytes) * Integer.BYTES;
+    int needed = size() + reservedBytes + more;
+    if (needed > buffer.capacity()) {
+      resize(Math.max(FIRST_BYTES, Math.max(needed, buffer.capacity() + buffer.capacity() / 2)), 0);
+    }
+    reservedBytes += more;
+  }
+
+  /** Takes a change for which room has been reserved. */
   void add(Change next) {
     assert next.index() == lastIndex + 1 : "a gap in the log";
-    int needed = size() + Integer.BYTES + next.bytes();
-    if (needed > buffer.capacity()) {
-      resize(Math.max(FIRST_BYTES, Math.max(needed, size() + size() / 2)), 0);
-    }
+    reservedBytes -= Integer.BYTES + next.bytes();
+    assert reservedBytes >= 0 : "a change that had no room";
     next.copyTo(buffer, buffer.putInt(next.bytes()).position());
-    buffer.position(needed);
+    buffer.position(size() + next.bytes());
     lastIndex = next.index();
   }
 
@@ -107,14 +119,23 @@ final class ReplicationBacklog {
       baseEpoch = at(offset).epoch();
       offset = after(offset);
     }
+    dropBefore(offset);
+  }
+
+  /** Frees the memory of large changes that were reserved and never came. */
+  void shrink() {
+    dropBefore(start);
+  }
+
+  private void dropBefore(long offset) {
     int dropped = (int) (offset - start);
-    int left = size() - dropped;
-    start = offset;
-    if (buffer.capacity() > 4L * Math.max(left, FIRST_BYTES * 16)) {
-      resize(2 * left, dropped);
+    int needed = size() - dropped + reservedBytes;
+    if (buffer.capacity() > 4L * Math.max(needed, FIRST_BYTES * 16)) {
+      resize(2 * needed, dropped);
     } else if (dropped > 0) {
       buffer.flip().position(dropped).compact();
     }
+    start = offset;
     change.release();
   }
 

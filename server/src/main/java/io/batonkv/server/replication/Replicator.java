@@ -153,6 +153,11 @@ public final class Replicator implements ReplicationHooks, Poller {
   }
 
   @Override
+  public void reserve(int shard, int bytes) {
+    backlogs[shard].reserve(bytes);
+  }
+
+  @Override
   public void onLogged(int shard, LogRecord record) {
     if (record instanceof Change change && change.isOrdered()) {
       backlogs[shard].add(change);
@@ -233,6 +238,7 @@ public final class Replicator implements ReplicationHooks, Poller {
     loop.schedule(tick, loop.nowNs() + settings.tickNs());
     streams.values().forEach(ReplicationStream::tick);
     backupRole.tick();
+    Stream.of(backlogs).forEach(ReplicationBacklog::shrink);
     eraser.resume();
     primaryRoles()
         .forEach(

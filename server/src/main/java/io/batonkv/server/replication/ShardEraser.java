@@ -120,7 +120,7 @@ final class ShardEraser {
   private void deleteIfWanted(Item key) {
     long keyHash = key.keyHash();
     if (walking.get(Shards.of(keyHash))) {
-      delete.encode(deleteBytes, true, key.value(EMPTY, 0, 0).stamp(0, 0)).unordered();
+      delete.encode(deleteBytes, 0, true, key.value(EMPTY, 0, 0).stamp(0, 0)).unordered();
       replica.follow(delete, keyHash);
     }
   }

@@ -126,7 +126,7 @@ final class ShardTransfer {
         .value(EMPTY, 0, 0)
         .stamp(table.version(), table.expiresAtMs());
     ByteBuffer buffer = loop.buffers().take(bytes);
-    table.copyValue(buffer, change.encode(buffer, false, item).unordered().bytes());
+    table.copyValue(buffer, change.encode(buffer, 0, false, item).unordered().bytes());
     change.wrap(buffer, 0, bytes);
     send(shard, ReplicationMessage.CHANGE, change);
     change.release();

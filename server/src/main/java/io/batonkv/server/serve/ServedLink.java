@@ -91,13 +91,16 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
       return false;
     }
     request.wrap(buffer, offset, length);
+    long keyHash =
+        requestIsLarge
+            ? Hash.ofKey(buffer, request.keyOffset(), request.keyLength())
+            : worker.prefetch().nextHash(offset);
     if (account != null && request.operation() == Operation.RAILS) {
       requestId = id;
       int at = reply(Status.OK, 0, RailAdvice.BYTES);
       account.advise(loop.nowNs(), request.argument(), buffer(), at);
       return true;
     }
-    long keyHash = Hash.ofKey(buffer, request.keyOffset(), request.keyLength());
     Worker owner = worker.ownerOf(request, keyHash);
     if (owner.equals(worker)) {
       requestId = id;

@@ -19,10 +19,10 @@ final class RetryTableTest {
   @Test
   void onlyAWritersLatestSequenceIsARepeat() {
     write(1, 10);
-    assertEquals(Verdict.FORGOTTEN, results.judge(1, 9));
-    assertEquals(Verdict.REPEAT, results.judge(1, 10));
-    assertEquals(Verdict.NEW, results.judge(1, 11));
-    assertEquals(Verdict.NEW, results.judge(2, 10));
+    assertEquals(Verdict.FORGOTTEN, judge(1, 9));
+    assertEquals(Verdict.REPEAT, judge(1, 10));
+    assertEquals(Verdict.NEW, judge(1, 11));
+    assertEquals(Verdict.NEW, judge(2, 10));
   }
 
   @Test
@@ -31,13 +31,13 @@ final class RetryTableTest {
     write(2, 10);
     write(3, 30);
     write(4, 5);
-    assertEquals(Verdict.REPEAT, results.judge(1, 20));
+    assertEquals(Verdict.REPEAT, judge(1, 20));
     write(5, 50);
     assertEquals(20, results.forgotten());
     assertEquals(3, results.size());
-    assertEquals(Verdict.FORGOTTEN, results.judge(1, 20));
-    assertEquals(Verdict.NEW, results.judge(1, 21));
-    assertEquals(Verdict.REPEAT, results.judge(4, 5));
+    assertEquals(Verdict.FORGOTTEN, judge(1, 20));
+    assertEquals(Verdict.NEW, judge(1, 21));
+    assertEquals(Verdict.REPEAT, judge(4, 5));
   }
 
   @Test
@@ -47,11 +47,11 @@ final class RetryTableTest {
     for (int i = 1; i < 500; i++) {
       long writer = random.nextInt(1, 9);
       long sequence = i + random.nextLong(20);
-      if (results.judge(writer, sequence) == Verdict.NEW) {
+      if (judge(writer, sequence) == Verdict.NEW) {
         write(writer, sequence);
         done.add(new long[] {writer, sequence});
       }
-      done.forEach(old -> assertNotEquals(Verdict.NEW, results.judge(old[0], old[1])));
+      done.forEach(old -> assertNotEquals(Verdict.NEW, judge(old[0], old[1])));
       assertTrue(results.size() <= 4);
     }
     assertTrue(done.size() > 100);
@@ -59,8 +59,8 @@ final class RetryTableTest {
 
   @Test
   void theEndOfAnEarlierWriteLeavesTheLaterOneUnderWay() {
-    RetryTable.Result first = results.begin(1, 10, 0);
-    results.begin(1, 11, 0);
+    RetryTable.Result first = begin(1, 10, 0);
+    begin(1, 11, 0);
     first.end(10, Status.OK, 10);
     assertNull(results.find(1).status);
   }
@@ -78,9 +78,19 @@ final class RetryTableTest {
   void aCursorKeepsItsRecordsWhileGenerationsTurn() {
     LongStream.rangeClosed(1, 3).forEach(writer -> write(writer, writer));
     RetryTable.Cursor cursor = results.cursor();
-    results.begin(3, 30, 0);
+    begin(3, 30, 0);
     LongStream.rangeClosed(4, 9).forEach(writer -> write(writer, writer));
     assertEquals(List.of("1:1", "2:2"), drain(cursor));
+  }
+
+  private Verdict judge(long writer, long sequence) {
+    return results.judge(results.find(writer), sequence);
+  }
+
+  private RetryTable.Result begin(long writer, long sequence, int shard) {
+    RetryTable.Result result = results.reserve(writer, results.find(writer));
+    results.begin(result, sequence, shard);
+    return result;
   }
 
   private void write(long writer, long sequence) {

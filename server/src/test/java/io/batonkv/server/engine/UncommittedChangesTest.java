@@ -32,7 +32,7 @@ final class UncommittedChangesTest {
         for (PendingWrite write : pending) {
           latest = write.change.item().version() == key ? write.change : latest;
         }
-        assertSame(latest, uncommitted.find(item(key), hashOf(key)));
+        assertSame(latest, uncommitted.findLatest(item(key), hashOf(key)));
       }
     }
   }
@@ -40,7 +40,7 @@ final class UncommittedChangesTest {
   private static PendingWrite write(int key) {
     PendingWrite write = new PendingWrite();
     write.keyHash = hashOf(key);
-    write.change.encode(ByteBuffer.allocate(100).order(LITTLE_ENDIAN), false, item(key));
+    write.change.encode(ByteBuffer.allocate(100).order(LITTLE_ENDIAN), 0, false, item(key));
     return write;
   }
 

@@ -227,6 +227,9 @@ final class RoomTest {
           }
 
           @Override
+          public void reserve(int shard, int bytes) {}
+
+          @Override
           public void onLogged(int shard, LogRecord record) {}
 
           @Override

@@ -176,7 +176,7 @@ final class ReplicationFuzzTest {
   private static Change change(long index) {
     Item item = new Item().key(KEY, 0, 1).value(KEY, 0, 1).stamp(index, 0);
     return new Change()
-        .encode(Fuzzer.buffer(Change.bytesFor(1, 1)), false, item)
+        .encode(Fuzzer.buffer(Change.bytesFor(1, 1)), 0, false, item)
         .order(EPOCH, index)
         .origin(1, index, 0);
   }

@@ -7,9 +7,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.Session;
 import io.batonkv.server.engine.WorkerCounters;
-import io.batonkv.server.log.Frame;
+import io.batonkv.server.log.Frames;
 import io.batonkv.server.log.Log;
-import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.nio.ByteBuffer;
@@ -239,20 +238,8 @@ final class BackPressureTest {
     }
 
     @Override
-    public void append(LogRecord record) {
-      changes++;
-    }
-
-    @Override
     public boolean write(ByteBuffer frames, int from, int to) {
-      for (int at = from; at < to; at += Frame.HEADER_BYTES + frames.getInt(at)) {
-        changes++;
-      }
-      return flush();
-    }
-
-    @Override
-    public boolean flush() {
+      changes += Frames.changesIn(frames, from, to).size();
       end = changes;
       return true;
     }

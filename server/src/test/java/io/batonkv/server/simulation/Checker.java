@@ -101,6 +101,7 @@ final class Checker implements WriteHistory.Listener {
           history.checkRead(get.key(), heard, (value, renewed) -> shows(answer, value, renewed));
           ifPostponed.forEach(Runnable::run);
         });
+    history.catchUp(store);
     ifPostponed.add(history.onReply());
   }
 
@@ -121,6 +122,7 @@ final class Checker implements WriteHistory.Listener {
                 checkAnswer(write, answer);
               }
             });
+    historyOf(command.key()).catchUp(store);
     if (!taken) {
       return false;
     }

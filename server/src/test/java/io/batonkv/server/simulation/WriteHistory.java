@@ -6,11 +6,12 @@ import static org.junit.jupiter.api.Assertions.fail;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.Authorities;
+import io.batonkv.server.engine.Store;
 import io.batonkv.server.log.Change;
-import io.batonkv.server.log.Frame;
+import io.batonkv.server.log.Frames;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.Log;
-import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.LogSyncer;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -143,20 +144,14 @@ final class WriteHistory implements Log {
     return log.durable();
   }
 
-  @Override
-  public void append(LogRecord record) {
-    note((Change) record);
-    log.append(record);
+  /** Takes in the changes that the store has decided, which the log sees only later. */
+  void catchUp(Store store) {
+    catchUp(Authorities.toAppend(store));
   }
 
-  @Override
-  public boolean write(ByteBuffer frames, int from, int to) {
-    Change change = new Change();
-    for (int at = from; at < to; at += Frame.HEADER_BYTES + frames.getInt(at)) {
-      assertTrue(change.wrap(frames, at + Frame.HEADER_BYTES, frames.getInt(at)));
-      note(change);
-    }
-    return endBatch(log.write(frames, from, to));
+  /** These follow the flushed ones. Some may be known already. */
+  private void catchUp(List<Change> unflushed) {
+    unflushed.stream().skip(effects.size() - flushed).forEach(this::note);
   }
 
   private void note(Change change) {
@@ -176,19 +171,18 @@ final class WriteHistory implements Log {
   }
 
   @Override
-  public boolean flush() {
-    return endBatch(log.flush());
-  }
-
-  private boolean endBatch(boolean taken) {
+  public boolean write(ByteBuffer frames, int from, int to) {
+    List<Change> changes = Frames.changesIn(frames, from, to);
+    catchUp(changes);
+    boolean taken = log.write(frames, from, to);
     if (!taken) {
       batch.limit = flushed;
       List<Effect> refused = effects.subList(flushed, effects.size());
       refused.forEach(listener::onUndone);
       refused.clear();
     }
-    flushed = effects.size();
-    batch = new Batch();
+    flushed += taken ? changes.size() : 0;
+    batch = flushed == effects.size() ? new Batch() : batch;
     return taken;
   }
 

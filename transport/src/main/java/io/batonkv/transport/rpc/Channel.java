@@ -50,7 +50,11 @@ public final class Channel {
     void onClosed(IOException cause);
   }
 
-  /** Sees the frames that have arrived together before the first is delivered. Only a hint. */
+  /**
+   * Sees the frames that have arrived together before the first is delivered. They are delivered in
+   * that order, and those that are put off are shown again. A frame for which a {@link BufferQuota}
+   * must find room may not be shown.
+   */
   public interface Preview {
     /** Takes a body that nothing has checked. Returns whether it wants another. */
     boolean add(ByteBuffer buffer, int offset, int length);
