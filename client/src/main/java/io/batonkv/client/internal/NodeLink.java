@@ -394,7 +394,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       if (lease.startRenewal(nowNs)) {
         requests.askForLease();
       }
-      if (call.step != Call.Step.RPC && lease.isHeld(nowNs)) {
+      if (call.step != Call.Step.RPC
+          && lease.isHeld(nowNs)
+          && oneSided.reaches(call.place, call.placeBytes)) {
         return postRead(call, oneSided);
       }
     }

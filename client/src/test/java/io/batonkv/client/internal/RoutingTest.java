@@ -12,6 +12,7 @@ import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -292,7 +293,7 @@ class RoutingTest {
   @Test
   void aReadVerifiesOnlyInTheEpochThatTheMapGivesItsShard() {
     RegionLayout layout = new RegionLayout(RegionLayout.MIN_BYTES, node(2).id);
-    RegionMemory memory = new RegionMemory(layout.size());
+    RegionMemory memory = Rig.fullRegion(layout.size());
     cluster.wire.expose(memory);
     node(2).regionBytes = layout.size();
     cluster.publish(shard -> node(2));

@@ -22,6 +22,7 @@ import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.schedule.Sender;
@@ -47,7 +48,7 @@ import java.util.stream.IntStream;
 final class ScriptedCluster {
   static final Duration TIMEOUT = Duration.ofSeconds(5);
   private static final long ID = 77;
-  private static final RegionMemory BLANK = new RegionMemory(RegionLayout.MIN_BYTES);
+  private static final RegionMemory BLANK = Rig.fullRegion(RegionLayout.MIN_BYTES);
 
   private record Done(long sequence, long sum) {}
 

@@ -14,6 +14,7 @@ import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.schedule.Sender;
@@ -30,7 +31,7 @@ import java.util.concurrent.CompletableFuture;
 /** A node that only notes what it is asked, and replies as a test tells it to. */
 final class ScriptedNode implements Channel.Handler {
   static final Duration TIMEOUT = Duration.ofSeconds(5);
-  private static final RegionMemory BLANK = new RegionMemory(RegionLayout.MIN_BYTES);
+  private static final RegionMemory BLANK = Rig.fullRegion(RegionLayout.MIN_BYTES);
 
   record Asked(long id, Operation operation, long writer, long sequence) {}
 

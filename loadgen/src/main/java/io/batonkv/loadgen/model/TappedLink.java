@@ -110,6 +110,11 @@ final class TappedLink implements Link {
     }
 
     @Override
+    public boolean reaches(long offset, int length) {
+      return memory.reaches(offset, length);
+    }
+
+    @Override
     public @Nullable Slice take(int bytes) {
       return memory.take(bytes);
     }

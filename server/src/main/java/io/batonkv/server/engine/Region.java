@@ -2,6 +2,8 @@ package io.batonkv.server.engine;
 
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.transport.link.RegionMemory;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.security.SecureRandom;
 
 /** A node's region. */
@@ -30,6 +32,11 @@ public final class Region {
    */
   public Region(RegionMemory memory, Shape shape, long nonce) {
     this.memory = memory;
+    try {
+      memory.growTo(memory.limit());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e.getMessage(), e);
+    }
     long doubled = memory.size() * shape.bucketPercent() / 50;
     layout =
         new RegionLayout(

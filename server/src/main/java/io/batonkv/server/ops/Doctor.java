@@ -191,23 +191,25 @@ public final class Doctor {
   private DoctorFinding tryShm() throws IOException {
     Path place = requireNonNullElse(node.shmDir(), ShmListener.DEFAULT_PLACE);
     ShmListener shm = new ShmListener(place, LoopbackLink.REGION_BYTES, Memfds.ifAvailable());
-    LoopbackLink.read(shm, shm.region(), List.of());
+    try (RegionMemory region = shm.region()) {
+      LoopbackLink.read(shm, region, List.of());
+    }
     FileStore store = Files.getFileStore(place);
     // A tmpfs with no limit reports no size.
     if (store.getTotalSpace() > 0 && store.getUsableSpace() < node.regionSize()) {
-      return DoctorFinding.failure(
-          "%s has %s free, and the region takes %s"
+      return DoctorFinding.note(
+          "a READ returned the right bytes, but %s has %s free, and the region may grow to %s. Entries that do not fit are read by RPC; to keep them one-sided, enlarge it (in Docker, with --shm-size), or choose another place with --shm-dir"
               .formatted(
-                  place, Sizes.format(store.getUsableSpace()), Sizes.format(node.regionSize())),
-          "enlarge it (in Docker, with --shm-size), lower --region-size, or choose another place with --shm-dir");
+                  place, Sizes.format(store.getUsableSpace()), Sizes.format(node.regionSize())));
     }
     return DoctorFinding.ok(
         "a READ returned the right bytes, and " + place + " has room for the region");
   }
 
   private static DoctorFinding tryRdma(InetAddress address) throws IOException {
-    RegionMemory region = new RegionMemory(LoopbackLink.REGION_BYTES);
-    LoopbackLink.read(new RdmaListener(List.of(address), 0, region), region, List.of(address));
+    try (RegionMemory region = new RegionMemory(LoopbackLink.REGION_BYTES)) {
+      LoopbackLink.read(new RdmaListener(List.of(address), 0, region), region, List.of(address));
+    }
     return DoctorFinding.ok("a READ returned the right bytes");
   }
 }

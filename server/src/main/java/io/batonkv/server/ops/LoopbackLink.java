@@ -46,6 +46,7 @@ final class LoopbackLink {
   static void read(FabricListener fabric, RegionMemory region, List<InetAddress> from)
       throws IOException {
     byte[] written = randomBytes(REGION_BYTES);
+    region.growTo(REGION_BYTES);
     region.pieceAt(0).put(0, written);
     run(
         fabric,

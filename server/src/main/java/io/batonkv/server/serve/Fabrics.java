@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.server.engine.Memfds;
+import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.engine.Region;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.connect.TcpListener;
@@ -28,10 +29,14 @@ import org.slf4j.LoggerFactory;
  * The fabrics that a node offers, and the region that they expose.
  *
  * @param excuses by name, why a fabric is not offered
+ * @param memory in the shm folder if shm is offered, and otherwise private
  * @param region null if no fabric can READ it
  */
 record Fabrics(
-    List<FabricListener> listeners, Map<String, String> excuses, @Nullable Region region) {
+    List<FabricListener> listeners,
+    Map<String, String> excuses,
+    RegionMemory memory,
+    @Nullable Region region) {
   private static final List<String> NAMES =
       List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME);
 
@@ -48,20 +53,22 @@ record Fabrics(
     NAMES.stream()
         .filter(name -> !wanted.contains(name))
         .forEach(name -> excuses.put(name, "it is not in --fabrics"));
-    ShmListener shm = wanted.contains(ShmDialer.NAME) ? openShm(settings, excuses) : null;
-    Region region = shm == null ? null : Region.in(shm.region(), settings.regionShape());
+    NativePages pages = new NativePages();
+    long limit = Region.wholePages(settings.regionSize());
+    ShmListener shm =
+        wanted.contains(ShmDialer.NAME) ? openShm(settings, limit, pages, excuses) : null;
+    RegionMemory memory = shm == null ? pages.privateRegion(limit) : shm.region();
     if (wanted.contains(RdmaDialer.NAME)) {
       try {
         RdmaListener.checkAvailable();
-        Region exposed = region != null ? region : allocateRegion(settings);
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
-        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, exposed.memory()));
-        region = exposed;
+        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, memory));
       } catch (IOException e) {
         if (!settings.fabrics().isEmpty() || !settings.rdmaAddresses().isEmpty()) {
           if (shm != null) {
             shm.close();
           }
+          memory.close();
           throw new IOException("rdma is unavailable: " + e.getMessage(), e);
         }
         if (RdmaHost.hasDevice()) {
@@ -73,10 +80,11 @@ record Fabrics(
     if (shm != null) {
       listeners.add(shm);
     }
+    Region region = listeners.isEmpty() ? null : Region.in(memory, settings.regionShape());
     if (wanted.contains(TcpDialer.NAME)) {
       listeners.add(new TcpListener());
     }
-    return new Fabrics(listeners, excuses, region);
+    return new Fabrics(listeners, excuses, memory, region);
   }
 
   boolean offers(String name) {
@@ -87,34 +95,23 @@ record Fabrics(
     return region == null ? new RegionLayout(0, 0) : region.layout();
   }
 
+  /** Leaves the memory, which workers may still be using. Harmless when repeated. */
   void close() {
     listeners.forEach(FabricListener::close);
   }
 
-  private static @Nullable ShmListener openShm(NodeSettings settings, Map<String, String> excuses)
+  private static @Nullable ShmListener openShm(
+      NodeSettings settings, long limit, NativePages pages, Map<String, String> excuses)
       throws IOException {
     Path place = requireNonNullElse(settings.shmDir(), ShmListener.DEFAULT_PLACE);
     try {
-      return new ShmListener(place, Region.wholePages(settings.regionSize()), Memfds.ifAvailable());
+      return new ShmListener(place, limit, Memfds.ifAvailable(), pages);
     } catch (IOException e) {
       if (!settings.fabrics().isEmpty() || settings.shmDir() != null) {
         throw new IOException("shm is unavailable: " + e.getMessage(), e);
       }
       excuses.put(ShmDialer.NAME, String.valueOf(e.getMessage()));
       return null;
-    }
-  }
-
-  private static Region allocateRegion(NodeSettings settings) throws IOException {
-    long bytes = Region.wholePages(settings.regionSize());
-    try {
-      return Region.in(new RegionMemory(bytes), settings.regionShape());
-    } catch (OutOfMemoryError e) {
-      throw new IOException(
-          "cannot allocate a region of "
-              + bytes
-              + " bytes; lower --region-size or raise the JVM's -XX:MaxDirectMemorySize",
-          e);
     }
   }
 }

@@ -122,6 +122,7 @@ public final class Node implements Closeable {
       control.beginReturn(identity);
     }
     Fabrics fabrics = Fabrics.open(settings);
+    shutdown.push(fabrics.memory()::close);
     shutdown.push(fabrics::close);
     readiness.enter("recovering its data");
     NodeStorage storage = new NodeStorage(settings, disk);

@@ -9,11 +9,16 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.BatonClient;
 import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
+import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.serve.BareShmClient;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.Probe;
+import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.shm.ShmListener;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -76,12 +81,14 @@ class ShmLeftoversTest {
   @Test
   void aFullFileSystemRefusesARegionOrALinkAndHarmsNoOther() throws Exception {
     try (SmallDisk disk = new SmallDisk(scratch)) {
-      NodeSettings tooLarge = settings(disk.path()).regionSize(2L * SmallDisk.BYTES).build();
-      String said = assertThrows(IOException.class, () -> Node.start(tooLarge)).getMessage();
-      assertTrue(said.contains("--shm-size") && said.contains("lower --region-size"), said);
+      disk.fill();
+      NodeSettings onDisk = settings(disk.path()).build();
+      String said = assertThrows(IOException.class, () -> Node.start(onDisk)).getMessage();
+      assertTrue(said.contains("it has 0 bytes free") && said.contains("--shm-size"), said);
+      disk.removeFiller();
       assertEquals(Set.of(), namesIn(disk.path()));
 
-      try (Node node = Node.start(settings(disk.path()).build());
+      try (Node node = Node.start(onDisk);
           BatonClient early = connect(node, "shm")) {
         disk.fill();
         byte[] value = Rig.randomBytes(200_000, 1);
@@ -95,6 +102,26 @@ class ShmLeftoversTest {
         disk.removeFiller();
         new BareShmClient(node).close();
       }
+    }
+  }
+
+  @Test
+  void aRegionStopsGrowingWhileLinksStillFitAndGoesOnOnceThereIsRoom() throws Exception {
+    try (SmallDisk disk = new SmallDisk(scratch);
+        ShmListener shm = new ShmListener(disk.path(), 1L << 30, null, new NativePages());
+        RegionMemory region = shm.region();
+        Rig rig = new Rig(shm)) {
+      region.growTo(4 << 20);
+      disk.fill();
+      assertThrows(IOException.class, () -> region.growTo(6 << 20));
+      disk.removeFiller();
+      region.growTo(12 << 20);
+
+      String said = assertThrows(IOException.class, () -> region.growTo(14 << 20)).getMessage();
+      assertTrue(said.contains("it has 20971520 bytes free") && said.contains("--shm-size"), said);
+      assertEquals(12 << 20, region.size());
+      rig.onAccepted(Probe::new);
+      assertTrue(Rig.await(rig.dial(Link::reachesRegion)));
     }
   }
 

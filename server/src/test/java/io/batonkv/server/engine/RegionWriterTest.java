@@ -145,7 +145,7 @@ class RegionWriterTest {
   @Test
   void noRecordCrossesFromOnePieceToTheNext() {
     long edge = RegionMemory.PIECE_BYTES;
-    RegionMemory memory = new RegionMemory(edge + 8192);
+    RegionMemory memory = Rig.fullRegion(edge + 8192);
     RecordRing ring = new RecordRing(memory, edge - 4096, edge + 4096, place -> {});
     Set<Integer> pieces = new HashSet<>();
     for (int size : new SplittableRandom(1).ints(1000, 1, 30).map(lines -> 64 * lines).toArray()) {

@@ -65,6 +65,7 @@ class DoctorTest {
   @Test
   void aReadOfOtherBytesFails() throws IOException {
     ShmListener shm = new ShmListener(root, LoopbackLink.REGION_BYTES, null);
+    shm.region().growTo(LoopbackLink.REGION_BYTES);
     RegionMemory other = new RegionMemory(LoopbackLink.REGION_BYTES);
     assertEquals(
         "a READ returned the wrong bytes",

@@ -57,7 +57,7 @@ class TornReadTest {
     try (Race race = new Race(1)) {
       race.load();
       race.run(20_000);
-      RegionMemory frozen = new RegionMemory(REGION_BYTES);
+      RegionMemory frozen = Rig.fullRegion(REGION_BYTES);
       frozen.pieceAt(0).put(0, race.node.region.memory().pieceAt(0), 0, (int) REGION_BYTES);
       race.node.wire.expose(frozen);
 

@@ -22,7 +22,15 @@ public interface OneSided {
   /** Gives a slice back. After the link's close it is reused only once the peer cannot touch it. */
   void release(Slice slice);
 
-  /** READs from the region that the node exposes. The range must lie within one of its pieces. */
+  /**
+   * Whether a READ of this range of the region may be posted now. A link may not yet know the key
+   * to memory that the node has just added. It then fetches the key, so ask before {@link #take}.
+   */
+  default boolean reaches(long offset, int length) {
+    return true;
+  }
+
+  /** READs from the region that the node exposes. A range that it does not reach ends the link. */
   void readRegion(Slice into, int length, long regionOffset, Completion completion, long token);
 
   /** The region itself, where a client has it mapped; otherwise null. */

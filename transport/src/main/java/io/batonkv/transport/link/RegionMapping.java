@@ -1,9 +1,12 @@
 package io.batonkv.transport.link;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.channels.FileChannel.MapMode.READ_ONLY;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileChannel.MapMode;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 
@@ -24,13 +27,40 @@ public final class RegionMapping implements AutoCloseable {
   private final AtomicBoolean unmapped = new AtomicBoolean();
   private volatile boolean closed;
 
-  public RegionMapping(FileChannel file, long size) throws IOException {
+  public RegionMapping(FileChannel file, long limit) throws IOException {
     try {
-      memory = RegionMemory.map(size, (offset, bytes) -> pages.map(file, READ_ONLY, offset, bytes));
+      memory = new RegionMemory(limit, mapPieces(pages, file, READ_ONLY, limit));
     } catch (IOException e) {
       pages.close();
       throw e;
     }
+  }
+
+  /** The length of a region's file. The extra block is never allocated, and serves to align. */
+  public static long fileBytes(long limit) {
+    return limit + RegionMemory.BLOCK_BYTES;
+  }
+
+  /**
+   * Maps all of a region's file, with each piece aligned so that it can be on huge pages.
+   *
+   * <p>Java cannot choose an address, but Linux puts a mapping at the top of a gap. So a trial
+   * shows how much longer the real one must be to start on a block. If another thread maps
+   * something between the two, the piece only gets small pages.
+   */
+  public static ByteBuffer[] mapPieces(OffHeap pages, FileChannel file, MapMode mode, long limit)
+      throws IOException {
+    ByteBuffer[] pieces = new ByteBuffer[RegionMemory.pieceOf(limit - 1) + 1];
+    for (int i = 0; i < pieces.length; i++) {
+      long offset = (long) i * RegionMemory.PIECE_BYTES;
+      int bytes = (int) Math.min(RegionMemory.PIECE_BYTES, limit - offset);
+      int skew;
+      try (OffHeap trial = OffHeap.open()) {
+        skew = trial.map(file, mode, offset, bytes).alignmentOffset(0, RegionMemory.BLOCK_BYTES);
+      }
+      pieces[i] = pages.map(file, mode, offset, bytes + skew).slice(0, bytes).order(LITTLE_ENDIAN);
+    }
+    return pieces;
   }
 
   /** For a thread that has entered, or that runs an open link to the region's node. */

@@ -4,10 +4,12 @@ import com.ibm.disni.verbs.IbvContext;
 import com.ibm.disni.verbs.IbvMr;
 import com.ibm.disni.verbs.IbvPd;
 import com.ibm.disni.verbs.SVCRegMr;
+import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import org.jspecify.annotations.Nullable;
 
 /** An open RDMA device with its protection domain. Memory may be registered from any thread. */
 final class Device {
@@ -21,6 +23,7 @@ final class Device {
   private final IbvContext context;
   private final IbvPd domain;
   private final Queue<Registration> registrations = new ConcurrentLinkedQueue<>();
+  private @Nullable RegionKeyTable exposed;
 
   Device(IbvContext context) throws IOException {
     this.context = context;
@@ -49,18 +52,19 @@ final class Device {
     }
   }
 
-  /** As {@link #register}, unless that very buffer is pinned already. */
-  @SuppressWarnings("ReferenceEquality") // A buffer's equals compares its contents.
-  IbvMr registerOnce(ByteBuffer memory, int access) throws IOException {
-    for (Registration each : registrations) {
-      if (each.memory() == memory) {
-        return each.region();
-      }
+  /** Control thread: keeps a node's region pinned as it grows, until {@link #close}. */
+  RegionKeyTable expose(RegionMemory region) throws IOException {
+    if (exposed == null) {
+      exposed = new RegionKeyTable(region, this);
     }
-    return register(memory, access);
+    exposed.follow();
+    return exposed;
   }
 
   void close() throws IOException {
+    if (exposed != null) {
+      exposed.stopFollowing();
+    }
     for (Registration each = registrations.poll(); each != null; each = registrations.poll()) {
       each.region().deregMr().execute().free();
     }

@@ -15,8 +15,7 @@ final class RailListener {
   private static final int BACKLOG = 1024;
 
   /** Where a rail listens or last did, and the region's keys there. Any thread may read it. */
-  @SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
-  record Offer(InetSocketAddress address, byte[] regionKeys) {}
+  record Offer(InetSocketAddress address, RegionKeyTable regionKeys) {}
 
   private record Listening(RdmaCmId id, Device device) {}
 
@@ -79,7 +78,7 @@ final class RailListener {
     }
     try {
       Device device = control.ports().deviceOf(id);
-      Offer made = new Offer((InetSocketAddress) id.getSource(), RegionKeys.expose(region, device));
+      Offer made = new Offer((InetSocketAddress) id.getSource(), device.expose(region));
       id.listen(BACKLOG);
       listening = new Listening(id, device);
       return made;

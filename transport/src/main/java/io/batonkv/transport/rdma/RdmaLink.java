@@ -63,6 +63,7 @@ final class RdmaLink implements Link, Transfers {
   private @Nullable PinnedSlice claimed;
   private boolean claimedInline;
   private boolean awaitingQueueRoom;
+  private boolean readingKeys;
   private State state = State.OPEN;
 
   RdmaLink(
@@ -189,9 +190,21 @@ final class RdmaLink implements Link, Transfers {
   }
 
   @Override
+  public boolean reaches(long offset, int length) {
+    RegionKeys region = parameters.region();
+    if (region.covers(offset, length)) {
+      return true;
+    }
+    if (!readingKeys && region.lacks(offset)) {
+      readKeys(region);
+    }
+    return false;
+  }
+
+  @Override
   public void readRegion(Slice into, int length, long offset, Completion completion, long token) {
     RegionKeys region = parameters.region();
-    if (region.contains(offset)) {
+    if (region.covers(offset, length)) {
       read(into, length, region.addressOf(offset), region.keyOf(offset), completion, token);
     } else {
       release(into);
@@ -281,6 +294,24 @@ final class RdmaLink implements Link, Transfers {
       if (slice != null) {
         release(slice);
       }
+    }
+  }
+
+  /**
+   * With no slice to be had it does nothing, and the next range that is out of reach tries again.
+   */
+  private void readKeys(RegionKeys region) {
+    int bytes = region.unreadBytes();
+    PinnedSlice into = take(bytes);
+    if (into != null) {
+      readingKeys = true;
+      Completion learn =
+          (entries, token) -> {
+            region.learn(entries.bytes(), 0, bytes);
+            readingKeys = false;
+            release(entries);
+          };
+      read(into, bytes, region.unreadAddress(), region.tableKey, learn, 0);
     }
   }
 

@@ -136,7 +136,7 @@ public final class RdmaListener implements FabricListener {
     RailListener.Offer offer = rails.get(rail).offer();
     tickets.values().removeIf(Ticket::hasExpired);
     tickets.put(source, new Ticket(parameters, offer, owner, onLink, System.nanoTime()));
-    applicant.answer(parameters.answer(offer.regionKeys()));
+    applicant.answer(parameters.answer(offer.regionKeys().encode()));
   }
 
   @Override

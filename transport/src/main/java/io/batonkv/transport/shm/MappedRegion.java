@@ -34,6 +34,11 @@ final class MappedRegion implements OneSided {
   }
 
   @Override
+  public boolean reaches(long offset, int length) {
+    return memory.holds(offset, length);
+  }
+
+  @Override
   public @Nullable Slice take(int bytes) {
     return link.isClosed() ? null : reads.take(this, bytes);
   }

@@ -52,10 +52,14 @@ final class Mappings {
   static synchronized RegionMapping holdRegion(ShmOffer offer) throws IOException {
     SharedRegion region = REGIONS.get(offer.region());
     if (region == null) {
-      long bytes = offer.regionBytes();
+      long limit = offer.regionLimit();
       region =
           new SharedRegion(
-              map(offer.source(), bytes, file -> new RegionMapping(file, bytes), READ));
+              map(
+                  offer.source(),
+                  RegionMapping.fileBytes(limit),
+                  file -> new RegionMapping(file, limit),
+                  READ));
       REGIONS.put(offer.region(), region);
     }
     region.holders++;

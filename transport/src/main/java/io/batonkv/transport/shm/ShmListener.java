@@ -1,15 +1,11 @@
 package io.batonkv.transport.shm;
 
-import static java.nio.channels.FileChannel.MapMode.READ_WRITE;
-
-import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,13 +28,13 @@ public final class ShmListener implements FabricListener {
   private static final int MAX_SPILL_FILES = 64;
 
   private static final Duration SPILL_PERIOD = Duration.ofSeconds(10);
-  private static final long KEPT_FOR_RINGS_BYTES = 16 << 20;
+  static final long KEPT_FOR_RINGS_BYTES = 16 << 20;
 
   private final Semaphore spillPermits;
   private final long spillPeriodNs;
   private final ShmDirectory directory;
   private final Path regionPath;
-  private final FileChannel regionFile;
+
   private final Descriptor descriptor;
   private final RegionMemory region;
   private final RemovalWatch watch;
@@ -47,20 +43,28 @@ public final class ShmListener implements FabricListener {
   private final RingReclaimer reclaimer = new RingReclaimer();
   private boolean refusing;
 
+  /** With its region on small pages. */
+  public ShmListener(Path place, long regionLimit, @Nullable SealedFiles sealedFiles)
+      throws IOException {
+    this(place, regionLimit, sealedFiles, HugePages.NONE);
+  }
+
   /**
-   * Makes a directory in {@code place}, and a zeroed region in that.
+   * Makes a directory in {@code place}, and an empty region in that.
    *
    * @param sealedFiles null if the host has none. All rings then lie in the directory.
    */
-  public ShmListener(Path place, long regionBytes, @Nullable SealedFiles sealedFiles)
+  public ShmListener(
+      Path place, long regionLimit, @Nullable SealedFiles sealedFiles, HugePages hugePages)
       throws IOException {
-    this(place, regionBytes, sealedFiles, new Semaphore(MAX_SPILL_FILES), SPILL_PERIOD);
+    this(place, regionLimit, sealedFiles, hugePages, new Semaphore(MAX_SPILL_FILES), SPILL_PERIOD);
   }
 
   ShmListener(
       Path place,
-      long regionBytes,
+      long regionLimit,
       @Nullable SealedFiles sealedFiles,
+      HugePages hugePages,
       Semaphore spillPermits,
       Duration spillPeriod)
       throws IOException {
@@ -69,32 +73,19 @@ public final class ShmListener implements FabricListener {
     spillPeriodNs = spillPeriod.toNanos();
     directory = ShmDirectory.create(place);
     regionPath = directory.newName();
-    FileChannel file = null;
     try {
-      file = directory.createFile(regionPath, regionBytes, "r--r--r--");
-      region = RegionMemory.map(file, READ_WRITE, regionBytes);
+      region =
+          new RegionMemory(
+              regionLimit, new RegionFile(directory, regionPath, regionLimit, hugePages));
     } catch (IOException e) {
-      if (file != null) {
-        Endpoints.close(file);
-      }
       directory.close();
-      throw new IOException(
-          String.format(
-              Locale.ROOT,
-              "cannot put a region of %d bytes in %s: %s; enlarge it (in Docker, with --shm-size),"
-                  + " lower --region-size, or choose another place with --shm-dir",
-              regionBytes,
-              place,
-              ShmFileNames.withheldFrom(e)),
-          e);
+      throw e;
     }
-    // It stays open, so that clients can reach it even if it loses its name.
-    regionFile = file;
     descriptor = Descriptor.find(regionPath.getFileName().toString());
     watch = new RemovalWatch(regionPath);
   }
 
-  /** It stays mapped after {@link #close}, for as long as anything refers to it. */
+  /** It outlives {@link #close}, so the caller closes it, once no thread uses it. */
   public RegionMemory region() {
     return region;
   }
@@ -106,7 +97,7 @@ public final class ShmListener implements FabricListener {
 
   @Override
   public byte[] offer() {
-    return new ShmOffer(regionPath, region.size(), descriptor, watch.isRemoved()).encode();
+    return new ShmOffer(regionPath, region.limit(), descriptor, watch.isRemoved()).encode();
   }
 
   @Override
@@ -146,7 +137,7 @@ public final class ShmListener implements FabricListener {
     try (directory;
         watch;
         reclaimer) {
-      Endpoints.close(regionFile);
+
       pollers.values().forEach(ShmPoller::close);
       pollers.clear();
     }

@@ -3,6 +3,7 @@ package io.batonkv.transport.shm;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
@@ -14,15 +15,14 @@ import java.nio.file.Path;
  *
  * <pre>
  *  0              8         12           16        17
- *  | region bytes | process | descriptor | removed | the region's path, in UTF-8 ...
+ *  | region limit | process | descriptor | removed | the region's path, in UTF-8 ...
  * </pre>
  *
  * @param descriptor the node's, of the region's file
  * @param removed whether that file has lost its name
  */
-record ShmOffer(Path region, long regionBytes, Descriptor descriptor, boolean removed) {
+record ShmOffer(Path region, long regionLimit, Descriptor descriptor, boolean removed) {
   private static final int HEADER_BYTES = 2 * Integer.BYTES + Long.BYTES + 1;
-  private static final long MAX_REGION_BYTES = 1L << 40;
 
   /** Takes only a path of the form that nodes make, so that none leads a client to other files. */
   static ShmOffer decode(ByteBuffer offer) throws IOException {
@@ -31,7 +31,7 @@ record ShmOffer(Path region, long regionBytes, Descriptor descriptor, boolean re
       throw new ProtocolException("an offer of " + in.remaining() + " bytes");
     }
     long bytes = in.getLong();
-    if (bytes <= 0 || bytes > MAX_REGION_BYTES) {
+    if (bytes <= 0 || bytes > RegionMemory.MAX_BYTES) {
       throw new ProtocolException("an offer of a region of " + bytes + " bytes");
     }
     Descriptor descriptor = new Descriptor(in.getInt(), in.getInt());
@@ -73,7 +73,7 @@ record ShmOffer(Path region, long regionBytes, Descriptor descriptor, boolean re
     byte[] path = region.toString().getBytes(UTF_8);
     return ByteBuffer.allocate(HEADER_BYTES + path.length)
         .order(LITTLE_ENDIAN)
-        .putLong(regionBytes)
+        .putLong(regionLimit)
         .putInt(descriptor.process())
         .putInt(descriptor.number())
         .put((byte) (removed ? 1 : 0))

@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What every fabric must do. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 public abstract class FabricContract {
-  protected RegionMemory region = new RegionMemory(1 << 20);
+  protected RegionMemory region = new RegionMemory(100L << 30);
   protected Rig rig;
 
   /** A fabric that brings its own memory puts that in {@link #region}. */
@@ -45,11 +45,13 @@ public abstract class FabricContract {
   @BeforeAll
   void start() throws IOException {
     rig = new Rig(listen(region));
+    region.growTo(1);
   }
 
   @AfterAll
   void stop() {
     rig.close();
+    region.close();
   }
 
   protected Pair connect() throws Exception {

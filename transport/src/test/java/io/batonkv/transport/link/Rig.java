@@ -13,6 +13,7 @@ import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.connect.Service;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -97,6 +98,17 @@ public final class Rig implements AutoCloseable {
       assertTrue(System.nanoTime() < deadlineNs, "never happened: " + what);
       Thread.sleep(10);
     }
+  }
+
+  /** A region that has grown to its limit. */
+  public static RegionMemory fullRegion(long bytes) {
+    RegionMemory region = new RegionMemory(bytes);
+    try {
+      region.growTo(bytes);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return region;
   }
 
   public static byte[] randomBytes(int length, long seed) {

@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class LinkParametersTest {
-  private static final byte[] ONE_KEY = {8, 0, 0, 0, 0, 0, 0, 0, 7, 0, 0, 0};
+  private static final byte[] ONE_KEY = RegionKeysTest.handshake(1 << 30);
 
   @Test
   void theClientLearnsTheRailTheNodesReceiveSizeAndTheRegionsKeys() throws ProtocolException {
@@ -27,7 +27,7 @@ class LinkParametersTest {
       assertEquals(lean == 1 ? 1536 : 2048, client.sendBytes());
       assertEquals(8, client.region().addressOf(0));
       assertEquals(7, client.region().keyOf(0));
-      assertFalse(client.region().contains(RegionMemory.PIECE_BYTES));
+      assertFalse(client.region().covers(RegionMemory.BLOCK_BYTES, 8));
     }
   }
 

@@ -14,6 +14,7 @@ import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Probe;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.Slice;
 import io.batonkv.transport.link.Transfers;
 import java.io.IOException;
@@ -35,7 +36,7 @@ import org.junit.jupiter.api.Test;
 /** Dials a listener with the handshake left out or altered. */
 @Tag("rdma")
 class RdmaAdmissionTest {
-  private final RegionMemory region = new RegionMemory(4096);
+  private final RegionMemory region = Rig.fullRegion(4096);
   private final LoopThread thread = new LoopThread("test");
   private final RdmaDialer dialer = new RdmaDialer(thread, 1, List.of());
   private final BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();

@@ -1,5 +1,6 @@
 package io.batonkv.transport.rdma;
 
+import static io.batonkv.transport.link.RegionMemory.BLOCK_BYTES;
 import static io.batonkv.transport.link.Rig.await;
 import static io.batonkv.transport.link.Rig.eventually;
 import static io.batonkv.transport.link.Rig.take;
@@ -52,7 +53,7 @@ class RdmaRailsTest {
     }
   }
 
-  private final RegionMemory region = new RegionMemory(1 << 20);
+  private final RegionMemory region = new RegionMemory(4 * BLOCK_BYTES);
   private final BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
   private RdmaListener listener;
   private Rig rig;
@@ -139,7 +140,10 @@ class RdmaRailsTest {
       assertNotNull(await(lost.client.closed));
       assertNotNull(await(lost.node.closed));
       assertEquals(0b01, listener.railsUp());
-      assertEquals(pinnedKib - region.size() / 1024, KernelCounters.pinnedKib());
+      // The device had pinned the first block, and its table of keys, which may span two pages.
+      long freedKib = pinnedKib - KernelCounters.pinnedKib() - BLOCK_BYTES / 1024;
+      assertTrue(freedKib == 4 || freedKib == 8, freedKib + " KiB");
+      region.growTo(3 * BLOCK_BYTES);
       assertRefused("the node does not offer rail 1", 1);
       assertEquals(0b01, connect(CLIENT, ANY).rails);
       assertCarriesItsLargestMessages(kept);
@@ -151,13 +155,17 @@ class RdmaRailsTest {
     Pair back = connect(CLIENT, 1);
     assertEquals(1, back.rail());
     assertCarriesItsLargestMessages(back);
-    region.pieceAt(0).putLong(64, 42);
+    region.pieceAt(0).putLong(2 * BLOCK_BYTES, 42);
     CompletableFuture<Long> read = new CompletableFuture<>();
     rig.clientThread.await(
         () -> {
           OneSided memory = back.client.link.oneSided();
           memory.readRegion(
-              memory.take(8), 8, 64, (slice, token) -> read.complete(slice.bytes().getLong(0)), 0);
+              memory.take(8),
+              8,
+              2 * BLOCK_BYTES,
+              (slice, token) -> read.complete(slice.bytes().getLong(0)),
+              0);
         });
     assertEquals(42, await(read));
     eventually(
@@ -252,7 +260,7 @@ class RdmaRailsTest {
         rejections.incrementAndGet();
         applicant.answer(
             new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE)
-                .answer(new byte[0]));
+                .answer(RegionKeysTest.handshake(4096)));
       } else {
         listener.accept(request, applicant, owner, onLink);
       }

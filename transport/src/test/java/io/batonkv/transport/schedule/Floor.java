@@ -3,7 +3,7 @@ package io.batonkv.transport.schedule;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 
 import io.batonkv.transport.link.Deferred;
-import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.link.Slice;
 import io.batonkv.transport.rpc.Channel;
@@ -34,7 +34,7 @@ final class Floor {
 
   Floor(long seed, int workers, int window, Duration maxWait) {
     wire = new SeededWire(seed);
-    wire.expose(new RegionMemory(4096));
+    wire.expose(Rig.fullRegion(4096));
     random = new SplittableRandom(seed);
     scheduler = new Scheduler(new ScheduleSettings(true, maxWait, window));
     windows =

@@ -123,7 +123,7 @@ class ShmAdmissionTest {
     assertRefused(offer(other, REGION_BYTES), "", "not a node's region");
     assertRefused(offer(place.relativize(region), 1), "", "not a node's region");
     assertRefused(offer(link, REGION_BYTES), "", "not a plain file");
-    assertRefused(offer(region, 2 * REGION_BYTES), "", "not a plain file of 8192");
+    assertRefused(offer(region, 2 * REGION_BYTES), "", "not a plain file of 2105344");
     assertRefused(offer(region, -1), "", "a region of -1 bytes");
     assertRefused(new byte[3], "", "an offer of 3 bytes");
   }

@@ -37,14 +37,15 @@ import org.junit.jupiter.api.Test;
 class ShmFabricTest extends OneSidedContract {
   @Override
   protected FabricListener listen(RegionMemory unused) throws IOException {
-    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, unused.size(), null);
+    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, unused.limit(), null);
     region = listener.region();
     return listener;
   }
 
   @Test
   void linksShareOneReadOnlyMappingWhichEndsAfterTheLastLinkAndReader() throws Exception {
-    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, region.size(), null);
+    ShmListener listener = new ShmListener(ShmListener.DEFAULT_PLACE, 4096, null);
+    listener.region().growTo(16);
     try (Rig own = new Rig(listener)) {
       BlockingQueue<Probe> accepted = new LinkedBlockingQueue<>();
       own.onAccepted(link -> accepted.add(new Probe(link)));

@@ -124,7 +124,7 @@ class SpillTest {
   }
 
   private void start(Duration period) throws IOException {
-    rig = new Rig(new ShmListener(place, 4096, null, permits, period));
+    rig = new Rig(new ShmListener(place, 8192, null, HugePages.NONE, permits, period));
   }
 
   private void connect(Duration period) throws Exception {
