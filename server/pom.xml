@@ -108,6 +108,41 @@
 
   <build>
     <plugins>
+      <!--
+        As its first map opens, Chronicle generates a class and runs javac on it, unless the class is
+        on the class path. The interface's main method prints the source, so the build compiles that.
+      -->
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <execution>
+            <id>compile-chronicle-state</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target xmlns:unless="ant:unless">
+                <property name="sources" value="${project.build.directory}/chronicle"/>
+                <property name="source" value="${sources}/net/openhft/chronicle/hash/VanillaGlobalMutableState$$$$Native.java"/>
+                <uptodate property="generated" srcfile="${basedir}/pom.xml" targetfile="${source}"/>
+                <java unless:set="generated" classname="net.openhft.chronicle.hash.VanillaGlobalMutableState"
+                      classpathref="maven.runtime.classpath" fork="true" failonerror="true"
+                      outputproperty="text" logError="true">
+                  <jvmarg line="-XX:TieredStopAtLevel=1 -Dorg.slf4j.simpleLogger.defaultLogLevel=error"/>
+                  <jvmarg line="--add-opens java.base/java.lang=ALL-UNNAMED --add-opens java.base/java.lang.reflect=ALL-UNNAMED"/>
+                  <jvmarg line="--add-opens java.base/sun.nio.ch=ALL-UNNAMED --add-opens jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED"/>
+                  <jvmarg line="-Dsun.misc.unsafe.memory.access=allow -Dchronicle.analytics.disable=true"/>
+                </java>
+                <echo unless:set="generated" file="${source}" message="${text}"/>
+                <javac srcdir="${sources}" destdir="${project.build.outputDirectory}" release="${maven.compiler.release}"
+                       classpathref="maven.compile.classpath" includeantruntime="false"/>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <executions>

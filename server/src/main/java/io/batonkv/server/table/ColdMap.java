@@ -33,10 +33,17 @@ final class ColdMap implements AutoCloseable {
     System.setProperty("closeable.warn.secs", "60");
     try {
       // Chronicle's classes add a shutdown hook as they initialize, and are broken for good if the
-      // JVM refuses it. Only the first attempt asks the JVM, so it is made here.
-      PriorityHook.add(0, () -> {});
+      // JVM refuses it. Only the first attempt asks the JVM, so it is made here, to no effect.
+      PriorityHook.add(0, Thread::onSpinWait);
     } catch (IllegalStateException e) {
       // The JVM is shutting down, and the node has writes left to apply.
+    }
+    // Chronicle's classes initialize in cycles, where two threads could deadlock. Here one thread
+    // uses them all while the others wait.
+    try (ColdMap map = new ColdMap(0, 1024, 0)) {
+      map.write(0, 1, new UnsafeBuffer(0, 0));
+      map.listIds(new long[1], 1);
+      map.remove(0);
     }
   }
 

@@ -212,7 +212,6 @@ final class ColdStore implements AutoCloseable {
       Item item = new Item().key(ByteBuffer.allocate(1), 0, 1);
       store.put(0, item);
       store.put(0, item);
-      store.sparsestMap().listIds(store.drainedIds, 1);
       store.remove(0, item);
     }
   }
