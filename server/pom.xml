@@ -127,13 +127,14 @@
                 <property name="sources" value="${project.build.directory}/chronicle"/>
                 <property name="source" value="${sources}/net/openhft/chronicle/hash/VanillaGlobalMutableState$$$$Native.java"/>
                 <uptodate property="generated" srcfile="${basedir}/pom.xml" targetfile="${source}"/>
+                <delete unless:set="generated" dir="${project.build.outputDirectory}/net" quiet="true"/>
                 <java unless:set="generated" classname="net.openhft.chronicle.hash.VanillaGlobalMutableState"
                       classpathref="maven.runtime.classpath" fork="true" failonerror="true"
                       outputproperty="text" logError="true">
                   <jvmarg line="-XX:TieredStopAtLevel=1 -Dorg.slf4j.simpleLogger.defaultLogLevel=error"/>
                   <jvmarg line="--add-opens java.base/java.lang=ALL-UNNAMED --add-opens java.base/java.lang.reflect=ALL-UNNAMED"/>
                   <jvmarg line="--add-opens java.base/sun.nio.ch=ALL-UNNAMED --add-opens jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED"/>
-                  <jvmarg line="-Dsun.misc.unsafe.memory.access=allow -Dchronicle.analytics.disable=true"/>
+                  <jvmarg line="-Dsun.misc.unsafe.memory.access=allow --enable-native-access=ALL-UNNAMED -Dchronicle.analytics.disable=true"/>
                 </java>
                 <echo unless:set="generated" file="${source}" message="${text}"/>
                 <javac srcdir="${sources}" destdir="${project.build.outputDirectory}" release="${maven.compiler.release}"
