@@ -1,14 +1,22 @@
 package io.batonkv.loadgen.bench;
 
+import io.batonkv.client.internal.ClusterView;
+import io.batonkv.client.internal.Session;
+import io.batonkv.client.internal.SessionIdentity;
+import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.DriverShare;
 import io.batonkv.loadgen.load.Experiment;
 import io.batonkv.loadgen.load.Instrument;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.LoadTarget;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.load.PeerTarget;
+import io.batonkv.loadgen.load.SessionTarget;
 import io.batonkv.loadgen.model.CacheReplay;
 import io.batonkv.loadgen.model.TurnRecorder;
+import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Deferred;
@@ -16,17 +24,18 @@ import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -43,12 +52,16 @@ final class DriverThread implements AutoCloseable {
   }
 
   private final LoopThread thread;
-  private final Links links;
+  private final LoadTarget target;
   private final LoadDriver driver;
   private final int clients;
   private final int ownClients;
   private final TurnRecorder turns;
   private final List<Instrument> instruments;
+
+  // Baton's clients share these. Those of another store have neither.
+  private @Nullable Dialer dialer;
+  private @Nullable ClusterView clusterView;
 
   DriverThread(
       RunSettings settings,
@@ -65,31 +78,45 @@ final class DriverThread implements AutoCloseable {
     instruments = tap == null ? List.of(turns) : List.of(turns, tap);
     PeerAddress peer = settings.clientSettings().peer();
     try {
-      links =
+      target =
           peer == null
-              ? new SessionLinks(thread, settings, nodes, ownClients, turns, tap)
-              : new PeerLinks(peer, new PeerTarget(thread, peer, ownClients, settings.timeout()));
+              ? sessions(settings, nodes, tap)
+              : new PeerTarget(thread, peer, ownClients, settings.timeout());
     } catch (UnknownHostException e) {
       thread.close();
       throw e;
     }
-    driver = new LoadDriver(thread.loop(), links.target(), experiment, share);
+    driver = new LoadDriver(thread.loop(), target, experiment, share);
+  }
+
+  private SessionTarget sessions(
+      RunSettings settings, List<InetSocketAddress> nodes, CacheReplay.@Nullable Tap tap) {
+    dialer = new Dialer(thread, settings.dialling(ownClients));
+    clusterView =
+        ClusterView.of(
+            thread.loop(), nodes, dialer, tap == null ? UnaryOperator.identity() : tap::around);
+    // Unseeded: load generators on several hosts must not all report at the same moment.
+    SplittableRandom random = new SplittableRandom();
+    List<Session> sessions = new ArrayList<>();
+    while (sessions.size() < ownClients) {
+      SessionSettings own = settings.session(settings.schedule().gates(random, turns.nextLink()));
+      sessions.add(new Session(clusterView, own, SessionIdentity.fresh(thread.loop())));
+    }
+    return new SessionTarget(sessions);
   }
 
   /** Gives each client its first link, and adds it to the count of all threads. */
   CompletableFuture<@Nullable Void> connect(AtomicInteger connected) {
-    return connectEach(links::connect, connected);
+    return connectEach(target::connect, connected);
   }
 
   /** Gives each client the rest of its links, so that no handshake is measured. */
   CompletableFuture<@Nullable Void> connectToPrimaries(AtomicInteger connected) {
-    return connectEach(links::connectToPrimaries, connected);
+    return connectEach(target::connectToPrimaries, connected);
   }
 
   boolean seesCluster() {
-    AtomicBoolean seen = new AtomicBoolean();
-    thread.await(() -> seen.set(links.seesCluster()));
-    return seen.get();
+    return read(() -> clusterView != null && clusterView.hasHeardOfCluster());
   }
 
   /** Fails as soon as one client fails to connect. */
@@ -138,20 +165,12 @@ final class DriverThread implements AutoCloseable {
             : String.format(Locale.ROOT, "after %,d of %,d clients: %s", connected, clients, why));
   }
 
-  CompletableFuture<List<Route>> routes() {
-    return onLoop(() -> CompletableFuture.completedFuture(links.routes()));
+  List<Route> routes() {
+    return read(target::routes);
   }
 
-  CompletableFuture<@Nullable Void> load() {
-    return onLoop(driver::load);
-  }
-
-  CompletableFuture<@Nullable Void> loadSparingForeign() {
-    return onLoop(driver::loadSparingForeign);
-  }
-
-  CompletableFuture<@Nullable Void> checkLoaded() {
-    return onLoop(driver::checkLoaded);
+  CompletableFuture<@Nullable Void> load(Loader.Mode mode) {
+    return onLoop(() -> driver.load(mode));
   }
 
   CompletableFuture<DriverCounts> measure() {
@@ -163,10 +182,12 @@ final class DriverThread implements AutoCloseable {
     return turns;
   }
 
-  long read(ToLongFunction<LoadDriver> counter) {
-    AtomicLong value = new AtomicLong();
-    thread.await(() -> value.set(counter.applyAsLong(driver)));
-    return value.get();
+  long count(ToLongFunction<LoadDriver> counter) {
+    return read(() -> counter.applyAsLong(driver));
+  }
+
+  private <T> T read(Supplier<T> state) {
+    return onLoop(() -> CompletableFuture.completedFuture(state.get())).join();
   }
 
   /** Fails if the thread stops first, so that nobody waits for ever on a loop that has died. */
@@ -186,10 +207,12 @@ final class DriverThread implements AutoCloseable {
         thread.await(
             () -> {
               driver.stop();
-              links.closeLinks();
+              target.close();
             });
       } finally {
-        links.release();
+        if (dialer != null) {
+          dialer.close();
+        }
       }
     }
   }

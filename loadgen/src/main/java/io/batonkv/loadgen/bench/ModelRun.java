@@ -8,6 +8,7 @@ import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.DriverShare;
 import io.batonkv.loadgen.load.Experiment;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.FixedGroups;
 import io.batonkv.loadgen.model.MissMeter;
@@ -68,7 +69,7 @@ final class ModelRun {
             .limit(plan.clients())
             .toList();
     LoadDriver driver = model.driver(experiment, sessions);
-    await(driver.load(), "loading");
+    await(driver.load(Loader.Mode.WRITE), "loading");
     MissMeter meter = new MissMeter(node.nics());
     DriverCounts counts = await(driver.measure(List.of(meter, turns)), "running");
     return DriverCounts.sum(plan, settings.setup(sessions.get(0).route()), List.of(counts))

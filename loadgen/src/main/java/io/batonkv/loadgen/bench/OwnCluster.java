@@ -27,7 +27,8 @@ public final class OwnCluster {
     List<InetSocketAddress> addresses = new ArrayList<>();
     while (addresses.size() < count) {
       NodeSettings next = withNewDataDir(settings.joining(List.copyOf(addresses)), teardown);
-      addresses.add(teardown.open(() -> new Disposable(Node.start(next))).node().address());
+      // All end together, so a handover would only wait for a majority that has gone.
+      addresses.add(teardown.open(() -> Node.start(next), Node::closeWithoutHandover).address());
     }
     if (count > 1) {
       awaitHealthy(addresses, settings.secret());
@@ -58,14 +59,6 @@ public final class OwnCluster {
         }
         Thread.sleep(POLL_MS);
       }
-    }
-  }
-
-  /** All end together, so a handover would only wait for a majority that has gone. */
-  private record Disposable(Node node) implements AutoCloseable {
-    @Override
-    public void close() throws IOException {
-      node.closeWithoutHandover();
     }
   }
 }

@@ -1,10 +1,12 @@
 package io.batonkv.loadgen.bench;
 
+import io.batonkv.client.BatonClient;
 import io.batonkv.loadgen.load.BlockingCaller;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.DriverShare;
 import io.batonkv.loadgen.load.Experiment;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.CacheReplay;
 import io.batonkv.loadgen.model.ModelSettings;
@@ -85,11 +87,13 @@ public final class Run {
             ? null
             : new CacheReplay(settings.replayEntries());
     Route route = prepare(nodes, experiment, replay, teardown);
-    ThroughputLine throughput = new ThroughputLine(plan.warmupNs(), progress);
+
     List<DriverCounts> perDriver =
-        progress.await(
+        progress.awaitLoad(
             onAll(DriverThread::measure),
-            () -> throughput.show(sum(LoadDriver::operations), sum(LoadDriver::faults)));
+            plan.warmupNs(),
+            () -> sum(LoadDriver::operations),
+            () -> sum(LoadDriver::faults));
     Result.Setup setup = settings.setup(route);
     return DriverCounts.sum(plan, setup, perDriver)
         .with(
@@ -106,21 +110,19 @@ public final class Run {
     try (Teardown loading = new Teardown()) {
       route = prepare(nodes, experiment, null, loading);
     }
-    List<CallerThread> callers = new ArrayList<>();
+    BatonClient.Builder client = settings.client(nodes, route.fabric());
+    List<BlockingCaller> callers = new ArrayList<>();
     for (int index = 0; index < plan.clients(); index++) {
       DriverShare share = new DriverShare(index, plan.clients());
-      callers.add(
-          teardown.open(
-              () -> new CallerThread(settings, nodes, route.fabric(), experiment, share)));
+      callers.add(teardown.open(() -> new BlockingCaller(client.connect(), experiment, share)));
     }
-    ThroughputLine throughput = new ThroughputLine(plan.warmupNs(), progress);
+
     List<DriverCounts> perDriver =
-        progress.await(
-            callers.stream().map(CallerThread::measure).toList(),
-            () ->
-                throughput.show(
-                    sum(callers, BlockingCaller::operations),
-                    sum(callers, BlockingCaller::faults)));
+        progress.awaitLoad(
+            callers.stream().map(BlockingCaller::measure).toList(),
+            plan.warmupNs(),
+            () -> callers.stream().mapToLong(BlockingCaller::operations).sum(),
+            () -> callers.stream().mapToLong(BlockingCaller::faults).sum());
     return DriverCounts.sum(plan, settings.setup(route), perDriver);
   }
 
@@ -139,11 +141,13 @@ public final class Run {
     Route route = connect();
     if (settings.clientSettings().loads()) {
       progress.say("loading %,d keys", plan.keys());
+      Loader.Mode mode =
+          settings.ownNode() == null ? Loader.Mode.READ_THEN_WRITE : Loader.Mode.WRITE;
       progress.await(
-          onAll(settings.ownNode() == null ? DriverThread::loadSparingForeign : DriverThread::load),
+          onAll(thread -> thread.load(mode)),
           () -> progress.say("loaded %,d of %,d keys", sum(LoadDriver::keysLoaded), plan.keys()));
     } else {
-      progress.await(onAll(DriverThread::checkLoaded), () -> {});
+      progress.await(onAll(thread -> thread.load(Loader.Mode.CHECK)), () -> {});
     }
     if (isCluster()) {
       connectToPrimaries();
@@ -185,11 +189,8 @@ public final class Run {
   }
 
   /** With {@code auto}, late links can fall back when early ones have used up a device. */
-  private List<Route> alikeRoutes() throws IOException, ExecutionException, InterruptedException {
-    List<Route> routes =
-        progress.await(onAll(DriverThread::routes), () -> {}).stream()
-            .flatMap(List::stream)
-            .toList();
+  private List<Route> alikeRoutes() throws IOException {
+    List<Route> routes = threads.stream().flatMap(thread -> thread.routes().stream()).toList();
     Route first = routes.get(0);
     boolean cluster = isCluster();
     for (Route other : routes) {
@@ -214,11 +215,7 @@ public final class Run {
     return threads.stream().map(work).toList();
   }
 
-  private static long sum(List<CallerThread> callers, ToLongFunction<BlockingCaller> counter) {
-    return callers.stream().map(CallerThread::caller).mapToLong(counter).sum();
-  }
-
   private long sum(ToLongFunction<LoadDriver> counter) {
-    return threads.stream().mapToLong(thread -> thread.read(counter)).sum();
+    return threads.stream().mapToLong(thread -> thread.count(counter)).sum();
   }
 }

@@ -9,10 +9,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.LongSupplier;
 
 /** Tells the user what a run is doing, in whole lines so that a log reads as well as a terminal. */
 final class RunProgress {
   private final PrintWriter out;
+  private long lastNs;
+  private long lastOperations;
 
   RunProgress(PrintWriter out) {
     this.out = out;
@@ -37,5 +40,26 @@ final class RunProgress {
       }
     }
     return work.stream().map(CompletableFuture::join).toList();
+  }
+
+  /** Waits for a workload, and each second says its stage and its speed since the last line. */
+  <T> List<T> awaitLoad(
+      List<CompletableFuture<T>> work, long warmupNs, LongSupplier operations, LongSupplier faults)
+      throws ExecutionException, InterruptedException {
+    long startNs = System.nanoTime();
+    return await(
+        work,
+        () -> showSpeed(System.nanoTime() - startNs, warmupNs, operations.getAsLong(), faults));
+  }
+
+  private void showSpeed(long nowNs, long warmupNs, long operations, LongSupplier faults) {
+    say(
+        "%4.0f s  %-10s %,12.0f ops/s  %,d failed",
+        (double) nowNs / 1e9,
+        (lastNs + nowNs) / 2 < warmupNs ? "warming up" : "measuring",
+        (double) (operations - lastOperations) * 1e9 / (double) (nowNs - lastNs),
+        faults.getAsLong());
+    lastNs = nowNs;
+    lastOperations = operations;
   }
 }

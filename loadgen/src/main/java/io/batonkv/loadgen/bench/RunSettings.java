@@ -1,5 +1,8 @@
 package io.batonkv.loadgen.bench;
 
+import static java.util.stream.Collectors.joining;
+
+import io.batonkv.client.BatonClient;
 import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.load.Plan;
@@ -7,9 +10,12 @@ import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.schedule.Gate;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -64,6 +70,21 @@ public record RunSettings(
         replayEntries,
         emulatedHost,
         clientSettings);
+  }
+
+  DialSettings dialling(int links) {
+    return new DialSettings(fabric, secret, timeout, links, clientSettings.rdmaAddresses());
+  }
+
+  /** A public client, for exactly that fabric. */
+  BatonClient.Builder client(List<InetSocketAddress> seeds, String chosenFabric) {
+    BatonClient.Builder builder = BatonClient.builder().fabric(chosenFabric).timeout(timeout);
+    clientSettings.secretText().ifPresent(builder::secret);
+    List<InetAddress> local = clientSettings.rdmaAddresses();
+    if (!local.isEmpty()) {
+      builder.rdmaAddresses(local.stream().map(InetAddress::getHostAddress).collect(joining(",")));
+    }
+    return builder.nodes(seeds.stream().map(Endpoints::describe).collect(joining(",")));
   }
 
   SessionSettings session(Gate.Factory gates) {

@@ -16,6 +16,11 @@ import org.slf4j.LoggerFactory;
 public final class Teardown implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Teardown.class);
 
+  /** How to be rid of something that was opened. */
+  public interface Closer<T> {
+    void close(T resource) throws Exception;
+  }
+
   private final ArrayDeque<AutoCloseable> opened = new ArrayDeque<>();
   private final Thread hook = new Thread(this::closeAll, "baton-teardown");
 
@@ -31,37 +36,31 @@ public final class Teardown implements AutoCloseable {
     }
   }
 
+  public <T extends AutoCloseable> T open(Callable<T> opener) throws Exception {
+    return open(opener, AutoCloseable::close);
+  }
+
   /** Opens under the lock, so a signal waits for a half-started node and then removes it. */
-  public synchronized <T extends AutoCloseable> T open(Callable<T> opener) throws Exception {
+  public synchronized <T> T open(Callable<T> opener, Closer<T> closer) throws Exception {
     checkOpen();
     T resource = opener.call();
-    opened.push(resource);
+    opened.push(() -> closer.close(resource));
     return resource;
   }
 
   /** Makes a directory in the parent, which is removed with all that is in it. */
   public Path newDirectory(Path parent) throws Exception {
-    return open(() -> new Scratch(parent)).path;
+    try {
+      return open(() -> Files.createTempDirectory(parent, "baton-loadgen-"), Teardown::removeTree);
+    } catch (IOException e) {
+      throw new IOException("cannot make a directory in " + parent + ": " + UserFiles.reason(e), e);
+    }
   }
 
-  private static final class Scratch implements AutoCloseable {
-    final Path path;
-
-    Scratch(Path parent) throws IOException {
-      try {
-        path = Files.createTempDirectory(parent, "baton-loadgen-");
-      } catch (IOException e) {
-        throw new IOException(
-            "cannot make a directory in " + parent + ": " + UserFiles.reason(e), e);
-      }
-    }
-
-    @Override
-    public void close() throws IOException {
-      try (Stream<Path> files = Files.walk(path)) {
-        for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-          Files.delete(file);
-        }
+  public static void removeTree(Path tree) throws IOException {
+    try (Stream<Path> files = Files.walk(tree)) {
+      for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+        Files.delete(file);
       }
     }
   }

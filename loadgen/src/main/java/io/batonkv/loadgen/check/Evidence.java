@@ -1,10 +1,10 @@
 package io.batonkv.loadgen.check;
 
+import io.batonkv.loadgen.bench.Teardown;
 import io.batonkv.server.config.UsageException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,15 +34,7 @@ final class Evidence implements AutoCloseable {
   @Override
   public void close() throws IOException {
     if (!kept) {
-      remove(directory);
-    }
-  }
-
-  static void remove(Path tree) throws IOException {
-    try (Stream<Path> files = Files.walk(tree)) {
-      for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-        Files.delete(file);
-      }
+      Teardown.removeTree(directory);
     }
   }
 

@@ -3,6 +3,7 @@ package io.batonkv.loadgen.check;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.loadgen.bench.Teardown;
 import io.batonkv.server.log.LocalDisk;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -141,7 +142,7 @@ final class NodeProcess implements AutoCloseable {
   }
 
   void wipe() throws IOException {
-    Evidence.remove(data);
+    Teardown.removeTree(data);
     // Otherwise a later power cut would bring the files back.
     new LocalDisk(disk()).syncNames();
     clearTemporaryFiles();
@@ -149,7 +150,7 @@ final class NodeProcess implements AutoCloseable {
 
   /** A reboot does this to shared memory. */
   void clearTemporaryFiles() throws IOException {
-    Evidence.remove(temporary);
+    Teardown.removeTree(temporary);
   }
 
   /** Fails the check if any of the processes has logged a stack trace. */

@@ -2,11 +2,14 @@ package io.batonkv.loadgen.load;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.BatonException;
+import io.batonkv.transport.link.Threads;
 import java.nio.ByteBuffer;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The clock is read once for each operation, whose latency therefore runs from the end of the
  * one before, and includes choosing its key and making its value.
  */
-public final class BlockingCaller {
+public final class BlockingCaller implements AutoCloseable {
   /** Calls to a closed or full node fail at once, and would be repeated as fast as they fail. */
   private static final long REST_AFTER_FAILURE_NS = TimeUnit.MILLISECONDS.toNanos(10);
 
@@ -24,9 +27,10 @@ public final class BlockingCaller {
   private final BatonClient client;
   private final Experiment experiment;
   private final Plan plan;
+  private final String name;
   private final @Nullable Verifier verifier;
   private final SplittableRandom random;
-  private final KeyChooser chooser;
+  private final LongUnaryOperator chooser;
   private final DriverCounts counts = new DriverCounts(1);
   private final ByteBuffer keyBytes = ByteBuffer.allocate(Keys.BYTES);
   private final ByteBuffer written;
@@ -39,10 +43,11 @@ public final class BlockingCaller {
   /** Reads choose only keys below the first that may be absent, so it is inserted again first. */
   private long failedInsert = NO_KEY;
 
-  /** This does not close the client. */
+  /** Closing this closes the client. */
   public BlockingCaller(BatonClient client, Experiment experiment, DriverShare share) {
     this.client = client;
     this.experiment = experiment;
+    name = "baton-caller-" + share.index();
     plan = experiment.plan;
     verifier = experiment.verifier;
     random = share.random(plan.seed());
@@ -51,8 +56,12 @@ public final class BlockingCaller {
     read = ByteBuffer.allocate(plan.valueBytes());
   }
 
-  /** Warms up and measures on the calling thread. */
-  public DriverCounts run() {
+  /** Warms up and measures, on a new thread. */
+  public CompletableFuture<DriverCounts> measure() {
+    return CompletableFuture.supplyAsync(this::run, work -> Threads.daemon(name, work).start());
+  }
+
+  private DriverCounts run() {
     long nowNs = System.nanoTime();
     long startNs = nowNs;
     long measuredFromNs = nowNs;
@@ -67,7 +76,7 @@ public final class BlockingCaller {
       long beganNs = nowNs;
       nowNs = System.nanoTime();
       if (measuring) {
-        more = measure(succeeded, nowNs - beganNs) && nowNs - measuredFromNs < plan.durationNs();
+        more = count(succeeded, nowNs - beganNs) && nowNs - measuredFromNs < plan.durationNs();
       }
     }
     counts.elapsedNs = nowNs - measuredFromNs;
@@ -75,8 +84,10 @@ public final class BlockingCaller {
   }
 
   /** Any thread may call this, and the two below. */
-  public void stop() {
+  @Override
+  public void close() {
     stopped = true;
+    client.close();
   }
 
   /** Operations that have succeeded, warm-up included. */
@@ -89,7 +100,7 @@ public final class BlockingCaller {
   }
 
   /** Returns whether the plan has more operations. */
-  private boolean measure(boolean succeeded, long latencyNs) {
+  private boolean count(boolean succeeded, long latencyNs) {
     long left = experiment.takeOperation();
     if (succeeded && left >= 0) {
       counts.opsByClient[0]++;
@@ -104,7 +115,7 @@ public final class BlockingCaller {
       if (operation == OperationKind.INSERT) {
         insert();
       } else {
-        long key = chooser.next(experiment.keys.existing());
+        long key = chooser.applyAsLong(experiment.keys.existing());
         Keys.write(key, keyBytes);
         if (operation != OperationKind.UPDATE) {
           get(key);

@@ -2,6 +2,7 @@ package io.batonkv.loadgen.load;
 
 import io.batonkv.server.config.UsageException;
 import java.util.Locale;
+import java.util.function.LongUnaryOperator;
 import java.util.random.RandomGenerator;
 
 /** How often each key is chosen. */
@@ -29,8 +30,11 @@ public enum Distribution {
     return name().toLowerCase(Locale.ROOT);
   }
 
-  /** A chooser for a run that has {@code loadedKeys} before any insert. */
-  public KeyChooser chooser(long loadedKeys, RandomGenerator random) {
+  /**
+   * For a run that has {@code loadedKeys} before any insert. Given how many keys there are now, the
+   * chooser returns the number of one. It is not thread-safe.
+   */
+  public LongUnaryOperator chooser(long loadedKeys, RandomGenerator random) {
     ZipfianRanks ranks = new ZipfianRanks(random);
     return switch (this) {
       case UNIFORM -> random::nextLong;

@@ -1,6 +1,5 @@
 package io.batonkv.loadgen.load;
 
-import io.batonkv.loadgen.report.Fairness;
 import io.batonkv.loadgen.report.Latency;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.Turns;
@@ -70,7 +69,7 @@ public final class DriverCounts {
         perDriver.stream().anyMatch(counts -> counts.stoppedEarly),
         ops,
         Latency.of(sum.latencyNs),
-        Fairness.of(opsByClient),
+        fairness(opsByClient),
         new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.readBytes, sum.misses),
         new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
         plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
@@ -93,5 +92,20 @@ public final class DriverCounts {
     verifyFailures += other.verifyFailures;
     firstError = firstError == null ? other.firstError : firstError;
     firstVerifyFailure = firstVerifyFailure == null ? other.firstVerifyFailure : firstVerifyFailure;
+  }
+
+  /**
+   * Jain's index: 1 when all clients did the same, 1/n when one did everything, and 0 when none did
+   * anything.
+   */
+  public static double fairness(long[] operationsByClient) {
+    double sum = 0;
+    double squares = 0;
+    for (long count : operationsByClient) {
+      double operations = (double) count;
+      sum += operations;
+      squares += operations * operations;
+    }
+    return sum == 0 ? 0 : sum * sum / (operationsByClient.length * squares);
   }
 }

@@ -12,20 +12,23 @@ final class LoadOperation {
     void onFinished(LoadOperation request);
   }
 
-  private final TargetCall exchange;
+  private final TargetCall call;
   private final boolean versioned;
   private final OperationPool pool;
   private final @Nullable Verifier verifier;
   private final DriverCounts counts;
   private @Nullable Listener listener;
-  private OperationKind kind = OperationKind.READ;
-  private int client;
-  private long key;
-  private long dueNs;
   private long floor;
-  private boolean missed;
-  private boolean foreign;
   private boolean sparesForeign;
+
+  OperationKind kind = OperationKind.READ;
+  int client;
+  long key;
+  long dueNs;
+  boolean missed;
+
+  /** The key held a value that no load generator wrote, and was left as it was. */
+  boolean foreign;
 
   /** Held while a PUT is in flight. */
   private @Nullable ByteBuffer value;
@@ -35,7 +38,7 @@ final class LoadOperation {
     this.pool = pool;
     this.verifier = verifier;
     this.counts = counts;
-    exchange = target.newExchange(this::onDone);
+    call = target.newCall(this::onDone);
     versioned = target.hasVersions();
   }
 
@@ -60,7 +63,7 @@ final class LoadOperation {
     foreign = false;
     if (kind == OperationKind.READ || kind == OperationKind.READ_MODIFY_WRITE) {
       noteFloor();
-      exchange.get(client, pool.keyBytes(key));
+      call.get(client, pool.keyBytes(key));
     } else {
       put();
     }
@@ -69,7 +72,7 @@ final class LoadOperation {
   private void put() {
     value = pool.takeValue(key);
     noteFloor();
-    exchange.put(client, pool.keyBytes(key), value);
+    call.put(client, pool.keyBytes(key), value);
   }
 
   private void noteFloor() {
@@ -84,9 +87,9 @@ final class LoadOperation {
       pool.releaseValue(value);
       value = null;
     }
-    if (exchange.error() == null) {
+    if (call.error == null) {
       if (sparesForeign && !wrote) {
-        foreign = exchange.found() && !foundOwnValue();
+        foreign = call.found && !foundOwnValue();
       } else if (verifier != null) {
         String problem = check(verifier, wrote);
         if (problem != null) {
@@ -94,7 +97,7 @@ final class LoadOperation {
         }
       }
       if (!wrote) {
-        missed = !exchange.found();
+        missed = !call.found;
         if (kind == OperationKind.READ_MODIFY_WRITE && !foreign) {
           put();
           return;
@@ -106,47 +109,20 @@ final class LoadOperation {
   }
 
   private boolean foundOwnValue() {
-    return VerifiableValues.isIntact(
-        key, exchange.valueBuffer(), exchange.valueOffset(), exchange.valueLength());
+    return VerifiableValues.isIntact(key, call.valueBuffer, call.valueOffset, call.valueLength);
   }
 
   private @Nullable String check(Verifier verifier, boolean wrote) {
     if (wrote) {
-      return versioned ? verifier.checkWrite(key, floor, exchange.version()) : null;
+      return versioned ? verifier.checkWrite(key, floor, call.version) : null;
     }
-    String problem = verifier.checkRead(key, floor, exchange.found(), exchange.version());
+    String problem = verifier.checkRead(key, floor, call.found, call.version);
     return problem != null
         ? problem
-        : verifier.checkValue(
-            key, exchange.valueBuffer(), exchange.valueOffset(), exchange.valueLength());
+        : verifier.checkValue(key, call.valueBuffer, call.valueOffset, call.valueLength);
   }
 
   @Nullable String error() {
-    return exchange.error();
-  }
-
-  OperationKind kind() {
-    return kind;
-  }
-
-  int client() {
-    return client;
-  }
-
-  long key() {
-    return key;
-  }
-
-  long dueNs() {
-    return dueNs;
-  }
-
-  /** Whether the key held a value that no load generator wrote, and was left as it was. */
-  boolean foreign() {
-    return foreign;
-  }
-
-  boolean missed() {
-    return missed;
+    return call.error;
   }
 }

@@ -1,13 +1,10 @@
 package io.batonkv.loadgen.load;
 
-import static io.batonkv.loadgen.load.ReplyText.CRLF;
-import static io.batonkv.loadgen.load.ReplyText.ascii;
-
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
 /** The text protocol of memcached, with one key in each get. */
-final class MemcachedText implements PeerProtocol {
+final class MemcachedText extends PeerProtocol {
   private static final byte[] GET = ascii("get ");
   private static final byte[] SET = ascii("set ");
   private static final byte[] NO_FLAGS_OR_EXPIRY = ascii(" 0 0 ");
@@ -20,57 +17,56 @@ final class MemcachedText implements PeerProtocol {
   };
 
   @Override
-  public void writeGet(RequestLine to, ByteBuffer key) {
-    to.add(GET).add(key).add(CRLF);
+  void writeGet(ByteBuffer to, ByteBuffer key) {
+    to.put(GET).put(key).put(CRLF);
   }
 
   @Override
-  public void writePut(RequestLine to, ByteBuffer key, int valueBytes) {
-    to.add(SET).add(key).add(NO_FLAGS_OR_EXPIRY).add(valueBytes).add(CRLF);
+  void writePut(ByteBuffer to, ByteBuffer key, int valueBytes) {
+    putNumber(to.put(SET).put(key).put(NO_FLAGS_OR_EXPIRY), valueBytes).put(CRLF);
   }
 
   @Override
-  public int read(ByteBuffer in, int at, int end, boolean toPut, PeerReply reply)
-      throws ProtocolException {
-    int lineEnd = ReplyText.lineEnd(in, at, end);
-    if (lineEnd == ReplyText.INCOMPLETE) {
+  int read(ByteBuffer in, int at, int end, PeerRequest request) throws ProtocolException {
+    int lineEnd = lineEnd(in, at, end);
+    if (lineEnd == INCOMPLETE) {
       return end + 1;
     }
-    if (!toPut && ReplyText.startsWith(in, at, lineEnd, VALUE)) {
-      return readValue(in, lineEnd, end, reply);
+    if (!request.isPut() && startsWith(in, at, lineEnd, VALUE)) {
+      return readValue(in, lineEnd, end, request);
     }
-    if (toPut && ReplyText.is(in, at, lineEnd, STORED)) {
-      reply.stored();
-    } else if (!toPut && ReplyText.is(in, at, lineEnd, END)) {
-      reply.absent();
+    if (request.isPut() && is(in, at, lineEnd, STORED)) {
+      request.setNoValue(true);
+    } else if (!request.isPut() && is(in, at, lineEnd, END)) {
+      request.setNoValue(false);
     } else if (isError(in, at, lineEnd)) {
-      reply.fail(ReplyText.quote(in, at, lineEnd));
+      request.fail(quote(in, at, lineEnd));
     } else {
-      throw ReplyText.unexpected(in, at, lineEnd);
+      throw unexpected(in, at, lineEnd);
     }
     return lineEnd + CRLF.length;
   }
 
   /** The line is {@code VALUE key flags length}. */
-  private static int readValue(ByteBuffer in, int lineEnd, int end, PeerReply reply)
+  private static int readValue(ByteBuffer in, int lineEnd, int end, PeerRequest request)
       throws ProtocolException {
     int lastWord = lineEnd;
     while (in.get(lastWord - 1) != ' ') {
       lastWord--;
     }
-    int length = ReplyText.length(in, lastWord, lineEnd);
+    int length = length(in, lastWord, lineEnd);
     int value = lineEnd + CRLF.length;
     int replyEnd = value + length + AFTER_VALUE.length;
     if (replyEnd <= end) {
-      ReplyText.expect(in, value + length, replyEnd, AFTER_VALUE);
-      reply.value(in, value, length);
+      expect(in, value + length, replyEnd, AFTER_VALUE);
+      request.setValue(in, value, length);
     }
     return replyEnd;
   }
 
   private static boolean isError(ByteBuffer in, int from, int to) {
     for (byte[] error : ERRORS) {
-      if (ReplyText.startsWith(in, from, to, error)) {
+      if (startsWith(in, from, to, error)) {
         return true;
       }
     }

@@ -38,7 +38,7 @@ final class OperationPool {
 
   /** Valid until the next use, which is long enough: a {@link TargetCall} copies its key. */
   ByteBuffer keyBytes(long key) {
-    Keys.write(key, keyBytes);
+    Keys.write(key, keyBytes.clear());
     return keyBytes;
   }
 

@@ -82,7 +82,7 @@ final class PeerLink {
     sentBytes = 0;
     while (command != null) {
       PeerRequest next = command.next;
-      command.reply.fail(why);
+      command.fail(why);
       command.finish();
       command = next;
     }
@@ -172,9 +172,9 @@ final class PeerLink {
     while (at < end) {
       PeerRequest command = oldest;
       if (command == null) {
-        throw new ProtocolException("a reply to no request: " + ReplyText.quote(in, at, end));
+        throw new ProtocolException("a reply to no request: " + PeerProtocol.quote(in, at, end));
       }
-      int replyEnd = target.protocol.read(in, at, end, command.isPut(), command.reply);
+      int replyEnd = target.protocol.read(in, at, end, command);
       if (replyEnd > end) {
         partial = target.buffers.keep(in, at, replyEnd - at);
         return;
@@ -187,13 +187,13 @@ final class PeerLink {
   }
 
   private void finish(PeerRequest command) throws ProtocolException {
-    String error = command.reply.error;
+    String error = command.error;
     if (command.equals(firstUnsent)) {
       // A reply can come before the request has all been sent: memcached refuses a large value so.
       throw new ProtocolException(requireNonNullElse(error, "a reply came before its request"));
     }
     if (error != null) {
-      command.reply.fail(target.name + " answered: " + error);
+      command.fail(target.name + " answered: " + error);
     }
     oldest = command.next;
     if (oldest == null) {

@@ -1,13 +1,14 @@
 package io.batonkv.loadgen.load;
 
-import static io.batonkv.loadgen.load.ReplyText.CRLF;
+import static io.batonkv.loadgen.load.PeerProtocol.CRLF;
 
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** One request to a peer, and its reply. On the wire it is a line, and a PUT's value and CR LF. */
-final class PeerRequest implements TargetCall {
-  final PeerReply reply = new PeerReply();
+final class PeerRequest extends TargetCall {
+  /** Ample for a command, a key of {@link Keys#BYTES} and two lengths. */
+  private static final int LINE_BYTES = 128;
 
   /** The one after it on its link. */
   @Nullable PeerRequest next;
@@ -16,7 +17,7 @@ final class PeerRequest implements TargetCall {
 
   private final PeerTarget target;
   private final Runnable listener;
-  private final RequestLine line = new RequestLine();
+  private final ByteBuffer line = ByteBuffer.allocate(LINE_BYTES);
   private @Nullable ByteBuffer value;
 
   PeerRequest(PeerTarget target, Runnable listener) {
@@ -25,14 +26,14 @@ final class PeerRequest implements TargetCall {
   }
 
   @Override
-  public void get(int client, ByteBuffer key) {
+  void get(int client, ByteBuffer key) {
     value = null;
     target.protocol.writeGet(line.clear(), key);
     target.link(client).submit(this);
   }
 
   @Override
-  public void put(int client, ByteBuffer key, ByteBuffer value) {
+  void put(int client, ByteBuffer key, ByteBuffer value) {
     this.value = value;
     target.protocol.writePut(line.clear(), key, value.remaining());
     target.link(client).submit(this);
@@ -43,14 +44,14 @@ final class PeerRequest implements TargetCall {
   }
 
   int wireBytes() {
-    return line.length() + (value == null ? 0 : value.remaining() + CRLF.length);
+    return line.position() + (value == null ? 0 : value.remaining() + CRLF.length);
   }
 
   /** Copies as much as fits of the request, less its first {@code sent} bytes. */
   void copyTo(ByteBuffer out, int sent) {
-    copy(line.bytes(), line.length(), sent, out);
+    copy(line.array(), line.position(), sent, out);
     if (value != null) {
-      int from = Math.max(0, sent - line.length());
+      int from = Math.max(0, sent - line.position());
       int bytes = Math.min(value.remaining() - from, out.remaining());
       if (bytes > 0) {
         out.put(out.position(), value, value.position() + from, bytes);
@@ -68,39 +69,9 @@ final class PeerRequest implements TargetCall {
 
   /** The reply has been filled in. */
   void finish() {
-    if (value == null && reply.error == null) {
+    if (value == null && error == null) {
       target.gets++;
     }
     listener.run();
-  }
-
-  @Override
-  public @Nullable String error() {
-    return reply.error;
-  }
-
-  @Override
-  public boolean found() {
-    return reply.found;
-  }
-
-  @Override
-  public long version() {
-    return 0;
-  }
-
-  @Override
-  public ByteBuffer valueBuffer() {
-    return reply.buffer;
-  }
-
-  @Override
-  public int valueOffset() {
-    return reply.offset;
-  }
-
-  @Override
-  public int valueLength() {
-    return reply.length;
   }
 }

@@ -1,5 +1,7 @@
 package io.batonkv.loadgen.load;
 
+import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.LoopThread;
 import java.net.InetSocketAddress;
@@ -12,8 +14,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's clients of another store, each with a connection of its own. */
-public final class PeerTarget implements LoadTarget {
-  private static final byte[] PROBE_KEY = ReplyText.ascii("baton-loadgen-probe");
+public final class PeerTarget extends LoadTarget {
+  private static final byte[] PROBE_KEY = PeerProtocol.ascii("baton-loadgen-probe");
 
   final LoopThread thread;
   final String name;
@@ -44,35 +46,41 @@ public final class PeerTarget implements LoadTarget {
 
   /**
    * Connects a client and reads a key, since a server that is full, wants a password or speaks
-   * another protocol still accepts. The callback gets null on success.
+   * another protocol still accepts.
    */
+  @Override
   public void connect(int client, Consumer<@Nullable String> callback) {
     TargetCall[] probe = new TargetCall[1];
-    probe[0] = newExchange(() -> callback.accept(probe[0].error()));
+    probe[0] = newCall(() -> callback.accept(probe[0].error));
     probe[0].get(client, ByteBuffer.wrap(PROBE_KEY));
   }
 
   @Override
-  public int clients() {
+  int clients() {
     return links.length;
   }
 
   @Override
-  public TargetCall newExchange(Runnable listener) {
+  TargetCall newCall(Runnable listener) {
     return new PeerRequest(this, listener);
   }
 
   @Override
-  public boolean hasVersions() {
+  boolean hasVersions() {
     return false;
   }
 
   @Override
-  public Counters counters() {
-    return new Counters(gets, 0, 0, 0);
+  void addGets(DriverCounts counts, int sign) {
+    counts.gets += sign * gets;
   }
 
-  /** Fails what is in flight, whose listeners must not start more. */
+  @Override
+  public List<Route> routes() {
+    return List.of(new Route(name, TcpDialer.NAME, "it has no other fabric", false));
+  }
+
+  @Override
   public void close() {
     for (PeerLink link : links) {
       link.drop("the client was closed");

@@ -3,12 +3,15 @@ package io.batonkv.loadgen.load;
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.CallFailure;
 import io.batonkv.client.internal.Session;
+import io.batonkv.transport.connect.Route;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Baton as a target: each client is a session, which this does not close. */
-public final class SessionTarget implements LoadTarget {
+/** Baton as a target: each client is a session. */
+public final class SessionTarget extends LoadTarget {
   private final Session[] sessions;
 
   public SessionTarget(List<Session> sessions) {
@@ -16,87 +19,85 @@ public final class SessionTarget implements LoadTarget {
   }
 
   @Override
-  public int clients() {
+  public void connect(int client, Consumer<@Nullable String> callback) {
+    sessions[client].connect(inWords(callback));
+  }
+
+  @Override
+  public void connectToPrimaries(int client, Consumer<@Nullable String> callback) {
+    sessions[client].connectToPrimaries(inWords(callback));
+  }
+
+  @Override
+  public List<Route> routes() {
+    return Stream.of(sessions)
+        .flatMap(each -> each.routes().isEmpty() ? Stream.of(each.route()) : each.routes().stream())
+        .toList();
+  }
+
+  @Override
+  public void close() {
+    Stream.of(sessions).forEach(Session::close);
+  }
+
+  @Override
+  int clients() {
     return sessions.length;
   }
 
   @Override
-  public TargetCall newExchange(Runnable listener) {
-    return new CallExchange(listener);
+  TargetCall newCall(Runnable listener) {
+    return new SessionCall(listener);
   }
 
   @Override
-  public boolean hasVersions() {
+  boolean hasVersions() {
     return true;
   }
 
   @Override
-  public Counters counters() {
-    long gets = 0;
-    long oneSidedGets = 0;
-    long reads = 0;
-    long readBytes = 0;
+  void addGets(DriverCounts counts, int sign) {
     for (Session session : sessions) {
-      gets += session.counters().gets();
-      oneSidedGets += session.counters().oneSidedGets();
-      reads += session.counters().reads();
-      readBytes += session.counters().readBytes();
+      counts.gets += sign * session.counters().gets();
+      counts.oneSidedGets += sign * session.counters().oneSidedGets();
+      counts.reads += sign * session.counters().reads();
+      counts.readBytes += sign * session.counters().readBytes();
     }
-    return new Counters(gets, oneSidedGets, reads, readBytes);
   }
 
-  private final class CallExchange implements TargetCall, Call.Listener {
+  private static Consumer<@Nullable CallFailure> inWords(Consumer<@Nullable String> callback) {
+    return failure -> callback.accept(failure == null ? null : failure.message());
+  }
+
+  private final class SessionCall extends TargetCall implements Call.Listener {
     private final Call call = new Call(this);
     private final Runnable listener;
 
-    CallExchange(Runnable listener) {
+    SessionCall(Runnable listener) {
       this.listener = listener;
     }
 
     @Override
-    public void get(int client, ByteBuffer key) {
+    void get(int client, ByteBuffer key) {
       sessions[client].submit(call.get(key));
     }
 
     @Override
-    public void put(int client, ByteBuffer key, ByteBuffer value) {
+    void put(int client, ByteBuffer key, ByteBuffer value) {
       sessions[client].submit(call.put(key, value, 0));
     }
 
     @Override
     public void onDone(Call done) {
-      listener.run();
-    }
-
-    @Override
-    public @Nullable String error() {
       CallFailure failure = call.failure();
-      return failure == null ? null : failure.message();
-    }
-
-    @Override
-    public boolean found() {
-      return call.found();
-    }
-
-    @Override
-    public long version() {
-      return call.version();
-    }
-
-    @Override
-    public ByteBuffer valueBuffer() {
-      return call.valueBuffer();
-    }
-
-    @Override
-    public int valueOffset() {
-      return call.valueOffset();
-    }
-
-    @Override
-    public int valueLength() {
-      return call.valueLength();
+      if (failure == null) {
+        setValue(call.valueBuffer(), call.valueOffset(), call.valueLength());
+        found = call.found();
+        version = call.version();
+      } else {
+        fail(failure.message());
+      }
+      listener.run();
     }
   }
 }

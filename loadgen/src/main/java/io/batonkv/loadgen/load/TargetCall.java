@@ -7,22 +7,43 @@ import org.jspecify.annotations.Nullable;
  * One operation at a time on a {@link LoadTarget}, and its answer. It can be started again from
  * within its listener. A key is copied at once; a value must stay as it is until the listener runs.
  */
-public interface TargetCall {
-  void get(int client, ByteBuffer key);
+abstract class TargetCall {
+  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
-  void put(int client, ByteBuffer key, ByteBuffer value);
+  /** Null if there is an answer, which the fields below then give. */
+  @Nullable String error;
 
-  /** Null if there is an answer, which the methods below then give. */
-  @Nullable String error();
+  boolean found;
 
-  boolean found();
-
-  long version();
+  /** Zero from a store that has no versions. */
+  long version;
 
   /** Holds the value, only until the listener returns. */
-  ByteBuffer valueBuffer();
+  ByteBuffer valueBuffer = EMPTY;
 
-  int valueOffset();
+  int valueOffset;
+  int valueLength;
 
-  int valueLength();
+  abstract void get(int client, ByteBuffer key);
+
+  abstract void put(int client, ByteBuffer key, ByteBuffer value);
+
+  final void setValue(ByteBuffer buffer, int offset, int length) {
+    error = null;
+    found = true;
+    valueBuffer = buffer;
+    valueOffset = offset;
+    valueLength = length;
+  }
+
+  /** A PUT was done, or a GET found nothing. */
+  final void setNoValue(boolean done) {
+    setValue(EMPTY, 0, 0);
+    found = done;
+  }
+
+  final void fail(String why) {
+    setNoValue(false);
+    error = why;
+  }
 }

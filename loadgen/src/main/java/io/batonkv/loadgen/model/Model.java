@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * try (Model model = new Model(new ModelSettings(NicProfile.of("cx5")), nodeSettings, seed)) {
  *   ModelNode node = model.addNode();
  *   Driver driver = model.driver(plan, model.connectClients(node, plan.clients()));
- *   model.await(driver.load());
+ *   model.await(driver.load(Loader.Mode.WRITE));
  *   driver.measure(List.of());
  *   model.runUntil(model.nowNs() + 1_000_000);
  *   long misses = node.nic().misses();

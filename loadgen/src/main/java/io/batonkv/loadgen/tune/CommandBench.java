@@ -47,13 +47,15 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
       throws Exception {
     awaitNoNodes();
     try (Teardown teardown = new Teardown()) {
-      Path config = teardown.open(() -> new TemporaryFile(".properties")).file;
-      Path log = teardown.open(() -> new TemporaryFile(".log")).file;
+      Path config = temporaryFile(teardown, ".properties");
+      Path log = temporaryFile(teardown, ".log");
       Files.write(config, settings.entrySet().stream().map(Object::toString).toList());
       // The node may run as another user.
       Files.setPosixFilePermissions(config, PosixFilePermissions.fromString("rw-r--r--"));
-      RunningCluster started = teardown.open(() -> new RunningCluster(config, log));
-      awaitHealthy(started.process, log);
+      Process started =
+          teardown.open(
+              () -> shell(start, config, log), process -> stopCluster(process, config, log));
+      awaitHealthy(started, log);
       return Run.trial(run.with(seed, null), hopelessOpsPerSecond);
     }
   }
@@ -139,44 +141,19 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
     all.forEach(ProcessHandle::destroyForcibly);
   }
 
-  private final class RunningCluster implements AutoCloseable {
-    final Process process;
-    private final Path config;
-    private final Path log;
-
-    RunningCluster(Path config, Path log) throws IOException {
-      this.config = config;
-      this.log = log;
-      process = shell(start, config, log);
-    }
-
-    @Override
-    public void close() throws IOException {
-      try {
-        if (stop != null) {
-          Process stopping = shell(stop, config, log);
-          stopping
-              .onExit()
-              .completeOnTimeout(stopping, COMMAND_TIMEOUT.toSeconds(), SECONDS)
-              .join();
-          end(stopping);
-        }
-      } finally {
-        end(process);
+  private void stopCluster(Process started, Path config, Path log) throws IOException {
+    try {
+      if (stop != null) {
+        Process stopping = shell(stop, config, log);
+        stopping.onExit().completeOnTimeout(stopping, COMMAND_TIMEOUT.toSeconds(), SECONDS).join();
+        end(stopping);
       }
+    } finally {
+      end(started);
     }
   }
 
-  private static final class TemporaryFile implements AutoCloseable {
-    final Path file;
-
-    TemporaryFile(String suffix) throws IOException {
-      file = Files.createTempFile("baton-tune-", suffix);
-    }
-
-    @Override
-    public void close() throws IOException {
-      Files.deleteIfExists(file);
-    }
+  private static Path temporaryFile(Teardown teardown, String suffix) throws Exception {
+    return teardown.open(() -> Files.createTempFile("baton-tune-", suffix), Files::deleteIfExists);
   }
 }

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Arrays;
 import java.util.SplittableRandom;
+import java.util.function.LongUnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,20 +47,20 @@ class DistributionTest {
   @ParameterizedTest
   @EnumSource
   void aSeedFixesTheChoicesAndTheyStayWithinAGrowingCount(Distribution distribution) {
-    KeyChooser one = distribution.chooser(1, new SplittableRandom(5));
-    KeyChooser other = distribution.chooser(1, new SplittableRandom(5));
+    LongUnaryOperator one = distribution.chooser(1, new SplittableRandom(5));
+    LongUnaryOperator other = distribution.chooser(1, new SplittableRandom(5));
     for (long keys = 1; keys < 4_000_000_000L; keys += 1 + keys / 100) {
-      long key = one.next(keys);
-      assertEquals(key, other.next(keys));
+      long key = one.applyAsLong(keys);
+      assertEquals(key, other.applyAsLong(keys));
       assertTrue(key >= 0 && key < keys, key + " of " + keys);
     }
   }
 
   private static int[] counts(Distribution distribution, int loaded) {
-    KeyChooser chooser = distribution.chooser(loaded, new SplittableRandom(1));
+    LongUnaryOperator chooser = distribution.chooser(loaded, new SplittableRandom(1));
     int[] counts = new int[KEYS];
     for (int i = 0; i < DRAWS; i++) {
-      counts[(int) chooser.next(KEYS)]++;
+      counts[(int) chooser.applyAsLong(KEYS)]++;
     }
     return counts;
   }

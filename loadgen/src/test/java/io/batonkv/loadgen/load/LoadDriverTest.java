@@ -111,7 +111,7 @@ class LoadDriverTest {
   @Test
   void anOpenLoopRunsTheWorkloadToo() {
     prepare("b", 64, OPERATIONS, 20_000);
-    await(driver::load);
+    await(() -> driver.load(Loader.Mode.WRITE));
     Result result = measure();
     assertEquals(OPERATIONS, result.ops());
     assertEquals(20_000, result.rate().target());
@@ -121,7 +121,7 @@ class LoadDriverTest {
   @Test
   void aRateThatNoNodeCouldKeepIsReportedAsMissed() {
     prepare("b", 64, OPERATIONS, Workload.MAX_RATE);
-    await(driver::load);
+    await(() -> driver.load(Loader.Mode.WRITE));
     Result.Rate rate = measure().rate();
     assertFalse(rate.kept());
     assertTrue(rate.unsent() > OPERATIONS, rate::toString);
@@ -171,7 +171,9 @@ class LoadDriverTest {
   @Test
   void aFullNodeEndsTheLoadWithItsCause() {
     prepare("c", 1 << 20, OPERATIONS, Plan.CLOSED_LOOP);
-    Throwable cause = assertThrows(CompletionException.class, () -> await(driver::load)).getCause();
+    Throwable cause =
+        assertThrows(CompletionException.class, () -> await(() -> driver.load(Loader.Mode.WRITE)))
+            .getCause();
     assertTrue(cause.getMessage().matches("cannot load baton~\\d+: .*full.*"), cause::getMessage);
   }
 
@@ -190,7 +192,7 @@ class LoadDriverTest {
   void anOperationAllocatesNextToNothing() {
     int operations = 100_000;
     prepare("a", 64, operations, Plan.CLOSED_LOOP);
-    await(driver::load);
+    await(() -> driver.load(Loader.Mode.WRITE));
     long before = allocatedBytes();
     await(() -> driver.measure(List.of()));
     // The smallest object has 16 bytes. What is left is pools growing, and the JDK's selector.
@@ -214,7 +216,7 @@ class LoadDriverTest {
 
   private void load(String workload, int valueBytes) {
     prepare(workload, valueBytes, OPERATIONS, Plan.CLOSED_LOOP);
-    await(driver::load);
+    await(() -> driver.load(Loader.Mode.WRITE));
   }
 
   private void prepare(String name, int valueBytes, long operations, long rate) {

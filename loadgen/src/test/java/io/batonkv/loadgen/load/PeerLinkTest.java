@@ -153,7 +153,7 @@ class PeerLinkTest {
         () -> {
           for (String value : values) {
             TargetCall[] exchange = new TargetCall[1];
-            exchange[0] = target.newExchange(() -> answers.add(describe(exchange[0])));
+            exchange[0] = target.newCall(() -> answers.add(describe(exchange[0])));
             if (value == null) {
               exchange[0].get(0, buffer("k"));
             } else {
@@ -174,12 +174,12 @@ class PeerLinkTest {
   }
 
   private static String describe(TargetCall done) {
-    if (done.error() != null) {
-      return done.error();
+    if (done.error != null) {
+      return done.error;
     }
-    byte[] value = new byte[done.valueLength()];
-    done.valueBuffer().get(done.valueOffset(), value);
-    return done.found() ? new String(value, ISO_8859_1) : "absent";
+    byte[] value = new byte[done.valueLength];
+    done.valueBuffer.get(done.valueOffset, value);
+    return done.found ? new String(value, ISO_8859_1) : "absent";
   }
 
   private static ByteBuffer buffer(String text) {

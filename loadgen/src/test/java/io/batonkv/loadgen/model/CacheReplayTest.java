@@ -9,6 +9,7 @@ import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.loadgen.bench.NodeSizing;
 import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.server.serve.NodeSettings;
@@ -63,7 +64,7 @@ class CacheReplayTest {
               .toList();
       sessions.forEach(session -> session.connect(failure -> assertNull(failure)));
       LoadDriver driver = model.driver(plan, sessions);
-      model.await(driver.load());
+      model.await(driver.load(Loader.Mode.WRITE));
       model.await(driver.measure(List.of(tap)));
       assertEquals(0, driver.faults());
     }

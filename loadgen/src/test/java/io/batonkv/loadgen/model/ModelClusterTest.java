@@ -7,6 +7,7 @@ import io.batonkv.client.internal.Session;
 import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.transport.connect.Connection;
@@ -31,7 +32,7 @@ class ModelClusterTest {
     try (Model model = Models.of(SETTINGS, plan)) {
       ModelCluster cluster = new ModelCluster(model, 3);
       LoadDriver driver = model.driver(plan, List.of(cluster.connect(model.addClient())));
-      model.await(driver.load());
+      model.await(driver.load(Loader.Mode.WRITE));
       model.await(driver.measure(List.of()));
 
       assertEquals(0, driver.faults());
@@ -59,7 +60,7 @@ class ModelClusterTest {
                   Duration.ofSeconds(1), 1, Sender.ignoringTurns(TurnObserver.NONE)),
               new SessionIdentity(1, 0));
       LoadDriver driver = model.driver(plan, List.of(session));
-      model.await(driver.load());
+      model.await(driver.load(Loader.Mode.WRITE));
       long writes = cluster.misrouted();
       model.await(driver.measure(List.of()));
 

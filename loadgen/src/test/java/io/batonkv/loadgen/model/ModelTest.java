@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.loadgen.bench.Schedule;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.TableReport;
@@ -106,7 +107,7 @@ class ModelTest {
     try (Model model = Models.of(ON_CX5, plan)) {
       ModelNode node = model.addNode();
       LoadDriver driver = model.driver(plan, model.connectClients(node, plan.clients()));
-      model.await(driver.load());
+      model.await(driver.load(Loader.Mode.WRITE));
       CompletableFuture<DriverCounts> unused = driver.measure(List.of());
       model.runUntil(model.nowNs() + MS);
       assertEquals(plan.clients(), node.nic().misses());
@@ -125,7 +126,7 @@ class ModelTest {
       LoadDriver driver =
           model.driver(
               plan, Stream.generate(model::addNode).limit(200).map(client::connect).toList());
-      model.await(driver.load());
+      model.await(driver.load(Loader.Mode.WRITE));
       model.await(driver.measure(List.of()));
       assertEquals(0, driver.faults());
       assertTrue(client.nic().misses() > client.nic().hits());

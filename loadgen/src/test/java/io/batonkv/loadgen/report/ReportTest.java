@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.loadgen.load.DriverCounts;
 import java.util.List;
 import org.HdrHistogram.Histogram;
 import org.junit.jupiter.api.Test;
@@ -104,7 +105,7 @@ class ReportTest {
             false,
             0,
             Latency.of(new Histogram(3)),
-            Fairness.of(new long[2]),
+            DriverCounts.fairness(new long[2]),
             new Result.Gets(0, 0, 0, 0, 0),
             NO_FAULTS,
             null,
@@ -118,9 +119,9 @@ class ReportTest {
 
   @Test
   void fairnessRunsFromOneOverNToOne() {
-    assertEquals(1.0, Fairness.of(new long[] {4_000_000_000L, 4_000_000_000L}));
-    assertEquals(0.25, Fairness.of(new long[] {9, 0, 0, 0}));
-    assertEquals(0.8, Fairness.of(new long[] {1, 3}));
+    assertEquals(1.0, DriverCounts.fairness(new long[] {4_000_000_000L, 4_000_000_000L}));
+    assertEquals(0.25, DriverCounts.fairness(new long[] {9, 0, 0, 0}));
+    assertEquals(0.8, DriverCounts.fairness(new long[] {1, 3}));
   }
 
   private static Result busy(String workload) {

@@ -7,6 +7,7 @@ import io.batonkv.loadgen.bench.NodeSizing;
 import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.Model;
@@ -59,7 +60,7 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
       List<Session> sessions =
           Stream.generate(() -> cluster.connect(model.addClient())).limit(plan.clients()).toList();
       LoadDriver driver = model.driver(plan, sessions);
-      model.await(driver.load());
+      model.await(driver.load(Loader.Mode.WRITE));
       long startNs = model.nowNs();
       Result.Setup setup =
           new Result.Setup(

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.Session;
 import io.batonkv.loadgen.bench.NodeSizing;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.Model;
@@ -58,7 +59,10 @@ final class ModelScenario implements AutoCloseable {
             1);
     node = model.addNode();
     // Through a node of its own, so that the one under study starts cold.
-    model.await(model.driver(plan(1, 1, 0, 0, 0), model.connectClients(model.addNode(), 1)).load());
+    model.await(
+        model
+            .driver(plan(1, 1, 0, 0, 0), model.connectClients(model.addNode(), 1))
+            .load(Loader.Mode.WRITE));
   }
 
   /** Operations a second when every one is a hit: more than any schedule can give. */

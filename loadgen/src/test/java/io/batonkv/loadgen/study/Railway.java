@@ -9,6 +9,7 @@ import io.batonkv.client.internal.Session;
 import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.LoadDriver;
+import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.Model;
@@ -100,7 +101,7 @@ final class Railway implements AutoCloseable {
             true,
             ++seed);
     LoadDriver driver = model.driver(plan, model.connectClients(node, load.clients()));
-    model.await(driver.load());
+    model.await(driver.load(Loader.Mode.WRITE));
     return driver
         .measure(List.of())
         .thenApply(

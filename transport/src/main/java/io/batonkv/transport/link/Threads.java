@@ -2,9 +2,16 @@ package io.batonkv.transport.link;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-/** Waits for threads to end. An interrupt does not cut a wait short, and is kept. */
+/** Makes threads, and waits for them. An interrupt does not cut a wait short, and is kept. */
 public final class Threads {
   private Threads() {}
+
+  /** Returns a thread that has not started, and that will not keep the process alive. */
+  public static Thread daemon(String name, Runnable task) {
+    Thread thread = new Thread(task, name);
+    thread.setDaemon(true);
+    return thread;
+  }
 
   public static void join(Thread thread) {
     join(thread, Long.MAX_VALUE);
