@@ -31,6 +31,9 @@ public interface Disk {
 
     /** Throws unless the name under which this file was opened still leads to it. */
     void checkInPlace() throws IOException;
+
+    /** Opens whatever that name leads to now, for reading, and looks at none of its attributes. */
+    File reopen() throws IOException;
   }
 
   /** For messages. The empty name is the directory itself. */

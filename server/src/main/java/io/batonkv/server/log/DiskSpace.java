@@ -28,6 +28,7 @@ public final class DiskSpace {
   private static final long MIN_RESERVE_BYTES = 4 << 10;
   private static final long MAX_RESERVE_BYTES = 8 << 20;
   private static final int RESERVE_DIVISOR = 32;
+  private static final int SPARE_DIVISOR = 32;
 
   /** How often a refusal may look at the disk again. */
   private static final long RECHECK_NS = MILLISECONDS.toNanos(1);
@@ -81,6 +82,11 @@ public final class DiskSpace {
       return false;
     }
     return debt == null;
+  }
+
+  /** Whether a log may take room that only makes it faster. */
+  public boolean canSpare(long bytes) {
+    return debt == null && bytes <= headroom() / SPARE_DIVISOR;
   }
 
   /** Adds a journal, which says from any thread whether a snapshot can soon free its log's room. */

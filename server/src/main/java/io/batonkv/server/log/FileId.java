@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -40,9 +41,12 @@ public record FileId(long directory, int journal, int number) {
     return bytes.putInt(Checksums.of(bytes.array(), 0, CHECKSUM)).array();
   }
 
-  public void verify(FileHeader header, Path path, Disk.File file) throws IOException {
+  /** Returns the one of these headers, which are newest first, that the file has. */
+  FileHeader verify(List<FileHeader> headers, Path path, Disk.File file) throws IOException {
     byte[] found = FileStreams.from(file, 0).readNBytes(END);
-    header.verify(path, found);
+    FileHeader newest = headers.get(0);
+    int oldest = headers.get(headers.size() - 1).format();
+    FileHeader header = new FileHeader(newest.magic(), newest.formatOf(path, found, oldest));
     if (!isWhole(found)) {
       throw new DamagedFileException(path, FileHeader.BYTES, "its identity fails its checksum");
     }
@@ -50,6 +54,7 @@ public record FileId(long directory, int journal, int number) {
       throw new DamagedFileException(
           path, FileHeader.BYTES, "it was written under another name or in another directory");
     }
+    return header;
   }
 
   /** The identity in a file's first {@link #END} bytes, or null if they fail their checksum. */

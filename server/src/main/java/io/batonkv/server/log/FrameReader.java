@@ -7,6 +7,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.LongConsumer;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
@@ -15,10 +16,26 @@ import org.jspecify.annotations.Nullable;
 public final class FrameReader implements Closeable {
   private static final int BUFFER_BYTES = 256 << 10;
 
+  /** What begins at an offset. */
+  private enum Found {
+    FRAME,
+
+    /** A frame that was left by an older segment in the same file. */
+    STALE_FRAME,
+
+    /** A frame's header, without the body that it vouches for. */
+    PART_OF_A_FRAME,
+
+    NOTHING
+  }
+
   private final Path path;
   private final Disk.File file;
   private final long size;
-  private final long salt;
+
+  /** One, unless the file's header is damaged and so does not tell its format. */
+  private final FrameGuard[] guards;
+
   private final LongConsumer progress;
   private final CRC32C crc = new CRC32C();
 
@@ -29,7 +46,7 @@ public final class FrameReader implements Closeable {
   private long start = FileId.END;
   private long end = FileId.END;
 
-  private final @Nullable DamagedFileException headerDamage;
+  private @Nullable DamagedFileException headerDamage;
 
   /**
    * Opens the file, and refuses one of another format. Its frames verify without its header, so the
@@ -38,25 +55,31 @@ public final class FrameReader implements Closeable {
    * @param progress is told the size of each read
    */
   public FrameReader(
-      Disk disk, FileId id, String extension, FileHeader header, LongConsumer progress)
+      Disk disk, FileId id, String extension, List<FileHeader> headers, LongConsumer progress)
       throws IOException {
-    this(disk.path(id.name(extension)), disk.open(id.name(extension)), id, header, progress);
+    this(disk.path(id.name(extension)), disk.open(id.name(extension)), id, headers, progress);
   }
 
   /** As above, for a file that is open, and is this reader's to close. */
-  public FrameReader(Path path, Disk.File file, FileId id, FileHeader header, LongConsumer progress)
+  public FrameReader(
+      Path path, Disk.File file, FileId id, List<FileHeader> headers, LongConsumer progress)
       throws IOException {
     this.path = path;
     this.file = file;
+    List<FileHeader> possible = headers;
     try {
-      headerDamage = damageTo(header, id);
+      try {
+        possible = List.of(id.verify(headers, path, file));
+      } catch (DamagedFileException e) {
+        headerDamage = e;
+      }
       size = file.size();
     } catch (IOException e) {
       file.close();
       throw e;
     }
     this.progress = progress;
-    salt = id.salt();
+    guards = possible.stream().map(header -> FrameGuard.of(id, header)).toArray(FrameGuard[]::new);
     buffer = ByteBuffer.allocate((int) Math.min(size, BUFFER_BYTES)).order(LITTLE_ENDIAN);
   }
 
@@ -74,17 +97,35 @@ public final class FrameReader implements Closeable {
    * Moves to the frame that follows the last. False if the file ends there or has no such frame.
    */
   public boolean next() throws IOException {
-    return readAt(end);
+    return look(end) == Found.FRAME && moveTo(end);
   }
 
   /** Moves to the first frame that verifies, however much lies before it. */
   public boolean skipToNext() throws IOException {
-    for (long offset = end; offset < size; offset++) {
-      if (readAt(offset)) {
-        return true;
+    for (long offset = end; offset < size; ) {
+      Found found = look(offset);
+      if (found == Found.FRAME) {
+        return moveTo(offset);
       }
+      offset += found == Found.STALE_FRAME ? frameBytes(offset) : 1;
     }
     return false;
+  }
+
+  /**
+   * Whether the last frame is followed by the remains of a write. Zeros are none, and in a reused
+   * segment only a header that verifies can be told from what the file held before.
+   */
+  public boolean endsInDebris() throws IOException {
+    boolean debris = false;
+    for (long offset = end; offset < size; offset++) {
+      Found found = look(offset);
+      if (found != Found.NOTHING) {
+        return found != Found.STALE_FRAME;
+      }
+      debris |= load(offset, 1) && buffer.get((int) (offset - bufferOffset)) != 0;
+    }
+    return debris;
   }
 
   /** Holds the body until the next move. Little-endian, and backed by an array. */
@@ -129,36 +170,40 @@ public final class FrameReader implements Closeable {
     file.close();
   }
 
-  private @Nullable DamagedFileException damageTo(FileHeader header, FileId id) throws IOException {
-    try {
-      id.verify(header, path, file);
-      return null;
-    } catch (DamagedFileException e) {
-      return e;
+  private Found look(long offset) throws IOException {
+    if (load(offset, Frame.HEADER_BYTES)) {
+      for (FrameGuard guard : guards) {
+        int writer = guard.writerOf(buffer, (int) (offset - bufferOffset), offset);
+        if (writer == guard.number()) {
+          return hasBody(offset) ? Found.FRAME : Found.PART_OF_A_FRAME;
+        } else if (writer > 0) {
+          return hasBody(offset) ? Found.STALE_FRAME : Found.NOTHING;
+        }
+      }
     }
+    return Found.NOTHING;
   }
 
-  private boolean readAt(long offset) throws IOException {
-    if (!load(offset, Frame.HEADER_BYTES)) {
+  private boolean hasBody(long offset) throws IOException {
+    int bytes = frameBytes(offset);
+    if (!load(offset, bytes)) {
       return false;
     }
     int at = (int) (offset - bufferOffset);
-    int length = buffer.getInt(at);
-    int checksum = buffer.getInt(at + 4);
-    if (length < 1
-        || length > Frame.MAX_BODY_BYTES
-        || buffer.getInt(at + 8) != Frame.guard(salt, offset, length, checksum)
-        || !load(offset, Frame.HEADER_BYTES + length)) {
-      return false;
-    }
     crc.reset();
-    crc.update(buffer.array(), (int) (offset - bufferOffset) + Frame.HEADER_BYTES, length);
-    if ((int) crc.getValue() != checksum) {
-      return false;
-    }
+    crc.update(buffer.array(), at + Frame.HEADER_BYTES, bytes - Frame.HEADER_BYTES);
+    return (int) crc.getValue() == buffer.getInt(at + Frame.CHECKSUM);
+  }
+
+  private boolean moveTo(long offset) {
     start = offset;
-    end = offset + Frame.HEADER_BYTES + length;
+    end = offset + frameBytes(offset);
     return true;
+  }
+
+  /** The frame's header must be in the buffer. */
+  private int frameBytes(long offset) {
+    return Frame.HEADER_BYTES + buffer.getInt((int) (offset - bufferOffset));
   }
 
   /** Brings these bytes into the buffer, if the file has them. */

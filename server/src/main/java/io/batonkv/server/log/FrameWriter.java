@@ -10,27 +10,16 @@ import java.util.zip.CRC32C;
 public final class FrameWriter {
   private static final int BUFFER_BYTES = 128 << 10;
 
-  /** Takes the bytes, as {@link Disk.File#write} does. */
-  public interface Sink {
-    void write(ByteBuffer from, long offset) throws IOException;
-  }
-
-  private final Sink sink;
+  private final Disk.File file;
   private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES).order(LITTLE_ENDIAN);
   private final CRC32C crc = new CRC32C();
-  private long salt;
-  private long bufferOffset;
+  private final FrameGuard guard;
+  private long bufferOffset = FileId.END;
 
-  public FrameWriter(Sink sink, FileId file, long offset) {
-    this.sink = sink;
-    moveTo(file, offset);
-  }
-
-  /** Drops what has not been written, and goes on elsewhere. */
-  public void moveTo(FileId file, long offset) {
-    salt = file.salt();
-    bufferOffset = offset;
-    buffer.clear();
+  /** Begins behind the file's identity. */
+  public FrameWriter(Disk.File file, FrameGuard guard) {
+    this.file = file;
+    this.guard = guard;
   }
 
   /** Where the next frame will begin. */
@@ -45,8 +34,8 @@ public final class FrameWriter {
     crc.reset();
     crc.update(body, at, length);
     int checksum = (int) crc.getValue();
-    int guard = Frame.guard(salt, offset(), length, checksum);
-    buffer.putInt(length).putInt(checksum).putInt(guard);
+    long start = offset();
+    buffer.putInt(length).putInt(checksum).putInt(guard.of(start, length, checksum));
     for (int done = 0; done < length; ) {
       if (!buffer.hasRemaining()) {
         flush();
@@ -57,11 +46,11 @@ public final class FrameWriter {
     }
   }
 
-  /** After a failure, only {@link #moveTo} is of use. */
+  /** After a failure, the writer is of no use. */
   public void flush() throws IOException {
     long end = offset();
     if (end > bufferOffset) {
-      sink.write(buffer.flip(), bufferOffset);
+      file.write(buffer.flip(), bufferOffset);
       bufferOffset = end;
       buffer.clear();
     }

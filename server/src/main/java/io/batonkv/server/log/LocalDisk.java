@@ -269,6 +269,11 @@ public final class LocalDisk implements Disk {
     }
 
     @Override
+    public File reopen() throws IOException {
+      return new LocalFile(FileChannel.open(inode.path, READ), inode);
+    }
+
+    @Override
     public void close() throws IOException {
       channel.close();
     }

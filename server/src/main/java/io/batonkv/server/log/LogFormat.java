@@ -1,10 +1,19 @@
 package io.batonkv.server.log;
 
-/** Log format 1: a {@link FileId}, then frames whose first byte is one of these kinds. */
+import java.util.List;
+
+/**
+ * Log format 2: a {@link FileId}, then frames whose first byte is one of these kinds. Behind the
+ * last frame there may be zeros that were written ahead, or the frames of an older segment. Format
+ * 1 differs only in its {@link FrameGuard}.
+ */
 public final class LogFormat {
   public static final String EXTENSION = "log";
 
-  public static final FileHeader HEADER = new FileHeader("BATONLOG", 1);
+  public static final FileHeader HEADER = new FileHeader("BATONLOG", 2);
+
+  /** Those that can be read, the newest first. */
+  public static final List<FileHeader> HEADERS = List.of(HEADER, new FileHeader("BATONLOG", 1));
 
   // Both are a Change.
   static final byte PUT = 1;

@@ -59,7 +59,7 @@ public final class LogReader {
   }
 
   private FrameReader open(FileId id) throws IOException {
-    return new FrameReader(disk, id, LogFormat.EXTENSION, LogFormat.HEADER, progress);
+    return new FrameReader(disk, id, LogFormat.EXTENSION, LogFormat.HEADERS, progress);
   }
 
   private boolean hasIdentity(FileId id) throws IOException {
@@ -78,7 +78,7 @@ public final class LogReader {
         if (problem != null) {
           throw in.damaged(problem);
         }
-      } else if (is(in, LogFormat.CONTINUED, 1) && in.end() == in.size()) {
+      } else if (is(in, LogFormat.CONTINUED, 1)) {
         return true;
       } else if (!readMark(in) || syncedIn(in) >= end) {
         throw in.damaged("the record is malformed");
@@ -89,12 +89,13 @@ public final class LogReader {
 
   private LogTail tail(FrameReader in, FileId id, int last, long bytes) throws IOException {
     long offset = in.end();
-    long tornBytes = in.size() - offset;
+    boolean debris = in.endsInDebris();
     boolean recordsFollow = searchOn(in);
+    long tornBytes = debris || recordsFollow ? in.size() - offset : 0;
     for (int number = id.number() + 1; number <= last; number++) {
       try (FrameReader later = open(id.withNumber(number))) {
-        tornBytes += Math.max(0, later.size() - FileId.END);
         recordsFollow |= searchOn(later);
+        tornBytes += later.end() - FileId.END;
       }
     }
     long end = LogPosition.of(id.number(), offset);

@@ -123,6 +123,11 @@ public final class LogSyncer {
     }
   }
 
+  /** At a stop, once all is synced: gives back the room that lay ahead of the log. */
+  public void cutAtEnd() throws IOException {
+    segments.element().file().truncate(LogPosition.offset(written));
+  }
+
   public void close() throws IOException {
     for (LogSegment segment : segments) {
       segment.file().close();
@@ -154,13 +159,17 @@ public final class LogSyncer {
     };
   }
 
+  boolean syncsEveryWrite() {
+    return mode == Fsync.ALWAYS;
+  }
+
   boolean syncsUnasked() {
     return mode != Fsync.NEVER;
   }
 
   void onWritten(long end) {
     written = end;
-    if (mode == Fsync.ALWAYS) {
+    if (syncsEveryWrite()) {
       request(end);
     }
   }
@@ -184,7 +193,7 @@ public final class LogSyncer {
       sync(oldest);
       syncs.incrementAndGet();
       if (oldest.id().number() == LogPosition.segment(target)) {
-        watch.check(oldest, target);
+        watch.checkAfterSync(oldest, target);
         return;
       }
       watch.check(oldest, Math.max(synced, LogPosition.startOf(oldest.id().number())));

@@ -13,7 +13,7 @@ import org.slf4j.LoggerFactory;
  * @param durable the position up to which the log is known to be on the disk
  * @param end the position after its last whole record
  * @param bytes its size up to there
- * @param tornBytes what follows, in this segment and later ones
+ * @param tornBytes what follows, in this segment and later ones, if a write left any of it
  * @param headerDamaged the segment, which then has no records, needs a new header
  */
 public record LogTail(
@@ -27,7 +27,11 @@ public record LogTail(
   private static final Logger LOG = LoggerFactory.getLogger(LogTail.class);
   private static final int PIECE_BYTES = 256 << 10;
 
-  /** Cuts what is torn, and makes the rest durable. It may be stopped at any step and run again. */
+  /**
+   * Cuts the log at its end, and makes the rest durable. It may be stopped at any step and run
+   * again. What follows the end always goes, since later writes might otherwise lead up to a frame
+   * in it.
+   */
   public void repair(Disk disk) throws IOException {
     // From the back and one at a time, so that the numbers never have a gap.
     for (int number = lastNumber; number > segment.number(); number--) {

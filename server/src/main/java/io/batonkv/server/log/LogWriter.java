@@ -14,10 +14,22 @@ import java.util.function.Supplier;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
-/** The worker's side of a log. One write to the file carries all the changes of one pass. */
+/**
+ * The worker's side of a log. One write to the file carries all the changes of one pass.
+ *
+ * <p>A sync of a file that has grown must also write metadata, which takes two or three times as
+ * long. So the log goes over bytes that were written before: an old segment's, or else zeros.
+ */
 public final class LogWriter implements Log {
   private static final long MARK_INTERVAL_NS = MILLISECONDS.toNanos(250);
-  private static final byte[] CONTINUED = {LogFormat.CONTINUED};
+
+  /** Zeros are written ahead for this many writes like the last, so a quiet log gets few. */
+  private static final int WRITES_AHEAD = 64;
+
+  /** The most that is written ahead, which delays a sync about as much as the metadata does. */
+  private static final int MAX_AHEAD_BYTES = 256 << 10;
+
+  private static final ByteBuffer ZEROS = ByteBuffer.allocateDirect(MAX_AHEAD_BYTES);
 
   /** A segment outgrows its size while no next one can be made, but must fit a position. */
   private static final long MAX_OFFSET = 1L << 31;
@@ -28,17 +40,18 @@ public final class LogWriter implements Log {
   private final DiskSpace space;
   private final Supplier<@Nullable LogSegment> spares;
   private final long segmentBytes;
-  private final FrameWriter out;
   private final Timer markTimer = new Timer(this::mark);
-  private final ByteBuffer mark = ByteBuffer.allocate(LogFormat.SYNCED_BYTES).order(LITTLE_ENDIAN);
+  private final ByteBuffer zeros = ZEROS.duplicate();
+  private final ByteBuffer ownFrame =
+      ByteBuffer.allocate(Frame.HEADER_BYTES + LogFormat.SYNCED_BYTES).order(LITTLE_ENDIAN);
   private final AtomicLong bytesWritten = new AtomicLong();
   private final CRC32C crc = new CRC32C();
   private LogSegment segment;
+  private FrameGuard guard;
+  private long fileBytes;
   private long end;
   private long lastChangeEnd;
   private long marked;
-  private boolean batchHasChange;
-  private @Nullable IOException batchFailure;
 
   /** Why the last write failed, unless a change has been written since. */
   private @Nullable String writeFailure;
@@ -66,12 +79,13 @@ public final class LogWriter implements Log {
     segment = last;
     end = syncer.synced();
     marked = end;
-    out = new FrameWriter(this::write, last.id(), LogPosition.offset(end));
+    guard = last.guard();
+    fileBytes = last.initialBytes();
   }
 
   @Override
   public boolean hasRoomFor(int bytes) {
-    return space.admits(batchBytes() + Frame.HEADER_BYTES + bytes, clockNs);
+    return space.admits((long) Frame.HEADER_BYTES + bytes, clockNs);
   }
 
   @Override
@@ -93,34 +107,21 @@ public final class LogWriter implements Log {
     return space.headroom();
   }
 
-  private boolean flush() {
-    if (!writeBatch()) {
-      return false;
-    }
-    if (LogPosition.offset(end) >= segmentBytes) {
-      roll();
-    }
-    return true;
-  }
-
   @Override
   public boolean write(ByteBuffer frames, int from, int to) {
-    assert batchBytes() == 0;
     if (from == to) {
       return true;
     }
-    long offset = LogPosition.offset(end);
-    Frame.seal(frames, from, to, segment.id().salt(), offset, crc);
-    batchHasChange = true;
-    try {
-      write(frames.limit(to).position(from), offset);
-      out.moveTo(segment.id(), offset + to - from);
-    } catch (IOException e) {
-      batchFailure = e;
-    } finally {
-      frames.clear();
+    if (!writeFrames(frames, from, to)) {
+      return false;
     }
-    return flush();
+    writeFailure = null;
+    lastChangeEnd = end;
+    scheduleMark();
+    if (LogPosition.offset(end) >= Math.max(segmentBytes, fileBytes)) {
+      roll();
+    }
+    return true;
   }
 
   @Override
@@ -148,9 +149,7 @@ public final class LogWriter implements Log {
     return bytesWritten.getOpaque();
   }
 
-  /**
-   * Makes the end of the log the start of a segment, if it can. Nothing may be waiting for a flush.
-   */
+  /** Makes the end of the log the start of a segment, if it can. */
   public boolean roll() {
     if (LogPosition.offset(end) == FileId.END) {
       return true;
@@ -159,71 +158,71 @@ public final class LogWriter implements Log {
     if (next == null || next.id().number() != segment.id().number() + 1) {
       return false;
     }
-    append(CONTINUED);
-    if (!writeBatch()) {
+    if (!writeOwn(LogFormat.CONTINUED, 1)) {
       return false;
     }
     segment = next;
-    out.moveTo(next.id(), FileId.END);
+    guard = next.guard();
+    fileBytes = next.initialBytes();
     end = LogPosition.startOf(next.id().number());
     syncer.onRolled(next, end);
     return true;
   }
 
-  private long batchBytes() {
-    return out.offset() - LogPosition.offset(end);
+  private boolean writeOwn(byte kind, int bytes) {
+    ownFrame.putInt(0, bytes).put(Frame.HEADER_BYTES, kind);
+    return writeFrames(ownFrame, 0, Frame.HEADER_BYTES + bytes);
   }
 
-  private void append(byte[] record) {
+  private boolean writeFrames(ByteBuffer frames, int from, int to) {
+    long offset = LogPosition.offset(end);
     try {
-      if (batchFailure == null) {
-        out.append(record, 0, record.length);
+      if (offset > MAX_OFFSET) {
+        throw new IOException("the next segment could not be made");
       }
+      guard.seal(frames, from, to, offset, crc);
+      space.writeAtAnyCost(segment.file(), frames.position(from), offset);
     } catch (IOException e) {
-      batchFailure = e;
-    }
-  }
-
-  private void write(ByteBuffer from, long offset) throws IOException {
-    if (offset > MAX_OFFSET) {
-      throw new IOException("the next segment could not be made");
-    }
-    space.writeAtAnyCost(segment.file(), from, offset);
-  }
-
-  private boolean writeBatch() {
-    boolean hasChange = batchHasChange;
-    batchHasChange = false;
-    try {
-      if (batchFailure != null) {
-        throw batchFailure;
-      }
-      out.flush();
-    } catch (IOException e) {
-      dropBatch(e);
+      takeBack(offset, e);
       return false;
+    } finally {
+      frames.clear();
     }
-    long bytes = batchBytes();
-    if (bytes > 0) {
-      end += bytes;
-      bytesWritten.setOpaque(bytesWritten.getPlain() + bytes);
-      space.spend(bytes);
-      syncer.onWritten(end);
+    int bytes = to - from;
+    if (offset + bytes > fileBytes) {
+      growTo(offset + bytes);
+      writeAhead(bytes);
     }
-    if (hasChange) {
-      writeFailure = null;
-      lastChangeEnd = end;
-      scheduleMark();
-    }
+    end += bytes;
+    bytesWritten.setOpaque(bytesWritten.getPlain() + bytes);
+    syncer.onWritten(end);
     return true;
   }
 
-  private void dropBatch(IOException cause) {
+  /** Zeros double the bytes that reach the disk, which pays only if they spare several syncs. */
+  private void writeAhead(int lastBytes) {
+    long wanted = Math.min((long) WRITES_AHEAD * lastBytes, MAX_AHEAD_BYTES);
+    long bytes = Math.min(wanted, segmentBytes - fileBytes);
+    if (syncer.syncsEveryWrite() && bytes >= 2L * lastBytes && space.canSpare(bytes)) {
+      try {
+        segment.file().write(zeros.clear().limit((int) bytes), fileBytes);
+        growTo(fileBytes + bytes);
+      } catch (IOException e) {
+        // The log is sound without them. What failed may be the room, so the estimate is renewed.
+        space.measure();
+      }
+    }
+  }
+
+  private void growTo(long bytes) {
+    space.spend(bytes - fileBytes);
+    fileBytes = bytes;
+  }
+
+  private void takeBack(long offset, IOException cause) {
     String name = segment.id().name(LogFormat.EXTENSION);
     writeFailure = name + " cannot grow (" + cause.getMessage() + ")";
-    batchFailure = null;
-    long offset = LogPosition.offset(end);
-    out.moveTo(segment.id(), offset);
+    fileBytes = offset;
     try {
       if (segment.file().size() > offset) {
         segment.file().truncate(offset);
@@ -248,11 +247,8 @@ public final class LogWriter implements Log {
     long synced = syncer.synced();
     if (synced > marked) {
       marked = synced;
-      append(mark.put(0, LogFormat.SYNCED).putLong(1, synced).array());
-      // Otherwise it goes with those changes, whose owner must hear how the flush went.
-      if (!batchHasChange) {
-        writeBatch();
-      }
+      ownFrame.putLong(Frame.HEADER_BYTES + 1, synced);
+      writeOwn(LogFormat.SYNCED, LogFormat.SYNCED_BYTES);
     }
     if (marked < lastChangeEnd && syncer.syncsUnasked()) {
       scheduleMark();

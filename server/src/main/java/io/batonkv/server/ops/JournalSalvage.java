@@ -117,7 +117,7 @@ final class JournalSalvage {
   private void readSnapshot(FileId id) throws IOException {
     Path path = disk.path(id.name(SnapshotFormat.EXTENSION));
     Disk.File file = new ReadableParts(disk.open(id.name(SnapshotFormat.EXTENSION)));
-    try (FrameReader in = new FrameReader(path, file, id, SnapshotFormat.HEADER, bytes -> {})) {
+    try (FrameReader in = new FrameReader(path, file, id, SnapshotFormat.HEADERS, bytes -> {})) {
       noteHeader(in);
       boolean ended = false;
       for (long from = in.end(); in.skipToNext(); from = in.end()) {
@@ -140,7 +140,7 @@ final class JournalSalvage {
   private boolean readSegment(FileId id, boolean entered) throws IOException {
     Path path = disk.path(id.name(LogFormat.EXTENSION));
     Disk.File file = new ReadableParts(disk.open(id.name(LogFormat.EXTENSION)));
-    try (FrameReader in = new FrameReader(path, file, id, LogFormat.HEADER, bytes -> {})) {
+    try (FrameReader in = new FrameReader(path, file, id, LogFormat.HEADERS, bytes -> {})) {
       noteHeader(in);
       boolean continued = false;
       for (long from = in.end(); in.skipToNext(); from = in.end()) {
@@ -149,10 +149,12 @@ final class JournalSalvage {
         continued = applyLogRecord(in.buffer(), in.bodyAt(), in.bodyBytes());
       }
       if (continued) {
-        noteExcess(in);
+        if (in.endsInDebris()) {
+          noteExcess(in);
+        }
       } else if (entered && in.size() < FileId.END) {
         flaws.accept(tailOf(in, file, id, this::keyOfChange).as(Harm.LOSS));
-      } else if (entered || in.size() > FileId.END) {
+      } else if (entered || in.end() > FileId.END || in.endsInDebris()) {
         confirmLoss();
         tail = tailOf(in, file, id, this::keyOfChange);
       }
@@ -245,11 +247,9 @@ final class JournalSalvage {
   private static UnverifiedTail tailOf(FrameReader in, Disk.File file, FileId id, KeyReader keys)
       throws IOException {
     long end = Math.min(in.end(), in.size());
+    long bytes = in.endsInDebris() ? in.size() - end : 0;
     return new UnverifiedTail(
-        in.path(),
-        LogPosition.of(id.number(), end),
-        in.size() - end,
-        keysIn(file, end, in.size(), keys));
+        in.path(), LogPosition.of(id.number(), end), bytes, keysIn(file, end, end + bytes, keys));
   }
 
   /** Follows the records' lengths through damaged bytes, for as long as they look like records. */

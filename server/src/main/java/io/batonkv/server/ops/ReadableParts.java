@@ -51,6 +51,11 @@ record ReadableParts(Disk.File file) implements Disk.File {
   }
 
   @Override
+  public Disk.File reopen() {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
   public void close() throws IOException {
     file.close();
   }

@@ -17,14 +17,15 @@ import java.util.stream.IntStream;
 
 /**
  * What a node leaves for the next one. Its file also marks the directory as Baton's, and its format
- * is the directory's. Format 2 is a {@link FileHeader} with the magic {@code BATONDIR}, then:
+ * is the directory's. Format 3 is a {@link FileHeader} with the magic {@code BATONDIR}, then:
  *
  * <pre>
  *  16   24         32              40         48     56              60         64
  *  | id | max data | version floor | lease ns | boot | first journal | journals | ends ... | CRC32C
  * </pre>
  *
- * <p>The checksum covers from byte 16 on, and numbers are big-endian.
+ * <p>The checksum covers from byte 16 on, and numbers are big-endian. Format 2 is the same, for a
+ * directory whose logs all have format 1.
  *
  * @param id in every file of the journals
  * @param maxData the limit under which they were written
@@ -43,7 +44,7 @@ public record DirectoryState(
     List<Long> ends) {
   public static final String FILE = "baton.state";
 
-  private static final FileHeader HEADER = new FileHeader("BATONDIR", 2);
+  private static final FileHeader HEADER = new FileHeader("BATONDIR", 3);
   private static final int JOURNALS = 60;
   private static final int ENDS = 64;
   private static final int MAX_BYTES = ENDS + Shards.COUNT * Long.BYTES + Integer.BYTES;

@@ -60,11 +60,14 @@ public final class Journal implements Poller {
     syncer =
         new LogSyncer(
             disk, settings.fsync(), last, recovered.end(), clockNs, syncRunner::wake, owner.wake());
+    SegmentPool pool = new SegmentPool(disk, space, settings);
+    space.addTrimmer(() -> !pool.isEmpty());
     maintenance =
         new JournalMaintenance(
             disk,
             stateFile,
             space,
+            pool,
             recovered.snapshot(),
             syncer,
             keepRunner,
@@ -108,6 +111,8 @@ public final class Journal implements Poller {
       syncer.syncAll();
       syncer.checkInPlace();
       maintenance.checkFiles();
+      syncer.cutAtEnd();
+      maintenance.releaseRoom();
       return log.end();
     }
   }

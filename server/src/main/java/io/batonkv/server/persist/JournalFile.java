@@ -1,7 +1,6 @@
 package io.batonkv.server.persist;
 
 import io.batonkv.server.log.Disk;
-import io.batonkv.server.log.FileId;
 import java.io.IOException;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -11,7 +10,8 @@ import java.util.regex.Pattern;
 public record JournalFile(String name, int journal, int number, String extension) {
   /** Earlier releases left a table file at a clean stop. A start deletes it unread. */
   private static final Pattern NAME =
-      Pattern.compile("journal-(\\d{1,9})\\.([01]\\d{9})\\.((?:log|snapshot|table)(?:\\.tmp)?)");
+      Pattern.compile(
+          "journal-(\\d{1,9})\\.([01]\\d{9})\\.((?:log|snapshot|free|table)(?:\\.tmp)?)");
 
   /** Every journal's files. Other names are not the node's, and are left alone. */
   public static List<JournalFile> list(Disk disk) throws IOException {
@@ -26,14 +26,5 @@ public record JournalFile(String name, int journal, int number, String extension
                     Integer.parseInt(name.group(2)),
                     name.group(3)))
         .toList();
-  }
-
-  /** Deletes the files that a snapshot has replaced. Its name must be durable. */
-  static void trimBefore(Disk disk, FileId snapshot) throws IOException {
-    for (JournalFile file : list(disk)) {
-      if (file.journal == snapshot.journal() && file.number < snapshot.number()) {
-        disk.delete(file.name);
-      }
-    }
   }
 }

@@ -31,6 +31,7 @@ final class JournalMaintenance implements BlockingRunner.Chore {
   private final Disk disk;
   private final String stateFile;
   private final DiskSpace space;
+  private final SegmentPool pool;
   private final LogSyncer syncer;
   private final BlockingRunner runner;
   private final LongSupplier clockNs;
@@ -54,6 +55,7 @@ final class JournalMaintenance implements BlockingRunner.Chore {
       Disk disk,
       String stateFile,
       DiskSpace space,
+      SegmentPool pool,
       FileId snapshot,
       LogSyncer syncer,
       BlockingRunner runner,
@@ -62,6 +64,7 @@ final class JournalMaintenance implements BlockingRunner.Chore {
     this.disk = disk;
     this.stateFile = stateFile;
     this.space = space;
+    this.pool = pool;
     this.snapshot = snapshot;
     this.syncer = syncer;
     this.runner = runner;
@@ -108,7 +111,7 @@ final class JournalMaintenance implements BlockingRunner.Chore {
     }
     SnapshotJob running = job;
     try {
-      makeSpare();
+      makeSpare(nowNs);
       if (running != null && running.abandoned) {
         end(running);
       } else if (running != null) {
@@ -137,6 +140,14 @@ final class JournalMaintenance implements BlockingRunner.Chore {
     }
   }
 
+  /** After its thread has stopped: gives back the room that was kept for segments to come. */
+  void releaseRoom() throws IOException {
+    pool.clear();
+    if (spare != null && !needsSpare()) {
+      spare.file().truncate(FileId.END);
+    }
+  }
+
   /** After its thread has stopped. */
   void close() throws IOException {
     if (job != null) {
@@ -151,6 +162,7 @@ final class JournalMaintenance implements BlockingRunner.Chore {
     long before = space.freeBytes();
     space.payDebt();
     space.measure();
+    pool.shrink(nowNs);
     space.restoreReserve(nowNs);
     // Writes may be refused until the work that failed is done.
     if (!isStuck()) {
@@ -168,10 +180,9 @@ final class JournalMaintenance implements BlockingRunner.Chore {
     }
   }
 
-  private void makeSpare() throws IOException {
+  private void makeSpare(long nowNs) throws IOException {
     if (needsSpare()) {
-      spare =
-          LogSegment.create(disk, snapshot.withNumber(LogPosition.segment(syncer.written()) + 1));
+      spare = pool.take(snapshot.withNumber(LogPosition.segment(syncer.written()) + 1), nowNs);
       freeBytesAtFailure = NO_FAILURE;
       wakeWorker.run();
     }
@@ -201,7 +212,7 @@ final class JournalMaintenance implements BlockingRunner.Chore {
     }
     writer.publish();
     snapshot = running.id;
-    JournalFile.trimBefore(disk, running.id);
+    pool.trimBefore(running.id, clockNs.getAsLong());
     running.bytes = writer.bytes();
     backoff.succeeded();
     freeBytesAtFailure = NO_FAILURE;

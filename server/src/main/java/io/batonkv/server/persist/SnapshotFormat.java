@@ -10,6 +10,7 @@ import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Frame;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /**
  * Snapshot format 2: a {@link FileId}, then frames whose first byte is one of these kinds.
@@ -29,6 +30,9 @@ public final class SnapshotFormat {
   public static final String EXTENSION = "snapshot";
 
   public static final FileHeader HEADER = new FileHeader("BATONSNP", 2);
+
+  /** Those that can be read. */
+  public static final List<FileHeader> HEADERS = List.of(HEADER);
 
   public static final byte SHARD = 1;
   static final byte RESULT = 2;

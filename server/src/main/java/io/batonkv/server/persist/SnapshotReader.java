@@ -52,7 +52,7 @@ public final class SnapshotReader {
   public static Summary read(Disk disk, FileId id, Visitor visitor, LongConsumer progress)
       throws IOException {
     try (FrameReader in =
-        new FrameReader(disk, id, SnapshotFormat.EXTENSION, SnapshotFormat.HEADER, progress)) {
+        new FrameReader(disk, id, SnapshotFormat.EXTENSION, SnapshotFormat.HEADERS, progress)) {
       in.verifyHeader();
       return new SnapshotReader(in, visitor).read(id);
     }

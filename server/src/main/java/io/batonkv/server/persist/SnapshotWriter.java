@@ -4,6 +4,7 @@ import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.AtomicFile;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.FileId;
+import io.batonkv.server.log.FrameGuard;
 import io.batonkv.server.log.FrameWriter;
 import io.batonkv.server.log.LogPosition;
 import java.io.Closeable;
@@ -21,7 +22,7 @@ public final class SnapshotWriter implements Closeable {
 
   public SnapshotWriter(Disk disk, FileId id) throws IOException {
     draft = new AtomicFile(disk, id.name(SnapshotFormat.EXTENSION));
-    out = new FrameWriter(draft.file()::write, id, FileId.END);
+    out = new FrameWriter(draft.file(), FrameGuard.of(id, SnapshotFormat.HEADER));
     try {
       draft.file().write(ByteBuffer.wrap(id.encode(SnapshotFormat.HEADER)), 0);
     } catch (IOException e) {

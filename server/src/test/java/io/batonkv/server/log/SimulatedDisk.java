@@ -335,6 +335,11 @@ public final class SimulatedDisk implements Disk {
     }
 
     @Override
+    public File reopen() throws IOException {
+      return open(name);
+    }
+
+    @Override
     public void close() {
       handles.remove(this);
     }

@@ -58,6 +58,7 @@ final class SalvageTest {
   private final Map<String, String> model = new TreeMap<>();
   private final Set<String> everHeld = new HashSet<>();
   private Map<String, byte[]> files;
+  private Map<String, byte[]> killed;
 
   private Map<String, String> saved;
   private Salvage.Outcome outcome;
@@ -84,6 +85,7 @@ final class SalvageTest {
         }
       }
       assertTrue(node.snapshotsTaken() >= 2);
+      killed = disk.contents();
       node.stop();
     }
     files = disk.contents();
@@ -98,6 +100,18 @@ final class SalvageTest {
     assertEquals(List.of(), outcome.flaws());
     assertTrue(outcome.totals().expired() > 0);
     assertFalse(outcome.member());
+  }
+
+  @Test
+  void whatLiesAheadOfTheLogsOfAKilledNodeIsNoFlaw() throws IOException {
+    assertTrue(
+        killed.keySet().stream()
+            .anyMatch(
+                name ->
+                    files.containsKey(name) && killed.get(name).length > files.get(name).length));
+    salvage(holding(killed));
+    assertEquals(model, saved);
+    assertEquals(List.of(), outcome.flaws());
   }
 
   @Test

@@ -49,6 +49,7 @@ final class DamageTest {
   private List<String> segments;
   private String lastSegment;
   private int lastRecordAt;
+  private int lastRecordEnd;
 
   @BeforeEach
   void runANode() throws IOException {
@@ -68,10 +69,11 @@ final class DamageTest {
       node.call(SimulatedCommand.put("next to last", "value"));
       segments = named(disk.contents(), ".log");
       lastSegment = segments.get(2);
-      lastRecordAt = disk.contents().get(lastSegment).length;
+      lastRecordAt = Disks.records(disk, lastSegment).length;
       node.call(SimulatedCommand.put("last", "value"));
       values = node.values();
       killed = disk.contents();
+      lastRecordEnd = Disks.records(disk, lastSegment).length;
       node.stop();
     }
     stopped = disk.contents();
@@ -82,7 +84,7 @@ final class DamageTest {
   @Test
   void aTornLastRecordIsCutAndReported() throws IOException {
     values.remove("last");
-    for (int size = lastRecordAt + 1; size < killed.get(lastSegment).length; size++) {
+    for (int size = lastRecordAt + 1; size < lastRecordEnd; size++) {
       SimulatedDisk disk = with(killed, lastSegment, Arrays.copyOf(killed.get(lastSegment), size));
       assertEquals(values, Disks.values(disk, SETTINGS));
       assertEquals(lastRecordAt, disk.contents().get(lastSegment).length);
@@ -150,7 +152,7 @@ final class DamageTest {
   @Test
   void aFlipAfterAPowerLossIsRefusedWhereTheLogSaysThatItWasSynced() throws IOException {
     SimulatedDisk disk = Disks.holding(killed);
-    int at = killed.get(lastSegment).length + 20;
+    int at = lastRecordEnd + 20;
     try (SimulatedNode node = Disks.serve(disk, SETTINGS)) {
       node.call(SimulatedCommand.put("k", ""));
       node.runFor(SECONDS.toNanos(1));
@@ -179,8 +181,8 @@ final class DamageTest {
   }
 
   @Test
-  void bytesAfterTheEndOfAFinishedFileAreRefused() {
-    for (String name : List.of(DirectoryState.FILE, snapshot, segments.get(0))) {
+  void bytesAfterTheEndOfTheStateOrASnapshotAreRefused() {
+    for (String name : List.of(DirectoryState.FILE, snapshot)) {
       int size = killed.get(name).length;
       assertDamagedNear(name, size, with(killed, name, Arrays.copyOf(killed.get(name), size + 1)));
     }
@@ -280,7 +282,7 @@ final class DamageTest {
       segments.forEach(name -> frames.append(new String(disk.contents().get(name), ISO_8859_1)));
       assertEquals(Status.OK, node.call(SimulatedCommand.put("copy", frames + "padding")).status());
     }
-    byte[] bytes = disk.contents().get(lastSegment);
+    byte[] bytes = Disks.records(disk, lastSegment);
     disk.install(lastSegment, Arrays.copyOf(bytes, bytes.length - 1));
     assertEquals(values, Disks.values(disk, oneSegment));
   }

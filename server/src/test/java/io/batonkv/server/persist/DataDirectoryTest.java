@@ -157,8 +157,8 @@ final class DataDirectoryTest {
   @Test
   void aNewerDirectoryIsNotEvenLocked() throws IOException {
     Path state = directory.resolve(DirectoryState.FILE);
-    Files.write(state, new FileHeader("BATONDIR", 3).encode());
-    assertRefusedUnchanged(state + " has format 3", () -> open(node -> {}));
+    Files.write(state, new FileHeader("BATONDIR", 4).encode());
+    assertRefusedUnchanged(state + " has format 4", () -> open(node -> {}));
   }
 
   @Test

@@ -4,13 +4,17 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.batonkv.server.log.DamagedFileException;
+import io.batonkv.server.log.FileId;
+import io.batonkv.server.log.FrameReader;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.SimulatedNode.Settings;
 import io.batonkv.server.simulation.Value;
 import io.batonkv.server.simulation.VirtualClock;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.Map;
 
 /** Simulated directories with given files, and what a node makes of them. */
@@ -40,6 +44,17 @@ final class Disks {
     node.serve();
     node.runFor(0);
     return node;
+  }
+
+  /** A segment up to the end of its last record, without what lies ahead of the log. */
+  static byte[] records(SimulatedDisk disk, String segment) throws IOException {
+    byte[] bytes = disk.contents().get(segment);
+    FileId id = FileId.decode(Arrays.copyOf(bytes, FileId.END));
+    try (FrameReader in =
+        new FrameReader(disk, id, LogFormat.EXTENSION, LogFormat.HEADERS, read -> {})) {
+      while (in.next()) {}
+      return Arrays.copyOf(bytes, (int) in.end());
+    }
   }
 
   static Map<String, Value> values(SimulatedDisk disk, Settings settings) throws IOException {

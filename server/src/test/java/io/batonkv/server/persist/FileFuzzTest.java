@@ -15,8 +15,10 @@ import io.batonkv.server.log.DiskSpace;
 import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Frame;
+import io.batonkv.server.log.FrameGuard;
 import io.batonkv.server.log.FrameWriter;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedCommand;
@@ -146,7 +148,8 @@ final class FileFuzzTest {
   private void spoilARecord(SimulatedDisk disk, JournalFile file, SplittableRandom random)
       throws IOException {
     FileId id = new FileId(state.id(), file.journal(), file.number());
-    byte[] sound = files.get(file.name());
+    boolean isLog = file.extension().equals(LogFormat.EXTENSION);
+    byte[] sound = isLog ? Disks.records(disk, file.name()) : files.get(file.name());
     ByteBuffer in = ByteBuffer.wrap(sound).order(LITTLE_ENDIAN);
     List<byte[]> bodies = new ArrayList<>();
     for (int at = FileId.END; at < sound.length; at += Frame.HEADER_BYTES + in.getInt(at)) {
@@ -166,7 +169,8 @@ final class FileFuzzTest {
     }
     try (Disk.File opened = disk.open(file.name())) {
       opened.truncate(FileId.END);
-      FrameWriter out = new FrameWriter(opened::write, id, FileId.END);
+      FileHeader header = isLog ? LogFormat.HEADER : SnapshotFormat.HEADER;
+      FrameWriter out = new FrameWriter(opened, FrameGuard.of(id, header));
       for (byte[] body : bodies) {
         out.append(body, 0, body.length);
       }

@@ -76,6 +76,21 @@ final class LostFilesTest {
     }
   }
 
+  /** A cut leaves zeros too, and so does the room ahead of the log in a copy. */
+  @ParameterizedTest
+  @EnumSource(names = {"LOG_EMPTIED", "LOG_REPLACED_BY_A_COPY"})
+  void valuesOfZerosHideNothing(Mishap mishap) throws IOException {
+    try (DirectoryLock lock = DirectoryLock.acquire(data());
+        SimulatedNode node = serve(lock, Fsync.ALWAYS)) {
+      SimulatedCommand put = SimulatedCommand.put("key", "\0".repeat(200));
+      node.call(put);
+      cause(mishap);
+      node.onOwnerOf(put, store -> put.execute(store, answer -> fail("answered: " + answer)));
+      node.runFor(0);
+      assertFailed(node, mishap.message);
+    }
+  }
+
   @ParameterizedTest
   @EnumSource
   void anIdleNodeThatNeverSyncsNoticesWithinASecond(Mishap mishap) throws IOException {

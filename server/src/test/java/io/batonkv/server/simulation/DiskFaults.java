@@ -19,6 +19,7 @@ final class DiskFaults implements SimulatedDisk.Observer {
   private double stallOdds;
   private boolean syncFailed;
   private int depth;
+  private int reuses;
 
   DiskFaults(
       SplittableRandom random,
@@ -46,6 +47,11 @@ final class DiskFaults implements SimulatedDisk.Observer {
     stallOdds = 0;
   }
 
+  /** How often the file of an old segment was given a new identity. */
+  int reuses() {
+    return reuses;
+  }
+
   /** Since the last call. */
   boolean takeSyncFailed() {
     boolean failed = syncFailed;
@@ -55,6 +61,7 @@ final class DiskFaults implements SimulatedDisk.Observer {
 
   @Override
   public void during(Call call, String name) {
+    reuses += call == Call.WRITE && name.endsWith(".free") ? 1 : 0;
     boolean isSync = call == Call.SYNC || call == Call.SYNC_NAMES;
     if (depth < MAX_DEPTH && random.nextDouble() < stallOdds) {
       depth++;

@@ -85,6 +85,10 @@ final class DiskScenario {
     }
   }
 
+  int segmentsReused() {
+    return faults.reuses();
+  }
+
   private void chooseSettings() {
     int workers = random.nextInt(6) == 0 ? random.nextInt(1, 4) : settings.workers();
     long maxData = random.nextInt(6) == 0 ? roomyData / random.nextInt(1, 4) : settings.maxData();

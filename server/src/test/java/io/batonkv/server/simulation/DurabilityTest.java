@@ -1,5 +1,6 @@
 package io.batonkv.server.simulation;
 
+import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
 import java.io.IOException;
@@ -20,20 +21,25 @@ final class DurabilityTest {
 
   @Test
   void everyModeKeepsItsPromiseThroughDeathsPowerLossesAndDiskFaults() {
+    int reused = 0;
     for (long seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       try {
-        new DiskScenario(seed, name -> false).run();
+        DiskScenario scenario = new DiskScenario(seed, name -> false);
+        scenario.run();
+        reused += scenario.segmentsReused();
       } catch (IOException | RuntimeException | AssertionError e) {
         fail("seed " + seed + ": " + e.getMessage() + "\n" + log.take(), e);
       }
       log.take();
     }
+    assertTrue(SEEDS < 100 || reused > SEEDS, "only " + reused + " segments were reused");
   }
 
   @ParameterizedTest
   @CsvSource({
     "'.*\\.log', was lost|were lost",
     "'.*\\.log\\.tmp', \\.log is damaged",
+    "'.*\\.free', \\.log is damaged",
     "'.*\\.snapshot\\.tmp', \\.snapshot is damaged",
     "'baton\\.state\\.tmp', baton\\.state is damaged",
     "'', is missing"
