@@ -10,12 +10,12 @@ import java.nio.ByteBuffer;
  * links. A link has no more of them than it may forward at once.
  *
  * <pre>
- *  0         8              12       16
- *  | call id | wanted bytes | length | request ...
+ *  0         8              12       16         24
+ *  | call id | wanted bytes | length | key hash | request ...
  * </pre>
  */
 final class BouncedRequests {
-  private static final int HEADER_BYTES = 16;
+  private static final int HEADER_BYTES = 24;
 
   private final ByteQueue queue;
 
@@ -34,6 +34,7 @@ final class BouncedRequests {
         .putLong(at, forwarded.id)
         .putInt(at + 8, forwarded.wantedBytes)
         .putInt(at + 12, forwarded.length())
+        .putLong(at + 16, forwarded.keyHash)
         .put(at + HEADER_BYTES, forwarded.buffer(), 0, forwarded.length());
   }
 
@@ -49,6 +50,10 @@ final class BouncedRequests {
 
   int length() {
     return buffer().getInt(queue.head() + 12);
+  }
+
+  long keyHash() {
+    return buffer().getLong(queue.head() + 16);
   }
 
   ByteBuffer buffer() {

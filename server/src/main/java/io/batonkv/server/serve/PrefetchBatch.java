@@ -14,14 +14,16 @@ import java.nio.ByteBuffer;
  * keeps the hashes for when the requests are delivered.
  */
 final class PrefetchBatch implements Channel.Preview {
+  static final int MAX_KEYS = Table.MAX_PREFETCH;
+
   private final Store store;
   private final int worker;
   private final int workers;
-  private final int[] offsets = new int[Table.MAX_PREFETCH];
-  private final long[] keyHashes = new long[Table.MAX_PREFETCH];
+  private final int[] offsets = new int[MAX_KEYS];
+  private final long[] keyHashes = new long[MAX_KEYS];
 
   /** Those of the hashes that are this worker's. */
-  private final long[] ownHashes = new long[Table.MAX_PREFETCH];
+  private final long[] ownHashes = new long[MAX_KEYS];
 
   private int count;
   private int ownCount;

@@ -265,7 +265,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private boolean forwardAgain() {
     try {
       request.wrap(bounced.buffer(), bounced.offset(), bounced.length());
-      long keyHash = Hash.ofKey(request.buffer(), request.keyOffset(), request.keyLength());
+      long keyHash = bounced.keyHash();
       return forward(
           bounced.id(),
           bounced.offset(),

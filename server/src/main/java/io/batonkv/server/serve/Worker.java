@@ -20,9 +20,8 @@ import java.lang.invoke.VarHandle;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import java.util.HashMap;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Queue;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +50,11 @@ public final class Worker implements Poller {
   private final Queue<ForwardedRequest> inbox;
 
   /** By worker: wakes it once at the end of this pass, however many requests it was passed. */
-  private final Map<Worker, Deferred> wakeUps = new HashMap<>();
+  private final Deferred[] wakeUps;
+
+  // The requests that have been taken from the inbox together, and the hashes of their keys.
+  private final ForwardedRequest[] arrived = new ForwardedRequest[PrefetchBatch.MAX_KEYS];
+  private final long[] arrivedHashes = new long[PrefetchBatch.MAX_KEYS];
 
   /**
    * @param allWorkers all {@code workers} of them, in order; the caller fills it before any link is
@@ -79,6 +82,8 @@ public final class Worker implements Poller {
     storeWaiters = new WaitQueue(loop, store::hasRoom);
     forwardWaiters = new WaitQueue(loop, () -> !spareForwards.isEmpty());
     prefetch = new PrefetchBatch(store, workers);
+    wakeUps = new Deferred[workers];
+    Arrays.setAll(wakeUps, i -> new Deferred(() -> allWorkers.get(i).wakeAfterOffer()));
     int forwardedCount = workers == 1 ? 0 : FORWARDED_REQUESTS;
     inbox = new ManyToOneConcurrentArrayQueue<>(Math.max(2, workers * forwardedCount));
     for (int i = 0; i < forwardedCount; i++) {
@@ -103,20 +108,7 @@ public final class Worker implements Poller {
 
   @Override
   public int poll() {
-    int count = 0;
-    for (; count < BATCH; count++) {
-      ForwardedRequest forwarded = inbox.poll();
-      if (forwarded == null) {
-        break;
-      }
-      forwarded.arriveAt(this);
-      if (forwarded.origin.equals(this)) {
-        finish(forwarded);
-      } else {
-        run(forwarded);
-      }
-    }
-    count += store.poll();
+    int count = pollInbox() + store.poll();
     storeWaiters.poll();
     forwardWaiters.poll();
     return count;
@@ -184,12 +176,7 @@ public final class Worker implements Poller {
 
   void pass(ForwardedRequest forwarded, Worker to) {
     to.inbox.add(forwarded);
-    Deferred wakeUp = wakeUps.get(to);
-    if (wakeUp == null) {
-      wakeUp = new Deferred(to::wakeAfterOffer);
-      wakeUps.put(to, wakeUp);
-    }
-    loop.defer(wakeUp);
+    loop.defer(wakeUps[to.store.worker()]);
   }
 
   private void wakeAfterOffer() {
@@ -220,6 +207,40 @@ public final class Worker implements Poller {
     loop.buffers().release(bytes);
     if (!forwarded.postponed) {
       pass(forwarded, forwarded.origin);
+    }
+  }
+
+  /** Passes on the replies that have come back, and runs other workers' requests in batches. */
+  private int pollInbox() {
+    int count = 0;
+    int requests = 0;
+    for (; count < BATCH; count++) {
+      ForwardedRequest forwarded = inbox.poll();
+      if (forwarded == null) {
+        break;
+      }
+      forwarded.arriveAt(this);
+      if (forwarded.origin.equals(this)) {
+        finish(forwarded);
+        continue;
+      }
+      arrivedHashes[requests] = forwarded.keyHash;
+      arrived[requests++] = forwarded;
+      if (requests == arrived.length) {
+        runArrived(requests);
+        requests = 0;
+      }
+    }
+    runArrived(requests);
+    return count;
+  }
+
+  private void runArrived(int requests) {
+    if (requests > 1) {
+      store.prefetch(arrivedHashes, requests);
+    }
+    for (int i = 0; i < requests; i++) {
+      run(arrived[i]);
     }
   }
 
