@@ -8,7 +8,8 @@ import java.util.concurrent.Executor;
  *
  * @param newId for a directory that has none yet; random
  * @param nowMs the wall clock at the start
- * @param executor runs the journals' starts and stops, side by side if it can
+ * @param executor runs the journals' starts and stops. It must run each task at once, on any
+ *     thread.
  */
 public record DataSettings(
     int workers,

@@ -18,7 +18,7 @@ import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.List;
 import java.util.Set;
-import java.util.function.IntFunction;
+import java.util.function.IntPredicate;
 import java.util.function.LongConsumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -74,26 +74,29 @@ public final class JournalReplay {
   /**
    * Reads the snapshot, and then the log.
    *
-   * @param owners by shard, where its records go; null for a shard that is not this journal's
+   * @param holds whether a shard is this journal's
+   * @param tables by worker. The readers of other journals may be feeding them too.
    * @param durable a position that the log is known to have reached
    * @param sameBoot the system has lost no write since the log was last opened
    */
-  public void read(
-      IntFunction<@Nullable WorkerState> owners,
+  void read(
+      IntPredicate holds,
+      List<TableLoader> tables,
       long durable,
       boolean sameBoot,
       LongConsumer progress)
       throws IOException {
-    Loader loader = new Loader(owners);
-    SnapshotReader.Summary summary = SnapshotReader.read(disk, snapshot, loader, progress);
-    lastVersion = summary.lastVersion();
-    forgotten = summary.forgotten();
-    snapshotBytes = summary.bytes();
-    long reached = Math.max(durable, summary.logPosition());
+    Loader loader = new Loader(holds, tables);
     try {
-      tail = new LogReader(disk, reached, sameBoot, progress).read(snapshot, lastSegment, loader);
-    } catch (NoSuchFileException e) {
-      throw missing(snapshot.withNumber(lastSegment + 1).name(LogFormat.EXTENSION));
+      SnapshotReader.Summary summary = SnapshotReader.read(disk, snapshot, loader, progress);
+      lastVersion = summary.lastVersion();
+      forgotten = summary.forgotten();
+      snapshotBytes = summary.bytes();
+      long reached = Math.max(durable, summary.logPosition());
+      tail = readLog(new LogReader(disk, reached, sameBoot, progress), loader);
+      loader.feeds.forEach(TableLoader.Feed::flush);
+    } finally {
+      loader.feeds.forEach(TableLoader.Feed::abandon);
     }
   }
 
@@ -121,6 +124,14 @@ public final class JournalReplay {
     return new RecoveredJournal(contents, snapshot, found.end(), snapshotBytes + found.bytes());
   }
 
+  private LogTail readLog(LogReader reader, Loader loader) throws IOException {
+    try {
+      return reader.read(snapshot, lastSegment, loader);
+    } catch (NoSuchFileException e) {
+      throw missing(snapshot.withNumber(lastSegment + 1).name(LogFormat.EXTENSION));
+    }
+  }
+
   private boolean isCurrent(JournalFile file) {
     return file.number() >= snapshot.number()
         && Set.of(SnapshotFormat.EXTENSION, LogFormat.EXTENSION).contains(file.extension());
@@ -136,45 +147,72 @@ public final class JournalReplay {
     return new DamagedFileException(disk.path(name));
   }
 
-  private final class Loader implements SnapshotReader.Visitor, LogReader.Visitor {
-    private final IntFunction<@Nullable WorkerState> owners;
+  /**
+   * Does all but the table's work on the reader's thread. A shard's position is only this reader's,
+   * but a worker's retry records are shared with the others, under the lock of its contents.
+   */
+  private static final class Loader implements SnapshotReader.Visitor, LogReader.Visitor {
+    private final List<TableLoader.Feed> feeds;
+    private final @Nullable WorkerState[] ownerByShard = new WorkerState[Shards.COUNT];
+    private final TableLoader.Feed[] feedByShard = new TableLoader.Feed[Shards.COUNT];
 
-    Loader(IntFunction<@Nullable WorkerState> owners) {
-      this.owners = owners;
+    Loader(IntPredicate holds, List<TableLoader> tables) {
+      feeds = tables.stream().map(table -> table.new Feed()).toList();
+      for (int shard = 0; shard < Shards.COUNT; shard++) {
+        int worker = WorkerState.ownerOf(shard, tables.size());
+        ownerByShard[shard] = holds.test(shard) ? tables.get(worker).contents() : null;
+        feedByShard[shard] = feeds.get(worker);
+      }
     }
 
     @Override
     public @Nullable WorkerState ownerOf(int shard) {
-      return owners.apply(shard);
+      return ownerByShard[shard];
     }
 
     @Override
-    public void onEntry(WorkerState owner, Item entry) {
-      owner.put(entry);
+    public void onEntry(long keyHash, Item entry) {
+      feedByShard[Shards.of(keyHash)].add(keyHash, entry, false);
     }
 
     @Override
     public @Nullable String onRecord(LogRecord record) {
-      int shard =
-          record instanceof Change change
-              ? Shards.of(change.item().keyHash())
-              : ((ShardNote) record).shard();
+      return record instanceof Change change ? onChange(change) : onNote((ShardNote) record);
+    }
+
+    private @Nullable String onChange(Change change) {
+      long keyHash = change.item().keyHash();
+      int shard = Shards.of(keyHash);
       WorkerState owner = ownerOf(shard);
       if (owner == null) {
-        return "the record is of shard " + shard + ", which this journal does not hold";
+        return notHeld(shard);
       }
-      if (record instanceof Change change) {
-        if (!owner.isNext(shard, change)) {
-          return "change %d of shard %d follows change %d"
-              .formatted(change.index(), shard, owner.index(shard));
-        }
+      if (!owner.isNext(shard, change)) {
+        return "change %d of shard %d follows change %d"
+            .formatted(change.index(), shard, owner.index(shard));
+      }
+      synchronized (owner) {
         owner.learn(shard, change);
-        owner.apply(change);
-      } else {
-        owner.learn((ShardNote) record);
       }
-      owner.advance(shard, record);
+      owner.advance(shard, change);
+      feedByShard[shard].add(keyHash, change.item(), change.isDelete());
       return null;
+    }
+
+    private @Nullable String onNote(ShardNote note) {
+      WorkerState owner = ownerOf(note.shard());
+      if (owner == null) {
+        return notHeld(note.shard());
+      }
+      synchronized (owner) {
+        owner.learn(note);
+      }
+      owner.advance(note.shard(), note);
+      return null;
+    }
+
+    private static String notHeld(int shard) {
+      return "the record is of shard " + shard + ", which this journal does not hold";
     }
   }
 }

@@ -34,6 +34,9 @@ final class Recovery {
    */
   private static final long VERSION_GAP = 1L << 32;
 
+  /** Enough entries to outweigh a hand-over between threads, and few enough to stay in a cache. */
+  private static final int BATCH_BYTES = 256 << 10;
+
   /** The journals, and the state that describes them. It is on the disk if they are new. */
   record Outcome(List<RecoveredJournal> journals, DirectoryState state) {}
 
@@ -43,7 +46,7 @@ final class Recovery {
   private final int workers;
   private final List<JournalReplay> replays = new ArrayList<>();
 
-  /** By worker. Each is filled by one thread. */
+  /** By worker. */
   private final @Nullable WorkerState[] contents;
 
   Recovery(Disk disk, DirectoryState previous, DataSettings settings) {
@@ -76,7 +79,7 @@ final class Recovery {
     if (bytes > 0) {
       LOG.info("recovering the data in {}", disk.path(""));
     }
-    load(new RecoveryProgress(bytes));
+    load(bytes);
     if (bytes > 0) {
       LOG.info(
           "recovered {} entries in {} ms",
@@ -109,38 +112,32 @@ final class Recovery {
     }
   }
 
-  private void load(RecoveryProgress progress) throws IOException {
+  private void load(long bytes) throws IOException {
     // A log may have held more at some point than it ends with.
     long tableBytes = Math.max(settings.maxData(), previous.maxData());
-    if (previous.journals() == workers) {
-      Parallel.forEach(
-          workers,
-          settings.executor(),
-          i -> {
-            contents[i] = new WorkerState(Table.create(tableBytes, workers));
-            replay(i, progress);
-          });
-    } else {
-      for (int i = 0; i < workers; i++) {
-        contents[i] = new WorkerState(Table.create(tableBytes, workers));
-      }
-      for (int i = 0; i < replays.size(); i++) {
-        replay(i, progress);
-      }
-    }
+    Parallel.forEach(
+        workers,
+        settings.executor(),
+        i -> contents[i] = new WorkerState(Table.create(tableBytes, workers)));
+    // With another number of workers, each reader may have batches for every table.
+    long share = BATCH_BYTES / (previous.journals() == workers ? 1 : workers);
+    int batchBytes = (int) Math.min(share, bytes);
+    List<TableLoader> tables =
+        all().stream().map(each -> new TableLoader(each, settings.executor(), batchBytes)).toList();
+    RecoveryProgress progress = new RecoveryProgress(bytes);
+    Parallel.forEach(replays.size(), settings.executor(), i -> replay(i, tables, progress));
     for (WorkerState each : all()) {
       replays.forEach(replay -> replay.passBoundsTo(each));
     }
   }
 
-  private void replay(int journal, RecoveryProgress progress) throws IOException {
+  private void replay(int journal, List<TableLoader> tables, RecoveryProgress progress)
+      throws IOException {
     replays
         .get(journal)
         .read(
-            shard ->
-                WorkerState.ownerOf(shard, replays.size()) == journal
-                    ? contents[WorkerState.ownerOf(shard, workers)]
-                    : null,
+            shard -> WorkerState.ownerOf(shard, replays.size()) == journal,
+            tables,
             previous.ends().get(journal),
             previous.boot() != Disk.UNKNOWN_BOOT && previous.boot() == disk.boot(),
             progress);

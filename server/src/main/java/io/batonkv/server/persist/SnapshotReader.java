@@ -34,7 +34,7 @@ public final class SnapshotReader {
     @Nullable WorkerState ownerOf(int shard);
 
     /** The item is valid during the call. */
-    void onEntry(WorkerState owner, Item entry);
+    void onEntry(long keyHash, Item entry);
   }
 
   /** What the last record says, and the size of the file. */
@@ -63,7 +63,9 @@ public final class SnapshotReader {
       byte kind = in.buffer().get(in.bodyAt());
       int bytes = in.bodyBytes();
       if (SnapshotFormat.viewEntry(in.buffer(), in.bodyAt(), bytes, item)) {
-        visitor.onEntry(ownerOf(Shards.of(item.keyHash())), item);
+        long keyHash = item.keyHash();
+        ownerOf(Shards.of(keyHash));
+        visitor.onEntry(keyHash, item);
       } else if (kind == SHARD && bytes == SHARD_BYTES) {
         ownerOf(shortField()).setLast(shortField(), field(FIRST), field(SECOND));
       } else if (kind == RESULT && bytes == RESULT_BYTES) {
@@ -89,9 +91,11 @@ public final class SnapshotReader {
     } catch (ProtocolException e) {
       throw malformed();
     }
-    ownerOf(shortField())
-        .results()
-        .restore(field(FIRST), field(SECOND), shortField(), status, field(THIRD));
+    WorkerState owner = ownerOf(shortField());
+    // The readers of other journals may have shards of the same worker.
+    synchronized (owner) {
+      owner.results().restore(field(FIRST), field(SECOND), shortField(), status, field(THIRD));
+    }
   }
 
   private Summary readEnd(FileId id) throws IOException {

@@ -1,5 +1,7 @@
 package io.batonkv.server.serve;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.Table;
@@ -15,6 +17,9 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -52,7 +57,7 @@ final class NodeStorage implements Closeable {
                 settings.journal(),
                 new SecureRandom().nextLong(),
                 System.currentTimeMillis(),
-                task -> new Thread(task, "baton-data").start()));
+                passingThreads()));
     contents = directory.contents();
   }
 
@@ -105,6 +110,17 @@ final class NodeStorage implements Closeable {
   @Override
   public void close() {
     contents.forEach(WorkerState::close);
+  }
+
+  /** Its threads end by themselves once a start or a stop has no more work for them. */
+  private static Executor passingThreads() {
+    return new ThreadPoolExecutor(
+        0,
+        Integer.MAX_VALUE,
+        20,
+        MILLISECONDS,
+        new SynchronousQueue<>(),
+        task -> new Thread(task, "baton-data"));
   }
 
   private static void warnIfPastMemory(long maxData) {

@@ -129,7 +129,12 @@ final class FileFuzzTest {
     WorkerState contents = new WorkerState(table);
     try {
       JournalReplay replay = new JournalReplay(disk, JournalFile.list(disk), state.id(), 0);
-      replay.read(shard -> contents, state.ends().get(0), random.nextBoolean(), bytes -> {});
+      replay.read(
+          shard -> true,
+          List.of(new TableLoader(contents, Runnable::run, 256)),
+          state.ends().get(0),
+          random.nextBoolean(),
+          bytes -> {});
       replay.repair();
     } catch (DamagedFileException e) {
       refusals++;
