@@ -144,7 +144,7 @@ class RdmaAdmissionTest {
     public CompletableFuture<ByteBuffer> request(byte[] request) {
       answer =
           new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE)
-              .answer(new byte[0]);
+              .answer(RegionKeysTest.handshake(4096));
       try {
         if (declare) {
           listener.accept(
