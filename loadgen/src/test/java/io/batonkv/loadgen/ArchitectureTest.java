@@ -53,7 +53,7 @@ class ArchitectureTest {
   @ParameterizedTest
   @CsvSource({
     "com.ibm.disni, io.batonkv.transport.rdma",
-    "net.openhft, io.batonkv.server.engine io.batonkv.server.table",
+    "net.openhft, io.batonkv.server.table",
     "org.apache.ratis, io.batonkv.server.raft",
     "picocli, io.batonkv.server.config io.batonkv.server.cli io.batonkv.loadgen.cli",
     "org.agrona, io.batonkv.server io.batonkv.loadgen",

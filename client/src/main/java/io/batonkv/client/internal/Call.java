@@ -67,6 +67,10 @@ public final class Call extends PendingCalls.Entry {
   long keyHash;
   long place;
   int placeBytes;
+
+  /** Of the bucket that it READs, by the layout that it went by. */
+  long seed;
+
   int failedReads;
 
   /** How much the link had heard from the node when this began. */

@@ -9,6 +9,7 @@ import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.protocol.map.SeedAnswer;
+import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Dialer;
@@ -19,6 +20,7 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -44,6 +46,10 @@ public final class ClusterView {
   final Loop loop;
   final Seeds seeds;
   private final Function<String, Connector> connectors;
+
+  /** By node. Thousands of sessions then keep, and are sent, one copy of each. */
+  private final Map<Long, RegionLayout> layouts = new HashMap<>();
+
   private final Set<Session> sessions = new LinkedHashSet<>();
 
   /** The first poller in the queue polls on behalf of all sessions. */
@@ -103,6 +109,16 @@ public final class ClusterView {
 
   Connector connectorTo(String address) {
     return connectors.apply(address);
+  }
+
+  /** What is known of the region of the node that gave this greeting. */
+  RegionLayout layoutOf(Greeting greeting) {
+    return layouts.compute(
+        greeting.node(),
+        (node, known) ->
+            known != null && known.nonce() == greeting.nonce()
+                ? known
+                : new RegionLayout(greeting.nonce()));
   }
 
   void add(Session session) {
@@ -187,6 +203,7 @@ public final class ClusterView {
   private void adopt(RoutingTable newer) {
     routes = newer;
     fetchingVersion = 0;
+    layouts.keySet().removeIf(node -> newer.indexOf(node) == RoutingTable.NO_MEMBER);
     sessions.forEach(Session::reroute);
   }
 

@@ -17,7 +17,7 @@ public final class MappedReader {
   private static final int MAX_KEPT_BYTES = 8 << 10;
 
   private final RegionReader reader = new RegionReader(RecordPlaceCache.NONE);
-  private ByteBuffer kept = ReadBuffers.allocate(Bucket.BYTES);
+  private ByteBuffer kept = ReadBuffers.allocate(Bucket.MAX_BYTES);
 
   /** The node goes on writing the region, so only a copy can be verified. */
   private ByteBuffer copy = kept;

@@ -6,6 +6,8 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Reply;
@@ -49,6 +51,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final CallTable callTable;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
   private final ReadLease lease = new ReadLease();
+  private final RegionLayout layout;
   private final RegionReader reader;
   private final @Nullable OneSided oneSided;
   private final Channel channel;
@@ -77,9 +80,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     callTable = session.callTable;
     provenByNs = loop.nowNs() + session.timeoutNs;
 
-    oneSided = greeting.layout().size() > 0 ? connection.link().oneSided() : null;
+    oneSided = connection.link().oneSided();
+    layout = view.layoutOf(greeting);
     RegionMapping mapping = oneSided == null ? null : oneSided.mapped();
-    mapped = mapping == null ? null : new MappedRegions.Mapped(mapping, greeting.layout(), lease);
+    mapped = mapping == null ? null : new MappedRegions.Mapped(mapping, layout, lease);
     reader = new RegionReader(mapped == null ? session.places : RecordPlaceCache.NONE);
     channel = Channel.calling(loop, connection.link(), this);
     requests = new RequestWriter(session, channel);
@@ -93,7 +97,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     call.linkedAtNs = nowNs;
     demand.onStarted(call, nowNs);
     if (call.operation == Operation.GET && oneSided != null && !call.striped) {
-      reader.begin(call, greeting.layout());
+      reader.begin(call, layout);
     } else {
       call.step = Call.Step.RPC;
     }
@@ -198,7 +202,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     int payloadBytes = length - Reply.HEADER_BYTES;
     long number = Reply.number(buffer, offset);
     if (id == RequestWriter.LEASE_ID) {
-      noteMapVersion(lease.onGrant(buffer, payload, payloadBytes));
+      long mapVersion = lease.onGrant(buffer, payload, payloadBytes);
+      layout.learn(buffer, payload + LeaseGrant.BYTES, payloadBytes - LeaseGrant.BYTES);
+      noteMapVersion(mapVersion);
       return true;
     }
     if (id == RequestWriter.MAP_ID) {
@@ -349,13 +355,15 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private void onRead(Call call, ByteBuffer copy) {
     long nowNs = loop.nowNs();
     RegionReader.Verdict verdict =
-        reader.judge(
-            call, copy, greeting.layout(), lease, view.routes().epochOf(call.shard), nowNs);
+        reader.judge(call, copy, layout, lease, view.routes().epochOf(call.shard), nowNs);
     if (verdict == RegionReader.Verdict.CONTINUE) {
+      if (RegionReader.hasGivenUp(call)) {
+        lease.expedite();
+      }
       proceed(call, nowNs);
       return;
     }
-    demand.onAnswered(call, Math.max(0, call.placeBytes - Bucket.BYTES));
+    demand.onAnswered(call, Math.max(0, call.placeBytes - Bucket.MAX_BYTES));
     letGo(call);
     if (verdict == RegionReader.Verdict.FOUND) {
       Item item = reader.item();
@@ -392,7 +400,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private boolean tryPost(Call call, long nowNs) {
     if (call.operation == Operation.GET && oneSided != null) {
       if (lease.startRenewal(nowNs)) {
-        requests.askForLease();
+        requests.askForLease(layout.version());
       }
       if (call.step != Call.Step.RPC
           && lease.isHeld(nowNs)

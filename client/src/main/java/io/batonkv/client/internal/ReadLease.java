@@ -51,9 +51,14 @@ final class ReadLease {
     return true;
   }
 
+  /** Makes the next renewal due now, for the sake of the layout that comes with it. */
+  void expedite() {
+    renewAtNs = NOT_HELD;
+  }
+
   /** Returns the version of the node's map. */
   long onGrant(ByteBuffer buffer, int offset, int length) throws ProtocolException {
-    if (!asking || length != LeaseGrant.BYTES) {
+    if (!asking || length < LeaseGrant.BYTES) {
       throw new ProtocolException("a malformed or unasked-for lease");
     }
     asking = false;

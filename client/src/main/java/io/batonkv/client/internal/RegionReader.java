@@ -4,6 +4,7 @@ import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.RegionRecord;
+import io.batonkv.protocol.region.ShardLayout;
 import java.nio.ByteBuffer;
 
 /**
@@ -35,8 +36,13 @@ final class RegionReader {
 
   /** Drops its views of the last READ, so that they do not keep a large buffer alive. */
   void forget(ByteBuffer blank) {
-    bucket.wrap(blank, 0);
+    bucket.wrap(blank, 0, 0);
     item.key(blank, 0, 0).value(blank, 0, 0);
+  }
+
+  /** Whether a GET has run out of tries, as it does when the layout is out of date. */
+  static boolean hasGivenUp(Call call) {
+    return call.failedReads == MAX_FAILED_READS;
   }
 
   /** Chooses a GET's first READ. */
@@ -55,29 +61,30 @@ final class RegionReader {
     if (!lease.isHeld(nowNs)) {
       return askNode(call);
     }
-    long seed = layout.seed(epoch, call.place);
+    long mask = layout.mask(epoch);
     Verdict verdict =
         call.step == Call.Step.BUCKET
-            ? judgeBucket(call, copy, layout, seed)
-            : judgeRecord(call, copy, layout, seed);
+            ? judgeBucket(call, copy, layout, mask)
+            : judgeRecord(call, copy, layout, mask);
     return verdict == Verdict.FOUND && lease.mayHaveExpired(item.expiresAtMs(), nowNs)
         ? askNode(call)
         : verdict;
   }
 
-  private Verdict judgeBucket(Call call, ByteBuffer copy, RegionLayout layout, long seed) {
-    if (!bucket.wrap(copy, 0).verifies(seed)) {
+  private Verdict judgeBucket(Call call, ByteBuffer copy, RegionLayout layout, long mask) {
+    if (!bucket.wrap(copy, 0, call.placeBytes).verifies(call.seed, mask)) {
       return retry(call, layout);
     }
+    long position = ShardLayout.positionOf(call.keyHash);
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
-      if (!bucket.matches(slot, call.keyHash, call.request)) {
+      if (!bucket.matches(slot, position, call.request)) {
         continue;
       }
       if (!bucket.isPointer(slot)) {
         bucket.read(slot, item);
         return Verdict.FOUND;
       }
-      // If the tag is another key's too, the tries run out and the node answers.
+      // If the position is another key's too, the tries run out and the node answers.
       call.step = Call.Step.RECORD;
       call.place = bucket.recordPlace(slot);
       call.placeBytes = bucket.recordBytes(slot);
@@ -86,8 +93,8 @@ final class RegionReader {
     return bucket.isComplete() ? Verdict.ABSENT : askNode(call);
   }
 
-  private Verdict judgeRecord(Call call, ByteBuffer copy, RegionLayout layout, long seed) {
-    if (RegionRecord.verifies(copy, call.placeBytes, seed)
+  private Verdict judgeRecord(Call call, ByteBuffer copy, RegionLayout layout, long mask) {
+    if (RegionRecord.verifies(copy, call.placeBytes, layout.recordSeed(call.place), mask)
         && RegionRecord.read(copy, 0, item).hasKeyOf(call.request)) {
       places.remember(call, layout);
       return Verdict.FOUND;
@@ -106,8 +113,10 @@ final class RegionReader {
 
   private static void aimAtBucket(Call call, RegionLayout layout) {
     call.step = Call.Step.BUCKET;
-    call.place = layout.bucketOf(call.keyHash);
-    call.placeBytes = Bucket.BYTES;
+    ShardLayout buckets = layout.of(call.shard);
+    call.place = buckets.placeOf(ShardLayout.positionOf(call.keyHash));
+    call.placeBytes = buckets.bucketBytes();
+    call.seed = buckets.seed(call.place);
   }
 
   private static Verdict askNode(Call call) {

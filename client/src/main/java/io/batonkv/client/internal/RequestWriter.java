@@ -23,8 +23,8 @@ final class RequestWriter {
     this.channel = channel;
   }
 
-  void askForLease() {
-    ask(LEASE_ID, Operation.LEASE, 0);
+  void askForLease(long layoutVersion) {
+    ask(LEASE_ID, Operation.LEASE, layoutVersion);
   }
 
   void askForMap() {

@@ -4,7 +4,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.ScriptedNode.Asked;
-import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Reply;
@@ -35,7 +34,7 @@ class ReplyFuzzTest {
 
   private void converse(SplittableRandom random) {
     ScriptedNode node = new ScriptedNode(random.nextLong());
-    node.layout = new RegionLayout(RegionLayout.MIN_BYTES, 1);
+    node.wire.expose(ScriptedCluster.BLANK);
     Session session = node.connect(new SessionIdentity(1, 0));
     Set<Call> ended = new HashSet<>();
     List<Asked> seen = new ArrayList<>();
@@ -65,7 +64,7 @@ class ReplyFuzzTest {
   }
 
   private static ByteBuffer soundReply(Asked asked, SplittableRandom random) {
-    ByteBuffer reply = Fuzzer.buffer(Reply.HEADER_BYTES + LeaseGrant.BYTES);
+    ByteBuffer reply = Fuzzer.buffer(Reply.HEADER_BYTES + LeaseGrant.BYTES + Long.BYTES);
     Status any = Fuzzer.pick(Status.values(), random);
     int at = Reply.putHeader(reply, 0, asked.operation() == Operation.LEASE ? Status.OK : any, 1);
     LeaseGrant.put(reply, at, 50_000_000, 1, 1000);

@@ -9,6 +9,7 @@ import io.batonkv.client.internal.ScriptedCluster.Node;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.transport.link.RegionMemory;
@@ -277,7 +278,7 @@ class RoutingTest {
 
   @Test
   void aLeaseTellsOfANewerMapAndAnEmptyOneIsNotAskedForInALoop() {
-    node(2).regionBytes = RegionLayout.MIN_BYTES;
+    cluster.wire.expose(ScriptedCluster.BLANK);
     node(2).leaseNs = 0;
     IntStream.range(0, 50).forEach(i -> answererOf(1));
     assertEquals(1, cluster.asked(Operation.LEASE));
@@ -292,15 +293,19 @@ class RoutingTest {
 
   @Test
   void aReadVerifiesOnlyInTheEpochThatTheMapGivesItsShard() {
-    RegionLayout layout = new RegionLayout(RegionLayout.MIN_BYTES, node(2).id);
-    RegionMemory memory = Rig.fullRegion(layout.size());
+    RegionLayout layout = new RegionLayout(node(2).id);
+    RegionMemory memory = Rig.fullRegion(RegionLayout.FIRST_PAGES_BYTES);
     cluster.wire.expose(memory);
-    node(2).regionBytes = layout.size();
     cluster.publish(shard -> node(2));
     // Shard 1 has been node 2's since version 2 of the map, and shard 0 since version 3.
     for (int shard : List.of(0, 1)) {
-      long place = layout.firstBucketOf(shard);
-      new Bucket().wrap(memory.pieceAt(place), (int) place).seal(layout.seed(2, place));
+      ShardLayout buckets = layout.of(shard);
+      for (long at = 0; at < ShardLayout.POSITIONS; at = buckets.endOfBucket(at)) {
+        long place = buckets.placeOf(at);
+        new Bucket()
+            .wrap(memory.pieceAt(place), (int) place, buckets.bucketBytes())
+            .seal(buckets.seed(place), layout.mask(2));
+      }
     }
     answererOf(1);
     answererOf(1);
@@ -318,7 +323,7 @@ class RoutingTest {
   private void endureFaults(long seed) {
     SplittableRandom random = new SplittableRandom(seed);
     cluster = new ScriptedCluster(seed, 4);
-    cluster.nodes.forEach(node -> node.regionBytes = RegionLayout.MIN_BYTES);
+    cluster.wire.expose(ScriptedCluster.BLANK);
     session = cluster.connect(cluster.directory("node1:1"));
     List<CompletableFuture<Call>> calls = new ArrayList<>();
     for (int round = 0; round < 6; round++) {

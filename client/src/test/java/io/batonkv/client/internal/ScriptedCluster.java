@@ -48,7 +48,7 @@ import java.util.stream.IntStream;
 final class ScriptedCluster {
   static final Duration TIMEOUT = Duration.ofSeconds(5);
   private static final long ID = 77;
-  private static final RegionMemory BLANK = Rig.fullRegion(RegionLayout.MIN_BYTES);
+  static final RegionMemory BLANK = Rig.fullRegion(RegionLayout.FIRST_PAGES_BYTES);
 
   private record Done(long sequence, long sum) {}
 
@@ -61,7 +61,6 @@ final class ScriptedCluster {
 
   ScriptedCluster(long seed, int count) {
     wire = new SeededWire(seed);
-    wire.expose(BLANK);
     IntStream.range(0, count).forEach(i -> nodes.add(new Node(i + 1)));
     if (count > 1) {
       publish(shard -> nodes.get(shard % count));
@@ -146,7 +145,6 @@ final class ScriptedCluster {
     long cluster = ID;
     boolean member = true;
     boolean starting;
-    long regionBytes;
     long leaseNs = MILLISECONDS.toNanos(100);
 
     /** Null while it is alone. */
@@ -210,12 +208,11 @@ final class ScriptedCluster {
       Served served = new Served();
       served.channel = Channel.serving(wire.loop, link[1], served);
       links.add(served.channel);
-      RegionLayout layout = new RegionLayout(regionBytes, id);
       Greeting greeting =
           known == null
-              ? Greeting.alone(layout, new Roster(-id, List.of()))
+              ? Greeting.alone(id, new Roster(-id, List.of()))
               : new Greeting(
-                  layout, id, version(), new Roster(cluster, Roster.of(known).addressHashes()));
+                  id, id, version(), new Roster(cluster, Roster.of(known).addressHashes()));
       dial.complete(
           new Connection(link[0], new Route(address, "memory", "", true), greeting.encode()));
     }
@@ -253,7 +250,8 @@ final class ScriptedCluster {
           reply(
               callId, Status.OK, version(), known == null ? new byte[0] : MapFormat.encode(known));
         } else if (request.operation() == Operation.LEASE) {
-          ByteBuffer grant = ByteBuffer.allocate(LeaseGrant.BYTES).order(LITTLE_ENDIAN);
+          ByteBuffer grant =
+              ByteBuffer.allocate(LeaseGrant.BYTES + Long.BYTES).order(LITTLE_ENDIAN);
           LeaseGrant.put(grant, 0, leaseNs, version(), 0);
           reply(callId, Status.OK, 0, grant.array());
         } else if (!serves(shard, request)) {

@@ -5,7 +5,6 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
-import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
@@ -13,8 +12,6 @@ import io.batonkv.protocol.wire.Status;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
-import io.batonkv.transport.link.RegionMemory;
-import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.schedule.Sender;
@@ -31,13 +28,11 @@ import java.util.concurrent.CompletableFuture;
 /** A node that only notes what it is asked, and replies as a test tells it to. */
 final class ScriptedNode implements Channel.Handler {
   static final Duration TIMEOUT = Duration.ofSeconds(5);
-  private static final RegionMemory BLANK = Rig.fullRegion(RegionLayout.MIN_BYTES);
 
   record Asked(long id, Operation operation, long writer, long sequence) {}
 
   final SeededWire wire;
   final Queue<Asked> asked = new ArrayDeque<>();
-  RegionLayout layout = new RegionLayout(0, 1);
 
   /** Why dialling fails, if it does. */
   DialException.Reason refusal;
@@ -47,7 +42,6 @@ final class ScriptedNode implements Channel.Handler {
 
   ScriptedNode(long seed) {
     wire = new SeededWire(seed);
-    wire.expose(BLANK);
   }
 
   Session connect(SessionIdentity identity) {
@@ -124,6 +118,6 @@ final class ScriptedNode implements Channel.Handler {
         new Connection(
             link[0],
             new Route("the node", "memory", "", true),
-            Greeting.alone(layout, new Roster(1, List.of())).encode()));
+            Greeting.alone(1, new Roster(1, List.of())).encode()));
   }
 }

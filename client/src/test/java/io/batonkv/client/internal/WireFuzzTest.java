@@ -4,8 +4,8 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
@@ -64,16 +64,18 @@ class WireFuzzTest {
   }
 
   @Test
-  void anAcceptedLayoutHasEveryBucketWithinItsRegion() {
+  void anAcceptedLayoutHasEveryBucketWithinOneOfItsPages() {
+    RegionLayout node = new RegionLayout(5);
+    node.publish(node.of(7).successor(4096, 488, new long[] {1 << 20, 3 << 20, 2 << 20}));
     fuzz(
         random -> {
-          RegionLayout layout =
-              RegionLayout.decode(spoil(new RegionLayout(1 << 20, 5).encode(), random));
-          long bucket = layout.bucketOf(random.nextLong());
-          assertTrue(
-              layout.size() == 0
-                  || (bucket >= 0 && bucket + Bucket.BYTES <= layout.recordsStart()));
-          assertTrue(layout.recordsStart() <= layout.size());
+          ByteBuffer changes = spoil(node.changesSince(0), random);
+          RegionLayout client = new RegionLayout(5);
+          client.learn(changes, 0, changes.limit());
+          ShardLayout shard = client.of(7);
+          long place = shard.placeOf(random.nextLong(ShardLayout.POSITIONS));
+          long last = place + shard.bucketBytes() - shard.pageBytes();
+          assertTrue(shard.pages().anyMatch(page -> last <= page && page <= place));
         });
   }
 

@@ -2,9 +2,7 @@ package io.batonkv.loadgen.bench;
 
 import io.batonkv.loadgen.load.Keys;
 import io.batonkv.loadgen.load.Plan;
-import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.RegionLayout;
-import io.batonkv.protocol.region.RegionRecord;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
@@ -12,8 +10,6 @@ import java.time.Duration;
 
 /** Fits a run's own node to its plan. */
 public final class NodeSizing {
-  private static final long MAX_REGION_BYTES = 1L << 30;
-
   /**
    * The table's memory is taken only when it is touched, so capacity that inserts never reach costs
    * nothing.
@@ -32,7 +28,6 @@ public final class NodeSizing {
     return NodeSettings.builder()
         .port(0)
         .maxData(dataBytes(plan))
-        .regionSize(regionBytes(plan))
         .set(Settings.MAX_LINKS, Integer.MAX_VALUE)
         .set(Settings.IDLE_TIMEOUT, Duration.ZERO);
   }
@@ -41,18 +36,5 @@ public final class NodeSizing {
     long entryBytes = Keys.BYTES + (long) plan.valueBytes() + Capacity.ENTRY_OVERHEAD_BYTES;
     long spareBytes = plan.mix().insert() > 0 ? INSERT_SPARE_BYTES : MIN_DATA_BYTES;
     return Math.min(RegionLayout.MAX_BYTES, 2 * entryBytes * plan.keys() + spareBytes);
-  }
-
-  /**
-   * Half of a region is buckets and half is records. With two buckets for each key few overflow,
-   * and with twice the records' size overwrites do not evict.
-   */
-  public static long regionBytes(Plan plan) {
-    int recordBytes = RegionRecord.sizeFor(Keys.BYTES, plan.valueBytes());
-    long halfPerKey =
-        2L * Math.max(Bucket.BYTES, recordBytes > RegionRecord.MAX_BYTES ? 0 : recordBytes);
-    long bytes = Math.min(MAX_REGION_BYTES, 2 * halfPerKey * plan.keys());
-    // Direct memory is limited to the heap's size unless the user says otherwise.
-    return Math.max(Settings.MIN_SIZE, Math.min(bytes, Runtime.getRuntime().maxMemory() / 2));
   }
 }

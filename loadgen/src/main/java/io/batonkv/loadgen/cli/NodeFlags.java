@@ -42,7 +42,7 @@ final class NodeFlags {
       names = "--region-size",
       paramLabel = "SIZE",
       converter = Sizes.class,
-      description = "For the run's own node. Default: room for the keys, at most 1GiB.")
+      description = "For the run's own node, as in baton server.")
   private @Nullable Long regionBytes;
 
   @Option(
@@ -105,8 +105,8 @@ final class NodeFlags {
     }
     return UsageException.check(
         () ->
-            node.set(Settings.LEASE, lease == null ? defaults.lease() : lease)
-                .regionSize(requireNonNullElse(regionBytes, NodeSizing.regionBytes(plan)))
+            (regionBytes == null ? node : node.regionSize(regionBytes))
+                .set(Settings.LEASE, lease == null ? defaults.lease() : lease)
                 .set(Settings.WORKERS, workers)
                 .schedule(schedule(point))
                 .build());

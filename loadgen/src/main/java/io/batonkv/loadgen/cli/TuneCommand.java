@@ -159,7 +159,7 @@ final class TuneCommand implements Callable<Integer> {
   private Goal goal(RunSettings run) {
     NodeSettings own = run.ownNode();
     Map<String, String> held = new LinkedHashMap<>();
-    if (own != null) {
+    if (own != null && own.find(Settings.REGION_SIZE) != null) {
       held.put(Settings.REGION_SIZE.name(), own.textOf(Settings.REGION_SIZE));
     }
     List<Setting<?>> free = new ArrayList<>(names == null ? Settings.tunable() : named(names));

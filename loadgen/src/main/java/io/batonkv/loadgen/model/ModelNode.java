@@ -100,7 +100,9 @@ public final class ModelNode {
 
   Connector connectorFrom(ModelHost client) {
     return connectorFrom(
-        client, Greeting.alone(storage.region.layout(), new Roster(1, List.of())), () -> null);
+        client,
+        Greeting.alone(storage.region.layout().nonce(), new Roster(1, List.of())),
+        () -> null);
   }
 
   /** The handshake is not modelled: a link is there at once, and has cost nothing. */

@@ -3,15 +3,14 @@ package io.batonkv.loadgen.model;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.server.engine.Capacity;
-import io.batonkv.server.engine.Region;
-import io.batonkv.server.engine.RegionWriter;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.RegionMemory;
 import java.util.Arrays;
@@ -31,18 +30,15 @@ final class ModelStorage implements AutoCloseable {
   private final WorkerState state;
 
   ModelStorage(Loop loop, NodeSettings settings, long nonce) {
-    RegionMemory memory = new RegionMemory(Region.wholePages(settings.regionSize()));
-    region = new Region(memory, settings.regionShape(), nonce);
-    RegionWriter writer =
-        new RegionWriter(region, 0, 1, () -> counters.add(WorkerCounters.Event.REGION_EVICTIONS));
-    state = new WorkerState(Table.create(settings.maxData(), 1));
+    region = new Region(new RegionMemory(settings.regionSize()), settings.regionShape(), 1, nonce);
+    state = new WorkerState(new Table(region, 0));
     StoreSettings shared =
         new StoreSettings(
             1,
             new Capacity(settings.maxData()),
             settings.lease().toNanos(),
             () -> NANOSECONDS.toMillis(loop.nowNs()));
-    store = new Store(loop, 0, state, writer, Log.NONE, shared, counters);
+    store = new Store(loop, 0, state, Log.NONE, shared, counters);
   }
 
   long requestsSoFar() {
@@ -56,5 +52,6 @@ final class ModelStorage implements AutoCloseable {
   @Override
   public void close() {
     state.close();
+    region.memory().close();
   }
 }

@@ -7,8 +7,6 @@ import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.Capacity;
-import io.batonkv.server.engine.RegionWriter;
-import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.ReplyTarget;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
@@ -21,6 +19,7 @@ import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.ThreadRunner;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.link.Loop;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -76,7 +75,12 @@ public class StoreBenchmark extends ShortBenchmark {
         DataDirectory.open(
             lock.disk(),
             new DataSettings(
-                1, capacity, node.journal(), 1, System.currentTimeMillis(), Runnable::run));
+                Tables.region(node.regionSize(), 1, 1),
+                capacity,
+                node.journal(),
+                1,
+                System.currentTimeMillis(),
+                Runnable::run));
     directory.beginServing(node.lease());
     journal =
         directory.journal(
@@ -87,7 +91,6 @@ public class StoreBenchmark extends ShortBenchmark {
             loop,
             0,
             directory.contents().get(0),
-            new RegionWriter(Regions.allocate(node.regionSize()), 0, 1, () -> {}),
             journal.log(),
             new StoreSettings(1, capacity, node.lease().toNanos(), System::currentTimeMillis),
             new WorkerCounters());

@@ -41,9 +41,9 @@ class CurvesTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"cx3", "cib", "cx5", "cx6"})
-  void bandwidthDoesNotLimitABucketRead(String nic) {
+  void bandwidthDoesNotLimitAReadOfTheSmallestBucket(String nic) {
     NicProfile profile = NicProfile.of(nic);
-    assertEquals(profile.hitNs(), profile.cachedCostNs(Bucket.BYTES));
+    assertEquals(profile.hitNs(), profile.cachedCostNs(Bucket.MIN_BYTES));
   }
 
   /** By their counts of queue pairs. */

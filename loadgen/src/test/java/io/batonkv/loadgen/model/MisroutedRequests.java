@@ -3,13 +3,18 @@ package io.batonkv.loadgen.model;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 
 /**
  * Counts what reaches a node for a shard that is not its own. It reads the wire, so that it takes
@@ -26,6 +31,8 @@ final class MisroutedRequests {
 
   private final RegionLayout layout;
   private final Request request = new Request();
+  private final NavigableMap<Long, ShardLayout> pages = new TreeMap<>();
+  private long indexedVersion = -1;
   private long count;
 
   MisroutedRequests(RegionLayout layout) {
@@ -38,6 +45,14 @@ final class MisroutedRequests {
 
   Watch watch(IntPredicate ownShards) {
     return new Watch(ownShards);
+  }
+
+  private void indexPages() {
+    indexedVersion = layout.version();
+    pages.clear();
+    IntStream.range(0, Shards.COUNT)
+        .mapToObj(layout::of)
+        .forEach(shard -> shard.pages().forEach(page -> pages.put(page, shard)));
   }
 
   /** Sees what arrives at the node's end of one link. */
@@ -53,8 +68,12 @@ final class MisroutedRequests {
 
     @Override
     public void onRead(long place) {
-      if (place < layout.recordsStart()) {
-        check((int) (place / layout.firstBucketOf(1)));
+      if (layout.version() != indexedVersion) {
+        indexPages();
+      }
+      Map.Entry<Long, ShardLayout> page = pages.floorEntry(place);
+      if (page != null && place < page.getKey() + page.getValue().pageBytes()) {
+        check(page.getValue().shard());
       }
     }
 

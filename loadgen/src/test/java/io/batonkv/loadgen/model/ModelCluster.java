@@ -75,7 +75,7 @@ public final class ModelCluster {
         .get(index)
         .connectorFrom(
             client.host,
-            new Greeting(layout, idOf(index), VERSION, roster),
+            new Greeting(layout.nonce(), idOf(index), VERSION, roster),
             () -> misrouted.watch(shard -> primaryOf(shard) == index));
   }
 

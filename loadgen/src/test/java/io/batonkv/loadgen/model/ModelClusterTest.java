@@ -73,7 +73,7 @@ class ModelClusterTest {
   private CompletableFuture<Connection> asIfAlone(Connection real) {
     try {
       Greeting member = Greeting.decode(real.greeting());
-      Greeting alone = Greeting.alone(member.layout(), member.roster());
+      Greeting alone = Greeting.alone(member.nonce(), member.roster());
       return CompletableFuture.completedFuture(
           new Connection(real.link(), real.route(), alone.encode()));
     } catch (ProtocolException e) {

@@ -2,7 +2,6 @@ package io.batonkv.protocol.map;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.protocol.region.RegionLayout;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -13,22 +12,22 @@ import java.util.stream.Stream;
  * ClusterMap#FIRST_VERSION} of its map.
  *
  * <pre>
- *  0               16        24            32         40
- *  | region layout | node id | map version | store id | hash of a member's address ...
+ *  0       8         16            24         32
+ *  | nonce | node id | map version | store id | hash of a member's address ...
  * </pre>
  *
+ * @param nonce drawn at each start of the node, which seals its region with it
  * @param node {@link Member#NONE} from one that is alone
  */
-public record Greeting(RegionLayout layout, long node, long mapVersion, Roster roster) {
-  private static final int LAYOUT_BYTES = 16;
-  private static final int FIXED_BYTES = 40;
+public record Greeting(long nonce, long node, long mapVersion, Roster roster) {
+  private static final int FIXED_BYTES = 32;
 
-  public static Greeting alone(RegionLayout layout, Roster roster) {
-    return new Greeting(layout, Member.NONE, ClusterMap.FIRST_VERSION, roster);
+  public static Greeting alone(long nonce, Roster roster) {
+    return new Greeting(nonce, Member.NONE, ClusterMap.FIRST_VERSION, roster);
   }
 
-  public static Greeting of(RegionLayout layout, long node, ClusterMap map) {
-    return new Greeting(layout, node, map.version(), Roster.of(map));
+  public static Greeting of(long nonce, long node, ClusterMap map) {
+    return new Greeting(nonce, node, map.version(), Roster.of(map));
   }
 
   /** Leaves the buffer's position as it is. */
@@ -37,12 +36,12 @@ public record Greeting(RegionLayout layout, long node, long mapVersion, Roster r
     if (in.remaining() < FIXED_BYTES || in.remaining() % Long.BYTES != 0) {
       throw new ProtocolException("a greeting of " + in.remaining() + " bytes");
     }
-    RegionLayout layout = RegionLayout.decode(in.slice(0, LAYOUT_BYTES).order(LITTLE_ENDIAN));
-    long node = in.position(LAYOUT_BYTES).getLong();
+    long nonce = in.getLong();
+    long node = in.getLong();
     long mapVersion = in.getLong();
     long store = in.getLong();
     List<Long> hashes = Stream.generate(in::getLong).limit(in.remaining() / Long.BYTES).toList();
-    return new Greeting(layout, node, mapVersion, new Roster(store, hashes));
+    return new Greeting(nonce, node, mapVersion, new Roster(store, hashes));
   }
 
   public boolean isAlone() {
@@ -56,12 +55,12 @@ public record Greeting(RegionLayout layout, long node, long mapVersion, Roster r
 
   /** Whether both are from one start of one node, in the same role. */
   public boolean isOfSameProcess(Greeting other) {
-    return layout.equals(other.layout) && cluster() == other.cluster() && node == other.node;
+    return nonce == other.nonce && cluster() == other.cluster() && node == other.node;
   }
 
   public ByteBuffer encode() {
     int bytes = FIXED_BYTES + Long.BYTES * roster.addressHashes().size();
-    ByteBuffer out = ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN).put(layout.encode());
+    ByteBuffer out = ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN).putLong(nonce);
     out.putLong(node).putLong(mapVersion).putLong(roster.store());
     roster.addressHashes().forEach(out::putLong);
     return out.flip();

@@ -3,66 +3,78 @@ package io.batonkv.protocol.region;
 import java.nio.ByteBuffer;
 
 /**
- * A view of one hash bucket. A small item sits in the bucket, so that a GET is one READ; for a
- * larger one it holds a pointer to a {@link RegionRecord}. Slots are packed, oldest first, and are
- * named by their offset in the buffer.
+ * A view of one hash bucket. A small entry sits in the bucket, so that a GET is one READ. For a
+ * larger one, or one that did not fit, it holds a pointer to a {@link RegionRecord}. Slots are
+ * packed, oldest first, and are named by their offset in the buffer.
  *
  * <pre>
- *  bucket:   | seal (8) | uncached (4) | slot bytes (4) | slot ...
- *  inline:   | 1 | key length (1) | value length (1) | version (8) | key | value |
- *  expiring: | 2 | key length (1) | value length (1) | version (8) | expiry (8) | key | value |
- *  pointer:  | 3 | tag (3) | record bytes (4) | record place (8) |
+ *  bucket:   | seal (8) | slot bytes (2) | incomplete (1) | 0 (1) | slot ...
+ *  inline:   | key length (1) | value length (1) | version (8) | key | value |
+ *  expiring: | 128 + key length (1) | value length (1) | version (8) | expiry (8) | key | value |
+ *  pointer:  | 0 (1) | key's position (4) | record's place / 16 (41 bits), bytes / 16 (15 bits) |
  * </pre>
  *
- * <p>"Uncached" counts the keys of this bucket that exist but are not in the region. Only at zero
- * is the bucket complete, so that a key which is not in it is absent.
+ * <p>A bucket is <i>complete</i> if the region has every key that belongs in it. Only then is a key
+ * that it lacks absent.
  */
 public final class Bucket {
-  /** Four cache lines: at more, a 100 Gb/s link would run out before a NIC's message rate does. */
-  public static final int BYTES = 256;
+  /** Four cache lines: at more, a 100 Gb/s link runs out before a NIC's message rate does. */
+  public static final int MIN_BYTES = 256;
 
-  public static final int POINTER_BYTES = 16;
+  /** With the records that some GETs go on to READ, the mean stays under 512 bytes. */
+  public static final int MAX_BYTES = 496;
+
+  public static final int HEADER_BYTES = 12;
+  public static final int POINTER_BYTES = 12;
+
+  /** An inline slot of this size fits in any empty bucket. */
+  public static final int MAX_INLINE_BYTES = 240;
+
   public static final int NO_SLOT = -1;
 
-  private static final int UNCACHED = 8;
-  private static final int SLOT_BYTES = 12;
-  private static final int HEADER_BYTES = 16;
-
-  /** What an empty bucket has for slots. */
-  public static final int ROOM_BYTES = BYTES - HEADER_BYTES;
-
-  private static final int INLINE_HEADER_BYTES = 11;
-  private static final byte INLINE = 1;
-  private static final byte EXPIRING = 2;
-  private static final byte POINTER = 3;
+  private static final int SLOT_BYTES = 8;
+  private static final int INCOMPLETE = 10;
+  private static final int VERSION = 2;
+  private static final int EXPIRY = 10;
+  private static final int EXPIRING = 0x80;
+  private static final int MAX_INLINE_KEY_BYTES = EXPIRING - 1;
+  private static final int LENGTH_BITS = 15;
 
   private ByteBuffer memory = ByteBuffer.allocate(0);
   private int start;
+  private int bytes;
+  private int end;
 
-  public static int inlineBytes(Item item) {
-    return keyOffset(item.expiresAtMs() != 0) + item.keyLength() + item.valueLength();
+  /** The size of an entry's inline slot, which is {@link Integer#MAX_VALUE} for too long a key. */
+  public static int inlineBytes(int keyLength, int valueLength, long expiresAtMs) {
+    return keyLength > MAX_INLINE_KEY_BYTES
+        ? Integer.MAX_VALUE
+        : keyOffset(expiresAtMs != 0) + keyLength + valueLength;
   }
 
-  public Bucket wrap(ByteBuffer memory, int start) {
+  public static int inlineBytes(Item entry) {
+    return inlineBytes(entry.keyLength(), entry.valueLength(), entry.expiresAtMs());
+  }
+
+  public Bucket wrap(ByteBuffer memory, int start, int bytes) {
     this.memory = memory;
     this.start = start;
+    this.bytes = bytes;
+    end = start + HEADER_BYTES + Short.toUnsignedInt(memory.getShort(start + SLOT_BYTES));
     return this;
   }
 
   /** Whether this is a whole, current bucket. Nothing else may be asked of a READ that is not. */
-  public boolean verifies(long seed) {
-    int slotBytes = memory.getInt(start + SLOT_BYTES);
-    return slotBytes >= 0
-        && slotBytes <= ROOM_BYTES
-        && Seal.verifies(memory, start, HEADER_BYTES + slotBytes, seed);
+  public boolean verifies(long seed, long mask) {
+    return freeBytes() >= 0 && Seal.verifies(memory, start, end - start, seed, mask);
   }
 
   public boolean isComplete() {
-    return memory.getInt(start + UNCACHED) == 0;
+    return memory.get(start + INCOMPLETE) == 0;
   }
 
   public int freeBytes() {
-    return start + BYTES - end();
+    return start + bytes - end;
   }
 
   public int first() {
@@ -74,37 +86,47 @@ public final class Bucket {
   }
 
   public boolean isPointer(int slot) {
-    return memory.get(slot) == POINTER;
+    return memory.get(slot) == 0;
   }
 
   /** Whether the slot is the key's, or is a pointer that may be: only its record can say. */
-  public boolean matches(int slot, long keyHash, Item key) {
-    return isPointer(slot)
-        ? memory.getInt(slot) == pointerWord(keyHash)
-        : key.hasKey(memory, slot + keyOffset(memory.get(slot) == EXPIRING), keyLength(slot));
+  public boolean matches(int slot, long position, Item key) {
+    int head = memory.get(slot);
+    return head == 0
+        ? position(slot) == position
+        : key.hasKey(memory, slot + keyOffset(head < 0), head & MAX_INLINE_KEY_BYTES);
+  }
+
+  /** The {@link ShardLayout#positionOf position} of the key that a pointer is for. */
+  public long position(int pointer) {
+    return Integer.toUnsignedLong(memory.getInt(pointer + 1));
   }
 
   public int recordBytes(int pointer) {
-    return memory.getInt(pointer + 4);
+    return ((int) target(pointer) & ((1 << LENGTH_BITS) - 1)) * RegionRecord.ALIGNMENT;
   }
 
   public long recordPlace(int pointer) {
-    return memory.getLong(pointer + 8);
+    return (target(pointer) >>> LENGTH_BITS) * RegionRecord.ALIGNMENT;
   }
 
   /** Points the item at an inline slot. */
   public Item read(int slot, Item item) {
-    boolean expiring = memory.get(slot) == EXPIRING;
-    int key = slot + keyOffset(expiring);
-    return item.key(memory, key, keyLength(slot))
-        .value(memory, key + keyLength(slot), valueLength(slot))
-        .stamp(memory.getLong(slot + 3), expiring ? memory.getLong(slot + INLINE_HEADER_BYTES) : 0);
+    int head = memory.get(slot);
+    int key = slot + keyOffset(head < 0);
+    int keyLength = head & MAX_INLINE_KEY_BYTES;
+    return item.key(memory, key, keyLength)
+        .value(memory, key + keyLength, Byte.toUnsignedInt(memory.get(slot + 1)))
+        .stamp(memory.getLong(slot + VERSION), head < 0 ? memory.getLong(slot + EXPIRY) : 0);
   }
 
   public int sizeOf(int slot) {
-    return isPointer(slot)
+    int head = memory.get(slot);
+    return head == 0
         ? POINTER_BYTES
-        : keyOffset(memory.get(slot) == EXPIRING) + keyLength(slot) + valueLength(slot);
+        : keyOffset(head < 0)
+            + (head & MAX_INLINE_KEY_BYTES)
+            + Byte.toUnsignedInt(memory.get(slot + 1));
   }
 
   /** Comes before any of the changes below, and {@link #seal} after them. */
@@ -112,68 +134,73 @@ public final class Bucket {
     Seal.breakAt(memory, start);
   }
 
-  public void seal(long seed) {
-    Seal.put(memory, start, end() - start, seed);
+  public void seal(long seed, long mask) {
+    Seal.put(memory, start, end - start, seed, mask);
   }
 
-  public void addUncached(int keys) {
-    memory.putInt(start + UNCACHED, memory.getInt(start + UNCACHED) + keys);
+  /** Makes any memory an empty, complete bucket. */
+  public void clear() {
+    memory.putInt(start + SLOT_BYTES, 0);
+    end = start + HEADER_BYTES;
   }
 
-  public void addInline(Item item) {
-    boolean expiring = item.expiresAtMs() != 0;
-    int slot = grow(inlineBytes(item));
-    memory.put(slot, expiring ? EXPIRING : INLINE);
-    memory.put(slot + 1, (byte) item.keyLength()).put(slot + 2, (byte) item.valueLength());
-    memory.putLong(slot + 3, item.version());
+  public void setComplete(boolean complete) {
+    memory.put(start + INCOMPLETE, (byte) (complete ? 0 : 1));
+  }
+
+  public void addInline(Item entry) {
+    overwrite(grow(inlineBytes(entry)), entry);
+  }
+
+  /** The slot must have the entry's {@link #inlineBytes}. */
+  public void overwrite(int slot, Item entry) {
+    boolean expiring = entry.expiresAtMs() != 0;
+    memory.put(slot, (byte) (entry.keyLength() + (expiring ? EXPIRING : 0)));
+    memory.put(slot + 1, (byte) entry.valueLength()).putLong(slot + VERSION, entry.version());
     if (expiring) {
-      memory.putLong(slot + INLINE_HEADER_BYTES, item.expiresAtMs());
+      memory.putLong(slot + EXPIRY, entry.expiresAtMs());
     }
-    item.copyKeyAndValue(memory, slot + keyOffset(expiring));
+    entry.copyKeyAndValue(memory, slot + keyOffset(expiring));
   }
 
-  public void addPointer(long keyHash, long recordPlace, int recordBytes) {
+  public void addPointer(long position, long recordPlace, int recordBytes) {
     int slot = grow(POINTER_BYTES);
-    memory
-        .putInt(slot, pointerWord(keyHash))
-        .putInt(slot + 4, recordBytes)
-        .putLong(slot + 8, recordPlace);
+    long target =
+        (recordPlace / RegionRecord.ALIGNMENT) << LENGTH_BITS
+            | recordBytes / RegionRecord.ALIGNMENT;
+    // The last seven bytes are written as eight, and the position then replaces the first.
+    memory.putLong(slot + 4, target << Byte.SIZE);
+    memory.put(slot, (byte) 0).putInt(slot + 1, (int) position);
+  }
+
+  /** Adds a slot of another bucket as it is. */
+  public void addCopy(Bucket from, int slot) {
+    int size = from.sizeOf(slot);
+    memory.put(grow(size), from.memory, slot, size);
   }
 
   public void remove(int slot) {
     int size = sizeOf(slot);
-    memory.put(slot, memory, slot + size, end() - slot - size);
+    memory.put(slot, memory, slot + size, end - slot - size);
     grow(-size);
   }
 
-  private int grow(int bytes) {
-    int oldEnd = end();
-    memory.putInt(start + SLOT_BYTES, memory.getInt(start + SLOT_BYTES) + bytes);
-    return oldEnd;
+  private int grow(int slotBytes) {
+    assert slotBytes <= freeBytes() : "a slot would run into the next bucket";
+    end += slotBytes;
+    memory.putShort(start + SLOT_BYTES, (short) (end - start - HEADER_BYTES));
+    return end - slotBytes;
   }
 
-  private int end() {
-    return start + HEADER_BYTES + memory.getInt(start + SLOT_BYTES);
+  private long target(int pointer) {
+    return memory.getLong(pointer + 4) >>> Byte.SIZE;
   }
 
   private int slotAt(int offset) {
-    return offset < end() ? offset : NO_SLOT;
-  }
-
-  private int keyLength(int slot) {
-    return Byte.toUnsignedInt(memory.get(slot + 1));
-  }
-
-  private int valueLength(int slot) {
-    return Byte.toUnsignedInt(memory.get(slot + 2));
+    return offset < end ? offset : NO_SLOT;
   }
 
   private static int keyOffset(boolean expiring) {
-    return INLINE_HEADER_BYTES + (expiring ? Long.BYTES : 0);
-  }
-
-  /** The tag is the part of the hash that chose neither the shard nor the bucket. */
-  private static int pointerWord(long keyHash) {
-    return (int) (keyHash >>> 32) << 8 | POINTER;
+    return expiring ? EXPIRY + Long.BYTES : EXPIRY;
   }
 }

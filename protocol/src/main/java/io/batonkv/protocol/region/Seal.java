@@ -4,15 +4,21 @@ import io.batonkv.protocol.wire.Hash;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 
-/** The checksum in the first eight bytes of a bucket or record. Zero means that there is none. */
+/**
+ * The checksum in the first eight bytes of a bucket or record.
+ *
+ * <p>It is a hash of the contents, XORed with a <i>mask</i> that stands for the shard's epoch. The
+ * hash's seed names the place. The epoch is kept out of the hash so that a node can move a whole
+ * shard to another epoch without reading its values.
+ */
 public final class Seal {
   static final int BYTES = Long.BYTES;
 
   private Seal() {}
 
   /** Makes the {@code length} bytes at {@code at}, the seal included, visible to readers. */
-  static void put(ByteBuffer memory, int at, int length, long seed) {
-    long seal = compute(memory, at, length, seed);
+  static void put(ByteBuffer memory, int at, int length, long seed, long mask) {
+    long seal = Hash.of(memory, at + BYTES, length - BYTES, seed) ^ mask;
     // Orders the contents, and every seal broken before, ahead of this seal: a newer value must not
     // verify while an older one still does.
     VarHandle.storeStoreFence();
@@ -25,16 +31,12 @@ public final class Seal {
     VarHandle.storeStoreFence();
   }
 
-  public static boolean isPresent(ByteBuffer memory, int at) {
-    return memory.getLong(at) != 0;
+  /** Moves a seal to another epoch, given the XOR of the old mask and the new. */
+  public static void remask(ByteBuffer memory, int at, long difference) {
+    memory.putLong(at, memory.getLong(at) ^ difference);
   }
 
-  static boolean verifies(ByteBuffer copy, int at, int length, long seed) {
-    return copy.getLong(at) == compute(copy, at, length, seed);
-  }
-
-  private static long compute(ByteBuffer memory, int at, int length, long seed) {
-    long hash = Hash.of(memory, at + BYTES, length - BYTES, seed);
-    return hash == 0 ? 1 : hash;
+  static boolean verifies(ByteBuffer copy, int at, int length, long seed, long mask) {
+    return copy.getLong(at) == (Hash.of(copy, at + BYTES, length - BYTES, seed) ^ mask);
   }
 }

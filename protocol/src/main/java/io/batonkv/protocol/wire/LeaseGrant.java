@@ -7,7 +7,7 @@ import java.nio.ByteBuffer;
  *
  * <pre>
  *  0             8             16                24
- *  | duration ns | map version | node's clock ms |
+ *  | duration ns | map version | node's clock ms | changes to the region's layout ...
  * </pre>
  */
 public final class LeaseGrant {

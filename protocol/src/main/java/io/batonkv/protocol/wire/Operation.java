@@ -15,7 +15,10 @@ public enum Operation {
   DELETE(3, true),
   /** The argument is added to a value in decimal ASCII. Replies with the sum. */
   INCREMENT(4, true),
-  /** Has no key. Replies with a {@link LeaseGrant}. */
+  /**
+   * Has no key; the argument is the version of the region's layout that the client has. Replies
+   * with a {@link LeaseGrant}.
+   */
   LEASE(5, false),
   /**
    * Has no key; the argument is the version that the client has, or 0. Replies with the cluster

@@ -30,7 +30,7 @@ public final class ScanPage {
 
   /** A shard's keys are scanned in this order, and then by their bytes. It is never negative. */
   public static long positionOf(long keyHash) {
-    return Long.reverse(keyHash) >>> 1;
+    return keyHash << Shards.BITS >>> 1;
   }
 
   public static int headerBytes(byte[] lastKey) {

@@ -2,7 +2,7 @@ package io.batonkv.protocol.wire;
 
 /** Keys fall into a fixed number of shards, by the top bits of their hash. */
 public final class Shards {
-  private static final int BITS = 8;
+  public static final int BITS = 8;
 
   public static final int COUNT = 1 << BITS;
 

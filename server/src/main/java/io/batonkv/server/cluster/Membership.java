@@ -10,7 +10,6 @@ import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Roster;
-import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Service;
 import java.io.IOException;
@@ -158,14 +157,14 @@ public final class Membership {
   }
 
   /** What a client is told. */
-  public Greeting greet(RegionLayout layout) throws DialException {
+  public Greeting greet(long nonce) throws DialException {
     ActiveMember member = active;
     if (member != null) {
-      return Greeting.of(layout, member.self.id(), member.map());
+      return Greeting.of(nonce, member.self.id(), member.map());
     } else if (role == Role.RETURNING) {
       throw port.stillStarting();
     }
-    return Greeting.alone(layout, Roster.of(mapWhileAlone()));
+    return Greeting.alone(nonce, Roster.of(mapWhileAlone()));
   }
 
   /** Chooses the thread and the handler for a link from another node or an operator's tool. */

@@ -2,6 +2,7 @@ package io.batonkv.server.engine;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.batonkv.server.table.Table;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;

@@ -3,10 +3,12 @@ package io.batonkv.server.engine;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.TableWalk;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Deletes expired entries that nobody asks for, a few in each pass of the loop. */
@@ -29,7 +31,7 @@ final class ExpirySweeper {
   static final int MAX_DELETES_IN_FLIGHT = 1024;
 
   private final Loop loop;
-  private final Entries entries;
+  private final LongSupplier clockMs;
   private final Table table;
   private final WritePipeline pipeline;
   private final ServingState servingState;
@@ -51,13 +53,18 @@ final class ExpirySweeper {
   private volatile boolean hurried;
   private volatile Runnable wake = () -> {};
 
-  ExpirySweeper(Loop loop, Entries entries, WritePipeline pipeline, ServingState servingState) {
+  ExpirySweeper(
+      Loop loop,
+      Table table,
+      WritePipeline pipeline,
+      ServingState servingState,
+      LongSupplier clockMs) {
     this.servingState = servingState;
     this.loop = loop;
-    this.entries = entries;
+    this.clockMs = clockMs;
     this.pipeline = pipeline;
 
-    table = entries.table();
+    this.table = table;
     earliestExpiryMs = table.earliestExpiryMs();
   }
 
@@ -85,7 +92,7 @@ final class ExpirySweeper {
   void poll() {
     if (hurried && walk == null) {
       hurried = false;
-      if (table.earliestExpiryMs() <= entries.nowMs()) {
+      if (table.earliestExpiryMs() <= clockMs.getAsLong()) {
         loop.schedule(timer, metCopies ? pauseEndNs : loop.nowNs());
       }
     }
@@ -98,7 +105,7 @@ final class ExpirySweeper {
       earliestExpiryMs = table.earliestExpiryMs();
     }
     if (!timer.isScheduled() && table.earliestExpiryMs() != Long.MAX_VALUE) {
-      long dueNs = MILLISECONDS.toNanos(table.earliestExpiryMs() - entries.nowMs());
+      long dueNs = MILLISECONDS.toNanos(table.earliestExpiryMs() - clockMs.getAsLong());
       long pauseNs = Math.max(MIN_PAUSE_NS, PAUSE_FACTOR * searchedNs);
       pauseEndNs = loop.nowNs() + Math.min(MAX_WAIT_NS, PAUSE_FACTOR * searchedNs);
       searchedNs = 0;
@@ -107,8 +114,8 @@ final class ExpirySweeper {
   }
 
   private void step() {
-    if (walk == null && table.earliestExpiryMs() <= entries.nowMs()) {
-      walk = table.walkExpired(entries.nowMs());
+    if (walk == null && table.earliestExpiryMs() <= clockMs.getAsLong()) {
+      walk = table.walkExpired(clockMs.getAsLong());
       changesSeen = pipeline.changes();
       refusalsSeen = pipeline.refusals();
       metCopies = false;
@@ -118,7 +125,7 @@ final class ExpirySweeper {
       walk = null;
       loop.schedule(timer, loop.nowNs() + MAX_WAIT_NS);
     } else if (walk == null || !advance(walk)) {
-      lastSweepMs = walk == null ? lastSweepMs : entries.nowMs();
+      lastSweepMs = walk == null ? lastSweepMs : clockMs.getAsLong();
       walk = null;
       arm();
     } else {
@@ -140,11 +147,10 @@ final class ExpirySweeper {
       searchedNs += loop.nowNs() - startNs;
       budget -= step == TableWalk.Step.ENTRY ? 1 : ENTRIES_PER_STEP;
       if (step == TableWalk.Step.ENTRY) {
-        long keyHash = Hash.ofKey(walk.key(), walk.keyOffset(), walk.keyLength());
-        int shard = Shards.of(keyHash);
+        int shard = Shards.of(walk.keyHash());
         // A backup's entries go when its primary's deletes arrive.
         if (servingState.serves(shard) && !pipeline.isBacklogged(shard)) {
-          pipeline.expire(walk.key(), walk.keyOffset(), walk.keyLength(), keyHash);
+          pipeline.expire(walk.keyHash(), walk.key());
         } else {
           metCopies = true;
         }

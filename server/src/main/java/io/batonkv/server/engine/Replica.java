@@ -7,7 +7,6 @@ import io.batonkv.server.log.ShardNote;
 /** A worker's store as replication sees it: shards to lead or follow, and their records. */
 public final class Replica {
   private final WorkerState contents;
-  private final Entries entries;
   private final WritePipeline pipeline;
   private final ServingState servingState;
   private final Capacity capacity;
@@ -15,13 +14,11 @@ public final class Replica {
 
   Replica(
       WorkerState contents,
-      Entries entries,
       WritePipeline pipeline,
       ServingState servingState,
       Capacity capacity,
       Log log) {
     this.contents = contents;
-    this.entries = entries;
     this.pipeline = pipeline;
     this.servingState = servingState;
     this.capacity = capacity;
@@ -49,14 +46,14 @@ public final class Replica {
   /** Begins to serve a shard, all of whose changes every copy in sync must have. */
   public void open(int shard, long epoch) {
     servingState.open(shard, epoch);
-    entries.expose(shard, epoch);
+    contents.table().open(shard, epoch);
   }
 
   /** From its return, no request and no READ finds the shard here. Writes under way go on. */
   public void close(int shard) {
     if (servingState.isOpen(shard)) {
       servingState.close(shard);
-      entries.hide(shard);
+      contents.table().close(shard);
     }
   }
 

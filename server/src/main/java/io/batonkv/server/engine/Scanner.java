@@ -2,12 +2,14 @@ package io.batonkv.server.engine;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ScanPage;
 import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,15 +18,19 @@ import java.util.List;
 
 /**
  * Answers one page of a scan. Keys go in an order in which no write moves them, so none is missed
- * or comes twice.
- *
- * <p>That order is by {@link ScanPage#positionOf position}, which is the same on every node. A
- * table picks a segment by the low bits of a key's hash, and those are the high bits of its
- * position, so each segment is one range of positions, however many there are.
+ * or comes twice. That order is by {@link ScanPage#positionOf position}, which is the same on every
+ * node, and is the order of the table's buckets.
  */
 public final class Scanner {
   private static final byte[] NO_KEY = {};
-  private static final int POSITION_BITS = Long.SIZE - 1;
+  private static final int MAX_PAGE_BYTES = 256 << 10;
+
+  /** A scan's position has this many bits below those of the table's. */
+  private static final int LOW_BITS = Integer.SIZE - 1;
+
+  // These bound how long a page keeps the worker from its other requests.
+  private static final int KEYS_PER_RANGE = 1024;
+  private static final int RANGES_PER_PAGE = 4;
 
   @SuppressWarnings("ArrayRecordComponent") // Only ordered, which goes by the bytes.
   private record Cursor(long position, byte[] key) implements Comparable<Cursor> {
@@ -41,6 +47,11 @@ public final class Scanner {
   private final ServingState servingState;
   private final int worker;
   private final int workers;
+  private final Item item = new Item();
+
+  // The entries of the page that is being made.
+  private final List<byte[]> keys = new ArrayList<>();
+  private int entryBytes;
 
   Scanner(Table table, WritePipeline pipeline, ServingState servingState, int worker, int workers) {
     this.table = table;
@@ -56,53 +67,91 @@ public final class Scanner {
   }
 
   void scan(Request request, ReplyTarget target) {
-    byte[] prefix = copy(request, request.keyOffset(), request.keyLength());
-    ScanPageBuilder page = new ScanPageBuilder(table, pipeline);
     BitSet shards = ShardSet.read(request.buffer(), request.valueOffset());
     shards.and(servedShards());
     if (shards.isEmpty()) {
       target.reply(Status.MOVED, servingState.mapVersion(), 0);
       return;
     }
-    byte[] lastKey =
-        copy(
-            request,
-            request.valueOffset() + ShardSet.BYTES,
-            request.valueLength() - ShardSet.BYTES);
-    Cursor next = fill(page, shards, prefix, new Cursor(request.argument(), lastKey));
-    int at = target.reply(Status.OK, next.position, ShardSet.BYTES + page.bytes(next.key));
-    page.put(target.buffer(), ShardSet.put(target.buffer(), at, shards), next.key);
+    byte[] prefix = copy(request.buffer(), request.keyOffset(), request.keyLength());
+    int lastKeyBytes = request.valueLength() - ShardSet.BYTES;
+    byte[] lastKey = copy(request.buffer(), request.valueOffset() + ShardSet.BYTES, lastKeyBytes);
+    keys.clear();
+    entryBytes = 0;
+    Cursor next = fill(shards, prefix, new Cursor(request.argument(), lastKey));
+
+    int bytes = ShardSet.BYTES + ScanPage.headerBytes(next.key) + entryBytes;
+    int at = target.reply(Status.OK, next.position, bytes);
+    ByteBuffer out = target.buffer();
+    at = ScanPage.putHeader(out, ShardSet.put(out, at, shards), next.key);
+    for (byte[] key : keys) {
+      // Not tested for expiry again: an entry that expired just now has already been counted in.
+      find(key);
+      at =
+          ScanPage.putEntry(
+              out, at, key, table.valueLength(), table.version(), table.expiresAtMs());
+      table.copyValue(out, at);
+      at += table.valueLength();
+    }
+    keys.clear();
   }
 
-  /** Returns the cursor behind the page. */
-  private Cursor fill(ScanPageBuilder page, BitSet shards, byte[] prefix, Cursor from) {
-    int shift = POSITION_BITS - Integer.numberOfTrailingZeros(table.segments());
-    long range = from.position >>> shift;
-    long end = Math.min(table.segments(), range + page.maxSegments());
+  /** Chooses the page's entries, and returns the cursor behind them. */
+  private Cursor fill(BitSet shards, byte[] prefix, Cursor from) {
+    long held = shards.stream().mapToLong(table::size).sum();
+    long width = ShardLayout.POSITIONS / (1 + held / KEYS_PER_RANGE) + 1;
+    long start = from.position >>> LOW_BITS;
+    long end = Math.min(ShardLayout.POSITIONS, start + RANGES_PER_PAGE * width);
     Cursor last = from;
-    for (; range < end; range++) {
-      int segment = (int) Long.reverse(range << shift << 1);
-      for (Cursor each : keysAfter(from, segment, shards, prefix)) {
-        if (!page.offer(each.key)) {
-          return last;
+    for (; start < end; start += width) {
+      for (Cursor each : keysIn(shards, start, Math.min(end, start + width), prefix)) {
+        if (each.compareTo(from) > 0) {
+          if (!offer(each.key)) {
+            return last;
+          }
+          last = each;
         }
-        last = each;
       }
     }
-    return new Cursor(end == table.segments() ? ScanPage.END : end << shift, NO_KEY);
+    return new Cursor(end == ShardLayout.POSITIONS ? ScanPage.END : end << LOW_BITS, NO_KEY);
   }
 
-  private List<Cursor> keysAfter(Cursor from, int segment, BitSet shards, byte[] prefix) {
+  private List<Cursor> keysIn(BitSet shards, long from, long to, byte[] prefix) {
     List<Cursor> found = new ArrayList<>();
-    for (byte[] key : table.keys(segment, prefix)) {
-      long hash = Hash.ofKey(ByteBuffer.wrap(key).order(LITTLE_ENDIAN), 0, key.length);
-      Cursor cursor = new Cursor(ScanPage.positionOf(hash), key);
-      if (shards.get(Shards.of(hash)) && cursor.compareTo(from) > 0) {
-        found.add(cursor);
-      }
-    }
+    Table.Visitor gather =
+        (keyHash, key, expiresAtMs) -> {
+          byte[] bytes = copy(key.keyBuffer(), key.keyOffset(), key.keyLength());
+          int common = Math.min(prefix.length, bytes.length);
+          if (Arrays.equals(bytes, 0, common, prefix, 0, prefix.length)) {
+            found.add(new Cursor(ScanPage.positionOf(keyHash), bytes));
+          }
+        };
+    shards.stream().forEach(shard -> table.forEach(shard, from, to, gather));
     found.sort(null);
     return found;
+  }
+
+  /**
+   * Takes the key's entry, if it is live. False if there is no room, which the first always has.
+   */
+  private boolean offer(byte[] key) {
+    find(key);
+    if (pipeline.hasLapsed(item)) {
+      return true;
+    }
+    int more = ScanPage.entryBytes(key, table.valueLength());
+    if (entryBytes > 0 && entryBytes + more > MAX_PAGE_BYTES) {
+      return false;
+    }
+    keys.add(key);
+    entryBytes += more;
+    return true;
+  }
+
+  private void find(byte[] key) {
+    item.key(ByteBuffer.wrap(key).order(LITTLE_ENDIAN), 0, key.length);
+    boolean found = table.find(item.keyHash(), item);
+    assert found : "the table changed while a page was made";
   }
 
   /** The table may hold others too, as their backup. */
@@ -115,9 +164,9 @@ public final class Scanner {
     return served;
   }
 
-  private static byte[] copy(Request request, int offset, int length) {
+  private static byte[] copy(ByteBuffer from, int offset, int length) {
     byte[] bytes = new byte[length];
-    request.buffer().get(offset, bytes);
+    from.get(offset, bytes);
     return bytes;
   }
 }

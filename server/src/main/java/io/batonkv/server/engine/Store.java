@@ -9,10 +9,11 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.protocol.wire.Stripe;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.rpc.Channel;
-import org.jspecify.annotations.Nullable;
+import java.nio.ByteBuffer;
 
 /** Carries out the requests for one worker's shards. */
 public final class Store {
@@ -23,11 +24,9 @@ public final class Store {
   private static final int VERSIONS_PER_MS_SHIFT = 16;
 
   private final int worker;
-  private final WorkerState contents;
   private final Table table;
   private final StoreSettings settings;
   private final WorkerCounters counters;
-  private final Entries entries;
   final WritePipeline pipeline;
 
   private final Scanner scanner;
@@ -37,21 +36,15 @@ public final class Store {
   private final StripeAssembler stages;
   private final Item key = new Item();
 
-  /**
-   * The log must end with the last change that the contents have.
-   *
-   * @param region new, or null on a node whose fabrics cannot READ
-   */
+  /** The log must end with the last change that the contents have. */
   public Store(
       Loop loop,
       int worker,
       WorkerState contents,
-      @Nullable RegionWriter region,
       Log log,
       StoreSettings settings,
       WorkerCounters counters) {
     this.worker = worker;
-    this.contents = contents;
     this.settings = settings;
     this.counters = counters;
     table = contents.table();
@@ -62,12 +55,11 @@ public final class Store {
     if (contents.lastVersion() == 0) {
       contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
     }
-    entries = new Entries(contents, region, settings.clockMs());
-    pipeline = new WritePipeline(loop, log, contents, entries, servingState, settings, counters);
-    replica = new Replica(contents, entries, pipeline, servingState, capacity, log);
+    pipeline = new WritePipeline(loop, log, contents, servingState, settings, counters);
+    replica = new Replica(contents, pipeline, servingState, capacity, log);
     scanner = new Scanner(table, pipeline, servingState, worker, settings.workers());
     stages = new StripeAssembler(loop);
-    sweeper = new ExpirySweeper(loop, entries, pipeline, servingState);
+    sweeper = new ExpirySweeper(loop, table, pipeline, servingState, settings.clockMs());
     capacity.enrol(sweeper);
   }
 
@@ -109,7 +101,9 @@ public final class Store {
       }
       // A link that has a rail answers this itself.
       case RAILS -> target.reply(Status.ABSENT, 0, 0);
-      case LEASE -> grantLease(target);
+      case LEASE -> {
+        return grantLease(request.argument(), target);
+      }
       case MAP -> sendMap(request.argument(), target);
     }
     return true;
@@ -127,7 +121,7 @@ public final class Store {
 
   /** Says that requests for these keys come next. */
   public void prefetch(long[] keyHashes, int count) {
-    entries.prefetch(keyHashes, count);
+    table.prefetch(keyHashes, count);
   }
 
   /** Its place among the node's workers. */
@@ -149,7 +143,7 @@ public final class Store {
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
-    int count = pipeline.poll();
+    int count = pipeline.poll() + (table.poll() ? 1 : 0);
     sweeper.poll();
     return count;
   }
@@ -168,8 +162,8 @@ public final class Store {
     int shard = Shards.of(keyHash);
     if (!servingState.serves(shard)) {
       turnAway(Status.MOVED, target);
-    } else if (!contents.find(
-        key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
+    } else if (!table.find(
+        keyHash, key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
       target.reply(Status.ABSENT, 0, 0);
     } else if (pipeline.hasLapsed(key)) {
       if (!hasRoom()) {
@@ -204,7 +198,8 @@ public final class Store {
       return false;
     } else {
       int at = target.reply(expiresAtMs == 0 ? Status.OK : Status.EXPIRING, table.version(), bytes);
-      entries.read(key, keyHash, target.buffer(), at);
+      table.copyValue(target.buffer(), at);
+      table.onRead(keyHash, key);
       if (expiresAtMs != 0) {
         target.buffer().putLong(at + valueBytes, expiresAtMs);
       }
@@ -216,7 +211,7 @@ public final class Store {
   private boolean getStripe(Request request, long keyHash, ReplyTarget target) {
     long stripe = request.stripe();
     if (!servingState.serves(Shards.of(keyHash))
-        || !contents.find(key.key(request.buffer(), request.keyOffset(), request.keyLength()))
+        || !table.find(keyHash, key.key(request.buffer(), request.keyOffset(), request.keyLength()))
         || table.version() != request.argument()
         || table.valueLength() != Stripe.valueBytes(stripe)) {
       target.reply(Status.CONFLICT, 0, 0);
@@ -294,10 +289,17 @@ public final class Store {
     target.buffer().put(at, map);
   }
 
-  private void grantLease(ReplyTarget target) {
+  private boolean grantLease(long knownLayout, ReplyTarget target) {
+    ByteBuffer changes = table.region().layout().changesSince(knownLayout);
+    if (!target.hasRoomFor(LeaseGrant.BYTES + changes.limit())) {
+      return false;
+    }
     counters.add(WorkerCounters.Event.REQUESTS_LEASE);
-    int at = target.reply(Status.OK, 0, LeaseGrant.BYTES);
+    int at = target.reply(Status.OK, 0, LeaseGrant.BYTES + changes.limit());
     long leaseNs = Math.min(settings.leaseNs(), servingState.leaseLeftNs());
-    LeaseGrant.put(target.buffer(), at, leaseNs, servingState.mapVersion(), entries.nowMs());
+    LeaseGrant.put(
+        target.buffer(), at, leaseNs, servingState.mapVersion(), settings.clockMs().getAsLong());
+    target.buffer().put(at + LeaseGrant.BYTES, changes, 0, changes.limit());
+    return true;
   }
 }

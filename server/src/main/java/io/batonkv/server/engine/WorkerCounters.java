@@ -20,7 +20,6 @@ public final class WorkerCounters {
     WRITES_REFUSED,
     WRITES_REPEATED,
     ENTRIES_EXPIRED,
-    REGION_EVICTIONS,
     LINKS_OPENED,
     LINKS_CLOSED,
     LINKS_MALFORMED

@@ -1,11 +1,11 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.table.Table;
 
 /** All of one worker's state that outlives a restart. One thread at a time may use it. */
 public final class WorkerState implements AutoCloseable {
@@ -93,27 +93,11 @@ public final class WorkerState implements AutoCloseable {
     lastVersion = Math.max(lastVersion, version);
   }
 
-  /** Selects the item's key in the table, and returns whether it is there. */
-  public boolean find(Item key) {
-    return table.find(key.keyBuffer(), key.keyOffset(), key.keyLength());
-  }
-
-  public void put(Item entry) {
-    find(entry);
-    putSelected(entry);
-  }
-
-  public void apply(Change change) {
-    find(change.item());
-    applyToSelected(change);
-  }
-
-  /** The table must have selected the change's key. */
-  void applyToSelected(Change change) {
+  public void apply(long keyHash, Change change) {
     if (change.isDelete()) {
-      table.remove();
+      table.remove(keyHash, change.item());
     } else {
-      putSelected(change.item());
+      table.put(keyHash, change.item());
     }
   }
 
@@ -124,14 +108,5 @@ public final class WorkerState implements AutoCloseable {
 
   long nextVersion() {
     return ++lastVersion;
-  }
-
-  private void putSelected(Item entry) {
-    table.put(
-        entry.version(),
-        entry.expiresAtMs(),
-        entry.valueBuffer(),
-        entry.valueOffset(),
-        entry.valueLength());
   }
 }

@@ -5,6 +5,7 @@ import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.Change;
+import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +47,7 @@ final class WriteDecider {
     Change change = uncommitted.findLatest(item.key(key, offset, length), keyHash);
     if (change == null) {
       ahead = null;
-      present = contents.find(item);
+      present = table.find(keyHash, item);
       valueLength = present ? table.valueLength() : 0;
       expiresAtMs = present ? table.expiresAtMs() : 0;
     } else {

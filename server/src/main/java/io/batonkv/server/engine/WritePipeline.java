@@ -16,6 +16,7 @@ import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,7 +73,7 @@ final class WritePipeline {
   private final Loop loop;
   private final Log log;
   private final WorkerState contents;
-  private final Entries entries;
+  private final LongSupplier clockMs;
   private final RetryTable retries;
   private final ServingState servingState;
   private final Capacity capacity;
@@ -105,14 +106,13 @@ final class WritePipeline {
       Loop loop,
       Log log,
       WorkerState contents,
-      Entries entries,
       ServingState servingState,
       StoreSettings settings,
       WorkerCounters counters) {
     this.loop = loop;
     this.log = log;
     this.contents = contents;
-    this.entries = entries;
+    clockMs = settings.clockMs();
     this.servingState = servingState;
     this.counters = counters;
     retries = contents.results();
@@ -187,8 +187,8 @@ final class WritePipeline {
   }
 
   /** Deletes the entry of a key, in a shard that is served, if it has expired. */
-  void expire(ByteBuffer key, int offset, int length, long keyHash) {
-    select(key, offset, length, keyHash);
+  void expire(long keyHash, Item key) {
+    select(key.keyBuffer(), key.keyOffset(), key.keyLength(), keyHash);
     appendIfDue();
   }
 
@@ -472,11 +472,11 @@ final class WritePipeline {
     Change change = write.change;
     if (write.kind == Kind.FOLLOWED) {
       long before = Capacity.charge(contents.table());
-      entries.apply(change, write.keyHash);
+      contents.apply(write.keyHash, change);
       capacity.add(Capacity.charge(contents.table()) - before);
       contents.learn(write.shard, change);
     } else {
-      entries.apply(change, write.keyHash);
+      contents.apply(write.keyHash, change);
     }
     if (change.isOrdered()) {
       assert change.index() == queue.applied + 1 : "a shard's changes are applied out of order";
@@ -557,7 +557,8 @@ final class WritePipeline {
    * was decided on it in time: that put may be a renewal, and the key was then never absent.
    */
   boolean hasLapsed(Item key) {
-    if (!entries.hasExpired(contents.table().expiresAtMs())) {
+    long expiresAtMs = contents.table().expiresAtMs();
+    if (expiresAtMs == 0 || expiresAtMs > clockMs.getAsLong()) {
       return false;
     }
     Change next = uncommitted.findOldest(key, key.keyHash());

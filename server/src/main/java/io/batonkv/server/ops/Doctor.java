@@ -3,11 +3,12 @@ package io.batonkv.server.ops;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.server.config.Sizes;
 import io.batonkv.server.config.UserFiles;
 import io.batonkv.server.engine.Memfds;
+import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.engine.NativeStub;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.connect.TcpListener;
@@ -144,22 +145,13 @@ public final class Doctor {
             + " loads, with libibverbs and librdmacm");
   }
 
-  /**
-   * Makes every worker's table at once, as a node does. They take address space, and next to no
-   * memory.
-   */
   private DoctorFinding tryTables() throws IOException {
     NativeStub.load(nearestExisting(node.dataDir()), node.shmDir());
-    List<Table> tables = new ArrayList<>();
-    try {
-      while (tables.size() < node.workers()) {
-        tables.add(Table.create(node.maxData(), node.workers()));
-      }
-    } finally {
-      tables.forEach(Table::close);
+    try (RegionMemory memory = new NativePages().privateRegion(node.regionSize())) {
+      memory.growTo(RegionLayout.FIRST_PAGES_BYTES);
     }
     return DoctorFinding.ok(
-        "empty tables for " + Sizes.format(node.maxData()) + " of data were made");
+        "an empty region for " + Sizes.format(node.maxData()) + " of data was made");
   }
 
   /** Writes nothing, since a running node may be using the directory. */
@@ -196,11 +188,13 @@ public final class Doctor {
     }
     FileStore store = Files.getFileStore(place);
     // A tmpfs with no limit reports no size.
-    if (store.getTotalSpace() > 0 && store.getUsableSpace() < node.regionSize()) {
+    if (store.getTotalSpace() > 0 && store.getUsableSpace() < node.fullRegionSize()) {
       return DoctorFinding.note(
           "a READ returned the right bytes, but %s has %s free, and the region may grow to %s. Entries that do not fit are read by RPC; to keep them one-sided, enlarge it (in Docker, with --shm-size), or choose another place with --shm-dir"
               .formatted(
-                  place, Sizes.format(store.getUsableSpace()), Sizes.format(node.regionSize())));
+                  place,
+                  Sizes.format(store.getUsableSpace()),
+                  Sizes.format(node.fullRegionSize())));
     }
     return DoctorFinding.ok(
         "a READ returned the right bytes, and " + place + " has room for the region");

@@ -182,7 +182,7 @@ final class JournalSalvage {
   private boolean applyLogRecord(ByteBuffer buffer, int at, int bytes) {
     if (change.wrap(buffer, at, bytes)) {
       if (change.isDelete()) {
-        worker.apply(change);
+        worker.apply(change.item().keyHash(), change);
       } else {
         put(change.item());
       }
@@ -196,8 +196,9 @@ final class JournalSalvage {
 
   /** A snapshot may hold a newer entry than the last of the key's changes that still verifies. */
   private void put(Item item) {
-    if (!worker.find(item) || worker.table().version() <= item.version()) {
-      worker.put(item);
+    long keyHash = item.keyHash();
+    if (!worker.table().find(keyHash, item) || worker.table().version() <= item.version()) {
+      worker.table().put(keyHash, item);
     }
   }
 

@@ -27,12 +27,12 @@ record ProcessLimits(KernelFiles kernel, NodeSettings node) {
 
   DoctorFinding lockedMemory(int devices) {
     long groups = (long) devices * node.workers() + links() / GROUP_LINKS;
-    long needed = devices * node.regionSize() + groups * GROUP_BYTES + links() * LINK_BYTES;
+    long needed = devices * node.fullRegionSize() + groups * GROUP_BYTES + links() * LINK_BYTES;
     String need =
-        "a node needs up to %s, for a region of %s on %d %s and %d links"
+        "a node needs about %s, for a region of %s on %d %s and %d links"
             .formatted(
                 Sizes.format(needed),
-                Sizes.format(node.regionSize()),
+                Sizes.format(node.fullRegionSize()),
                 devices,
                 devices == 1 ? "device" : "devices",
                 links());

@@ -2,17 +2,18 @@ package io.batonkv.server.ops;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.protocol.region.RegionLayout;
-import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
-import io.batonkv.server.engine.Table;
-import io.batonkv.server.engine.TableWalk;
+import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.persist.DataDirectory;
 import io.batonkv.server.persist.DirectoryLock;
-import io.batonkv.server.persist.JournalFile;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.TableWalk;
+import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -74,7 +75,9 @@ public final class Salvage {
   static Outcome run(Disk disk, Output output, long nowMs) throws IOException {
     List<Flaw> flaws = new ArrayList<>();
     Inventory inventory = Inventory.take(disk, flaws::add);
-    try (WorkerState worker = new WorkerState(Table.create(tableBytesFor(disk, inventory), 1))) {
+    try (RegionMemory memory = new NativePages().privateRegion(RegionMemory.MAX_BYTES);
+        WorkerState worker =
+            new WorkerState(new Table(new Region(memory, Region.Shape.DEFAULT, 1, 0), 0))) {
       for (int journal : inventory.durable().keySet()) {
         new JournalSalvage(disk, inventory, journal, worker, flaws::add).run();
       }
@@ -92,17 +95,6 @@ public final class Salvage {
     }
   }
 
-  /** A table is only shaped by this size, and takes more if it must. */
-  private static long tableBytesFor(Disk disk, Inventory inventory) throws IOException {
-    long bytes = 1 << 20;
-    for (JournalFile file : inventory.files()) {
-      try (Disk.File opened = disk.open(file.name())) {
-        bytes += 2 * opened.size();
-      }
-    }
-    return Math.min(bytes, RegionLayout.MAX_BYTES);
-  }
-
   private void copyEntries(EntrySink sink) throws IOException {
     Table table = worker.table();
     TableWalk walk = table.walk();
@@ -116,11 +108,12 @@ public final class Salvage {
       }
       ByteBuffer value = ByteBuffer.allocate(table.valueLength());
       table.copyValue(value, 0);
-      shards.set(Shards.of(Hash.ofKey(walk.key(), walk.keyOffset(), walk.keyLength())));
+      shards.set(Shards.of(walk.keyHash()));
       entries++;
-      bytes += walk.keyLength() + value.limit();
+      Item key = walk.key();
+      bytes += key.keyLength() + value.limit();
       sink.accept(
-          walk.key().slice(walk.keyOffset(), walk.keyLength()),
+          key.keyBuffer().slice(key.keyOffset(), key.keyLength()),
           value,
           table.version(),
           table.expiresAtMs());

@@ -3,7 +3,7 @@ package io.batonkv.server.persist;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.protocol.region.Item;
-import io.batonkv.server.engine.Table;
+import io.batonkv.server.table.Table;
 import io.batonkv.server.engine.WorkerState;
 import java.nio.ByteBuffer;
 
@@ -32,10 +32,9 @@ final class EntryBatch {
 
   static void apply(WorkerState contents, long keyHash, Item item, boolean delete) {
     if (delete) {
-      contents.find(item);
-      contents.table().remove();
+      contents.table().remove(keyHash, item);
     } else {
-      contents.put(item);
+      contents.table().put(keyHash, item);
     }
   }
 

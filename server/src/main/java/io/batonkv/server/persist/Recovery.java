@@ -1,10 +1,12 @@
 package io.batonkv.server.persist;
 
+import java.util.Arrays;
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
-import io.batonkv.server.engine.Table;
+import io.batonkv.server.table.Table;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
@@ -113,12 +115,7 @@ final class Recovery {
   }
 
   private void load(long bytes) throws IOException {
-    // A log may have held more at some point than it ends with.
-    long tableBytes = Math.max(settings.maxData(), previous.maxData());
-    Parallel.forEach(
-        workers,
-        settings.executor(),
-        i -> contents[i] = new WorkerState(Table.create(tableBytes, workers)));
+    Arrays.setAll(contents, i -> new WorkerState(new Table(settings.region(), i)));
     // With another number of workers, each reader may have batches for every table.
     long share = BATCH_BYTES / (previous.journals() == workers ? 1 : workers);
     int batchBytes = (int) Math.min(share, bytes);

@@ -4,11 +4,11 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.RetryTable;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Frame;
+import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.List;
 

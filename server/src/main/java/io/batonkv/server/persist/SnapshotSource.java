@@ -13,9 +13,9 @@ import static io.batonkv.server.persist.SnapshotFormat.THIRD;
 
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.RetryTable;
-import io.batonkv.server.engine.Table;
-import io.batonkv.server.engine.TableWalk;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.TableWalk;
 
 /** Turns a worker's contents into records, in steps between which they may change. */
 public final class SnapshotSource {
@@ -72,10 +72,10 @@ public final class SnapshotSource {
   }
 
   private void addEntry(SnapshotChunk chunk) {
-    int keyLength = walk.keyLength();
+    int keyLength = walk.key().keyLength();
     int bytes = ENTRY_KEY + keyLength + table.valueLength();
     int key = chunk.add(ENTRY, keyLength, table.version(), table.expiresAtMs(), bytes) + ENTRY_KEY;
-    chunk.buffer().put(key, walk.key(), walk.keyOffset(), keyLength);
+    walk.key().copyKey(chunk.buffer(), key);
     table.copyValue(chunk.buffer(), key + keyLength);
   }
 

@@ -7,10 +7,10 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Replica;
-import io.batonkv.server.engine.TableWalk;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.table.TableWalk;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
 import java.nio.ByteBuffer;
@@ -36,7 +36,6 @@ final class ShardEraser {
   private final BitSet walking = new BitSet(Shards.COUNT);
   private final ShardNote note = ShardNote.blank();
   private final Change delete = new Change();
-  private final Item item = new Item();
   private final ByteBuffer deleteBytes =
       ByteBuffer.allocate(Change.bytesFor(Limits.MAX_KEY_BYTES, 0)).order(LITTLE_ENDIAN);
   private @Nullable TableWalk walk;
@@ -94,7 +93,7 @@ final class ShardEraser {
     for (int i = 0; i < ENTRIES_PER_STEP && walk != null && replica.hasRoom(); i++) {
       TableWalk.Step step = walk.next();
       if (step == TableWalk.Step.ENTRY) {
-        deleteIfWanted(item.key(walk.key(), walk.keyOffset(), walk.keyLength()));
+        deleteIfWanted(walk.keyHash(), walk.key());
       } else if (step == TableWalk.Step.END) {
         finish();
         return;
@@ -117,8 +116,7 @@ final class ShardEraser {
     walk = walking.isEmpty() ? null : contents.table().walk();
   }
 
-  private void deleteIfWanted(Item key) {
-    long keyHash = key.keyHash();
+  private void deleteIfWanted(long keyHash, Item key) {
     if (walking.get(Shards.of(keyHash))) {
       delete.encode(deleteBytes, 0, true, key.value(EMPTY, 0, 0).stamp(0, 0)).unordered();
       replica.follow(delete, keyHash);

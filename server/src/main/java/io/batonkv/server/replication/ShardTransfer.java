@@ -5,18 +5,17 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.region.Item;
-import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.RetryTable;
-import io.batonkv.server.engine.Table;
-import io.batonkv.server.engine.TableWalk;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.TableWalk;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
 import java.nio.ByteBuffer;
@@ -47,7 +46,6 @@ final class ShardTransfer {
   private final BitSet shards = new BitSet(Shards.COUNT);
   private final ShardNote note = ShardNote.blank();
   private final Change change = new Change();
-  private final Item item = new Item();
   private @Nullable TableWalk walk;
   private RetryTable.@Nullable Cursor results;
   private long stepBytes;
@@ -117,14 +115,12 @@ final class ShardTransfer {
   }
 
   private void sendEntry(TableWalk from) {
-    int shard = Shards.of(Hash.ofKey(from.key(), from.keyOffset(), from.keyLength()));
+    int shard = Shards.of(from.keyHash());
     if (!shards.get(shard)) {
       return;
     }
-    int bytes = Change.bytesFor(from.keyLength(), table.valueLength());
-    item.key(from.key(), from.keyOffset(), from.keyLength())
-        .value(EMPTY, 0, 0)
-        .stamp(table.version(), table.expiresAtMs());
+    int bytes = Change.bytesFor(from.key().keyLength(), table.valueLength());
+    Item item = from.key().value(EMPTY, 0, 0).stamp(table.version(), table.expiresAtMs());
     ByteBuffer buffer = loop.buffers().take(bytes);
     table.copyValue(buffer, change.encode(buffer, 0, false, item).unordered().bytes());
     change.wrap(buffer, 0, bytes);

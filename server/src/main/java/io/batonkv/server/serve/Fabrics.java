@@ -2,10 +2,9 @@ package io.batonkv.server.serve;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.server.engine.Memfds;
 import io.batonkv.server.engine.NativePages;
-import io.batonkv.server.engine.Region;
+import io.batonkv.server.table.Region;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.connect.TcpListener;
 import io.batonkv.transport.link.FabricListener;
@@ -17,6 +16,7 @@ import io.batonkv.transport.shm.ShmDialer;
 import io.batonkv.transport.shm.ShmListener;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -29,14 +29,9 @@ import org.slf4j.LoggerFactory;
  * The fabrics that a node offers, and the region that they expose.
  *
  * @param excuses by name, why a fabric is not offered
- * @param memory in the shm folder if shm is offered, and otherwise private
- * @param region null if no fabric can READ it
+ * @param region in the shm folder if shm is offered, and otherwise private
  */
-record Fabrics(
-    List<FabricListener> listeners,
-    Map<String, String> excuses,
-    RegionMemory memory,
-    @Nullable Region region) {
+record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Region region) {
   private static final List<String> NAMES =
       List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME);
 
@@ -54,7 +49,7 @@ record Fabrics(
         .filter(name -> !wanted.contains(name))
         .forEach(name -> excuses.put(name, "it is not in --fabrics"));
     NativePages pages = new NativePages();
-    long limit = Region.wholePages(settings.regionSize());
+    long limit = settings.regionSize();
     ShmListener shm =
         wanted.contains(ShmDialer.NAME) ? openShm(settings, limit, pages, excuses) : null;
     RegionMemory memory = shm == null ? pages.privateRegion(limit) : shm.region();
@@ -80,19 +75,16 @@ record Fabrics(
     if (shm != null) {
       listeners.add(shm);
     }
-    Region region = listeners.isEmpty() ? null : Region.in(memory, settings.regionShape());
     if (wanted.contains(TcpDialer.NAME)) {
       listeners.add(new TcpListener());
     }
-    return new Fabrics(listeners, excuses, memory, region);
+    long nonce = new SecureRandom().nextLong();
+    return new Fabrics(
+        listeners, excuses, new Region(memory, settings.regionShape(), settings.workers(), nonce));
   }
 
   boolean offers(String name) {
     return listeners.stream().anyMatch(listener -> listener.name().equals(name));
-  }
-
-  RegionLayout layout() {
-    return region == null ? new RegionLayout(0, 0) : region.layout();
   }
 
   /** Leaves the memory, which workers may still be using. Harmless when repeated. */

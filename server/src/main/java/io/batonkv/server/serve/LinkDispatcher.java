@@ -54,7 +54,7 @@ final class LinkDispatcher implements Service.Reception {
     } else if (node == null) {
       throw control.stillStarting();
     }
-    ByteBuffer greeting = node.membership.greet(node.fabrics.layout()).encode();
+    ByteBuffer greeting = node.membership.greet(node.fabrics.region().layout().nonce()).encode();
     LinkLimit.Place place = node.workers.limit().admit();
     return new Service.Welcome(
         greeting,

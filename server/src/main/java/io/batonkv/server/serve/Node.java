@@ -122,10 +122,10 @@ public final class Node implements Closeable {
       control.beginReturn(identity);
     }
     Fabrics fabrics = Fabrics.open(settings);
-    shutdown.push(fabrics.memory()::close);
+    shutdown.push(fabrics.region().memory()::close);
     shutdown.push(fabrics::close);
     readiness.enter("recovering its data");
-    NodeStorage storage = new NodeStorage(settings, disk);
+    NodeStorage storage = new NodeStorage(settings, fabrics.region(), disk);
     shutdown.push(storage);
     readiness.enter("waiting for earlier leases to end");
     sleepUntil(takenAtNs + leaseWaitNs(settings, storage.previousLease()));
@@ -137,7 +137,7 @@ public final class Node implements Closeable {
     shutdown.push(() -> storage.stop(workers.intactStores()));
     shutdown.push(fabrics::close);
     shutdown.push(workers::stop);
-    workers.start(storage, fabrics.region(), identity != null, failure::complete);
+    workers.start(storage, identity != null, failure::complete);
     membership =
         new Membership(
             hostOf(settings, acceptor.address(), disk, fabrics, workers, storage), control);

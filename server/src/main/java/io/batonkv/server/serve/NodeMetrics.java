@@ -3,6 +3,7 @@ package io.batonkv.server.serve;
 import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.persist.Journal;
+import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.schedule.Scheduler;
 import java.util.List;
@@ -102,7 +103,13 @@ final class NodeMetrics {
     gauges.count(
         "region.evictions",
         "Entries pushed out of the region",
-        of(workers, WorkerCounters.Event.REGION_EVICTIONS));
+        () -> storage.contents().stream().mapToLong(each -> each.table().evictions()).sum());
+    RegionMemory region = storage.contents().get(0).table().region().memory();
+    gauges.level("region.bytes", "The memory that the region has taken", region::size);
+    gauges.level(
+        "entries.cold",
+        "Entries that are in Chronicle Map, and so read by RPC",
+        () -> storage.contents().stream().mapToLong(each -> each.table().coldSize()).sum());
   }
 
   private static void registerJournals(Gauges gauges, List<Journal> journals) {

@@ -4,9 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.server.cluster.ClusterSettings;
-import io.batonkv.server.engine.Region;
 import io.batonkv.server.persist.JournalSettings;
+import io.batonkv.server.table.Region;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.schedule.ScheduleSettings;
@@ -105,8 +106,15 @@ public final class NodeSettings {
     return get(Settings.MAX_DATA);
   }
 
+  /** The most that the region may grow to, in whole pages. */
   public long regionSize() {
-    return get(Settings.REGION_SIZE);
+    return requireNonNullElse(find(Settings.REGION_SIZE), Region.limitFor(maxData()))
+        & -RegionMemory.PAGE_BYTES;
+  }
+
+  /** About what the region takes when the store is full. */
+  public long fullRegionSize() {
+    return Math.min(regionSize(), maxData());
   }
 
   public int workers() {

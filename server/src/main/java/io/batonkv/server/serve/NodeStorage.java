@@ -1,15 +1,17 @@
 package io.batonkv.server.serve;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.persist.DataDirectory;
 import io.batonkv.server.persist.DataSettings;
 import io.batonkv.server.persist.Journal;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Table;
 import java.io.Closeable;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -21,6 +23,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.stream.Stream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,18 +36,29 @@ final class NodeStorage implements Closeable {
   private final List<WorkerState> contents;
   private final @Nullable DataDirectory directory;
   private final List<Journal> journals = new ArrayList<>();
+
+  /** Makes memory ready for the tables. A thread ends when it has been idle for a second. */
+  private final Executor background =
+      new ThreadPoolExecutor(
+          0,
+          Integer.MAX_VALUE,
+          1,
+          SECONDS,
+          new SynchronousQueue<>(),
+          task -> new Thread(task, "baton-memory"));
+
   private boolean synced;
 
   /** The disk is that of the data directory, and is locked. */
-  NodeStorage(NodeSettings settings, @Nullable Disk disk) throws IOException {
+  NodeStorage(NodeSettings settings, Region region, @Nullable Disk disk) throws IOException {
     capacity = new Capacity(settings.maxData());
     warnIfPastMemory(settings.maxData());
+    region.growOn(background);
     if (disk == null) {
       directory = null;
       contents =
-          Stream.generate(
-                  () -> new WorkerState(Table.create(settings.maxData(), settings.workers())))
-              .limit(settings.workers())
+          IntStream.range(0, settings.workers())
+              .mapToObj(i -> new WorkerState(new Table(region, i)))
               .toList();
       return;
     }
@@ -52,7 +66,7 @@ final class NodeStorage implements Closeable {
         DataDirectory.open(
             disk,
             new DataSettings(
-                settings.workers(),
+                region,
                 capacity,
                 settings.journal(),
                 new SecureRandom().nextLong(),
@@ -82,6 +96,7 @@ final class NodeStorage implements Closeable {
     if (directory != null) {
       directory.beginServing(lease);
     }
+    contents.get(0).table().prepareOn(background);
   }
 
   /** Opens the next worker's journal, unless the node keeps nothing. */

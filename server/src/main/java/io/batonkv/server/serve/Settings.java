@@ -9,8 +9,8 @@ import io.batonkv.server.config.Commands;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.UsageException;
 import io.batonkv.server.config.UserFiles;
-import io.batonkv.server.engine.Region;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.table.Region;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.rdma.RdmaDialer;
@@ -190,8 +190,9 @@ public final class Settings {
           Setting.of(
               "region-size",
               SettingType.size(MIN_SIZE, MAX_SIZE),
-              "256MiB",
-              "The cache that rdma and shm clients read for themselves. Allow 512 bytes for each hot key, or twice the entry's size if that is more."));
+              null,
+              "what the data needs",
+              "The most that the region may grow to. Entries that it has no room for are kept in Chronicle Map, and read by RPC until they are hot."));
   public static final Setting<Long> BUFFER_POOL =
       add(
           Setting.of(
@@ -328,19 +329,19 @@ public final class Settings {
       add(
           Setting.of(
                   "inline-size",
-                  SettingType.size(0, Bucket.ROOM_BYTES),
-                  (long) Bucket.ROOM_BYTES,
+                  SettingType.size(0, Bucket.MAX_INLINE_BYTES),
+                  (long) Bucket.MAX_INLINE_BYTES,
                   "",
-                  "The largest entry, with 11 bytes of header, that the region keeps in its bucket, where one READ finds it.")
+                  "The largest entry, with 10 bytes of header, that the region keeps in its bucket, where one READ finds it.")
               .tunedOn(READS, "0 64 128 240"));
   public static final Setting<Integer> BUCKET_PERCENT =
       add(
           Setting.of(
                   "bucket-percent",
                   SettingType.count(1, 95),
-                  Region.DEFAULT_BUCKET_PERCENT,
+                  Region.Shape.DEFAULT.bucketPercent(),
                   "",
-                  "The part of the region that is buckets. The rest holds the entries that are not kept in them.")
+                  "The part of --region-size that buckets may take. The rest is kept for the entries that are not in them.")
               .tunedOn(READS, "2 5 10 25 50 75 90"));
 
   private Settings() {}

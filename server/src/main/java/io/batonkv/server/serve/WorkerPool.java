@@ -1,9 +1,6 @@
 package io.batonkv.server.serve;
 
 import io.batonkv.server.cluster.NodeContext;
-import io.batonkv.server.engine.Readers;
-import io.batonkv.server.engine.Region;
-import io.batonkv.server.engine.RegionWriter;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
 import io.batonkv.server.engine.WorkerCounters;
@@ -25,7 +22,6 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** A node's workers, each with its thread, store and share of the region. */
 final class WorkerPool {
@@ -67,13 +63,9 @@ final class WorkerPool {
    * @param member the node is in a cluster, so it may change nothing before it has a lease
    * @param onFailure hears of any of their threads that dies
    */
-  void start(
-      NodeStorage storage, @Nullable Region region, boolean member, Consumer<Throwable> onFailure)
+  void start(NodeStorage storage, boolean member, Consumer<Throwable> onFailure)
       throws IOException {
     int count = settings.workers();
-    if (region != null) {
-      region.lieDormant();
-    }
     StoreSettings shared =
         new StoreSettings(
             count, storage.capacity(), settings.lease().toNanos(), System::currentTimeMillis);
@@ -85,11 +77,6 @@ final class WorkerPool {
       thread.execute(() -> thread.loop().buffers().share(budget.spareBuffers()));
       AsyncSteps.whenDone(thread.ended(), none -> {}, onFailure);
       WorkerCounters counters = new WorkerCounters();
-      RegionWriter writer =
-          region == null
-              ? null
-              : new RegionWriter(
-                  region, i, count, () -> counters.add(WorkerCounters.Event.REGION_EVICTIONS));
       Journal journal =
           storage.nextJournal(
               new Journal.Owner(
@@ -97,8 +84,7 @@ final class WorkerPool {
                   thread::wake,
                   job -> new ThreadRunner("baton-" + job + suffix, onFailure)));
       Log log = journal == null ? Log.NONE : journal.log();
-      Store store =
-          new Store(thread.loop(), i, storage.contents().get(i), writer, log, shared, counters);
+      Store store = new Store(thread.loop(), i, storage.contents().get(i), log, shared, counters);
       if (member) {
         store.servingState().setLease(() -> 0);
       }
@@ -112,19 +98,9 @@ final class WorkerPool {
               .map(rail -> rail.scheduler().addWorker(thread.loop(), thread))
               .toList();
       Window onTcp = tcp.addWorker(thread.loop(), thread);
-      Readers readers = region == null ? null : new Readers(region, thread.loop());
       // Only a NIC has a cache to take turns at, so shm links go with tcp's.
       BiConsumer<Link, Runnable> serve =
-          (link, leave) -> {
-            Runnable onEnd = leave;
-            if (readers != null && link.reachesRegion()) {
-              readers.add();
-              onEnd =
-                  () -> {
-                    readers.remove();
-                    leave.run();
-                  };
-            }
+          (link, onEnd) -> {
             if (link.transfers() != null) {
               worker.serve(link, onRails.get(link.rail()), rails.open(link.rail()), onEnd);
             } else {

@@ -3,6 +3,7 @@ package io.batonkv.server.crash;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -121,7 +122,7 @@ class ShmLeftoversTest {
       assertTrue(said.contains("it has 20971520 bytes free") && said.contains("--shm-size"), said);
       assertEquals(12 << 20, region.size());
       rig.onAccepted(Probe::new);
-      assertTrue(Rig.await(rig.dial(Link::reachesRegion)));
+      assertNotNull(Rig.await(rig.dial(Link::oneSided)));
     }
   }
 

@@ -11,6 +11,7 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.server.simulation.Value;
 import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.link.Loop;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -29,8 +30,7 @@ final class ExpirySweeperTest {
   private final Capacity capacity = new Capacity(8 << 20);
   private final WorkerCounters counters = new WorkerCounters();
 
-  @AutoClose
-  private final WorkerState contents = new WorkerState(Table.create(capacity.maxBytes(), 1));
+  @AutoClose private final WorkerState contents = new WorkerState(Tables.create());
 
   private Store store = newStore(capacity);
 
@@ -101,7 +101,8 @@ final class ExpirySweeperTest {
   @Test
   void entriesThatAStartFindsAreSweptWithNoRequest() {
     ByteBuffer key = ByteBuffer.allocate(8);
-    contents.put(new Item().key(key, 0, 8).stamp(1, clock.wallMs() - 1));
+    Item entry = new Item().key(key, 0, 8).stamp(1, clock.wallMs() - 1);
+    contents.table().put(entry.keyHash(), entry);
     store = newStore(new Capacity(capacity.maxBytes()));
     pass(1000);
     assertEquals(0, contents.table().size());
@@ -118,7 +119,7 @@ final class ExpirySweeperTest {
 
   private Store newStore(Capacity limit) {
     StoreSettings settings = new StoreSettings(1, limit, 1, clock::wallMs);
-    return new Store(loop, 0, contents, null, Log.NONE, settings, counters);
+    return new Store(loop, 0, contents, Log.NONE, settings, counters);
   }
 
   private void execute(SimulatedCommand command) {

@@ -14,11 +14,13 @@ import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.protocol.region.Item;
-import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.serve.Worker;
 import io.batonkv.server.serve.WorkerLimits;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.SeededWire;
@@ -44,7 +46,7 @@ import org.junit.jupiter.api.Test;
 class ScannerTest {
   private static final ByteBuffer VALUE = ByteBuffer.allocate(400);
 
-  /** Of every length up to past the hash's stripe, since the order rests on the table's hash. */
+  /** Of every length up to past the hash's stripe. */
   private static final List<String> KEYS =
       IntStream.range(0, 6000).mapToObj(i -> i + "x".repeat(i % 70)).sorted().toList();
 
@@ -62,7 +64,7 @@ class ScannerTest {
     nodes.addAll(List.of(new Shaped(1, 1 << 18), new Shaped(3, 8 << 20), new Shaped(2, 256 << 20)));
     SplittableRandom random = new SplittableRandom(1);
     ScanCursor cursor = new ScanCursor(new byte[0]);
-    // The first pages split the shards no further than they must, so that some end in mid-segment.
+    // The first pages split the shards no further than they must, so that some end in mid-range.
     for (int page = 0; !cursor.isAtEnd(); page++) {
       Shaped node = nodes.get(page % 2 == 0 ? 0 : random.nextInt(nodes.size()));
       int closed = page % 5 == 4 ? random.nextInt(7) : -1;
@@ -119,16 +121,21 @@ class ScannerTest {
     private final List<Worker> allWorkers = new ArrayList<>();
     private final Session session;
 
-    Shaped(int workers, long maxBytes) {
+    Shaped(int workers, long regionBytes) {
       StoreSettings settings = new StoreSettings(workers, new Capacity(1L << 30), 1, () -> 1);
-      IntStream.range(0, workers)
-          .forEach(i -> contents.add(new WorkerState(Table.create(maxBytes, workers))));
+      Region region = Tables.region(regionBytes, workers, 1);
+      IntStream.range(0, workers).forEach(i -> contents.add(new WorkerState(new Table(region, i))));
       KEYS.stream()
           .map(ScannerTest::item)
-          .forEach(item -> contents.get(WorkerState.ownerOf(shardOf(item), workers)).put(item));
+          .forEach(
+              item ->
+                  contents
+                      .get(WorkerState.ownerOf(shardOf(item), workers))
+                      .table()
+                      .put(item.keyHash(), item));
       for (int i = 0; i < workers; i++) {
         WorkerCounters counters = new WorkerCounters();
-        stores.add(new Store(wire.loop, i, contents.get(i), null, Log.NONE, settings, counters));
+        stores.add(new Store(wire.loop, i, contents.get(i), Log.NONE, settings, counters));
         allWorkers.add(
             new Worker(
                 wire.loop,
@@ -197,7 +204,7 @@ class ScannerTest {
           new Connection(
               link[0],
               new Route("the node", "memory", "", true),
-              Greeting.alone(new RegionLayout(0, 1), new Roster(1, List.of())).encode()));
+              Greeting.alone(1, new Roster(1, List.of())).encode()));
     }
   }
 }

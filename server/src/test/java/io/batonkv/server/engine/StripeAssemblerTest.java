@@ -13,6 +13,7 @@ import io.batonkv.protocol.wire.Status;
 import io.batonkv.protocol.wire.Stripe;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.simulation.SimulatedCommand;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.BufferBudget;
 import java.net.ProtocolException;
@@ -71,9 +72,9 @@ class StripeAssemblerTest {
   @Test
   void aValueKeepsItsRoomInThePoolWhileItsWriteWaitsForOtherCopies() throws ProtocolException {
     Capacity capacity = new Capacity(1 << 20);
-    try (WorkerState contents = new WorkerState(Table.create(capacity.maxBytes(), 1))) {
+    try (WorkerState contents = new WorkerState(Tables.create())) {
       StoreSettings settings = new StoreSettings(1, capacity, 0, () -> 1);
-      Store store = new Store(loop, 0, contents, null, Log.NONE, settings, new WorkerCounters());
+      Store store = new Store(loop, 0, contents, Log.NONE, settings, new WorkerCounters());
       store.keepWithin(budget);
       store.replica().setReplicated(Shards.of(1), 0);
       store.execute(stripe(0, 3, BYTES), 1, replies);

@@ -2,17 +2,18 @@ package io.batonkv.server.lean;
 
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
-import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Memfds;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.serve.Worker;
 import io.batonkv.server.serve.WorkerLimits;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.connect.Acceptor;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.connect.Service;
@@ -51,13 +52,14 @@ final class PatientNode implements AutoCloseable {
     Capacity capacity = new Capacity(256 << 20);
     StoreSettings settings = new StoreSettings(WORKERS, capacity, 1, System::currentTimeMillis);
     Scheduler scheduler = new Scheduler(ScheduleSettings.OFF);
+    Region region = Tables.region(capacity.maxBytes(), WORKERS, 1);
     List<Worker> workers = new ArrayList<>();
     for (int i = 0; i < WORKERS; i++) {
       LoopThread thread = new LoopThread("test-worker-" + i);
       WorkerCounters counters = new WorkerCounters();
-      tables.add(Table.create(capacity.maxBytes(), WORKERS));
+      tables.add(new Table(region, i));
       WorkerState state = new WorkerState(tables.get(i));
-      Store store = new Store(thread.loop(), i, state, null, Log.NONE, settings, counters);
+      Store store = new Store(thread.loop(), i, state, Log.NONE, settings, counters);
       WorkerLimits limits = new WorkerLimits(pool, thread, 0, Batching.DEFAULT);
       Worker worker =
           new Worker(thread.loop(), thread::wake, store, counters, workers, WORKERS, limits);
@@ -74,7 +76,7 @@ final class PatientNode implements AutoCloseable {
             Secret.NONE,
             List.of(shm, new TcpListener()),
             Map.of(),
-            Greeting.alone(new RegionLayout(0, 0), new Roster(1, List.of())).encode(),
+            Greeting.alone(1, new Roster(1, List.of())).encode(),
             () -> owners.get(links.getAndIncrement() % WORKERS)));
   }
 

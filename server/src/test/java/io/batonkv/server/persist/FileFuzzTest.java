@@ -6,7 +6,6 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.region.RegionLayout;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Checksums;
 import io.batonkv.server.log.DamagedFileException;
@@ -23,6 +22,8 @@ import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.server.simulation.SimulatedNode;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.link.Fuzzer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -45,7 +46,7 @@ final class FileFuzzTest {
   private static final int SEEDS = 2500;
 
   @AutoClose final CapturedLog log = new CapturedLog();
-  @AutoClose private final Table table = Table.create(1 << 20, 1);
+  @AutoClose private final Table table = Tables.create();
   private Map<String, byte[]> files;
   private DirectoryState state;
   private int refusals;

@@ -10,10 +10,10 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.link.Loop;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -27,7 +27,7 @@ final class HandoverTest {
   private static final long SELF = 1;
   private static final long SUCCESSOR = 2;
 
-  @AutoClose final WorkerState contents = new WorkerState(Table.create(1 << 16, 1));
+  @AutoClose final WorkerState contents = new WorkerState(Tables.create());
   private final List<ShardReport> reports = new ArrayList<>();
 
   @Test
@@ -46,7 +46,7 @@ final class HandoverTest {
   private void applyHandoverIn(long epoch) {
     Loop loop = new Loop(() -> 0);
     StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), 1, () -> 1);
-    Store store = new Store(loop, 0, contents, null, Log.NONE, settings, new WorkerCounters());
+    Store store = new Store(loop, 0, contents, Log.NONE, settings, new WorkerCounters());
     List<ShardCopy> copies =
         List.of(
             new ShardCopy(SELF, ShardCopy.State.IN_SYNC),

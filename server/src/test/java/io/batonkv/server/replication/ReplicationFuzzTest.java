@@ -13,7 +13,6 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
@@ -21,6 +20,7 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.simulation.CapturedLog;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.Fuzzer;
@@ -106,10 +106,9 @@ final class ReplicationFuzzTest {
   private void converse(long primary, SplittableRandom random, List<byte[]> frames) {
     SeededWire wire = new SeededWire(random.nextLong());
     SeededWire.End[] link = wire.connect();
-    try (WorkerState contents = new WorkerState(Table.create(1 << 16, 1))) {
+    try (WorkerState contents = new WorkerState(Tables.create())) {
       StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), TICK_NS, () -> 1);
-      Store store =
-          new Store(wire.loop, 0, contents, null, Log.NONE, settings, new WorkerCounters());
+      Store store = new Store(wire.loop, 0, contents, Log.NONE, settings, new WorkerCounters());
       Queue<CompletableFuture<Connection>> dials = new ArrayDeque<>();
       dials.add(
           CompletableFuture.completedFuture(

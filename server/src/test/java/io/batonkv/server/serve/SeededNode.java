@@ -10,21 +10,19 @@ import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.server.engine.Capacity;
-import io.batonkv.server.engine.Region;
-import io.batonkv.server.engine.RegionWriter;
-import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.ServingState;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.Deferred;
-import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.rpc.BufferBudget;
@@ -63,7 +61,7 @@ final class SeededNode implements AutoCloseable {
 
   private final List<Worker> workers = new ArrayList<>();
   private final List<Window> windows = new ArrayList<>();
-  private final List<Table> tables = new ArrayList<>();
+  final List<Table> tables = new ArrayList<>();
 
   SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule) {
     this(seed, regionBytes, workerCount, schedule, worker -> Log.NONE);
@@ -88,26 +86,18 @@ final class SeededNode implements AutoCloseable {
     WorkerLimits limits =
         new WorkerLimits(BufferBudget.unlimited(), Runnable::run, idleTimeoutNs, Batching.DEFAULT);
     wire = new SeededWire(seed);
-    region = new Region(new RegionMemory(regionBytes), Regions.SHAPE, seed);
+    region = Tables.region(regionBytes, workerCount, seed);
     wire.expose(region.memory());
     Scheduler scheduler = new Scheduler(schedule);
     Capacity capacity = new Capacity(64 << 20);
     StoreSettings settings = new StoreSettings(workerCount, capacity, LEASE_NS, this::nowMs);
     for (int i = 0; i < workerCount; i++) {
       windows.add(scheduler.addWorker(wire.loop, task -> wire.loop.defer(new Deferred(task))));
-      tables.add(Table.create(capacity.maxBytes(), workerCount));
-      RegionWriter writer =
-          new RegionWriter(
-              region, i, workerCount, () -> counters.add(WorkerCounters.Event.REGION_EVICTIONS));
+      tables.add(new Table(region, i));
       Store store =
           new Store(
-              wire.loop,
-              i,
-              new WorkerState(tables.get(i)),
-              writer,
-              logs.apply(i),
-              settings,
-              counters);
+              wire.loop, i, new WorkerState(tables.get(i)), logs.apply(i), settings, counters);
+
       store.servingState().setLease(() -> serves.getAsBoolean() ? ServingState.FOR_EVER : 0);
       workers.add(new Worker(wire.loop, () -> {}, store, counters, workers, workerCount, limits));
     }
@@ -169,6 +159,6 @@ final class SeededNode implements AutoCloseable {
         new Connection(
             link[0],
             new Route("the node", "memory", "", true),
-            Greeting.alone(region.layout(), new Roster(1, List.of())).encode()));
+            Greeting.alone(region.layout().nonce(), new Roster(1, List.of())).encode()));
   }
 }

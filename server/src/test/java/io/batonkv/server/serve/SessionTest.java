@@ -1,5 +1,6 @@
 package io.batonkv.server.serve;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -10,15 +11,16 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.CallFailure;
 import io.batonkv.client.internal.Session;
-import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
-import io.batonkv.server.engine.Region;
-import io.batonkv.server.engine.RegionWriter;
-import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.WorkerCounters;
-import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -62,10 +64,28 @@ class SessionTest {
     put(1000, 0);
     assertEquals("2 READ, 1000 B", get());
     assertEquals("1 READ, 1000 B", get());
-    put(1001, 0);
-    assertEquals("1 READ, 1001 B", get());
+    put(1000, 0);
+    assertEquals("1 READ, 1000 B", get());
     put(2000, 0);
     assertEquals("3 READ, 2000 B", get());
+  }
+
+  @Test
+  void aShardThatHasGrownCostsOneRpcWhichBringsItsLayout() {
+    put(64, 0);
+    get();
+    long keyHash = Hash.ofKey(KEY, 0, KEY.limit());
+    Table table = node.tables.get(WorkerState.ownerOf(Shards.of(keyHash), 2));
+    Item other = new Item().key(ByteBuffer.allocate(4).order(LITTLE_ENDIAN), 0, 4).stamp(1, 0);
+    for (int i = 0; node.region.layout().version() == 0; i++) {
+      other.keyBuffer().putInt(0, i);
+      if (Shards.of(other.keyHash()) == Shards.of(keyHash)) {
+        table.put(other.keyHash(), other);
+      }
+    }
+
+    assertEquals("3 READ, rpc, 64 B", get());
+    assertEquals("1 READ, 64 B", get());
   }
 
   @Test
@@ -126,14 +146,11 @@ class SessionTest {
   void memoryFromAnotherStartOrEpochNeverVerifies() {
     put(64, 0);
     get();
-    RegionLayout layout = node.region.layout();
     for (long epoch = 1; epoch <= 2; epoch++) {
-      Region other =
-          new Region(
-              new RegionMemory(layout.size()), Regions.SHAPE, epoch == 1 ? 99 : layout.nonce());
-      RegionWriter writer = new RegionWriter(other, 0, 1, () -> {});
+      Region other = Tables.region(1 << 20, 1, epoch == 1 ? 99 : node.region.layout().nonce());
+      Table table = new Table(other, 0);
       for (int shard = 0; shard < Shards.COUNT; shard++) {
-        writer.open(shard, epoch);
+        table.open(shard, epoch);
       }
       node.wire.expose(other.memory());
       assertEquals("3 READ, rpc, 64 B", get());

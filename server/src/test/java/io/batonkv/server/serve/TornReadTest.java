@@ -1,5 +1,6 @@
 package io.batonkv.server.serve;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -7,10 +8,12 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.Session;
-import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.schedule.ScheduleSettings;
@@ -29,12 +32,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Readers race overwrites, deletes, expiry and eviction, while a seed copies each READ one cache
- * line at a time, in any order, with the node's writes in between.
+ * Readers race overwrites, deletes, expiry, growth and moves between the two homes, while a seed
+ * copies each READ one cache line at a time, in any order, with the node's writes in between.
  */
 @Tag("untimed")
 class TornReadTest {
-  private static final long REGION_BYTES = RegionLayout.MIN_BYTES;
+  private static final long REGION_BYTES = 384 << 10;
   private static final int HOT_KEYS = 6;
   private static final int[] SIZES = {8, 30, 64, 100, 200, 300, 310, 700, 1500};
 
@@ -42,18 +45,47 @@ class TornReadTest {
   @ValueSource(longs = {1, 2, 3, 4, 5, 6})
   void noReaderSeesATornForeignOrStaleValue(long seed) throws IOException {
     try (Race race = new Race(seed)) {
-      assertTrue(race.load() >= 10 * REGION_BYTES);
+      assertTrue(race.load() >= 4 * REGION_BYTES);
       race.run(150_000);
 
       assertTrue(race.node.wire.tornReads() > 20, race.node.wire.tornReads() + " READs were torn");
       assertTrue(race.oneSidedGets() > 1000, race.oneSidedGets() + " GETs were one-sided");
-      assertTrue(race.node.counters.get(WorkerCounters.Event.REGION_EVICTIONS) > 1000);
+      assertTrue(race.node.tables.stream().mapToLong(Table::evictions).sum() > 200);
       assertTrue(race.node.counters.get(WorkerCounters.Event.ENTRIES_EXPIRED) > 10);
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(longs = {1, 2, 3})
+  void norWhileShardsGrowAndShrink(long seed) throws IOException {
+    try (Race race = new Race(seed, 4 << 20, oneShardsKeys())) {
+      for (int round = 0; round < 4; round++) {
+        race.deletes = round % 2 == 0 ? 1 : 8;
+        race.run(40_000);
+      }
+
+      long resizes = race.node.region.layout().version();
+      assertTrue(resizes > 12, resizes + " resizes");
+      assertTrue(race.node.wire.tornReads() > 20, race.node.wire.tornReads() + " READs were torn");
+      assertTrue(race.oneSidedGets() > 1000, race.oneSidedGets() + " GETs were one-sided");
+    }
+  }
+
+  private static Stream<byte[]> keys() {
+    return IntStream.iterate(0, i -> i + 1).mapToObj(i -> ("key" + i).getBytes(UTF_8));
+  }
+
+  private static Stream<byte[]> oneShardsKeys() {
+    return keys()
+        .filter(
+            key ->
+                Shards.of(Hash.ofKey(ByteBuffer.wrap(key).order(LITTLE_ENDIAN), 0, key.length))
+                    == 0)
+        .limit(300);
+  }
+
   @Test
-  void aRegionThatStopsFollowingTheTableIsCaught() throws IOException {
+  void memoryThatStopsChangingIsCaught() throws IOException {
     try (Race race = new Race(1)) {
       race.load();
       race.run(20_000);
@@ -70,18 +102,23 @@ class TornReadTest {
     final SeededNode node;
     private final SplittableRandom random;
     private final List<Session> sessions;
-    private final List<KeyHistory> keys =
-        IntStream.range(0, 4500)
-            .mapToObj(i -> new KeyHistory(("key" + i).getBytes(UTF_8)))
-            .toList();
+    private final List<KeyHistory> keys;
     private final Set<KeyHistory> beingWritten = new HashSet<>();
     private int inFlight;
 
+    /** Of the eight in twenty operations that write. */
+    int deletes = 1;
+
     Race(long seed) throws IOException {
+      this(seed, REGION_BYTES, keys().limit(4500));
+    }
+
+    Race(long seed, long regionBytes, Stream<byte[]> names) throws IOException {
+      keys = names.map(KeyHistory::new).toList();
       ScheduleSettings schedule =
           new ScheduleSettings(
               true, Duration.ofMillis(2), seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE);
-      node = new SeededNode(seed, REGION_BYTES, 1 + (int) (seed % 3), schedule);
+      node = new SeededNode(seed, regionBytes, 1 + (int) (seed % 3), schedule);
       random = new SplittableRandom(seed);
       sessions = Stream.generate(node::connect).limit(5).toList();
     }
@@ -116,7 +153,7 @@ class TornReadTest {
         submit(
             call(done -> key.endRead(floor, valueOf(done), node.nowMs()))
                 .get(ByteBuffer.wrap(key.key)));
-      } else if (choice == 12) {
+      } else if (choice < 12 + deletes) {
         key.beginDelete();
         submit(write(key, 0).prepare(Operation.DELETE, Request.ANY_VERSION, 0).key(key.key));
       } else {

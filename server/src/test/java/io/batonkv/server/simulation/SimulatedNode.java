@@ -16,6 +16,7 @@ import io.batonkv.server.persist.DataDirectory;
 import io.batonkv.server.persist.DataSettings;
 import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.JournalSettings;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.link.Loop;
 import java.io.IOException;
 import java.time.Duration;
@@ -63,7 +64,12 @@ public final class SimulatedNode implements AutoCloseable {
         DataDirectory.open(
             disk,
             new DataSettings(
-                settings.workers, capacity, journal, newId, clock.wallMs(), Runnable::run));
+                Tables.region(1 << 20, settings.workers, newId),
+                capacity,
+                journal,
+                newId,
+                clock.wallMs(),
+                Runnable::run));
   }
 
   public DataDirectory directory() {
@@ -97,7 +103,7 @@ public final class SimulatedNode implements AutoCloseable {
       VirtualRunner thread = newThread(WORKER);
       Journal journal = directory.journal(new Journal.Owner(loop, thread::wake, this::newThread));
       Log log = tap.apply(i, journal.log());
-      Store store = new Store(loop, i, contents.get(i), null, log, shared, new WorkerCounters());
+      Store store = new Store(loop, i, contents.get(i), log, shared, new WorkerCounters());
       Member member = new Member(store, journal, thread, new ArrayDeque<>());
       members.add(member);
       store.wakeBy(thread::wake);

@@ -3,9 +3,9 @@ package io.batonkv.server.simulation;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
-import io.batonkv.server.engine.Table;
-import io.batonkv.server.engine.TableWalk;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.table.TableWalk;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +23,7 @@ public record Value(String text, long version, long expiresAtMs) {
         if (step == TableWalk.Step.ENTRY) {
           ByteBuffer bytes = ByteBuffer.allocate(table.valueLength());
           table.copyValue(bytes, 0);
-          String key = text(walk.key(), walk.keyOffset(), walk.keyLength());
+          String key = text(walk.key().keyBuffer(), walk.key().keyOffset(), walk.key().keyLength());
           Value value =
               new Value(text(bytes, 0, bytes.capacity()), table.version(), table.expiresAtMs());
           assertNull(values.put(key, value), "two workers have the key");

@@ -65,11 +65,6 @@ public interface Link {
     return oneSided() instanceof Transfers transfers ? transfers : null;
   }
 
-  /** Whether the fabric lets its clients READ the node's region. Either end may ask. */
-  default boolean reachesRegion() {
-    return oneSided() != null;
-  }
-
   /** Which of the node's rails it runs on. Both ends give the same number. */
   default int rail() {
     return 0;

@@ -152,11 +152,6 @@ final class ShmLink implements Link {
   }
 
   @Override
-  public boolean reachesRegion() {
-    return true;
-  }
-
-  @Override
   public String peer() {
     return peer;
   }

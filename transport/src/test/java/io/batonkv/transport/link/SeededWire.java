@@ -154,7 +154,7 @@ public final class SeededWire {
 
     @Override
     public OneSided oneSided() {
-      return this;
+      return region == null ? null : this;
     }
 
     @Override

@@ -1,15 +1,17 @@
 package io.batonkv.server.simulation.cluster;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Authorities;
 import io.batonkv.server.engine.Capacity;
-import io.batonkv.server.engine.Table;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -90,7 +92,8 @@ final class Convergence {
     List<Object> copy = new ArrayList<>(List.of(contents.epoch(shard), contents.index(shard)));
     Table table = contents.table();
     for (SimulatedKey key : world.keys) {
-      if (key.shard == shard && table.find(key.buffer(), 0, key.bytes.length)) {
+      Item item = new Item().key(key.buffer().order(LITTLE_ENDIAN), 0, key.bytes.length);
+      if (key.shard == shard && table.find(item.keyHash(), item)) {
         ByteBuffer value = ByteBuffer.allocate(table.valueLength());
         table.copyValue(value, 0);
         copy.add(key + " = " + UTF_8.decode(value).toString().strip() + " at " + table.version());

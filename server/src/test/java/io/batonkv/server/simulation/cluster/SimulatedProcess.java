@@ -7,13 +7,9 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Roster;
-import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.server.cluster.Identities;
 import io.batonkv.server.cluster.NodeIdentity;
 import io.batonkv.server.engine.Capacity;
-import io.batonkv.server.engine.Region;
-import io.batonkv.server.engine.RegionWriter;
-import io.batonkv.server.engine.Regions;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
 import io.batonkv.server.engine.WorkerCounters;
@@ -25,7 +21,8 @@ import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.JournalSettings;
 import io.batonkv.server.serve.Worker;
 import io.batonkv.server.serve.WorkerLimits;
-import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.server.table.Region;
+import io.batonkv.server.table.Tables;
 import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
@@ -58,7 +55,7 @@ final class SimulatedProcess {
     this.machine = machine;
     this.disk = disk;
     SplittableRandom random = world.random;
-    region = new Region(new RegionMemory(RegionLayout.MIN_BYTES), Regions.SHAPE, random.nextLong());
+    region = Tables.region(512 << 10, workers, random.nextLong());
     JournalSettings journal =
         new JournalSettings(world.fsync, random.nextInt(3) == 0 ? 8 << 10 : 256 << 10);
     try {
@@ -66,7 +63,7 @@ final class SimulatedProcess {
           DataDirectory.open(
               disk,
               new DataSettings(
-                  workers,
+                  region,
                   capacity,
                   journal,
                   random.nextLong(),
@@ -98,8 +95,8 @@ final class SimulatedProcess {
 
   Greeting greeting() {
     return member == null
-        ? Greeting.alone(region.layout(), new Roster(World.CLUSTER, List.of()))
-        : Greeting.of(region.layout(), id(), member.map());
+        ? Greeting.alone(region.layout().nonce(), new Roster(World.CLUSTER, List.of()))
+        : Greeting.of(region.layout().nonce(), id(), member.map());
   }
 
   SimulatedThread newThread() {
@@ -184,10 +181,8 @@ final class SimulatedProcess {
           directory.journal(
               new Journal.Owner(
                   thread.loop, thread::wake, job -> new DiskRunner(diskThread, syncNs)));
-      RegionWriter writer = new RegionWriter(region, i, count, () -> {});
       Store store =
-          new Store(
-              thread.loop, i, directory.contents().get(i), writer, journal.log(), shared, counters);
+          new Store(thread.loop, i, directory.contents().get(i), journal.log(), shared, counters);
       Worker worker =
           new Worker(
               thread.loop,
