@@ -3,8 +3,8 @@ package io.batonkv.server.persist;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.protocol.region.Item;
-import io.batonkv.server.table.Table;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 
 /**

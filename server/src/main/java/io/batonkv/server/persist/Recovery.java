@@ -1,19 +1,18 @@
 package io.batonkv.server.persist;
 
-import java.util.Arrays;
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
-import io.batonkv.server.table.Table;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.DiskSpace;
 import io.batonkv.server.log.FileHeader;
+import io.batonkv.server.table.Table;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;

@@ -1,7 +1,6 @@
 package io.batonkv.server.serve;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
@@ -22,7 +21,6 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
-import java.util.stream.Stream;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -37,16 +35,7 @@ final class NodeStorage implements Closeable {
   private final @Nullable DataDirectory directory;
   private final List<Journal> journals = new ArrayList<>();
 
-  /** Makes memory ready for the tables. A thread ends when it has been idle for a second. */
-  private final Executor background =
-      new ThreadPoolExecutor(
-          0,
-          Integer.MAX_VALUE,
-          1,
-          SECONDS,
-          new SynchronousQueue<>(),
-          task -> new Thread(task, "baton-memory"));
-
+  private final Executor background = passingThreads();
   private boolean synced;
 
   /** The disk is that of the data directory, and is locked. */
@@ -71,7 +60,7 @@ final class NodeStorage implements Closeable {
                 settings.journal(),
                 new SecureRandom().nextLong(),
                 System.currentTimeMillis(),
-                passingThreads()));
+                background));
     contents = directory.contents();
   }
 
@@ -127,7 +116,7 @@ final class NodeStorage implements Closeable {
     contents.forEach(WorkerState::close);
   }
 
-  /** Its threads end by themselves once a start or a stop has no more work for them. */
+  /** Its threads end by themselves once there is no more work for them. */
   private static Executor passingThreads() {
     return new ThreadPoolExecutor(
         0,
