@@ -1,5 +1,6 @@
 package io.batonkv.server.engine;
 
+import java.util.EnumSet;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
@@ -25,6 +26,9 @@ public final class WorkerCounters {
     LINKS_MALFORMED
   }
 
+  private static final Event[] REQUESTS =
+      EnumSet.range(Event.REQUESTS_GET, Event.REQUESTS_TURNED_AWAY).toArray(Event[]::new);
+
   private final AtomicLongArray counts = new AtomicLongArray(Event.values().length);
 
   @SuppressWarnings("EnumOrdinal") // An index in memory only.
@@ -35,5 +39,14 @@ public final class WorkerCounters {
   @SuppressWarnings("EnumOrdinal")
   public long get(Event event) {
     return counts.getOpaque(event.ordinal());
+  }
+
+  /** Of all kinds, those passed on to other workers included. */
+  public long requests() {
+    long sum = 0;
+    for (Event event : REQUESTS) {
+      sum += get(event);
+    }
+    return sum;
   }
 }

@@ -15,6 +15,11 @@ public interface BlockingRunner {
   /** Has the chore called again soon, even if a call is under way. From any thread. */
   void wake();
 
+  /** The chore has done what the worker waits for. The runner may see to that in another way. */
+  default void onResults(Runnable wakeWorker) {
+    wakeWorker.run();
+  }
+
   /** Returns when the last call has. */
   void stop();
 }

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One worker's files while it serves: {@link #log}, {@link #start}, poll, {@link #stop}. */
 public final class Journal implements Poller {
+  /** The job of the thread that syncs the log. */
+  public static final String SYNCER = "syncer";
+
   /**
    * The worker that a journal belongs to.
    *
@@ -52,14 +55,20 @@ public final class Journal implements Poller {
     this.space = space;
     this.recovered = recovered;
     this.settings = settings;
-    syncRunner = owner.runners().apply("syncer");
+    syncRunner = owner.runners().apply(SYNCER);
     keepRunner = owner.runners().apply("snapshot");
     clockNs = owner.loop()::nowNs;
     FileId id = recovered.snapshot().withNumber(LogPosition.segment(recovered.end()));
     LogSegment last = LogSegment.open(disk, id);
     syncer =
         new LogSyncer(
-            disk, settings.fsync(), last, recovered.end(), clockNs, syncRunner::wake, owner.wake());
+            disk,
+            settings.fsync(),
+            last,
+            recovered.end(),
+            clockNs,
+            syncRunner::wake,
+            () -> syncRunner.onResults(owner.wake()));
     SegmentPool pool = new SegmentPool(disk, space, settings);
     space.addTrimmer(() -> !pool.isEmpty());
     maintenance =

@@ -48,6 +48,10 @@ public final class ThreadRunner implements BlockingRunner {
     }
   }
 
+  boolean isCurrent() {
+    return Thread.currentThread().equals(thread);
+  }
+
   private void run(Chore chore) {
     try {
       for (woken.set(false); !stopping; woken.set(false)) {

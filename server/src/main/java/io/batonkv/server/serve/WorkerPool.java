@@ -5,6 +5,7 @@ import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.persist.BorrowingRunner;
 import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.ThreadRunner;
 import io.batonkv.transport.connect.Service;
@@ -82,7 +83,11 @@ final class WorkerPool {
               new Journal.Owner(
                   thread.loop(),
                   thread::wake,
-                  job -> new ThreadRunner("baton-" + job + suffix, onFailure)));
+                  job ->
+                      job.equals(Journal.SYNCER)
+                          ? new BorrowingRunner(
+                              "baton-" + job + suffix, thread, counters::requests, onFailure)
+                          : new ThreadRunner("baton-" + job + suffix, onFailure)));
       Log log = journal == null ? Log.NONE : journal.log();
       Store store = new Store(thread.loop(), i, storage.contents().get(i), log, shared, counters);
       if (member) {
@@ -91,7 +96,7 @@ final class WorkerPool {
       WorkerLimits limits =
           new WorkerLimits(budget, thread, settings.idleTimeout().toNanos(), settings.batching());
       Worker worker =
-          new Worker(thread.loop(), thread::wake, store, counters, workers, count, limits);
+          new Worker(thread.loop(), thread::endSleep, store, counters, workers, count, limits);
       workers.add(worker);
       List<Window> onRails =
           rails.all().stream()
