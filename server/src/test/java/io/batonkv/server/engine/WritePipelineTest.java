@@ -114,21 +114,5 @@ final class WritePipelineTest {
     public void onLogged(int shard, LogRecord record) {
       reservedBytes -= record.bytes();
     }
-
-    @Override
-    public long lackOfRoom(int shard, long growth, int bytes) {
-      return ROOM;
-    }
-
-    @Override
-    public long roomLagNs() {
-      return 0;
-    }
-
-    @Override
-    public void onApplied(int shard) {}
-
-    @Override
-    public void onRefused() {}
   }
 }

@@ -11,7 +11,6 @@ import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.Refusal;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.log.Fsync;
-import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
@@ -225,18 +224,6 @@ final class RoomTest {
           public long roomLagNs() {
             return MILLISECONDS.toNanos(200);
           }
-
-          @Override
-          public void reserve(int shard, int bytes) {}
-
-          @Override
-          public void onLogged(int shard, LogRecord record) {}
-
-          @Override
-          public void onApplied(int shard) {}
-
-          @Override
-          public void onRefused() {}
         };
     node.onOwnerOf(put(0), store -> store.replica().attach(copies));
   }
