@@ -56,11 +56,16 @@ public final class Bucket {
     return inlineBytes(entry.keyLength(), entry.valueLength(), entry.expiresAtMs());
   }
 
+  /** The offset after the last slot of the bucket at {@code start}. */
+  public static int endOf(ByteBuffer memory, int start) {
+    return start + HEADER_BYTES + Short.toUnsignedInt(memory.getShort(start + SLOT_BYTES));
+  }
+
   public Bucket wrap(ByteBuffer memory, int start, int bytes) {
     this.memory = memory;
     this.start = start;
     this.bytes = bytes;
-    end = start + HEADER_BYTES + Short.toUnsignedInt(memory.getShort(start + SLOT_BYTES));
+    end = endOf(memory, start);
     return this;
   }
 

@@ -40,6 +40,7 @@ public final class DataDirectory {
   private final DiskSpace space;
   private final List<RecoveredJournal> recovered;
   private final List<Journal> journals = new ArrayList<>();
+  private final SizeHint sizeHint;
   private DirectoryState state;
 
   private DataDirectory(Disk disk, DataSettings settings, Recovery.Outcome outcome)
@@ -49,6 +50,7 @@ public final class DataDirectory {
     recovered = outcome.journals();
     state = outcome.state();
     space = new DiskSpace(disk, this::liveBytes);
+    sizeHint = new SizeHint(disk, settings.region());
   }
 
   /**
@@ -146,6 +148,7 @@ public final class DataDirectory {
             disk,
             DirectoryState.FILE,
             space,
+            sizeHint,
             recovered.get(journals.size()),
             settings.journal(),
             owner);

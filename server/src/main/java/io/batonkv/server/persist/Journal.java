@@ -32,6 +32,7 @@ public final class Journal implements Poller {
 
   private final Disk disk;
   private final DiskSpace space;
+  private final SizeHint sizeHint;
   private final RecoveredJournal recovered;
   private final JournalSettings settings;
   private final LongSupplier clockNs;
@@ -43,16 +44,18 @@ public final class Journal implements Poller {
   private volatile @Nullable SnapshotCopier copier;
 
   /** {@code stateFile} names the journal to a later start, so it is watched with its own files. */
-  public Journal(
+  Journal(
       Disk disk,
       String stateFile,
       DiskSpace space,
+      SizeHint sizeHint,
       RecoveredJournal recovered,
       JournalSettings settings,
       Owner owner)
       throws IOException {
     this.disk = disk;
     this.space = space;
+    this.sizeHint = sizeHint;
     this.recovered = recovered;
     this.settings = settings;
     syncRunner = owner.runners().apply(SYNCER);
@@ -98,7 +101,11 @@ public final class Journal implements Poller {
             store, recovered, log, maintenance, space, settings.snapshotAfter(), clockNs);
     space.addTrimmer(copier::canTrim);
     syncRunner.start(this::sync);
-    keepRunner.start(maintenance);
+    keepRunner.start(
+        () -> {
+          sizeHint.save();
+          return maintenance.doWork();
+        });
   }
 
   /** On the worker. */

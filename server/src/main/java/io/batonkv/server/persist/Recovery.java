@@ -2,6 +2,7 @@ package io.batonkv.server.persist;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
@@ -9,6 +10,7 @@ import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.DiskSpace;
 import io.batonkv.server.log.FileHeader;
+import io.batonkv.server.table.BucketArray;
 import io.batonkv.server.table.Table;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -115,6 +117,10 @@ final class Recovery {
 
   private void load(long bytes) throws IOException {
     Arrays.setAll(contents, i -> new WorkerState(new Table(settings.region(), i)));
+    List<BucketArray> sizes = bytes == 0 ? List.of() : SizeHint.read(disk);
+    if (!sizes.isEmpty() && settings.region().reserve(sizes)) {
+      Parallel.forEach(workers, settings.executor(), i -> presize(i, sizes));
+    }
     // With another number of workers, each reader may have batches for every table.
     long share = BATCH_BYTES / (previous.journals() == workers ? 1 : workers);
     int batchBytes = (int) Math.min(share, bytes);
@@ -124,6 +130,12 @@ final class Recovery {
     Parallel.forEach(replays.size(), settings.executor(), i -> replay(i, tables, progress));
     for (WorkerState each : all()) {
       replays.forEach(replay -> replay.passBoundsTo(each));
+    }
+  }
+
+  private void presize(int worker, List<BucketArray> sizes) {
+    for (int shard = worker; shard < Shards.COUNT; shard += workers) {
+      all().get(worker).table().presize(shard, sizes.get(shard));
     }
   }
 

@@ -7,6 +7,7 @@ import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.List;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.concurrent.Executor;
@@ -97,6 +98,19 @@ public final class Region {
   /** From now on memory is made ready ahead of need, there, so that no worker waits for it. */
   public synchronized void growOn(Executor executor) {
     background = executor;
+  }
+
+  /** Takes the memory for buckets of these sizes now. Returns false if it cannot have them all. */
+  public boolean reserve(List<BucketArray> sizes) {
+    long bytes = sizes.stream().mapToLong(BucketArray::bytes).sum();
+    try {
+      if (bytes <= maxBucketBytes * workers) {
+        memory.growTo(bytes);
+      }
+    } catch (IOException e) {
+      LOG.debug("the region cannot have the size that it had", e);
+    }
+    return bytes <= memory.size();
   }
 
   /** What the buckets of one worker may grow to. */

@@ -8,6 +8,7 @@ import io.batonkv.transport.link.RegionMemory;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Moves a shard to more buckets, or fewer, a few buckets at a time. A worker resizes one shard at
@@ -79,31 +80,44 @@ final class Resizer {
     return busy;
   }
 
+  /** Gives an empty shard this size before it returns, if the region has the memory ready. */
+  void presize(ShardState shard, BucketArray size) {
+    assert queue.isEmpty() && shard.load.entries == 0;
+    if (size.bytes() > ShardLayout.MIN_PAGE_BYTES) {
+      enqueue(shard);
+      plan(shard, size);
+      while (poll()) {}
+    }
+  }
+
   private void review(ShardState shard) {
     if (!shard.resizing && shard.load.wanted(shard.layout) != null) {
-      shard.resizing = true;
-      queue.add(shard);
+      enqueue(shard);
     }
+  }
+
+  private void enqueue(ShardState shard) {
+    shard.resizing = true;
+    queue.add(shard);
   }
 
   private void advance(int steps) {
     for (int i = 0; i < steps && !queue.isEmpty(); i++) {
       switch (phase) {
-        case IDLE -> plan(queue.element());
+        case IDLE -> plan(queue.element(), queue.element().load.wanted(queue.element().layout));
         case TAKING_PAGES -> takePage(queue.element());
         case MOVING -> moveBucket(queue.element());
       }
     }
   }
 
-  private void plan(ShardState shard) {
-    ShardLoad.Size size = shard.load.wanted(shard.layout);
+  private void plan(ShardState shard, @Nullable BucketArray size) {
     if (size == null) {
       end(shard);
       return;
     }
     bucketBytes = size.bucketBytes();
-    long bytes = size.buckets() * bucketBytes;
+    long bytes = size.bytes();
     long evenPage = 2 * Long.highestOneBit(bytes / MAX_PAGES);
     pageBytes = (int) Math.max(ShardLayout.MIN_PAGE_BYTES, Math.min(evenPage, region.chunkBytes));
     pages = new long[(int) ((size.buckets() - 1) / (pageBytes / bucketBytes)) + 1];
@@ -127,7 +141,7 @@ final class Resizer {
     }
     pages[pagesTaken++] = page;
     if (pagesTaken == pages.length) {
-      shard.load.onResize();
+      shard.load.onResize(bucketBytes);
       shard.next = shard.layout.successor(pageBytes, bucketBytes, pages);
       cleared = 0;
       phase = Phase.MOVING;
@@ -158,10 +172,14 @@ final class Resizer {
     for (int slot = old.first(); slot != Bucket.NO_SLOT; slot = old.next(slot)) {
       moveSlot(shard, slot);
     }
-    for (long at = from; at < to; at = shard.next.endOfBucket(at)) {
+    for (long at = from; at < to; ) {
       table.select(shard, at);
       table.markComplete(at);
-      table.seal();
+      at = shard.next.endOfBucket(at);
+      // A bucket that has more keys to come is sealed in a later step.
+      if (at <= to) {
+        table.seal();
+      }
     }
     if (!old.isComplete() && shard.load.crowdedOut() > 0 && !region.isFull()) {
       promoteCold(shard, from, to);

@@ -15,9 +15,6 @@ import org.jspecify.annotations.Nullable;
  * grows by a quarter. So a key takes about 150 bytes, and a GET 1.08 READs.
  */
 final class ShardLoad {
-  /** So many buckets, of so many bytes. */
-  record Size(long buckets, int bucketBytes) {}
-
   private static final double GROWTH = 1.25;
   private static final int DISPLACED_PERCENT = 10;
 
@@ -85,7 +82,7 @@ final class ShardLoad {
   }
 
   /** What it should be resized to, or null if the present size will do. */
-  @Nullable Size wanted(ShardLayout present) {
+  @Nullable BucketArray wanted(ShardLayout present) {
     long buckets = present.buckets();
     long bytes = buckets * present.bucketBytes();
     long displaced = Math.max(smallKeys - inlineSlots, crowdedOut());
@@ -94,7 +91,7 @@ final class ShardLoad {
     if (displaced > MIN_CROWDED_KEYS
         && 100 * displaced > CROWDED_PERCENT * keys()
         && MAX_CROWDED_FACTOR * needed > bytes) {
-      return new Size(2 * bytes / bucketBytes() + 1, bucketBytes());
+      return new BucketArray(2 * bytes / bucketBytes() + 1, bucketBytes());
     }
     boolean grows =
         keys() > MAX_KEYS_PER_BUCKET * buckets
@@ -106,21 +103,21 @@ final class ShardLoad {
     return grows || shrinks ? fitting(bytes) : null;
   }
 
-  /** The shard is about to take a size that {@link #wanted} gave. */
-  void onResize() {
-    minFill = fill();
+  /** The shard has taken a new size. */
+  void onResize(int bucketBytes) {
+    minFill = bucketBytes > Bucket.MIN_BYTES ? MIN_FILL : fill();
     peakSlotBytes = slotBytes();
   }
 
   /** The first of the shard's sizes that is clearly above what it has, or else what it needs. */
-  private Size fitting(long presentBytes) {
+  private BucketArray fitting(long presentBytes) {
     int bucketBytes = bucketBytes();
     double least =
         1.1
             * Math.max(
                 Math.min(presentBytes, bytesAt(fill(), bucketBytes)), bytesAt(0.75, bucketBytes));
     double step = Math.ceil(Math.log(1 + least) / Math.log(GROWTH) - phase) + phase;
-    return new Size((long) Math.pow(GROWTH, step) / bucketBytes + 1, bucketBytes);
+    return new BucketArray((long) Math.pow(GROWTH, step) / bucketBytes + 1, bucketBytes);
   }
 
   /** The bytes of buckets that its slots would fill to this share. */

@@ -88,19 +88,31 @@ public final class Table implements AutoCloseable {
     }
   }
 
+  /** Gives an empty shard its buckets at once, so that it need not grow while it is filled. */
+  public void presize(int shardNumber, BucketArray buckets) {
+    resizer.presize(shards[shardNumber], buckets);
+  }
+
   /** Says that the keys with these hashes are about to be used, so that their misses overlap. */
   public void prefetch(long[] keyHashes, int count) {
-    int bucketBytes = 0;
+    long sum = 0;
     for (int i = 0; i < count; i++) {
       long position = ShardLayout.positionOf(keyHashes[i]);
-      ShardLayout buckets = shards[Shards.of(keyHashes[i])].layoutAt(position);
-      prefetched[i] = buckets.placeOf(position);
-      bucketBytes = i == 0 ? buckets.bucketBytes() : Math.min(bucketBytes, buckets.bucketBytes());
+      prefetched[i] = shards[Shards.of(keyHashes[i])].layoutAt(position).placeOf(position);
     }
-    long sum = 0;
-    for (int offset = 0; offset < bucketBytes; offset += CACHE_LINE_BYTES) {
-      for (int i = 0; i < count; i++) {
-        sum += memory.pieceAt(prefetched[i]).get(RegionMemory.withinPiece(prefetched[i]) + offset);
+    for (int i = 0; i < count; i++) {
+      ByteBuffer piece = memory.pieceAt(prefetched[i]);
+      int at = RegionMemory.withinPiece(prefetched[i]);
+      sum += piece.get(at) + piece.get(at + CACHE_LINE_BYTES);
+    }
+    // The headers have come by now, and say how many more lines are in use.
+    for (int i = 0; i < count; i++) {
+      ByteBuffer piece = memory.pieceAt(prefetched[i]);
+      int at = RegionMemory.withinPiece(prefetched[i]);
+      for (int last = Bucket.endOf(piece, at) - 1;
+          last > at + CACHE_LINE_BYTES;
+          last -= CACHE_LINE_BYTES) {
+        sum += piece.get(last);
       }
     }
     sink = sum;
