@@ -7,14 +7,15 @@ import io.batonkv.client.internal.Session;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.DriverShare;
 import io.batonkv.loadgen.load.Experiment;
+import io.batonkv.loadgen.load.Instrument;
 import io.batonkv.loadgen.load.LoadDriver;
 import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.FixedGroups;
-import io.batonkv.loadgen.model.MissMeter;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.ModelSettings;
+import io.batonkv.loadgen.model.Nic;
 import io.batonkv.loadgen.model.TurnRecorder;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.Units;
@@ -24,6 +25,7 @@ import io.batonkv.transport.schedule.TurnObserver;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -103,5 +105,36 @@ final class ModelRun {
       }
     }
     return work.join();
+  }
+
+  /** Modelled NICs' share of misses in the measured time. */
+  private static final class MissMeter implements Instrument {
+    private final List<Nic> nics;
+    private long hits;
+    private long misses;
+
+    MissMeter(List<Nic> nics) {
+      this.nics = nics;
+    }
+
+    @Override
+    public void begin(long nowNs) {
+      hits = -sum(Nic::hits);
+      misses = -sum(Nic::misses);
+    }
+
+    @Override
+    public void end(long nowNs) {
+      hits += sum(Nic::hits);
+      misses += sum(Nic::misses);
+    }
+
+    double missRatio() {
+      return misses == 0 ? 0 : (double) misses / (double) (hits + misses);
+    }
+
+    private long sum(ToLongFunction<Nic> count) {
+      return nics.stream().mapToLong(count).sum();
+    }
   }
 }

@@ -9,6 +9,7 @@ import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.server.config.Spelling;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Route;
@@ -100,7 +101,7 @@ public record RunSettings(
         figure(route),
         workload,
         plan.mix().describe(),
-        plan.distribution().label(),
+        Spelling.of(plan.distribution()),
         plan.keys(),
         plan.valueBytes(),
         plan.clients(),

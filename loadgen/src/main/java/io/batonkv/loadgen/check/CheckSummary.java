@@ -39,14 +39,14 @@ final class CheckSummary {
 
   private void faults(Nemesis nemesis) {
     String kinds =
-        nemesis.counts().entrySet().stream()
+        nemesis.counts.entrySet().stream()
             .map(kind -> kind.getValue() + " " + kind.getKey())
             .collect(joining(", "));
     row(
         "faults",
-        kinds.isEmpty() ? "none" : kinds + "; " + nemesis.overlaps() + " on top of another");
-    if (nemesis.primariesPaused() > 0) {
-      row("paused", count(nemesis.readsOfPaused()) + " GETs were READ from a paused primary");
+        kinds.isEmpty() ? "none" : kinds + "; " + nemesis.overlaps + " on top of another");
+    if (nemesis.primariesPaused > 0) {
+      row("paused", count(nemesis.readsOfPaused) + " GETs were READ from a paused primary");
     }
   }
 

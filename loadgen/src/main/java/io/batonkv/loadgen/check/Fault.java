@@ -1,7 +1,7 @@
 package io.batonkv.loadgen.check;
 
-import io.batonkv.server.config.UsageException;
-import java.util.Arrays;
+import io.batonkv.server.config.Spelling;
+import java.util.List;
 import java.util.Locale;
 
 /** The kinds of thing that a check does to a cluster. */
@@ -19,11 +19,7 @@ public enum Fault {
   PAIR;
 
   public static Fault parse(String text) {
-    return Arrays.stream(values())
-        .filter(fault -> fault.toString().equalsIgnoreCase(text.strip()))
-        .findFirst()
-        .orElseThrow(
-            () -> new UsageException("'" + text + "' is not one of " + Arrays.toString(values())));
+    return Spelling.choose(text, List.of(values()));
   }
 
   public boolean cutsTheNetwork() {

@@ -1,20 +1,28 @@
 package io.batonkv.loadgen.check;
 
+import io.batonkv.client.BatonClient;
+import io.batonkv.client.UnavailableException;
+import io.batonkv.transport.link.Threads;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 
 /** Does each kind of fault to a victim, and says how to end it. */
 final class FaultInjector {
+  private static final double NEW_CLIENT_PERIOD_LEASES = 0.5;
+  private static final int NEW_CLIENT_TIMEOUT_LEASES = 3;
+
   private final CheckSettings settings;
   private final CheckCluster cluster;
   private final NamespaceNetwork network;
   private final List<NetworkHost> clientHosts;
   private final CheckLoad load;
-  private final NewClients newClients;
+
   private final CheckLog checkLog;
   private final SplittableRandom random;
+  private int newClients;
 
   FaultInjector(
       CheckSettings settings,
@@ -29,7 +37,7 @@ final class FaultInjector {
     this.network = network;
     this.clientHosts = clientHosts;
     this.load = load;
-    newClients = new NewClients(settings, cluster, load, checkLog);
+
     this.checkLog = checkLog;
     this.random = random;
   }
@@ -127,9 +135,49 @@ final class FaultInjector {
     victim.wipe();
     checkLog.sleep(settings.leases(random.nextDouble(3)));
     start(List.of(victim));
-    newClients.startUntilReady(victim);
+    connectUntilReady(victim);
     checkLog.note(victim + " is ready");
     return FaultEnd.NONE;
+  }
+
+  /**
+   * Starts one new client after another, the last once the wiped node is ready, and waits for all
+   * to end. They have no map yet and list that node first, so they are the likeliest to take its
+   * empty store for the cluster.
+   */
+  private void connectUntilReady(NodeProcess node)
+      throws CheckFailure, IOException, InterruptedException {
+    List<CompletableFuture<Void>> clients = new ArrayList<>();
+    checkLog.await(
+        () -> {
+          Thread.sleep(settings.leases(NEW_CLIENT_PERIOD_LEASES).toMillis());
+          boolean ready = node.isReady();
+          clients.add(startClient("new" + ++newClients, node));
+          return ready;
+        },
+        () -> node + " is not ready.");
+    checkLog.await(
+        () -> clients.stream().allMatch(CompletableFuture::isDone),
+        () -> "a new client has outlasted its time-outs.");
+  }
+
+  /** Each client has a thread, so that one that waits for a failover does not hold up the next. */
+  private CompletableFuture<Void> startClient(String name, NodeProcess first) {
+    BatonClient.Builder builder =
+        cluster.client(first).timeout(settings.leases(NEW_CLIENT_TIMEOUT_LEASES));
+    return CompletableFuture.runAsync(
+        () -> runClient(name, builder),
+        task -> Threads.daemon("baton-check-" + name, task).start());
+  }
+
+  private void runClient(String name, BatonClient.Builder builder) {
+    try (RecordingClient recorder = new RecordingClient(name, builder.connect(), checkLog)) {
+      load.callOnce(recorder).join();
+    } catch (UnavailableException e) {
+      // A client that cannot connect during a fault has been told nothing wrong.
+    } catch (RuntimeException e) {
+      checkLog.fail("No fault explains that the new client " + name + " threw " + e);
+    }
   }
 
   private FaultEnd join(NodeProcess spare) throws CheckFailure, IOException, InterruptedException {

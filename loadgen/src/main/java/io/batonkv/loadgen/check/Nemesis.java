@@ -22,11 +22,13 @@ final class Nemesis {
   private final CheckLoad load;
   private final CheckLog checkLog;
   private final SplittableRandom random;
-  private final Map<Fault, Integer> counts = new EnumMap<>(Fault.class);
-  private int overlaps;
-  private int primariesPaused;
-  private long readsOfPaused;
   private boolean settled;
+
+  // What it has done, for the summary.
+  final Map<Fault, Integer> counts = new EnumMap<>(Fault.class);
+  int overlaps;
+  int primariesPaused;
+  long readsOfPaused;
 
   Nemesis(
       CheckSettings settings,
@@ -65,22 +67,6 @@ final class Nemesis {
       throw new CheckFailure(
           "No GET was shown to have READ a paused primary: try a longer --lease.");
     }
-  }
-
-  Map<Fault, Integer> counts() {
-    return counts;
-  }
-
-  int overlaps() {
-    return overlaps;
-  }
-
-  int primariesPaused() {
-    return primariesPaused;
-  }
-
-  long readsOfPaused() {
-    return readsOfPaused;
   }
 
   private void episode(Fault fault) throws CheckFailure, IOException, InterruptedException {

@@ -2,6 +2,7 @@ package io.batonkv.loadgen.check;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.batonkv.transport.link.Threads;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,13 +26,7 @@ public final class NetworkHost {
   NetworkHost(String name, String address) {
     this.name = name;
     this.address = address;
-    thread =
-        Executors.newSingleThreadExecutor(
-            task -> {
-              Thread own = new Thread(task, "baton-host-" + name);
-              own.setDaemon(true);
-              return own;
-            });
+    thread = Executors.newSingleThreadExecutor(task -> Threads.daemon("baton-host-" + name, task));
   }
 
   public String address() {

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.check;
 
+import io.batonkv.transport.link.Threads;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.ProcessBuilder.Redirect;
@@ -29,7 +30,8 @@ public final class Sandbox {
     this.unshare = unshare;
   }
 
-  public static Sandbox find() throws UnavailableException, InterruptedException {
+  /** Fails, with the reason, if this machine or this user cannot have one. */
+  public static Sandbox find() throws IOException, InterruptedException {
     String refusal = "";
     for (String way : WAYS) {
       try {
@@ -39,8 +41,7 @@ public final class Sandbox {
         refusal = e.getMessage();
       }
     }
-    throw new UnavailableException(
-        "they need unshare, ip, and root or user namespaces (" + refusal + ")");
+    throw new IOException("they need unshare, ip, and root or user namespaces (" + refusal + ")");
   }
 
   public static boolean isInside() throws IOException {
@@ -62,19 +63,16 @@ public final class Sandbox {
 
   /** Called inside. Stdin ends when the JVM outside does, even by kill -9; this one then exits. */
   public static void exitWithTheOutside(int status) {
-    Thread watcher =
-        new Thread(
-            () -> {
-              try {
-                System.in.transferTo(OutputStream.nullOutputStream());
-              } catch (IOException e) {
-                // A broken pipe says the same as its end.
-              }
-              System.exit(status);
-            },
-            "baton-sandbox");
-    watcher.setDaemon(true);
-    watcher.start();
+    Runnable watch =
+        () -> {
+          try {
+            System.in.transferTo(OutputStream.nullOutputStream());
+          } catch (IOException e) {
+            // A broken pipe says the same as its end.
+          }
+          System.exit(status);
+        };
+    Threads.daemon("baton-sandbox", watch).start();
   }
 
   private static void stop(Process inside) {
@@ -84,14 +82,5 @@ public final class Sandbox {
 
   private static String namespace(String kind) throws IOException {
     return Files.readSymbolicLink(Path.of("/proc/self/ns", kind)).toString();
-  }
-
-  /** This machine, or this user, cannot have a sandbox. */
-  public static final class UnavailableException extends Exception {
-    private static final long serialVersionUID = 1;
-
-    private UnavailableException(String message) {
-      super(message);
-    }
   }
 }

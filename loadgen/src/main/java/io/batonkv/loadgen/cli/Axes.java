@@ -12,41 +12,32 @@ import io.batonkv.server.config.Sizes;
 import io.batonkv.server.config.UsageException;
 import io.batonkv.transport.link.Link;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The flags that a sweep takes as comma lists. A run is a sweep of one point. */
 final class Axes {
+  /** A sweep goes through the later ones first. */
+  static final List<String> NAMES =
+      List.of("nic", "rails", "value-size", "depth", "clients", "schedule", "max-wait");
+
   private static final int MAX_CLIENTS = 1_000_000;
 
-  /**
-   * One value of each flag. A null was not given, or does not apply.
-   *
-   * @param name the values that differ between points, as flags
-   */
+  /** One value of each flag. A null was not given, or does not apply. */
   record Point(
-      String name,
       @Nullable NicProfile nic,
       @Nullable Integer rails,
       @Nullable Integer valueBytes,
       @Nullable Integer depth,
       int clients,
       Schedule schedule,
-      @Nullable Duration maxWait) {
-    Point with(Schedule other) {
-      return new Point(name, nic, rails, valueBytes, depth, clients, other, maxWait);
-    }
-  }
-
-  /** One value of a list. Its name is the flag and the value, or empty if the list has no other. */
-  private record Choice<T>(@Nullable T value, String name) {}
+      @Nullable Duration maxWait) {}
 
   @Option(
       names = "--clients",
@@ -87,78 +78,49 @@ final class Axes {
       description = "For the model: the NICs of the node, and of each client. Default: 1.")
   private @Nullable String rails;
 
-  boolean namesSchedule() {
-    return schedule != null;
+  /** The text of each flag that was given, by name. */
+  Map<String, String> given() {
+    List<@Nullable String> texts =
+        Arrays.asList(nic, rails, valueSize, depth, clients, schedule, maxWait);
+    Map<String, String> given = new LinkedHashMap<>();
+    IntStream.range(0, NAMES.size())
+        .forEach(i -> given.compute(NAMES.get(i), (name, none) -> texts.get(i)));
+    return given;
   }
 
-  /** Every combination, but only {@code auto} is run for each longest wait. */
-  List<Point> points() {
-    List<Choice<NicProfile>> nics = choices("--nic", nic, NicProfile::of);
-    List<Choice<Integer>> widths =
-        choices("--rails", rails, text -> (int) Counts.parse(text, 1, Link.MAX_RAILS));
-    List<Point> points = new ArrayList<>();
-    for (Choice<NicProfile> profile : nics) {
-      for (Choice<Integer> width : widths) {
-        addPoints(profile, width, points);
-      }
+  /** Takes one value for each flag. Only {@code auto} has a longest wait. */
+  static Point point(Map<String, String> texts) {
+    Schedule schedule =
+        requireNonNullElse(parse(texts, "schedule", Schedule::parse), Schedule.AUTO);
+    Duration maxWait = parse(texts, "max-wait", Durations::parse);
+    return new Point(
+        parse(texts, "nic", NicProfile::of),
+        parse(texts, "rails", upTo(Link.MAX_RAILS)),
+        parse(texts, "value-size", Axes::valueBytes),
+        parse(texts, "depth", upTo(Integer.MAX_VALUE)),
+        requireNonNullElse(parse(texts, "clients", upTo(MAX_CLIENTS)), 1),
+        schedule,
+        schedule == Schedule.AUTO ? maxWait : null);
+  }
+
+  private static <T> @Nullable T parse(
+      Map<String, String> texts, String name, Function<String, T> parser) {
+    String text = texts.get(name);
+    if (text != null && text.contains(",")) {
+      throw new UsageException(
+          "--"
+              + name
+              + ": commas separate the values of a list, and this command takes one: use sweep");
     }
-    return points;
-  }
-
-  private void addPoints(Choice<NicProfile> profile, Choice<Integer> width, List<Point> points) {
-    List<Choice<Integer>> sizes = choices("--value-size", valueSize, Axes::valueBytes);
-    List<Choice<Integer>> depths = choices("--depth", depth, new Counts()::convert);
-    List<Choice<Integer>> counts =
-        choices("--clients", clients, text -> (int) Counts.parse(text, 1, MAX_CLIENTS));
-    List<Choice<Schedule>> schedules = choices("--schedule", schedule, Schedule::parse);
-    List<Choice<Duration>> waits = choices("--max-wait", maxWait, Durations::parse);
-    for (Choice<Integer> size : sizes) {
-      for (Choice<Integer> deep : depths) {
-        for (Choice<Integer> count : counts) {
-          for (Choice<Schedule> turns : schedules) {
-            Schedule chosen = requireNonNullElse(turns.value(), Schedule.AUTO);
-            List<Choice<Duration>> itsWaits =
-                chosen == Schedule.AUTO ? waits : List.of(new Choice<>(null, ""));
-            for (Choice<Duration> wait : itsWaits) {
-              String name =
-                  Stream.of(profile, width, size, deep, count, turns, wait)
-                      .map(Choice::name)
-                      .collect(Collectors.joining());
-              points.add(
-                  new Point(
-                      name.strip(),
-                      profile.value(),
-                      width.value(),
-                      size.value(),
-                      deep.value(),
-                      requireNonNullElse(count.value(), 1),
-                      chosen,
-                      wait.value()));
-            }
-          }
-        }
-      }
+    try {
+      return text == null ? null : parser.apply(text.strip());
+    } catch (UsageException e) {
+      throw new UsageException("--" + name + ": " + e.getMessage(), e);
     }
   }
 
-  private static <T> List<Choice<T>> choices(
-      String flag, @Nullable String list, Function<String, T> parser) {
-    if (list == null) {
-      return List.of(new Choice<>(null, ""));
-    }
-    String[] items = list.split(",", -1);
-    Map<T, Choice<T>> distinct = new LinkedHashMap<>();
-    for (String item : items) {
-      try {
-        T value = parser.apply(item.strip());
-        distinct.putIfAbsent(
-            value, new Choice<>(value, items.length == 1 ? "" : " " + flag + " " + item.strip()));
-      } catch (UsageException e) {
-        String hint = items.length == 1 ? "" : " (commas separate the values of a list)";
-        throw new UsageException(flag + ": " + e.getMessage() + hint, e);
-      }
-    }
-    return List.copyOf(distinct.values());
+  private static Function<String, Integer> upTo(int max) {
+    return text -> (int) Counts.parse(text, 1, max);
   }
 
   private static int valueBytes(String text) {

@@ -97,12 +97,15 @@ final class CheckCommand implements Callable<Integer> {
     } else if (chosenFabric.equals(CheckSettings.RDMA)) {
       whyNoSandbox = "they need the check's namespaces, which rdma does not pass through";
     } else {
+      Sandbox sandbox = null;
       try {
-        Sandbox sandbox = Sandbox.find();
+        sandbox = Sandbox.find();
+      } catch (IOException e) {
+        whyNoSandbox = e.getMessage();
+      }
+      if (sandbox != null) {
         return sandbox.run(
             Loadgen.class, spec.root().commandLine().getParseResult().originalArgs());
-      } catch (Sandbox.UnavailableException e) {
-        whyNoSandbox = e.getMessage();
       }
     }
     List<Fault> drawn = new ArrayList<>(required.isEmpty() ? List.of(Fault.values()) : required);

@@ -11,6 +11,7 @@ import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.config.Sizes;
+import io.batonkv.server.config.Spelling;
 import io.batonkv.server.config.UsageException;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.serve.Settings;
@@ -168,8 +169,7 @@ final class CompareCommand implements Callable<Integer> {
         Durations.spell(warmup));
     RatioTable table = new RatioTable(out, spec.commandLine().getErr(), rounds, rows.asPredicate());
     Figure figure = Defaults.ofThisMachine().emulated() ? Figure.EMULATED : Figure.MEASURED;
-    List<String> names =
-        policies.stream().map(each -> each.name().toLowerCase(Locale.ROOT)).toList();
+    List<String> names = policies.stream().map(Spelling::of).toList();
     for (ComparisonCase each : cases) {
       each.run(settings, names, figure, table);
     }

@@ -4,7 +4,6 @@ import io.batonkv.loadgen.bench.Run;
 import io.batonkv.loadgen.bench.RunSettings;
 import io.batonkv.loadgen.report.Explanation;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.loadgen.report.SweepExplanation;
 import io.batonkv.loadgen.report.SweepTable;
 import io.batonkv.loadgen.report.TableReport;
 import io.batonkv.server.config.ExitStatus;
@@ -35,7 +34,8 @@ final class DemoCommand implements Callable<Integer> {
   private static final List<String> SWEEP_CLIENTS =
       List.of(
           "--clients=50 --schedule=off --warmup=5ms --duration=15ms",
-          "--clients=1000 --schedule=off,auto --warmup=200ms --duration=60ms");
+          "--clients=1000 --schedule=off --warmup=200ms --duration=60ms",
+          "--clients=1000 --schedule=auto --warmup=200ms --duration=60ms");
 
   @Spec private CommandSpec spec;
 
@@ -61,11 +61,9 @@ final class DemoCommand implements Callable<Integer> {
   private static boolean sweep(CommandLine command, Defaults machine) throws Exception {
     List<Result> results = new ArrayList<>();
     for (String clients : SWEEP_CLIENTS) {
-      for (RunSettings point : RunFlags.parse(SWEEP + clients).points(machine).values()) {
-        results.add(Run.execute(point, command.getErr()));
-      }
+      results.add(Run.execute(RunFlags.parse(SWEEP + clients).settings(machine), command.getErr()));
     }
-    String explanation = SweepExplanation.of(results.get(0), results.get(1), results.get(2));
+    String explanation = Explanation.ofSweep(results.get(0), results.get(1), results.get(2));
     command.getOut().print("\n" + SweepTable.of(results) + "\n" + explanation);
     return results.stream().anyMatch(result -> result.faults().any());
   }

@@ -17,8 +17,6 @@ import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
 import io.batonkv.server.config.UsageException;
 import java.time.Duration;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -128,27 +126,19 @@ final class RunFlags {
     }
   }
 
+  Map<String, String> axes() {
+    return axes.given();
+  }
+
   RunSettings settings(Defaults machine) {
-    List<Axes.Point> points = axes.points();
-    if (points.size() > 1) {
-      throw new UsageException(
-          "the comma lists make " + points.size() + " points, and run does one: use sweep");
-    }
-    return settings(points.get(0), machine);
+    return settings(Axes.point(axes()), machine);
   }
 
-  /** By name, in order. All are checked, so none can be refused after the first has run. */
-  Map<String, RunSettings> points(Defaults machine) {
-    Map<String, RunSettings> points = new LinkedHashMap<>();
-    axes.points().forEach(point -> points.put(point.name(), settings(point, machine)));
-    return points;
-  }
-
-  private RunSettings settings(Axes.Point given, Defaults machine) {
+  RunSettings settings(Axes.Point point, Defaults machine) {
     PeerAddress peer = target.peer();
-    Axes.Point point = peer == null ? given : given.with(Schedule.OFF);
+
     if (peer != null
-        && (axes.namesSchedule() || blocking || replayEntries != RunSettings.NO_REPLAY)) {
+        && (axes().containsKey("schedule") || blocking || replayEntries != RunSettings.NO_REPLAY)) {
       throw new UsageException(
           "--schedule, --blocking and --replay-cache are for Baton: leave them out with --target");
     }
@@ -170,7 +160,7 @@ final class RunFlags {
     return new RunSettings(
         workload.name(),
         plan,
-        point.schedule(),
+        peer == null ? point.schedule() : Schedule.OFF,
         Math.min((int) atMost("--threads", threads, MAX_THREADS), plan.clients()),
         target.nodes(),
         target.fabric(),

@@ -8,11 +8,12 @@ import io.batonkv.server.serve.Setting;
 import io.batonkv.server.serve.Settings;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.StringJoiner;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 
@@ -25,10 +26,6 @@ final class Variations {
    * @param ownNodes how many nodes it starts, unless it aims at running ones
    */
   record Point(String name, Map<String, String> varied, RunSettings settings, int ownNodes) {}
-
-  /** The flags that take a comma list themselves. */
-  private static final List<String> AXES =
-      List.of("clients", "depth", "value-size", "schedule", "max-wait", "nic", "rails");
 
   private static final List<String> RUN_FLAGS =
       List.of(
@@ -45,7 +42,7 @@ final class Variations {
   Variations(RunFlags flags, List<String> arguments, CommandLine.ParseResult given) {
     this.flags = flags;
     List<String> known =
-        Stream.of(AXES, RUN_FLAGS, Settings.all().stream().map(Setting::name).toList())
+        Stream.of(Axes.NAMES, RUN_FLAGS, Settings.all().stream().map(Setting::name).toList())
             .flatMap(List::stream)
             .toList();
     List<String> seen = new ArrayList<>();
@@ -66,19 +63,35 @@ final class Variations {
             "--vary: " + name + " is given twice: put all its values in one list");
       }
       seen.add(name);
-      if (AXES.contains(name)) {
+      if (Axes.NAMES.contains(name)) {
         setFlag(name, parts[1]);
       } else {
-        choices.put(
-            name, Stream.of(parts[1].split(",", -1)).map(String::strip).distinct().toList());
+        choices.put(name, values(parts[1]));
       }
     }
+    flags.axes().forEach((name, list) -> choices.put(name, values(list)));
+  }
+
+  private static List<String> values(String list) {
+    return Stream.of(list.split(",", -1)).map(String::strip).distinct().toList();
   }
 
   /** All are checked, so none can be refused after the first has run. */
   List<Point> points(Defaults machine) {
     List<Point> points = new ArrayList<>();
-    addPoints(new LinkedHashMap<>(), List.copyOf(choices.keySet()), machine, points);
+    Set<List<?>> seen = new HashSet<>();
+    for (Map<String, String> chosen : combinations()) {
+      Map<String, String> varied = new LinkedHashMap<>(chosen);
+      varied.keySet().removeAll(Axes.NAMES);
+      Axes.Point axes = axesOf(chosen);
+      // Two spellings may have one value, and the schedules with no turns have no longest wait.
+      if (seen.add(List.of(varied, axes))) {
+        varied.entrySet().stream()
+            .filter(each -> RUN_FLAGS.contains(each.getKey()))
+            .forEach(each -> setFlag(each.getKey(), each.getValue()));
+        points.add(point(nameOf(chosen, axes), varied, flags.settings(axes, machine)));
+      }
+    }
     if (points.stream().map(point -> point.settings().model() == null).distinct().count() > 1) {
       throw new UsageException(
           "--vary: a report is either modelled or not: sweep the model on its own");
@@ -86,36 +99,52 @@ final class Variations {
     return points;
   }
 
-  private void addPoints(
-      Map<String, String> chosen, List<String> names, Defaults machine, List<Point> points) {
-    if (chosen.size() < names.size()) {
-      String name = names.get(chosen.size());
-      for (String value : choices.getOrDefault(name, List.of())) {
-        Map<String, String> more = new LinkedHashMap<>(chosen);
-        more.put(name, value);
-        addPoints(more, names, machine, points);
+  private List<Map<String, String>> combinations() {
+    List<Map<String, String>> all = List.of(Map.of());
+    for (Map.Entry<String, List<String>> choice : choices.entrySet()) {
+      List<Map<String, String>> longer = new ArrayList<>();
+      for (Map<String, String> chosen : all) {
+        for (String value : choice.getValue()) {
+          Map<String, String> more = new LinkedHashMap<>(chosen);
+          more.put(choice.getKey(), value);
+          longer.add(more);
+        }
       }
-      return;
+      all = longer;
     }
-    Map<String, String> forNode = new LinkedHashMap<>(chosen);
-    forNode.keySet().removeAll(RUN_FLAGS);
-    chosen.forEach(
-        (name, value) -> {
-          if (RUN_FLAGS.contains(name)) {
-            setFlag(name, value);
-          }
-        });
-    String prefix =
-        chosen.entrySet().stream()
-            .map(each -> "--vary " + each + " ")
-            .collect(Collectors.joining());
-    flags
-        .points(machine)
-        .forEach((name, run) -> points.add(point((prefix + name).strip(), chosen, run, forNode)));
+    return all;
   }
 
-  private static Point point(
-      String name, Map<String, String> varied, RunSettings run, Map<String, String> forNode) {
+  private Axes.Point axesOf(Map<String, String> chosen) {
+    try {
+      return Axes.point(chosen);
+    } catch (UsageException e) {
+      throw Axes.NAMES.stream().anyMatch(this::isList)
+          ? new UsageException(e.getMessage() + " (commas separate the values of a list)", e)
+          : e;
+    }
+  }
+
+  private String nameOf(Map<String, String> chosen, Axes.Point axes) {
+    StringJoiner words = new StringJoiner(" ");
+    chosen.forEach(
+        (name, value) -> {
+          if (!Axes.NAMES.contains(name)) {
+            words.add("--vary " + name + "=" + value);
+          } else if (isList(name) && !(name.equals("max-wait") && axes.maxWait() == null)) {
+            words.add("--" + name + " " + value);
+          }
+        });
+    return words.toString();
+  }
+
+  private boolean isList(String name) {
+    return choices.getOrDefault(name, List.of()).size() > 1;
+  }
+
+  private static Point point(String name, Map<String, String> varied, RunSettings run) {
+    Map<String, String> forNode = new LinkedHashMap<>(varied);
+    forNode.keySet().removeAll(RUN_FLAGS);
     if (forNode.isEmpty()) {
       return new Point(name, varied, run, 1);
     }

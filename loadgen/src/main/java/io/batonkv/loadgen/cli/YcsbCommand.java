@@ -1,6 +1,5 @@
 package io.batonkv.loadgen.cli;
 
-import io.batonkv.loadgen.ycsb.CoreMix;
 import io.batonkv.loadgen.ycsb.YcsbRun;
 import io.batonkv.server.config.Commands;
 import java.util.ArrayList;
@@ -32,9 +31,6 @@ final class YcsbCommand implements Runnable {
 
   @Override
   public void run() {
-    YcsbRun.run(
-        workload == null ? null : CoreMix.of(workload),
-        arguments,
-        why -> Commands.complain(spec.commandLine(), why));
+    YcsbRun.run(workload, arguments, why -> Commands.complain(spec.commandLine(), why));
   }
 }

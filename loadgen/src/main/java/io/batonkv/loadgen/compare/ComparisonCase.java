@@ -3,16 +3,14 @@ package io.batonkv.loadgen.compare;
 import io.batonkv.loadgen.compare.CompareSettings.Peer;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Provenance;
-import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.Spelling;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** The comparisons that can be asked for, each with the words above its table. */
 public enum ComparisonCase {
@@ -66,21 +64,13 @@ public enum ComparisonCase {
   }
 
   public static ComparisonCase parse(String text) {
-    List<String> labels = Stream.of(values()).map(ComparisonCase::label).toList();
-    if (!labels.contains(text)) {
-      throw new UsageException("'" + text + "' is not one of " + String.join(", ", labels));
-    }
-    return values()[labels.indexOf(text)];
-  }
-
-  private String label() {
-    return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    return Spelling.choose(text, List.of(values()));
   }
 
   /** Each policy gets new servers, so that none inherits another's memory or log. */
   public void run(CompareSettings settings, List<String> policies, Figure figure, RatioTable table)
       throws Exception {
-    table.heading("### " + label() + " (" + figure.label() + ")\n\n" + description);
+    table.heading("### " + Spelling.of(this) + " (" + figure.label() + ")\n\n" + description);
     for (String fsync : policies) {
       try (Testbed testbed = new Testbed()) {
         body.run(new Cases(settings, fsync, testbed, table));

@@ -1,7 +1,7 @@
 package io.batonkv.loadgen.load;
 
-import io.batonkv.server.config.UsageException;
-import java.util.Locale;
+import io.batonkv.server.config.Spelling;
+import java.util.List;
 import java.util.function.LongUnaryOperator;
 import java.util.random.RandomGenerator;
 
@@ -18,16 +18,7 @@ public enum Distribution {
   private static final long SCATTER = 2_654_435_761L;
 
   public static Distribution parse(String text) {
-    for (Distribution distribution : values()) {
-      if (distribution.name().equalsIgnoreCase(text.strip())) {
-        return distribution;
-      }
-    }
-    throw new UsageException("'" + text + "' is not offered: use uniform, zipfian or latest");
-  }
-
-  public String label() {
-    return name().toLowerCase(Locale.ROOT);
+    return Spelling.choose(text, List.of(values()));
   }
 
   /**

@@ -13,11 +13,11 @@ public final class Chart {
   private static final int SWATCH = 28;
 
   private final Svg svg = new Svg();
-  private final Axis axis;
+  private final Dimension axis;
   private final List<Metric> metrics;
   private double y;
 
-  private Chart(Axis axis, List<Metric> metrics) {
+  private Chart(Dimension axis, List<Metric> metrics) {
     this.axis = axis;
     this.metrics = metrics;
   }
@@ -27,13 +27,12 @@ public final class Chart {
     return of(
         "Throughput and tail latency",
         results,
-        Axis.chosenFor(results),
+        Dimension.axisFor(results),
         List.of(Metric.THROUGHPUT, Metric.P999));
   }
 
-  static String of(String subject, List<Result> results, Axis axis, List<Metric> metrics) {
-    String title =
-        subject + (axis.dimension.variesIn(results) ? " against " + axis.dimension.title() : "");
+  static String of(String subject, List<Result> results, Dimension axis, List<Metric> metrics) {
+    String title = subject + (axis.variesIn(results) ? " against " + axis.title() : "");
     Chart chart = new Chart(axis, metrics);
     chart.y = Heading.draw(chart.svg, title, results);
     List<Dimension> apart = new ArrayList<>();
@@ -45,7 +44,7 @@ public final class Chart {
             Dimension.DEPTH,
             Dimension.CLIENTS)) {
       // The heading gives the other settings that do not vary, but not the clients.
-      if (other.variesIn(results) ? other != axis.dimension : other == Dimension.CLIENTS) {
+      if (other.variesIn(results) ? other != axis : other == Dimension.CLIENTS) {
         apart.add(other);
       }
     }

@@ -16,6 +16,12 @@ public enum Dimension {
   /** All that {@code --vary} names, together. */
   VARIED("settings");
 
+  /** Those that have an order, and so can run along a chart. The most telling comes first. */
+  private static final List<Dimension> AXES = List.of(CLIENTS, MAX_WAIT, DEPTH, VALUE_SIZE, RAILS);
+
+  /** Where an empty value goes on an axis, since a logarithm has no place for it. */
+  private static final double EMPTY = 0.5;
+
   private final String title;
 
   Dimension(String title) {
@@ -55,6 +61,28 @@ public enum Dimension {
       case VALUE_SIZE -> text + " values";
       case CLIENTS -> text + (result.setup().clients() == 1 ? " client" : " clients");
       case DEPTH, MAX_WAIT -> text.isEmpty() ? "" : title + " " + text;
+    };
+  }
+
+  /** The one that says most about these results. */
+  static Dimension axisFor(List<Result> results) {
+    return AXES.stream().filter(axis -> axis.variesIn(results)).findFirst().orElse(CLIENTS);
+  }
+
+  /** False for a result that the setting does not touch, and which so holds all along the axis. */
+  boolean places(Result result) {
+    return !text(result).isEmpty();
+  }
+
+  /** Where the result lies on this axis. */
+  double of(Result result) {
+    return switch (this) {
+      case CLIENTS -> result.setup().clients();
+      case MAX_WAIT -> (double) result.setup().maxWaitNs();
+      case DEPTH -> result.setup().depth();
+      case VALUE_SIZE -> Math.max(EMPTY, result.setup().valueBytes());
+      case RAILS -> result.cache() instanceof Result.Modelled model ? model.rails() : 1;
+      case NIC, SCHEDULE, VARIED -> throw new IllegalStateException(title + " has no order");
     };
   }
 

@@ -1,27 +1,60 @@
 package io.batonkv.loadgen.report;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.server.config.Printable;
 import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** A verified closed-loop result in plain words, for someone who has just met Baton. */
+/** The demo's results in plain words, for someone who has just met Baton. */
 public final class Explanation {
   /** The archive's launcher says so. It has no scripts/ directory, and no guest. */
   private static final boolean IN_ARCHIVE = Boolean.getBoolean("baton.archive");
 
-  static final String COMMAND = IN_ARCHIVE ? "baton-loadgen" : "scripts/baton-loadgen";
+  private static final String COMMAND = IN_ARCHIVE ? "baton-loadgen" : "scripts/baton-loadgen";
 
   private static final int WIDTH = 96;
 
   private Explanation() {}
 
+  /** Of a verified closed loop. */
   public static String of(Result result, int nodes) {
     return Stream.of(speed(result, nodes), fabric(result), checks(result))
             .map(Explanation::wrap)
             .collect(Collectors.joining("\n"))
         + "\n"
         + nextSteps(result.setup());
+  }
+
+  /** From runs with few clients and scheduling off, and with many and it off and on. */
+  public static String ofSweep(Result few, Result off, Result auto) {
+    return wrap(
+            String.format(
+                Locale.ROOT,
+                "That table is a simulation of a ConnectX-3 NIC under Baton's real code, not a measurement. A NIC caches the state of only so many connections. With %,d clients it did %.1f million operations a second. With %,d all sending at once (off), %s of operations missed the cache, and it did %.1f million.",
+                few.setup().clients(),
+                few.opsPerSecond() / 1e6,
+                off.setup().clients(),
+                Units.percent(requireNonNull(off.cache()).missRatio()),
+                off.opsPerSecond() / 1e6))
+        + "\n"
+        + wrap(
+            String.format(
+                Locale.ROOT,
+                "When the same clients took turns (auto), %s missed, and it did %.1f million. In return a client waited about %s between its turns. The slowest operation in 1,000 took %s, against %s without turns.",
+                Units.percent(requireNonNull(auto.cache()).missRatio()),
+                auto.opsPerSecond() / 1e6,
+                Units.shortTime(auto.turns().waits().p50()),
+                Units.shortTime(auto.latency().p999()),
+                Units.shortTime(off.latency().p999())))
+        + """
+
+        To chart a longer sweep:
+          %s sweep --fabric model --workload c --clients 100,1000,10000 \\
+            --schedule off,auto --report sweep.html
+        """
+            .formatted(COMMAND);
   }
 
   private static String speed(Result result, int nodes) {
@@ -82,7 +115,7 @@ public final class Explanation {
         + " run --workload a --clients 100 --verify\n";
   }
 
-  static String wrap(String paragraph) {
+  private static String wrap(String paragraph) {
     return Printable.text(paragraph).replaceAll("(.{1," + WIDTH + "})(?: +|$)", "$1\n");
   }
 }

@@ -17,13 +17,13 @@ public final class HtmlReport {
   public static String of(List<Result> results, List<String> failures) {
     HtmlReport report = new HtmlReport(results);
     report.addSummary(failures);
-    Axis main = Axis.chosenFor(results);
+    Dimension main = Dimension.axisFor(results);
     report.addCharts(main, results);
-    if (main != Axis.MAX_WAIT && Dimension.MAX_WAIT.variesIn(results)) {
+    if (main != Dimension.MAX_WAIT && Dimension.MAX_WAIT.variesIn(results)) {
       // The wait matters most where the links are most.
       int most = results.stream().mapToInt(result -> result.setup().clients()).max().orElseThrow();
       report.addCharts(
-          Axis.MAX_WAIT,
+          Dimension.MAX_WAIT,
           results.stream().filter(result -> result.setup().clients() == most).toList());
     }
     report.addTimelines();
@@ -43,8 +43,8 @@ public final class HtmlReport {
     }
   }
 
-  private void addCharts(Axis axis, List<Result> shown) {
-    page.add("h2", axis.dimension.variesIn(shown) ? "Against " + axis.dimension.title() : "Speed");
+  private void addCharts(Dimension axis, List<Result> shown) {
+    page.add("h2", axis.variesIn(shown) ? "Against " + axis.title() : "Speed");
     page.addMarkup(
         Chart.of(
             "Throughput and latency",

@@ -10,11 +10,11 @@ final class Panel {
   private final Plot plot;
   private final Svg svg;
   private final Metric metric;
-  private final Axis axis;
+  private final Dimension axis;
   private final List<Series> series;
   private final List<Result> results;
 
-  Panel(Plot plot, Metric metric, Axis axis, List<Series> series) {
+  Panel(Plot plot, Metric metric, Dimension axis, List<Series> series) {
     this.plot = plot;
     this.metric = metric;
     this.axis = axis;
@@ -27,7 +27,7 @@ final class Panel {
     TreeMap<Double, String> labels = new TreeMap<>();
     results.stream()
         .filter(axis::places)
-        .forEach(result -> labels.put(axis.of(result), axis.dimension.text(result)));
+        .forEach(result -> labels.put(axis.of(result), axis.text(result)));
     double max = results.stream().mapToDouble(metric::of).max().orElse(0);
     if (labels.size() < 2) {
       drawBars(Scale.linear(max));
@@ -41,8 +41,7 @@ final class Panel {
     plot.markX(
         along,
         labels::get,
-        axis.dimension.title()
-            + (up.logarithmic() ? " (both scales logarithmic)" : " (logarithmic)"));
+        axis.title() + (up.logarithmic() ? " (both scales logarithmic)" : " (logarithmic)"));
     series.forEach(line -> drawLine(line, along, up));
   }
 
@@ -61,7 +60,7 @@ final class Panel {
             x,
             y,
             line.pen().colour(),
-            line.name() + ", " + axis.dimension.phrase(result) + ": " + metric.label(value));
+            line.name() + ", " + axis.phrase(result) + ": " + metric.label(value));
       } else {
         svg.line(plot.left(), y, plot.left() + plot.width(), y, line.pen());
       }

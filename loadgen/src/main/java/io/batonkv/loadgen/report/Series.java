@@ -14,9 +14,9 @@ record Series(String name, Pen pen, List<Result> results) {
    * One for each schedule, each value of {@code --vary} and, unless that is the axis, each longest
    * wait.
    */
-  static List<Series> of(List<Result> results, Axis axis) {
+  static List<Series> of(List<Result> results, Dimension axis) {
     List<Dimension> naming =
-        axis != Axis.MAX_WAIT && Dimension.MAX_WAIT.variesIn(results)
+        axis != Dimension.MAX_WAIT && Dimension.MAX_WAIT.variesIn(results)
             ? List.of(Dimension.SCHEDULE, Dimension.MAX_WAIT, Dimension.VARIED)
             : List.of(Dimension.SCHEDULE, Dimension.VARIED);
     List<Series> all = new ArrayList<>();

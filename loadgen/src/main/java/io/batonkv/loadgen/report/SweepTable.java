@@ -18,7 +18,70 @@ import java.util.stream.Stream;
 public final class SweepTable {
   private record Column(String title, Function<Result, String> cell) {}
 
-  private SweepTable() {}
+  private final List<Column> columns = new ArrayList<>();
+
+  private SweepTable(List<Result> results) {
+    Set<String> varied = results.get(0).varied().keySet();
+    varied.forEach(name -> add(name, result -> result.varied().getOrDefault(name, "")));
+    for (Dimension dimension : EnumSet.complementOf(EnumSet.of(Dimension.VARIED))) {
+      if (dimension == Dimension.CLIENTS
+          || dimension == Dimension.SCHEDULE
+          || dimension.variesIn(results)) {
+        add(dimension.title(), dimension::text);
+      }
+    }
+    if (!varied.contains("fabric") && varies(results, result -> result.setup().fabric())) {
+      add("fabric", result -> result.setup().fabric());
+    }
+    add("ops/s", result -> Units.count(Math.round(result.opsPerSecond())));
+    if (isRepeated(results)) {
+      add("runs", result -> Units.count(requireNonNull(result.point()).runs()));
+      addRange("ops/s range", SweepPoint::opsPerSecond, Units::shortCount);
+      addRange("p99 range", SweepPoint::p99Micros, Units::shortTime);
+    }
+    if (results.stream().anyMatch(result -> result.rate() != null)) {
+      add(
+          "rate",
+          result -> result.rate() == null ? "" : result.rate().kept() ? "kept" : "NOT kept");
+    }
+    add("p50", result -> Units.shortTime(result.latency().p50()));
+    add("p99", result -> Units.shortTime(result.latency().p99()));
+    add("p99.9", result -> Units.shortTime(result.latency().p999()));
+    add("fairness", result -> String.format(Locale.ROOT, "%.3f", result.fairness()));
+    Result.Cache cache = results.get(0).cache();
+    if (cache != null) {
+      add(cache.title(), result -> Units.percent(requireNonNull(result.cache()).missRatio()));
+    }
+    if (results.get(0).setup().seesLinks()) {
+      add("links/ms", result -> Units.count(Math.round(result.turns().linksPerMilli())));
+    }
+    if (results.stream().anyMatch(result -> result.turns().count() > 0)) {
+      add(
+          "window",
+          result -> result.turns().window() == 0 ? "" : Units.count(result.turns().window()));
+      add(
+          "wait p99",
+          result ->
+              result.turns().count() == 0 ? "" : Units.shortTime(result.turns().waits().p99()));
+    }
+    add(
+        "failed",
+        result -> Units.count(result.faults().errors() + result.faults().verifyFailures()));
+  }
+
+  private void add(String title, Function<Result, String> cell) {
+    columns.add(new Column(title, cell));
+  }
+
+  private void addRange(
+      String title, Function<SweepPoint, Spread> figure, DoubleFunction<String> format) {
+    add(
+        title,
+        result -> {
+          Spread spread = figure.apply(requireNonNull(result.point()));
+          return format.apply(spread.min()) + " to " + format.apply(spread.max());
+        });
+  }
 
   /** The results must not be empty. */
   public static String of(List<Result> results) {
@@ -90,19 +153,9 @@ public final class SweepTable {
     return results.stream().anyMatch(result -> result.point() != null && result.point().runs() > 1);
   }
 
-  private static Column range(
-      String title, Function<SweepPoint, Spread> figure, DoubleFunction<String> format) {
-    return new Column(
-        title,
-        result -> {
-          Spread spread = figure.apply(requireNonNull(result.point()));
-          return format.apply(spread.min()) + " to " + format.apply(spread.max());
-        });
-  }
-
   /** The titles, and then each result's cells. */
   public static List<List<String>> rows(List<Result> results) {
-    List<Column> columns = columns(results);
+    List<Column> columns = new SweepTable(results).columns;
     List<List<String>> rows = new ArrayList<>();
     rows.add(columns.stream().map(Column::title).toList());
     for (Result result : results) {
@@ -113,68 +166,5 @@ public final class SweepTable {
               .toList());
     }
     return rows;
-  }
-
-  private static List<Column> columns(List<Result> results) {
-    List<Column> columns = new ArrayList<>();
-    Set<String> varied = results.get(0).varied().keySet();
-    varied.forEach(
-        name -> columns.add(new Column(name, result -> result.varied().getOrDefault(name, ""))));
-    for (Dimension dimension : EnumSet.complementOf(EnumSet.of(Dimension.VARIED))) {
-      if (dimension == Dimension.CLIENTS
-          || dimension == Dimension.SCHEDULE
-          || dimension.variesIn(results)) {
-        columns.add(new Column(dimension.title(), dimension::text));
-      }
-    }
-    if (!varied.contains("fabric") && varies(results, result -> result.setup().fabric())) {
-      columns.add(new Column("fabric", result -> result.setup().fabric()));
-    }
-    columns.add(new Column("ops/s", result -> Units.count(Math.round(result.opsPerSecond()))));
-    if (isRepeated(results)) {
-      columns.add(new Column("runs", result -> Units.count(requireNonNull(result.point()).runs())));
-      columns.add(range("ops/s range", SweepPoint::opsPerSecond, Units::shortCount));
-      columns.add(range("p99 range", SweepPoint::p99Micros, Units::shortTime));
-    }
-    if (results.stream().anyMatch(result -> result.rate() != null)) {
-      columns.add(
-          new Column(
-              "rate",
-              result -> result.rate() == null ? "" : result.rate().kept() ? "kept" : "NOT kept"));
-    }
-    columns.add(new Column("p50", result -> Units.shortTime(result.latency().p50())));
-    columns.add(new Column("p99", result -> Units.shortTime(result.latency().p99())));
-    columns.add(new Column("p99.9", result -> Units.shortTime(result.latency().p999())));
-    columns.add(
-        new Column("fairness", result -> String.format(Locale.ROOT, "%.3f", result.fairness())));
-    Result.Cache cache = results.get(0).cache();
-    if (cache != null) {
-      columns.add(
-          new Column(
-              cache.title(), result -> Units.percent(requireNonNull(result.cache()).missRatio())));
-    }
-    if (results.get(0).setup().seesLinks()) {
-      columns.add(
-          new Column(
-              "links/ms", result -> Units.count(Math.round(result.turns().linksPerMilli()))));
-    }
-    if (results.stream().anyMatch(result -> result.turns().count() > 0)) {
-      columns.add(
-          new Column(
-              "window",
-              result -> result.turns().window() == 0 ? "" : Units.count(result.turns().window())));
-      columns.add(
-          new Column(
-              "wait p99",
-              result ->
-                  result.turns().count() == 0
-                      ? ""
-                      : Units.shortTime(result.turns().waits().p99())));
-    }
-    columns.add(
-        new Column(
-            "failed",
-            result -> Units.count(result.faults().errors() + result.faults().verifyFailures())));
-    return columns;
   }
 }

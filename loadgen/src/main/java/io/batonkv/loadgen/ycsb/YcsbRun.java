@@ -1,7 +1,9 @@
 package io.batonkv.loadgen.ycsb;
 
+import io.batonkv.loadgen.load.Workload;
 import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Spelling;
 import io.batonkv.server.config.UsageException;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -9,8 +11,10 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Properties;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import site.ycsb.Client;
@@ -27,21 +31,19 @@ public final class YcsbRun {
    * than 0.
    */
   public static void run(
-      @Nullable CoreMix mix, List<String> arguments, Consumer<String> printError) {
+      @Nullable String mix, List<String> arguments, Consumer<String> printError) {
     Properties given = propertiesIn(arguments);
     if (mix == null && !given.containsKey(Client.WORKLOAD_PROPERTY)) {
       throw new UsageException("there is no workload: give --workload a, b, c, d or f, or -P FILE");
     }
     List<String> all = new ArrayList<>(List.of("-db", BatonBinding.class.getName()));
-    if (mix != null) {
-      mix.properties()
-          .forEach(
-              (name, value) -> {
-                if (!given.containsKey(name)) {
-                  all.addAll(List.of("-p", name + "=" + value));
-                }
-              });
-    }
+    Map<String, String> core = mix == null ? Map.of() : coreWorkload(mix);
+    core.forEach(
+        (name, value) -> {
+          if (!given.containsKey(name)) {
+            all.addAll(List.of("-p", name + "=" + value));
+          }
+        });
     all.addAll(arguments);
     if (given.containsKey(Client.EXPORTER_PROPERTY)) {
       CountingExporter.passTo(given.getProperty(Client.EXPORTER_PROPERTY));
@@ -59,6 +61,34 @@ public final class YcsbRun {
       Runtime.getRuntime().removeShutdownHook(exitHook);
       shared.leave();
     }
+  }
+
+  /** The properties of one of YCSB's core workloads, whose files its jar lacks. */
+  private static Map<String, String> coreWorkload(String letter) {
+    if (!letter.matches("(?i)[abcdf]")) {
+      String why =
+          letter.equalsIgnoreCase("e") ? "needs ordered scans, which Baton lacks" : "is unknown";
+      throw new UsageException("workload '" + letter + "' " + why + ": use a, b, c, d or f");
+    }
+    Workload core = Workload.of(letter);
+    return new TreeMap<>(
+        Map.of(
+            "workload",
+            "site.ycsb.workloads.CoreWorkload",
+            "recordcount",
+            "1000",
+            "operationcount",
+            "1000",
+            "requestdistribution",
+            Spelling.of(core.distribution()),
+            "readproportion",
+            Double.toString(core.mix().read()),
+            "updateproportion",
+            Double.toString(core.mix().update()),
+            "insertproportion",
+            Double.toString(core.mix().insert()),
+            "readmodifywriteproportion",
+            Double.toString(core.mix().readModifyWrite())));
   }
 
   private static void exitByReport(Consumer<String> printError) {

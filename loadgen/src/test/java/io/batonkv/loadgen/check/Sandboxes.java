@@ -3,6 +3,8 @@ package io.batonkv.loadgen.check;
 import static org.junit.jupiter.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.abort;
 
+import java.io.IOException;
+
 /** For tests that need namespaces. */
 public final class Sandboxes {
   private Sandboxes() {}
@@ -11,7 +13,7 @@ public final class Sandboxes {
   public static Sandbox require() throws InterruptedException {
     try {
       return Sandbox.find();
-    } catch (Sandbox.UnavailableException e) {
+    } catch (IOException e) {
       return unavailable("cannot test partitions: " + e.getMessage());
     }
   }

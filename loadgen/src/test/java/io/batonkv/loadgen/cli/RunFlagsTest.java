@@ -68,11 +68,12 @@ class RunFlagsTest {
   @Test
   void aSweepTriesEachLongestWaitOnlyWhereLinksWait() {
     RunFlags flags = new RunFlags();
-    Loadgen.parser(flags).parseArgs("--schedule=off,auto,OFF", "--max-wait=1ms, 2ms");
+    var given = Loadgen.parser(flags).parseArgs("--schedule=off,auto,OFF", "--max-wait=1ms, 2ms");
     assertEquals(
         List.of(
             "--schedule off", "--schedule auto --max-wait 1ms", "--schedule auto --max-wait 2ms"),
-        List.copyOf(flags.points(Defaults.HOST).keySet()));
+        new Variations(flags, List.of(), given)
+            .points(Defaults.HOST).stream().map(Variations.Point::name).toList());
   }
 
   @Test

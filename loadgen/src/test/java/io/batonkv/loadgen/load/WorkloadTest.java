@@ -108,7 +108,7 @@ class WorkloadTest {
         "readproprtion=1|the nearest is readproportion",
         "readproportion=0,5|line 1: readproportion: '0,5' is not a proportion",
         "readproportion=NaN|not a proportion",
-        "requestdistribution=hotspot|use uniform, zipfian or latest",
+        "requestdistribution=hotspot|is not one of uniform, zipfian, latest",
         "fieldlengthdistribution=zipfian|all values have one size",
         "fieldlength=2000000|over the largest value",
         "recordcount=-1|out of range",

@@ -146,8 +146,7 @@ class YcsbTest {
   void wrongUsageIsNamedBeforeAnythingRuns(String mix, String arguments, String cause) {
     List<String> words = List.of(("-p baton.nodes=" + address() + " " + arguments).split(" ", -1));
     String message =
-        assertThrows(UsageException.class, () -> YcsbRun.run(CoreMix.of(mix), words, why -> {}))
-            .getMessage();
+        assertThrows(UsageException.class, () -> YcsbRun.run(mix, words, why -> {})).getMessage();
     assertTrue(message.contains(cause), message);
   }
 

@@ -25,13 +25,13 @@ import picocli.CommandLine.ScopeType;
       ServerCommand.class,
       DoctorCommand.class,
       ClusterCommand.class,
-      GetCommand.class,
-      PutCommand.class,
-      DeleteCommand.class,
-      IncrementCommand.class,
-      ScanCommand.class,
-      BackupCommand.class,
-      RestoreCommand.class,
+      DataCommand.Get.class,
+      DataCommand.Put.class,
+      DataCommand.Delete.class,
+      DataCommand.Increment.class,
+      DataCommand.Scan.class,
+      FileCommand.ToFile.class,
+      FileCommand.FromFile.class,
       SalvageCommand.class
     })
 public final class Baton {

@@ -1,12 +1,24 @@
 package io.batonkv.server.cli;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.Entry;
+import io.batonkv.protocol.wire.Limits;
 import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Printable;
+import io.batonkv.server.config.UsageException;
+import io.batonkv.server.config.UserFiles;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** A subcommand that makes one connection, does one thing with it, and ends. */
@@ -51,5 +63,133 @@ abstract class DataCommand implements Callable<Integer> {
   final int absent(String key) {
     Commands.complain(spec.commandLine(), keys.describeAbsent(key));
     return ExitStatus.NEGATIVE;
+  }
+
+  @Command(
+      name = "get",
+      description = "Print a value: its exact bytes, or on a terminal as one escaped line.")
+  static final class Get extends DataCommand {
+    @Parameters(paramLabel = "KEY")
+    private String key = "";
+
+    @Override
+    Action prepare() {
+      byte[] keyBytes = key(key);
+      return (client, out) -> {
+        byte[] value = client.get(keyBytes);
+        if (value == null) {
+          return absent(key);
+        }
+        if (Stdout.isTerminal()) {
+          out.line(Printable.bytes(value));
+        } else {
+          out.write(value);
+        }
+        return ExitStatus.DONE;
+      };
+    }
+  }
+
+  @Command(name = "put", description = "Set a key to VALUE, or else to all of --file or stdin.")
+  static final class Put extends DataCommand {
+    @Parameters(index = "0", paramLabel = "KEY")
+    private String key = "";
+
+    @Parameters(
+        index = "1",
+        arity = "0..1",
+        paramLabel = "VALUE",
+        description = "Put -- before a key or value that starts with a dash.")
+    private @Nullable String value;
+
+    @Option(names = "--file", paramLabel = "FILE", description = "Take the value from this file.")
+    private @Nullable Path file;
+
+    @Option(
+        names = "--ttl",
+        paramLabel = "T",
+        converter = Durations.Positive.class,
+        description = "Expire the key after this long, such as 500ms or 10s.")
+    private @Nullable Duration ttl;
+
+    @Override
+    Action prepare() {
+      byte[] keyBytes = key(key);
+      byte[] valueBytes = value();
+      return (client, out) -> {
+        if (ttl == null) {
+          client.put(keyBytes, valueBytes);
+        } else {
+          client.put(keyBytes, valueBytes, ttl);
+        }
+        return ExitStatus.DONE;
+      };
+    }
+
+    private byte[] value() {
+      if (value != null && file != null) {
+        throw new UsageException("give VALUE or --file, not both");
+      }
+      if (value != null) {
+        return KeyArguments.utf8("the value", value);
+      }
+      return file != null && !UserFiles.isStandardStream(file)
+          ? UserFiles.read("value file", file, Limits.MAX_VALUE_BYTES)
+          : UserFiles.readStdin("the value", Limits.MAX_VALUE_BYTES);
+    }
+  }
+
+  @Command(name = "del", description = "Remove a key.")
+  static final class Delete extends DataCommand {
+    @Parameters(paramLabel = "KEY")
+    private String key = "";
+
+    @Override
+    Action prepare() {
+      byte[] keyBytes = key(key);
+      return (client, out) -> client.delete(keyBytes) ? ExitStatus.DONE : absent(key);
+    }
+  }
+
+  @Command(
+      name = "incr",
+      description = "Add to a decimal integer, and print the sum. An absent key counts as 0.")
+  static final class Increment extends DataCommand {
+    @Parameters(paramLabel = "KEY")
+    private String key = "";
+
+    @Option(names = "--by", paramLabel = "N", description = "May be negative. Default: 1.")
+    private long by = 1;
+
+    @Override
+    Action prepare() {
+      byte[] keyBytes = key(key);
+      return (client, out) -> {
+        out.line(Long.toString(client.increment(keyBytes, by)));
+        return ExitStatus.DONE;
+      };
+    }
+  }
+
+  @Command(
+      name = "scan",
+      description = {
+        "Print entries in no order, one a line: the key, a tab and the value.",
+        "Backslashes, control characters and bytes that are not UTF-8 are escaped."
+      })
+  static final class Scan extends DataCommand {
+    @Parameters(arity = "0..1", paramLabel = "PREFIX", description = "Only keys that start so.")
+    private String prefix = "";
+
+    @Override
+    Action prepare() {
+      byte[] prefixBytes = prefix(prefix);
+      return (client, out) -> {
+        for (Entry entry : client.scan(prefixBytes)) {
+          out.line(Printable.bytes(entry.key()) + "\t" + Printable.bytes(entry.value()));
+        }
+        return ExitStatus.DONE;
+      };
+    }
   }
 }

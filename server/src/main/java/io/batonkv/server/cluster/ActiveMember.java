@@ -72,7 +72,8 @@ final class ActiveMember implements AgentListener {
     replicators = new Replicators(context, cluster, self, alone, this::onReports);
     replicators.publish(map);
     calls = new MemberCalls(thread.loop(), links, self, this::map, replicators::hasLease);
-    ControlContext control = new ControlContext(thread.loop(), thread, files, links, self.id());
+    ControlContext control =
+        new ControlContext(thread.loop(), thread, files::register, links, self.id());
     thread.await(
         () -> {
           plane = new ControlPlane(control, self, identity.map(), identity.isNewcomer(), this);
@@ -123,8 +124,9 @@ final class ActiveMember implements AgentListener {
     if (topic != ControlTopic.RAFT) {
       return plane.handle(topic, request);
     }
-    return files.handle(
-        Arrays.copyOfRange(request.array(), request.arrayOffset() + 1, request.limit()));
+    return files
+        .register()
+        .handle(Arrays.copyOfRange(request.array(), request.arrayOffset() + 1, request.limit()));
   }
 
   /** Ends the control plane, and has the workers give up their shards before they stop. */

@@ -3,9 +3,11 @@ package io.batonkv.server.cluster;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
+import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
@@ -13,6 +15,7 @@ import io.batonkv.transport.rpc.PendingCalls;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +47,12 @@ public final class ControlClient implements Channel.Handler {
     Call(byte[] request) {
       this.request = request;
     }
+  }
+
+  /** For an operator's tool, or a node that is no member of the cluster that it calls. */
+  public static ControlClient visiting(Loop loop, Dialer dialer, String address, Duration timeout) {
+    Connector connector = dialer.to(NodeAddresses.parse(address), PeerIntent.VISITOR.encode());
+    return new ControlClient(loop, connector, timeout.toNanos());
   }
 
   public ControlClient(Loop loop, Connector connector, long timeoutNs) {

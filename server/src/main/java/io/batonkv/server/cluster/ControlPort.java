@@ -4,8 +4,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.map.Member;
-import io.batonkv.protocol.map.NodeAddresses;
-import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
@@ -63,7 +61,7 @@ public final class ControlPort implements AutoCloseable {
       Secret secret, Duration lease, Readiness readiness, CompletableFuture<?> stop) {
     this.readiness = readiness;
     stopping = stop.thenApply(any -> true);
-    nodeLease = lease.multipliedBy(2);
+    nodeLease = NodeContext.nodeLease(lease);
     dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, nodeLease, 1));
     starting = new ProbeReply(ProbeReply.State.STARTING, process, Member.NONE, 0, "", "", null);
   }
@@ -177,15 +175,18 @@ public final class ControlPort implements AutoCloseable {
     return Duration.ofNanos(System.nanoTime() - openedAtNs);
   }
 
-  /** The time-out leaves room for a call that the node which is asked makes in its turn. */
+  /** It leaves room for a call that the node which is asked makes in its turn. */
+  private Duration visitTimeout() {
+    return nodeLease.multipliedBy(2);
+  }
+
   ProbeResults probe(Collection<String> addresses, long about, Predicate<ProbeResults> enough) {
-    return ProbeResults.of(thread, dialer, nodeLease.multipliedBy(2), addresses, about, enough);
+    return ProbeResults.of(thread, dialer, visitTimeout(), addresses, about, enough);
   }
 
   /** Makes one call as a visitor. Null if it fails. */
   byte @Nullable [] tryCall(String address, byte[] request) {
-    Connector connector = dialer.to(NodeAddresses.parse(address), PeerIntent.VISITOR.encode());
-    ControlClient client = new ControlClient(thread.loop(), connector, 2 * nodeLease.toNanos());
+    ControlClient client = ControlClient.visiting(thread.loop(), dialer, address, visitTimeout());
     try {
       return AsyncSteps.on(thread, () -> client.call(request)).join();
     } catch (CompletionException e) {

@@ -47,7 +47,7 @@ final class Controller {
 
   final long term;
   private final ControlContext context;
-  private final Register register;
+
   private final FailureDetector detector;
   private final Planner planner;
   private final Consumer<ClusterMap> onMap;
@@ -71,7 +71,7 @@ final class Controller {
     this.term = term;
     this.context = context;
     this.onMap = onMap;
-    register = context.register();
+
     detector = new FailureDetector(context.loop().nowNs());
     planner = new Planner(detector, context.self());
     confirm();
@@ -138,7 +138,7 @@ final class Controller {
         return "node " + member + " has not caught up with the map";
       }
     }
-    if (!register.voters().equals(VoterPlanner.of(current))) {
+    if (!context.register().voters().equals(VoterPlanner.of(current))) {
       return "the voters are changing";
     }
     propose();
@@ -165,7 +165,7 @@ final class Controller {
     List<Request> batch = waiting;
     waiting = new ArrayList<>();
     context.whenDone(
-        register.confirm(term),
+        context.register().confirm(term),
         value -> {
           if (confirmation == Call.ENDED) {
             fail(batch);
@@ -192,7 +192,7 @@ final class Controller {
     long nowNs = context.loop().nowNs();
     if (proposal == null && (needsPlan || planner.hasNews(map, nowNs))) {
       needsPlan = false;
-      Set<Long> voters = new HashSet<>(register.voters());
+      Set<Long> voters = new HashSet<>(context.register().voters());
       voters.addAll(nextVoters);
       ClusterMap next = planner.plan(map, voters, nowNs);
       proposal = next.version() > map.version() ? next : null;
@@ -209,7 +209,7 @@ final class Controller {
     replacement = Call.RUNNING;
     Register.Value value = new Register.Value(proposal.version(), MapFormat.encode(proposal));
     context.whenDone(
-        register.replace(term, map.version(), value),
+        context.register().replace(term, map.version(), value),
         after -> {
           if (replacement == Call.ENDED) {
             return;
@@ -255,7 +255,7 @@ final class Controller {
 
   private void alignVoters(ClusterMap current) {
     Set<Long> wanted = VoterPlanner.of(current);
-    Set<Long> present = register.voters();
+    Set<Long> present = context.register().voters();
     boolean newOnesLive =
         current.members().stream()
             .allMatch(m -> !m.voter() || m.isAlive() || present.contains(m.id()));
@@ -265,7 +265,7 @@ final class Controller {
     nextVoters = wanted;
     LOG.debug("changing the voters from {} to {}", present, wanted);
     context.whenDone(
-        register.setVoters(wanted).thenApply(none -> true),
+        context.register().setVoters(wanted).thenApply(none -> true),
         done -> {
           nextVoters = Set.of();
           needsPlan |= done != null;

@@ -62,42 +62,59 @@ final class Discovery {
       Collection<PeerIntent> calls = port.calls().values();
       refuseIfDataWouldBeLost(probes, calls);
       ClusterMap map = chooseMap(probes, calls);
-      String awaited = "";
       if (map != null && any(probes, map, ProbeReply.State.MEMBER)) {
         return MemberStart.toJoin(context, map, probes, () -> ownHostFor(map, probes));
-      } else if (map != null && any(probes, map, ProbeReply.State.RETURNING)) {
-        awaited = "a member of cluster " + Member.nameOf(map.id()) + " to finish its start";
-      } else if (!calls.isEmpty()) {
-        awaited =
-            "an answer from "
-                + calls.iterator().next().address()
-                + ", which has called this address";
-      } else if (map != null) {
-        String lone = probes.repliesOf(map.id()).keySet().iterator().next();
-        awaited = lone + " to found the cluster";
-        if (listened) {
-          byte[] reachedAt = Addresses.hostOf(lone).getBytes(UTF_8);
-          port.tryCall(lone, ControlTopic.FOUND.begin(reachedAt.length).put(reachedAt).array());
-        }
-      } else if (others.isEmpty() && listened) {
-        return null;
-      } else if (!others.isEmpty()) {
-        awaited = obstacleToFounding(probes);
-        if (awaited.isEmpty() && listened) {
-          return empty
-              ? MemberStart.toFound(context, Addresses.hostOf(own.get(0)), others.size() + 1)
-              : null;
-        } else if (own.isEmpty()
-            && probes.replies().isEmpty()
-            && port.openFor().compareTo(giveUpAt) > 0) {
-          throw new IOException(
-              "cannot join: "
-                  + probes.failures().values().iterator().next().getMessage()
-                  + "; to found a cluster, give every node a --join list that has all of them");
-        }
+      }
+      if (map != null || !calls.isEmpty()) {
+        port.waitFor(obstacleToJoining(map, probes, calls, listened));
+        continue;
+      }
+      String obstacle = others.isEmpty() ? "" : obstacleToFounding(probes);
+      if (obstacle.isEmpty() && listened) {
+        return empty && !others.isEmpty()
+            ? MemberStart.toFound(context, Addresses.hostOf(own.get(0)), others.size() + 1)
+            : null;
+      }
+      if (port.openFor().compareTo(giveUpAt) > 0) {
+        refuseIfNobodyAnswers(probes);
       }
       port.waitFor(
-          awaited.isEmpty() ? "the members of any cluster that had this address" : awaited);
+          obstacle.isEmpty() ? "the members of any cluster that had this address" : obstacle);
+    }
+  }
+
+  /**
+   * There is a cluster, or a lone node, but no member to join yet. A lone node is asked to found
+   * one.
+   */
+  private String obstacleToJoining(
+      @Nullable ClusterMap map,
+      ProbeResults probes,
+      Collection<PeerIntent> calls,
+      boolean listened) {
+    if (map != null && any(probes, map, ProbeReply.State.RETURNING)) {
+      return "a member of cluster " + Member.nameOf(map.id()) + " to finish its start";
+    }
+    if (map == null || !calls.isEmpty()) {
+      return "an answer from "
+          + calls.iterator().next().address()
+          + ", which has called this address";
+    }
+    String lone = probes.repliesOf(map.id()).keySet().iterator().next();
+    if (listened) {
+      byte[] reachedAt = Addresses.hostOf(lone).getBytes(UTF_8);
+      port.tryCall(lone, ControlTopic.FOUND.begin(reachedAt.length).put(reachedAt).array());
+    }
+    return lone + " to found the cluster";
+  }
+
+  /** A node that is on its own list waits for ever, since the others may yet be started. */
+  private void refuseIfNobodyAnswers(ProbeResults probes) throws IOException {
+    if (own.isEmpty() && !others.isEmpty() && probes.replies().isEmpty()) {
+      throw new IOException(
+          "cannot join: "
+              + probes.failures().values().iterator().next().getMessage()
+              + "; to found a cluster, give every node a --join list that has all of them");
     }
   }
 

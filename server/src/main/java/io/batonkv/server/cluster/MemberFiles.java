@@ -9,9 +9,9 @@ import io.batonkv.server.log.LocalDisk;
 import io.batonkv.server.raft.RaftTransport;
 import io.batonkv.server.raft.RatisRegister;
 import io.batonkv.server.raft.Register;
+import io.batonkv.transport.link.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -24,7 +24,7 @@ import org.slf4j.LoggerFactory;
  * A member's own files, and the Ratis server that runs on them, which it replaces when the cluster
  * has been recovered. What blocks is done on its own thread.
  */
-final class MemberFiles implements Register {
+final class MemberFiles {
   static final String RAFT = "raft";
 
   private static final Logger LOG = LoggerFactory.getLogger(MemberFiles.class);
@@ -33,12 +33,7 @@ final class MemberFiles implements Register {
   private final Disk disk;
   private final RaftTransport transport;
   private final ExecutorService thread =
-      Executors.newSingleThreadExecutor(
-          task -> {
-            Thread made = new Thread(task, "baton-control-disk");
-            made.setDaemon(true);
-            return made;
-          });
+      Executors.newSingleThreadExecutor(task -> Threads.daemon("baton-control-disk", task));
   private final AtomicReference<@Nullable ClusterMap> unsaved = new AtomicReference<>();
   private volatile NodeIdentity identity;
   private volatile RatisRegister register;
@@ -82,48 +77,12 @@ final class MemberFiles implements Register {
     }
   }
 
-  CompletableFuture<byte[]> handle(byte[] request) {
-    return register.handle(request);
-  }
-
-  @Override
-  public long leadingTerm() {
-    return register.leadingTerm();
-  }
-
-  @Override
-  public long leader() {
-    return register.leader();
-  }
-
-  @Override
-  public CompletableFuture<Value> confirm(long term) {
-    return register.confirm(term);
-  }
-
-  @Override
-  public CompletableFuture<Value> replace(long term, long expected, Value next) {
-    return register.replace(term, expected, next);
-  }
-
-  @Override
-  public Set<Long> voters() {
-    return register.voters();
-  }
-
-  @Override
-  public CompletableFuture<?> setVoters(Set<Long> voters) {
-    return register.setVoters(voters);
-  }
-
-  @Override
-  public CompletableFuture<?> handOver(long node) {
-    return register.handOver(node);
+  RatisRegister register() {
+    return register;
   }
 
   /** Stops Ratis. Nothing may call {@link #keep} from now on. */
-  @Override
-  public void close() throws IOException {
+  void close() throws IOException {
     CompletableFuture.runAsync(() -> {}, thread).join();
     thread.shutdown();
     register.close();
@@ -172,7 +131,7 @@ final class MemberFiles implements Register {
         ? RatisRegister.found(
             settings,
             transport,
-            new Value(map.version(), MapFormat.encode(map)),
+            new Register.Value(map.version(), MapFormat.encode(map)),
             context.onFailure())
         : RatisRegister.open(settings, transport, context.onFailure());
   }

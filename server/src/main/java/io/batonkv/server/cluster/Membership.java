@@ -262,15 +262,9 @@ public final class Membership {
     MemberStatus now = status();
     if (now.map().member(now.self()) == null) {
       // Until it is admitted it cannot vouch that its cluster still exists.
+      String trouble = "waiting to be admitted to its cluster";
       return CompletableFuture.completedFuture(
-          new ProbeReply(
-                  ProbeReply.State.STARTING,
-                  port.process,
-                  Member.NONE,
-                  0,
-                  "",
-                  "waiting to be admitted to its cluster",
-                  null)
+          new ProbeReply(ProbeReply.State.STARTING, port.process, Member.NONE, 0, "", trouble, null)
               .encode());
     }
     return (member == null ? CompletableFuture.completedFuture("") : member.locate(about))

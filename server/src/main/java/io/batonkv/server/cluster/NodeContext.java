@@ -91,8 +91,12 @@ public record NodeContext(
   }
 
   /** Twice a client's, so that a whole one fits in it however late a heartbeat is answered. */
-  Duration nodeLease() {
+  static Duration nodeLease(Duration lease) {
     return lease.multipliedBy(2);
+  }
+
+  Duration nodeLease() {
+    return nodeLease(lease);
   }
 
   /** Short enough that the others' leases outlast an election. */

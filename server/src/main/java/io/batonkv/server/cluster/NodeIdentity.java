@@ -2,21 +2,20 @@ package io.batonkv.server.cluster;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
-import io.batonkv.server.log.AtomicFile;
-import io.batonkv.server.log.Checksums;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.FileStreams;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.raft.SealedFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a member keeps of itself, in {@code baton.node}: a {@link FileHeader} with the magic {@code
- * BATONNOD}, then this. The checksum covers from byte 16 on.
+ * What a member keeps of itself, in {@code baton.node}: a {@link SealedFile} with the magic {@code
+ * BATONNOD}.
  *
  * <pre>
  *  16     24       32     40         41         42         43
@@ -43,7 +42,7 @@ public record NodeIdentity(
   static final String FILE = "baton.node";
 
   private static final FileHeader HEADER = new FileHeader("BATONNOD", 1);
-  private static final int MAP = 43;
+  private static final int FIXED_BYTES = 27;
   private static final int MAX_BYTES = 1 << 20;
 
   /** Null if the node is no member. */
@@ -55,11 +54,9 @@ public record NodeIdentity(
     try (Disk.File file = disk.open(FILE)) {
       bytes = FileStreams.from(file, 0).readNBytes(MAX_BYTES);
     }
-    HEADER.verify(disk.path(FILE), bytes);
-    ByteBuffer in = ByteBuffer.wrap(bytes).position(FileHeader.BYTES);
-    int end = bytes.length - Integer.BYTES;
-    if (end < MAP || in.getInt(end) != Checksums.of(bytes, FileHeader.BYTES, end)) {
-      throw new DamagedFileException(disk.path(FILE), FileHeader.BYTES, "it fails its checksum");
+    ByteBuffer in = SealedFile.bodyOf(disk.path(FILE), HEADER, bytes);
+    if (in.remaining() < FIXED_BYTES) {
+      throw new DamagedFileException(disk.path(FILE), FileHeader.BYTES, "it is too short");
     }
     return new NodeIdentity(
         in.getLong(),
@@ -67,7 +64,7 @@ public record NodeIdentity(
         in.getLong(),
         in.get() != 0,
         stageOf(in.get() != 0, in.get() != 0),
-        MapFormat.decode(in.slice(MAP, end - MAP)));
+        MapFormat.decode(in.slice()));
   }
 
   /** Makes a stopped member the one voter of its cluster, and returns the map that it will have. */
@@ -116,15 +113,14 @@ public record NodeIdentity(
 
   void write(Disk disk) throws IOException {
     byte[] mapBytes = MapFormat.encode(map);
-    ByteBuffer out =
-        ByteBuffer.allocate(MAP + mapBytes.length + Integer.BYTES).put(HEADER.encode());
+    ByteBuffer out = ByteBuffer.allocate(FIXED_BYTES + mapBytes.length);
     out.putLong(node).putLong(losses).putLong(boot);
     for (boolean flag : List.of(unsynced, stage == Stage.NEWCOMER, stage == Stage.FOUNDING)) {
       out.put((byte) (flag ? 1 : 0));
     }
-    out.put(mapBytes).putInt(Checksums.of(out.array(), FileHeader.BYTES, out.position()));
+
     try {
-      AtomicFile.replace(disk, FILE, out.array());
+      SealedFile.write(disk, FILE, HEADER, out.put(mapBytes).array());
     } catch (IOException e) {
       throw new IOException("cannot write " + disk.path(FILE) + ": " + e.getMessage(), e);
     }

@@ -4,10 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.DifferentStoresException;
-import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.protocol.map.SeedAnswer;
-import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.link.LoopThread;
@@ -50,9 +48,7 @@ public record ProbeResults(Map<String, ProbeReply> replies, Map<String, IOExcept
     thread.await(
         () -> {
           for (String address : new LinkedHashSet<>(addresses)) {
-            Connector connector =
-                dialer.to(NodeAddresses.parse(address), PeerIntent.VISITOR.encode());
-            ControlClient client = new ControlClient(thread.loop(), connector, timeout.toNanos());
+            ControlClient client = ControlClient.visiting(thread.loop(), dialer, address, timeout);
             clients.add(client);
             calls.put(address, client.call(ProbeReply.request(about)));
           }

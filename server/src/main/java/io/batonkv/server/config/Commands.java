@@ -13,7 +13,9 @@ import java.util.concurrent.ExecutionException;
 import picocli.CommandLine;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
 /** Makes every command behave alike: literal arguments, one-line errors and exit statuses. */
@@ -146,5 +148,18 @@ public final class Commands {
       String version = Commands.class.getPackage().getImplementationVersion();
       return new String[] {"Baton " + (version == null ? "(not run from its jar)" : version)};
     }
+  }
+
+  /** Picocli's own help flags are named by variables, which are not expanded here. */
+  private static final class HelpFlags {
+    @Option(
+        names = {"-h", "--help"},
+        usageHelp = true,
+        scope = ScopeType.INHERIT,
+        description = "Show this help.")
+    boolean help;
+
+    @Option(names = "--version", versionHelp = true, description = "Show the version.")
+    boolean version;
   }
 }

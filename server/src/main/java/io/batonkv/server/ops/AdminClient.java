@@ -6,12 +6,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
-import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.server.cluster.ClusterHealth;
 import io.batonkv.server.cluster.ControlClient;
 import io.batonkv.server.cluster.ControlReply;
 import io.batonkv.server.cluster.ControlTopic;
-import io.batonkv.server.cluster.PeerIntent;
 import io.batonkv.server.cluster.ProbeReply;
 import io.batonkv.server.cluster.ProbeResults;
 import io.batonkv.transport.connect.DialSettings;
@@ -38,11 +36,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Asks a cluster's leader, which it finds from any member. One thread at a time may use it. */
@@ -61,8 +57,8 @@ public final class AdminClient implements AutoCloseable {
   private final Dialer dialer;
   private final Duration timeout;
   private final Duration callTimeout;
-  private final List<InetSocketAddress> seeds;
-  private final Map<InetSocketAddress, ControlClient> clients = new HashMap<>();
+  private final List<String> seeds;
+  private final Map<String, ControlClient> clients = new HashMap<>();
   private @Nullable ClusterMap map;
   private long leader = Member.NONE;
 
@@ -71,7 +67,7 @@ public final class AdminClient implements AutoCloseable {
 
   public AdminClient(List<InetSocketAddress> nodes, Secret secret, Duration timeout) {
     this.timeout = timeout;
-    seeds = nodes;
+    seeds = nodes.stream().map(Endpoints::describe).toList();
     // A node that is paused must leave time to ask the others.
     callTimeout = timeout.dividedBy(3);
     dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, callTimeout, 1));
@@ -101,7 +97,7 @@ public final class AdminClient implements AutoCloseable {
     Map<Member, String> addresses = new LinkedHashMap<>();
     for (Member member : seen.members()) {
       if (member.isAlive()) {
-        addresses.put(member, addressOf(member.id()).map(Endpoints::describe).orElse(contact));
+        addresses.put(member, addressOf(member.id()).orElse(contact));
       }
     }
     ProbeResults probes = probe(addresses.values(), soFar -> false);
@@ -132,8 +128,7 @@ public final class AdminClient implements AutoCloseable {
   /** Reads the leader's clock, or another member's if there is no leader. */
   NodeClock clock() throws IOException {
     ask(ControlTopic.STATUS.request(), 0);
-    InetSocketAddress node = NodeAddresses.parse(contact).get(0);
-    byte[] time = await(() -> clientOf(node).call(ControlTopic.CLOCK.request()));
+    byte[] time = send(contact, ControlTopic.CLOCK.request());
     if (time.length != Long.BYTES) {
       throw new ProtocolException(contact + " sent a time of " + time.length + " bytes");
     }
@@ -195,9 +190,9 @@ public final class AdminClient implements AutoCloseable {
     ControlReply unconfirmed = null;
     while (true) {
       IOException failure = null;
-      Deque<InetSocketAddress> untried = new ArrayDeque<>(candidates());
-      for (Set<InetSocketAddress> tried = new HashSet<>(); !untried.isEmpty(); ) {
-        InetSocketAddress node = untried.removeFirst();
+      Deque<String> untried = new ArrayDeque<>(candidates());
+      for (Set<String> tried = new HashSet<>(); !untried.isEmpty(); ) {
+        String node = untried.removeFirst();
         if (!tried.add(node)) {
           continue;
         }
@@ -226,8 +221,7 @@ public final class AdminClient implements AutoCloseable {
    * Takes the map of the store that the seeds mean, as a client would, or pauses while they start.
    */
   private void chooseStore(boolean lastTry) throws IOException {
-    List<String> addresses = seeds.stream().map(Endpoints::describe).toList();
-    ProbeResults probes = probe(addresses, soFar -> soFar.accountsFor(addresses));
+    ProbeResults probes = probe(seeds, soFar -> soFar.accountsFor(seeds));
     if (probes.replies().isEmpty()) {
       throw probes.failures().values().iterator().next();
     }
@@ -251,8 +245,8 @@ public final class AdminClient implements AutoCloseable {
         thread, dialer, callTimeout.multipliedBy(2), addresses, Member.NONE, enough);
   }
 
-  private List<InetSocketAddress> candidates() {
-    List<InetSocketAddress> all = new ArrayList<>(addressOf(leader).stream().toList());
+  private List<String> candidates() {
+    List<String> all = new ArrayList<>(addressOf(leader).stream().toList());
     all.addAll(seeds);
     if (map != null) {
       map.members().stream()
@@ -263,45 +257,39 @@ public final class AdminClient implements AutoCloseable {
   }
 
   /** A node that is alone may not know its own address. */
-  private Optional<InetSocketAddress> addressOf(long id) {
+  private Optional<String> addressOf(long id) {
     return Optional.ofNullable(map == null || map.members().size() == 1 ? null : map.member(id))
-        .map(member -> NodeAddresses.parse(member.address()).get(0));
+        .map(Member::address);
   }
 
   /** Asks for the status first, so that no other request reaches a node of another cluster. */
-  private ControlReply call(InetSocketAddress node, byte[] request) throws IOException {
+  private ControlReply call(String node, byte[] request) throws IOException {
     if (request[0] != ControlTopic.STATUS.request()[0]) {
       call(node, ControlTopic.STATUS.request());
     }
-    ControlReply answer = ControlReply.decode(await(() -> clientOf(node).call(request)));
+    ControlReply answer = ControlReply.decode(send(node, request));
     ClusterMap its = answer.map();
     if (its == null) {
-      throw new IOException(Endpoints.describe(node) + " has no map of its cluster yet");
+      throw new IOException(node + " has no map of its cluster yet");
     } else if (map != null && its.id() != map.id()) {
       throw new IOException(
           "%s is in cluster %s, not %s"
-              .formatted(
-                  Endpoints.describe(node), Member.nameOf(its.id()), Member.nameOf(map.id())));
+              .formatted(node, Member.nameOf(its.id()), Member.nameOf(map.id())));
     }
     map = map == null || its.version() >= map.version() ? its : map;
     leader = answer.leader();
-    contact = Endpoints.describe(node);
+    contact = node;
     return answer;
   }
 
-  private ControlClient clientOf(InetSocketAddress node) {
-    return clients.computeIfAbsent(
-        node,
-        key ->
-            new ControlClient(
-                thread.loop(),
-                dialer.to(List.of(node), PeerIntent.VISITOR.encode()),
-                2 * callTimeout.toNanos()));
-  }
-
-  private byte[] await(Supplier<CompletableFuture<byte[]>> call) throws IOException {
+  private byte[] send(String node, byte[] request) throws IOException {
+    ControlClient client =
+        clients.computeIfAbsent(
+            node,
+            key ->
+                ControlClient.visiting(thread.loop(), dialer, node, callTimeout.multipliedBy(2)));
     try {
-      return AsyncSteps.on(thread, call).join();
+      return AsyncSteps.on(thread, () -> client.call(request)).join();
     } catch (CompletionException e) {
       throw e.getCause() instanceof IOException cause ? cause : new IOException(e);
     }

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.batonkv.server.config.Commands;
 import io.batonkv.server.config.Durations;
+import io.batonkv.transport.link.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -43,9 +44,7 @@ final class CheckRunner {
 
   private List<DoctorFinding> await(Callable<List<DoctorFinding>> check, String fix) {
     FutureTask<List<DoctorFinding>> task = new FutureTask<>(check);
-    Thread thread = new Thread(task, "baton-doctor");
-    thread.setDaemon(true);
-    thread.start();
+    Threads.daemon("baton-doctor", task).start();
     try {
       return task.get(timeout.toMillis(), MILLISECONDS);
     } catch (ExecutionException e) {

@@ -92,11 +92,11 @@ record GroupFile(Path storage, @Nullable Value seed) {
     if (generation < settings.generation()) {
       return null;
     }
-    return new GroupFile(storage, body.hasRemaining() ? ValueFormat.decode(body) : null);
+    return new GroupFile(storage, body.hasRemaining() ? Value.decode(body) : null);
   }
 
   private void write(Settings settings, Disk disk) throws IOException {
-    byte[] value = seed == null ? new byte[0] : ValueFormat.encode(seed);
+    byte[] value = seed == null ? new byte[0] : seed.encode();
     ByteBuffer body = ByteBuffer.allocate(3 * Long.BYTES + value.length);
     body.putLong(settings.clusterId()).putLong(settings.generation()).putLong(settings.self());
     SealedFile.write(disk, NAME, HEADER, body.put(value).array());

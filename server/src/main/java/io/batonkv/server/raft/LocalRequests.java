@@ -56,8 +56,7 @@ final class LocalRequests {
     return send(() -> server.submitClientRequestAsync(request))
         .thenApply(reply -> reply.getMessage().getContent())
         .thenApply(
-            kept ->
-                kept.isEmpty() ? command.next() : ValueFormat.decode(kept.asReadOnlyByteBuffer()));
+            kept -> kept.isEmpty() ? command.next() : Value.decode(kept.asReadOnlyByteBuffer()));
   }
 
   /** Has no effect unless the voters are still {@code from}. */

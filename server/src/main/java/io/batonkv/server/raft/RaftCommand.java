@@ -38,11 +38,11 @@ record RaftCommand(byte kind, long term, long expected, Value next) {
       throw new IOException(
           "a Raft entry has the unknown kind " + kind + "; run the newer Baton that wrote it");
     }
-    return new RaftCommand(kind, from.getLong(), from.getLong(), ValueFormat.decode(from));
+    return new RaftCommand(kind, from.getLong(), from.getLong(), Value.decode(from));
   }
 
   byte[] encode() {
-    byte[] value = ValueFormat.encode(next);
+    byte[] value = next.encode();
     return ByteBuffer.allocate(HEADER_BYTES + next.bytes().length)
         .put(kind)
         .putLong(term)

@@ -45,13 +45,13 @@ final class RaftSnapshots implements StateMachineStorage {
     latest = newest;
     return newest == null
         ? null
-        : ValueFormat.decode(SealedFile.read(newest.getFile().getPath(), HEADER));
+        : Value.decode(SealedFile.read(newest.getFile().getPath(), HEADER));
   }
 
   void save(TermIndex at, Value value) throws IOException {
     Disk disk = LocalDisk.existing(directory);
     String name = "value-" + at.getTerm() + "-" + at.getIndex();
-    SealedFile.write(disk, name, HEADER, ValueFormat.encode(value));
+    SealedFile.write(disk, name, HEADER, value.encode());
     latest = describe(name, at);
     for (String other : disk.names()) {
       if (!other.equals(name)) {

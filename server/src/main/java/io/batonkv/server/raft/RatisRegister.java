@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A {@link Register} on an embedded Apache Ratis. A value may have up to 1,000,000 bytes. */
 public final class RatisRegister implements Register {
+  /** With its headers, a value fits in one of Ratis's buffers. */
+  static final int MAX_VALUE_BYTES = 1_000_000;
+
   private static final long CONFIRM_TIMEOUT_MS = 2000;
   private static final long SET_VOTERS_TIMEOUT_MS = 30_000;
 
@@ -64,7 +67,7 @@ public final class RatisRegister implements Register {
   public static RatisRegister found(
       Settings settings, RaftTransport transport, Value initial, Consumer<Throwable> onFailure)
       throws IOException {
-    ValueFormat.checkSize(initial);
+    checkSize(initial);
     return new RatisRegister(settings, transport, initial, onFailure);
   }
 
@@ -114,7 +117,7 @@ public final class RatisRegister implements Register {
   @Override
   public CompletableFuture<Value> replace(long term, long expected, Value next) {
     try {
-      ValueFormat.checkSize(next);
+      checkSize(next);
     } catch (IOException e) {
       return CompletableFuture.failedFuture(e);
     }
@@ -168,5 +171,15 @@ public final class RatisRegister implements Register {
   private static CompletableFuture<Value> appliedValue(RatisServer leader) {
     // The founder sets a value before it can add a voter, so every leader has one.
     return CompletableFuture.completedFuture(Objects.requireNonNull(leader.machine().value()));
+  }
+
+  private static void checkSize(Value value) throws IOException {
+    if (value.bytes().length > MAX_VALUE_BYTES) {
+      throw new IOException(
+          "a value of "
+              + value.bytes().length
+              + " bytes exceeds the register's "
+              + MAX_VALUE_BYTES);
+    }
   }
 }

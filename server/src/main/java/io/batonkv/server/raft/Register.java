@@ -1,6 +1,7 @@
 package io.batonkv.server.raft;
 
 import java.io.Closeable;
+import java.nio.ByteBuffer;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
@@ -13,7 +14,19 @@ public interface Register extends Closeable {
 
   /** Nobody changes the bytes. The version, not {@code equals}, tells two values apart. */
   @SuppressWarnings("ArrayRecordComponent")
-  record Value(long version, byte[] bytes) {}
+  record Value(long version, byte[] bytes) {
+    /** Its version, a big-endian u64, and then all the rest. */
+    byte[] encode() {
+      return ByteBuffer.allocate(Long.BYTES + bytes.length).putLong(version).put(bytes).array();
+    }
+
+    static Value decode(ByteBuffer from) {
+      long version = from.getLong();
+      byte[] bytes = new byte[from.remaining()];
+      from.get(bytes);
+      return new Value(version, bytes);
+    }
+  }
 
   /** The Raft term in which this node is the leader and ready, or {@link #NONE}. */
   long leadingTerm();

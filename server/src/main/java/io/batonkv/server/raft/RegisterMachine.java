@@ -82,7 +82,7 @@ final class RegisterMachine extends BaseStateMachine {
     if (command.takesEffect(current, entry.getTerm())) {
       value = command.next();
     } else if (current != null) {
-      reply = Message.valueOf(ByteString.copyFrom(ValueFormat.encode(current)));
+      reply = Message.valueOf(ByteString.copyFrom(current.encode()));
     }
     notifyTermIndexUpdated(entry.getTerm(), entry.getIndex());
     return CompletableFuture.completedFuture(reply);

@@ -1,5 +1,6 @@
 package io.batonkv.server.raft;
 
+import io.batonkv.transport.link.Threads;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -25,11 +26,7 @@ final class SerialExecutor {
             10,
             TimeUnit.SECONDS,
             new LinkedBlockingQueue<>(),
-            task -> {
-              Thread thread = new Thread(task, name);
-              thread.setDaemon(true);
-              return thread;
-            });
+            task -> Threads.daemon(name, task));
   }
 
   /** Fails at once if too many tasks wait. */

@@ -1,5 +1,6 @@
 package io.batonkv.server.serve;
 
+import io.batonkv.server.cluster.ClusterHealth;
 import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.persist.Journal;
@@ -159,7 +160,8 @@ final class NodeMetrics {
   private static void registerCluster(Gauges gauges, Membership node) {
     gauges.flag("lease.held", "1 while the node has its lease, or is alone", node::hasLease);
     gauges.level("map.version", "Of the node's latest map", () -> node.status().map().version());
-    gauges.level("cluster.nodes", "Members of the cluster", () -> node.status().members());
+    gauges.level(
+        "cluster.nodes", "Members of the cluster", () -> node.status().map().members().size());
     gauges.level("cluster.nodes.up", "Members that are not down", () -> node.status().membersUp());
     gauges.level(
         "shards.led", "Shards of which the node is primary", () -> node.status().shardsLed());
@@ -170,19 +172,19 @@ final class NodeMetrics {
     gauges.level(
         "cluster.shards.under.replicated",
         "Shards with fewer copies in sync than they should have",
-        () -> node.status().shardsUnderReplicated());
+        () -> ClusterHealth.underReplicated(node.status().map()));
     gauges.level(
         "cluster.shards.read.only",
         "Shards with fewer copies in sync than --min-in-sync",
-        () -> node.status().shardsReadOnly());
+        () -> ClusterHealth.readOnly(node.status().map()));
     gauges.level(
         "cluster.shards.leaderless",
         "Shards that wait for a node that is down",
-        () -> node.status().shardsLeaderless());
+        () -> ClusterHealth.leaderless(node.status().map()));
     gauges.level(
         "cluster.failures.tolerated",
         "How many more nodes may fail with every key still served",
-        () -> node.hasLease() ? node.status().failuresTolerated() : 0);
+        () -> node.hasLease() ? ClusterHealth.failuresTolerated(node.status().map()) : 0);
   }
 
   private static LongSupplier of(WorkerPool workers, WorkerCounters.Event event) {

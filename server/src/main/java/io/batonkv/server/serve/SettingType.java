@@ -3,10 +3,10 @@ package io.batonkv.server.serve;
 import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
+import io.batonkv.server.config.Spelling;
 import io.batonkv.server.config.UsageException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -67,17 +67,9 @@ public record SettingType<T>(
 
   /** Each is written as its name in lower case. */
   static <T> SettingType<T> oneOf(List<T> choices) {
-    Function<T, String> writer = choice -> choice.toString().toLowerCase(Locale.ROOT);
-    List<String> names = choices.stream().map(writer).toList();
-    Function<String, T> reader =
-        text -> {
-          int index = names.indexOf(text.strip().toLowerCase(Locale.ROOT));
-          if (index < 0) {
-            throw new UsageException("'" + text + "' is not one of " + String.join(", ", names));
-          }
-          return choices.get(index);
-        };
-    return new SettingType<>(String.join("|", names), "", reader, writer, choices::contains);
+    String label = String.join("|", choices.stream().map(Spelling::of).toList());
+    return new SettingType<>(
+        label, "", text -> Spelling.choose(text, choices), Spelling::of, choices::contains);
   }
 
   static <T> SettingType<T> any(String label, Function<String, T> reader) {

@@ -26,9 +26,10 @@ final class HeartbeatAgentTest {
   private final Loop loop = new Loop(clock::nowNs);
   private final Workers workers = new Workers();
   private long lastBeatNs;
+  private final Register follower = following();
   private final HeartbeatAgent agent =
       new HeartbeatAgent(
-          new ControlContext(loop, Runnable::run, following(), this::grant, SELF.id()),
+          new ControlContext(loop, Runnable::run, () -> follower, this::grant, SELF.id()),
           SELF,
           map(10),
           false,

@@ -61,9 +61,12 @@ class SoleVoterTest extends GroupFixture {
   void theLargestValueFitsAndALargerOneIsRefused() throws IOException {
     RatisRegister node = group.found(1, 1);
     long term = node.leadingTerm();
-    failureOf(node.replace(term, 1, new Value(2, new byte[ValueFormat.MAX_BYTES + 1])));
+    failureOf(node.replace(term, 1, new Value(2, new byte[RatisRegister.MAX_VALUE_BYTES + 1])));
     assertEquals(
-        2, node.replace(term, 1, new Value(2, new byte[ValueFormat.MAX_BYTES])).join().version());
+        2,
+        node.replace(term, 1, new Value(2, new byte[RatisRegister.MAX_VALUE_BYTES]))
+            .join()
+            .version());
   }
 
   @Test

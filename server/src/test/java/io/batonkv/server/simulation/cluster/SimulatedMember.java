@@ -61,7 +61,7 @@ final class SimulatedMember implements AgentListener {
         new ControlContext(
             control.loop,
             control,
-            register,
+            () -> register,
             new SimulatedControlTransport(world, machine.place, control),
             self.id());
     plane = new ControlPlane(context, self, map, machine.identity.isNewcomer(), this);
