@@ -64,21 +64,20 @@ final class ModelRun {
     Function<TurnObserver, Gate.Factory> gates = gates();
     List<Session> sessions =
         Stream.generate(
-                () ->
-                    model
-                        .addClient()
-                        .connect(node, settings.session(gates.apply(turns.nextLink()))))
+                () -> model.connectClient(node, settings.session(gates.apply(turns.nextLink()))))
             .limit(plan.clients())
             .toList();
     LoadDriver driver = model.driver(experiment, sessions);
     await(driver.load(Loader.Mode.WRITE), "loading");
     MissMeter meter = new MissMeter(node.nics());
     DriverCounts counts = await(driver.measure(List.of(meter, turns)), "running");
-    return DriverCounts.sum(plan, settings.setup(sessions.get(0).route()), List.of(counts))
-        .with(
-            TurnRecorder.sum(List.of(turns)),
-            new Result.Modelled(
-                hardware.nic().name(), hardware.nodeCpuNs(), hardware.rails(), meter.missRatio()));
+    return DriverCounts.sum(
+        plan,
+        settings.setup(sessions.get(0).route()),
+        List.of(counts),
+        TurnRecorder.sum(List.of(turns)),
+        new Result.Modelled(
+            hardware.nic().name(), hardware.nodeCpuNs(), hardware.rails(), meter.missRatio()));
   }
 
   /** Makes the gates of each client, which decide when its link may post. */

@@ -95,12 +95,14 @@ public final class Run {
             () -> sum(LoadDriver::operations),
             () -> sum(LoadDriver::faults));
     Result.Setup setup = settings.setup(route);
-    return DriverCounts.sum(plan, setup, perDriver)
-        .with(
-            setup.seesLinks()
-                ? TurnRecorder.sum(threads.stream().map(DriverThread::turns).toList())
-                : Turns.NONE,
-            replay == null ? null : replay.result());
+    return DriverCounts.sum(
+        plan,
+        setup,
+        perDriver,
+        setup.seesLinks()
+            ? TurnRecorder.sum(threads.stream().map(DriverThread::turns).toList())
+            : Turns.NONE,
+        replay == null ? null : replay.result());
   }
 
   /** Drivers load the keys, in batches, and are gone before the callers connect. */
@@ -123,7 +125,7 @@ public final class Run {
             plan.warmupNs(),
             () -> callers.stream().mapToLong(BlockingCaller::operations).sum(),
             () -> callers.stream().mapToLong(BlockingCaller::faults).sum());
-    return DriverCounts.sum(plan, settings.setup(route), perDriver);
+    return DriverCounts.sum(plan, settings.setup(route), perDriver, Turns.NONE, null);
   }
 
   /** Starts the driver threads, connects their links and loads the keys. */

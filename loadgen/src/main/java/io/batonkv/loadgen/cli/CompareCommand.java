@@ -7,7 +7,6 @@ import io.batonkv.loadgen.compare.RatioTable;
 import io.batonkv.loadgen.load.Keys;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.protocol.wire.Limits;
-import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.config.Sizes;
@@ -74,11 +73,7 @@ final class CompareCommand implements Callable<Integer> {
       description = "Only the rows whose labels contain a match, such as 'PUT.*always'.")
   private Pattern rows = Pattern.compile("");
 
-  @Option(
-      names = "--rounds",
-      paramLabel = "N",
-      converter = Counts.class,
-      description = "Default: 3.")
+  @Option(names = "--rounds", paramLabel = "N", description = "Default: 3.")
   private int rounds = 3;
 
   @Option(
@@ -97,7 +92,6 @@ final class CompareCommand implements Callable<Integer> {
   @Option(
       names = "--keys",
       paramLabel = "N",
-      converter = Counts.class,
       description = "For the cases about speed. Default: 100000.")
   private int keys = 100_000;
 
@@ -110,14 +104,12 @@ final class CompareCommand implements Callable<Integer> {
   @Option(
       names = "--entries",
       paramLabel = "N",
-      converter = Counts.class,
       description = "The large stores have so many keys, and ten times as many. Default: 1000000.")
   private int entries = 1_000_000;
 
   @Option(
       names = "--links",
       paramLabel = "N",
-      converter = Counts.class,
       description = "For links. idle has a fifth as many. Default: 5000.")
   private int links = 5000;
 

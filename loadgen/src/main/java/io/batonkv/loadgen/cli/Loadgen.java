@@ -5,6 +5,7 @@ import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.report.Provenance;
 import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Logging;
 import java.io.IOException;
 import picocli.CommandLine;
@@ -42,6 +43,8 @@ public final class Loadgen {
   /** No flag comes from a variable: a forgotten BATON_NODES must not aim a load at real data. */
   static CommandLine parser(Object command) {
     return Commands.parser(command)
+        .registerConverter(Integer.class, new Counts())
+        .registerConverter(int.class, new Counts())
         .registerConverter(Workload.class, Workload::of)
         .registerConverter(PeerAddress.class, PeerAddress::parse)
         .registerConverter(Distribution.class, Distribution::parse);

@@ -7,7 +7,6 @@ import io.batonkv.loadgen.bench.Schedule;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
-import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
 import io.batonkv.server.config.UsageException;
@@ -27,7 +26,6 @@ final class NodeFlags {
   @Option(
       names = "--window",
       paramLabel = "N",
-      converter = Counts.class,
       description = "For the run's own node, as in baton server.")
   private int window = ScheduleSettings.ADAPTIVE;
 
@@ -48,7 +46,6 @@ final class NodeFlags {
   @Option(
       names = "--workers",
       paramLabel = "N",
-      converter = Counts.class,
       description = "For the run's own node, as in baton server.")
   private @Nullable Integer workers;
 

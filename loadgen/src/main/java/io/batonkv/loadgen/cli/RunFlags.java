@@ -12,7 +12,6 @@ import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.server.config.Commands;
-import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
 import io.batonkv.server.config.UsageException;
@@ -52,14 +51,12 @@ final class RunFlags {
   @Option(
       names = "--threads",
       paramLabel = "N",
-      converter = Counts.class,
       description = "Threads that drive the links. Default: half the cores, at most 8.")
   private int threads = Math.max(1, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
 
   @Option(
       names = "--keys",
       paramLabel = "N",
-      converter = Counts.class,
       description =
           "Keys to load first. Default: 100000, fewer in the model or if values are large.")
   private @Nullable Integer keys;
@@ -80,7 +77,6 @@ final class RunFlags {
   @Option(
       names = "--rate",
       paramLabel = "OPS",
-      converter = Counts.class,
       description = "Open loop: operations a second over all links. Default: closed loop.")
   private @Nullable Integer rate;
 
@@ -99,7 +95,6 @@ final class RunFlags {
   @Option(
       names = "--replay-cache",
       paramLabel = "N",
-      converter = Counts.class,
       description = "Replay the real posts through a cache of N links, and report its miss ratio.")
   private int replayEntries = RunSettings.NO_REPLAY;
 

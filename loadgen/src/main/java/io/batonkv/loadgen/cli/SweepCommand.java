@@ -12,7 +12,6 @@ import io.batonkv.loadgen.report.SweepPoint;
 import io.batonkv.loadgen.report.SweepTable;
 import io.batonkv.loadgen.report.TableReport;
 import io.batonkv.server.config.Commands;
-import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.config.Printable;
 import java.io.IOException;
@@ -54,7 +53,6 @@ final class SweepCommand implements Callable<Integer> {
   @Option(
       names = "--repeat",
       paramLabel = "N",
-      converter = Counts.class,
       description = "Run each point so often, and report medians and ranges. Default: 1.")
   private int repeat = 1;
 

@@ -52,7 +52,12 @@ public final class DriverCounts {
   }
 
   /** The result of a run, from the counts of all its drivers. */
-  public static Result sum(Plan plan, Result.Setup setup, List<DriverCounts> perDriver) {
+  public static Result sum(
+      Plan plan,
+      Result.Setup setup,
+      List<DriverCounts> perDriver,
+      Turns turns,
+      Result.@Nullable Cache cache) {
     DriverCounts sum = new DriverCounts(0);
     perDriver.forEach(sum::add);
     long[] opsByClient =
@@ -73,8 +78,8 @@ public final class DriverCounts {
         new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.readBytes, sum.misses),
         new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
         plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
-        Turns.NONE,
-        null,
+        turns,
+        cache,
         null);
   }
 

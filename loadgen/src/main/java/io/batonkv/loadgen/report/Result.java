@@ -127,22 +127,6 @@ public record Result(
     }
   }
 
-  public Result with(Turns turns, @Nullable Cache cache) {
-    return new Result(
-        setup,
-        elapsedNs,
-        stoppedEarly,
-        ops,
-        latency,
-        fairness,
-        gets,
-        faults,
-        rate,
-        turns,
-        cache,
-        point);
-  }
-
   /** The values of a sweep's {@code --vary}, by name. */
   Map<String, String> varied() {
     return point == null ? Map.of() : point.varied();

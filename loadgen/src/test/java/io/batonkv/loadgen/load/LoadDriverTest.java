@@ -15,6 +15,7 @@ import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.connect.Connector;
@@ -271,7 +272,7 @@ class LoadDriverTest {
             Result.Setup.BATON,
             false);
     return DriverCounts.sum(
-        experiment.plan, setup, List.of(await(() -> driver.measure(List.of()))));
+        experiment.plan, setup, List.of(await(() -> driver.measure(List.of()))), Turns.NONE, null);
   }
 
   private <T> T await(Supplier<CompletableFuture<T>> stage) {

@@ -48,7 +48,8 @@ class CacheReplayTest {
     NodeSettings settings = NodeSizing.fittedTo(plan).schedule(ScheduleSettings.OFF).build();
     CacheReplay replay = new CacheReplay(entries);
     CacheReplay.Tap tap = replay.tap();
-    try (Model model = new Model(new ModelSettings(NicProfile.of("cx5")), settings, 1)) {
+    try (ScriptedModel model =
+        new ScriptedModel(new ModelSettings(NicProfile.of("cx5")), settings, 1)) {
       ModelNode node = model.addNode();
       SessionSettings each =
           new SessionSettings(Duration.ofSeconds(1), 1, Sender.ignoringTurns(TurnObserver.NONE));
@@ -76,7 +77,7 @@ class CacheReplayTest {
     ModelSettings hardware =
         new ModelSettings(NicProfile.of("cx5"), ModelSettings.UNLIMITED_CPU, 3);
     NodeSettings settings = NodeSettings.builder().regionSize(1 << 20).build();
-    try (Model model = new Model(hardware, settings, 1)) {
+    try (ScriptedModel model = new ScriptedModel(hardware, settings, 1)) {
       Connector tapped = new CacheReplay(1).tap().around(model.addClient().to(model.addNode()));
       assertEquals(0b111, tapped.connect().join().rails());
       assertEquals(2, tapped.connect(2).join().link().rail());

@@ -35,9 +35,9 @@ public final class ModelCluster {
   private int clients;
 
   /** A model can have one cluster, since its one store gives out the map. */
-  public ModelCluster(Model model, int size) {
+  public ModelCluster(ScriptedModel model, int size) {
     nodes = Stream.generate(model::addNode).limit(size).toList();
-    ModelStorage storage = model.storage();
+    ModelStorage storage = model.storage;
     layout = storage.region.layout();
     misrouted = new MisroutedRequests(layout);
     List<Member> members = new ArrayList<>();

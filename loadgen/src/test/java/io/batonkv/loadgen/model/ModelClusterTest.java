@@ -29,7 +29,7 @@ class ModelClusterTest {
   @ValueSource(ints = {16, 20_000})
   void aClientThatRoutesUsesEveryNodeAndMisroutesNothing(int valueBytes) throws IOException {
     Plan plan = Models.plan("a", valueBytes, 1, 8, 0, 500_000, 1);
-    try (Model model = Models.of(SETTINGS, plan)) {
+    try (ScriptedModel model = Models.of(SETTINGS, plan)) {
       ModelCluster cluster = new ModelCluster(model, 3);
       LoadDriver driver = model.driver(plan, List.of(cluster.connect(model.addClient())));
       model.await(driver.load(Loader.Mode.WRITE));
@@ -45,7 +45,7 @@ class ModelClusterTest {
   @ValueSource(ints = {16, 20_000})
   void aClientThatTakesOneNodeForAllIsCaughtWritingAndReading(int valueBytes) throws IOException {
     Plan plan = Models.plan("c", valueBytes, 1, 8, 0, 500_000, 1);
-    try (Model model = Models.of(SETTINGS, plan)) {
+    try (ScriptedModel model = Models.of(SETTINGS, plan)) {
       ModelCluster cluster = new ModelCluster(model, 2);
       ModelClient client = model.addClient();
       Session session =

@@ -104,7 +104,7 @@ class ModelTest {
   @Test
   void aCacheThatShrinksInMidRunStartsToMiss() throws Exception {
     Plan plan = Models.plan("c", 16, 800, 2, 0, 100 * MS, 1);
-    try (Model model = Models.of(ON_CX5, plan)) {
+    try (ScriptedModel model = Models.of(ON_CX5, plan)) {
       ModelNode node = model.addNode();
       LoadDriver driver = model.driver(plan, model.connectClients(node, plan.clients()));
       model.await(driver.load(Loader.Mode.WRITE));
@@ -120,7 +120,7 @@ class ModelTest {
   @Test
   void oneClientsLinksToManyNodesShareItsNic() throws Exception {
     Plan plan = Models.plan("c", 16, 200, 4, MS, MS, 1);
-    try (Model model = Models.of(ON_CX5, plan)) {
+    try (ScriptedModel model = Models.of(ON_CX5, plan)) {
       ModelClient client = model.addClient();
       client.nic().resizeCache(50);
       LoadDriver driver =
@@ -135,7 +135,7 @@ class ModelTest {
 
   @Test
   void aSendWithNoReceiveWaitingFailsTheModel() throws Exception {
-    try (Model model = Models.of(ON_CX5, Models.plan("c", 16, 1, 1, 0, MS, 1))) {
+    try (ScriptedModel model = Models.of(ON_CX5, Models.plan("c", 16, 1, 1, 0, MS, 1))) {
       Link link = model.addClient().to(model.addNode()).connect().join().link();
       for (int i = 0; i < link.receives(); i++) {
         link.claim(4).putInt(0);
@@ -149,7 +149,7 @@ class ModelTest {
 
   @Test
   void waitingForWhatCannotHappenFailsRatherThanHangs() throws Exception {
-    try (Model model = Models.of(ON_CX5, Models.plan("c", 16, 1, 1, 0, MS, 1))) {
+    try (ScriptedModel model = Models.of(ON_CX5, Models.plan("c", 16, 1, 1, 0, MS, 1))) {
       assertThrows(IllegalStateException.class, () -> model.await(new CompletableFuture<>()));
     }
   }

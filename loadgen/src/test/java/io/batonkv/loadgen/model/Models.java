@@ -29,8 +29,8 @@ final class Models {
 
   private Models() {}
 
-  static Model of(ModelSettings settings, Plan plan) throws IOException {
-    return new Model(settings, node(plan, Schedule.OFF), plan.seed());
+  static ScriptedModel of(ModelSettings settings, Plan plan) throws IOException {
+    return new ScriptedModel(settings, node(plan, Schedule.OFF), plan.seed());
   }
 
   private static NodeSettings node(Plan plan, Schedule schedule) {

@@ -14,8 +14,10 @@ import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelCluster;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.model.ScriptedModel;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.util.List;
@@ -51,8 +53,8 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
             Plan.Arrivals.POISSON,
             false,
             1);
-    try (Model model =
-        new Model(
+    try (ScriptedModel model =
+        new ScriptedModel(
             new ModelSettings(nic),
             NodeSizing.fittedTo(plan).schedule(ScheduleSettings.AUTO).build(),
             1)) {
@@ -80,7 +82,8 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
               Result.Setup.BATON,
               false);
       Result result =
-          DriverCounts.sum(plan, setup, List.of(model.await(driver.measure(List.of()))));
+          DriverCounts.sum(
+              plan, setup, List.of(model.await(driver.measure(List.of()))), Turns.NONE, null);
       assertEquals(0, result.faults().errors(), result.faults().firstError());
       assertEquals(0, result.gets().misses(), "GETs that found nothing");
       assertEquals(0, cluster.misrouted(), "operations at a node that is not their primary");

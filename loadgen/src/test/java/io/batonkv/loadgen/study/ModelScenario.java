@@ -13,8 +13,10 @@ import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.model.ScriptedModel;
 import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -45,7 +47,7 @@ final class ModelScenario implements AutoCloseable {
           Result.Setup.BATON,
           false);
 
-  final Model model;
+  final ScriptedModel model;
   final NicProfile nic;
   final ModelNode node;
   private final List<LoadDriver> drivers = new ArrayList<>();
@@ -53,7 +55,7 @@ final class ModelScenario implements AutoCloseable {
   ModelScenario(NicProfile nic, ScheduleSettings schedule) throws IOException {
     this.nic = nic;
     model =
-        new Model(
+        new ScriptedModel(
             new ModelSettings(nic),
             NodeSizing.fittedTo(plan(1, 1, 0, 0, 0)).schedule(schedule).build(),
             1);
@@ -101,7 +103,8 @@ final class ModelScenario implements AutoCloseable {
   }
 
   Result result(Plan plan, List<CompletableFuture<DriverCounts>> parts) {
-    Result result = DriverCounts.sum(plan, SETUP, parts.stream().map(model::await).toList());
+    Result result =
+        DriverCounts.sum(plan, SETUP, parts.stream().map(model::await).toList(), Turns.NONE, null);
     assertEquals(0, result.faults().errors(), result.faults().firstError());
     return result;
   }

@@ -9,10 +9,10 @@ import io.batonkv.client.internal.Session;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.Keys;
 import io.batonkv.loadgen.load.Plan;
-import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelClient;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.model.ScriptedModel;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.ScheduleSettings;
@@ -37,7 +37,8 @@ final class ModelScenarios {
   private ModelScenarios() {}
 
   /** Poisson arrivals at 80% of the peak, nine tenths of them on a tenth of the links. */
-  static Result skewed(NicProfile nic, int links, long hits, Function<Model, Gate.Factory> fixed)
+  static Result skewed(
+      NicProfile nic, int links, long hits, Function<ScriptedModel, Gate.Factory> fixed)
       throws IOException {
     try (ModelScenario scenario =
         new ModelScenario(nic, fixed == null ? ScheduleSettings.AUTO : ScheduleSettings.OFF)) {
@@ -69,7 +70,7 @@ final class ModelScenarios {
   static double fanOut(NicProfile nic, ScheduleSettings schedule, int busyNodes, int rounds)
       throws IOException {
     try (ModelScenario scenario = new ModelScenario(nic, schedule)) {
-      Model model = scenario.model;
+      ScriptedModel model = scenario.model;
       ModelClient client = model.addClient();
       List<Session> sessions = new ArrayList<>();
       for (int i = 0; i < 200; i++) {

@@ -8,9 +8,9 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.Session;
-import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.Nic;
 import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.model.ScriptedModel;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Stripe;
@@ -161,7 +161,7 @@ class RailsTest {
   void aStripedWriteTakesEffectOnceWheneverItsRailIsLost() throws IOException {
     ByteBuffer value = ByteBuffer.allocate(300_000);
     try (Railway railway = new Railway(NIC, 2, HITS)) {
-      Model model = railway.model;
+      ScriptedModel model = railway.model;
       Session session = model.addClient().connect(railway.node);
       long version = railway.call(session, call -> call.put(KEY, value, 0)).version();
       for (int step = 0; step < 200; step++) {

@@ -12,11 +12,12 @@ import io.batonkv.loadgen.load.LoadDriver;
 import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.load.Workload;
-import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
+import io.batonkv.loadgen.model.ScriptedModel;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.loadgen.report.Turns;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Rails;
 import java.io.IOException;
@@ -35,7 +36,7 @@ final class Railway implements AutoCloseable {
   private static final int KEYS = 32;
   private static final long WARMUP_HITS = 200_000;
 
-  final Model model;
+  final ScriptedModel model;
   final ModelNode node;
   private final NicProfile nic;
   private final long hits;
@@ -46,7 +47,7 @@ final class Railway implements AutoCloseable {
     this.nic = nic;
     this.hits = hits;
     model =
-        new Model(
+        new ScriptedModel(
             new ModelSettings(nic, ModelSettings.UNLIMITED_CPU, rails),
             NodeSettings.builder().port(0).maxData(256 << 20).regionSize(32 << 20).build(),
             1);
@@ -106,7 +107,8 @@ final class Railway implements AutoCloseable {
         .measure(List.of())
         .thenApply(
             tally -> {
-              Result result = DriverCounts.sum(plan, ModelScenario.SETUP, List.of(tally));
+              Result result =
+                  DriverCounts.sum(plan, ModelScenario.SETUP, List.of(tally), Turns.NONE, null);
               assertFalse(result.faults().any(), result.faults()::toString);
               return result;
             });

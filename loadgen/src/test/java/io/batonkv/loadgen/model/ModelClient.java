@@ -31,11 +31,11 @@ public final class ModelClient {
    */
   private final SplittableRandom ids;
 
-  ModelClient(int index, ModelNetwork network, ModelSettings settings) {
-    loop = network.loop;
-    ids = new SplittableRandom(index);
-    host = new ModelHost("client " + index, Nic.forEachRail(network, settings), null, null);
-    sender = new Sender(Sender.DEFAULT_WINDOW, network.random, TurnObserver.NONE);
+  ModelClient(Model model) {
+    loop = model.loop();
+    ids = new SplittableRandom(model.clients);
+    host = model.addHost();
+    sender = new Sender(Sender.DEFAULT_WINDOW, model.random(), TurnObserver.NONE);
   }
 
   /** The first rail's NIC. */
@@ -53,12 +53,13 @@ public final class ModelClient {
   }
 
   public Session connect(ModelNode node, SessionSettings settings) {
-    return connected(new Session(loop, to(node), settings, new SessionIdentity(ids.nextLong(), 0)));
+    return Model.connected(
+        new Session(loop, to(node), settings, new SessionIdentity(ids.nextLong(), 0)));
   }
 
   /** A production session that is given one seed, and finds the other nodes by the map. */
   Session connect(String seed, Function<String, Connector> connectors) {
-    return connected(
+    return Model.connected(
         new Session(
             new ClusterView(loop, List.of(seed), connectors),
             new SessionSettings(TIMEOUT, PLACES, sender),
@@ -68,15 +69,5 @@ public final class ModelClient {
   /** Makes links, for a caller who builds its own session or channel on them. */
   public Connector to(ModelNode node) {
     return node.connectorFrom(host);
-  }
-
-  private static Session connected(Session session) {
-    session.connect(
-        failure -> {
-          if (failure != null) {
-            throw new IllegalStateException(failure.message());
-          }
-        });
-    return session;
   }
 }
