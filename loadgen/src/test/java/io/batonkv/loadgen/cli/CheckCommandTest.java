@@ -63,15 +63,16 @@ class CheckCommandTest {
 
   @Test
   void withoutNamespacesItSaysSoAndANodeThatDiesFailsIt() throws Exception {
-    try (ChildProcess check = check(Map.of("PATH", onlyAShell()), "--faults pause --seed 2")) {
+    try (ChildProcess check = check(Map.of("PATH", onlyAShell()), "--faults join --seed 2")) {
       check.awaitOutput("all with --join [n1, n2, n3]");
       check.awaitOutput("healthy");
+      // With most nodes left, the calls in flight end by a failover and not by their time-outs.
       awaitANode(check).stream()
-          .filter(CheckCommandTest::isNode)
+          .filter(each -> isNode(each) && commandLine(each).contains("/n1/"))
           .forEach(ProcessHandle::destroyForcibly);
       String out = check.assertExits(1).out();
       assertTrue(out.startsWith("Partitions are left out: "), out);
-      assertTrue(out.contains(" exited by itself, with status 137"), out);
+      assertTrue(out.contains("n1 exited by itself, with status 137"), out);
       assertTrue(Files.exists(checkDirectories().get(0).resolve("n1.log")));
     }
   }

@@ -54,6 +54,11 @@ public final class DamageRepair {
 
   /** Blocks until the directory is empty, and returns the addresses of the cluster's members. */
   public List<String> run(ClusterSettings settings, boolean hasFixedPort) throws IOException {
+    return run(settings, hasFixedPort, port.nodeLease.multipliedBy(TIMEOUT_LEASES));
+  }
+
+  List<String> run(ClusterSettings settings, boolean hasFixedPort, Duration patience)
+      throws IOException {
     List<String> addresses = new ArrayList<>(settings.joinAddresses());
     if (Collections.disjoint(disk.names(), List.of(NodeIdentity.FILE, MemberFiles.RAFT))
         || (saved != null && saved.map().members().size() == 1)) {
@@ -65,7 +70,7 @@ public final class DamageRepair {
       throw refusal("without --join this node cannot find its cluster");
     }
     LOG.warn("{}; asking the cluster whether it has all of this node's data", damage.getMessage());
-    ClusterMap map = awaitMarkedDown(addresses);
+    ClusterMap map = awaitMarkedDown(addresses, patience);
     setFilesAside();
     LOG.warn(
         "this node is copying its data from the others; its old files stay in {} until the cluster is healthy",
@@ -84,8 +89,8 @@ public final class DamageRepair {
   }
 
   /** Returns a confirmed map in which this member is down, and all its shards are served. */
-  private ClusterMap awaitMarkedDown(List<String> addresses) throws IOException {
-    Duration giveUpAt = port.openFor().plus(port.nodeLease.multipliedBy(TIMEOUT_LEASES));
+  private ClusterMap awaitMarkedDown(List<String> addresses, Duration patience) throws IOException {
+    Duration giveUpAt = port.openFor().plus(patience);
     while (true) {
       ClusterMap map = askLeader(addresses);
       Member old = map == null ? null : oldSelfIn(map);

@@ -203,6 +203,7 @@ final class ClusterTest {
     return NodeSettings.builder()
         .port(0)
         .fabrics(List.of("tcp"))
+        .lease(Clusters.LEASE)
         .workers(1 + n % 2)
         .maxData(64 << 20)
         .secret(Secret.of(SECRET))

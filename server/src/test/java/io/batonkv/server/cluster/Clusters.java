@@ -25,6 +25,12 @@ import java.util.stream.IntStream;
 
 /** What the cluster's tests and benchmarks both ask of one. */
 final class Clusters {
+  /**
+   * Half the default, since starts, stops and failovers spend most of their time waiting for
+   * leases.
+   */
+  static final Duration LEASE = Duration.ofMillis(250);
+
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   private Clusters() {}

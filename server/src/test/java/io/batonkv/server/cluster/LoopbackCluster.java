@@ -81,6 +81,7 @@ final class LoopbackCluster implements AutoCloseable {
         .set(Settings.ADMIN_PORT, PORT + 9)
         .set(Settings.JOIN, join.length == 0 ? List.of() : NodeAddresses.parse(addresses(join)))
         .fabrics(List.of("tcp"))
+        .lease(Clusters.LEASE)
         .workers(1)
         .maxData(16 << 20)
         .dataDir(dataDir(n));
