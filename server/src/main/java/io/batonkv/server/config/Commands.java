@@ -151,7 +151,7 @@ public final class Commands {
   }
 
   /** Picocli's own help flags are named by variables, which are not expanded here. */
-  private static final class HelpFlags {
+  static final class HelpFlags {
     @Option(
         names = {"-h", "--help"},
         usageHelp = true,
