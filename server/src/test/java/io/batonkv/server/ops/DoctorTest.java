@@ -127,7 +127,7 @@ class DoctorTest {
     assertFalse(small.descriptors().failed());
     assertFalse(small.lockedMemory(1).failed());
     assertFirstFailure(
-        "is 64 MiB, and a node needs up to 103.1 MiB", List.of(small.lockedMemory(2)));
+        "is 64 MiB, and a node needs about 103.1 MiB", List.of(small.lockedMemory(2)));
 
     write("proc/self/status", "CapEff:\t0000000000004000");
     write("proc/self/uid_map", "0 0 4294967295");
