@@ -30,7 +30,6 @@ public final class Journal implements Poller {
    */
   public record Owner(Loop loop, Runnable wake, Function<String, BlockingRunner> runners) {}
 
-  private final Disk disk;
   private final DiskSpace space;
   private final SizeHint sizeHint;
   private final RecoveredJournal recovered;
@@ -53,7 +52,6 @@ public final class Journal implements Poller {
       JournalSettings settings,
       Owner owner)
       throws IOException {
-    this.disk = disk;
     this.space = space;
     this.sizeHint = sizeHint;
     this.recovered = recovered;

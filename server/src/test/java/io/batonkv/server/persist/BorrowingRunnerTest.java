@@ -7,6 +7,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.transport.link.LoopThread;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -54,14 +56,14 @@ final class BorrowingRunnerTest {
   void readsAreAnsweredWhileASyncOfTheBorrowerHangs() {
     writeUntilTheLoopIsLent();
     disk = new CompletableFuture<>();
-    CompletableFuture<String> hung = write();
+    List<CompletableFuture<String>> hung = new ArrayList<>(List.of(write()));
     for (int i = 0; i < 10; i++) {
       assertEquals("worker", read().join());
-      write();
+      hung.add(write());
     }
-    assertFalse(hung.isDone());
+    assertFalse(hung.stream().anyMatch(CompletableFuture::isDone));
     disk.complete(true);
-    hung.join();
+    hung.forEach(CompletableFuture::join);
   }
 
   @Test
