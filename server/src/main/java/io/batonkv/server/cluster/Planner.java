@@ -2,6 +2,7 @@ package io.batonkv.server.cluster;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.server.probe.Probe;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -140,8 +141,12 @@ final class Planner {
   private static void admit(MapBuilder next, Member self) {
     if (!next.members.containsKey(self.id())) {
       // A new node at a dead one's address is that machine with an empty disk.
-      next.members.replaceAll(
-          (id, other) -> other.address().equals(self.address()) ? other.drained() : other);
+      for (Member other : List.copyOf(next.members.values())) {
+        if (other.address().equals(self.address())) {
+          Probe.MEMBER_REPLACED.hit();
+          next.put(other.drained());
+        }
+      }
     }
     ShardRoles.admit(next, self);
   }

@@ -11,6 +11,7 @@ import io.batonkv.server.engine.PendingWrite.Kind;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.probe.Probe;
 import io.batonkv.transport.link.BufferPool;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
@@ -137,6 +138,7 @@ final class WritePipeline {
     if (verdict == RetryTable.Verdict.FORGOTTEN) {
       target.reply(Status.FORGOTTEN, retries.forgotten(), 0);
     } else if (verdict == RetryTable.Verdict.REPEAT) {
+      Probe.WRITE_REPEATED.hit();
       counters.add(WorkerCounters.Event.WRITES_REPEATED);
       PendingWrite write = begin(Kind.REPEAT, Shards.of(keyHash));
       write.result = known;

@@ -5,14 +5,19 @@ import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.probe.Probe;
 import java.util.EnumMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Counts what the seeds have exercised, so that a run which exercises nothing cannot pass. */
+/**
+ * Counts what the seeds have exercised, so that a run which exercises nothing cannot pass. An
+ * {@link Event} is seen from outside the nodes, and a {@link Probe} is a branch within them.
+ */
 final class Coverage {
   enum Event {
     FOUNDING,
@@ -37,6 +42,9 @@ final class Coverage {
   }
 
   private final Map<Event, Long> counts = new EnumMap<>(Event.class);
+
+  /** Other tests in this JVM have hit probes too. */
+  private final long[] earlierHits = Stream.of(Probe.values()).mapToLong(Probe::hits).toArray();
 
   void add(Event event) {
     add(event, 1);
@@ -82,13 +90,27 @@ final class Coverage {
     seen.forEach(this::add);
   }
 
-  List<Event> missing() {
-    return Stream.of(Event.values()).filter(event -> counts.getOrDefault(event, 0L) == 0).toList();
+  List<String> missing() {
+    return totals().entrySet().stream()
+        .filter(each -> each.getValue() == 0)
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   @Override
   public String toString() {
-    return counts.toString();
+    return totals().toString();
+  }
+
+  private Map<String, Long> totals() {
+    Map<String, Long> totals = new LinkedHashMap<>();
+    for (Event event : Event.values()) {
+      totals.put(event.name(), counts.getOrDefault(event, 0L));
+    }
+    for (Probe probe : Probe.values()) {
+      totals.put("Probe." + probe, probe.hits() - earlierHits[probe.ordinal()]);
+    }
+    return totals;
   }
 
   private static boolean isAlive(ClusterMap map, long node) {
