@@ -32,7 +32,9 @@ public final class Entry {
     return version;
   }
 
-  /** When the entry expires, on the clock of the key's primary node. Empty if it never does. */
+  /**
+   * When the entry expires, by the clocks of most of the cluster's nodes. Empty if it never does.
+   */
   public Optional<Instant> expiresAt() {
     return expiresAtMs == 0 ? Optional.empty() : Optional.of(Instant.ofEpochMilli(expiresAtMs));
   }

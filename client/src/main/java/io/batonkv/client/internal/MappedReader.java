@@ -59,7 +59,7 @@ public final class MappedReader {
         call.succeed(
             Status.OK,
             item.version(),
-            item.expiresAtMs(),
+            mapped.lease().toWallMs(item.expiresAtMs()),
             copy,
             item.valueOffset(),
             item.valueLength());

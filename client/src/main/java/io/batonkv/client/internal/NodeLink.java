@@ -371,7 +371,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           call,
           Status.OK,
           item.version(),
-          item.expiresAtMs(),
+          lease.toWallMs(item.expiresAtMs()),
           copy,
           item.valueOffset(),
           item.valueLength());

@@ -33,6 +33,9 @@ final class ReadLease {
   /** The most by which the node's clock is ahead of {@link #fast} time here. */
   private volatile long clockLeadNs;
 
+  /** How far the wall clock is behind the time by which entries expire. */
+  private volatile long wallLagMs;
+
   boolean isHeld(long nowNs) {
     return nowNs < endNs;
   }
@@ -64,7 +67,8 @@ final class ReadLease {
     asking = false;
     long durationNs = LeaseGrant.durationNs(buffer, offset);
     clockLeadNs =
-        MILLISECONDS.toNanos(LeaseGrant.nodeClockMs(buffer, offset)) - fast(askingSinceNs);
+        MILLISECONDS.toNanos(LeaseGrant.clusterTimeMs(buffer, offset)) - fast(askingSinceNs);
+    wallLagMs = LeaseGrant.leadMs(buffer, offset);
     renewAtNs = askingSinceNs + Math.max(durationNs / 2, MIN_RENEWAL_NS);
     endNs = askingSinceNs + durationNs;
     withoutRenewalUntilNs = Math.min(renewAtNs, endNs);
@@ -75,6 +79,11 @@ final class ReadLease {
   boolean mayHaveExpired(long expiresAtMs, long nowNs) {
     return expiresAtMs != 0
         && expiresAtMs <= NANOSECONDS.toMillis(clockLeadNs + fast(nowNs)) + CLOCK_MARGIN_MS;
+  }
+
+  /** An expiry from the region as users are told it, which is by the wall clock. */
+  long toWallMs(long expiresAtMs) {
+    return expiresAtMs == 0 ? 0 : expiresAtMs - wallLagMs;
   }
 
   /** The time on a clock that gains a hundredth, which is more than the node's can. */

@@ -67,7 +67,7 @@ class ReplyFuzzTest {
     ByteBuffer reply = Fuzzer.buffer(Reply.HEADER_BYTES + LeaseGrant.BYTES + Long.BYTES);
     Status any = Fuzzer.pick(Status.values(), random);
     int at = Reply.putHeader(reply, 0, asked.operation() == Operation.LEASE ? Status.OK : any, 1);
-    LeaseGrant.put(reply, at, 50_000_000, 1, 1000);
+    LeaseGrant.put(reply, at, 50_000_000, 1, 1000, 0);
     return reply;
   }
 }

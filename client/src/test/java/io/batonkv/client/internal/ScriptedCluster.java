@@ -106,7 +106,7 @@ final class ScriptedCluster {
               : new Placement(version, version, primary, Member.NONE, 1, List.of()));
     }
     List<Member> members = nodes.stream().filter(node -> node.member).map(Node::describe).toList();
-    map = new ClusterMap(ID, version, 0, 3, 1, members, shards);
+    map = new ClusterMap(ID, version, 0, 0, 3, 1, members, shards);
     nodes.stream().filter(node -> node.member && !node.paused).forEach(node -> node.known = map);
   }
 
@@ -189,7 +189,7 @@ final class ScriptedCluster {
     }
 
     private Member describe() {
-      return new Member(id, address, 1, 1, 1, 0, Member.State.UP, false, false);
+      return new Member(id, address, "", 1, 1, 1, 0, Member.State.UP, false, false);
     }
 
     private void run(Runnable work) {
@@ -252,7 +252,7 @@ final class ScriptedCluster {
         } else if (request.operation() == Operation.LEASE) {
           ByteBuffer grant =
               ByteBuffer.allocate(LeaseGrant.BYTES + Long.BYTES).order(LITTLE_ENDIAN);
-          LeaseGrant.put(grant, 0, leaseNs, version(), 0);
+          LeaseGrant.put(grant, 0, leaseNs, version(), 0, 0);
           reply(callId, Status.OK, 0, grant.array());
         } else if (!serves(shard, request)) {
           moved++;

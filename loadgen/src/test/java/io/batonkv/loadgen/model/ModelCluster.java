@@ -43,10 +43,10 @@ public final class ModelCluster {
     List<Member> members = new ArrayList<>();
     for (int i = 0; i < nodes.size(); i++) {
       addresses.add(nodes.get(i).name());
-      members.add(new Member(idOf(i), address(i), 1, 1, 1, 0, Member.State.UP, false, false));
+      members.add(new Member(idOf(i), address(i), "", 1, 1, 1, 0, Member.State.UP, false, false));
     }
     List<Placement> shards = IntStream.range(0, Shards.COUNT).mapToObj(this::place).toList();
-    ClusterMap map = new ClusterMap(ID, VERSION, 0, 1, 1, members, shards);
+    ClusterMap map = new ClusterMap(ID, VERSION, 0, 0, 1, 1, members, shards);
     roster = Roster.of(map);
     storage.store.servingState().setMap(VERSION, MapFormat.encode(map));
   }

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param id the cluster's; never zero
  * @param generation zero, or the version with which an operator last replaced voters that were gone
  *     for good
+ * @param versionFloor a node that has this map gives entries only higher versions
  * @param replicas the most copies that a shard keeps
  * @param minInSync every shard's {@link Placement#minInSync}, or {@link #MAJORITY}
  * @param shards all {@link Shards#COUNT} of them
@@ -19,6 +20,7 @@ public record ClusterMap(
     long id,
     long version,
     long generation,
+    long versionFloor,
     int replicas,
     int minInSync,
     List<Member> members,
@@ -53,6 +55,7 @@ public record ClusterMap(
     return new ClusterMap(
         id,
         FIRST_VERSION,
+        0,
         0,
         replicas,
         minInSync,

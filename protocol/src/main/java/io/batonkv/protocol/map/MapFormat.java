@@ -17,32 +17,33 @@ import java.util.function.IntSupplier;
  * bytes, and a node is given as 1 more than its place among the members, or 0 for none.
  *
  * <pre>
- *  map:     | format (1) | id | version | generation | replicas (1) | min in sync (1) |
- *           | members (2) | member ... | shard, 256 times |
+ *  map:     | format (1) | id | version | generation | version floor | replicas (1) |
+ *           | min in sync (1) | members (2) | member ... | shard, 256 times |
  *  member:  | id | lease ns | incarnation | losses | workers (1) | state (1) | draining (1) |
- *           | voter (1) | address length (2) | address |
+ *           | voter (1) | address length (2) | address | zone length (1) | zone |
  *  shard:   | epoch | revision | primary (2) | successor (2) | min in sync (1) | copies (1) |
  *           | copy ... |
  *  copy:    | node (2) | state (1) |
  * </pre>
  *
- * <p>Format 1 has no "min in sync" for each shard, and its default for the map was 1. It is read as
- * if the cluster had been founded with {@link ClusterMap#MAJORITY}, unless it asks for more than 1.
+ * <p>Format 1 has no version floor, no zones and no "min in sync" for each shard, and its default
+ * for the map was 1. It is read as if the cluster had been founded with {@link
+ * ClusterMap#MAJORITY}, unless it asks for more than 1.
  */
 @SuppressWarnings("EnumOrdinal") // The enums say that their order is their code.
 public final class MapFormat {
   private static final byte FORMAT = 2;
   private static final int MAX_ADDRESS_BYTES = 300;
-  private static final int MAX_MEMBER_BYTES = 38 + MAX_ADDRESS_BYTES;
+  private static final int MAX_MEMBER_BYTES = 39 + MAX_ADDRESS_BYTES + Member.MAX_ZONE_BYTES;
 
   private MapFormat() {}
 
   public static byte[] encode(ClusterMap map) {
     int copies = map.shards().stream().mapToInt(shard -> shard.copies().size()).sum();
-    int bound = 29 + map.members().size() * MAX_MEMBER_BYTES + Shards.COUNT * 22 + copies * 3;
+    int bound = 37 + map.members().size() * MAX_MEMBER_BYTES + Shards.COUNT * 22 + copies * 3;
     ByteBuffer out = ByteBuffer.allocate(bound).order(LITTLE_ENDIAN);
     out.put(FORMAT).putLong(map.id()).putLong(map.version()).putLong(map.generation());
-    out.put((byte) map.replicas()).put((byte) map.minInSync());
+    out.putLong(map.versionFloor()).put((byte) map.replicas()).put((byte) map.minInSync());
     out.putShort((short) map.members().size());
     List<Long> ids = new ArrayList<>(List.of(Member.NONE));
     for (Member member : map.members()) {
@@ -76,10 +77,15 @@ public final class MapFormat {
     out.putLong(member.losses()).put((byte) member.workers()).put((byte) member.state().ordinal());
     out.put((byte) (member.draining() ? 1 : 0)).put((byte) (member.voter() ? 1 : 0));
     out.putShort((short) address.length).put(address);
+    out.put((byte) member.zone().length()).put(member.zone().getBytes(UTF_8));
   }
 
   /** Throws as a buffer does if the bytes end early. */
   public static Member member(ByteBuffer in) throws ProtocolException {
+    return member(in, FORMAT);
+  }
+
+  private static Member member(ByteBuffer in, int format) throws ProtocolException {
     long id = in.getLong();
     long leaseNs = in.getLong();
     long incarnation = in.getLong();
@@ -95,7 +101,12 @@ public final class MapFormat {
     in.get(bytes);
     String address = new String(bytes, UTF_8);
     require(isAddress(address), "address");
-    return new Member(id, address, workers, leaseNs, incarnation, losses, state, draining, voter);
+    byte[] zoneBytes = new byte[format == 1 ? 0 : Byte.toUnsignedInt(in.get())];
+    in.get(zoneBytes);
+    String zone = new String(zoneBytes, UTF_8);
+    require(Member.isZone(zone), "zone");
+    return new Member(
+        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter);
   }
 
   /** Whether a member may have it. */
@@ -115,15 +126,17 @@ public final class MapFormat {
     long id = in.getLong();
     long version = in.getLong();
     long generation = in.getLong();
+    long versionFloor = format == 1 ? 0 : in.getLong();
     int replicas = in.get();
     int minInSync = in.get();
     int count = in.getShort();
-    require(id != 0 && version > 0 && replicas > 0 && minInSync >= 0, "header");
+    require(
+        id != 0 && version > 0 && versionFloor >= 0 && replicas > 0 && minInSync >= 0, "header");
     require(count > 0 && count <= ClusterMap.MAX_MEMBERS, "number of members");
     List<Member> members = new ArrayList<>();
     List<Long> ids = new ArrayList<>(List.of(Member.NONE));
     for (int i = 0; i < count; i++) {
-      members.add(member(in));
+      members.add(member(in, format));
       ids.add(members.get(i).id());
     }
     IntSupplier shardMinInSync = in::get;
@@ -137,7 +150,8 @@ public final class MapFormat {
     for (int i = 0; i < Shards.COUNT; i++) {
       shards.add(shard(in, ids, shardMinInSync));
     }
-    return new ClusterMap(id, version, generation, replicas, minInSync, members, shards);
+    return new ClusterMap(
+        id, version, generation, versionFloor, replicas, minInSync, members, shards);
   }
 
   private static Placement shard(ByteBuffer in, List<Long> ids, IntSupplier minInSync)

@@ -7,6 +7,7 @@ import java.util.Locale;
  *
  * @param id positive, and kept across restarts
  * @param address {@code HOST:PORT}, as others dial it; it may change at a restart
+ * @param zone what fails together with it, such as its rack; empty if that is not known
  * @param leaseNs how long the node may serve after each heartbeat that is answered
  * @param incarnation drawn at each start
  * @param losses how many of its starts found that its logs may have lost their tails
@@ -15,6 +16,7 @@ import java.util.Locale;
 public record Member(
     long id,
     String address,
+    String zone,
     int workers,
     long leaseNs,
     long incarnation,
@@ -24,6 +26,8 @@ public record Member(
     boolean voter) {
   /** No node has this id. */
   public static final long NONE = 0;
+
+  public static final int MAX_ZONE_BYTES = 63;
 
   /** In the order of their codes. */
   public enum State {
@@ -39,6 +43,11 @@ public record Member(
     return String.format(Locale.ROOT, "%012x", id);
   }
 
+  /** Whether a member may have it as its zone. */
+  public static boolean isZone(String zone) {
+    return zone.length() <= MAX_ZONE_BYTES && zone.matches("[\\w.-]*");
+  }
+
   public boolean isAlive() {
     return state != State.DOWN;
   }
@@ -49,15 +58,17 @@ public record Member(
   }
 
   public Member with(State state) {
-    return new Member(id, address, workers, leaseNs, incarnation, losses, state, draining, voter);
+    return new Member(
+        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter);
   }
 
   public Member drained() {
-    return new Member(id, address, workers, leaseNs, incarnation, losses, state, true, voter);
+    return new Member(id, address, zone, workers, leaseNs, incarnation, losses, state, true, voter);
   }
 
   public Member withVote(boolean voter) {
-    return new Member(id, address, workers, leaseNs, incarnation, losses, state, draining, voter);
+    return new Member(
+        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter);
   }
 
   @Override

@@ -73,7 +73,8 @@ final class ActiveMember implements AgentListener {
     replicators.publish(map);
     calls = new MemberCalls(thread.loop(), links, self, this::map, replicators::hasLease);
     ControlContext control =
-        new ControlContext(thread.loop(), thread, files::register, links, self.id());
+        new ControlContext(
+            thread.loop(), thread, files::register, links, self.id(), context.clock());
     thread.await(
         () -> {
           plane = new ControlPlane(control, self, identity.map(), identity.isNewcomer(), this);
@@ -182,6 +183,11 @@ final class ActiveMember implements AgentListener {
     if (!stopped) {
       leaseWatch.onLease(endNs);
     }
+  }
+
+  @Override
+  public long lastVersion() {
+    return replicators.lastVersion();
   }
 
   @Override

@@ -19,6 +19,9 @@ public interface AgentListener {
   /** The node may serve until this time on the loop's clock. */
   void setLeaseEnd(long endNs);
 
+  /** The highest version that any worker has issued or seen. */
+  long lastVersion();
+
   /** The cluster has no more use for this start of the node. */
   void onDismissed(Dismissal why);
 

@@ -2,6 +2,7 @@ package io.batonkv.server.cluster;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.transport.link.Endpoints;
 import java.net.InetAddress;
@@ -15,11 +16,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param join the cluster's nodes, or some of them
  * @param advertise the host, or host and port, by which others reach it; null to work that out
+ * @param zone see {@link Member#zone}
  * @param replicas like {@code minInSync}, it counts only on the node that founds the cluster
  * @param minInSync a number of copies, or {@link ClusterMap#MAJORITY}
  */
 public record ClusterSettings(
-    List<InetSocketAddress> join, @Nullable String advertise, int replicas, int minInSync) {
+    List<InetSocketAddress> join,
+    @Nullable String advertise,
+    String zone,
+    int replicas,
+    int minInSync) {
   public ClusterSettings {
     if (minInSync < ClusterMap.MAJORITY || minInSync > replicas) {
       throw new IllegalArgumentException(

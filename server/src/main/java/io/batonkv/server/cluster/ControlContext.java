@@ -1,6 +1,7 @@
 package io.batonkv.server.cluster;
 
 import io.batonkv.server.raft.Register;
+import io.batonkv.server.time.ClusterClock;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Loop;
 import java.util.concurrent.CompletableFuture;
@@ -17,7 +18,12 @@ import org.jspecify.annotations.Nullable;
  * @param self the node's id
  */
 public record ControlContext(
-    Loop loop, Executor executor, Supplier<Register> ratis, ControlTransport transport, long self) {
+    Loop loop,
+    Executor executor,
+    Supplier<Register> ratis,
+    ControlTransport transport,
+    long self,
+    ClusterClock clock) {
   Register register() {
     return ratis.get();
   }

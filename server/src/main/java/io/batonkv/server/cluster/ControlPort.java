@@ -63,7 +63,7 @@ public final class ControlPort implements AutoCloseable {
     stopping = stop.thenApply(any -> true);
     nodeLease = NodeContext.nodeLease(lease);
     dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, nodeLease, 1));
-    starting = new ProbeReply(ProbeReply.State.STARTING, process, Member.NONE, 0, "", "", null);
+    starting = new ProbeReply(ProbeReply.State.STARTING, process, Member.NONE, 0, "", "", 0, null);
   }
 
   /** Completes exceptionally if the thread fails. */
@@ -104,7 +104,7 @@ public final class ControlPort implements AutoCloseable {
 
   /** What probes are told for as long as the node is starting. */
   void setProbeState(ProbeReply.State state, long founder) {
-    starting = new ProbeReply(state, process, Member.NONE, founder, "", "", null);
+    starting = new ProbeReply(state, process, Member.NONE, founder, "", "", 0, null);
   }
 
   /**
@@ -113,7 +113,8 @@ public final class ControlPort implements AutoCloseable {
    */
   public void beginReturn(NodeIdentity saved) {
     starting =
-        new ProbeReply(ProbeReply.State.RETURNING, process, saved.node(), 0, "", "", saved.map());
+        new ProbeReply(
+            ProbeReply.State.RETURNING, process, saved.node(), 0, "", "", 0, saved.map());
     Member last = saved.map().member(saved.node());
     if (last != null) {
       ControlLinks links =
@@ -217,7 +218,14 @@ public final class ControlPort implements AutoCloseable {
     ProbeReply now = starting;
     return CompletableFuture.completedFuture(
         new ProbeReply(
-                now.state(), process, now.node(), now.founder(), "", readiness.phase(), now.map())
+                now.state(),
+                process,
+                now.node(),
+                now.founder(),
+                "",
+                readiness.phase(),
+                0,
+                now.map())
             .encode());
   }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
+import io.batonkv.server.time.ClusterTime;
 import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param granted a heartbeat has its lease, or a removal is accepted
  * @param problem for an operator: why not, or why the cluster is not healthy. Otherwise empty.
  * @param map the latest that it knows, unless the asker has that
+ * @param time for a heartbeat, if the leader knows it
  */
 public record ControlReply(
     long from,
@@ -26,12 +28,31 @@ public record ControlReply(
     boolean confirmed,
     boolean granted,
     String problem,
-    @Nullable ClusterMap map) {
+    @Nullable ClusterMap map,
+    ClusterTime time) {
+  /** One that does not give the time. */
+  public ControlReply(
+      long from,
+      long leader,
+      boolean confirmed,
+      boolean granted,
+      String problem,
+      @Nullable ClusterMap map) {
+    this(from, leader, confirmed, granted, problem, map, ClusterTime.UNKNOWN);
+  }
+
+  ControlReply at(ClusterTime now) {
+    return new ControlReply(from, leader, confirmed, granted, problem, map, now);
+  }
+
   public byte[] encode() {
     byte[] words = problem.getBytes(UTF_8);
     byte[] mapBytes = map == null ? new byte[0] : MapFormat.encode(map);
-    ByteBuffer out = ByteBuffer.allocate(20 + words.length + mapBytes.length).order(LITTLE_ENDIAN);
+    ByteBuffer out =
+        ByteBuffer.allocate(20 + ClusterTime.BYTES + words.length + mapBytes.length)
+            .order(LITTLE_ENDIAN);
     out.putLong(from).putLong(leader).put((byte) (confirmed ? 1 : 0)).put((byte) (granted ? 1 : 0));
+    time.put(out);
     return out.putShort((short) words.length).put(words).put(mapBytes).array();
   }
 
@@ -42,10 +63,12 @@ public record ControlReply(
       long leader = in.getLong();
       boolean confirmed = in.get() != 0;
       boolean granted = in.get() != 0;
+      ClusterTime time = ClusterTime.get(in);
       byte[] words = new byte[Short.toUnsignedInt(in.getShort())];
       in.get(words);
       ClusterMap map = in.hasRemaining() ? MapFormat.decode(in) : null;
-      return new ControlReply(from, leader, confirmed, granted, new String(words, UTF_8), map);
+      return new ControlReply(
+          from, leader, confirmed, granted, new String(words, UTF_8), map, time);
     } catch (BufferUnderflowException e) {
       throw new ProtocolException("a control answer of " + bytes.length + " bytes");
     }

@@ -25,7 +25,10 @@ public enum ControlTopic {
   PING,
   /** Asks any node, even one that is starting, what it is. */
   PROBE,
-  /** Gets the time by which the node expires entries: 8 bytes of milliseconds since 1970. */
+  /**
+   * Gets the cluster's wall clock, by which users are told expiries: 8 bytes of milliseconds since
+   * 1970.
+   */
   CLOCK;
 
   private static final ControlTopic[] ALL = values();

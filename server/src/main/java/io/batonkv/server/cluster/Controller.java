@@ -4,6 +4,8 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.raft.Register;
+import io.batonkv.server.time.ClockVote;
+import io.batonkv.server.time.ClusterTime;
 import io.batonkv.transport.link.AsyncSteps;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -50,6 +52,7 @@ final class Controller {
 
   private final FailureDetector detector;
   private final Planner planner;
+  private final ClockVote clocks;
   private final Consumer<ClusterMap> onMap;
   private List<Request> waiting = new ArrayList<>();
   private @Nullable ClusterMap map;
@@ -74,6 +77,7 @@ final class Controller {
 
     detector = new FailureDetector(context.loop().nowNs());
     planner = new Planner(detector, context.self());
+    clocks = new ClockVote(context.clock());
     confirm();
   }
 
@@ -90,7 +94,10 @@ final class Controller {
           if (granted) {
             detector.onLeased(heartbeat.self().id(), nowNs);
           }
-          return answer(granted, "", current.version() > heartbeat.mapVersion() ? current : null);
+          ClusterTime time =
+              clocks.count(heartbeat.self(), heartbeat.clock(), VoterPlanner.of(current), nowNs);
+          return answer(granted, "", current.version() > heartbeat.mapVersion() ? current : null)
+              .at(time);
         });
   }
 

@@ -3,6 +3,7 @@ package io.batonkv.server.cluster;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.replication.ShardReport;
+import io.batonkv.server.time.ClockReport;
 import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -17,17 +18,25 @@ import java.util.stream.Stream;
  * @param replaces the incarnation that its map has for it, or zero. Naming it makes a late
  *     heartbeat from an earlier start harmless.
  * @param newcomer it has never seen itself in a map; otherwise absence means that it was removed
+ * @param lastVersion no entry of its own has had a higher one
  */
 record Heartbeat(
-    Member self, long replaces, boolean newcomer, long mapVersion, List<ShardReport> reports) {
+    Member self,
+    long replaces,
+    boolean newcomer,
+    long mapVersion,
+    long lastVersion,
+    ClockReport clock,
+    List<ShardReport> reports) {
   byte[] encode() {
-    int bytes = 512;
+    int bytes = 1024;
     for (ShardReport report : reports) {
       bytes += 20 + Long.BYTES * (report.caughtUp().size() + report.givenUp().size());
     }
     ByteBuffer out = ControlTopic.HEARTBEAT.begin(bytes);
     MapFormat.put(out, self);
     out.putLong(replaces).put((byte) (newcomer ? 1 : 0)).putLong(mapVersion);
+    clock.put(out.putLong(lastVersion));
     for (ShardReport report : reports) {
       out.put((byte) report.shard()).putLong(report.revision()).putLong(report.handTo());
       for (List<Long> nodes : List.of(report.caughtUp(), report.givenUp())) {
@@ -51,6 +60,8 @@ record Heartbeat(
     long replaces = in.getLong();
     boolean newcomer = in.get() != 0;
     long mapVersion = in.getLong();
+    long lastVersion = in.getLong();
+    ClockReport clock = ClockReport.get(in);
     List<ShardReport> reports = new ArrayList<>();
     while (in.hasRemaining()) {
       int shard = Byte.toUnsignedInt(in.get());
@@ -58,7 +69,7 @@ record Heartbeat(
       long handTo = in.getLong();
       reports.add(new ShardReport(shard, revision, nodes(in), nodes(in), handTo));
     }
-    return new Heartbeat(self, replaces, newcomer, mapVersion, reports);
+    return new Heartbeat(self, replaces, newcomer, mapVersion, lastVersion, clock, reports);
   }
 
   private static List<Long> nodes(ByteBuffer in) {

@@ -256,6 +256,8 @@ final class HeartbeatAgent {
             listed == null ? 0 : listed.incarnation(),
             admission == Admission.NEW,
             map.version(),
+            listener.lastVersion(),
+            context.clock().report(),
             reports.values().stream().flatMap(List::stream).toList());
     long target = chooseTarget();
     unanswered++;
@@ -307,7 +309,8 @@ final class HeartbeatAgent {
     if (answer.map() != null) {
       offer(answer.map());
     }
-    if (answer.granted() && sentNs + self.leaseNs() > leaseEndNs) {
+    context.clock().follow(answer.time(), context.loop().nowNs() - sentNs);
+    if (answer.granted() && context.clock().isSet() && sentNs + self.leaseNs() > leaseEndNs) {
       assert answer.confirmed() : "a lease from a leader that no majority confirmed";
       leaseEndNs = sentNs + self.leaseNs();
       granted.addLast(new Lease(map.version(), leaseEndNs));

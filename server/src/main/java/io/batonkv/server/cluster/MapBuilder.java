@@ -69,8 +69,14 @@ final class MapBuilder {
   final Map<Long, Member> members = new LinkedHashMap<>();
   final List<Shard> shards = new ArrayList<>();
 
+  int replicas;
+
+  /** The highest version that a node has reported. */
+  long lastVersion;
+
   MapBuilder(ClusterMap base) {
     this.base = base;
+    replicas = base.replicas();
     base.members().forEach(this::put);
     for (Placement placement : base.shards()) {
       Shard shard = new Shard();
@@ -105,7 +111,10 @@ final class MapBuilder {
   /** The base itself if nothing has changed. */
   ClusterMap build() {
     ClusterMap next = build(base.version() + 1, base.generation());
-    return next.members().equals(base.members()) && next.shards().equals(base.shards())
+    return next.members().equals(base.members())
+            && next.shards().equals(base.shards())
+            && next.replicas() == base.replicas()
+            && next.versionFloor() == base.versionFloor()
         ? base
         : next;
   }
@@ -134,7 +143,9 @@ final class MapBuilder {
         base.id(),
         version,
         generation,
-        base.replicas(),
+        VersionFloor.after(
+            base, generation, lastVersion, shards.stream().anyMatch(shard -> shard.appointed)),
+        replicas,
         base.minInSync(),
         List.copyOf(members.values()),
         placements);

@@ -234,7 +234,8 @@ public final class Membership {
       return answerProbe(member, ProbeReply.subjectOf(body));
     } else if (topic == ControlTopic.CLOCK) {
       ByteBuffer time = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN);
-      return CompletableFuture.completedFuture(time.putLong(System.currentTimeMillis()).array());
+      return CompletableFuture.completedFuture(
+          time.putLong(context.clock().read().wallMs()).array());
     } else if (member != null) {
       return member.handle(request);
     } else if (topic == ControlTopic.FOUND) {
@@ -264,14 +265,22 @@ public final class Membership {
       // Until it is admitted it cannot vouch that its cluster still exists.
       String trouble = "waiting to be admitted to its cluster";
       return CompletableFuture.completedFuture(
-          new ProbeReply(ProbeReply.State.STARTING, port.process, Member.NONE, 0, "", trouble, null)
+          new ProbeReply(
+                  ProbeReply.State.STARTING, port.process, Member.NONE, 0, "", trouble, 0, null)
               .encode());
     }
     return (member == null ? CompletableFuture.completedFuture("") : member.locate(about))
         .thenApply(
             at ->
                 new ProbeReply(
-                        state, port.process, now.self(), 0, at, context.refusal().get(), now.map())
+                        state,
+                        port.process,
+                        now.self(),
+                        0,
+                        at,
+                        context.refusal().get(),
+                        context.clock().skewMs(),
+                        now.map())
                     .encode());
   }
 
@@ -310,6 +319,7 @@ public final class Membership {
 
   private void enter(MemberStart start) throws IOException {
     isNew = start.identity().isNewcomer();
+    context.clock().awaitLeader();
     port.endReturn();
     ActiveMember member = activate(start.self(), start.identity());
     start

@@ -6,6 +6,7 @@ import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.time.ClusterClock;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.LoopThread;
 import java.net.InetAddress;
@@ -42,6 +43,7 @@ public record NodeContext(
     String fabric,
     List<InetAddress> rdmaAddresses,
     List<WorkerHandle> workers,
+    ClusterClock clock,
     Supplier<String> refusal,
     Consumer<Throwable> onFailure) {
   private static final SecureRandom RANDOM = new SecureRandom();
@@ -59,6 +61,7 @@ public record NodeContext(
     return new Member(
         id,
         settings.addressOf(bound, likelyHost),
+        settings.zone(),
         workers.size(),
         nodeLease().toNanos(),
         newId(),

@@ -60,6 +60,7 @@ final class Planner {
     lastRemoval = lastRemoval == 0 ? map.version() : lastRemoval;
     MapBuilder next = new MapBuilder(map);
     List<Heartbeat> heartbeats = detector.recent(nowNs);
+    next.lastVersion = heartbeats.stream().mapToLong(Heartbeat::lastVersion).max().orElse(0);
     List<Heartbeat> current = heartbeats.stream().filter(each -> isCurrent(map, each)).toList();
     for (Heartbeat heartbeat : current) {
       heartbeat

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  *     cluster, or zero
  * @param runningAt where the member that was asked about has just answered a call, or empty
  * @param trouble what it waits for, or why it refuses writes; otherwise empty
+ * @param skewMs how far its wall clock is ahead of its cluster's; zero if they agree
  * @param map from one that is alone or a member
  */
 public record ProbeReply(
@@ -29,6 +30,7 @@ public record ProbeReply(
     long founder,
     String runningAt,
     String trouble,
+    long skewMs,
     @Nullable ClusterMap map) {
   /** In the order of their codes. */
   public enum State {
@@ -60,8 +62,8 @@ public record ProbeReply(
   byte[] encode() {
     byte[] mapBytes = map == null ? new byte[0] : MapFormat.encode(map);
     byte[] words = (runningAt + " " + trouble).getBytes(UTF_8);
-    ByteBuffer out = ByteBuffer.allocate(27 + words.length + mapBytes.length).order(LITTLE_ENDIAN);
-    out.put((byte) state.ordinal()).putLong(process).putLong(node).putLong(founder);
+    ByteBuffer out = ByteBuffer.allocate(35 + words.length + mapBytes.length).order(LITTLE_ENDIAN);
+    out.put((byte) state.ordinal()).putLong(process).putLong(node).putLong(founder).putLong(skewMs);
     return out.putShort((short) words.length).put(words).put(mapBytes).array();
   }
 
@@ -73,11 +75,12 @@ public record ProbeReply(
       long process = in.getLong();
       long node = in.getLong();
       long founder = in.getLong();
+      long skewMs = in.getLong();
       byte[] words = new byte[Short.toUnsignedInt(in.getShort())];
       in.get(words);
       String[] texts = new String(words, UTF_8).split(" ", 2);
       ClusterMap map = in.hasRemaining() ? MapFormat.decode(in) : null;
-      return new ProbeReply(state, process, node, founder, texts[0], texts[1], map);
+      return new ProbeReply(state, process, node, founder, texts[0], texts[1], skewMs, map);
     } catch (BufferUnderflowException | IndexOutOfBoundsException e) {
       throw new ProtocolException("a malformed reply to a probe");
     }

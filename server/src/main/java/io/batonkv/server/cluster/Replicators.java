@@ -25,7 +25,7 @@ import java.util.function.Consumer;
  */
 final class Replicators {
   private record WorkerReplicator(
-      LoopThread thread, Dialer dialer, Replicator replicator, ServingState servingState) {}
+      LoopThread thread, Dialer dialer, Replicator replicator, Store store) {}
 
   private final List<WorkerReplicator> workers = new ArrayList<>();
   private volatile long leaseEndNs;
@@ -79,7 +79,7 @@ final class Replicators {
             if (!alone) {
               replicator.resignAll();
             }
-            workers.add(new WorkerReplicator(thread, dialer, replicator, store.servingState()));
+            workers.add(new WorkerReplicator(thread, dialer, replicator, store));
           });
     }
   }
@@ -97,6 +97,14 @@ final class Replicators {
     return leaseEndNs > workers.get(0).thread.loop().nowNs();
   }
 
+  /** From any thread. */
+  long lastVersion() {
+    return workers.stream()
+        .mapToLong(worker -> worker.store.replica().contents().lastVersion())
+        .max()
+        .orElseThrow();
+  }
+
   void setLeaseEnd(long endNs) {
     leaseEndNs = Math.max(0, endNs);
   }
@@ -104,7 +112,7 @@ final class Replicators {
   /** Gives clients this map from now on. */
   void publish(ClusterMap map) {
     byte[] bytes = MapFormat.encode(map);
-    onAll(worker -> worker.servingState.setMap(map.version(), bytes), () -> {});
+    onAll(worker -> worker.store.setMap(map, bytes), () -> {});
   }
 
   /** {@code done} runs on the last worker to finish. */

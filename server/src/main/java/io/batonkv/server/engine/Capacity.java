@@ -76,7 +76,7 @@ public final class Capacity {
   }
 
   /** A time before which no entry of any worker expires. */
-  long earliestExpiryMs() {
+  public long earliestExpiryMs() {
     long earliestMs = Long.MAX_VALUE;
     for (ExpirySweeper sweeper : sweepers) {
       earliestMs = Math.min(earliestMs, sweeper.earliestExpiryMs());

@@ -10,6 +10,7 @@ import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.table.Table;
+import io.batonkv.server.time.ExpiryClock;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -47,18 +48,25 @@ public final class Scanner {
   private final ServingState servingState;
   private final int worker;
   private final int workers;
+  private final ExpiryClock clock;
   private final Item item = new Item();
 
   // The entries of the page that is being made.
   private final List<byte[]> keys = new ArrayList<>();
   private int entryBytes;
 
-  Scanner(Table table, WritePipeline pipeline, ServingState servingState, int worker, int workers) {
+  Scanner(
+      Table table,
+      WritePipeline pipeline,
+      ServingState servingState,
+      int worker,
+      StoreSettings settings) {
     this.table = table;
     this.pipeline = pipeline;
     this.servingState = servingState;
     this.worker = worker;
-    this.workers = workers;
+    workers = settings.workers();
+    clock = settings.clock();
   }
 
   /** The worker that is to answer a scan. */
@@ -89,7 +97,12 @@ public final class Scanner {
       find(key);
       at =
           ScanPage.putEntry(
-              out, at, key, table.valueLength(), table.version(), table.expiresAtMs());
+              out,
+              at,
+              key,
+              table.valueLength(),
+              table.version(),
+              clock.toWallMs(table.expiresAtMs()));
       table.copyValue(out, at);
       at += table.valueLength();
     }

@@ -1,5 +1,6 @@
 package io.batonkv.server.engine;
 
+import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Limits;
@@ -22,6 +23,9 @@ public final class Store {
 
   /** Room for 65 million writes a second before versions run ahead of the clock. */
   private static final int VERSIONS_PER_MS_SHIFT = 16;
+
+  /** In the year 4199. However wrong a clock is, half of all versions are left. */
+  private static final long MAX_VERSION_MS = 1L << 46;
 
   private final int worker;
   private final Table table;
@@ -53,11 +57,11 @@ public final class Store {
     capacity.add(Capacity.charge(table));
     // Recovered contents have a floor that is on the disk, and must not jump past it unrecorded.
     if (contents.lastVersion() == 0) {
-      contents.issueVersionsAbove(versionAt(settings.clockMs().getAsLong()));
+      contents.issueVersionsAbove(versionAt(settings.clock().nowMs()));
     }
     pipeline = new WritePipeline(loop, log, contents, servingState, settings, counters);
     replica = new Replica(contents, pipeline, servingState, capacity, log);
-    scanner = new Scanner(table, pipeline, servingState, worker, settings.workers());
+    scanner = new Scanner(table, pipeline, servingState, worker, settings);
     stages = new StripeAssembler(loop);
     sweeper = new ExpirySweeper(loop, table, pipeline, servingState, settings.clockMs());
     capacity.enrol(sweeper);
@@ -65,7 +69,7 @@ public final class Store {
 
   /** A predecessor that kept nothing has left no versions to go by, but none was past this. */
   public static long versionAt(long nowMs) {
-    return nowMs << VERSIONS_PER_MS_SHIFT;
+    return Math.min(nowMs, MAX_VERSION_MS) << VERSIONS_PER_MS_SHIFT;
   }
 
   /**
@@ -137,6 +141,12 @@ public final class Store {
     return servingState;
   }
 
+  /** Takes a new map, and its bytes for clients, before any shard is opened by it. */
+  public void setMap(ClusterMap map, byte[] bytes) {
+    servingState.setMap(map.version(), bytes);
+    replica.contents().issueVersionsAbove(map.versionFloor());
+  }
+
   public boolean hasRoom() {
     return pipeline.hasRoom();
   }
@@ -179,7 +189,7 @@ public final class Store {
       target
           .buffer()
           .putInt(at, table.valueLength())
-          .putLong(at + Integer.BYTES, table.expiresAtMs());
+          .putLong(at + Integer.BYTES, settings.clock().toWallMs(table.expiresAtMs()));
     } else if (!replyWithEntry(keyHash, target)) {
       return false;
     }
@@ -201,7 +211,7 @@ public final class Store {
       table.copyValue(target.buffer(), at);
       table.onRead(keyHash, key);
       if (expiresAtMs != 0) {
-        target.buffer().putLong(at + valueBytes, expiresAtMs);
+        target.buffer().putLong(at + valueBytes, settings.clock().toWallMs(expiresAtMs));
       }
     }
     return true;
@@ -298,7 +308,12 @@ public final class Store {
     int at = target.reply(Status.OK, 0, LeaseGrant.BYTES + changes.limit());
     long leaseNs = Math.min(settings.leaseNs(), servingState.leaseLeftNs());
     LeaseGrant.put(
-        target.buffer(), at, leaseNs, servingState.mapVersion(), settings.clockMs().getAsLong());
+        target.buffer(),
+        at,
+        leaseNs,
+        servingState.mapVersion(),
+        settings.clock().nowMs(),
+        settings.clock().leadMs());
     target.buffer().put(at + LeaseGrant.BYTES, changes, 0, changes.limit());
     return true;
   }

@@ -6,6 +6,7 @@ import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.table.Table;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** All of one worker's state that outlives a restart. One thread at a time may use it. */
 public final class WorkerState implements AutoCloseable {
@@ -13,7 +14,7 @@ public final class WorkerState implements AutoCloseable {
   private final RetryTable results = new RetryTable(RetryTable.WRITERS_PER_GENERATION);
   private final long[] epochs = new long[Shards.COUNT];
   private final long[] indexes = new long[Shards.COUNT];
-  private long lastVersion;
+  private final AtomicLong lastVersion = new AtomicLong();
 
   public WorkerState(Table table) {
     this.table = table;
@@ -84,13 +85,13 @@ public final class WorkerState implements AutoCloseable {
     }
   }
 
-  /** No entry has, or had, a higher one. */
+  /** No entry has, or had, a higher one. Any thread may ask. */
   public long lastVersion() {
-    return lastVersion;
+    return lastVersion.getOpaque();
   }
 
   public void issueVersionsAbove(long version) {
-    lastVersion = Math.max(lastVersion, version);
+    lastVersion.setOpaque(Math.max(lastVersion.getPlain(), version));
   }
 
   public void apply(long keyHash, Change change) {
@@ -107,6 +108,8 @@ public final class WorkerState implements AutoCloseable {
   }
 
   long nextVersion() {
-    return ++lastVersion;
+    long version = lastVersion.getPlain() + 1;
+    lastVersion.setOpaque(version);
+    return version;
   }
 }

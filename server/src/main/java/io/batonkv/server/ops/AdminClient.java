@@ -12,6 +12,7 @@ import io.batonkv.server.cluster.ControlReply;
 import io.batonkv.server.cluster.ControlTopic;
 import io.batonkv.server.cluster.ProbeReply;
 import io.batonkv.server.cluster.ProbeResults;
+import io.batonkv.server.time.ClockThread;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
@@ -116,6 +117,10 @@ public final class AdminClient implements AutoCloseable {
         problem = problem.isEmpty() ? warnings.get(warnings.size() - 1) : problem;
       } else if (!reply.trouble().isEmpty()) {
         warnings.add("node " + member + " refuses writes: " + reply.trouble());
+      }
+      if (reply != null && reply.node() == member.id() && reply.skewMs() != 0) {
+        warnings.add(
+            "the clock of node " + member + " is " + ClockThread.describeSkew(reply.skewMs()));
       }
     }
     String risk = ClusterHealth.riskOf(seen);

@@ -13,6 +13,9 @@ import io.batonkv.server.persist.DirectoryLock;
 import io.batonkv.server.table.Region;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.table.TableWalk;
+import io.batonkv.server.time.ClusterClock;
+import io.batonkv.server.time.ExpiryClock;
+import io.batonkv.server.time.SavedTime;
 import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -43,15 +46,15 @@ public final class Salvage {
   }
 
   private final WorkerState worker;
-  private final long nowMs;
+  private final ExpiryClock clock;
   private final BitSet shards = new BitSet();
   private long entries;
   private long bytes;
   private long expired;
 
-  private Salvage(WorkerState worker, long nowMs) {
+  private Salvage(WorkerState worker, ExpiryClock clock) {
     this.worker = worker;
-    this.nowMs = nowMs;
+    this.clock = clock;
   }
 
   /** Refuses a directory that is in use, or has a format that this Baton cannot read. */
@@ -81,7 +84,8 @@ public final class Salvage {
       for (int journal : inventory.durable().keySet()) {
         new JournalSalvage(disk, inventory, journal, worker, flaws::add).run();
       }
-      Salvage salvage = new Salvage(worker, nowMs);
+      Salvage salvage =
+          new Salvage(worker, new ClusterClock(() -> 0, () -> nowMs, SavedTime.read(disk)));
       output.write(salvage::copyEntries);
       return new Outcome(
           new BackupTotals(salvage.entries, salvage.bytes, salvage.expired),
@@ -102,7 +106,7 @@ public final class Salvage {
       if (step != TableWalk.Step.ENTRY) {
         continue;
       }
-      if (table.expiresAtMs() != 0 && table.expiresAtMs() <= nowMs) {
+      if (table.expiresAtMs() != 0 && table.expiresAtMs() <= clock.nowMs()) {
         expired++;
         continue;
       }
@@ -116,7 +120,7 @@ public final class Salvage {
           key.keyBuffer().slice(key.keyOffset(), key.keyLength()),
           value,
           table.version(),
-          table.expiresAtMs());
+          clock.toWallMs(table.expiresAtMs()));
     }
   }
 }

@@ -15,6 +15,9 @@ import io.batonkv.server.engine.Refusal;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.persist.DirectoryLock;
+import io.batonkv.server.time.ClockThread;
+import io.batonkv.server.time.ClusterClock;
+import io.batonkv.server.time.SavedTime;
 import io.batonkv.transport.connect.Acceptor;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Service;
@@ -137,14 +140,22 @@ public final class Node implements Closeable {
     shutdown.push(() -> storage.stop(workers.intactStores()));
     shutdown.push(fabrics::close);
     shutdown.push(workers::stop);
-    workers.start(storage, identity != null, failure::complete);
+    ClusterClock clock =
+        new ClusterClock(
+            System::nanoTime,
+            System::currentTimeMillis,
+            disk == null ? SavedTime.NONE : SavedTime.read(disk));
+    workers.start(storage, clock, identity != null, failure::complete);
     membership =
         new Membership(
-            hostOf(settings, acceptor.address(), disk, fabrics, workers, storage), control);
+            hostOf(settings, acceptor.address(), disk, fabrics, workers, storage, clock), control);
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
     shutdown.push(membership::stop);
     readiness.enter("joining its cluster");
     membership.start(identity, formerPeers);
+    shutdown.push(
+        new ClockThread(clock, disk, () -> storage.capacity().earliestExpiryMs() != Long.MAX_VALUE)
+            ::close);
     dispatcher.open(workers, fabrics, membership);
     shutdown.push(acceptor::stopServing);
     NodeMetrics.register(gauges, workers, storage, membership);
@@ -226,7 +237,8 @@ public final class Node implements Closeable {
       @Nullable Disk disk,
       Fabrics fabrics,
       WorkerPool workers,
-      NodeStorage storage) {
+      NodeStorage storage,
+      ClusterClock clock) {
     return new NodeContext(
         settings.cluster(),
         bound,
@@ -238,6 +250,7 @@ public final class Node implements Closeable {
         fabrics.offers(RdmaDialer.NAME) ? DialSettings.AUTO : TcpDialer.NAME,
         settings.rdmaAddresses(),
         workers.handles(),
+        clock,
         () -> storage.capacity().refusal().map(Refusal::reason).orElse(""),
         failure::complete);
   }

@@ -45,6 +45,7 @@ public final class NodeSettings {
         new ClusterSettings(
             get(Settings.JOIN),
             find(Settings.ADVERTISE),
+            requireNonNullElse(find(Settings.ZONE), ""),
             get(Settings.REPLICAS),
             get(Settings.MIN_IN_SYNC));
     schedule =

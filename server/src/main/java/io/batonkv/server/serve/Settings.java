@@ -1,5 +1,6 @@
 package io.batonkv.server.serve;
 
+import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.RegionLayout;
@@ -154,6 +155,14 @@ public final class Settings {
               null,
               "--bind, or for 0.0.0.0 the address by which it joined or was joined",
               "By which clients and nodes reach it. A wildcard as HOST means the default."));
+  public static final Setting<String> ZONE =
+      add(
+          Setting.of(
+              "zone",
+              SettingType.any("NAME", Settings::zone),
+              null,
+              "none",
+              "What fails together with this node, such as its rack. Copies and voters spread over zones."));
   public static final Setting<Integer> REPLICAS =
       add(
           Setting.of(
@@ -373,5 +382,15 @@ public final class Settings {
       throw new UsageException("'" + text + "' is not an IP address or a known host", e);
     }
     throw new UsageException("the address is empty");
+  }
+
+  private static String zone(String text) {
+    String zone = text.strip();
+    if (!Member.isZone(zone)) {
+      throw new IllegalArgumentException(
+          "'%s' is not a zone's name; write at most %d letters, digits, '.', '_' or '-'"
+              .formatted(text, Member.MAX_ZONE_BYTES));
+    }
+    return zone;
   }
 }

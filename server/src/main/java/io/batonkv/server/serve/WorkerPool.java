@@ -8,6 +8,7 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.persist.BorrowingRunner;
 import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.ThreadRunner;
+import io.batonkv.server.time.ExpiryClock;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.FabricListener;
@@ -64,12 +65,11 @@ final class WorkerPool {
    * @param member the node is in a cluster, so it may change nothing before it has a lease
    * @param onFailure hears of any of their threads that dies
    */
-  void start(NodeStorage storage, boolean member, Consumer<Throwable> onFailure)
+  void start(NodeStorage storage, ExpiryClock clock, boolean member, Consumer<Throwable> onFailure)
       throws IOException {
     int count = settings.workers();
     StoreSettings shared =
-        new StoreSettings(
-            count, storage.capacity(), settings.lease().toNanos(), System::currentTimeMillis);
+        new StoreSettings(count, storage.capacity(), settings.lease().toNanos(), clock);
     List<Worker> workers = new ArrayList<>();
     for (int i = 0; i < count; i++) {
       String suffix = "-" + i;

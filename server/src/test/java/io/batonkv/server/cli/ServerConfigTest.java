@@ -69,7 +69,7 @@ final class ServerConfigTest {
     for (NodeSettings settings : read) {
       assertEquals(Path.of("/var/lib/baton/node b"), settings.dataDir());
       assertEquals(new JournalSettings(Fsync.ALWAYS, 128 << 20), settings.journal());
-      assertEquals(new ClusterSettings(join, "127.0.0.2:7411", 5, 2), settings.cluster());
+      assertEquals(new ClusterSettings(join, "127.0.0.2:7411", "", 5, 2), settings.cluster());
     }
   }
 

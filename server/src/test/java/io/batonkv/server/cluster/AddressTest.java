@@ -34,7 +34,7 @@ final class AddressTest {
       String bind, String advertise, String expected) {
     assertEquals(
         expected,
-        new ClusterSettings(List.of(), advertise, 3, 1)
+        new ClusterSettings(List.of(), advertise, "", 3, 1)
             .addressOf(new InetSocketAddress(bind, 7410), () -> "guess"));
   }
 
@@ -44,7 +44,7 @@ final class AddressTest {
     String why =
         assertThrows(
                 IllegalArgumentException.class,
-                () -> new ClusterSettings(List.of(), advertise, 3, 1))
+                () -> new ClusterSettings(List.of(), advertise, "", 3, 1))
             .getMessage();
     assertTrue(why.startsWith("--advertise is '" + advertise + "'"), why);
   }
@@ -52,7 +52,7 @@ final class AddressTest {
   @ParameterizedTest
   @ValueSource(strings = {"127.0.0.2", "node-b"})
   void aReturningNodeKeepsTheHostThatItHad(String host) {
-    Member self = new Member(1, host + ":7410", 1, 1, 1, 0, Member.State.UP, false, true);
+    Member self = new Member(1, host + ":7410", "", 1, 1, 1, 0, Member.State.UP, false, true);
     assertEquals(host, Addresses.ownHostIn(ClusterMap.ofOne(1, self, 1, 1), self.id()));
   }
 }

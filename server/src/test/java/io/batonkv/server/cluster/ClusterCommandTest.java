@@ -199,6 +199,7 @@ final class ClusterCommandTest {
         new ClusterSettings(
             join == null ? List.of() : NodeAddresses.parse(join),
             advertise,
+            "",
             3,
             ClusterMap.MAJORITY);
     nodes.put(

@@ -55,7 +55,9 @@ final class ControlFuzzTest {
     List<ShardReport> reports =
         List.of(new ShardReport(0, first.revision(), List.of(2L), List.of(3L), 2));
     byte[] request =
-        new Heartbeat(MAP.member(first.primary()), 0, true, MAP.version(), reports).encode();
+        new Heartbeat(
+                MAP.member(first.primary()), 0, true, MAP.version(), 0, Rehearsal.CLOCK, reports)
+            .encode();
     fuzz(
         Arrays.copyOfRange(request, 1, request.length),
         bytes -> {

@@ -50,7 +50,8 @@ final class DamageRepairTest {
         Acceptor acceptor = new Acceptor(loopback)) {
       ClusterMap map = withBothCopiesDown(Endpoints.describe(acceptor.address()));
       byte[] toProbe =
-          new ProbeReply(ProbeReply.State.MEMBER, leader.process, LEADER, 0, "", "", map).encode();
+          new ProbeReply(ProbeReply.State.MEMBER, leader.process, LEADER, 0, "", "", 0, map)
+              .encode();
       byte[] status = new ControlReply(LEADER, LEADER, true, false, "", map).encode();
       leader.answerWith(
           request ->
@@ -68,7 +69,7 @@ final class DamageRepairTest {
       DamageRepair repair =
           new DamageRepair(
               own, disk, loopback, new DamagedFileException(disk.path(MemberFiles.RAFT)));
-      ClusterSettings flags = new ClusterSettings(List.of(), null, 2, 1);
+      ClusterSettings flags = new ClusterSettings(List.of(), null, "", 2, 1);
 
       String why =
           assertThrows(IOException.class, () -> repair.run(flags, true, Duration.ofMillis(250)))
@@ -94,7 +95,7 @@ final class DamageRepairTest {
             .map(
                 id ->
                     new Member(
-                        id, address, 1, 1_000_000_000, id, 0, Member.State.DOWN, false, false))
+                        id, address, "", 1, 1_000_000_000, id, 0, Member.State.DOWN, false, false))
             .map(each -> each.id() == LEADER ? each.with(Member.State.UP).withVote(true) : each)
             .toList();
     List<ShardCopy> copies =
@@ -102,6 +103,6 @@ final class DamageRepairTest {
             .map(id -> new ShardCopy(id, ShardCopy.State.IN_SYNC))
             .toList();
     Placement unled = new Placement(2, 2, Member.NONE, Member.NONE, 1, copies);
-    return new ClusterMap(7, 2, 0, 2, 1, members, Collections.nCopies(Shards.COUNT, unled));
+    return new ClusterMap(7, 2, 0, 0, 2, 1, members, Collections.nCopies(Shards.COUNT, unled));
   }
 }

@@ -7,6 +7,8 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.raft.Register;
 import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.server.time.ClusterClock;
+import io.batonkv.server.time.SavedTime;
 import io.batonkv.transport.link.Loop;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
@@ -20,7 +22,7 @@ final class HeartbeatAgentTest {
   private static final long TICK_NS = LEASE_NS / 40;
   private static final long LEADER = 2;
   private static final Member SELF =
-      new Member(1, "node1:1", 1, LEASE_NS, 1, 0, Member.State.UP, false, true);
+      new Member(1, "node1:1", "", 1, LEASE_NS, 1, 0, Member.State.UP, false, true);
 
   private final VirtualClock clock = new VirtualClock();
   private final Loop loop = new Loop(clock::nowNs);
@@ -29,7 +31,13 @@ final class HeartbeatAgentTest {
   private final Register follower = following();
   private final HeartbeatAgent agent =
       new HeartbeatAgent(
-          new ControlContext(loop, Runnable::run, () -> follower, this::grant, SELF.id()),
+          new ControlContext(
+              loop,
+              Runnable::run,
+              () -> follower,
+              this::grant,
+              SELF.id(),
+              new ClusterClock(clock::nowNs, clock::wallMs, SavedTime.NONE)),
           SELF,
           map(10),
           false,
@@ -151,6 +159,11 @@ final class HeartbeatAgentTest {
     @Override
     public void setLeaseEnd(long endNs) {
       leaseEndNs = endNs;
+    }
+
+    @Override
+    public long lastVersion() {
+      return 0;
     }
 
     @Override

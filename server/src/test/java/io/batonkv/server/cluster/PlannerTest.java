@@ -14,7 +14,9 @@ final class PlannerTest {
     FailureDetector watch = new FailureDetector(0);
     Planner planner = new Planner(watch, 1);
     ClusterMap alone = new Rehearsal(1).map();
-    watch.onHeartbeat(new Heartbeat(Rehearsal.member(2), 0, true, alone.version(), List.of()), 0);
+    watch.onHeartbeat(
+        new Heartbeat(Rehearsal.member(2), 0, true, alone.version(), 0, Rehearsal.CLOCK, List.of()),
+        0);
     ClusterMap joined = planner.plan(alone, Set.of(1L), 0);
     assertEquals("", planner.remove(joined, 2, false));
     ClusterMap removed = planner.plan(joined, Set.of(1L), 0);

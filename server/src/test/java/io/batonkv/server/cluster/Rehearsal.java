@@ -8,6 +8,8 @@ import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.replication.ShardReport;
+import io.batonkv.server.time.ClockReport;
+import io.batonkv.server.time.ClusterTime;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -17,6 +19,8 @@ import java.util.stream.IntStream;
 
 /** Plans one map after another, for primaries that do at once whatever a map asks of them. */
 final class Rehearsal {
+  static final ClockReport CLOCK = new ClockReport(1, true, ClusterTime.UNKNOWN);
+
   private static final int MAX_MAPS = 300;
 
   private final Set<Long> lost = new HashSet<>();
@@ -87,6 +91,6 @@ final class Rehearsal {
   }
 
   static Member member(long id) {
-    return new Member(id, "node" + id + ":1", 1, 1, id, 0, Member.State.UP, false, false);
+    return new Member(id, "node" + id + ":1", "", 1, 1, id, 0, Member.State.UP, false, false);
   }
 }

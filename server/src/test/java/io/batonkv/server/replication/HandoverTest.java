@@ -55,7 +55,7 @@ final class HandoverTest {
         Collections.nCopies(Shards.COUNT, new Placement(epoch, 2, SELF, SUCCESSOR, 1, copies));
     List<Member> members =
         Stream.of(SELF, SUCCESSOR)
-            .map(id -> new Member(id, "node:1", 1, 1, id, 0, Member.State.UP, false, false))
+            .map(id -> new Member(id, "node:1", "", 1, 1, id, 0, Member.State.UP, false, false))
             .toList();
     new Replicator(
             loop,
@@ -63,6 +63,6 @@ final class HandoverTest {
             new ReplicationSettings(SELF, 0, 1, 1, 1, 1),
             (member, worker) -> CompletableFuture::new,
             reports::addAll)
-        .applyMap(new ClusterMap(1, 2, 0, 2, 1, members, shards));
+        .applyMap(new ClusterMap(1, 2, 0, 0, 2, 1, members, shards));
   }
 }

@@ -167,9 +167,11 @@ final class ReplicationFuzzTest {
     shards.set(SHARD, new Placement(epoch, epoch, primary, Member.NONE, 1, copies));
     List<Member> members =
         Stream.of(SELF, OTHER)
-            .map(id -> new Member(id, "node:1", 1, TICK_NS, id, 0, Member.State.UP, false, false))
+            .map(
+                id ->
+                    new Member(id, "node:1", "", 1, TICK_NS, id, 0, Member.State.UP, false, false))
             .toList();
-    return new ClusterMap(1, epoch, 0, 2, 1, members, shards);
+    return new ClusterMap(1, epoch, 0, 0, 2, 1, members, shards);
   }
 
   private static Change change(long index) {

@@ -121,6 +121,7 @@ final class ClusterScenario {
           new Member(
               id,
               World.addressOf(machine.place),
+              "",
               machine.workers(),
               LEASE_NS,
               id,
@@ -145,7 +146,7 @@ final class ClusterScenario {
     }
     ClusterMap map =
         new ClusterMap(
-            World.CLUSTER, FORMED_VERSION, 0, world.replicas, world.minInSync, members, shards);
+            World.CLUSTER, FORMED_VERSION, 0, 0, world.replicas, world.minInSync, members, shards);
     world.raft = new SimulatedRaft(world, map);
     for (Member member : members) {
       Machine machine = world.machineOf(member.id());

@@ -8,6 +8,7 @@ import io.batonkv.server.cluster.Identities;
 import io.batonkv.server.cluster.NodeIdentity;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.SimulatedDisk;
+import io.batonkv.server.time.SavedTime;
 
 /** A host and its disk, across the processes that start and end on it. */
 final class Machine {
@@ -23,6 +24,9 @@ final class Machine {
 
   /** Stands for the file, which is replaced at once or not at all. Null until it is a member. */
   NodeIdentity identity;
+
+  /** Stands for the file too. */
+  SavedTime savedTime = SavedTime.NONE;
 
   private final World world;
   private SimulatedDisk disk;
@@ -137,6 +141,7 @@ final class Machine {
     trace("is wiped");
     end();
     world.invariants.onDataLost(this);
+    savedTime = SavedTime.NONE;
     identity = null;
     inUse = false;
     replaceDisk();

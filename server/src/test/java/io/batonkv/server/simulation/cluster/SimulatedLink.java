@@ -33,6 +33,9 @@ final class SimulatedLink implements Link, Transfers {
   private long stalledUntilNs;
   private boolean closed;
 
+  /** A real link reports nothing until it is started, and a client may hold one before that. */
+  private boolean resetBeforeStart;
+
   /** It lost power, so it cannot even say that it has gone. */
   private long silentUntilNs;
 
@@ -85,6 +88,9 @@ final class SimulatedLink implements Link, Transfers {
   @Override
   public void start(Listener listener) {
     this.listener = listener;
+    if (resetBeforeStart) {
+      cut();
+    }
   }
 
   @Override
@@ -190,7 +196,9 @@ final class SimulatedLink implements Link, Transfers {
   }
 
   private void onReset() {
-    if (!closed) {
+    if (listener == null) {
+      resetBeforeStart = true;
+    } else if (!closed) {
       close();
       listener.onClosed(new EOFException("the link was reset"));
     }

@@ -63,7 +63,8 @@ final class SimulatedMember implements AgentListener {
             control,
             () -> register,
             new SimulatedControlTransport(world, machine.place, control),
-            self.id());
+            self.id(),
+            process.clock);
     plane = new ControlPlane(context, self, map, machine.identity.isNewcomer(), this);
   }
 
@@ -131,6 +132,14 @@ final class SimulatedMember implements AgentListener {
   }
 
   @Override
+  public long lastVersion() {
+    return process.workers.stream()
+        .mapToLong(worker -> worker.contents().lastVersion())
+        .max()
+        .orElseThrow();
+  }
+
+  @Override
   public void onDismissed(Dismissal why) {
     assertEquals(Dismissal.REMOVED, why, "why the only process of a node was dismissed");
     assertNull(world.raft.map().member(self.id()), "a member took itself to be removed");
@@ -189,10 +198,11 @@ final class SimulatedMember implements AgentListener {
   }
 
   private void publish() {
+    ClusterMap published = map;
     long version = map.version();
     Register.Value latest = world.raft.value();
     byte[] bytes = latest.version() == version ? latest.bytes() : MapFormat.encode(map);
-    onAll(worker -> worker.store.servingState().setMap(version, bytes), () -> {});
+    onAll(worker -> worker.store.setMap(published, bytes), () -> {});
   }
 
   private void save() {

@@ -23,6 +23,7 @@ import io.batonkv.server.serve.Worker;
 import io.batonkv.server.serve.WorkerLimits;
 import io.batonkv.server.table.Region;
 import io.batonkv.server.table.Tables;
+import io.batonkv.server.time.ClusterClock;
 import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.schedule.Scheduler;
@@ -42,6 +43,7 @@ final class SimulatedProcess {
   final List<SimulatedThread> threads = new ArrayList<>();
   final Capacity capacity = new Capacity(MAX_DATA);
   final Region region;
+  final ClusterClock clock;
   private final World world;
   private final Machine machine;
   private final SimulatedDisk disk;
@@ -54,6 +56,7 @@ final class SimulatedProcess {
     this.world = world;
     this.machine = machine;
     this.disk = disk;
+    clock = new ClusterClock(machine.clock::nowNs, machine.clock::wallMs, machine.savedTime);
     SplittableRandom random = world.random;
     region = Tables.region(512 << 10, workers, random.nextLong());
     JournalSettings journal =
@@ -106,6 +109,7 @@ final class SimulatedProcess {
   }
 
   void activate(NodeIdentity saved, boolean alone) {
+    clock.awaitLeader();
     machine.identity = Identities.started(saved, disk.boot(), world.fsync);
     Member self = describe(saved.node(), machine.identity.losses());
     member = new SimulatedMember(world, machine, this, self, alone);
@@ -146,6 +150,8 @@ final class SimulatedProcess {
 
   void close() {
     closed = true;
+    clock.followOwnWallClock();
+    machine.savedTime = clock.toSave();
     threads.forEach(SimulatedThread::end);
     if (member != null) {
       member.register.close();
@@ -159,6 +165,7 @@ final class SimulatedProcess {
     return new Member(
         id,
         World.addressOf(machine.place),
+        "",
         workers.size(),
         LEASE_NS,
         incarnation,
@@ -169,7 +176,7 @@ final class SimulatedProcess {
   }
 
   private void startWorkers(int count) throws IOException {
-    StoreSettings shared = new StoreSettings(count, capacity, READ_LEASE_NS, machine.clock::wallMs);
+    StoreSettings shared = new StoreSettings(count, capacity, READ_LEASE_NS, clock);
     Scheduler scheduler = new Scheduler(ScheduleSettings.OFF);
     List<Worker> peers = new ArrayList<>();
     long syncNs = MICROSECONDS.toNanos(world.random.nextInt(4) == 0 ? 20_000 : 500);

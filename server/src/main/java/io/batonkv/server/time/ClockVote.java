@@ -1,0 +1,77 @@
+package io.batonkv.server.time;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.protocol.map.Member;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/**
+ * The leader's work on the time, for one term. The time moves only to what most voters' wall clocks
+ * have reached, or to what most have not passed. With all voters heard, that is their median. With
+ * one of three down and the other two at odds, the time lies between them and just runs on.
+ */
+public final class ClockVote {
+  private record Ballot(ClockReport report, long heardAtNs) {
+    long wallMsAt(long nowNs) {
+      return report.wallMs() + NANOSECONDS.toMillis(nowNs - heardAtNs);
+    }
+  }
+
+  private final ClusterClock clock;
+  private final Map<Long, Ballot> ballots = new HashMap<>();
+
+  /** No node is known to have been given a later time. */
+  private ClusterTime latest = ClusterTime.UNKNOWN;
+
+  public ClockVote(ClusterClock clock) {
+    this.clock = clock;
+  }
+
+  /**
+   * Counts a node's report, and returns the time to answer it with. That is unknown if the leader
+   * has only just started, and has yet to hear from most voters.
+   */
+  public ClusterTime count(Member node, ClockReport report, Set<Long> voters, long nowNs) {
+    latest = latest.orLater(report.latest());
+    if (voters.contains(node.id())) {
+      ballots.put(node.id(), new Ballot(report, nowNs));
+    }
+    List<Ballot> heard =
+        voters.stream()
+            .map(ballots::get)
+            .filter(Objects::nonNull)
+            .filter(ballot -> nowNs - ballot.heardAtNs <= node.leaseNs())
+            .toList();
+    int most = voters.size() / 2 + 1;
+    if (heard.size() >= most) {
+      long[] wallsMs = heard.stream().mapToLong(ballot -> ballot.wallMsAt(nowNs)).toArray();
+      Arrays.sort(wallsMs);
+      long reachedMs = wallsMs[wallsMs.length - most];
+      long notPassedMs = wallsMs[most - 1];
+      ClusterTime now =
+          clock.isSet()
+              ? clock.read().orLater(latest)
+              : latest.resumedAt(clamp(likeliestWallMs(heard, nowNs), reachedMs, notPassedMs));
+      clock.lead(now.correctedBy(clamp(now.wallMs(), reachedMs, notPassedMs)));
+    }
+    return clock.isSet() ? clock.read() : ClusterTime.UNKNOWN;
+  }
+
+  /** With no running clock to settle a dispute, those that were right before the stop do. */
+  private static long likeliestWallMs(List<Ballot> heard, long nowNs) {
+    return heard.stream()
+        .filter(ballot -> ballot.report.agrees())
+        .mapToLong(ballot -> ballot.wallMsAt(nowNs))
+        .min()
+        .orElse(Long.MIN_VALUE);
+  }
+
+  private static long clamp(long value, long least, long most) {
+    return Math.max(least, Math.min(most, value));
+  }
+}
