@@ -75,7 +75,8 @@ final class ClusterCommand {
       ClusterMap map = report.map();
       int width =
           map.members().stream().mapToInt(member -> member.address().length()).max().orElse(0);
-      String row = "%-12s  %-" + width + "s  %-8s  %-6s  %9s  %6s";
+      boolean zoned = map.members().stream().anyMatch(member -> !member.zone().isEmpty());
+      String row = "%-12s  %-" + width + "s  %-8s  %-6s  %9s  %6s" + (zoned ? "  %s" : "");
       List<String> lines = new ArrayList<>();
       lines.add(
           "cluster %s is %s"
@@ -84,7 +85,7 @@ final class ClusterCommand {
                   report.healthy() ? "healthy" : "not healthy: " + report.problem()));
       report.warnings().forEach(warning -> lines.add("warning: " + warning));
       lines.add("");
-      lines.add(row.formatted("node", "address", "state", "role", "primaries", "copies"));
+      lines.add(row.formatted("node", "address", "state", "role", "primaries", "copies", "zone"));
       for (Member member : map.members()) {
         String role = member.id() == report.leader() ? "leader" : member.voter() ? "voter" : "-";
         lines.add(
@@ -94,7 +95,8 @@ final class ClusterCommand {
                 report.stateOf(member),
                 role,
                 report.primariesOn(member.id()),
-                report.copiesOn(member.id())));
+                report.copiesOn(member.id()),
+                member.zone().isEmpty() ? "-" : member.zone()));
       }
       return lines;
     }
@@ -114,10 +116,11 @@ final class ClusterCommand {
       return fields;
     }
 
-    private static Map<String, Object> fields(ClusterStatus report, Member member) {
-      Map<String, Object> fields = new LinkedHashMap<>();
+    private static Map<String, @Nullable Object> fields(ClusterStatus report, Member member) {
+      Map<String, @Nullable Object> fields = new LinkedHashMap<>();
       fields.put("id", Member.nameOf(member.id()));
       fields.put("address", member.address());
+      fields.put("zone", member.zone().isEmpty() ? null : member.zone());
       fields.put("state", report.stateOf(member));
       fields.put("voter", member.voter());
       fields.put("leader", member.id() == report.leader());

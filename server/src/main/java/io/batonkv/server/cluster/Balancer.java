@@ -1,12 +1,16 @@
 package io.batonkv.server.cluster;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
 
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.protocol.wire.Shards;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -18,8 +22,9 @@ import org.agrona.collections.LongHashSet;
  * Plans where copies and primaries should be, a few moves at a time. It only adds joining copies,
  * names successors, and drops copies that a shard can spare, so a poor plan costs time and no data.
  *
- * <p>A move is an added copy. When that is in sync the shard has one too many, and the fullest of
- * its nodes gives it up. So no state is needed beyond the map.
+ * <p>A move is an added copy. When that is in sync the shard has one too many, and the fullest node
+ * of its most crowded zone gives it up. So no state is needed beyond the map, and no move leaves a
+ * shard worse spread over the zones.
  */
 final class Balancer {
   /** No node is given more copies while so many of its own are joining. */
@@ -32,6 +37,7 @@ final class Balancer {
   private final Set<Long> willing = new LinkedHashSet<>();
   private final LongHashSet staying = new LongHashSet();
   private final int wanted;
+  private final Zones zones;
 
   /** As they will be when the moves under way are done. */
   private final NodeCounts copies = new NodeCounts();
@@ -52,6 +58,7 @@ final class Balancer {
       }
     }
     wanted = Math.max(1, Math.min(next.base.replicas(), staying.size()));
+    zones = new Zones(next.members.values());
     primaries = next.primaries();
     for (MapBuilder.Shard shard : next.shards) {
       shard.copies.keySet().forEach(node -> copies.add(node, 1));
@@ -68,6 +75,7 @@ final class Balancer {
     led.forEach(this::dropLeaving);
     led.forEach(this::dropSurplus);
     led.forEach(this::repair);
+    led.forEach(this::spread);
     moveCopies(led);
     movePrimaries(led);
   }
@@ -78,6 +86,40 @@ final class Balancer {
 
   private int staying(MapBuilder.Shard shard) {
     return shard.count(this::stays);
+  }
+
+  private List<Long> stayingNodes(MapBuilder.Shard shard) {
+    List<Long> nodes = new ArrayList<>(shard.copies.keySet());
+    nodes.removeIf(node -> !stays(node));
+    return nodes;
+  }
+
+  /** The one of these nodes that gives up its copy, if they have one too many. */
+  private long surplusOf(List<Long> nodes) {
+    int crowding = zones.crowding(nodes);
+    return copies.heaviest(nodes, node -> zones.neighbours(node, nodes) == crowding);
+  }
+
+  /** The node that would give up its copy if another were given one. */
+  private long displacedBy(MapBuilder.Shard shard, long added) {
+    List<Long> nodes = stayingNodes(shard);
+    nodes.add(added);
+    return surplusOf(nodes);
+  }
+
+  /** The lightest of the nodes that could take a copy and have the fewest in their zone. */
+  private long bestPlace(MapBuilder.Shard shard) {
+    List<Long> nodes = stayingNodes(shard);
+    long best = Member.NONE;
+    for (int fewest = 0; best == Member.NONE && fewest <= nodes.size(); fewest++) {
+      int neighbours = fewest;
+      best =
+          copies.lightest(
+              willing,
+              node ->
+                  !shard.copies.containsKey(node) && zones.neighbours(node, nodes) == neighbours);
+    }
+    return best;
   }
 
   private long stayingInSync(MapBuilder.Shard shard) {
@@ -115,7 +157,7 @@ final class Balancer {
     long node =
         copies.heaviest(shard.copies.keySet(), each -> stays(each) && !next.member(each).isAlive());
     if (node == Member.NONE) {
-      node = copies.heaviest(shard.copies.keySet(), this::stays);
+      node = surplusOf(stayingNodes(shard));
       enough &= shard.copies.get(node) == ShardCopy.State.JOINING || stayingInSync(shard) > wanted;
     }
     copies.add(node, -1);
@@ -128,7 +170,7 @@ final class Balancer {
 
   private void repair(MapBuilder.Shard shard) {
     while (staying(shard) < wanted) {
-      long node = copies.lightest(willing, each -> !shard.copies.containsKey(each));
+      long node = bestPlace(shard);
       if (node == Member.NONE || joining.of(node) >= MAX_JOINING) {
         return;
       }
@@ -136,38 +178,66 @@ final class Balancer {
     }
   }
 
+  /** Moves a copy out of a crowded zone, if another zone has room. */
+  private void spread(MapBuilder.Shard shard) {
+    List<Long> nodes = stayingNodes(shard);
+    int crowding = zones.crowding(nodes);
+    long to = crowding > 0 && isAtRest(shard) ? bestPlace(shard) : Member.NONE;
+    if (to != Member.NONE
+        && zones.neighbours(to, nodes) < crowding
+        && joining.of(to) < MAX_JOINING) {
+      move(shard, to);
+    }
+  }
+
   private void moveCopies(List<MapBuilder.Shard> led) {
     if (willing.isEmpty() || !led.stream().allMatch(shard -> staying(shard) >= wanted)) {
       return;
     }
+    evenOut(led, willing);
+    // A zone that is larger or smaller than the others may be unable to reach the even share.
+    willing.stream().collect(groupingBy(zones::of, LinkedHashMap::new, toSet())).values().stream()
+        .filter(zone -> zone.size() > 1)
+        .forEach(zone -> evenOut(led, zone));
+  }
+
+  private void evenOut(List<MapBuilder.Shard> led, Set<Long> nodes) {
+    int share = nodes.stream().mapToInt(copies::of).sum() / nodes.size();
     // The fullest give first, or their surplus would later have to go to those who gave too soon.
     for (int margin = 2; margin >= 0; margin--) {
-      moveCopies(led, evenShare(), margin);
+      // A stride that is prime to the count spreads the moves over the workers, and mixes the sets.
+      for (int i = 0; i < led.size(); i++) {
+        MapBuilder.Shard shard = led.get(led.size() == Shards.COUNT ? i * 101 % Shards.COUNT : i);
+        moveCopy(shard, nodes, share, margin);
+      }
     }
   }
 
-  /** Takes only from nodes that have more than the margin above their share. */
-  private void moveCopies(List<MapBuilder.Shard> led, int share, int margin) {
-    // A stride that is prime to the count spreads the moves over the workers, and mixes the sets.
-    for (int i = 0; i < led.size(); i++) {
-      MapBuilder.Shard shard = led.get(led.size() == Shards.COUNT ? i * 101 % Shards.COUNT : i);
-      long from = copies.heaviest(shard.copies.keySet(), each -> true);
-      if (copies.of(from) <= share + margin || !isAtRest(shard)) {
+  /** Moves one copy between these nodes, from one that has more than the margin above the share. */
+  private void moveCopy(MapBuilder.Shard shard, Set<Long> nodes, int share, int margin) {
+    for (long from : shard.copies.keySet()) {
+      if (copies.of(from) <= share + margin || !nodes.contains(from) || !isAtRest(shard)) {
         continue;
       }
-      long to = copies.lightest(willing, each -> !shard.copies.containsKey(each));
+      long to =
+          copies.lightest(
+              nodes,
+              each ->
+                  copies.of(from) - copies.of(each) >= 2
+                      && !shard.copies.containsKey(each)
+                      && displacedBy(shard, each) == from);
       if (to != Member.NONE
-          && copies.of(from) - copies.of(to) >= 2
           && (copies.of(to) < share || copies.of(from) > share + 1)
           && joining.of(to) < MAX_JOINING) {
-        add(shard, to);
-        copies.add(from, -1);
+        move(shard, to);
+        return;
       }
     }
   }
 
-  private int evenShare() {
-    return willing.stream().mapToInt(copies::of).sum() / willing.size();
+  private void move(MapBuilder.Shard shard, long to) {
+    copies.add(displacedBy(shard, to), -1);
+    add(shard, to);
   }
 
   private void movePrimaries(List<MapBuilder.Shard> led) {

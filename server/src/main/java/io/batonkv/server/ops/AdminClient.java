@@ -12,6 +12,7 @@ import io.batonkv.server.cluster.ControlReply;
 import io.batonkv.server.cluster.ControlTopic;
 import io.batonkv.server.cluster.ProbeReply;
 import io.batonkv.server.cluster.ProbeResults;
+import io.batonkv.server.cluster.Zones;
 import io.batonkv.server.time.ClockThread;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
@@ -126,6 +127,9 @@ public final class AdminClient implements AutoCloseable {
     String risk = ClusterHealth.riskOf(seen);
     if (!risk.isEmpty() && silent.isEmpty() && ClusterHealth.outageOf(seen).isEmpty()) {
       warnings.add(0, risk);
+    }
+    if (silent.isEmpty() && ClusterHealth.outageOf(seen).isEmpty()) {
+      warnings.addAll(Zones.warningsOf(seen));
     }
     return new ClusterStatus(seen, status.leader(), problem, silent, warnings);
   }

@@ -29,7 +29,12 @@ final class Rehearsal {
   private int copiesMade;
 
   Rehearsal(int replicas) {
-    map = ClusterMap.ofOne(1, member(1).withVote(true), replicas, 1);
+    this(replicas, "");
+  }
+
+  /** The zone is the founder's. */
+  Rehearsal(int replicas, String zone) {
+    map = ClusterMap.ofOne(1, member(1, zone).withVote(true), replicas, 1);
   }
 
   ClusterMap map() {
@@ -41,6 +46,19 @@ final class Rehearsal {
   int add(int nodes) {
     return settleAfter(
         next -> IntStream.range(0, nodes).forEach(i -> ShardRoles.admit(next, member(++lastId))));
+  }
+
+  int addIn(String zone) {
+    return settleAfter(next -> ShardRoles.admit(next, member(++lastId, zone)));
+  }
+
+  int returnIn(long node, String zone) {
+    lost.remove(node);
+    return settleAfter(next -> ShardRoles.admit(next, member(node, zone)));
+  }
+
+  int setReplicas(int replicas) {
+    return settleAfter(next -> next.replicas = replicas);
   }
 
   int remove(long node) {
@@ -91,6 +109,10 @@ final class Rehearsal {
   }
 
   static Member member(long id) {
-    return new Member(id, "node" + id + ":1", "", 1, 1, id, 0, Member.State.UP, false, false);
+    return member(id, "");
+  }
+
+  private static Member member(long id, String zone) {
+    return new Member(id, "node" + id + ":1", zone, 1, 1, id, 0, Member.State.UP, false, false);
   }
 }
