@@ -1,6 +1,7 @@
 package io.batonkv.server.cli;
 
 import com.codahale.metrics.jmx.JmxReporter;
+import io.batonkv.server.cluster.OlderCopyException;
 import io.batonkv.server.config.Commands;
 import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.serve.Node;
@@ -36,7 +37,10 @@ final class ServerCommand implements Callable<Integer> {
     StopSignal stop = new StopSignal();
     int status = ExitStatus.COULD_NOT;
     try {
-      serve(settings, stop.received());
+      boolean first = true;
+      while (!serve(settings, stop.received(), first)) {
+        first = false;
+      }
       status = ExitStatus.DONE;
     } catch (InterruptedIOException stoppedWhileStarting) {
       LoggerFactory.getLogger(Node.class).info(stoppedWhileStarting.getMessage());
@@ -50,7 +54,9 @@ final class ServerCommand implements Callable<Integer> {
     return status;
   }
 
-  private void serve(NodeSettings settings, CompletableFuture<?> stop) throws IOException {
+  /** Returns false if the node is to start again, since only a start can repair its directory. */
+  private boolean serve(NodeSettings settings, CompletableFuture<?> stop, boolean first)
+      throws IOException {
     Logger log = LoggerFactory.getLogger(Node.class);
     try (Node node = Node.start(settings, stop);
         JmxReporter jmx = JmxReporter.forRegistry(node.metrics()).inDomain("io.batonkv").build()) {
@@ -70,17 +76,22 @@ final class ServerCommand implements Callable<Integer> {
       node.adminPort()
           .ifPresent(port -> log.info("/metrics, /health and /ready are on port {}", port));
       String fabrics = String.join(",", node.fabrics());
-      spec.commandLine()
-          .getOut()
-          .println("baton ready on " + numeric(node.address()) + " with " + fabrics);
-      if (CompletableFuture.anyOf(node.failure(), node.removed(), stop).join()
-          instanceof Throwable failure) {
+      if (first) {
+        spec.commandLine()
+            .getOut()
+            .println("baton ready on " + numeric(node.address()) + " with " + fabrics);
+      }
+      Object end = CompletableFuture.anyOf(node.failure(), node.removed(), stop).join();
+      if (end instanceof OlderCopyException) {
+        return false;
+      } else if (end instanceof Throwable failure) {
         throw new IOException(
             "the node stopped: "
                 + (failure instanceof IOException ? failure.getMessage() : failure),
             failure);
       }
       log.info("stopping");
+      return true;
     }
   }
 

@@ -14,7 +14,9 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,8 +42,8 @@ final class ActiveMember implements AgentListener {
   private final ControlLinks links;
   private final MemberFiles files;
   private final LeaseWatch leaseWatch;
-  private final MemberCalls calls;
-  private @Nullable ControlPlane plane;
+
+  private volatile @Nullable ControlPlane plane;
   private volatile ClusterMap map;
   private boolean stopped;
 
@@ -54,6 +56,7 @@ final class ActiveMember implements AgentListener {
       NodeContext context,
       LoopThread thread,
       Dialer dialer,
+      Vitals vitals,
       Member self,
       NodeIdentity identity,
       boolean alone,
@@ -65,21 +68,23 @@ final class ActiveMember implements AgentListener {
     this.onRemoved = onRemoved;
     map = identity.map();
     cluster = map.id();
+    Map<Long, Long> saved = context.disk() == null ? Map.of() : Stamps.read(context.disk());
     leaseWatch = new LeaseWatch(thread.loop());
     links = new ControlLinks(thread, dialer, cluster, self, this::handle);
     thread.await(() -> links.learn(identity.map()));
     files = new MemberFiles(context, identity, this::callRatis);
     replicators = new Replicators(context, cluster, self, alone, this::onReports);
     replicators.publish(map);
-    calls = new MemberCalls(thread.loop(), links, self, this::map, replicators::hasLease);
+    Stamps stamps = new Stamps(self.id(), saved, this::save);
     ControlContext control =
         new ControlContext(
             thread.loop(), thread, files::register, links, self.id(), context.clock());
     thread.await(
         () -> {
-          plane = new ControlPlane(control, self, identity.map(), identity.isNewcomer(), this);
+          plane =
+              new ControlPlane(
+                  control, self, identity.map(), identity.isNewcomer(), stamps, vitals, this);
           AsyncSteps.whenDone(plane.leased(), leased::complete, leased::completeExceptionally);
-          calls.callAll();
         });
   }
 
@@ -124,6 +129,8 @@ final class ActiveMember implements AgentListener {
     }
     if (topic != ControlTopic.RAFT) {
       return plane.handle(topic, request);
+    } else if (plane.isWithdrawn()) {
+      return withdrawn();
     }
     return files
         .register()
@@ -134,10 +141,9 @@ final class ActiveMember implements AgentListener {
   void stop() throws IOException {
     thread.await(
         () -> {
-          stopped = true;
           leaseWatch.stop();
-          calls.stop();
           requireNonNull(plane).stop();
+          stopped = true;
         });
     replicators.resign(() -> {});
     files.close();
@@ -195,6 +201,7 @@ final class ActiveMember implements AgentListener {
     leaseWatch.stop();
     switch (why) {
       case REMOVED -> onRemoved.run();
+      case OLDER_COPY -> fail(new OlderCopyException(requireNonNull(context.disk()).path("")));
       case REPLACED -> fail("another process has started as node " + self);
       case RECOVERED_FROM_OLDER_MAP ->
           fail(
@@ -203,13 +210,30 @@ final class ActiveMember implements AgentListener {
   }
 
   private void fail(String why) {
-    IOException failure = new IOException(why);
+    fail(new IOException(why));
+  }
+
+  private void fail(IOException failure) {
     context.onFailure().accept(failure);
     leased.completeExceptionally(failure);
   }
 
   private CompletableFuture<byte[]> callRatis(long node, byte[] request) {
-    return links.call(node, ControlTopic.RAFT.begin(request.length).put(request).array());
+    ControlPlane running = plane;
+    return running == null || running.isWithdrawn()
+        ? withdrawn()
+        : links.call(node, ControlTopic.RAFT.begin(request.length).put(request).array());
+  }
+
+  private static CompletableFuture<byte[]> withdrawn() {
+    return CompletableFuture.failedFuture(
+        new IOException("the node takes no part in Raft just now"));
+  }
+
+  private void save(Map<Long, Long> stamps, Consumer<Boolean> done) {
+    if (!stopped) {
+      files.keep(stamps, saved -> thread.execute(() -> done.accept(saved)));
+    }
   }
 
   private void onReports(int worker, List<ShardReport> reports) {

@@ -34,6 +34,8 @@ public interface AgentListener {
      * The cluster was recovered from an older map than this node has. To apply the new map could
      * wipe the only current copy of a shard.
      */
-    RECOVERED_FROM_OLDER_MAP
+    RECOVERED_FROM_OLDER_MAP,
+    /** A peer has seen a later state of the node's directory: see {@link Stamps}. */
+    OLDER_COPY
   }
 }

@@ -13,6 +13,7 @@ import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +34,7 @@ final class ControlLinks implements ControlTransport {
   private final Dialer dialer;
   private final long cluster;
   private final Member self;
+  private final long timeoutNs;
   private final ControlServer.Handler local;
   private final Map<Long, String> addresses = new HashMap<>();
   private final Map<Long, String> claimed = new HashMap<>();
@@ -47,6 +49,7 @@ final class ControlLinks implements ControlTransport {
     this.cluster = cluster;
     this.self = self;
     this.local = local;
+    timeoutNs = NodeContext.callTimeout(Duration.ofNanos(self.leaseNs())).toNanos();
   }
 
   /**
@@ -62,10 +65,10 @@ final class ControlLinks implements ControlTransport {
     }
     for (Member old : members) {
       if (map.member(old.id()) == null) {
-        // The link stays for one more lease, so that the node can hear that it was removed.
+        // The link stays for one more time-out, so that the node can hear that it was removed.
         thread
             .loop()
-            .schedule(new Timer(() -> forget(old.id())), thread.loop().nowNs() + self.leaseNs());
+            .schedule(new Timer(() -> forget(old.id())), thread.loop().nowNs() + timeoutNs);
       }
     }
     members = map.members();
@@ -115,7 +118,7 @@ final class ControlLinks implements ControlTransport {
       byte[] intent =
           new PeerIntent(cluster, self.id(), node, PeerIntent.CONTROL, self.address()).encode();
       Connector connector = dialer.to(NodeAddresses.parse(address), intent);
-      peer = new Peer(address, new ControlClient(thread.loop(), connector, self.leaseNs()));
+      peer = new Peer(address, new ControlClient(thread.loop(), connector, timeoutNs));
       links.put(node, peer);
     }
     ControlClient client = peer.client;

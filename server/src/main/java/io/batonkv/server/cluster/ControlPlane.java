@@ -13,23 +13,30 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One node's part in the control plane: its agent, and a controller whenever Ratis has it lead. */
+/**
+ * One node's part in the control plane: its agent, its watch on its peers, and a controller
+ * whenever Ratis has it lead.
+ */
 public final class ControlPlane {
-  private static final int TICKS_PER_LEASE = 40;
+  static final int TICKS_PER_LEASE = 20;
 
-  private enum State {
-    RUNNING,
-    /** The node is stopping, so whenever it leads it tries to hand over to another voter. */
-    LEAVING,
-    HANDING_OVER
-  }
+  private static final int TICKS_PER_ROUND = TICKS_PER_LEASE / PeerWatch.ROUNDS_PER_LEASE;
+
+  /** Voters see each change in the network at different times, which is no reason to hand over. */
+  private static final int ROUNDS_UNTIL_GIVING_WAY = 4;
 
   private final ControlContext context;
   private final HeartbeatAgent agent;
+  private final Stamps stamps;
+  private final PeerWatch peers;
   private final long tickNs;
   private final Timer tick = new Timer(this::tick);
   private @Nullable Controller controller;
-  private State state = State.RUNNING;
+  private long ticks;
+  private int roundsOutdone;
+  private boolean leaving;
+  private boolean handingOver;
+  private volatile boolean withdrawn;
 
   /**
    * Starts sending heartbeats at once.
@@ -43,9 +50,23 @@ public final class ControlPlane {
       Member self,
       ClusterMap map,
       boolean newcomer,
+      Stamps stamps,
+      Vitals vitals,
       AgentListener listener) {
     this.context = context;
     agent = new HeartbeatAgent(context, self, map, newcomer, listener);
+    this.stamps = stamps;
+    peers =
+        new PeerWatch(
+            context,
+            self,
+            stamps,
+            vitals,
+            agent::map,
+            () -> agent.dismiss(AgentListener.Dismissal.OLDER_COPY));
+    vitals.watch(
+        "a small write to the data directory has not ended", () -> stamps.save(agent.map()));
+    followCondition();
     tickNs = self.leaseNs() / TICKS_PER_LEASE;
     context.loop().schedule(tick, context.loop().nowNs());
   }
@@ -53,6 +74,14 @@ public final class ControlPlane {
   /** Completes when the node first has a lease. */
   public CompletableFuture<Boolean> leased() {
     return agent.leased();
+  }
+
+  /**
+   * Whether every message to and from this node's Ratis is to be dropped, so that it counts for
+   * nothing there. A leader whose disk hangs cannot even step down. Any thread may ask.
+   */
+  public boolean isWithdrawn() {
+    return withdrawn;
   }
 
   /** Replaces all that a worker asks for. */
@@ -67,14 +96,13 @@ public final class ControlPlane {
 
   /** Begins a planned stop. Completes with false if there is no majority to hand over to. */
   public CompletableFuture<Boolean> leave() {
-    if (state == State.RUNNING) {
-      state = State.LEAVING;
-    }
+    leaving = true;
     return agent.leave();
   }
 
   public void stop() {
     context.loop().cancel(tick);
+    stamps.save(agent.map());
     if (controller != null) {
       controller.end();
     }
@@ -92,6 +120,7 @@ public final class ControlPlane {
           Heartbeat heartbeat = Heartbeat.decode(body);
           yield asLeader(leader -> leader.heartbeat(heartbeat), heartbeat.mapVersion());
         }
+        case REPORT -> CompletableFuture.completedFuture(peers.answer(PeerReport.decode(body)));
         case NUDGE -> {
           agent.beatSoon();
           yield CompletableFuture.completedFuture(new byte[0]);
@@ -130,12 +159,32 @@ public final class ControlPlane {
 
   private void tick() {
     context.loop().schedule(tick, context.loop().nowNs() + tickNs);
+    if (ticks++ % TICKS_PER_ROUND == 0) {
+      peers.callAll(agent.hasLease());
+      boolean outdone = controller != null && peers.betterConnectedVoter() != Member.NONE;
+      roundsOutdone = outdone ? roundsOutdone + 1 : 0;
+    }
+    followCondition();
     followRatis();
-    if (controller != null) {
+    if (controller != null && !withdrawn) {
       controller.tick();
-      handOverIfLeaving();
+      giveWayIfDue();
     }
     agent.tick();
+  }
+
+  private void followCondition() {
+    peers.checkDirectory(agent.hasMetLeader());
+    PeerReport.Condition condition = peers.condition();
+    withdrawn =
+        switch (condition) {
+          case UNCHECKED -> true;
+          case WELL -> false;
+          case STALLED -> peers.canVotersDoWithoutSelf();
+        };
+    if (condition != PeerReport.Condition.UNCHECKED) {
+      agent.enter();
+    }
   }
 
   private void followRatis() {
@@ -144,25 +193,31 @@ public final class ControlPlane {
       controller.end();
       controller = null;
     }
-    if (controller == null && term != Register.NONE) {
-      controller = new Controller(term, context, agent::offer);
+    if (controller == null && term != Register.NONE && !withdrawn) {
+      controller = new Controller(term, context, peers, agent::offer);
     }
   }
 
-  private void handOverIfLeaving() {
-    if (state != State.LEAVING) {
-      return;
+  /** A leader that is stopping, or that some nodes cannot reach, hands over to another voter. */
+  private void giveWayIfDue() {
+    long successor =
+        leaving
+            ? anyOtherVoter()
+            : roundsOutdone >= ROUNDS_UNTIL_GIVING_WAY ? peers.betterConnectedVoter() : Member.NONE;
+    if (successor != Member.NONE && !handingOver) {
+      handingOver = true;
+      context.whenDone(
+          context.register().handOver(successor).thenApply(none -> true),
+          done -> handingOver = false);
     }
-    for (Member successor : agent.map().members()) {
-      if (successor.isWilling()
-          && successor.id() != context.self()
-          && context.register().voters().contains(successor.id())) {
-        state = State.HANDING_OVER;
-        context.whenDone(
-            context.register().handOver(successor.id()).thenApply(none -> true),
-            done -> state = State.LEAVING);
-        return;
-      }
-    }
+  }
+
+  private long anyOtherVoter() {
+    return agent.map().members().stream()
+        .filter(Member::isWilling)
+        .map(Member::id)
+        .filter(id -> id != context.self() && context.register().voters().contains(id))
+        .findFirst()
+        .orElse(Member.NONE);
   }
 }

@@ -42,7 +42,7 @@ public final class ControlPort implements AutoCloseable {
 
   final LoopThread thread = new LoopThread("baton-control");
   final Dialer dialer;
-  final Duration nodeLease;
+  final Duration callTimeout;
   final long process = NodeContext.newId();
 
   /** Completes when the node is to stop, which ends every wait. */
@@ -56,13 +56,12 @@ public final class ControlPort implements AutoCloseable {
   private Runnable endReturn = () -> {};
   private String logged = "";
 
-  /** {@code lease} is a client's. */
   public ControlPort(
       Secret secret, Duration lease, Readiness readiness, CompletableFuture<?> stop) {
     this.readiness = readiness;
     stopping = stop.thenApply(any -> true);
-    nodeLease = NodeContext.nodeLease(lease);
-    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, nodeLease, 1));
+    callTimeout = NodeContext.callTimeout(lease);
+    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, callTimeout, 1));
     starting = new ProbeReply(ProbeReply.State.STARTING, process, Member.NONE, 0, "", "", 0, null);
   }
 
@@ -119,7 +118,7 @@ public final class ControlPort implements AutoCloseable {
     if (last != null) {
       ControlLinks links =
           new ControlLinks(thread, dialer, saved.map().id(), last, this::answerWhileStarting);
-      MemberCalls calls = new MemberCalls(thread.loop(), links, last, saved::map, () -> false);
+      MemberCalls calls = new MemberCalls(thread.loop(), links, last, saved.map());
       thread.await(
           () -> {
             links.learn(saved.map());
@@ -178,7 +177,7 @@ public final class ControlPort implements AutoCloseable {
 
   /** It leaves room for a call that the node which is asked makes in its turn. */
   private Duration visitTimeout() {
-    return nodeLease.multipliedBy(2);
+    return callTimeout.multipliedBy(2);
   }
 
   ProbeResults probe(Collection<String> addresses, long about, Predicate<ProbeResults> enough) {

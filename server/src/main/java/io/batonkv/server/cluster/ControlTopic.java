@@ -29,7 +29,9 @@ public enum ControlTopic {
    * Gets the cluster's wall clock, by which users are told expiries: 8 bytes of milliseconds since
    * 1970.
    */
-  CLOCK;
+  CLOCK,
+  /** A {@link PeerReport}, which gets one. */
+  REPORT;
 
   private static final ControlTopic[] ALL = values();
 

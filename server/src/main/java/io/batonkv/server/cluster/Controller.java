@@ -70,12 +70,12 @@ final class Controller {
   private long ticks;
 
   /** {@code onMap} hears of each map that is committed. */
-  Controller(long term, ControlContext context, Consumer<ClusterMap> onMap) {
+  Controller(long term, ControlContext context, PeerWatch peers, Consumer<ClusterMap> onMap) {
     this.term = term;
     this.context = context;
     this.onMap = onMap;
 
-    detector = new FailureDetector(context.loop().nowNs());
+    detector = new FailureDetector(context.loop().nowNs(), peers);
     planner = new Planner(detector, context.self());
     clocks = new ClockVote(context.clock());
     confirm();
@@ -86,13 +86,19 @@ final class Controller {
     return whenConfirmed(
         current -> {
           long nowNs = context.loop().nowNs();
-          detector.onHeartbeat(heartbeat, nowNs);
+          // A leader that is unfit gives way instead. It may be unable to commit its own failure.
+          long node = heartbeat.self().id();
+          boolean heeded = node == context.self() || !detector.isShunned(current, node);
+          if (heeded) {
+            detector.onHeartbeat(heartbeat, nowNs);
+          }
           boolean granted =
-              heartbeat.self().state() != Member.State.DOWN
+              heeded
+                  && heartbeat.self().state() != Member.State.DOWN
                   && Planner.isCurrent(current, heartbeat)
                   && (proposal == null || Planner.isCurrent(proposal, heartbeat));
           if (granted) {
-            detector.onLeased(heartbeat.self().id(), nowNs);
+            detector.onLeased(node, nowNs);
           }
           ClusterTime time =
               clocks.count(heartbeat.self(), heartbeat.clock(), VoterPlanner.of(current), nowNs);
@@ -141,7 +147,9 @@ final class Controller {
     }
     long nowNs = context.loop().nowNs();
     for (Member member : current.members()) {
-      if (member.isAlive() && !detector.isUpToDate(member, current.version(), nowNs)) {
+      if (member.isAlive() && detector.isStalled(member)) {
+        return "node " + member + " is stalled; its log and its /health say where";
+      } else if (member.isAlive() && !detector.isUpToDate(member, current.version(), nowNs)) {
         return "node " + member + " has not caught up with the map";
       }
     }

@@ -24,26 +24,26 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What becomes of a node whose start finds a damaged file. A member sets its files aside and enters
- * its cluster as if it had lost its disk, but only once the leader has confirmed that the others
- * have all that it had. Any other node refuses to start, with its files untouched.
+ * What becomes of a node whose start finds a damaged file, or that its directory is an older copy.
+ * A member sets its files aside and enters its cluster as if it had lost its disk, but only once
+ * the leader has confirmed that the others have all that it had. Any other node refuses to start,
+ * with its files untouched.
  */
 public final class DamageRepair {
   private static final Logger LOG = LoggerFactory.getLogger(DamageRepair.class);
 
-  /** For so many node leases it waits for a leader, since the others may be starting too. */
-  private static final int TIMEOUT_LEASES = 60;
+  /** For so many call time-outs it waits for a leader, since the others may be starting too. */
+  private static final int TIMEOUTS_UNTIL_GIVING_UP = 60;
 
   private final ControlPort port;
   private final Disk disk;
-  private final DamagedFileException damage;
+  private final IOException damage;
   private final InetSocketAddress bound;
 
   /** Null if that file is the damaged one. */
   private final @Nullable NodeIdentity saved;
 
-  public DamageRepair(
-      ControlPort port, Disk disk, InetSocketAddress bound, DamagedFileException damage)
+  public DamageRepair(ControlPort port, Disk disk, InetSocketAddress bound, IOException damage)
       throws IOException {
     this.port = port;
     this.disk = disk;
@@ -54,7 +54,7 @@ public final class DamageRepair {
 
   /** Blocks until the directory is empty, and returns the addresses of the cluster's members. */
   public List<String> run(ClusterSettings settings, boolean hasFixedPort) throws IOException {
-    return run(settings, hasFixedPort, port.nodeLease.multipliedBy(TIMEOUT_LEASES));
+    return run(settings, hasFixedPort, port.callTimeout.multipliedBy(TIMEOUTS_UNTIL_GIVING_UP));
   }
 
   List<String> run(ClusterSettings settings, boolean hasFixedPort, Duration patience)

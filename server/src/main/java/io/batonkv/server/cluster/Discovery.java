@@ -30,8 +30,8 @@ import org.jspecify.annotations.Nullable;
  * <p>It blocks the thread that starts the node.
  */
 final class Discovery {
-  /** For so many node leases a node that is not on its own list waits for any answer. */
-  private static final int TIMEOUT_LEASES = 20;
+  /** For so many call time-outs a node that is not on its own list waits for any answer. */
+  private static final int TIMEOUTS_UNTIL_GIVING_UP = 20;
 
   private final NodeContext context;
   private final ControlPort port;
@@ -55,7 +55,8 @@ final class Discovery {
   /** Returns null for a node that is to be alone. */
   @Nullable MemberStart run() throws IOException {
     port.setProbeState(empty ? ProbeReply.State.EMPTY : ProbeReply.State.HAS_DATA, 0);
-    Duration giveUpAt = port.openFor().plus(context.nodeLease().multipliedBy(TIMEOUT_LEASES));
+    Duration giveUpAt =
+        port.openFor().plus(context.callTimeout().multipliedBy(TIMEOUTS_UNTIL_GIVING_UP));
     while (true) {
       boolean listened = port.openFor().compareTo(MemberCalls.listeningTime(context)) >= 0;
       ProbeResults probes = probeOthers();

@@ -1,6 +1,9 @@
 package io.batonkv.server.cluster;
 
+import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.ShardCopy;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -11,15 +14,37 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a leader has heard from each node in its term. A lease that an earlier leader gave began
- * before this term did, so every member starts out as if it had just been given one.
+ * Decides which members the leader gives up on. Safety rests on one rule: a member is marked down
+ * only after its lease has ended. All other evidence only decides how much longer to wait, so a
+ * firewall that passes for a death costs a needless failover and no more.
+ *
+ * <p>A lease that an earlier leader gave began before this term did, so every member starts out as
+ * if it had just been given one.
  */
 final class FailureDetector {
   /** A member that has been down for so many leases has its copies made again elsewhere. */
-  private static final int LEASES_UNTIL_LOST = 10;
+  private static final int LEASES_UNTIL_LOST = 20;
+
+  /** A member that is only silent may be on a busy host, so it is waited for so many leases. */
+  private static final double LEASES_OF_PATIENCE = 3.5;
+
+  /** Early enough that the last lease of a member that nobody can call ends with that patience. */
+  private static final double LEASES_UNTIL_UNREACHABLE = 2.5;
 
   /** Silence counts only if the leader was itself running for about half of it. */
-  private static final int MIN_SILENT_TICKS = 20;
+  private static final int MIN_SILENT_TICKS = 2 * ControlPlane.TICKS_PER_LEASE;
+
+  /** What this node and its peers have seen of a member. */
+  interface Witnesses {
+    /** Whether calls to it fail at once, as when its process has died and its host runs on. */
+    boolean isRefusing(long node);
+
+    /** Whether it says that a worker or its disk gets nothing done. */
+    boolean isStalled(long node);
+
+    /** For how long most of the other voters, of those that this one hears, have called in vain. */
+    long silenceNs(long node);
+  }
 
   private static final class Node {
     long leasedAtNs;
@@ -29,9 +54,11 @@ final class FailureDetector {
   }
 
   private final long termStartNs;
+  private final Witnesses peers;
   private final Map<Long, Node> nodes = new LinkedHashMap<>();
 
-  FailureDetector(long termStartNs) {
+  FailureDetector(long termStartNs, Witnesses peers) {
+    this.peers = peers;
     this.termStartNs = termStartNs;
   }
 
@@ -61,10 +88,41 @@ final class FailureDetector {
     return recent;
   }
 
-  boolean hasLeaseEnded(Member member, long nowNs) {
+  /** Whether a living member is to be marked down. */
+  boolean hasFailed(Member member, long nowNs) {
     Node node = nodeOf(member.id());
-    return nowNs - node.leasedAtNs > ClockDrift.outwaitNs(member.leaseNs())
-        && node.silentTicks >= MIN_SILENT_TICKS;
+    long unleasedNs = nowNs - node.leasedAtNs;
+    if (unleasedNs <= ClockDrift.outwaitNs(member.leaseNs())) {
+      return false;
+    }
+    double patienceNs = LEASES_OF_PATIENCE * member.leaseNs();
+    boolean restarted =
+        node.latest != null && node.latest.self().incarnation() != member.incarnation();
+    return restarted
+        || peers.isRefusing(member.id())
+        || peers.silenceNs(member.id()) >= patienceNs
+        || (unleasedNs >= patienceNs && node.silentTicks >= MIN_SILENT_TICKS);
+  }
+
+  /**
+   * Whether the heartbeats of a node are to be ignored, so that its shards go elsewhere. A node
+   * that is unfit may still serve some reads, so it stays if most of its shards need it.
+   */
+  boolean isShunned(ClusterMap map, long node) {
+    if (!isUnfit(map, node)) {
+      return false;
+    }
+    Set<Long> fit =
+        map.members().stream()
+            .filter(member -> member.isAlive() && !isUnfit(map, member.id()))
+            .map(Member::id)
+            .collect(Collectors.toSet());
+    List<Placement> held = map.shards().stream().filter(s -> s.stateOf(node) != null).toList();
+    return 2 * held.stream().filter(shard -> couldServe(shard, fit)).count() >= held.size();
+  }
+
+  boolean isStalled(Member member) {
+    return peers.isStalled(member.id());
   }
 
   Set<Long> lost(Collection<Member> members, long nowNs) {
@@ -82,7 +140,19 @@ final class FailureDetector {
         && node.latest.self().incarnation() == member.incarnation()
         && node.latest.mapVersion() == mapVersion
         && node.latest.reports().isEmpty()
-        && nowNs - node.heardAtNs < member.leaseNs() / 3;
+        && nowNs - node.heardAtNs < member.leaseNs() * 2 / 3;
+  }
+
+  private boolean isUnfit(ClusterMap map, long node) {
+    Member member = map.member(node);
+    return member != null
+        && (peers.isStalled(node)
+            || peers.silenceNs(node) >= LEASES_UNTIL_UNREACHABLE * member.leaseNs());
+  }
+
+  private static boolean couldServe(Placement shard, Set<Long> nodes) {
+    return shard.nodes(ShardCopy.State.IN_SYNC).stream().filter(nodes::contains).count()
+        >= shard.minInSync();
   }
 
   private Node nodeOf(long id) {

@@ -19,15 +19,15 @@ import java.util.concurrent.CompletableFuture;
  * apply each map. A lease runs from before it was asked for. It takes effect only after the workers
  * have applied the map that came with it, so a node that was marked down meanwhile has given up its
  * shards before it serves again.
+ *
+ * <p>While the leader is silent, the node has the voters {@link Register#pin} its map instead. So
+ * the loss of a leader interrupts no other node.
  */
 final class HeartbeatAgent {
   private static final int BEATS_PER_LEASE = 10;
 
-  /**
-   * A worker that takes this many leases to apply a map is hung. The heartbeats then stop, so that
-   * the node is marked down and its shards fail over.
-   */
-  private static final int LEASES_UNTIL_HUNG = 3;
+  /** So many heartbeats without a lease from the leader, and the node turns to the voters. */
+  private static final int BEATS_UNTIL_PINNING = 3;
 
   /** What the maps so far have said of this node. */
   private enum Admission {
@@ -61,10 +61,14 @@ final class HeartbeatAgent {
   /** Granted, and waiting for the workers to apply the maps that came with them. Oldest first. */
   private final ArrayDeque<Lease> granted = new ArrayDeque<>();
 
-  /** When the workers were given each map that they have yet to apply. */
-  private final ArrayDeque<Long> applyingSinceNs = new ArrayDeque<>();
-
   private long leaseEndNs = Long.MIN_VALUE;
+  private int beatsWithoutGrant;
+
+  /** A leader that a majority confirmed has answered this start of the node. */
+  private boolean led;
+
+  /** Until then its heartbeats only fetch maps: they say that it is down. */
+  private boolean mayEnter;
 
   private long leader = Member.NONE;
   private long lastElected = Register.NONE;
@@ -102,6 +106,22 @@ final class HeartbeatAgent {
   /** Completes when the node first has a lease. */
   CompletableFuture<Boolean> leased() {
     return leased;
+  }
+
+  boolean hasLease() {
+    return context.loop().nowNs() < leaseEndNs;
+  }
+
+  boolean hasMetLeader() {
+    return led;
+  }
+
+  /** Lets the heartbeats ask for admission and for leases. */
+  void enter() {
+    if (!mayEnter) {
+      mayEnter = true;
+      beatSoon();
+    }
   }
 
   void setReports(int worker, List<ShardReport> latest) {
@@ -181,7 +201,7 @@ final class HeartbeatAgent {
     }
     long version = map.version();
     if (named && !resigning) {
-      applyingSinceNs.addLast(context.loop().nowNs());
+
       listener.applyMap(map, () -> onApplied(version));
     } else if (!resigning) {
       listener.resign(() -> {});
@@ -196,7 +216,7 @@ final class HeartbeatAgent {
     return admission == Admission.DISMISSED;
   }
 
-  private void dismiss(AgentListener.Dismissal why) {
+  void dismiss(AgentListener.Dismissal why) {
     admission = Admission.DISMISSED;
     listener.setLeaseEnd(0);
     listener.onDismissed(why);
@@ -220,7 +240,7 @@ final class HeartbeatAgent {
   }
 
   private void onApplied(long version) {
-    applyingSinceNs.removeFirst();
+
     appliedVersion = Math.max(appliedVersion, version);
     applyLease();
   }
@@ -242,9 +262,7 @@ final class HeartbeatAgent {
 
   private void beat() {
     long sentNs = context.loop().nowNs();
-    if (isDismissed()
-        || (!applyingSinceNs.isEmpty()
-            && sentNs - applyingSinceNs.getFirst() > LEASES_UNTIL_HUNG * self.leaseNs())) {
+    if (isDismissed()) {
       return;
     }
     beatAtNs = sentNs + self.leaseNs() / BEATS_PER_LEASE;
@@ -252,19 +270,54 @@ final class HeartbeatAgent {
     Member listed = map.member(self.id());
     Heartbeat heartbeat =
         new Heartbeat(
-            self,
+            mayEnter ? self : self.with(Member.State.DOWN),
             listed == null ? 0 : listed.incarnation(),
             admission == Admission.NEW,
             map.version(),
             listener.lastVersion(),
             context.clock().report(),
             reports.values().stream().flatMap(List::stream).toList());
+    if (++beatsWithoutGrant > BEATS_UNTIL_PINNING
+        && admission == Admission.ADMITTED
+        && !resigning
+        && listed != null
+        && listed.isAlive()) {
+      pinMap(sentNs);
+    }
     long target = chooseTarget();
     unanswered++;
     AsyncSteps.whenDone(
         context.transport().call(target, heartbeat.encode()),
         bytes -> onAnswer(bytes, sentNs),
         failure -> onSilence(target));
+  }
+
+  /**
+   * While the map is pinned, this node is not marked down. A later leader is not bound by that, but
+   * assumes that every node was given a lease as it became ready, which is after this one began.
+   */
+  private void pinMap(long sentNs) {
+    long version = map.version();
+    long ns = ClockDrift.outwaitNs(self.leaseNs());
+    context.whenDone(
+        context.register().pin(version, VoterPlanner.of(map), ns).thenApply(any -> true),
+        pinned -> {
+          if (pinned != null) {
+            onLease(sentNs);
+          }
+        });
+  }
+
+  private void onLease(long sentNs) {
+    if (sentNs + self.leaseNs() <= leaseEndNs || !context.clock().isSet()) {
+      return;
+    }
+    leaseEndNs = sentNs + self.leaseNs();
+    if (!granted.isEmpty() && granted.getLast().mapVersion == map.version()) {
+      granted.removeLast();
+    }
+    granted.addLast(new Lease(map.version(), leaseEndNs));
+    applyLease();
   }
 
   /**
@@ -304,17 +357,17 @@ final class HeartbeatAgent {
       return;
     }
     unanswered = 0;
+    led |= answer.confirmed();
     boolean redirected = !answer.confirmed() && answer.leader() != answer.from();
     leader = answer.confirmed() || redirected ? answer.leader() : Member.NONE;
     if (answer.map() != null) {
       offer(answer.map());
     }
     context.clock().follow(answer.time(), context.loop().nowNs() - sentNs);
-    if (answer.granted() && context.clock().isSet() && sentNs + self.leaseNs() > leaseEndNs) {
+    if (answer.granted()) {
       assert answer.confirmed() : "a lease from a leader that no majority confirmed";
-      leaseEndNs = sentNs + self.leaseNs();
-      granted.addLast(new Lease(map.version(), leaseEndNs));
-      applyLease();
+      beatsWithoutGrant = 0;
+      onLease(sentNs);
     }
     if (answer.confirmed() && wantsBeat) {
       beatSoon();

@@ -12,10 +12,13 @@ import io.batonkv.server.raft.Register;
 import io.batonkv.transport.link.Threads;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -77,6 +80,20 @@ final class MemberFiles {
     }
   }
 
+  /** Tells {@code done}, on the files' thread, whether they are saved. */
+  void keep(Map<Long, Long> stamps, Consumer<Boolean> done) {
+    thread.execute(
+        () -> {
+          try {
+            Stamps.write(disk, stamps);
+            done.accept(true);
+          } catch (IOException e) {
+            LOG.debug("the older stamps stand, and are still true", e);
+            done.accept(false);
+          }
+        });
+  }
+
   RatisRegister register() {
     return register;
   }
@@ -126,7 +143,12 @@ final class MemberFiles {
     ClusterMap map = of.map();
     RatisRegister.Settings settings =
         new RatisRegister.Settings(
-            disk.path(RAFT), map.id(), map.generation(), of.node(), context.minElectionTimeout());
+            disk.path(RAFT),
+            map.id(),
+            map.generation(),
+            of.node(),
+            context.minElectionTimeout(),
+            Duration.ofNanos(ClockDrift.outwaitNs(context.lease().toNanos())));
     return of.stage() == NodeIdentity.Stage.FOUNDING
         ? RatisRegister.found(
             settings,

@@ -34,11 +34,11 @@ import org.slf4j.LoggerFactory;
 public final class Membership {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
 
-  // These count node leases.
-  private static final int JOIN_TIMEOUT_LEASES = 60;
-  private static final int COPY_TIMEOUT_LEASES = 10;
-  private static final int RETURN_TIMEOUT_LEASES = 5;
-  private static final int LEAVE_TIMEOUT_LEASES = 4;
+  // These count call time-outs.
+  private static final int JOIN_TIMEOUTS = 60;
+  private static final int COPY_TIMEOUTS = 10;
+  private static final int RETURN_TIMEOUTS = 5;
+  private static final int LEAVE_TIMEOUTS = 4;
 
   /** What a node that is no member is doing. It leaves {@code ALONE} once, for good. */
   private enum Role {
@@ -55,6 +55,7 @@ public final class Membership {
 
   private final NodeContext context;
   private final ControlPort port;
+  private final Vitals vitals;
   private final CompletableFuture<Boolean> removed = new CompletableFuture<>();
 
   // Who it is while it is alone, and if it founds a cluster from there.
@@ -73,6 +74,14 @@ public final class Membership {
   public Membership(NodeContext context, ControlPort port) {
     this.context = context;
     this.port = port;
+    vitals = new Vitals(port.thread.loop(), context.lease().toNanos());
+    port.thread.await(
+        () -> {
+          for (NodeContext.WorkerHandle worker : context.workers()) {
+            vitals.watchWorker(worker.store().worker(), worker.thread(), worker.log());
+          }
+          vitals.start();
+        });
   }
 
   /**
@@ -104,16 +113,18 @@ public final class Membership {
     }
     await(
         CompletableFuture.anyOf(member.leased, port.stopping),
-        isNew ? JOIN_TIMEOUT_LEASES : RETURN_TIMEOUT_LEASES);
+        isNew ? JOIN_TIMEOUTS : RETURN_TIMEOUTS);
     if (member.leased.isDone()) {
       Throwable failure = member.leased.handle((leased, thrown) -> thrown).join();
       if (failure != null) {
-        throw new IOException(failure.getMessage(), failure);
+        throw failure instanceof OlderCopyException older
+            ? older
+            : new IOException(failure.getMessage(), failure);
       } else if (isNew) {
         // Whoever starts a cluster trusts it with writes as soon as its nodes say that they are
         // ready.
         // A large store takes longer to copy, and serves meanwhile.
-        await(member.replicated, COPY_TIMEOUT_LEASES);
+        await(member.replicated, COPY_TIMEOUTS);
       }
     } else if (removed.isDone()) {
       throw MemberStart.wasRemoved();
@@ -147,6 +158,11 @@ public final class Membership {
     return hasLease()
         ? Optional.of(ClusterHealth.outageOf(status().map())).filter(outage -> !outage.isEmpty())
         : Optional.of("no lease: most of the cluster's voters are down or out of reach");
+  }
+
+  /** What keeps the node from getting work done, if anything does. */
+  public Optional<String> stall() {
+    return vitals.trouble();
   }
 
   public MemberStatus status() {
@@ -197,7 +213,7 @@ public final class Membership {
   public void leave() {
     ActiveMember member = active;
     CompletableFuture<Boolean> left = member == null ? null : member.leave();
-    if (left != null && !(await(left, LEAVE_TIMEOUT_LEASES) && left.join())) {
+    if (left != null && !(await(left, LEAVE_TIMEOUTS) && left.join())) {
       LOG.warn("stopping without a handover, since the cluster does not answer");
     }
   }
@@ -338,6 +354,7 @@ public final class Membership {
             context,
             port.thread,
             port.dialer,
+            vitals,
             self,
             identity,
             role == Role.FOUNDING,
@@ -355,10 +372,13 @@ public final class Membership {
     return ClusterMap.ofOne(ownCluster, self.withVote(true), flags.replicas(), flags.minInSync());
   }
 
-  /** Returns whether it completed within so many leases. It ends early if the node is removed. */
-  private boolean await(CompletableFuture<?> work, int leases) {
+  /**
+   * Returns whether it completed within so many call time-outs. It ends early if the node is
+   * removed.
+   */
+  private boolean await(CompletableFuture<?> work, int timeouts) {
     CompletableFuture.anyOf(work, removed, port.ended())
-        .completeOnTimeout(false, context.nodeLease().toNanos() * leases, NANOSECONDS)
+        .completeOnTimeout(false, context.callTimeout().toNanos() * timeouts, NANOSECONDS)
         .handle((result, failure) -> true)
         .join();
     return work.isDone();

@@ -6,6 +6,7 @@ import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.Log;
 import io.batonkv.server.time.ClusterClock;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.LoopThread;
@@ -26,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param bound the address that it listens on
  * @param hasFixedPort it was told its port, so another node may have had that address
  * @param disk null if it keeps nothing
- * @param lease how long a client's read lease lasts
+ * @param lease how long the node's lease lasts, and so a client's at most
  * @param fabric by which its workers dial other nodes
  * @param rdmaAddresses from which they may do so; empty for all
  * @param refusal why the node refuses writes just now, or an empty string
@@ -48,8 +49,8 @@ public record NodeContext(
     Consumer<Throwable> onFailure) {
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  /** One worker. Its store may be used only on its thread. */
-  public record WorkerHandle(LoopThread thread, Store store) {}
+  /** One worker. Its store and its log may be used only on its thread. */
+  public record WorkerHandle(LoopThread thread, Store store, Log log) {}
 
   /** For a cluster, a node or a start of one: twelve hex digits, and never zero. */
   static long newId() {
@@ -63,7 +64,7 @@ public record NodeContext(
         settings.addressOf(bound, likelyHost),
         settings.zone(),
         workers.size(),
-        nodeLease().toNanos(),
+        lease.toNanos(),
         newId(),
         losses,
         Member.State.UP,
@@ -93,17 +94,17 @@ public record NodeContext(
     }
   }
 
-  /** Twice a client's, so that a whole one fits in it however late a heartbeat is answered. */
-  static Duration nodeLease(Duration lease) {
+  /** How long a call to another node may take. Other waits are counted in these. */
+  static Duration callTimeout(Duration lease) {
     return lease.multipliedBy(2);
   }
 
-  Duration nodeLease() {
-    return nodeLease(lease);
+  Duration callTimeout() {
+    return callTimeout(lease);
   }
 
-  /** Short enough that the others' leases outlast an election. */
+  /** Short enough that a dead leader's shards serve again within three leases. */
   Duration minElectionTimeout() {
-    return nodeLease().multipliedBy(3).dividedBy(10);
+    return lease.multipliedBy(3).dividedBy(5);
   }
 }

@@ -48,7 +48,7 @@ final class Planner {
   /** Whether {@link #plan} has anything to do that the map alone does not show. Cheap. */
   boolean hasNews(ClusterMap map, long nowNs) {
     return !removals.isEmpty()
-        || map.members().stream().anyMatch(m -> m.isAlive() && detector.hasLeaseEnded(m, nowNs))
+        || map.members().stream().anyMatch(m -> m.isAlive() && detector.hasFailed(m, nowNs))
         || detector.recent(nowNs).stream().anyMatch(heartbeat -> asksForChange(map, heartbeat));
   }
 
@@ -69,7 +69,7 @@ final class Planner {
     }
     current.forEach(heartbeat -> applyState(next, heartbeat));
     for (Member member : map.members()) {
-      if (next.member(member.id()).isAlive() && detector.hasLeaseEnded(member, nowNs)) {
+      if (next.member(member.id()).isAlive() && detector.hasFailed(member, nowNs)) {
         ShardRoles.markDown(next, member.id());
       }
     }

@@ -11,6 +11,8 @@ public final class Readiness {
   private volatile @Nullable String phase = "starting";
   private volatile Supplier<Optional<String>> obstacle = () -> Optional.of("starting");
 
+  private volatile Supplier<Optional<String>> stall = Optional::empty;
+
   /** The future completes if one of the node's threads dies. */
   public Readiness(CompletableFuture<Throwable> failure) {
     this.failure = failure;
@@ -36,6 +38,11 @@ public final class Readiness {
     this.obstacle = obstacle;
   }
 
+  /** From now on the node is not healthy while this names a part that is stalled. */
+  public void watchFor(Supplier<Optional<String>> stall) {
+    this.stall = stall;
+  }
+
   /** What the node is doing instead of serving. */
   public String phase() {
     return obstacle.get().orElse("starting");
@@ -46,7 +53,9 @@ public final class Readiness {
   }
 
   public Optional<String> whyNotHealthy() {
-    return Optional.ofNullable(failure.getNow(null)).map(cause -> "failed: " + cause);
+    return Optional.ofNullable(failure.getNow(null))
+        .map(cause -> "failed: " + cause)
+        .or(() -> stall.get().map(part -> "stalled: " + part));
   }
 
   public Optional<String> whyNotReady() {

@@ -50,14 +50,18 @@ final class Replicators {
       Store store = context.workers().get(i).store();
       DialSettings dialling =
           new DialSettings(
-              context.fabric(), context.secret(), context.nodeLease(), 64, context.rdmaAddresses());
+              context.fabric(),
+              context.secret(),
+              context.callTimeout(),
+              64,
+              context.rdmaAddresses());
       Dialer dialer = new Dialer(thread, dialling);
       ReplicationSettings settings =
           new ReplicationSettings(
               self.id(),
               i,
               count,
-              self.leaseNs() / 10,
+              self.leaseNs() / 5,
               ReplicationSettings.BACKLOG_BYTES,
               ReplicationSettings.COPY_BYTES_PER_SECOND);
       Replicator.Peers peers =

@@ -17,13 +17,17 @@ import java.nio.ByteBuffer;
 final class RaftEnvelope {
   private static final int BYTES = 25;
 
-  /** The body is Ratis's message of that name, except for TERM: none, and a u64 in reply. */
+  /**
+   * The body is Ratis's message of that name, except for TERM: none, and a u64 in reply. For PIN
+   * see {@link VersionPin}.
+   */
   enum Kind {
     TERM(1),
     REQUEST_VOTE(2),
     APPEND_ENTRIES(3),
     INSTALL_SNAPSHOT(4),
-    START_ELECTION(5);
+    START_ELECTION(5),
+    PIN(6);
 
     private final int code;
 

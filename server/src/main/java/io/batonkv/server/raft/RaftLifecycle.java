@@ -38,6 +38,7 @@ final class RaftLifecycle {
   private final GroupFile groupFile;
   private final RaftTransport transport;
   private final Consumer<Throwable> onFailure;
+  private final VersionPin pin;
   private final SerialExecutor inbound = new SerialExecutor("baton-raft-in");
   private final SerialExecutor outbound = new SerialExecutor("baton-raft-out");
   private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
@@ -56,6 +57,7 @@ final class RaftLifecycle {
     this.groupFile = groupFile;
     this.transport = transport;
     this.onFailure = onFailure;
+    pin = new VersionPin(settings);
   }
 
   /** Blocks until a sole voter leads. A failure until then is thrown, and not reported. */
@@ -84,6 +86,10 @@ final class RaftLifecycle {
     return running == null ? votersAtRemoval : running.machine().voters();
   }
 
+  CompletableFuture<?> pin(long version, Set<Long> voters, long ns) {
+    return pin.ask(transport, version, voters, ns);
+  }
+
   CompletableFuture<byte[]> handle(byte[] request) {
     RaftEnvelope.Kind kind;
     try {
@@ -93,8 +99,11 @@ final class RaftLifecycle {
     }
     RatisServer running = server();
     if (kind == RaftEnvelope.Kind.TERM && running != null && running.isAlive()) {
+      pin.onLeaderHeard();
       // Leases wait for this answer, so it does not queue behind the disk.
       return CompletableFuture.completedFuture(TermCheck.answer(running.term()));
+    } else if (kind == RaftEnvelope.Kind.PIN && (running == null || !pin.missesLeader())) {
+      return CompletableFuture.failedFuture(new IOException("this node misses no leader"));
     }
     return inbound.offer(() -> parse(kind, RaftEnvelope.body(request)).to(startIfStopped()));
   }
@@ -113,17 +122,24 @@ final class RaftLifecycle {
   private PeerRequest parse(RaftEnvelope.Kind kind, ByteBuffer body) throws IOException {
     return switch (kind) {
       case TERM -> to -> TermCheck.answer(to.term());
+      case PIN -> to -> pin.promise(to, body);
       case REQUEST_VOTE -> {
         RequestVoteRequestProto request = RequestVoteRequestProto.parseFrom(body);
         yield to -> to.requestVote(request);
       }
       case APPEND_ENTRIES -> {
         AppendEntriesRequestProto request = AppendEntriesRequestProto.parseFrom(body);
-        yield to -> to.appendEntries(request, this::isUsable);
+        yield to -> {
+          pin.admit(request);
+          return to.appendEntries(request, this::isUsable);
+        };
       }
       case INSTALL_SNAPSHOT -> {
         InstallSnapshotRequestProto request = InstallSnapshotRequestProto.parseFrom(body);
-        yield to -> to.installSnapshot(request);
+        yield to -> {
+          pin.checkReleased();
+          return to.installSnapshot(request);
+        };
       }
       case START_ELECTION -> {
         StartLeaderElectionRequestProto request = StartLeaderElectionRequestProto.parseFrom(body);

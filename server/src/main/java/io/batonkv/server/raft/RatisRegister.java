@@ -27,9 +27,16 @@ public final class RatisRegister implements Register {
    * @param generation raised to start afresh when most voters are gone for good. What the directory
    *     holds of a lower one is deleted, and a lower one than it holds is refused
    * @param minElectionTimeout the maximum is 5/3 of it
+   * @param longestPin a voter forgets a {@link #pin} when it stops, so its next start must outwait
+   *     this
    */
   public record Settings(
-      Path directory, long clusterId, long generation, long self, Duration minElectionTimeout) {
+      Path directory,
+      long clusterId,
+      long generation,
+      long self,
+      Duration minElectionTimeout,
+      Duration longestPin) {
     public Settings {
       if (self == NONE) {
         throw new IllegalArgumentException("a node's id cannot be " + NONE);
@@ -123,6 +130,11 @@ public final class RatisRegister implements Register {
     }
     return asLeader(
         term, server -> server.requests().append(RaftCommand.replace(term, expected, next)));
+  }
+
+  @Override
+  public CompletableFuture<?> pin(long version, Set<Long> voters, long ns) {
+    return lifecycle.pin(version, voters, ns);
   }
 
   @Override

@@ -21,6 +21,7 @@ import org.apache.ratis.protocol.RaftGroupId;
 import org.apache.ratis.protocol.RaftPeerId;
 import org.apache.ratis.server.RaftConfiguration;
 import org.apache.ratis.server.RaftServer;
+import org.apache.ratis.server.protocol.TermIndex;
 import org.apache.ratis.server.raftlog.RaftLog;
 import org.apache.ratis.server.storage.RaftStorage;
 import org.apache.ratis.util.LifeCycle;
@@ -131,6 +132,23 @@ final class RatisServer {
     return new Quorum(
         RaftIds.nodes(configuration.getCurrentPeers()),
         RaftIds.nodes(configuration.getPreviousPeers()));
+  }
+
+  /**
+   * The term of the log's last entry, if this node does not lead and has applied its whole log, to
+   * this version and these voters. Otherwise {@link Register#NONE}.
+   */
+  long settledTerm(long version, Set<Long> voters) {
+    // The end of the log is read last, so that it vouches for all that is read before it.
+    TermIndex applied = machine.getLastAppliedTermIndex();
+    Register.Value value = machine.value();
+    boolean settled =
+        !division.getInfo().isLeader()
+            && value != null
+            && value.version() == version
+            && quorum().equals(Quorum.of(voters))
+            && applied.equals(division.getRaftLog().getLastEntryTermIndex());
+    return settled ? applied.getTerm() : Register.NONE;
   }
 
   /** Completes once all that is committed now has been applied. */

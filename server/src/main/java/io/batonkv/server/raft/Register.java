@@ -48,6 +48,13 @@ public interface Register extends Closeable {
    */
   CompletableFuture<Value> replace(long term, long expected, Value next);
 
+  /**
+   * On any node, for when the leader is silent. Completes only if a majority of these voters, after
+   * this call began, had {@code version} as the last in their logs. Then for {@code ns} from the
+   * call, by the voters' clocks, only a leader that became ready after the call can commit another.
+   */
+  CompletableFuture<?> pin(long version, Set<Long> voters, long ns);
+
   /** The committed voters as this node knows them; during a change, old and new together. */
   Set<Long> voters();
 

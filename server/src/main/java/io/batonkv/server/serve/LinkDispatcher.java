@@ -19,12 +19,12 @@ import org.jspecify.annotations.Nullable;
  * the node {@linkplain #open opens}, only the last get in.
  */
 final class LinkDispatcher implements Service.Reception {
-  private static final List<FabricListener> TCP = List.of(new TcpListener());
 
   /** Peers can always use tcp, whatever clients are offered, and never shm. */
   private record Serving(
       WorkerPool workers, Fabrics fabrics, Membership membership, List<FabricListener> forPeers) {}
 
+  private final List<FabricListener> tcp = List.of(new TcpListener());
   private final ControlPort control;
   private volatile @Nullable Serving serving;
 
@@ -36,7 +36,7 @@ final class LinkDispatcher implements Service.Reception {
     List<FabricListener> forPeers =
         Stream.concat(
                 fabrics.listeners().stream().filter(each -> each.name().equals(RdmaDialer.NAME)),
-                TCP.stream())
+                tcp.stream())
             .toList();
     serving = new Serving(workers, fabrics, membership, forPeers);
   }
@@ -48,7 +48,7 @@ final class LinkDispatcher implements Service.Reception {
       PeerIntent peer = PeerIntent.decode(intent);
       return new Service.Welcome(
           ByteBuffer.allocate(0),
-          node == null ? TCP : node.forPeers,
+          node == null ? tcp : node.forPeers,
           Map.of(),
           node == null ? control.receiveWhileStarting(peer) : node.membership.receive(peer));
     } else if (node == null) {

@@ -9,6 +9,7 @@ import io.batonkv.server.cluster.DamageRepair;
 import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.cluster.NodeContext;
 import io.batonkv.server.cluster.NodeIdentity;
+import io.batonkv.server.cluster.OlderCopyException;
 import io.batonkv.server.cluster.Readiness;
 import io.batonkv.server.engine.NativeStub;
 import io.batonkv.server.engine.Refusal;
@@ -61,14 +62,14 @@ public final class Node implements Closeable {
   public static Node start(NodeSettings settings, CompletableFuture<?> stop) throws IOException {
     try {
       return attempt(settings, stop, null);
-    } catch (DamagedFileException damage) {
+    } catch (DamagedFileException | OlderCopyException damage) {
       return attempt(settings, stop, damage);
     }
   }
 
   /** {@code damage} is what the attempt before this one found, and this one is to repair. */
   private static Node attempt(
-      NodeSettings settings, CompletableFuture<?> stop, @Nullable DamagedFileException damage)
+      NodeSettings settings, CompletableFuture<?> stop, @Nullable IOException damage)
       throws IOException {
     ShutdownStack shutdown = new ShutdownStack();
     try {
@@ -86,7 +87,7 @@ public final class Node implements Closeable {
   private Node(
       NodeSettings settings,
       CompletableFuture<?> stop,
-      @Nullable DamagedFileException damage,
+      @Nullable IOException damage,
       ShutdownStack shutdown)
       throws IOException {
     this.shutdown = shutdown;
@@ -151,6 +152,7 @@ public final class Node implements Closeable {
             hostOf(settings, acceptor.address(), disk, fabrics, workers, storage, clock), control);
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
     shutdown.push(membership::stop);
+    readiness.watchFor(membership::stall);
     readiness.enter("joining its cluster");
     membership.start(identity, formerPeers);
     shutdown.push(

@@ -185,7 +185,7 @@ public final class Settings {
               "lease",
               SettingType.duration("10ms", "10m"),
               "500ms",
-              "How long a client may READ without asking again. A start and a failover each take up to a little over twice as long."));
+              "How long a client may READ without asking again. A failover takes a little longer after a crash, and four times as long after a pause."));
 
   public static final Setting<Long> MAX_DATA =
       add(

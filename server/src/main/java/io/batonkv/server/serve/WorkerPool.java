@@ -31,6 +31,7 @@ final class WorkerPool {
   private record Part(
       LoopThread thread,
       Store store,
+      Log log,
       WorkerCounters counters,
       LinkClosures closures,
       BiConsumer<Link, Runnable> serve) {}
@@ -112,7 +113,7 @@ final class WorkerPool {
               worker.serve(link, onTcp, null, onEnd);
             }
           };
-      parts.add(new Part(thread, store, counters, worker.closures(), serve));
+      parts.add(new Part(thread, store, log, counters, worker.closures(), serve));
       thread.execute(() -> thread.add(worker));
       if (journal != null) {
         journal.start(store);
@@ -149,7 +150,7 @@ final class WorkerPool {
 
   List<NodeContext.WorkerHandle> handles() {
     return parts.stream()
-        .map(each -> new NodeContext.WorkerHandle(each.thread(), each.store()))
+        .map(each -> new NodeContext.WorkerHandle(each.thread(), each.store(), each.log()))
         .toList();
   }
 

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import io.batonkv.client.BatonClient;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.NodeAddresses;
-import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
@@ -18,10 +17,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
  * Measures a cluster of node processes at their default settings, for {@code scripts/benchmark
@@ -30,8 +30,16 @@ import java.util.stream.IntStream;
  */
 public final class ClusterBenchmark implements AutoCloseable {
   private static final int FIRST_PORT = 27_400;
-  private static final int ROUNDS = 3;
+  private static final int ROUNDS = Integer.parseInt(System.getenv().getOrDefault("ROUNDS", "10"));
   private static final int STOCK = 500_000;
+
+  private enum Fault {
+    KILLED,
+    PAUSED
+  }
+
+  /** The longest write to the shards that a node led, and to the rest. */
+  private record Delays(long ledMs, long backedUpMs) {}
 
   private final Path scripts;
   private final Path scratch;
@@ -63,36 +71,67 @@ public final class ClusterBenchmark implements AutoCloseable {
   }
 
   private void failover() throws Exception {
-    startCluster(5);
-    System.out.println(
-        "measured: the longest write, in ms, to shards of which the killed node was");
+    startCluster(3);
+    System.out.printf(
+        "measured: the longest write in ms, as the median (and the worst) of %d faults on three nodes%n"
+            + "%-28s%-24s%s%n",
+        ROUNDS, "the node", "shards that it led", "shards that it backed up");
     try (Counters counters = new Counters(BatonClient.connect(address(0)), 50)) {
-      for (int round = 0; round < 2 * ROUNDS; round++) {
-        SECONDS.sleep(10);
-        ClusterStatus before = Clusters.awaitHealthy(admin, 5);
-        boolean leader = round % 2 == 1;
-        int victim =
-            IntStream.range(0, 5)
-                .filter(n -> (Clusters.idAt(before, port(n)) == before.leader()) == leader)
-                .findFirst()
-                .orElseThrow();
-        IntStream.range(0, Shards.COUNT).forEach(counters::takeLongestMs);
-        nodes.remove(victim).destroyForcibly().waitFor();
-        counters.awaitProgress();
-        long id = Clusters.idAt(before, port(victim));
-        Map<String, Long> longest = new TreeMap<>();
-        for (int shard = 0; shard < Shards.COUNT; shard++) {
-          Placement was = before.map().shards().get(shard);
-          String role =
-              was.primary() == id ? "primary" : was.stateOf(id) != null ? "backup" : "neither";
-          longest.merge(role, counters.takeLongestMs(shard), Math::max);
+      for (Fault fault : Fault.values()) {
+        for (boolean leader : List.of(false, true)) {
+          List<Delays> rounds = new ArrayList<>();
+          for (int round = 0; round < ROUNDS; round++) {
+            rounds.add(strike(counters, fault, leader));
+          }
+          System.out.printf(
+              "%-28s%-24s%s%n",
+              fault.name().toLowerCase(Locale.ROOT) + (leader ? ", the voters' leader" : ""),
+              summary(rounds.stream().mapToLong(Delays::ledMs)),
+              summary(rounds.stream().mapToLong(Delays::backedUpMs)));
         }
-        System.out.println((leader ? "the leader:   " : "another node: ") + longest);
-        start(victim);
       }
       counters.finish();
       System.out.println(counters.total() + " increments, no error, every counter exact");
     }
+  }
+
+  /** Strikes one node of a healthy cluster, and brings it back once every shard serves again. */
+  private Delays strike(Counters counters, Fault fault, boolean leader) throws Exception {
+    Clusters.awaitHealthy(admin, 3);
+    SECONDS.sleep(3);
+    ClusterStatus before = Clusters.awaitHealthy(admin, 3);
+    int victim =
+        IntStream.range(0, 3)
+            .filter(n -> (Clusters.idAt(before, port(n)) == before.leader()) == leader)
+            .findFirst()
+            .orElseThrow();
+    IntStream.range(0, Shards.COUNT).forEach(counters::takeLongestMs);
+    signal(victim, fault == Fault.KILLED ? "KILL" : "STOP");
+    counters.awaitProgress();
+    long id = Clusters.idAt(before, port(victim));
+    long[] longestMs = new long[2];
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      int kind = before.map().shards().get(shard).primary() == id ? 0 : 1;
+      longestMs[kind] = Math.max(longestMs[kind], counters.takeLongestMs(shard));
+    }
+    if (fault == Fault.KILLED) {
+      nodes.remove(victim).waitFor();
+      start(victim);
+    } else {
+      signal(victim, "CONT");
+    }
+    return new Delays(longestMs[0], longestMs[1]);
+  }
+
+  private void signal(int node, String name) throws Exception {
+    String command = "kill -" + name + " " + nodes.get(node).pid();
+    assertEquals(0, new ProcessBuilder("sh", "-c", command).start().waitFor());
+  }
+
+  private static String summary(LongStream delaysMs) {
+    long[] sorted = delaysMs.sorted().toArray();
+    long median = (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+    return median + " (" + sorted[sorted.length - 1] + ")";
   }
 
   private void steady(String duration) throws Exception {

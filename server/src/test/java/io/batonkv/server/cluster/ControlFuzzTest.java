@@ -14,6 +14,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** A spoilt message is refused with the declared exception, or is one that can be acted on. */
@@ -61,12 +62,24 @@ final class ControlFuzzTest {
     fuzz(
         Arrays.copyOfRange(request, 1, request.length),
         bytes -> {
-          FailureDetector watch = new FailureDetector(0);
+          FailureDetector watch = new FailureDetector(0, Rehearsal.NO_COMPLAINTS);
           watch.onHeartbeat(Heartbeat.decode(ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN)), 0);
           ClusterMap next = new Planner(watch, 1).plan(MAP, VoterPlanner.of(MAP), 0);
           assertEquals(
               next,
               assertDoesNotThrow(() -> MapFormat.decode(ByteBuffer.wrap(MapFormat.encode(next)))));
+        });
+  }
+
+  @Test
+  void aPeersReportThatIsAcceptedCanBeWrittenAgain() {
+    byte[] request = new PeerReport(1, PeerReport.Condition.WELL, 2, 3, 1, Map.of(4L, 5L)).encode();
+    fuzz(
+        Arrays.copyOfRange(request, 1, request.length),
+        bytes -> {
+          PeerReport report = PeerReport.decode(ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN));
+          ByteBuffer again = ByteBuffer.wrap(report.encode()).order(LITTLE_ENDIAN).position(1);
+          assertEquals(report, assertDoesNotThrow(() -> PeerReport.decode(again)));
         });
   }
 

@@ -14,6 +14,7 @@ import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** One agent in virtual time, whose leader grants every heartbeat. */
@@ -43,6 +44,11 @@ final class HeartbeatAgentTest {
           false,
           workers);
 
+  @BeforeEach
+  void enter() {
+    agent.enter();
+  }
+
   @Test
   void aSlowWorkerHoldsTheLeaseBackButNotTheHeartbeats() {
     runFor(LEASE_NS);
@@ -55,24 +61,6 @@ final class HeartbeatAgentTest {
 
     workers.resume();
     assertEquals(lastBeatNs + LEASE_NS, workers.leaseEndNs);
-  }
-
-  @Test
-  void aHungWorkerSilencesItsNodeUntilItHasObeyed() {
-    runFor(LEASE_NS);
-    workers.hung = true;
-    long hungAtNs = clock.nowNs();
-    agent.offer(map(11));
-    runFor(2 * LEASE_NS);
-    // A later map does not give the worker more time.
-    agent.offer(map(12));
-    runFor(8 * LEASE_NS);
-    assertEquals(3.0, (double) (lastBeatNs - hungAtNs) / LEASE_NS, 0.2);
-
-    workers.resume();
-    assertTrue(workers.leaseEndNs < clock.nowNs());
-    runFor(TICK_NS);
-    assertEquals(clock.nowNs() + LEASE_NS, workers.leaseEndNs);
   }
 
   @Test

@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 final class PlannerTest {
   @Test
   void aLateHeartbeatDoesNotBringBackANodeThatWasRemoved() {
-    FailureDetector watch = new FailureDetector(0);
+    FailureDetector watch = new FailureDetector(0, Rehearsal.NO_COMPLAINTS);
     Planner planner = new Planner(watch, 1);
     ClusterMap alone = new Rehearsal(1).map();
     watch.onHeartbeat(

@@ -21,6 +21,25 @@ import java.util.stream.IntStream;
 final class Rehearsal {
   static final ClockReport CLOCK = new ClockReport(1, true, ClusterTime.UNKNOWN);
 
+  /** Peers that have seen nothing amiss. */
+  static final FailureDetector.Witnesses NO_COMPLAINTS =
+      new FailureDetector.Witnesses() {
+        @Override
+        public boolean isRefusing(long node) {
+          return false;
+        }
+
+        @Override
+        public boolean isStalled(long node) {
+          return false;
+        }
+
+        @Override
+        public long silenceNs(long node) {
+          return 0;
+        }
+      };
+
   private static final int MAX_MAPS = 300;
 
   private final Set<Long> lost = new HashSet<>();

@@ -120,7 +120,8 @@ final class StoredClusterTest {
               CLUSTER,
               0,
               IDS.get(n - 1),
-              Duration.ofMillis(120));
+              Duration.ofMillis(120),
+              Duration.ZERO);
       registers.put(settings.self(), RatisRegister.open(settings, transport, failures::add));
     }
     ClusterMap map = MapFormat.decode(ByteBuffer.wrap(awaitConfirmed()));

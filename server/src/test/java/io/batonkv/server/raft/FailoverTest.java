@@ -1,5 +1,6 @@
 package io.batonkv.server.raft;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -73,6 +74,25 @@ class FailoverTest extends GroupFixture {
   }
 
   @Test
+  void aPinHoldsBackWhatASilentLeaderHasAppendedEvenIfItLeadsAgain() throws IOException {
+    group.foundThree();
+    group.advance(1, 2);
+    long old = pinWithoutLeader(2);
+    RatisRegister other = group.node(old % 3 + 1);
+    failureOf(other.pin(1, Set.of(1L, 2L, 3L), 1));
+    failureOf(other.pin(2, Set.of(old % 3 + 1), 1));
+    failureOf(other.pin(2, Set.of(1L, 2L, 3L), Long.MAX_VALUE));
+
+    // A leader's own entries go through, whichever term it has; older ones wait.
+    long term = group.termOf(old % 3 + 1);
+    assertTrue(
+        failureOf(group.append(old % 3 + 1, term + 1, 1)).getMessage().contains("held back"));
+    group.losingVotes = false;
+    group.advance(2, 3);
+    failureOf(other.pin(2, Set.of(1L, 2L, 3L), 1));
+  }
+
+  @Test
   void aLeaderThatHearsNothingIsReplaced() throws IOException {
     group.foundThree();
     long old = group.leader();
@@ -140,6 +160,26 @@ class FailoverTest extends GroupFixture {
     group.generation = 1;
     assertTrue(
         assertThrows(IOException.class, () -> group.open(3)).getMessage().contains("generation 2"));
+  }
+
+  /** Cuts the leader off, and has the others pin the version for most of a minute. */
+  private long pinWithoutLeader(long version) {
+    while (true) {
+      long leader = group.leader();
+      group.losingVotes = true;
+      group.isolate(leader);
+      RatisRegister other = group.node(leader % 3 + 1);
+      Group.await("the others miss it", () -> other.leader() == Register.NONE);
+      if (other
+          .pin(version, Set.of(1L, 2L, 3L), SECONDS.toNanos(50))
+          .handle((any, e) -> e == null)
+          .join()) {
+        return leader;
+      }
+      // They had yet to hear that the last change was committed.
+      group.losingVotes = false;
+      group.heal();
+    }
   }
 
   private boolean hasPurged(long node) {

@@ -27,6 +27,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
 import org.apache.ratis.proto.RaftProtos.RaftGroupIdProto;
 import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
 import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
@@ -50,6 +51,7 @@ final class Group implements Closeable {
   final List<Throwable> failures = new CopyOnWriteArrayList<>();
   final AtomicInteger snapshotsSent = new AtomicInteger();
   volatile boolean duplicating;
+  volatile boolean losingVotes;
 
   /** Its leader's appends are lost, but for those that bring a newcomer up to date. */
   volatile long termThatReachesOnlyNewcomers = -1;
@@ -94,7 +96,7 @@ final class Group implements Closeable {
 
   Settings settings(long node) {
     return new Settings(
-        directory.resolve("node-" + node), CLUSTER, generation, node, electionTimeout);
+        directory.resolve("node-" + node), CLUSTER, generation, node, electionTimeout, PATIENCE);
   }
 
   RatisRegister node(long node) {
@@ -180,6 +182,18 @@ final class Group implements Closeable {
     ask(node, RaftEnvelope.Kind.START_ELECTION, request.toByteArray());
   }
 
+  /** Offers a node one entry, as the leader of some term would. */
+  CompletableFuture<byte[]> append(long node, long leaderTerm, long entryTerm) {
+    byte[] body =
+        AppendEntriesRequestProto.newBuilder()
+            .setLeaderTerm(leaderTerm)
+            .addEntries(LogEntryProto.newBuilder().setTerm(entryTerm))
+            .build()
+            .toByteArray();
+    return node(node)
+        .handle(RaftEnvelope.wrap(settings(node), node, RaftEnvelope.Kind.APPEND_ENTRIES, body));
+  }
+
   /** A node that a majority has just confirmed. */
   long leader() {
     return onLeader((leader, term) -> leader.confirm(term).thenApply(value -> idOf(leader)));
@@ -260,7 +274,7 @@ final class Group implements Closeable {
         }
         return lost();
       }
-      if (isHeldBack(to, request)) {
+      if (isHeldBack(to, request) || (losingVotes && isPreVote(to, request))) {
         return lost();
       }
       if (isSnapshot(to, request)) {

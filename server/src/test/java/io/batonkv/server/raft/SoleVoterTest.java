@@ -118,9 +118,11 @@ class SoleVoterTest extends GroupFixture {
   void aNonVoterRunsNoServerWhateverStrayBytesReachIt() throws IOException {
     group.open(2);
     Settings own = group.settings(2);
-    Settings otherCluster = new Settings(own.directory(), 99, 1, 1, own.minElectionTimeout());
+    Settings otherCluster =
+        new Settings(own.directory(), 99, 1, 1, own.minElectionTimeout(), own.longestPin());
     Settings otherGeneration =
-        new Settings(own.directory(), Group.CLUSTER, 2, 1, own.minElectionTimeout());
+        new Settings(
+            own.directory(), Group.CLUSTER, 2, 1, own.minElectionTimeout(), own.longestPin());
     for (byte[] request :
         List.of(
             new byte[0],

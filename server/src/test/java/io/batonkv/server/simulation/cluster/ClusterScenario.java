@@ -22,7 +22,7 @@ final class ClusterScenario {
 
   private static final long FORMED_VERSION = 2;
 
-  private final World world;
+  final World world;
   private final EventQueue events;
   private final SplittableRandom random;
   private final Operator operator;
@@ -112,7 +112,7 @@ final class ClusterScenario {
   }
 
   /** Growing a cluster takes most of a run's work, so most runs begin with one that has grown. */
-  private void startFormed(int size) {
+  void startFormed(int size) {
     List<Member> members = new ArrayList<>();
     for (Machine machine : world.machines.subList(0, size)) {
       long id = world.newId(machine.place);
@@ -123,7 +123,7 @@ final class ClusterScenario {
               World.addressOf(machine.place),
               "",
               machine.workers(),
-              LEASE_NS,
+              World.NODE_LEASE_NS,
               id,
               0,
               Member.State.UP,

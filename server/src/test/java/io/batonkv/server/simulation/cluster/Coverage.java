@@ -24,6 +24,7 @@ final class Coverage {
     JOIN,
     REMOVAL,
     FAILOVER,
+    PINNED_LEASE,
     PLANNED_HANDOVER,
     HANDOVER_TO_COPY_AHEAD,
     LOG_CATCH_UP,

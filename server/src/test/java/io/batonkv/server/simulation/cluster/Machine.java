@@ -9,6 +9,7 @@ import io.batonkv.server.cluster.NodeIdentity;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.time.SavedTime;
+import java.util.Map;
 
 /** A host and its disk, across the processes that start and end on it. */
 final class Machine {
@@ -28,6 +29,9 @@ final class Machine {
   /** Stands for the file too. */
   SavedTime savedTime = SavedTime.NONE;
 
+  /** Stands for their file in the same way. */
+  Map<Long, Long> stamps = Map.of();
+
   private final World world;
   private SimulatedDisk disk;
   private SimulatedProcess process;
@@ -37,6 +41,7 @@ final class Machine {
   private boolean startDue;
   private long silentUntilNs;
   private long fullUntilNs;
+  private long hungUntilNs;
 
   Machine(World world, int place) {
     this.world = world;
@@ -95,6 +100,17 @@ final class Machine {
     process.threads.forEach(thread -> thread.pauseFor(ns));
   }
 
+  /** Every sync waits, while the rest of the process runs on. */
+  void hangDisk(long ns) {
+    trace("has a hung disk for " + NANOSECONDS.toMillis(ns));
+    hungUntilNs = Math.max(hungUntilNs, world.events.nowNs() + ns);
+    process.diskThreads.forEach(thread -> thread.pauseFor(ns));
+  }
+
+  boolean isDiskHung() {
+    return world.events.nowNs() < hungUntilNs;
+  }
+
   void crash(long downNs) {
     trace("crashes");
     end();
@@ -142,6 +158,7 @@ final class Machine {
     end();
     world.invariants.onDataLost(this);
     savedTime = SavedTime.NONE;
+    stamps = Map.of();
     identity = null;
     inUse = false;
     replaceDisk();
@@ -177,6 +194,7 @@ final class Machine {
       process.close();
       process = null;
       silentUntilNs = 0;
+      hungUntilNs = 0;
       world.network.wires().stream()
           .filter(wire -> wire.place == place)
           .forEach(SimulatedLink::close);

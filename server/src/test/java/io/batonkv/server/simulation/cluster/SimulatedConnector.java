@@ -37,7 +37,7 @@ record SimulatedConnector(
     if (!alive.getAsBoolean()) {
       return;
     }
-    if (!world.network.joins(from, machine.place) || machine.isSilent()) {
+    if (!world.network.carriesCall(from, machine.place) || machine.isSilent()) {
       world.events.after(LEASE_NS, () -> refuse(result, DialException.Reason.UNREACHABLE));
     } else if (target == null) {
       refuse(result, DialException.Reason.UNREACHABLE);

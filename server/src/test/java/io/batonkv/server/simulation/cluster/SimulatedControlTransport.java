@@ -29,6 +29,12 @@ record SimulatedControlTransport(World world, int from, SimulatedThread thread)
                 });
     Machine machine = world.machineOf(node);
     int to = machine.place;
+    if (world.network.rejects(from, to)) {
+      finish.accept(null);
+      return reply;
+    } else if (world.events.nowNs() < world.network.callsBlockedUntilNs(from, to)) {
+      return reply;
+    }
     carry(
         from,
         to,

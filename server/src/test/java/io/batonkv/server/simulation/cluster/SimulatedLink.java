@@ -32,6 +32,7 @@ final class SimulatedLink implements Link, Transfers {
   private ByteBuffer claimed;
   private long stalledUntilNs;
   private boolean closed;
+  private boolean dialled;
 
   /** A real link reports nothing until it is started, and a client may hold one before that. */
   private boolean resetBeforeStart;
@@ -58,6 +59,7 @@ final class SimulatedLink implements Link, Transfers {
     SimulatedLink near = new SimulatedLink(world, from, dialler, region);
     near.peer = new SimulatedLink(world, to, acceptor, region);
     near.peer.peer = near;
+    near.dialled = true;
     return near;
   }
 
@@ -214,6 +216,8 @@ final class SimulatedLink implements Link, Transfers {
 
   private void carry() {
     long openNs = Math.max(stalledUntilNs, world.network.blockedUntilNs(place, peer.place));
+    SimulatedLink caller = dialled ? this : peer;
+    openNs = Math.max(openNs, world.network.callsBlockedUntilNs(caller.place, caller.peer.place));
     while (!posted.isEmpty()) {
       long dueNs = Math.max(openNs, posted.element().dueNs);
       if (dueNs > world.events.nowNs()) {

@@ -14,6 +14,8 @@ import io.batonkv.server.cluster.ControlContext;
 import io.batonkv.server.cluster.ControlPlane;
 import io.batonkv.server.cluster.ControlTopic;
 import io.batonkv.server.cluster.Identities;
+import io.batonkv.server.cluster.Stamps;
+import io.batonkv.server.cluster.Vitals;
 import io.batonkv.server.engine.ServingState;
 import io.batonkv.server.raft.Register;
 import io.batonkv.server.replication.ReplicationSettings;
@@ -24,6 +26,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -32,6 +35,7 @@ final class SimulatedMember implements AgentListener {
   final Member self;
   final SimulatedRegister register;
   final SimulatedThread control;
+  final Vitals vitals;
   private final World world;
   private final Machine machine;
   private final SimulatedProcess process;
@@ -65,7 +69,22 @@ final class SimulatedMember implements AgentListener {
             new SimulatedControlTransport(world, machine.place, control),
             self.id(),
             process.clock);
-    plane = new ControlPlane(context, self, map, machine.identity.isNewcomer(), this);
+    vitals = new Vitals(control.loop, self.leaseNs());
+    for (SimulatedWorker worker : process.workers) {
+      vitals.watchWorker(worker.store.worker(), worker.thread, worker.log);
+    }
+    vitals.start();
+    Stamps stamps = new Stamps(self.id(), machine.stamps, this::saveStamps);
+    plane =
+        new ControlPlane(context, self, map, machine.identity.isNewcomer(), stamps, vitals, this);
+  }
+
+  boolean hasLease() {
+    return leaseEndNs > control.loop.nowNs();
+  }
+
+  boolean isWithdrawn() {
+    return plane.isWithdrawn();
   }
 
   ClusterMap map() {
@@ -210,6 +229,17 @@ final class SimulatedMember implements AgentListener {
     if (process.isAlive()) {
       machine.identity = Identities.with(machine.identity, map);
     }
+  }
+
+  private void saveStamps(Map<Long, Long> stamps, Consumer<Boolean> done) {
+    process
+        .diskThreads
+        .get(0)
+        .execute(
+            () -> {
+              machine.stamps = stamps;
+              control.execute(() -> done.accept(true));
+            });
   }
 
   private void onAll(Consumer<SimulatedWorker> action, Runnable done) {

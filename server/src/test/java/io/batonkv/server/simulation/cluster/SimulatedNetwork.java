@@ -16,6 +16,8 @@ final class SimulatedNetwork {
   private final long latencyNs;
   private final boolean jittery;
   private final long[][] blockedUntilNs = new long[PLACES][PLACES];
+  private final long[][] callsBlockedUntilNs = new long[PLACES][PLACES];
+  private final boolean[] rejecting = new boolean[PLACES];
   private final List<SimulatedLink> wires = new ArrayList<>();
   private long stormUntilNs;
 
@@ -43,6 +45,34 @@ final class SimulatedNetwork {
 
   boolean joins(int one, int other) {
     return carries(one, other) && carries(other, one);
+  }
+
+  /** Drops what is sent to a node's port. The links that the node itself dials still work. */
+  void blockCalls(int from, int to, long ns) {
+    if (from != to) {
+      callsBlockedUntilNs[from][to] = Math.max(callsBlockedUntilNs[from][to], events.nowNs() + ns);
+    }
+  }
+
+  long callsBlockedUntilNs(int from, int to) {
+    return callsBlockedUntilNs[from][to];
+  }
+
+  boolean carriesCall(int from, int to) {
+    return joins(from, to) && events.nowNs() >= callsBlockedUntilNs[from][to];
+  }
+
+  /** From now on a control call that cannot get to this place fails at once, as if it were dead. */
+  void rejectCallsTo(int place) {
+    rejecting[place] = true;
+  }
+
+  boolean rejects(int from, int to) {
+    return rejecting[to] && !carriesCall(from, to);
+  }
+
+  boolean isQuick() {
+    return !jittery && latencyNs < MICROSECONDS.toNanos(1000);
   }
 
   /** For a while, control traffic is often lost or very late. */

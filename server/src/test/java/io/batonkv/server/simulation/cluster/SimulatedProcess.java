@@ -1,6 +1,6 @@
 package io.batonkv.server.simulation.cluster;
 
-import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static io.batonkv.server.simulation.cluster.World.NODE_LEASE_NS;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import io.batonkv.protocol.map.ClusterMap;
@@ -37,10 +37,10 @@ import java.util.SplittableRandom;
 /** One start of a node. Closing it without a {@link #stop} is the death of its process. */
 final class SimulatedProcess {
   private static final long MAX_DATA = 256 << 10;
-  private static final long READ_LEASE_NS = LEASE_NS / 2;
 
   final List<SimulatedWorker> workers = new ArrayList<>();
   final List<SimulatedThread> threads = new ArrayList<>();
+  final List<SimulatedThread> diskThreads = new ArrayList<>();
   final Capacity capacity = new Capacity(MAX_DATA);
   final Region region;
   final ClusterClock clock;
@@ -72,7 +72,7 @@ final class SimulatedProcess {
                   random.nextLong(),
                   machine.clock.wallMs(),
                   Runnable::run));
-      directory.beginServing(Duration.ofNanos(READ_LEASE_NS));
+      directory.beginServing(Duration.ofNanos(NODE_LEASE_NS));
       startWorkers(workers);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -167,7 +167,7 @@ final class SimulatedProcess {
         World.addressOf(machine.place),
         "",
         workers.size(),
-        LEASE_NS,
+        NODE_LEASE_NS,
         incarnation,
         losses,
         Member.State.UP,
@@ -176,13 +176,14 @@ final class SimulatedProcess {
   }
 
   private void startWorkers(int count) throws IOException {
-    StoreSettings shared = new StoreSettings(count, capacity, READ_LEASE_NS, clock);
+    StoreSettings shared = new StoreSettings(count, capacity, NODE_LEASE_NS, clock);
     Scheduler scheduler = new Scheduler(ScheduleSettings.OFF);
     List<Worker> peers = new ArrayList<>();
     long syncNs = MICROSECONDS.toNanos(world.random.nextInt(4) == 0 ? 20_000 : 500);
     for (int i = 0; i < count; i++) {
       SimulatedThread thread = newThread();
       SimulatedThread diskThread = newThread();
+      diskThreads.add(diskThread);
       WorkerCounters counters = new WorkerCounters();
       Journal journal =
           directory.journal(
@@ -205,7 +206,8 @@ final class SimulatedProcess {
       thread.add(journal);
       thread.afterEachPass(() -> world.invariants.check(machine));
       workers.add(
-          new SimulatedWorker(thread, store, worker, scheduler.addWorker(thread.loop, thread)));
+          new SimulatedWorker(
+              thread, store, journal.log(), worker, scheduler.addWorker(thread.loop, thread)));
     }
   }
 }

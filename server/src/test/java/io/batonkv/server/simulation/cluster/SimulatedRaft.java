@@ -40,6 +40,9 @@ final class SimulatedRaft {
   private long term;
   private int leaderlessTicks;
 
+  /** Until then nothing that the present leader appends is committed. */
+  private long pinnedUntilNs;
+
   SimulatedRaft(World world, ClusterMap first) {
     this.world = world;
     random = world.random;
@@ -91,6 +94,26 @@ final class SimulatedRaft {
     }
   }
 
+  /** Returns whether a majority that the leader does not reach have promised. */
+  boolean pin(SimulatedRegister register, long version, Set<Long> asked, long ns) {
+    long promises =
+        voters.stream()
+            .filter(node -> hears(register, node))
+            .filter(node -> leader == null || !isLeading(leader) || !hears(leader, node))
+            .count();
+    boolean pinned =
+        register.isRunning()
+            && version == value.version()
+            && asked.equals(voters)
+            && promises > voters.size() / 2;
+    if (pinned) {
+      // The voters' clocks may be fast.
+      pinnedUntilNs = Math.max(pinnedUntilNs, world.events.nowNs() + (long) (ns / 1.04));
+      world.coverage.add(Coverage.Event.PINNED_LEASE);
+    }
+    return pinned;
+  }
+
   /** Adds or removes one voter on the way to those wanted. Returns whether it could. */
   boolean stepToward(SimulatedRegister register, Set<Long> wanted) {
     Set<Long> next = new TreeSet<>(voters);
@@ -126,14 +149,18 @@ final class SimulatedRaft {
   /** Returns whether the node won. */
   boolean elect(long node) {
     SimulatedRegister candidate = seatOf(node);
-    if (candidate == null || !voters.contains(node) || !hasMajority(candidate, voters)) {
+    if (candidate == null
+        || candidate.machine.isDiskHung()
+        || !voters.contains(node)
+        || !hasMajority(candidate, voters)) {
       return false;
     }
     // The new leader may have some of the last one's entries, and commits them before it is ready.
-    while (!uncommitted.isEmpty() && random.nextBoolean()) {
+    while (!uncommitted.isEmpty() && !isPinned() && random.nextBoolean()) {
       apply(uncommitted.remove());
     }
     uncommitted.clear();
+    pinnedUntilNs = 0;
     leader = candidate;
     leaderlessTicks = 0;
     candidate.lead(++term);
@@ -168,11 +195,22 @@ final class SimulatedRaft {
   }
 
   private void commit() {
-    while (!uncommitted.isEmpty() && isInCharge(leader, term)) {
+    while (!uncommitted.isEmpty()
+        && !isPinned()
+        && isInCharge(leader, term)
+        && !leader.machine.isDiskHung()) {
       Entry entry = uncommitted.remove();
       apply(entry);
       entry.done.accept(value);
     }
+  }
+
+  private boolean isPinned() {
+    return world.events.nowNs() < pinnedUntilNs;
+  }
+
+  private boolean isLeading(SimulatedRegister register) {
+    return register.isRunning() && register.leadingTerm() == term;
   }
 
   private void apply(Entry entry) {
@@ -202,7 +240,7 @@ final class SimulatedRaft {
     SimulatedRegister other = seatOf(node);
     return other != null
         && other.isRunning()
-        && world.network.joins(register.machine.place, other.machine.place);
+        && world.network.carriesCall(register.machine.place, other.machine.place);
   }
 
   private SimulatedRegister seatOf(long node) {

@@ -25,7 +25,7 @@ final class SimulatedRegister implements Register {
   }
 
   boolean isRunning() {
-    return !closed && !machine.isSilent();
+    return !closed && !machine.isSilent() && !machine.member().isWithdrawn();
   }
 
   void lead(long newTerm) {
@@ -71,6 +71,20 @@ final class SimulatedRegister implements Register {
         () ->
             world.raft.append(
                 this, claimed, expected, next, after -> later(() -> result.complete(after))));
+    return result;
+  }
+
+  @Override
+  public CompletableFuture<?> pin(long version, Set<Long> voters, long ns) {
+    CompletableFuture<Boolean> result = world.events.future();
+    later(
+        () -> {
+          if (world.raft.pin(this, version, voters, ns)) {
+            later(() -> result.complete(true));
+          } else {
+            result.completeExceptionally(new IOException("too few voters promised"));
+          }
+        });
     return result;
   }
 

@@ -2,6 +2,7 @@ package io.batonkv.server.simulation.cluster;
 
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.Log;
 import io.batonkv.server.replication.Replicator;
 import io.batonkv.server.serve.Worker;
 import io.batonkv.transport.link.Link;
@@ -11,15 +12,17 @@ import io.batonkv.transport.schedule.Window;
 final class SimulatedWorker {
   final SimulatedThread thread;
   final Store store;
+  final Log log;
   private final Worker worker;
   private final Window window;
 
   /** Null while the node is alone. */
   Replicator replicator;
 
-  SimulatedWorker(SimulatedThread thread, Store store, Worker worker, Window window) {
+  SimulatedWorker(SimulatedThread thread, Store store, Log log, Worker worker, Window window) {
     this.thread = thread;
     this.store = store;
+    this.log = log;
     this.worker = worker;
     this.window = window;
   }

@@ -13,8 +13,10 @@ import java.util.function.Consumer;
 final class World {
   static final int MACHINES = 5;
 
-  /** A node's. A client's is half of it. */
+  /** Two of a node's leases: the time-out of a call, and the measure of most faults. */
   static final long LEASE_NS = MILLISECONDS.toNanos(400);
+
+  static final long NODE_LEASE_NS = LEASE_NS / 2;
 
   static final long CLUSTER = 77;
 
