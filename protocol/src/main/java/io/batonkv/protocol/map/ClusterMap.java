@@ -26,6 +26,7 @@ public record ClusterMap(
     List<Member> members,
     List<Placement> shards) {
   public static final int MAX_MEMBERS = 256;
+  public static final int MAX_REPLICAS = 7;
 
   /** The version, and every shard's epoch, for as long as the founder is alone. */
   public static final long FIRST_VERSION = 1;
@@ -66,6 +67,11 @@ public record ClusterMap(
   /** Most of the copies that a shard has when it is spread over so many nodes. */
   public static int majority(int replicas, long nodes) {
     return (int) Math.min(replicas, nodes) / 2 + 1;
+  }
+
+  public ClusterMap withReplicas(int replicas) {
+    return new ClusterMap(
+        id, version, generation, versionFloor, replicas, minInSync, members, shards);
   }
 
   public @Nullable Member member(long id) {

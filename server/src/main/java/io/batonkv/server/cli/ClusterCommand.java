@@ -5,6 +5,7 @@ import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.server.cluster.NodeIdentity;
+import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.config.Json;
 import io.batonkv.server.config.LinkFlags;
@@ -31,10 +32,11 @@ import picocli.CommandLine.Spec;
 
 @Command(
     name = "cluster",
-    description = "Look at a cluster, or change its members.",
+    description = "Look at a cluster, or change its members or its number of copies.",
     subcommands = {
       ClusterCommand.Status.class,
       ClusterCommand.Remove.class,
+      ClusterCommand.Replicas.class,
       ClusterCommand.Recover.class
     })
 final class ClusterCommand {
@@ -180,6 +182,33 @@ final class ClusterCommand {
     private static InetSocketAddress resolve(String address) {
       InetSocketAddress named = NodeAddresses.parse(address).get(0);
       return new InetSocketAddress(named.getHostString(), named.getPort());
+    }
+  }
+
+  @Command(
+      name = "replicas",
+      description = "Change how many copies each shard has, and wait until all have that many.")
+  @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
+  static final class Replicas extends AdminCommand {
+    @Spec private CommandSpec spec;
+
+    @Parameters(
+        paramLabel = "N",
+        description =
+            "From 1 to " + ClusterMap.MAX_REPLICAS + ". No node has two copies of a shard.")
+    private String count;
+
+    @Override
+    List<String> run(AdminClient admin) throws IOException {
+      int replicas = (int) Counts.parse(count, 1, ClusterMap.MAX_REPLICAS);
+      admin.setReplicas(
+          replicas,
+          shards -> spec.commandLine().getErr().println(shards + " shards left to change"));
+      ClusterStatus after = admin.status();
+      long copies = Math.min(replicas, after.map().members().size());
+      return List.of(
+          "--replicas is %d: each shard is on %d of the nodes, and a write needs %d"
+              .formatted(replicas, copies, after.minInSync()));
     }
   }
 

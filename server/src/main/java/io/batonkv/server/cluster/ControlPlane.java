@@ -132,6 +132,10 @@ public final class ControlPlane {
           boolean force = body.get() != 0;
           yield asLeader(leader -> leader.remove(node, force), 0);
         }
+        case REPLICAS -> {
+          int replicas = body.getInt();
+          yield asLeader(leader -> leader.setReplicas(replicas), 0);
+        }
         case RAFT, PROBE, CLOCK ->
             throw new IllegalArgumentException(topic + " is answered elsewhere");
       };

@@ -31,7 +31,9 @@ public enum ControlTopic {
    */
   CLOCK,
   /** A {@link PeerReport}, which gets one. */
-  REPORT;
+  REPORT,
+  /** The number of copies that each shard is to have, in 4 bytes. Gets a {@link ControlReply}. */
+  REPLICAS;
 
   private static final ControlTopic[] ALL = values();
 

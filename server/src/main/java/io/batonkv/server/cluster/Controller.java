@@ -119,6 +119,14 @@ final class Controller {
         });
   }
 
+  CompletableFuture<ControlReply> setReplicas(int replicas) {
+    return whenConfirmed(
+        current -> {
+          String problem = planner.setReplicas(current, replicas);
+          return answer(problem.isEmpty(), problem, current);
+        });
+  }
+
   void tick() {
     detector.tick();
     if (++ticks % TICKS_PER_PLAN == 0) {

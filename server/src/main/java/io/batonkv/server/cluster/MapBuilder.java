@@ -69,14 +69,12 @@ final class MapBuilder {
   final Map<Long, Member> members = new LinkedHashMap<>();
   final List<Shard> shards = new ArrayList<>();
 
-  int replicas;
-
   /** The highest version that a node has reported. */
   long lastVersion;
 
   MapBuilder(ClusterMap base) {
     this.base = base;
-    replicas = base.replicas();
+
     base.members().forEach(this::put);
     for (Placement placement : base.shards()) {
       Shard shard = new Shard();
@@ -113,7 +111,6 @@ final class MapBuilder {
     ClusterMap next = build(base.version() + 1, base.generation());
     return next.members().equals(base.members())
             && next.shards().equals(base.shards())
-            && next.replicas() == base.replicas()
             && next.versionFloor() == base.versionFloor()
         ? base
         : next;
@@ -145,7 +142,7 @@ final class MapBuilder {
         generation,
         VersionFloor.after(
             base, generation, lastVersion, shards.stream().anyMatch(shard -> shard.appointed)),
-        replicas,
+        base.replicas(),
         base.minInSync(),
         List.copyOf(members.values()),
         placements);

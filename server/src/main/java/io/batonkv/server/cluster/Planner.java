@@ -16,6 +16,9 @@ final class Planner {
   /** By node: whether the removal may lose data. */
   private final Map<Long, Boolean> removals = new HashMap<>();
 
+  /** What an operator has asked for, until the next plan. Otherwise zero. */
+  private int askedReplicas;
+
   /** No member has been removed since this version. Zero until the first plan. */
   private long lastRemoval;
 
@@ -45,9 +48,32 @@ final class Planner {
     return "";
   }
 
+  /** Returns why not, or an empty string. */
+  String setReplicas(ClusterMap map, int replicas) {
+    if (replicas < 1 || replicas > ClusterMap.MAX_REPLICAS) {
+      return "a shard has from 1 to " + ClusterMap.MAX_REPLICAS + " copies";
+    } else if (replicas < map.minInSync()) {
+      return "the cluster was founded with --min-in-sync "
+          + map.minInSync()
+          + ", so it would take no writes";
+    }
+    askedReplicas = replicas;
+    return "";
+  }
+
+  /**
+   * The map that asks for another number of copies. Later plans add or drop them, one at a time.
+   */
+  static ClusterMap withReplicas(ClusterMap map, int replicas) {
+    MapBuilder next = new MapBuilder(map.withReplicas(replicas));
+    ShardRoles.lowerMinInSync(next);
+    return next.build(map.version() + 1, map.generation());
+  }
+
   /** Whether {@link #plan} has anything to do that the map alone does not show. Cheap. */
   boolean hasNews(ClusterMap map, long nowNs) {
     return !removals.isEmpty()
+        || askedReplicas != 0
         || map.members().stream().anyMatch(m -> m.isAlive() && detector.hasFailed(m, nowNs))
         || detector.recent(nowNs).stream().anyMatch(heartbeat -> asksForChange(map, heartbeat));
   }
@@ -58,6 +84,11 @@ final class Planner {
    */
   ClusterMap plan(ClusterMap map, Set<Long> voters, long nowNs) {
     lastRemoval = lastRemoval == 0 ? map.version() : lastRemoval;
+    int replicas = askedReplicas;
+    askedReplicas = 0;
+    if (replicas != 0 && replicas != map.replicas()) {
+      return withReplicas(map, replicas);
+    }
     MapBuilder next = new MapBuilder(map);
     List<Heartbeat> heartbeats = detector.recent(nowNs);
     next.lastVersion = heartbeats.stream().mapToLong(Heartbeat::lastVersion).max().orElse(0);

@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.server.cluster.ClusterHealth;
 import io.batonkv.server.cluster.ControlClient;
 import io.batonkv.server.cluster.ControlReply;
@@ -51,7 +52,8 @@ public final class AdminClient implements AutoCloseable {
   private static final long ELECTION_NS = SECONDS.toNanos(3);
 
   /**
-   * A drain fails when the map has not changed for this long, or the time-out if that is longer.
+   * A drain or a change of copies fails when the map has not changed for this long, or the time-out
+   * if that is longer.
    */
   private static final Duration STALL = Duration.ofMinutes(2);
 
@@ -152,13 +154,10 @@ public final class AdminClient implements AutoCloseable {
   /** {@code progress} is told how many copies the node has left, whenever that changes. */
   public void remove(long id, boolean force, LongConsumer progress) throws IOException {
     byte[] request = ControlTopic.REMOVE.begin(9).putLong(id).put((byte) (force ? 1 : 0)).array();
-    long stallNs = Math.max(STALL.toNanos(), timeout.toNanos());
-    long changedAtNs = System.nanoTime();
-    long version = 0;
-    long copies = -1;
+    Progress drain = new Progress("the drain has stalled with %d copies left", progress);
     for (boolean accepted = false; ; sleep()) {
       // Asked again each time, since a new leader may not have heard of it.
-      ControlReply answer = ask(request, accepted ? stallNs : timeout.toNanos());
+      ControlReply answer = ask(request, accepted ? stallNs() : timeout.toNanos());
       ClusterMap seen = answer.confirmed() ? answer.map() : null;
       if (seen == null) {
         throw new IOException("no leader answers; most voters may be down");
@@ -168,19 +167,34 @@ public final class AdminClient implements AutoCloseable {
         throw new IOException("cannot remove node " + Member.nameOf(id) + ": " + answer.problem());
       }
       accepted = true;
-      long left = seen.shards().stream().filter(shard -> shard.stateOf(id) != null).count();
-      if (left != copies) {
-        copies = left;
-        progress.accept(left);
+      drain.note(seen, seen.shards().stream().filter(shard -> shard.stateOf(id) != null).count());
+    }
+  }
+
+  /**
+   * Returns once each shard has so many copies, or one on every node that is up. {@code progress}
+   * is told how many shards do not, whenever that changes.
+   */
+  public void setReplicas(int replicas, LongConsumer progress) throws IOException {
+    byte[] request = ControlTopic.REPLICAS.begin(Integer.BYTES).putInt(replicas).array();
+    Progress change = new Progress("the change has stalled with %d shards left", progress);
+    for (boolean begun = false; ; sleep()) {
+      ControlReply answer =
+          begun ? ask(ControlTopic.STATUS.request(), stallNs()) : ask(request, timeout.toNanos());
+      ClusterMap seen = answer.confirmed() ? answer.map() : null;
+      if (seen == null) {
+        throw new IOException("no leader answers; most voters may be down");
+      } else if (!begun && !answer.granted()) {
+        throw new IOException("cannot set --replicas to " + replicas + ": " + answer.problem());
+      } else if (begun && seen.replicas() != replicas) {
+        throw new IOException("--replicas has meanwhile been set to " + seen.replicas());
       }
-      if (seen.version() != version) {
-        version = seen.version();
-        changedAtNs = System.nanoTime();
-      } else if (System.nanoTime() - changedAtNs > stallNs) {
-        throw new IOException(
-            "the drain has stalled with %d copies left, and goes on when it can; check that the other nodes are up and have room"
-                .formatted(left));
+      begun = seen.replicas() == replicas;
+      long left = shardsWithout(replicas, seen);
+      if (begun && left == 0) {
+        return;
       }
+      change.note(seen, left);
     }
   }
 
@@ -188,6 +202,20 @@ public final class AdminClient implements AutoCloseable {
   public void close() {
     thread.close();
     dialer.close();
+  }
+
+  private static long shardsWithout(int replicas, ClusterMap map) {
+    long wanted = Math.min(replicas, map.members().stream().filter(Member::isWilling).count());
+    return map.shards().stream()
+        .filter(
+            shard ->
+                shard.copies().size() > replicas
+                    || shard.nodes(ShardCopy.State.IN_SYNC).size() < wanted)
+        .count();
+  }
+
+  private long stallNs() {
+    return Math.max(STALL.toNanos(), timeout.toNanos());
   }
 
   /** Returns the leader's answer, or after so long without one, another member's. */
@@ -310,6 +338,36 @@ public final class AdminClient implements AutoCloseable {
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("interrupted while waiting for the cluster");
+    }
+  }
+
+  /** Follows work that the cluster does over many maps. */
+  private final class Progress {
+    private final String stalled;
+    private final LongConsumer listener;
+    private long left = -1;
+    private long version;
+    private long changedAtNs;
+
+    /** {@code stalled} is a format that takes how much is left. */
+    Progress(String stalled, LongConsumer listener) {
+      this.stalled = stalled;
+      this.listener = listener;
+    }
+
+    void note(ClusterMap seen, long leftNow) throws IOException {
+      if (leftNow != left) {
+        left = leftNow;
+        listener.accept(left);
+      }
+      if (seen.version() != version) {
+        version = seen.version();
+        changedAtNs = System.nanoTime();
+      } else if (System.nanoTime() - changedAtNs > stallNs()) {
+        throw new IOException(
+            stalled.formatted(left)
+                + ", and goes on when it can; check that the other nodes are up and have room");
+      }
     }
   }
 }

@@ -1,5 +1,7 @@
 package io.batonkv.server.serve;
 
+import static io.batonkv.protocol.map.ClusterMap.MAX_REPLICAS;
+
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.protocol.region.Bucket;
@@ -44,7 +46,7 @@ public final class Settings {
   private static final long MAX_SIZE = RegionLayout.MAX_BYTES;
   private static final int CORES = Runtime.getRuntime().availableProcessors();
   private static final int MAX_WORKERS = 64;
-  private static final int MAX_REPLICAS = 7;
+
   private static final SettingType<InetAddress> ADDRESS =
       SettingType.any("ADDRESS", Settings::address);
   private static final SettingType<Path> DIRECTORY = SettingType.any("DIR", UserFiles::directory);
@@ -169,7 +171,7 @@ public final class Settings {
                   "replicas",
                   SettingType.count(1, MAX_REPLICAS),
                   "3",
-                  "The most copies of each shard.")
+                  "The most copies of each shard. baton cluster replicas changes it on a running cluster.")
               .fixedByFounder());
   public static final Setting<Integer> MIN_IN_SYNC =
       add(

@@ -58,6 +58,22 @@ final class BalancerTest {
     assertEven(cluster.map(), 4);
   }
 
+  @Test
+  void theNumberOfCopiesGoesUpAndDownAndStaysEven() {
+    Rehearsal cluster = new Rehearsal(3);
+    cluster.add(4);
+    int before = 3;
+    for (int replicas : List.of(5, 2, 3, 1)) {
+      int made = cluster.setReplicas(replicas);
+      assertEven(cluster.map(), 5);
+      assertTrue(
+          made <= Shards.COUNT * (Math.max(0, replicas - before) + TOLERANCE),
+          made + " copies were made");
+      assertEquals("", ClusterHealth.problemOf(cluster.map()));
+      before = replicas;
+    }
+  }
+
   private static void assertFewMoreThan(int least, int made) {
     assertTrue(
         made <= least * (1 + TOLERANCE) + SPARE_COPIES,

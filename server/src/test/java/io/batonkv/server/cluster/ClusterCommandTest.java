@@ -105,7 +105,7 @@ final class ClusterCommandTest {
         map.members().stream()
             .map(
                 member ->
-                    "\\{'id':'%s','address':'%s','state':'up','voter':true,'leader':(true|false),'primaries':\\d+,'copies':256}"
+                    "\\{'id':'%s','address':'%s','zone':null,'state':'up','voter':true,'leader':(true|false),'primaries':\\d+,'copies':256}"
                         .formatted(Member.nameOf(member.id()), member.address()))
             .toList();
     String expected =
@@ -117,6 +117,23 @@ final class ClusterCommandTest {
   @Test
   void removeNamesTheMembersWhenGivenAStranger() throws Exception {
     cluster("remove", "123456789abc").assertFails(2, addressOf(1));
+  }
+
+  @Test
+  void theNumberOfCopiesGoesDownAndUpWithEveryKeyKept() throws Exception {
+    try (AdminClient admin = admin()) {
+      admin.setReplicas(1, shards -> {});
+      assertEquals(1, awaitHealthy(3).minInSync());
+      String why =
+          assertThrows(IOException.class, () -> admin.setReplicas(8, shards -> {})).getMessage();
+      assertEquals("cannot set --replicas to 8: a shard has from 1 to 7 copies", why);
+    }
+    assertEquals(
+        "--replicas is 3: each shard is on 3 of the nodes, and a write needs 2\n",
+        cluster("replicas", "3").assertExits(0).out());
+    try (BatonClient client = connect()) {
+      Clusters.verifyStock(client, STOCK);
+    }
   }
 
   @Test

@@ -77,7 +77,8 @@ final class Rehearsal {
   }
 
   int setReplicas(int replicas) {
-    return settleAfter(next -> next.replicas = replicas);
+    map = Planner.withReplicas(map, replicas);
+    return settleAfter(next -> {});
   }
 
   int remove(long node) {

@@ -30,6 +30,14 @@ final class Operator {
     }
   }
 
+  /** The leader refuses a number below a fixed {@code --min-in-sync}. */
+  void changeReplicas() {
+    int replicas = world.random.nextInt(1, World.MACHINES + 1);
+    ask(
+        ControlTopic.finish(ControlTopic.REPLICAS.begin(Integer.BYTES).putInt(replicas)),
+        answer -> world.events.trace(() -> replicas + " replicas: " + answer.granted()));
+  }
+
   void replaceDisk(Machine machine) {
     if (world.raft == null || machine.identity == null) {
       return;
