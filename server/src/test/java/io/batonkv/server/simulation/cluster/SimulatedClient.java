@@ -57,6 +57,11 @@ final class SimulatedClient {
     thread.execute(() -> submit(key, operation, then));
   }
 
+  /** For a call of the test's own making, which no history records. */
+  void submit(Call call) {
+    thread.execute(() -> session.submit(call));
+  }
+
   /** Gives way to a new process, which has other writers and no map. */
   void restart() {
     thread.execute(

@@ -19,7 +19,7 @@ final class SimulatedKey {
   final int shard;
   final SimulatedHistory history = new SimulatedHistory();
 
-  private SimulatedKey(String name) {
+  SimulatedKey(String name) {
     bytes = name.getBytes(UTF_8);
     shard = Shards.of(Hash.ofKey(buffer(), 0, bytes.length));
   }
