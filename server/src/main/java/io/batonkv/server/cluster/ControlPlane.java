@@ -2,6 +2,7 @@ package io.batonkv.server.cluster;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.server.probe.Probe;
 import io.batonkv.server.raft.Register;
 import io.batonkv.server.replication.ShardReport;
 import io.batonkv.transport.link.Timer;
@@ -12,12 +13,16 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One node's part in the control plane: its agent, its watch on its peers, and a controller
  * whenever Ratis has it lead.
  */
 public final class ControlPlane {
+  private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
+
   static final int TICKS_PER_LEASE = 20;
 
   private static final int TICKS_PER_ROUND = TICKS_PER_LEASE / PeerWatch.ROUNDS_PER_LEASE;
@@ -210,6 +215,11 @@ public final class ControlPlane {
             : roundsOutdone >= ROUNDS_UNTIL_GIVING_WAY ? peers.betterConnectedVoter() : Member.NONE;
     if (successor != Member.NONE && !handingOver) {
       handingOver = true;
+      if (!leaving) {
+        Probe.LEADER_GAVE_WAY.hit();
+        LOG.info(
+            "node {} reaches more members, so it is to lead the voters", Member.nameOf(successor));
+      }
       context.whenDone(
           context.register().handOver(successor).thenApply(none -> true),
           done -> handingOver = false);

@@ -3,6 +3,7 @@ package io.batonkv.server.cluster;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.server.probe.Probe;
 import io.batonkv.server.raft.Register;
 import io.batonkv.server.time.ClockVote;
 import io.batonkv.server.time.ClusterTime;
@@ -91,6 +92,8 @@ final class Controller {
           boolean heeded = node == context.self() || !detector.isShunned(current, node);
           if (heeded) {
             detector.onHeartbeat(heartbeat, nowNs);
+          } else {
+            Probe.MEMBER_SHUNNED.hit();
           }
           boolean granted =
               heeded

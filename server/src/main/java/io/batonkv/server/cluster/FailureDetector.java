@@ -4,6 +4,7 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.server.probe.Probe;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -98,10 +99,15 @@ final class FailureDetector {
     double patienceNs = LEASES_OF_PATIENCE * member.leaseNs();
     boolean restarted =
         node.latest != null && node.latest.self().incarnation() != member.incarnation();
-    return restarted
-        || peers.isRefusing(member.id())
-        || peers.silenceNs(member.id()) >= patienceNs
-        || (unleasedNs >= patienceNs && node.silentTicks >= MIN_SILENT_TICKS);
+    if (restarted || peers.isRefusing(member.id())) {
+      Probe.DEATH_SEEN.hit();
+      return true;
+    } else if (peers.silenceNs(member.id()) >= patienceNs
+        || (unleasedNs >= patienceNs && node.silentTicks >= MIN_SILENT_TICKS)) {
+      Probe.SILENCE_OUTWAITED.hit();
+      return true;
+    }
+    return false;
   }
 
   /**

@@ -20,6 +20,18 @@ public enum Probe {
   /** A new node takes the address of a dead member, whose disk was lost. */
   MEMBER_REPLACED,
 
+  /** A member is marked down as soon as its lease has ended, since it is gone or has restarted. */
+  DEATH_SEEN,
+
+  /** A member is marked down after a long silence. */
+  SILENCE_OUTWAITED,
+
+  /** A member that is stalled, or that most voters cannot call, is refused a lease. */
+  MEMBER_SHUNNED,
+
+  /** A leader hands over to a voter that reaches more members. */
+  LEADER_GAVE_WAY,
+
 // Time and placement.
 
 ;
