@@ -82,8 +82,8 @@ public final class ControlPlane {
   }
 
   /**
-   * Whether every message to and from this node's Ratis is to be dropped, so that it counts for
-   * nothing there. A leader whose disk hangs cannot even step down. Any thread may ask.
+   * Whether every message to and from this node's Ratis is to be dropped, because its directory may
+   * be an older copy. Any thread may ask.
    */
   public boolean isWithdrawn() {
     return withdrawn;
@@ -172,10 +172,14 @@ public final class ControlPlane {
       peers.callAll(agent.hasLease());
       boolean outdone = controller != null && peers.betterConnectedVoter() != Member.NONE;
       roundsOutdone = outdone ? roundsOutdone + 1 : 0;
+      if (peers.shouldReplace(context.register().leader())) {
+        Probe.LEADER_DEPOSED.hit();
+        context.register().campaign();
+      }
     }
     followCondition();
     followRatis();
-    if (controller != null && !withdrawn) {
+    if (controller != null) {
       controller.tick();
       giveWayIfDue();
     }
@@ -184,14 +188,8 @@ public final class ControlPlane {
 
   private void followCondition() {
     peers.checkDirectory(agent.hasMetLeader());
-    PeerReport.Condition condition = peers.condition();
-    withdrawn =
-        switch (condition) {
-          case UNCHECKED -> true;
-          case WELL -> false;
-          case STALLED -> peers.canVotersDoWithoutSelf();
-        };
-    if (condition != PeerReport.Condition.UNCHECKED) {
+    withdrawn = peers.condition() == PeerReport.Condition.UNCHECKED;
+    if (!withdrawn) {
       agent.enter();
     }
   }

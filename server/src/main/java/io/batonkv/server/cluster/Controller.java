@@ -69,6 +69,7 @@ final class Controller {
   private Set<Long> nextVoters = Set.of();
 
   private long ticks;
+  private long confirmedAtTick;
 
   /** {@code onMap} hears of each map that is committed. */
   Controller(long term, ControlContext context, PeerWatch peers, Consumer<ClusterMap> onMap) {
@@ -87,7 +88,7 @@ final class Controller {
     return whenConfirmed(
         current -> {
           long nowNs = context.loop().nowNs();
-          // A leader that is unfit gives way instead. It may be unable to commit its own failure.
+          // A leader that is unfit is deposed first. It may be unable to commit its own failure.
           long node = heartbeat.self().id();
           boolean heeded = node == context.self() || !detector.isShunned(current, node);
           if (heeded) {
@@ -134,6 +135,9 @@ final class Controller {
     detector.tick();
     if (++ticks % TICKS_PER_PLAN == 0) {
       needsPlan = true;
+    }
+    if (ticks - confirmedAtTick > ControlPlane.TICKS_PER_LEASE) {
+      detector.excuseAll(context.loop().nowNs());
     }
     if (map == null) {
       confirm();
@@ -201,6 +205,7 @@ final class Controller {
           if (value == null) {
             fail(batch);
           } else {
+            confirmedAtTick = ticks;
             ClusterMap current = adopt(value);
             batch.forEach(request -> request.answer.complete(request.action.apply(current)));
             propose();

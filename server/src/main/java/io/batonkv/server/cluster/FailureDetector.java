@@ -30,7 +30,7 @@ final class FailureDetector {
   private static final double LEASES_OF_PATIENCE = 3.5;
 
   /** Early enough that the last lease of a member that nobody can call ends with that patience. */
-  private static final double LEASES_UNTIL_UNREACHABLE = 2.5;
+  static final double LEASES_UNTIL_UNREACHABLE = 2.5;
 
   /** Silence counts only if the leader was itself running for about half of it. */
   private static final int MIN_SILENT_TICKS = 2 * ControlPlane.TICKS_PER_LEASE;
@@ -54,17 +54,23 @@ final class FailureDetector {
     @Nullable Heartbeat latest;
   }
 
-  private final long termStartNs;
+  private long startNs;
   private final Witnesses peers;
   private final Map<Long, Node> nodes = new LinkedHashMap<>();
 
-  FailureDetector(long termStartNs, Witnesses peers) {
+  FailureDetector(long startNs, Witnesses peers) {
     this.peers = peers;
-    this.termStartNs = termStartNs;
+    this.startNs = startNs;
   }
 
   void tick() {
     nodes.values().forEach(node -> node.silentTicks = Math.min(node.silentTicks + 1, 1 << 20));
+  }
+
+  /** While the leader can give no lease, it is no member's fault that it has none. */
+  void excuseAll(long nowNs) {
+    startNs = nowNs;
+    nodes.keySet().forEach(id -> onLeased(id, nowNs));
   }
 
   void onHeartbeat(Heartbeat heartbeat, long nowNs) {
@@ -166,7 +172,7 @@ final class FailureDetector {
         id,
         key -> {
           Node node = new Node();
-          node.leasedAtNs = termStartNs;
+          node.leasedAtNs = startNs;
           return node;
         });
   }

@@ -103,8 +103,11 @@ public record NodeContext(
     return callTimeout(lease);
   }
 
-  /** Short enough that a dead leader's shards serve again within three leases. */
+  /**
+   * Long, so that a busy host neither begins elections nor fails to finish them. A leader that has
+   * failed is found sooner: see {@link ControlPlane}.
+   */
   Duration minElectionTimeout() {
-    return lease.multipliedBy(3).dividedBy(5);
+    return lease.multipliedBy(3);
   }
 }

@@ -10,6 +10,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -39,7 +40,7 @@ final class PeerWatch implements FailureDetector.Witnesses {
     long answeredInRound;
     long refusedInRound;
 
-    /** For so many rounds in a row the call has failed within its round. */
+    /** For so many rounds in a row the call has failed at once. */
     int refusals;
 
     /** Some call has been answered, or has failed. */
@@ -143,7 +144,7 @@ final class PeerWatch implements FailureDetector.Witnesses {
 
   @Override
   public boolean isStalled(long node) {
-    return (node == self.id() ? condition() : conditionOf(node)) == Condition.STALLED;
+    return conditionOf(node) == Condition.STALLED;
   }
 
   @Override
@@ -159,18 +160,35 @@ final class PeerWatch implements FailureDetector.Witnesses {
     return sorted.length == 0 ? 0 : sorted[(sorted.length - 1) / 2];
   }
 
-  /** Whether the other voters that are well are a majority by themselves. */
-  boolean canVotersDoWithoutSelf() {
+  /**
+   * Whether this node should start an election, since most voters find the leader dead, out of
+   * reach or stalled. Of the voters that could elect another, only the lowest does.
+   */
+  boolean shouldReplace(long leader) {
+    Member member = map.get().member(leader);
+    if (member == null || leader == self.id()) {
+      return false;
+    }
+    long silenceNs = silenceNs(leader);
+    if (!isStalled(leader)
+        && !(isRefusing(leader) && silenceNs > 0)
+        && silenceNs < FailureDetector.LEASES_UNTIL_UNREACHABLE * member.leaseNs()) {
+      return false;
+    }
     Set<Long> voters = VoterPlanner.of(map.get());
-    return voters.stream().filter(id -> conditionOf(id) == Condition.WELL).count()
-        > voters.size() / 2;
+    List<Long> well =
+        voters.stream()
+            .filter(id -> id != leader && conditionOf(id) == Condition.WELL)
+            .sorted()
+            .toList();
+    return well.size() > voters.size() / 2 && well.get(0) == self.id();
   }
 
   /** A voter that has fewer broken links than this node, or {@link Member#NONE}. */
   long betterConnectedVoter() {
     int own = brokenLinks();
     return map.get().members().stream()
-        .filter(member -> own > 0 && member.voter() && member.isWilling())
+        .filter(member -> member.id() != self.id() && member.voter() && member.isWilling())
         .filter(member -> conditionOf(member.id()) == Condition.WELL)
         .map(member -> heard.get(member.id()).report)
         .filter(report -> report.brokenLinks() < own)
@@ -186,6 +204,7 @@ final class PeerWatch implements FailureDetector.Witnesses {
 
   private void call(long node) {
     long madeInRound = round;
+    long madeAtNs = context.loop().nowNs();
     Calls to = calls.computeIfAbsent(node, key -> new Calls());
     if (to.answeredInRound == 0) {
       to.answeredInRound = round;
@@ -198,7 +217,8 @@ final class PeerWatch implements FailureDetector.Witnesses {
         bytes -> onReply(to, bytes),
         failure -> {
           to.concluded = true;
-          if (madeInRound == round) {
+          // A round may be long on a busy host, and a time-out is no refusal.
+          if (madeInRound == round && context.loop().nowNs() - madeAtNs < roundNs) {
             to.refusedInRound = round;
             to.refusals++;
           }
@@ -233,7 +253,7 @@ final class PeerWatch implements FailureDetector.Witnesses {
   private PeerReport reportFor(long node) {
     Map<Long, Long> silencesNs = new HashMap<>();
     for (long other : calls.keySet()) {
-      if (isBroken(ownSilenceNs(other))) {
+      if (isBroken(ownSilenceNs(other)) || isRefusing(other)) {
         silencesNs.put(other, ownSilenceNs(other));
       }
     }
@@ -264,7 +284,7 @@ final class PeerWatch implements FailureDetector.Witnesses {
 
   private @Nullable Condition conditionOf(long node) {
     PeerReport report = recentReportOf(node);
-    return report == null ? null : report.condition();
+    return node == self.id() ? condition() : report == null ? null : report.condition();
   }
 
   private @Nullable PeerReport recentReportOf(long node) {

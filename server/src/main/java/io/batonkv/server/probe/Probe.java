@@ -32,6 +32,9 @@ public enum Probe {
   /** A leader hands over to a voter that reaches more members. */
   LEADER_GAVE_WAY,
 
+  /** A voter starts an election, since most voters find that the leader has failed. */
+  LEADER_DEPOSED,
+
 // Time and placement.
 
 ;

@@ -90,6 +90,14 @@ final class RaftLifecycle {
     return pin.ask(transport, version, voters, ns);
   }
 
+  void campaign() {
+    RatisServer running = server();
+    if (running != null) {
+      long term = running.term();
+      var unused = inbound.offer(() -> running.campaignAfter(term));
+    }
+  }
+
   CompletableFuture<byte[]> handle(byte[] request) {
     RaftEnvelope.Kind kind;
     try {

@@ -19,14 +19,16 @@ final class RatisOptions {
   private final RaftProperties properties = new RaftProperties();
   private final TimeDuration minTimeout;
   private final TimeDuration maxTimeout;
+  private final long shortMs;
 
   RatisOptions(Settings settings, Path storage) {
     long minMs = settings.minElectionTimeout().toMillis();
+    shortMs = settings.shortWait().toMillis();
     minTimeout = millis(minMs);
     maxTimeout = millis(minMs * 5 / 3);
     RaftConfigKeys.Rpc.setType(properties, new RatisRpc.Type());
     RaftServerConfigKeys.setStorageDir(properties, List.of(storage.toFile()));
-    setTimes(minMs);
+    setTimes();
     setStorage();
     RaftServerConfigKeys.ThreadPool.setProxySize(properties, 1);
     RaftServerConfigKeys.ThreadPool.setClientSize(properties, 1);
@@ -40,10 +42,9 @@ final class RatisOptions {
 
   /** A sole voter has nobody to wait for. Ratis reads this anew for each timeout. */
   void campaignAtOnce(boolean atOnce) {
-    RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMin(
-        properties, atOnce ? millis(5) : minTimeout);
+    RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMin(properties, millis(atOnce ? 5 : shortMs));
     RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMax(
-        properties, atOnce ? millis(5) : maxTimeout);
+        properties, millis(atOnce ? 5 : shortMs * 5 / 3));
   }
 
   /**
@@ -55,11 +56,11 @@ final class RatisOptions {
     RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(properties, TimeDuration.ZERO);
   }
 
-  private void setTimes(long minMs) {
+  private void setTimes() {
     RaftServerConfigKeys.Rpc.setTimeoutMin(properties, minTimeout);
     RaftServerConfigKeys.Rpc.setTimeoutMax(properties, maxTimeout);
     // Between calls to a peer that is down. It must hear from the leader before it would campaign.
-    RaftServerConfigKeys.Rpc.setSleepTime(properties, millis(minMs / 3));
+    RaftServerConfigKeys.Rpc.setSleepTime(properties, millis(Math.max(1, shortMs / 3)));
     RaftServerConfigKeys.setStagingTimeout(properties, maxTimeout.add(millis(3000)));
     RaftServerConfigKeys.LeaderElection.setPreVote(properties, true);
     RaftServerConfigKeys.LeaderElection.setLeaderStepDownWaitTime(properties, NEVER);

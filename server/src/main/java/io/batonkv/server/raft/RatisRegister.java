@@ -4,6 +4,8 @@ import io.batonkv.server.log.DamagedFileException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -47,6 +49,13 @@ public final class RatisRegister implements Register {
                 + minElectionTimeout.toMillis()
                 + " ms is below the least, 10 ms");
       }
+    }
+
+    /**
+     * The measure of the waits that depose no leader, such as that for a start's first election.
+     */
+    Duration shortWait() {
+      return Collections.min(List.of(minElectionTimeout, longestPin.dividedBy(2)));
     }
   }
 
@@ -159,6 +168,11 @@ public final class RatisRegister implements Register {
   @Override
   public CompletableFuture<?> handOver(long node) {
     return asLeader(leadingTerm(), server -> server.requests().handOver(node));
+  }
+
+  @Override
+  public void campaign() {
+    lifecycle.campaign();
   }
 
   @Override

@@ -116,7 +116,7 @@ final class RatisRpc implements RaftServerRpc {
       return reply;
     } catch (IOException e) {
       // Ratis retries a snapshot with no pause.
-      LockSupport.parkNanos(settings.minElectionTimeout().toNanos() / 3);
+      LockSupport.parkNanos(settings.shortWait().toNanos() / 3);
       throw e;
     }
   }

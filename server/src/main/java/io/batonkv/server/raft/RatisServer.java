@@ -3,6 +3,7 @@ package io.batonkv.server.raft;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.raft.RatisRegister.Settings;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -12,6 +13,8 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
 import org.apache.ratis.proto.RaftProtos.InstallSnapshotRequestProto;
+import org.apache.ratis.proto.RaftProtos.LogEntryProto;
+import org.apache.ratis.proto.RaftProtos.RaftGroupIdProto;
 import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
 import org.apache.ratis.proto.RaftProtos.RequestVoteReplyProto;
 import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
@@ -135,20 +138,48 @@ final class RatisServer {
   }
 
   /**
-   * The term of the log's last entry, if this node does not lead and has applied its whole log, to
-   * this version and these voters. Otherwise {@link Register#NONE}.
+   * The term of the log's last entry, if this node does not lead, and its log has these voters and
+   * no later version than this. Otherwise {@link Register#NONE}.
    */
-  long settledTerm(long version, Set<Long> voters) {
-    // The end of the log is read last, so that it vouches for all that is read before it.
-    TermIndex applied = machine.getLastAppliedTermIndex();
+  long termIfNoLaterThan(long version, Set<Long> voters) throws IOException {
+    RaftLog log = division.getRaftLog();
+    TermIndex last = log.getLastEntryTermIndex();
+    long applied = machine.appliedIndex();
     Register.Value value = machine.value();
-    boolean settled =
-        !division.getInfo().isLeader()
-            && value != null
-            && value.version() == version
-            && quorum().equals(Quorum.of(voters))
-            && applied.equals(division.getRaftLog().getLastEntryTermIndex());
-    return settled ? applied.getTerm() : Register.NONE;
+    if (last == null || value == null || !quorum().equals(Quorum.of(voters))) {
+      return Register.NONE;
+    }
+    long latest = value.version();
+    for (long index = applied + 1; index <= last.getIndex(); index++) {
+      LogEntryProto entry = log.get(index);
+      if (entry == null) {
+        return Register.NONE;
+      } else if (entry.hasStateMachineLogEntry()) {
+        ByteBuffer command = entry.getStateMachineLogEntry().getLogData().asReadOnlyByteBuffer();
+        latest = Math.max(latest, RaftCommand.decode(command).next().version());
+      }
+    }
+    // The end of the log is read again, in case this node has led meanwhile.
+    boolean unchanged = !division.getInfo().isLeader() && last.equals(log.getLastEntryTermIndex());
+    return unchanged && latest <= version ? last.getTerm() : Register.NONE;
+  }
+
+  /** Gives Ratis the request with which the leader of that term would hand over to this node. */
+  byte[] campaignAfter(long term) throws IOException {
+    RaftPeerId leader = division.getInfo().getLeaderId();
+    if (leader == null) {
+      throw new IOException("there is no leader to follow on from");
+    }
+    RaftGroupIdProto.Builder group =
+        RaftGroupIdProto.newBuilder().setId(RaftIds.group(settings).toByteString());
+    return startElection(
+        StartLeaderElectionRequestProto.newBuilder()
+            .setServerRequest(
+                RaftRpcRequestProto.newBuilder()
+                    .setRequestorId(leader.toByteString())
+                    .setRaftGroupId(group))
+            .setLeaderLastEntry(TermIndex.valueOf(term, 0).toProto())
+            .build());
   }
 
   /** Completes once all that is committed now has been applied. */

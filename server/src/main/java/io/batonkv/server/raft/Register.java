@@ -50,8 +50,9 @@ public interface Register extends Closeable {
 
   /**
    * On any node, for when the leader is silent. Completes only if a majority of these voters, after
-   * this call began, had {@code version} as the last in their logs. Then for {@code ns} from the
-   * call, by the voters' clocks, only a leader that became ready after the call can commit another.
+   * this call began, had nothing later than {@code version} in their logs. Then for {@code ns} from
+   * the call, by the voters' clocks, only a leader that became ready after the call can commit
+   * another.
    */
   CompletableFuture<?> pin(long version, Set<Long> voters, long ns);
 
@@ -65,6 +66,12 @@ public interface Register extends Closeable {
    * time, in the set's order.
    */
   CompletableFuture<?> setVoters(Set<Long> voters);
+
+  /**
+   * On a voter that follows a leader: starts an election now, with no pre-vote, so it deposes even
+   * a sound leader. It has no effect if this node's log has nothing of that leader's term.
+   */
+  void campaign();
 
   /** On the leader: hands leadership to another voter, for a planned stop. */
   CompletableFuture<?> handOver(long node);

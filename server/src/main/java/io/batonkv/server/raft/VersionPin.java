@@ -71,7 +71,7 @@ final class VersionPin {
 
   /** Otherwise a node that only the leader cannot reach could hold up every change for ever. */
   boolean missesLeader() {
-    return System.nanoTime() - leaderHeardAtNs > settings.minElectionTimeout().toNanos() / 2;
+    return System.nanoTime() - leaderHeardAtNs > settings.shortWait().toNanos() / 2;
   }
 
   byte[] promise(RatisServer server, ByteBuffer request) throws IOException {
@@ -81,7 +81,7 @@ final class VersionPin {
         Stream.generate(request::getLong)
             .limit(request.remaining() / Long.BYTES)
             .collect(Collectors.toSet());
-    long term = server.settledTerm(version, voters);
+    long term = server.termIfNoLaterThan(version, voters);
     if (term == Register.NONE || ns > settings.longestPin().toNanos()) {
       throw new IOException("version " + version + " cannot be pinned here for " + ns + " ns");
     }

@@ -121,7 +121,7 @@ final class StoredClusterTest {
               0,
               IDS.get(n - 1),
               Duration.ofMillis(120),
-              Duration.ZERO);
+              Duration.ofSeconds(1));
       registers.put(settings.self(), RatisRegister.open(settings, transport, failures::add));
     }
     ClusterMap map = MapFormat.decode(ByteBuffer.wrap(awaitConfirmed()));

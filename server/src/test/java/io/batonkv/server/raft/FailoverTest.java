@@ -63,7 +63,7 @@ class FailoverTest extends GroupFixture {
     long term = old.leadingTerm();
 
     group.isolate(1);
-    group.startElection(2);
+    group.node(2).campaign();
     Group.await("node 2 leads", () -> group.node(2).leadingTerm() > term);
     group.advance(2, 3);
 

@@ -28,11 +28,7 @@ import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.ratis.proto.RaftProtos.AppendEntriesRequestProto;
 import org.apache.ratis.proto.RaftProtos.LogEntryProto;
-import org.apache.ratis.proto.RaftProtos.RaftGroupIdProto;
-import org.apache.ratis.proto.RaftProtos.RaftRpcRequestProto;
 import org.apache.ratis.proto.RaftProtos.RequestVoteRequestProto;
-import org.apache.ratis.proto.RaftProtos.StartLeaderElectionRequestProto;
-import org.apache.ratis.proto.RaftProtos.TermIndexProto;
 
 /** Real registers in one JVM, joined by a transport that a test can cut. */
 final class Group implements Closeable {
@@ -96,7 +92,12 @@ final class Group implements Closeable {
 
   Settings settings(long node) {
     return new Settings(
-        directory.resolve("node-" + node), CLUSTER, generation, node, electionTimeout, PATIENCE);
+        directory.resolve("node-" + node),
+        CLUSTER,
+        generation,
+        node,
+        electionTimeout,
+        Duration.ofDays(1));
   }
 
   RatisRegister node(long node) {
@@ -165,21 +166,6 @@ final class Group implements Closeable {
   /** Gives the nodes that start from now on their usual election timeout again. */
   void enableElectionTimers() {
     electionTimeout = ELECTION_TIMEOUT;
-  }
-
-  /** Tells a node to campaign at once, as its leader does in order to hand over. */
-  void startElection(long node) {
-    StartLeaderElectionRequestProto request =
-        StartLeaderElectionRequestProto.newBuilder()
-            .setServerRequest(
-                RaftRpcRequestProto.newBuilder()
-                    .setRequestorId(RaftIds.peerId(node(node).leader()).toByteString())
-                    .setRaftGroupId(
-                        RaftGroupIdProto.newBuilder()
-                            .setId(RaftIds.group(settings(node)).toByteString())))
-            .setLeaderLastEntry(TermIndexProto.newBuilder().setTerm(termOf(node)))
-            .build();
-    ask(node, RaftEnvelope.Kind.START_ELECTION, request.toByteArray());
   }
 
   /** Offers a node one entry, as the leader of some term would. */

@@ -25,7 +25,7 @@ import java.util.stream.Collectors;
  */
 final class SimulatedRaft {
   private static final long TICK_NS = LEASE_NS / 10;
-  private static final int ELECTION_TICKS = 3;
+  private static final int ELECTION_TICKS = 15;
 
   /** Appended by the leader, and not committed. */
   private record Entry(long expected, Register.Value next, Consumer<Register.Value> done) {}
@@ -188,7 +188,7 @@ final class SimulatedRaft {
       }
       if (led && voters.contains(register.node) && hears(leader, register.node)) {
         register.follow(leader.node);
-      } else if (random.nextInt(2 * ELECTION_TICKS) == 0) {
+      } else if (++register.ticksUnled > ELECTION_TICKS && random.nextInt(6) == 0) {
         register.follow(Register.NONE);
       }
     }

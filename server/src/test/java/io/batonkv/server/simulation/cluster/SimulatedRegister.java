@@ -13,6 +13,10 @@ final class SimulatedRegister implements Register {
 
   final Machine machine;
   final long node;
+
+  /** For so many ticks it has not heard from a leader. */
+  int ticksUnled;
+
   private final World world;
   private long term = NONE;
   private long leader = NONE;
@@ -29,11 +33,13 @@ final class SimulatedRegister implements Register {
   }
 
   void lead(long newTerm) {
+    ticksUnled = 0;
     term = newTerm;
     leader = node;
   }
 
   void follow(long other) {
+    ticksUnled = 0;
     term = NONE;
     leader = other;
   }
@@ -113,6 +119,18 @@ final class SimulatedRegister implements Register {
           }
         });
     return result;
+  }
+
+  @Override
+  public void campaign() {
+    long followed = leader;
+    later(
+        () -> {
+          if (leader == followed) {
+            follow(NONE);
+            world.raft.elect(node);
+          }
+        });
   }
 
   @Override
