@@ -55,7 +55,9 @@ public final class Check {
     NamespaceNetwork hosts = teardown.open(NamespaceNetwork::new);
     checkLog = events;
     network = hosts;
-    judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), events));
+    Path exported = settings.history();
+    JsonHistory export = exported == null ? null : teardown.open(() -> new JsonHistory(exported));
+    judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), export, events));
     PowerSupply power =
         settings.faults().contains(Fault.POWER)
             ? teardown.open(() -> new PowerSupply(directory))

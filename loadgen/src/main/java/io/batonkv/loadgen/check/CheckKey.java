@@ -47,7 +47,8 @@ record CheckKey(int index) {
   ObservedReply answer(@Nullable Entry entry) {
     return entry == null
         ? ObservedReply.NO
-        : ObservedReply.found(numberIn(entry.value()), entry.version());
+        : ObservedReply.found(
+            numberIn(entry.value()), entry.version(), entry.expiresAt().isPresent());
   }
 
   long numberIn(byte[] value) {

@@ -24,12 +24,13 @@ import java.util.stream.Stream;
  * many of its writes hang. That is how a stale read comes to be seen.
  */
 final class CheckLoad implements AutoCloseable {
-  /** A loop's mean pause between calls, which leaves a small machine time for the nodes. */
-  private static final double PAUSE_LEASES = 0.05;
+  /** There is one key that is used as a lock for this many that are busy. */
+  private static final int BUSY_KEYS_PER_LOCK = 4;
 
   private final CheckLog checkLog;
   private final Judge judge;
-  private final long pauseNs;
+  private final CheckSettings settings;
+  private final int busyKeys;
   private final SplittableRandom random;
   private final List<CallLoop> loops = new ArrayList<>();
   private final List<CallLoop> oneOffLoops = new CopyOnWriteArrayList<>();
@@ -41,13 +42,18 @@ final class CheckLoad implements AutoCloseable {
   private volatile BiConsumer<CheckKey, HistoryOperation> observer = (key, operation) -> {};
 
   CheckLoad(
-      int keys, CheckSettings settings, SplittableRandom random, Judge judge, CheckLog checkLog) {
+      int busyKeys,
+      CheckSettings settings,
+      SplittableRandom random,
+      Judge judge,
+      CheckLog checkLog) {
     this.checkLog = checkLog;
     this.judge = judge;
     this.random = random;
-    pauseNs = settings.leases(PAUSE_LEASES).toNanos();
-    while (live.size() < keys) {
-      live.add(newKey());
+    this.settings = settings;
+    this.busyKeys = busyKeys;
+    for (int slot = 0; slot < busyKeys + busyKeys / BUSY_KEYS_PER_LOCK; slot++) {
+      live.add(newKey(slot < busyKeys ? WriteMix.BUSY : WriteMix.LOCK));
     }
   }
 
@@ -91,7 +97,7 @@ final class CheckLoad implements AutoCloseable {
 
   /** How many calls the loops would make in that time, if each were answered at once. */
   long mostCallsIn(long timeNs) {
-    return loops.size() * (timeNs / pauseNs);
+    return loops.stream().mapToLong(loop -> timeNs / loop.pauseNs()).sum();
   }
 
   /** Waits until every loop has had an answer to a call that began after now. */
@@ -115,14 +121,14 @@ final class CheckLoad implements AutoCloseable {
     checkLog.await(() -> writesEveryKeySince(nowNs), () -> byWhom + " has not written every key.");
   }
 
-  /** Whether every key has been changed by a write that began after then. */
+  /** Whether every busy key has been changed by a write that began after then. */
   boolean writesEveryKeySince(long sinceNs) {
     return loops.stream()
-            .filter(loop -> loop.writes && loop.succeededStartNs > sinceNs)
+            .filter(loop -> loop.writes && loop.slot < busyKeys && loop.succeededStartNs > sinceNs)
             .map(loop -> loop.slot)
             .distinct()
             .count()
-        == live.size();
+        == busyKeys;
   }
 
   /** Lets the calls in flight end, and has the keys that are in use judged. */
@@ -145,8 +151,8 @@ final class CheckLoad implements AutoCloseable {
     thread.shutdownNow();
   }
 
-  private LiveKey newKey() {
-    return new LiveKey(new CheckKey(keysMade++), checkLog.nowNs());
+  private LiveKey newKey(WriteMix mix) {
+    return new LiveKey(new CheckKey(keysMade++), mix, checkLog.nowNs());
   }
 
   private void later(long delayNs, Runnable step) {
@@ -184,13 +190,17 @@ final class CheckLoad implements AutoCloseable {
       this.choices = choices;
     }
 
+    long pauseNs() {
+      return settings.leases(live.get(slot).mix().pauseLeases).toNanos();
+    }
+
     void begin() {
       if (stopping) {
         ended.complete(null);
         return;
       }
       LiveKey key = live.get(slot);
-      ObservedRequest request = writes ? key.beginWrite(choices) : key.beginRead();
+      ObservedRequest request = writes ? key.beginWrite(choices, settings) : key.beginRead();
       var unused = recorder.call(key.key(), request).thenAccept(op -> later(0, () -> end(key, op)));
     }
 
@@ -204,7 +214,7 @@ final class CheckLoad implements AutoCloseable {
         succeededStartNs = operation.startNs();
       }
       if (key.isFull() && key.equals(live.get(slot))) {
-        live.set(slot, newKey());
+        live.set(slot, newKey(key.mix()));
       }
       if (key.isFull() && key.isIdle()) {
         judge.judge(key.key(), key.history());
@@ -212,7 +222,7 @@ final class CheckLoad implements AutoCloseable {
       if (callsOnce) {
         ended.complete(null);
       } else {
-        later(choices.nextLong(2 * pauseNs), this::begin);
+        later(choices.nextLong(2 * pauseNs()), this::begin);
       }
     }
 

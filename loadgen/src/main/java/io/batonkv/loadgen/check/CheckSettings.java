@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param lease the nodes' {@code --lease}. Every pause and time-out of the check is a multiple of
  *     it.
  * @param keep an empty directory for the evidence; null for one that is kept only on failure
+ * @param history a file for the history as JSON, or null
  */
 public record CheckSettings(
     long seed,
@@ -22,7 +23,8 @@ public record CheckSettings(
     List<Fault> required,
     List<Fault> faults,
     Duration lease,
-    @Nullable Path keep) {
+    @Nullable Path keep,
+    @Nullable Path history) {
   public static final String TCP = "tcp";
   public static final String RDMA = "rdma";
 

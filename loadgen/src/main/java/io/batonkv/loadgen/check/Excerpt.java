@@ -32,9 +32,11 @@ public final class Excerpt {
             .orElse(Long.MIN_VALUE);
     List<HistoryOperation> kept =
         history.stream().filter(op -> op.isAnswered() && op.endNs() >= fromNs).toList();
-    List<HistoryOperation> tail = around(kept, history, Long.MAX_VALUE);
-    if (tail.size() - kept.size() <= MAX_SET_ASIDE) {
-      return tail;
+    for (List<HistoryOperation> choice : List.of(withExpiringSources(kept, history), kept)) {
+      List<HistoryOperation> tail = around(choice, history, Long.MAX_VALUE);
+      if (tail.size() - choice.size() <= MAX_SET_ASIDE) {
+        return tail;
+      }
     }
     // A call that took seconds reaches back over too many writes to search, so it is left out.
     return around(
@@ -48,6 +50,22 @@ public final class Excerpt {
         kept,
         history,
         kept.stream().mapToLong(HistoryOperation::endNs).max().orElse(Long.MIN_VALUE));
+  }
+
+  /** Only its write says when an entry that was read is to expire. */
+  private static List<HistoryOperation> withExpiringSources(
+      List<HistoryOperation> kept, List<HistoryOperation> history) {
+    return history.stream()
+        .filter(
+            op ->
+                kept.contains(op)
+                    || (op.answer().outcome() == ObservedReply.Outcome.YES
+                        && kept.stream()
+                            .anyMatch(
+                                read ->
+                                    read.answer().expires()
+                                        && op.request().sets(read.answer().number()))))
+        .toList();
   }
 
   private static List<HistoryOperation> around(

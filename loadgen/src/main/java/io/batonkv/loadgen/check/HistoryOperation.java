@@ -65,7 +65,8 @@ public record HistoryOperation(
                   ? "garbled bytes"
                   : Long.toString(answer.number()))
               + ", version "
-              + answer.version();
+              + answer.version()
+              + (answer.expires() ? ", expiring" : "");
       case PUT, PUT_IF_ABSENT, COMPARE_AND_SET -> "version " + answer.version();
       case DELETE, DELETE_VERSION -> "deleted";
       case INCREMENT -> Long.toString(answer.number());

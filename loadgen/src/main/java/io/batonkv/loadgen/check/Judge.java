@@ -5,6 +5,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.loadgen.check.ObservedReply.Outcome;
+import java.io.BufferedWriter;
 import java.io.IOException;
 import java.io.OutputStreamWriter;
 import java.io.Writer;
@@ -16,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.zip.GZIPOutputStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Takes each key's history when its use ends, writes it to a file, judges it, and keeps only the
@@ -27,14 +29,19 @@ final class Judge implements AutoCloseable {
 
   private final CheckLog checkLog;
   private final Writer file;
+  private final @Nullable JsonHistory export;
   private final Map<CheckKey, List<HistoryOperation>> tails = new LinkedHashMap<>();
   private final Map<Outcome, Long> reads = new EnumMap<>(Outcome.class);
   private final Map<Outcome, Long> writes = new EnumMap<>(Outcome.class);
   private int wrongKeys;
 
-  Judge(Path historyFile, CheckLog checkLog) throws IOException {
+  Judge(Path historyFile, @Nullable JsonHistory export, CheckLog checkLog) throws IOException {
+    this.export = export;
     this.checkLog = checkLog;
-    file = new OutputStreamWriter(new GZIPOutputStream(Files.newOutputStream(historyFile)), UTF_8);
+    file =
+        new BufferedWriter(
+            new OutputStreamWriter(
+                new GZIPOutputStream(Files.newOutputStream(historyFile)), UTF_8));
   }
 
   /** The history begins with {@link HistoryOperation#newKey}. */
@@ -73,15 +80,17 @@ final class Judge implements AutoCloseable {
   }
 
   private void record(CheckKey key, List<HistoryOperation> operations) {
-    StringBuilder lines = new StringBuilder();
-    for (HistoryOperation op :
-        operations.stream().sorted(comparingLong(HistoryOperation::startNs)).toList()) {
-      Map<Outcome, Long> counts = op.request().kind() == ObservedRequest.Kind.GET ? reads : writes;
-      counts.merge(op.answer().outcome(), 1L, Long::sum);
-      lines.append(key).append(' ').append(op).append('\n');
-    }
     try {
-      file.append(lines);
+      for (HistoryOperation op :
+          operations.stream().sorted(comparingLong(HistoryOperation::startNs)).toList()) {
+        Map<Outcome, Long> counts =
+            op.request().kind() == ObservedRequest.Kind.GET ? reads : writes;
+        counts.merge(op.answer().outcome(), 1L, Long::sum);
+        file.append(key + " " + op + "\n");
+        if (export != null) {
+          export.add(key, op);
+        }
+      }
     } catch (IOException e) {
       checkLog.fail("The history could not be written: " + e.getMessage());
     }

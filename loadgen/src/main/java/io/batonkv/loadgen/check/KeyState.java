@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param version the highest that the key is known to have had
  */
-record KeyState(Content content, long value, long version) {
-  static final KeyState ANYTHING = new KeyState(Content.ANYTHING, 0, 0);
+record KeyState(Content content, long value, long version, ExpiryWindow expiry) {
+  static final KeyState ANYTHING = new KeyState(Content.ANYTHING, 0, 0, ExpiryWindow.UNKNOWN);
 
   enum Content {
     /** Before the first operation of an excerpt. */
@@ -23,21 +23,29 @@ record KeyState(Content content, long value, long version) {
 
   /** The state after the operation takes effect here, or null if it cannot. */
   @Nullable KeyState after(HistoryOperation operation) {
+    if (operation.startNs() > expiry.latestNs()) {
+      return absent().after(operation);
+    }
     ObservedRequest request = operation.request();
     if (operation.answer().outcome() == Outcome.NO) {
       return afterRefusal(request);
     }
     ObservedReply answer = operation.isAnswered() ? operation.answer() : null;
-    KeyState before = given(request);
-    if (before == null || (answer == null && content == Content.ANYTHING)) {
+    if (!allows(request) || (answer == null && content == Content.ANYTHING)) {
       return null;
     }
+    long highest = request.kind().needsVersion() ? request.version() : version;
     return switch (request.kind()) {
       case GET -> answer == null ? null : read(answer);
-      case PUT, PUT_IF_ABSENT, COMPARE_AND_SET -> before.write(request.number(), answer);
-      case DELETE, DELETE_VERSION -> before.absent();
+      case PUT, PUT_IF_ABSENT, COMPARE_AND_SET -> put(operation, answer, highest);
+      case DELETE, DELETE_VERSION -> new KeyState(Content.ABSENT, 0, highest, ExpiryWindow.NEVER);
       case INCREMENT -> add(request.number(), answer);
     };
+  }
+
+  /** The state once the entry has expired, or null if it cannot have by then. */
+  @Nullable KeyState expiredBy(long timeNs) {
+    return isPresent() && expiry.earliestNs() <= timeNs ? absent() : null;
   }
 
   private @Nullable KeyState afterRefusal(ObservedRequest request) {
@@ -51,34 +59,42 @@ record KeyState(Content content, long value, long version) {
     };
   }
 
-  /** This state, knowing that the request's condition holds; null if it does not. */
-  private @Nullable KeyState given(ObservedRequest request) {
+  /** Whether the request's condition may hold. */
+  private boolean allows(ObservedRequest request) {
     return switch (request.kind()) {
-      case GET, DELETE -> content == Content.ABSENT ? null : this;
-      case PUT_IF_ABSENT -> isPresent() ? null : this;
-      case COMPARE_AND_SET, DELETE_VERSION ->
-          mayHave(request.version()) ? versioned(value, request.version()) : null;
-      case PUT, INCREMENT -> this;
+      case GET, DELETE -> content != Content.ABSENT;
+      case PUT_IF_ABSENT -> !isPresent();
+      case COMPARE_AND_SET, DELETE_VERSION -> mayHave(request.version());
+      case PUT, INCREMENT -> true;
     };
   }
 
   private @Nullable KeyState read(ObservedReply answer) {
     boolean sameValue = content == Content.ANYTHING || value == answer.number();
-    return sameValue && mayHave(answer.version())
-        ? versioned(answer.number(), answer.version())
+    if (!sameValue || !mayHave(answer.version()) || !expiry.agreesWith(answer.expires())) {
+      return null;
+    }
+    ExpiryWindow known = answer.expires() ? expiry : ExpiryWindow.NEVER;
+    return new KeyState(Content.VERSIONED, answer.number(), answer.version(), known);
+  }
+
+  private static @Nullable KeyState put(
+      HistoryOperation write, @Nullable ObservedReply answer, long highest) {
+    long written = write.request().number();
+    if (answer == null) {
+      return new KeyState(Content.NEWER, written, highest, ExpiryWindow.of(write));
+    }
+    return answer.version() > highest
+        ? new KeyState(Content.VERSIONED, written, answer.version(), ExpiryWindow.of(write))
         : null;
   }
 
-  private @Nullable KeyState write(long written, @Nullable ObservedReply answer) {
-    if (answer == null) {
-      return new KeyState(Content.NEWER, written, version);
-    }
-    return answer.version() > version ? versioned(written, answer.version()) : null;
-  }
-
+  /** An increment keeps the entry's expiry. */
   private @Nullable KeyState add(long delta, @Nullable ObservedReply answer) {
     long sum = answer == null ? value + delta : answer.number();
-    return content == Content.ANYTHING || sum == value + delta ? write(sum, null) : null;
+    return content == Content.ANYTHING || sum == value + delta
+        ? new KeyState(Content.NEWER, sum, version, expiry)
+        : null;
   }
 
   private boolean mayHave(long claimed) {
@@ -94,10 +110,6 @@ record KeyState(Content content, long value, long version) {
   }
 
   private KeyState absent() {
-    return new KeyState(Content.ABSENT, 0, version);
-  }
-
-  private static KeyState versioned(long value, long version) {
-    return new KeyState(Content.VERSIONED, value, version);
+    return new KeyState(Content.ABSENT, 0, version, ExpiryWindow.NEVER);
   }
 }

@@ -11,7 +11,8 @@ import java.util.Map;
 
 /**
  * Looks, depth first, for an order of one key's operations that agrees with their times and their
- * answers. Every answered operation needs a place in it; a write with no answer may have one.
+ * answers. Every answered operation needs a place in it; a write with no answer may have one, and
+ * so may the expiry of an entry.
  *
  * <p>The problem is NP-complete, but unique values and growing versions leave few choices. What
  * remains is exponential in the unanswered writes, so a history should have few.
@@ -88,6 +89,10 @@ public final class LinearizabilitySearch {
     // The last to be pushed is tried first: answered before optional, and older before newer.
     for (int i = 0; i < optional.size() && optional.get(i).startNs() <= firstEndNs; i++) {
       spend(point, i);
+    }
+    KeyState expired = state.expiredBy(firstEndNs);
+    if (expired != null) {
+      reach(new Point(new Progress(placed, expired), point.spent, point.latestStartNs));
     }
     for (int i = candidates.size() - 1; i >= 0; i--) {
       slot(point, candidates.get(i));

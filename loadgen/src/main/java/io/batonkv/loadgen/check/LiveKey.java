@@ -15,33 +15,26 @@ final class LiveKey {
   /** Values are this far apart, so that no sum of increments reaches the next. */
   private static final long VALUE_STEP = 1_000_000;
 
-  private static final List<Kind> WRITES =
-      List.of(
-          Kind.PUT,
-          Kind.PUT,
-          Kind.PUT_IF_ABSENT,
-          Kind.COMPARE_AND_SET,
-          Kind.COMPARE_AND_SET,
-          Kind.DELETE,
-          Kind.DELETE_VERSION,
-          Kind.INCREMENT,
-          Kind.INCREMENT,
-          Kind.INCREMENT);
-
   private final CheckKey key;
+  private final WriteMix mix;
   private final List<HistoryOperation> history = new ArrayList<>();
   private int begun;
   private int ended;
   private int unknown;
   private long seenVersion;
 
-  LiveKey(CheckKey key, long nowNs) {
+  LiveKey(CheckKey key, WriteMix mix, long nowNs) {
     this.key = key;
+    this.mix = mix;
     history.add(HistoryOperation.newKey(nowNs));
   }
 
   CheckKey key() {
     return key;
+  }
+
+  WriteMix mix() {
+    return mix;
   }
 
   List<HistoryOperation> history() {
@@ -53,15 +46,17 @@ final class LiveKey {
     return ObservedRequest.GET;
   }
 
-  ObservedRequest beginWrite(SplittableRandom random) {
+  ObservedRequest beginWrite(SplittableRandom random, CheckSettings settings) {
     begun++;
-    Kind kind = WRITES.get(random.nextInt(WRITES.size()));
-    boolean needsVersion = kind == Kind.COMPARE_AND_SET || kind == Kind.DELETE_VERSION;
-    if ((needsVersion && seenVersion == 0) || (kind == Kind.INCREMENT && !key.isCounter())) {
+    Kind kind = mix.drawKind(random);
+    if ((kind.needsVersion() && seenVersion == 0) || (kind == Kind.INCREMENT && !key.isCounter())) {
       kind = Kind.PUT;
     }
     return new ObservedRequest(
-        kind, kind == Kind.INCREMENT ? begun : begun * VALUE_STEP, seenVersion);
+        kind,
+        kind == Kind.INCREMENT ? begun : begun * VALUE_STEP,
+        seenVersion,
+        kind.putsValue() ? mix.drawTtl(random, settings) : null);
   }
 
   void end(HistoryOperation operation) {

@@ -1,12 +1,15 @@
 package io.batonkv.loadgen.check;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * What a client asked.
  *
  * @param number the value to write, or the amount to add
  * @param version the one that a conditional write expects
+ * @param ttl null if the entry is not to expire
  */
-public record ObservedRequest(Kind kind, long number, long version) {
+public record ObservedRequest(Kind kind, long number, long version, @Nullable TimeToLive ttl) {
   public static final ObservedRequest GET = new ObservedRequest(Kind.GET, 0, 0);
 
   public enum Kind {
@@ -16,16 +19,31 @@ public record ObservedRequest(Kind kind, long number, long version) {
     COMPARE_AND_SET,
     DELETE,
     DELETE_VERSION,
-    INCREMENT
+    INCREMENT;
+
+    boolean putsValue() {
+      return this == PUT || this == PUT_IF_ABSENT || this == COMPARE_AND_SET;
+    }
+
+    boolean needsVersion() {
+      return this == COMPARE_AND_SET || this == DELETE_VERSION;
+    }
+  }
+
+  public ObservedRequest(Kind kind, long number, long version) {
+    this(kind, number, version, null);
   }
 
   boolean sets(long value) {
-    return number == value
-        && (kind == Kind.PUT || kind == Kind.PUT_IF_ABSENT || kind == Kind.COMPARE_AND_SET);
+    return number == value && kind.putsValue();
   }
 
   @Override
   public String toString() {
+    return describeCall() + (ttl == null ? "" : " for " + ttl.ns() / 1_000_000 + " ms");
+  }
+
+  private String describeCall() {
     return switch (kind) {
       case GET -> "get";
       case PUT -> "put " + number;

@@ -4,6 +4,7 @@ import io.batonkv.client.AsyncBatonClient;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.OutcomeUnknownException;
 import io.batonkv.client.UnavailableException;
+import java.time.Duration;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -30,14 +31,21 @@ record RecordingClient(String name, BatonClient client, CheckLog checkLog)
     AsyncBatonClient async = client.async();
     byte[] bytes = key.bytes();
     long number = request.number();
+    TimeToLive asked = request.ttl();
+    Duration ttl = asked == null ? null : Duration.ofNanos(asked.ns());
+    byte[] value = key.value(number);
     return switch (request.kind()) {
       case GET -> async.getEntry(bytes).thenApply(key::answer);
-      case PUT -> async.put(bytes, key.value(number)).thenApply(ObservedReply::written);
+      case PUT ->
+          (ttl == null ? async.put(bytes, value) : async.put(bytes, value, ttl))
+              .thenApply(ObservedReply::written);
       case PUT_IF_ABSENT ->
-          async.putIfAbsent(bytes, key.value(number)).thenApply(RecordingClient::written);
+          (ttl == null ? async.putIfAbsent(bytes, value) : async.putIfAbsent(bytes, value, ttl))
+              .thenApply(RecordingClient::written);
       case COMPARE_AND_SET ->
-          async
-              .compareAndSet(bytes, request.version(), key.value(number))
+          (ttl == null
+                  ? async.compareAndSet(bytes, request.version(), value)
+                  : async.compareAndSet(bytes, request.version(), value, ttl))
               .thenApply(RecordingClient::written);
       case DELETE -> async.delete(bytes).thenApply(RecordingClient::deleted);
       case DELETE_VERSION ->

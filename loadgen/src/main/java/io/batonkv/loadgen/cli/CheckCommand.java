@@ -85,6 +85,12 @@ final class CheckCommand implements Callable<Integer> {
       description = "Keep the logs, data and history in this new directory, even after a pass.")
   private @Nullable Path keep;
 
+  @Option(
+      names = "--history",
+      paramLabel = "FILE",
+      description = "Write every call and its answer to this file as JSON, for other checkers.")
+  private @Nullable Path history;
+
   @Override
   public Integer call() throws Exception {
     CommandLine command = spec.commandLine();
@@ -115,7 +121,8 @@ final class CheckCommand implements Callable<Integer> {
     }
     leaveOut("Partitions", Fault::cutsTheNetwork, whyNoSandbox, drawn);
     CheckSettings settings =
-        new CheckSettings(seed, duration, chosenFabric, required, drawn, chosenLease, keep);
+        new CheckSettings(
+            seed, duration, chosenFabric, required, drawn, chosenLease, keep, history);
     return Check.execute(settings, command.getOut(), command.getErr())
         ? ExitStatus.DONE
         : ExitStatus.NEGATIVE;

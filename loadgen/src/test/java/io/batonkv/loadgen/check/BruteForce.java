@@ -6,13 +6,17 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Tries every order of a history, and shares no logic with the search. The key starts absent. */
 final class BruteForce {
-  /** One write's entry, and what the order says of its version. */
-  private record Written(long value, Set<Long> is, Set<Long> isNot) {
-    Written(long value) {
-      this(value, new HashSet<>(), new HashSet<>());
+  /** Stands in an order for the expiry of whatever entry the key then has. */
+  private static final HistoryOperation EXPIRY = HistoryOperation.newKey(Long.MIN_VALUE + 1);
+
+  /** One write's entry, the write that gave it an expiry, and what is known of its version. */
+  private record Written(long value, HistoryOperation expiring, Set<Long> is, Set<Long> isNot) {
+    Written(long value, HistoryOperation expiring) {
+      this(value, expiring, new HashSet<>(), new HashSet<>());
     }
   }
 
@@ -25,10 +29,13 @@ final class BruteForce {
   }
 
   private static boolean extend(List<HistoryOperation> order, List<HistoryOperation> left) {
-    if (!isLegal(order)) {
+    if (!isLegal(order, left)) {
       return false;
     }
     if (left.stream().allMatch(BruteForce::isUnknown)) {
+      return true;
+    }
+    if (extend(Stream.concat(order.stream(), Stream.of(EXPIRY)).toList(), left)) {
       return true;
     }
     for (int i = 0; i < left.size(); i++) {
@@ -48,17 +55,36 @@ final class BruteForce {
     return operation.answer().outcome() == Outcome.UNKNOWN;
   }
 
-  private static boolean isLegal(List<HistoryOperation> order) {
+  private static boolean isLegal(List<HistoryOperation> order, List<HistoryOperation> left) {
     List<Written> all = new ArrayList<>();
     Written entry = null;
-    for (HistoryOperation operation : order) {
+    for (int i = 0; i < order.size(); i++) {
+      HistoryOperation operation = order.get(i);
+      HistoryOperation expiring = entry == null ? null : entry.expiring;
+      if (operation.equals(EXPIRY)) {
+        if (expiring == null
+            || Stream.concat(order.stream().skip(i), left.stream())
+                .anyMatch(later -> isTooEarly(expiring, later))) {
+          return false;
+        }
+        entry = null;
+        continue;
+      }
+      if (expiring != null && isTooLate(expiring, operation)) {
+        return false;
+      }
       ObservedRequest request = operation.request();
       ObservedReply answer = operation.answer();
       Kind kind = request.kind();
       boolean yes = answer.outcome() != Outcome.NO;
       boolean legal =
           switch (kind) {
-            case GET -> entry == null ? !yes : yes && entry.value == answer.number();
+            case GET ->
+                entry == null
+                    ? !yes
+                    : yes
+                        && entry.value == answer.number()
+                        && answer.expires() == (expiring != null);
             case PUT, INCREMENT -> yes;
             case PUT_IF_ABSENT -> yes == (entry == null);
             case DELETE -> yes == (entry != null);
@@ -74,7 +100,10 @@ final class BruteForce {
         entry = null;
       } else if (yes && kind != Kind.GET) {
         long base = kind == Kind.INCREMENT && entry != null ? entry.value : 0;
-        entry = new Written(base + request.number());
+        entry =
+            new Written(
+                base + request.number(),
+                kind == Kind.INCREMENT ? expiring : request.ttl() == null ? null : operation);
         all.add(entry);
         if (kind == Kind.INCREMENT && !isUnknown(operation) && entry.value != answer.number()) {
           return false;
@@ -85,6 +114,20 @@ final class BruteForce {
       }
     }
     return versionsGrow(all);
+  }
+
+  /** Whether the call had ended before the write's entry could expire. */
+  private static boolean isTooEarly(HistoryOperation write, HistoryOperation call) {
+    TimeToLive ttl = write.request().ttl();
+    return !call.equals(EXPIRY)
+        && !isUnknown(call)
+        && call.endNs() - write.startNs() < ttl.ns() - ttl.toleranceNs();
+  }
+
+  /** Whether the write's entry had to expire before the call began. */
+  private static boolean isTooLate(HistoryOperation write, HistoryOperation call) {
+    TimeToLive ttl = write.request().ttl();
+    return !isUnknown(write) && call.startNs() - write.endNs() > ttl.ns() + ttl.toleranceNs();
   }
 
   private static boolean versionsGrow(List<Written> all) {

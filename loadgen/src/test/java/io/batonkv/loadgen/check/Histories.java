@@ -9,7 +9,9 @@ import java.util.SplittableRandom;
 final class Histories {
   private static final List<Kind> KINDS = List.of(Kind.values());
 
-  private record Entry(long value, long version) {}
+  private static final long NEVER = Long.MAX_VALUE;
+
+  private record Entry(long value, long version, long expiresAt) {}
 
   private final SplittableRandom random;
   private final List<HistoryOperation> history =
@@ -17,6 +19,7 @@ final class Histories {
   private final List<Entry> past = new ArrayList<>();
   private Entry entry;
   private long version;
+  private long now;
 
   /** Few values make operations alike, and so give a search more choices. */
   long values = 1_000_000;
@@ -31,7 +34,7 @@ final class Histories {
   }
 
   List<HistoryOperation> generate(int operations) {
-    for (long now = 0; now < 10L * operations; now += 10) {
+    for (now = 0; now < 10L * operations; now += 10) {
       long start = now - reach();
       ObservedRequest request = request(start);
       past.add(entry);
@@ -68,28 +71,40 @@ final class Histories {
     if (seen == 0 && (kind == Kind.COMPARE_AND_SET || kind == Kind.DELETE_VERSION)) {
       kind = Kind.PUT;
     }
-    return new ObservedRequest(kind, 1 + random.nextLong(values), seen);
+    TimeToLive ttl =
+        kind.putsValue() && random.nextInt(3) == 0
+            ? new TimeToLive(1 + random.nextInt(40), 2)
+            : null;
+    return new ObservedRequest(kind, 1 + random.nextLong(values), seen, ttl);
   }
 
   private ObservedReply apply(ObservedRequest request) {
+    if (entry != null && entry.expiresAt <= now) {
+      entry = null;
+    }
+    long expiresAt = request.ttl() == null ? NEVER : now + request.ttl().ns();
     boolean matches = entry != null && entry.version == request.version();
     return switch (request.kind()) {
       case GET ->
-          entry == null ? ObservedReply.NO : ObservedReply.found(entry.value, entry.version);
-      case PUT -> put(request.number());
-      case PUT_IF_ABSENT -> entry == null ? put(request.number()) : ObservedReply.NO;
-      case COMPARE_AND_SET -> matches ? put(request.number()) : ObservedReply.NO;
+          entry == null
+              ? ObservedReply.NO
+              : ObservedReply.found(entry.value, entry.version, entry.expiresAt != NEVER);
+      case PUT -> put(request.number(), expiresAt);
+      case PUT_IF_ABSENT -> entry == null ? put(request.number(), expiresAt) : ObservedReply.NO;
+      case COMPARE_AND_SET -> matches ? put(request.number(), expiresAt) : ObservedReply.NO;
       case DELETE -> entry == null ? ObservedReply.NO : delete();
       case DELETE_VERSION -> matches ? delete() : ObservedReply.NO;
       case INCREMENT -> {
-        put(request.number() + (entry == null ? 0 : entry.value));
+        put(
+            request.number() + (entry == null ? 0 : entry.value),
+            entry == null ? NEVER : entry.expiresAt);
         yield ObservedReply.sum(entry.value);
       }
     };
   }
 
-  private ObservedReply put(long value) {
-    entry = new Entry(value, ++version);
+  private ObservedReply put(long value, long expiresAt) {
+    entry = new Entry(value, ++version, expiresAt);
     return ObservedReply.written(version);
   }
 

@@ -51,15 +51,20 @@ class LinearizabilitySearchTest {
       history.add(put(i, ObservedReply.written(i), 100L * i));
       history.add(
           new HistoryOperation(
-              "c", ObservedRequest.GET, ObservedReply.found(i, i), 100L * i + 60, 100L * i + 70));
+              "c",
+              ObservedRequest.GET,
+              ObservedReply.found(i, i, false),
+              100L * i + 60,
+              100L * i + 70));
     }
     history.add(
-        new HistoryOperation("slow", ObservedRequest.GET, ObservedReply.found(1, 1), 150, 40_000));
+        new HistoryOperation(
+            "slow", ObservedRequest.GET, ObservedReply.found(1, 1, false), 150, 40_000));
     for (int last : List.of(300, 299)) {
       List<HistoryOperation> tail = new ArrayList<>(Excerpt.tail(history));
       tail.add(
           new HistoryOperation(
-              "c", ObservedRequest.GET, ObservedReply.found(last, last), 50_000, 50_010));
+              "c", ObservedRequest.GET, ObservedReply.found(last, last, false), 50_000, 50_010));
       assertTrue(tail.size() < 20);
       assertEquals(
           last == 300 ? LINEARIZABLE : NOT_LINEARIZABLE, LinearizabilitySearch.judge(tail));
@@ -97,12 +102,12 @@ class LinearizabilitySearchTest {
   void aStaleReadIsShownWithTheWriteThatItMissedAndTheOneThatItSaw() {
     HistoryOperation old = put(7, ObservedReply.written(1), 10);
     HistoryOperation missed = put(8, ObservedReply.written(2), 20);
-    HistoryOperation stale = get(ObservedReply.found(7, 1), 30);
+    HistoryOperation stale = get(ObservedReply.found(7, 1, false), 30);
 
     assertEquals(
         new CounterExample(List.of(missed, stale), 0, List.of(old)),
         CounterExample.of(
-            List.of(NEW_KEY, old, missed, stale, get(ObservedReply.found(8, 2), 40))));
+            List.of(NEW_KEY, old, missed, stale, get(ObservedReply.found(8, 2, false), 40))));
   }
 
   @Test
@@ -113,9 +118,9 @@ class LinearizabilitySearchTest {
                 NEW_KEY,
                 put(7, ObservedReply.UNKNOWN, 10),
                 put(8, ObservedReply.written(1), 20),
-                get(ObservedReply.found(7, 2), 30)));
+                get(ObservedReply.found(7, 2, false), 30)));
     assertEquals(LINEARIZABLE, LinearizabilitySearch.judge(history));
-    history.add(get(ObservedReply.found(7, 3), 40));
+    history.add(get(ObservedReply.found(7, 3, false), 40));
     assertEquals(NOT_LINEARIZABLE, LinearizabilitySearch.judge(history));
   }
 
@@ -125,7 +130,9 @@ class LinearizabilitySearchTest {
         NOT_LINEARIZABLE,
         LinearizabilitySearch.judge(
             List.of(
-                NEW_KEY, put(7, ObservedReply.FAILED, 10), get(ObservedReply.found(7, 1), 20))));
+                NEW_KEY,
+                put(7, ObservedReply.FAILED, 10),
+                get(ObservedReply.found(7, 1, false), 20))));
   }
 
   @Test
@@ -133,18 +140,18 @@ class LinearizabilitySearchTest {
     List<HistoryOperation> history = new ArrayList<>(List.of(NEW_KEY));
     for (int i = 1; i <= 100; i++) {
       history.add(put(i, ObservedReply.written(i), 20L * i));
-      history.add(get(ObservedReply.found(i, i), 20L * i + 10));
+      history.add(get(ObservedReply.found(i, i, false), 20L * i + 10));
     }
     List<HistoryOperation> tail = new ArrayList<>(Excerpt.tail(history));
     assertTrue(tail.size() < 10, tail.toString());
-    tail.add(get(ObservedReply.found(99, 99), 5000));
+    tail.add(get(ObservedReply.found(99, 99, false), 5000));
     assertEquals(NOT_LINEARIZABLE, LinearizabilitySearch.judge(tail));
   }
 
   @Test
   void aSearchThatReachesItsLimitSaysSo() {
     List<HistoryOperation> history =
-        new ArrayList<>(List.of(NEW_KEY, get(ObservedReply.found(-1, 1), 100)));
+        new ArrayList<>(List.of(NEW_KEY, get(ObservedReply.found(-1, 1, false), 100)));
     for (int i = 0; i < 30; i++) {
       ObservedRequest increment = new ObservedRequest(Kind.INCREMENT, 1L << i, 0);
       history.add(new HistoryOperation("c", increment, ObservedReply.UNKNOWN, i, i));

@@ -21,18 +21,29 @@ public final class Json {
           .withObjectEmptySeparator("")
           .withArrayEmptySeparator("");
 
+  private static final JsonFactory FACTORY =
+      JsonFactory.builder().enable(JsonWriteFeature.ESCAPE_NON_ASCII).build();
+
   private static final JSON WRITER =
-      JSON.builder(JsonFactory.builder().enable(JsonWriteFeature.ESCAPE_NON_ASCII).build())
+      JSON.builder(FACTORY)
           .enable(JSON.Feature.WRITE_NULL_PROPERTIES)
           .prettyPrinter(
               new DefaultPrettyPrinter(SEPARATORS)
                   .withArrayIndenter(DefaultIndenter.SYSTEM_LINEFEED_INSTANCE))
           .build();
 
+  private static final JSON ONE_LINE =
+      JSON.builder(FACTORY).enable(JSON.Feature.WRITE_NULL_PROPERTIES).build();
+
   private Json() {}
 
   public static Map<String, Object> parseObject(String text) throws IOException {
     return JSON.std.mapFrom(text);
+  }
+
+  /** As {@link #of}, on one line and with no spaces. */
+  public static String line(Object value) throws IOException {
+    return ONE_LINE.asString(value);
   }
 
   /** Writes maps, lists, strings, numbers and booleans. A map's entries keep their order. */
