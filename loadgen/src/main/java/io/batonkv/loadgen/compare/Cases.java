@@ -7,7 +7,6 @@ import static io.batonkv.loadgen.compare.Contenders.TCP;
 import static io.batonkv.loadgen.compare.StoreProcess.times;
 import static io.batonkv.loadgen.compare.Testbed.words;
 
-import io.batonkv.loadgen.bench.OwnCluster;
 import io.batonkv.loadgen.compare.CompareSettings.Peer;
 import io.batonkv.loadgen.compare.Contenders.Target;
 import io.batonkv.loadgen.compare.RatioTable.Contender;
@@ -19,7 +18,6 @@ import io.batonkv.loadgen.report.Units;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
 import io.batonkv.server.serve.Settings;
-import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -319,25 +317,7 @@ final class Cases {
   }
 
   void replicas() throws Exception {
-    StoreProcess first = contenders.node("Three nodes", "--replicas 3");
-    String join = "--replicas 3 --join " + first.hostAndPort();
-    List<StoreProcess> cluster =
-        List.of(first, contenders.node("node 2", join), contenders.node("node 3", join));
-    Target one = new Target(contenders.node("One node", ""), TCP);
-    for (String flags : List.of(PIPELINED + GET, PIPELINED + PUT)) {
-      Callable<Map<String, Double>> onCluster =
-          () -> {
-            for (StoreProcess member : cluster) {
-              member.server();
-            }
-            OwnCluster.awaitHealthy(List.of(first.address), Secret.NONE);
-            return contenders.timed(new Target(first, TCP), usual, flags).measurement().call();
-          };
-      row(
-          flags.endsWith(GET) ? "GET" : "PUT",
-          new Contender(first.title, onCluster),
-          contenders.timed(one, usual, flags));
-    }
+    new ReplicaComparison(settings, fsync, testbed, contenders).addRows(table);
   }
 
   /** The peer's own tool takes a count and no time, so it does as many as the run before it. */

@@ -27,8 +27,8 @@ final class ChildProcess implements AutoCloseable {
     this.log = log;
     ProcessBuilder builder =
         new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
-    // A forgotten BATON_JOIN must not lead these nodes to a real cluster.
-    builder.environment().keySet().removeIf(key -> key.matches("BATON_(?!GUEST$|JAVA_OPTS$).*"));
+    // A forgotten BATON_JOIN or ETCD_DISCOVERY must not lead these nodes to a real cluster.
+    builder.environment().keySet().removeIf(key -> key.matches("BATON_(?!GUEST$|JAVA_OPTS$).*|ETCD_(?!UNSUPPORTED_ARCH$).*"));
     process = builder.start();
   }
 

@@ -43,11 +43,12 @@ public enum ComparisonCase {
       "The length of a store's files under uniform overwrites, sampled 20 times a second."),
   IDLE(Cases::idle, "A node's user and system time, with links that make one GET a second in all."),
   REPLICAS(
-      Cases::replicas, "50 tcp clients at depth 16. The nodes share one host's cores and disk."),
+      Cases::replicas,
+      "50 tcp clients at depth 16, or one caller. Each store's servers share one host's cores and disk."
+          + " Valkey and Redis do not wait for their replicas. A write and sync overwrites 4 KiB."),
   DRIVER(Cases::driver, "Two load generators on the same peer, with 50 links and uniform keys.");
 
-  private static final Set<ComparisonCase> BATON_ONLY =
-      Set.of(SIZES, ONE_SIDED, KEYS, LOG, IDLE, REPLICAS);
+  private static final Set<ComparisonCase> BATON_ONLY = Set.of(SIZES, ONE_SIDED, KEYS, LOG, IDLE);
 
   private interface Body {
     void run(Cases cases) throws Exception;
@@ -87,6 +88,13 @@ public enum ComparisonCase {
       for (Peer peer : BATON_ONLY.containsAll(cases) ? List.<Peer>of() : settings.peers()) {
         lines.add("peer: " + version(testbed, peer.program));
       }
+      if (cases.contains(REPLICAS)) {
+        String why = ReplicaComparison.whyNoEtcd(settings, testbed);
+        lines.add(
+            why == null
+                ? "peer: " + version(testbed, EtcdCluster.PROGRAM)
+                : "etcd is left out: " + why);
+      }
       if (settings.baseline() != null) {
         lines.add(
             "baseline: " + version(testbed, Launchers.in(settings.baseline()).baton().get(0)));
@@ -99,7 +107,7 @@ public enum ComparisonCase {
 
   private static String version(Testbed testbed, String program) throws Exception {
     try {
-      return testbed.run(List.of(program, "--version")).strip();
+      return testbed.run(List.of(program, "--version")).lines().findFirst().orElse("");
     } catch (IOException e) {
       throw new IOException("the comparison needs " + program + ": " + e.getMessage(), e);
     }

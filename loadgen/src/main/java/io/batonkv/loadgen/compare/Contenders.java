@@ -71,7 +71,11 @@ final class Contenders {
   }
 
   StoreProcess peer(Peer peer) throws Exception {
-    return testbed.peer(peer, own, fsync, settings.links());
+    return peer(peer, "");
+  }
+
+  StoreProcess peer(Peer peer, String flags) throws Exception {
+    return testbed.peer(peer, own, fsync, settings.links(), flags);
   }
 
   List<Target> withBaseline(Target... targets) throws Exception {

@@ -21,15 +21,17 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Baton node, Valkey or memcached on loopback, and the loads that are put on it. Each load is
- * {@code baton-loadgen run} in a new JVM, so that no store is driven by code that was compiled for
+ * A Baton node or a peer on loopback, and the loads that are put on it. Each load is {@code
+ * baton-loadgen run} in a new JVM, so that no store is driven by code that was compiled for
  * another.
  */
 final class StoreProcess {
   enum Kind {
     BATON("--nodes=", "baton ready on"),
     VALKEY("--target=valkey://", "Ready to accept connections"),
-    MEMCACHED("--target=memcached://", "");
+    MEMCACHED("--target=memcached://", ""),
+    /** Only {@link EtcdCluster} can put a load on it. */
+    ETCD("", "");
 
     private final String targetFlag;
     private final String readyText;

@@ -54,7 +54,8 @@ final class Testbed implements AutoCloseable {
   }
 
   /** Valkey and Redis get a log with the policy. Memcached has none, and evicts nothing. */
-  StoreProcess peer(Peer peer, Launchers build, String fsync, int links) throws Exception {
+  StoreProcess peer(Peer peer, Launchers build, String fsync, int links, String moreFlags)
+      throws Exception {
     int port = FreePorts.findFree(1);
     Path data = teardown.newDirectory(directory);
     boolean memcached = peer == Peer.MEMCACHED;
@@ -63,7 +64,9 @@ final class Testbed implements AutoCloseable {
             ? "--listen=127.0.0.1 --port=%d --conn-limit=%d --threads=%d --memory-limit=4096 --disable-evictions"
             : "--bind 127.0.0.1 --port %d --maxclients %d --io-threads %d --appendonly yes";
     List<String> command =
-        words(List.of(peer.program), flags.formatted(port, links + 1000, SERVER_THREADS));
+        words(
+            List.of(peer.program),
+            flags.formatted(port, links + 1000, SERVER_THREADS) + " " + moreFlags);
     command.addAll(
         memcached
             ? List.of("--user=" + System.getProperty("user.name"))
@@ -72,6 +75,23 @@ final class Testbed implements AutoCloseable {
     StoreProcess.Kind kind = memcached ? StoreProcess.Kind.MEMCACHED : StoreProcess.Kind.VALKEY;
     return add(
         new StoreProcess(this, peer.title, kind, command, port, data, newShmDirectory(), build));
+  }
+
+  /** The port is the one for clients. */
+  StoreProcess etcd(int port, List<String> flags) throws Exception {
+    Path data = teardown.newDirectory(directory);
+    List<String> command = new ArrayList<>(List.of(EtcdCluster.PROGRAM, "--data-dir=" + data));
+    command.addAll(flags);
+    return add(
+        new StoreProcess(
+            this,
+            EtcdCluster.PROGRAM,
+            StoreProcess.Kind.ETCD,
+            command,
+            port,
+            data,
+            newShmDirectory(),
+            Launchers.own()));
   }
 
   private Path newShmDirectory() throws Exception {
