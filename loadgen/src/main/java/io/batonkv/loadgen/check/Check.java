@@ -59,10 +59,11 @@ public final class Check {
     JsonHistory export = exported == null ? null : teardown.open(() -> new JsonHistory(exported));
     judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), export, events));
     PowerSupply power =
-        settings.faults().contains(Fault.POWER)
-            ? teardown.open(() -> new PowerSupply(directory))
-            : null;
-    cluster = teardown.open(() -> new CheckCluster(settings, hosts, power, directory, events));
+        settings.uses(Fault.POWER::equals) ? teardown.open(() -> new PowerSupply(directory)) : null;
+    FaultLibrary library =
+        settings.uses(Fault::isPreloaded) ? teardown.open(FaultLibrary::new) : null;
+    cluster =
+        teardown.open(() -> new CheckCluster(settings, hosts, power, library, directory, events));
   }
 
   /** Returns whether it passed. However it ends, no process is left, and no file but evidence. */

@@ -40,11 +40,12 @@ final class CheckCluster implements AutoCloseable {
 
   private String lastStatus = "";
 
-  /** {@code power} is null unless power cuts are among the faults. */
+  /** {@code power} and {@code library} are null unless some fault needs them. */
   CheckCluster(
       CheckSettings settings,
       NamespaceNetwork network,
       @Nullable PowerSupply power,
+      @Nullable FaultLibrary library,
       Path directory,
       CheckLog checkLog)
       throws IOException, InterruptedException {
@@ -74,7 +75,9 @@ final class CheckCluster implements AutoCloseable {
       if (i > 0 || settings.sharesJoinList()) {
         own.add("--join=" + String.join(",", addresses.subList(0, listed)));
       }
-      NodeProcess node = new NodeProcess(hosts.get(i), firstPort + 2 * i, own, directory, checkLog);
+      FaultLibrary.Controls controls = library == null ? null : library.newControls("n" + (i + 1));
+      NodeProcess node =
+          new NodeProcess(hosts.get(i), firstPort + 2 * i, own, controls, directory, checkLog);
       nodes.add(node);
       if (power != null) {
         power.addDisk(node.disk());
@@ -192,6 +195,15 @@ final class CheckCluster implements AutoCloseable {
         },
         () -> "with no fault the cluster is not healthy: " + lastStatus);
     return healthy.get(0);
+  }
+
+  /** Waits for a healthy cluster, and returns the node that leads its voters. */
+  NodeProcess awaitLeader() throws CheckFailure, IOException, InterruptedException {
+    ClusterStatus report = awaitHealthy();
+    return members.stream()
+        .filter(node -> idOf(node, report.map()) == report.leader())
+        .findFirst()
+        .orElseThrow();
   }
 
   /** Null if no leader answered, since only its map is sure to be the latest. */

@@ -3,6 +3,7 @@ package io.batonkv.loadgen.check;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param duration no fault begins after this, unless it is required
  * @param required these come first, in this order
  * @param faults those to draw from
+ * @param possible those that {@link Fault#SEVERAL} draws from, which are all that the host allows
  * @param lease the nodes' {@code --lease}. Every pause and time-out of the check is a multiple of
  *     it.
  * @param keep an empty directory for the evidence; null for one that is kept only on failure
@@ -22,11 +24,17 @@ public record CheckSettings(
     String fabric,
     List<Fault> required,
     List<Fault> faults,
+    List<Fault> possible,
     Duration lease,
     @Nullable Path keep,
     @Nullable Path history) {
   public static final String TCP = "tcp";
   public static final String RDMA = "rdma";
+
+  /** Whether any such fault may be done. */
+  boolean uses(Predicate<Fault> kind) {
+    return (faults.contains(Fault.SEVERAL) ? possible : faults).stream().anyMatch(kind);
+  }
 
   boolean isRdma() {
     return fabric.equals(RDMA);

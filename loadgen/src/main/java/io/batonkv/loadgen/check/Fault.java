@@ -6,37 +6,77 @@ import java.util.Locale;
 
 /** The kinds of thing that a check does to a cluster. */
 public enum Fault {
-  KILL,
-  PAUSE,
-  STOP,
-  RESTART,
-  POWER,
-  WIPE,
-  JOIN,
-  REMOVE,
-  PARTITION,
-  ONE_WAY,
-  PAIR;
+  KILL(Part.PROCESS),
+  PAUSE(Part.PROCESS),
+  STOP(Part.PROCESS),
+  RESTART(Part.PROCESS),
+  POWER(Part.PROCESS),
+  WIPE(Part.COPIES),
+  OLD_DIRECTORY(Part.COPIES),
+  JOIN(Part.COPIES),
+  REMOVE(Part.COPIES),
+  PARTITION(Part.NETWORK),
+  ONE_WAY(Part.NETWORK),
+  DEAF(Part.NETWORK),
+  PAIR(Part.NETWORK),
+  PARTIAL(Part.NETWORK),
+  SLOW_DISK(Part.DISK),
+  HUNG_DISK(Part.DISK),
+  WRONG_CLOCK(Part.CLOCK),
+  SEVERAL(Part.MANY);
+
+  /** What a fault strikes. */
+  enum Part {
+    CLOCK,
+    DISK,
+    NETWORK,
+    PROCESS,
+    /** Which nodes have the data. Only a healthy cluster can afford to lose a copy. */
+    COPIES,
+    MANY
+  }
+
+  final Part part;
+
+  Fault(Part part) {
+    this.part = part;
+  }
 
   public static Fault parse(String text) {
     return Spelling.choose(text, List.of(values()));
   }
 
+  /** The rest are done only if they are named, since a cluster does not survive them. */
+  public boolean isDefault() {
+    return !List.of(OLD_DIRECTORY, DEAF, HUNG_DISK, WRONG_CLOCK, SEVERAL).contains(this);
+  }
+
   public boolean cutsTheNetwork() {
-    return this == PARTITION || this == ONE_WAY || this == PAIR;
+    return part == Part.NETWORK;
+  }
+
+  /** Whether it needs the {@link FaultLibrary}. */
+  public boolean isPreloaded() {
+    return part == Part.DISK || part == Part.CLOCK;
   }
 
   /** A transient fault loses no copy, so it may come at any time, and on top of another. */
   boolean isTransient() {
-    return this == KILL || this == PAUSE || cutsTheNetwork();
+    return this == KILL || this == PAUSE || cutsTheNetwork() || isPreloaded();
   }
 
-  boolean stopsEveryNode() {
-    return this == RESTART || this == POWER;
+  /** It may leave any node stopped or paused, so another fault could not choose its victim. */
+  boolean strikesEveryNode() {
+    return this == RESTART || this == POWER || this == SEVERAL;
   }
 
-  boolean changesMembers() {
-    return this == WIPE || this == JOIN || this == REMOVE;
+  /** Whether this transient fault always leaves most copies of every shard in touch. */
+  boolean sparesEveryShard(int members) {
+    return switch (this) {
+      case PARTITION, ONE_WAY -> members < CheckCluster.MAX_MEMBERS;
+      case PARTIAL -> members == CheckCluster.MIN_MEMBERS;
+      default -> true;
+    };
   }
 
   @Override

@@ -16,6 +16,16 @@ final class Nemesis {
   /** A shard whose only whole copy is the victim's never fails over. */
   private static final int MAX_FAILOVER_LEASES = 30;
 
+  /** A node takes its disk for hung only after several leases, since a busy one is slow too. */
+  private static final int HUNG_DISK_LEASES = 12;
+
+  /** Whether every key is to be written while a long fault lasts. */
+  private enum Service {
+    REQUIRED,
+    AWAITED,
+    UNLIKELY
+  }
+
   private final CheckSettings settings;
   private final CheckCluster cluster;
   private final FaultInjector injector;
@@ -76,25 +86,23 @@ final class Nemesis {
       episode(Fault.JOIN);
     }
     boolean countsReads = fault == Fault.PAUSE && settings.isOneSided();
-    // Only a healthy cluster can afford to lose a copy. Other faults may find it still recovering.
     boolean isFirstOfKind = !counts.containsKey(fault);
-    if (fault.changesMembers()
-        || countsReads
-        || (fault == Fault.POWER && isFirstOfKind)
-        || random.nextBoolean()) {
+    // Only a healthy cluster can afford to lose a copy, or is bound to serve through a fault.
+    if (fault.part == Fault.Part.COPIES || countsReads || isFirstOfKind || random.nextBoolean()) {
       settle();
     }
     PausedPrimary paused =
         countsReads ? new PausedPrimary(cluster, load, checkLog, readsOfPaused == 0) : null;
     NodeProcess victim = paused != null ? paused.node() : victimOf(fault, isFirstOfKind);
+    boolean mustServe = settled && fault.sparesEveryShard(cluster.members().size());
     FaultEnd faultEnd = inject(fault, victim);
     if (paused != null) {
       primariesPaused++;
       readsOfPaused += paused.countReads(settings);
     }
-    hold(fault, true);
-    if (!fault.stopsEveryNode() && random.nextInt(4) == 0) {
-      overlap(victim, fault == Fault.REMOVE, faultEnd);
+    hold(fault, mustServe ? Service.REQUIRED : Service.AWAITED);
+    if (!fault.strikesEveryNode() && random.nextInt(4) == 0) {
+      overlap(fault, victim, faultEnd);
     } else {
       faultEnd.run();
     }
@@ -102,8 +110,12 @@ final class Nemesis {
     checkLog.sleep(settings.leases(random.nextDouble(2)));
   }
 
-  /** Wipes favour the first node, since its command is the one that can found a second cluster. */
-  private NodeProcess victimOf(Fault fault, boolean isFirstOfKind) {
+  /**
+   * Wipes favour the first node, since its command is the one that can found a second cluster. A
+   * node that only half works does most harm as the leader, so that is where those faults begin.
+   */
+  private NodeProcess victimOf(Fault fault, boolean isFirstOfKind)
+      throws CheckFailure, IOException, InterruptedException {
     List<NodeProcess> members = cluster.members();
     return switch (fault) {
       case JOIN -> any(cluster.spares());
@@ -112,6 +124,8 @@ final class Nemesis {
           (isFirstOfKind || random.nextBoolean()) && members.contains(cluster.first())
               ? cluster.first()
               : any(members);
+      case DEAF, PARTIAL, HUNG_DISK, WRONG_CLOCK ->
+          isFirstOfKind ? cluster.awaitLeader() : any(members);
       default -> any(members);
     };
   }
@@ -119,9 +133,14 @@ final class Nemesis {
   /**
    * Adds a second fault. If ending the first waits for the cluster, the second must end before it.
    */
-  private void overlap(NodeProcess firstVictim, boolean firstWaits, FaultEnd first)
+  private void overlap(Fault firstFault, NodeProcess firstVictim, FaultEnd first)
       throws CheckFailure, IOException, InterruptedException {
-    List<Fault> transients = settings.faults().stream().filter(Fault::isTransient).toList();
+    // Two wrong clocks could outvote the rest.
+    List<Fault> transients =
+        settings.faults().stream()
+            .filter(Fault::isTransient)
+            .filter(fault -> fault != Fault.WRONG_CLOCK || fault != firstFault)
+            .toList();
     if (transients.isEmpty()) {
       first.run();
       return;
@@ -130,8 +149,8 @@ final class Nemesis {
     Fault fault = any(transients);
     FaultEnd second =
         inject(fault, any(cluster.members().stream().filter(n -> !n.equals(firstVictim)).toList()));
-    hold(fault, false);
-    boolean inOrder = !firstWaits && random.nextBoolean();
+    hold(fault, Service.UNLIKELY);
+    boolean inOrder = firstFault != Fault.REMOVE && random.nextBoolean();
     (inOrder ? first : second).run();
     checkLog.sleep(settings.leases(random.nextDouble(3)));
     (inOrder ? second : first).run();
@@ -149,7 +168,8 @@ final class Nemesis {
    * A node's lease is twice a client's. A transient fault mostly lasts until the others have long
    * taken over, and else ends while they are at it. The first of its kind is always long.
    */
-  private void hold(Fault fault, boolean isAlone) throws CheckFailure, InterruptedException {
+  private void hold(Fault fault, Service service)
+      throws CheckFailure, IOException, InterruptedException {
     boolean isLong = random.nextInt(4) > 0 || counts.getOrDefault(fault, 0) == 1;
     if (!fault.isTransient()) {
       checkLog.sleep(settings.leases(random.nextDouble(1)));
@@ -157,12 +177,22 @@ final class Nemesis {
       checkLog.sleep(settings.leases(random.nextDouble(1, 4)));
     } else {
       long beganNs = checkLog.nowNs();
-      checkLog.sleep(settings.leases(3));
-      if (isAlone) {
+      checkLog.sleep(settings.leases(fault == Fault.HUNG_DISK ? HUNG_DISK_LEASES : 3));
+      if (service == Service.REQUIRED) {
+        requireService(fault);
+      } else if (service == Service.AWAITED) {
         awaitFailover(beganNs);
       }
       checkLog.sleep(settings.leases(random.nextDouble(2, 5)));
     }
+  }
+
+  private void requireService(Fault fault) throws CheckFailure, IOException, InterruptedException {
+    long sinceNs = checkLog.nowNs();
+    checkLog.await(
+        () -> load.writesEveryKeySince(sinceNs),
+        () -> "some key still cannot be written, with no fault but this one: " + fault + ".");
+    checkLog.note("every key is written in spite of that");
   }
 
   /** A stale answer needs a newer write, and on a busy machine no fixed time is sure of one. */

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** One {@code baton server} command line, and the successive processes that run it. */
 final class NodeProcess implements AutoCloseable {
   private static final String MAIN_CLASS = "io.batonkv.server.cli.Baton";
+  private static final String OLD_DATA = "old-data";
 
   private enum State {
     /** An exit of the process fails the check. */
@@ -29,6 +30,7 @@ final class NodeProcess implements AutoCloseable {
   private final NetworkHost host;
   private final int port;
   private final List<String> flags;
+  private final FaultLibrary.@Nullable Controls controls;
   private final CheckLog checkLog;
   private final Path directory;
   private final Path data;
@@ -40,7 +42,14 @@ final class NodeProcess implements AutoCloseable {
   private @Nullable Process process;
   private State state = State.MAY_EXIT;
 
-  NodeProcess(NetworkHost host, int port, List<String> flags, Path parent, CheckLog checkLog) {
+  NodeProcess(
+      NetworkHost host,
+      int port,
+      List<String> flags,
+      FaultLibrary.@Nullable Controls controls,
+      Path parent,
+      CheckLog checkLog) {
+    this.controls = controls;
     this.host = host;
     this.port = port;
     this.flags = flags;
@@ -58,6 +67,11 @@ final class NodeProcess implements AutoCloseable {
 
   String address() {
     return host.address() + ":" + port;
+  }
+
+  /** Only in a check that has the {@link FaultLibrary}. */
+  FaultLibrary.Controls controls() {
+    return requireNonNull(controls);
   }
 
   /** The directory that holds all that has to outlast a reboot. */
@@ -83,6 +97,9 @@ final class NodeProcess implements AutoCloseable {
             .redirectError(Redirect.appendTo(log.toFile()));
     // A forgotten BATON_JOIN must not lead these nodes to a real cluster.
     builder.environment().keySet().removeIf(name -> name.startsWith("BATON_"));
+    if (controls != null) {
+      builder.environment().putAll(controls.environment());
+    }
     Process started = host.start(builder);
     process = started;
     state = State.MUST_RUN;
@@ -146,6 +163,17 @@ final class NodeProcess implements AutoCloseable {
     // Otherwise a later power cut would bring the files back.
     new LocalDisk(disk()).syncNames();
     clearTemporaryFiles();
+  }
+
+  /** The node must be stopped or paused. */
+  void copyDataAside() throws IOException, InterruptedException {
+    Shell.run("cp -a \"$1\" \"$2\"", data, directory.resolve(OLD_DATA));
+  }
+
+  /** Replaces the data with the copy, for good even if the power is then cut. */
+  void putOldDataBack() throws IOException, InterruptedException {
+    wipe();
+    Shell.run("mv \"$2\" \"$1\"; sync -f \"$1\"", data, directory.resolve(OLD_DATA));
   }
 
   /** A reboot does this to shared memory. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.batonkv.loadgen.check.Check;
 import io.batonkv.loadgen.check.CheckSettings;
 import io.batonkv.loadgen.check.Fault;
+import io.batonkv.loadgen.check.FaultLibrary;
 import io.batonkv.loadgen.check.PowerSupply;
 import io.batonkv.loadgen.check.Sandbox;
 import io.batonkv.server.config.Durations;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -31,7 +33,7 @@ import picocli.CommandLine.Spec;
     name = "check",
     description = {
       "Run a cluster of its own under faults, and check that every key is linearizable.",
-      "Partitions and power cuts are made in private namespaces, and do not touch this machine."
+      "Its faults strike only its own nodes, and no network, disk or clock of this machine."
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.
 final class CheckCommand implements Callable<Integer> {
@@ -68,8 +70,8 @@ final class CheckCommand implements Callable<Integer> {
       split = ",",
       description =
           "Only these, and first each once, in order, however long that takes: kill, pause, stop,"
-              + " restart, power, wipe, join, remove, partition, one-way, pair. Default: all that can"
-              + " be done here.")
+              + " restart, power, wipe, old-directory, join, remove, partition, one-way, deaf, pair,"
+              + " partial, slow-disk, hung-disk, wrong-clock, several. Default: all that can be done here.")
   private List<String> faults = new ArrayList<>();
 
   @Option(
@@ -114,27 +116,40 @@ final class CheckCommand implements Callable<Integer> {
             Loadgen.class, spec.root().commandLine().getParseResult().originalArgs());
       }
     }
-    List<Fault> drawn = new ArrayList<>(required.isEmpty() ? List.of(Fault.values()) : required);
-    if (drawn.contains(Fault.POWER)) {
+    List<Fault> wanted =
+        required.isEmpty() ? Stream.of(Fault.values()).filter(Fault::isDefault).toList() : required;
+    List<Fault> possible =
+        new ArrayList<>(wanted.contains(Fault.SEVERAL) ? List.of(Fault.values()) : wanted);
+    if (possible.contains(Fault.POWER)) {
       String why = whyNoSandbox != null ? whyNoSandbox : PowerSupply.whyUnavailable();
-      leaveOut("Power cuts", Fault.POWER::equals, why, drawn);
+      leaveOut("Power cuts", Fault.POWER::equals, why, possible);
     }
-    leaveOut("Partitions", Fault::cutsTheNetwork, whyNoSandbox, drawn);
+    leaveOut("Partitions", Fault::cutsTheNetwork, whyNoSandbox, possible);
+    if (possible.stream().anyMatch(Fault::isPreloaded)) {
+      leaveOut(
+          "Faults of disks and clocks",
+          Fault::isPreloaded,
+          FaultLibrary.whyUnavailable(),
+          possible);
+    }
+    List<Fault> drawn = wanted.stream().filter(possible::contains).toList();
     CheckSettings settings =
         new CheckSettings(
-            seed, duration, chosenFabric, required, drawn, chosenLease, keep, history);
+            seed, duration, chosenFabric, required, drawn, possible, chosenLease, keep, history);
     return Check.execute(settings, command.getOut(), command.getErr())
         ? ExitStatus.DONE
         : ExitStatus.NEGATIVE;
   }
 
   /** If there is a reason, drops those faults and says so, or fails if --faults names one. */
-  private void leaveOut(String name, Predicate<Fault> kind, @Nullable String why, List<Fault> drawn)
+  private void leaveOut(
+      String name, Predicate<Fault> kind, @Nullable String why, List<Fault> possible)
       throws IOException {
     if (why == null) {
       return;
     }
-    if (drawn.removeIf(kind) && !faults.isEmpty()) {
+    possible.removeIf(kind);
+    if (faults.stream().map(Fault::parse).anyMatch(kind)) {
       throw new IOException(
           "cannot make the " + name.toLowerCase(Locale.ROOT) + " that --faults asks for: " + why);
     }

@@ -27,6 +27,14 @@ public final class Sandboxes {
     }
   }
 
+  /** The same, for a host that can build and preload the {@link FaultLibrary}. */
+  public static void requireFaultLibrary() throws InterruptedException {
+    String why = FaultLibrary.whyUnavailable();
+    if (why != null) {
+      unavailable("cannot test faults of disks and clocks: " + why);
+    }
+  }
+
   private static Sandbox unavailable(String why) {
     return "true".equals(System.getenv("CI")) ? fail(why) : abort(why);
   }
