@@ -28,7 +28,10 @@ final class ChildProcess implements AutoCloseable {
     ProcessBuilder builder =
         new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
     // A forgotten BATON_JOIN or ETCD_DISCOVERY must not lead these nodes to a real cluster.
-    builder.environment().keySet().removeIf(key -> key.matches("BATON_(?!GUEST$|JAVA_OPTS$).*|ETCD_(?!UNSUPPORTED_ARCH$).*"));
+    builder
+        .environment()
+        .keySet()
+        .removeIf(key -> key.matches("BATON_(?!GUEST$|JAVA_OPTS$).*|ETCD_(?!UNSUPPORTED_ARCH$).*"));
     process = builder.start();
   }
 

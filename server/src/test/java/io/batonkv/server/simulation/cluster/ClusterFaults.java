@@ -1,45 +1,30 @@
 package io.batonkv.server.simulation.cluster;
 
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static java.util.concurrent.TimeUnit.DAYS;
+import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 
 /** Strikes with faults of the few kinds that the seed has chosen. Each ends by itself. */
 final class ClusterFaults {
   /** The longest that one lasts. It is long enough for a node to count as lost. */
   private static final long LONGEST_NS = 13 * LEASE_NS;
 
-  private enum Kind {
-    STORM,
-    ELECTION,
-    STALL_LINKS,
-    CUT_LINKS,
-    ISOLATE,
-    SPLIT,
-    BLOCK_PAIR,
-    STRAND_WRITES,
-    PAUSE,
-    PAUSE_THREAD,
-    CRASH,
-    POWER_LOSS,
-    BLACKOUT,
-    FULL_DISK,
-    WIPE,
-    PLANNED_STOP,
-    JOIN,
-    REMOVE
-  }
+  /** A node takes its disk for hung only after this long, since a busy one is slow too. */
+  private static final long HUNG_AFTER_NS = 4 * LEASE_NS;
 
   private final World world;
   private final Operator operator;
   private final SimulatedWorkload workload;
   private final SplittableRandom random;
   private final SimulatedNetwork network;
-  private final List<Kind> kinds = new ArrayList<>();
+  private final List<SimulatedFault> kinds = new ArrayList<>();
   private long endNs;
 
   ClusterFaults(World world, Operator operator, SimulatedWorkload workload) {
@@ -49,7 +34,7 @@ final class ClusterFaults {
     random = world.random;
     network = world.network;
     for (int i = random.nextInt(2, 7); i > 0; i--) {
-      kinds.add(world.pick(List.of(Kind.values())));
+      kinds.add(world.pick(SimulatedFault.chosen()));
     }
   }
 
@@ -59,14 +44,23 @@ final class ClusterFaults {
   }
 
   void inject() {
-    Kind kind = world.pick(kinds);
+    SimulatedFault kind = world.pick(kinds);
+    Machine victim = anyMachine();
+    if (kind != SimulatedFault.SEVERAL) {
+      inject(kind, victim);
+      return;
+    }
+    for (int i = random.nextInt(2, 5); i > 0; i--) {
+      inject(world.pick(SimulatedFault.singles()), random.nextBoolean() ? victim : anyMachine());
+    }
+  }
+
+  private void inject(SimulatedFault kind, Machine victim) {
     long ns =
         random.nextInt(40) == 0
             ? LONGEST_NS
             : random.nextLong(random.nextInt(3) == 0 ? LEASE_NS : 3 * LEASE_NS);
-    List<Machine> used = world.machines.stream().filter(Machine::isInUse).toList();
-    Machine victim = world.pick(used);
-    endNs = Math.max(endNs, world.events.nowNs() + ns);
+    lastFor(ns);
     world.events.trace(
         () ->
             "FAULT %s on machine %d for %d ms"
@@ -86,20 +80,28 @@ final class ClusterFaults {
                     wire.stall(random.nextBoolean() ? ns : 0);
                     wire.cut();
                   });
-      case ISOLATE -> partition(place -> place == victim.place, ns);
+      case ISOLATE -> partition(place -> place == victim.place, 2, ns);
+      case ONE_WAY -> partition(place -> place == victim.place, random.nextInt(2), ns);
+      case BLOCK_CALLS ->
+          IntStream.range(0, SimulatedNetwork.PLACES)
+              .forEach(place -> network.blockCalls(place, victim.place, ns));
       case SPLIT -> {
         int side = random.nextInt(1 << SimulatedNetwork.PLACES);
-        partition(place -> (side >> place & 1) != 0, ns);
+        partition(place -> (side >> place & 1) != 0, Math.min(2, random.nextInt(4)), ns);
       }
-      case BLOCK_PAIR -> block(victim.place, world.pick(used).place, random.nextInt(3), ns);
+      case BLOCK_PAIR -> block(victim.place, anyMachine().place, random.nextInt(3), ns);
+      case PARTIAL -> partitionAround(victim, ns);
       case STRAND_WRITES -> strandWrites(victim, ns);
       case POWER_LOSS -> victim.losePower(ns);
-      case BLACKOUT -> used.forEach(machine -> machine.losePower(random.nextLong(ns + 1)));
+      case BLACKOUT -> inUse().forEach(machine -> machine.losePower(random.nextLong(ns + 1)));
       case FULL_DISK -> {
         victim.fillDisk(ns);
         // A node measures its disk only now and then, and its primaries hear of it later still.
-        endNs = Math.max(endNs, world.events.nowNs() + ns + LEASE_NS);
+        lastFor(ns + LEASE_NS);
       }
+      case SLOW_DISK -> victim.slowDisk(random.nextLong(LEASE_NS / 20, LEASE_NS), ns);
+      case OLD_DIRECTORY -> rollBack(victim, ns + LEASE_NS);
+      case WRONG_CLOCK -> setClockWrong(victim, ns);
       case WIPE -> operator.replaceDisk(victim);
       case JOIN -> operator.addNode();
       case REMOVE -> operator.removeNode();
@@ -107,7 +109,7 @@ final class ClusterFaults {
     }
   }
 
-  private void strikeProcess(Kind kind, Machine victim, long ns) {
+  private void strikeProcess(SimulatedFault kind, Machine victim, long ns) {
     if (victim.process() == null) {
       return;
     }
@@ -118,10 +120,52 @@ final class ClusterFaults {
                   ? victim.member().control
                   : world.pick(victim.process().threads))
               .pauseFor(ns);
+      case HUNG_DISK -> victim.hangDisk(lastFor(random.nextBoolean() ? ns : ns + HUNG_AFTER_NS));
       case CRASH -> victim.crash(ns);
       case PLANNED_STOP -> victim.stopAsPlanned(ns);
       default -> throw new AssertionError(kind);
     }
+  }
+
+  /**
+   * The copy is as a snapshot of the disk would be. Sometimes all nodes are down as it goes back.
+   */
+  private void rollBack(Machine victim, long afterNs) {
+    Machine.Directory copy = victim.copyDirectory();
+    world.events.after(
+        lastFor(afterNs),
+        () -> {
+          if (operator.putBack(victim, copy) && random.nextBoolean()) {
+            inUse().forEach(machine -> machine.crash(lastFor(random.nextLong(2 * LEASE_NS))));
+          }
+        });
+  }
+
+  private void setClockWrong(Machine victim, long ns) {
+    if (canOutvoteAClock()
+        && world.machines.stream().noneMatch(machine -> machine.clock.isWrong())) {
+      long errorMs = world.pick(List.of(MINUTES.toMillis(20), DAYS.toMillis(400)));
+      victim.clock.setError(random.nextBoolean() ? errorMs : -errorMs);
+      putClockRightBy(victim, world.events.nowNs() + lastFor(ns + 2 * LEASE_NS));
+    }
+  }
+
+  /** It is put right sooner if the cluster begins to shrink, since a lone voter's clock decides. */
+  private void putClockRightBy(Machine victim, long timeNs) {
+    if (world.events.nowNs() + LEASE_NS / 20 < timeNs && canOutvoteAClock()) {
+      world.events.after(LEASE_NS / 20, () -> putClockRightBy(victim, timeNs));
+    } else {
+      victim.clock.setError(0);
+    }
+  }
+
+  private boolean canOutvoteAClock() {
+    return world.raft != null
+        && world.raft.voters().size() >= 3
+        && world.raft.map().members().stream()
+                .filter(member -> member.voter() && !member.draining())
+                .count()
+            >= 3;
   }
 
   /** Clients' requests to a node arrive only after its shards have left it and come back. */
@@ -130,14 +174,13 @@ final class ClusterFaults {
     network.wires().stream()
         .filter(wire -> wire.place >= World.MACHINES && wire.otherEnd().place == victim.place)
         .forEach(wire -> wire.stall(stallNs));
-    endNs = Math.max(endNs, world.events.nowNs() + stallNs);
+    lastFor(stallNs);
     workload.deleteTwice();
     world.machines.forEach(other -> block(victim.place, other.place, 2, 2 * LEASE_NS));
   }
 
   /** Clients often still reach both sides, which is when a deposed primary can do harm. */
-  private void partition(IntPredicate inside, long ns) {
-    int ways = Math.min(2, random.nextInt(4));
+  private void partition(IntPredicate inside, int ways, long ns) {
     int places = random.nextBoolean() ? World.MACHINES : SimulatedNetwork.PLACES;
     for (int one = 0; one < places; one++) {
       for (int other = 0; other < places; other++) {
@@ -145,6 +188,14 @@ final class ClusterFaults {
           block(one, other, ways, ns);
         }
       }
+    }
+  }
+
+  private void partitionAround(Machine bridge, long ns) {
+    List<Machine> rest = inUse().stream().filter(machine -> !machine.equals(bridge)).toList();
+    int half = rest.size() / 2;
+    for (Machine one : rest.subList(0, half)) {
+      rest.subList(half, rest.size()).forEach(other -> block(one.place, other.place, 2, ns));
     }
   }
 
@@ -156,6 +207,20 @@ final class ClusterFaults {
     if (ways != 0) {
       network.block(other, one, ns);
     }
+  }
+
+  /** Puts the end of the faults off until that time has passed, and returns it. */
+  private long lastFor(long ns) {
+    endNs = Math.max(endNs, world.events.nowNs() + ns);
+    return ns;
+  }
+
+  private List<Machine> inUse() {
+    return world.machines.stream().filter(Machine::isInUse).toList();
+  }
+
+  private Machine anyMachine() {
+    return world.pick(inUse());
   }
 
   private List<SimulatedLink> someWiresOf(Machine machine) {

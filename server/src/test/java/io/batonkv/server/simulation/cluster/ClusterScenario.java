@@ -72,7 +72,9 @@ final class ClusterScenario {
           });
       faults.inject();
     }
-    events.runFor(Math.max(0, faults.endNs() - events.nowNs()));
+    while (events.nowNs() < faults.endNs()) {
+      events.runFor(faults.endNs() - events.nowNs());
+    }
   }
 
   private void recover(SimulatedWorkload workload) {

@@ -10,8 +10,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * Run other seeds with {@code -Dbaton.firstSeed} and {@code -Dbaton.seeds}, and follow one with
- * {@code -Dbaton.trace=true}.
+ * Run other seeds with {@code -Dbaton.firstSeed} and {@code -Dbaton.seeds}, choose their faults
+ * with {@code -Dbaton.faults}, and follow one with {@code -Dbaton.trace=true}.
  */
 @Tag("untimed")
 final class ClusterSimulationTest {
@@ -35,7 +35,7 @@ final class ClusterSimulationTest {
       log.take();
     }
     System.out.println(SEEDS + " seeds covered " + coverage);
-    if (SEEDS >= SEEDS_FOR_COVERAGE) {
+    if (SEEDS >= SEEDS_FOR_COVERAGE && SimulatedFault.NAMED.isEmpty()) {
       assertEquals(List.of(), coverage.missing(), "what no seed covered");
     }
   }

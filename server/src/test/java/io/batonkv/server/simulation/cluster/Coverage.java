@@ -23,6 +23,7 @@ final class Coverage {
     FOUNDING,
     JOIN,
     REMOVAL,
+    OLDER_COPY_FOUND,
     FAILOVER,
     PINNED_LEASE,
     PLANNED_HANDOVER,

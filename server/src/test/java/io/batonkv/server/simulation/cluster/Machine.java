@@ -20,6 +20,13 @@ final class Machine {
 
   private static final long LEAVE_PATIENCE_NS = 4 * LEASE_NS;
 
+  /** All that a data directory holds. */
+  record Directory(
+      Map<String, byte[]> files,
+      NodeIdentity identity,
+      Map<Long, Long> stamps,
+      SavedTime savedTime) {}
+
   final int place;
   final MachineClock clock;
 
@@ -38,6 +45,7 @@ final class Machine {
   private SimulatedProcess leaving;
   private int workers;
   private boolean inUse;
+  private boolean rolledBack;
   private boolean startDue;
   private long silentUntilNs;
   private long fullUntilNs;
@@ -161,7 +169,40 @@ final class Machine {
     stamps = Map.of();
     identity = null;
     inUse = false;
+    rolledBack = false;
     replaceDisk();
+  }
+
+  Directory copyDirectory() {
+    return new Directory(disk.contents(), identity, stamps, savedTime);
+  }
+
+  void putBack(Directory copy) {
+    trace("has an older directory put back");
+    end();
+    world.invariants.onDataLost(this);
+    rolledBack = true;
+    identity = copy.identity;
+    stamps = copy.stamps;
+    savedTime = copy.savedTime;
+    replaceDisk();
+    copy.files.forEach(disk::install);
+    startAfter(START_NS);
+  }
+
+  /** Whether its directory is an older copy, which its node has yet to find out. */
+  boolean isRolledBack() {
+    return rolledBack;
+  }
+
+  /** For a while the disk gets work done only once in each {@code delayNs}. */
+  void slowDisk(long delayNs, long ns) {
+    if (ns > 0) {
+      if (process != null) {
+        process.diskThreads.forEach(thread -> thread.pauseFor(Math.min(delayNs, ns)));
+      }
+      world.events.after(delayNs + 1, () -> slowDisk(delayNs, ns - delayNs - 1));
+    }
   }
 
   void fillDisk(long ns) {

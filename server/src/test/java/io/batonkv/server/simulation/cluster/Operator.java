@@ -25,7 +25,7 @@ final class Operator {
   }
 
   void removeNode() {
-    if (world.raft != null) {
+    if (world.raft != null && !isAnyRolledBack()) {
       remove(world.pick(world.raft.map().members()).id(), false);
     }
   }
@@ -39,8 +39,39 @@ final class Operator {
   }
 
   void replaceDisk(Machine machine) {
-    if (world.raft == null || machine.identity == null) {
-      return;
+    if (canSpare(machine)) {
+      machine.wipe();
+      machine.join();
+    }
+  }
+
+  /**
+   * Returns whether it did. A rollback that its peers could not have seen is beyond what a cluster
+   * promises, so every other member must have a later stamp of the node on its disk.
+   */
+  boolean putBack(Machine machine, Machine.Directory copy) {
+    if (copy.identity() == null || !exists(copy.identity().node()) || !canSpare(machine)) {
+      return false;
+    }
+    long node = copy.identity().node();
+    long stamp = copy.stamps().getOrDefault(node, 0L);
+    boolean seen =
+        world.raft.map().members().stream()
+            .allMatch(
+                member ->
+                    exists(member.id())
+                        && !member.draining()
+                        && world.machineOf(member.id()).stamps.getOrDefault(node, 0L) > stamp);
+    if (seen) {
+      machine.putBack(copy);
+    }
+    return seen;
+  }
+
+  /** Whether the voters keep a majority if the machine's node is lost. */
+  private boolean canSpare(Machine machine) {
+    if (world.raft == null || machine.identity == null || isAnyRolledBack()) {
+      return false;
     }
     long node = machine.identity.node();
     Set<Long> voters = world.raft.voters();
@@ -53,10 +84,11 @@ final class Operator {
                         && exists(member.id())
                         && !member.draining()
                         && member.voter());
-    if (left > voters.size() / 2 && othersStay) {
-      machine.wipe();
-      machine.join();
-    }
+    return left > voters.size() / 2 && othersStay;
+  }
+
+  private boolean isAnyRolledBack() {
+    return world.machines.stream().anyMatch(Machine::isRolledBack);
   }
 
   /** What is left to a person once the faults have ended. */

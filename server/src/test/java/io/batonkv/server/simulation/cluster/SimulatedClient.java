@@ -3,6 +3,8 @@ package io.batonkv.server.simulation.cluster;
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.MINUTES;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.CallFailure;
@@ -26,6 +28,11 @@ import java.util.stream.IntStream;
 /** A client process: a real session, with calls drawn from the seed. */
 final class SimulatedClient {
   private static final int TEXT_BYTES = 300;
+
+  /**
+   * No entry lives to expire, unless a wrong clock has its way. Right ones differ by two minutes.
+   */
+  private static final long TTL_MS = MINUTES.toMillis(10);
 
   private record Sighting(long version, long value) {}
 
@@ -107,21 +114,37 @@ final class SimulatedClient {
     Attempt begun =
         new Attempt(
             operation, condition.value, operand, world.events.nowNs(), Attempt.NEVER, false, 0);
+    long versionBefore = key.highestVersion;
     Call call =
         new Call(
             done -> {
               pending--;
+              checkVersion(key, operation, versionBefore, done);
               then.accept(record(key, begun, done));
             });
     long argument =
         operation == Operation.GET
             ? 0
             : operation == Operation.INCREMENT ? operand : condition.version;
-    call.prepare(operation, argument, 0).key(key.bytes);
+    long ttlMs = operation == Operation.PUT && random.nextBoolean() ? TTL_MS : 0;
+    call.prepare(operation, argument, ttlMs).key(key.bytes);
     if (operation == Operation.PUT) {
       call.value(UTF_8.encode(operand + (operand < 0 ? " ".repeat(TEXT_BYTES) : "")));
     }
     session.submit(call);
+  }
+
+  /** {@code before} is the highest that any client had been told when the call began. */
+  private static void checkVersion(SimulatedKey key, Operation operation, long before, Call call) {
+    boolean hasVersion = operation == Operation.GET || operation == Operation.PUT;
+    if (hasVersion && call.failure() == null && call.found() && !key.history.hasEnded()) {
+      assertTrue(
+          operation == Operation.GET ? call.version() >= before : call.version() > before,
+          () ->
+              "%s of %s has version %d, after %d"
+                  .formatted(operation, key, call.version(), before));
+      key.highestVersion = Math.max(key.highestVersion, call.version());
+    }
   }
 
   private boolean record(SimulatedKey key, Attempt begun, Call call) {

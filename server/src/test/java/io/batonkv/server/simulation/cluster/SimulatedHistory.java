@@ -36,6 +36,10 @@ final class SimulatedHistory {
     endNs = nowNs;
   }
 
+  boolean hasEnded() {
+    return endNs != Attempt.NEVER;
+  }
+
   /** Null if it is linearizable; otherwise the calls around the first that no order explains. */
   String violation() {
     attempts.sort(Comparator.comparingLong(Attempt::startNs));

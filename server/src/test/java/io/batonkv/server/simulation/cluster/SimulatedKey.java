@@ -18,6 +18,7 @@ final class SimulatedKey {
   final byte[] bytes;
   final int shard;
   final SimulatedHistory history = new SimulatedHistory();
+  long highestVersion;
 
   SimulatedKey(String name) {
     bytes = name.getBytes(UTF_8);

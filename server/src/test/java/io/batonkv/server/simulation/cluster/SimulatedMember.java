@@ -4,6 +4,7 @@ import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
@@ -160,6 +161,10 @@ final class SimulatedMember implements AgentListener {
 
   @Override
   public void onDismissed(Dismissal why) {
+    if (why == Dismissal.OLDER_COPY) {
+      startAgainEmpty();
+      return;
+    }
     assertEquals(Dismissal.REMOVED, why, "why the only process of a node was dismissed");
     assertNull(world.raft.map().member(self.id()), "a member took itself to be removed");
     world.coverage.add(Coverage.Event.REMOVAL);
@@ -168,6 +173,19 @@ final class SimulatedMember implements AgentListener {
         () -> {
           if (process.isAlive()) {
             machine.wipe();
+          }
+        });
+  }
+
+  private void startAgainEmpty() {
+    assertTrue(machine.isRolledBack(), "a node took its own directory for an older copy");
+    world.coverage.add(Coverage.Event.OLDER_COPY_FOUND);
+    world.events.after(
+        0,
+        () -> {
+          if (process.isAlive()) {
+            machine.wipe();
+            machine.join();
           }
         });
   }
