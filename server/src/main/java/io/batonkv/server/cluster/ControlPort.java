@@ -1,5 +1,6 @@
 package io.batonkv.server.cluster;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -211,7 +212,10 @@ public final class ControlPort implements AutoCloseable {
   }
 
   CompletableFuture<byte[]> answerWhileStarting(ByteBuffer request) throws ProtocolException {
-    if (ControlTopic.of(request) != ControlTopic.PROBE) {
+    ControlTopic topic = ControlTopic.of(request);
+    if (topic == ControlTopic.CLOCK && starting.state() == ProbeReply.State.EMPTY) {
+      return tellTime(System.currentTimeMillis());
+    } else if (topic != ControlTopic.PROBE) {
       return CompletableFuture.failedFuture(stillStarting());
     }
     ProbeReply now = starting;
@@ -226,5 +230,10 @@ public final class ControlPort implements AutoCloseable {
                 0,
                 now.map())
             .encode());
+  }
+
+  static CompletableFuture<byte[]> tellTime(long wallMs) {
+    return CompletableFuture.completedFuture(
+        ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(wallMs).array());
   }
 }

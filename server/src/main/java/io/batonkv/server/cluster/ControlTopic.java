@@ -27,7 +27,7 @@ public enum ControlTopic {
   PROBE,
   /**
    * Gets the cluster's wall clock, by which users are told expiries: 8 bytes of milliseconds since
-   * 1970.
+   * 1970. A node that waits for its cluster to be founded gives its own.
    */
   CLOCK,
   /** A {@link PeerReport}, which gets one. */

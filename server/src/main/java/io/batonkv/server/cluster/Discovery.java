@@ -1,5 +1,6 @@
 package io.batonkv.server.cluster;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -7,6 +8,7 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.DifferentStoresException;
 import io.batonkv.protocol.map.Member;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -72,9 +74,7 @@ final class Discovery {
       }
       String obstacle = others.isEmpty() ? "" : obstacleToFounding(probes);
       if (obstacle.isEmpty() && listened) {
-        return empty && !others.isEmpty()
-            ? MemberStart.toFound(context, Addresses.hostOf(own.get(0)), others.size() + 1)
-            : null;
+        return empty && !others.isEmpty() ? found() : null;
       }
       if (port.openFor().compareTo(giveUpAt) > 0) {
         refuseIfNobodyAnswers(probes);
@@ -107,6 +107,18 @@ final class Discovery {
       port.tryCall(lone, ControlTopic.FOUND.begin(reachedAt.length).put(reachedAt).array());
     }
     return lone + " to found the cluster";
+  }
+
+  private MemberStart found() {
+    List<Long> wallsMs = new ArrayList<>();
+    for (String address : others) {
+      byte[] time = port.tryCall(address, ControlTopic.CLOCK.request());
+      if (time != null && time.length == Long.BYTES) {
+        wallsMs.add(ByteBuffer.wrap(time).order(LITTLE_ENDIAN).getLong());
+      }
+    }
+    context.clock().found(wallsMs);
+    return MemberStart.toFound(context, Addresses.hostOf(own.get(0)), others.size() + 1);
   }
 
   /** A node that is on its own list waits for ever, since the others may yet be started. */

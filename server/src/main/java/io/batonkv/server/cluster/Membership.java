@@ -249,9 +249,7 @@ public final class Membership {
     } else if (topic == ControlTopic.PROBE) {
       return answerProbe(member, ProbeReply.subjectOf(body));
     } else if (topic == ControlTopic.CLOCK) {
-      ByteBuffer time = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN);
-      return CompletableFuture.completedFuture(
-          time.putLong(context.clock().read().wallMs()).array());
+      return ControlPort.tellTime(context.clock().read().wallMs());
     } else if (member != null) {
       return member.handle(request);
     } else if (topic == ControlTopic.FOUND) {

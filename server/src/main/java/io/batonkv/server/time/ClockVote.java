@@ -48,7 +48,7 @@ public final class ClockVote {
             .filter(ballot -> nowNs - ballot.heardAtNs <= node.leaseNs())
             .toList();
     int most = voters.size() / 2 + 1;
-    if (heard.size() >= most) {
+    if (heard.size() >= most && (most > 1 || !clock.isFounding())) {
       long[] wallsMs = heard.stream().mapToLong(ballot -> ballot.wallMsAt(nowNs)).toArray();
       Arrays.sort(wallsMs);
       long reachedMs = wallsMs[wallsMs.length - most];

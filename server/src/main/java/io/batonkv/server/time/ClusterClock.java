@@ -3,6 +3,8 @@ package io.batonkv.server.time;
 import static io.batonkv.server.time.ClusterTime.TOLERANCE_MS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.LongSupplier;
 
 /**
@@ -34,6 +36,9 @@ public final class ClusterClock implements ExpiryClock {
   private volatile Anchor anchor;
   private Source source = Source.OWN_WALL_CLOCK;
 
+  /** The clocks of a new cluster's nodes have set it, and those nodes do not all vote yet. */
+  private boolean founding;
+
   /** As of the last time that the clock was set, in this start or the one before. */
   private SavedTime latest;
 
@@ -58,8 +63,31 @@ public final class ClusterClock implements ExpiryClock {
 
   /** Forgets what only this node's wall clock has said, which its cluster must not take up. */
   public synchronized void awaitLeader() {
-    source = Source.NONE;
+    source = founding ? Source.LEADER : Source.NONE;
     latest = latest.own() ? SavedTime.NONE : latest;
+  }
+
+  /**
+   * Starts a new cluster of three or more at the median of its nodes' wall clocks. The founder
+   * votes alone at first, and a wrong clock of its own would otherwise set a time that cannot be
+   * taken back.
+   */
+  public synchronized void found(List<Long> othersWallsMs) {
+    if (othersWallsMs.size() >= 2) {
+      List<Long> wallsMs = new ArrayList<>(othersWallsMs);
+      wallsMs.add(wallMs.getAsLong());
+      wallsMs.sort(null);
+      anchor =
+          new Anchor(
+              new ClusterTime(wallsMs.get((wallsMs.size() - 1) / 2), 0),
+              monotonicNs.getAsLong(),
+              0);
+      founding = true;
+    }
+  }
+
+  synchronized boolean isFounding() {
+    return founding;
   }
 
   public synchronized boolean isSet() {
@@ -124,6 +152,7 @@ public final class ClusterClock implements ExpiryClock {
   synchronized void lead(ClusterTime time) {
     moveTo(time);
     source = Source.LEADER;
+    founding = false;
   }
 
   /** A clock that is set never moves back here. */

@@ -54,6 +54,22 @@ final class ClockVoteTest {
     assertTime(0, a);
   }
 
+  @ParameterizedTest
+  @ValueSource(longs = {TEN_MINUTES_MS, -TEN_MINUTES_MS})
+  void aFounderWithAWrongClockIsOutvotedBeforeTheOthersVote(long errorMs) {
+    a.errorMs = errorMs;
+    a.start();
+    a.clock.found(List.of(trueMs, trueMs));
+    a.clock.awaitLeader();
+    startMembers(b, c);
+    voters = Set.of(a.id);
+    lead(1000, a, b);
+    assertTime(0, b);
+    voters = Set.of(a.id, b.id, c.id);
+    lead(1000, a, b, c);
+    assertTime(0, c);
+  }
+
   @Test
   void aClockThatComesBackAt1970IsNotBelieved() {
     startMembers(a, b, c);
