@@ -110,7 +110,8 @@ final class RaftLifecycle {
       pin.onLeaderHeard();
       // Leases wait for this answer, so it does not queue behind the disk.
       return CompletableFuture.completedFuture(TermCheck.answer(running.term()));
-    } else if (kind == RaftEnvelope.Kind.PIN && (running == null || !pin.missesLeader())) {
+    } else if (kind == RaftEnvelope.Kind.PIN
+        && (running == null || (running.leader() != Register.NONE && !pin.missesLeader()))) {
       return CompletableFuture.failedFuture(new IOException("this node misses no leader"));
     }
     return inbound.offer(() -> parse(kind, RaftEnvelope.body(request)).to(startIfStopped()));

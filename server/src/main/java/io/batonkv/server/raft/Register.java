@@ -62,8 +62,8 @@ public interface Register extends Closeable {
   /**
    * On the leader. Works for any running nodes, former voters included, and for removing a dead
    * voter or the leader itself. It takes a bounded time, and a failure can be retried. A leader
-   * that is to leave only one other voter hands over to it, and fails. New voters enter one at a
-   * time, in the set's order.
+   * that is to leave hands over at the last step, and fails. New voters enter one at a time, in the
+   * set's order.
    */
   CompletableFuture<?> setVoters(Set<Long> voters);
 

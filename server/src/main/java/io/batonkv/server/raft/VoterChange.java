@@ -87,8 +87,8 @@ final class VoterChange {
     assert Math.abs(next.size() - voters.size()) <= 1
             && (next.containsAll(voters) || voters.containsAll(next))
         : voters + " and " + next + " differ by more than one node";
-    if (next.size() == 1 && !next.contains(self)) {
-      return leaveLastStepTo(next.iterator().next());
+    if (!next.contains(self)) {
+      return leaveLastStepTo(next.stream().filter(present::contains).findFirst().orElseThrow());
     }
     return server
         .requests()
@@ -97,8 +97,9 @@ final class VoterChange {
   }
 
   /**
-   * Of two voters, the one that stays must lead. If the other stopped with the change in its log
-   * alone, it would neither campaign nor vote for a shorter log, and none could be elected again.
+   * A voter that stays must lead, or the others would wait out an election time-out. And if one of
+   * two stopped with the change in its log alone, it would neither campaign nor vote for a shorter
+   * log, and none could be elected again.
    */
   private CompletableFuture<Void> leaveLastStepTo(long successor) {
     return server
