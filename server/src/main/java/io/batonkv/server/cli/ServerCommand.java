@@ -82,7 +82,8 @@ final class ServerCommand implements Callable<Integer> {
             .println("baton ready on " + numeric(node.address()) + " with " + fabrics);
       }
       Object end = CompletableFuture.anyOf(node.failure(), node.removed(), stop).join();
-      if (end instanceof OlderCopyException) {
+      if (end instanceof OlderCopyException older) {
+        log.warn("starting again, since {}", older.getMessage());
         return false;
       } else if (end instanceof Throwable failure) {
         throw new IOException(

@@ -49,7 +49,7 @@ record PeerReport(
     out.putLong(from).put((byte) condition.ordinal()).putLong(stamp).putLong(yourStamp);
     out.putShort((short) brokenLinks);
     silencesNs.forEach((node, ns) -> out.putLong(node).putLong(ns));
-    return out.array();
+    return ControlTopic.finish(out);
   }
 
   /** Reads what follows the topic. */

@@ -1,6 +1,7 @@
 package io.batonkv.server.cluster;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
@@ -190,7 +191,7 @@ final class PeerWatch implements FailureDetector.Witnesses {
     return map.get().members().stream()
         .filter(member -> member.id() != self.id() && member.voter() && member.isWilling())
         .filter(member -> conditionOf(member.id()) == Condition.WELL)
-        .map(member -> heard.get(member.id()).report)
+        .map(member -> requireNonNull(heard.get(member.id())).report)
         .filter(report -> report.brokenLinks() < own)
         .min(Comparator.comparingInt(PeerReport::brokenLinks))
         .map(PeerReport::from)
