@@ -18,6 +18,9 @@ import java.nio.ByteBuffer;
 
 /** Carries out the requests for one worker's shards. */
 public final class Store {
+  /** An entry is still read for this long after its expiry, while a renewal of it is committed. */
+  public static final long RENEWAL_GRACE_MS = 100;
+
   /** The number of a {@link Status#FULL} reply when it is the disk that has no room. */
   public static final long DISK_IS_FULL = 0;
 
@@ -184,6 +187,9 @@ public final class Store {
       } else {
         pipeline.reportExpired(request, keyHash, target);
       }
+    } else if (isLongExpired()) {
+      // A renewal was decided in time, but is stuck. Neither the entry nor its absence can be told.
+      turnAway(Status.MOVED, target);
     } else if (request.argument() > 0 && table.valueLength() > request.argument()) {
       int at = target.reply(Status.STRIPED, table.version(), Reply.STRIPED_BYTES);
       target
@@ -195,6 +201,11 @@ public final class Store {
     }
     counters.add(WorkerCounters.Event.REQUESTS_GET);
     return true;
+  }
+
+  private boolean isLongExpired() {
+    long expiresAtMs = table.expiresAtMs();
+    return expiresAtMs != 0 && settings.clock().nowMs() - expiresAtMs > RENEWAL_GRACE_MS;
   }
 
   /** Replies with the entry that the table has found. Returns false if the reply must wait. */

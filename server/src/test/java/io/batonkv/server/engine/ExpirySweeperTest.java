@@ -71,6 +71,19 @@ final class ExpirySweeperTest {
   }
 
   @Test
+  void aRenewalThatIsStuckDoesNotKeepTheOldEntryReadable() {
+    execute(SimulatedCommand.put("lock", "old").expiringIn(50));
+    setReplicated(0);
+    SimulatedCommand.put("lock", "new").execute(store, answer -> {});
+    List<Status> reads = new ArrayList<>();
+    for (int ms : new int[] {60, 1000}) {
+      pass(ms);
+      SimulatedCommand.get("lock").execute(store, answer -> reads.add(answer.status()));
+    }
+    assertEquals(List.of(Status.OK, Status.MOVED), reads);
+  }
+
+  @Test
   void aLongSweepIsFollowedByAPauseOfAtMostASecond() {
     IntStream.range(0, ENTRIES)
         .forEach(i -> execute(SimulatedCommand.put("key" + i, "v").expiringIn(50)));

@@ -218,8 +218,14 @@ final class Checker implements WriteHistory.Listener {
     return holds ? Status.OK : Status.CONFLICT;
   }
 
-  /** An entry that a put replaced before it expired was never absent. */
+  /**
+   * An entry that a put replaced before it expired was never absent. If that put is long in being
+   * committed, a read is turned away.
+   */
   private boolean shows(SimulatedCommand.Answer answer, Value value, boolean renewed) {
+    if (renewed && value != null && value.hasExpired(clock.wallMs() - Store.RENEWAL_GRACE_MS - 1)) {
+      return answer.status() == Status.MOVED;
+    }
     return (value == null || (value.hasExpired(clock.wallMs()) && !renewed))
         ? answer.status() == Status.ABSENT
         : answer.equals(new SimulatedCommand.Answer(Status.OK, value.version(), value.text()));
