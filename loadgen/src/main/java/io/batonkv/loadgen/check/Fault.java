@@ -46,11 +46,6 @@ public enum Fault {
     return Spelling.choose(text, List.of(values()));
   }
 
-  /** The rest are done only if they are named, since a cluster does not survive them. */
-  public boolean isDefault() {
-    return !List.of(OLD_DIRECTORY, DEAF, HUNG_DISK, WRONG_CLOCK, SEVERAL).contains(this);
-  }
-
   public boolean cutsTheNetwork() {
     return part == Part.NETWORK;
   }

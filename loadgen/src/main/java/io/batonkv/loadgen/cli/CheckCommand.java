@@ -21,7 +21,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -116,8 +115,7 @@ final class CheckCommand implements Callable<Integer> {
             Loadgen.class, spec.root().commandLine().getParseResult().originalArgs());
       }
     }
-    List<Fault> wanted =
-        required.isEmpty() ? Stream.of(Fault.values()).filter(Fault::isDefault).toList() : required;
+    List<Fault> wanted = required.isEmpty() ? List.of(Fault.values()) : required;
     List<Fault> possible =
         new ArrayList<>(wanted.contains(Fault.SEVERAL) ? List.of(Fault.values()) : wanted);
     if (possible.contains(Fault.POWER)) {

@@ -122,7 +122,7 @@ final class Testbed implements AutoCloseable {
     List<ChildProcess> servers =
         stores.stream().flatMap(store -> store.running().stream()).toList();
     // An idle server still has its timers, and a cluster its heartbeats.
-    long idleMs = 10L * (1 + servers.size() / 2);
+    long idleMs = 10L * servers.size();
     Callable<Boolean> quiet =
         () -> {
           long beforeMs = cpuMs(servers);
