@@ -10,7 +10,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.IntSupplier;
 
 /**
  * A {@link ClusterMap} as bytes, on the wire and on disk. Little-endian; a field with no size has 8
@@ -22,13 +21,18 @@ import java.util.function.IntSupplier;
  *  member:  | id | lease ns | incarnation | losses | workers (1) | state (1) | draining (1) |
  *           | voter (1) | address length (2) | address | zone length (1) | zone |
  *  shard:   | epoch | revision | primary (2) | successor (2) | min in sync (1) | copies (1) |
- *           | copy ... |
+ *           | copy ... | voting (set) | next (set) | suspects (nodes) |
  *  copy:    | node (2) | state (1) |
+ *  set:     | quorum (1) | nodes |
+ *  nodes:   | count (1) | node (2) ... |
  * </pre>
  *
  * <p>Format 1 has no version floor, no zones and no "min in sync" for each shard, and its default
  * for the map was 1. It is read as if the cluster had been founded with {@link
  * ClusterMap#MAJORITY}, unless it asks for more than 1.
+ *
+ * <p>It has no voting sets either. Its writes waited for every copy in sync, so those copies vote,
+ * with all of them as the quorum.
  */
 @SuppressWarnings("EnumOrdinal") // The enums say that their order is their code.
 public final class MapFormat {
@@ -36,11 +40,21 @@ public final class MapFormat {
   private static final int MAX_ADDRESS_BYTES = 300;
   private static final int MAX_MEMBER_BYTES = 39 + MAX_ADDRESS_BYTES + Member.MAX_ZONE_BYTES;
 
+  // The states of a copy in format 1.
+  private static final int WAS_IN_SYNC = 0;
+  private static final int WAS_SUSPECT = 1;
+  private static final int WAS_JOINING = 2;
+
   private MapFormat() {}
 
   public static byte[] encode(ClusterMap map) {
-    int copies = map.shards().stream().mapToInt(shard -> shard.copies().size()).sum();
-    int bound = 37 + map.members().size() * MAX_MEMBER_BYTES + Shards.COUNT * 22 + copies * 3;
+    int bound = 37 + map.members().size() * MAX_MEMBER_BYTES;
+    for (Placement shard : map.shards()) {
+      int nodes =
+          shard.voting().nodes().size() + shard.next().nodes().size() + shard.suspects().size();
+      bound += 27 + 3 * shard.copies().size() + 2 * nodes;
+    }
+
     ByteBuffer out = ByteBuffer.allocate(bound).order(LITTLE_ENDIAN);
     out.put(FORMAT).putLong(map.id()).putLong(map.version()).putLong(map.generation());
     out.putLong(map.versionFloor()).put((byte) map.replicas()).put((byte) map.minInSync());
@@ -58,6 +72,9 @@ public final class MapFormat {
       for (ShardCopy copy : shard.copies()) {
         out.putShort((short) ids.indexOf(copy.node())).put((byte) copy.state().ordinal());
       }
+      putNodes(out.put((byte) shard.voting().quorum()), ids, shard.voting().nodes());
+      putNodes(out.put((byte) shard.next().quorum()), ids, shard.next().nodes());
+      putNodes(out, ids, shard.suspects());
     }
     return Arrays.copyOf(out.array(), out.position());
   }
@@ -139,36 +156,92 @@ public final class MapFormat {
       members.add(member(in, format));
       ids.add(members.get(i).id());
     }
-    IntSupplier shardMinInSync = in::get;
-    if (format == 1) {
-      long staying = members.stream().filter(member -> !member.draining()).count();
-      int forAll = minInSync > 1 ? minInSync : ClusterMap.majority(replicas, staying);
-      shardMinInSync = () -> forAll;
-      minInSync = minInSync > 1 ? minInSync : ClusterMap.MAJORITY;
-    }
+    long staying = members.stream().filter(member -> !member.draining()).count();
+    int forAll = minInSync > 1 ? minInSync : ClusterMap.majority(replicas, staying);
     List<Placement> shards = new ArrayList<>();
     for (int i = 0; i < Shards.COUNT; i++) {
-      shards.add(shard(in, ids, shardMinInSync));
+      shards.add(format == 1 ? shardOfFormat1(in, ids, forAll) : shard(in, ids));
     }
+    minInSync = format == 1 && minInSync <= 1 ? ClusterMap.MAJORITY : minInSync;
     return new ClusterMap(
         id, version, generation, versionFloor, replicas, minInSync, members, shards);
   }
 
-  private static Placement shard(ByteBuffer in, List<Long> ids, IntSupplier minInSync)
+  private static Placement shard(ByteBuffer in, List<Long> ids) throws ProtocolException {
+    long epoch = in.getLong();
+    long revision = in.getLong();
+    long primary = ids.get(in.getShort());
+    long successor = ids.get(in.getShort());
+    int minInSync = in.get();
+    require(minInSync > 0, "min in sync");
+    List<ShardCopy> copies = new ArrayList<>();
+    for (int left = in.get(); left > 0; left--) {
+      copies.add(new ShardCopy(node(in, ids), ShardCopy.State.values()[in.get()]));
+    }
+    return new Placement(
+        epoch,
+        revision,
+        primary,
+        successor,
+        minInSync,
+        copies,
+        votingSet(in, ids),
+        votingSet(in, ids),
+        nodes(in, ids));
+  }
+
+  private static Placement shardOfFormat1(ByteBuffer in, List<Long> ids, int minInSync)
       throws ProtocolException {
     long epoch = in.getLong();
     long revision = in.getLong();
     long primary = ids.get(in.getShort());
     long successor = ids.get(in.getShort());
-    int needed = minInSync.getAsInt();
-    require(needed > 0, "min in sync");
     List<ShardCopy> copies = new ArrayList<>();
+    List<Long> voting = new ArrayList<>();
+    List<Long> suspects = new ArrayList<>();
     for (int left = in.get(); left > 0; left--) {
-      long node = ids.get(in.getShort());
-      require(node != Member.NONE, "copy");
-      copies.add(new ShardCopy(node, ShardCopy.State.values()[in.get()]));
+      long node = node(in, ids);
+      int state = in.get();
+      require(state >= WAS_IN_SYNC && state <= WAS_JOINING, "copy");
+      copies.add(
+          new ShardCopy(
+              node, state == WAS_IN_SYNC ? ShardCopy.State.IN_SYNC : ShardCopy.State.JOINING));
+      if (state != WAS_JOINING) {
+        voting.add(node);
+      }
+      if (state == WAS_SUSPECT) {
+        suspects.add(node);
+      }
     }
-    return new Placement(epoch, revision, primary, successor, needed, copies);
+    VotingSet all = new VotingSet(voting, Math.max(1, voting.size()));
+    return new Placement(
+        epoch, revision, primary, successor, minInSync, copies, all, all, suspects);
+  }
+
+  private static void putNodes(ByteBuffer out, List<Long> ids, List<Long> nodes) {
+    out.put((byte) nodes.size());
+    nodes.forEach(node -> out.putShort((short) ids.indexOf(node)));
+  }
+
+  private static VotingSet votingSet(ByteBuffer in, List<Long> ids) throws ProtocolException {
+    int quorum = in.get();
+    List<Long> nodes = nodes(in, ids);
+    require(quorum > 0 && quorum <= Math.max(1, nodes.size()), "quorum");
+    return new VotingSet(nodes, quorum);
+  }
+
+  private static List<Long> nodes(ByteBuffer in, List<Long> ids) throws ProtocolException {
+    List<Long> nodes = new ArrayList<>();
+    for (int left = in.get(); left > 0; left--) {
+      nodes.add(node(in, ids));
+    }
+    return nodes;
+  }
+
+  private static Long node(ByteBuffer in, List<Long> ids) throws ProtocolException {
+    Long node = ids.get(in.getShort());
+    require(node != Member.NONE, "copy");
+    return node;
   }
 
   private static void require(boolean valid, String part) throws ProtocolException {

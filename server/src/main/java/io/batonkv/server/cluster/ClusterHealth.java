@@ -3,7 +3,6 @@ package io.batonkv.server.cluster;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
-import io.batonkv.protocol.map.ShardCopy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -19,7 +18,13 @@ public final class ClusterHealth {
     String outage = outageOf(map);
     long lacking = underReplicated(map);
     long moving =
-        count(map, shard -> shard.copies().size() > wanted || shard.successor() != Member.NONE);
+        count(
+            map,
+            shard ->
+                shard.holders().size() > wanted
+                    || shard.isChanging()
+                    || shard.successor() != Member.NONE);
+
     if (!outage.isEmpty()) {
       return outage;
     } else if (map.members().stream()
@@ -73,7 +78,7 @@ public final class ClusterHealth {
 
   /** Counts the shards that no copy in sync leads. */
   public static long leaderless(ClusterMap map) {
-    return count(map, shard -> shard.stateOf(shard.primary()) != ShardCopy.State.IN_SYNC);
+    return count(map, shard -> !shard.isServed());
   }
 
   public static long readOnly(ClusterMap map) {
@@ -81,11 +86,11 @@ public final class ClusterHealth {
   }
 
   public static long underReplicated(ClusterMap map) {
-    return count(map, shard -> inSync(shard) < wantedCopies(map));
+    return count(map, shard -> shard.votesInSync() < wantedCopies(map));
   }
 
   private static int spareCopies(Placement shard) {
-    return inSync(shard) - shard.minInSync();
+    return shard.votesInSync() - Math.max(shard.minInSync(), shard.voting().promotionQuorum());
   }
 
   private static int spareVoters(ClusterMap map) {
@@ -95,10 +100,6 @@ public final class ClusterHealth {
 
   private static int wantedCopies(ClusterMap map) {
     return Math.min(map.replicas(), map.members().size());
-  }
-
-  private static int inSync(Placement shard) {
-    return shard.nodes(ShardCopy.State.IN_SYNC).size();
   }
 
   private static long count(ClusterMap map, Predicate<Placement> which) {

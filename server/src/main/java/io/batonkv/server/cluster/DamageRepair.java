@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
-import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.map.Placement;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.LocalDisk;
@@ -128,8 +128,8 @@ public final class DamageRepair {
   /** A copy that the map calls in sync, but whose node is down, may be damaged too. */
   private static boolean isServedWithout(ClusterMap map, long node) {
     return map.shards().stream()
-        .filter(shard -> shard.stateOf(node) != null)
-        .allMatch(shard -> shard.stateOf(shard.primary()) == ShardCopy.State.IN_SYNC);
+        .filter(shard -> shard.isHeldBy(node))
+        .allMatch(Placement::isServed);
   }
 
   private @Nullable ClusterMap askLeader(List<String> known) throws IOException {

@@ -31,7 +31,7 @@ record Heartbeat(
   byte[] encode() {
     int bytes = 1024;
     for (ShardReport report : reports) {
-      bytes += 20 + Long.BYTES * (report.caughtUp().size() + report.givenUp().size());
+      bytes += 20 + Long.BYTES * (report.caughtUp().size() + report.behind().size());
     }
     ByteBuffer out = ControlTopic.HEARTBEAT.begin(bytes);
     MapFormat.put(out, self);
@@ -39,10 +39,11 @@ record Heartbeat(
     clock.put(out.putLong(lastVersion));
     for (ShardReport report : reports) {
       out.put((byte) report.shard()).putLong(report.revision()).putLong(report.handTo());
-      for (List<Long> nodes : List.of(report.caughtUp(), report.givenUp())) {
+      for (List<Long> nodes : List.of(report.caughtUp(), report.behind())) {
         out.put((byte) nodes.size());
         nodes.forEach(out::putLong);
       }
+      out.put((byte) (report.acceptsNext() ? 1 : 0));
     }
     return ControlTopic.finish(out);
   }
@@ -67,7 +68,7 @@ record Heartbeat(
       int shard = Byte.toUnsignedInt(in.get());
       long revision = in.getLong();
       long handTo = in.getLong();
-      reports.add(new ShardReport(shard, revision, nodes(in), nodes(in), handTo));
+      reports.add(new ShardReport(shard, revision, nodes(in), nodes(in), in.get() != 0, handTo));
     }
     return new Heartbeat(self, replaces, newcomer, mapVersion, lastVersion, clock, reports);
   }

@@ -6,6 +6,7 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.map.VotingSet;
 import io.batonkv.protocol.wire.Shards;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -20,9 +21,22 @@ final class MapBuilder {
     final Map<Long, ShardCopy.State> copies = new LinkedHashMap<>();
     long successor;
     int minInSync;
+    VotingSet voting;
+    VotingSet next;
+    final List<Long> suspects;
     private long primary;
     private boolean appointed;
     private boolean touched;
+
+    Shard(Placement placement) {
+      primary = placement.primary();
+      successor = placement.successor();
+      minInSync = placement.minInSync();
+      voting = placement.voting();
+      next = placement.next();
+      suspects = new ArrayList<>(placement.suspects());
+      placement.copies().forEach(copy -> copies.put(copy.node(), copy.state()));
+    }
 
     long primary() {
       return primary;
@@ -30,11 +44,21 @@ final class MapBuilder {
 
     /** Begins an epoch, even for the same node. The last primary must have stopped serving. */
     void appoint(long node) {
-      assert node == Member.NONE || isInSync(node) || copies.get(node) == ShardCopy.State.SUSPECT
-          : "a primary that may lack acknowledged writes";
+      assert node == Member.NONE || voting.has(node) : "a primary that does not vote";
+
       primary = node;
       successor = Member.NONE;
+      next = voting;
       appointed = true;
+      if (node != Member.NONE) {
+        copies.putIfAbsent(node, ShardCopy.State.JOINING);
+      }
+    }
+
+    void setVoting(VotingSet set) {
+      voting = set;
+      next = set;
+      suspects.retainAll(set.nodes());
     }
 
     /** Voids the primary's reports so far, though nothing else may differ. */
@@ -76,14 +100,7 @@ final class MapBuilder {
     this.base = base;
 
     base.members().forEach(this::put);
-    for (Placement placement : base.shards()) {
-      Shard shard = new Shard();
-      shard.primary = placement.primary();
-      shard.successor = placement.successor();
-      shard.minInSync = placement.minInSync();
-      placement.copies().forEach(copy -> shard.copies.put(copy.node(), copy.state()));
-      shards.add(shard);
-    }
+    base.shards().forEach(placement -> shards.add(new Shard(placement)));
   }
 
   Member member(long id) {
@@ -95,7 +112,9 @@ final class MapBuilder {
   }
 
   List<Shard> shardsOn(long node) {
-    return shards.stream().filter(shard -> shard.copies.containsKey(node)).toList();
+    return shards.stream()
+        .filter(shard -> shard.copies.containsKey(node) || shard.voting.has(node))
+        .toList();
   }
 
   /** How many shards each member leads, or is about to. */
@@ -128,13 +147,24 @@ final class MapBuilder {
               && !shard.touched
               && shard.successor == old.successor()
               && shard.minInSync == old.minInSync()
-              && copies.equals(old.copies());
+              && copies.equals(old.copies())
+              && shard.voting.equals(old.voting())
+              && shard.next.equals(old.next())
+              && shard.suspects.equals(old.suspects());
       long epoch = shard.appointed ? version : old.epoch();
       placements.add(
           same
               ? old
               : new Placement(
-                  epoch, version, shard.primary, shard.successor, shard.minInSync, copies));
+                  epoch,
+                  version,
+                  shard.primary,
+                  shard.successor,
+                  shard.minInSync,
+                  copies,
+                  shard.voting,
+                  shard.next,
+                  shard.suspects));
     }
     return new ClusterMap(
         base.id(),

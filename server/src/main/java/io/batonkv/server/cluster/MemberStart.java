@@ -6,6 +6,7 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.protocol.map.SeedAnswer;
+import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import java.io.IOException;
@@ -14,7 +15,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.LongPredicate;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -39,10 +40,14 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
     Disk disk = context.disk();
     if (disk != null
         && (disk.names().contains(MemberFiles.RAFT)
-            || anyShard(context, epoch -> epoch != 0 && epoch != ClusterMap.FIRST_VERSION))) {
+            || anyShard(
+                context,
+                log ->
+                    log.fence() != 0
+                        || (log.epoch() != 0 && log.epoch() != ClusterMap.FIRST_VERSION)))) {
       throw new DamagedFileException(disk.path(NodeIdentity.FILE));
     }
-    return new Discovery(context, port, !anyShard(context, epoch -> epoch != 0), seeds).run();
+    return new Discovery(context, port, !anyShard(context, log -> log.epoch() != 0), seeds).run();
   }
 
   static IOException wasRemoved() {
@@ -159,11 +164,10 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
     }
   }
 
-  private static boolean anyShard(NodeContext context, LongPredicate epoch) {
+  private static boolean anyShard(NodeContext context, Predicate<ShardLog> which) {
     AtomicBoolean found = new AtomicBoolean();
     context.onEveryShard(
-        (store, shard) ->
-            found.compareAndSet(false, epoch.test(store.replica().contents().epoch(shard))));
+        (store, shard) -> found.compareAndSet(false, which.test(store.replica().log(shard))));
     return found.get();
   }
 }

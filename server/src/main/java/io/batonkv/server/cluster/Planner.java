@@ -116,6 +116,7 @@ final class Planner {
     ShardRoles.raiseMinInSync(next);
     Set<Long> lost = detector.lost(next.members.values(), nowNs);
     new Balancer(next, lost).plan();
+    new QuorumPlanner(next).plan();
     int members = next.members.size();
     VoterPlanner.plan(next, lost, voters, self);
     if (next.members.size() < members) {

@@ -62,7 +62,9 @@ final class Replicators {
               i,
               count,
               self.leaseNs() / 5,
-              ReplicationSettings.BACKLOG_BYTES,
+              context.disk() == null
+                  ? ReplicationSettings.WINDOW_BYTES_WITHOUT_LOG
+                  : ReplicationSettings.WINDOW_BYTES,
               ReplicationSettings.COPY_BYTES_PER_SECOND);
       Replicator.Peers peers =
           (member, worker) ->

@@ -1,17 +1,23 @@
 package io.batonkv.server.cluster;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.map.VotingSet;
 import io.batonkv.server.replication.ShardReport;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.function.Predicate;
+import java.util.Set;
 
 /**
- * The changes to a map on which safety rests: who is in sync, and who leads. They keep two things
- * true. Every copy that is in sync has every acknowledged write. And a shard gets a new primary
- * only when the last has said that it has stopped, or its lease has ended.
+ * The changes to a map on which safety rests: who votes, who is trusted, and who leads. They keep
+ * two things true. A voting set changes only when its primary accepts the change, or an operator
+ * gives up a copy. And a shard gets a new primary only when the last has said that it has stopped,
+ * or its lease has ended.
  */
 public final class ShardRoles {
   /** Puts a recovered cluster's versions past any that its lost voters may have committed. */
@@ -28,7 +34,7 @@ public final class ShardRoles {
     next.members.replaceAll(
         (id, member) -> member.with(Member.State.DOWN).withVote(id == survivor));
     for (MapBuilder.Shard shard : next.shards) {
-      shard.copies.replaceAll((node, state) -> ShardCopy.State.SUSPECT);
+      doubtAll(shard);
       shard.appoint(Member.NONE);
     }
     return next.build(last.version() + RECOVERY_GAP, last.version() + RECOVERY_GAP);
@@ -56,12 +62,19 @@ public final class ShardRoles {
     }
     shard.touch();
     report.caughtUp().forEach(node -> shard.copies.replace(node, ShardCopy.State.IN_SYNC));
-    report.givenUp().stream()
+    shard.suspects.removeAll(report.caughtUp());
+    report.behind().stream()
         .filter(node -> node != from)
         .forEach(node -> shard.copies.replace(node, ShardCopy.State.JOINING));
+    if (report.acceptsNext()) {
+      shard.setVoting(seen.next());
+    }
     if (report.handTo() != Member.NONE) {
-      boolean fit = shard.copies.get(report.handTo()) == shard.copies.get(from);
-      shard.appoint(fit ? report.handTo() : from);
+      boolean fit =
+          shard.voting.has(report.handTo())
+              && next.member(report.handTo()).isAlive()
+              && mayPromote(next, shard);
+      shard.appoint(fit ? report.handTo() : Member.NONE);
     }
   }
 
@@ -70,6 +83,7 @@ public final class ShardRoles {
     next.put(next.member(node).with(Member.State.DOWN));
     for (MapBuilder.Shard shard : next.shardsOn(node)) {
       shard.touch();
+      shard.copies.replace(node, ShardCopy.State.JOINING);
       if (shard.primary() == node) {
         shard.appoint(Member.NONE);
       }
@@ -84,43 +98,69 @@ public final class ShardRoles {
     next.put(old != null && old.draining() ? fresh.drained() : fresh);
     for (MapBuilder.Shard shard : next.shardsOn(self.id())) {
       shard.touch();
-      if (old != null && old.losses() != self.losses()) {
-        shard.copies.replace(self.id(), ShardCopy.State.IN_SYNC, ShardCopy.State.SUSPECT);
+      if (old != null
+          && old.losses() != self.losses()
+          && shard.voting.has(self.id())
+          && !shard.suspects.contains(self.id())) {
+        shard.suspects.add(self.id());
       }
     }
   }
 
   /** How many shards may have writes that only this node has. */
   public static long shardsDependingOn(ClusterMap map, long node) {
-    return new MapBuilder(map).shards.stream().filter(shard -> dependsOn(shard, node)).count();
+    return map.shards().stream()
+        .filter(shard -> shard.voting().has(node))
+        .filter(shard -> shard.primary() == node || !shard.isServed())
+        .filter(shard -> !shard.mayPromoteWith(other -> other != node && !isGone(map, other)))
+        .count();
   }
 
-  private static boolean dependsOn(MapBuilder.Shard shard, long node) {
-    ShardCopy.State state = shard.copies.get(node);
-    return state != null
-        && state != ShardCopy.State.JOINING
-        && shard.nodes(ShardCopy.State.IN_SYNC).stream().allMatch(other -> other == node);
+  private static boolean isGone(ClusterMap map, long node) {
+    Member member = requireNonNull(map.member(node));
+    return member.draining() && !member.isAlive();
   }
 
-  /** Gives up a dead member's copies. Where one was the last in sync, whatever is left must do. */
+  /**
+   * Gives up a dead member's copies. A quorum that is one lower still meets every earlier one,
+   * unless that was this copy alone. Where it was the last that voted, whatever is left must do.
+   */
   static void abandon(MapBuilder next, long node) {
     for (MapBuilder.Shard shard : next.shardsOn(node)) {
       shard.copies.remove(node);
-      if (shard.count(shard::isInSync) == 0) {
-        shard.copies.replaceAll((other, state) -> ShardCopy.State.SUSPECT);
+      if (shard.voting.has(node)) {
+        shard.setVoting(shard.voting.without(node, Math.max(1, shard.voting.quorum() - 1)));
+      }
+      if (shard.voting.nodes().isEmpty()) {
+        doubtAll(shard);
       }
     }
   }
 
-  /** Under {@link ClusterMap#MAJORITY}, a shard that has gained copies needs more of them. */
+  /** Has the next primary hear from every copy, so that the longest log wins. */
+  private static void doubtAll(MapBuilder.Shard shard) {
+    Set<Long> all = new LinkedHashSet<>(shard.voting.nodes());
+    all.addAll(shard.copies.keySet());
+    shard.copies.replaceAll((node, state) -> ShardCopy.State.JOINING);
+    shard.setVoting(new VotingSet(List.copyOf(all), shard.voting.quorum()));
+    shard.suspects.clear();
+    shard.suspects.addAll(all);
+  }
+
+  /** Under {@link ClusterMap#MAJORITY}, a shard that has had a larger quorum keeps needing it. */
   static void raiseMinInSync(MapBuilder next) {
     if (next.base.minInSync() == ClusterMap.MAJORITY) {
       for (MapBuilder.Shard shard : next.shards) {
-        int copies = shard.count(node -> shard.isInSync(node) && !next.member(node).draining());
-        shard.minInSync =
-            Math.max(shard.minInSync, ClusterMap.majority(next.base.replicas(), copies));
+        int reached = Math.min(shard.voting.quorum(), majorityOf(next, shard.voting));
+        shard.minInSync = Math.max(shard.minInSync, reached);
       }
     }
+  }
+
+  /** Most of the copies of a set that are to stay. */
+  static int majorityOf(MapBuilder next, VotingSet set) {
+    return ClusterMap.majority(
+        next.base.replicas(), set.count(node -> !next.member(node).draining()));
   }
 
   /** Only an operator's removal of a node makes a shard need fewer copies. A failure never does. */
@@ -132,59 +172,41 @@ public final class ShardRoles {
     }
   }
 
-  /** Leaves each shard with a primary and only living copies in sync, or waiting for its copies. */
+  /**
+   * Leaves each shard with a primary, or waiting until enough of its copies are up to promote one.
+   */
   static void settle(MapBuilder next) {
     NodeCounts primaries = next.primaries();
-    Predicate<Long> alive = node -> next.member(node).isAlive();
     for (MapBuilder.Shard shard : next.shards) {
-      if (shard.copies.isEmpty()) {
-        long node = primaries.lightest(next.members.keySet(), alive::test);
+      if (shard.voting.nodes().isEmpty()) {
+        long node = primaries.lightest(next.members.keySet(), id -> next.member(id).isAlive());
         if (node != Member.NONE) {
-          shard.copies.put(node, ShardCopy.State.IN_SYNC);
+          shard.setVoting(new VotingSet(List.of(node), 1));
         }
       }
-      if (shard.count(shard::isInSync) == 0) {
-        compareLogs(shard, alive, primaries);
-      }
-      List<Long> living = shard.nodes(ShardCopy.State.IN_SYNC);
-      living.removeIf(alive.negate());
-      assert !shard.isInSync(shard.primary()) || living.contains(shard.primary())
-          : "a primary is down, and still leads";
-      if (living.isEmpty()) {
-        continue;
-      }
-      shard.copies.replaceAll(
-          (node, state) ->
-              living.contains(node) ? ShardCopy.State.IN_SYNC : ShardCopy.State.JOINING);
-      if (!living.contains(shard.successor)) {
+      if (!shard.isInSync(shard.successor)) {
         shard.successor = Member.NONE;
       }
-      if (!living.contains(shard.primary())) {
-        long node = primaries.lightest(living, id -> next.member(id).isWilling());
-        shard.appoint(node != Member.NONE ? node : living.get(0));
+      if (shard.primary() == Member.NONE && mayPromote(next, shard)) {
+        shard.appoint(choosePrimary(next, shard, primaries));
         primaries.add(shard.primary(), 1);
       }
     }
   }
 
-  /**
-   * No copy can be trusted, so the longest log must win. While every suspect lives, the shard has a
-   * primary that serves nothing: it asks the others, and either hands over or says that it has
-   * most.
-   */
-  private static void compareLogs(
-      MapBuilder.Shard shard, Predicate<Long> alive, NodeCounts primaries) {
-    List<Long> suspects = shard.nodes(ShardCopy.State.SUSPECT);
-    if (suspects.isEmpty() || !suspects.stream().allMatch(alive)) {
-      if (shard.primary() != Member.NONE) {
-        shard.appoint(Member.NONE);
-      }
-      return;
-    }
-    shard.copies.replaceAll((node, state) -> alive.test(node) ? ShardCopy.State.SUSPECT : state);
-    if (shard.primary() == Member.NONE) {
-      shard.appoint(primaries.lightest(suspects, node -> true));
-      primaries.add(shard.primary(), 1);
-    }
+  private static boolean mayPromote(MapBuilder next, MapBuilder.Shard shard) {
+    return shard.voting.mayPromoteWith(node -> next.member(node).isAlive(), shard.suspects);
+  }
+
+  /** Any living copy is safe, since it hands over if another has more. A good guess saves that. */
+  private static long choosePrimary(MapBuilder next, MapBuilder.Shard shard, NodeCounts primaries) {
+    return shard.voting.nodes().stream()
+        .filter(node -> next.member(node).isAlive())
+        .min(
+            Comparator.comparing((Long node) -> !shard.isInSync(node))
+                .thenComparing(shard.suspects::contains)
+                .thenComparing(node -> !next.member(node).isWilling())
+                .thenComparingInt(primaries::of))
+        .orElseThrow();
   }
 }

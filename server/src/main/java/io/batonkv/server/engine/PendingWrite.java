@@ -17,7 +17,7 @@ final class PendingWrite {
     READ,
     /** Its reply is in the record of the first attempt, which is ahead of it. */
     REPEAT,
-    /** Nothing was decided here: it waits only for the log. */
+    /** It came from a primary or from the files, or its shard has been resigned. */
     FOLLOWED
   }
 
@@ -26,11 +26,14 @@ final class PendingWrite {
   int shard;
   long keyHash;
 
-  /** How often the worker had resigned the shard when this was decided. */
-  long term;
-
   /** How far the log must be committed. */
   long position;
+
+  /** Whether the log has been committed that far. */
+  boolean synced;
+
+  /** The record's index, if it is ordered. */
+  long index;
 
   /** The change, the note, or null. It is a view of the body of the frame. */
   @Nullable LogRecord record;
@@ -43,10 +46,11 @@ final class PendingWrite {
   int frameOffset;
   int frameBytes;
 
-  // What undoes the record: what it added to the Capacity, and the shard's position before it.
+  /** What it counts for in the pipeline's limits. */
+  int weight;
+
+  /** What the change has added to the {@link Capacity}, if it was decided here. */
   long growth;
-  long epochBefore;
-  long indexBefore;
 
   // The reply.
   @Nullable ReplyTarget target;
@@ -66,7 +70,10 @@ final class PendingWrite {
   /** The one behind it in its {@link Fifo}. */
   @Nullable PendingWrite next;
 
-  /** Whether it is a change that the other copies must have before it is committed. */
+  /** The one behind it in its {@link ShardQueue}. */
+  @Nullable PendingWrite nextInShard;
+
+  /** Whether it is a change that was decided here, and that later decisions must see. */
   boolean isOwnChange() {
     return record != null && kind != Kind.FOLLOWED;
   }

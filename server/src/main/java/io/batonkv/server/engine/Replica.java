@@ -2,7 +2,11 @@ package io.batonkv.server.engine;
 
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.log.LogArchive;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
+import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** A worker's store as replication sees it: shards to lead or follow, and their records. */
 public final class Replica {
@@ -11,6 +15,7 @@ public final class Replica {
   private final ServingState servingState;
   private final Capacity capacity;
   private final Log log;
+  private volatile @Nullable LogArchive archive;
 
   Replica(
       WorkerState contents,
@@ -29,6 +34,16 @@ public final class Replica {
     pipeline.setCopies(copies);
   }
 
+  /** From any thread, before the worker replicates. */
+  public void setArchive(LogArchive archive) {
+    this.archive = archive;
+  }
+
+  /** Null if the node keeps nothing on disk. */
+  public @Nullable LogArchive archive() {
+    return archive;
+  }
+
   /** To read. A shard's position in it counts records that are yet to be flushed. */
   public WorkerState contents() {
     return contents;
@@ -43,7 +58,7 @@ public final class Replica {
     return servingState.isOpen(shard) && servingState.epoch(shard) == epoch;
   }
 
-  /** Begins to serve a shard, all of whose changes every copy in sync must have. */
+  /** Begins to serve a shard, all of whose records must be committed. */
   public void open(int shard, long epoch) {
     servingState.open(shard, epoch);
     contents.table().open(shard, epoch);
@@ -63,14 +78,28 @@ public final class Replica {
     pipeline.resign(shard);
   }
 
-  /** Every other copy that counts has the shard's changes up to this index. */
+  /** Enough of the other copies have the shard's records up to this index. */
   public void setReplicated(int shard, long index) {
     pipeline.setReplicated(shard, index);
   }
 
-  /** The index of the shard's last change that is committed. */
-  public long applied(int shard) {
-    return pipeline.applied(shard);
+  public ShardLog log(int shard) {
+    return contents.log(shard);
+  }
+
+  /** Visits the shard's records that are logged and not applied, each with its key's hash. */
+  public void forEachInTail(int shard, ObjLongConsumer<LogRecord> action) {
+    pipeline.forEachInTail(shard, action);
+  }
+
+  /** No less than the tails and fences of all shards would take in a snapshot. */
+  public long tailBytes() {
+    return pipeline.tailBytes();
+  }
+
+  /** Logs how far each shard is committed. Returns false if the disk refuses. */
+  public boolean logCommits() {
+    return pipeline.logCommits();
   }
 
   /** Whether the table has all that was appended for the shard. */
@@ -83,7 +112,10 @@ public final class Replica {
     return !pipeline.isFull();
   }
 
-  /** Logs, and then applies, a change that was not decided here. The limits do not bind it. */
+  /**
+   * Logs a change that was not decided here, and applies it once it is committed. The limits do not
+   * bind it.
+   */
   public void follow(Change change, long keyHash) {
     pipeline.follow(change, keyHash);
   }
@@ -96,13 +128,19 @@ public final class Replica {
     pipeline.flush();
   }
 
-  /**
-   * Asks for all that has been followed to be synced, and returns what to ask {@link #isDurable}.
-   */
-  public long sync() {
-    pipeline.append();
-    log.sync();
+  /** The position after all that has been flushed. */
+  public long logEnd() {
     return log.end();
+  }
+
+  /** Asks for all that has been flushed to be synced, whatever {@code --fsync} says. */
+  public void sync() {
+    log.sync();
+  }
+
+  /** Whether the log is as safe up to there as {@code --fsync} asks. */
+  public boolean isLogged(long position) {
+    return log.committed() >= position;
   }
 
   public boolean isDurable(long position) {

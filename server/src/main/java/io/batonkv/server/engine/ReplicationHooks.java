@@ -20,17 +20,11 @@ public interface ReplicationHooks {
     return 0;
   }
 
-  /**
-   * Takes the memory that {@link #onLogged} will need for an ordered change of this size. With a
-   * minus, says that the change will not be logged after all.
-   */
-  default void reserve(int shard, int bytes) {}
-
   /** The log has taken a record, and will not give it back. */
   default void onLogged(int shard, LogRecord record) {}
 
-  /** One of the shard's writes has left the pipeline. */
-  default void onApplied(int shard) {}
+  /** An ordered record is committed, and the table has it. */
+  default void onApplied(int shard, LogRecord record) {}
 
   /** The log did not take some records, and they and all that came after them are undone. */
   default void onRefused() {}

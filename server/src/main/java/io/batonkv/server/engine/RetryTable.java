@@ -68,7 +68,7 @@ public final class RetryTable {
     return new Cursor(older.records, recent.records);
   }
 
-  /** Takes back a shard's results, since the writes that they speak of are being wiped. */
+  /** Takes back a shard's results, since the writes that they speak of are being replaced. */
   void retract(int shard) {
     for (Generation generation : List.of(older, recent)) {
       for (Result result : generation.records) {

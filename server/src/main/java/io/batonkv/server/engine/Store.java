@@ -166,11 +166,6 @@ public final class Store {
     pipeline.flush();
   }
 
-  /** Whether the table has every change up to a position that the log has been flushed to. */
-  public boolean hasApplied(long position) {
-    return pipeline.hasApplied(position);
-  }
-
   private boolean get(Request request, long keyHash, ReplyTarget target) {
     int shard = Shards.of(keyHash);
     if (!servingState.serves(shard)) {
@@ -275,7 +270,7 @@ public final class Store {
     int shard = Shards.of(keyHash);
     if (!servingState.serves(shard)
         || request.mapVersion() < servingState.epoch(shard)
-        || pipeline.isBacklogged(shard)) {
+        || (pipeline.isBacklogged(shard) && !servingState.hasTooFewCopies(shard))) {
       turnAway(Status.MOVED, target);
     } else if (servingState.hasTooFewCopies(shard)) {
       turnAway(Status.TOO_FEW_COPIES, target);

@@ -4,20 +4,28 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.RecordQueue;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.table.Table;
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** All of one worker's state that outlives a restart. One thread at a time may use it. */
 public final class WorkerState implements AutoCloseable {
   private final Table table;
   private final RetryTable results = new RetryTable(RetryTable.WRITERS_PER_GENERATION);
-  private final long[] epochs = new long[Shards.COUNT];
-  private final long[] indexes = new long[Shards.COUNT];
+  private final ShardLog[] logs = new ShardLog[Shards.COUNT];
+
+  /** What a start has found of each shard's tail, until the pipeline takes it. */
+  private final @Nullable RecordQueue[] recoveredTails = new RecordQueue[Shards.COUNT];
+
   private final AtomicLong lastVersion = new AtomicLong();
 
   public WorkerState(Table table) {
     this.table = table;
+    Arrays.setAll(logs, shard -> new ShardLog());
   }
 
   /** The index of the worker, of so many, that owns a shard. */
@@ -33,35 +41,29 @@ public final class WorkerState implements AutoCloseable {
     return results;
   }
 
-  /** Of the shard's last change that was appended to the log, or {@link ShardNote#INCOMPLETE}. */
+  public ShardLog log(int shard) {
+    return logs[shard];
+  }
+
+  /** See {@link ShardLog#epoch}. */
   public long epoch(int shard) {
-    return epochs[shard];
+    return logs[shard].epoch();
   }
 
-  /** Counts the shard's changes, from one. */
+  /** See {@link ShardLog#index}. */
   public long index(int shard) {
-    return indexes[shard];
+    return logs[shard].index();
   }
 
-  public void setLast(int shard, long epoch, long index) {
-    epochs[shard] = epoch;
-    indexes[shard] = index;
+  public void setRecoveredTail(int shard, @Nullable RecordQueue tail) {
+    recoveredTails[shard] = tail;
   }
 
-  /** Whether a change may follow the shard's last. Only part of a shard takes them out of order. */
-  public boolean isNext(int shard, Change change) {
-    return change.isOrdered()
-        ? change.index() == indexes[shard] + 1 && change.epoch() >= Math.max(1, epochs[shard])
-        : epochs[shard] == ShardNote.INCOMPLETE;
-  }
-
-  /** Moves the shard's position past a record. */
-  public void advance(int shard, LogRecord record) {
-    if (record instanceof Change change && change.isOrdered()) {
-      boolean whole = epochs[shard] != ShardNote.INCOMPLETE;
-      setLast(shard, whole ? change.epoch() : ShardNote.INCOMPLETE, change.index());
-    } else if (record instanceof ShardNote note && note.isPosition()) {
-      setLast(shard, note.epoch(), note.index());
+  /** Visits the records that a start has found and not applied, each with its key's hash. */
+  public void forEachRecovered(int shard, ObjLongConsumer<LogRecord> action) {
+    RecordQueue tail = recoveredTails[shard];
+    if (tail != null) {
+      tail.forEach(action);
     }
   }
 
@@ -74,13 +76,13 @@ public final class WorkerState implements AutoCloseable {
   }
 
   public void learn(ShardNote note) {
-    if (!note.isPosition()) {
+    if (note.kind() == ShardNote.Kind.RESULT) {
       results.restore(note.writer(), note.sequence(), note.shard(), Status.OK, note.result());
       return;
     }
     issueVersionsAbove(note.lastVersion());
     results.forgetUpTo(note.forgotten());
-    if (note.epoch() == ShardNote.INCOMPLETE) {
+    if (note.kind() == ShardNote.Kind.MERGE || note.epoch() == ShardNote.INCOMPLETE) {
       results.retract(note.shard());
     }
   }

@@ -9,7 +9,9 @@ import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.PendingWrite.Fifo;
 import io.batonkv.server.engine.PendingWrite.Kind;
 import io.batonkv.server.log.Change;
+import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
 import io.batonkv.transport.link.BufferPool;
@@ -18,6 +20,7 @@ import io.batonkv.transport.link.Loop;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.function.LongSupplier;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,23 +56,8 @@ final class WritePipeline {
   private static final int MAX_WAITING_WRITES = 2 * MAX_WRITES;
   private static final int MAX_WAITING_BYTES = 32 << 20;
 
-  /** Each shard waits for its other copies by itself, so a slow node holds up only its own. */
-  private static final class ShardQueue {
-    /** Those that the log has committed, and that wait for other copies or behind one that does. */
-    final Fifo waiting = new Fifo();
-
-    /** The index up to which the other copies have the shard's changes. */
-    long replicated = Long.MAX_VALUE;
-
-    /** The index of the last change that the table has. */
-    long applied;
-
-    /** The shard's writes at any stage. */
-    int writes;
-
-    /** Grows when the worker resigns the shard, which ends the wait for other copies. */
-    long term;
-  }
+  /** The log says what is committed after so many bytes, which bounds what a start holds back. */
+  private static final int COMMIT_NOTE_BYTES = 512 << 10;
 
   private final Loop loop;
   private final Log log;
@@ -84,9 +72,10 @@ final class WritePipeline {
   private final WriteDecider decider;
   private final UncommittedChanges uncommitted = new UncommittedChanges();
   private final Deferred flush = new Deferred(this::flush);
+  private final ShardNote commitNote = ShardNote.blank();
   private ReplicationHooks copies = ReplicationHooks.NONE;
 
-  // A write goes through these queues in this order. It skips the last if it need not wait there.
+  // A write leaves the first queue for both of the others, and leaves those in this order.
   final Fifo toAppend = new Fifo();
   private final Fifo toSync = new Fifo();
   private final ShardQueue[] shards = new ShardQueue[Shards.COUNT];
@@ -97,8 +86,15 @@ final class WritePipeline {
   private int bytesToAppend;
   private int loggingWrites;
   private long loggingBytes;
+  private int writes;
+  private int records;
+  private long recordBytes;
+  private long bytesSinceCommitNotes;
+
+  // Those that were decided here and are synced, and wait for other copies.
   private int waitingWrites;
   private long waitingBytes;
+
   private int deleteSurplus;
   private long changes;
   private long refusals;
@@ -122,9 +118,28 @@ final class WritePipeline {
     ring = new WriteRing(loop.buffers(), capacity.maxBytes());
     decider = new WriteDecider(contents, uncommitted, settings.clockMs());
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      shards[shard] = new ShardQueue();
-      shards[shard].applied = contents.index(shard);
+      shards[shard] = new ShardQueue(contents.log(shard));
+      contents.forEachRecovered(shard, this::adopt);
+      contents.setRecoveredTail(shard, null);
     }
+  }
+
+  /** Puts a record of a tail that the start has found where it was before: at the commit stage. */
+  private void adopt(LogRecord record, long keyHash) {
+    Probe.TAIL_RECOVERED.hit();
+    PendingWrite write = new PendingWrite();
+    write.stage = Stage.COMMIT;
+    write.kind = Kind.FOLLOWED;
+    write.shard = record.shard();
+    write.keyHash = keyHash;
+    write.record = record.showIn(record instanceof Change ? write.change : write.note);
+    write.index = record.index();
+    write.synced = true;
+    records++;
+    recordBytes += record.bytes();
+    writes++;
+    shards[write.shard].writes++;
+    shards[write.shard].add(write);
   }
 
   // Decide.
@@ -201,9 +216,7 @@ final class WritePipeline {
       retries.reserve(change.writer(), retries.find(change.writer()));
     }
     int at = ring.place(write, change.bytes());
-    if (change.isOrdered()) {
-      copies.reserve(write.shard, change.bytes());
-    }
+
     write.keyHash = keyHash;
     write.record = change.copyTo(write.buffer, at, write.change);
     submit(write, null);
@@ -215,6 +228,25 @@ final class WritePipeline {
     int at = ring.place(write, note.bytes());
     write.record = note.copyTo(write.buffer, at, write.note);
     submit(write, null);
+    switch (note.kind()) {
+      // These move the shard's position once they are logged, and the next record depends on that.
+      case POSITION, CUT, MERGE -> append();
+      default -> appendIfDue();
+    }
+  }
+
+  /** Logs how far each shard is committed. Returns false if the disk refuses. */
+  boolean logCommits() {
+    bytesSinceCommitNotes = 0;
+    long refusalsBefore = refusals;
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      ShardQueue queue = shards[shard];
+      if (queue.log.fence() > 0 && queue.log.applied() != queue.loggedCommit) {
+        follow(commitNote.commit(shard, queue.log.applied()));
+      }
+    }
+    append();
+    return refusals == refusalsBefore;
   }
 
   /** Has the decider select a key, after deleting its entry if that has expired. */
@@ -249,12 +281,12 @@ final class WritePipeline {
     int shard = write.shard;
     int bytes = Change.bytesFor(item.keyLength(), item.valueLength());
     int at = ring.place(write, bytes);
-    copies.reserve(shard, bytes);
+
     write.growth = decider.growth();
     if (decider.isDelete()) {
       capacity.add(write.growth);
     } else if (!space.take(shard, write.growth, bytes, bytesToAppend)) {
-      copies.reserve(shard, -bytes);
+
       ring.release(write);
       return false;
     }
@@ -276,15 +308,23 @@ final class WritePipeline {
     loggingWrites++;
     ShardQueue queue = shards[write.shard];
     queue.writes++;
-    write.term = queue.term;
+    writes++;
+    write.synced = false;
+    write.weight = 0;
     if (write.record != null) {
-      write.epochBefore = contents.epoch(write.shard);
-      write.indexBefore = contents.index(write.shard);
-      contents.advance(write.shard, write.record);
+      if (write.record.isOrdered()) {
+        write.index = write.record.index();
+        queue.log.append(write.record);
+      }
+      // The weight is what the frame takes if it has to leave the ring.
+      write.weight = BufferPool.capacityFor(write.frameBytes);
+      loggingBytes += write.weight;
       bytesToAppend += write.frameBytes;
-      loggingBytes += weightOf(write);
+      records++;
+      recordBytes += write.record.bytes();
       changes++;
     }
+
     if (write.isOwnChange()) {
       uncommitted.add(write);
       deleteSurplus += write.change.isDelete() ? 1 : -1;
@@ -299,6 +339,9 @@ final class WritePipeline {
 
   /** Takes all that has been decided as far as it can go. This ends each pass of the loop. */
   void flush() {
+    if (bytesSinceCommitNotes >= COMMIT_NOTE_BYTES) {
+      logCommits();
+    }
     append();
     commit();
   }
@@ -341,6 +384,7 @@ final class WritePipeline {
       return;
     }
     bytesToAppend -= to - from;
+    bytesSinceCommitNotes += to - from;
     long position = log.end();
     while (toAppend.first != end) {
       PendingWrite write = requireNonNull(toAppend.first);
@@ -349,9 +393,48 @@ final class WritePipeline {
       write.position = position;
       toSync.add(write);
       if (write.record != null) {
-        copies.onLogged(write.shard, write.record);
+        onLogged(write, write.record);
       }
+      shards[write.shard].add(write);
     }
+  }
+
+  /** A record outside its shard's order waits for no other copy, so it takes effect at once. */
+  private void onLogged(PendingWrite write, LogRecord record) {
+    copies.onLogged(write.shard, record);
+    if (record.isOrdered()) {
+      return;
+    }
+    if (record instanceof ShardNote note) {
+      obey(note, shards[write.shard]);
+    }
+    apply(write, record);
+  }
+
+  /** Does to the shard's tail what {@link ShardReplay} does when it reads the note. */
+  private void obey(ShardNote note, ShardQueue queue) {
+    switch (note.kind()) {
+      case COMMIT -> queue.loggedCommit = note.index();
+      case CUT -> {
+        for (PendingWrite write = queue.first; write != null; write = write.nextInShard) {
+          if (write.record != null && write.index > note.index()) {
+            dropRecord(write, write.record);
+          }
+        }
+        queue.replicated = Math.min(queue.replicated, note.index());
+      }
+      case MERGE, POSITION -> {
+        for (PendingWrite write = queue.first; write != null; write = write.nextInShard) {
+          if (write.record != null) {
+            apply(write, write.record);
+          }
+        }
+        queue.replicated = 0;
+        queue.loggedCommit = 0;
+      }
+      default -> {}
+    }
+    queue.log.take(note);
   }
 
   /** Undoes all that the log does not have, newest first. The replies go on, as refusals. */
@@ -362,14 +445,13 @@ final class WritePipeline {
     }
     for (PendingWrite write : refused) {
       if (write.record != null) {
-        contents.setLast(write.shard, write.epochBefore, write.indexBefore);
-        capacity.add(write.isOwnChange() ? -write.growth : 0);
-        if (write.record instanceof Change change && change.isOrdered()) {
-          copies.reserve(write.shard, -change.bytes());
+        if (write.record.isOrdered()) {
+          shards[write.shard].log.cutAfter(write.index - 1);
         }
-        loggingBytes -= weightOf(write);
-        dropRecord(write);
+        capacity.add(write.isOwnChange() ? -write.growth : 0);
+        dropRecord(write, write.record);
       }
+
       if (write.kind == Kind.WRITE) {
         write.status = Status.FULL;
         write.number = Store.DISK_IS_FULL;
@@ -403,96 +485,106 @@ final class WritePipeline {
         write = toSync.first) {
       toSync.remove(write);
       loggingWrites--;
-      loggingBytes -= weightOf(write);
-      ShardQueue queue = shards[write.shard];
-      if (queue.waiting.first == null && isReplicated(write, queue)) {
-        finish(write, queue);
-      } else {
-        queue.waiting.add(write);
-        waitingWrites++;
-        waitingBytes += weightOf(write);
-      }
+      loggingBytes -= write.weight;
+      write.synced = true;
+      countWaiting(write, 1);
+      finishCommitted(shards[write.shard]);
+
       count++;
     }
     return count;
   }
 
-  /** Enough of the other copies have the shard's changes up to this index. */
+  /** Enough of the other copies have the shard's records up to this index. */
   void setReplicated(int shard, long index) {
     shards[shard].replicated = index;
-    commitWaiting(shards[shard]);
+    finishCommitted(shards[shard]);
   }
 
-  /** The shard's writes wait for other copies no longer, and nothing is promised of them. */
+  /**
+   * Answers the shard's writes at once, and promises nothing of them. Their records stay as its
+   * tail, for the next primary to commit or to cut.
+   */
   void resign(int shard) {
-    shards[shard].term++;
-    commitWaiting(shards[shard]);
-  }
-
-  private void commitWaiting(ShardQueue queue) {
-    for (PendingWrite write = queue.waiting.first;
-        write != null && isReplicated(write, queue);
-        write = queue.waiting.first) {
-      queue.waiting.remove(write);
-      waitingWrites--;
-      waitingBytes -= weightOf(write);
-      finish(write, queue);
+    append();
+    ShardQueue queue = shards[shard];
+    queue.replicated = Math.min(queue.replicated, queue.log.index());
+    for (PendingWrite write = queue.first; write != null; write = write.nextInShard) {
+      if (write.kind == Kind.FOLLOWED) {
+        continue;
+      }
+      if (write.isOwnChange()) {
+        forgetOwnChange(write);
+        capacity.add(-write.growth);
+      }
+      countWaiting(write, write.synced ? -1 : 0);
+      answer(write, false, true);
+      write.kind = Kind.FOLLOWED;
     }
   }
 
-  private static boolean isReplicated(PendingWrite write, ShardQueue queue) {
-    return !write.isOwnChange() || write.term != queue.term || write.indexBefore < queue.replicated;
+  private void countWaiting(PendingWrite write, int sign) {
+    if (write.kind != Kind.FOLLOWED) {
+      waitingWrites += sign;
+      waitingBytes += (long) sign * write.weight;
+    }
   }
 
-  private void finish(PendingWrite write, ShardQueue queue) {
-    advance(write, Stage.COMMIT, Stage.APPLY);
-    boolean changed = write.record != null;
-    if (changed) {
-      apply(write, queue);
-      dropRecord(write);
+  private void finishCommitted(ShardQueue queue) {
+    for (PendingWrite write = queue.pollCommitted(); write != null; write = queue.pollCommitted()) {
+      countWaiting(write, -1);
+      advance(write, Stage.COMMIT, Stage.APPLY);
+      boolean changed = write.record != null;
+      if (write.record != null) {
+        apply(write, write.record);
+      }
+      advance(write, Stage.APPLY, Stage.ANSWER);
+      answer(write, changed, false);
+      advance(write, Stage.ANSWER, Stage.DECIDE);
+      write.next = spare;
+      spare = write;
+      queue.writes--;
+      if (--writes == 0) {
+        ring.rewind();
+      }
     }
-    advance(write, Stage.APPLY, Stage.ANSWER);
-    answer(write, changed, write.term != queue.term);
-    advance(write, Stage.ANSWER, Stage.DECIDE);
-    write.next = spare;
-    spare = write;
-    queue.writes--;
-    if (loggingWrites + waitingWrites == 0) {
-      ring.rewind();
-    }
-    copies.onApplied(write.shard);
   }
 
   // Apply.
 
-  private void apply(PendingWrite write, ShardQueue queue) {
-    if (write.record instanceof ShardNote note) {
+  private void apply(PendingWrite write, LogRecord record) {
+    if (record instanceof ShardNote note) {
       contents.learn(note);
-      queue.applied = note.isPosition() ? note.index() : queue.applied;
-      return;
-    }
-    Change change = write.change;
-    if (write.kind == Kind.FOLLOWED) {
+    } else if (write.kind == Kind.FOLLOWED) {
       long before = Capacity.charge(contents.table());
-      contents.apply(write.keyHash, change);
+      contents.apply(write.keyHash, write.change);
       capacity.add(Capacity.charge(contents.table()) - before);
-      contents.learn(write.shard, change);
+      contents.learn(write.shard, write.change);
     } else {
-      contents.apply(write.keyHash, change);
+      contents.apply(write.keyHash, write.change);
     }
-    if (change.isOrdered()) {
-      assert change.index() == queue.applied + 1 : "a shard's changes are applied out of order";
-      queue.applied = change.index();
+    if (record.isOrdered()) {
+      ShardLog shardLog = shards[write.shard].log;
+      assert write.index == shardLog.applied() + 1 : "a shard's records are applied out of order";
+      shardLog.setApplied(write.index);
+      copies.onApplied(write.shard, record);
     }
+    dropRecord(write, record);
   }
 
-  private void dropRecord(PendingWrite write) {
+  private void dropRecord(PendingWrite write, LogRecord record) {
     if (write.isOwnChange()) {
-      uncommitted.remove(write);
-      deleteSurplus -= write.change.isDelete() ? 1 : -1;
+      forgetOwnChange(write);
     }
+    records--;
+    recordBytes -= record.bytes();
     write.record = null;
     ring.release(write);
+  }
+
+  private void forgetOwnChange(PendingWrite write) {
+    uncommitted.remove(write);
+    deleteSurplus -= write.change.isDelete() ? 1 : -1;
   }
 
   // Answer.
@@ -502,12 +594,13 @@ final class WritePipeline {
     ReplyTarget target = write.target;
     write.result = null;
     write.target = null;
+
     if (result != null && write.kind == Kind.REPEAT) {
       Status first = result.sequence == write.sequence ? result.status : null;
       write.status = first != null ? first : Status.FORGOTTEN;
       write.number = first != null ? result.number : retries.forgotten();
-    } else if (result != null && resigned && !changed) {
-      // It was decided on changes that the next primary may not have.
+    } else if (result != null && resigned) {
+      // The next primary may not have it. If its change is committed, that brings the result back.
       result.retract(write.sequence);
     } else if (result != null) {
       result.end(write.sequence, write.status, write.number);
@@ -548,10 +641,14 @@ final class WritePipeline {
     return loggingWrites >= MAX_WRITES || loggingBytes >= MAX_BYTES;
   }
 
-  /** Whether too much waits for other copies, and some of it is this shard's. */
+  /** Whether the shard has writes that wait for other copies, and should be given no more. */
   boolean isBacklogged(int shard) {
-    return (waitingWrites >= MAX_WAITING_WRITES || waitingBytes >= MAX_WAITING_BYTES)
-        && shards[shard].waiting.first != null;
+    PendingWrite first = shards[shard].first;
+    return first != null
+        && first.synced
+        && (waitingWrites >= MAX_WAITING_WRITES
+            || waitingBytes >= MAX_WAITING_BYTES
+            || servingState.hasTooFewCopies(shard));
   }
 
   /**
@@ -567,20 +664,19 @@ final class WritePipeline {
     return next == null || next.isDelete();
   }
 
-  /** Whether the table has every change up to a position that the log has reached. */
-  boolean hasApplied(long position) {
-    for (int shard = 0; waitingWrites > 0 && shard < Shards.COUNT; shard++) {
-      PendingWrite first = shards[shard].waiting.first;
-      if (first != null && first.position <= position) {
-        return false;
+  /** Visits the shard's records that are logged and not applied, each with its key's hash. */
+  void forEachInTail(int shard, ObjLongConsumer<LogRecord> action) {
+    for (PendingWrite write = shards[shard].first; write != null; write = write.nextInShard) {
+      if (write.record != null) {
+        action.accept(write.record, write.keyHash);
       }
     }
-    return toSync.first == null || toSync.first.position > position;
   }
 
-  /** The index of the shard's last change that the table has. */
-  long applied(int shard) {
-    return shards[shard].applied;
+  /** What the records that are not yet applied, and a member's fences, would take in a snapshot. */
+  long tailBytes() {
+    long fences = copies.equals(ReplicationHooks.NONE) ? 0 : Shards.COUNT;
+    return recordBytes + fences * ShardNote.BYTES + (fences + records) * (Frame.HEADER_BYTES + 1);
   }
 
   /** Whether none of the shard's writes is under way. */
@@ -601,11 +697,6 @@ final class WritePipeline {
   /** How often the log has refused records. */
   long refusals() {
     return refusals;
-  }
-
-  /** What the write's frame takes if it has to leave the ring. */
-  private static int weightOf(PendingWrite write) {
-    return write.record == null ? 0 : BufferPool.capacityFor(write.frameBytes);
   }
 
   private static void advance(PendingWrite write, Stage from, Stage to) {

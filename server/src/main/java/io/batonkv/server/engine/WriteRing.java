@@ -71,7 +71,10 @@ final class WriteRing {
   /** The write has no more use for its frame. */
   void release(PendingWrite write) {
     if (!write.buffer.isDirect()) {
-      pool.release(write.buffer);
+      // A record that a start has found lies in a buffer that is not the pool's.
+      if (write.buffer.capacity() > 0) {
+        pool.release(write.buffer);
+      }
       write.buffer = NOWHERE;
       write.change.release();
     }

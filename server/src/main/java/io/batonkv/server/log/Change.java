@@ -2,6 +2,7 @@ package io.batonkv.server.log;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Shards;
 import java.nio.ByteBuffer;
 
 /**
@@ -53,11 +54,17 @@ public final class Change extends LogRecord {
     return this;
   }
 
-  /** Makes it an entry of a copy, or a delete of a wipe: no request's, and outside the order. */
+  /** Makes it part of a merge or an erasure: no request's, and outside the order. */
   public Change unordered() {
     return order(0, 0).origin(0, 0, 0);
   }
 
+  @Override
+  public int shard() {
+    return Shards.of(item.keyHash());
+  }
+
+  @Override
   public boolean isOrdered() {
     return index() != 0;
   }
@@ -94,10 +101,12 @@ public final class Change extends LogRecord {
     return buffer.get(at) == LogFormat.DELETE;
   }
 
+  @Override
   public long epoch() {
     return buffer.getLong(at + EPOCH);
   }
 
+  @Override
   public long index() {
     return buffer.getLong(at + INDEX);
   }

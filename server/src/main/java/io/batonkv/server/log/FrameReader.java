@@ -93,6 +93,12 @@ public final class FrameReader implements Closeable {
     }
   }
 
+  /** Has {@link #next} go on from the frame at this offset. */
+  void seek(long offset) {
+    start = offset;
+    end = offset;
+  }
+
   /**
    * Moves to the frame that follows the last. False if the file ends there or has no such frame.
    */

@@ -27,9 +27,8 @@ public final class LogFormat {
   /** Alone, and last in its segment. The next segment existed, durably, before it was written. */
   public static final byte CONTINUED = 4;
 
-  // Both are a Note.
-  static final byte POSITION = 5;
-  static final byte RESULT = 6;
+  /** This and the codes after it are the kinds of {@link ShardNote}. */
+  static final byte FIRST_NOTE = 5;
 
   private LogFormat() {}
 }

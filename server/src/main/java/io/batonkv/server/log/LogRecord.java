@@ -16,12 +16,28 @@ public abstract sealed class LogRecord permits Change, ShardNote {
   /** Looks at bytes from a file or a peer. Returns false if they are no such record. */
   public abstract boolean wrap(ByteBuffer buffer, int at, int bytes);
 
+  /** Whether it has a place in its shard's order, which {@link #epoch} and {@link #index} give. */
+  public abstract boolean isOrdered();
+
+  public abstract long epoch();
+
+  public abstract long index();
+
+  /** For a change, this hashes the key. */
+  public abstract int shard();
+
   public int bytes() {
     return bytes;
   }
 
   public void copyTo(ByteBuffer to, int offset) {
     to.put(offset, buffer, at, bytes);
+  }
+
+  /** Returns another view of its kind, which then shows the same bytes. */
+  public LogRecord showIn(LogRecord view) {
+    view.wrap(buffer, at, bytes);
+    return view;
   }
 
   /** Copies it, and returns another view of its kind, which then shows the copy. */

@@ -23,7 +23,7 @@ public record ClusterStatus(
     return problem.isEmpty();
   }
 
-  /** How many copies in sync a write needs. While a small cluster grows, some shards need fewer. */
+  /** How many copies a write needs. While a small cluster grows, some shards need fewer. */
   public int minInSync() {
     return map.shards().stream().mapToInt(Placement::minInSync).max().orElseThrow();
   }

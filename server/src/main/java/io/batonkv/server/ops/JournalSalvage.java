@@ -5,6 +5,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.ShardReplay;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.DamagedFileException;
@@ -14,17 +15,20 @@ import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.FrameReader;
 import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.LogPosition;
-import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.RecordView;
 import io.batonkv.server.ops.Flaw.Harm;
 import io.batonkv.server.persist.SnapshotFormat;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.NavigableSet;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Replays one journal as a start does, but goes on past whatever does not verify, and notes it. */
@@ -39,7 +43,8 @@ final class JournalSalvage {
   private final WorkerState worker;
   private final Consumer<Flaw> flaws;
   private final Change change = new Change();
-  private final ShardNote note = new ShardNote();
+  private final RecordView view = new RecordView();
+  private final ShardReplay[] replays = new ShardReplay[Shards.COUNT];
   private final Item entry = new Item();
 
   /** A position that the log is known to have reached. */
@@ -74,6 +79,8 @@ final class JournalSalvage {
     this.worker = worker;
     this.flaws = flaws;
     durable = inventory.durable().getOrDefault(journal, 0L);
+    Arrays.setAll(
+        replays, shard -> new ShardReplay(worker.log(shard), (record, hash) -> apply(record)));
   }
 
   void run() throws IOException {
@@ -103,6 +110,8 @@ final class JournalSalvage {
       continued = readSegment(journal.withNumber(number), continued);
       next = number + 1;
     }
+    // A write may have been acknowledged long before the log says that it is committed.
+    Stream.of(replays).forEach(ShardReplay::applyTail);
     if (continued || LogPosition.segment(durable) >= next) {
       flaws.accept(
           missing(next, Math.max(next, LogPosition.segment(durable)), LogFormat.EXTENSION));
@@ -164,13 +173,23 @@ final class JournalSalvage {
 
   /** Returns whether it is the snapshot's last. */
   private boolean applySnapshotRecord(ByteBuffer buffer, int at, int bytes) {
+
+    LogRecord unapplied = SnapshotFormat.viewTail(buffer, at, bytes, view);
     if (SnapshotFormat.viewEntry(buffer, at, bytes, entry)) {
       put(entry);
     } else if (buffer.get(at) == SnapshotFormat.SHARD && bytes == SnapshotFormat.SHARD_BYTES) {
       int shard = Short.toUnsignedInt(buffer.getShort(at + SnapshotFormat.SHORT));
       if (shard < Shards.COUNT) {
-        worker.setLast(shard, buffer.getLong(at + SnapshotFormat.FIRST), 0);
+        worker
+            .log(shard)
+            .startAt(
+                buffer.getLong(at + SnapshotFormat.FIRST),
+                buffer.getLong(at + SnapshotFormat.SECOND));
       }
+
+    } else if (unapplied != null) {
+      replays[unapplied.shard()].hold(unapplied, 0);
+
     } else if (buffer.get(at) == SnapshotFormat.END && bytes == SnapshotFormat.END_BYTES) {
       durable = Math.max(durable, buffer.getLong(at + SnapshotFormat.THIRD));
       return true;
@@ -180,18 +199,22 @@ final class JournalSalvage {
 
   /** Returns whether it is the segment's last. */
   private boolean applyLogRecord(ByteBuffer buffer, int at, int bytes) {
-    if (change.wrap(buffer, at, bytes)) {
-      if (change.isDelete()) {
-        worker.apply(change.item().keyHash(), change);
-      } else {
-        put(change.item());
-      }
-    } else if (note.wrap(buffer, at, bytes)) {
-      worker.advance(note.shard(), note);
+    LogRecord record = view.of(buffer, at, bytes);
+    if (record != null) {
+      replays[record.shard()].take(record, 0);
+
     } else if (buffer.get(at) == LogFormat.SYNCED && bytes == LogFormat.SYNCED_BYTES) {
       durable = Math.max(durable, buffer.getLong(at + 1));
     }
     return buffer.get(at) == LogFormat.CONTINUED;
+  }
+
+  private void apply(LogRecord record) {
+    if (record instanceof Change applied && applied.isDelete()) {
+      worker.apply(applied.item().keyHash(), applied);
+    } else if (record instanceof Change applied) {
+      put(applied.item());
+    }
   }
 
   /** A snapshot may hold a newer entry than the last of the key's changes that still verifies. */

@@ -7,7 +7,6 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
-import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.persist.DataDirectory;
 import io.batonkv.server.persist.DirectoryLock;
 import io.batonkv.server.table.Region;
@@ -94,7 +93,7 @@ public final class Salvage {
           salvage.shards.cardinality(),
           (int)
               IntStream.range(0, Shards.COUNT)
-                  .filter(shard -> worker.epoch(shard) == ShardNote.INCOMPLETE)
+                  .filter(shard -> worker.log(shard).isPartial())
                   .count());
     }
   }

@@ -39,6 +39,7 @@ public final class Journal implements Poller {
   private final BlockingRunner keepRunner;
   private final LogSyncer syncer;
   private final JournalMaintenance maintenance;
+  private final JournalArchive archive;
   private final LogWriter log;
   private volatile @Nullable SnapshotCopier copier;
 
@@ -70,8 +71,9 @@ public final class Journal implements Poller {
             clockNs,
             syncRunner::wake,
             () -> syncRunner.onResults(owner.wake()));
-    SegmentPool pool = new SegmentPool(disk, space, settings);
+    SegmentPool pool = new SegmentPool(disk, space, settings, recovered.snapshot().number());
     space.addTrimmer(() -> !pool.isEmpty());
+    archive = new JournalArchive(disk, id, pool, keepRunner, owner.wake());
     maintenance =
         new JournalMaintenance(
             disk,
@@ -98,10 +100,12 @@ public final class Journal implements Poller {
         new SnapshotCopier(
             store, recovered, log, maintenance, space, settings.snapshotAfter(), clockNs);
     space.addTrimmer(copier::canTrim);
+    store.replica().setArchive(archive);
     syncRunner.start(this::sync);
     keepRunner.start(
         () -> {
           sizeHint.save();
+          archive.runSubmitted();
           return maintenance.doWork();
         });
   }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.ShardReplay;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.DamagedFileException;
@@ -94,7 +95,7 @@ public final class JournalReplay {
       snapshotBytes = summary.bytes();
       long reached = Math.max(durable, summary.logPosition());
       tail = readLog(new LogReader(disk, reached, sameBoot, progress), loader);
-      loader.feeds.forEach(TableLoader.Feed::flush);
+      loader.finish();
     } finally {
       loader.feeds.forEach(TableLoader.Feed::abandon);
     }
@@ -156,12 +157,15 @@ public final class JournalReplay {
     private final @Nullable WorkerState[] ownerByShard = new WorkerState[Shards.COUNT];
     private final TableLoader.Feed[] feedByShard = new TableLoader.Feed[Shards.COUNT];
 
+    private final ShardReplay[] replays = new ShardReplay[Shards.COUNT];
+
     Loader(IntPredicate holds, List<TableLoader> tables) {
       feeds = tables.stream().map(table -> table.new Feed()).toList();
       for (int shard = 0; shard < Shards.COUNT; shard++) {
         int worker = WorkerState.ownerOf(shard, tables.size());
         ownerByShard[shard] = holds.test(shard) ? tables.get(worker).contents() : null;
         feedByShard[shard] = feeds.get(worker);
+        replays[shard] = new ShardReplay(tables.get(worker).contents().log(shard), this::apply);
       }
     }
 
@@ -177,42 +181,57 @@ public final class JournalReplay {
 
     @Override
     public @Nullable String onRecord(LogRecord record) {
-      return record instanceof Change change ? onChange(change) : onNote((ShardNote) record);
-    }
-
-    private @Nullable String onChange(Change change) {
-      long keyHash = change.item().keyHash();
-      int shard = Shards.of(keyHash);
+      long keyHash = hashOf(record);
+      int shard = shardOf(record, keyHash);
       WorkerState owner = ownerOf(shard);
       if (owner == null) {
-        return notHeld(shard);
+        return "the record is of shard " + shard + ", which this journal does not hold";
       }
-      if (!owner.isNext(shard, change)) {
+      if (!owner.log(shard).accepts(record)) {
         return "change %d of shard %d follows change %d"
-            .formatted(change.index(), shard, owner.index(shard));
+            .formatted(record.index(), shard, owner.index(shard));
       }
-      synchronized (owner) {
-        owner.learn(shard, change);
-      }
-      owner.advance(shard, change);
-      feedByShard[shard].add(keyHash, change.item(), change.isDelete());
+      replays[shard].take(record, keyHash);
       return null;
     }
 
-    private @Nullable String onNote(ShardNote note) {
-      WorkerState owner = ownerOf(note.shard());
-      if (owner == null) {
-        return notHeld(note.shard());
-      }
-      synchronized (owner) {
-        owner.learn(note);
-      }
-      owner.advance(note.shard(), note);
-      return null;
+    @Override
+    public void onTail(LogRecord record) {
+      replays[record.shard()].hold(record, hashOf(record));
     }
 
-    private static String notHeld(int shard) {
-      return "the record is of shard " + shard + ", which this journal does not hold";
+    /** Returns when the tables have all that is committed. */
+    void finish() {
+      for (int shard = 0; shard < Shards.COUNT; shard++) {
+        WorkerState owner = ownerOf(shard);
+        if (owner != null) {
+          owner.setRecoveredTail(shard, replays[shard].finish());
+        }
+      }
+      feeds.forEach(TableLoader.Feed::flush);
+    }
+
+    private void apply(LogRecord record, long keyHash) {
+      int shard = shardOf(record, keyHash);
+      WorkerState owner = requireNonNull(ownerOf(shard));
+      if (record instanceof Change change) {
+        synchronized (owner) {
+          owner.learn(shard, change);
+        }
+        feedByShard[shard].add(keyHash, change.item(), change.isDelete());
+      } else {
+        synchronized (owner) {
+          owner.learn((ShardNote) record);
+        }
+      }
+    }
+
+    private static long hashOf(LogRecord record) {
+      return record instanceof Change change ? change.item().keyHash() : 0;
+    }
+
+    private static int shardOf(LogRecord record, long keyHash) {
+      return record instanceof Change ? Shards.of(keyHash) : record.shard();
     }
   }
 }

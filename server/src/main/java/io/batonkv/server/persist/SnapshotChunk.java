@@ -3,6 +3,7 @@ package io.batonkv.server.persist;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.server.log.FrameWriter;
+import io.batonkv.server.log.LogRecord;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
@@ -24,14 +25,17 @@ public final class SnapshotChunk {
 
   /** Adds a record, and returns its offset in {@link #buffer} for the caller to write the rest. */
   int add(byte kind, int shortField, long first, long second, int bytes) {
-    if (buffer.remaining() < Integer.BYTES + bytes) {
-      ByteBuffer larger = ByteBuffer.allocate(size() + Integer.BYTES + bytes).order(LITTLE_ENDIAN);
-      buffer = larger.put(buffer.flip());
-    }
-    int at = buffer.putInt(bytes).position();
+    int at = begin(bytes);
+
     buffer.put(kind).putShort((short) shortField).putLong(first).putLong(second);
     buffer.position(at + bytes);
     return at;
+  }
+
+  void addTail(LogRecord record) {
+    int at = begin(1 + record.bytes());
+    record.copyTo(buffer.put(SnapshotFormat.TAIL), at + 1);
+    buffer.position(at + 1 + record.bytes());
   }
 
   ByteBuffer buffer() {
@@ -43,5 +47,14 @@ public final class SnapshotChunk {
       out.append(buffer.array(), buffer.arrayOffset() + at + Integer.BYTES, buffer.getInt(at));
     }
     buffer = usual.clear();
+  }
+
+  private int begin(int bytes) {
+    if (buffer.remaining() < Integer.BYTES + bytes) {
+      ByteBuffer larger =
+          ByteBuffer.allocate(2 * size() + Integer.BYTES + bytes).order(LITTLE_ENDIAN);
+      buffer = larger.put(buffer.flip());
+    }
+    return buffer.putInt(bytes).position();
   }
 }

@@ -109,22 +109,26 @@ final class SnapshotCopier {
       return source != null && copy(running, source);
     } catch (OutOfMemoryError e) {
       LOG.warn("there is no memory for a snapshot now; raise the JVM's -Xmx if this goes on");
-      source = null;
-      backoff.failed(clockNs.getAsLong());
-      if (job != null) {
-        job.abandoned = true;
-      }
+      abandon();
       return false;
     }
   }
 
+  private void abandon() {
+    source = null;
+    backoff.failed(clockNs.getAsLong());
+    if (job != null) {
+      job.abandoned = true;
+    }
+  }
+
   private boolean isDue() {
-    long live = SnapshotFormat.bytesFor(contents);
+    long live = SnapshotFormat.bytesFor(contents) + store.replica().tailBytes();
     long dead = filesBytes() - live;
     boolean worthwhile = dead > live / WORTHWHILE_DIVISOR;
     worthwhileBytes.setRelease(worthwhile ? live : Long.MAX_VALUE);
     return (dead > Math.max(snapshotAfter, live) || (worthwhile && isDiskTight(dead)))
-        && live < space.freeBytes();
+        && live - SnapshotFormat.bytesOfUnusedShards(contents) < space.freeBytes();
   }
 
   /** A refusal counts, since one large value may not fit where the headroom still looks ample. */
@@ -140,7 +144,7 @@ final class SnapshotCopier {
     SnapshotJob begun =
         new SnapshotJob(journal.withNumber(LogPosition.segment(log.end())), lastJob);
     chunk = begun.empty.remove();
-    source = new SnapshotSource(contents, chunk);
+    source = new SnapshotSource(contents, store.replica()::forEachInTail, chunk);
     logBytesAtStart = log.bytesWritten();
     logBytesAtStep = logBytesAtStart;
     job = begun;
@@ -152,14 +156,18 @@ final class SnapshotCopier {
     if (chunk == null) {
       chunk = running.empty.poll();
     }
-    if (chunk == null || !store.hasApplied(LogPosition.startOf(running.id.number()))) {
+    if (chunk == null) {
       return false;
     }
     // Keeping pace with the log bounds how much it can grow before the snapshot is done.
     long budget = STEP_BYTES + log.bytesWritten() - logBytesAtStep;
     logBytesAtStep = log.bytesWritten();
     boolean more = from.copy(chunk, budget);
-    if (!more) {
+    // A start must apply all that the entries may show, so the log must say that it is committed.
+    if (!more && !store.replica().logCommits()) {
+      abandon();
+      return true;
+    } else if (!more) {
       from.end(chunk, log.end());
       source = null;
     }

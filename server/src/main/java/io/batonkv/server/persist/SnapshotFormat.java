@@ -8,41 +8,48 @@ import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Frame;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.RecordView;
 import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Snapshot format 2: a {@link FileId}, then frames whose first byte is one of these kinds.
+ * Snapshot format 3: a {@link FileId}, then frames whose first byte is one of these kinds.
  *
  * <pre>
  *  SHARD   | 1 | shard (2) | epoch | index |
  *  RESULT  | 2 | shard (2) | writer | sequence | number | status (1) |
  *  ENTRY   | 3 | key length (2) | version | expiry | key | value
  *  END     | 4 | 0 (2) | last version | forgotten sequence | log position |
+ *  TAIL    | 5 | a record of the log |
  * </pre>
  *
- * <p>Snapshot N stands for the log before segment N, and the shards' records say where that ends.
- * The other records are each from some moment after it, up to the position in the last one. So a
- * snapshot is of use only with its log replayed over it at least that far.
+ * <p>Snapshot N stands for the log before segment N, and the SHARD and TAIL records say where that
+ * ends: with the last record that was applied, and those behind it. The other records are each from
+ * some moment after it, up to the position in the last one. So a snapshot is of use only with its
+ * log replayed over it at least that far. A shard's TAIL records begin with its fence, and its
+ * merge if one is under way. Format 2 has none.
  */
 public final class SnapshotFormat {
   public static final String EXTENSION = "snapshot";
 
-  public static final FileHeader HEADER = new FileHeader("BATONSNP", 2);
+  public static final FileHeader HEADER = new FileHeader("BATONSNP", 3);
 
   /** Those that can be read. */
-  public static final List<FileHeader> HEADERS = List.of(HEADER);
+  public static final List<FileHeader> HEADERS = List.of(HEADER, new FileHeader("BATONSNP", 2));
 
   public static final byte SHARD = 1;
   static final byte RESULT = 2;
   static final byte ENTRY = 3;
   public static final byte END = 4;
+  static final byte TAIL = 5;
 
   // Every kind has a short and then longs at these offsets.
   public static final int SHORT = 1;
   public static final int FIRST = 3;
-  static final int SECOND = 11;
+  public static final int SECOND = 11;
   public static final int THIRD = 19;
   static final int STATUS = 27;
 
@@ -71,6 +78,12 @@ public final class SnapshotFormat {
     return true;
   }
 
+  /** The log's record in a TAIL record, or null if the bytes are no such record. */
+  public static @Nullable LogRecord viewTail(
+      ByteBuffer buffer, int at, int bytes, RecordView view) {
+    return buffer.get(at) == TAIL ? view.of(buffer, at + 1, bytes - 1) : null;
+  }
+
   /** The part of {@link #bytesFor} that stays when every entry is deleted. Any thread may ask. */
   public static long bytesBesideEntries(RetryTable results) {
     return FileId.END
@@ -79,11 +92,20 @@ public final class SnapshotFormat {
         + (Frame.HEADER_BYTES + END_BYTES);
   }
 
-  /** No less than a snapshot of the contents would take now. */
+  /** No less than a snapshot of the contents would take now, apart from the tails. */
   public static long bytesFor(WorkerState contents) {
     Table table = contents.table();
     return bytesBesideEntries(contents.results())
         + (Frame.HEADER_BYTES + ENTRY_KEY) * table.size()
         + table.bytes();
+  }
+
+  /** The part of {@link #bytesFor} that is for shards of which a snapshot would have no record. */
+  static long bytesOfUnusedShards(WorkerState contents) {
+    int unused = 0;
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      unused += contents.epoch(shard) == 0 ? 1 : 0;
+    }
+    return (long) unused * (Frame.HEADER_BYTES + SHARD_BYTES);
   }
 }

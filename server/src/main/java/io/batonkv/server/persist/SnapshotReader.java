@@ -21,6 +21,8 @@ import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.FrameReader;
 import io.batonkv.server.log.LogPosition;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.RecordView;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.util.function.LongConsumer;
@@ -35,6 +37,9 @@ public final class SnapshotReader {
 
     /** The item is valid during the call. */
     void onEntry(long keyHash, Item entry);
+
+    /** Takes the next record of a shard's tail. */
+    void onTail(LogRecord record);
   }
 
   /** What the last record says, and the size of the file. */
@@ -43,6 +48,7 @@ public final class SnapshotReader {
   private final FrameReader in;
   private final Visitor visitor;
   private final Item item = new Item();
+  private final RecordView view = new RecordView();
 
   private SnapshotReader(FrameReader in, Visitor visitor) {
     this.in = in;
@@ -67,13 +73,14 @@ public final class SnapshotReader {
         ownerOf(Shards.of(keyHash));
         visitor.onEntry(keyHash, item);
       } else if (kind == SHARD && bytes == SHARD_BYTES) {
-        ownerOf(shortField()).setLast(shortField(), field(FIRST), field(SECOND));
+        ownerOf(shortField()).log(shortField()).startAt(field(FIRST), field(SECOND));
+
       } else if (kind == RESULT && bytes == RESULT_BYTES) {
         readResult();
       } else if (kind == END && bytes == END_BYTES) {
         return readEnd(id);
       } else {
-        throw malformed();
+        readTail();
       }
     }
     throw new DamagedFileException(
@@ -82,6 +89,14 @@ public final class SnapshotReader {
         in.end() == in.size()
             ? "the file ends before its last record"
             : "the record fails its checksum");
+  }
+
+  private void readTail() throws IOException {
+    LogRecord record = SnapshotFormat.viewTail(in.buffer(), in.bodyAt(), in.bodyBytes(), view);
+    if (record == null || !ownerOf(record.shard()).log(record.shard()).accepts(record)) {
+      throw malformed();
+    }
+    visitor.onTail(record);
   }
 
   private void readResult() throws IOException {

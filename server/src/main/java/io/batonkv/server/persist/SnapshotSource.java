@@ -13,9 +13,14 @@ import static io.batonkv.server.persist.SnapshotFormat.THIRD;
 
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.RetryTable;
+import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.probe.Probe;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.table.TableWalk;
+import java.util.function.ObjLongConsumer;
 
 /** Turns a worker's contents into records, in steps between which they may change. */
 public final class SnapshotSource {
@@ -23,6 +28,11 @@ public final class SnapshotSource {
    * What a step that copies nothing counts as, so that empty parts of a table also use a budget.
    */
   private static final int IDLE_STEP_BYTES = 1024;
+
+  /** Whoever holds the records that are logged and not applied. */
+  public interface Tails {
+    void forEach(int shard, ObjLongConsumer<LogRecord> action);
+  }
 
   private final WorkerState contents;
   private final Table table;
@@ -33,22 +43,36 @@ public final class SnapshotSource {
   /**
    * Writes the shards' records now. The contents' last changes must be those before the segment.
    */
-  public SnapshotSource(WorkerState contents, SnapshotChunk first) {
+  public SnapshotSource(WorkerState contents, Tails tails, SnapshotChunk first) {
     this.contents = contents;
     table = contents.table();
     results = contents.results().cursor();
     forgotten = contents.results().forgotten();
     walk = table.walk();
+    ShardNote note = ShardNote.blank();
     for (int shard = 0; shard < Shards.COUNT; shard++) {
-      if (contents.epoch(shard) != 0) {
-        first.add(SHARD, shard, contents.epoch(shard), contents.index(shard), SHARD_BYTES);
+      ShardLog log = contents.log(shard);
+      if (log.epoch() != 0) {
+        first.add(SHARD, shard, log.epochAt(log.applied()), log.applied(), SHARD_BYTES);
       }
+      if (log.fence() != 0) {
+        first.addTail(note.fence(shard, log.fence()));
+      }
+      if (log.isPartial()) {
+        first.addTail(note.merge(shard));
+      }
+      tails.forEach(
+          shard,
+          (record, keyHash) -> {
+            Probe.TAIL_IN_SNAPSHOT.hit();
+            first.addTail(record);
+          });
     }
   }
 
   /**
    * Adds about so many bytes, or until the chunk is full. Returns false when it has added all but
-   * the {@link #end}. The table must have every change before the snapshot's segment by now.
+   * the {@link #end}.
    */
   public boolean copy(SnapshotChunk chunk, long bytes) {
     long idle = 0;

@@ -35,7 +35,7 @@ public final class SnapshotWriter implements Closeable {
   public static long writeWhole(Disk disk, FileId id, WorkerState contents) throws IOException {
     try (SnapshotWriter writer = new SnapshotWriter(disk, id)) {
       SnapshotChunk chunk = new SnapshotChunk();
-      SnapshotSource source = new SnapshotSource(contents, chunk);
+      SnapshotSource source = new SnapshotSource(contents, contents::forEachRecovered, chunk);
       while (source.copy(chunk, Long.MAX_VALUE)) {
         writer.write(chunk);
       }

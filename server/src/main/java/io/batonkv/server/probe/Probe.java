@@ -15,6 +15,36 @@ public enum Probe {
 
   // Replication.
 
+  /** A primary that is being promoted finds a copy with a longer log, and hands over to it. */
+  PROMOTION_HANDED_ON,
+
+  /** A primary gives up its promotion, because a copy that it must hear from has gone down. */
+  PROMOTION_STALLED,
+
+  /** A primary accepts a voting set while the present one has too few copies up to commit. */
+  SET_CHANGED_WITHOUT_QUORUM,
+
+  /** A backup cuts records that its new primary does not have. */
+  TAIL_CUT,
+
+  /** A start finds records that are not known to be committed. */
+  TAIL_RECOVERED,
+
+  /** A snapshot takes in such records. */
+  TAIL_IN_SNAPSHOT,
+
+  /** A backup is sent a record from the log on disk. */
+  RECORD_READ_FROM_LOG,
+
+  /** A merge deletes a key that the primary does not have. */
+  KEY_DELETED_BY_MERGE,
+
+  /** A change is applied while its shard is being merged into a backup. */
+  CHANGE_DURING_MERGE,
+
+  /** A primary finds a backup's copy partial, after a merge or an erasure that was cut short. */
+  PARTIAL_COPY_FOUND,
+
   // Membership and health.
 
   /** A new node takes the address of a dead member, whose disk was lost. */

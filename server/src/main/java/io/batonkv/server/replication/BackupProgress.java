@@ -1,66 +1,78 @@
 package io.batonkv.server.replication;
 
-import static java.util.Objects.requireNonNull;
-
+import io.batonkv.server.engine.ShardLog;
+import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
-import java.net.ProtocolException;
-import java.nio.ByteBuffer;
+import io.batonkv.server.probe.Probe;
+import java.util.function.ObjLongConsumer;
 
 /**
  * What a primary knows of one backup of a shard: how far its log goes, and what to send it next.
  */
 final class BackupProgress {
-  /** A backup moves only to a later phase, or back to the first. */
   enum Phase {
     UNKNOWN,
+    /** It has been asked for its position, after a fence or after a cut. */
     PROBED,
-    /** Its position is known, and the primary's backlog does not continue from there. */
+    /** Its position is known. It is sent nothing until the primary has been promoted. */
+    HEARD,
+    /** It gets each record as that is logged, or from the tail once the link has room. */
+    STREAMING,
+    /**
+     * It lacks records that have left the primary's memory, and gets them by {@link LogCatchUp}.
+     */
+    CATCHING_UP,
+    /** The primary's log does not continue its own, so it waits for a {@link ShardTransfer}. */
     DIVERGED,
-    WIPING,
-    /** It is empty, and waits for a {@link ShardTransfer}. */
-    WIPED,
-    /** It gets the table's entries, and among them the changes that are committed. */
-    COPYING,
-    /** It gets each change as it is logged. */
-    STREAMING
+    /** It gets the table's entries, and among them each change as that is applied. */
+    MERGING
   }
 
-  private enum Sync {
-    NOT_ASKED,
-    ASKED,
-    DONE
-  }
-
-  private static final long NO_TOKEN = -1;
+  private static final long NONE = -1;
 
   final long node;
   final int shard;
   final ReplicationStream stream;
-  private final ReplicationBacklog backlog;
+
+  /** While it catches up: the log has none of the records that it lacks before this position. */
+  long logPosition;
+
+  private final ReplicationContext context;
+  private final PrimaryRole role;
+  private final ShardLog log;
+  private final ObjLongConsumer<LogRecord> offerFromTail = (record, keyHash) -> onLogged(record);
   private Phase phase = Phase.UNKNOWN;
-  private long token = NO_TOKEN;
+  private CopyPosition heard = CopyPosition.EMPTY;
+  private long token = NONE;
 
-  // The position of the backup's log, once all that was sent has arrived.
-  private long epoch;
-  private long index;
+  /** What the link had sent at the last probe. An acknowledgement up to there is out of date. */
+  private long probedAtBytes = Long.MAX_VALUE;
 
-  /** Where in the backlog the next change for it is. */
-  private long cursor;
-
+  // Indexes up to which it has been sent the primary's log, has logged it, and has synced it.
+  private long sent;
   private long acknowledged;
-  private Sync sync = Sync.NOT_ASKED;
-  private int idleTicks;
+  private long synced;
+
+  private long syncTarget = NONE;
+
+  /** How many ticks it has so far taken to acknowledge the index that was the last at a tick. */
+  private int lagTicks;
+
+  private long indexAtTick;
 
   /** The backup has refused this link, so the next probe waits for a tick. */
   private boolean backingOff;
 
-  BackupProgress(long node, int shard, ReplicationStream stream, ReplicationBacklog backlog) {
+  BackupProgress(
+      ReplicationContext context, PrimaryRole role, long node, ReplicationStream stream) {
+    this.context = context;
+    this.role = role;
     this.node = node;
-    this.shard = shard;
     this.stream = stream;
-    this.backlog = backlog;
+    shard = role.shard;
+    log = context.replica().log(shard);
     stream.backups[shard] = this;
   }
 
@@ -68,57 +80,77 @@ final class BackupProgress {
     return phase;
   }
 
-  /** The index up to which it is known to have the primary's log. */
+  /** What it last said in answer to a probe or a cut. */
+  CopyPosition heard() {
+    return heard;
+  }
+
   long acknowledged() {
     return acknowledged;
   }
 
-  /** The index of the last change that it was sent. */
-  long sent() {
-    return index;
+  /** The index up to which it may apply what it has been sent. */
+  long committed() {
+    return isFollowing() ? Math.min(sent, log.applied()) : 0;
   }
 
-  boolean hasCursor() {
-    return phase == Phase.COPYING || phase == Phase.STREAMING;
+  boolean votes() {
+    return role.countsVoteOf(node);
   }
 
-  long unsentBytes() {
-    return hasCursor() ? backlog.end() - cursor : 0;
+  /** Whether it has been sent all that is committed, and keeps answering. */
+  boolean isLive() {
+    return phase == Phase.STREAMING && sent >= log.applied() && !isBehind();
   }
 
-  /** Whether all that it had when it was asked to {@link #sync} is on its disk. */
-  boolean isSynced() {
-    return sync == Sync.DONE;
+  /** Whether it is live, and a wait for it is likely to be short. */
+  boolean isPrompt() {
+    return isLive() && lagTicks <= 1;
   }
 
-  /** Whether it said that its log goes further than one that ends at this position. */
-  boolean isAheadOf(long ownEpoch, long ownIndex) {
-    return phase == Phase.DIVERGED
-        && epoch > 0
-        && (epoch != ownEpoch ? epoch > ownEpoch : index > ownIndex);
+  boolean isBehind() {
+    return lagTicks > ReplicationSettings.TIMEOUT_TICKS
+        || phase == Phase.DIVERGED
+        || phase == Phase.MERGING;
   }
 
-  /** Whether it has owed an answer for too long. */
-  boolean isStuck() {
-    return idleTicks > ReplicationSettings.TIMEOUT_TICKS;
+  /**
+   * Whether it has caught up, past this index, and has that on its disk whatever {@code --fsync}
+   * says: another copy may be deleted on the strength of it. Asks for the sync if need be.
+   */
+  boolean confirmCaughtUp(long index) {
+    if (!isLive() || sent < index) {
+      syncTarget = NONE;
+    } else if (syncTarget == NONE) {
+      syncTarget = sent;
+      stream.send(ReplicationMessage.SYNC, shard, token, 0, 0);
+    }
+    return syncTarget != NONE && synced >= syncTarget;
   }
 
-  boolean hasToken(long token) {
-    return token == this.token;
+  /** Lets the next {@link #confirmCaughtUp} rely on no earlier one. */
+  void forgetConfirmation() {
+    syncTarget = NONE;
   }
 
   void tick() {
-    boolean owes = phase != Phase.STREAMING || acknowledged < backlog.lastIndex();
-    idleTicks = owes ? idleTicks + 1 : 0;
     backingOff = false;
+    if (phase == Phase.HEARD || (phase == Phase.STREAMING && acknowledged >= indexAtTick)) {
+      lagTicks = 0;
+      indexAtTick = log.index();
+    } else if (lagTicks <= ReplicationSettings.TIMEOUT_TICKS) {
+      lagTicks++;
+    }
   }
 
   /** Forgets what was under way. The next step is a probe. */
   void startOver() {
-    phase = Phase.UNKNOWN;
-    token = NO_TOKEN;
+    enter(Phase.UNKNOWN);
+    token = NONE;
+    probedAtBytes = Long.MAX_VALUE;
     acknowledged = 0;
-    sync = Sync.NOT_ASKED;
+    synced = 0;
+    syncTarget = NONE;
   }
 
   void leave() {
@@ -126,104 +158,163 @@ final class BackupProgress {
     stream.backups[shard] = null;
   }
 
-  void probe(long shardEpoch, long mapVersion) {
-    if (!backingOff && stream.channel() != null) {
+  /** Sends whatever has become possible. */
+  void advance(boolean promoted, long mapVersion) {
+    if (phase == Phase.UNKNOWN && !backingOff && stream.isConnected()) {
       phase = Phase.PROBED;
       token = stream.newToken();
-      send(ReplicationMessage.PROBE, shardEpoch, mapVersion);
+      probedAtBytes = stream.sentBytes();
+      stream.send(ReplicationMessage.PROBE, shard, token, role.epoch, mapVersion);
+    } else if (phase == Phase.HEARD && promoted) {
+      matchLogs();
+    }
+    if (phase == Phase.STREAMING && sent < log.applied()) {
+      catchUp();
+    } else if (phase == Phase.STREAMING && sent < log.index()) {
+      context.replica().forEachInTail(shard, offerFromTail);
     }
   }
 
-  void wipe() {
+  /** Sends an ordered record if it is the next, and the link has room. */
+  void onLogged(LogRecord record) {
+    if (phase == Phase.STREAMING && record.index() == sent + 1 && stream.hasRoom()) {
+      sendNext(record);
+    }
+  }
+
+  void onApplied(LogRecord record) {
+    if (isFollowing()) {
+      stream.onCommitted(shard);
+    } else if (phase == Phase.MERGING && stream.isSwamped()) {
+      startOver();
+    } else if (phase == Phase.MERGING && record instanceof Change change) {
+      Probe.CHANGE_DURING_MERGE.hit();
+      stream.sendUnordered(shard, change);
+    }
+  }
+
+  /** Takes an ordered record from the log on disk, which also has those that were cut. */
+  void onRead(LogRecord record) {
+    if (!log.has(record.epoch(), record.index())) {
+      return;
+    } else if (record.index() == sent + 1) {
+      Probe.RECORD_READ_FROM_LOG.hit();
+      sendNext(record);
+    } else if (record.index() > sent && sent < log.applied()) {
+      diverge();
+    }
+  }
+
+  /** It has been offered the log up to a position, and {@code exhausted} says that is all. */
+  void onScanned(long position, boolean exhausted) {
+    logPosition = Math.max(logPosition, position);
+    stream.onCommitted(shard);
+    if (sent >= log.applied()) {
+      enter(Phase.STREAMING);
+      context.replica().forEachInTail(shard, offerFromTail);
+    } else if (exhausted) {
+      diverge();
+    }
+  }
+
+  void beginMerge(ShardNote note) {
     assert phase == Phase.DIVERGED : phase;
-    phase = Phase.WIPING;
-    send(ReplicationMessage.WIPE, 0, 0);
+    enter(Phase.MERGING);
+    stream.sendRecord(shard, note.merge(shard), 0);
   }
 
-  void sync() {
-    if (sync == Sync.NOT_ASKED) {
-      sync = Sync.ASKED;
-      send(ReplicationMessage.SYNC, 0, 0);
+  /** It has been sent all that the table has. */
+  void endMerge(ShardNote note) {
+    assert phase == Phase.MERGING : phase;
+    WorkerState contents = context.replica().contents();
+    beginStreaming(log.applied());
+    note.position(
+        shard, log.epochAt(sent), sent, contents.lastVersion(), contents.results().forgotten());
+    stream.sendRecord(shard, note, sent);
+  }
+
+  /** The backup has logged the record with this index, which ended so many bytes into the link. */
+  void onAcknowledged(long index, long bytes) {
+    if (bytes > probedAtBytes) {
+      acknowledged = index;
+      role.onAcknowledged();
     }
   }
 
-  void trim(long upTo) {
-    if (hasCursor()) {
-      send(ReplicationMessage.TRIM, upTo, 0);
+  void onPosition(long itsToken, CopyPosition position) {
+    if (itsToken == token && phase == Phase.PROBED) {
+      heard = position;
+      enter(Phase.HEARD);
+    } else if (itsToken == token && isFollowing() && position.isPrefixOf(log)) {
+      synced = position.index();
+      context.markDirty().accept(shard);
     }
   }
 
-  /** Sends the changes up to an index: all of them, or only while the link has room. */
-  void sendChanges(long upTo, boolean all) {
-    while (index < upTo && (all || stream.isWritable())) {
-      Change change = backlog.at(cursor);
-      assert change.index() == index + 1 : "a gap in the stream";
-      epoch = change.epoch();
-      index = change.index();
-      send(ReplicationMessage.CHANGE, change);
-      cursor = backlog.after(cursor);
+  void onRefused(long itsToken) {
+    if (itsToken == token) {
+      startOver();
+      backingOff = true;
     }
   }
 
-  /** The table has the changes up to this index, which the backlog holds. */
-  void beginCopy(long applied, ShardNote note) {
-    assert phase == Phase.WIPED : phase;
-    phase = Phase.COPYING;
-    moveTo(backlog.epochOf(applied), applied);
-    send(ReplicationMessage.NOTE, note.position(shard, ShardNote.INCOMPLETE, applied, 0, 0));
+  private boolean isFollowing() {
+    return phase == Phase.STREAMING || phase == Phase.CATCHING_UP;
   }
 
-  void endCopy(long lastVersion, long forgotten, ShardNote note) {
-    assert phase == Phase.COPYING : phase;
-    phase = Phase.STREAMING;
-    idleTicks = 0;
-    send(ReplicationMessage.NOTE, note.position(shard, epoch, index, lastVersion, forgotten));
-  }
-
-  void send(ReplicationMessage message, LogRecord record) {
-    message.send(requireNonNull(stream.channel()), shard, token, record);
-  }
-
-  void onMessage(ReplicationMessage message, ByteBuffer body, int at) throws ProtocolException {
-    switch (message) {
-      case POSITION -> onPosition(body.getLong(at), body.getLong(at + Long.BYTES));
-      case APPLIED -> {
-        if (hasCursor() && body.getLong(at) > acknowledged && body.getLong(at) <= index) {
-          acknowledged = body.getLong(at);
-          idleTicks = 0;
-        }
-      }
-      case SYNCED -> sync = sync == Sync.ASKED ? Sync.DONE : sync;
-      case REFUSED -> {
-        startOver();
-        backingOff = true;
-      }
-      default -> throw new ProtocolException("a backup's " + message);
-    }
-  }
-
-  private void onPosition(long itsEpoch, long itsIndex) {
-    if (phase != Phase.PROBED && phase != Phase.WIPING) {
+  /** Goes on from the backup's last record, or first has it cut those that this log lacks. */
+  private void matchLogs() {
+    if (heard.isPrefixOf(log)) {
+      beginStreaming(heard.index());
+      acknowledged = heard.index();
+      stream.onCommitted(shard);
       return;
     }
-    epoch = itsEpoch;
-    index = itsIndex;
-    if (backlog.continues(itsEpoch, itsIndex)) {
-      phase = Phase.STREAMING;
-      moveTo(itsEpoch, itsIndex);
-      acknowledged = itsIndex;
+    long last = log.lastUpTo(heard.epoch());
+    if (heard.applied() == CopyPosition.PARTIAL) {
+      Probe.PARTIAL_COPY_FOUND.hit();
+      diverge();
+    } else if (heard.applied() >= heard.index()
+        || last == ShardLog.UNKNOWN
+        || (log.epochAt(last) == heard.epoch() && last >= heard.index())) {
+      diverge();
     } else {
-      phase = phase == Phase.WIPING ? Phase.WIPED : Phase.DIVERGED;
+      phase = Phase.PROBED;
+      stream.send(ReplicationMessage.CUT, shard, token, log.epochAt(last), last);
     }
   }
 
-  private void moveTo(long newEpoch, long newIndex) {
-    epoch = newEpoch;
-    index = newIndex;
-    cursor = backlog.offsetAfter(newIndex);
+  private void beginStreaming(long index) {
+    enter(Phase.STREAMING);
+    sent = index;
+    synced = 0;
+    lagTicks = 0;
   }
 
-  private void send(ReplicationMessage message, long first, long second) {
-    message.send(requireNonNull(stream.channel()), shard, token, first, second);
+  private void catchUp() {
+    LogCatchUp catchUp = stream.catchUp;
+    // For a copy that has nothing, the table is shorter than the log.
+    if (catchUp == null || sent == 0 || sent < log.base()) {
+      diverge();
+    } else {
+      enter(Phase.CATCHING_UP);
+      logPosition = context.logIndex().before(shard, sent + 1);
+      catchUp.add(shard);
+    }
+  }
+
+  private void diverge() {
+    enter(Phase.DIVERGED);
+    stream.transfer.resume();
+  }
+
+  private void sendNext(LogRecord record) {
+    sent = record.index();
+    stream.sendRecord(shard, record, sent);
+  }
+
+  private void enter(Phase next) {
+    phase = next;
+    context.markDirty().accept(shard);
   }
 }

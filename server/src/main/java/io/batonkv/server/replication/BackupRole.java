@@ -7,13 +7,15 @@ import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Replica;
-import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.log.Change;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.RecordView;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.probe.Probe;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
-import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -21,44 +23,34 @@ import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A worker as the backup of other nodes' shards. A shard takes records from one source: the link
  * that last probed it in its present epoch. The first map with a later epoch cuts that source off.
- *
- * <p>It applies a change as soon as its own log has it, so its table may be ahead of what is
- * committed. Nobody reads that table before a {@link PrimaryRole} has brought every copy level.
  */
 final class BackupRole {
-  private static final Logger LOG = LoggerFactory.getLogger(BackupRole.class);
-
   private final Loop loop;
   private final Replica replica;
-  private final WorkerState contents;
   private final ReplicationSettings settings;
-  private final ReplicationBacklog[] backlogs;
   private final ShardEraser eraser;
-  private final DirtyShards toAnswer;
   private final List<InboundStream> streams = new ArrayList<>();
   private final @Nullable Source[] sources = new Source[Shards.COUNT];
-  private final BitSet syncing = new BitSet(Shards.COUNT);
-  private final Change change = new Change();
-  private final ShardNote note = new ShardNote();
-  private @Nullable ClusterMap map;
-  private boolean paused;
+  private final RecordView view = new RecordView();
+  private final ShardNote note = ShardNote.blank();
 
-  private enum SourceState {
-    /** This node's map is older than the primary's, so it cannot yet tell if the claim is good. */
-    UNCHECKED,
-    /** The primary is told the shard's position once the table has all of its log. */
-    OWES_POSITION,
-    /** The primary is told the shard's position once the shard is empty. */
-    WIPING,
-    /** The primary is told of each change that is applied. */
-    FOLLOWING
-  }
+  // The shards whose positions are to be taken in this pass, and those that then await the sync.
+  private final DirtyShards asked;
+  private final BitSet syncing = new BitSet(Shards.COUNT);
+
+  private @Nullable ClusterMap map;
+
+  /**
+   * The first map that showed this start of the node, with all that it may have lost. A primary
+   * with an older one would trust the node's copies as they were before.
+   */
+  private long admittedVersion;
+
+  private boolean paused;
 
   /** A primary's claim to be the one that sends a shard's records. */
   private static final class Source {
@@ -69,8 +61,11 @@ final class BackupRole {
     /** The claim is checked once this node's map is as new. */
     final long mapVersion;
 
-    SourceState state = SourceState.UNCHECKED;
-    long toldApplied;
+    boolean accepted;
+    @Nullable ShardMerge merge;
+
+    // What the primary is told once the log is durable up to there.
+    CopyPosition position = CopyPosition.EMPTY;
     long syncPosition;
 
     Source(InboundStream stream, long token, long epoch, long mapVersion) {
@@ -80,85 +75,33 @@ final class BackupRole {
       this.mapVersion = mapVersion;
     }
 
-    boolean isAccepted() {
-      return state != SourceState.UNCHECKED;
-    }
-
-    void send(ReplicationMessage message, int shard, long first, long second) {
-      if (!stream.closed) {
-        message.send(stream.channel, shard, token, first, second);
+    void refuse(int shard) {
+      if (!stream.isClosed()) {
+        ReplicationMessage.REFUSED.send(stream.channel, shard, token, 0, 0);
       }
     }
   }
 
-  /** A link from a worker of another node, which is the primary of some of this worker's shards. */
-  private final class InboundStream implements Channel.Handler {
-    final Channel channel;
-    final String peer;
-    int silentTicks;
-    boolean closed;
-
-    InboundStream(Link link) {
-      peer = link.peer();
-      channel = Channel.serving(loop, link, this);
-    }
-
-    /** A primary pings at each of its ticks, so one that is silent has gone. */
-    void tick() {
-      if (++silentTicks > 4 * ReplicationSettings.TIMEOUT_TICKS) {
-        channel.fail(new IOException("it went silent"));
-      }
-    }
-
-    @Override
-    public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
-        throws ProtocolException {
-      silentTicks = 0;
-      return BackupRole.this.onFrame(this, id, buffer, offset, length);
-    }
-
-    @Override
-    public void onWritable() {}
-
-    @Override
-    public void onClosed(IOException cause) {
-      closed = true;
-      if (cause instanceof ProtocolException) {
-        LOG.warn("closed the link from {}: it sent {}", peer, cause.getMessage());
-      }
-    }
-  }
-
-  BackupRole(
-      Loop loop,
-      Replica replica,
-      ReplicationSettings settings,
-      ReplicationBacklog[] backlogs,
-      ShardEraser eraser) {
-    this.loop = loop;
-    this.replica = replica;
-    this.settings = settings;
-    this.backlogs = backlogs;
+  BackupRole(ReplicationContext context, ShardEraser eraser) {
+    loop = context.loop();
+    replica = context.replica();
+    settings = context.settings();
     this.eraser = eraser;
-    contents = replica.contents();
-    toAnswer = new DirtyShards(loop, this::answer, () -> {});
+    asked = new DirtyShards(loop, this::takePosition, replica::sync);
   }
 
   void accept(Link link) {
-    streams.add(new InboundStream(link));
+    streams.add(new InboundStream(loop, replica, this, link));
   }
 
   /** Cuts off the sources that the map does not allow, or all of them if it is null. */
-  void applyMap(@Nullable ClusterMap map) {
-    this.map = map;
+  void applyMap(@Nullable ClusterMap newer) {
+    if (newer != null && (map == null || lossesIn(map) != lossesIn(newer))) {
+      admittedVersion = newer.version();
+    }
+    map = newer;
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       checkSource(shard);
-    }
-  }
-
-  void onApplied(int shard) {
-    if (sources[shard] != null) {
-      toAnswer.add(shard);
     }
   }
 
@@ -170,18 +113,23 @@ final class BackupRole {
   }
 
   void tick() {
-    streams.removeIf(stream -> stream.closed);
+    streams.removeIf(InboundStream::isClosed);
     streams.forEach(InboundStream::tick);
   }
 
-  /** Answers the syncs that are done, and resumes the streams if the log has room again. */
+  /** Answers for what the log has committed, and resumes the streams if it has room again. */
   int poll() {
     int count = 0;
+    for (int i = 0; i < streams.size(); i++) {
+      count += streams.get(i).acknowledge() ? 1 : 0;
+    }
     for (int shard = syncing.nextSetBit(0); shard >= 0; shard = syncing.nextSetBit(shard + 1)) {
       Source source = requireNonNull(sources[shard]);
       if (replica.isDurable(source.syncPosition)) {
         syncing.clear(shard);
-        source.send(ReplicationMessage.SYNCED, shard, 0, 0);
+        if (!source.stream.isClosed()) {
+          source.position.send(source.stream.channel, shard, source.token);
+        }
         count++;
       }
     }
@@ -195,33 +143,53 @@ final class BackupRole {
     return count;
   }
 
-  private boolean onFrame(InboundStream stream, long id, ByteBuffer body, int at, int bytes)
+  /** As {@link Channel.Handler#onFrame}. */
+  boolean onFrame(InboundStream stream, long id, ByteBuffer body, int at, int bytes)
       throws ProtocolException {
     ReplicationMessage message = ReplicationMessage.of(id, bytes);
     int shard = ReplicationMessage.shardOf(id);
-    long token = ReplicationMessage.tokenOf(id);
-    Source source = sources[shard];
-    if (message == ReplicationMessage.PING) {
-      sendRoom(stream.channel);
-    } else if (!settings.owns(shard)) {
-      throw new ProtocolException("a message for shard " + shard + ", which is another worker's");
-    } else if (message == ReplicationMessage.PROBE) {
-      onProbe(shard, new Source(stream, token, body.getLong(at), body.getLong(at + Long.BYTES)));
-    } else if (source == null || !source.stream.equals(stream) || !source.isAccepted()) {
-      ReplicationMessage.REFUSED.send(stream.channel, shard, token, 0, 0);
-    } else if (!replica.hasRoom()) {
-      paused = true;
-      return false;
-    } else {
-      take(message, shard, source, body, at, bytes);
+    switch (message) {
+      case PING -> sendRoom(stream.channel);
+      case COMMITS -> {
+        for (int end = at + bytes; at + Long.BYTES <= end; at += Long.BYTES) {
+          commit(stream, body.getLong(at));
+        }
+      }
+      case PROBE -> {
+        long token = ReplicationMessage.tokenOf(id);
+        onProbe(shard, new Source(stream, token, body.getLong(at), body.getLong(at + Long.BYTES)));
+      }
+      case RECORD, CUT, SYNC, RANGE -> {
+        if (!replica.hasRoom()) {
+          paused = true;
+          return false;
+        }
+        // A source that is cut off has been told so, and what it had sent by then is dropped.
+        Source source = sourceOn(stream, shard);
+        if (source != null) {
+          take(message, shard, source, body, at, bytes);
+        }
+        if (message == ReplicationMessage.RECORD) {
+          stream.onRecord(bytes);
+        }
+      }
+      default -> throw new ProtocolException("a primary's " + message);
     }
     return true;
   }
 
-  private void onProbe(int shard, Source claim) {
+  private @Nullable Source sourceOn(InboundStream stream, int shard) {
+    Source source = sources[shard];
+    return source != null && source.accepted && source.stream.equals(stream) ? source : null;
+  }
+
+  private void onProbe(int shard, Source claim) throws ProtocolException {
+    if (!settings.owns(shard)) {
+      throw new ProtocolException("a probe of shard " + shard + ", which is another worker's");
+    }
     Source present = sources[shard];
     if (present != null && present.epoch > claim.epoch) {
-      claim.send(ReplicationMessage.REFUSED, shard, 0, 0);
+      claim.refuse(shard);
       return;
     }
     cutOff(shard);
@@ -232,27 +200,45 @@ final class BackupRole {
   private void checkSource(int shard) {
     Source source = sources[shard];
     if (source == null
-        || (!source.isAccepted() && (map == null || map.version() < source.mapVersion))) {
+        || (!source.accepted && (map == null || map.version() < source.mapVersion))) {
       return;
     }
-    Placement placement = map == null ? null : map.shards().get(shard);
-    if (placement == null
-        || placement.epoch() != source.epoch
-        || placement.stateOf(settings.self()) == null) {
+    if (map == null || !allows(map.shards().get(shard), source, replica.log(shard))) {
       cutOff(shard);
-    } else if (!source.isAccepted()) {
-      source.state = SourceState.OWES_POSITION;
+    } else if (!source.accepted) {
+      source.accepted = true;
       eraser.cancel(shard);
-      toAnswer.add(shard);
+      asked.add(shard);
+      if (source.epoch > replica.log(shard).fence()) {
+        replica.follow(note.fence(shard, source.epoch));
+      }
     }
+  }
+
+  private boolean allows(Placement placement, Source source, ShardLog log) {
+    return source.epoch == placement.epoch()
+        && source.epoch >= log.fence()
+        && source.mapVersion >= admittedVersion
+        && placement.primary() != settings.self()
+        && placement.isHeldBy(settings.self());
   }
 
   private void cutOff(int shard) {
     Source source = sources[shard];
     if (source != null) {
-      source.send(ReplicationMessage.REFUSED, shard, 0, 0);
+      source.refuse(shard);
       sources[shard] = null;
       syncing.clear(shard);
+    }
+  }
+
+  private void takePosition(int shard) {
+    replica.flush();
+    Source source = sources[shard];
+    if (source != null && source.accepted) {
+      source.position = CopyPosition.of(replica, shard);
+      source.syncPosition = replica.logEnd();
+      syncing.set(shard);
     }
   }
 
@@ -261,52 +247,71 @@ final class BackupRole {
       throws ProtocolException {
     assert map != null && map.shards().get(shard).epoch() == source.epoch : "a deposed primary";
     switch (message) {
-      case CHANGE -> takeChange(shard, body, at, bytes);
-      case NOTE -> {
-        require(note.wrap(body, at, bytes) && note.shard() == shard, shard);
-        replica.follow(note);
-        // A copy may begin and end with no change in between, and must be acknowledged even so.
-        source.toldApplied = -1;
+      case RECORD -> {
+        takeRecord(shard, source, view.of(body, at, bytes));
+        view.release();
       }
-      case WIPE -> {
-        source.state = SourceState.WIPING;
-        eraser.wipe(shard);
-        toAnswer.add(shard);
+      case RANGE ->
+          require(source.merge != null && source.merge.beginRange(body.getLong(at)), shard);
+      case CUT -> {
+        Probe.TAIL_CUT.hit();
+        ShardLog log = replica.log(shard);
+        long common = Math.min(body.getLong(at + Long.BYTES), log.lastUpTo(body.getLong(at)));
+        replica.follow(note.cut(shard, Math.max(log.applied(), common)));
+        asked.add(shard);
       }
-      case SYNC -> {
-        source.syncPosition = replica.sync();
-        // If the log has refused records, the source is cut off.
-        syncing.set(shard, sources[shard] != null);
-      }
-      case TRIM -> backlogs[shard].trim(body.getLong(at), 0);
-      default -> throw new ProtocolException("a primary's " + message);
+      default -> asked.add(shard);
     }
   }
 
-  private void takeChange(int shard, ByteBuffer body, int at, int bytes) throws ProtocolException {
-    require(change.wrap(body, at, bytes), shard);
-    long keyHash = change.item().keyHash();
-    require(Shards.of(keyHash) == shard && contents.isNext(shard, change), shard);
-    replica.follow(change, keyHash);
-    change.release();
+  private void takeRecord(int shard, Source source, @Nullable LogRecord record)
+      throws ProtocolException {
+    ShardLog log = replica.log(shard);
+    require(record != null && log.accepts(record), shard);
+    if (record instanceof Change change) {
+      long keyHash = change.item().keyHash();
+      require(Shards.of(keyHash) == shard && isInOrder(change, source, log), shard);
+      if (source.merge != null) {
+        source.merge.onChange(change);
+      }
+      replica.follow(change, keyHash);
+    } else if (record instanceof ShardNote sent) {
+      require(sent.shard() == shard && isInOrder(sent, source, log), shard);
+      takeNote(shard, source, sent);
+    }
   }
 
-  private void answer(int shard) {
-    Source source = sources[shard];
-    if (source == null || !source.isAccepted()) {
-      return;
-    }
-    if (source.state == SourceState.FOLLOWING) {
-      if (replica.applied(shard) != source.toldApplied) {
-        source.toldApplied = replica.applied(shard);
-        source.send(ReplicationMessage.APPLIED, shard, source.toldApplied, 0);
+  private static boolean isInOrder(LogRecord record, Source source, ShardLog log) {
+    return !record.isOrdered() || (record.epoch() <= source.epoch && !log.isPartial());
+  }
+
+  private void takeNote(int shard, Source source, ShardNote sent) throws ProtocolException {
+    switch (sent.kind()) {
+      case EPOCH, RESULT -> {}
+      case MERGE -> source.merge = new ShardMerge(replica, shard);
+      case POSITION -> {
+        require(
+            sent.epoch() <= source.epoch && source.merge != null && source.merge.finish(), shard);
+        source.merge = null;
       }
-    } else if (replica.isSettled(shard)
-        && (source.state != SourceState.WIPING || eraser.isEmpty(shard))) {
-      source.state = SourceState.FOLLOWING;
-      source.toldApplied = contents.index(shard);
-      source.send(ReplicationMessage.POSITION, shard, contents.epoch(shard), contents.index(shard));
+      default -> require(false, shard);
     }
+    // If the disk has just refused the last deletes of a merge, the copy is not whole.
+    if (sources[shard] != null) {
+      replica.follow(sent);
+    }
+  }
+
+  private void commit(InboundStream stream, long packed) {
+    int shard = Shards.of(packed);
+    long index = Math.min(ReplicationMessage.indexIn(packed), replica.log(shard).index());
+    if (sourceOn(stream, shard) != null && index > replica.log(shard).applied()) {
+      replica.setReplicated(shard, index);
+    }
+  }
+
+  private long lossesIn(ClusterMap some) {
+    return requireNonNull(some.member(settings.self())).losses();
   }
 
   private void sendRoom(Channel channel) {

@@ -1,92 +1,88 @@
 package io.batonkv.server.replication;
 
-import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
-import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.map.VotingSet;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.ReplicationHooks;
-import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.engine.ShardLog;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.probe.Probe;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongFunction;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The primary's work for one shard in one epoch: it brings the backups level, opens the shard, and
- * tells the store how far the backups have its log.
- *
- * <p>A commit waits for every copy that the map calls in sync, and for every copy that a later map
- * may call so. So commits wait for a joining copy from before it is proposed to the controller
- * until the shard's next revision shows the outcome.
+ * The primary's work for one shard in one epoch: its promotion, the commit rule, changes of the
+ * voting set, and the handover. The package's documentation has the invariants that it keeps.
  */
 final class PrimaryRole {
-  /** A joining copy that falls this far behind starts over, which bounds the backlog. */
-  private static final int MAX_LAG_BYTES = 40 << 20;
+  private enum Phase {
+    /** It has yet to log its own fence. */
+    APPOINTED,
+    /** It waits until enough copies have synced a fence and told their positions. */
+    HEARING,
+    /** Its log is the longest, and the first record of its epoch is on the way to that log. */
+    ANNOUNCING,
+    /** It sends its log, and waits for that record to be committed. */
+    PROMOTED,
+    SERVING
+  }
+
+  /** How far the next voting set has come. Each revision of the shard starts it again. */
+  private enum NextSet {
+    IGNORED,
+    /** Commits wait for its quorum too, or under steady writes that might never be level. */
+    AWAITED,
+    /** The controller has been told that it may take effect, which cannot be taken back. */
+    ACCEPTED
+  }
+
+  private static final long NOT_LOGGED = Long.MAX_VALUE;
 
   final int shard;
   final long epoch;
+  private final ReplicationContext context;
   private final Replica replica;
-  private final ReplicationBacklog backlog;
-  private final int keptBytes;
-  private final List<Backup> backups = new ArrayList<>();
+  private final ShardLog log;
   private Placement placement;
-  private long mapVersion;
+  private Phase phase = Phase.APPOINTED;
+  private NextSet nextSet = NextSet.IGNORED;
 
-  /** Every copy in sync has had the whole log, so all that the table holds is committed. */
-  private boolean recovered;
+  // The copies on other nodes that are alive: all, those that vote, and those that are to.
+  private BackupProgress[] backups = {};
+  private BackupProgress[] voting = {};
+  private BackupProgress[] votingNext = {};
 
-  /** A copy in sync whose log goes further, and which should lead instead. */
-  private long furtherAhead = Member.NONE;
+  private long fencePosition = NOT_LOGGED;
+
+  /** The index of the first record of this epoch. */
+  private long epochIndex = NOT_LOGGED;
+
+  /** The disk has refused a record, so the next attempt waits for a tick. */
+  private boolean backingOff;
+
+  /** Once it has been reported, the shard stays closed until the next revision. */
+  private long handTo = Member.NONE;
+
+  /** Nothing but commits depends on the progress of the backups. */
+  private boolean atRest;
+
+/** The map has a living backup as behind. */
+private boolean awaitsCatchUp;
 
   private ShardReport report = ShardReport.NOTHING;
 
-  /** What a backup means for commits. Each revision of the shard resets it from the map. */
-  private enum Standing {
-    /** It is catching up, and commits do not wait for it. */
-    JOINING,
-    /** It has nearly caught up. Commits wait for it, but the controller has not been told. */
-    AWAITED,
-    /** The controller has been asked to call it in sync, which cannot be taken back. */
-    PROPOSED,
-    /** The map has it in the primary's own state: in sync or, while logs are compared, suspect. */
-    IN_SYNC,
-    /** The controller has been asked to drop it. Commits wait for it until the map has. */
-    GIVEN_UP;
-
-    boolean holdsUpCommits() {
-      return this != JOINING;
-    }
-
-    /** Whether the map calls it in sync or may come to, so that it must not lose any change. */
-    boolean mayBeInSync() {
-      return this != JOINING && this != AWAITED;
-    }
-  }
-
-  private static final class Backup {
-    final BackupProgress progress;
-    Standing standing = Standing.JOINING;
-
-    Backup(BackupProgress progress) {
-      this.progress = progress;
-    }
-  }
-
-  /** The log must have been flushed. */
-  PrimaryRole(
-      int shard, Placement placement, Replica replica, ReplicationBacklog backlog, int keptBytes) {
+  PrimaryRole(ReplicationContext context, int shard, Placement placement) {
+    this.context = context;
     this.shard = shard;
     this.placement = placement;
-    this.replica = replica;
-    this.backlog = backlog;
-    this.keptBytes = keptBytes;
     epoch = placement.epoch();
-    // A node that was alone goes on serving as it founds a cluster.
-    recovered = replica.isOpen(shard, epoch);
+    replica = context.replica();
+    log = replica.log(shard);
   }
 
   long revision() {
@@ -101,257 +97,292 @@ final class PrimaryRole {
    * Applies the shard's first revision in this epoch, or a later one. {@code streams} gives the
    * link to a node's copy, or null if the node is down.
    */
-  void applyMap(ClusterMap map, LongFunction<@Nullable ReplicationStream> streams) {
-    placement = map.shards().get(shard);
-    assert placement.epoch() == epoch : "a new epoch needs a new role";
-    mapVersion = map.version();
-    backups.removeIf(
-        backup -> {
-          boolean gone =
-              placement.stateOf(backup.progress.node) == null
-                  || !backup.progress.stream.equals(streams.apply(backup.progress.node));
-          if (gone) {
-            backup.progress.leave();
-          }
-          return gone;
-        });
-    for (ShardCopy copy : placement.copies()) {
-      if (copy.node() != placement.primary()) {
-        applyMap(copy, streams.apply(copy.node()));
+  void revise(Placement revised, LongFunction<@Nullable ReplicationStream> streams) {
+    assert revised.epoch() == epoch : "a new epoch needs a new role";
+    placement = revised;
+    List<BackupProgress> kept = new ArrayList<>();
+    for (long node : placement.holders()) {
+      ReplicationStream stream = node == placement.primary() ? null : streams.apply(node);
+      if (stream != null) {
+        BackupProgress known = stream.backups[shard];
+        kept.add(known != null ? known : new BackupProgress(context, this, node, stream));
       }
     }
-    replica.servingState().setTooFewCopies(shard, placement.hasTooFewCopies());
-    furtherAhead = placement.stateOf(furtherAhead) == ownState() ? furtherAhead : Member.NONE;
-    update();
+    Stream.of(backups).filter(backup -> !kept.contains(backup)).forEach(BackupProgress::leave);
+    kept.forEach(BackupProgress::forgetConfirmation);
+    awaitsCatchUp = kept.stream().anyMatch(backup -> revised.isToCatchUp(backup.node));
+backups = kept.toArray(BackupProgress[]::new);
+    voting = backupsIn(placement.voting());
+    votingNext = backupsIn(placement.next());
+    nextSet = NextSet.IGNORED;
+    handTo = Member.NONE;
+    replica
+        .servingState()
+        .setTooFewCopies(
+            shard, !canCommit() || placement.voting().quorum() < placement.minInSync());
+    commit();
   }
 
   /** Does whatever has become possible. Returns whether the {@link #report} has changed. */
-  boolean update() {
-    long replicated = Long.MAX_VALUE;
-    boolean allStreaming = true;
-    for (int i = 0; i < backups.size(); i++) {
-      Backup backup = backups.get(i);
-      advance(backup);
-      if (backup.standing.holdsUpCommits()) {
-        replicated = Math.min(replicated, backup.progress.acknowledged());
-        allStreaming &= backup.progress.phase() == BackupProgress.Phase.STREAMING;
-      }
+  boolean update(long mapVersion) {
+    if (phase == Phase.APPOINTED && !backingOff) {
+      phase = Phase.HEARING;
+      replica.follow(ShardNote.blank().fence(shard, epoch));
     }
-    replica.setReplicated(shard, replicated);
-    if (!recovered && !isComparing() && allStreaming && replicated >= backlog.lastIndex()) {
-      finishRecovery();
+    if (phase == Phase.HEARING && !backingOff && handTo == Member.NONE) {
+      hear();
     }
-    if (placement.successor() != Member.NONE) {
-      replica.close(shard);
-    } else if (recovered && !replica.isOpen(shard, epoch)) {
-      assert !isComparing() && furtherAhead == Member.NONE : "another copy may have more";
-      replica.open(shard, epoch);
+    for (BackupProgress backup : backups) {
+      backup.advance(isPromoted(), mapVersion);
     }
-    trim();
+    if (isPromoted()) {
+      considerNextSet();
+      phase = log.applied() >= epochIndex ? Phase.SERVING : phase;
+    }
+    if (phase == Phase.SERVING && handTo == Member.NONE) {
+      serveOrHandOver();
+    }
     return refreshReport();
   }
 
-  void tick() {
-    backups.forEach(backup -> backup.progress.tick());
+  /** Returns whether any backup lags. */
+boolean tick() {
+  backingOff = false;
+  boolean lagging = false;
+  for (BackupProgress backup : backups) {
+    backup.tick();
+    lagging |= !backup.isPrompt();
+  }
+  if (lagging || !atRest || awaitsCatchUp || !report.equals(ShardReport.NOTHING)) {
+    context.markDirty().accept(shard);
+  }
+  return lagging;
+}
+
+void end() {
+    Stream.of(backups).forEach(BackupProgress::leave);
+  }
+
+  // Promotion.
+
+  private boolean isPromoted() {
+    return phase == Phase.PROMOTED || phase == Phase.SERVING;
+  }
+
+  private void hear() {
+    long self = placement.primary();
+    if (!placement.mayPromoteWith(node -> node == self || votingOn(node) != null)) {
+      // A copy that it needs has gone down. The map is to show that the shard waits for it.
+      Probe.PROMOTION_STALLED.hit();
+      handTo = self;
+      return;
+    }
+    if (!replica.isDurable(fencePosition)
+        || !placement.mayPromoteWith(node -> node == self || isHeard(votingOn(node)))) {
+      return;
+    }
+    CopyPosition highest = CopyPosition.of(replica, shard);
+    for (BackupProgress backup : voting) {
+      if (isHeard(backup) && backup.heard().isAheadOf(highest)) {
+        highest = backup.heard();
+        handTo = backup.node;
+      }
+    }
+    if (handTo == Member.NONE) {
+      announce();
+    } else {
+      Probe.PROMOTION_HANDED_ON.hit();
+    }
+  }
+
+  private static boolean isHeard(@Nullable BackupProgress backup) {
+    return backup != null && backup.phase() == BackupProgress.Phase.HEARD;
+  }
+
+  private void announce() {
+    ShardNote note = ShardNote.blank();
+    if (log.isPartial()) {
+      // Every better copy is lost, so this one is now the shard, and no other log continues it.
+      replica.follow(note.position(shard, epoch, log.index() + 1, 0, 0));
+    }
+    if (!log.isPartial()) {
+      phase = Phase.ANNOUNCING;
+      replica.follow(
+          note.beginEpoch(shard, epoch, log.index() + 1, replica.contents().lastVersion()));
+    }
+  }
+
+  /** The log has taken this primary's fence, and ends at this position. */
+  void onFenceLogged(long position) {
+    fencePosition = position;
+  }
+
+  void onRefused() {
+    backingOff = true;
+    if (phase == Phase.ANNOUNCING) {
+      phase = Phase.HEARING;
+    } else if (phase == Phase.HEARING && fencePosition == NOT_LOGGED) {
+      phase = Phase.APPOINTED;
+    }
+  }
+
+  // The path of every write.
+
+  /** The log has taken an ordered record. It goes to the backups while the log is synced. */
+  void onLogged(LogRecord record) {
+    if (record instanceof ShardNote) {
+      phase = Phase.PROMOTED;
+      epochIndex = record.index();
+      context.markDirty().accept(shard);
+    }
+    for (BackupProgress backup : backups) {
+      backup.onLogged(record);
+    }
+  }
+
+  void onAcknowledged() {
+    commit();
+    if (!atRest) {
+      context.markDirty().accept(shard);
+    }
+  }
+
+  void onApplied(LogRecord record) {
+    for (BackupProgress backup : backups) {
+      backup.onApplied(record);
+    }
+    if (!atRest) {
+      context.markDirty().accept(shard);
+    }
+  }
+
+  private void commit() {
+    if (!isPromoted()) {
+      return;
+    }
+    long index = heldByQuorum(voting, placement.voting().quorum());
+    if (nextSet != NextSet.IGNORED) {
+      index = Math.min(index, heldByQuorum(votingNext, placement.next().quorum()));
+    }
+    // However many copies have a record of an earlier epoch, a log of a later one could still win.
+    replica.setReplicated(shard, index >= epochIndex ? index : 0);
+  }
+
+  /** The primary is one of the quorum, since the pipeline waits for its own log. */
+  private static long heldByQuorum(BackupProgress[] backups, int quorum) {
+    long held = quorum == 1 ? Long.MAX_VALUE : 0;
+    for (BackupProgress candidate : backups) {
+      int holders = 1;
+      for (BackupProgress backup : backups) {
+        holders += backup.acknowledged() >= candidate.acknowledged() ? 1 : 0;
+      }
+      held = holders >= quorum ? Math.max(held, candidate.acknowledged()) : held;
+    }
+    return held;
   }
 
   long lackOfRoom(long growth, int bytes) {
     long lack = ReplicationHooks.ROOM;
-    for (int i = 0; i < backups.size() && lack == ReplicationHooks.ROOM; i++) {
-      Backup backup = backups.get(i);
-      if (backup.standing.holdsUpCommits()) {
-        lack = backup.progress.stream.lackOfRoom(growth, bytes);
-      }
+    for (int i = 0; i < voting.length && lack == ReplicationHooks.ROOM; i++) {
+      lack = voting[i].stream.lackOfRoom(growth, bytes);
     }
     return lack;
   }
 
-  /** The backups that wait for a {@link ShardTransfer}. */
-  Stream<BackupProgress> wiped() {
-    return backups.stream()
-        .map(backup -> backup.progress)
-        .filter(b -> b.phase() == BackupProgress.Phase.WIPED);
+  // Changes of the map.
+
+  boolean countsVoteOf(long node) {
+    return votingOn(node) != null;
   }
 
-  void resign() {
-    backups.forEach(backup -> backup.progress.leave());
-    replica.resign(shard);
+  
+
+private boolean canCommit() {
+    return 1 + voting.length >= placement.voting().quorum();
   }
 
-  private ShardCopy.@Nullable State ownState() {
-    return placement.stateOf(placement.primary());
+  /** A set that has lost its quorum never commits, and only a change can give it one again. */
+  private boolean hasSettledIn() {
+    return phase == Phase.SERVING || (phase == Phase.PROMOTED && !canCommit());
   }
 
-  /**
-   * Whether every copy is suspect. The primary then serves nothing: it only finds out which log is
-   * the longest, for which it must hear from every copy.
-   */
-  private boolean isComparing() {
-    return ownState() == ShardCopy.State.SUSPECT;
-  }
-
-  private boolean hasLongestLog() {
-    return furtherAhead == Member.NONE
-        && backups.stream()
-            .filter(backup -> backup.standing == Standing.IN_SYNC)
-            .map(backup -> backup.progress.phase())
-            .allMatch(
-                phase ->
-                    phase == BackupProgress.Phase.DIVERGED
-                        || phase == BackupProgress.Phase.STREAMING);
-  }
-
-  /** The nodes whose copies have all of this log, this node among them. */
-  private List<Long> levelNodes() {
-    List<Long> levelNodes = new ArrayList<>(List.of(placement.primary()));
-    levelNodes.addAll(
-        nodes(
-            backup ->
-                backup.standing == Standing.IN_SYNC
-                    && backup.progress.phase() == BackupProgress.Phase.STREAMING
-                    && backup.progress.acknowledged() == backlog.lastIndex()));
-    return levelNodes;
-  }
-
-  private void applyMap(ShardCopy copy, @Nullable ReplicationStream stream) {
-    boolean inSync = copy.state() == ownState();
-    if (stream == null) {
-      if (inSync) {
-        throw new IllegalStateException("shard " + shard + " has a copy in sync on a dead node");
+  private void considerNextSet() {
+    VotingSet next = placement.next();
+    if (nextSet != NextSet.ACCEPTED) {
+      boolean awaited = placement.isChanging() && hasSettledIn() && canAwaitNextSet();
+      nextSet = awaited ? NextSet.AWAITED : NextSet.IGNORED;
+    }
+    commit();
+    if (nextSet == NextSet.AWAITED
+        && heldByQuorum(votingNext, next.quorum()) >= Math.max(epochIndex, log.applied())) {
+      nextSet = NextSet.ACCEPTED;
+      if (!canCommit()) {
+        Probe.SET_CHANGED_WITHOUT_QUORUM.hit();
       }
-      return;
-    }
-    Backup backup =
-        backups.stream().filter(each -> each.progress.node == copy.node()).findAny().orElse(null);
-    if (backup == null) {
-      backup = new Backup(new BackupProgress(copy.node(), shard, stream, backlog));
-      backups.add(backup);
-    } else if (!inSync
-        && (backup.standing == Standing.IN_SYNC || backup.standing == Standing.GIVEN_UP)) {
-      backup.progress.startOver();
-    }
-    backup.standing = inSync ? Standing.IN_SYNC : Standing.JOINING;
-  }
-
-  private void advance(Backup backup) {
-    BackupProgress progress = backup.progress;
-    if (!backup.standing.mayBeInSync() && progress.unsentBytes() > MAX_LAG_BYTES) {
-      progress.startOver();
-    }
-    switch (progress.phase()) {
-      case UNKNOWN -> progress.probe(epoch, mapVersion);
-      case DIVERGED -> onDiverged(backup);
-      case COPYING -> progress.sendChanges(replica.applied(shard), false);
-      case STREAMING -> progress.sendChanges(backlog.lastIndex(), false);
-      default -> {}
-    }
-    if (!backup.standing.mayBeInSync()) {
-      advanceJoiner(backup);
-    } else if (progress.isStuck() && !isComparing()) {
-      backup.standing = Standing.GIVEN_UP;
     }
   }
 
-  private void onDiverged(Backup backup) {
-    WorkerState contents = replica.contents();
-    if (!backup.standing.mayBeInSync()) {
-      // Until this log is known to be whole, the backup's copy may be the best that there is.
-      if (recovered) {
-        backup.progress.wipe();
+  private boolean canAwaitNextSet() {
+    int ready = 1;
+    for (BackupProgress backup : votingNext) {
+      if (nextSet == NextSet.AWAITED ? backup.isLive() : backup.isPrompt()) {
+        ready++;
+      } else if (!countsVoteOf(backup.node)) {
+        return false;
       }
-    } else if (!recovered
-        && backup.progress.isAheadOf(contents.epoch(shard), contents.index(shard))) {
-      furtherAhead = furtherAhead == Member.NONE ? backup.progress.node : furtherAhead;
-    } else if (furtherAhead == Member.NONE && !isComparing()) {
-      backup.standing = Standing.GIVEN_UP;
     }
+    return ready >= placement.next().quorum();
   }
 
-  /**
-   * A joining copy syncs its log before it is proposed, since the copy that it replaces may then be
-   * deleted.
-   */
-  private void advanceJoiner(Backup backup) {
-    BackupProgress progress = backup.progress;
-    boolean streaming =
-        recovered && progress.phase() == BackupProgress.Phase.STREAMING && !progress.isStuck();
-    if (streaming && progress.unsentBytes() == 0) {
-      progress.sync();
-    }
-    if (!streaming || !progress.isSynced()) {
-      backup.standing = Standing.JOINING;
-    } else if (progress.acknowledged() < replica.applied(shard)) {
-      // Under steady writes it might never be level, unless commits waited for it.
-      backup.standing = Standing.AWAITED;
-    } else {
-      backup.standing = Standing.PROPOSED;
-    }
-  }
-
-  private void finishRecovery() {
-    if (furtherAhead != Member.NONE || !replica.isSettled(shard)) {
-      return;
-    }
-    if (replica.contents().epoch(shard) == ShardNote.INCOMPLETE) {
-      // Every whole copy was given up by an operator, so this part is now the shard.
-      replica.follow(ShardNote.blank().position(shard, epoch, replica.applied(shard) + 1, 0, 0));
-      backups.forEach(backup -> backup.progress.startOver());
-    } else {
-      assert replica.applied(shard) == backlog.lastIndex() : "the table lacks part of the log";
-      recovered = true;
-      backups.forEach(this::advance);
-    }
-  }
-
-  private void trim() {
-    if (backlog.size() <= 2 * keptBytes || !recovered) {
-      return;
-    }
-    long needed = replica.applied(shard);
-    for (int i = 0; i < backups.size(); i++) {
-      BackupProgress progress = backups.get(i).progress;
-      needed = progress.hasCursor() ? Math.min(needed, progress.sent()) : needed;
-    }
-    // Trimming copies what is kept, so it waits until more than half of the backlog can go.
-    long base = backlog.baseIndex();
-    if (2 * (needed - base) > backlog.lastIndex() - base) {
-      backlog.trim(needed, keptBytes);
-      for (int i = 0; i < backups.size(); i++) {
-        backups.get(i).progress.trim(backlog.baseIndex());
+  private void serveOrHandOver() {
+    BackupProgress successor = votingOn(placement.successor());
+    if (successor != null && successor.isLive()) {
+      replica.close(shard);
+      if (Math.min(log.applied(), successor.acknowledged()) == log.index()) {
+        handTo = successor.node;
       }
+    } else if (!replica.isOpen(shard, epoch)) {
+      replica.open(shard, epoch);
     }
   }
 
   private boolean refreshReport() {
-    ShardReport before = report;
-    if (!recovered && isComparing() && hasLongestLog()) {
-      report = new ShardReport(shard, placement.revision(), levelNodes(), List.of(), Member.NONE);
-      return !report.equals(before);
-    }
-    long handTo = furtherAhead;
-    // A successor that had not been brought level would hand the shard straight back, for ever.
-    if (handTo == Member.NONE && recovered && replica.isSettled(shard)) {
-      handTo = placement.successor();
-    }
     assert handTo == Member.NONE || !replica.isOpen(shard, epoch) : "two primaries could serve";
-    boolean quiet = handTo == Member.NONE;
-    for (int i = 0; i < backups.size(); i++) {
-      Standing standing = backups.get(i).standing;
-      quiet &= standing != Standing.PROPOSED && standing != Standing.GIVEN_UP;
+    List<Long> caughtUp = new ArrayList<>();
+    List<Long> behind = new ArrayList<>();
+    if (hasSettledIn() && placement.isToCatchUp(placement.primary())) {
+      caughtUp.add(placement.primary());
     }
+    atRest =
+        phase == Phase.SERVING && !placement.isChanging() && placement.successor() == Member.NONE;
+    for (BackupProgress backup : backups) {
+      if (placement.isToCatchUp(backup.node)) {
+        if (backup.confirmCaughtUp(epochIndex)) {
+          caughtUp.add(backup.node);
+        }
+      } else if (backup.isBehind() && placement.stateOf(backup.node) != null) {
+        behind.add(backup.node);
+      }
+    }
+    boolean accepts = nextSet == NextSet.ACCEPTED;
+    ShardReport before = report;
     report =
-        quiet
+        caughtUp.isEmpty() && behind.isEmpty() && !accepts && handTo == Member.NONE
             ? ShardReport.NOTHING
-            : new ShardReport(
-                shard,
-                placement.revision(),
-                nodes(backup -> backup.standing == Standing.PROPOSED),
-                nodes(backup -> backup.standing == Standing.GIVEN_UP),
-                handTo);
+            : new ShardReport(shard, placement.revision(), caughtUp, behind, accepts, handTo);
     return !report.equals(before);
   }
 
-  private List<Long> nodes(Predicate<Backup> wanted) {
-    return backups.stream().filter(wanted).map(backup -> backup.progress.node).toList();
+  private @Nullable BackupProgress votingOn(long node) {
+    for (BackupProgress backup : voting) {
+      if (backup.node == node) {
+        return backup;
+      }
+    }
+    return null;
+  }
+
+  private BackupProgress[] backupsIn(VotingSet set) {
+    return Stream.of(backups).filter(backup -> set.has(backup.node)).toArray(BackupProgress[]::new);
   }
 }

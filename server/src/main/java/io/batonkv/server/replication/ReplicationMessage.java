@@ -1,6 +1,7 @@
 package io.batonkv.server.replication;
 
-import io.batonkv.server.log.LogRecord;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.engine.ShardLog;
 import io.batonkv.transport.rpc.Channel;
 import java.net.ProtocolException;
 
@@ -8,35 +9,39 @@ import java.net.ProtocolException;
  * A frame between a primary and a backup. Its id is {@code token << 16 | shard << 8 | code}, and
  * its body is little-endian longs unless it is a record. The token is that of the {@link #PROBE}
  * with which the primary last began on the shard, so an answer to anything earlier is ignored.
+ *
+ * <p>All the frames of one pass of the loop leave in one send, whichever shards they are of.
  */
 enum ReplicationMessage {
   // From the primary.
-  /** Epoch, map version. Asks for the backup's position, and makes this link the shard's source. */
+  /**
+   * Epoch, map version. Makes this link the shard's source, and asks for a fence and a position.
+   */
   PROBE(2),
-  /** A change: the next in the shard's order, or an entry of a copy. */
-  CHANGE(ReplicationMessage.RECORD),
-  NOTE(ReplicationMessage.RECORD),
-  /** Asks the backup to delete what it has of the shard. */
-  WIPE(0),
-  /** Asks it to make what it has durable. */
+  /** The next record in the shard's order, or one of a merge. */
+  RECORD(ReplicationMessage.ANY),
+  /** Any number of {@link #pack packed} indexes, up to which their shards are committed. */
+  COMMITS(ReplicationMessage.ANY),
+  /** Epoch, index: the primary's last record that the backup may have. Asks for a position. */
+  CUT(2),
+  /** Asks for a position. */
   SYNC(0),
-  /** Index. No copy in sync can need the changes up to there. */
-  TRIM(1),
-  /** Asks for {@link #ROOM}. Its shard is ignored. */
+  /** The end of the next range of a merge, whose entries follow. It begins where the last ended. */
+  RANGE(1),
+  /** Asks for {@link #ROOM}. */
   PING(0),
 
   // From the backup.
-  /** Epoch, index. Answers a probe or a wipe. */
-  POSITION(2),
-  /** Index. Its log has committed the changes up to there. */
-  APPLIED(1),
-  SYNCED(0),
-  /** This link is not the shard's source. */
+  /** The four fields of a {@link CopyPosition}, once all up to there is on the disk. */
+  POSITION(4),
+  /** How many bytes of all the link's records are logged, apart from those that were refused. */
+  ACK(1),
+  /** This link is not the shard's source, and records of it may have been dropped. */
   REFUSED(0),
   /** The bytes left under the node's limit on data, that limit, and the bytes left on its disk. */
   ROOM(3);
 
-  private static final int RECORD = -1;
+  private static final int ANY = -1;
   private static final ReplicationMessage[] ALL = values();
 
   private final int longs;
@@ -48,7 +53,7 @@ enum ReplicationMessage {
   static ReplicationMessage of(long id, int bodyBytes) throws ProtocolException {
     int code = (int) id & 0xFF;
     if (code >= ALL.length
-        || (ALL[code].longs != RECORD && bodyBytes != ALL[code].longs * Long.BYTES)) {
+        || (ALL[code].longs != ANY && bodyBytes != ALL[code].longs * Long.BYTES)) {
       throw new ProtocolException(
           "a replication message of kind " + code + " and " + bodyBytes + " bytes");
     }
@@ -61,6 +66,15 @@ enum ReplicationMessage {
 
   static long tokenOf(long id) {
     return id >>> 16;
+  }
+
+  /** {@link Shards#of} gives the shard back, and {@link #indexIn} the index. */
+  static long pack(int shard, long index) {
+    return (long) shard << (Long.SIZE - Shards.BITS) | index;
+  }
+
+  static long indexIn(long packed) {
+    return packed & ShardLog.MAX_INDEX;
   }
 
   /** Begins the frame, and returns the offset in the channel's buffer at which its body goes. */
@@ -78,10 +92,5 @@ enum ReplicationMessage {
     if (longs > 1) {
       channel.buffer().putLong(at + Long.BYTES, second);
     }
-  }
-
-  void send(Channel channel, int shard, long token, LogRecord record) {
-    int at = frame(channel, shard, token, record.bytes());
-    record.copyTo(channel.buffer(), at);
   }
 }

@@ -4,33 +4,56 @@ import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.Store;
+import io.batonkv.server.log.Change;
+import io.batonkv.server.log.LogArchive;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.link.AsyncSteps;
-import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 import java.util.Objects;
-import java.util.function.IntConsumer;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.agrona.collections.LongArrayQueue;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * A link to one worker of another node, for the shards that this worker leads and that one holds.
+ * The records of all of them share one window, and one acknowledgement covers all that came before.
  */
 final class ReplicationStream implements Channel.Handler {
   private static final Logger LOG = LoggerFactory.getLogger(ReplicationStream.class);
 
+  /**
+   * A merge cannot leave out a change, so it goes on past the window, up to this multiple of it.
+   */
+  private static final int SWAMPED_WINDOWS = 8;
+
   /** The backups that use this link, indexed by shard. */
   final @Nullable BackupProgress[] backups = new BackupProgress[Shards.COUNT];
 
-  private final Loop loop;
+  final ShardTransfer transfer;
+
+  /** Null if the node keeps no log. */
+  final @Nullable LogCatchUp catchUp;
+
+  private final ReplicationContext context;
   private final Member member;
   private final Connector connector;
-  private final IntConsumer markDirty;
+  private final int windowBytes;
+  private final Change unordered = new Change();
+
+  /** For each record under way: {@link #sentBytes} after it, and then its shard and index. */
+  private final LongArrayQueue inFlight = new LongArrayQueue();
+
+  /** The shards that have committed more than their backups have been told. */
+  private final BitSet commitsDue = new BitSet(Shards.COUNT);
+
   private @Nullable Channel channel;
   private String fabric = "";
   private boolean dialling;
@@ -38,28 +61,48 @@ final class ReplicationStream implements Channel.Handler {
   private boolean blocked;
   private int silentTicks;
   private long lastToken;
+  private long sentBytes;
+  private long acknowledgedBytes;
+
   private long dataRoom = Long.MAX_VALUE;
   private long maxData;
   private long diskRoom = Long.MAX_VALUE;
 
-  /** {@code markDirty} hears of each shard whose backup may have something new to do. */
-  ReplicationStream(Loop loop, Member member, Connector connector, IntConsumer markDirty) {
-    this.loop = loop;
+  ReplicationStream(ReplicationContext context, Member member, Connector connector) {
+    this.context = context;
     this.member = member;
     this.connector = connector;
-    this.markDirty = markDirty;
+    windowBytes = context.settings().windowBytes();
+    transfer = new ShardTransfer(context, this);
+    LogArchive archive = context.replica().archive();
+    catchUp = archive == null ? null : new LogCatchUp(context.replica(), this, archive);
     dial();
   }
 
-  /** Null while there is no link. */
-  @Nullable Channel channel() {
-    return channel;
+  boolean isConnected() {
+    return channel != null;
   }
 
-  /** Whether the link can take more. If not, its shards are marked dirty as soon as it can. */
-  boolean isWritable() {
-    blocked |= channel != null && channel.isFull();
-    return channel != null && !channel.isFull();
+  /** Whether the link can take a record. If not, its shards are marked dirty as soon as it can. */
+  boolean hasRoom() {
+    boolean room = sentBytes - acknowledgedBytes < windowBytes;
+    blocked |= !room;
+    return room;
+  }
+
+  /** Copying leaves half of the window to clients' writes, and queues little ahead of them. */
+  boolean hasRoomForCopies() {
+    return channel != null
+        && !channel.isFull()
+        && 2 * (sentBytes - acknowledgedBytes) < windowBytes;
+  }
+
+  boolean isSwamped() {
+    return sentBytes - acknowledgedBytes > (long) SWAMPED_WINDOWS * windowBytes;
+  }
+
+  long sentBytes() {
+    return sentBytes;
   }
 
   long newToken() {
@@ -77,8 +120,61 @@ final class ReplicationStream implements Channel.Handler {
     return growth + bytes > diskRoom ? Store.DISK_IS_FULL : ReplicationHooks.ROOM;
   }
 
+  /** Counts a new copy against the node's room, until the node next says what it has. */
+  void spendRoom(long bytes) {
+    dataRoom -= bytes;
+    diskRoom -= 2 * bytes;
+  }
+
   boolean isUnused() {
     return Stream.of(backups).allMatch(Objects::isNull);
+  }
+
+  /** Like the other ways to send, this does nothing if the link has just ended. */
+  void send(ReplicationMessage message, int shard, long token, long first, long second) {
+    if (channel != null) {
+      message.send(channel, shard, token, first, second);
+    }
+  }
+
+  /** Once the backup has logged it, it has the shard up to the index, unless that is zero. */
+  void sendRecord(int shard, LogRecord record, long index) {
+    copy(shard, record);
+    if (channel != null && index > 0) {
+      inFlight.addLong(sentBytes);
+      inFlight.addLong(ReplicationMessage.pack(shard, index));
+    }
+  }
+
+  /** Sends a change without its place in the shard's order. */
+  void sendUnordered(int shard, Change change) {
+    int at = copy(shard, change);
+    if (channel != null) {
+      unordered.wrap(channel.buffer(), at, change.bytes());
+      unordered.order(0, 0).release();
+    }
+  }
+
+  /** The backup hears of it with the next record of any shard, or at the next tick. */
+  void onCommitted(int shard) {
+    commitsDue.set(shard);
+  }
+
+  void sendCommits() {
+    if (commitsDue.isEmpty() || channel == null) {
+      return;
+    }
+    int at = ReplicationMessage.COMMITS.frame(channel, 0, 0, commitsDue.cardinality() * Long.BYTES);
+    for (int shard = commitsDue.nextSetBit(0);
+        shard >= 0;
+        shard = commitsDue.nextSetBit(shard + 1)) {
+      BackupProgress backup = backups[shard];
+      channel
+          .buffer()
+          .putLong(at, ReplicationMessage.pack(shard, backup == null ? 0 : backup.committed()));
+      at += Long.BYTES;
+    }
+    commitsDue.clear();
   }
 
   void tick() {
@@ -87,7 +183,8 @@ final class ReplicationStream implements Channel.Handler {
     } else if (++silentTicks > ReplicationSettings.TIMEOUT_TICKS) {
       channel.fail(new IOException("it went silent"));
     } else {
-      ReplicationMessage.PING.send(channel, 0, 0, 0, 0);
+      sendCommits();
+      send(ReplicationMessage.PING, 0, 0, 0, 0);
     }
   }
 
@@ -104,34 +201,84 @@ final class ReplicationStream implements Channel.Handler {
       throws ProtocolException {
     silentTicks = 0;
     ReplicationMessage message = ReplicationMessage.of(id, length);
-    if (message == ReplicationMessage.ROOM) {
-      dataRoom = buffer.getLong(offset);
-      maxData = buffer.getLong(offset + Long.BYTES);
-      diskRoom = buffer.getLong(offset + 2 * Long.BYTES);
-      return true;
-    }
-    int shard = ReplicationMessage.shardOf(id);
-    BackupProgress backup = backups[shard];
-    if (backup != null && backup.hasToken(ReplicationMessage.tokenOf(id))) {
-      backup.onMessage(message, buffer, offset);
-      markDirty.accept(shard);
+    BackupProgress backup = backups[ReplicationMessage.shardOf(id)];
+    long token = ReplicationMessage.tokenOf(id);
+    switch (message) {
+      case ACK -> onAcknowledged(buffer.getLong(offset));
+      case ROOM -> {
+        dataRoom = buffer.getLong(offset);
+        maxData = buffer.getLong(offset + Long.BYTES);
+        diskRoom = buffer.getLong(offset + 2 * Long.BYTES);
+        transfer.resume();
+      }
+      case POSITION -> {
+        if (backup != null) {
+          backup.onPosition(token, CopyPosition.read(buffer, offset));
+        }
+      }
+      case REFUSED -> {
+        if (backup != null) {
+          backup.onRefused(token);
+        }
+      }
+      default -> throw new ProtocolException("a backup's " + message);
     }
     return true;
   }
 
   @Override
   public void onWritable() {
-    if (blocked) {
-      blocked = false;
-      markAllDirty(false);
-    }
+    transfer.resumeIfBlocked();
   }
 
   @Override
   public void onClosed(IOException cause) {
     LOG.debug("the link to {} ended: {}", member, cause.getMessage());
     channel = null;
-    markAllDirty(true);
+    inFlight.clear();
+    sentBytes = 0;
+    acknowledgedBytes = 0;
+    dataRoom = Long.MAX_VALUE;
+    diskRoom = Long.MAX_VALUE;
+    forEachBackup(BackupProgress::startOver);
+  }
+
+  /** Returns where in the channel's buffer the copy is. */
+  private int copy(int shard, LogRecord record) {
+    sendCommits();
+    if (channel == null) {
+      return 0;
+    }
+    try {
+      int at = ReplicationMessage.RECORD.frame(channel, shard, 0, record.bytes());
+      record.copyTo(channel.buffer(), at);
+      sentBytes += record.bytes();
+      return at;
+    } catch (OutOfMemoryError e) {
+      // The write has taken its own room, and goes on. The backup will catch up.
+      channel.fail(e);
+      return 0;
+    }
+  }
+
+  private void onAcknowledged(long bytes) throws ProtocolException {
+    if (bytes < acknowledgedBytes || bytes > sentBytes) {
+      throw new ProtocolException("an acknowledgement of " + bytes + " bytes, of " + sentBytes);
+    }
+    acknowledgedBytes = bytes;
+    while (!inFlight.isEmpty() && inFlight.peekLong() <= acknowledgedBytes) {
+      long end = inFlight.pollLong();
+      long packed = inFlight.pollLong();
+      BackupProgress backup = backups[Shards.of(packed)];
+      if (backup != null) {
+        backup.onAcknowledged(ReplicationMessage.indexIn(packed), end);
+      }
+    }
+    if (blocked) {
+      blocked = false;
+      markAllDirty();
+    }
+    transfer.resumeIfBlocked();
   }
 
   private void dial() {
@@ -147,14 +294,14 @@ final class ReplicationStream implements Channel.Handler {
             connection.link().close();
             return;
           }
-          channel = Channel.calling(loop, connection.link(), this);
+          channel = Channel.calling(context.loop(), connection.link(), this);
           silentTicks = 0;
           if (!connection.route().fabric().equals(fabric)) {
             fabric = connection.route().fabric();
             LOG.info("replicating to {} on {}", member, fabric);
           }
-          ReplicationMessage.PING.send(channel, 0, 0, 0, 0);
-          markAllDirty(true);
+          send(ReplicationMessage.PING, 0, 0, 0, 0);
+          markAllDirty();
         },
         cause -> {
           dialling = false;
@@ -162,14 +309,14 @@ final class ReplicationStream implements Channel.Handler {
         });
   }
 
-  private void markAllDirty(boolean startOver) {
-    for (int shard = 0; shard < Shards.COUNT; shard++) {
-      BackupProgress backup = backups[shard];
+  private void markAllDirty() {
+    forEachBackup(backup -> context.markDirty().accept(backup.shard));
+  }
+
+  private void forEachBackup(Consumer<BackupProgress> action) {
+    for (BackupProgress backup : backups) {
       if (backup != null) {
-        if (startOver) {
-          backup.startOver();
-        }
-        markDirty.accept(shard);
+        action.accept(backup);
       }
     }
   }

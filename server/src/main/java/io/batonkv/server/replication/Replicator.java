@@ -5,13 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
-import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.protocol.wire.Shards;
-import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.transport.connect.Connector;
@@ -19,13 +17,11 @@ import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Poller;
 import io.batonkv.transport.link.Timer;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,21 +33,36 @@ public final class Replicator implements ReplicationHooks, Poller {
   }
 
   /** A link is for one start of a node, so a restart is never mistaken for a reconnection. */
-  private record StreamKey(long node, long incarnation, int worker) {}
+  private record StreamKey(long node, long incarnation, long losses, int worker) {}
 
+  private static final long NO_FENCE = Long.MAX_VALUE;
+
+  private final ReplicationContext context;
   private final Loop loop;
   private final Replica replica;
   private final ReplicationSettings settings;
   private final Peers peers;
   private final Consumer<List<ShardReport>> reports;
-  private final ReplicationBacklog[] backlogs = new ReplicationBacklog[Shards.COUNT];
   private final @Nullable PrimaryRole[] primaryRoles = new PrimaryRole[Shards.COUNT];
   private final Map<StreamKey, ReplicationStream> streams = new LinkedHashMap<>();
   private final DirtyShards toUpdate;
   private final BackupRole backupRole;
   private final ShardEraser eraser;
-  private final ShardTransfer transfer;
   private final Timer tick = new Timer(this::tick);
+
+  /** Those of the streams, in a form that each pass can go through without allocating. */
+  private LogCatchUp[] catchUps = {};
+
+  private long mapVersion;
+
+  /** The position of the log behind the primaries' last fence, until that is durable. */
+  private long fencePosition = NO_FENCE;
+
+  /**
+   * The map has a copy of one of this worker's shards as behind, which any holder may have to help.
+   */
+  private boolean copyIsAway;
+
   private boolean reportsChanged;
 
   /**
@@ -71,14 +82,10 @@ public final class Replicator implements ReplicationHooks, Poller {
     this.peers = peers;
     this.reports = reports;
     toUpdate = new DirtyShards(loop, this::update, this::sendReports);
+    context = new ReplicationContext(loop, replica, settings, new LogIndex(replica), toUpdate::add);
     eraser = new ShardEraser(loop, replica);
-    backupRole = new BackupRole(loop, replica, settings, backlogs, eraser);
-    transfer = new ShardTransfer(loop, replica, settings.copyBytesPerSecond(), toUpdate::add);
+    backupRole = new BackupRole(context, eraser);
     replica.attach(this);
-    for (int shard = 0; shard < Shards.COUNT; shard++) {
-      backlogs[shard] = new ReplicationBacklog();
-      backlogs[shard].reset(replica.contents().epoch(shard), replica.contents().index(shard));
-    }
     loop.schedule(tick, loop.nowNs() + settings.tickNs());
   }
 
@@ -90,55 +97,53 @@ public final class Replicator implements ReplicationHooks, Poller {
   /** The map must name this start of the node, and be newer than the last. */
   public void applyMap(ClusterMap map) {
     replica.flush();
+    mapVersion = map.version();
+    copyIsAway = false;
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
       Placement placement = map.shards().get(shard);
       PrimaryRole primaryRole = primaryRoles[shard];
-      if (primaryRole != null && primaryRole.epoch != placement.epoch()) {
-        primaryRole.resign();
-        primaryRoles[shard] = null;
+      if (primaryRole == null || primaryRole.epoch != placement.epoch()) {
+        resign(shard, placement.primary() == settings.self() ? placement.epoch() : 0);
       }
+      copyIsAway |=
+          placement.isHeldBy(settings.self())
+              && placement.voting().nodes().stream().anyMatch(placement::isToCatchUp);
     }
     // Old sources are cut off before any position is read, so that it stays what was read.
     backupRole.applyMap(map);
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
       applyMap(map, shard);
     }
-    streams
-        .values()
-        .removeIf(
-            stream -> {
-              if (stream.isUnused()) {
-                stream.close();
-              }
-              return stream.isUnused();
-            });
+    closeUnusedStreams();
     reportsChanged = true;
-    sendReports();
+    toUpdate.add(settings.worker());
   }
 
-  /** Serves and follows nothing until the next map. The table then gets all that the log has. */
+  /** Serves and follows nothing until the next map. */
   public void resignAll() {
     replica.flush();
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
-      PrimaryRole primaryRole = primaryRoles[shard];
-      if (primaryRole != null) {
-        primaryRole.resign();
-      } else {
-        replica.resign(shard);
-      }
-      primaryRoles[shard] = null;
+      resign(shard, 0);
     }
     backupRole.applyMap(null);
-    transfer.stop();
     eraser.stop();
-    streams.values().forEach(ReplicationStream::close);
-    streams.clear();
+    closeUnusedStreams();
+    // The next start then has in its table all that this one has.
+    replica.logCommits();
     reports.accept(List.of());
   }
 
   @Override
   public int poll() {
-    return backupRole.poll();
+    int count = backupRole.poll();
+    for (LogCatchUp catchUp : catchUps) {
+      count += catchUp.poll() ? 1 : 0;
+    }
+    if (fencePosition != NO_FENCE && replica.isDurable(fencePosition)) {
+      fencePosition = NO_FENCE;
+      primaryRoles().forEach(primaryRole -> toUpdate.add(primaryRole.shard));
+    }
+    return count;
   }
 
   @Override
@@ -153,28 +158,24 @@ public final class Replicator implements ReplicationHooks, Poller {
   }
 
   @Override
-  public void reserve(int shard, int bytes) {
-    backlogs[shard].reserve(bytes);
-  }
-
-  @Override
   public void onLogged(int shard, LogRecord record) {
-    if (record instanceof Change change && change.isOrdered()) {
-      backlogs[shard].add(change);
-    } else if (record instanceof ShardNote note && note.isPosition()) {
-      backlogs[shard].reset(note.epoch(), note.index());
-    }
-    if (primaryRoles[shard] != null) {
-      toUpdate.add(shard);
+    PrimaryRole primaryRole = primaryRoles[shard];
+    if (primaryRole != null && record.isOrdered()) {
+      primaryRole.onLogged(record);
+    } else if (primaryRole != null
+        && record instanceof ShardNote note
+        && note.kind() == ShardNote.Kind.FENCE) {
+      fencePosition = replica.logEnd();
+      primaryRole.onFenceLogged(fencePosition);
+      replica.sync();
     }
   }
 
   @Override
-  public void onApplied(int shard) {
-    if (primaryRoles[shard] != null) {
-      toUpdate.add(shard);
-    } else {
-      backupRole.onApplied(shard);
+  public void onApplied(int shard, LogRecord record) {
+    PrimaryRole primaryRole = primaryRoles[shard];
+    if (primaryRole != null) {
+      primaryRole.onApplied(record);
     }
   }
 
@@ -182,15 +183,26 @@ public final class Replicator implements ReplicationHooks, Poller {
   public void onRefused() {
     backupRole.onRefused();
     eraser.onRefused();
+    primaryRoles().forEach(PrimaryRole::onRefused);
+  }
+
+  /** A node that was alone goes on serving as it founds a cluster, so an epoch may be spared. */
+  private void resign(int shard, long sparedEpoch) {
+    PrimaryRole primaryRole = primaryRoles[shard];
+    primaryRoles[shard] = null;
+    if (primaryRole != null) {
+      primaryRole.end();
+    }
+    if (!replica.isOpen(shard, sparedEpoch)) {
+      replica.resign(shard);
+    }
   }
 
   private void applyMap(ClusterMap map, int shard) {
     Placement placement = map.shards().get(shard);
     if (placement.primary() != settings.self()) {
-      replica.close(shard);
-      // Until a copy that is in sync leads the shard, any part of it may yet be wanted.
-      if (placement.stateOf(settings.self()) == null
-          && placement.stateOf(placement.primary()) == ShardCopy.State.IN_SYNC) {
+      // Until the shard is served again, any part of it may yet be wanted.
+      if (!placement.isHeldBy(settings.self()) && placement.isServed()) {
         eraser.wipe(shard);
       }
       return;
@@ -198,14 +210,14 @@ public final class Replicator implements ReplicationHooks, Poller {
     PrimaryRole primaryRole = primaryRoles[shard];
     if (primaryRole == null) {
       eraser.cancel(shard);
-      primaryRole =
-          new PrimaryRole(shard, placement, replica, backlogs[shard], settings.backlogBytes());
+      primaryRole = new PrimaryRole(context, shard, placement);
       primaryRoles[shard] = primaryRole;
     } else if (primaryRole.revision() == placement.revision()) {
       // Whatever happens to a node revises the shards of which it has a copy.
       return;
     }
-    primaryRole.applyMap(map, node -> streamTo(requireNonNull(map.member(node)), shard));
+    primaryRole.revise(placement, node -> streamTo(requireNonNull(map.member(node)), shard));
+    toUpdate.add(shard);
   }
 
   private @Nullable ReplicationStream streamTo(Member member, int shard) {
@@ -214,13 +226,22 @@ public final class Replicator implements ReplicationHooks, Poller {
     }
     int worker = WorkerState.ownerOf(shard, member.workers());
     return streams.computeIfAbsent(
-        new StreamKey(member.id(), member.incarnation(), worker),
-        key -> new ReplicationStream(loop, member, peers.to(member, worker), toUpdate::add));
+        new StreamKey(member.id(), member.incarnation(), member.losses(), worker),
+        key -> new ReplicationStream(context, member, peers.to(member, worker)));
+  }
+
+  private void closeUnusedStreams() {
+    streams.values().stream().filter(ReplicationStream::isUnused).forEach(ReplicationStream::close);
+    streams.values().removeIf(ReplicationStream::isUnused);
+    catchUps =
+        streams.values().stream()
+            .flatMap(stream -> Stream.ofNullable(stream.catchUp))
+            .toArray(LogCatchUp[]::new);
   }
 
   private void update(int shard) {
     PrimaryRole primaryRole = primaryRoles[shard];
-    reportsChanged |= primaryRole != null && primaryRole.update();
+    reportsChanged |= primaryRole != null && primaryRole.update(mapVersion);
   }
 
   private void sendReports() {
@@ -238,41 +259,17 @@ public final class Replicator implements ReplicationHooks, Poller {
     loop.schedule(tick, loop.nowNs() + settings.tickNs());
     streams.values().forEach(ReplicationStream::tick);
     backupRole.tick();
-    Stream.of(backlogs).forEach(ReplicationBacklog::shrink);
     eraser.resume();
-    primaryRoles()
-        .forEach(
-            primaryRole -> {
-              primaryRole.tick();
-              toUpdate.add(primaryRole.shard);
-            });
-    if (!transfer.isUnderWay()) {
-      List<BackupProgress> wiped = chooseTransfers();
-      if (!wiped.isEmpty()) {
-        transfer.begin(wiped);
-      }
-    }
-  }
+    boolean lagging = false;
+    for (PrimaryRole primaryRole : primaryRoles) {
+      lagging |= primaryRole != null && primaryRole.tick();
+}
 
-  /**
-   * Chooses the wiped backups that are sent their shards next. Transfers that run together fill a
-   * node evenly, so if they did not all fit, none would finish. Every transfer to a node but the
-   * first therefore counts twice, which leaves space for what other primaries may be sending it.
-   */
-  private List<BackupProgress> chooseTransfers() {
-    List<BackupProgress> chosen = new ArrayList<>();
-    long held = IntStream.range(0, Shards.COUNT).filter(shard -> !eraser.isEmpty(shard)).count();
-    long likelyBytes = 1 + Capacity.charge(replica.contents().table()) / Math.max(1, held);
-    for (BackupProgress backup : primaryRoles().flatMap(PrimaryRole::wiped).toList()) {
-      long bytes =
-          likelyBytes * (1 + 2 * chosen.stream().filter(b -> b.node == backup.node).count());
-      if (backlogs[backup.shard].offsetAfter(replica.applied(backup.shard))
-              != ReplicationBacklog.NOT_HELD
-          && backup.stream.lackOfRoom(bytes, bytes) == ROOM) {
-        chosen.add(backup);
-      }
+LogArchive archive = replica.archive();
+    if (archive != null) {
+      archive.retain(copyIsAway || lagging);
+      context.logIndex().tick(archive);
     }
-    return chosen;
   }
 
   private Stream<PrimaryRole> primaryRoles() {

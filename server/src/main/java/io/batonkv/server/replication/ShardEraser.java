@@ -18,10 +18,9 @@ import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Empties shards that the node no longer holds, or is to be sent afresh. A shard is first marked
- * incomplete in the log, so one that is half wiped at a crash is never taken for a copy. Its
- * entries then go as logged deletes, a few in each pass, and one walk of the table serves many
- * shards.
+ * Empties shards that the node no longer holds. A shard is first marked incomplete in the log, so
+ * one that is half wiped at a crash is never taken for a copy. Its entries then go as logged
+ * deletes, a few in each pass, and one walk of the table serves many shards.
  */
 final class ShardEraser {
   private static final int ENTRIES_PER_STEP = 128;
@@ -46,8 +45,8 @@ final class ShardEraser {
     contents = replica.contents();
   }
 
-  boolean isEmpty(int shard) {
-    return contents.epoch(shard) == 0 && contents.index(shard) == 0;
+  private boolean isEmpty(int shard) {
+    return contents.epoch(shard) == 0 && !contents.log(shard).isPartial();
   }
 
   /** No other record of the shard may be logged until it is empty, or the wipe is cancelled. */
@@ -124,9 +123,11 @@ final class ShardEraser {
   }
 
   private void finish() {
-    walking.stream().forEach(shard -> replica.follow(note.position(shard, 0, 0, 0, 0)));
-    // If the log refuses this batch, no shard is left walking, and all are still wanted.
-    replica.flush();
+    // If the log refuses a record, no shard is left walking, and all are still wanted.
+    for (int shard = walking.nextSetBit(0); shard >= 0; shard = walking.nextSetBit(shard + 1)) {
+      replica.follow(note.position(shard, 0, 0, 0, 0));
+    }
+
     if (walk != null) {
       wanted.andNot(walking);
       walking.clear();

@@ -1,130 +1,163 @@
 package io.batonkv.server.replication;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.region.Item;
-import io.batonkv.protocol.wire.Shards;
+import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Status;
-import io.batonkv.server.engine.Replica;
+import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.RetryTable;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Change;
-import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.table.Table;
-import io.batonkv.server.table.TableWalk;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.BitSet;
-import java.util.List;
-import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies whole shards to backups that are empty, all in one walk of the table and at a bounded
- * rate. Each entry is sent right behind the committed changes of its shard, so it is never older or
- * newer than the stream around it.
+ * Copies whole shards to the backups of one link, a shard at a time and range by range, for a
+ * {@link ShardMerge} to take. Each entry is as the table has it when it is sent, and each change
+ * follows as it is applied, so the last word on any key is the newest.
  */
 final class ShardTransfer {
-  private static final int STEP_BYTES = 16 << 10;
-  private static final int IDLE_STEP_BYTES = 64;
-  private static final long BLOCKED_NS = MILLISECONDS.toNanos(1);
-  private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
+  private static final int STEP_BYTES = 32 << 10;
 
+  /** What a look that sends nothing counts as. */
+  private static final int IDLE_BYTES = 16;
+
+  private static final int KEYS_PER_RANGE = 64;
+
+  /** The pause after a step while clients write, as a multiple of the step's own work. */
+  private static final int PAUSE_FACTOR = 3;
+
+  private final ReplicationContext context;
+  private final ReplicationStream stream;
   private final Loop loop;
-  private final Replica replica;
+  private final WorkerState contents;
   private final Table table;
-  private final long bytesPerSecond;
-  private final IntConsumer markDirty;
   private final Timer timer = new Timer(this::step);
-  private final List<BackupProgress> backups = new ArrayList<>();
-  private final BitSet shards = new BitSet(Shards.COUNT);
+  private final RangeKeys keys = new RangeKeys();
   private final ShardNote note = ShardNote.blank();
   private final Change change = new Change();
-  private @Nullable TableWalk walk;
+  private boolean blocked;
+  private long versionAtStep;
+
+  // The shard that is being sent.
+  private @Nullable BackupProgress backup;
   private RetryTable.@Nullable Cursor results;
-  private long stepBytes;
+  private long rangeWidth;
+  private long rangeEnd;
 
-  ShardTransfer(Loop loop, Replica replica, long bytesPerSecond, IntConsumer markDirty) {
-    this.loop = loop;
-    this.replica = replica;
-    this.bytesPerSecond = bytesPerSecond;
-    this.markDirty = markDirty;
-    table = replica.contents().table();
+  ShardTransfer(ReplicationContext context, ReplicationStream stream) {
+    this.context = context;
+    this.stream = stream;
+    loop = context.loop();
+    contents = context.replica().contents();
+    table = contents.table();
   }
 
-  boolean isUnderWay() {
-    return walk != null;
-  }
-
-  /** The backlog of each shard must hold what follows the changes that the table has. */
-  void begin(List<BackupProgress> wiped) {
-    backups.addAll(wiped);
-    for (BackupProgress backup : wiped) {
-      shards.set(backup.shard);
-      backup.beginCopy(replica.applied(backup.shard), note);
+  /** Looks for backups that have diverged. */
+  void resume() {
+    blocked = false;
+    if (!timer.isScheduled()) {
+      loop.schedule(timer, loop.nowNs() + 1);
     }
-    walk = table.walk();
-    results = replica.contents().results().cursor();
-    loop.schedule(timer, loop.nowNs() + 1);
   }
 
-  void stop() {
-    loop.cancel(timer);
-    backups.clear();
-    shards.clear();
-    walk = null;
-    results = null;
+  void resumeIfBlocked() {
+    if (blocked) {
+      resume();
+    }
   }
 
   private void step() {
-    backups.removeIf(backup -> !isStillCopying(backup));
-    if (backups.isEmpty()) {
-      stop();
-      return;
-    }
-    if (!backups.stream().allMatch(backup -> backup.stream.isWritable())) {
-      loop.schedule(timer, loop.nowNs() + BLOCKED_NS);
-      return;
-    }
-    stepBytes = 0;
-    for (long looked = 0; stepBytes + looked < STEP_BYTES; looked += IDLE_STEP_BYTES) {
-      TableWalk.Step step = requireNonNull(walk).next();
-      if (step == TableWalk.Step.ENTRY) {
-        sendEntry(walk);
-      } else if (step == TableWalk.Step.END && !requireNonNull(results).step(this::sendResult)) {
-        finish();
+    long startNs = loop.nowNs();
+    long startBytes = stream.sentBytes();
+    for (long idle = 0; stream.sentBytes() - startBytes + idle < STEP_BYTES; idle += IDLE_BYTES) {
+      if (!stream.hasRoomForCopies()) {
+        blocked = true;
+        break;
+      } else if (backup != null && backup.phase() == BackupProgress.Phase.MERGING) {
+        sendMore(backup);
+      } else if (!beginNext()) {
         return;
       }
     }
-    loop.schedule(timer, loop.nowNs() + 1 + SECONDS.toNanos(stepBytes) / bytesPerSecond);
-  }
-
-  private boolean isStillCopying(BackupProgress backup) {
-    if (backup.phase() == BackupProgress.Phase.COPYING
-        && backup.stream.lackOfRoom(1, 0) != ReplicationHooks.ROOM) {
-      backup.startOver();
-      markDirty.accept(backup.shard);
+    long bytes = stream.sentBytes() - startBytes;
+    if (bytes > 0 || !blocked) {
+      boolean busy = contents.lastVersion() != versionAtStep;
+      versionAtStep = contents.lastVersion();
+      long nowNs = loop.nowNs();
+      long paceNs = SECONDS.toNanos(bytes) / context.settings().copyBytesPerSecond();
+      loop.schedule(
+          timer,
+          1 + Math.max(startNs + paceNs, nowNs + (busy ? PAUSE_FACTOR * (nowNs - startNs) : 0)));
     }
-    return backup.phase() == BackupProgress.Phase.COPYING;
   }
 
-  private void sendEntry(TableWalk from) {
-    int shard = Shards.of(from.keyHash());
-    if (!shards.get(shard)) {
+  /** Returns false if no backup waits that can be served now. */
+  private boolean beginNext() {
+    backup = null;
+    for (BackupProgress each : stream.backups) {
+      // Commits may be waiting for a copy that votes.
+      if (each != null
+          && each.phase() == BackupProgress.Phase.DIVERGED
+          && (each.votes() || (backup == null && fits(each)))) {
+        backup = each;
+      }
+    }
+    if (backup == null) {
+      return false;
+    }
+    long entries = Math.max(table.size(backup.shard), backup.heard().entries());
+    rangeWidth = Math.max(1, ShardLayout.POSITIONS / (1 + entries / KEYS_PER_RANGE));
+    rangeEnd = 0;
+    keys.clear();
+    results = null;
+    stream.spendRoom(likelyGrowth(backup));
+    backup.beginMerge(note);
+    return true;
+  }
+
+  private boolean fits(BackupProgress target) {
+    long bytes = likelyGrowth(target);
+    return stream.lackOfRoom(bytes, bytes) == ReplicationHooks.ROOM;
+  }
+
+  private long likelyGrowth(BackupProgress target) {
+    long entries = Math.max(0, table.size(target.shard) - Math.max(0, target.heard().entries()));
+    return entries * (Capacity.charge(table) / Math.max(1, table.size()));
+  }
+
+  private void sendMore(BackupProgress target) {
+    if (!keys.isEmpty()) {
+      sendEntry(target.shard, keys.take());
+    } else if (rangeEnd < ShardLayout.POSITIONS) {
+      long from = rangeEnd;
+      rangeEnd = Math.min(ShardLayout.POSITIONS, from + rangeWidth);
+      keys.gather(table, target.shard, from, rangeEnd);
+      stream.send(ReplicationMessage.RANGE, target.shard, 0, rangeEnd, 0);
+    } else if (results == null) {
+      results = contents.results().cursor();
+    } else if (!results.step(this::sendResult)) {
+      target.endMerge(note);
+    }
+  }
+
+  private void sendEntry(int shard, Item key) {
+    if (!table.find(key.keyHash(), key)) {
       return;
     }
-    int bytes = Change.bytesFor(from.key().keyLength(), table.valueLength());
-    Item item = from.key().value(EMPTY, 0, 0).stamp(table.version(), table.expiresAtMs());
+    int bytes = Change.bytesFor(key.keyLength(), table.valueLength());
     ByteBuffer buffer = loop.buffers().take(bytes);
-    table.copyValue(buffer, change.encode(buffer, 0, false, item).unordered().bytes());
+    key.stamp(table.version(), table.expiresAtMs());
+    table.copyValue(buffer, change.encode(buffer, 0, false, key).unordered().bytes());
     change.wrap(buffer, 0, bytes);
-    send(shard, ReplicationMessage.CHANGE, change);
+    stream.sendRecord(shard, change, 0);
     change.release();
     loop.buffers().release(buffer);
   }
@@ -134,29 +167,8 @@ final class ShardTransfer {
    * one.
    */
   private void sendResult(long writer, long sequence, int shard, Status status, long number) {
-    if (shards.get(shard) && status == Status.OK) {
-      send(shard, ReplicationMessage.NOTE, note.result(shard, writer, sequence, number));
+    if (shard == requireNonNull(backup).shard && status == Status.OK) {
+      stream.sendRecord(shard, note.result(shard, writer, sequence, number), 0);
     }
-  }
-
-  private void send(int shard, ReplicationMessage message, LogRecord record) {
-    for (int i = 0; i < backups.size(); i++) {
-      BackupProgress backup = backups.get(i);
-      if (backup.shard == shard) {
-        backup.sendChanges(replica.applied(shard), true);
-        backup.send(message, record);
-        stepBytes += record.bytes();
-      }
-    }
-  }
-
-  private void finish() {
-    WorkerState contents = replica.contents();
-    for (BackupProgress backup : backups) {
-      backup.sendChanges(replica.applied(backup.shard), true);
-      backup.endCopy(contents.lastVersion(), contents.results().forgotten(), note);
-      markDirty.accept(backup.shard);
-    }
-    stop();
   }
 }

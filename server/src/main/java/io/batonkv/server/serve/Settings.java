@@ -179,7 +179,7 @@ public final class Settings {
                   "min-in-sync",
                   SettingType.countOr("majority", MAX_REPLICAS),
                   "majority",
-                  "With fewer copies in sync, a shard refuses writes. The default is most of its copies: 2 of 3, and both of 2.")
+                  "How many copies must have a write before it is acknowledged. The default is most: 2 of 3, and both of 2.")
               .fixedByFounder());
   public static final Setting<Duration> LEASE =
       add(

@@ -54,7 +54,7 @@ final class ControlFuzzTest {
   void aHeartbeatThatIsAcceptedLeadsToASoundMap() {
     Placement first = MAP.shards().get(0);
     List<ShardReport> reports =
-        List.of(new ShardReport(0, first.revision(), List.of(2L), List.of(3L), 2));
+        List.of(new ShardReport(0, first.revision(), List.of(2L), List.of(3L), true, 2));
     byte[] request =
         new Heartbeat(
                 MAP.member(first.primary()), 0, true, MAP.version(), 0, Rehearsal.CLOCK, reports)

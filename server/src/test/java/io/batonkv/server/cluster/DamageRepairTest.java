@@ -102,7 +102,7 @@ final class DamageRepairTest {
         Stream.of(DAMAGED, OTHER_COPY)
             .map(id -> new ShardCopy(id, ShardCopy.State.IN_SYNC))
             .toList();
-    Placement unled = new Placement(2, 2, Member.NONE, Member.NONE, 1, copies);
+    Placement unled = new Placement(2, 2, Member.NONE, Member.NONE, 2, copies);
     return new ClusterMap(7, 2, 0, 0, 2, 1, members, Collections.nCopies(Shards.COUNT, unled));
   }
 }

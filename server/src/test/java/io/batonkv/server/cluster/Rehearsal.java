@@ -53,7 +53,7 @@ final class Rehearsal {
 
   /** The zone is the founder's. */
   Rehearsal(int replicas, String zone) {
-    map = ClusterMap.ofOne(1, member(1, zone).withVote(true), replicas, 1);
+    map = ClusterMap.ofOne(1, member(1, zone).withVote(true), replicas, ClusterMap.MAJORITY);
   }
 
   ClusterMap map() {
@@ -110,17 +110,22 @@ final class Rehearsal {
           placement.nodes(ShardCopy.State.JOINING).stream()
               .filter(node -> map.member(node).isAlive())
               .toList();
-      if (!joined.isEmpty() || placement.successor() != Member.NONE) {
+      long handTo =
+          placement.voting().has(placement.successor()) ? placement.successor() : Member.NONE;
+      if (!joined.isEmpty() || placement.isChanging() || handTo != Member.NONE) {
         copiesMade += joined.size();
         ShardRoles.applyReport(
             next,
             placement.primary(),
-            new ShardReport(shard, placement.revision(), joined, List.of(), placement.successor()));
+            new ShardReport(
+                shard, placement.revision(), joined, List.of(), placement.isChanging(), handTo));
       }
     }
     event.accept(next);
     ShardRoles.settle(next);
+    ShardRoles.raiseMinInSync(next);
     new Balancer(next, lost).plan();
+    new QuorumPlanner(next).plan();
     Set<Long> voters = VoterPlanner.of(map);
     VoterPlanner.plan(next, lost, voters, Collections.min(voters));
     long before = map.version();

@@ -6,7 +6,6 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.Fsync;
-import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.server.simulation.SimulatedCommand.Answer;
@@ -90,7 +89,6 @@ final class WritePipelineTest {
         LongStream.rangeClosed(1, last).mapToObj(sum -> new Answer(Status.OK, sum, "")).toList(),
         answers);
     assertEquals("" + last, node.call(SimulatedCommand.get(COUNT.key())).value());
-    assertEquals(0, copies.reservedBytes);
   }
 
   private void onStore(Consumer<Store> action) {
@@ -100,19 +98,13 @@ final class WritePipelineTest {
 
   private static final class Copies implements ReplicationHooks {
     boolean hasMemory = true;
-    long reservedBytes;
 
     @Override
-    public void reserve(int shard, int bytes) {
+    public long lackOfRoom(int shard, long growth, int bytes) {
       if (!hasMemory) {
         throw new OutOfMemoryError("planted");
       }
-      reservedBytes += bytes;
-    }
-
-    @Override
-    public void onLogged(int shard, LogRecord record) {
-      reservedBytes -= record.bytes();
+      return ROOM;
     }
   }
 }

@@ -7,7 +7,9 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.map.VotingSet;
 import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Capacity;
@@ -64,18 +66,21 @@ final class ReplicationFuzzTest {
                 random,
                 List.of(
                     frame(ReplicationMessage.PROBE, EPOCH, EPOCH),
-                    frame(ReplicationMessage.CHANGE, change(1)),
-                    frame(ReplicationMessage.CHANGE, change(2)),
-                    frame(ReplicationMessage.TRIM, 1),
-                    frame(ReplicationMessage.WIPE),
                     frame(
-                        ReplicationMessage.NOTE,
-                        ShardNote.blank().position(SHARD, ShardNote.INCOMPLETE, 5, 0, 0)),
-                    frame(ReplicationMessage.CHANGE, change(1).unordered()),
-                    frame(ReplicationMessage.NOTE, ShardNote.blank().result(SHARD, 1, 1, 1)),
+                        ReplicationMessage.RECORD,
+                        ShardNote.blank().beginEpoch(SHARD, EPOCH, 1, 0)),
+                    frame(ReplicationMessage.RECORD, change(2)),
+                    frame(ReplicationMessage.RECORD, change(3)),
+                    frame(ReplicationMessage.COMMITS, ReplicationMessage.pack(SHARD, 2)),
+                    frame(ReplicationMessage.CUT, EPOCH, 2),
+                    frame(ReplicationMessage.RECORD, ShardNote.blank().merge(SHARD)),
+                    frame(ReplicationMessage.RANGE, ShardLayout.POSITIONS),
+                    frame(ReplicationMessage.RECORD, change(1).unordered()),
+                    frame(ReplicationMessage.RECORD, ShardNote.blank().result(SHARD, 1, 1, 1)),
                     frame(
-                        ReplicationMessage.NOTE, ShardNote.blank().position(SHARD, EPOCH, 5, 9, 0)),
-                    frame(ReplicationMessage.CHANGE, change(6)),
+                        ReplicationMessage.RECORD,
+                        ShardNote.blank().position(SHARD, EPOCH, 5, 9, 0)),
+                    frame(ReplicationMessage.RECORD, change(6)),
                     frame(ReplicationMessage.SYNC),
                     frame(ReplicationMessage.PING))));
     assertSomeLinksClosed();
@@ -91,10 +96,10 @@ final class ReplicationFuzzTest {
                 random,
                 List.of(
                     frame(ReplicationMessage.ROOM, 1 << 20, 1 << 20, 1 << 20),
-                    frame(ReplicationMessage.POSITION, 1, 7),
-                    frame(ReplicationMessage.POSITION, 0, 0),
-                    frame(ReplicationMessage.APPLIED, 0),
-                    frame(ReplicationMessage.SYNCED),
+                    frame(ReplicationMessage.POSITION, EPOCH, 7, 0, 1),
+                    frame(ReplicationMessage.POSITION, 0, 0, 0, 0),
+                    frame(ReplicationMessage.ACK, ShardNote.BYTES),
+                    frame(ReplicationMessage.POSITION, EPOCH, 1, 0, 0),
                     frame(ReplicationMessage.REFUSED))));
     assertSomeLinksClosed();
   }
@@ -117,7 +122,7 @@ final class ReplicationFuzzTest {
           new Replicator(
               wire.loop,
               store.replica(),
-              new ReplicationSettings(SELF, 0, 1, TICK_NS, 1, 1 << 20),
+              new ReplicationSettings(SELF, 0, 1, TICK_NS, 1 << 10, 1 << 20),
               (member, worker) ->
                   () -> dials.isEmpty() ? new CompletableFuture<>() : dials.remove(),
               reports -> {});
@@ -164,7 +169,10 @@ final class ReplicationFuzzTest {
         List.of(
             new ShardCopy(primary, ShardCopy.State.IN_SYNC),
             new ShardCopy(primary == SELF ? OTHER : SELF, ShardCopy.State.JOINING));
-    shards.set(SHARD, new Placement(epoch, epoch, primary, Member.NONE, 1, copies));
+    VotingSet alone = new VotingSet(List.of(primary), 1);
+    shards.set(
+        SHARD,
+        new Placement(epoch, epoch, primary, Member.NONE, 1, copies, alone, alone, List.of()));
     List<Member> members =
         Stream.of(SELF, OTHER)
             .map(

@@ -59,8 +59,8 @@ final class Convergence {
       }
       List<Object> own = copyOf(world, process, shard);
       List<Object> expected =
-          placement.stateOf(process.id()) == null
-              ? List.of(0L, 0L)
+          !placement.isHeldBy(process.id())
+              ? List.of(0L, 0L, 0L)
               : copyOf(world, world.machineOf(placement.primary()).process(), shard);
       if (!own.equals(expected)) {
         return "has "
@@ -86,10 +86,12 @@ final class Convergence {
         : "";
   }
 
-  /** The position, and then each entry. */
+  /** The position, how much of it is applied, and then each entry. */
   private static List<Object> copyOf(World world, SimulatedProcess process, int shard) {
     WorkerState contents = process.ownerOf(shard).contents();
-    List<Object> copy = new ArrayList<>(List.of(contents.epoch(shard), contents.index(shard)));
+    List<Object> copy =
+        new ArrayList<>(
+            List.of(contents.epoch(shard), contents.index(shard), contents.log(shard).applied()));
     Table table = contents.table();
     for (SimulatedKey key : world.keys) {
       Item item = new Item().key(key.buffer().order(LITTLE_ENDIAN), 0, key.bytes.length);

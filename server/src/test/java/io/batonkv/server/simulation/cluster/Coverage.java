@@ -27,7 +27,7 @@ final class Coverage {
     FAILOVER,
     PINNED_LEASE,
     PLANNED_HANDOVER,
-    HANDOVER_TO_COPY_AHEAD,
+
     LOG_CATCH_UP,
     WHOLE_COPY,
     EVICTION,
@@ -76,13 +76,17 @@ final class Coverage {
           && !isAlive(after, old.primary())) {
         seen.add(Event.FAILOVER);
       }
+      if (!now.suspects().isEmpty()) {
+        seen.add(Event.SUSPECT);
+      }
+      if (old.suspects().contains(now.primary()) && now.isServed()) {
+        seen.add(Event.SUSPECTS_COMPARED);
+      }
       for (ShardCopy copy : now.copies()) {
         if (old.stateOf(copy.node()) != ShardCopy.State.IN_SYNC) {
           continue;
         }
-        if (copy.state() == ShardCopy.State.SUSPECT) {
-          seen.add(Event.SUSPECT);
-        } else if (copy.state() == ShardCopy.State.JOINING
+        if (copy.state() == ShardCopy.State.JOINING
             && isAlive(before, copy.node())
             && isAlive(after, copy.node())) {
           seen.add(Event.EVICTION);

@@ -6,36 +6,58 @@ import static org.junit.jupiter.api.Assertions.fail;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
-import io.batonkv.protocol.map.ShardCopy;
+import io.batonkv.protocol.map.VotingSet;
 import io.batonkv.server.cluster.ClusterHealth;
 import io.batonkv.server.engine.Authorities;
-import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.engine.ShardLog;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.LongPredicate;
 
-/** What must hold at every moment, checked after each pass of a worker for the shards with keys. */
+/**
+ * What must hold at every moment, checked after each pass of a worker for the shards with keys. A
+ * record counts as committed from when any whole copy has applied it.
+ *
+ * <ul>
+ *   <li>One node at most serves a shard, and it has applied all that is committed.
+ *   <li>No two copies apply different records at one index.
+ *   <li>A quorum of the voting set has all that is committed, apart from copies that lost data.
+ *   <li>A voting set changes by one copy and by one in its quorum, unless copies are given up.
+ * </ul>
+ */
 final class Invariants {
   private static final int MAX_MAPS = 1000;
+
+  /** One machine's copy, when it was last looked at. */
+  private record Seen(long node, long epoch, long index, long applied, boolean partial) {
+    static final Seen NOTHING = new Seen(Member.NONE, 0, 0, 0, false);
+  }
 
   /** What is known of one shard. */
   private static final class Watched {
     final int shard;
+    final Seen[] copies = new Seen[World.MACHINES];
 
-    // The copy on each machine, when it was last looked at.
-    final long[] epochs = new long[World.MACHINES];
-    final long[] indexes = new long[World.MACHINES];
+    /** By index, the epochs of committed records. */
+    final Map<Long, Long> epochs = new HashMap<>();
 
-    /** The last change that a serving primary had committed, and so may have acknowledged. */
     long committed;
-
     boolean excused;
 
     Watched(int shard) {
       this.shard = shard;
+      Arrays.fill(copies, Seen.NOTHING);
+    }
+
+    /** A log that has gone on to a later epoch has all that was committed before that. */
+    boolean isHeldBy(Seen copy) {
+      long epoch = epochs.getOrDefault(committed, 0L);
+      return copy.index >= committed && copy.epoch >= epoch;
     }
   }
 
@@ -51,6 +73,10 @@ final class Invariants {
     watched = world.keys.stream().map(key -> key.shard).distinct().map(Watched::new).toList();
   }
 
+  boolean hasExcused() {
+    return watched.stream().anyMatch(each -> each.excused);
+  }
+
   void onActivated(Member self) {
     starts.add(self);
   }
@@ -59,38 +85,48 @@ final class Invariants {
     starts.stream()
         .filter(start -> world.machineOf(start.id()).equals(machine))
         .forEach(start -> tainted.add(start.incarnation()));
-    excuse();
+    for (Watched each : watched) {
+      each.copies[machine.place] = Seen.NOTHING;
+      if (world.raft == null) {
+        excuse(each);
+      }
+      checkQuorum(each);
+    }
   }
 
   void onCommitted(ClusterMap before, ClusterMap after) {
     world.events.trace(() -> describe(after));
     assertTrue(after.version() < MAX_MAPS, "the map never comes to rest");
     world.coverage.add(before, after);
-    excuse();
     for (Watched each : watched) {
-      checkCopies(each);
-      checkLongestWon(before, after, each.shard);
+      checkStep(before.shards().get(each.shard).voting(), after, each.shard);
+      checkQuorum(each);
     }
   }
 
   void check(Machine machine) {
     for (Watched each : watched) {
       SimulatedWorker worker = machine.process().ownerOf(each.shard);
+      ShardLog log = worker.contents().log(each.shard);
+      Seen now =
+          new Seen(
+              machine.process().id(), log.epoch(), log.index(), log.applied(), log.isPartial());
+      Seen before = each.copies[machine.place];
+      if (!now.equals(before)) {
+        world.events.trace(
+            () -> "  machine %d has shard %d at %s".formatted(machine.place, each.shard, log));
+        each.copies[machine.place] = now;
+        countProgress(each, before, now);
+        checkApplied(machine, each, log, before.applied);
+        checkQuorum(each);
+      }
       if (Authorities.serves(worker.store, each.shard)) {
         checkAlone(machine, each.shard);
-        long applied = worker.store.replica().applied(each.shard);
-        if (applied > each.committed) {
-          each.committed = applied;
-          checkCopies(each);
+        if (!each.excused && (log.isPartial() || log.applied() < each.committed)) {
+          fail(
+              "machine %d serves shard %d at %s, but record %d is committed"
+                  .formatted(machine.place, each.shard, log, each.committed));
         }
-      }
-      long epoch = worker.contents().epoch(each.shard);
-      long index = worker.contents().index(each.shard);
-      if (epoch != each.epochs[machine.place] || index != each.indexes[machine.place]) {
-        countProgress(machine, each, epoch, index);
-        each.epochs[machine.place] = epoch;
-        each.indexes[machine.place] = index;
-        checkCopies(each);
       }
     }
   }
@@ -105,105 +141,81 @@ final class Invariants {
     }
   }
 
-  private void checkCopies(Watched each) {
-    if (world.raft == null || each.excused) {
+  private void checkApplied(Machine machine, Watched each, ShardLog log, long appliedBefore) {
+    if (each.excused || log.isPartial()) {
+      return;
+    }
+    long from = Math.max(Math.max(1, log.base()), Math.min(appliedBefore, log.applied()));
+    for (long index = from; index <= log.applied(); index++) {
+      long epoch = log.epochAt(index);
+      long first = each.epochs.computeIfAbsent(index, unseen -> epoch);
+      if (first != epoch) {
+        fail(
+            "machine %d has applied (%d, %d) of shard %d, and another (%d, %d)"
+                .formatted(machine.place, epoch, index, each.shard, first, index));
+      }
+    }
+    each.committed = Math.max(each.committed, log.applied());
+  }
+
+  private void checkQuorum(Watched each) {
+    if (world.raft == null || each.excused || each.committed == 0) {
       return;
     }
     ClusterMap map = world.raft.map();
-    for (ShardCopy copy : map.shards().get(each.shard).copies()) {
-      SimulatedProcess process = world.machineOf(copy.node()).process();
-      if (process != null && isTrusted(map, copy)) {
-        WorkerState contents = process.ownerOf(each.shard).contents();
-        if (contents.epoch(each.shard) == ShardNote.INCOMPLETE
-            || contents.index(each.shard) < each.committed) {
-          fail(
-              "node %d is in sync for shard %d at (%d, %d), but change %d is committed"
-                  .formatted(
-                      copy.node(),
-                      each.shard,
-                      contents.epoch(each.shard),
-                      contents.index(each.shard),
-                      each.committed));
-        }
+    Placement placement = map.shards().get(each.shard);
+    VotingSet voting = placement.voting();
+    LongPredicate holds =
+        node -> {
+          Seen copy = each.copies[world.machineOf(node).place];
+          // A founder has no id until its first pass as a member.
+          return (copy.node == node || copy.node == Member.NONE) && each.isHeldBy(copy);
+        };
+    LongPredicate mayHaveLost =
+        node ->
+            placement.suspects().contains(node) || tainted.contains(map.member(node).incarnation());
+    if (voting.count(holds) == 0 && !tainted.isEmpty()) {
+      excuse(each);
+    } else if (voting.count(holds.or(mayHaveLost)) < voting.quorum()) {
+      fail(
+          "record %d of shard %d is committed, but %s has only %s"
+              .formatted(each.committed, each.shard, voting, Arrays.toString(each.copies)));
+    }
+  }
+
+  private void checkStep(VotingSet before, ClusterMap map, int shard) {
+    VotingSet after = map.shards().get(shard).voting();
+    int leaving = before.count(node -> !after.has(node));
+    int coming = after.count(node -> !before.has(node));
+    boolean givenUp =
+        before.count(
+                node ->
+                    !after.has(node) && (map.member(node) == null || !map.member(node).isAlive()))
+            > 0;
+    assertTrue(
+        givenUp || (leaving + coming <= 1 && Math.abs(before.quorum() - after.quorum()) <= 1),
+        () -> "shard %d goes from %s to %s".formatted(shard, before, after));
+  }
+
+  /** Nothing is promised of a shard once every copy that had its last write may have lost it. */
+  private void excuse(Watched each) {
+    each.excused = true;
+    world.events.trace(() -> "shard " + each.shard + " is excused");
+    for (SimulatedKey key : world.keys) {
+      if (key.shard == each.shard) {
+        key.history.endAt(world.events.nowNs());
+        world.coverage.add(Coverage.Event.EXCUSED_KEY);
       }
     }
   }
 
-  /** When no copy was in sync and now one is, no suspect may have had a longer log than it. */
-  private void checkLongestWon(ClusterMap before, ClusterMap after, int shard) {
-    Placement old = before.shards().get(shard);
-    List<Long> winners = after.shards().get(shard).nodes(ShardCopy.State.IN_SYNC);
-    if (winners.isEmpty() || !old.nodes(ShardCopy.State.IN_SYNC).isEmpty()) {
-      return;
-    }
-    world.coverage.add(Coverage.Event.SUSPECTS_COMPARED);
-    for (long winner : winners) {
-      for (long suspect : old.nodes(ShardCopy.State.SUSPECT)) {
-        long[] won = positionOn(before.member(winner), shard);
-        long[] other = positionOn(before.member(suspect), shard);
-        assertTrue(
-            won == null || other == null || other[0] <= 0 || Arrays.compare(won, other) >= 0,
-            () ->
-                "of shard %d, %s won over %s"
-                    .formatted(shard, Arrays.toString(won), Arrays.toString(other)));
-      }
-    }
-  }
-
-  /** The epoch and index, or null if that start of the node has ended. */
-  private long[] positionOn(Member member, int shard) {
-    Machine machine = member == null ? null : world.machineOf(member.id());
-    if (machine == null
-        || machine.member() == null
-        || machine.member().self.incarnation() != member.incarnation()) {
-      return null;
-    }
-    WorkerState contents = machine.process().ownerOf(shard).contents();
-    return new long[] {contents.epoch(shard), contents.index(shard)};
-  }
-
-  private boolean isTrusted(ClusterMap map, ShardCopy copy) {
-    return copy.state() == ShardCopy.State.IN_SYNC
-        && !tainted.contains(map.member(copy.node()).incarnation());
-  }
-
-  /** Nothing is promised of a shard once each of its copies in sync may have lost writes. */
-  private void excuse() {
-    ClusterMap map = world.raft == null ? null : world.raft.map();
-    for (Watched each : watched) {
-      if (!each.excused
-          && (map == null
-              || map.shards().get(each.shard).copies().stream()
-                  .noneMatch(copy -> isTrusted(map, copy)))) {
-        assertTrue(
-            map == null || !tainted.isEmpty(),
-            "a shard has no copy in sync, though no data was lost");
-        each.excused = true;
-        world.events.trace(() -> "shard " + each.shard + " is excused");
-        for (SimulatedKey key : world.keys) {
-          if (key.shard == each.shard) {
-            key.history.endAt(world.events.nowNs());
-            world.coverage.add(Coverage.Event.EXCUSED_KEY);
-          }
-        }
-      }
-    }
-  }
-
-  private void countProgress(Machine machine, Watched each, long epoch, long index) {
-    long epochBefore = each.epochs[machine.place];
-    long indexBefore = each.indexes[machine.place];
-    world.events.trace(
-        () ->
-            "  machine %d has shard %d at (%d, %d)"
-                .formatted(machine.place, each.shard, epoch, index));
-    if (epoch > 0 && epochBefore == ShardNote.INCOMPLETE) {
+  private void countProgress(Watched each, Seen before, Seen now) {
+    if (before.partial && !now.partial && now.epoch > 0) {
       world.coverage.add(Coverage.Event.WHOLE_COPY);
-    } else if (epochBefore > 0
-        && epoch > 0
-        && index > indexBefore
-        && indexBefore + 1 < each.committed
-        && !each.excused) {
+    } else if (before.epoch > 0
+        && !now.partial
+        && now.index > before.index
+        && before.index + 1 < each.committed) {
       world.coverage.add(Coverage.Event.LOG_CATCH_UP);
     }
   }

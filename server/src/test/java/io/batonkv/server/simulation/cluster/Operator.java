@@ -128,7 +128,7 @@ final class Operator {
 
   private static boolean isAwaited(ClusterMap map, long node) {
     return map.shards().stream()
-        .anyMatch(shard -> shard.primary() == Member.NONE && shard.stateOf(node) != null);
+        .anyMatch(shard -> shard.primary() == Member.NONE && shard.voting().has(node));
   }
 
   private boolean exists(long node) {

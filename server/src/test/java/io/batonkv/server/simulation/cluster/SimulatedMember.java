@@ -9,7 +9,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
-import io.batonkv.protocol.map.Placement;
 import io.batonkv.server.cluster.AgentListener;
 import io.batonkv.server.cluster.ControlContext;
 import io.batonkv.server.cluster.ControlPlane;
@@ -25,10 +24,8 @@ import io.batonkv.server.replication.ShardReport;
 import io.batonkv.transport.link.AsyncSteps;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Consumer;
 
 /** A process as a member, wired as {@code ActiveMember} and {@code Replicators} wire it. */
@@ -41,7 +38,7 @@ final class SimulatedMember implements AgentListener {
   private final Machine machine;
   private final SimulatedProcess process;
   private final ControlPlane plane;
-  private final Set<ShardReport> counted = new HashSet<>();
+
   private ClusterMap map;
   private long leaseEndNs;
   private boolean saving;
@@ -202,7 +199,7 @@ final class SimulatedMember implements AgentListener {
                 index,
                 process.workers.size(),
                 LEASE_NS / 10,
-                world.backlogBytes,
+                world.windowBytes,
                 copyRate),
             (member, peerWorker) ->
                 new SimulatedConnector(
@@ -222,15 +219,7 @@ final class SimulatedMember implements AgentListener {
   }
 
   private void onReports(int worker, List<ShardReport> reports) {
-    for (ShardReport report : reports) {
-      Placement placement = map.shards().get(report.shard());
-      if (report.revision() == placement.revision()
-          && report.handTo() != Member.NONE
-          && report.handTo() != placement.successor()
-          && counted.add(report)) {
-        world.coverage.add(Coverage.Event.HANDOVER_TO_COPY_AHEAD);
-      }
-    }
+
     plane.setReports(worker, reports);
   }
 

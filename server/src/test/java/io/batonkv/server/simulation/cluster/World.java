@@ -33,7 +33,7 @@ final class World {
   final int replicas;
   final int minInSync;
   final Fsync fsync;
-  final int backlogBytes;
+  final int windowBytes;
 
   /** Null until the cluster is founded. */
   SimulatedRaft raft;
@@ -53,7 +53,7 @@ final class World {
             ? new int[] {2, 1, ClusterMap.MAJORITY, ClusterMap.MAJORITY}[random.nextInt(4)]
             : 1;
     fsync = random.nextBoolean() ? Fsync.ALWAYS : Fsync.EVERYSEC;
-    backlogBytes = new int[] {1, 300, 2000, 64 << 10}[random.nextInt(4)];
+    windowBytes = new int[] {1000, 4000, 64 << 10, 64 << 10}[random.nextInt(4)];
     keys = SimulatedKey.draw(random);
     invariants = new Invariants(this);
     for (int place = 0; place < MACHINES; place++) {
@@ -83,7 +83,7 @@ final class World {
 
   @Override
   public String toString() {
-    return "replicas %d, min in sync %d, %s, backlog %d"
-        .formatted(replicas, minInSync, fsync, backlogBytes);
+    return "replicas %d, min in sync %d, %s, window %d"
+        .formatted(replicas, minInSync, fsync, windowBytes);
   }
 }

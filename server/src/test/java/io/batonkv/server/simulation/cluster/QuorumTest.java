@@ -1,0 +1,149 @@
+package io.batonkv.server.simulation.cluster;
+
+import static io.batonkv.server.simulation.cluster.World.NODE_LEASE_NS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.cluster.ClusterHealth;
+import io.batonkv.server.engine.Authorities;
+import io.batonkv.server.log.Fsync;
+import io.batonkv.server.simulation.CapturedLog;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Three simulated nodes on default settings, under load, with {@link Invariants} watching. */
+final class QuorumTest {
+  private static final long FOR_GOOD_NS = 1000 * NODE_LEASE_NS;
+  private static final int PATIENCE_LEASES = 40;
+
+  @AutoClose final CapturedLog log = new CapturedLog();
+  private World world;
+  private SimulatedClient client;
+  private SimulatedKey key;
+  private Machine primary;
+  private List<Machine> backups;
+
+  @AfterEach
+  void checkHistories() {
+    world.machines.forEach(Machine::end);
+    assertFalse(world.invariants.hasExcused());
+    world.keys.forEach(each -> assertNull(each.history.violation()));
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aBackupThatIsPausedOrHasAHungDiskDelaysNoWrite(boolean paused) {
+    start(0);
+    long revision = placement().revision();
+    if (paused) {
+      backups.get(0).pause(FOR_GOOD_NS);
+    } else {
+      backups.get(0).hangDisk(FOR_GOOD_NS);
+    }
+    long startNs = world.events.nowNs();
+    await(() -> call(key, Operation.PUT));
+    assertTrue(world.events.nowNs() - startNs < MILLISECONDS.toNanos(50));
+    assertEquals(revision, placement().revision());
+  }
+
+  /** The disk is lost at different moments of the second backup's return. */
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2, 3})
+  void backupsArePausedInTurnAndThenThePrimarysDiskIsLost(int moment) {
+    start(moment);
+    for (Machine backup : backups) {
+      backup.pause(8 * NODE_LEASE_NS);
+      world.events.runFor(8 * NODE_LEASE_NS);
+      assertFalse(world.raft.map().member(backup.process().id()).isAlive());
+      await(() -> world.raft.map().member(backup.process().id()).isAlive());
+    }
+    world.events.runFor(MILLISECONDS.toNanos(2L * moment));
+    world.machineOf(placement().primary()).wipe();
+    assertEverythingIsServed();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2})
+  void anyTwoNodesServeEverythingAfterAPowerLossOfAll(int lost) {
+    start(lost);
+    // One of those that return lacks the last writes, and the one that had them first may not.
+    backups.get(0).hangDisk(FOR_GOOD_NS);
+    world.keys.forEach(each -> client.call(each, Operation.PUT, answered -> {}));
+    await(() -> call(key, Operation.PUT));
+    List<Machine> all = List.of(primary, backups.get(0), backups.get(1));
+    all.forEach(each -> each.losePower(each.equals(all.get(lost)) ? FOR_GOOD_NS : 0));
+    assertEverythingIsServed();
+  }
+
+  private void start(int skippedSeeds) {
+    ClusterScenario scenario =
+        LongStream.iterate(0, seed -> seed + 1)
+            .mapToObj(seed -> new ClusterScenario(seed, new Coverage()))
+            .filter(each -> each.world.replicas == 3 && each.world.minInSync == ClusterMap.MAJORITY)
+            .filter(each -> each.world.fsync == Fsync.ALWAYS && each.world.network.isQuick())
+            .skip(skippedSeeds)
+            .findFirst()
+            .orElseThrow();
+    world = scenario.world;
+    scenario.startFormed(3);
+    new SimulatedWorkload(world);
+    client = new SimulatedClient(world, World.MACHINES);
+    key = world.keys.get(0);
+    assertEverythingIsServed();
+    await(() -> ClusterHealth.problemOf(world.raft.map()).isEmpty());
+    primary = world.machineOf(placement().primary());
+    backups = world.machines.stream().limit(3).filter(each -> !each.equals(primary)).toList();
+  }
+
+  private Placement placement() {
+    return world.raft.map().shards().get(key.shard);
+  }
+
+  private void assertEverythingIsServed() {
+    await(() -> IntStream.range(0, Shards.COUNT).allMatch(this::isServed));
+    for (SimulatedKey each : world.keys) {
+      await(() -> call(each, Operation.GET));
+      await(() -> call(each, Operation.PUT));
+    }
+    await(() -> ClusterHealth.outageOf(world.raft.map()).isEmpty());
+  }
+
+  private boolean isServed(int shard) {
+    return world.machines.stream()
+        .anyMatch(
+            each ->
+                each.process() != null
+                    && Authorities.serves(each.process().ownerOf(shard).store, shard));
+  }
+
+  /** Returns whether it was answered. */
+  private boolean call(SimulatedKey target, Operation operation) {
+    List<Boolean> answered = new ArrayList<>();
+    client.call(target, operation, answered::add);
+    await(() -> !answered.isEmpty());
+    return answered.get(0);
+  }
+
+  private void await(BooleanSupplier goal) {
+    long deadlineNs = world.events.nowNs() + PATIENCE_LEASES * NODE_LEASE_NS;
+    while (!goal.getAsBoolean()) {
+      assertTrue(
+          world.events.nowNs() < deadlineNs, () -> ClusterHealth.problemOf(world.raft.map()));
+      world.events.runFor(MILLISECONDS.toNanos(1));
+    }
+  }
+}
