@@ -3,7 +3,6 @@ package io.batonkv.server.cluster;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
-import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.server.probe.Probe;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -129,7 +128,7 @@ final class FailureDetector {
             .filter(member -> member.isAlive() && !isUnfit(map, member.id()))
             .map(Member::id)
             .collect(Collectors.toSet());
-    List<Placement> held = map.shards().stream().filter(s -> s.stateOf(node) != null).toList();
+    List<Placement> held = map.shards().stream().filter(shard -> shard.voting().has(node)).toList();
     return 2 * held.stream().filter(shard -> couldServe(shard, fit)).count() >= held.size();
   }
 
@@ -163,8 +162,8 @@ final class FailureDetector {
   }
 
   private static boolean couldServe(Placement shard, Set<Long> nodes) {
-    return shard.nodes(ShardCopy.State.IN_SYNC).stream().filter(nodes::contains).count()
-        >= shard.minInSync();
+    return shard.mayPromoteWith(nodes::contains)
+        && shard.voting().count(nodes::contains) >= shard.voting().quorum();
   }
 
   private Node nodeOf(long id) {
