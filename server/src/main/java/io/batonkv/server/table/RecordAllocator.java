@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class RecordAllocator {
   private static final int MIN_SLAB_BYTES = 16 << 10;
 
+  /** An eviction takes a microsecond or two, and a large block may hold thousands of records. */
+  private static final int MAX_EVICTIONS_PER_CALL = 256;
+
   private static final class Slab {
     final long place;
     final int bytes;
@@ -92,8 +95,9 @@ final class RecordAllocator {
   }
 
   /**
-   * Empties a block for a slab of such records, whatever it holds now. It goes round its memory, so
-   * the records that it passes to {@code evict}, which must free them, are among the oldest.
+   * Empties a block for a slab of such records, whatever it holds now, or makes a start on that. It
+   * goes round its memory, so the records that it passes to {@code evict}, which must free them,
+   * are among the oldest.
    */
   void evictFor(int bytes, LongConsumer evict) {
     int blockBytes = slabBytes(bytes);
@@ -101,16 +105,21 @@ final class RecordAllocator {
     if (block == Region.NO_PLACE) {
       return;
     }
-    hand = block + blockBytes;
-    for (long place = block; place < hand; place += minSlabBytes) {
+    hand = block;
+    int evictions = 0;
+    for (long place = block; place < block + blockBytes; place += minSlabBytes) {
       Slab slab = slabAt(place);
       if (slab != null && slab.used.isEmpty()) {
         release(slab);
       }
       while (slab != null && !slab.used.isEmpty()) {
+        if (evictions++ == MAX_EVICTIONS_PER_CALL) {
+          return;
+        }
         evict.accept(slab.place + (long) slab.used.nextSetBit(0) * slab.cellBytes);
       }
     }
+    hand += blockBytes;
   }
 
   private int slabBytes(int recordBytes) {

@@ -28,7 +28,7 @@ public final class Region {
   private static final int MIN_CHUNKS_PER_WORKER = 16;
   private static final long RETRY_NS = SECONDS.toNanos(5);
 
-  /** It keeps this part of its size, or two chunks, ready beyond what is in use. */
+  /** It keeps this part of its size, or three chunks, ready beyond what is in use. */
   private static final int AHEAD_DIVISOR = 64;
 
   /**
@@ -123,28 +123,23 @@ public final class Region {
     return full && System.nanoTime() - retryAtNs < 0;
   }
 
-  /** Whether {@link #takeChunk} might have to wait for memory that is being made ready. */
+  /** Whether more memory is being made ready, and what is ready should be left for records. */
   boolean isBehind() {
-    return growing.get() && top + chunkBytes > memory.size();
+    return growing.get() && top + 2L * chunkBytes > memory.size();
   }
 
   /** Returns the place of a chunk, in which nothing is sealed, or {@link #NO_PLACE}. */
-  synchronized long takeChunk() {
-    if (!returned.isEmpty()) {
-      return returned.remove();
-    }
-    long place = top;
+  long takeChunk() {
     try {
-      if (place + chunkBytes > memory.size()) {
-        memory.growTo(place + chunkBytes);
+      long place;
+      // Not under the lock, since other workers must not wait for the memory too.
+      while ((place = takeReadyChunk()) == NO_PLACE) {
+        memory.growTo(top + chunkBytes);
       }
+      return place;
     } catch (IOException e) {
-      onFull(e);
-      return NO_PLACE;
+      return onFull(e);
     }
-    top = place + chunkBytes;
-    growAhead();
-    return place;
   }
 
   synchronized void returnChunk(long place) {
@@ -152,7 +147,25 @@ public final class Region {
     full = false;
   }
 
-  private void onFull(IOException cause) {
+  private synchronized long takeReadyChunk() {
+    if (!returned.isEmpty()) {
+      return returned.remove();
+    }
+    long place = top;
+    if (place + chunkBytes > memory.size()) {
+      return NO_PLACE;
+    }
+    top = place + chunkBytes;
+    growAhead();
+    return place;
+  }
+
+  /** Returns a chunk if one has come meanwhile. */
+  private synchronized long onFull(IOException cause) {
+    long place = takeReadyChunk();
+    if (place != NO_PLACE) {
+      return place;
+    }
     retryAtNs = System.nanoTime() + RETRY_NS;
     full = true;
     if (!warned) {
@@ -161,10 +174,11 @@ public final class Region {
           "the region is full, so the entries that it lacks are served by RPC: {}",
           cause.getMessage());
     }
+    return NO_PLACE;
   }
 
   private void growAhead() {
-    long wanted = Math.min(memory.limit(), top + Math.max(2L * chunkBytes, top / AHEAD_DIVISOR));
+    long wanted = Math.min(memory.limit(), top + Math.max(3L * chunkBytes, top / AHEAD_DIVISOR));
     if (background != null && wanted > memory.size() && growing.compareAndSet(false, true)) {
       background.execute(() -> growTo(wanted));
     }

@@ -181,7 +181,7 @@ final class Resizer {
         table.seal();
       }
     }
-    if (!old.isComplete() && shard.load.crowdedOut() > 0 && !region.isFull()) {
+    if (!old.isComplete() && shard.load.hasColdThatFits() && !region.isFull()) {
       promoteCold(shard, from, to);
     }
     if (to == ShardLayout.POSITIONS) {

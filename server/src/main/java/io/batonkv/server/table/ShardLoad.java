@@ -51,6 +51,9 @@ final class ShardLoad {
   long inlineSlots;
   long pointers;
 
+  /** How often, since the last resize, a bucket has had no room even for a pointer. */
+  long refusals;
+
   // The entries that could be inline, and the others that could be in the region.
   private long smallKeys;
   private long smallBytes;
@@ -76,9 +79,14 @@ final class ShardLoad {
     recordKeys += sign;
   }
 
-  /** How many entries are cold, though they are not too large for the region. */
-  long crowdedOut() {
+  /** How many entries are cold, and might not be if there were more buckets. */
+  private long crowdedOut() {
     return keys() - inlineSlots - pointers;
+  }
+
+  /** Whether any entry is cold, though it is not too large for the region. */
+  boolean hasColdThatFits() {
+    return smallKeys + recordKeys > inlineSlots + pointers;
   }
 
   /** What it should be resized to, or null if the present size will do. */
@@ -106,6 +114,7 @@ final class ShardLoad {
   /** The shard has taken a new size. */
   void onResize(int bucketBytes) {
     minFill = bucketBytes > Bucket.MIN_BYTES ? MIN_FILL : fill();
+    refusals = 0;
     peakSlotBytes = slotBytes();
   }
 
@@ -140,10 +149,15 @@ final class ShardLoad {
   }
 
   private long keys() {
-    return smallKeys + recordKeys;
+    return smallKeys + pointersWanted();
+  }
+
+  /** An entry that is cold only for want of a record needs no room in a bucket. */
+  private long pointersWanted() {
+    return Math.min(recordKeys, pointers + refusals);
   }
 
   private long slotBytes() {
-    return smallBytes + recordKeys * Bucket.POINTER_BYTES;
+    return smallBytes + pointersWanted() * Bucket.POINTER_BYTES;
   }
 }

@@ -381,6 +381,7 @@ public final class Table implements AutoCloseable {
       }
       long place = slot == Bucket.NO_SLOT ? Region.NO_PLACE : newRecord(bucket.read(slot, other));
       if (place == Region.NO_PLACE) {
+        shard.load.refusals++;
         return false;
       }
       long position = ShardLayout.positionOf(other.keyHash());

@@ -99,6 +99,39 @@ final class TableTest {
   }
 
   @Test
+  void roomThatDeletesLeaveInAFullRegionGoesToRecords() {
+    List<Item> keys = IntStream.range(0, 16_000).mapToObj(i -> key(i, 16)).toList();
+    List<Item> kept = keys.subList(10_000, keys.size());
+    try (Table table = Tables.create(8 * MIB)) {
+      keys.forEach(key -> put(table, key, 1, 1000));
+      keys.subList(0, 10_000).forEach(key -> remove(table, key));
+      for (Item key : kept) {
+        assertEntry(table, key, 1, 1000);
+        table.onRead(key.keyHash(), key);
+      }
+      settle(table);
+      assertEquals(kept.size(), new RemoteReader(table.region()).countFound(kept));
+    }
+  }
+
+  @Test
+  void aHotLargeValueDisplacesSmallRecordsAFewAtATime() {
+    Item large = key(-1, 16);
+    try (Table table = Tables.create(8 * MIB)) {
+      IntStream.range(0, 30_000).forEach(i -> put(table, key(i, 16), 1, 250));
+      put(table, large, 1, 100_000);
+      RemoteReader reader = new RemoteReader(table.region());
+      for (int reads = 0; reader.get(large) != RemoteReader.Outcome.FOUND; reads++) {
+        long before = table.evictions();
+        assertEntry(table, large, 1, 100_000);
+        table.onRead(large.keyHash(), large);
+        assertTrue(table.evictions() - before <= 256 && reads < 100);
+      }
+      assertTrue(table.evictions() > 1000);
+    }
+  }
+
+  @Test
   void theLargestEntryIsColdAndItsBucketSaysSo() {
     Item key = key(1, Limits.MAX_KEY_BYTES);
     try (Table table = Tables.create()) {
