@@ -24,6 +24,14 @@ public final class StoredDirectories {
           "expired", new Value("soon", 111_411_200_000_000_005L, 1_700_003_600_003L),
           "late", new Value("7", 111_411_200_000_000_006L, 0));
 
+  /** Of a node that was killed while its log went over the records of a key that it had deleted. */
+  static final Map<String, Value> FORMAT_3 =
+      Map.of(
+          "early",
+          new Value("in the snapshot", 111_411_200_000_000_001L, 0),
+          "late",
+          new Value("over old records", 111_411_200_000_000_107L, 0));
+
   /**
    * Of three voters, in the directories 1, 2 and 3. The third joined last, so its log has notes,
    * and stopped cleanly before "late" was written. The others were killed under {@code --fsync
@@ -49,7 +57,15 @@ public final class StoredDirectories {
               "journal-0.0000000006.log",
               "journal-1.0000000003.snapshot",
               "journal-1.0000000003.log",
-              "journal-1.0000000004.log"));
+              "journal-1.0000000004.log"),
+          "format-3",
+          List.of(
+              "baton.state",
+              "journal-0.0000000017.log",
+              "journal-0.0000000017.snapshot",
+              "journal-0.0000000018.log",
+              "journal-0.0000000019.log",
+              "journal-0.0000000020.log"));
 
   private StoredDirectories() {}
 

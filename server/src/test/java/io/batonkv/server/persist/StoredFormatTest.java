@@ -2,6 +2,7 @@ package io.batonkv.server.persist;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
@@ -47,6 +48,13 @@ final class StoredFormatTest {
     assertServedThroughARestart(unexpired);
     Path torn = directory.resolve("journal-0.0000000005.log");
     assertTrue(log.take().contains("40 bytes from " + torn + " at offset 242"));
+  }
+
+  @Test
+  void aNodeRecoversFormat3() throws IOException {
+    copy("format-3");
+    assertServedThroughARestart(StoredDirectories.FORMAT_3);
+    assertFalse(log.take().contains("torn"));
   }
 
   /** The first record is in a snapshot, and the second in a log. */
