@@ -12,6 +12,8 @@ jvm_flags=(
   # The data path is one deep chain of calls. Inlined whole, it keeps the compiler busy for seconds
   # after a start, and then runs no faster.
   -XX:MaxInlineLevel=8 -XX:FreqInlineSize=150
+  # A node makes little garbage. A young generation sized for the host would only fill with it.
+  -XX:NewSize=16m
 )
 # The heap is small and the data path makes no garbage, so a collector's write barrier is all that
 # it costs, and G1's is the dearest. A JVM that is given two collectors does not start.

@@ -174,6 +174,7 @@ public final class DataDirectory {
       tryWriteState(state.withEnds(List.of(ends), Disk.UNKNOWN_BOOT));
       throw e;
     }
+    sizeHint.save();
     tryWriteState(
         inGoodOrder
             ? state.withEnds(List.of(ends), state.boot())

@@ -29,6 +29,12 @@ final class BlockAllocator {
     return usedBytes;
   }
 
+  /** The bytes in the free blocks of just this size. */
+  long freeBytesIn(int blockBytes) {
+    NavigableSet<Long> places = free.get(blockBytes);
+    return places == null ? 0 : (long) places.size() * blockBytes;
+  }
+
   /** Returns the place of a block, which is a multiple of its size, or {@link Region#NO_PLACE}. */
   long allocate(int bytes) {
     if (bytes > largestFree) {

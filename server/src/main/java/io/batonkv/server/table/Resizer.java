@@ -29,8 +29,11 @@ final class Resizer {
 
   private static final int STEPS_PER_POLL = 16;
 
-  /** Pages are as small as this allows, since a client keeps the place of each. */
-  private static final int MAX_PAGES = 32;
+  /** A shard has half as many to so many. They are few, since a client keeps the place of each. */
+  private static final int USUAL_PAGES = 32;
+
+  /** In a smaller page, too much would be left over behind the last bucket. */
+  private static final int MIN_LEFTOVER_BYTES = 4096;
 
   private enum Phase {
     IDLE,
@@ -118,8 +121,7 @@ final class Resizer {
     }
     bucketBytes = size.bucketBytes();
     long bytes = size.bytes();
-    long evenPage = 2 * Long.highestOneBit(bytes / MAX_PAGES);
-    pageBytes = (int) Math.max(ShardLayout.MIN_PAGE_BYTES, Math.min(evenPage, region.chunkBytes));
+    pageBytes = pageBytesFor(bytes);
     pages = new long[(int) ((size.buckets() - 1) / (pageBytes / bucketBytes)) + 1];
     pagesTaken = 0;
     long growth = bytes - shard.layout.buckets() * shard.layout.bucketBytes();
@@ -128,6 +130,18 @@ final class Resizer {
     } else {
       phase = Phase.TAKING_PAGES;
     }
+  }
+
+  /** Smaller pages than usual serve if other shards have left many, which would else lie unused. */
+  private int pageBytesFor(long bytes) {
+    long even = 2 * Long.highestOneBit(bytes / USUAL_PAGES);
+    int usual = (int) Math.max(ShardLayout.MIN_PAGE_BYTES, Math.min(even, region.chunkBytes));
+    for (int page = Math.max(MIN_LEFTOVER_BYTES, usual / 4); page < usual; page *= 2) {
+      if (blocks.freeBytesIn(page) >= bytes / 2) {
+        return page;
+      }
+    }
+    return usual;
   }
 
   private void takePage(ShardState shard) {

@@ -124,7 +124,8 @@ final class ShardLoad {
     double least =
         1.1
             * Math.max(
-                Math.min(presentBytes, bytesAt(fill(), bucketBytes)), bytesAt(0.75, bucketBytes));
+                Math.min((double) presentBytes, bytesAt(fill(), bucketBytes)),
+                bytesAt(0.75, bucketBytes));
     double step = Math.ceil(Math.log(1 + least) / Math.log(GROWTH) - phase) + phase;
     return new BucketArray((long) Math.pow(GROWTH, step) / bucketBytes + 1, bucketBytes);
   }

@@ -53,7 +53,7 @@ final class Fixtures {
     table.remove(key.keyHash(), key);
   }
 
-  static ByteBuffer valueOf(long version, int length) {
+  static ByteBuffer contentOf(long version, int length) {
     return NOISE.slice((int) (version % 256), length);
   }
 
@@ -62,7 +62,7 @@ final class Fixtures {
     assertEquals(version, table.version());
     ByteBuffer actual = ByteBuffer.allocate(table.valueLength());
     table.copyValue(actual, 0);
-    assertEquals(valueOf(version, length), actual);
+    assertEquals(contentOf(version, length), actual);
   }
 
   static void settle(Table table) {

@@ -2,13 +2,13 @@ package io.batonkv.server.table;
 
 import static io.batonkv.server.table.Fixtures.MIB;
 import static io.batonkv.server.table.Fixtures.assertEntry;
+import static io.batonkv.server.table.Fixtures.contentOf;
 import static io.batonkv.server.table.Fixtures.key;
 import static io.batonkv.server.table.Fixtures.keysOfOneShard;
 import static io.batonkv.server.table.Fixtures.numberOf;
 import static io.batonkv.server.table.Fixtures.put;
 import static io.batonkv.server.table.Fixtures.remove;
 import static io.batonkv.server.table.Fixtures.settle;
-import static io.batonkv.server.table.Fixtures.valueOf;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -115,7 +115,7 @@ final class TableModelTest {
     if (outcome == RemoteReader.Outcome.FOUND) {
       Item seen = reader.item;
       assertEquals(entry, new Entry(seen.version(), seen.expiresAtMs(), seen.valueLength()));
-      assertEquals(valueOf(entry.version(), entry.length()), reader.value());
+      assertEquals(contentOf(entry.version(), entry.length()), reader.value());
     } else if (outcome == RemoteReader.Outcome.ABSENT) {
       assertNull(entry);
     }
@@ -144,7 +144,7 @@ final class TableModelTest {
     }
 
     void start() {
-      nowMs = 1 + random.nextInt(1000);
+      nowMs = 1L + random.nextInt(1000);
       walk = onlyExpired ? table.walkExpired(nowMs) : table.walk();
       seen.clear();
       model.keySet().stream().filter(this::wants).forEach(owed::add);

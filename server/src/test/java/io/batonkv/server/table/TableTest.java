@@ -2,13 +2,13 @@ package io.batonkv.server.table;
 
 import static io.batonkv.server.table.Fixtures.MIB;
 import static io.batonkv.server.table.Fixtures.assertEntry;
+import static io.batonkv.server.table.Fixtures.contentOf;
 import static io.batonkv.server.table.Fixtures.key;
 import static io.batonkv.server.table.Fixtures.keysOfOneShard;
 import static io.batonkv.server.table.Fixtures.numberOf;
 import static io.batonkv.server.table.Fixtures.put;
 import static io.batonkv.server.table.Fixtures.remove;
 import static io.batonkv.server.table.Fixtures.settle;
-import static io.batonkv.server.table.Fixtures.valueOf;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -190,7 +190,7 @@ final class TableTest {
                   if (outcome == RemoteReader.Outcome.FOUND) {
                     newest[i] = reader.item.version();
                     assertTrue(newest[i] >= floor, "version " + newest[i] + " after " + floor);
-                    assertEquals(valueOf(newest[i], reader.item.valueLength()), reader.value());
+                    assertEquals(contentOf(newest[i], reader.item.valueLength()), reader.value());
                     valuesSeen.incrementAndGet();
                   } else {
                     reader.learnLayout();
