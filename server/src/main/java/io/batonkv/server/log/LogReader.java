@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  * leaves any mix of what was not yet synced, whole records behind holes included. Neither can touch
  * what is known to have been durable, so a fault there is damage.
  *
- * <p>The header of a segment that holds nothing does not matter. The spare segment, which the log
- * has not yet entered, is one such.
+ * <p>The header of the spare segment, which the log has not yet entered, does not matter. Nor does
+ * that of a segment whose file holds nothing else.
  */
 public final class LogReader {
   /** Takes the records in order. */

@@ -55,7 +55,7 @@ public record LogTail(
     }
     if (tornBytes > 0) {
       LOG.warn(
-          "cut a torn tail of {} bytes from {} at offset {}",
+          "cut a torn tail of up to {} bytes from {} at offset {}",
           tornBytes,
           disk.path(nameOf(segment.number())),
           LogPosition.offset(end));

@@ -65,14 +65,15 @@ final class SegmentWatch {
     }
   }
 
-  /** Only this very file can have the frame that was written after the last check. */
+  /** Only this very file has the first frame since the last check, and the end of the last. */
   private boolean isFoundByName(LogSegment segment, long end) {
     try (Disk.File named = segment.file().reopen()) {
       FrameGuard guard = segment.guard();
       return resample(named, end)
           && !found.hasRemaining()
           && guard.writerOf(found, SAMPLE_BYTES, LogPosition.offset(sampledAt)) == guard.number()
-          && (!Arrays.equals(sample, BLANK) || hasIdentity(segment, named));
+          && (!Arrays.equals(sample, BLANK) || hasIdentity(segment, named))
+          && holds(segment.file(), LogPosition.offset(end) - SAMPLE_BYTES, nextSample.array());
     } catch (IOException e) {
       // The full check names the cause, and passes if the process was only short of descriptors.
       return false;

@@ -1,5 +1,7 @@
 package io.batonkv.server.persist;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -13,13 +15,22 @@ import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.DiskSpace;
+import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.LocalDisk;
+import io.batonkv.server.log.LogFormat;
+import io.batonkv.server.log.LogPosition;
+import io.batonkv.server.log.LogSegment;
+import io.batonkv.server.log.LogSyncer;
+import io.batonkv.server.log.LogWriter;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.transport.link.Loop;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -89,6 +100,30 @@ final class LostFilesTest {
       node.runFor(0);
       assertFailed(node, mishap.message);
     }
+  }
+
+  @Test
+  void aCopyThatReplacesTheLogBetweenTwoWritesOfOneSyncIsNoticed() throws IOException {
+    Disk disk = new LocalDisk(data());
+    LogSegment segment = LogSegment.create(disk, new FileId(1, 0, 1));
+    LogSyncer syncer =
+        new LogSyncer(
+            disk, Fsync.ALWAYS, segment, LogPosition.startOf(1), () -> 0, () -> {}, () -> {});
+    LogWriter writer =
+        new LogWriter(
+            new Loop(() -> 0), segment, syncer, new DiskSpace(disk, () -> 0), () -> null, 1 << 20);
+    ByteBuffer frame =
+        ByteBuffer.wrap("x".repeat(112).getBytes(UTF_8)).order(LITTLE_ENDIAN).putInt(0, 100);
+    writer.write(frame, 0, 112);
+    syncer.doWork();
+    writer.write(frame, 0, 112);
+    Path file = disk.path(segment.id().name(LogFormat.EXTENSION));
+    Files.copy(Files.move(file, parent.resolve("moved")), file);
+    writer.write(frame, 0, 112);
+
+    assertThrows(IOException.class, syncer::doWork);
+    assertTrue(writer.committed() < writer.end());
+    syncer.close();
   }
 
   @ParameterizedTest
