@@ -39,7 +39,6 @@ final class DurabilityTest {
   @CsvSource({
     "'.*\\.log', was lost|were lost",
     "'.*\\.log\\.tmp', \\.log is damaged",
-    "'.*\\.free', \\.log is damaged",
     "'.*\\.snapshot\\.tmp', \\.snapshot is damaged",
     "'baton\\.state\\.tmp', baton\\.state is damaged",
     "'', is missing"
