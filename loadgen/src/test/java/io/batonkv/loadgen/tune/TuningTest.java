@@ -124,7 +124,7 @@ class TuningTest {
 
   private Tuned tune(String description, Function<Map<String, String>, Exception> fault)
       throws Exception {
-    Bench model = new OwnBench(TunerStudy.run("cx5", 1, 5000, "c", 100, 5000, 4, 4, 2, 300, 300));
+    Bench model = new OwnBench(TunerStudy.run("cx5", 1, 5000, "c", 30_000, 16, 4, 4, 4, 300, 300));
     Bench bench =
         (settings, seed, hopeless) -> {
           tried.add(settings);

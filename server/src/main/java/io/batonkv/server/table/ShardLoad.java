@@ -23,11 +23,12 @@ final class ShardLoad {
 
   /**
    * A shard with so few bytes of slots has the smallest buckets, and lets them be emptier. That
-   * halves its READs' size, and costs a node at most about 30 MiB.
+   * halves its READs' size, spares most second READs, and costs a node at most about 30 MiB.
    */
   private static final int SMALL_SHARD_BYTES = 64 << 10;
 
-  private static final double SMALL_SHARD_FILL = 0.25;
+  private static final double SMALL_SHARD_FILL = 0.34;
+  private static final int SMALL_SHARD_DISPLACED_PERCENT = 1;
 
   /** The smallest bucket has room for 20 pointers, which at this mean one in a million exceeds. */
   private static final int MAX_KEYS_PER_BUCKET = 6;
@@ -101,9 +102,10 @@ final class ShardLoad {
         && MAX_CROWDED_FACTOR * needed > bytes) {
       return new BucketArray(2 * bytes / bucketBytes() + 1, bucketBytes());
     }
+    int allowedPercent = minFill < MIN_FILL ? SMALL_SHARD_DISPLACED_PERCENT : DISPLACED_PERCENT;
     boolean grows =
         keys() > MAX_KEYS_PER_BUCKET * buckets
-            || (100 * displaced > DISPLACED_PERCENT * keys() && needed > bytes);
+            || (100 * displaced > allowedPercent * keys() && needed > bytes);
     boolean shrinks =
         bytes > ShardLayout.MIN_PAGE_BYTES
             && 2.5 * needed < bytes
