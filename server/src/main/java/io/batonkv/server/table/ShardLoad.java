@@ -23,11 +23,12 @@ final class ShardLoad {
 
   /**
    * A shard with so few bytes of slots has the smallest buckets, and lets them be emptier. That
-   * halves its READs' size, and costs a node at most about 30 MiB.
+   * halves its READs' size, spares most second READs, and costs a node at most about 30 MiB.
    */
   private static final int SMALL_SHARD_BYTES = 64 << 10;
 
-  private static final double SMALL_SHARD_FILL = 0.25;
+  private static final double SMALL_SHARD_FILL = 0.34;
+  private static final int SMALL_SHARD_DISPLACED_PERCENT = 1;
 
   /** The smallest bucket has room for 20 pointers, which at this mean one in a million exceeds. */
   private static final int MAX_KEYS_PER_BUCKET = 6;
@@ -50,6 +51,9 @@ final class ShardLoad {
   // What the shard's buckets hold.
   long inlineSlots;
   long pointers;
+
+  /** How often, since the last resize, a bucket has had no room even for a pointer. */
+  long refusals;
 
   // The entries that could be inline, and the others that could be in the region.
   private long smallKeys;
@@ -76,9 +80,14 @@ final class ShardLoad {
     recordKeys += sign;
   }
 
-  /** How many entries are cold, though they are not too large for the region. */
-  long crowdedOut() {
+  /** How many entries are cold, and might not be if there were more buckets. */
+  private long crowdedOut() {
     return keys() - inlineSlots - pointers;
+  }
+
+  /** Whether any entry is cold, though it is not too large for the region. */
+  boolean hasColdThatFits() {
+    return smallKeys + recordKeys > inlineSlots + pointers;
   }
 
   /** What it should be resized to, or null if the present size will do. */
@@ -93,9 +102,10 @@ final class ShardLoad {
         && MAX_CROWDED_FACTOR * needed > bytes) {
       return new BucketArray(2 * bytes / bucketBytes() + 1, bucketBytes());
     }
+    int allowedPercent = minFill < MIN_FILL ? SMALL_SHARD_DISPLACED_PERCENT : DISPLACED_PERCENT;
     boolean grows =
         keys() > MAX_KEYS_PER_BUCKET * buckets
-            || (100 * displaced > DISPLACED_PERCENT * keys() && needed > bytes);
+            || (100 * displaced > allowedPercent * keys() && needed > bytes);
     boolean shrinks =
         bytes > ShardLayout.MIN_PAGE_BYTES
             && 2.5 * needed < bytes
@@ -106,6 +116,7 @@ final class ShardLoad {
   /** The shard has taken a new size. */
   void onResize(int bucketBytes) {
     minFill = bucketBytes > Bucket.MIN_BYTES ? MIN_FILL : fill();
+    refusals = 0;
     peakSlotBytes = slotBytes();
   }
 
@@ -115,7 +126,8 @@ final class ShardLoad {
     double least =
         1.1
             * Math.max(
-                Math.min(presentBytes, bytesAt(fill(), bucketBytes)), bytesAt(0.75, bucketBytes));
+                Math.min((double) presentBytes, bytesAt(fill(), bucketBytes)),
+                bytesAt(0.75, bucketBytes));
     double step = Math.ceil(Math.log(1 + least) / Math.log(GROWTH) - phase) + phase;
     return new BucketArray((long) Math.pow(GROWTH, step) / bucketBytes + 1, bucketBytes);
   }
@@ -140,10 +152,15 @@ final class ShardLoad {
   }
 
   private long keys() {
-    return smallKeys + recordKeys;
+    return smallKeys + pointersWanted();
+  }
+
+  /** An entry that is cold only for want of a record needs no room in a bucket. */
+  private long pointersWanted() {
+    return Math.min(recordKeys, pointers + refusals);
   }
 
   private long slotBytes() {
-    return smallBytes + recordKeys * Bucket.POINTER_BYTES;
+    return smallBytes + pointersWanted() * Bucket.POINTER_BYTES;
   }
 }
