@@ -12,8 +12,11 @@ import io.batonkv.server.replication.ShardReport;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.LoopThread;
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
@@ -52,7 +55,7 @@ final class Replicators {
           new DialSettings(
               context.fabric(),
               context.secret(),
-              context.callTimeout(),
+              dialTimeout(context),
               64,
               context.rdmaAddresses());
       Dialer dialer = new Dialer(thread, dialling);
@@ -133,6 +136,15 @@ final class Replicators {
   /** Once the workers have stopped. */
   void close() {
     workers.forEach(worker -> worker.dialer.close());
+  }
+
+  /**
+   * Each rail gets only a share of it, and a queue pair takes far longer to set up than a socket.
+   */
+  private static Duration dialTimeout(NodeContext context) {
+    return context.fabric().equals(TcpDialer.NAME)
+        ? context.callTimeout()
+        : Collections.max(List.of(context.callTimeout(), DialSettings.DEFAULT_TIMEOUT));
   }
 
   private void onAll(Consumer<WorkerReplicator> action, Runnable done) {

@@ -7,7 +7,9 @@ import io.batonkv.server.engine.Store;
 import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
+import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.rpc.Channel;
 import java.io.IOException;
@@ -15,7 +17,9 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.agrona.collections.LongArrayQueue;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +37,9 @@ final class ReplicationStream implements Channel.Handler {
    * A merge cannot leave out a change, so it goes on past the window, up to this multiple of it.
    */
   private static final int SWAMPED_WINDOWS = 8;
+
+  /** How often a link that has had to use tcp tries rdma again. */
+  private static final int RDMA_RETRY_TICKS = 50;
 
   /** The backups that use this link, indexed by shard. */
   final @Nullable BackupProgress[] backups = new BackupProgress[Shards.COUNT];
@@ -60,6 +67,7 @@ final class ReplicationStream implements Channel.Handler {
   private boolean closed;
   private boolean blocked;
   private int silentTicks;
+  private long ticksOnTcp;
   private long lastToken;
   private long sentBytes;
   private long acknowledgedBytes;
@@ -76,7 +84,7 @@ final class ReplicationStream implements Channel.Handler {
     transfer = new ShardTransfer(context, this);
     LogArchive archive = context.replica().archive();
     catchUp = archive == null ? null : new LogCatchUp(context.replica(), this, archive);
-    dial();
+    dial(connector::connect);
   }
 
   boolean isConnected() {
@@ -179,12 +187,15 @@ final class ReplicationStream implements Channel.Handler {
 
   void tick() {
     if (channel == null) {
-      dial();
+      dial(connector::connect);
     } else if (++silentTicks > ReplicationSettings.TIMEOUT_TICKS) {
       channel.fail(new IOException("it went silent"));
     } else {
       sendCommits();
       send(ReplicationMessage.PING, 0, 0, 0, 0);
+      if (fabric.equals(TcpDialer.NAME) && ++ticksOnTcp % RDMA_RETRY_TICKS == 0) {
+        dial(connector::connectOnRdma);
+      }
     }
   }
 
@@ -281,18 +292,21 @@ final class ReplicationStream implements Channel.Handler {
     transfer.resumeIfBlocked();
   }
 
-  private void dial() {
+  private void dial(Supplier<CompletableFuture<Connection>> connect) {
     if (dialling) {
       return;
     }
     dialling = true;
     AsyncSteps.whenDone(
-        connector.connect(),
+        connect.get(),
         connection -> {
           dialling = false;
           if (closed) {
             connection.link().close();
             return;
+          }
+          if (channel != null) {
+            channel.fail(new IOException("a link on rdma replaces it"));
           }
           channel = Channel.calling(context.loop(), connection.link(), this);
           silentTicks = 0;
@@ -305,7 +319,7 @@ final class ReplicationStream implements Channel.Handler {
         },
         cause -> {
           dialling = false;
-          LOG.debug("cannot replicate to {}: {}", member, cause.getMessage());
+          LOG.debug("cannot make a link to {}: {}", member, cause.getMessage());
         });
   }
 

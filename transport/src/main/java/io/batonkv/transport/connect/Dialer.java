@@ -68,13 +68,17 @@ public final class Dialer implements AutoCloseable {
     return new Connector() {
       @Override
       public CompletableFuture<Connection> connect() {
-        return dial(nodes, intent, OptionalInt.empty());
-      }
+        return dial(nodes, intent, fabrics, OptionalInt.empty()); }
+
+@Override
+public CompletableFuture<Connection> connectOnRdma() {
+List<FabricDialer> rdma = fabrics.stream().filter(each -> each.name().equals(RdmaDialer.NAME)).toList();
+return rdma.isEmpty() ? Connector.super.connectOnRdma() : dial(nodes, intent, rdma, OptionalInt.empty()); }
 
       @Override
       public CompletableFuture<Connection> connect(int rail) {
         return rail >= 0 && rail < Link.MAX_RAILS
-            ? dial(nodes, intent, OptionalInt.of(rail))
+            ? dial(nodes, intent, fabrics, OptionalInt.of(rail))
             : Connector.super.connect(rail);
       }
     };
@@ -91,8 +95,8 @@ public final class Dialer implements AutoCloseable {
   }
 
   private CompletableFuture<Connection> dial(
-      List<InetSocketAddress> nodes, byte[] intent, OptionalInt rail) {
-    Dial dial = new Dial(nodes, intent, rail);
+      List<InetSocketAddress> nodes, byte[] intent, List<FabricDialer> choices, OptionalInt rail) {
+    Dial dial = new Dial(nodes, intent, choices, rail);
     queues.computeIfAbsent(nodes, DialQueue::new).add(dial);
     return dial.result;
   }
@@ -137,7 +141,7 @@ public final class Dialer implements AutoCloseable {
     final CompletableFuture<Connection> result = new CompletableFuture<>();
     private final Queue<InetSocketAddress> untried;
     private final byte[] intent;
-    private final OptionalInt rail;
+    private final List<FabricDialer> choices; private final OptionalInt rail;
     private final StringJoiner failures = new StringJoiner("; ");
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
     private long deadlineNs;
@@ -147,8 +151,8 @@ public final class Dialer implements AutoCloseable {
     private boolean hasSeveral;
     private long nodeDeadlineNs;
 
-    Dial(List<InetSocketAddress> nodes, byte[] intent, OptionalInt rail) {
-      this.rail = rail;
+    Dial(List<InetSocketAddress> nodes, byte[] intent, List<FabricDialer> choices, OptionalInt rail) {
+      this.choices = choices; this.rail = rail;
       this.intent = intent;
       untried = new ArrayDeque<>(nodes);
     }
@@ -201,7 +205,7 @@ public final class Dialer implements AutoCloseable {
     private void tryNextAddress(String name) {
       long nowNs = thread.loop().nowNs();
       long addressDeadlineNs = nowNs + (nodeDeadlineNs - nowNs) / addresses.size();
-      startHandshake(name, addresses.remove(), addressDeadlineNs, new FabricOptions(fabrics, rail));
+      startHandshake(name, addresses.remove(), addressDeadlineNs, new FabricOptions(choices, rail));
     }
 
     private void startHandshake(
