@@ -3,7 +3,6 @@ package io.batonkv.server.cluster;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
-import io.batonkv.protocol.map.ShardCopy;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -94,7 +93,7 @@ public final class Zones {
   }
 
   private static boolean takesWritesOn(Placement shard, Set<Long> nodes) {
-    return shard.nodes(ShardCopy.State.IN_SYNC).stream().filter(nodes::contains).count()
-        >= shard.minInSync();
+    int votes = shard.voting().count(node -> nodes.contains(node) && !shard.isToCatchUp(node));
+    return votes >= Math.max(shard.minInSync(), shard.voting().promotionQuorum());
   }
 }

@@ -6,7 +6,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
-import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.server.cluster.ClusterHealth;
 import io.batonkv.server.cluster.ControlClient;
 import io.batonkv.server.cluster.ControlReply;
@@ -209,8 +208,9 @@ public final class AdminClient implements AutoCloseable {
     return map.shards().stream()
         .filter(
             shard ->
-                shard.copies().size() > replicas
-                    || shard.nodes(ShardCopy.State.IN_SYNC).size() < wanted)
+                shard.holders().size() > replicas
+                    || shard.votesInSync() < wanted
+                    || shard.isChanging())
         .count();
   }
 

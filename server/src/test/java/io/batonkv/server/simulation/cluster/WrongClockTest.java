@@ -139,7 +139,9 @@ final class WrongClockTest {
     world.events.runFor(MILLISECONDS.toNanos(atMs - nowMs()));
     for (int key = 0; key < KEYS; key++) {
       long toldMs = get(prefix + key, Call::expiresAtMs);
-      assertEquals(TRUE_ORIGIN_MS + expiresAtMs, (double) toldMs, 1500, prefix + key);
+      assertTrue(
+          Math.abs(toldMs - TRUE_ORIGIN_MS - expiresAtMs) <= 1500,
+          prefix + key + " expires at " + toldMs);
     }
   }
 
