@@ -105,6 +105,7 @@ final class ClusterFaults {
       case WIPE -> operator.replaceDisk(victim);
       case JOIN -> operator.addNode();
       case REMOVE -> operator.removeNode();
+      case REPLICAS -> operator.changeReplicas();
       default -> strikeProcess(kind, victim, ns);
     }
   }

@@ -37,6 +37,8 @@ enum SimulatedFault {
   PLANNED_STOP,
   JOIN,
   REMOVE,
+  /** An operator asks for another number of copies. */
+  REPLICAS,
   /** A few of the others at one instant, often on one machine. */
   SEVERAL;
 
