@@ -130,7 +130,7 @@ final class PeerWatch implements FailureDetector.Witnesses {
     }
     Set<Long> voters = VoterPlanner.of(map.get());
     long answered = voters.stream().filter(id -> id == self.id() || heard.containsKey(id)).count();
-    if (answered > voters.size() / 2 || (led && answered > 0)) {
+    if (answered > voters.size() / 2 || (led && voters.stream().anyMatch(heard::containsKey))) {
       directory = Directory.CURRENT;
       stamps.allowRise();
       stamps.save(map.get());

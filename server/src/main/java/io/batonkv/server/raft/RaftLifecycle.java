@@ -146,6 +146,7 @@ final class RaftLifecycle {
       case INSTALL_SNAPSHOT -> {
         InstallSnapshotRequestProto request = InstallSnapshotRequestProto.parseFrom(body);
         yield to -> {
+          pin.onLeaderHeard();
           pin.checkReleased();
           return to.installSnapshot(request);
         };

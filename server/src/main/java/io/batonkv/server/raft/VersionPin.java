@@ -29,6 +29,9 @@ final class VersionPin {
   private long heldTerm = Register.NONE;
   private long heldUntilNs = System.nanoTime();
 
+  /** A leader waits for the hold to end, so no promise may renew it before this time. */
+  private long yieldUntilNs = System.nanoTime();
+
   VersionPin(Settings settings) {
     this.settings = settings;
   }
@@ -82,7 +85,9 @@ final class VersionPin {
             .limit(request.remaining() / Long.BYTES)
             .collect(Collectors.toSet());
     long term = server.termIfNoLaterThan(version, voters);
-    if (term == Register.NONE || ns > settings.longestPin().toNanos()) {
+    if (term == Register.NONE
+        || ns > settings.longestPin().toNanos()
+        || System.nanoTime() - yieldUntilNs < 0) {
       throw new IOException("version " + version + " cannot be pinned here for " + ns + " ns");
     }
     long nowNs = System.nanoTime();
@@ -104,6 +109,7 @@ final class VersionPin {
 
   void checkReleased() throws IOException {
     if (System.nanoTime() - heldUntilNs < 0) {
+      yieldUntilNs = heldUntilNs + settings.longestPin().toNanos();
       throw new IOException("the entries of term " + heldTerm + " are held back for a moment");
     }
   }

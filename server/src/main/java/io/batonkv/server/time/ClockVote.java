@@ -6,6 +6,7 @@ import io.batonkv.protocol.map.Member;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -16,6 +17,9 @@ import java.util.Set;
  * one of three down and the other two at odds, the time lies between them and just runs on.
  */
 public final class ClockVote {
+  /** How long a leader with no time waits for the voter that could settle a dispute. */
+  private static final int DISPUTE_LEASES = 20;
+
   private record Ballot(ClockReport report, long heardAtNs) {
     long wallMsAt(long nowNs) {
       return report.wallMs() + NANOSECONDS.toMillis(nowNs - heardAtNs);
@@ -27,6 +31,8 @@ public final class ClockVote {
 
   /** No node is known to have been given a later time. */
   private ClusterTime latest = ClusterTime.UNKNOWN;
+
+  private long disputeEndsNs = Long.MIN_VALUE;
 
   public ClockVote(ClusterClock clock) {
     this.clock = clock;
@@ -48,7 +54,9 @@ public final class ClockVote {
             .filter(ballot -> nowNs - ballot.heardAtNs <= node.leaseNs())
             .toList();
     int most = voters.size() / 2 + 1;
-    if (heard.size() >= most && (most > 1 || !clock.isFounding())) {
+    boolean waits =
+        !clock.isSet() && heard.size() < voters.size() && awaitsTieBreak(heard, node, nowNs);
+    if (heard.size() >= most && (most > 1 || !clock.isFounding()) && !waits) {
       long[] wallsMs = heard.stream().mapToLong(ballot -> ballot.wallMsAt(nowNs)).toArray();
       Arrays.sort(wallsMs);
       long reachedMs = wallsMs[wallsMs.length - most];
@@ -60,6 +68,23 @@ public final class ClockVote {
       clock.lead(now.correctedBy(clamp(now.wallMs(), reachedMs, notPassedMs)));
     }
     return clock.isSet() ? clock.read() : ClusterTime.UNKNOWN;
+  }
+
+  /** Whether clocks that are equally credible are at odds, and have not been for too long. */
+  private boolean awaitsTieBreak(List<Ballot> heard, Member node, long nowNs) {
+    boolean anyAgrees = heard.stream().anyMatch(ballot -> ballot.report.agrees());
+    LongSummaryStatistics wallsMs =
+        heard.stream()
+            .filter(ballot -> ballot.report.agrees() == anyAgrees)
+            .mapToLong(ballot -> ballot.wallMsAt(nowNs))
+            .summaryStatistics();
+    if (heard.isEmpty() || wallsMs.getMax() - wallsMs.getMin() <= ClusterTime.TOLERANCE_MS) {
+      return false;
+    }
+    if (disputeEndsNs == Long.MIN_VALUE) {
+      disputeEndsNs = nowNs + DISPUTE_LEASES * node.leaseNs();
+    }
+    return nowNs < disputeEndsNs;
   }
 
   /** With no running clock to settle a dispute, those that were right before the stop do. */

@@ -87,6 +87,8 @@ class FailoverTest extends GroupFixture {
     long term = group.termOf(old % 3 + 1);
     assertTrue(
         failureOf(group.append(old % 3 + 1, term + 1, 1)).getMessage().contains("held back"));
+    // Or pins that keep coming would keep that leader waiting for ever.
+    failureOf(other.pin(2, Set.of(1L, 2L, 3L), 1));
     group.losingVotes = false;
     group.advance(2, 3);
     failureOf(other.pin(2, Set.of(1L, 2L, 3L), 1));

@@ -24,6 +24,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
 /** The applications of {@link ClientFootprintTest}. Each prints what it found. */
@@ -216,9 +217,15 @@ public final class ClientApplication {
         .sum();
   }
 
+  /** The least of several counts, since the JVM's compilers open files for a moment. */
   private static long descriptors() throws IOException {
-    try (Stream<Path> open = Files.list(Path.of("/proc/self/fd"))) {
-      return open.count();
+    long least = Long.MAX_VALUE;
+    for (int i = 0; i < 20; i++) {
+      try (Stream<Path> open = Files.list(Path.of("/proc/self/fd"))) {
+        least = Math.min(least, open.count());
+      }
+      LockSupport.parkNanos(2_000_000);
     }
+    return least;
   }
 }

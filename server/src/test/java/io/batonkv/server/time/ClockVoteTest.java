@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.map.Member;
 import java.util.List;
@@ -68,6 +69,25 @@ final class ClockVoteTest {
     voters = Set.of(a.id, b.id, c.id);
     lead(1000, a, b, c);
     assertTime(0, c);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aClockThatWentSlowInAStopIsOutvotedIfTheThirdVoterComesSoon(boolean comes) {
+    startMembers(a, b, c);
+    lead(1000, a, b, c);
+    trueMs += DAY_MS;
+    b.errorMs = -TEN_MINUTES_MS;
+    startMembers(a, b, c);
+    lead(5000, a, b);
+    assertFalse(a.clock.isSet());
+    if (comes) {
+      lead(1000, a, b, c);
+      assertTime(0, b);
+    } else {
+      lead(21_000, a, b);
+      assertTrue(a.clock.isSet());
+    }
   }
 
   @Test

@@ -11,10 +11,12 @@ public interface Connector {
   CompletableFuture<Connection> connect();
 
   /** As {@link #connect()}, on any rail of rdma and no other fabric. */
-default CompletableFuture<Connection> connectOnRdma() {
-return CompletableFuture.failedFuture(new DialException(DialException.Reason.FABRIC, "rdma is not to be used")); }
+  default CompletableFuture<Connection> connectOnRdma() {
+    return CompletableFuture.failedFuture(
+        new DialException(DialException.Reason.FABRIC, "rdma is not to be used"));
+  }
 
-/** As {@link #connect()}, on one of the {@link Connection#rails} and no other way. */
+  /** As {@link #connect()}, on one of the {@link Connection#rails} and no other way. */
   default CompletableFuture<Connection> connect(int rail) {
     return CompletableFuture.failedFuture(
         new DialException(DialException.Reason.FABRIC, "there is no rail " + rail));

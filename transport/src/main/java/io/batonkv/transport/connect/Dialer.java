@@ -68,12 +68,17 @@ public final class Dialer implements AutoCloseable {
     return new Connector() {
       @Override
       public CompletableFuture<Connection> connect() {
-        return dial(nodes, intent, fabrics, OptionalInt.empty()); }
+        return dial(nodes, intent, fabrics, OptionalInt.empty());
+      }
 
-@Override
-public CompletableFuture<Connection> connectOnRdma() {
-List<FabricDialer> rdma = fabrics.stream().filter(each -> each.name().equals(RdmaDialer.NAME)).toList();
-return rdma.isEmpty() ? Connector.super.connectOnRdma() : dial(nodes, intent, rdma, OptionalInt.empty()); }
+      @Override
+      public CompletableFuture<Connection> connectOnRdma() {
+        List<FabricDialer> rdma =
+            fabrics.stream().filter(each -> each.name().equals(RdmaDialer.NAME)).toList();
+        return rdma.isEmpty()
+            ? Connector.super.connectOnRdma()
+            : dial(nodes, intent, rdma, OptionalInt.empty());
+      }
 
       @Override
       public CompletableFuture<Connection> connect(int rail) {
@@ -141,7 +146,8 @@ return rdma.isEmpty() ? Connector.super.connectOnRdma() : dial(nodes, intent, rd
     final CompletableFuture<Connection> result = new CompletableFuture<>();
     private final Queue<InetSocketAddress> untried;
     private final byte[] intent;
-    private final List<FabricDialer> choices; private final OptionalInt rail;
+    private final List<FabricDialer> choices;
+    private final OptionalInt rail;
     private final StringJoiner failures = new StringJoiner("; ");
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
     private long deadlineNs;
@@ -151,8 +157,13 @@ return rdma.isEmpty() ? Connector.super.connectOnRdma() : dial(nodes, intent, rd
     private boolean hasSeveral;
     private long nodeDeadlineNs;
 
-    Dial(List<InetSocketAddress> nodes, byte[] intent, List<FabricDialer> choices, OptionalInt rail) {
-      this.choices = choices; this.rail = rail;
+    Dial(
+        List<InetSocketAddress> nodes,
+        byte[] intent,
+        List<FabricDialer> choices,
+        OptionalInt rail) {
+      this.choices = choices;
+      this.rail = rail;
       this.intent = intent;
       untried = new ArrayDeque<>(nodes);
     }
