@@ -27,7 +27,8 @@ final class QuorumPlanner {
       VotingSet voting = shard.voting;
       shard.next = shard.primary() == Member.NONE ? voting : step(shard, voting);
       // A primary that still serves reads could not be replaced by one that did.
-      if (voting.count(this::isAlive) < Math.max(voting.quorum(), voting.promotionQuorum())) {
+      if (voting.count(this::isAlive) < voting.quorum()
+          || !voting.mayPromoteWith(this::isAlive, shard.suspects)) {
         shard.successor = Member.NONE;
       }
     }
@@ -37,6 +38,12 @@ final class QuorumPlanner {
     int quorum = voting.quorum();
     int size = voting.nodes().size();
     int wanted = wantedQuorum(shard, voting);
+    // No single step could be accepted here. The living are enough to promote, so they have every
+    // write.
+    int alive = voting.count(this::isAlive);
+    if (alive >= voting.promotionQuorum() && alive + 1 < quorum) {
+      return new VotingSet(voting.nodes().stream().filter(this::isAlive).toList(), alive);
+    }
     for (long node : shard.copies.keySet()) {
       if (shard.isInSync(node) && !voting.has(node)) {
         VotingSet raised = voting.with(node, quorum + 1);
@@ -58,9 +65,9 @@ final class QuorumPlanner {
       VotingSet adjusted = new VotingSet(voting.nodes(), quorum + Integer.signum(wanted - quorum));
       return wanted < quorum || isReady(shard, adjusted) ? adjusted : voting;
     }
-    // Where a write needs every copy, each of them has all. So the others can go on without one
-    // that
-    // is down. They refuse writes, but they can commit an epoch and an expiry, and so serve reads.
+    // Where a write needs every copy, each of them has all. So the others can go on without
+    // one that is down. They refuse writes, but can commit an epoch and an expiry, and so serve
+    // reads.
     for (long node : voting.nodes()) {
       if (quorum == size && !isAlive(node)) {
         return voting.without(node, quorum - 1);
@@ -70,7 +77,9 @@ final class QuorumPlanner {
   }
 
   private int wantedQuorum(MapBuilder.Shard shard, VotingSet set) {
-    int most = next.base.minInSync() == ClusterMap.MAJORITY ? ShardRoles.majorityOf(next, set) : 0;
+    // While a copy moves there are four, of which two may be in one zone. So a write needs three.
+    int majority = Math.max(ShardRoles.majorityOf(next, set), set.count(this::isAlive) / 2 + 1);
+    int most = next.base.minInSync() == ClusterMap.MAJORITY ? majority : 0;
     return Math.min(set.nodes().size(), Math.max(shard.minInSync, most));
   }
 

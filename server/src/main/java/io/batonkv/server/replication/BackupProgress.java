@@ -118,12 +118,12 @@ final class BackupProgress {
    * Whether it has caught up, past this index, and has that on its disk whatever {@code --fsync}
    * says: another copy may be deleted on the strength of it. Asks for the sync if need be.
    */
-  boolean confirmCaughtUp(long index) {
+  boolean confirmCaughtUp(long index, long revision) {
     if (!isLive() || sent < index) {
       syncTarget = NONE;
     } else if (syncTarget == NONE) {
       syncTarget = sent;
-      stream.send(ReplicationMessage.SYNC, shard, token, 0, 0);
+      stream.send(ReplicationMessage.SYNC, shard, token, revision, 0);
     }
     return syncTarget != NONE && synced >= syncTarget;
   }

@@ -260,7 +260,14 @@ final class BackupRole {
         replica.follow(note.cut(shard, Math.max(log.applied(), common)));
         asked.add(shard);
       }
-      default -> asked.add(shard);
+      default -> {
+        // A map that it has yet to apply may drop the copy, which must not get a vote before that.
+        if (requireNonNull(map).version() < body.getLong(at)) {
+          cutOff(shard);
+        } else {
+          asked.add(shard);
+        }
+      }
     }
   }
 

@@ -71,8 +71,8 @@ final class PrimaryRole {
   /** Nothing but commits depends on the progress of the backups. */
   private boolean atRest;
 
-/** The map has a living backup as behind. */
-private boolean awaitsCatchUp;
+  /** The map has a living backup as behind. */
+  private boolean awaitsCatchUp;
 
   private ShardReport report = ShardReport.NOTHING;
 
@@ -111,7 +111,7 @@ private boolean awaitsCatchUp;
     Stream.of(backups).filter(backup -> !kept.contains(backup)).forEach(BackupProgress::leave);
     kept.forEach(BackupProgress::forgetConfirmation);
     awaitsCatchUp = kept.stream().anyMatch(backup -> revised.isToCatchUp(backup.node));
-backups = kept.toArray(BackupProgress[]::new);
+    backups = kept.toArray(BackupProgress[]::new);
     voting = backupsIn(placement.voting());
     votingNext = backupsIn(placement.next());
     nextSet = NextSet.IGNORED;
@@ -146,20 +146,20 @@ backups = kept.toArray(BackupProgress[]::new);
   }
 
   /** Returns whether any backup lags. */
-boolean tick() {
-  backingOff = false;
-  boolean lagging = false;
-  for (BackupProgress backup : backups) {
-    backup.tick();
-    lagging |= !backup.isPrompt();
+  boolean tick() {
+    backingOff = false;
+    boolean lagging = false;
+    for (BackupProgress backup : backups) {
+      backup.tick();
+      lagging |= !backup.isPrompt();
+    }
+    if (lagging || !atRest || awaitsCatchUp || !report.equals(ShardReport.NOTHING)) {
+      context.markDirty().accept(shard);
+    }
+    return lagging;
   }
-  if (lagging || !atRest || awaitsCatchUp || !report.equals(ShardReport.NOTHING)) {
-    context.markDirty().accept(shard);
-  }
-  return lagging;
-}
 
-void end() {
+  void end() {
     Stream.of(backups).forEach(BackupProgress::leave);
   }
 
@@ -223,6 +223,13 @@ void end() {
       phase = Phase.HEARING;
     } else if (phase == Phase.HEARING && fencePosition == NOT_LOGGED) {
       phase = Phase.APPOINTED;
+    }
+    // A primary whose disk is full would keep the shard closed, though the others could serve it.
+    if (!isPromoted()
+        && handTo == Member.NONE
+        && placement.mayPromoteWith(node -> votingOn(node) != null)) {
+      handTo = voting[0].node;
+      context.markDirty().accept(shard);
     }
   }
 
@@ -295,9 +302,7 @@ void end() {
     return votingOn(node) != null;
   }
 
-  
-
-private boolean canCommit() {
+  private boolean canCommit() {
     return 1 + voting.length >= placement.voting().quorum();
   }
 
@@ -357,7 +362,7 @@ private boolean canCommit() {
         phase == Phase.SERVING && !placement.isChanging() && placement.successor() == Member.NONE;
     for (BackupProgress backup : backups) {
       if (placement.isToCatchUp(backup.node)) {
-        if (backup.confirmCaughtUp(epochIndex)) {
+        if (backup.confirmCaughtUp(epochIndex, placement.revision())) {
           caughtUp.add(backup.node);
         }
       } else if (backup.isBehind() && placement.stateOf(backup.node) != null) {

@@ -24,8 +24,8 @@ enum ReplicationMessage {
   COMMITS(ReplicationMessage.ANY),
   /** Epoch, index: the primary's last record that the backup may have. Asks for a position. */
   CUT(2),
-  /** Asks for a position. */
-  SYNC(0),
+  /** The shard's revision. Asks for a position, from a backup whose map is at least that new. */
+  SYNC(1),
   /** The end of the next range of a merge, whose entries follow. It begins where the last ended. */
   RANGE(1),
   /** Asks for {@link #ROOM}. */
