@@ -1,6 +1,7 @@
 package io.batonkv.server.engine;
 
 import java.util.EnumSet;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
@@ -31,6 +32,8 @@ public final class WorkerCounters {
 
   private final AtomicLongArray counts = new AtomicLongArray(Event.values().length);
 
+  private final AtomicLong followed = new AtomicLong();
+
   @SuppressWarnings("EnumOrdinal") // An index in memory only.
   public void add(Event event) {
     counts.setOpaque(event.ordinal(), counts.getPlain(event.ordinal()) + 1);
@@ -41,9 +44,14 @@ public final class WorkerCounters {
     return counts.getOpaque(event.ordinal());
   }
 
-  /** Of all kinds, those passed on to other workers included. */
+  /** Counts a change from a primary, which asks as much of the log as a request does. */
+  void addFollowed() {
+    followed.setOpaque(followed.getPlain() + 1);
+  }
+
+  /** Of all kinds: those passed on to other workers, and primaries' changes, included. */
   public long requests() {
-    long sum = 0;
+    long sum = followed.getOpaque();
     for (Event event : REQUESTS) {
       sum += get(event);
     }

@@ -219,6 +219,7 @@ final class WritePipeline {
 
     write.keyHash = keyHash;
     write.record = change.copyTo(write.buffer, at, write.change);
+    counters.addFollowed();
     submit(write, null);
     appendIfDue();
   }

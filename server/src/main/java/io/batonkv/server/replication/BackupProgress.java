@@ -6,7 +6,6 @@ import io.batonkv.server.log.Change;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
-import java.util.function.ObjLongConsumer;
 
 /**
  * What a primary knows of one backup of a shard: how far its log goes, and what to send it next.
@@ -42,7 +41,7 @@ final class BackupProgress {
   private final ReplicationContext context;
   private final PrimaryRole role;
   private final ShardLog log;
-  private final ObjLongConsumer<LogRecord> offerFromTail = (record, keyHash) -> onLogged(record);
+
   private Phase phase = Phase.UNKNOWN;
   private CopyPosition heard = CopyPosition.EMPTY;
   private long token = NONE;
@@ -171,7 +170,7 @@ final class BackupProgress {
     if (phase == Phase.STREAMING && sent < log.applied()) {
       catchUp();
     } else if (phase == Phase.STREAMING && sent < log.index()) {
-      context.replica().forEachInTail(shard, offerFromTail);
+      sendTail();
     }
   }
 
@@ -211,7 +210,7 @@ final class BackupProgress {
     stream.onCommitted(shard);
     if (sent >= log.applied()) {
       enter(Phase.STREAMING);
-      context.replica().forEachInTail(shard, offerFromTail);
+      sendTail();
     } else if (exhausted) {
       diverge();
     }
@@ -306,6 +305,10 @@ final class BackupProgress {
   private void diverge() {
     enter(Phase.DIVERGED);
     stream.transfer.resume();
+  }
+
+  private void sendTail() {
+    context.replica().forEachInTail(shard, (record, keyHash) -> onLogged(record));
   }
 
   private void sendNext(LogRecord record) {
