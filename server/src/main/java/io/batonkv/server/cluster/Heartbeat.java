@@ -62,6 +62,9 @@ record Heartbeat(
     boolean newcomer = in.get() != 0;
     long mapVersion = in.getLong();
     long lastVersion = in.getLong();
+    if (lastVersion > Long.MAX_VALUE / 2) {
+      throw new ProtocolException("a heartbeat with the version " + lastVersion);
+    }
     ClockReport clock = ClockReport.get(in);
     List<ShardReport> reports = new ArrayList<>();
     while (in.hasRemaining()) {

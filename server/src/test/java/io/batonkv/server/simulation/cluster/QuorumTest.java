@@ -32,6 +32,7 @@ final class QuorumTest {
 
   @AutoClose final CapturedLog log = new CapturedLog();
   private World world;
+  private SimulatedWorkload workload;
   private SimulatedClient client;
   private SimulatedKey key;
   private Machine primary;
@@ -39,6 +40,9 @@ final class QuorumTest {
 
   @AfterEach
   void checkHistories() {
+    // A call enters its history only when it ends, though others may have seen its write by then.
+    workload.stop();
+    await(() -> workload.isIdle() && client.pending() == 0);
     world.machines.forEach(Machine::end);
     assertFalse(world.invariants.hasExcused());
     world.keys.forEach(each -> assertNull(each.history.violation()));
@@ -100,7 +104,7 @@ final class QuorumTest {
             .orElseThrow();
     world = scenario.world;
     scenario.startFormed(3);
-    new SimulatedWorkload(world);
+    workload = new SimulatedWorkload(world);
     client = new SimulatedClient(world, World.MACHINES);
     key = world.keys.get(0);
     assertEverythingIsServed();
