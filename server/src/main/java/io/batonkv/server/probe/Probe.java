@@ -7,6 +7,7 @@ import java.util.concurrent.atomic.AtomicLongArray;
  * Probe.WRITE_REPEATED.hit()}, and {@code ClusterSimulationTest} fails if none of its seeds gets
  * there. So a probe belongs only in code that the simulation runs.
  */
+@SuppressWarnings("EnumOrdinal") // An index in memory only.
 public enum Probe {
   // The engine.
 

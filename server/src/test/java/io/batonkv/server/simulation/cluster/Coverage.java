@@ -18,6 +18,7 @@ import java.util.stream.Stream;
  * Counts what the seeds have exercised, so that a run which exercises nothing cannot pass. An
  * {@link Event} is seen from outside the nodes, and a {@link Probe} is a branch within them.
  */
+@SuppressWarnings("EnumOrdinal") // An index in memory only.
 final class Coverage {
   enum Event {
     FOUNDING,
