@@ -1,6 +1,7 @@
 package io.batonkv.server.serve;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
@@ -18,6 +19,7 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -85,7 +87,9 @@ final class NodeStorage implements Closeable {
     if (directory != null) {
       directory.beginServing(lease);
     }
-    contents.get(0).table().prepareOn(background);
+    // Chronicle takes a second of CPU to load, which a node that has just started needs for
+    // clients.
+    contents.get(0).table().prepareOn(CompletableFuture.delayedExecutor(1, MINUTES, background));
   }
 
   /** Opens the next worker's journal, unless the node keeps nothing. */
