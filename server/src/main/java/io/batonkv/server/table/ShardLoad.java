@@ -23,9 +23,9 @@ final class ShardLoad {
 
   /**
    * A shard with so few bytes of slots has the smallest buckets, and lets them be emptier. That
-   * halves its READs' size, spares most second READs, and costs a node at most about 30 MiB.
+   * halves its READs' size, spares most second READs, and costs a node at most about 20 MiB.
    */
-  private static final int SMALL_SHARD_BYTES = 64 << 10;
+  private static final int SMALL_SHARD_BYTES = 40 << 10;
 
   private static final double SMALL_SHARD_FILL = 0.34;
   private static final int SMALL_SHARD_DISPLACED_PERCENT = 1;
