@@ -91,6 +91,7 @@ final class ClusterFaults {
       }
       case BLOCK_PAIR -> block(victim.place, anyMachine().place, random.nextInt(3), ns);
       case PARTIAL -> partitionAround(victim, ns);
+      case LEAVE_BEHIND -> leaveBehind(victim, ns);
       case STRAND_WRITES -> strandWrites(victim, ns);
       case POWER_LOSS -> victim.losePower(ns);
       case BLACKOUT -> inUse().forEach(machine -> machine.losePower(random.nextLong(ns + 1)));
@@ -167,6 +168,23 @@ final class ClusterFaults {
                 .filter(member -> member.voter() && !member.draining())
                 .count()
             >= 3;
+  }
+
+  /** It is over before the map says that the backup is behind, so that may be the next primary. */
+  private void leaveBehind(Machine victim, long ns) {
+    long aheadNs = random.nextLong(LEASE_NS / 2, LEASE_NS);
+    int behind = anyMachine().place;
+    network.wires().stream()
+        .filter(wire -> wire.place == victim.place && wire.otherEnd().place == behind)
+        .forEach(wire -> wire.stall(2 * aheadNs));
+    lastFor(2 * aheadNs + ns + 2 * LEASE_NS);
+    world.events.after(
+        aheadNs,
+        () -> {
+          if (victim.isInUse()) {
+            victim.losePower(ns + 2 * LEASE_NS);
+          }
+        });
   }
 
   /** Clients' requests to a node arrive only after its shards have left it and come back. */

@@ -23,6 +23,8 @@ enum SimulatedFault {
   /** Two sides lose each other, while one machine still reaches both. */
   PARTIAL,
   STRAND_WRITES,
+  /** A primary commits without one of its backups, and then loses power. */
+  LEAVE_BEHIND,
   PAUSE,
   PAUSE_THREAD,
   CRASH,
