@@ -202,6 +202,9 @@ final class SimulatedProcess {
               WorkerLimits.unlimited(Batching.DEFAULT));
       peers.add(worker);
       journal.start(store);
+      if (!world.catchesUpFromLog) {
+        store.replica().setArchive(null);
+      }
       thread.add(worker);
       thread.add(journal);
       thread.afterEachPass(() -> world.invariants.check(machine));

@@ -35,6 +35,9 @@ final class World {
   final Fsync fsync;
   final int windowBytes;
 
+  /** If not, primaries act as if their logs never reached back, so that merges are common. */
+  final boolean catchesUpFromLog;
+
   /** Null until the cluster is founded. */
   SimulatedRaft raft;
 
@@ -54,6 +57,7 @@ final class World {
             : 1;
     fsync = random.nextBoolean() ? Fsync.ALWAYS : Fsync.EVERYSEC;
     windowBytes = new int[] {1000, 4000, 64 << 10, 64 << 10}[random.nextInt(4)];
+    catchesUpFromLog = windowBytes != 4000;
     keys = SimulatedKey.draw(random);
     invariants = new Invariants(this);
     for (int place = 0; place < MACHINES; place++) {
