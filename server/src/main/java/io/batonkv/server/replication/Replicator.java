@@ -263,9 +263,9 @@ public final class Replicator implements ReplicationHooks, Poller {
     boolean lagging = false;
     for (PrimaryRole primaryRole : primaryRoles) {
       lagging |= primaryRole != null && primaryRole.tick();
-}
+    }
 
-LogArchive archive = replica.archive();
+    LogArchive archive = replica.archive();
     if (archive != null) {
       archive.retain(copyIsAway || lagging);
       context.logIndex().tick(archive);
