@@ -75,7 +75,7 @@ final class ClientDriver implements Poller {
     session =
         new Session(
             ClusterView.of(thread.loop(), nodes, dialer),
-            new SessionSettings(timeout, REMEMBERED_PLACES, Sender.forThreads()),
+            new SessionSettings(timeout, REMEMBERED_PLACES, new Sender()),
             SessionIdentity.fresh(thread.loop()));
   }
 

@@ -6,6 +6,7 @@ public final class SessionCounters {
   long oneSidedGets;
   long reads;
   long readBytes;
+  long datagramCalls;
 
   /** GETs that were answered. */
   public long gets() {
@@ -15,6 +16,11 @@ public final class SessionCounters {
   /** Those of them that were answered from the region, with no RPC. */
   public long oneSidedGets() {
     return oneSidedGets;
+  }
+
+  /** Calls of any kind whose answer came by datagram. */
+  public long datagramCalls() {
+    return datagramCalls;
   }
 
   /** READs that completed, whether or not they verified. */

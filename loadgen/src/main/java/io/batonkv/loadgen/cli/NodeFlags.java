@@ -112,7 +112,7 @@ final class NodeFlags {
   private ScheduleSettings schedule(Axes.Point point) {
     Duration maxWait = requireNonNullElse(point.maxWait(), ScheduleSettings.DEFAULT_MAX_WAIT);
     return point.schedule() == Schedule.AUTO
-        ? new ScheduleSettings(true, maxWait, window)
+        ? new ScheduleSettings(ScheduleSettings.Policy.AUTO, maxWait, window)
         : ScheduleSettings.OFF;
   }
 }

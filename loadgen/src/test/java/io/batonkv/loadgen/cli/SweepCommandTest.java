@@ -132,7 +132,8 @@ class SweepCommandTest {
 
   @Test
   void againstOneRunningNodeAutoTakesItsTurnsAndOffIgnoresThem() throws IOException {
-    ScheduleSettings pinned = new ScheduleSettings(true, ScheduleSettings.DEFAULT_MAX_WAIT, 2);
+    ScheduleSettings pinned =
+        new ScheduleSettings(ScheduleSettings.Policy.AUTO, ScheduleSettings.DEFAULT_MAX_WAIT, 2);
     // Counted, since a node that stalls could let a short time pass without one turn.
     Files.writeString(directory.resolve("workload"), "operationcount=10000\nfieldcount=1\n");
     try (Node node = Node.start(tcpNode().schedule(pinned).build())) {

@@ -38,7 +38,9 @@ public class SchedulerBenchmark extends ShortBenchmark {
   @Setup
   public void start() {
     Window share =
-        new Scheduler(new ScheduleSettings(true, ScheduleSettings.DEFAULT_MAX_WAIT, window))
+        new Scheduler(
+                new ScheduleSettings(
+                    ScheduleSettings.Policy.AUTO, ScheduleSettings.DEFAULT_MAX_WAIT, window))
             .addWorker(loop, task -> loop.defer(new Deferred(task)));
     for (int i = 0; i < links; i++) {
       MemoryLink link = new MemoryLink(loop);

@@ -25,7 +25,7 @@ import java.util.Optional;
 final class Models {
   /** These tests are of the model, so they do not wait for the scheduler's search. */
   private static final ScheduleSettings PINNED =
-      new ScheduleSettings(true, ScheduleSettings.DEFAULT_MAX_WAIT, 32);
+      new ScheduleSettings(ScheduleSettings.Policy.AUTO, ScheduleSettings.DEFAULT_MAX_WAIT, 32);
 
   private Models() {}
 

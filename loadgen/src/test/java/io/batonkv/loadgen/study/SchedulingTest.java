@@ -58,7 +58,8 @@ class SchedulingTest {
   @Test
   void aShortLongestWaitGivesUpThroughputForTheTail() throws IOException {
     ScheduleSettings brief =
-        new ScheduleSettings(true, Duration.ofMillis(15), ScheduleSettings.ADAPTIVE);
+        new ScheduleSettings(
+            ScheduleSettings.Policy.AUTO, Duration.ofMillis(15), ScheduleSettings.ADAPTIVE);
     Result result = run(brief, LINKS, 8, Plan.CLOSED_LOOP);
 
     assertTrue(result.latency().p999() < 15_000, result.toString());

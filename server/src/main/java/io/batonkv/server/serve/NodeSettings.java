@@ -50,7 +50,7 @@ public final class NodeSettings {
             get(Settings.MIN_IN_SYNC));
     schedule =
         new ScheduleSettings(
-            get(Settings.SCHEDULE) == Settings.Schedule.AUTO,
+            get(Settings.SCHEDULE),
             get(Settings.MAX_WAIT),
             get(Settings.WINDOW),
             get(Settings.TURN_OPS),
@@ -278,9 +278,7 @@ public final class NodeSettings {
     }
 
     public Builder schedule(ScheduleSettings schedule) {
-      return set(
-              Settings.SCHEDULE,
-              schedule.enabled() ? Settings.Schedule.AUTO : Settings.Schedule.OFF)
+      return set(Settings.SCHEDULE, schedule.policy())
           .set(Settings.MAX_WAIT, schedule.maxWait())
           .set(Settings.WINDOW, schedule.window())
           .set(Settings.TURN_OPS, schedule.turnOps())

@@ -34,11 +34,6 @@ import java.util.stream.IntStream;
 
 /** Every setting of a node, in the order of the help and of the reference page. */
 public final class Settings {
-  /** Whether links take turns. */
-  public enum Schedule {
-    AUTO,
-    OFF
-  }
 
   public static final long MIN_SIZE = 1 << 20;
 
@@ -253,13 +248,14 @@ public final class Settings {
                   "",
                   "How long a worker looks for more work before it sleeps.")
               .tunedOn(REAL, "0 10us 50us 200us 1ms"));
-  public static final Setting<Schedule> SCHEDULE =
+  public static final Setting<ScheduleSettings.Policy> SCHEDULE =
       add(
           Setting.of(
                   "schedule",
-                  SettingType.oneOf(List.of(Schedule.values())),
+                  SettingType.oneOf(List.of(ScheduleSettings.Policy.values())),
                   "auto",
-                  "Whether rdma links take turns while that gains throughput.")
+                  "What rdma links do when the NIC thrashes. With auto they send datagrams or take"
+                      + " turns, whichever gains; turns leaves out datagrams; and datagrams uses them always.")
               .tunedOn(NIC, "auto off"));
   public static final Setting<Duration> MAX_WAIT =
       add(

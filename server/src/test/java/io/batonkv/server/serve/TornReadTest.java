@@ -117,7 +117,9 @@ class TornReadTest {
       keys = names.map(KeyHistory::new).toList();
       ScheduleSettings schedule =
           new ScheduleSettings(
-              true, Duration.ofMillis(2), seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE);
+              ScheduleSettings.Policy.AUTO,
+              Duration.ofMillis(2),
+              seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE);
       node = new SeededNode(seed, regionBytes, 1 + (int) (seed % 3), schedule);
       random = new SplittableRandom(seed);
       sessions = Stream.generate(node::connect).limit(5).toList();

@@ -65,6 +65,11 @@ public interface Link {
     return oneSided() instanceof Transfers transfers ? transfers : null;
   }
 
+  /** The way to send the peer datagrams, or null unless both ends have one. */
+  default @Nullable DatagramPath datagrams() {
+    return null;
+  }
+
   /** Which of the node's rails it runs on. Both ends give the same number. */
   default int rail() {
     return 0;

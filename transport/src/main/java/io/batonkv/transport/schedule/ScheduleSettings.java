@@ -1,6 +1,7 @@
 package io.batonkv.transport.schedule;
 
 import java.time.Duration;
+import java.util.Locale;
 
 /**
  * How a node schedules.
@@ -12,7 +13,18 @@ import java.time.Duration;
  *     miss
  */
 public record ScheduleSettings(
-    boolean enabled, Duration maxWait, int window, int turnOps, int passPercent) {
+    Policy policy, Duration maxWait, int window, int turnOps, int passPercent) {
+  /** What a node may do about a NIC that thrashes. */
+  public enum Policy {
+    /** Datagrams or turns, whichever gains, and only while it does. */
+    AUTO,
+    OFF,
+    /** Turns alone, while they gain. */
+    TURNS,
+    /** Light links always send datagrams. */
+    DATAGRAMS
+  }
+
   /** An adaptive window starts open. */
   public static final int ADAPTIVE = Scheduler.OPEN;
 
@@ -25,17 +37,18 @@ public record ScheduleSettings(
   public static final int DEFAULT_PASS_PERCENT = 3;
 
   public static final ScheduleSettings AUTO =
-      new ScheduleSettings(true, DEFAULT_MAX_WAIT, ADAPTIVE);
+      new ScheduleSettings(Policy.AUTO, DEFAULT_MAX_WAIT, ADAPTIVE);
   public static final ScheduleSettings OFF =
-      new ScheduleSettings(false, DEFAULT_MAX_WAIT, ADAPTIVE);
+      new ScheduleSettings(Policy.OFF, DEFAULT_MAX_WAIT, ADAPTIVE);
 
-  public ScheduleSettings(boolean enabled, Duration maxWait, int window) {
-    this(enabled, maxWait, window, DEFAULT_TURN_OPS, DEFAULT_PASS_PERCENT);
+  public ScheduleSettings(Policy policy, Duration maxWait, int window) {
+    this(policy, maxWait, window, DEFAULT_TURN_OPS, DEFAULT_PASS_PERCENT);
   }
 
   public ScheduleSettings {
-    if (!enabled && window != ADAPTIVE) {
-      throw new IllegalArgumentException("--window has no meaning with --schedule off");
+    if ((policy == Policy.OFF || policy == Policy.DATAGRAMS) && window != ADAPTIVE) {
+      throw new IllegalArgumentException(
+          "--window has no meaning with --schedule " + policy.name().toLowerCase(Locale.ROOT));
     }
   }
 

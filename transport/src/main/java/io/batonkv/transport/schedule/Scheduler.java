@@ -88,7 +88,9 @@ public final class Scheduler {
 
   synchronized void onLinks(int change) {
     links += change;
-    if (!listening && settings.enabled() && links >= WindowSearch.CONGESTED_LINKS) {
+    if (!listening
+        && settings.policy() != ScheduleSettings.Policy.OFF
+        && links >= WindowSearch.CONGESTED_LINKS) {
       listening = true;
       shares.forEach(Window::onChange);
     }

@@ -1,6 +1,5 @@
 package io.batonkv.transport.schedule;
 
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
@@ -17,12 +16,8 @@ public final class Sender implements Gate.Factory {
   /** About the smallest cache among current NICs, and wider than most fan-outs. */
   public static final int DEFAULT_WINDOW = 256;
 
-  // How long a caller may take to ask again: one on the loop, and one whose thread must wake.
-  private static final long LOOP_LINGER_NS = MICROSECONDS.toNanos(20);
-  private static final long THREAD_LINGER_NS = MICROSECONDS.toNanos(200);
-
   private final int window;
-  private final long minLingerNs;
+
   private final RandomGenerator random;
   private final TurnObserver observer;
   private final Queue<TurnGate> waiting = new ArrayDeque<>();
@@ -30,19 +25,14 @@ public final class Sender implements Gate.Factory {
 
   /** Senders must differ in their randomness, or they would all report at the same moment. */
   public Sender(int window, RandomGenerator random, TurnObserver observer) {
-    this(window, random, observer, LOOP_LINGER_NS);
-  }
 
-  private Sender(int window, RandomGenerator random, TurnObserver observer, long minLingerNs) {
-    this.minLingerNs = minLingerNs;
     this.window = window;
     this.random = random;
     this.observer = observer;
   }
 
-  /** For a client whose calls come from other threads. */
-  public static Sender forThreads() {
-    return new Sender(DEFAULT_WINDOW, new SplittableRandom(), TurnObserver.NONE, THREAD_LINGER_NS);
+  public Sender() {
+    this(DEFAULT_WINDOW, new SplittableRandom(), TurnObserver.NONE);
   }
 
   /** Gates that are always open, whatever the node says. */
@@ -60,10 +50,6 @@ public final class Sender implements Gate.Factory {
   void engage(TurnGate gate) {
     waiting.add(gate);
     admitWaiting();
-  }
-
-  long minLingerNs() {
-    return minLingerNs;
   }
 
   void withdraw(TurnGate gate) {

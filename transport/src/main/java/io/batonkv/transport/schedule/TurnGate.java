@@ -26,6 +26,7 @@ final class TurnGate implements Gate, ControlStream {
 
   // A blocking caller's next request comes a round trip and a thread's wake-up after its last.
   private static final int LINGER_ROUND_TRIPS = 4;
+  private static final long MIN_LINGER_NS = 200_000;
 
   /** A spent turn is handed on with this many in flight, which keep the NIC busy meanwhile. */
   private static final int OVERLAP_OPS = 16;
@@ -261,7 +262,7 @@ final class TurnGate implements Gate, ControlStream {
 
   private void lingerIfDry() {
     if (hasTurn() && inFlight.count() == 0 && !timer.isScheduled()) {
-      long lingerNs = Math.max(sender.minLingerNs(), LINGER_ROUND_TRIPS * inFlight.bestLatencyNs());
+      long lingerNs = Math.max(MIN_LINGER_NS, LINGER_ROUND_TRIPS * inFlight.bestLatencyNs());
       loop.schedule(timer, Math.min(turnEndNs, loop.nowNs() + lingerNs));
     }
   }

@@ -57,7 +57,9 @@ class ChannelFuzzTest {
       peer = new Probe(link[0]);
       if (toNode) {
         channel = Channel.serving(wire.loop, link[1], this);
-        Scheduler scheduler = new Scheduler(new ScheduleSettings(true, Duration.ofMillis(1), 1));
+        Scheduler scheduler =
+            new Scheduler(
+                new ScheduleSettings(ScheduleSettings.Policy.AUTO, Duration.ofMillis(1), 1));
         leave = scheduler.addWorker(wire.loop, Runnable::run).add(channel)::leave;
         while (lent == null) {
           lent = link[0].expose();

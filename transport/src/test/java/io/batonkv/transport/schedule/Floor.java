@@ -36,7 +36,7 @@ final class Floor {
     wire = new SeededWire(seed);
     wire.expose(Rig.fullRegion(4096));
     random = new SplittableRandom(seed);
-    scheduler = new Scheduler(new ScheduleSettings(true, maxWait, window));
+    scheduler = new Scheduler(new ScheduleSettings(ScheduleSettings.Policy.AUTO, maxWait, window));
     windows =
         Stream.generate(
                 () -> scheduler.addWorker(wire.loop, task -> wire.loop.defer(new Deferred(task))))
