@@ -21,6 +21,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -45,6 +46,10 @@ public final class ClusterView {
 
   final Loop loop;
   final Seeds seeds;
+
+  /** The nodes for which a fall back to tcp has been logged, so that only one session logs it. */
+  final Set<String> nodesOnTcp = new HashSet<>();
+
   private final Function<String, Connector> connectors;
 
   /** By node. Thousands of sessions then keep, and are sent, one copy of each. */

@@ -43,6 +43,9 @@ final class NodeConnection {
   /** Null unless the link is on a rail. */
   private @Nullable RailLinks railLinks;
 
+  /** Null unless a link had to start on tcp, and is still open. */
+  private @Nullable RdmaUpgrade upgrade;
+
   private @Nullable CompletableFuture<Connection> dialling;
   private @Nullable Consumer<@Nullable CallFailure> onDialled;
   private String whyNoLink = "still connecting";
@@ -77,6 +80,34 @@ final class NodeConnection {
     link = own;
   }
 
+  /** Gives new calls to this link from now on. */
+  void use(Connection connection, Greeting greeting) {
+    NodeLink opened = new NodeLink(session, this, connection, greeting);
+    link = opened;
+    railLinks =
+        connection.rails() == 0 ? null : new RailLinks(session, this, opened, connection.rails());
+    if (connection.fallback()) {
+      upgrade = new RdmaUpgrade(session, opened);
+    }
+    metStranger = false;
+    if (!greeting.isAlone() && (view.startFetch(greeting.mapVersion()) || wantsMap)) {
+      opened.askForMap(loop.nowNs());
+    }
+    wantsMap = false;
+    session.onLinked(connection.route());
+  }
+
+  /** Closes the tcp link, if another has replaced it. */
+  void endUpgrade() {
+    if (upgrade != null) {
+      upgrade.stop();
+      if (!upgrade.tcp.equals(link)) {
+        upgrade.tcp.close();
+      }
+      upgrade = null;
+    }
+  }
+
   /** Takes the calls that have been let go of out of its links' queues. */
   void purge() {
     if (link != null) {
@@ -84,6 +115,9 @@ final class NodeConnection {
     }
     if (railLinks != null) {
       railLinks.forEach(NodeLink::purge);
+    }
+    if (upgrade != null) {
+      upgrade.tcp.purge();
     }
   }
 
@@ -195,6 +229,11 @@ final class NodeConnection {
   }
 
   private void drop(NodeLink lost, String why) {
+    if (upgrade != null && lost.equals(upgrade.tcp) && !lost.equals(link)) {
+      endUpgrade();
+      session.onRailLost();
+      return;
+    }
     NodeLink left = railLinks == null ? null : railLinks.onLost(lost);
     if (left != null) {
       lost.close();
@@ -209,6 +248,7 @@ final class NodeConnection {
   }
 
   private void closeLink() {
+    endUpgrade();
     if (link != null) {
       link.close();
       link = null;
@@ -283,16 +323,7 @@ final class NodeConnection {
       return new CallFailure(CallFailure.Kind.UNAVAILABLE, "the link is no longer wanted");
     }
     LOG.debug("connected to {} on {}: {}", route.node(), route.fabric(), route.reason());
-    NodeLink opened = new NodeLink(session, this, connection, greeting);
-    link = opened;
-    railLinks =
-        connection.rails() == 0 ? null : new RailLinks(session, this, opened, connection.rails());
-    metStranger = false;
-    if (!greeting.isAlone() && (view.startFetch(greeting.mapVersion()) || wantsMap)) {
-      opened.askForMap(loop.nowNs());
-    }
-    wantsMap = false;
-    session.onLinked(route);
+    use(connection, greeting);
     return null;
   }
 

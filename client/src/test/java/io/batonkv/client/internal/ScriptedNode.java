@@ -10,6 +10,7 @@ import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.transport.connect.Connection;
+import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.SeededWire;
@@ -21,6 +22,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -38,7 +40,26 @@ final class ScriptedNode implements Channel.Handler {
   DialException.Reason refusal;
 
   int links;
-  private Channel channel;
+
+  /** Whether a new link is a fall back to tcp. */
+  boolean fallsBack;
+
+  /** Whether a dial that will take only rdma succeeds. */
+  boolean rdmaWorks;
+
+  final List<Long> rdmaDialsNs = new ArrayList<>();
+
+  /** Drawn at each start of a node. */
+  long nonce = 1;
+
+  /** In the order in which they were made. */
+  final List<Channel> channels = new ArrayList<>();
+
+  /** How many links the session has closed. */
+  int closedLinks;
+
+  /** The one on which it replies, which is the latest unless a test chooses. */
+  Channel channel;
 
   ScriptedNode(long seed) {
     wire = new SeededWire(seed);
@@ -47,7 +68,20 @@ final class ScriptedNode implements Channel.Handler {
   Session connect(SessionIdentity identity) {
     SessionSettings settings =
         new SessionSettings(TIMEOUT, 1, Sender.ignoringTurns(TurnObserver.NONE));
-    Session session = new Session(wire.loop, this::dial, settings, identity);
+    Connector connector =
+        new Connector() {
+          @Override
+          public CompletableFuture<Connection> connect() {
+            return dial("memory", fallsBack);
+          }
+
+          @Override
+          public CompletableFuture<Connection> connectOnRdma() {
+            rdmaDialsNs.add(wire.loop.nowNs());
+            return rdmaWorks ? dial("rdma", false) : Connector.super.connectOnRdma();
+          }
+        };
+    Session session = new Session(wire.loop, connector, settings, identity);
     session.connect(failure -> assertNull(failure));
     return session;
   }
@@ -105,19 +139,24 @@ final class ScriptedNode implements Channel.Handler {
   public void onWritable() {}
 
   @Override
-  public void onClosed(IOException cause) {}
+  public void onClosed(IOException cause) {
+    closedLinks++;
+  }
 
-  private CompletableFuture<Connection> dial() {
+  private CompletableFuture<Connection> dial(String fabric, boolean fallback) {
     if (refusal != null) {
       return CompletableFuture.failedFuture(new DialException(refusal, "refused"));
     }
     links++;
     SeededWire.End[] link = wire.connect();
     channel = Channel.serving(wire.loop, link[1], this);
+    channels.add(channel);
     return CompletableFuture.completedFuture(
         new Connection(
             link[0],
-            new Route("the node", "memory", "", true),
-            Greeting.alone(1, new Roster(1, List.of())).encode()));
+            new Route("the node", fabric, "", true),
+            Greeting.alone(nonce, new Roster(1, List.of())).encode(),
+            0,
+            fallback));
   }
 }

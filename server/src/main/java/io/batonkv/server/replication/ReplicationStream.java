@@ -313,6 +313,9 @@ final class ReplicationStream implements Channel.Handler {
           if (!connection.route().fabric().equals(fabric)) {
             fabric = connection.route().fabric();
             LOG.info("replicating to {} on {}", member, fabric);
+            if (connection.fallback()) {
+              LOG.warn("cannot replicate to {} on rdma: {}", member, connection.route().reason());
+            }
           }
           send(ReplicationMessage.PING, 0, 0, 0, 0);
           markAllDirty();

@@ -125,7 +125,8 @@ final class ClientHandshake implements FabricDialer.Negotiation {
           String reason =
               options.reasons().isEmpty() ? "it is the first choice" : options.reasons();
           Route route = new Route(node, fabric.name(), reason, fabric.isEmulated());
-          result.complete(new Connection(opened, route, greeting, attempt.rails()));
+          result.complete(
+              new Connection(opened, route, greeting, attempt.rails(), options.hasRdmaFailed()));
         },
         failure -> {
           options.onFailed(attempt, failure);

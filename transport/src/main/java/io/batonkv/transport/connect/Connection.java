@@ -8,8 +8,13 @@ import java.nio.ByteBuffer;
  *
  * @param greeting what the node tells every client, opaque to the transport
  * @param rails a mask of the node's rails that are up, or 0 on a fabric that has none
+ * @param fallback whether it is on tcp only because rdma, which both ends wanted, did not work
  */
-public record Connection(Link link, Route route, ByteBuffer greeting, int rails) {
+public record Connection(Link link, Route route, ByteBuffer greeting, int rails, boolean fallback) {
+  public Connection(Link link, Route route, ByteBuffer greeting, int rails) {
+    this(link, route, greeting, rails, false);
+  }
+
   public Connection(Link link, Route route, ByteBuffer greeting) {
     this(link, route, greeting, 0);
   }

@@ -13,7 +13,7 @@ public interface Connector {
   /** As {@link #connect()}, on any rail of rdma and no other fabric. */
   default CompletableFuture<Connection> connectOnRdma() {
     return CompletableFuture.failedFuture(
-        new DialException(DialException.Reason.FABRIC, "rdma is not to be used"));
+        new DialException(DialException.Reason.FABRIC, "rdma is not in use on this host"));
   }
 
   /** As {@link #connect()}, on one of the {@link Connection#rails} and no other way. */

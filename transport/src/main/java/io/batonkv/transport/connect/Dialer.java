@@ -7,6 +7,7 @@ import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.rdma.RdmaHost;
 import io.batonkv.transport.shm.ShmDialer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -75,7 +76,8 @@ public final class Dialer implements AutoCloseable {
       public CompletableFuture<Connection> connectOnRdma() {
         List<FabricDialer> rdma =
             fabrics.stream().filter(each -> each.name().equals(RdmaDialer.NAME)).toList();
-        return rdma.isEmpty()
+        // A host with no device spares the node a handshake that could come to nothing.
+        return rdma.isEmpty() || !RdmaHost.hasDevice()
             ? Connector.super.connectOnRdma()
             : dial(nodes, intent, rdma, OptionalInt.empty());
       }

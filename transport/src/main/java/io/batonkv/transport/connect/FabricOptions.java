@@ -33,6 +33,7 @@ final class FabricOptions {
   private final Deque<FabricDialer> fabrics;
   private final OptionalInt onlyRail;
   private final List<String> passedOver = new ArrayList<>();
+  private boolean rdmaFailed;
 
   // These two fields describe the fabric that is being tried, which is the first in the list.
   private final Set<String> failures = new LinkedHashSet<>();
@@ -57,6 +58,11 @@ final class FabricOptions {
   /** Why each fabric that has been given up did not serve; empty if none has. */
   String reasons() {
     return String.join("; ", passedOver);
+  }
+
+  /** Whether the node offered rdma, and it was given up. */
+  boolean hasRdmaFailed() {
+    return rdmaFailed;
   }
 
   /** Reads the rest of a WELCOME. Returns null if nothing in it is worth trying. */
@@ -119,6 +125,7 @@ final class FabricOptions {
   }
 
   private void giveUpAsFailed() {
+    rdmaFailed |= fabrics.getFirst().name().equals(RdmaDialer.NAME);
     giveUp(fabrics.getFirst().name() + " is unavailable: " + String.join("; ", failures));
   }
 

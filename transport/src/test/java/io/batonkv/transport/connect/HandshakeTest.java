@@ -71,6 +71,7 @@ class HandshakeTest {
         "the node does not offer shm; the node does not offer rdma: it has no device",
         made.route().reason());
     assertEquals("hello", UTF_8.decode(made.greeting()).toString());
+    assertFalse(made.fallback());
   }
 
   @Test
@@ -83,10 +84,13 @@ class HandshakeTest {
   @Test
   void autoPassesOverAFabricThatIsOfferedButFails() throws Exception {
     serve(SECRET, new Unusable("rdma"), new TcpListener());
-    Route route = dial("auto", SECRET, acceptor.address()).route();
+    Connection made = dial("auto", SECRET, acceptor.address());
+    Route route = made.route();
 
     assertEquals("tcp", route.fabric());
     assertTrue(route.reason().contains("; rdma is unavailable: "), route.reason());
+    assertTrue(made.fallback());
+    assertFalse(dial("tcp", SECRET, acceptor.address()).fallback());
   }
 
   /** A starting node gives up on any other reason, where it should try again. */
