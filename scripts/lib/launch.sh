@@ -53,6 +53,8 @@ launch() {
   local user_flags
   require_java "$1" "${3:-}"
   read -r -d '' -a user_flags <<<"${BATON_JAVA_OPTS:-}" || true
+  # Without this, libibverbs keeps the memory and descriptors of a device that has been removed.
+  export RDMAV_ALLOW_DISASSOC_DESTROY=1
   # Java decodes arguments and file names by the locale, and Baton's are UTF-8 in every locale.
   exec env LC_ALL=C.UTF-8 "$java" "${jvm_flags[@]}" "${user_flags[@]}" -jar "${@:2}"
 }

@@ -40,9 +40,10 @@ DISPATCHER(jlong, regMr, jlong pd, jlong address, jint length, jint access, jlon
   return to_handle(mr);
 }
 
+/* EIO means that the device has gone, and the kernel has already unpinned the memory. */
 DISPATCHER(void, deregMr, jlong mr) {
   int error = UNINTERRUPTED(ibv_dereg_mr(to_pointer(mr)), EINTR);
-  if (error != 0) {
+  if (error != 0 && error != EIO) {
     throw_io(env, error, "ibv_dereg_mr");
   }
 }

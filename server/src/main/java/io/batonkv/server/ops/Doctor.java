@@ -114,7 +114,7 @@ public final class Doctor {
             "addresses",
             "give the device's interface an IPv4 address ('ip addr add'; on InfiniBand, 'modprobe ib_ipoib' first), install its provider (ibverbs-providers), and name only such addresses in --rdma-addresses",
             () -> {
-              addresses.addAll(RdmaProbe.addresses(node.rdmaAddresses()));
+              addresses.addAll(RdmaProbe.addresses(node.rdmaAddresses()).keySet());
               return DoctorFinding.ok(
                   addresses.stream()
                       .map(InetAddress::getHostAddress)

@@ -57,7 +57,8 @@ record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Regi
       try {
         RdmaListener.checkAvailable();
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
-        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, memory));
+        int trafficClass = settings.get(Settings.TRAFFIC_CLASS);
+        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, memory, trafficClass));
       } catch (IOException e) {
         if (!settings.fabrics().isEmpty() || !settings.rdmaAddresses().isEmpty()) {
           if (shm != null) {

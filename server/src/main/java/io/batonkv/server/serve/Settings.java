@@ -90,6 +90,13 @@ public final class Settings {
               List.of(),
               "all that have a device",
               "Its rails, at most 16."));
+  public static final Setting<Integer> TRAFFIC_CLASS =
+      add(
+          Setting.of(
+              "traffic-class",
+              SettingType.count(0, 255),
+              "0",
+              "The type-of-service byte of every rdma link to this node: four times the DSCP of the network's lossless class, plus 2 for ECN. With 0, each host that dials uses its own default."));
   public static final Setting<Path> SHM_DIR =
       add(
           Setting.of(

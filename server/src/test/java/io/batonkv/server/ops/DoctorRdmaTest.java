@@ -32,7 +32,7 @@ class DoctorRdmaTest {
   void itReadsOnEveryAddress() throws IOException {
     assertEquals(
         new Doctor.Diagnosis(0, List.of("rdma")), examine(NodeSettings.builder()), lines::toString);
-    for (InetAddress address : RdmaProbe.addresses(List.of())) {
+    for (InetAddress address : RdmaProbe.addresses(List.of()).keySet()) {
       assertTrue(
           lines.contains("rdma " + address.getHostAddress() + ": a READ returned the right bytes"),
           lines::toString);

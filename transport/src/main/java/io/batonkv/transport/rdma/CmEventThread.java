@@ -1,5 +1,6 @@
 package io.batonkv.transport.rdma;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.ibm.disni.verbs.RdmaCm;
@@ -43,6 +44,9 @@ final class CmEventThread implements Executor, AutoCloseable {
   /** No event tells of a device's return, or of a lost carrier. */
   private static final long REFRESH_NS = SECONDS.toNanos(1);
 
+  /** The kernel tells of a bond's failover before it has given the new port the bond's GIDs. */
+  private static final long FAILOVER_NS = MILLISECONDS.toNanos(100);
+
   /** Gets the events of one id. A connection request goes to its listener's handler. */
   interface Handler {
     void onEvent(EventType type, RdmaCmId id) throws IOException;
@@ -59,6 +63,7 @@ final class CmEventThread implements Executor, AutoCloseable {
   private final Map<GroupKey, List<CompletionGroup>> groups = new HashMap<>();
   private final Thread thread = new Thread(this::run, "baton-rdma-control");
   private Runnable onPortsChanged = () -> {};
+  private long refreshAtNs = System.nanoTime() + REFRESH_NS;
   private volatile boolean closing;
 
   /**
@@ -92,6 +97,11 @@ final class CmEventThread implements Executor, AutoCloseable {
    */
   void watchPorts(Runnable action) {
     onPortsChanged = action;
+  }
+
+  /** Has the ports looked at again, once a bond's failover has had time to finish. */
+  void refreshSoon() {
+    refreshAtNs = System.nanoTime() + FAILOVER_NS;
   }
 
   @Override
@@ -188,11 +198,10 @@ final class CmEventThread implements Executor, AutoCloseable {
 
   private void run() {
     int emptyWaits = 0;
-    long refreshedNs = System.nanoTime();
     while (!closing) {
       try {
-        if (System.nanoTime() - refreshedNs >= REFRESH_NS) {
-          refreshedNs = System.nanoTime();
+        if (System.nanoTime() - refreshAtNs >= 0) {
+          refreshAtNs = System.nanoTime() + REFRESH_NS;
           ports.refresh();
           onPortsChanged.run();
         }

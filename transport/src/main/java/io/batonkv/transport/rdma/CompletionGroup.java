@@ -128,6 +128,7 @@ final class CompletionGroup implements Poller {
     PinnedSlice memory = pool.takeOrFail();
     int slot = takenSlots.nextClearBit(0);
     try {
+      NicOptions.limitAckWait(id, device.info());
       long tag = WorkId.tag(++generation, slot);
       SendQueue sends = SendQueue.create(id, device, completions.verbs(), requests, tag);
       ReceiveQueue receives = new ReceiveQueue(DisniInternals.handleOf(id.getQp()), tag, memory);

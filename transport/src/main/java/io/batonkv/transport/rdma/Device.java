@@ -21,12 +21,14 @@ final class Device {
   private record Registration(ByteBuffer memory, IbvMr region) {}
 
   private final IbvContext context;
+  private final DeviceInfo info;
   private final IbvPd domain;
   private final Queue<Registration> registrations = new ConcurrentLinkedQueue<>();
   private @Nullable RegionKeyTable exposed;
 
-  Device(IbvContext context) throws IOException {
+  Device(IbvContext context, DeviceInfo info) throws IOException {
     this.context = context;
+    this.info = info;
     domain = context.allocPd();
   }
 
@@ -34,13 +36,30 @@ final class Device {
     return context;
   }
 
+  DeviceInfo info() {
+    return info;
+  }
+
   IbvPd domain() {
     return domain;
   }
 
-  /** Pins direct memory until {@link #close}. */
+  /**
+   * Pins direct memory until {@link #close}.
+   *
+   * <p>It asks for relaxed ordering, without which some AMD hosts give under half their bandwidth.
+   * The bytes of READs, WRITEs and SENDs may then reach memory in any order, but a completion still
+   * follows its own bytes and those of all earlier transfers. Baton relies on no more than that:
+   *
+   * <ul>
+   *   <li>A READ's result and a message are used only after a completion. Nothing polls memory.
+   *   <li>A WRITE is used only after the SEND that follows it has been received, and a slice never
+   *       has two WRITEs under way.
+   *   <li>The region and its key table carry checksums, which assume no order within a READ.
+   * </ul>
+   */
   IbvMr register(ByteBuffer memory, int access) throws IOException {
-    SVCRegMr call = domain.regMr(memory, access);
+    SVCRegMr call = domain.regMr(memory, access | NicOptions.relaxedOrdering());
     try {
       IbvMr region = call.execute().getMr();
       registrations.add(new Registration(memory, region));

@@ -22,7 +22,11 @@ final class RailChooser {
   private static final long AVOID_NS = SECONDS.toNanos(5);
 
   /** An address of a node, and its rail's number. */
-  record Target(int rail, InetSocketAddress address) {}
+  record Target(int rail, RailAddress offered) {
+    InetSocketAddress address() {
+      return offered.address();
+    }
+  }
 
   /**
    * Nodes are hashed to these. One counter for all would put a client that dials two nodes in turn

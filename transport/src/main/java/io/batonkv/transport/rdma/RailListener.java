@@ -5,6 +5,7 @@ import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -17,7 +18,7 @@ final class RailListener {
   /** Where a rail listens or last did, and the region's keys there. Any thread may read it. */
   record Offer(InetSocketAddress address, RegionKeyTable regionKeys) {}
 
-  private record Listening(RdmaCmId id, Device device) {}
+  private record Listening(RdmaCmId id, RdmaPort.@Nullable Anchor anchor) {}
 
   private final CmEventThread control;
   private final RdmaPort port;
@@ -25,6 +26,7 @@ final class RailListener {
   private final RegionMemory region;
   private final CmEventThread.Handler handler;
   private volatile Offer offer;
+  private volatile int mtu;
   private @Nullable Listening listening;
   private boolean warned;
 
@@ -48,9 +50,14 @@ final class RailListener {
     return offer;
   }
 
-  /** Stops or starts listening, as its port's device has gone or come. Returns whether it is up. */
+  /** Of its port, within the last second. Any thread may ask. */
+  int mtu() {
+    return mtu;
+  }
+
+  /** Listens anew whenever its port has a new anchor. Returns whether it is up. */
   boolean follow() {
-    if (listening != null && !listening.device().equals(port.device)) {
+    if (listening != null && !Objects.equals(listening.anchor(), port.anchor)) {
       control.destroy(listening.id());
       listening = null;
     }
@@ -64,6 +71,9 @@ final class RailListener {
         }
         warned = true;
       }
+    }
+    if (listening != null) {
+      mtu = NicOptions.portMtu(listening.id());
     }
     return listening != null && port.up;
   }
@@ -80,7 +90,7 @@ final class RailListener {
       Device device = control.ports().deviceOf(id);
       Offer made = new Offer((InetSocketAddress) id.getSource(), device.expose(region));
       id.listen(BACKLOG);
-      listening = new Listening(id, device);
+      listening = new Listening(id, port.anchor);
       return made;
     } catch (IOException e) {
       control.destroy(id);

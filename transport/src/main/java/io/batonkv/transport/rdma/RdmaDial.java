@@ -23,6 +23,7 @@ final class RdmaDial implements RdmaLink.Opening {
 
   private final CmEventThread control;
   private final LoopThread thread;
+  private final RailAddress rail;
   private final InetSocketAddress address;
   private final @Nullable InetAddress source;
   private final FabricDialer.Negotiation negotiation;
@@ -34,13 +35,14 @@ final class RdmaDial implements RdmaLink.Opening {
   RdmaDial(
       CmEventThread control,
       LoopThread thread,
-      InetSocketAddress address,
+      RailAddress rail,
       @Nullable InetAddress source,
       FabricDialer.Negotiation negotiation,
       CompletableFuture<Link> result) {
     this.control = control;
     this.thread = thread;
-    this.address = address;
+    this.rail = rail;
+    address = rail.address();
     this.source = source;
     this.negotiation = negotiation;
     this.result = result;
@@ -82,8 +84,10 @@ final class RdmaDial implements RdmaLink.Opening {
   private void onResolveEvent(EventType type, RdmaCmId id) {
     try {
       if (type == EventType.RDMA_CM_EVENT_ADDR_RESOLVED) {
+        NicOptions.setTrafficClass(id, rail.trafficClass());
         id.resolveRoute(RESOLVE_MS);
       } else if (type == EventType.RDMA_CM_EVENT_ROUTE_RESOLVED) {
+        rail.requireFits(NicOptions.routeMtu(id));
         InetSocketAddress bound = (InetSocketAddress) id.getSource();
         thread.execute(() -> declareSource(bound));
       } else {

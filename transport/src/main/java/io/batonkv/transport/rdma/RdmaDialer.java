@@ -71,18 +71,19 @@ public final class RdmaDialer implements FabricDialer {
     return chooser
         .order(targets, wanted, control().ports().wanted(), thread.loop().nowNs())
         .stream()
-        .map(target -> new Way(target.rail(), WireAddress.offerOf(target.address())))
+        .map(target -> new Way(target.rail(), target.offered().encode()))
         .toList();
   }
 
   @Override
   public void dial(ByteBuffer offer, Negotiation negotiation, CompletableFuture<Link> result) {
     try {
-      InetSocketAddress address = WireAddress.decode(offer);
+      RailAddress rail = RailAddress.decode(offer);
+      InetSocketAddress address = rail.address();
       AsyncSteps.whenDone(
           result, link -> {}, failure -> chooser.onFailed(address, thread.loop().nowNs()));
       InetAddress source = chooser.sourceFor(address.getAddress(), control().ports().wanted());
-      new RdmaDial(control(), thread, address, source, negotiation, result).start();
+      new RdmaDial(control(), thread, rail, source, negotiation, result).start();
     } catch (IOException e) {
       result.completeExceptionally(e);
     }

@@ -1,5 +1,6 @@
 package io.batonkv.transport.rdma;
 
+import com.ibm.disni.verbs.IbvContext;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
@@ -28,11 +29,11 @@ public final class RdmaHost {
 
   /** Whether a device is Soft-RoCE or Soft-iWARP, so that timings may not be the hardware's. */
   static boolean hasSoftwareDevice() {
-    return devices().stream()
-        .anyMatch(
-            device ->
-                Files.exists(device.resolve("parent"))
-                    || device.getFileName().toString().matches("(rxe|siw).*"));
+    return devices().stream().map(DeviceInfo::of).anyMatch(DeviceInfo::software);
+  }
+
+  static DeviceInfo describe(IbvContext context) throws IOException {
+    return DeviceInfo.ofDescriptor(Path.of("/"), context.getCmd_fd());
   }
 
   static void requireDevice() throws IOException {

@@ -319,10 +319,12 @@ final class RdmaLink implements Link, Transfers {
     return state == State.OPEN;
   }
 
+  /** A link outlives a bond's failover if its port does. If not, its work requests fail. */
   private void onConnectionEvent(EventType type) {
     if (type == EventType.RDMA_CM_EVENT_ESTABLISHED) {
       open();
-    } else if (type != EventType.RDMA_CM_EVENT_TIMEWAIT_EXIT) {
+    } else if (type != EventType.RDMA_CM_EVENT_TIMEWAIT_EXIT
+        && type != EventType.RDMA_CM_EVENT_ADDR_CHANGE) {
       fail(VerbsErrors.ofEvent(type, peer));
     }
   }

@@ -62,18 +62,27 @@ public final class RdmaListener implements FabricListener {
 
   private final CmEventThread control;
   private final List<RailListener> rails;
+  private final int trafficClass;
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
   private final LogThrottle rejections = new LogThrottle(LOG, 20);
   private volatile int railsUp;
+
+  /** Leaves the traffic class to those who dial. */
+  public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region)
+      throws IOException {
+    this(addresses, port, region, 0);
+  }
 
   /**
    * Listens on the given addresses, or on all that have a device if none is given. Each is a rail,
    * numbered in that order.
    *
    * @param port zero for any free one
+   * @param trafficClass what every link to it is to use, or zero for each dialler's default
    */
-  public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region)
+  public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region, int trafficClass)
       throws IOException {
+    this.trafficClass = trafficClass;
     if (addresses.size() > Link.MAX_RAILS) {
       throw new IOException(
           String.format(
@@ -102,6 +111,12 @@ public final class RdmaListener implements FabricListener {
     return rails.stream().map(rail -> rail.offer().address()).toList();
   }
 
+  /** The devices that its rails are on. */
+  public List<DeviceInfo> devices() throws IOException {
+    return control.call(
+        () -> control.ports().wantedDevices().values().stream().distinct().toList());
+  }
+
   @Override
   public String name() {
     return RdmaLink.FABRIC;
@@ -109,7 +124,11 @@ public final class RdmaListener implements FabricListener {
 
   @Override
   public byte[] offer() {
-    return RdmaOffer.encode(railsUp, addresses());
+    return RdmaOffer.encode(
+        railsUp,
+        rails.stream()
+            .map(rail -> new RailAddress(rail.offer().address(), trafficClass, rail.mtu()))
+            .toList());
   }
 
   @Override

@@ -3,7 +3,6 @@ package io.batonkv.transport.rdma;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,20 +12,20 @@ import java.util.List;
  *
  * <pre>
  *  0                              2
- *  | mask of the rails that are up | the address of each of those, lowest rail first ...
+ *  | mask of the rails that are up | a RailAddress for each of those, lowest rail first ...
  * </pre>
  */
 final class RdmaOffer {
   private RdmaOffer() {}
 
-  /** {@code addresses} has one address for each rail, whether it is up or not. */
-  static byte[] encode(int railsUp, List<InetSocketAddress> addresses) {
+  /** {@code rails} has one address for each rail, whether it is up or not. */
+  static byte[] encode(int railsUp, List<RailAddress> rails) {
     ByteBuffer out =
-        ByteBuffer.allocate(Short.BYTES + Integer.bitCount(railsUp) * WireAddress.BYTES)
+        ByteBuffer.allocate(Short.BYTES + Integer.bitCount(railsUp) * RailAddress.BYTES)
             .order(LITTLE_ENDIAN)
             .putShort((short) railsUp);
     for (int rest = railsUp; rest != 0; rest &= rest - 1) {
-      out.put(WireAddress.offerOf(addresses.get(Integer.numberOfTrailingZeros(rest))));
+      out.put(rails.get(Integer.numberOfTrailingZeros(rest)).encode());
     }
     return out.array();
   }
@@ -40,7 +39,7 @@ final class RdmaOffer {
     List<RailChooser.Target> targets = new ArrayList<>();
     for (int rest = Short.toUnsignedInt(in.getShort()); rest != 0; rest &= rest - 1) {
       targets.add(
-          new RailChooser.Target(Integer.numberOfTrailingZeros(rest), WireAddress.decode(in)));
+          new RailChooser.Target(Integer.numberOfTrailingZeros(rest), RailAddress.decode(in)));
     }
     if (targets.isEmpty()) {
       throw new IOException("all of the node's rails are down");

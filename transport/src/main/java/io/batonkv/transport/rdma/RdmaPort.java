@@ -9,18 +9,21 @@ import org.jspecify.annotations.Nullable;
 
 /** An address of this host, and the RDMA device that it belongs to while there is one. */
 final class RdmaPort {
-  final InetAddress address;
-  private final NetworkInterface adapter;
-  private final int prefixLength;
-
-  /** Only the control thread uses these two, which are null together. */
-  @Nullable Device device;
-
   /**
    * An id bound to the address. It hears of the device's removal, and until it is destroyed
    * librdmacm keeps the device's context open, under all that was made from it.
    */
-  @Nullable RdmaCmId anchor;
+  record Anchor(InetAddress address, RdmaCmId id, Device device) {}
+
+  final InetAddress address;
+  private final NetworkInterface adapter;
+  private final int prefixLength;
+
+  /** Null while it has no device. Only the control thread uses this field and the next. */
+  @Nullable Anchor anchor;
+
+  /** A bond has failed over, so the address may belong to another port or device. */
+  boolean moved;
 
   /** Whether it has a device and a carrier. */
   volatile boolean up;

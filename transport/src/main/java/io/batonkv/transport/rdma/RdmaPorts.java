@@ -1,21 +1,22 @@
 package io.batonkv.transport.rdma;
 
-import static java.util.Objects.requireNonNull;
-
+import com.ibm.disni.verbs.IbvContext;
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,6 +37,12 @@ final class RdmaPorts {
   private final List<InetAddress> named;
   private final List<RdmaPort> all = new CopyOnWriteArrayList<>();
 
+  /** One for each address on each device that it has been on, since links stay on an old one. */
+  private final List<RdmaPort.Anchor> anchors = new ArrayList<>();
+
+  /** The addresses that were left out for being on iWARP, each with its explanation. */
+  private final Map<InetAddress, String> onIwarp = new LinkedHashMap<>();
+
   /** With no address named, all are wanted. */
   RdmaPorts(CmEventThread control, List<InetAddress> named) {
     this.control = control;
@@ -52,11 +59,15 @@ final class RdmaPorts {
     refresh();
   }
 
-  /** Notes the devices that have returned, and the carriers that have gone or come. */
+  /** Notes the devices that have returned or changed, and the carriers that have gone or come. */
   void refresh() {
     for (RdmaPort port : all) {
-      boolean up = (port.device != null || attach(port)) && port.hasCarrier();
-      setUp(port, up, "its network interface is down");
+      if (port.moved) {
+        port.moved = false;
+        port.anchor = null;
+      }
+      boolean up = (port.anchor != null || attach(port)) && port.hasCarrier();
+      setUp(port, up, port.anchor == null ? "it has no device" : "its network interface is down");
     }
   }
 
@@ -67,18 +78,33 @@ final class RdmaPorts {
         : named.stream().flatMap(address -> find(address).stream()).toList();
   }
 
+  /** The device of each wanted address that has one, in their order. */
+  Map<InetAddress, DeviceInfo> wantedDevices() {
+    Map<InetAddress, DeviceInfo> devices = new LinkedHashMap<>();
+    for (RdmaPort port : wanted()) {
+      if (port.anchor != null) {
+        devices.put(port.address, port.anchor.device().info());
+      }
+    }
+    return devices;
+  }
+
   /** Fails, with the usable addresses, if a wanted one is not among them. */
   void requireWanted() throws IOException {
     if (all.isEmpty()) {
-      throw new IOException("no IPv4 address of this host belongs to an RDMA device");
+      throw new IOException(
+          onIwarp.isEmpty()
+              ? "no IPv4 address of this host belongs to an RDMA device"
+              : String.join("; ", onIwarp.values()));
     }
     for (InetAddress address : named) {
       if (find(address).isEmpty()) {
         throw new IOException(
             String.format(
                 Locale.ROOT,
-                "%s belongs to no RDMA device; the usable addresses are %s",
-                address.getHostAddress(),
+                "%s; the usable addresses are %s",
+                onIwarp.getOrDefault(
+                    address, address.getHostAddress() + " belongs to no RDMA device"),
                 all.stream()
                     .map(port -> port.address.getHostAddress())
                     .collect(Collectors.joining(", "))));
@@ -94,27 +120,31 @@ final class RdmaPorts {
       device = knownDeviceOf(id);
     }
     if (device == null) {
-      throw VerbsErrors.deviceRemoved();
+      String refusal = onIwarp.get(((InetSocketAddress) id.getSource()).getAddress());
+      throw refusal != null ? new IOException(refusal) : VerbsErrors.deviceRemoved();
     }
     return device;
   }
 
   List<Device> devices() {
-    return all.stream().flatMap(port -> Stream.ofNullable(port.device)).distinct().toList();
+    return anchors.stream().map(RdmaPort.Anchor::device).distinct().toList();
   }
 
   /** Takes a device from its ports, and returns their anchors, which must outlast it. */
   List<RdmaCmId> detach(Device device) {
-    List<RdmaCmId> anchors = new ArrayList<>();
     for (RdmaPort port : all) {
-      if (device.equals(port.device)) {
-        anchors.add(requireNonNull(port.anchor));
-        port.device = null;
+      if (port.anchor != null && port.anchor.device().equals(device)) {
         port.anchor = null;
-        port.up = false;
+        setUp(port, false, "its device was removed");
       }
     }
-    return anchors;
+    return takeAnchors(anchor -> anchor.device().equals(device));
+  }
+
+  private List<RdmaCmId> takeAnchors(Predicate<RdmaPort.Anchor> which) {
+    List<RdmaCmId> ids = anchors.stream().filter(which).map(RdmaPort.Anchor::id).toList();
+    anchors.removeIf(which);
+    return ids;
   }
 
   private Optional<RdmaPort> find(InetAddress address) {
@@ -127,38 +157,53 @@ final class RdmaPorts {
    */
   private @Nullable Device knownDeviceOf(RdmaCmId id) throws IOException {
     int descriptor = id.getVerbs().getCmd_fd();
-    for (RdmaPort port : all) {
-      if (port.device != null && port.device.context().getCmd_fd() == descriptor) {
-        return port.device;
+    for (RdmaPort.Anchor anchor : anchors) {
+      if (anchor.device().context().getCmd_fd() == descriptor) {
+        return anchor.device();
       }
     }
     return null;
   }
 
   private boolean attach(RdmaPort port) {
-    RdmaCmId anchor = null;
+    RdmaCmId id = null;
     try {
-      anchor =
-          control.bind(new InetSocketAddress(port.address, 0), (type, id) -> onEvent(port, type));
-      Device known = knownDeviceOf(anchor);
-      port.device = known != null ? known : new Device(anchor.getVerbs());
-      port.anchor = anchor;
+      id = control.bind(new InetSocketAddress(port.address, 0), (type, unused) -> {});
+      Device known = knownDeviceOf(id);
+      Device device = known != null ? known : open(port.address, id.getVerbs());
+      control.handle(id, (type, unused) -> onEvent(port, device, type));
+      takeAnchors(old -> old.address().equals(port.address) && old.device().equals(device))
+          .forEach(control::destroy);
+      port.anchor = new RdmaPort.Anchor(port.address, id, device);
+      anchors.add(port.anchor);
       return true;
     } catch (IOException e) {
-      if (anchor != null) {
-        control.destroy(anchor);
+      if (id != null) {
+        control.destroy(id);
       }
       return false;
     }
   }
 
-  private void onEvent(RdmaPort port, EventType type) {
-    Device device = port.device;
-    if (type == EventType.RDMA_CM_EVENT_DEVICE_REMOVAL && device != null) {
-      all.stream()
-          .filter(each -> device.equals(each.device))
-          .forEach(each -> setUp(each, false, "its device was removed"));
+  /** iWARP needs the memory that a READ fills to be remotely writable, and a node's never is. */
+  private Device open(InetAddress address, IbvContext context) throws IOException {
+    DeviceInfo info = RdmaHost.describe(context);
+    if (info.iwarp()) {
+      String refusal =
+          address.getHostAddress() + " is on " + info.name() + ", and Baton cannot use iWARP";
+      onIwarp.put(address, refusal);
+      throw new IOException(refusal);
+    }
+    onIwarp.remove(address);
+    return new Device(context, info);
+  }
+
+  private void onEvent(RdmaPort port, Device device, EventType type) {
+    if (type == EventType.RDMA_CM_EVENT_DEVICE_REMOVAL) {
       control.onRemoved(device);
+    } else if (type == EventType.RDMA_CM_EVENT_ADDR_CHANGE) {
+      port.moved = true;
+      control.refreshSoon();
     }
   }
 

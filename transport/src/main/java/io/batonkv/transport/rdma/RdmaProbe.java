@@ -1,9 +1,11 @@
 package io.batonkv.transport.rdma;
 
+import io.batonkv.transport.link.Link;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** The steps by which a process comes to use RDMA, one at a time, to find the one that fails. */
@@ -16,14 +18,22 @@ public final class RdmaProbe {
     return NativeLibrary.findOnLibraryPath();
   }
 
-  /** The addresses that a node would use, given those named. Fails unless all have a device. */
-  public static List<InetAddress> addresses(List<InetAddress> named) throws IOException {
+  /**
+   * The addresses that a node would use, given those named, each with its device. Fails unless all
+   * have one.
+   */
+  public static Map<InetAddress, DeviceInfo> addresses(List<InetAddress> named) throws IOException {
     try (CmEventThread control = new CmEventThread(1, named)) {
       return control.call(
           () -> {
             control.ports().requireWanted();
-            return control.ports().wanted().stream().map(port -> port.address).toList();
+            return control.ports().wantedDevices();
           });
     }
+  }
+
+  /** On the loop of an open link. Empty on another fabric, or with a stock {@code libdisni.so}. */
+  public static Optional<RdmaPath> pathOf(Link link) throws IOException {
+    return link instanceof RdmaLink rdma ? NicOptions.pathOf(rdma.id()) : Optional.empty();
   }
 }

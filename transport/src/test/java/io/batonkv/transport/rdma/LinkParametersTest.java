@@ -3,6 +3,7 @@ package io.batonkv.transport.rdma;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.link.RegionMemory;
 import java.io.IOException;
@@ -33,8 +34,10 @@ class LinkParametersTest {
 
   @Test
   void anOfferListsOnlyTheRailsThatAreUpUnderTheirOwnNumbers() throws IOException {
-    List<InetSocketAddress> all =
-        IntStream.range(0, 16).mapToObj(i -> new InetSocketAddress("192.0.2." + i, 7)).toList();
+    List<RailAddress> all =
+        IntStream.range(0, 16)
+            .mapToObj(i -> new RailAddress(new InetSocketAddress("192.0.2." + i, 7), 240 + i, 4096))
+            .toList();
     ByteBuffer offer = wire(RdmaOffer.encode(0x8002, all));
     assertEquals(0x8002, RdmaOffer.railsUp(offer));
     assertEquals(
@@ -44,6 +47,20 @@ class LinkParametersTest {
         "all of the node's rails are down",
         assertThrows(IOException.class, () -> RdmaOffer.targets(wire(RdmaOffer.encode(0, all))))
             .getMessage());
+  }
+
+  @Test
+  void aRouteWhosePacketsAreTooLargeForTheRailIsRefused() throws IOException {
+    InetSocketAddress address = new InetSocketAddress("192.0.2.1", 7);
+    RailAddress rail = new RailAddress(address, 0, 1024);
+    rail.requireFits(1024);
+    rail.requireFits(512);
+    rail.requireFits(NicOptions.UNKNOWN_MTU);
+    new RailAddress(address, 0, NicOptions.UNKNOWN_MTU).requireFits(4096);
+
+    String message = assertThrows(IOException.class, () -> rail.requireFits(2048)).getMessage();
+    assertTrue(
+        message.startsWith("the RDMA MTU is 2048 bytes here and 1024 at 192.0.2.1:7"), message);
   }
 
   @Test

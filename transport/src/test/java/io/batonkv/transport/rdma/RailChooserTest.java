@@ -71,7 +71,10 @@ class RailChooserTest {
 
   private static List<RailChooser.Target> rails(String... hosts) {
     return IntStream.range(0, hosts.length)
-        .mapToObj(rail -> new RailChooser.Target(rail, new InetSocketAddress(hosts[rail], 7401)))
+        .mapToObj(
+            rail ->
+                new RailChooser.Target(
+                    rail, new RailAddress(new InetSocketAddress(hosts[rail], 7401), 0, 0)))
         .toList();
   }
 

@@ -128,7 +128,8 @@ class RdmaAdmissionTest {
   private CompletableFuture<Probe> dial(InetSocketAddress address, boolean declare) {
     CompletableFuture<Link> link = new CompletableFuture<>();
     CompletableFuture<Probe> probe = link.thenApply(Probe::new);
-    thread.execute(() -> dialer.dial(WireAddress.offerOf(address), new Shortcut(declare), link));
+    thread.execute(
+        () -> dialer.dial(new RailAddress(address, 0, 0).encode(), new Shortcut(declare), link));
     return probe;
   }
 

@@ -249,7 +249,10 @@ class RdmaRailsTest {
     @Override
     public byte[] offer() {
       return RdmaOffer.encode(
-          listener.railsUp(), List.of(firstAddress, listener.addresses().get(1)));
+          listener.railsUp(),
+          List.of(
+              new RailAddress(firstAddress, 0, 0),
+              new RailAddress(listener.addresses().get(1), 0, 0)));
     }
 
     @Override
