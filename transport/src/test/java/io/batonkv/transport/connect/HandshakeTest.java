@@ -385,7 +385,7 @@ class HandshakeTest {
     @Override
     public byte[] offer() {
       // As rdma reads it: rail 0, at 127.0.0.1:9.
-      return new byte[] {1, 0, 127, 0, 0, 1, 9, 0};
+      return new byte[] {1, 0, 127, 0, 0, 1, 9, 0, 0, 0, 0};
     }
 
     @Override
