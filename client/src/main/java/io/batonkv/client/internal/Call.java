@@ -58,6 +58,16 @@ public final class Call extends PendingCalls.Entry {
   /** Whether it is in flight on that link. */
   boolean posted;
 
+  /** Whether it was posted there in a datagram. */
+  boolean inDatagram;
+
+  /** Set once a datagram has not served, for as long as it is on that link. */
+  boolean needsConnection;
+
+  // Of its copies in datagrams.
+  long firstSentAtNs;
+  long resendAtNs;
+
   /** Why a node last would not take it. */
   @Nullable Status turnedAway;
 

@@ -21,6 +21,8 @@ import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.RegionMapping;
 import io.batonkv.transport.link.Slice;
 import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.rpc.DatagramChannel;
+import io.batonkv.transport.schedule.DatagramPacer;
 import io.batonkv.transport.schedule.Gate;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -31,7 +33,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The calls on one link, for as long as that link lasts. Each is a series of posts, READs or a
  * request, and waits in one queue whenever the gate is shut, the link pushes back, or a write at
- * its head finds too many in flight.
+ * its head finds too many in flight. While the node asks for datagrams, small calls go to {@link
+ * DatagramCalls} instead.
  */
 final class NodeLink implements Channel.Handler, OneSided.Completion {
   /**
@@ -59,6 +62,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final Deferred drain = new Deferred(this::onWritable);
   private final long provenByNs;
   private final RequestWriter requests;
+  private final @Nullable DatagramCalls datagrams;
 
   /** Counts replies and completed READs: the signs that the link is alive. */
   private long heard;
@@ -88,14 +92,30 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     channel = Channel.calling(loop, connection.link(), this);
     requests = new RequestWriter(session, channel);
     demand = new RailDemand(this, requests);
-    gate = session.settings.gates().open(loop, channel, this::onWritable);
+    gate = session.settings.gates().open(loop, channel, this::onGateChanged);
+    DatagramChannel path = channel.datagrams();
+    DatagramPacer pacer = gate.pacer();
+    datagrams =
+        path == null || pacer == null ? null : new DatagramCalls(this, loop, path, pacer, requests);
   }
 
   void start(Call call, long nowNs) {
     call.link = this;
     call.heardBefore = heard;
     call.linkedAtNs = nowNs;
-    demand.onStarted(call, nowNs);
+    call.needsConnection = false;
+    demand.onStarted(call);
+    if (!goesByDatagram(call, nowNs)) {
+      startOnConnection(call, nowNs);
+    }
+  }
+
+  private boolean goesByDatagram(Call call, long nowNs) {
+    return datagrams != null && datagrams.offer(call, nowNs);
+  }
+
+  private void startOnConnection(Call call, long nowNs) {
+    demand.reportIfDue(nowNs);
     if (call.operation == Operation.GET && oneSided != null && !call.striped) {
       reader.begin(call, layout);
     } else {
@@ -109,6 +129,39 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         // The node holds its value meanwhile, and later stripes need that room.
         queue.addFirst(call);
       }
+    }
+  }
+
+  /** Takes back a call from {@link DatagramCalls}, whether or not that has sent it. */
+  void useConnection(Call call, long nowNs) {
+    unpost(call);
+    startOnConnection(call, nowNs);
+  }
+
+  /** A call's request is on its way, by either path. */
+  void notePosted(Call call) {
+    call.posted = true;
+    call.step = Call.Step.RPC;
+    writesPosted += call.operation.isWrite() ? 1 : 0;
+  }
+
+  /** The call with this id, if this link has it. */
+  @Nullable Call pending(long id) {
+    Call call = callTable.pending.get(id);
+    return call != null && equals(call.link) ? call : null;
+  }
+
+  void onDatagramReply(Call call, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    heard++;
+    Status status = Reply.status(buffer, offset, length);
+    if (status == Status.USE_CONNECTION || status == Status.REPLY_TOO_LARGE) {
+      call.sends -= call.operation.isWrite() ? 1 : 0;
+      call.needsConnection = true;
+      useConnection(call, loop.nowNs());
+    } else {
+      callTable.counters.datagramCalls++;
+      onReply(call, status, buffer, offset, length);
     }
   }
 
@@ -134,6 +187,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     boolean posted = call.posted;
     if (!posted) {
       queue.remove(call);
+      if (datagrams != null) {
+        datagrams.dequeue(call);
+      }
     }
     letGo(call);
     // A call that came from another link, or from before this one, may have had only a moment.
@@ -153,6 +209,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   void purge() {
     queue.removeIf(call -> call.link == null);
+    if (datagrams != null) {
+      datagrams.purge();
+    }
   }
 
   /** Its calls then wait for the peer's next link. */
@@ -164,6 +223,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       }
     }
     queue.clear();
+    if (datagrams != null) {
+      datagrams.close();
+    }
     gate.close();
     channel.close();
   }
@@ -171,8 +233,19 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   @Override
   public void onWritable() {
     long nowNs = loop.nowNs();
-    while (!queue.isEmpty() && gate.admits(nowNs, queue.size()) && post(queue.getFirst(), nowNs)) {
+    while (!queue.isEmpty()
+        && (goesByDatagram(queue.getFirst(), nowNs)
+            || (gate.admits(nowNs, queue.size()) && post(queue.getFirst(), nowNs)))) {
       queue.removeFirst();
+    }
+  }
+
+  private void onGateChanged() {
+    if (datagrams != null) {
+      datagrams.onGateChanged();
+    }
+    if (!queue.isEmpty()) {
+      onWritable();
     }
   }
 
@@ -185,12 +258,12 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   public void onComplete(Slice slice, long id) {
     heard++;
     callTable.counters.reads++;
-    Call call = callTable.pending.get(id);
-    if (call != null && equals(call.link)) {
+    Call call = pending(id);
+    if (call != null) {
       onRead(call, slice.bytes());
     }
     requireNonNull(oneSided).release(slice);
-    onPostDone();
+    onPostDone(Gate.Post.READ);
   }
 
   @Override
@@ -217,34 +290,42 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
     Call call = callTable.pending.get(id);
     if (call != null) {
-      checkReply(call, status);
-      switch (status) {
-        case REPLY_TOO_LARGE -> {
-          call.flags |= Request.LARGE_REPLY;
-          proceed(call, loop.nowNs());
-        }
-        case FORGOTTEN -> onForgotten(call, number);
-        case STRIPED -> onStriped(call, number, buffer, payload, payloadBytes);
-        case UNSTAGED -> onUnstaged(call);
-        case EARLY -> {
-          letGo(call);
-          session.onEarly(call);
-        }
-        case MOVED, INTERRUPTED, TOO_FEW_COPIES -> {
-          letGo(call);
-          session.onTurnedAway(call, status);
-          noteMapVersion(number);
-        }
-        case EXPIRING -> onExpiring(call, number, buffer, payload, payloadBytes);
-        default -> {
-          demand.onAnswered(call, payloadBytes);
-          letGo(call);
-          callTable.answer(call, status, number, 0, buffer, payload, payloadBytes);
-        }
+      onReply(call, status, buffer, offset, length);
+    }
+    onPostDone(Gate.Post.REQUEST);
+    return true;
+  }
+
+  private void onReply(Call call, Status status, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    int payload = offset + Reply.HEADER_BYTES;
+    int payloadBytes = length - Reply.HEADER_BYTES;
+    long number = Reply.number(buffer, offset);
+    checkReply(call, status);
+    switch (status) {
+      case REPLY_TOO_LARGE -> {
+        call.flags |= Request.LARGE_REPLY;
+        proceed(call, loop.nowNs());
+      }
+      case FORGOTTEN -> onForgotten(call, number);
+      case STRIPED -> onStriped(call, number, buffer, payload, payloadBytes);
+      case UNSTAGED -> onUnstaged(call);
+      case EARLY -> {
+        letGo(call);
+        session.onEarly(call);
+      }
+      case MOVED, INTERRUPTED, TOO_FEW_COPIES -> {
+        letGo(call);
+        session.onTurnedAway(call, status);
+        noteMapVersion(number);
+      }
+      case EXPIRING -> onExpiring(call, number, buffer, payload, payloadBytes);
+      default -> {
+        demand.onAnswered(call, payloadBytes);
+        letGo(call);
+        callTable.answer(call, status, number, 0, buffer, payload, payloadBytes);
       }
     }
-    onPostDone();
-    return true;
   }
 
   private void checkReply(Call call, Status status) throws ProtocolException {
@@ -257,6 +338,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           case EXPIRING -> call.isGet();
           case STRIPED -> call.isGet() && !call.striped && peer.railLinks() != null;
           case UNSTAGED -> call.operation == Operation.PUT && call.striped;
+          case USE_CONNECTION -> false;
           default -> true;
         };
     if (!possible || !equals(call.link) || !call.posted || call.step != Call.Step.RPC) {
@@ -338,6 +420,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       writesPosted--;
     }
     call.posted = false;
+    if (call.inDatagram) {
+      requireNonNull(datagrams).forget(call);
+    }
     if (writeWaits) {
       writeWaits = false;
       // Deferred, so that no write is sent in the very pass in which it reaches its deadline.
@@ -345,10 +430,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     }
   }
 
-  private void onPostDone() {
+  private void onPostDone(Gate.Post post) {
     // A listener may have closed the session.
     if (!closed) {
-      gate.onDone();
+      gate.onDone(post);
     }
   }
 
@@ -392,7 +477,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private boolean post(Call call, long nowNs) {
     call.posted = tryPost(call, nowNs);
     if (call.posted) {
-      gate.onPosted(nowNs);
+      gate.onPosted(call.step == Call.Step.RPC ? Gate.Post.REQUEST : Gate.Post.READ, nowNs);
     }
     return call.posted;
   }
@@ -426,14 +511,12 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (channel.isFull()) {
       return false;
     }
-    boolean write = call.operation.isWrite();
-    if (write && writesPosted == MAX_WRITES) {
+    if (call.operation.isWrite() && writesPosted >= MAX_WRITES) {
       writeWaits = true;
       return false;
     }
     requests.send(call, peer.railLinks(), nowNs);
-    writesPosted += write ? 1 : 0;
-    call.step = Call.Step.RPC;
+    notePosted(call);
 
     return true;
   }

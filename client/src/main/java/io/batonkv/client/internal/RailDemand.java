@@ -47,9 +47,13 @@ final class RailDemand {
     return largeCalls;
   }
 
-  void onStarted(Call call, long nowNs) {
+  void onStarted(Call call) {
     calls++;
     largeCalls += call.takesAnyRail() ? 1 : 0;
+  }
+
+  /** For a call that uses the connection, so that a report touches no connection that is idle. */
+  void reportIfDue(long nowNs) {
     if (unreported >= UNITS_PER_REPORT && nowNs >= notBeforeNs && !awaitingAdvice) {
       report(nowNs);
     }

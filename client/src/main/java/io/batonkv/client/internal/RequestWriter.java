@@ -36,18 +36,32 @@ final class RequestWriter {
     ask(RAILS_ID, Operation.RAILS, RailAdvice.report(demand, acceptableRails));
   }
 
+  /** The bytes that a call's request takes at present. */
+  static int sizeOf(Call call) {
+    Item request = call.request;
+    int bytes =
+        Request.size(request.keyLength(), call.stage == 0 ? request.valueLength() : Long.BYTES);
+    return !call.operation.isWrite()
+        ? bytes
+        : bytes + Request.SEQUENCE_BYTES + (call.ahead != null ? Request.FOLLOWS_BYTES : 0);
+  }
+
   /** {@code railLinks} is null unless the link is on a rail. */
   void send(Call call, @Nullable RailLinks railLinks, long nowNs) {
+    int at = channel.frame(call.id(), sizeOf(call));
+    write(call, railLinks, nowNs, channel.buffer(), at);
+  }
+
+  /** Writes a copy of the request that is about to be sent. */
+  void write(Call call, @Nullable RailLinks railLinks, long nowNs, ByteBuffer out, int offset) {
     Item request = call.request;
     boolean write = call.operation.isWrite();
     // A stage serves once, so a write that is sent again carries its value.
     long stage = call.stage;
     call.stage = 0;
-    int bytes = Request.size(request.keyLength(), stage == 0 ? request.valueLength() : Long.BYTES);
+
     Call earlier = write ? call.ahead : null;
-    bytes += (write ? Request.SEQUENCE_BYTES : 0) + (earlier != null ? Request.FOLLOWS_BYTES : 0);
-    int at = channel.frame(call.id(), bytes);
-    ByteBuffer out = channel.buffer();
+
     byte flags =
         (byte)
             (call.flags
@@ -57,9 +71,9 @@ final class RequestWriter {
         railLinks != null && call.isGet() && !call.striped
             ? railLinks.stripeAbove()
             : call.argument;
-    at =
+    int at =
         Request.putHeader(
-            out, at, call.operation, flags, request.keyLength(), argument, call.ttlMs);
+            out, offset, call.operation, flags, request.keyLength(), argument, call.ttlMs);
     if (write) {
       long writer = session.callTable.writers.name(call, nowNs);
       at = Request.putSequence(out, at, writer, call.sequence, session.view.routes().version);

@@ -102,13 +102,13 @@ public final class FixedGroups {
     }
 
     @Override
-    public void onPosted(long nowNs) {
+    public void onPosted(Post post, long nowNs) {
       ops++;
-      ungated.onPosted(nowNs);
+      ungated.onPosted(post, nowNs);
     }
 
     @Override
-    public void onDone() {}
+    public void onDone(Post post) {}
 
     @Override
     public void close() {

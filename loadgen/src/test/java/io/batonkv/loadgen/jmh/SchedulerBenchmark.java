@@ -70,14 +70,14 @@ public class SchedulerBenchmark extends ShortBenchmark {
       while (inFlight < DEPTH && gate.admits(nowNs, DEPTH - inFlight)) {
         inFlight++;
         posted.add(this);
-        gate.onPosted(nowNs);
+        gate.onPosted(Gate.Post.READ, nowNs);
       }
     }
 
     void onDone() {
       inFlight--;
       post();
-      gate.onDone();
+      gate.onDone(Gate.Post.READ);
     }
   }
 

@@ -46,7 +46,10 @@ public enum Status {
    * As {@link #OK}, for a GET of an entry that has an expiry. The expiry follows the value, in 8
    * bytes, which the many entries without one are spared.
    */
-  EXPIRING(15);
+  EXPIRING(15),
+
+  /** The node cannot take this request from a datagram just now: send it on the connection. */
+  USE_CONNECTION(16);
 
   private static final Status[] ALL = values();
 

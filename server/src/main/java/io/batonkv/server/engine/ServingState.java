@@ -16,6 +16,7 @@ public final class ServingState {
 
   private final LongSupplier clockNs;
   private final long[] epochs = new long[Shards.COUNT];
+  private final long[] epochsInMap = new long[Shards.COUNT];
   private final boolean[] tooFewCopies = new boolean[Shards.COUNT];
   private LongSupplier leaseEndNs = () -> FOR_EVER;
   private long mapVersion = ClusterMap.FIRST_VERSION;
@@ -24,6 +25,7 @@ public final class ServingState {
   ServingState(LongSupplier clockNs) {
     this.clockNs = clockNs;
     Arrays.fill(epochs, ClusterMap.FIRST_VERSION);
+    Arrays.fill(epochsInMap, ClusterMap.FIRST_VERSION);
   }
 
   /** The map that clients are given, in its {@link MapFormat}. */
@@ -39,6 +41,23 @@ public final class ServingState {
 
   public void setTooFewCopies(int shard, boolean tooFew) {
     tooFewCopies[shard] = tooFew;
+  }
+
+  void setEpochs(ClusterMap map) {
+    Arrays.setAll(epochsInMap, shard -> map.shards().get(shard).epoch());
+  }
+
+  /** What a client with this worker's map would expect of any shard's seals. */
+  long epochInMap(int shard) {
+    return epochsInMap[shard];
+  }
+
+  long leaseEndNs() {
+    return leaseEndNs.getAsLong();
+  }
+
+  boolean isBefore(long endNs) {
+    return endNs == FOR_EVER || clockNs.getAsLong() < endNs;
   }
 
   void open(int shard, long epoch) {

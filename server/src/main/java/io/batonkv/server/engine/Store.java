@@ -4,6 +4,7 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Limits;
+import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
@@ -41,6 +42,7 @@ public final class Store {
   private final ServingState servingState;
   private final Replica replica;
   private final StripeAssembler stages;
+  private final RegionLookup otherShards;
   private final Item key = new Item();
 
   /** The log must end with the last change that the contents have. */
@@ -66,6 +68,7 @@ public final class Store {
     replica = new Replica(contents, pipeline, servingState, capacity, log);
     scanner = new Scanner(table, pipeline, servingState, worker, settings);
     stages = new StripeAssembler(loop);
+    otherShards = new RegionLookup(table.region(), servingState, settings.clock());
     sweeper = new ExpirySweeper(loop, table, pipeline, servingState, settings.clockMs());
     capacity.enrol(sweeper);
   }
@@ -116,6 +119,16 @@ public final class Store {
     return true;
   }
 
+  /** Answers a GET of another worker's key, if the region can. Otherwise it returns false. */
+  public boolean tryRead(Request request, long keyHash, ReplyTarget target) {
+    boolean answered =
+        request.operation() == Operation.GET && otherShards.tryGet(request, keyHash, target);
+    if (answered) {
+      counters.add(WorkerCounters.Event.REQUESTS_GET);
+    }
+    return answered;
+  }
+
   /** Charges the values that are being put together from stripes to the node's pool. */
   public void keepWithin(BufferBudget budget) {
     stages.keepWithin(budget);
@@ -147,6 +160,7 @@ public final class Store {
   /** Takes a new map, and its bytes for clients, before any shard is opened by it. */
   public void setMap(ClusterMap map, byte[] bytes) {
     servingState.setMap(map.version(), bytes);
+    servingState.setEpochs(map);
     replica.contents().issueVersionsAbove(map.versionFloor());
   }
 

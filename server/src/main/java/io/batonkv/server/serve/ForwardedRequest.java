@@ -14,13 +14,18 @@ final class ForwardedRequest implements ReplyTarget {
   /** The largest reply to a request that has not said that it admits any. */
   static final int SMALL_REPLY_BYTES = 64 << 10;
 
+  /** Who takes the reply, on the worker of origin. */
+  interface Requester {
+    void onForwardDone(ForwardedRequest forwarded);
+  }
+
   final Worker origin;
   final WaitQueue.Place place = new WaitQueue.Place(this::runAgain);
-  @Nullable ServedLink link;
+  @Nullable Requester requester;
   long id;
   long keyHash;
   int requestBytes;
-  boolean large;
+  int maxReplyBytes;
 
   /** What it holds of the pool for a large request, until that is answered. */
   long pooledBytes;
@@ -69,7 +74,7 @@ final class ForwardedRequest implements ReplyTarget {
 
   @Override
   public boolean admits(int replyBytes) {
-    return large || replyBytes <= SMALL_REPLY_BYTES;
+    return replyBytes <= maxReplyBytes;
   }
 
   @Override
@@ -90,11 +95,11 @@ final class ForwardedRequest implements ReplyTarget {
     holder.pass(this, origin);
   }
 
-  /** Releases the buffer and the link, so that this object can be used again. */
+  /** Releases the buffer and the requester, so that this object can be used again. */
   void clear(ByteBuffer empty) {
     holder.buffers().release(bytes);
     bytes = empty;
-    link = null;
+    requester = null;
     noMemory = null;
     postponed = false;
     wantedBytes = 0;

@@ -62,6 +62,14 @@ final class NodeMetrics {
   private static void registerLinks(Gauges gauges, WorkerPool workers) {
     LongSupplier opened = of(workers, WorkerCounters.Event.LINKS_OPENED);
     LongSupplier closed = of(workers, WorkerCounters.Event.LINKS_CLOSED);
+    gauges.count(
+        "datagrams.taken",
+        "Datagrams taken from clients",
+        of(workers, WorkerCounters.Event.DATAGRAMS_TAKEN));
+    gauges.count(
+        "datagrams.rejected",
+        "Datagrams that were forged, damaged, repeated or very late",
+        of(workers, WorkerCounters.Event.DATAGRAMS_REJECTED));
     gauges.count("links.opened", "Links of clients opened", opened);
     gauges.count("links.closed", "Links of clients closed", closed);
     // The closed are counted first, so that a link that comes and goes meanwhile cannot subtract.
@@ -127,10 +135,10 @@ final class NodeMetrics {
 
   private static void registerRails(Gauges gauges, WorkerPool workers) {
     List<Rails.Rail> rails = workers.rails().all();
-    registerTurns(
+    registerSchedule(
         gauges.labelled("schedule", "fabric", "rdma"),
         rails.stream().map(Rails.Rail::scheduler).toList());
-    registerTurns(gauges.labelled("schedule", "fabric", "tcp"), List.of(workers.tcp()));
+    registerSchedule(gauges.labelled("schedule", "fabric", "tcp"), List.of(workers.tcp()));
     for (Rails.Rail rail : rails) {
       Gauges own = gauges.labelled("rails", "rail", String.valueOf(rail.number()));
       own.flag("up", "1 while the rail takes links", rail::isUp);
@@ -140,13 +148,25 @@ final class NodeMetrics {
           "demand",
           "The work that the rail's links have in hand",
           () -> rail.demand(workers.nowNs()));
-      registerTurns(own, List.of(rail.scheduler()));
+      registerSchedule(own, List.of(rail.scheduler()));
     }
   }
 
-  private static void registerTurns(Gauges gauges, List<Scheduler> all) {
+  private static void registerSchedule(Gauges gauges, List<Scheduler> all) {
     gauges.level(
         "window", "Links that may be active at once, or 0 for all", sum(all, Scheduler::window));
+    gauges.level(
+        "datagrams",
+        "1 while light links send datagrams",
+        sum(all, each -> each.usesDatagrams() ? 1 : 0));
+    gauges.level(
+        "hold.micros",
+        "How long they may hold a call for others to join it",
+        sum(all, Scheduler::holdMicros));
+    gauges.level(
+        "links.heavy",
+        "Links that keep standing READs in any mode",
+        sum(all, Scheduler::linksHeavy));
     gauges.count("turns", "Turns granted", sum(all, Scheduler::turns));
     gauges.count(
         "waited.micros", "The sum of the waits for turns", sum(all, Scheduler::waitedMicros));

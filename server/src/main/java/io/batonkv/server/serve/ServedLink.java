@@ -11,6 +11,7 @@ import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.BufferQuota;
 import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.rpc.DatagramChannel;
 import io.batonkv.transport.schedule.Window;
 import io.batonkv.transport.schedule.WindowSlot;
 import java.io.IOException;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * A client's link, on the worker that owns it. It takes the next request only while its {@link
  * BufferQuota} has space for the reply; otherwise the channel pauses the client.
  */
-final class ServedLink implements Channel.Handler, ReplyTarget {
+final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest.Requester {
   private static final int MAX_FORWARDED = 64;
   private static final int MAX_FORWARDED_BYTES = 256 << 10;
 
@@ -47,6 +48,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   private final BouncedRequests bounced;
   private final List<Pooled> pooled = new ArrayList<>();
   private final WindowSlot slot;
+  private final @Nullable ServedDatagrams datagrams;
   private final Rails.@Nullable Account account;
   private final Runnable onEnd;
   private final Deferred resume = new Deferred(this::resumeNow);
@@ -79,6 +81,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     quota = channel.keepWithin(worker.limits().budget(), worker.limits().thread());
     bounced = new BouncedRequests(loop.buffers());
     slot = window.add(channel);
+    DatagramChannel path = channel.datagrams();
+    datagrams = path == null ? null : new ServedDatagrams(worker, channel, path, slot, request);
   }
 
   @Override
@@ -127,7 +131,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     forwarded.buffer().put(0, request.buffer(), offset, length);
     forwarded.id = id;
     forwarded.keyHash = keyHash;
-    forwarded.large = request.admitsLargeReply();
+    forwarded.maxReplyBytes =
+        request.admitsLargeReply() ? Integer.MAX_VALUE : ForwardedRequest.SMALL_REPLY_BYTES;
     forwarded.promisedBytes = replyBytes;
     forwarded.pooledBytes = length > BufferQuota.SMALL_BODY_BYTES ? quota.keepRequest() : 0;
     quota.promise(replyBytes);
@@ -142,7 +147,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     return worker.prefetch();
   }
 
-  void onForwardDone(ForwardedRequest forwarded) {
+  @Override
+  public void onForwardDone(ForwardedRequest forwarded) {
     forwardedCount--;
     forwardedBytes -= forwarded.requestBytes;
     quota.promise(-forwarded.promisedBytes);
@@ -178,6 +184,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
     return channel.wasHeard()
         || channel.hasFramesInHand()
         || forwardedCount + postponed > 0
+        || (datagrams != null && datagrams.owesReplies())
         || !bounced.isEmpty();
   }
 
@@ -197,6 +204,9 @@ final class ServedLink implements Channel.Handler, ReplyTarget {
   public void onClosed(IOException cause) {
     closed = true;
     slot.leave();
+    if (datagrams != null) {
+      datagrams.close();
+    }
     if (account != null) {
       account.close();
     }

@@ -127,6 +127,20 @@ public final class Worker implements Poller {
     return taken;
   }
 
+  /** As {@link #execute}, for a request that cannot wait. */
+  boolean tryExecute(Request request, long keyHash, ReplyTarget target) {
+    return !isHeldBack(request) && store.execute(request, keyHash, target);
+  }
+
+  /** As {@link Store#tryRead}. */
+  boolean tryRead(Request request, long keyHash, ReplyTarget target) {
+    return store.tryRead(request, keyHash, target);
+  }
+
+  WorkerCounters counters() {
+    return counters;
+  }
+
   BufferPool buffers() {
     return loop.buffers();
   }
@@ -153,11 +167,13 @@ public final class Worker implements Poller {
     return allWorkers.get(Scanner.workerOf(request, allWorkers.size()));
   }
 
-  /**
-   * Whether a request can be forwarded now. If not, the place joins the queue of those that wait.
-   */
+  boolean canForward() {
+    return !spareForwards.isEmpty() && !forwardWaiters.holdsBack();
+  }
+
+  /** The same, and if not, the place joins the queue of those that wait. */
   boolean canForward(WaitQueue.Place place) {
-    if (spareForwards.isEmpty() || forwardWaiters.holdsBack()) {
+    if (!canForward()) {
       forwardWaiters.join(place);
       return false;
     }
@@ -165,10 +181,10 @@ public final class Worker implements Poller {
   }
 
   /** Returns a spare, with a buffer for a request. {@link #canForward} must have been true. */
-  ForwardedRequest takeForward(ServedLink link, int requestBytes) {
+  ForwardedRequest takeForward(ForwardedRequest.Requester requester, int requestBytes) {
     ForwardedRequest forwarded = spareForwards.getLast();
     forwarded.begin(requestBytes);
-    forwarded.link = link;
+    forwarded.requester = requester;
     forwarded.requestBytes = requestBytes;
     counters.add(WorkerCounters.Event.REQUESTS_FORWARDED);
     return spareForwards.removeLast();
@@ -249,7 +265,7 @@ public final class Worker implements Poller {
   }
 
   private void finish(ForwardedRequest forwarded) {
-    requireNonNull(forwarded.link).onForwardDone(forwarded);
+    requireNonNull(forwarded.requester).onForwardDone(forwarded);
     forwarded.clear(EMPTY);
     spareForwards.addLast(forwarded);
   }

@@ -7,8 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.Session;
 import io.batonkv.server.engine.WorkerCounters;
-import io.batonkv.server.log.Frames;
-import io.batonkv.server.log.Log;
 import io.batonkv.server.simulation.SimulatedCommand;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.nio.ByteBuffer;
@@ -202,56 +200,5 @@ final class BackPressureTest {
     assertEquals(submitted, done.size());
     done.forEach(call -> assertTrue(call.failure() == null && call.found()));
     assertEquals(submitted, logs.stream().mapToLong(log -> log.changes).sum());
-  }
-
-  private static final class StalledLog implements Log {
-    long changes;
-    long end;
-    long committed;
-
-    @Override
-    public boolean hasRoomFor(int bytes) {
-      return true;
-    }
-
-    @Override
-    public boolean isMakingRoom() {
-      return false;
-    }
-
-    @Override
-    public String whyNoRoomFor(long bytes) {
-      return null;
-    }
-
-    @Override
-    public long room() {
-      return Long.MAX_VALUE;
-    }
-
-    @Override
-    public void sync() {}
-
-    @Override
-    public long durable() {
-      return committed;
-    }
-
-    @Override
-    public boolean write(ByteBuffer frames, int from, int to) {
-      changes += Frames.changesIn(frames, from, to).size();
-      end = changes;
-      return true;
-    }
-
-    @Override
-    public long end() {
-      return end;
-    }
-
-    @Override
-    public long committed() {
-      return committed;
-    }
   }
 }

@@ -71,6 +71,18 @@ class TornReadTest {
     }
   }
 
+  @ParameterizedTest
+  @ValueSource(longs = {1, 2})
+  void norWhenAnotherWorkerReadsTheRegionForADatagram(long seed) throws IOException {
+    try (Race race = new Race(seed, REGION_BYTES, keys().limit(1500), DatagramTest.ALWAYS)) {
+      race.load();
+      race.run(60_000);
+
+      long calls = race.sessions.stream().mapToLong(each -> each.counters().datagramCalls()).sum();
+      assertTrue(calls > 3000, calls + " calls went by datagram");
+    }
+  }
+
   private static Stream<byte[]> keys() {
     return IntStream.iterate(0, i -> i + 1).mapToObj(i -> ("key" + i).getBytes(UTF_8));
   }
@@ -114,13 +126,23 @@ class TornReadTest {
     }
 
     Race(long seed, long regionBytes, Stream<byte[]> names) throws IOException {
-      keys = names.map(KeyHistory::new).toList();
-      ScheduleSettings schedule =
+      this(
+          seed,
+          regionBytes,
+          names,
           new ScheduleSettings(
               ScheduleSettings.Policy.AUTO,
               Duration.ofMillis(2),
-              seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE);
+              seed % 2 == 0 ? 3 : ScheduleSettings.ADAPTIVE));
+    }
+
+    Race(long seed, long regionBytes, Stream<byte[]> names, ScheduleSettings schedule)
+        throws IOException {
+      keys = names.map(KeyHistory::new).toList();
       node = new SeededNode(seed, regionBytes, 1 + (int) (seed % 3), schedule);
+      if (schedule.policy() == ScheduleSettings.Policy.DATAGRAMS) {
+        node.wire.carryDatagrams(0.02);
+      }
       random = new SplittableRandom(seed);
       sessions = Stream.generate(node::connect).limit(5).toList();
     }
@@ -129,7 +151,9 @@ class TornReadTest {
       long bytes = 0;
       for (KeyHistory key : keys) {
         bytes += put(key, 0);
-        node.settle();
+        for (node.settle(); inFlight > 0; node.settle()) {
+          node.wire.advance(1_000_000);
+        }
       }
       return bytes;
     }

@@ -3,6 +3,7 @@ package io.batonkv.transport.rpc;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.transport.link.ByteQueue;
+import io.batonkv.transport.link.DatagramPath;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.IntakeLimit;
 import io.batonkv.transport.link.Link;
@@ -70,6 +71,7 @@ public final class Channel {
   private final FrameDecoder decoder;
   private final ByteQueue outbox;
   private final @Nullable BulkTransfer bulk;
+  private final @Nullable DatagramChannel datagrams;
   private final int promptBytes;
   private final Deferred flush = new Deferred(this::flush);
   private @Nullable ControlStream control;
@@ -112,7 +114,14 @@ public final class Channel {
     } else {
       bulk = new BulkMover(memory, messages, outbox, batching.bulkBytes(), new Events());
     }
+    DatagramPath path = link.datagrams();
+    datagrams = path == null ? null : new DatagramChannel(loop, path, !calling, this::fail);
     link.start(new Events());
+  }
+
+  /** The link's other way to its peer, if it has one. It closes with this channel. */
+  public @Nullable DatagramChannel datagrams() {
+    return datagrams;
   }
 
   /**
@@ -138,7 +147,7 @@ public final class Channel {
   public boolean wasHeard() {
     boolean was = heard;
     heard = false;
-    return was;
+    return (datagrams != null && datagrams.wasHeard()) || was;
   }
 
   /** Whether a frame has been put off, or has yet to be sent. */
@@ -200,6 +209,9 @@ public final class Channel {
       link.close();
       decoder.close();
       outbox.clear();
+      if (datagrams != null) {
+        datagrams.close();
+      }
       if (bulk != null) {
         bulk.close();
       }

@@ -1,13 +1,10 @@
 package io.batonkv.transport.schedule;
 
-import io.batonkv.transport.link.Loop;
-
 /**
- * Counts a link's operations in flight, and times one of them at a time. They complete nearly in
- * order, so the timed one is done when as many as were then in flight are.
+ * Counts a link's posts of one kind that are in flight, and times one of them at a time. They
+ * complete nearly in order, so the timed one is done when as many as were then in flight are.
  */
 final class InFlightOps {
-  private final Loop loop;
   private int count;
   private int untilTimedDone;
   private int timedBehind;
@@ -16,17 +13,24 @@ final class InFlightOps {
   private long latencyNs;
   private long bestLatencyNs;
 
-  InFlightOps(Loop loop) {
-    this.loop = loop;
-  }
-
   int count() {
     return count;
   }
 
   /** Zero until something has completed. */
+  long latencyNs() {
+    return latencyNs;
+  }
+
   long bestLatencyNs() {
     return bestLatencyNs;
+  }
+
+  /**
+   * Whether the post that is being timed, or else the last that was, has taken longer than this.
+   */
+  boolean isSlowerThan(long limitNs, long nowNs) {
+    return latencyNs > limitNs || (untilTimedDone > 0 && nowNs - timedFromNs > limitNs);
   }
 
   void onPosted(long nowNs) {
@@ -38,26 +42,29 @@ final class InFlightOps {
     }
   }
 
-  /** Spares the clock when nobody would hear the result. */
-  void onPostedUntimed() {
-    count++;
-  }
-
-  void onDone() {
+  void onDone(long nowNs) {
     count--;
     if (untilTimedDone > 0 && --untilTimedDone == 0) {
-      latencyNs = loop.nowNs() - timedFromNs;
+      latencyNs = nowNs - timedFromNs;
       bestLatencyNs = bestLatencyNs == 0 ? latencyNs : Math.min(bestLatencyNs, latencyNs);
       // The one that had just completed was still counted when its successor was posted.
       sampledInFlight = Math.max(1, timedBehind - 1);
     }
   }
 
-  /** Gives each sample once, so that a quiet link does not keep repeating an old one. */
-  void describe(SenderReport report) {
+  /** For a link whose node does not listen, which is spared the clock. */
+  void onPostedUntimed() {
+    count++;
+  }
+
+  /**
+   * Gives each sample once, so that a quiet link does not keep repeating an old one. The latency is
+   * that of a call which finds {@code held} others waiting to be posted.
+   */
+  void describe(SenderReport report, int held) {
     report.inFlight = sampledInFlight;
-    sampledInFlight = 0;
-    report.latencyNs = latencyNs;
+    report.latencyNs = latencyNs + latencyNs * held / Math.max(1, sampledInFlight);
     report.bestLatencyNs = bestLatencyNs;
+    sampledInFlight = 0;
   }
 }

@@ -21,12 +21,12 @@ final class OpenGate implements Gate, ControlStream {
   }
 
   @Override
-  public void onPosted(long nowNs) {
+  public void onPosted(Post post, long nowNs) {
     touches.add(nowNs);
   }
 
   @Override
-  public void onDone() {}
+  public void onDone(Post post) {}
 
   @Override
   public void close() {}

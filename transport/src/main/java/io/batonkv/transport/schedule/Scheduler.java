@@ -1,42 +1,71 @@
 package io.batonkv.transport.schedule;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.schedule.ScheduleSettings.Policy;
+import java.util.BitSet;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The receiver's side of one NIC: it measures what all workers' links report, and decides the
- * window that they share out. It has no timer, so an idle node does nothing. Thread-safe.
+ * The receiver's side of one NIC. From what all workers' links report, it decides their modes, how
+ * long datagrams are held, and how many turns run at once. It has no timer, so an idle node does
+ * nothing. Thread-safe.
  */
 public final class Scheduler {
-  /** The window that holds everyone: each link has a standing turn. */
+  /** The window while no link takes turns. */
   public static final int OPEN = 0;
 
-  private static final double RISING = 1.1;
+  /** Reports then cost a NIC under 1%. */
+  static final int OPS_PER_MARK = 128;
+
+  /** A node with fewer workers asks for fewer reports, since each takes a worker's time. */
+  private static final int WORKERS_FOR_ALL_REPORTS = 4;
 
   /** After this long without a report, what was learnt is of another load. */
   private static final long SILENCE_NS = SECONDS.toNanos(1);
 
   private final ScheduleSettings settings;
-  private final GoodputMeter meter = new GoodputMeter();
-  private WindowSearch search = new WindowSearch();
+
+  /** Set if the settings leave nothing to search for. */
+  private final @Nullable LinkPlan pinned;
+
   private final List<Window> shares = new CopyOnWriteArrayList<>();
-  private volatile int window;
+  private final HeavyLinks heavy = new HeavyLinks();
+  private final HoldTime hold = new HoldTime();
+  private final WindowSize windowSize = new WindowSize();
+  private @Nullable ModeSearch search;
+  private GoodputSample sample = new GoodputSample(0);
+  private volatile LinkPlan plan;
   private volatile double goodput;
   private volatile boolean listening;
-  private long lastReportNs;
+
+  /** The workers that have yet to move all their links to the plan. */
+  private final BitSet moving = new BitSet();
+
+  private long movedAtNs;
+  private long lastReportNs = Reporter.LONG_AGO_NS;
+  private long bestLatencyNs = Long.MAX_VALUE;
   private int links;
+  private int linksWithDatagrams;
+  private int linksEver;
   private long turns;
   private long waitedMicros;
 
   public Scheduler(ScheduleSettings settings) {
     this.settings = settings;
-    window = settings.window();
-    listening = window != OPEN;
+    if (settings.window() != ScheduleSettings.ADAPTIVE) {
+      pinned = new LinkPlan(Mode.TURNS, false);
+    } else {
+      pinned = settings.policy() == Policy.DATAGRAMS ? new LinkPlan(Mode.DATAGRAMS, false) : null;
+    }
+    plan = pinned != null ? pinned : LinkPlan.OPEN;
+    listening = pinned != null;
   }
 
   /** Adds a worker, before any link. The executor runs tasks on that worker's loop, later. */
@@ -46,9 +75,23 @@ public final class Scheduler {
     return share;
   }
 
-  /** How many links may be active at once, or {@link #OPEN}. */
+  /** How many links may have a turn at once, or {@link #OPEN}. */
   public int window() {
-    return window;
+    return plan.mode() == Mode.TURNS ? turnsAtOnce() : OPEN;
+  }
+
+  /** Whether light links send datagrams. */
+  public boolean usesDatagrams() {
+    return plan.mode() == Mode.DATAGRAMS;
+  }
+
+  /** How long they may hold a call for others to join it. */
+  public long holdMicros() {
+    return usesDatagrams() ? NANOSECONDS.toMicros(holdNs()) : 0;
+  }
+
+  public synchronized long linksHeavy() {
+    return heavy.count();
   }
 
   /** Turns granted so far. */
@@ -81,19 +124,26 @@ public final class Scheduler {
     return shares.size();
   }
 
+  LinkPlan plan() {
+    return plan;
+  }
+
+  int opsPerMark() {
+    return OPS_PER_MARK * Math.max(1, WORKERS_FOR_ALL_REPORTS / workers());
+  }
+
+  int turnsAtOnce() {
+    return settings.window() != ScheduleSettings.ADAPTIVE ? settings.window() : windowSize.get();
+  }
+
+  /** A probe holds calls for long, to show how full the links' datagrams could be. */
+  int holdNs() {
+    return plan.probing() ? (int) MILLISECONDS.toNanos(1) : hold.ns();
+  }
+
   /** Operations in a nanosecond, by which turns are planned; zero before the first sample. */
   double goodput() {
     return goodput;
-  }
-
-  synchronized void onLinks(int change) {
-    links += change;
-    if (!listening
-        && settings.policy() != ScheduleSettings.Policy.OFF
-        && links >= WindowSearch.CONGESTED_LINKS) {
-      listening = true;
-      shares.forEach(Window::onChange);
-    }
   }
 
   /**
@@ -103,51 +153,144 @@ public final class Scheduler {
     return listening;
   }
 
-  synchronized void onTurnBegan(long nowNs, long waitedNs) {
+  /** Returns the link's number. */
+  synchronized int onJoined(boolean hasDatagrams) {
+    links++;
+    linksWithDatagrams += hasDatagrams ? 1 : 0;
+    if (!listening && settings.policy() != Policy.OFF && links >= ModeSearch.CONGESTED_LINKS) {
+      listening = true;
+      shares.forEach(Window::onChange);
+    }
+    return linksEver++;
+  }
+
+  synchronized void onLeft(boolean hadDatagrams) {
+    links--;
+    linksWithDatagrams -= hadDatagrams ? 1 : 0;
+  }
+
+  synchronized void onTurnBegan(long waitedNs) {
     turns++;
     waitedMicros += NANOSECONDS.toMicros(waitedNs);
-    meter.onTurnBegan(nowNs);
   }
 
-  synchronized void onTurnEnded(long nowNs, int ops, long lastedNs) {
-    meter.onTurnEnded(nowNs, ops, lastedNs);
+  /** A worker has told all its links of a plan. */
+  synchronized void onMoved(int worker, LinkPlan followed, long nowNs) {
+    if (followed.equals(plan) && moving.get(worker)) {
+      moving.clear(worker);
+      movedAtNs = nowNs;
+      sample = new GoodputSample(nowNs);
+    }
   }
 
-  synchronized void onReport(long nowNs, SenderReport report, int newMarks) {
+  /** Whether a light link that did so many operations in this time becomes heavy. */
+  synchronized boolean admitHeavy(int ops, long fromNs, long toNs) {
+    // While links are moved, the last to go have the NIC to themselves, and would pass for heavy.
+    return settings.window() == ScheduleSettings.ADAPTIVE
+        && moving.isEmpty()
+        && !plan.probing()
+        && fromNs >= movedAtNs
+        && heavy.admit(ops / (double) Math.max(1, toNs - fromNs));
+  }
+
+  /** A heavy link that makes no mark for this long becomes light. */
+  synchronized long heavyForNs() {
+    return (long) Math.min(opsPerMark() / heavy.leastRate(), (double) SILENCE_NS);
+  }
+
+  synchronized void releaseHeavy() {
+    heavy.release();
+  }
+
+  /** Takes a link's report, with the datagrams that its worker has had since its last. */
+  synchronized void onReport(
+      long nowNs, Window from, WindowSlot slot, SenderReport report, int newMarks) {
     if (nowNs - lastReportNs > SILENCE_NS) {
       startAfresh(nowNs);
     }
     lastReportNs = nowNs;
-    meter.onReport(report, newMarks);
-    GoodputSample sample = meter.poll(nowNs, links);
-    if (sample == null) {
+    long opsBefore = sample.ops;
+    from.moveDatagramCounts(sample);
+    addMarks(slot, report, newMarks);
+    if (report.hasLatency()) {
+      addLatency(from, slot, report);
+    }
+    if (search != null) {
+      search.onProgress(nowNs, sample.ops - opsBefore);
+      adopt(search.plan(), nowNs);
+    }
+    if (sample.isComplete(nowNs)) {
+      endSample(nowNs);
+    }
+  }
+
+  private void addMarks(WindowSlot slot, SenderReport report, int marks) {
+    long ops = report.has(SenderReport.BY_DATAGRAM) ? 0 : (long) marks * opsPerMark();
+    sample.ops += ops;
+    sample.marks += marks;
+    sample.staleMarks += report.round == slot.round ? 0 : marks;
+    if (slot.heavy) {
+      sample.heavyOps += ops;
+    } else {
+      sample.lightMarks += marks;
+      sample.eagerMarks += report.has(SenderReport.EAGER) ? marks : 0;
+    }
+  }
+
+  private void addLatency(Window from, WindowSlot slot, SenderReport report) {
+    bestLatencyNs = Math.min(bestLatencyNs, report.bestLatencyNs);
+    boolean byDatagram = report.has(SenderReport.BY_DATAGRAM);
+    long waitedNs = byDatagram ? hold.ns() : slot.mode == Mode.TURNS ? slot.waitedNs : 0;
+    sample.addLatency(report.latencyNs + waitedNs, report.inFlight, bestLatencyNs);
+    if (report.has(SenderReport.TIMED_REQUEST)) {
       return;
     }
-    // Turns are sized by goodput, and goodput depends on their size. So a bad probe must not
-    // shorten them, and a window is judged only once they have stopped growing.
-    boolean rising = search.isProbing() && sample.goodput() > RISING * goodput;
-    goodput = search.isProbing() ? Math.max(goodput, sample.goodput()) : sample.goodput();
-    if (rising) {
-      meter.restart(nowNs, window);
-    } else if (settings.window() == ScheduleSettings.ADAPTIVE) {
-      search.onSample(sample);
-      adopt(search.window(), nowNs);
+    // A link may be further away than the nearest, or never have seen the NIC idle.
+    long idleNs = Math.min(report.bestLatencyNs, 2 * bestLatencyNs);
+    if (byDatagram || slot.heavy) {
+      hold.onLatency(report.latencyNs, idleNs);
+    } else if (slot.holdsTurn) {
+      windowSize.onLatency(report.latencyNs, idleNs, from.waiting() > 0, from.isWithinShare());
+    }
+  }
+
+  private void endSample(long nowNs) {
+    GoodputSample ended = sample;
+    sample = new GoodputSample(nowNs);
+    ended.endNs = nowNs;
+    ended.links = (int) Math.min(links, shares.stream().mapToLong(Window::inUse).sum());
+    ended.bestLatencyNs = bestLatencyNs == Long.MAX_VALUE ? 0 : bestLatencyNs;
+    goodput = ended.goodput();
+    heavy.onSample(ended);
+    if (search != null && moving.isEmpty()) {
+      search.onSample(ended, settings.policy() == Policy.AUTO && 2 * linksWithDatagrams > links);
+      adopt(search.plan(), nowNs);
+    }
+    if (search != null && !(moving.isEmpty() && plan.equals(LinkPlan.OPEN))) {
+      // Turns and moves are paced by goodput, so a bad trial must not slow the way back from it.
+      goodput = Math.max(goodput, search.openGoodput());
     }
   }
 
   private void startAfresh(long nowNs) {
-    search = new WindowSearch();
     goodput = 0;
-    meter.restart(nowNs, 0);
-    adopt(settings.window(), nowNs);
+    sample = new GoodputSample(nowNs);
+    if (pinned == null) {
+      search = new ModeSearch(workers(), opsPerMark());
+      adopt(search.plan(), nowNs);
+    }
   }
 
-  private void adopt(int next, long nowNs) {
-    if (next != window) {
-      // Turns that were under way say nothing about the new window.
-      meter.restart(nowNs, next == OPEN ? 0 : Math.max(window, next));
-      window = next;
-      shares.forEach(Window::onChange);
+  private void adopt(LinkPlan next, long nowNs) {
+    if (next.equals(plan)) {
+      return;
     }
+    if (next.mode() == Mode.TURNS && plan.mode() != Mode.TURNS && search != null) {
+      windowSize.restart(search.leastWindow());
+    }
+    plan = next;
+    moving.set(0, workers());
+    sample = new GoodputSample(nowNs);
+    shares.forEach(Window::onChange);
   }
 }

@@ -1,6 +1,5 @@
 package io.batonkv.transport.schedule;
 
-
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.Channel;
 import java.util.ArrayDeque;
@@ -42,8 +41,7 @@ public final class Sender implements Gate.Factory {
 
   @Override
   public Gate open(Loop loop, Channel channel, Runnable onOpen) {
-    return new TurnGate(
-        loop, channel, this, observer, 1 + random.nextInt(SenderReport.OPS_PER_MARK), onOpen);
+    return new TurnGate(loop, channel, this, observer, random.nextDouble(), onOpen);
   }
 
   /** Calls the gate's {@link TurnGate#knock}, now or when there is room. */

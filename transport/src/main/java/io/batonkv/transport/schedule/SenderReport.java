@@ -7,15 +7,27 @@ import java.nio.ByteBuffer;
  * What a sender tells a receiver: a knock, the return of a turn, and what it has seen. Reused.
  *
  * <pre>
- *  0         4               8          12      16          20           28                36
- *  | backlog | finished turn | turn ops | marks | in flight | latency ns | best latency ns |
+ *  0       4         8               12         16      20      24          28           36                44
+ *  | round | backlog | finished turn | turn ops | marks | flags | in flight | latency ns | best latency ns |
  * </pre>
  */
 final class SenderReport {
-  static final int BYTES = 36;
+  static final int BYTES = 44;
 
-  /** A sender makes a mark, and reports, after this many posts outside turns. */
-  static final int OPS_PER_MARK = 128;
+  /** It travels in a datagram, and its latency is a datagram's. */
+  static final int BY_DATAGRAM = 1;
+
+  /** Its latency is a request's, which may have waited for a disk and not for the NIC. */
+  static final int TIMED_REQUEST = 2;
+
+  /** The link has another call ready as soon as one ends, so it would fill a turn. */
+  static final int EAGER = 4;
+
+  /** The link's datagrams have gone unanswered. */
+  static final int DATAGRAMS_LOST = 8;
+
+  /** Of the latest {@link Grant} that the sender had. */
+  int round;
 
   /** Operations that wait for a turn. Any at all make this a knock. */
   int backlog;
@@ -25,8 +37,10 @@ final class SenderReport {
   /** What it posted in that turn. */
   int turnOps;
 
-  /** A running count. */
+  /** A running count. A sender makes a mark, and reports, every {@link Grant#opsPerMark} posts. */
   int marks;
+
+  int flags;
 
   /**
    * Operations that were in flight when the latency was sampled; zero if there is no new sample.
@@ -36,21 +50,31 @@ final class SenderReport {
   long latencyNs;
   long bestLatencyNs;
 
+  boolean has(int flag) {
+    return (flags & flag) != 0;
+  }
+
+  boolean hasLatency() {
+    return inFlight > 0 && latencyNs > 0 && bestLatencyNs > 0;
+  }
+
   void write(ByteBuffer out) {
-    out.putInt(backlog).putInt(finishedTurn).putInt(turnOps).putInt(marks).putInt(inFlight);
-    out.putLong(latencyNs).putLong(bestLatencyNs);
+    out.putInt(round).putInt(backlog).putInt(finishedTurn).putInt(turnOps).putInt(marks);
+    out.putInt(flags).putInt(inFlight).putLong(latencyNs).putLong(bestLatencyNs);
   }
 
   void read(ByteBuffer in, int at, int length) throws ProtocolException {
     if (length != BYTES) {
       throw new ProtocolException("a report of " + length + " bytes");
     }
-    backlog = in.getInt(at);
-    finishedTurn = in.getInt(at + 4);
-    turnOps = in.getInt(at + 8);
-    marks = in.getInt(at + 12);
-    inFlight = in.getInt(at + 16);
-    latencyNs = TurnGrant.time(in, at + 20);
-    bestLatencyNs = TurnGrant.time(in, at + 28);
+    round = in.getInt(at);
+    backlog = in.getInt(at + 4);
+    finishedTurn = in.getInt(at + 8);
+    turnOps = in.getInt(at + 12);
+    marks = in.getInt(at + 16);
+    flags = in.getInt(at + 20);
+    inFlight = in.getInt(at + 24);
+    latencyNs = Grant.time(in, at + 28);
+    bestLatencyNs = Grant.time(in, at + 36);
   }
 }

@@ -4,14 +4,16 @@ import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.ControlStream;
+import io.batonkv.transport.rpc.DatagramChannel;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A link's side of taking turns.
+ * A link's side of scheduling.
  *
  * <pre>
- *  STANDING: the window is open, and everything goes.
+ *  STANDING: the link takes no turns, and everything goes.
  *  IDLE:     a few operations go on free passes; more than that, and the link knocks.
  *  WAITING:  nothing goes until a grant, or until the link has waited the longest it may.
  *  TURN:     everything goes, until the turn's operations or time are used, or the link runs dry.
@@ -31,6 +33,11 @@ final class TurnGate implements Gate, ControlStream {
   /** A spent turn is handed on with this many in flight, which keep the NIC busy meanwhile. */
   private static final int OVERLAP_OPS = 16;
 
+  // While READs take this long, a deeper queue at the NIC gains nothing, and what is in it can
+  // no longer be sent another way. So a link then keeps only so many in flight.
+  private static final long SLOW_READ_NS = 1_000_000;
+  private static final int SLOW_READ_DEPTH = 8;
+
   private enum State {
     STANDING,
     IDLE,
@@ -49,10 +56,10 @@ final class TurnGate implements Gate, ControlStream {
   private final Sender sender;
   private final TurnObserver observer;
   private final Runnable onOpen;
-  private final TouchReporter touches;
-  private final InFlightOps inFlight;
-  private final TurnGrant grant = new TurnGrant();
-  private final SenderReport report = new SenderReport();
+  private final Grant grant = new Grant();
+  private final Reporter reporter;
+  private final SenderReport report;
+  private final @Nullable DatagramPacer pacer;
 
   /** Ends a wait, or a linger. */
   private final Timer timer = new Timer(this::onTimer);
@@ -60,13 +67,12 @@ final class TurnGate implements Gate, ControlStream {
   private State state = State.STANDING;
   private Engagement engagement = Engagement.NONE;
 
-  /** A node that does not schedule says nothing, and is told nothing. */
-  private boolean nodeListens;
+  /** Posts are held because READs are slow. */
+  private boolean throttled;
 
   /** The turn is spent, but is kept until most of what it posted is done. */
   private boolean finishing;
 
-  private int untilMark;
   private int backlog;
   private int allowance;
   private long waitingSinceNs;
@@ -84,68 +90,70 @@ final class TurnGate implements Gate, ControlStream {
       Channel channel,
       Sender sender,
       TurnObserver observer,
-      int untilMark,
+      double phase,
       Runnable onOpen) {
     this.loop = loop;
     this.channel = channel;
     this.sender = sender;
     this.observer = observer;
-    this.untilMark = untilMark;
+
     this.onOpen = onOpen;
-    touches = new TouchReporter(observer);
-    inFlight = new InFlightOps(loop);
+    reporter = new Reporter(grant, observer, phase);
+    report = reporter.report;
+    DatagramChannel datagrams = channel.datagrams();
+    pacer = datagrams == null ? null : new DatagramPacer(channel, datagrams, grant, reporter, this);
     channel.attach(this);
   }
 
   @Override
   public boolean admits(long nowNs, int backlog) {
+    this.backlog = backlog;
     boolean admitted =
         switch (state) {
-          case STANDING -> true;
-          case IDLE -> backlog + inFlight.count() < WORTHWHILE_OPS && hasPass(nowNs);
+          case STANDING -> !isThrottled(nowNs);
+          case IDLE -> backlog + reporter.inFlight() < WORTHWHILE_OPS && hasPass(nowNs);
           case WAITING -> allowance > 0;
           case TURN -> allowance > 0 && nowNs < turnEndNs;
         };
-    if (!admitted) {
-      hold(nowNs, backlog);
+    if (!admitted && state != State.STANDING) {
+      hold(nowNs);
     }
     return admitted;
   }
 
   @Override
-  public void onPosted(long nowNs) {
-    touches.add(nowNs);
-    if (!nodeListens) {
-      inFlight.onPostedUntimed();
-      return;
+  public void onPosted(Post post, long nowNs) {
+    if (reporter.onPosted(post, nowNs)) {
+      channel.announce();
     }
-    inFlight.onPosted(nowNs);
     allowance = Math.max(0, allowance - 1);
     if (hasTurn()) {
       turnOps++;
       loop.cancel(timer);
-      return;
-    }
-    if (state == State.IDLE) {
+    } else if (state == State.IDLE) {
       long fullNs = nowNs - (WORTHWHILE_OPS - 1) * grant.passIntervalNs;
       passesFromNs = Math.max(passesFromNs, fullNs) + grant.passIntervalNs;
-    }
-    if (--untilMark == 0) {
-      untilMark = SenderReport.OPS_PER_MARK;
-      report.marks++;
-      channel.announce();
     }
   }
 
   @Override
-  public void onDone() {
-    inFlight.onDone();
-    if (finishing && inFlight.count() <= OVERLAP_OPS) {
+  public void onDone(Post post) {
+    reporter.onDone(post, reporter.nodeListens() ? loop.nowNs() : 0);
+    if (throttled) {
+      throttled = false;
+      onOpen.run();
+    }
+    if (finishing && reporter.inFlight() <= OVERLAP_OPS) {
       finishing = false;
       loop.cancel(timer);
       onOpen.run();
     }
     lingerIfDry();
+  }
+
+  @Override
+  public @Nullable DatagramPacer pacer() {
+    return pacer;
   }
 
   @Override
@@ -162,22 +170,28 @@ final class TurnGate implements Gate, ControlStream {
   @Override
   public void write(ByteBuffer message) {
     report.backlog = state == State.WAITING && engagement == Engagement.ENGAGED ? backlog : 0;
-    inFlight.describe(report);
-    report.write(message);
+    // What waits for a turn says nothing of the NIC's queue.
+    reporter.write(message, state == State.STANDING ? Math.max(0, backlog - 1) : 0, loop.nowNs());
   }
 
   @Override
   public void read(ByteBuffer buffer, int offset, int length) throws ProtocolException {
     int round = grant.round;
-    grant.read(buffer, offset, length);
-    long nowNs = loop.nowNs();
-    observer.onWindow(nowNs, grant.window);
-    if (grant.round != round || !nodeListens) {
-      // The node has forgotten this link's knock and turn, so it starts afresh too.
-      enter(grant.window == Scheduler.OPEN ? State.STANDING : State.IDLE, nowNs);
+    boolean first = !reporter.nodeListens();
+    if (!grant.read(buffer, offset, length)) {
+      return;
     }
-    nodeListens = true;
-    if (grant.turn != turn && grant.window != Scheduler.OPEN) {
+    long nowNs = loop.nowNs();
+    if (grant.mode == Mode.TURNS || state != State.STANDING) {
+      observer.onWindow(nowNs, grant.window);
+    }
+    if (grant.round != round || first) {
+      // The node has forgotten this link's knock and turn, so it starts afresh too.
+      enter(grant.mode == Mode.TURNS ? State.IDLE : State.STANDING, nowNs);
+      // Passes for every link at once would be as bad as no turns, so a link must first earn them.
+      passesFromNs = first ? Long.MIN_VALUE : nowNs;
+    }
+    if (grant.turn != turn) {
       beginTurn(nowNs);
     }
     turn = grant.turn;
@@ -199,9 +213,15 @@ final class TurnGate implements Gate, ControlStream {
     return passesFromNs <= nowNs - grant.passIntervalNs;
   }
 
-  private void hold(long nowNs, int backlog) {
-    this.backlog = backlog;
-    finishing = hasTurn() && inFlight.count() > OVERLAP_OPS && nowNs < turnEndNs;
+  private boolean isThrottled(long nowNs) {
+    throttled =
+        reporter.reads.count() >= SLOW_READ_DEPTH
+            && reporter.reads.isSlowerThan(SLOW_READ_NS, nowNs);
+    return throttled;
+  }
+
+  private void hold(long nowNs) {
+    finishing = hasTurn() && reporter.inFlight() > OVERLAP_OPS && nowNs < turnEndNs;
     if (finishing) {
       if (!timer.isScheduled()) {
         loop.schedule(timer, turnEndNs);
@@ -261,8 +281,8 @@ final class TurnGate implements Gate, ControlStream {
   }
 
   private void lingerIfDry() {
-    if (hasTurn() && inFlight.count() == 0 && !timer.isScheduled()) {
-      long lingerNs = Math.max(MIN_LINGER_NS, LINGER_ROUND_TRIPS * inFlight.bestLatencyNs());
+    if (hasTurn() && reporter.inFlight() == 0 && !timer.isScheduled()) {
+      long lingerNs = Math.max(MIN_LINGER_NS, LINGER_ROUND_TRIPS * reporter.bestLatencyNs());
       loop.schedule(timer, Math.min(turnEndNs, loop.nowNs() + lingerNs));
     }
   }

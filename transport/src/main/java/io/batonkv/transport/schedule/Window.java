@@ -1,6 +1,6 @@
 package io.batonkv.transport.schedule;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.transport.link.Loop;
@@ -13,80 +13,84 @@ import java.util.LinkedHashSet;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * One worker's share of a NIC's window. Links that <i>knock</i>, which is to ask for a turn, get
- * turns in order, and each turn is handed on as it ends, so the NIC never drains between groups. No
- * sender is trusted to end its turn: one that is not given back expires.
+ * One worker's links on one NIC. It passes their reports to the {@link Scheduler}, and puts each in
+ * the mode that the scheduler's plan gives it.
  */
 public final class Window {
-  /** A turn may last this many times as long as it should. */
-  private static final int TURN_SLACK = 4;
-
-  private static final long MIN_TURN_NS = MILLISECONDS.toNanos(1);
-  private static final long MAX_TURN_NS = SECONDS.toNanos(2);
-
-  /** For as long as there is no goodput to judge by. */
-  private static final long FIRST_TURN_NS = MILLISECONDS.toNanos(100);
+  // Telling every link at once would fill the NIC with nothing else for milliseconds. So one is
+  // moved for every so many operations: more for turns, where the link answers with a knock.
+  private static final int OPS_PER_MOVE = 8;
+  private static final int OPS_PER_MOVE_TO_TURNS = 24;
+  private static final long MOVE_INTERVAL_NS = MICROSECONDS.toNanos(20);
 
   private static final long TOUCH_INTERVAL_NS = SECONDS.toNanos(1);
 
+  /** A false count must not steer everyone's mode. */
+  private static final int MAX_NEW_MARKS = 64;
+
+  final TurnQueue turns;
   private final Scheduler scheduler;
-  private final int index;
+  private final int worker;
   private final Loop loop;
   private final Executor executor;
-  private final long maxWaitNs;
-  private final TurnSizer sizer;
-  private final Set<WindowSlot> linkSlots = new LinkedHashSet<>();
-
-  /** May also hold slots that no longer want a turn, which are dropped as they reach the head. */
-  private final Queue<WindowSlot> queue = new ArrayDeque<>();
-
-  private final TurnGrant grant = new TurnGrant();
-  private final SenderReport report = new SenderReport();
+  private final Set<WindowSlot> slots = new LinkedHashSet<>();
+  private final Queue<WindowSlot> toMove = new ArrayDeque<>();
+  private final Timer moveTimer = new Timer(this::moveSome);
   private final Timer touchTimer = new Timer(this::endTouchInterval);
-  private final AtomicInteger waiting = new AtomicInteger();
+  private final Grant grant = new Grant();
+  private final SenderReport report = new SenderReport();
+  private LinkPlan plan;
   private boolean listening;
-  private int size;
-  private int round;
-  private int active;
   private int touchInterval;
-  private int touchedSoFar;
+  private volatile int touchedSoFar;
   private volatile int touched;
 
-  Window(Scheduler scheduler, int index, Loop loop, Executor executor) {
+  // What has come in datagrams since the last report.
+  private int datagrams;
+  private int datagramOps;
+  private long portBusyNs;
+  private long reportedBusyNs;
+
+  Window(Scheduler scheduler, int worker, Loop loop, Executor executor) {
     this.scheduler = scheduler;
-    this.index = index;
+    this.worker = worker;
     this.loop = loop;
     this.executor = executor;
-    maxWaitNs = scheduler.settings().maxWait().toNanos();
-    sizer = new TurnSizer(maxWaitNs, scheduler.settings().turnOps());
-    size = scheduler.window();
+    turns = new TurnQueue(scheduler, worker, loop);
+    plan = scheduler.plan();
     listening = scheduler.isListening();
   }
 
   /** Takes a new link in. */
   public WindowSlot add(Channel channel) {
-    WindowSlot slot = new WindowSlot(this, channel);
-    linkSlots.add(slot);
-    scheduler.onLinks(1);
+    WindowSlot slot =
+        new WindowSlot(this, channel, scheduler.onJoined(channel.datagrams() != null));
+    slots.add(slot);
+    slot.mode = plan.modeOf(slot);
     if (listening) {
       slot.announce();
     }
     return slot;
   }
 
-  int active() {
-    return active;
-  }
-
   int waiting() {
-    return waiting.get();
+    return turns.waiting();
   }
 
+  boolean isWithinShare() {
+    return turns.active() <= turns.share();
+  }
+
+  /** The links that were heard from in the latest whole second. Any thread may ask. */
   int touched() {
     return touched;
+  }
+
+  /** Idle links do not count. One that only READs is still heard from, as it renews its lease. */
+  int inUse() {
+    return Math.max(touched, touchedSoFar);
   }
 
   /** Any thread. */
@@ -95,17 +99,11 @@ public final class Window {
   }
 
   void leave(WindowSlot slot) {
-    if (linkSlots.remove(slot)) {
-      scheduler.onLinks(-1);
-      setWantsTurn(slot, false);
-      onExpired(slot);
+    if (slots.remove(slot)) {
+      scheduler.onLeft(slot.hasDatagrams());
+      turns.remove(slot);
+      endHeavy(slot);
     }
-  }
-
-  void onExpired(WindowSlot slot) {
-    long nowNs = loop.nowNs();
-    endTurn(slot, 0, nowNs);
-    grantTurns(nowNs);
   }
 
   void onReport(WindowSlot slot, ByteBuffer buffer, int offset, int length)
@@ -113,41 +111,62 @@ public final class Window {
     report.read(buffer, offset, length);
     long nowNs = loop.nowNs();
     touch(slot);
-    if (report.finishedTurn == slot.turn) {
-      // A follow-up READ may overrun the turn; a false count must not steer everyone's window.
-      endTurn(slot, Math.max(0, Math.min(report.turnOps, 4 * slot.turnOps)), nowNs);
+    // A report in a datagram may be overtaken by one on the connection.
+    int newMarks = Math.max(0, Math.min(report.marks - slot.marks, MAX_NEW_MARKS));
+    slot.marks = newMarks > 0 ? report.marks : slot.marks;
+    scheduler.onReport(nowNs, this, slot, report, newMarks);
+    if (report.has(SenderReport.DATAGRAMS_LOST)) {
+      slot.refreshDatagrams();
     }
-    // A knock that crossed its own grant is already answered.
-    boolean knocks = report.backlog > 0 && size != Scheduler.OPEN && !slot.holdsTurn;
-    if (knocks && !slot.wantsTurn) {
-      slot.sinceNs = nowNs;
+    boolean onConnection = !report.has(SenderReport.BY_DATAGRAM);
+    if (report.round != slot.round) {
+      if (onConnection) {
+        // The datagram that told it of its mode may have been lost.
+        slot.announceMode();
+      }
+    } else if (slot.mode != Mode.TURNS) {
+      weigh(slot, newMarks * scheduler.opsPerMark(), nowNs);
+    } else if (onConnection) {
+      boolean hadTurn = slot.holdsTurn;
+      // It is weighed over a whole round, since within a turn any link looks heavy.
+      weigh(slot, turns.onReport(slot, report, nowNs), nowNs);
+      if (newMarks > 0 && !hadTurn && !slot.wantsTurn) {
+        // A link that lives on passes gets no turn to bring it the present budget.
+        slot.announce();
+      }
     }
-    setWantsTurn(slot, knocks);
-    int newMarks = Math.max(0, Math.min(report.marks - slot.marks, 64));
-    slot.marks = report.marks;
-    scheduler.onReport(nowNs, report, newMarks);
-    if (newMarks > 0 && size != Scheduler.OPEN) {
-      // A link that lives on passes gets no grant to bring it the present budget.
-      slot.announce();
-    }
-    grantTurns(nowNs);
   }
 
-  TurnGrant grantFor(WindowSlot slot) {
-    double passesPerNs =
-        scheduler.settings().passPercent() / 100.0 * scheduler.goodput() / scheduler.workers();
-    // Idle links get no share. One that only READs is still heard from, as it renews its lease.
-    int lightLinks = Math.max(1, Math.max(touched, touchedSoFar) - active - waiting());
-    grant.round = round;
-    grant.window = size;
-    grant.turn = slot.turn;
-    grant.turnOps = slot.turnOps;
-    grant.turnNs = slot.turnNs;
-    grant.maxWaitNs = maxWaitNs;
-    grant.passIntervalNs = (long) Math.min((double) maxWaitNs, lightLinks / passesPerNs);
+  void onDatagram(WindowSlot slot, int requests, long busyNs) {
+    touch(slot);
+    datagrams += requests > 0 ? 1 : 0;
+    datagramOps += requests;
+    portBusyNs = busyNs;
+  }
+
+  void moveDatagramCounts(GoodputSample to) {
+    to.ops += datagramOps;
+    to.datagramOps += datagramOps;
+    to.datagrams += datagrams;
+    // A port that has been made anew counts from zero.
+    to.datagramNs += Math.max(0, portBusyNs - reportedBusyNs);
+    reportedBusyNs = portBusyNs;
+    datagramOps = 0;
+    datagrams = 0;
+  }
+
+  Grant grantFor(WindowSlot slot) {
+    grant.round = slot.round;
+    grant.mode = slot.mode;
+    grant.opsPerMark = scheduler.opsPerMark();
+    grant.holdNs = scheduler.holdNs();
+    if (slot.mode == Mode.TURNS) {
+      turns.describe(slot, inUse(), grant);
+    }
     return grant;
   }
 
+  @SuppressWarnings("NonAtomicVolatileUpdate") // Only this thread writes it.
   void touch(WindowSlot slot) {
     if (slot.touchedIn != touchInterval) {
       slot.touchedIn = touchInterval;
@@ -155,6 +174,35 @@ public final class Window {
       if (!touchTimer.isScheduled()) {
         loop.schedule(touchTimer, loop.nowNs() + TOUCH_INTERVAL_NS);
       }
+    }
+  }
+
+  /** A heavy link has made no mark for too long. */
+  void onSlowed(WindowSlot slot) {
+    endHeavy(slot);
+    move(slot);
+  }
+
+  /** Takes the operations that a link has done since it was last weighed. */
+  private void weigh(WindowSlot slot, int ops, long nowNs) {
+    if (ops == 0) {
+      return;
+    }
+    if (!slot.heavy && scheduler.admitHeavy(ops, slot.weighedAtNs, nowNs)) {
+      slot.heavy = true;
+      move(slot);
+    }
+    slot.weighedAtNs = nowNs;
+    if (slot.heavy) {
+      loop.schedule(slot.slowed, nowNs + scheduler.heavyForNs());
+    }
+  }
+
+  private void endHeavy(WindowSlot slot) {
+    if (slot.heavy) {
+      slot.heavy = false;
+      loop.cancel(slot.slowed);
+      scheduler.releaseHeavy();
     }
   }
 
@@ -168,71 +216,52 @@ public final class Window {
   }
 
   private void follow() {
-    long nowNs = loop.nowNs();
-    boolean wasOpen = size == Scheduler.OPEN;
-    size = scheduler.window();
-    if (!listening || wasOpen != (size == Scheduler.OPEN)) {
+    if (!listening) {
       listening = true;
-      round++;
-      for (WindowSlot slot : linkSlots) {
-        setWantsTurn(slot, false);
-        endTurn(slot, 0, nowNs);
-        slot.announce();
+      slots.forEach(WindowSlot::announce);
+    }
+    plan = scheduler.plan();
+    toMove.clear();
+    toMove.addAll(slots);
+    loop.cancel(moveTimer);
+    moveSome();
+  }
+
+  private void moveSome() {
+    double goodput = scheduler.goodput();
+    double nsPerOp = goodput == 0 ? 0 : scheduler.workers() / goodput;
+    double earnedNs = 0;
+    while (!toMove.isEmpty() && earnedNs < MOVE_INTERVAL_NS) {
+      WindowSlot slot = toMove.remove();
+      Mode was = slot.mode;
+      if (slots.contains(slot) && move(slot)) {
+        earnedNs += nsPerOp * opsToMove(was, slot.mode);
       }
     }
-    grantTurns(nowNs);
-  }
-
-  private void setWantsTurn(WindowSlot slot, boolean wants) {
-    if (wants != slot.wantsTurn) {
-      slot.wantsTurn = wants;
-      waiting.setOpaque(waiting.getPlain() + (wants ? 1 : -1));
-    }
-    if (wants && !slot.inQueue) {
-      slot.inQueue = true;
-      queue.add(slot);
+    if (toMove.isEmpty()) {
+      scheduler.onMoved(worker, plan, loop.nowNs());
+    } else {
+      loop.schedule(moveTimer, loop.nowNs() + (long) earnedNs);
     }
   }
 
-  private void grantTurns(long nowNs) {
-    int workers = scheduler.workers();
-    int turns = Math.max(1, (size + workers - 1 - index) / workers);
-    while (!queue.isEmpty() && (active < turns || !queue.element().wantsTurn)) {
-      WindowSlot slot = queue.remove();
-      slot.inQueue = false;
-      if (slot.wantsTurn) {
-        beginTurn(slot, turns, nowNs);
-      }
-    }
+  private static int opsToMove(Mode from, Mode to) {
+    return to == Mode.TURNS ? OPS_PER_MOVE_TO_TURNS : from == Mode.DATAGRAMS ? 1 : OPS_PER_MOVE;
   }
 
-  private void beginTurn(WindowSlot slot, int turns, long nowNs) {
-    double goodput = scheduler.goodput() / scheduler.workers();
-    slot.turnOps = sizer.take(slot.wantedOps, waiting(), goodput);
-    long allowedNs =
-        goodput == 0
-            ? FIRST_TURN_NS
-            : (long) ((double) TURN_SLACK * turns * slot.turnOps / goodput);
-    slot.turnNs = Math.max(MIN_TURN_NS, Math.min(allowedNs, Math.min(maxWaitNs, MAX_TURN_NS)));
-    slot.turn++;
-    slot.holdsTurn = true;
-    setWantsTurn(slot, false);
-    active++;
-    scheduler.onTurnBegan(nowNs, nowNs - slot.sinceNs);
-    slot.sinceNs = nowNs;
-    // The sender's time runs from when the grant reaches it, and its return has to travel too.
-    loop.schedule(slot.expiry, nowNs + 2 * slot.turnNs);
-    slot.announce();
-  }
-
-  private void endTurn(WindowSlot slot, int ops, long nowNs) {
-    if (slot.holdsTurn) {
-      slot.holdsTurn = false;
-      assert active > 0 : "more turns ended than began";
-      active--;
-      loop.cancel(slot.expiry);
-      slot.wantedOps = sizer.settle(slot.turnOps, ops);
-      scheduler.onTurnEnded(nowNs, ops, nowNs - slot.sinceNs);
+  /** Returns whether the link's mode has changed. */
+  private boolean move(WindowSlot slot) {
+    Mode was = slot.mode;
+    slot.mode = plan.modeOf(slot);
+    if (slot.mode == was) {
+      return false;
     }
+    slot.round++;
+    turns.remove(slot);
+    // A link that sends datagrams hears with its next reply.
+    if (was != Mode.DATAGRAMS) {
+      slot.announceMode();
+    }
+    return true;
   }
 }

@@ -3,14 +3,30 @@ package io.batonkv.transport.schedule;
 import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.ControlStream;
+import io.batonkv.transport.rpc.DatagramChannel;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** One link's place at a {@link Window}, on the node. */
 public final class WindowSlot implements ControlStream {
   private final Window window;
   private final Channel channel;
+  private final @Nullable DatagramChannel datagrams;
 
+  /** Counts the NIC's links as they come. */
+  final int number;
+
+  Mode mode = Mode.STANDING;
+  int round;
+  int marks;
+  int touchedIn = -1;
+
+  boolean heavy;
+  long weighedAtNs = Reporter.LONG_AGO_NS;
+  final Timer slowed;
+
+  // For the TurnQueue.
   final Timer expiry;
   boolean wantsTurn;
   boolean inQueue;
@@ -19,22 +35,28 @@ public final class WindowSlot implements ControlStream {
   int turnOps;
   int wantedOps;
   long turnNs;
+  long knockedAtNs;
+  long waitedNs;
 
-  /** When it knocked, or while it holds a turn, when that was granted. */
-  long sinceNs;
-
-  int marks;
-  int touchedIn = -1;
-
-  WindowSlot(Window window, Channel channel) {
+  WindowSlot(Window window, Channel channel, int number) {
     this.window = window;
     this.channel = channel;
-    expiry = new Timer(() -> window.onExpired(this));
+    this.number = number;
+    datagrams = channel.datagrams();
+    slowed = new Timer(() -> window.onSlowed(this));
+    expiry = new Timer(() -> window.turns.onExpired(this));
   }
 
-  /** Notes that the link has sent a request. */
+  /** Notes that the link has sent a request on its connection. */
   public void touch() {
     window.touch(this);
+  }
+
+  /** Notes that the link has sent a datagram with so many requests. */
+  public void onDatagram(int requests) {
+    if (datagrams != null) {
+      window.onDatagram(this, requests, datagrams.path().portBusyNs());
+    }
   }
 
   /** The link has ended. */
@@ -44,7 +66,7 @@ public final class WindowSlot implements ControlStream {
 
   @Override
   public int bytes() {
-    return TurnGrant.BYTES;
+    return Grant.bytes(mode);
   }
 
   @Override
@@ -57,9 +79,34 @@ public final class WindowSlot implements ControlStream {
     window.onReport(this, buffer, offset, length);
   }
 
-  /** A link may report only once it has been sent a {@link TurnGrant}. */
+  boolean hasDatagrams() {
+    return datagrams != null;
+  }
+
+  void refreshDatagrams() {
+    if (datagrams != null) {
+      datagrams.path().refresh();
+    }
+  }
+
+  /** Sends a {@link Grant} on the connection. A link may report only once it has had one. */
   void announce() {
     channel.attach(this);
+    if (datagrams != null) {
+      datagrams.attach(this);
+    }
     channel.announce();
+  }
+
+  /**
+   * A link is told by datagram to send datagrams. That proves the path, costs no cache miss, and
+   * does not wait behind the link's READs.
+   */
+  void announceMode() {
+    if (mode == Mode.DATAGRAMS && datagrams != null) {
+      datagrams.announce();
+    } else {
+      announce();
+    }
   }
 }

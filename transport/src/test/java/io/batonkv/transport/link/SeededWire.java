@@ -34,6 +34,11 @@ public final class SeededWire {
   private long nextAddress;
   private int slicesOut;
   private int tornReads;
+  private boolean hasDatagrams;
+  private double faultShare;
+
+  /** Every datagram that was sent, for a test to replay or to spoil. */
+  public final List<Datagram> datagramsSent = new ArrayList<>();
 
   public SeededWire(long seed) {
     random = new SplittableRandom(seed);
@@ -44,11 +49,23 @@ public final class SeededWire {
     this.region = region;
   }
 
+  /**
+   * Gives new links datagrams. They overtake each other, and this share is lost, as is repeated.
+   */
+  public void carryDatagrams(double faultShare) {
+    hasDatagrams = true;
+    this.faultShare = faultShare;
+  }
+
   /** Two ends of a new link. */
   public End[] connect() {
     End[] pair = {new End(), new End()};
     pair[0].peer = pair[1];
     pair[1].peer = pair[0];
+    if (hasDatagrams) {
+      random.nextBytes(pair[0].key);
+      pair[1].key = pair[0].key;
+    }
     ends.addAll(List.of(pair));
     return pair;
   }
@@ -89,6 +106,14 @@ public final class SeededWire {
     return tornReads;
   }
 
+  /** What one end sent. */
+  public record Datagram(End from, ByteBuffer bytes) {
+    /** Hands a copy to the other end now. */
+    public void deliver() {
+      from.peer.receive(bytes);
+    }
+  }
+
   private record HeapSlice(ByteBuffer bytes, long address, int key) implements Slice {}
 
   /** One end of a link. */
@@ -104,7 +129,27 @@ public final class SeededWire {
     private boolean awaitsExposed;
     private boolean frozen;
     private boolean closed;
+    private byte[] key = new byte[DatagramPath.KEY_BYTES];
+    private DatagramPath.Receiver receiver;
+    private final List<Datagram> datagramsOut = new ArrayList<>();
+    private final DatagramPath path = hasDatagrams ? new Path() : null;
     public int messagesSent;
+    public int refreshes;
+
+    /** While set, the datagrams that this end sends are lost. */
+    public boolean mute;
+
+    /** Takes a datagram that names this end, from anyone. */
+    public void receive(ByteBuffer datagram) {
+      if (receiver != null && !closed) {
+        receiver.onDatagram(datagram, 0, datagram.capacity());
+      }
+    }
+
+    @Override
+    public DatagramPath datagrams() {
+      return path;
+    }
 
     /** While frozen, nothing that this end has posted moves. */
     public void freeze(boolean frozen) {
@@ -254,10 +299,14 @@ public final class SeededWire {
     }
 
     private boolean hasWork() {
-      return !frozen && (!posted.isEmpty() || (refused && !closed));
+      return !frozen && (!posted.isEmpty() || !datagramsOut.isEmpty() || (refused && !closed));
     }
 
     private void step() {
+      if (!datagramsOut.isEmpty() && (posted.isEmpty() || random.nextBoolean())) {
+        datagramsOut.remove(random.nextInt(datagramsOut.size())).deliver();
+        return;
+      }
       if (refused && !closed && (posted.isEmpty() || random.nextBoolean())) {
         refused = false;
         listener.onWritable();
@@ -266,6 +315,54 @@ public final class SeededWire {
       BooleanSupplier head = posted.element();
       if (head.getAsBoolean()) {
         posted.remove(head);
+      }
+    }
+
+    private final class Path implements DatagramPath {
+      private ByteBuffer datagram;
+
+      @Override
+      public void start(Receiver to) {
+        receiver = to;
+      }
+
+      @Override
+      public byte[] key() {
+        return key;
+      }
+
+      @Override
+      public int maxBytes() {
+        return 1020;
+      }
+
+      @Override
+      public ByteBuffer claim(int bytes) {
+        assertTrue(bytes <= maxBytes());
+        datagram = ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN);
+        return datagram;
+      }
+
+      @Override
+      public void send() {
+        Datagram sent = new Datagram(End.this, datagram);
+        datagramsSent.add(sent);
+        if (!mute && random.nextDouble() >= faultShare) {
+          datagramsOut.add(sent);
+          if (random.nextDouble() < faultShare) {
+            datagramsOut.add(sent);
+          }
+        }
+      }
+
+      @Override
+      public void refresh() {
+        refreshes++;
+      }
+
+      @Override
+      public long portBusyNs() {
+        return 0;
       }
     }
   }

@@ -27,8 +27,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Spoilt messages of every kind, to either end of a channel that takes turns. */
 class ChannelFuzzTest {
   private static final int SEEDS = 1500;
-  private static final int REPORT_BYTES = 36;
-  private static final int GRANT_BYTES = 40;
+  private static final int TURNS_WITH_MARKS = 2 | 128 << Short.SIZE;
+  private static final int REPORT_BYTES = 44;
+  private static final int GRANT_BYTES = 44;
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
@@ -80,8 +81,8 @@ class ChannelFuzzTest {
         send();
         wire.advance(random.nextInt(2_000_000));
         if (gate != null && gate.admits(wire.loop.nowNs(), 9)) {
-          gate.onPosted(wire.loop.nowNs());
-          gate.onDone();
+          gate.onPosted(Gate.Post.READ, wire.loop.nowNs());
+          gate.onDone(Gate.Post.READ);
         }
       }
       wire.settle();
@@ -120,7 +121,10 @@ class ChannelFuzzTest {
         case CreditedLink.PULL, CreditedLink.BUFFER ->
             Fuzzer.buffer(BulkTransfer.REMOTE_BUFFER_BYTES).putInt(12, 120);
         case CreditedLink.PULLED, CreditedLink.WROTE -> Fuzzer.buffer(Integer.BYTES).putInt(120);
-        case CreditedLink.CONTROL -> smallNumbers(toNode ? REPORT_BYTES : GRANT_BYTES);
+        case CreditedLink.CONTROL ->
+            toNode
+                ? smallNumbers(REPORT_BYTES)
+                : smallNumbers(GRANT_BYTES).putInt(4, TURNS_WITH_MARKS);
         default -> Fuzzer.buffer(0);
       };
     }

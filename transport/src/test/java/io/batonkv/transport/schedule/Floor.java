@@ -49,7 +49,7 @@ final class Floor {
   }
 
   int active() {
-    return windows.stream().mapToInt(Window::active).sum();
+    return windows.stream().mapToInt(window -> window.turns.active()).sum();
   }
 
   void run(long ns) {
@@ -129,7 +129,7 @@ final class Floor {
         longestHoldNs = Math.max(longestHoldNs, nowNs - heldSinceNs.remove());
         inFlight++;
         link[0].readRegion(slice, 8, 0, (read, token) -> onRead(), 0);
-        gate.onPosted(nowNs);
+        gate.onPosted(Gate.Post.READ, nowNs);
       }
     }
 
@@ -137,7 +137,7 @@ final class Floor {
       inFlight--;
       done++;
       post();
-      gate.onDone();
+      gate.onDone(Gate.Post.READ);
     }
   }
 

@@ -1,0 +1,158 @@
+package io.batonkv.server.serve;
+
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Reply;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.engine.ReplyTarget;
+import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.transport.rpc.Channel;
+import io.batonkv.transport.rpc.DatagramChannel;
+import io.batonkv.transport.schedule.WindowSlot;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+
+/**
+ * The requests that a client's link sends by datagram. None is ever kept waiting here, so they take
+ * nothing from the buffer pool: one that cannot be taken at once is sent back to the connection,
+ * where it waits its turn.
+ */
+final class ServedDatagrams
+    implements DatagramChannel.Handler, ReplyTarget, ForwardedRequest.Requester {
+  private final Worker worker;
+  private final Channel connection;
+  private final DatagramChannel channel;
+  private final WindowSlot slot;
+  private final Request request;
+  private long requestId;
+  private int requests;
+  private int repliesOwed;
+  private boolean closed;
+
+  /** The request view is shared by the worker's links. */
+  ServedDatagrams(
+      Worker worker,
+      Channel connection,
+      DatagramChannel channel,
+      WindowSlot slot,
+      Request request) {
+    this.worker = worker;
+    this.connection = connection;
+    this.channel = channel;
+    this.slot = slot;
+    this.request = request;
+    channel.start(this);
+  }
+
+  boolean owesReplies() {
+    return repliesOwed > 0;
+  }
+
+  void close() {
+    closed = true;
+  }
+
+  @Override
+  public void onFrame(long id, ByteBuffer buffer, int offset, int length) throws ProtocolException {
+    Operation operation = request.wrap(buffer, offset, length).operation();
+    if ((operation != Operation.GET && !operation.isWrite()) || request.isStaged()) {
+      throw new ProtocolException("a " + operation + " that cannot come by datagram");
+    }
+    requests++;
+    requestId = id;
+    long keyHash = Hash.ofKey(buffer, request.keyOffset(), request.keyLength());
+    Worker owner = worker.ownerOf(request, keyHash);
+    boolean taken =
+        owner.equals(worker)
+            ? worker.tryExecute(request, keyHash, this)
+            : worker.tryRead(request, keyHash, this) || forward(offset, length, keyHash, owner);
+    if (!taken) {
+      reply(Status.USE_CONNECTION, 0, 0);
+    }
+  }
+
+  @Override
+  public void onDatagram(long answered) {
+    worker.counters().add(WorkerCounters.Event.DATAGRAMS_TAKEN);
+    slot.onDatagram(requests);
+    requests = 0;
+  }
+
+  @Override
+  public void onRejected() {
+    worker.counters().add(WorkerCounters.Event.DATAGRAMS_REJECTED);
+  }
+
+  @Override
+  public int begin(int bytes) {
+    return channel.frame(requestId, bytes);
+  }
+
+  @Override
+  public ByteBuffer buffer() {
+    return channel.buffer();
+  }
+
+  @Override
+  public boolean admits(int bytes) {
+    return bytes <= maxPayloadBytes();
+  }
+
+  @Override
+  public long postpone() {
+    repliesOwed++;
+    return requestId;
+  }
+
+  @Override
+  public void replyLater(long ticket, Status status, long number) {
+    repliesOwed--;
+    if (closed) {
+      return;
+    }
+    try {
+      requestId = ticket;
+      reply(status, number, 0);
+    } catch (OutOfMemoryError e) {
+      connection.fail(e);
+    }
+  }
+
+  @Override
+  public void onForwardDone(ForwardedRequest forwarded) {
+    repliesOwed--;
+    if (forwarded.noMemory != null) {
+      connection.fail(forwarded.noMemory);
+    }
+    if (closed) {
+      return;
+    }
+    try {
+      int at = channel.frame(forwarded.id, forwarded.length());
+      channel.buffer().put(at, forwarded.buffer(), 0, forwarded.length());
+    } catch (OutOfMemoryError e) {
+      connection.fail(e);
+    }
+  }
+
+  private boolean forward(int offset, int length, long keyHash, Worker owner) {
+    if (!worker.canForward()) {
+      return false;
+    }
+    ForwardedRequest forwarded = worker.takeForward(this, length);
+    forwarded.buffer().put(0, request.buffer(), offset, length);
+    forwarded.id = requestId;
+    forwarded.keyHash = keyHash;
+    forwarded.maxReplyBytes = maxPayloadBytes();
+    forwarded.promisedBytes = maxPayloadBytes();
+    forwarded.pooledBytes = 0;
+    repliesOwed++;
+    worker.pass(forwarded, owner);
+    return true;
+  }
+
+  private int maxPayloadBytes() {
+    return channel.maxBodyBytes() - Reply.HEADER_BYTES;
+  }
+}

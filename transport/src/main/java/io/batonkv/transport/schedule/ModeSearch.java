@@ -1,0 +1,302 @@
+package io.batonkv.transport.schedule;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the light links' {@link Mode}. A NIC's cache cannot be queried, and latency also rises
+ * with a busy CPU or network, so latency only prompts a trial and goodput decides it.
+ *
+ * <p>Datagrams are tried first, since they make nobody wait. Turns are tried only for links that
+ * would fill them. A trial is made only if nothing that is known rules out a gain, and ends as soon
+ * as it has cost half a millisecond's work.
+ */
+final class ModeSearch {
+  /** With fewer links in use, no NIC thrashes. */
+  static final int CONGESTED_LINKS = 32;
+
+  // What a mode must gain over the last. Each is clear of the error in the samples that it
+  // compares, which is largest when many links READ and each seldom reports.
+  private static final double GAIN_OVER_OPEN = 1.08;
+  private static final double GAIN_OVER_OTHER = 1.04;
+  private static final double CLEAR_GAIN = 1.25;
+
+  /**
+   * Under an open load goodput cannot rise, so datagrams also win by keeping it at less latency.
+   */
+  private static final double SAME_GOODPUT = 0.97;
+
+  private static final int LATENCY_CHANGE = 4;
+
+  // A trial ends early for what it falls short of these shares of the open NIC's goodput. Moving
+  // links to turns takes two messages each, and repays that only once nearly all have moved.
+  private static final double FLOOR_FOR_DATAGRAMS = 0.95;
+  private static final double FLOOR_FOR_TURNS = 0.85;
+  private static final long SHORTFALL_NS = 500_000;
+
+  /** A smaller shortfall may be only the chance timing of reports. */
+  private static final int SHORTFALL_MARKS = 48;
+
+  private static final int DATAGRAMS_TO_PROBE = 16;
+  private static final double BUSY_WORKERS = 0.9;
+
+  /** With fewer calls in each, a datagram and its reply cost a NIC more than READs that hit. */
+  private static final double GOOD_BATCH = 1.5;
+
+  private static final long LONGEST_TRIAL_NS = SECONDS.toNanos(4);
+  private static final long RECHECK_NS = SECONDS.toNanos(60);
+
+  private enum Stage {
+    STEADY,
+    PROBING,
+    TRYING
+  }
+
+  private final int workers;
+  private final int opsPerMark;
+  private final Patience forDatagrams = new Patience();
+  private final Patience forTurns = new Patience();
+  private Stage stage = Stage.STEADY;
+  private LinkPlan plan = LinkPlan.OPEN;
+
+  /** The mode that a lost trial goes back to. */
+  private Mode settled = Mode.STANDING;
+
+  /** What the NIC did when it was last open and congested. */
+  private GoodputSample open = new GoodputSample(0);
+
+  /** What the settled mode did when the latest trial began. */
+  private GoodputSample before = open;
+
+  /** The last sample under this plan. In a probe, all of them. */
+  private @Nullable GoodputSample previous;
+
+  private double usualGoodput;
+  private double shortfall;
+  private long shortfallAtNs;
+
+  /** Until then, datagrams may still be working off the backlog from before them. */
+  private long drainedAtNs;
+
+  ModeSearch(int workers, int opsPerMark) {
+    this.workers = workers;
+    this.opsPerMark = opsPerMark;
+  }
+
+  LinkPlan plan() {
+    return plan;
+  }
+
+  /** Zero until the NIC has been congested. */
+  double openGoodput() {
+    return open.goodput();
+  }
+
+  /** Twice the links that keep the wire full at the open NIC's goodput. */
+  int leastWindow() {
+    return (int) (2 * open.goodput() * (double) open.bestLatencyNs / open.depth());
+  }
+
+  /** Hears of operations as they are reported, since a bad trial must not wait for a sample. */
+  void onProgress(long nowNs, long ops) {
+    if (stage != Stage.TRYING) {
+      return;
+    }
+    double floor = plan.mode() == Mode.TURNS ? FLOOR_FOR_TURNS : FLOOR_FOR_DATAGRAMS;
+    double expected = floor * open.goodput() * (double) Math.max(0, nowNs - shortfallAtNs);
+    shortfall = Math.max(0, shortfall + expected - (double) ops);
+    shortfallAtNs = Math.max(shortfallAtNs, nowNs);
+    if (shortfall > Math.max(open.goodput() * SHORTFALL_NS, SHORTFALL_MARKS * opsPerMark)) {
+      lose(plan.mode(), nowNs);
+    }
+  }
+
+  /**
+   * Takes a sample from after all links were told of the plan.
+   *
+   * @param datagrams whether most links can send them
+   */
+  void onSample(GoodputSample sample, boolean datagrams) {
+    GoodputSample last = previous;
+    previous = sample;
+    switch (stage) {
+      case STEADY -> watch(last, sample, datagrams);
+      case PROBING -> probe(last == null ? sample : last.plus(sample));
+      case TRYING -> judge(last, sample);
+    }
+  }
+
+  private void watch(@Nullable GoodputSample last, GoodputSample sample, boolean datagrams) {
+    // Slowly, since one bad sample may be a collector's pause.
+    usualGoodput += (sample.goodput() - usualGoodput) / 8;
+    if (settled != Mode.STANDING && hasOutlivedItsUse(sample)) {
+      settle(Mode.STANDING);
+      return;
+    }
+    if (last == null || !last.isCongested() || !sample.isCongested() || differ(last, sample)) {
+      return;
+    }
+    GoodputSample now = last.plus(sample);
+    if (settled != Mode.DATAGRAMS && datagrams && forDatagrams.isOver(now)) {
+      begin(Stage.PROBING, new LinkPlan(settled, true), now);
+    } else if (settled != Mode.TURNS && mayTurnsGain(now) && forTurns.isOver(now)) {
+      begin(Stage.TRYING, new LinkPlan(Mode.TURNS, false), now);
+    }
+  }
+
+  /** Whether the open NIC would do as well, or what it would do is no longer known. */
+  private boolean hasOutlivedItsUse(GoodputSample sample) {
+    boolean congested = sample.isCongested();
+    if (congested && usualGoodput < 0.95 * open.goodput()) {
+      putOff(settled, open, sample.endNs);
+      return true;
+    }
+    return usualGoodput < 0.7 * open.goodput()
+        || 2 * sample.links < open.links
+        || (congested
+            && usualGoodput < 2 * open.goodput()
+            && sample.endNs - open.endNs > RECHECK_NS);
+  }
+
+  private boolean mayTurnsGain(GoodputSample sample) {
+    if (!sample.isMostlyEager() || settled == Mode.STANDING) {
+      return sample.isMostlyEager();
+    }
+    double workerNs = (double) workers * (double) (sample.endNs - sample.startNs);
+    return (double) sample.datagramOps < GOOD_BATCH * (double) sample.datagrams
+        || ((double) sample.datagramNs > BUSY_WORKERS * workerNs && sample.endNs >= drainedAtNs);
+  }
+
+  /** Goes on to all links only if the workers could carry what the open NIC does. */
+  private void probe(GoodputSample soFar) {
+    previous = soFar;
+    if (soFar.datagrams < DATAGRAMS_TO_PROBE) {
+      if (soFar.marks > 2 * before.marks || isOverdue(soFar)) {
+        lose(Mode.DATAGRAMS, soFar.endNs);
+      }
+      return;
+    }
+    double lightGoodput = open.goodput() * (1 - (double) open.heavyOps / (double) open.ops);
+    if (lightGoodput * (double) soFar.datagramNs > (double) workers * (double) soFar.datagramOps) {
+      lose(Mode.DATAGRAMS, soFar.endNs);
+    } else {
+      adopt(Stage.TRYING, new LinkPlan(Mode.DATAGRAMS, false), soFar.endNs);
+    }
+  }
+
+  private void judge(@Nullable GoodputSample last, GoodputSample sample) {
+    if (sample.goodput() > CLEAR_GAIN * before.goodput()) {
+      win(sample);
+    } else if (isOverdue(sample)) {
+      lose(plan.mode(), sample.endNs);
+    } else if (4 * sample.staleMarks > sample.marks) {
+      // The NIC is still serving what was posted before the trial.
+      previous = null;
+    } else if (last != null && sample.goodput() <= GAIN_OVER_OTHER * last.goodput()) {
+      GoodputSample trial = last.plus(sample);
+      if (beats(trial)) {
+        win(trial);
+      } else {
+        lose(plan.mode(), sample.endNs);
+      }
+    }
+  }
+
+  private boolean beats(GoodputSample trial) {
+    double gain = trial.goodput() / before.goodput();
+    return gain > (settled == Mode.STANDING ? GAIN_OVER_OPEN : GAIN_OVER_OTHER)
+        || (plan.mode() == Mode.DATAGRAMS
+            && gain > SAME_GOODPUT
+            && LATENCY_CHANGE * trial.latencyNs() < before.latencyNs());
+  }
+
+  private boolean isOverdue(GoodputSample sample) {
+    return sample.endNs - before.endNs > LONGEST_TRIAL_NS;
+  }
+
+  private void begin(Stage first, LinkPlan next, GoodputSample now) {
+    before = now;
+    open = settled == Mode.STANDING ? now : open;
+    adopt(first, next, now.endNs);
+  }
+
+  private void win(GoodputSample trial) {
+    patienceFor(plan.mode()).onWon();
+    if (settled != Mode.STANDING) {
+      putOff(settled, trial, trial.endNs);
+    }
+    usualGoodput = trial.goodput();
+    drainedAtNs = trial.endNs + 2 * (trial.endNs - before.startNs);
+    settle(plan.mode());
+  }
+
+  private void lose(Mode tried, long nowNs) {
+    putOff(tried, before, nowNs);
+    settle(settled);
+  }
+
+  private void putOff(Mode mode, GoodputSample load, long nowNs) {
+    patienceFor(mode).onLost(load, nowNs, nowNs - before.startNs);
+  }
+
+  private void settle(Mode mode) {
+    settled = mode;
+    adopt(Stage.STEADY, new LinkPlan(mode, false), 0);
+  }
+
+  private void adopt(Stage nextStage, LinkPlan next, long nowNs) {
+    stage = nextStage;
+    plan = next;
+    previous = null;
+    shortfall = 0;
+    shortfallAtNs = nowNs;
+  }
+
+  private Patience patienceFor(Mode mode) {
+    return mode == Mode.TURNS ? forTurns : forDatagrams;
+  }
+
+  private static boolean differ(GoodputSample one, GoodputSample other) {
+    return one.goodput() > CLEAR_GAIN * other.goodput()
+        || other.goodput() > CLEAR_GAIN * one.goodput();
+  }
+
+  /** When a mode that has lost is tried again: ever more rarely, but sooner if the load changes. */
+  private static final class Patience {
+    // In lengths of the trial.
+    private static final int FIRST = 25;
+    private static final int LAST = 6400;
+    private static final int AFTER_CHANGE_DIVISOR = 25;
+    private static final long MAX_LENGTH_NS = MILLISECONDS.toNanos(100);
+
+    private @Nullable GoodputSample lostUnder;
+    private long lostAtNs;
+    private long waitNs;
+    private int lengths = FIRST;
+
+    boolean isOver(GoodputSample now) {
+      GoodputSample then = lostUnder;
+      if (then == null) {
+        return true;
+      }
+      boolean worse =
+          CLEAR_GAIN * now.goodput() < then.goodput()
+              || now.latencyNs() > LATENCY_CHANGE * then.latencyNs();
+      return now.endNs - lostAtNs >= (worse ? waitNs / AFTER_CHANGE_DIVISOR : waitNs);
+    }
+
+    void onLost(GoodputSample load, long nowNs, long trialNs) {
+      lostUnder = load;
+      lostAtNs = nowNs;
+      waitNs = lengths * Math.min(trialNs, MAX_LENGTH_NS);
+      lengths = Math.min(4 * lengths, LAST);
+    }
+
+    void onWon() {
+      lostUnder = null;
+      lengths = FIRST;
+    }
+  }
+}
