@@ -7,7 +7,6 @@ import io.batonkv.client.internal.Session;
 import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.DriverShare;
 import io.batonkv.loadgen.load.Experiment;
-import io.batonkv.loadgen.load.Instrument;
 import io.batonkv.loadgen.load.LoadDriver;
 import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
@@ -15,7 +14,6 @@ import io.batonkv.loadgen.model.FixedGroups;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.ModelSettings;
-import io.batonkv.loadgen.model.Nic;
 import io.batonkv.loadgen.model.TurnRecorder;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.Units;
@@ -25,11 +23,10 @@ import io.batonkv.transport.schedule.TurnObserver;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One run on the model fabric: one node, and a NIC for each client, in virtual time. */
+/** One run on the model fabric: one node and its clients, in virtual time. */
 final class ModelRun {
   /** A signal waits for one batch of events, and this many take a few hundredths of a second. */
   private static final int EVENTS_AT_A_TIME = 100_000;
@@ -48,9 +45,7 @@ final class ModelRun {
     this.teardown = teardown;
     NodeSettings node = requireNonNull(settings.ownNode());
     ModelSettings simulated =
-        settings.schedule() == Schedule.STATELESS
-            ? new ModelSettings(hardware.nic().stateless(), hardware.nodeCpuNs(), hardware.rails())
-            : hardware;
+        settings.schedule() == Schedule.STATELESS ? hardware.stateless() : hardware;
     model = teardown.open(() -> new Model(simulated, node, settings.plan().seed()));
   }
 
@@ -69,7 +64,7 @@ final class ModelRun {
             .toList();
     LoadDriver driver = model.driver(experiment, sessions);
     await(driver.load(Loader.Mode.WRITE), "loading");
-    MissMeter meter = new MissMeter(node.nics());
+    ModelMeter meter = new ModelMeter(model.loop(), node, driver, sessions);
     DriverCounts counts = await(driver.measure(List.of(meter, turns)), "running");
     return DriverCounts.sum(
         plan,
@@ -77,7 +72,12 @@ final class ModelRun {
         List.of(counts),
         TurnRecorder.sum(List.of(turns)),
         new Result.Modelled(
-            hardware.nic().name(), hardware.nodeCpuNs(), hardware.rails(), meter.missRatio()));
+            hardware.nic().name(),
+            hardware.nodeCpuNs(),
+            hardware.rails(),
+            hardware.workers(),
+            meter.missRatio(),
+            meter.timeline()));
   }
 
   /** Makes the gates of each client, which decide when its link may post. */
@@ -104,36 +104,5 @@ final class ModelRun {
       }
     }
     return work.join();
-  }
-
-  /** Modelled NICs' share of misses in the measured time. */
-  private static final class MissMeter implements Instrument {
-    private final List<Nic> nics;
-    private long hits;
-    private long misses;
-
-    MissMeter(List<Nic> nics) {
-      this.nics = nics;
-    }
-
-    @Override
-    public void begin(long nowNs) {
-      hits = -sum(Nic::hits);
-      misses = -sum(Nic::misses);
-    }
-
-    @Override
-    public void end(long nowNs) {
-      hits += sum(Nic::hits);
-      misses += sum(Nic::misses);
-    }
-
-    double missRatio() {
-      return misses == 0 ? 0 : (double) misses / (double) (hits + misses);
-    }
-
-    private long sum(ToLongFunction<Nic> count) {
-      return nics.stream().mapToLong(count).sum();
-    }
   }
 }

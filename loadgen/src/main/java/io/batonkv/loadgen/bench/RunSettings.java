@@ -107,10 +107,11 @@ public record RunSettings(
         plan.clients(),
         plan.depth(),
         schedule.label(),
-        ownNode != null && schedule == Schedule.AUTO ? ownNode.schedule().maxWait().toNanos() : 0,
+        ownNode != null && schedule.grantsTurns() ? ownNode.schedule().maxWait().toNanos() : 0,
         plan.verify(),
         peer == null ? Result.Setup.BATON : peer.kind().label(),
-        clientSettings.blocking());
+        clientSettings.blocking(),
+        plan.thinkNs());
   }
 
   private Figure figure(Route route) {

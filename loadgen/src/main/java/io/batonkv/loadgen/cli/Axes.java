@@ -57,7 +57,8 @@ final class Axes {
   @Option(
       names = "--schedule",
       paramLabel = "S",
-      description = "auto (the default) or off; in the model also stateless or fixed.")
+      description =
+          "auto (the default), off, turns or datagrams; in the model also stateless or fixed.")
   private @Nullable String schedule;
 
   @Option(
@@ -88,7 +89,7 @@ final class Axes {
     return given;
   }
 
-  /** Takes one value for each flag. Only {@code auto} has a longest wait. */
+  /** Takes one value for each flag. Only a schedule with turns has a longest wait. */
   static Point point(Map<String, String> texts) {
     Schedule schedule =
         requireNonNullElse(parse(texts, "schedule", Schedule::parse), Schedule.AUTO);
@@ -100,7 +101,7 @@ final class Axes {
         parse(texts, "depth", upTo(Integer.MAX_VALUE)),
         requireNonNullElse(parse(texts, "clients", upTo(MAX_CLIENTS)), 1),
         schedule,
-        schedule == Schedule.AUTO ? maxWait : null);
+        schedule.grantsTurns() ? maxWait : null);
   }
 
   private static <T> @Nullable T parse(

@@ -5,8 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import io.batonkv.loadgen.bench.NodeSizing;
 import io.batonkv.loadgen.bench.Schedule;
 import io.batonkv.loadgen.load.Plan;
-import io.batonkv.loadgen.model.ModelSettings;
-import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.Sizes;
 import io.batonkv.server.config.UsageException;
@@ -21,7 +19,6 @@ import picocli.CommandLine.Option;
 
 /** The flags for a run's own node, real or modelled. */
 final class NodeFlags {
-  private static final Duration MAX_CPU = Duration.ofSeconds(1);
 
   @Option(
       names = "--window",
@@ -46,37 +43,12 @@ final class NodeFlags {
   @Option(
       names = "--workers",
       paramLabel = "N",
-      description = "For the run's own node, as in baton server.")
+      description = "For the run's own node, as in baton server. Default in the model: 1.")
   private @Nullable Integer workers;
 
-  @Option(
-      names = "--node-cpu",
-      paramLabel = "T",
-      description = "For the model: a node's time for each message and each request. Default: 0.")
-  private @Nullable Duration cpu;
-
-  /** Null on a real fabric. */
-  @Nullable ModelSettings model(TargetFlags target, Axes.Point point) {
-    if (!target.isModel()) {
-      if (point.nic() != null
-          || point.rails() != null
-          || cpu != null
-          || point.schedule().needsModel()) {
-        throw new UsageException(
-            "--nic, --rails, --node-cpu and the schedules stateless and fixed are for the model: add --fabric model");
-      }
-      return null;
-    }
-    if (workers != null) {
-      throw new UsageException("a modelled node has one worker: set its speed with --node-cpu");
-    }
-    if (cpu != null && cpu.compareTo(MAX_CPU) > 0) {
-      throw new UsageException("--node-cpu is out of range: use 0, for unlimited, to 1s");
-    }
-    return new ModelSettings(
-        point.nic() == null ? NicProfile.of("cx5") : point.nic(),
-        cpu == null ? ModelSettings.UNLIMITED_CPU : cpu.toNanos(),
-        requireNonNullElse(point.rails(), 1));
+  /** A modelled node's default is the same on every machine. */
+  int modelledWorkers() {
+    return requireNonNullElse(workers, 1);
   }
 
   /** Null when the run aims at a server that is already running. */
@@ -93,6 +65,12 @@ final class NodeFlags {
                 + (target.peer() == null
                     ? "with --nodes, give them to baton server"
                     : "leave them out with --target"));
+      }
+      if (point.schedule() == Schedule.TURNS || point.schedule() == Schedule.DATAGRAMS) {
+        throw new UsageException(
+            "--schedule "
+                + point.schedule().label()
+                + " is for a run's own node: with --nodes, give it to baton server");
       }
       return null;
     }
@@ -111,8 +89,9 @@ final class NodeFlags {
 
   private ScheduleSettings schedule(Axes.Point point) {
     Duration maxWait = requireNonNullElse(point.maxWait(), ScheduleSettings.DEFAULT_MAX_WAIT);
-    return point.schedule() == Schedule.AUTO
-        ? new ScheduleSettings(ScheduleSettings.Policy.AUTO, maxWait, window)
-        : ScheduleSettings.OFF;
+    return new ScheduleSettings(
+        point.schedule().policy(),
+        maxWait,
+        point.schedule().grantsTurns() ? window : ScheduleSettings.ADAPTIVE);
   }
 }

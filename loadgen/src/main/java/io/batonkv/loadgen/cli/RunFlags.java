@@ -35,6 +35,7 @@ final class RunFlags {
   @Mixin private TargetFlags target = new TargetFlags();
   @Mixin private Axes axes = new Axes();
   @Mixin private NodeFlags node = new NodeFlags();
+  @Mixin private ModelFlags hardware = new ModelFlags();
 
   @Option(
       names = "--workload",
@@ -83,7 +84,8 @@ final class RunFlags {
   @Option(
       names = "--arrivals",
       paramLabel = "A",
-      description = "How an open loop spaces operations: poisson (the default) or even.")
+      description =
+          "How an open loop spaces operations: poisson (the default), even, or zipfian over links.")
   private Plan.Arrivals arrivals = Plan.Arrivals.POISSON;
 
   @Option(names = "--seed", paramLabel = "N", description = "Of every random choice. Default: 1.")
@@ -102,6 +104,12 @@ final class RunFlags {
       names = "--blocking",
       description = "Each client is a thread that calls BatonClient and waits for the answer.")
   private boolean blocking;
+
+  @Option(
+      names = "--think",
+      paramLabel = "T",
+      description = "Closed loop: the pause after each answer, before the next call. Default: 0.")
+  private Duration think = Duration.ZERO;
 
   @Option(
       names = "--skip-load",
@@ -141,7 +149,7 @@ final class RunFlags {
       throw new UsageException(
           "a run's own node starts empty: --skip-load needs --nodes or --target");
     }
-    ModelSettings model = node.model(target, point);
+    ModelSettings model = hardware.settings(target, point, node.modelledWorkers());
     if (model != null && replayEntries != RunSettings.NO_REPLAY) {
       throw new UsageException(
           "--replay-cache is for real fabrics: the model counts its own misses");
@@ -149,6 +157,10 @@ final class RunFlags {
     Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic(), point.schedule());
     Plan plan = plan(point, defaults);
     checkHeap(plan);
+    if (plan.isOpenLoop() && plan.thinkNs() > 0) {
+      throw new UsageException(
+          "--think is for a closed loop, and --rate makes an open one: give one");
+    }
     if (blocking) {
       checkBlocking(plan, point);
     }
@@ -192,6 +204,7 @@ final class RunFlags {
             ? requireNonNullElse(workload.rate(), Plan.CLOSED_LOOP)
             : atMost("--rate", rate, Workload.MAX_RATE),
         arrivals,
+        think.toNanos(),
         verify,
         seed);
   }
@@ -201,13 +214,14 @@ final class RunFlags {
       throw new UsageException(
           "a --blocking caller starts one operation when the last has ended: leave out --depth and --rate");
     }
-    if (target.isModel()
-        || point.schedule() != Schedule.AUTO
+    if ((point.schedule() == Schedule.OFF && !target.nodes().isEmpty())
         || replayEntries != RunSettings.NO_REPLAY) {
       throw new UsageException(
-          "--blocking uses the public client as it is: leave out --fabric model, --schedule and --replay-cache");
+          "--blocking uses the public client as it is: leave out --replay-cache, and with --nodes --schedule");
     }
-    atMost("--clients with --blocking", plan.clients(), MAX_THREADS);
+    if (!target.isModel()) {
+      atMost("--clients with --blocking", plan.clients(), MAX_THREADS);
+    }
   }
 
   static long atMost(String flag, long value, long max) {

@@ -29,7 +29,22 @@ final class Variations {
 
   private static final List<String> RUN_FLAGS =
       List.of(
-          "workload", "distribution", "keys", "rate", "arrivals", "threads", "fabric", "node-cpu");
+          "workload",
+          "distribution",
+          "keys",
+          "rate",
+          "arrivals",
+          "threads",
+          "fabric",
+          "think",
+          "node-cpu",
+          "rpc-cost",
+          "clients-per-host",
+          "loss",
+          "jitter",
+          "client-pause",
+          "worker-pause",
+          "pause-gap");
 
   /** Those of the settings that the tuner leaves alone, but that a modelled node has. */
   private static final Set<Setting<?>> ALSO_MODELLED =

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * One client as an application would be: a thread of its own that calls the public API and waits.
  *
  * <p>The clock is read once for each operation, whose latency therefore runs from the end of the
- * one before, and includes choosing its key and making its value.
+ * one before, or of the pause after it, and includes choosing its key and making its value.
  */
 public final class BlockingCaller implements AutoCloseable {
   /** Calls to a closed or full node fail at once, and would be repeated as fast as they fail. */
@@ -77,6 +77,10 @@ public final class BlockingCaller implements AutoCloseable {
       nowNs = System.nanoTime();
       if (measuring) {
         more = count(succeeded, nowNs - beganNs) && nowNs - measuredFromNs < plan.durationNs();
+      }
+      if (plan.thinkNs() > 0) {
+        LockSupport.parkNanos(plan.thinkNs());
+        nowNs = System.nanoTime();
       }
     }
     counts.elapsedNs = nowNs - measuredFromNs;

@@ -24,6 +24,7 @@ public final class DriverCounts {
   long reads;
   long readBytes;
   long misses;
+  long datagramCalls;
   long due;
   long unsent;
   private long errors;
@@ -75,7 +76,8 @@ public final class DriverCounts {
         ops,
         Latency.of(sum.latencyNs),
         fairness(opsByClient),
-        new Result.Gets(sum.gets, sum.oneSidedGets, sum.reads, sum.readBytes, sum.misses),
+        new Result.Gets(
+            sum.gets, sum.oneSidedGets, sum.reads, sum.readBytes, sum.misses, sum.datagramCalls),
         new Result.Faults(sum.errors, sum.firstError, sum.verifyFailures, sum.firstVerifyFailure),
         plan.isOpenLoop() ? new Result.Rate(plan.rate(), kept, sum.unsent) : null,
         turns,
@@ -91,6 +93,7 @@ public final class DriverCounts {
     reads += other.reads;
     readBytes += other.readBytes;
     misses += other.misses;
+    datagramCalls += other.datagramCalls;
     due += other.due;
     unsent += other.unsent;
     errors += other.errors;

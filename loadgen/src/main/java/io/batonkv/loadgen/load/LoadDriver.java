@@ -65,10 +65,13 @@ public final class LoadDriver implements PacedClients {
     loader = new Loader(pool, plan, share);
     chooser = plan.distribution().chooser(plan.keys(), random);
     inFlightByClient = new int[target.clients()];
-    pacing =
-        plan.isOpenLoop()
-            ? new OpenLoop(loop, this, plan, share, counts, random.split())
-            : new ClosedLoop(loop, this);
+    if (plan.isOpenLoop()) {
+      pacing = new OpenLoop(loop, this, plan, share, counts, random.split());
+    } else if (plan.thinkNs() > 0) {
+      pacing = new ThinkingLoop(loop, this, plan.depth(), plan.thinkNs());
+    } else {
+      pacing = new ClosedLoop(loop, this);
+    }
   }
 
   public CompletableFuture<@Nullable Void> load(Loader.Mode mode) {

@@ -2,7 +2,11 @@ package io.batonkv.loadgen.load;
 
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
+import java.util.Arrays;
 import java.util.random.RandomGenerator;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Starts operations on a timetable that ignores how the node is doing. One that finds its client at
@@ -21,6 +25,10 @@ final class OpenLoop implements Pacing {
   private final DriverCounts counts;
   private final RandomGenerator random;
   private final boolean poisson;
+
+  /** By client, the sum of the zipfian weights up to its own. Null if all have the same rate. */
+  private final double @Nullable [] cumulativeWeights;
+
   private final double meanGapNs;
   private final double phase;
   private final long warmupNs;
@@ -44,13 +52,33 @@ final class OpenLoop implements Pacing {
     this.clients = clients;
     this.counts = counts;
     this.random = random;
-    double rate = (double) plan.rate() * clients.count() / plan.clients();
-    poisson = plan.arrivals() == Plan.Arrivals.POISSON;
+    double part = (double) clients.count() / plan.clients();
+    if (plan.arrivals() == Plan.Arrivals.ZIPFIAN) {
+      cumulativeWeights = weights(share, plan).toArray();
+      for (int i = 1; i < cumulativeWeights.length; i++) {
+        cumulativeWeights[i] += cumulativeWeights[i - 1];
+      }
+      part =
+          weights(share, plan).sum()
+              / IntStream.range(0, share.of())
+                  .mapToDouble(each -> weights(new DriverShare(each, share.of()), plan).sum())
+                  .sum();
+    } else {
+      cumulativeWeights = null;
+    }
+    double rate = (double) plan.rate() * part;
+    poisson = plan.arrivals() != Plan.Arrivals.EVEN;
     meanGapNs = 1e9 / rate;
     phase = (double) share.index() / share.of();
     warmupNs = plan.warmupNs();
     backlog =
         new DueOperations(clients.count(), (int) Math.min(MAX_BACKLOG, 1 + rate * BACKLOG_SECONDS));
+  }
+
+  /** The ranks are dealt out in turn, so that no driver has all the heavy links. */
+  private static DoubleStream weights(DriverShare share, Plan plan) {
+    return IntStream.range(0, share.count(plan.clients()))
+        .mapToDouble(client -> ZipfianRanks.weight(1 + share.index() + client * share.of()));
   }
 
   @Override
@@ -100,6 +128,11 @@ final class OpenLoop implements Pacing {
   }
 
   private int chooseClient() {
+    if (cumulativeWeights != null) {
+      double point = random.nextDouble() * cumulativeWeights[cumulativeWeights.length - 1];
+      int found = Arrays.binarySearch(cumulativeWeights, point);
+      return found < 0 ? -found - 1 : found;
+    }
     if (poisson) {
       return random.nextInt(clients.count());
     }

@@ -7,6 +7,7 @@ package io.batonkv.loadgen.load;
  * @param durationNs the measured time ends after this long, or {@link #UNLIMITED}
  * @param operations it also ends after this many operations, or {@link #UNLIMITED}
  * @param rate operations a second over all links, or {@link #CLOSED_LOOP}
+ * @param thinkNs in a closed loop, the pause between an operation's end and the start of the next
  */
 public record Plan(
     Mix mix,
@@ -20,6 +21,7 @@ public record Plan(
     long operations,
     long rate,
     Arrivals arrivals,
+    long thinkNs,
     boolean verify,
     long seed) {
   public static final long UNLIMITED = Long.MAX_VALUE;
@@ -30,7 +32,9 @@ public record Plan(
     /** At random, on links chosen at random, as independent users would. */
     POISSON,
     /** At equal intervals, on each link in turn. */
-    EVEN
+    EVEN,
+    /** At random, with the links' rates by Zipf's law: a few are heavy, and most are light. */
+    ZIPFIAN
   }
 
   public Plan withSeed(long other) {
@@ -46,6 +50,7 @@ public record Plan(
         operations,
         rate,
         arrivals,
+        thinkNs,
         verify,
         other);
   }

@@ -62,6 +62,7 @@ public final class SessionTarget extends LoadTarget {
       counts.oneSidedGets += sign * session.counters().oneSidedGets();
       counts.reads += sign * session.counters().reads();
       counts.readBytes += sign * session.counters().readBytes();
+      counts.datagramCalls += sign * session.counters().datagramCalls();
     }
   }
 

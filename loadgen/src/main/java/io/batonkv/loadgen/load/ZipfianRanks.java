@@ -39,7 +39,8 @@ final class ZipfianRanks {
     }
   }
 
-  private static double weight(double rank) {
+  /** Of a rank that counts from 1. */
+  static double weight(double rank) {
     return Math.pow(rank, -EXPONENT);
   }
 

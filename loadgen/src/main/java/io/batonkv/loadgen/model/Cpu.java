@@ -1,61 +1,165 @@
 package io.batonkv.loadgen.model;
 
+import io.batonkv.transport.link.Poller;
+import io.batonkv.transport.link.Timer;
 import java.util.function.LongSupplier;
 
 /**
- * A node's processor, when it is not unlimited: it handles one arrival at a time, and what it posts
- * meanwhile reaches the NIC only when the arrival has been paid for.
+ * The core that runs one worker or client. Each pass takes what other workers have handed over, and
+ * one arrival. The production code runs at the start of the pass, and what it posts reaches the NIC
+ * only when the pass has been paid for.
  */
-final class Cpu extends FinishTimes.Server {
+final class Cpu implements EventHeap.Event {
+  // The time of SipHash.of, measured on an AMD EPYC with JDK 17's C2, from 35 to 1,000 bytes.
+  private static final double HASH_NS = 16;
+  private static final double HASH_NS_PER_BYTE = 0.55;
+
+  /** For a cache line to reach another core. */
+  private static final long HANDOFF_NS = 100;
+
   private final ModelNetwork network;
   private final long costNs;
-  private final LongSupplier requestsSoFar;
-  private final int serverId;
+  private final Pauses pauses;
+  private final LongSupplier newRequests;
+  private final Poller inbox;
   private final WorkQueue arrivals = new WorkQueue();
   private final WorkQueue posts = new WorkQueue();
+  private final Timer handoff = new Timer(this::onHandoff);
+  private boolean woken;
   private boolean busy;
+  private long busyUntilNs;
 
-  /** The cost is charged for each message or completion, and again for each request in it. */
-  Cpu(ModelNetwork network, long costNs, LongSupplier requestsSoFar) {
+  /**
+   * @param costNs for each message, datagram or completion, and again for each request
+   * @param newRequests counts those since it was last asked
+   */
+  Cpu(ModelNetwork network, long costNs, Pauses pauses, LongSupplier newRequests, Poller inbox) {
     this.network = network;
     this.costNs = costNs;
-    this.requestsSoFar = requestsSoFar;
-    serverId = network.finishTimes.register(this);
+    this.pauses = pauses;
+    this.newRequests = newRequests;
+    this.inbox = inbox;
+  }
+
+  /** A client's, which takes no time but may pause. */
+  Cpu(ModelNetwork network, Pauses pauses) {
+    this(network, ModelSettings.UNLIMITED_CPU, pauses, () -> 0, () -> 0);
   }
 
   void accept(Work arrival) {
-    if (busy) {
-      arrivals.add(arrival);
-    } else {
-      handle(arrival);
+    arrivals.add(arrival);
+    work();
+  }
+
+  /** Has the inbox polled, once the pass that filled it is over. */
+  void wake() {
+    if (!woken && !handoff.isScheduled()) {
+      network.loop.schedule(handoff, Math.max(network.nowNs(), network.passEndNs) + HANDOFF_NS);
     }
   }
 
-  /** Returns false if the processor is idle, and the post need not wait. */
+  /** Returns false if the core is idle, and the post need not wait. */
   boolean hold(Work post) {
-    if (busy) {
+    boolean held = isBusy();
+    if (held) {
       posts.add(post);
     }
-    return busy;
+    return held;
   }
 
-  private void handle(Work arrival) {
-    busy = true;
-    long before = requestsSoFar.getAsLong();
-    arrival.issuer().deliver(arrival);
-    long requests = requestsSoFar.getAsLong() - before;
-    network.finishTimes.add(serverId, network.nowNs() + costNs * (1 + requests));
+  /** Takes the time to sign or check a datagram. */
+  void hash(int bytes) {
+    if (costNs != ModelSettings.UNLIMITED_CPU) {
+      long hashNs = Math.round(HASH_NS + HASH_NS_PER_BYTE * bytes);
+      if (isBusy()) {
+        busyUntilNs += hashNs;
+      } else {
+        stayBusyUntil(network.nowNs() + hashNs);
+      }
+    }
   }
 
   @Override
-  void finish() {
+  public void occur() {
+    settle();
+    work();
+  }
+
+  private void onHandoff() {
+    woken = true;
+    work();
+  }
+
+  private void work() {
+    while ((woken || !arrivals.isEmpty()) && !isBusy()) {
+      busy = true;
+      busyUntilNs = network.nowNs();
+      if (woken) {
+        pollInbox();
+      }
+      if (!arrivals.isEmpty()) {
+        handle(arrivals.remove());
+      }
+      network.passEndNs = busyUntilNs;
+      settle();
+    }
+  }
+
+  private void pollInbox() {
+    woken = false;
+    // A worker that found something polls again, since one poll takes only so much.
+    if (inbox.poll() > 0) {
+      wake();
+    }
+    payForRequests();
+  }
+
+  private void handle(Work arrival) {
+    // Read first, because a delivered arrival may be reused at once.
+    ModelLink issuer = arrival.issuer();
+    boolean datagram = arrival.kind == Work.Kind.DATAGRAM;
+    long startNs = busyUntilNs;
+    busyUntilNs += costNs;
+    issuer.deliver(arrival);
+    payForRequests();
+    if (datagram) {
+      issuer.otherEnd().path().port.busyNs += busyUntilNs - startNs;
+    }
+  }
+
+  private void payForRequests() {
+    if (costNs != ModelSettings.UNLIMITED_CPU) {
+      busyUntilNs += costNs * newRequests.getAsLong();
+    }
+  }
+
+  /** Ends the pass if its time is up, and otherwise comes back when it is. */
+  private void settle() {
+    if (busyUntilNs > network.nowNs()) {
+      stayBusyUntil(busyUntilNs);
+      return;
+    }
     busy = false;
     while (!posts.isEmpty()) {
       Work post = posts.remove();
       post.issuer().toNic(post);
     }
-    if (!arrivals.isEmpty()) {
-      handle(arrivals.remove());
+  }
+
+  /** A pause is noticed only when there is something for it to hold up. */
+  private boolean isBusy() {
+    if (!busy) {
+      long resumeNs = pauses.resumeNs(network.nowNs());
+      if (resumeNs > network.nowNs()) {
+        stayBusyUntil(resumeNs);
+      }
     }
+    return busy;
+  }
+
+  private void stayBusyUntil(long endNs) {
+    busy = true;
+    busyUntilNs = endNs;
+    network.finishes.add(this, endNs);
   }
 }

@@ -27,19 +27,20 @@ public class Model implements AutoCloseable {
   public static final String FABRIC = "model";
 
   final ModelSettings settings;
-  private final NodeSettings node;
+  final NodeSettings node;
   final ModelNetwork network;
   final ModelStorage storage;
   private int nodes;
   int clients;
+  private List<Nic> clientNics = List.of();
 
   /** Of the node's settings, those about addresses, files and threads have no effect. */
   public Model(ModelSettings settings, NodeSettings node, long seed) throws IOException {
     this.settings = settings;
     this.node = node;
     // Mixed, or the NICs would draw the same numbers as a workload with this seed.
-    network = new ModelNetwork(settings.nic().latencyNs(), Hash.mix(~seed));
-    storage = new ModelStorage(network.loop, node, network.random.nextLong());
+    network = new ModelNetwork(settings.nic().latencyNs(), settings.noise(), Hash.mix(~seed));
+    storage = new ModelStorage(network.loop, node, settings.workers(), network.random.nextLong());
   }
 
   public Loop loop() {
@@ -56,19 +57,31 @@ public class Model implements AutoCloseable {
   }
 
   public ModelNode addNode() {
-    return new ModelNode("node" + nodes++, network, settings, node, storage);
+    return new ModelNode("node" + nodes++, this);
   }
 
-  /** Adds a client with NICs of its own, and returns its production session on a new link. */
+  /** Adds a client, and returns its production session on a new link. */
   public Session connectClient(ModelNode to, SessionSettings session) {
     // Not from the network's generator, so that drawing a session's id changes no other draw.
     SessionIdentity identity = new SessionIdentity(new SplittableRandom(clients).nextLong(), 0);
     return connected(new Session(network.loop, to.connectorFrom(addHost()), session, identity));
   }
 
-  /** A client's machine: a NIC on each rail, and an unlimited processor. */
+  /** A client's hardware. It has the NICs of the one before, until their machine is full. */
   ModelHost addHost() {
-    return new ModelHost("client " + clients++, Nic.forEachRail(network, settings), null, null);
+    if (clients % settings.clientsPerHost() == 0) {
+      clientNics = Nic.forEachRail(network, settings);
+    }
+    long pauseNs = settings.noise().clientPauseNs();
+    Cpu cpu = pauseNs == 0 ? null : new Cpu(network, network.pauses(pauseNs));
+    return new ModelHost("client " + clients++, clientNics, portsOn(clientNics), cpu, null);
+  }
+
+  List<ModelPath.Port> portsOn(List<Nic> nics) {
+    return switch (node.schedule().policy()) {
+      case AUTO, DATAGRAMS -> nics.stream().map(ModelPath.Port::new).toList();
+      case OFF, TURNS -> List.of();
+    };
   }
 
   static Session connected(Session session) {

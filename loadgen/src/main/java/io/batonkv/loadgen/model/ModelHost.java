@@ -5,10 +5,16 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The hardware at one end of a link.
+ * The hardware of one worker or client. Several may have the same NICs.
  *
  * @param nics by rail
- * @param cpu null if it is unlimited
+ * @param ports by rail; empty if the nodes' schedule has no use for datagrams
+ * @param cpu null on a client that never pauses
  * @param region what peers may READ; null on a client
  */
-record ModelHost(String name, List<Nic> nics, @Nullable Cpu cpu, @Nullable RegionMemory region) {}
+record ModelHost(
+    String name,
+    List<Nic> nics,
+    List<ModelPath.Port> ports,
+    @Nullable Cpu cpu,
+    @Nullable RegionMemory region) {}

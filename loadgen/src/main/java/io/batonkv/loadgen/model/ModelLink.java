@@ -2,6 +2,7 @@ package io.batonkv.loadgen.model;
 
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.transport.link.DatagramPath;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.OneSided;
@@ -20,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>
  *  SEND          own NIC -> wire -> peer's NIC -> peer's listener
+ *  datagram      the same, through the two ends' ports
  *  READ, WRITE   own NIC -> wire -> peer's NIC, which copies -> wire -> completion
  * </pre>
  */
@@ -51,6 +53,8 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   private @Nullable Observer observer;
   private @Nullable Listener listener;
   private @Nullable Work claimed;
+  private @Nullable ModelPath path;
+  private long lastArrivalNs;
   private int posted;
   private int sendsInFlight;
   private boolean refused;
@@ -59,6 +63,12 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   /** Makes both ends, and is the first. */
   ModelLink(ModelNetwork network, int rail, ModelHost host, ModelHost peerHost) {
     this(network, rail, host, first -> new ModelLink(network, rail, peerHost, second -> first));
+    if (!host.ports().isEmpty()) {
+      byte[] key = new byte[DatagramPath.KEY_BYTES];
+      network.random.nextBytes(key);
+      path = new ModelPath(network, this, host, key);
+      peer.path = new ModelPath(network, peer, peerHost, key);
+    }
   }
 
   private ModelLink(
@@ -74,6 +84,14 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   ModelLink otherEnd() {
     return peer;
+  }
+
+  ModelPath path() {
+    return requireNonNull(path);
+  }
+
+  boolean isClosed() {
+    return closed;
   }
 
   /** Ends both ends at once, as the loss of a device does. What is on its way is dropped. */
@@ -132,6 +150,11 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   }
 
   @Override
+  public @Nullable DatagramPath datagrams() {
+    return path;
+  }
+
+  @Override
   public int rail() {
     return rail;
   }
@@ -145,7 +168,7 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   public void close() {
     if (!closed) {
       closed = true;
-      network.transmit(network.take(0).issue(this, Work.Kind.CLOSE, 0));
+      transmit(network.take(0).issue(this, Work.Kind.CLOSE, 0));
     }
   }
 
@@ -211,13 +234,28 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   private void post(Work work) {
     posted++;
+    submit(work);
+  }
+
+  void submit(Work work) {
     if (cpu == null || !cpu.hold(work)) {
       toNic(work);
     }
   }
 
   void toNic(Work work) {
-    nic.submit(this, work);
+    nic.submit(work.kind == Work.Kind.DATAGRAM ? path().port : this, work);
+  }
+
+  /**
+   * Puts work on the wire from this end. All but datagrams arrive in the order in which they left.
+   */
+  void transmit(Work work) {
+    if (work.kind == Work.Kind.DATAGRAM) {
+      network.transmitDatagram(work);
+    } else {
+      lastArrivalNs = network.transmit(work, lastArrivalNs);
+    }
   }
 
   /** This end's work has crossed the wire, in either direction. */
@@ -237,12 +275,12 @@ final class ModelLink extends QueuePair implements Link, Transfers {
   void onReceived(Work work) {
     if (closed || peer.closed) {
       network.release(work);
-    } else if (work.kind == Work.Kind.SEND) {
+    } else if (work.kind == Work.Kind.SEND || work.kind == Work.Kind.DATAGRAM) {
       deliverThrough(peer.cpu, work);
     } else {
       peer.copy(work);
       work.stage = Work.Stage.RETURNING;
-      network.transmit(work);
+      peer.transmit(work);
     }
   }
 
@@ -256,6 +294,10 @@ final class ModelLink extends QueuePair implements Link, Transfers {
 
   /** Hands this end's work to the software that waits for it. */
   void deliver(Work work) {
+    if (work.kind == Work.Kind.DATAGRAM) {
+      peer.path().receive(work);
+      return;
+    }
     posted--;
     if (refused) {
       refused = false;

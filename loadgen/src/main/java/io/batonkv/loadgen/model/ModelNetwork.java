@@ -7,19 +7,24 @@ import java.util.SplittableRandom;
 /** What all of a model's hosts share: the virtual clock, its loop, and the wire between NICs. */
 final class ModelNetwork {
   final Loop loop = new Loop(this::nowNs);
-  final FinishTimes finishTimes = new FinishTimes();
   final SplittableRandom random;
 
-  /** Every crossing takes equally long, so the order of departure is the order of arrival. */
-  private final WorkQueue wire = new WorkQueue();
+  /** When busy NICs and cores finish. */
+  final EventHeap finishes = new EventHeap();
 
+  /** When the latest pass of any core ends. */
+  long passEndNs;
+
+  private final EventHeap wire = new EventHeap();
   private final ArrayDeque<Work> spare = new ArrayDeque<>();
   private final long latencyNs;
+  private final ModelSettings.Noise noise;
   private long nowNs;
   private long lastAddress;
 
-  ModelNetwork(long latencyNs, long seed) {
+  ModelNetwork(long latencyNs, ModelSettings.Noise noise, long seed) {
     this.latencyNs = latencyNs;
+    this.noise = noise;
     random = new SplittableRandom(seed);
   }
 
@@ -42,9 +47,25 @@ final class ModelNetwork {
     return ++lastAddress;
   }
 
-  void transmit(Work work) {
-    work.arrivesAtNs = nowNs + latencyNs;
-    wire.add(work);
+  Pauses pauses(long lengthNs) {
+    return new Pauses(lengthNs, noise.pauseGapNs(), random.split());
+  }
+
+  /** Puts reliable work on the wire, to arrive after the given time. Returns when it will. */
+  long transmit(Work work, long afterNs) {
+    long jitterNs = (long) (random.nextExponential() * (double) noise.jitterNs());
+    long arrivalNs = Math.max(afterNs + 1, nowNs + latencyNs + jitterNs);
+    wire.add(work, arrivalNs);
+    return arrivalNs;
+  }
+
+  /** A datagram may be lost, or overtake another. */
+  void transmitDatagram(Work datagram) {
+    if (random.nextDouble() < noise.loss()) {
+      release(datagram);
+    } else {
+      transmit(datagram, 0);
+    }
   }
 
   /**
@@ -53,18 +74,17 @@ final class ModelNetwork {
    */
   boolean step(long limitNs) {
     loop.doWork();
-    long arrivalNs = wire.isEmpty() ? Loop.NEVER : wire.first().arrivesAtNs;
-    long servedNs = finishTimes.nextNs();
+    long arrivalNs = wire.nextNs();
+    long servedNs = finishes.nextNs();
     long nextNs = Math.min(loop.nextDeadlineNs(), Math.min(arrivalNs, servedNs));
     if (nextNs > limitNs || nextNs == Loop.NEVER) {
       return false;
     }
     nowNs = Math.max(nowNs, nextNs);
     if (nextNs == arrivalNs) {
-      Work work = wire.remove();
-      work.issuer().onCrossed(work);
+      wire.runNext();
     } else if (nextNs == servedNs) {
-      finishTimes.runNext();
+      finishes.runNext();
     }
     return true;
   }

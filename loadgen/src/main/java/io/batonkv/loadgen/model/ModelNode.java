@@ -2,7 +2,6 @@ package io.batonkv.loadgen.model;
 
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
-import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Rails;
 import io.batonkv.server.serve.Worker;
 import io.batonkv.server.serve.WorkerLimits;
@@ -20,59 +19,73 @@ import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A modelled node: one production worker behind one NIC for each rail. */
+/** A modelled node: production workers, each on a core of its own, behind one NIC for each rail. */
 public final class ModelNode {
+  /** What a worker has of its own. Its windows are by rail. */
+  private record Seat(Worker worker, ModelHost host, List<Window> windows) {}
+
+  private final String name;
   private final ModelNetwork network;
   private final ModelStorage storage;
-  private final ModelHost host;
+  private final List<Nic> nics;
   private final Route route;
-  private final Worker worker;
   private final Rails rails;
-  private final List<Window> windows;
+  private final List<Worker> workers = new ArrayList<>();
+  private final List<Seat> seats = new ArrayList<>();
   private final Set<ModelLink> links = new LinkedHashSet<>();
+  private final int[] linksMadeByRail;
   private int up;
   private int nextRail;
   private boolean crowding;
 
-  ModelNode(
-      String name,
-      ModelNetwork network,
-      ModelSettings settings,
-      NodeSettings node,
-      ModelStorage storage) {
-    this.network = network;
-    this.storage = storage;
-    Cpu cpu =
-        settings.nodeCpuNs() == ModelSettings.UNLIMITED_CPU
-            ? null
-            : new Cpu(network, settings.nodeCpuNs(), storage::requestsSoFar);
-    host = new ModelHost(name, Nic.forEachRail(network, settings), cpu, storage.region.memory());
+  ModelNode(String name, Model model) {
+    this.name = name;
+    network = model.network;
+    storage = model.storage;
+    nics = Nic.forEachRail(network, model.settings);
     route = new Route(name, Model.FABRIC, "it was asked for", false);
-    List<Worker> workers = new ArrayList<>();
-    worker =
+    linksMadeByRail = new int[nics.size()];
+    up = (1 << nics.size()) - 1;
+    rails = new Rails(nics.size(), () -> up, model.node.schedule(), model.node.stripeBytes());
+    storage.parts.forEach(part -> addWorker(model, part));
+  }
+
+  private void addWorker(Model model, ModelStorage.Part part) {
+    int index = workers.size();
+    Cpu cpu =
+        new Cpu(
+            network,
+            model.settings.nodeCpuNs(),
+            network.pauses(model.settings.noise().workerPauseNs()),
+            part::newRequests,
+            () -> workers.get(index).poll());
+    Worker worker =
         new Worker(
             network.loop,
-            () -> {},
-            storage.store,
-            storage.counters,
+            cpu::wake,
+            part.store,
+            part.counters,
             workers,
-            1,
-            WorkerLimits.unlimited(node.batching()));
+            storage.parts.size(),
+            WorkerLimits.unlimited(model.node.batching()));
     workers.add(worker);
-    up = (1 << settings.rails()) - 1;
-    rails = new Rails(settings.rails(), () -> up, node.schedule(), node.stripeBytes());
     Executor later = task -> network.loop.defer(new Deferred(task));
-    windows =
-        rails.all().stream().map(rail -> rail.scheduler().addWorker(network.loop, later)).toList();
+    seats.add(
+        new Seat(
+            worker,
+            new ModelHost(name, nics, model.portsOn(nics), cpu, storage.region.memory()),
+            rails.all().stream()
+                .map(rail -> rail.scheduler().addWorker(network.loop, later))
+                .toList()));
   }
 
   /** The first rail's NIC. */
   public Nic nic() {
-    return host.nics().get(0);
+    return nics.get(0);
   }
 
   public List<Nic> nics() {
-    return host.nics();
+    return nics;
   }
 
   public Rails rails() {
@@ -95,7 +108,7 @@ public final class ModelNode {
   }
 
   String name() {
-    return host.name();
+    return name;
   }
 
   Connector connectorFrom(ModelHost client) {
@@ -119,21 +132,22 @@ public final class ModelNode {
         if ((up >> rail & 1) == 0) {
           return Connector.super.connect(rail);
         }
-        ModelLink link = new ModelLink(network, rail, client, host);
+        Seat seat = seats.get(linksMadeByRail[rail]++ % seats.size());
+        ModelLink link = new ModelLink(network, rail, client, seat.host);
         link.otherEnd().observe(observer.get());
         links.add(link);
-        worker.serve(
-            link.otherEnd(), windows.get(rail), rails.open(rail), () -> links.remove(link));
+        seat.worker.serve(
+            link.otherEnd(), seat.windows.get(rail), rails.open(rail), () -> links.remove(link));
         return CompletableFuture.completedFuture(
-            new Connection(link, route, greeting.encode(), windows.size() == 1 ? 0 : up));
+            new Connection(link, route, greeting.encode(), nics.size() == 1 ? 0 : up));
       }
     };
   }
 
   private int chooseRail() {
     int rail = 0;
-    for (int tries = 0; tries < windows.size() && !crowding; tries++) {
-      rail = nextRail++ % windows.size();
+    for (int tries = 0; tries < nics.size() && !crowding; tries++) {
+      rail = nextRail++ % nics.size();
       if (rails.all().get(rail).isUp()) {
         break;
       }

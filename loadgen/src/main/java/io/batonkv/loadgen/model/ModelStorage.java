@@ -13,45 +13,49 @@ import io.batonkv.server.table.Region;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.RegionMemory;
-import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
-/** The production store, with its table and region and no log. */
+/** The production stores, one for each worker, with their tables and region and no log. */
 final class ModelStorage implements AutoCloseable {
+  /** One worker's part. */
+  static final class Part {
+    final WorkerCounters counters = new WorkerCounters();
+    final Store store;
+    private final WorkerState state;
+    private long requestsSeen;
 
-  private static final List<WorkerCounters.Event> REQUESTS =
-      Arrays.stream(WorkerCounters.Event.values())
-          .filter(event -> event.name().startsWith("REQUESTS_"))
-          .toList();
+    private Part(Loop loop, Region region, int worker, StoreSettings shared) {
+      state = new WorkerState(new Table(region, worker));
+      store = new Store(loop, worker, state, Log.NONE, shared, counters);
+    }
 
-  final WorkerCounters counters = new WorkerCounters();
+    /** The requests that it has run or forwarded since the last call. */
+    long newRequests() {
+      long before = requestsSeen;
+      requestsSeen = counters.requests();
+      return requestsSeen - before;
+    }
+  }
+
   final Region region;
-  final Store store;
-  private final WorkerState state;
+  final List<Part> parts;
 
-  ModelStorage(Loop loop, NodeSettings settings, long nonce) {
-    region = new Region(new RegionMemory(settings.regionSize()), settings.regionShape(), 1, nonce);
-    state = new WorkerState(new Table(region, 0));
+  ModelStorage(Loop loop, NodeSettings settings, int workers, long nonce) {
+    region =
+        new Region(new RegionMemory(settings.regionSize()), settings.regionShape(), workers, nonce);
     StoreSettings shared =
         new StoreSettings(
-            1,
+            workers,
             new Capacity(settings.maxData()),
             settings.lease().toNanos(),
             () -> NANOSECONDS.toMillis(loop.nowNs()));
-    store = new Store(loop, 0, state, Log.NONE, shared, counters);
-  }
-
-  long requestsSoFar() {
-    long requests = 0;
-    for (int i = 0; i < REQUESTS.size(); i++) {
-      requests += counters.get(REQUESTS.get(i));
-    }
-    return requests;
+    parts = IntStream.range(0, workers).mapToObj(i -> new Part(loop, region, i, shared)).toList();
   }
 
   @Override
   public void close() {
-    state.close();
+    parts.forEach(part -> part.state.close());
     region.memory().close();
   }
 }

@@ -13,15 +13,17 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each queue pair's work stays in order, and the next to be served is drawn at random from those
  * that have any. That stands for the packets of many hosts interleaving. Serving in order of
- * arrival would keep each link's burst together, and hide all its misses but the first.
+ * arrival would keep each link's burst together, and hide all its misses but the first. An
+ * unconnected queue pair carries many hosts' packets, so it is in the draw once for each datagram
+ * that waits.
  */
-public final class Nic extends FinishTimes.Server {
+public final class Nic implements EventHeap.Event {
   private final ModelNetwork network;
   private final NicProfile profile;
   private final QpCache cache;
-  private final int serverId;
+  private final long messageNs;
 
-  /** The queue pairs that have work waiting, in no order. */
+  /** The draw: the queue pairs that have work waiting, in no order. */
   private QueuePair[] waiting = new QueuePair[1];
 
   private int waitingCount;
@@ -34,15 +36,15 @@ public final class Nic extends FinishTimes.Server {
   private int latest = -1;
   private long repeats;
 
-  Nic(ModelNetwork network, NicProfile profile) {
+  Nic(ModelNetwork network, ModelSettings settings) {
     this.network = network;
-    this.profile = profile;
+    profile = settings.nic();
     cache = new QpCache(profile.cacheEntries());
-    serverId = network.finishTimes.register(this);
+    messageNs = Math.round(settings.rpcCost() / 2 * (double) profile.hitNs());
   }
 
   static List<Nic> forEachRail(ModelNetwork network, ModelSettings settings) {
-    return Stream.generate(() -> new Nic(network, settings.nic())).limit(settings.rails()).toList();
+    return Stream.generate(() -> new Nic(network, settings)).limit(settings.rails()).toList();
   }
 
   /** Served so far, in either direction. */
@@ -66,9 +68,7 @@ public final class Nic extends FinishTimes.Server {
 
   /** Returns the new queue pair's number. */
   int addQueuePair() {
-    if (queuePairs == waiting.length) {
-      waiting = Arrays.copyOf(waiting, 2 * waiting.length);
-    }
+
     return queuePairs++;
   }
 
@@ -77,7 +77,10 @@ public final class Nic extends FinishTimes.Server {
       serve(queuePair, work);
       return;
     }
-    if (queuePair.isEmpty()) {
+    if (queuePair.isEmpty() || work.kind == Work.Kind.DATAGRAM) {
+      if (waitingCount == waiting.length) {
+        waiting = Arrays.copyOf(waiting, 2 * waitingCount);
+      }
       waiting[waitingCount++] = queuePair;
     }
     queuePair.add(work);
@@ -86,9 +89,10 @@ public final class Nic extends FinishTimes.Server {
   private void serve(QueuePair queuePair, Work work) {
     serving = work;
     bytes += work.length;
-    long costNs =
-        profile.cachedCostNs(work.length) + (touch(queuePair.number) ? 0 : profile.missNs());
-    network.finishTimes.add(serverId, network.nowNs() + costNs);
+    boolean message = work.kind == Work.Kind.SEND || work.kind == Work.Kind.DATAGRAM;
+    long costNs = Math.max(message ? messageNs : profile.hitNs(), profile.transferNs(work.length));
+    network.finishes.add(
+        this, network.nowNs() + costNs + (touch(queuePair.number) ? 0 : profile.missNs()));
   }
 
   private boolean touch(int queuePair) {
@@ -101,19 +105,20 @@ public final class Nic extends FinishTimes.Server {
   }
 
   @Override
-  void finish() {
+  public void occur() {
     Work done = requireNonNull(serving);
     serving = null;
     if (waitingCount > 0) {
       int drawn = waitingCount == 1 ? 0 : network.random.nextInt(waitingCount);
       QueuePair queuePair = waiting[drawn];
-      serve(queuePair, queuePair.remove());
-      if (queuePair.isEmpty()) {
+      Work next = queuePair.remove();
+      serve(queuePair, next);
+      if (queuePair.isEmpty() || next.kind == Work.Kind.DATAGRAM) {
         waiting[drawn] = waiting[--waitingCount];
       }
     }
     if (done.stage == Work.Stage.OUTBOUND) {
-      network.transmit(done);
+      done.issuer().transmit(done);
     } else {
       done.issuer().onReceived(done);
     }

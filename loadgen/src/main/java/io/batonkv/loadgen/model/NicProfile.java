@@ -34,7 +34,7 @@ public record NicProfile(
     return new NicProfile(name, hitNs, 0, Integer.MAX_VALUE, latencyNs, gigabitsPerSecond);
   }
 
-  long cachedCostNs(int bytes) {
-    return Math.max(hitNs, Math.round((bytes + HEADER_BYTES) * 8 / gigabitsPerSecond));
+  long transferNs(int bytes) {
+    return Math.round((bytes + HEADER_BYTES) * 8 / gigabitsPerSecond);
   }
 }

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.model;
 
+import io.batonkv.transport.link.DatagramPath;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.Slice;
@@ -64,6 +65,12 @@ final class TappedLink implements Link {
   @Override
   public @Nullable OneSided oneSided() {
     return oneSided;
+  }
+
+  /** Datagrams are not reported, since they leave the link's queue pair alone. */
+  @Override
+  public @Nullable DatagramPath datagrams() {
+    return link.datagrams();
   }
 
   @Override

@@ -9,13 +9,14 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A SEND, READ or WRITE on its way, and the slice that it moves. Its buffer is borrowed only when
- * first touched, so a READ that waits at a NIC holds none, and the few in use stay in the CPU's
- * cache.
+ * A SEND, datagram, READ or WRITE on its way, and the slice that it moves. Its buffer is borrowed
+ * only when first touched, so a READ that waits at a NIC holds none, and the few in use stay in the
+ * CPU's cache.
  */
-final class Work implements Slice {
+final class Work implements Slice, EventHeap.Event {
   enum Kind {
     SEND,
+    DATAGRAM,
     READ_REGION,
     READ,
     WRITE,
@@ -41,7 +42,7 @@ final class Work implements Slice {
   OneSided.@Nullable Completion completion;
   long token;
   boolean exposed;
-  long arrivesAtNs;
+
   @Nullable Work next;
 
   private final BufferPool pool;
@@ -75,6 +76,12 @@ final class Work implements Slice {
       pool.release(bytes);
       bytes = null;
     }
+  }
+
+  /** It has crossed the wire. */
+  @Override
+  public void occur() {
+    issuer().onCrossed(this);
   }
 
   @Override

@@ -13,10 +13,6 @@ class WorkQueue {
     return first == null;
   }
 
-  Work first() {
-    return requireNonNull(first);
-  }
-
   void add(Work work) {
     if (last == null) {
       first = work;
@@ -27,7 +23,7 @@ class WorkQueue {
   }
 
   Work remove() {
-    Work work = first();
+    Work work = requireNonNull(first);
     first = work.next;
     if (first == null) {
       last = null;

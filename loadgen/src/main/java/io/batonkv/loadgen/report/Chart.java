@@ -91,7 +91,8 @@ public final class Chart {
 
   private static String gloss(String schedule) {
     return switch (schedule) {
-      case "auto" -> ": Baton's turns";
+      case "auto" -> ": Baton's scheduler";
+      case "turns" -> ": turns alone";
       case "off" -> ": no scheduling";
       case "fixed" -> ": groups in rotation";
       case "stateless" -> ": NIC that never misses";

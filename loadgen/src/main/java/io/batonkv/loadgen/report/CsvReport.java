@@ -12,7 +12,10 @@ import java.util.regex.Pattern;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.QuoteMode;
 
-/** Results as CSV, one to a row. The columns are JSON's fields, with a dot in nested names. */
+/**
+ * Results as CSV, one to a row. The columns are JSON's fields but its lists, with a dot in nested
+ * names.
+ */
 public final class CsvReport {
   /** A spreadsheet runs a cell that starts like this, quoted or not. */
   private static final Pattern FORMULA = Pattern.compile("\\s*[=+\\-@]|[\\t\\r]");
@@ -56,7 +59,7 @@ public final class CsvReport {
         (name, value) -> {
           if (value instanceof Map<?, ?> nested) {
             flatten(prefix + name + ".", nested, row);
-          } else {
+          } else if (!(value instanceof List<?>)) {
             row.put(prefix + name, value);
           }
         });

@@ -16,6 +16,8 @@ record Pen(String colour, double width, String dashes) {
   static Pen of(String schedule, int number) {
     return switch (schedule) {
       case "off" -> new Pen("#d55e00", 2.2, SOLID);
+      case "turns" -> new Pen("#009e73", 1.8, "9 3");
+      case "datagrams" -> new Pen("#cc79a7", 1.8, "4 2");
       case "fixed" -> new Pen("#7b4fa8", 1.8, "2 3");
       case "stateless" -> new Pen("#6e7781", 1.8, "7 4");
       default -> numbered(number);

@@ -33,7 +33,8 @@ public record Result(
    * @param workload its letter or its file's name, which is the user's text
    * @param maxWaitNs 0 if no link waits, or the node is not the run's own
    * @param target the store: {@link #BATON}, or a peer's name
-   * @param blocking whether each client was a thread that called the public API
+   * @param blocking whether each client waited for each answer: on a real fabric, as a thread that
+   *     called the public API
    */
   public record Setup(
       String fabric,
@@ -50,17 +51,23 @@ public record Result(
       long maxWaitNs,
       boolean verified,
       String target,
-      boolean blocking) {
+      boolean blocking,
+      long thinkNs) {
     public static final String BATON = "baton";
 
     /** Whether turns and READs were watched: a peer has none, and the public API hides them. */
     public boolean seesLinks() {
-      return target.equals(BATON) && !blocking;
+      return target.equals(BATON) && (!blocking || figure == Figure.MODELLED);
     }
   }
 
-  /** The GETs of the measured time, how many needed no RPC, and the READs they posted. */
-  public record Gets(long count, long oneSided, long reads, long readBytes, long misses) {
+  /**
+   * The GETs of the measured time, how many needed no RPC, and the READs they posted.
+   *
+   * @param datagramCalls GETs and other calls that were answered by datagram
+   */
+  public record Gets(
+      long count, long oneSided, long reads, long readBytes, long misses, long datagramCalls) {
     public double oneSidedShare() {
       return count == 0 ? 0 : (double) oneSided / count;
     }
@@ -119,12 +126,20 @@ public record Result(
    * @param nic the profile's name or its file's, which is the user's text
    * @param nodeCpuNs for each message and each request; 0 is unlimited
    * @param missRatio of the node's NICs, in the measured time
+   * @param timeline each whole interval, from the start of the warm-up
    */
-  public record Modelled(String nic, long nodeCpuNs, int rails, double missRatio) implements Cache {
+  public record Modelled(
+      String nic, long nodeCpuNs, int rails, int workers, double missRatio, List<Interval> timeline)
+      implements Cache {
     @Override
     public String title() {
       return "NIC miss";
     }
+  }
+
+  /** A short stretch of a modelled run, with the first rail's window at its end. */
+  public record Interval(double opsPerSecond, double datagramShare, double missRatio, int window) {
+    public static final long LENGTH_NS = 10_000_000;
   }
 
   /** The values of a sweep's {@code --vary}, by name. */
@@ -135,6 +150,11 @@ public record Result(
   /** The command, version and host of a sweep, a line each. */
   List<String> provenance() {
     return point == null ? List.of() : point.provenance().lines();
+  }
+
+  /** A read-modify-write is two calls, so the calls may outnumber the operations. */
+  public double datagramShare() {
+    return ops == 0 ? 0 : Math.min(1, (double) gets.datagramCalls() / (double) ops);
   }
 
   public double opsPerSecond() {

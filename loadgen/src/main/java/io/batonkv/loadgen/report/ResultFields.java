@@ -59,7 +59,22 @@ final class ResultFields {
     if (result.point() != null) {
       fields.addPoint(result.point());
     }
-    return fields.add("readBytesPerGet", result.gets().readBytesPerGet());
+    fields
+        .add("readBytesPerGet", result.gets().readBytesPerGet())
+        .add("datagramShare", result.datagramShare())
+        .add("thinkMicros", (double) setup.thinkNs() / 1e3);
+    if (result.cache() instanceof Result.Modelled model) {
+      fields.add("timeline", model.timeline().stream().map(ResultFields::of).toList());
+    }
+    return fields;
+  }
+
+  private static ResultFields of(Result.Interval interval) {
+    return new ResultFields()
+        .add("opsPerSecond", interval.opsPerSecond())
+        .add("datagramShare", interval.datagramShare())
+        .add("missRatio", interval.missRatio())
+        .add("window", interval.window());
   }
 
   private void addPoint(SweepPoint point) {

@@ -20,6 +20,9 @@ public final class TableReport {
     report.addSpeed(result);
     if (result.setup().seesLinks()) {
       report.addGets(result.gets());
+      if (result.datagramShare() > 0) {
+        report.row("datagrams", Units.percent(result.datagramShare()) + " of operations");
+      }
       report.addTurns(result.turns());
     } else {
       Result.Gets gets = result.gets();
@@ -62,6 +65,9 @@ public final class TableReport {
         "clients",
         count(setup.clients())
             + (setup.blocking() ? " blocking" : " at depth " + count(setup.depth()))
+            + (setup.thinkNs() == 0
+                ? ""
+                : ", thinking for " + Units.shortTime((double) setup.thinkNs() / 1e3))
             + (closedLoop ? ", closed loop" : ", open loop"));
     String longest = Units.shortTime((double) setup.maxWaitNs() / 1e3);
     if (baton) {
@@ -148,6 +154,9 @@ public final class TableReport {
             100 * model.missRatio()));
     if (model.rails() > 1) {
       row("rails", count(model.rails()));
+    }
+    if (model.workers() > 1) {
+      row("workers", count(model.workers()));
     }
     row(
         "node CPU",

@@ -102,7 +102,7 @@ class RunFlagsTest {
         "--fabric model --nic cx7|is not one of cx3, cib, cx5, cx6",
         "--nic cx5|add --fabric model",
         "--schedule fixed|add --fabric model",
-        "--schedule on|use auto or off",
+        "--schedule on|use auto, off, turns or datagrams",
         "--fabric model --replay-cache 8|for real fabrics",
         "--nodes 127.0.0.1 --max-wait 1ms|for a run's own node",
         "--max-wait 1ns|--max-wait: 1ns is out of range",
@@ -125,7 +125,13 @@ class RunFlagsTest {
         "--target valkey://127.0.0.1:1 --workers 2|leave them out with --target",
         "--target valkey://127.0.0.1:1 --blocking|leave them out with --target",
         "--blocking --depth 2|leave out --depth and --rate",
-        "--blocking --fabric model|uses the public client",
+        "--blocking --replay-cache 4|uses the public client",
+        "--think 1ms --rate 10|give one",
+        "--nodes 127.0.0.1:1 --schedule turns|give it to baton server",
+        "--jitter 1us|add --fabric model",
+        "--fabric model --loss 0.01|is not from 0% to 100%",
+        "--fabric model --rpc-cost NaN|is not a number from 1 to 100",
+        "--fabric model --workers 65|--workers: 65 is out of range",
         "--skip-load|needs --nodes or --target",
         "--verfy|the nearest is --verify"
       })

@@ -236,6 +236,7 @@ class LoadDriverTest {
                 operations,
                 rate,
                 Plan.Arrivals.POISSON,
+                0,
                 true,
                 1));
     List<Session> sessions =
@@ -270,7 +271,8 @@ class LoadDriverTest {
             0,
             true,
             Result.Setup.BATON,
-            false);
+            false,
+            0);
     return DriverCounts.sum(
         experiment.plan, setup, List.of(await(() -> driver.measure(List.of()))), Turns.NONE, null);
   }

@@ -96,7 +96,7 @@ class PacingTest {
   private Pacing open(long rate, Plan.Arrivals arrivals) {
     Mix reads = new Mix(1, 0, 0, 0);
     Plan plan =
-        new Plan(reads, Distribution.UNIFORM, 1, 0, 1, 1, 0, 1, 1, rate, arrivals, false, 1);
+        new Plan(reads, Distribution.UNIFORM, 1, 0, 1, 1, 0, 1, 1, rate, arrivals, 0, false, 1);
     Pacing pacing =
         new OpenLoop(loop, client, plan, new DriverShare(0, 1), tally, new SplittableRandom(1));
     pacing.start();

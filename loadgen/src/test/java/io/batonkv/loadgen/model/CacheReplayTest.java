@@ -43,6 +43,7 @@ class CacheReplayTest {
             Plan.UNLIMITED,
             Plan.CLOSED_LOOP,
             Plan.Arrivals.POISSON,
+            0,
             true,
             1);
     NodeSettings settings = NodeSizing.fittedTo(plan).schedule(ScheduleSettings.OFF).build();

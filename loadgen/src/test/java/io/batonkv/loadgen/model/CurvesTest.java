@@ -43,7 +43,7 @@ class CurvesTest {
   @ValueSource(strings = {"cx3", "cib", "cx5", "cx6"})
   void bandwidthDoesNotLimitAReadOfTheSmallestBucket(String nic) {
     NicProfile profile = NicProfile.of(nic);
-    assertEquals(profile.hitNs(), profile.cachedCostNs(Bucket.MIN_BYTES));
+    assertTrue(profile.transferNs(Bucket.MIN_BYTES) <= profile.hitNs());
   }
 
   /** By their counts of queue pairs. */

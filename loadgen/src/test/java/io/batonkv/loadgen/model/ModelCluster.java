@@ -48,7 +48,7 @@ public final class ModelCluster {
     List<Placement> shards = IntStream.range(0, Shards.COUNT).mapToObj(this::place).toList();
     ClusterMap map = new ClusterMap(ID, VERSION, 0, 0, 1, 1, members, shards);
     roster = Roster.of(map);
-    storage.store.servingState().setMap(VERSION, MapFormat.encode(map));
+    storage.parts.forEach(part -> part.store.servingState().setMap(VERSION, MapFormat.encode(map)));
   }
 
   public List<ModelNode> nodes() {

@@ -10,6 +10,7 @@ import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.LoadDriver;
 import io.batonkv.loadgen.load.Loader;
 import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.model.ModelSettings.Noise;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.loadgen.report.TableReport;
 import io.batonkv.transport.link.Link;
@@ -27,6 +28,10 @@ class ModelTest {
   private static final NicProfile CX5 = NicProfile.of("cx5");
   private static final ModelSettings ON_CX5 = new ModelSettings(CX5);
 
+  private static ModelSettings with(Noise noise) {
+    return new ModelSettings(CX5, 0, 1, 1, 2, 1, noise);
+  }
+
   @Test
   void theSameSeedGivesTheSameResultAndAnotherDoesNot() throws Exception {
     Result first = Models.run(ON_CX5, Models.plan("a", 64, 1500, 4, MS, MS, 7));
@@ -36,7 +41,8 @@ class ModelTest {
 
   @Test
   void aLoneReadTakesBothNicsAndTheWireTwice() throws Exception {
-    Result result = Models.run(ON_CX5, Models.plan("c", 16, 1, 1, MS, MS, 1));
+    Result result =
+        Models.run(with(new Noise(0, 0, 0, 0, MS)), Models.plan("c", 16, 1, 1, MS, MS, 1));
     assertEquals(2.0 * (double) (CX5.hitNs() + CX5.latencyNs()), 1e3 * result.latency().p50(), 2);
     assertEquals(1, result.gets().oneSidedShare());
   }
@@ -64,7 +70,7 @@ class ModelTest {
 
   @Test
   void aSlowProcessorLimitsRequestsAndNotReads() throws Exception {
-    ModelSettings slow = new ModelSettings(CX5, 500);
+    ModelSettings slow = new ModelSettings(CX5, 500, 1);
     Result writes = Models.run(slow, Models.plan("write", 16, 50, 1, MS, 5 * MS, 1));
     assertEquals(1e6, writes.opsPerSecond(), 1e4);
     Result reads = Models.run(slow, Models.plan("c", 16, 50, 8, MS, MS, 1));

@@ -60,6 +60,7 @@ final class Models {
         Plan.UNLIMITED,
         Plan.CLOSED_LOOP,
         Plan.Arrivals.POISSON,
+        0,
         true,
         seed);
   }

@@ -88,17 +88,18 @@ class ChartTest {
             maxWaitNs,
             false,
             Result.Setup.BATON,
-            false),
+            false,
+            0),
         1000,
         false,
         size,
         latency,
         1,
-        new Result.Gets(0, 0, 0, 0, 0),
+        new Result.Gets(0, 0, 0, 0, 0, 0),
         new Result.Faults(0, null, 0, null),
         null,
         maxWaitNs == 0 ? Turns.NONE : new Turns(1, 1, latency, 1, List.of(new Turns.Turn(0, 0, 9))),
-        new Result.Modelled(HOSTILE, 0, 1, size / 10.0),
+        new Result.Modelled(HOSTILE, 0, 1, 1, size / 10.0, List.of()),
         null);
   }
 }

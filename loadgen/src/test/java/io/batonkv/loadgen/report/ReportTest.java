@@ -60,7 +60,9 @@ class ReportTest {
           },
           "target": "baton",
           "blocking": false,
-          "readBytesPerGet": 320.5
+          "readBytesPerGet": 320.5,
+          "datagramShare": 0.0,
+          "thinkMicros": 0.0
         }
         """,
         JsonReport.of(busy("b")));
@@ -106,7 +108,7 @@ class ReportTest {
             0,
             Latency.of(new Histogram(3)),
             DriverCounts.fairness(new long[2]),
-            new Result.Gets(0, 0, 0, 0, 0),
+            new Result.Gets(0, 0, 0, 0, 0, 0),
             NO_FAULTS,
             null,
             Turns.NONE,
@@ -132,7 +134,7 @@ class ReportTest {
         30_000_000,
         new Latency(1.5, 20, 3000, 4e6),
         0.9,
-        new Result.Gets(4, 3, 5, 1282, 1),
+        new Result.Gets(4, 3, 5, 1282, 1, 0),
         NO_FAULTS,
         new Result.Rate(20_000_000, false, 7),
         new Turns(64, 9, new Latency(1, 2, 3, 4), 70.5, List.of()),
@@ -156,6 +158,7 @@ class ReportTest {
         0,
         true,
         Result.Setup.BATON,
-        false);
+        false,
+        0);
   }
 }

@@ -51,6 +51,7 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
             Plan.UNLIMITED,
             Plan.CLOSED_LOOP,
             Plan.Arrivals.POISSON,
+            0,
             false,
             1);
     try (ScriptedModel model =
@@ -80,7 +81,8 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
               0,
               false,
               Result.Setup.BATON,
-              false);
+              false,
+              0);
       Result result =
           DriverCounts.sum(
               plan, setup, List.of(model.await(driver.measure(List.of()))), Turns.NONE, null);

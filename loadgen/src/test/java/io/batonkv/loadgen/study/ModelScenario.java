@@ -45,7 +45,8 @@ final class ModelScenario implements AutoCloseable {
           0,
           true,
           Result.Setup.BATON,
-          false);
+          false,
+          0);
 
   final ScriptedModel model;
   final NicProfile nic;
@@ -86,6 +87,7 @@ final class ModelScenario implements AutoCloseable {
         Plan.UNLIMITED,
         rate,
         Plan.Arrivals.POISSON,
+        0,
         false,
         drivers.size());
   }

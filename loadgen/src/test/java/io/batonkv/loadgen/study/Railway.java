@@ -99,6 +99,7 @@ final class Railway implements AutoCloseable {
             Plan.UNLIMITED,
             Plan.CLOSED_LOOP,
             Plan.Arrivals.POISSON,
+            0,
             true,
             ++seed);
     LoadDriver driver = model.driver(plan, model.connectClients(node, load.clients()));

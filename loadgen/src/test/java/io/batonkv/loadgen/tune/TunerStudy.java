@@ -91,6 +91,7 @@ public final class TunerStudy {
             Plan.UNLIMITED,
             Plan.CLOSED_LOOP,
             Plan.Arrivals.POISSON,
+            0,
             false,
             1);
     return new RunSettings(

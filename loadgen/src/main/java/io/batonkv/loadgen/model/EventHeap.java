@@ -4,40 +4,29 @@ import io.batonkv.transport.link.Loop;
 import java.util.Arrays;
 
 /**
- * When each busy server finishes: a binary min-heap of primitives, so that adding allocates
- * nothing.
+ * What is due, and when: a binary min-heap. Unlike a loop's timers its events cannot be cancelled,
+ * so ordering them touches only its own two arrays.
  */
-final class FinishTimes {
-  /** Does one thing at a time. */
-  abstract static class Server {
-    abstract void finish();
+final class EventHeap {
+  interface Event {
+    void occur();
   }
-
-  private Server[] servers = new Server[16];
-  private int registered;
 
   private long[] timesNs = new long[16];
-  private int[] ids = new int[16];
+  private Event[] events = new Event[16];
   private int size;
 
-  /** Returns the id to {@link #add} it by. An id may be in the heap only once at a time. */
-  int register(Server server) {
-    if (registered == servers.length) {
-      servers = Arrays.copyOf(servers, 2 * registered);
-      timesNs = Arrays.copyOf(timesNs, 2 * registered);
-      ids = Arrays.copyOf(ids, 2 * registered);
+  void add(Event event, long atNs) {
+    if (size == events.length) {
+      timesNs = Arrays.copyOf(timesNs, 2 * size);
+      events = Arrays.copyOf(events, 2 * size);
     }
-    servers[registered] = server;
-    return registered++;
-  }
-
-  void add(int id, long atNs) {
     int hole = size++;
     while (hole > 0 && atNs < timesNs[(hole - 1) / 2]) {
       hole = move((hole - 1) / 2, hole);
     }
     timesNs[hole] = atNs;
-    ids[hole] = id;
+    events[hole] = event;
   }
 
   long nextNs() {
@@ -45,7 +34,7 @@ final class FinishTimes {
   }
 
   void runNext() {
-    Server due = servers[ids[0]];
+    Event due = events[0];
     int last = --size;
     int hole = 0;
     for (int child = 1; child < size; child = 2 * hole + 1) {
@@ -58,13 +47,13 @@ final class FinishTimes {
       hole = move(child, hole);
     }
     move(last, hole);
-    due.finish();
+    due.occur();
   }
 
   /** Returns the index that it has emptied. */
   private int move(int from, int to) {
     timesNs[to] = timesNs[from];
-    ids[to] = ids[from];
+    events[to] = events[from];
     return from;
   }
 }
