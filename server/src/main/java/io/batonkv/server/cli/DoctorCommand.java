@@ -1,6 +1,8 @@
 package io.batonkv.server.cli;
 
+import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.LinkFlags;
 import io.batonkv.server.config.Printable;
 import io.batonkv.server.ops.Doctor;
 import io.batonkv.server.ops.DoctorFinding;
@@ -8,8 +10,10 @@ import java.io.PrintWriter;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
 @Command(
@@ -24,9 +28,19 @@ final class DoctorCommand implements Callable<Integer> {
 
   @Spec private CommandSpec spec;
 
+  @Option(
+      names = "--peer",
+      paramLabel = "HOST:PORT,...",
+      converter = LinkFlags.Nodes.class,
+      description =
+          "Also test the paths to these running nodes, with small and large packets. It only reads.")
+  private @Nullable String peers;
+
   @Override
   public Integer call() {
-    Doctor.Diagnosis diagnosis = new Doctor(ServerFlags.settings(spec), this::print).examine();
+    Doctor.Diagnosis diagnosis =
+        new Doctor(ServerFlags.settings(spec), this::print)
+            .examine(peers == null ? List.of() : NodeAddresses.parse(peers));
     int failures = diagnosis.failures();
     PrintWriter out = spec.commandLine().getOut();
     if (failures == 0) {
@@ -35,7 +49,9 @@ final class DoctorCommand implements Callable<Integer> {
     }
     out.printf(
         "%n%d %s failed.%s%n",
-        failures, failures == 1 ? "check" : "checks", stillWorking(diagnosis.working()));
+        failures,
+        failures == 1 ? "check" : "checks",
+        peers == null ? stillWorking(diagnosis.working()) : "");
     return ExitStatus.NEGATIVE;
   }
 

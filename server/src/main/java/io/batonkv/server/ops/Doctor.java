@@ -10,9 +10,11 @@ import io.batonkv.server.engine.Memfds;
 import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.engine.NativeStub;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.NumaPlan;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.connect.TcpListener;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.rdma.DeviceInfo;
 import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.rdma.RdmaListener;
 import io.batonkv.transport.rdma.RdmaProbe;
@@ -20,14 +22,18 @@ import io.batonkv.transport.shm.ShmDialer;
 import io.batonkv.transport.shm.ShmListener;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.AccessMode;
 import java.nio.file.FileStore;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -45,23 +51,27 @@ public final class Doctor {
   public record Diagnosis(int failures, List<String> working) {}
 
   private final NodeSettings node;
+  private final KernelFiles kernel = new KernelFiles(Path.of("/"));
   private final CheckRunner checks;
   private final DeviceCheck devices;
   private final ProcessLimits limits;
+
+  /** Whether an address has passed, which is enough to test a peer even if other checks fail. */
+  private boolean readsOnRdma;
 
   /** {@code report} is given each finding as it is made, with its subject. */
   public Doctor(NodeSettings node, BiConsumer<String, DoctorFinding> report) {
     this.node = node;
     checks = new CheckRunner(CHECK_TIMEOUT, report);
-    KernelFiles kernel = new KernelFiles(Path.of("/"));
     devices = new DeviceCheck(kernel);
     limits = new ProcessLimits(kernel, node);
   }
 
-  public Diagnosis examine() {
-    if (checks.check("java", "use a JDK, 17 or later", JvmCheck::check)) {
-      checks.check("tables", "follow the advice above", this::tryTables);
-    }
+  /** Checks this host, and then its paths to the running nodes that are given. */
+  public Diagnosis examine(List<InetSocketAddress> peers) {
+    boolean hasTables =
+        checks.check("java", "use a JDK, 17 or later", JvmCheck::check)
+            && checks.check("tables", "follow the advice above", this::tryTables);
     Path dataDir = node.dataDir();
     if (dataDir != null) {
       checks.check(
@@ -71,28 +81,30 @@ public final class Doctor {
     }
     checks.check("descriptors", ON_LINUX, limits::descriptors);
     List<String> working = new ArrayList<>();
-    if (wants(TcpDialer.NAME)
+    if (node.wants(TcpDialer.NAME)
         && checks.check(
             "tcp",
             "bring the loopback interface up, and let it through the firewall",
             Doctor::tryTcp)) {
       working.add(TcpDialer.NAME);
     }
-    if (wants(ShmDialer.NAME)
+    if (node.wants(ShmDialer.NAME)
         && checks.check(
             "shm",
             "name a writable tmpfs with --shm-dir, or leave shm out of --fabrics",
             this::tryShm)) {
       working.add(ShmDialer.NAME);
     }
-    if (wants(RdmaDialer.NAME) && examineRdma()) {
+    if (hasTables) {
+      checks.check("huge pages", ON_LINUX, () -> tryHugePages(working.contains(ShmDialer.NAME)));
+    }
+    if (node.wants(RdmaDialer.NAME) && examineRdma()) {
       working.add(RdmaDialer.NAME);
     }
+    for (InetSocketAddress peer : peers) {
+      new PeerCheck(node, peer, checks).examine(readsOnRdma);
+    }
     return new Diagnosis(checks.failures(), working);
-  }
-
-  private boolean wants(String fabric) {
-    return node.fabrics().isEmpty() || node.fabrics().contains(fabric);
   }
 
   private boolean examineRdma() {
@@ -108,21 +120,24 @@ public final class Doctor {
     if (!loaded || !present) {
       return false;
     }
-    List<InetAddress> addresses = new CopyOnWriteArrayList<>();
+    Map<InetAddress, DeviceInfo> addresses = Collections.synchronizedMap(new LinkedHashMap<>());
     boolean passed =
         checks.check(
             "addresses",
             "give the device's interface an IPv4 address ('ip addr add'; on InfiniBand, 'modprobe ib_ipoib' first), install its provider (ibverbs-providers), and name only such addresses in --rdma-addresses",
             () -> {
-              addresses.addAll(RdmaProbe.addresses(node.rdmaAddresses()).keySet());
+              addresses.putAll(RdmaProbe.addresses(node.rdmaAddresses()));
               return DoctorFinding.ok(
-                  addresses.stream()
+                  addresses.keySet().stream()
                       .map(InetAddress::getHostAddress)
                       .collect(Collectors.joining(", ")));
             });
-    for (InetAddress address : addresses) {
+    if (passed) {
+      checks.check("NUMA node", ON_LINUX, () -> judgePlacement(addresses.values()));
+    }
+    for (InetAddress address : List.copyOf(addresses.keySet())) {
       String name = address.getHostAddress();
-      passed &=
+      boolean reads =
           checks.check(
               "rdma " + name,
               canLockEnough
@@ -130,8 +145,31 @@ public final class Doctor {
                       .formatted(name, name)
                   : "raise the limit on locked memory",
               () -> tryRdma(address));
+      passed &= reads;
+      readsOnRdma |= reads;
     }
     return passed && canLockEnough;
+  }
+
+  private DoctorFinding judgePlacement(Collection<DeviceInfo> nics) throws IOException {
+    NumaPlan plan = NumaPlan.of(kernel.root(), nics, node.workers());
+    return plan.verdict() == NumaPlan.Verdict.STAY_FAR
+        ? DoctorFinding.note(plan.text())
+        : DoctorFinding.ok(plan.text());
+  }
+
+  private DoctorFinding tryHugePages(boolean shared) throws IOException {
+    NativePages pages = new NativePages();
+    // Only a mapping of several huge pages is sure to start on one.
+    long limit = 4L * RegionMemory.BLOCK_BYTES;
+    try (ShmListener shm = shared ? new ShmListener(shmPlace(), limit, null, pages) : null;
+        RegionMemory region = shm != null ? shm.region() : pages.privateRegion(limit)) {
+      return HugePageCheck.check(kernel, region, shared);
+    }
+  }
+
+  private Path shmPlace() {
+    return requireNonNullElse(node.shmDir(), ShmListener.DEFAULT_PLACE);
   }
 
   private int devicesInUse() {
@@ -181,7 +219,7 @@ public final class Doctor {
   }
 
   private DoctorFinding tryShm() throws IOException {
-    Path place = requireNonNullElse(node.shmDir(), ShmListener.DEFAULT_PLACE);
+    Path place = shmPlace();
     ShmListener shm = new ShmListener(place, LoopbackLink.REGION_BYTES, Memfds.ifAvailable());
     try (RegionMemory region = shm.region()) {
       LoopbackLink.read(shm, region, List.of());

@@ -72,8 +72,8 @@ public final class Node implements Closeable {
       NodeSettings settings, CompletableFuture<?> stop, @Nullable IOException damage)
       throws IOException {
     ShutdownStack shutdown = new ShutdownStack();
-    try {
-      return new Node(settings, stop, damage, shutdown);
+    try (NumaPlacement placement = new NumaPlacement()) {
+      return new Node(settings, stop, damage, shutdown, placement);
     } catch (IOException | RuntimeException | Error e) {
       try {
         shutdown.close();
@@ -88,7 +88,8 @@ public final class Node implements Closeable {
       NodeSettings settings,
       CompletableFuture<?> stop,
       @Nullable IOException damage,
-      ShutdownStack shutdown)
+      ShutdownStack shutdown,
+      NumaPlacement placement)
       throws IOException {
     this.shutdown = shutdown;
     Gauges gauges = new Gauges(metrics);
@@ -125,6 +126,7 @@ public final class Node implements Closeable {
     if (identity != null) {
       control.beginReturn(identity);
     }
+    placement.moveNearNics(settings);
     Fabrics fabrics = Fabrics.open(settings);
     shutdown.push(fabrics.region().memory()::close);
     shutdown.push(fabrics::close);

@@ -131,6 +131,11 @@ public final class NodeSettings {
     return get(Settings.FABRICS);
   }
 
+  /** Whether the node is to offer this fabric, if it can. */
+  public boolean wants(String fabric) {
+    return fabrics().isEmpty() || fabrics().contains(fabric);
+  }
+
   /** Empty for all that have a device. */
   public List<InetAddress> rdmaAddresses() {
     return get(Settings.RDMA_ADDRESSES);

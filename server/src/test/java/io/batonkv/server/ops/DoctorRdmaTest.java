@@ -25,7 +25,7 @@ class DoctorRdmaTest {
             .set(Settings.MAX_LINKS, 1)
             .build();
     return new Doctor(settings, (subject, finding) -> lines.add(subject + ": " + finding.text()))
-        .examine();
+        .examine(List.of());
   }
 
   @Test

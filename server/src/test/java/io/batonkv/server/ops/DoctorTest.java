@@ -110,6 +110,23 @@ class DoctorTest {
   }
 
   @Test
+  void hugePagesAreJudgedByTheKernelsCountForTheRegionsKindOfMemory() throws IOException {
+    for (boolean shared : List.of(true, false)) {
+      write("proc/self/smaps_rollup", "AnonHugePages: 4096 kB\nShmemPmdMapped: 0 kB");
+      RegionMemory region = new RegionMemory(RegionMemory.BLOCK_BYTES);
+      region.addPinner(
+          end -> {
+            if (end == RegionMemory.BLOCK_BYTES) {
+              write("proc/self/smaps_rollup", "AnonHugePages: 4096 kB\nShmemPmdMapped: 2048 kB");
+            }
+          });
+      assertEquals(
+          shared ? DoctorFinding.Verdict.OK : DoctorFinding.Verdict.NOTE,
+          HugePageCheck.check(new KernelFiles(root), region, shared).verdict());
+    }
+  }
+
+  @Test
   void limitsAreJudgedByTheNodesSettings() throws IOException {
     write(
         "proc/self/limits",

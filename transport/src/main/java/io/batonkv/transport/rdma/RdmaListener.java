@@ -111,12 +111,6 @@ public final class RdmaListener implements FabricListener {
     return rails.stream().map(rail -> rail.offer().address()).toList();
   }
 
-  /** The devices that its rails are on. */
-  public List<DeviceInfo> devices() throws IOException {
-    return control.call(
-        () -> control.ports().wantedDevices().values().stream().distinct().toList());
-  }
-
   @Override
   public String name() {
     return RdmaLink.FABRIC;

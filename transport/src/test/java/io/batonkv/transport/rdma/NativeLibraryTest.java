@@ -2,6 +2,7 @@ package io.batonkv.transport.rdma;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -11,7 +12,9 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -27,6 +30,7 @@ final class NativeLibraryTest {
 
   @TempDir Path directory;
   @TempDir Path logs;
+  private final Map<String, String> variables = new HashMap<>(Map.of("LC_ALL", "C"));
 
   @Test
   void loadsFromTheJarAndLeavesNoFile() throws Exception {
@@ -84,6 +88,22 @@ final class NativeLibraryTest {
     assertPrints("/dev/shm, which is mounted noexec", FLAG, "-Djava.io.tmpdir=/dev/shm");
   }
 
+  @Test
+  void memoryOfARemovedDeviceCountsAsUnpinnedAndOtherErrorsDoNot() throws Exception {
+    assumeBuiltWithLibrary();
+    // It stands in for libibverbs, and fails with the error number that it is given as a region.
+    Path source =
+        Files.writeString(
+            directory.resolve("failing.c"), "int ibv_dereg_mr(long mr) { return mr; }");
+    Path failing = directory.resolve("failing.so");
+    ProcessBuilder compiler =
+        new ProcessBuilder("cc", "-shared", "-fPIC", "-o", failing.toString(), source.toString());
+    assertEquals(0, compiler.inheritIO().start().waitFor());
+    variables.put("LD_PRELOAD", failing.toString());
+
+    assertPrints("ibv_dereg_mr: Device or resource busy", FLAG, "-Dunpin=true");
+  }
+
   private String missingTemporaryDirectory() {
     return "-Djava.io.tmpdir=" + directory.resolve("missing");
   }
@@ -107,8 +127,9 @@ final class NativeLibraryTest {
     command.addAll(List.of(jvmFlags));
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), Child.class.getName()));
     Path log = logs.resolve("child.log");
-    Process child =
-        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
+    ProcessBuilder jvm = new ProcessBuilder(command);
+    jvm.environment().putAll(variables);
+    Process child = jvm.redirectErrorStream(true).redirectOutput(log.toFile()).start();
     try {
       assertTrue(child.waitFor(60, TimeUnit.SECONDS), "the child JVM did not end");
     } finally {
@@ -119,6 +140,9 @@ final class NativeLibraryTest {
   }
 
   static final class Child {
+    private static final int EIO = 5;
+    private static final int EBUSY = 16;
+
     private Child() {}
 
     public static void main(String[] args) {
@@ -127,6 +151,10 @@ final class NativeLibraryTest {
         NativeLibrary.load();
         // Runs DiSNI's own loadLibrary and its first native calls, which need no device.
         RdmaVerbs.open();
+        if (Boolean.getBoolean("unpin")) {
+          DisniInternals.dispatcher()._deregMr(EIO);
+          DisniInternals.dispatcher()._deregMr(EBUSY);
+        }
         System.out.println(LOADED);
       } catch (IOException e) {
         System.out.println(e.getMessage());
