@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.codahale.metrics.Gauge;
 import io.batonkv.client.BatonClient;
@@ -14,6 +15,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -70,6 +72,39 @@ class RdmaClientTest extends ClientContract {
         () ->
             KernelCounters.queuePairs() <= queuePairs
                 && KernelCounters.descriptors() <= descriptors);
+  }
+
+  @Test
+  void aClientThatHadToStartOnTcpMovesToRdmaAndCountsEachWriteOnce() throws Exception {
+    assumeTrue(System.getenv("BATON_GUEST") != null, "it deletes a device of the guest");
+    NodeSettings.Builder oneRail =
+        settings()
+            .workers(1)
+            .fabrics(List.of("rdma", "tcp"))
+            .parse(Settings.RDMA_ADDRESSES, "198.51.100.1");
+    try (Node lone = Node.start(oneRail.build())) {
+      BatonClient late;
+      KernelCounters.deleteDevice(1);
+      try {
+        late =
+            BatonClient.builder().nodes("127.0.0.1:" + lone.port()).timeout(Rig.PATIENCE).connect();
+        assertEquals("tcp", late.fabric());
+      } finally {
+        KernelCounters.addDevice(1);
+      }
+      try (late) {
+        AtomicLong count = new AtomicLong();
+        Rig.eventually(
+            "the move",
+            () -> {
+              boolean moved = late.fabric().equals("rdma");
+              assertEquals(count.incrementAndGet(), late.increment(bytes("count"), 1));
+              return moved;
+            });
+        Gauge<?> links = lone.metrics().getGauges().get("links.open");
+        Rig.eventually("the tcp link's end", () -> links.getValue().equals(1L));
+      }
+    }
   }
 
   @Test

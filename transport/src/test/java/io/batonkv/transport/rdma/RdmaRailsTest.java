@@ -11,6 +11,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.ibm.disni.verbs.RdmaCmEvent.EventType;
+import com.ibm.disni.verbs.RdmaCmId;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.FabricListener;
@@ -22,11 +24,17 @@ import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
+import java.lang.reflect.Field;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -38,6 +46,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Needs two RDMA addresses in subnets of their own, as the guest has. */
 @Tag("rdma")
@@ -173,6 +182,61 @@ class RdmaRailsTest {
   }
 
   @Test
+  void bothEndsTakeTheNodesTrafficClassAndTooSmallAnMtuIsRefused() throws Exception {
+    listener.close();
+    listener = new RdmaListener(List.of(), 0, region, 106);
+    assertEquals(4096, RdmaOffer.targets(ByteBuffer.wrap(listener.offer())).get(0).offered().mtu());
+    Faulty faulty = new Faulty();
+    serve(faulty, List.of());
+    Pair pair = connect(CLIENT, 1);
+    RdmaPath path = new RdmaPath(4096, 106, Duration.ofNanos(4096L << 19));
+    assertEquals(Optional.of(path), RdmaProbe.pathOf(pair.client.link));
+    assertEquals(Optional.of(path), RdmaProbe.pathOf(pair.node.link));
+
+    faulty.mtu = 1024;
+    assertRefused("the RDMA MTU is 4096 bytes here and 1024 at 198.51.100.1", 1);
+  }
+
+  @Test
+  void afterABondsFailoverLinksGoOnAndTheNodeListensAnew() throws Exception {
+    serve(listener, List.of());
+    Pair kept = connect(CLIENT, 0);
+    List<InetSocketAddress> before = listener.addresses();
+
+    // The kernel tells every id on the bond. A listener on any free port gets another one.
+    CmEventThread control = fieldOf(listener, "control");
+    Map<RdmaCmId, CmEventThread.Handler> handlers = fieldOf(control, "handlers");
+    control.call(
+        () -> {
+          for (RdmaCmId id : List.copyOf(handlers.keySet())) {
+            handlers.get(id).onEvent(EventType.RDMA_CM_EVENT_ADDR_CHANGE, id);
+          }
+          return true;
+        });
+    eventually("a new listener", () -> !listener.addresses().equals(before));
+    assertEquals(0b11, control.call(listener::railsUp));
+
+    assertCarriesItsLargestMessages(kept);
+    assertEquals(0, connect(CLIENT, 0).rail());
+  }
+
+  @Test
+  void anIwarpDeviceIsNoRail(@TempDir Path directory) throws Exception {
+    List<InetAddress> second = List.of(listener.addresses().get(1).getAddress());
+    listener.close();
+    String type = "/sys/class/infiniband/rxe1/node_type";
+    run("mount", "--bind", Files.writeString(directory.resolve("type"), "4: RNIC\n") + "", type);
+    try (RdmaListener rest = new RdmaListener(List.of(), 0, region)) {
+      assertEquals(1, rest.rails());
+      assertEquals(
+          "198.51.100.1 is on rxe1, and Baton cannot use iWARP; the usable addresses are 192.0.2.1",
+          assertThrows(IOException.class, () -> new RdmaListener(second, 0, region)).getMessage());
+    } finally {
+      run("umount", type);
+    }
+  }
+
+  @Test
   void closedLinksLeaveNoQueuePairOrId() throws Exception {
     serve(listener, List.of());
     long queuePairs = KernelCounters.queuePairs();
@@ -187,6 +251,17 @@ class RdmaRailsTest {
           System.gc();
           return ids.stream().allMatch(id -> id.refersTo(null));
         });
+  }
+
+  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+  private static <T> T fieldOf(Object owner, String name) throws ReflectiveOperationException {
+    Field field = owner.getClass().getDeclaredField(name);
+    field.setAccessible(true);
+    return (T) field.get(owner);
+  }
+
+  private static void run(String... command) throws Exception {
+    assertEquals(0, new ProcessBuilder(command).inheritIO().start().waitFor());
   }
 
   private List<WeakReference<Object>> connectAndClose() throws Exception {
@@ -234,6 +309,7 @@ class RdmaRailsTest {
   /** A node whose first rail answers the handshake and then rejects the queue pair. */
   private final class Faulty implements FabricListener {
     volatile InetSocketAddress firstAddress = listener.addresses().get(0);
+    volatile int mtu = NicOptions.UNKNOWN_MTU;
     final AtomicInteger rejections = new AtomicInteger();
 
     @Override
@@ -252,7 +328,7 @@ class RdmaRailsTest {
           listener.railsUp(),
           List.of(
               new RailAddress(firstAddress, 0, 0),
-              new RailAddress(listener.addresses().get(1), 0, 0)));
+              new RailAddress(listener.addresses().get(1), 106, mtu)));
     }
 
     @Override
