@@ -2,7 +2,8 @@
 # Makes the guest's kernel and initial file system from Debian's packages. Needs base.sh.
 
 : "${root:?}"
-guest_modules=(virtio_pci 9pnet_virtio 9p dummy veth crc32_generic rdma_rxe rdma_ucm)
+guest_modules=(virtio_pci 9pnet_virtio 9p veth sch_prio sch_netem cls_u32 crc32_generic rdma_rxe
+  rdma_ucm dummy)
 guest_packages=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers ibverbs-utils
   rdmacm-utils perftest)
 

@@ -44,27 +44,27 @@ class RdmaProcessTest {
   @Test
   void aThousandLinksRunWorkloadBWithNoError() throws Exception {
     node.awaitOutput("ready");
-    long before = KernelCounters.queuePairsOf(node.pid());
+    long before = KernelCounters.connectionsOf(node.pid());
     try (ChildProcess load =
         loadgen("--clients " + LINKS + " --depth 2 --warmup 0s --duration 8s --json -")) {
       load.awaitOutput("loading");
-      assertEquals(before + LINKS, KernelCounters.queuePairsOf(node.pid()));
+      assertEquals(before + LINKS, KernelCounters.connectionsOf(node.pid()));
       String json = load.assertExits(0).out();
 
       assertTrue(json.contains("\"errors\": 0,") && json.contains("\"verifyFailures\": 0,"), json);
       assertFalse(
           json.contains("\"ops\": 0,") || json.contains("\"oneSidedGetShare\": 0.0,"), json);
     }
-    Rig.eventually("the links' end", () -> KernelCounters.queuePairsOf(node.pid()) == before);
+    Rig.eventually("the links' end", () -> KernelCounters.connectionsOf(node.pid()) == before);
   }
 
   @Test
   void aKilledClientLeavesNothingOnTheNode() throws Exception {
     try (ChildProcess load = loadgen("--clients 20 --value-size 100k --keys 20 --duration 10m")) {
       load.awaitOutput("ops/s");
-      assertTrue(KernelCounters.queuePairsOf(node.pid()) >= 20);
+      assertTrue(KernelCounters.connectionsOf(node.pid()) >= 20);
     }
-    Rig.eventually("the links' end", () -> KernelCounters.queuePairsOf(node.pid()) == 0);
+    Rig.eventually("the links' end", () -> KernelCounters.connectionsOf(node.pid()) == 0);
     assertFalse(node.err().contains("ERROR"), node.err());
   }
 

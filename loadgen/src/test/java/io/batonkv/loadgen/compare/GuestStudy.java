@@ -245,7 +245,7 @@ public final class GuestStudy {
   private double queuePairs(StoreProcess node) throws Exception {
     List<String> threads = List.of(new File("/proc/" + node.server().pid() + "/task").list());
     return (double)
-        numbers(" pid (\\d+)", rdma("resource show qp"))
+        numbers(" type RC .* pid (\\d+)", rdma("resource show qp"))
             .filter(id -> threads.contains("" + (long) id))
             .count();
   }

@@ -58,7 +58,7 @@ record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Regi
         RdmaListener.checkAvailable();
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
         int trafficClass = settings.get(Settings.TRAFFIC_CLASS);
-        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, memory, trafficClass));
+        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, memory, trafficClass, datagramLinks(settings)));
       } catch (IOException e) {
         if (!settings.fabrics().isEmpty() || !settings.rdmaAddresses().isEmpty()) {
           if (shm != null) {
@@ -91,6 +91,14 @@ record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Regi
   /** Leaves the memory, which workers may still be using. Harmless when repeated. */
   void close() {
     listeners.forEach(FabricListener::close);
+  }
+
+  /** Each worker's share of the links, or none if the schedule never uses datagrams. */
+  private static int datagramLinks(NodeSettings settings) {
+    return switch (settings.schedule().policy()) {
+      case OFF, TURNS -> 0;
+      case AUTO, DATAGRAMS -> (settings.get(Settings.MAX_LINKS) - 1) / settings.workers() + 1;
+    };
   }
 
   private static @Nullable ShmListener openShm(

@@ -1,5 +1,6 @@
 package io.batonkv.server.ops;
 
+import io.batonkv.transport.rdma.StockLibrary;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -43,6 +44,16 @@ class DoctorTest {
           out);
       assertTrue(out.endsWith("tcp and shm still work.\n"), out);
       assertFalse(doctor.err().contains("\tat "), doctor.err());
+    }
+  }
+
+  @Test
+  void aStockLibraryIsNotedForItsLackOfDatagrams() throws Exception {
+    StockLibrary.writeTo(root);
+    Map<String, String> variables = Map.of("LD_LIBRARY_PATH", root.toString());
+    try (var doctor = new ChildProcess(Baton.class, root, variables, "doctor", "--fabrics=rdma")) {
+      doctor.awaitOutput("locked memory");
+      assertTrue(doctor.out().matches("(?s).*note +library [^\\n]*uses turns alone.*"), doctor.out());
     }
   }
 

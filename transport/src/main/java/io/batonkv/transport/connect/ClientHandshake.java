@@ -32,6 +32,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private final CompletableFuture<Link> link = new CompletableFuture<>();
   private final Timer deadline = new Timer(this::onDeadline);
   private @Nullable FabricDialer chosen;
+  private byte[] nodeNonce = {};
   private long deadlineNs;
 
   /**
@@ -46,7 +47,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     this.intent = intent;
     this.node = node;
     this.options = options;
-    nonce = secret.nonce();
+    nonce = secret.clientNonce();
     messages = new HandshakeSocket(thread, SocketChannel.open(), MAX_BODY_BYTES);
   }
 
@@ -79,6 +80,11 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     return messages.takeSocket();
   }
 
+  @Override
+  public byte[] linkKey() {
+    return secret.linkKey(nonce, nodeNonce);
+  }
+
   /** Only a node's peers state an intent. */
   @Override
   public boolean isLean() {
@@ -91,17 +97,17 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   }
 
   private void onChallenge(ByteBuffer challenge) throws IOException {
-    byte[] nodeNonce = HandshakeFields.bytes(challenge);
+    nodeNonce = HandshakeFields.bytes(challenge);
     messages.send(
         HandshakeSocket.PROOF,
         new HandshakeFields().add(secret.prove("client", nonce, nodeNonce)).add(intent).toBytes());
     AsyncSteps.then(
         messages.receive(HandshakeSocket.WELCOME),
         result,
-        welcome -> onWelcome(welcome, nodeNonce));
+        this::onWelcome);
   }
 
-  private void onWelcome(ByteBuffer welcome, byte[] nodeNonce) throws IOException {
+  private void onWelcome(ByteBuffer welcome) throws IOException {
     if (!secret.verify(HandshakeFields.bytes(welcome), "node", nonce, nodeNonce)) {
       throw new DialException(DialException.Reason.SECRET, "the node could not prove the secret");
     }

@@ -29,9 +29,11 @@ final class NodeHandshake implements FabricListener.Applicant {
   private final LogThrottle refusals;
   private final String peer;
   private final HandshakeSocket messages;
+  private final byte[] nonce = Secret.nonce();
   private final CompletableFuture<Boolean> done = new CompletableFuture<>();
   private final Timer deadline =
       new Timer(() -> abort("it did not finish the handshake in " + TIMEOUT_SECONDS + " s"));
+  private byte[] clientNonce = {};
 
   NodeHandshake(LoopThread thread, SocketChannel socket, Service service, LogThrottle refusals)
       throws IOException {
@@ -68,8 +70,13 @@ final class NodeHandshake implements FabricListener.Applicant {
     return messages.moveSocket();
   }
 
+  @Override
+  public byte[] linkKey() {
+    return service.secret().linkKey(clientNonce, nonce);
+  }
+
   private void onHello(ByteBuffer hello) throws IOException {
-    byte[] clientNonce = HandshakeFields.bytes(hello);
+    clientNonce = HandshakeFields.bytes(hello);
     if (service.secret().isSet() != (clientNonce.length > 0)) {
       throw new DialException(
           DialException.Reason.SECRET,
@@ -77,13 +84,12 @@ final class NodeHandshake implements FabricListener.Applicant {
               ? "the node requires a secret, and the client has none"
               : "the client has a secret, and the node was started without one");
     }
-    byte[] nonce = service.secret().nonce();
     messages.send(HandshakeSocket.CHALLENGE, new HandshakeFields().add(nonce).toBytes());
     AsyncSteps.then(
-        messages.receive(HandshakeSocket.PROOF), done, proof -> onProof(proof, clientNonce, nonce));
+        messages.receive(HandshakeSocket.PROOF), done, this::onProof);
   }
 
-  private void onProof(ByteBuffer proof, byte[] clientNonce, byte[] nonce) throws IOException {
+  private void onProof(ByteBuffer proof) throws IOException {
     if (!service.secret().verify(HandshakeFields.bytes(proof), "client", clientNonce, nonce)) {
       throw new DialException(DialException.Reason.SECRET, "the client's secret is not the node's");
     }

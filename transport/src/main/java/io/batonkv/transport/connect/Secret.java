@@ -1,5 +1,7 @@
 package io.batonkv.transport.connect;
 
+import io.batonkv.transport.link.DatagramPath;
+import java.util.Arrays;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.security.GeneralSecurityException;
@@ -60,9 +62,13 @@ public final class Secret {
     return key.length > 0;
   }
 
-  /** Empty when there is no secret, and so nothing to prove. */
-  byte[] nonce() {
-    byte[] nonce = new byte[isSet() ? NONCE_BYTES : 0];
+  /** A client's nonce is empty when it has no secret, which is how the node can tell. */
+  byte[] clientNonce() {
+    return isSet() ? nonce() : new byte[0];
+  }
+
+  static byte[] nonce() {
+    byte[] nonce = new byte[NONCE_BYTES];
     RANDOM.nextBytes(nonce);
     return nonce;
   }
@@ -79,6 +85,15 @@ public final class Secret {
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("this JVM lacks " + ALGORITHM, e);
     }
+  }
+
+  /**
+   * The key of one link's datagrams. With no secret, whoever sees the handshake could derive any
+   * key, so the node's nonce serves as well as one.
+   */
+  byte[] linkKey(byte[] clientNonce, byte[] nodeNonce) {
+    return Arrays.copyOf(
+        isSet() ? prove("datagrams", clientNonce, nodeNonce) : nodeNonce, DatagramPath.KEY_BYTES);
   }
 
   boolean verify(byte[] proof, String role, byte[] clientNonce, byte[] nodeNonce) {

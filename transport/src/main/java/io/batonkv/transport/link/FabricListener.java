@@ -14,6 +14,9 @@ public interface FabricListener extends AutoCloseable {
 
     /** Keeps the handshake's socket, which would otherwise be closed. */
     SocketChannel takeSocket();
+
+    /** {@link DatagramPath#KEY_BYTES} that both ends derive from this handshake. */
+    byte[] linkKey();
   }
 
   String name();

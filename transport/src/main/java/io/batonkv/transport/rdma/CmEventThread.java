@@ -60,6 +60,7 @@ final class CmEventThread implements Executor, AutoCloseable {
   private final IdentityHashMap<RdmaCmId, Handler> handlers = new IdentityHashMap<>();
   private final Map<?, ?> channelsIds;
   private final RdmaPorts ports;
+  private final DatagramPorts datagramPorts;
   private final Map<GroupKey, List<CompletionGroup>> groups = new HashMap<>();
   private final Thread thread = new Thread(this::run, "baton-rdma-control");
   private Runnable onPortsChanged = () -> {};
@@ -77,6 +78,7 @@ final class CmEventThread implements Executor, AutoCloseable {
     this.linksPerGroup = linksPerGroup;
     channel = RdmaEventChannel.createEventChannel();
     ports = new RdmaPorts(this, addresses);
+    datagramPorts = new DatagramPorts(this);
     try {
       channelsIds = DisniInternals.idsOf(channel);
       ports.survey();
@@ -90,6 +92,10 @@ final class CmEventThread implements Executor, AutoCloseable {
 
   RdmaPorts ports() {
     return ports;
+  }
+
+  DatagramPorts datagramPorts() {
+    return datagramPorts;
   }
 
   /**
@@ -256,16 +262,22 @@ final class CmEventThread implements Executor, AutoCloseable {
     List<GroupKey> keys =
         groups.keySet().stream().filter(key -> devices.contains(key.device())).toList();
     List<CompletionGroup> ending = keys.stream().map(groups::remove).flatMap(List::stream).toList();
+    List<DatagramPort> endingPorts = datagramPorts.removeOn(devices);
     ending.forEach(group -> group.stop(cause));
+    endingPorts.forEach(DatagramPort::stop);
     ending.forEach(group -> group.ids().forEach(this::destroy));
     try {
       for (CompletionGroup group : ending) {
         group.destroy();
       }
+      for (DatagramPort port : endingPorts) {
+        port.destroy();
+      }
       for (Device device : devices) {
         device.close();
       }
       ending.forEach(CompletionGroup::freeMemory);
+      endingPorts.forEach(DatagramPort::freeMemory);
     } catch (IOException e) {
       LOG.warn("cannot release an RDMA device: {}", e.getMessage());
     }

@@ -1,5 +1,9 @@
 package io.batonkv.transport.rdma;
 
+import com.ibm.disni.verbs.impl.NatIbvCQ;
+import com.ibm.disni.verbs.impl.NatIbvPd;
+import com.ibm.disni.verbs.IbvCQ;
+import com.ibm.disni.verbs.IbvPd;
 import static java.util.Objects.requireNonNull;
 
 import com.ibm.disni.verbs.IbvQP;
@@ -32,6 +36,14 @@ final class DisniInternals {
 
   static long handleOf(IbvQP queuePair) {
     return ((NatIbvQP) queuePair).getObjId();
+  }
+
+  static long handleOf(IbvPd domain) {
+    return ((NatIbvPd) domain).getObjId();
+  }
+
+  static long handleOf(IbvCQ queue) {
+    return ((NatIbvCQ) queue).getObjId();
   }
 
   private static Object read(Object owner, String name) throws IOException {

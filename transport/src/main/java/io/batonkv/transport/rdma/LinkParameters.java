@@ -1,5 +1,6 @@
 package io.batonkv.transport.rdma;
 
+import org.jspecify.annotations.Nullable;
 import io.batonkv.transport.link.Link;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -11,42 +12,44 @@ import java.util.List;
  * What the handshake has settled for one end of a link.
  *
  * <pre>
- *  request:  | node's address (6) | client's address (6) | lean (1) |
- *  answer:   | rail (1) | size of the node's receives (2) | the region's keys ...
+ *  request:  | node's address (6) | client's address (6) | lean (1) | DatagramAddress |
+ *  answer:   | rail (1) | size of the node's receives (2) | DatagramAddress | the region's keys ...
  * </pre>
  *
  * @param receiveBytes the size of each of this end's receives
  * @param sendBytes the size of each of the other end's
+ * @param peerDatagrams where the other end takes datagrams, if it does
  */
-record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys region) {
+record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys region, @Nullable DatagramAddress peerDatagrams) {
   /** The client will keep its messages to {@link RdmaLink#LEAN_MESSAGE_BYTES}. */
   private static final byte LEAN = 1;
 
-  private static final int ANSWER_HEADER_BYTES = 3;
+  private static final int ANSWER_HEADER_BYTES = 3 + DatagramAddress.BYTES;
 
-  static byte[] request(InetSocketAddress node, InetSocketAddress source, boolean lean) {
-    return ByteBuffer.allocate(2 * WireAddress.BYTES + 1)
+  static byte[] request(InetSocketAddress node, InetSocketAddress source, boolean lean, @Nullable DatagramAddress datagrams) {
+    return ByteBuffer.allocate(2 * WireAddress.BYTES + 1 + DatagramAddress.BYTES)
         .put(WireAddress.encode(List.of(node, source)))
         .put(lean ? LEAN : 0)
+        .put(DatagramAddress.encode(datagrams))
         .array();
   }
 
   /** The node's end, from what follows the addresses in a request. */
-  static LinkParameters requested(int rail, ByteBuffer rest) {
+  static LinkParameters requested(int rail, ByteBuffer rest) throws ProtocolException {
     boolean lean = rest.get() == LEAN;
     return new LinkParameters(
         rail,
         lean ? RdmaLink.LEAN_MESSAGE_BYTES : RdmaLink.MESSAGE_BYTES,
         RdmaLink.MESSAGE_BYTES,
-        RegionKeys.NONE);
+        RegionKeys.NONE, DatagramAddress.decode(rest));
   }
 
-  byte[] answer(byte[] regionKeys) {
+  byte[] answer(@Nullable DatagramAddress datagrams, byte[] regionKeys) {
     return ByteBuffer.allocate(ANSWER_HEADER_BYTES + regionKeys.length)
         .order(ByteOrder.LITTLE_ENDIAN)
         .put((byte) rail)
         .putShort((short) receiveBytes)
-        .put(regionKeys)
+        .put(DatagramAddress.encode(datagrams)).put(regionKeys)
         .array();
   }
 
@@ -60,6 +63,7 @@ record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys regi
       throw new ProtocolException(
           "a malformed answer, of rail " + rail + " and messages of " + sendBytes + " bytes");
     }
-    return new LinkParameters(rail, RdmaLink.MESSAGE_BYTES, sendBytes, RegionKeys.decode(answer));
+    DatagramAddress datagrams = DatagramAddress.decode(answer);
+    return new LinkParameters(rail, RdmaLink.MESSAGE_BYTES, sendBytes, RegionKeys.decode(answer), datagrams);
   }
 }

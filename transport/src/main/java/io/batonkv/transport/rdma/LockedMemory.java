@@ -51,7 +51,7 @@ final class LockedMemory {
       return;
     }
     long pinned = pinned();
-    long kept = Math.min(limit / 2, KEPT_FOR_LINKS_BYTES);
+    long kept = keptForLinks(limit);
     if (pinned + more > limit - kept) {
       throw new IOException(
           String.format(
@@ -65,6 +65,28 @@ final class LockedMemory {
               limit,
               CURE));
     }
+  }
+
+  /** Fails if datagrams, by pinning {@code more}, would take over half of what is kept for links. */
+  static void requireRoomForDatagrams(long more) throws IOException {
+    long limit = limit();
+    if (limit < 0 || mayLockAnyAmount()) {
+      return;
+    }
+    long pinned = pinned();
+    long kept = keptForLinks(limit) / 2;
+    if (pinned + more > limit - kept) {
+      throw new IOException(
+          String.format(
+              Locale.ROOT,
+              "they need %d more bytes of locked memory: %d bytes are locked, %d more are kept for"
+                  + " links, and the limit (ulimit -l) is %d bytes; %s",
+              more, pinned, kept, limit, CURE));
+    }
+  }
+
+  private static long keptForLinks(long limit) {
+    return Math.min(limit / 2, KEPT_FOR_LINKS_BYTES);
   }
 
   private static boolean mayLockAnyAmount() {

@@ -26,24 +26,26 @@ final class RdmaDial implements RdmaLink.Opening {
   private final RailAddress rail;
   private final InetSocketAddress address;
   private final @Nullable InetAddress source;
+  private final int expectedLinks;
   private final FabricDialer.Negotiation negotiation;
   private final CompletableFuture<Link> result;
   private @Nullable RdmaCmId resolving;
   private @Nullable RdmaLink link;
+  private @Nullable DatagramPort port;
 
   /** With no source, the kernel's routes choose one. */
   RdmaDial(
       CmEventThread control,
       LoopThread thread,
       RailAddress rail,
-      @Nullable InetAddress source,
-      FabricDialer.Negotiation negotiation,
+      @Nullable InetAddress source, int expectedLinks, FabricDialer.Negotiation negotiation,
       CompletableFuture<Link> result) {
     this.control = control;
     this.thread = thread;
     this.rail = rail;
     address = rail.address();
     this.source = source;
+    this.expectedLinks = expectedLinks;
     this.negotiation = negotiation;
     this.result = result;
   }
@@ -87,9 +89,15 @@ final class RdmaDial implements RdmaLink.Opening {
         NicOptions.setTrafficClass(id, rail.trafficClass());
         id.resolveRoute(RESOLVE_MS);
       } else if (type == EventType.RDMA_CM_EVENT_ROUTE_RESOLVED) {
-        rail.requireFits(NicOptions.routeMtu(id));
+        int mtu = NicOptions.routeMtu(id);
+        rail.requireFits(mtu);
         InetSocketAddress bound = (InetSocketAddress) id.getSource();
-        thread.execute(() -> declareSource(bound));
+        if (negotiation.isLean()) {
+          Device device = control.ports().deviceOf(id);
+          port = control.datagramPorts().open(new DatagramPorts.Place(thread, device, bound.getAddress()), expectedLinks);
+        }
+        DatagramAddress own = port == null ? null : port.newAddress(mtu);
+        thread.execute(() -> declareSource(bound, own));
       } else {
         throw VerbsErrors.ofEvent(type, Endpoints.describe(address));
       }
@@ -103,25 +111,27 @@ final class RdmaDial implements RdmaLink.Opening {
     thread.execute(() -> onFailed(cause));
   }
 
-  private void declareSource(InetSocketAddress bound) {
+  private void declareSource(InetSocketAddress bound, @Nullable DatagramAddress own) {
     if (!result.isDone()) {
       AsyncSteps.then(
-          negotiation.request(LinkParameters.request(address, bound, negotiation.isLean())),
+          negotiation.request(LinkParameters.request(address, bound, negotiation.isLean(), own)),
           result,
           answer -> {
             LinkParameters parameters = LinkParameters.answered(answer);
-            control.execute(() -> connect(parameters));
+            control.execute(() -> connect(parameters, own));
           });
     }
   }
 
-  private void connect(LinkParameters parameters) {
+  private void connect(LinkParameters parameters, @Nullable DatagramAddress own) {
     RdmaCmId id = resolving;
     if (id == null) {
       return;
     }
+    DatagramAddress peer = parameters.peerDatagrams();
+    RdmaDatagramPath path = port == null || own == null || peer == null ? null : new RdmaDatagramPath(port, own, peer, negotiation.linkKey());
     try {
-      link = control.groupFor(thread, id).createLink(control, id, parameters, this);
+      link = control.groupFor(thread, id).createLink(control, id, parameters, path, this);
       resolving = null;
       link.connect(id::connect);
     } catch (IOException e) {

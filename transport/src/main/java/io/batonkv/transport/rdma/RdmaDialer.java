@@ -17,6 +17,7 @@ public final class RdmaDialer implements FabricDialer {
   public static final String NAME = RdmaLink.FABRIC;
 
   private final LoopThread thread;
+  private final int expectedLinks;
   private final int linksPerGroup;
   private final List<InetAddress> addresses;
   private final RailChooser chooser;
@@ -31,6 +32,7 @@ public final class RdmaDialer implements FabricDialer {
    */
   public RdmaDialer(LoopThread thread, int expectedLinks, List<InetAddress> addresses) {
     this.thread = thread;
+    this.expectedLinks = expectedLinks;
     this.addresses = addresses;
     chooser = new RailChooser(!addresses.isEmpty());
     // Completion groups are polled equally, so equal groups treat their links equally. The spare
@@ -83,7 +85,7 @@ public final class RdmaDialer implements FabricDialer {
       AsyncSteps.whenDone(
           result, link -> {}, failure -> chooser.onFailed(address, thread.loop().nowNs()));
       InetAddress source = chooser.sourceFor(address.getAddress(), control().ports().wanted());
-      new RdmaDial(control(), thread, rail, source, negotiation, result).start();
+      new RdmaDial(control(), thread, rail, source, expectedLinks, negotiation, result).start();
     } catch (IOException e) {
       result.completeExceptionally(e);
     }

@@ -1,5 +1,6 @@
 package io.batonkv.transport.rdma;
 
+import io.batonkv.transport.link.DatagramPath;
 import static java.util.Objects.requireNonNull;
 
 import com.ibm.disni.verbs.IbvWC;
@@ -56,6 +57,7 @@ final class RdmaLink implements Link, Transfers {
   private final SendQueue sends;
   private final ReceiveQueue receives;
   private final LinkParameters parameters;
+  private final @Nullable RdmaDatagramPath datagrams;
   private final Deferred flush = new Deferred(this::flush);
   private final List<PinnedSlice> heldUntilDestroyed = new ArrayList<>();
   private @Nullable Opening opening;
@@ -72,8 +74,7 @@ final class RdmaLink implements Link, Transfers {
       RdmaCmId id,
       SendQueue sends,
       ReceiveQueue receives,
-      LinkParameters parameters,
-      Opening opening)
+      LinkParameters parameters, @Nullable RdmaDatagramPath datagrams, Opening opening)
       throws IOException {
     this.group = group;
     this.control = control;
@@ -81,9 +82,15 @@ final class RdmaLink implements Link, Transfers {
     this.sends = sends;
     this.receives = receives;
     this.parameters = parameters;
+    this.datagrams = datagrams;
     this.opening = opening;
     peer = Endpoints.describe(id.getDestination());
-    control.handle(id, (type, unused) -> group.thread().execute(() -> onConnectionEvent(type)));
+    control.handle(id, (type, unused) -> {
+      if (type == EventType.RDMA_CM_EVENT_ESTABLISHED && datagrams != null) {
+        datagrams.connect(id);
+      }
+      group.thread().execute(() -> onConnectionEvent(type));
+    });
   }
 
   /** Control thread: connects or accepts. From here on a failure is the link's own. */
@@ -162,6 +169,11 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public OneSided oneSided() {
     return this;
+  }
+
+  @Override
+  public @Nullable DatagramPath datagrams() {
+    return datagrams;
   }
 
   @Override
@@ -402,6 +414,9 @@ final class RdmaLink implements Link, Transfers {
             control.destroy(id);
             group.thread().execute(() -> group.onDestroyed(this));
           });
+      if (datagrams != null) {
+ datagrams.close();
+ }
     }
   }
 

@@ -1,5 +1,6 @@
 package io.batonkv.transport.rdma;
 
+import org.jspecify.annotations.Nullable;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
@@ -39,8 +40,7 @@ public final class RdmaListener implements FabricListener {
   private static final long TICKET_NS = SECONDS.toNanos(15);
 
   private record Ticket(
-      LinkParameters parameters,
-      RailListener.Offer offer,
+      LinkParameters parameters, @Nullable RdmaDatagramPath datagrams, RailListener.Offer offer,
       LoopThread owner,
       Consumer<Link> onLink,
       long issuedNs)
@@ -63,14 +63,15 @@ public final class RdmaListener implements FabricListener {
   private final CmEventThread control;
   private final List<RailListener> rails;
   private final int trafficClass;
+  private final int datagramLinks;
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
   private final LogThrottle rejections = new LogThrottle(LOG, 20);
   private volatile int railsUp;
 
-  /** Leaves the traffic class to those who dial. */
+  /** Leaves the traffic class to those who dial, and takes no datagrams. */
   public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region)
       throws IOException {
-    this(addresses, port, region, 0);
+    this(addresses, port, region, 0, 0);
   }
 
   /**
@@ -79,10 +80,11 @@ public final class RdmaListener implements FabricListener {
    *
    * @param port zero for any free one
    * @param trafficClass what every link to it is to use, or zero for each dialler's default
+   * @param datagramLinks how many clients' links one loop may have, or zero to take no datagrams
    */
-  public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region, int trafficClass)
-      throws IOException {
+  public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region, int trafficClass, int datagramLinks) throws IOException {
     this.trafficClass = trafficClass;
+    this.datagramLinks = datagramLinks;
     if (addresses.size() > Link.MAX_RAILS) {
       throw new IOException(
           String.format(
@@ -98,6 +100,9 @@ public final class RdmaListener implements FabricListener {
       control.close();
       throw e;
     }
+    if (datagramLinks > 0) {
+ RdmaProbe.whyNoDatagrams().ifPresent(LOG::warn);
+ }
   }
 
   /** Fails with the cause and its fix if this process cannot use RDMA at all. */
@@ -147,14 +152,25 @@ public final class RdmaListener implements FabricListener {
     }
     LinkParameters parameters = LinkParameters.requested(rail, request);
     RailListener.Offer offer = rails.get(rail).offer();
+    RdmaDatagramPath path = pathFor(parameters.peerDatagrams(), rails.get(rail).mtu(), offer, owner, applicant);
     tickets.values().removeIf(Ticket::hasExpired);
-    tickets.put(source, new Ticket(parameters, offer, owner, onLink, System.nanoTime()));
-    applicant.answer(parameters.answer(offer.regionKeys().encode()));
+    tickets.put(source, new Ticket(parameters, path, offer, owner, onLink, System.nanoTime()));
+    applicant.answer(parameters.answer(path == null ? null : path.own, offer.regionKeys().encode()));
   }
 
   @Override
   public void close() {
     control.close();
+  }
+
+  private @Nullable RdmaDatagramPath pathFor(
+      @Nullable DatagramAddress peer, int mtu, RailListener.Offer offer, LoopThread owner, Applicant applicant) {
+    if (peer == null || datagramLinks == 0) {
+      return null;
+    }
+    DatagramPorts.Place place = new DatagramPorts.Place(owner, offer.regionKeys().device(), offer.address().getAddress());
+    DatagramPort port = control.datagramPorts().await(place, datagramLinks);
+    return port == null ? null : new RdmaDatagramPath(port, port.newAddress(mtu), peer, applicant.linkKey());
   }
 
   private List<RailListener> listen(int portNumber, RegionMemory region) throws IOException {
@@ -202,8 +218,12 @@ public final class RdmaListener implements FabricListener {
         throw new IOException(
             "it made the handshake for another rail, or before this one was lost");
       }
-      RdmaLink link =
-          control.groupFor(ticket.owner(), id).createLink(control, id, ticket.parameters(), ticket);
+      RdmaDatagramPath path = ticket.datagrams();
+      RdmaLink link = control.groupFor(ticket.owner(), id).createLink(control, id, ticket.parameters(), path, ticket);
+      if (path != null) {
+        // The client's first datagram can overtake the news that the link is established.
+        path.connect(id);
+      }
       link.connect(id::accept);
     } catch (IOException e) {
       rejections.warn(

@@ -18,6 +18,13 @@ public final class RdmaProbe {
     return NativeLibrary.findOnLibraryPath();
   }
 
+  /** Why links can have no datagrams, if they cannot. Follows {@link #loadLibrary}. */
+  public static Optional<String> whyNoDatagrams() {
+    return DatagramVerbs.areAvailable() ? Optional.empty() : Optional.of(
+        "the libdisni.so on java.library.path has no calls for datagrams, so scheduling uses turns"
+          + " alone; take it off the path to use Baton's own");
+  }
+
   /**
    * The addresses that a node would use, given those named, each with its device. Fails unless all
    * have one.

@@ -31,6 +31,10 @@ final class RegionKeyTable implements RegionMemory.Pinner {
     registered = device.register(table, Device.READ_ONLY);
   }
 
+  Device device() {
+    return device;
+  }
+
   /** Pins all that exists, and then each growth. After a failure it may be called again. */
   void follow() throws IOException {
     if (!following) {

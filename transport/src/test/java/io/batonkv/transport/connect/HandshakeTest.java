@@ -112,6 +112,25 @@ class HandshakeTest {
   }
 
   @Test
+  void aLinksKeyDependsOnTheSecretAndBothNoncesAndIsNoPartOfAProof() {
+    byte[] one = Secret.nonce();
+    byte[] other = Secret.nonce();
+    byte[] none = Secret.NONE.clientNonce();
+    List<byte[]> keys =
+        List.of(
+            SECRET.linkKey(one, other),
+            SECRET.linkKey(one, one),
+            SECRET.linkKey(other, other),
+            Secret.of("another 16 bytes".getBytes(UTF_8)).linkKey(one, other),
+            Secret.NONE.linkKey(none, Secret.nonce()),
+            Secret.NONE.linkKey(none, Secret.nonce()),
+            Arrays.copyOf(SECRET.prove("client", one, other), 16),
+            Arrays.copyOf(SECRET.prove("node", one, other), 16));
+
+    assertEquals(keys.size(), keys.stream().map(ByteBuffer::wrap).distinct().count());
+  }
+
+  @Test
   void aClientWithASecretRefusesANodeWithout() {
     serve(Secret.NONE, new TcpListener());
     assertRefused(DialException.Reason.SECRET, "started without one", "tcp", SECRET);

@@ -1,5 +1,6 @@
 package io.batonkv.transport.rdma;
 
+import java.util.regex.MatchResult;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -18,16 +19,21 @@ public final class KernelCounters {
   private KernelCounters() {}
 
   public static long queuePairs() throws IOException {
-    return queuePairsOf(ProcessHandle.current().pid());
+    return queuePairsOf(ProcessHandle.current().pid(), "").size();
   }
 
-  public static long queuePairsOf(long pid) throws IOException {
+  /** Leaves out the ports for datagrams, which outlast the links that they serve. */
+  public static long connectionsOf(long pid) throws IOException {
+    return queuePairsOf(pid, "RC").size();
+  }
+
+  /** The kernel's line for each of a process's queue pairs of a type, with its packet numbers. */
+  public static List<String> queuePairsOf(long pid, String type) throws IOException {
     // What the kernel calls a queue pair's pid is that of the thread which made it.
-    return Pattern.compile(" pid (\\d+) ")
+    return Pattern.compile("(?m)^.* type " + type + ".* pid (\\d+) .*")
         .matcher(rdma("resource", "show", "qp"))
         .results()
-        .filter(owner -> Files.exists(Path.of("/proc/" + pid + "/task/" + owner.group(1))))
-        .count();
+        .filter(owner -> Files.exists(Path.of("/proc/" + pid + "/task/" + owner.group(1)))).map(MatchResult::group).toList();
   }
 
   /** Soft-RoCE counts these; a device that does not gives zero. */

@@ -22,9 +22,15 @@ class LinkParametersTest {
   @Test
   void theClientLearnsTheRailTheNodesReceiveSizeAndTheRegionsKeys() throws ProtocolException {
     for (int lean = 0; lean <= 1; lean++) {
-      LinkParameters node = LinkParameters.requested(3, wire(new byte[] {(byte) lean}));
-      LinkParameters client = LinkParameters.answered(wire(node.answer(ONE_KEY)));
-      assertEquals(3, client.rail());
+      DatagramAddress clients = lean == 1 ? new DatagramAddress(17, 1, -2, 1024) : null;
+      DatagramAddress nodes = lean == 1 ? new DatagramAddress(0xFFFFFE, 3, 4, 256) : null;
+      InetSocketAddress any = new InetSocketAddress("192.0.2.1", 7);
+      ByteBuffer request = wire(LinkParameters.request(any, any, lean == 1, clients));
+      LinkParameters node = LinkParameters.requested(3, request.position(2 * WireAddress.BYTES));
+      LinkParameters client = LinkParameters.answered(wire(node.answer(nodes, ONE_KEY)));
+      assertEquals(clients, node.peerDatagrams());
+assertEquals(nodes, client.peerDatagrams());
+assertEquals(3, client.rail());
       assertEquals(lean == 1 ? 1536 : 2048, client.sendBytes());
       assertEquals(8, client.region().addressOf(0));
       assertEquals(7, client.region().keyOf(0));
@@ -67,10 +73,17 @@ class LinkParametersTest {
   void anAnswerOutOfRangeIsRefused() {
     for (LinkParameters bad :
         List.of(
-            new LinkParameters(16, 2048, 2048, RegionKeys.NONE),
-            new LinkParameters(0, 4, 2048, RegionKeys.NONE))) {
+            new LinkParameters(16, 2048, 2048, RegionKeys.NONE, null),
+            new LinkParameters(0, 4, 2048, RegionKeys.NONE, null))) {
       assertThrows(
-          ProtocolException.class, () -> LinkParameters.answered(wire(bad.answer(ONE_KEY))));
+          ProtocolException.class, () -> LinkParameters.answered(wire(bad.answer(null, ONE_KEY))));
+    }
+  }
+
+  @Test
+  void datagramsAreNeverSentToTheFabricsOwnQueuePairOrToMulticast() {
+    for (DatagramAddress bad : List.of(new DatagramAddress(1, 0, 0, 1024), new DatagramAddress(0xFFFFFF, 0, 0, 1024), new DatagramAddress(2, 0, 0, 255))) {
+      assertThrows(ProtocolException.class, () -> DatagramAddress.decode(wire(DatagramAddress.encode(bad))));
     }
   }
 

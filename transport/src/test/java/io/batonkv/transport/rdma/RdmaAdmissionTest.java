@@ -144,8 +144,7 @@ class RdmaAdmissionTest {
     @Override
     public CompletableFuture<ByteBuffer> request(byte[] request) {
       answer =
-          new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE)
-              .answer(RegionKeysTest.handshake(4096));
+          new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE, null).answer(null, RegionKeysTest.handshake(4096));
       try {
         if (declare) {
           listener.accept(
@@ -166,7 +165,12 @@ class RdmaAdmissionTest {
     }
 
     @Override
-    public SocketChannel takeSocket() {
+ public byte[] linkKey() {
+ throw new AssertionError("the node takes no datagrams");
+ }
+
+ @Override
+ public SocketChannel takeSocket() {
       throw new AssertionError("rdma does not keep the handshake's socket");
     }
   }

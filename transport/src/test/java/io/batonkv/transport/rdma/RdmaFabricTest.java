@@ -8,17 +8,17 @@ import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.Slice;
-import io.batonkv.transport.link.TransfersContract;
+import io.batonkv.transport.link.DatagramContract;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Tag("rdma")
-class RdmaFabricTest extends TransfersContract {
+class RdmaFabricTest extends DatagramContract {
   @Override
   protected FabricListener listen(RegionMemory region) throws IOException {
-    return new RdmaListener(List.of(), 0, region);
+    return new RdmaListener(List.of(), 0, region, 0, 100);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package io.batonkv.transport.rdma;
 
+import static org.junit.jupiter.api.Assertions.assertNull;
+import io.batonkv.transport.link.DatagramProbe;
 import static io.batonkv.transport.link.RegionMemory.BLOCK_BYTES;
 import static io.batonkv.transport.link.Rig.await;
 import static io.batonkv.transport.link.Rig.eventually;
@@ -70,7 +72,7 @@ class RdmaRailsTest {
   @BeforeEach
   void listen() throws IOException {
     assumeTrue(System.getenv("BATON_GUEST") != null, "it deletes the guest's devices");
-    listener = new RdmaListener(List.of(), 0, region);
+    listener = new RdmaListener(List.of(), 0, region, 0, 100);
   }
 
   @AfterEach
@@ -141,7 +143,9 @@ class RdmaRailsTest {
     serve(listener, List.of());
     Pair kept = connect(CLIENT, 0);
     long pinnedKib = KernelCounters.pinnedKib();
-    Pair lost = connect(CLIENT, 1);
+    long queuePairs = KernelCounters.queuePairs();
+ Pair lost = connect(CLIENT, 1);
+ assertCarriesADatagram(lost);
     long descriptors = KernelCounters.descriptors();
 
     KernelCounters.deleteDevice(1);
@@ -149,6 +153,8 @@ class RdmaRailsTest {
       assertNotNull(await(lost.client.closed));
       assertNotNull(await(lost.node.closed));
       assertEquals(0b01, listener.railsUp());
+ assertEquals(queuePairs, KernelCounters.queuePairs());
+ rig.nodeThread.await(() -> assertNull(lost.node.link.datagrams().claim(1)));
       // The device had pinned the first block, and its table of keys, which may span two pages.
       long freedKib = pinnedKib - KernelCounters.pinnedKib() - BLOCK_BYTES / 1024;
       assertTrue(freedKib == 4 || freedKib == 8, freedKib + " KiB");
@@ -156,6 +162,7 @@ class RdmaRailsTest {
       assertRefused("the node does not offer rail 1", 1);
       assertEquals(0b01, connect(CLIENT, ANY).rails);
       assertCarriesItsLargestMessages(kept);
+ assertCarriesADatagram(kept);
     } finally {
       KernelCounters.addDevice(1);
     }
@@ -164,6 +171,7 @@ class RdmaRailsTest {
     Pair back = connect(CLIENT, 1);
     assertEquals(1, back.rail());
     assertCarriesItsLargestMessages(back);
+ assertCarriesADatagram(back);
     region.pieceAt(0).putLong(2 * BLOCK_BYTES, 42);
     CompletableFuture<Long> read = new CompletableFuture<>();
     rig.clientThread.await(
@@ -184,7 +192,7 @@ class RdmaRailsTest {
   @Test
   void bothEndsTakeTheNodesTrafficClassAndTooSmallAnMtuIsRefused() throws Exception {
     listener.close();
-    listener = new RdmaListener(List.of(), 0, region, 106);
+    listener = new RdmaListener(List.of(), 0, region, 106, 0);
     assertEquals(4096, RdmaOffer.targets(ByteBuffer.wrap(listener.offer())).get(0).offered().mtu());
     Faulty faulty = new Faulty();
     serve(faulty, List.of());
@@ -239,12 +247,13 @@ class RdmaRailsTest {
   @Test
   void closedLinksLeaveNoQueuePairOrId() throws Exception {
     serve(listener, List.of());
-    long queuePairs = KernelCounters.queuePairs();
-    List<WeakReference<Object>> ids = new ArrayList<>();
+    long pid = ProcessHandle.current().pid();
+ long connections = KernelCounters.connectionsOf(pid);
+ List<WeakReference<Object>> ids = new ArrayList<>();
     for (int i = 0; i < 6; i++) {
       ids.addAll(connectAndClose());
     }
-    eventually("the queue pairs' end", () -> KernelCounters.queuePairs() == queuePairs);
+    eventually("the queue pairs' end", () -> KernelCounters.connectionsOf(pid) == connections);
     eventually(
         "the ids' collection",
         () -> {
@@ -294,6 +303,12 @@ class RdmaRailsTest {
     assertTrue(message.contains(words), message);
   }
 
+  private void assertCarriesADatagram(Pair pair) throws Exception {
+    DatagramProbe node = new DatagramProbe(rig.nodeThread, pair.node.link);
+    assertTrue(new DatagramProbe(rig.clientThread, pair.client.link).send(new byte[9]));
+    assertEquals(9, take(node.arrivals).length);
+  }
+
   /** Through every receive of both ends. */
   private void assertCarriesItsLargestMessages(Pair pair) throws Exception {
     for (int i = 0; i <= RdmaLink.RECEIVES; i++) {
@@ -338,8 +353,7 @@ class RdmaRailsTest {
       if (WireAddress.decode(request.duplicate().order(request.order())).equals(firstAddress)) {
         rejections.incrementAndGet();
         applicant.answer(
-            new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE)
-                .answer(RegionKeysTest.handshake(4096)));
+            new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE, null).answer(null, RegionKeysTest.handshake(4096)));
       } else {
         listener.accept(request, applicant, owner, onLink);
       }
