@@ -88,6 +88,11 @@ final class NodeConnection {
         connection.rails() == 0 ? null : new RailLinks(session, this, opened, connection.rails());
     if (connection.fallback()) {
       upgrade = new RdmaUpgrade(session, opened);
+    } else if (view.nodesOnTcp.remove(connection.route().node())) {
+      LOG.info(
+          "moved from tcp to {} to reach {}",
+          connection.route().fabric(),
+          connection.route().node());
     }
     metStranger = false;
     if (!greeting.isAlone() && (view.startFetch(greeting.mapVersion()) || wantsMap)) {

@@ -91,9 +91,6 @@ final class RdmaUpgrade {
       onFailed(e);
       return;
     }
-    if (session.view.nodesOnTcp.remove(tcp.route.node())) {
-      LOG.info("moved from tcp to rdma to reach {}", tcp.route.node());
-    }
     loop.schedule(closeIdle, loop.nowNs() + IDLE_CHECK_NS);
     tcp.peer.use(connection, greeting);
   }

@@ -118,7 +118,7 @@ class UpgradeToRdmaTest {
   @Test
   void aClosedSessionClosesBothLinksOrStopsDialling() {
     startOnTcp(7);
-    increment();
+    var unused = increment();
     moveToRdma();
     session.close();
     node.wire.settle();

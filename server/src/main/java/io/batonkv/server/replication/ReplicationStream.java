@@ -62,6 +62,10 @@ final class ReplicationStream implements Channel.Handler {
   private final BitSet commitsDue = new BitSet(Shards.COUNT);
 
   private @Nullable Channel channel;
+
+  /** The latest try for rdma beside a link on tcp. */
+  private @Nullable CompletableFuture<Connection> rdmaDial;
+
   private String fabric = "";
   private boolean dialling;
   private boolean closed;
@@ -187,6 +191,10 @@ final class ReplicationStream implements Channel.Handler {
 
   void tick() {
     if (channel == null) {
+      // Where rdma loses every packet, that try would hold up the next link for seconds.
+      if (rdmaDial != null) {
+        rdmaDial.cancel(false);
+      }
       dial(connector::connect);
     } else if (++silentTicks > ReplicationSettings.TIMEOUT_TICKS) {
       channel.fail(new IOException("it went silent"));
@@ -194,7 +202,7 @@ final class ReplicationStream implements Channel.Handler {
       sendCommits();
       send(ReplicationMessage.PING, 0, 0, 0, 0);
       if (fabric.equals(TcpDialer.NAME) && ++ticksOnTcp % RDMA_RETRY_TICKS == 0) {
-        dial(connector::connectOnRdma);
+        dial(() -> rdmaDial = connector.connectOnRdma());
       }
     }
   }

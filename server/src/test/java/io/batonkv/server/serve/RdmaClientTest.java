@@ -8,6 +8,12 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.codahale.metrics.Gauge;
 import io.batonkv.client.BatonClient;
+import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
+import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.rdma.KernelCounters;
@@ -104,6 +110,31 @@ class RdmaClientTest extends ClientContract {
         Gauge<?> links = lone.metrics().getGauges().get("links.open");
         Rig.eventually("the tcp link's end", () -> links.getValue().equals(1L));
       }
+    }
+  }
+
+  @Test
+  void aMoveToRdmaMayTakeLongerThanTheClientsTimeOut() throws Exception {
+    DialSettings hasty = new DialSettings("auto", Secret.NONE, Duration.ofNanos(1), 1);
+    try (LoopThread thread = new LoopThread("test-hasty");
+        Dialer dialer = new Dialer(thread, hasty)) {
+      Connector connector = dialer.to(List.of(node.address()));
+      Rig.eventually(
+          "a link on rdma",
+          () ->
+              Rig.await(
+                  AsyncSteps.on(
+                      thread,
+                      () ->
+                          connector
+                              .connectOnRdma()
+                              .handle(
+                                  (made, failure) -> {
+                                    if (made != null) {
+                                      made.link().close();
+                                    }
+                                    return made != null;
+                                  }))));
     }
   }
 

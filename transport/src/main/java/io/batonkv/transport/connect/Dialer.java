@@ -13,7 +13,9 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.UnknownHostException;
+import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -37,6 +39,12 @@ public final class Dialer implements AutoCloseable {
    * for each destination, so that a silent one holds up no other.
    */
   private static final int MAX_DIALS = 16;
+
+  /**
+   * The least that a move to rdma is given. No call waits for it, and a busy node can take seconds
+   * over a queue pair, which is longer than many callers' time-outs.
+   */
+  private static final Duration MOVE_TIMEOUT = Duration.ofSeconds(10);
 
   private final LoopThread thread;
   private final DialSettings settings;
@@ -69,7 +77,7 @@ public final class Dialer implements AutoCloseable {
     return new Connector() {
       @Override
       public CompletableFuture<Connection> connect() {
-        return dial(nodes, intent, fabrics, OptionalInt.empty());
+        return dial(nodes, intent, fabrics, OptionalInt.empty(), settings.timeout());
       }
 
       @Override
@@ -79,13 +87,18 @@ public final class Dialer implements AutoCloseable {
         // A host with no device spares the node a handshake that could come to nothing.
         return rdma.isEmpty() || !RdmaHost.hasDevice()
             ? Connector.super.connectOnRdma()
-            : dial(nodes, intent, rdma, OptionalInt.empty());
+            : dial(
+                nodes,
+                intent,
+                rdma,
+                OptionalInt.empty(),
+                Collections.max(List.of(settings.timeout(), MOVE_TIMEOUT)));
       }
 
       @Override
       public CompletableFuture<Connection> connect(int rail) {
         return rail >= 0 && rail < Link.MAX_RAILS
-            ? dial(nodes, intent, fabrics, OptionalInt.of(rail))
+            ? dial(nodes, intent, fabrics, OptionalInt.of(rail), settings.timeout())
             : Connector.super.connect(rail);
       }
     };
@@ -102,8 +115,12 @@ public final class Dialer implements AutoCloseable {
   }
 
   private CompletableFuture<Connection> dial(
-      List<InetSocketAddress> nodes, byte[] intent, List<FabricDialer> choices, OptionalInt rail) {
-    Dial dial = new Dial(nodes, intent, choices, rail);
+      List<InetSocketAddress> nodes,
+      byte[] intent,
+      List<FabricDialer> choices,
+      OptionalInt rail,
+      Duration timeout) {
+    Dial dial = new Dial(nodes, intent, choices, rail, timeout);
     queues.computeIfAbsent(nodes, DialQueue::new).add(dial);
     return dial.result;
   }
@@ -150,6 +167,7 @@ public final class Dialer implements AutoCloseable {
     private final byte[] intent;
     private final List<FabricDialer> choices;
     private final OptionalInt rail;
+    private final Duration timeout;
     private final StringJoiner failures = new StringJoiner("; ");
     private DialException.Reason reason = DialException.Reason.UNREACHABLE;
     private long deadlineNs;
@@ -163,7 +181,9 @@ public final class Dialer implements AutoCloseable {
         List<InetSocketAddress> nodes,
         byte[] intent,
         List<FabricDialer> choices,
-        OptionalInt rail) {
+        OptionalInt rail,
+        Duration timeout) {
+      this.timeout = timeout;
       this.choices = choices;
       this.rail = rail;
       this.intent = intent;
@@ -171,7 +191,7 @@ public final class Dialer implements AutoCloseable {
     }
 
     void start() {
-      deadlineNs = thread.loop().nowNs() + settings.timeout().toNanos();
+      deadlineNs = thread.loop().nowNs() + timeout.toNanos();
       tryNextNode();
     }
 
@@ -181,12 +201,12 @@ public final class Dialer implements AutoCloseable {
       InetSocketAddress node = untried.remove();
       String name = Endpoints.describe(node);
       CompletableFuture<List<InetSocketAddress>> resolved = new CompletableFuture<>();
-      Timer timeout =
+      Timer tooLate =
           new Timer(
               () ->
                   resolved.completeExceptionally(
                       new IOException("its name was not resolved in time")));
-      thread.loop().schedule(timeout, nodeDeadlineNs);
+      thread.loop().schedule(tooLate, nodeDeadlineNs);
       resolver.execute(
           () -> {
             List<InetSocketAddress> found = Endpoints.resolve(node);
@@ -195,7 +215,7 @@ public final class Dialer implements AutoCloseable {
       AsyncSteps.whenDone(
           resolved,
           found -> {
-            thread.loop().cancel(timeout);
+            thread.loop().cancel(tooLate);
             onResolved(name, found);
           },
           failure -> onFailed(name, null, failure));

@@ -1,6 +1,5 @@
 package io.batonkv.transport.rdma;
 
-import org.jspecify.annotations.Nullable;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
@@ -23,6 +22,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -40,7 +40,9 @@ public final class RdmaListener implements FabricListener {
   private static final long TICKET_NS = SECONDS.toNanos(15);
 
   private record Ticket(
-      LinkParameters parameters, @Nullable RdmaDatagramPath datagrams, RailListener.Offer offer,
+      LinkParameters parameters,
+      @Nullable RdmaDatagramPath datagrams,
+      RailListener.Offer offer,
       LoopThread owner,
       Consumer<Link> onLink,
       long issuedNs)
@@ -67,6 +69,7 @@ public final class RdmaListener implements FabricListener {
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
   private final LogThrottle rejections = new LogThrottle(LOG, 20);
   private volatile int railsUp;
+  private volatile long sweptAtNs = System.nanoTime();
 
   /** Leaves the traffic class to those who dial, and takes no datagrams. */
   public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region)
@@ -82,7 +85,13 @@ public final class RdmaListener implements FabricListener {
    * @param trafficClass what every link to it is to use, or zero for each dialler's default
    * @param datagramLinks how many clients' links one loop may have, or zero to take no datagrams
    */
-  public RdmaListener(List<InetAddress> addresses, int port, RegionMemory region, int trafficClass, int datagramLinks) throws IOException {
+  public RdmaListener(
+      List<InetAddress> addresses,
+      int port,
+      RegionMemory region,
+      int trafficClass,
+      int datagramLinks)
+      throws IOException {
     this.trafficClass = trafficClass;
     this.datagramLinks = datagramLinks;
     if (addresses.size() > Link.MAX_RAILS) {
@@ -101,8 +110,8 @@ public final class RdmaListener implements FabricListener {
       throw e;
     }
     if (datagramLinks > 0) {
- RdmaProbe.whyNoDatagrams().ifPresent(LOG::warn);
- }
+      RdmaProbe.whyNoDatagrams().ifPresent(LOG::warn);
+    }
   }
 
   /** Fails with the cause and its fix if this process cannot use RDMA at all. */
@@ -152,10 +161,12 @@ public final class RdmaListener implements FabricListener {
     }
     LinkParameters parameters = LinkParameters.requested(rail, request);
     RailListener.Offer offer = rails.get(rail).offer();
-    RdmaDatagramPath path = pathFor(parameters.peerDatagrams(), rails.get(rail).mtu(), offer, owner, applicant);
-    tickets.values().removeIf(Ticket::hasExpired);
+    RdmaDatagramPath path =
+        pathFor(parameters.peerDatagrams(), rails.get(rail).mtu(), offer, owner, applicant);
+    sweepTickets();
     tickets.put(source, new Ticket(parameters, path, offer, owner, onLink, System.nanoTime()));
-    applicant.answer(parameters.answer(path == null ? null : path.own, offer.regionKeys().encode()));
+    applicant.answer(
+        parameters.answer(path == null ? null : path.own, offer.regionKeys().encode()));
   }
 
   @Override
@@ -163,14 +174,29 @@ public final class RdmaListener implements FabricListener {
     control.close();
   }
 
+  /** Not at each handshake, since thousands of tickets are open when all clients start together. */
+  private void sweepTickets() {
+    if (System.nanoTime() - sweptAtNs > TICKET_NS) {
+      sweptAtNs = System.nanoTime();
+      tickets.values().removeIf(Ticket::hasExpired);
+    }
+  }
+
   private @Nullable RdmaDatagramPath pathFor(
-      @Nullable DatagramAddress peer, int mtu, RailListener.Offer offer, LoopThread owner, Applicant applicant) {
+      @Nullable DatagramAddress peer,
+      int mtu,
+      RailListener.Offer offer,
+      LoopThread owner,
+      Applicant applicant) {
     if (peer == null || datagramLinks == 0) {
       return null;
     }
-    DatagramPorts.Place place = new DatagramPorts.Place(owner, offer.regionKeys().device(), offer.address().getAddress());
+    DatagramPorts.Place place =
+        new DatagramPorts.Place(owner, offer.regionKeys().device(), offer.address().getAddress());
     DatagramPort port = control.datagramPorts().await(place, datagramLinks);
-    return port == null ? null : new RdmaDatagramPath(port, port.newAddress(mtu), peer, applicant.linkKey());
+    return port == null
+        ? null
+        : new RdmaDatagramPath(port, port.newAddress(mtu), peer, applicant.linkKey());
   }
 
   private List<RailListener> listen(int portNumber, RegionMemory region) throws IOException {
@@ -219,7 +245,10 @@ public final class RdmaListener implements FabricListener {
             "it made the handshake for another rail, or before this one was lost");
       }
       RdmaDatagramPath path = ticket.datagrams();
-      RdmaLink link = control.groupFor(ticket.owner(), id).createLink(control, id, ticket.parameters(), path, ticket);
+      RdmaLink link =
+          control
+              .groupFor(ticket.owner(), id)
+              .createLink(control, id, ticket.parameters(), path, ticket);
       if (path != null) {
         // The client's first datagram can overtake the news that the link is established.
         path.connect(id);
