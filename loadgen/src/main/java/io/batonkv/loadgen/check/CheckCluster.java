@@ -55,7 +55,10 @@ final class CheckCluster implements AutoCloseable {
     List<String> flags =
         List.of(
             "--secret-file=" + Files.write(directory.resolve("secret"), secret),
-            "--fabrics=" + settings.fabric() + (settings.isOneSided() ? ",tcp" : ""),
+            "--fabrics="
+                + settings.fabric()
+                + (settings.fabric().equals(CheckSettings.TCP) ? "" : ",tcp"),
+            "--schedule=" + (settings.datagrams() ? "datagrams" : "auto"),
             "--lease=" + settings.lease().toNanos() + "ns",
             "--max-data=64MiB",
             "--region-size=4MiB",
@@ -72,6 +75,9 @@ final class CheckCluster implements AutoCloseable {
       // The nodes differ in their numbers of workers, so that they divide the shards differently.
       List<String> own = new ArrayList<>(flags);
       own.add("--workers=" + (1 + i % 2));
+      if (!settings.rdmaWire().isEmpty()) {
+        own.add("--rdma-addresses=" + settings.rdmaWire().get(0).getHostAddress());
+      }
       if (i > 0 || settings.sharesJoinList()) {
         own.add("--join=" + String.join(",", addresses.subList(0, listed)));
       }
@@ -117,7 +123,11 @@ final class CheckCluster implements AutoCloseable {
   BatonClient.Builder client(NodeProcess first) {
     List<NodeProcess> all = new ArrayList<>(nodes);
     Collections.rotate(all, -nodes.indexOf(first));
-    return BatonClient.builder().nodes(addressesOf(all)).fabric(settings.fabric()).secret(secret);
+    BatonClient.Builder client =
+        BatonClient.builder().nodes(addressesOf(all)).fabric(settings.fabric()).secret(secret);
+    return settings.rdmaWire().isEmpty()
+        ? client
+        : client.rdmaAddresses(settings.rdmaWire().get(1).getHostAddress());
   }
 
   List<NodeProcess> members() {

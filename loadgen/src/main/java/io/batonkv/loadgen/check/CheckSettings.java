@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.check;
 
+import java.net.InetAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param possible those that {@link Fault#SEVERAL} draws from, which are all that the host allows
  * @param lease the nodes' {@code --lease}. Every pause and time-out of the check is a multiple of
  *     it.
+ * @param datagrams whether the nodes have every light link send datagrams
+ * @param rdmaWire the nodes' RDMA address and then the clients', or empty for all at both ends
  * @param keep an empty directory for the evidence; null for one that is kept only on failure
  * @param history a file for the history as JSON, or null
  */
@@ -26,6 +29,8 @@ public record CheckSettings(
     List<Fault> faults,
     List<Fault> possible,
     Duration lease,
+    boolean datagrams,
+    List<InetAddress> rdmaWire,
     @Nullable Path keep,
     @Nullable Path history) {
   public static final String TCP = "tcp";
@@ -42,7 +47,7 @@ public record CheckSettings(
 
   /** Whether clients read a node's memory for themselves, and so even while it is paused. */
   boolean isOneSided() {
-    return !fabric.equals(TCP);
+    return !fabric.equals(TCP) && !datagrams;
   }
 
   /** Whether all nodes have one --join list. Otherwise the first has none, and the rest name it. */

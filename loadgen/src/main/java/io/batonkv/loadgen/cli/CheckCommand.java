@@ -14,6 +14,7 @@ import io.batonkv.server.config.UsageException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.rdma.RdmaHost;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -81,6 +82,18 @@ final class CheckCommand implements Callable<Integer> {
   private @Nullable Duration lease;
 
   @Option(
+      names = "--datagrams",
+      description = "On rdma, have small calls go by datagram: the nodes get --schedule datagrams.")
+  private boolean datagrams;
+
+  @Option(
+      names = "--rdma-wire",
+      paramLabel = "IP,IP",
+      description =
+          "Two of this host's RDMA addresses, one for the nodes and one for the clients, so that their packets cross a wire.")
+  private @Nullable String rdmaWire;
+
+  @Option(
       names = "--keep",
       paramLabel = "DIR",
       description = "Keep the logs, data and history in this new directory, even after a pass.")
@@ -98,6 +111,10 @@ final class CheckCommand implements Callable<Integer> {
     List<Fault> required = faults.stream().map(Fault::parse).toList();
     String chosenFabric = chooseFabric();
     Duration chosenLease = chooseLease();
+    List<InetAddress> wire = chooseWire();
+    if ((datagrams || !wire.isEmpty()) && !chosenFabric.equals(CheckSettings.RDMA)) {
+      throw new UsageException("--datagrams and --rdma-wire need --fabric rdma");
+    }
     String whyNoSandbox = null;
     if (Sandbox.isInside()) {
       Sandbox.exitWithTheOutside(ExitStatus.COULD_NOT);
@@ -133,7 +150,17 @@ final class CheckCommand implements Callable<Integer> {
     List<Fault> drawn = wanted.stream().filter(possible::contains).toList();
     CheckSettings settings =
         new CheckSettings(
-            seed, duration, chosenFabric, required, drawn, possible, chosenLease, keep, history);
+            seed,
+            duration,
+            chosenFabric,
+            required,
+            drawn,
+            possible,
+            chosenLease,
+            datagrams,
+            wire,
+            keep,
+            history);
     return Check.execute(settings, command.getOut(), command.getErr())
         ? ExitStatus.DONE
         : ExitStatus.NEGATIVE;
@@ -160,6 +187,18 @@ final class CheckCommand implements Callable<Integer> {
       return RdmaHost.hasDevice() ? CheckSettings.RDMA : CheckSettings.TCP;
     }
     return named;
+  }
+
+  private List<InetAddress> chooseWire() {
+    String named = rdmaWire;
+    if (named == null) {
+      return List.of();
+    }
+    List<InetAddress> ends = UsageException.check(() -> DialSettings.parseRdmaAddresses(named));
+    if (ends.size() != 2) {
+      throw new UsageException("--rdma-wire takes two addresses, and was given " + ends.size());
+    }
+    return ends;
   }
 
   private Duration chooseLease() {

@@ -83,7 +83,9 @@ class CheckCommandTest {
     try (ChildProcess misspelt = check(Map.of(), "--faults kil");
         ChildProcess occupied = check(Map.of(), "--keep .");
         ChildProcess uncuttable = check(Map.of(), "--fabric rdma --faults pair");
-        ChildProcess mountless = check(Map.of(), "--fabric rdma --faults power")) {
+        ChildProcess mountless = check(Map.of(), "--fabric rdma --faults power");
+        ChildProcess connected = check(Map.of(), "--datagrams")) {
+      connected.assertFails(2, "need --fabric rdma");
       misspelt.assertFails(2, "'kil' is not one of");
       assertTrue(occupied.assertExits(2).err().contains("is not empty"));
       uncuttable.assertFails(3, "cannot make the partitions");

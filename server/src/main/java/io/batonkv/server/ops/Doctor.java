@@ -178,8 +178,12 @@ public final class Doctor {
   }
 
   private static DoctorFinding loadLibrary() throws IOException {
-    String loads = RdmaProbe.loadLibrary().map(Path::toString).orElse("Baton's own libdisni.so") + " loads, with libibverbs and librdmacm";
-    return RdmaProbe.whyNoDatagrams().map(why -> DoctorFinding.note(loads + ", but " + why)).orElse(DoctorFinding.ok(loads));
+    String loads =
+        RdmaProbe.loadLibrary().map(Path::toString).orElse("Baton's own libdisni.so")
+            + " loads, with libibverbs and librdmacm";
+    return RdmaProbe.whyNoDatagrams()
+        .map(why -> DoctorFinding.note(loads + ", but " + why))
+        .orElse(DoctorFinding.ok(loads));
   }
 
   private DoctorFinding tryTables() throws IOException {

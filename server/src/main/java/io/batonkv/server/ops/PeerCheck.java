@@ -76,9 +76,16 @@ final class PeerCheck {
     if (reached.failure() == null) {
       return DoctorFinding.ok(
           path
-              + (step == PathTrial.Step.LARGE_IN
-                  ? ": small and large packets pass both ways"
-                  : ": small and large requests are answered"));
+              + switch (step) {
+                case SMALL, LARGE_OUT -> ": small and large requests are answered";
+                case LARGE_IN ->
+                    ": small and large packets pass both ways; the link has no datagrams";
+                case DATAGRAM -> ": small and large packets and datagrams pass both ways";
+              });
+    } else if (step == PathTrial.Step.DATAGRAM) {
+      return DoctorFinding.failure(
+          path + ": small and large packets pass, but datagrams do not: " + reached.failure(),
+          "see whether 'ibv_ud_pingpong' works between the two hosts; until it does, give the node --schedule turns");
     } else if (step == PathTrial.Step.SMALL) {
       return DoctorFinding.failure(
           path + ": the link was made, but a small request failed: " + reached.failure(),

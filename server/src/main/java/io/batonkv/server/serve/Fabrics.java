@@ -58,7 +58,9 @@ record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Regi
         RdmaListener.checkAvailable();
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
         int trafficClass = settings.get(Settings.TRAFFIC_CLASS);
-        listeners.add(new RdmaListener(settings.rdmaAddresses(), port, memory, trafficClass, datagramLinks(settings)));
+        listeners.add(
+            new RdmaListener(
+                settings.rdmaAddresses(), port, memory, trafficClass, datagramLinks(settings)));
       } catch (IOException e) {
         if (!settings.fabrics().isEmpty() || !settings.rdmaAddresses().isEmpty()) {
           if (shm != null) {

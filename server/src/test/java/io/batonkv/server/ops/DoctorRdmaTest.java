@@ -40,7 +40,8 @@ class DoctorRdmaTest {
           examine(NodeSettings.builder(), peer.address()),
           lines::toString);
     }
-    String passed = "peer rail \\d+: \\S+, MTU \\d+, traffic class \\d+, .* pass both ways";
+    String passed =
+        "peer rail \\d+: \\S+, MTU \\d+, traffic class \\d+, .* and datagrams pass both ways";
     assertEquals(
         RdmaProbe.addresses(List.of()).size(),
         lines.stream().filter(line -> line.matches(passed)).count(),

@@ -1,6 +1,5 @@
 package io.batonkv.server.ops;
 
-import io.batonkv.transport.rdma.StockLibrary;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -11,6 +10,7 @@ import io.batonkv.server.cli.ChildProcess;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.rdma.StockLibrary;
 import io.batonkv.transport.shm.ShmListener;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -53,7 +53,8 @@ class DoctorTest {
     Map<String, String> variables = Map.of("LD_LIBRARY_PATH", root.toString());
     try (var doctor = new ChildProcess(Baton.class, root, variables, "doctor", "--fabrics=rdma")) {
       doctor.awaitOutput("locked memory");
-      assertTrue(doctor.out().matches("(?s).*note +library [^\\n]*uses turns alone.*"), doctor.out());
+      assertTrue(
+          doctor.out().matches("(?s).*note +library [^\\n]*uses turns alone.*"), doctor.out());
     }
   }
 

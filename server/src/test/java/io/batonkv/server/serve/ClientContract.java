@@ -59,6 +59,10 @@ abstract class ClientContract {
 
   abstract String fabric();
 
+  boolean readsOneSided() {
+    return !fabric().equals("tcp");
+  }
+
   @BeforeAll
   void start() throws IOException {
     node = Node.start(settings().build());
@@ -75,12 +79,15 @@ abstract class ClientContract {
     return NodeSettings.builder().port(0).fabrics(List.of(fabric())).workers(2).regionSize(1 << 20);
   }
 
-  BatonClient connect(Node to) {
+  BatonClient.Builder clientOf(Node to) {
     return BatonClient.builder()
         .nodes("127.0.0.1:" + to.port())
         .fabric(fabric())
-        .timeout(Rig.PATIENCE)
-        .connect();
+        .timeout(Rig.PATIENCE);
+  }
+
+  BatonClient connect(Node to) {
+    return clientOf(to).connect();
   }
 
   static byte[] bytes(String text) {
@@ -238,7 +245,7 @@ abstract class ClientContract {
     List<Entry> entries = new ArrayList<>(List.of(Rig.await(first), Rig.await(second)));
     entries.add(client.getEntry(key));
     client.scan(key).forEach(entries::add);
-    if (!fabric().equals("tcp") && value.length <= 4096) {
+    if (readsOneSided() && value.length <= 4096) {
       Rig.eventually(
           "a blocking GET is a READ", () -> isRead(() -> entries.add(client.getEntry(key))));
       Rig.eventually(

@@ -101,10 +101,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     messages.send(
         HandshakeSocket.PROOF,
         new HandshakeFields().add(secret.prove("client", nonce, nodeNonce)).add(intent).toBytes());
-    AsyncSteps.then(
-        messages.receive(HandshakeSocket.WELCOME),
-        result,
-        this::onWelcome);
+    AsyncSteps.then(messages.receive(HandshakeSocket.WELCOME), result, this::onWelcome);
   }
 
   private void onWelcome(ByteBuffer welcome) throws IOException {

@@ -85,8 +85,7 @@ final class NodeHandshake implements FabricListener.Applicant {
               : "the client has a secret, and the node was started without one");
     }
     messages.send(HandshakeSocket.CHALLENGE, new HandshakeFields().add(nonce).toBytes());
-    AsyncSteps.then(
-        messages.receive(HandshakeSocket.PROOF), done, this::onProof);
+    AsyncSteps.then(messages.receive(HandshakeSocket.PROOF), done, this::onProof);
   }
 
   private void onProof(ByteBuffer proof) throws IOException {

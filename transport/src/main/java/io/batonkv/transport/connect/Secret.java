@@ -1,12 +1,12 @@
 package io.batonkv.transport.connect;
 
-import io.batonkv.transport.link.DatagramPath;
-import java.util.Arrays;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.batonkv.transport.link.DatagramPath;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
+import java.util.Arrays;
 import java.util.regex.Pattern;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;

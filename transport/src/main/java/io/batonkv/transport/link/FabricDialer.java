@@ -16,7 +16,9 @@ public interface FabricDialer extends AutoCloseable {
     /** Keeps the handshake's socket, which would otherwise be closed. */
     SocketChannel takeSocket();
 
-    /** {@link DatagramPath#KEY_BYTES} that both ends derive from this handshake. Any thread may ask. */
+    /**
+     * {@link DatagramPath#KEY_BYTES} that both ends derive from this handshake. Any thread may ask.
+     */
     byte[] linkKey();
 
     /** Whether the link is one of a node's many, whose memory matters more than its bandwidth. */

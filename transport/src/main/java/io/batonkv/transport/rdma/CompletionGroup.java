@@ -121,7 +121,11 @@ final class CompletionGroup implements Poller {
 
   /** Control thread: gives the id a queue pair with its receives posted, ready to be connected. */
   RdmaLink createLink(
-      CmEventThread control, RdmaCmId id, LinkParameters parameters, @Nullable RdmaDatagramPath datagrams, RdmaLink.Opening opening)
+      CmEventThread control,
+      RdmaCmId id,
+      LinkParameters parameters,
+      @Nullable RdmaDatagramPath datagrams,
+      RdmaLink.Opening opening)
       throws IOException {
     SlicePool pool =
         parameters.receiveBytes() == RdmaLink.MESSAGE_BYTES ? fullReceives : leanReceives;
@@ -133,7 +137,8 @@ final class CompletionGroup implements Poller {
       SendQueue sends = SendQueue.create(id, device, completions.verbs(), requests, tag);
       ReceiveQueue receives = new ReceiveQueue(DisniInternals.handleOf(id.getQp()), tag, memory);
       receives.post(firstReceives, 0, RdmaLink.RECEIVES);
-      RdmaLink link = new RdmaLink(this, control, id, sends, receives, parameters, datagrams, opening);
+      RdmaLink link =
+          new RdmaLink(this, control, id, sends, receives, parameters, datagrams, opening);
       takenSlots.set(slot);
       links.set(slot, link);
       return link;

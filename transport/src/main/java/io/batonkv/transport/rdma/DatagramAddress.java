@@ -1,8 +1,8 @@
 package io.batonkv.transport.rdma;
 
-import java.nio.ByteOrder;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**

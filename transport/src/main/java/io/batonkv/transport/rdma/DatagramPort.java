@@ -84,7 +84,7 @@ final class DatagramPort implements Poller {
   private final CmEventThread control;
   private final LoopThread thread;
   private final int depth;
-  
+
   private final int attachment;
   private final int queuePairNumber;
 
@@ -125,7 +125,7 @@ final class DatagramPort implements Poller {
     long bound = DisniInternals.handleOf(id);
     int wanted = Math.max(MIN_DEPTH, Math.min(links, MAX_DEPTH - SPARE) + SPARE);
     depth = Math.min(wanted, DatagramVerbs.maxDepth(bound));
-    
+
     attachment = DatagramVerbs.attachmentOf(bound);
     paths = new RdmaDatagramPath[Integer.highestOneBit(depth)];
     slots = new SlicePool(device, SLOT_BYTES, 2 * depth, Device.LOCAL, SLAB_BYTES);

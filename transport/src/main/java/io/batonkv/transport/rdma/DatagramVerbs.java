@@ -22,8 +22,6 @@ final class DatagramVerbs {
   /** The most sends, and as many receives, that one completion queue of the id's device serves. */
   static native int maxDepth(long id) throws IOException;
 
-  
-
   /** The physical port and the partition that a bound id is on, as {@link #reset} takes them. */
   static native int attachmentOf(long id) throws IOException;
 

@@ -1,16 +1,16 @@
 package io.batonkv.transport.rdma;
 
-import com.ibm.disni.verbs.impl.NatIbvCQ;
-import com.ibm.disni.verbs.impl.NatIbvPd;
-import com.ibm.disni.verbs.IbvCQ;
-import com.ibm.disni.verbs.IbvPd;
 import static java.util.Objects.requireNonNull;
 
+import com.ibm.disni.verbs.IbvCQ;
+import com.ibm.disni.verbs.IbvPd;
 import com.ibm.disni.verbs.IbvQP;
 import com.ibm.disni.verbs.RdmaCm;
 import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaEventChannel;
 import com.ibm.disni.verbs.impl.NatCmaIdPrivate;
+import com.ibm.disni.verbs.impl.NatIbvCQ;
+import com.ibm.disni.verbs.impl.NatIbvPd;
 import com.ibm.disni.verbs.impl.NatIbvQP;
 import com.ibm.disni.verbs.impl.NativeDispatcher;
 import java.io.IOException;

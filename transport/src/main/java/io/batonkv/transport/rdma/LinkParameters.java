@@ -1,12 +1,12 @@
 package io.batonkv.transport.rdma;
 
-import org.jspecify.annotations.Nullable;
 import io.batonkv.transport.link.Link;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the handshake has settled for one end of a link.
@@ -20,13 +20,22 @@ import java.util.List;
  * @param sendBytes the size of each of the other end's
  * @param peerDatagrams where the other end takes datagrams, if it does
  */
-record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys region, @Nullable DatagramAddress peerDatagrams) {
+record LinkParameters(
+    int rail,
+    int receiveBytes,
+    int sendBytes,
+    RegionKeys region,
+    @Nullable DatagramAddress peerDatagrams) {
   /** The client will keep its messages to {@link RdmaLink#LEAN_MESSAGE_BYTES}. */
   private static final byte LEAN = 1;
 
   private static final int ANSWER_HEADER_BYTES = 3 + DatagramAddress.BYTES;
 
-  static byte[] request(InetSocketAddress node, InetSocketAddress source, boolean lean, @Nullable DatagramAddress datagrams) {
+  static byte[] request(
+      InetSocketAddress node,
+      InetSocketAddress source,
+      boolean lean,
+      @Nullable DatagramAddress datagrams) {
     return ByteBuffer.allocate(2 * WireAddress.BYTES + 1 + DatagramAddress.BYTES)
         .put(WireAddress.encode(List.of(node, source)))
         .put(lean ? LEAN : 0)
@@ -41,7 +50,8 @@ record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys regi
         rail,
         lean ? RdmaLink.LEAN_MESSAGE_BYTES : RdmaLink.MESSAGE_BYTES,
         RdmaLink.MESSAGE_BYTES,
-        RegionKeys.NONE, DatagramAddress.decode(rest));
+        RegionKeys.NONE,
+        DatagramAddress.decode(rest));
   }
 
   byte[] answer(@Nullable DatagramAddress datagrams, byte[] regionKeys) {
@@ -49,7 +59,8 @@ record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys regi
         .order(ByteOrder.LITTLE_ENDIAN)
         .put((byte) rail)
         .putShort((short) receiveBytes)
-        .put(DatagramAddress.encode(datagrams)).put(regionKeys)
+        .put(DatagramAddress.encode(datagrams))
+        .put(regionKeys)
         .array();
   }
 
@@ -64,6 +75,7 @@ record LinkParameters(int rail, int receiveBytes, int sendBytes, RegionKeys regi
           "a malformed answer, of rail " + rail + " and messages of " + sendBytes + " bytes");
     }
     DatagramAddress datagrams = DatagramAddress.decode(answer);
-    return new LinkParameters(rail, RdmaLink.MESSAGE_BYTES, sendBytes, RegionKeys.decode(answer), datagrams);
+    return new LinkParameters(
+        rail, RdmaLink.MESSAGE_BYTES, sendBytes, RegionKeys.decode(answer), datagrams);
   }
 }

@@ -67,7 +67,9 @@ final class LockedMemory {
     }
   }
 
-  /** Fails if datagrams, by pinning {@code more}, would take over half of what is kept for links. */
+  /**
+   * Fails if datagrams, by pinning {@code more}, would take over half of what is kept for links.
+   */
   static void requireRoomForDatagrams(long more) throws IOException {
     long limit = limit();
     if (limit < 0 || mayLockAnyAmount()) {
@@ -81,7 +83,11 @@ final class LockedMemory {
               Locale.ROOT,
               "they need %d more bytes of locked memory: %d bytes are locked, %d more are kept for"
                   + " links, and the limit (ulimit -l) is %d bytes; %s",
-              more, pinned, kept, limit, CURE));
+              more,
+              pinned,
+              kept,
+              limit,
+              CURE));
     }
   }
 

@@ -38,7 +38,9 @@ final class RdmaDial implements RdmaLink.Opening {
       CmEventThread control,
       LoopThread thread,
       RailAddress rail,
-      @Nullable InetAddress source, int expectedLinks, FabricDialer.Negotiation negotiation,
+      @Nullable InetAddress source,
+      int expectedLinks,
+      FabricDialer.Negotiation negotiation,
       CompletableFuture<Link> result) {
     this.control = control;
     this.thread = thread;
@@ -94,7 +96,10 @@ final class RdmaDial implements RdmaLink.Opening {
         InetSocketAddress bound = (InetSocketAddress) id.getSource();
         if (negotiation.isLean()) {
           Device device = control.ports().deviceOf(id);
-          port = control.datagramPorts().open(new DatagramPorts.Place(thread, device, bound.getAddress()), expectedLinks);
+          port =
+              control
+                  .datagramPorts()
+                  .open(new DatagramPorts.Place(thread, device, bound.getAddress()), expectedLinks);
         }
         DatagramAddress own = port == null ? null : port.newAddress(mtu);
         thread.execute(() -> declareSource(bound, own));
@@ -129,7 +134,10 @@ final class RdmaDial implements RdmaLink.Opening {
       return;
     }
     DatagramAddress peer = parameters.peerDatagrams();
-    RdmaDatagramPath path = port == null || own == null || peer == null ? null : new RdmaDatagramPath(port, own, peer, negotiation.linkKey());
+    RdmaDatagramPath path =
+        port == null || own == null || peer == null
+            ? null
+            : new RdmaDatagramPath(port, own, peer, negotiation.linkKey());
     try {
       link = control.groupFor(thread, id).createLink(control, id, parameters, path, this);
       resolving = null;

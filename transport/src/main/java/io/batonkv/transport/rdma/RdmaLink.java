@@ -1,6 +1,5 @@
 package io.batonkv.transport.rdma;
 
-import io.batonkv.transport.link.DatagramPath;
 import static java.util.Objects.requireNonNull;
 
 import com.ibm.disni.verbs.IbvWC;
@@ -8,6 +7,7 @@ import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
 import com.ibm.disni.verbs.RdmaConnParam;
 import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.DatagramPath;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.Link;
@@ -74,7 +74,9 @@ final class RdmaLink implements Link, Transfers {
       RdmaCmId id,
       SendQueue sends,
       ReceiveQueue receives,
-      LinkParameters parameters, @Nullable RdmaDatagramPath datagrams, Opening opening)
+      LinkParameters parameters,
+      @Nullable RdmaDatagramPath datagrams,
+      Opening opening)
       throws IOException {
     this.group = group;
     this.control = control;
@@ -85,12 +87,14 @@ final class RdmaLink implements Link, Transfers {
     this.datagrams = datagrams;
     this.opening = opening;
     peer = Endpoints.describe(id.getDestination());
-    control.handle(id, (type, unused) -> {
-      if (type == EventType.RDMA_CM_EVENT_ESTABLISHED && datagrams != null) {
-        datagrams.connect(id);
-      }
-      group.thread().execute(() -> onConnectionEvent(type));
-    });
+    control.handle(
+        id,
+        (type, unused) -> {
+          if (type == EventType.RDMA_CM_EVENT_ESTABLISHED && datagrams != null) {
+            datagrams.connect(id);
+          }
+          group.thread().execute(() -> onConnectionEvent(type));
+        });
   }
 
   /** Control thread: connects or accepts. From here on a failure is the link's own. */
@@ -415,8 +419,8 @@ final class RdmaLink implements Link, Transfers {
             group.thread().execute(() -> group.onDestroyed(this));
           });
       if (datagrams != null) {
- datagrams.close();
- }
+        datagrams.close();
+      }
     }
   }
 

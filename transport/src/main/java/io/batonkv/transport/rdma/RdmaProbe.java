@@ -20,9 +20,11 @@ public final class RdmaProbe {
 
   /** Why links can have no datagrams, if they cannot. Follows {@link #loadLibrary}. */
   public static Optional<String> whyNoDatagrams() {
-    return DatagramVerbs.areAvailable() ? Optional.empty() : Optional.of(
-        "the libdisni.so on java.library.path has no calls for datagrams, so scheduling uses turns"
-          + " alone; take it off the path to use Baton's own");
+    return DatagramVerbs.areAvailable()
+        ? Optional.empty()
+        : Optional.of(
+            "the libdisni.so on java.library.path has no calls for datagrams, so scheduling uses turns"
+                + " alone; take it off the path to use Baton's own");
   }
 
   /**

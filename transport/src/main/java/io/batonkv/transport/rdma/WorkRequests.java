@@ -1,7 +1,7 @@
 package io.batonkv.transport.rdma;
 
-import com.ibm.disni.verbs.IbvSendWR;
 import com.ibm.disni.util.MemoryUtils;
+import com.ibm.disni.verbs.IbvSendWR;
 import com.ibm.disni.verbs.impl.NatIbvSendWR;
 import com.ibm.disni.verbs.impl.NativeDispatcher;
 import io.batonkv.transport.link.OffHeap;
@@ -84,7 +84,8 @@ final class WorkRequests {
   void addReceive(long id, PinnedSlice first, PinnedSlice second) {
     int at = add(id, first.address(), first.bytes().capacity(), first.localKey);
     memory.putInt(at + NUM_SGE, 2);
-    putPiece(at + PIECE + PIECE_BYTES, second.address(), second.bytes().capacity(), second.localKey);
+    putPiece(
+        at + PIECE + PIECE_BYTES, second.address(), second.bytes().capacity(), second.localKey);
   }
 
   void addReceive(long id, PinnedSlice slice, int offset, int length) {

@@ -7,6 +7,10 @@
  * posts and polls. Each {@code CompletionGroup} has a small thread that waits on its completion
  * channel and wakes that loop.
  *
+ * <p>A {@code DatagramPort} is the unconnected queue pair that one loop's links on one address
+ * share. It has a completion queue and such a thread of its own. Each link's share of it is an
+ * {@code RdmaDatagramPath}.
+ *
  * <p>An {@code RdmaPort} is a local address with its device, at either end. A {@code RailListener}
  * is a node's listener on one. When a device is removed, the control thread ends its completion
  * groups and frees it.

@@ -47,6 +47,11 @@ final class RegionFile implements RegionMemory.Backing {
       throws IOException {
     this.hugePages = hugePages;
     place = directory.parent().toFile();
+    if (isHugetlbfs(directory.parent())) {
+      throw new IOException(
+          place
+              + " is a hugetlbfs, which refuses writes; give --shm-dir a tmpfs, where the region gets huge pages too");
+    }
     requireRoom(0, Math.min(limit, LEAST_BYTES));
     try {
       directory.createFile(path, 0, "rw-------").close();
@@ -104,6 +109,15 @@ final class RegionFile implements RegionMemory.Backing {
   public void close() {
     pages.close();
     Endpoints.close(file.getChannel());
+  }
+
+  private static boolean isHugetlbfs(Path place) {
+    try {
+      return Files.getFileStore(place).type().equals("hugetlbfs");
+    } catch (IOException e) {
+      // In a chroot its mount may not be listed, and the place may still serve.
+      return false;
+    }
   }
 
   private void writeZeros(long offset, int bytes) throws IOException {

@@ -14,7 +14,8 @@ public final class DatagramProbe {
     this.thread = thread;
     path = link.datagrams();
     thread.await(
-        () -> path.start((buffer, offset, length) -> arrivals.add(Rig.copy(buffer, offset, length))));
+        () ->
+            path.start((buffer, offset, length) -> arrivals.add(Rig.copy(buffer, offset, length))));
   }
 
   /** Any thread. Returns whether the path took it. */

@@ -1,6 +1,5 @@
 package io.batonkv.transport.rdma;
 
-import java.util.regex.MatchResult;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -11,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -33,7 +33,9 @@ public final class KernelCounters {
     return Pattern.compile("(?m)^.* type " + type + ".* pid (\\d+) .*")
         .matcher(rdma("resource", "show", "qp"))
         .results()
-        .filter(owner -> Files.exists(Path.of("/proc/" + pid + "/task/" + owner.group(1)))).map(MatchResult::group).toList();
+        .filter(owner -> Files.exists(Path.of("/proc/" + pid + "/task/" + owner.group(1))))
+        .map(MatchResult::group)
+        .toList();
   }
 
   /** Soft-RoCE counts these; a device that does not gives zero. */

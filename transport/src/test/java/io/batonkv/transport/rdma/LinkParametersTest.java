@@ -29,8 +29,8 @@ class LinkParametersTest {
       LinkParameters node = LinkParameters.requested(3, request.position(2 * WireAddress.BYTES));
       LinkParameters client = LinkParameters.answered(wire(node.answer(nodes, ONE_KEY)));
       assertEquals(clients, node.peerDatagrams());
-assertEquals(nodes, client.peerDatagrams());
-assertEquals(3, client.rail());
+      assertEquals(nodes, client.peerDatagrams());
+      assertEquals(3, client.rail());
       assertEquals(lean == 1 ? 1536 : 2048, client.sendBytes());
       assertEquals(8, client.region().addressOf(0));
       assertEquals(7, client.region().keyOf(0));
@@ -82,8 +82,13 @@ assertEquals(3, client.rail());
 
   @Test
   void datagramsAreNeverSentToTheFabricsOwnQueuePairOrToMulticast() {
-    for (DatagramAddress bad : List.of(new DatagramAddress(1, 0, 0, 1024), new DatagramAddress(0xFFFFFF, 0, 0, 1024), new DatagramAddress(2, 0, 0, 255))) {
-      assertThrows(ProtocolException.class, () -> DatagramAddress.decode(wire(DatagramAddress.encode(bad))));
+    for (DatagramAddress bad :
+        List.of(
+            new DatagramAddress(1, 0, 0, 1024),
+            new DatagramAddress(0xFFFFFF, 0, 0, 1024),
+            new DatagramAddress(2, 0, 0, 255))) {
+      assertThrows(
+          ProtocolException.class, () -> DatagramAddress.decode(wire(DatagramAddress.encode(bad))));
     }
   }
 

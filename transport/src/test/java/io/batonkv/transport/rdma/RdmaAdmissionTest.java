@@ -144,7 +144,9 @@ class RdmaAdmissionTest {
     @Override
     public CompletableFuture<ByteBuffer> request(byte[] request) {
       answer =
-          new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE, null).answer(null, RegionKeysTest.handshake(4096));
+          new LinkParameters(
+                  0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE, null)
+              .answer(null, RegionKeysTest.handshake(4096));
       try {
         if (declare) {
           listener.accept(
@@ -165,12 +167,12 @@ class RdmaAdmissionTest {
     }
 
     @Override
- public byte[] linkKey() {
- throw new AssertionError("the node takes no datagrams");
- }
+    public byte[] linkKey() {
+      throw new AssertionError("the node takes no datagrams");
+    }
 
- @Override
- public SocketChannel takeSocket() {
+    @Override
+    public SocketChannel takeSocket() {
       throw new AssertionError("rdma does not keep the handshake's socket");
     }
   }

@@ -74,7 +74,8 @@ class RdmaDatagramTest {
       sendRaw(rig.clientThread, path, to, bytes, true);
     }
     // The second of these shares the path's bucket.
-    for (int stray : new int[] {to.path() - 1, to.path() + 512, pathOf(unstarted.node).own.path()}) {
+    for (int stray :
+        new int[] {to.path() - 1, to.path() + 512, pathOf(unstarted.node).own.path()}) {
       DatagramAddress other = new DatagramAddress(to.queuePair(), to.queueKey(), stray, to.mtu());
       sendRaw(rig.clientThread, path, other, 100, true);
     }
@@ -113,7 +114,8 @@ class RdmaDatagramTest {
     int links = 130;
     List<DatagramProbe> clients = new ArrayList<>();
     List<DatagramProbe> nodes = new ArrayList<>();
-    for (CompletableFuture<Probe> dial : Stream.generate(() -> rig.dial(Probe::new)).limit(links).toList()) {
+    for (CompletableFuture<Probe> dial :
+        Stream.generate(() -> rig.dial(Probe::new)).limit(links).toList()) {
       clients.add(new DatagramProbe(rig.clientThread, await(dial).link));
       nodes.add(new DatagramProbe(rig.nodeThread, take(accepted).link));
     }
@@ -121,7 +123,8 @@ class RdmaDatagramTest {
     // The node polls for none until all have been posted, and no send completes in between.
     rig.nodeThread.await(
         () -> {
-          rig.clientThread.await(() -> clients.forEach(each -> assertTrue(each.send(each.path.key()))));
+          rig.clientThread.await(
+              () -> clients.forEach(each -> assertTrue(each.send(each.path.key()))));
           rig.clientThread.await(() -> {});
         });
 
@@ -199,7 +202,7 @@ class RdmaDatagramTest {
       int sent = 0;
       int repeated = 0;
       int late = 0;
-      while (repeated == 0 || late == 0 || wire.lost() == 0) {
+      while (repeated == 0 || late == 0 || wire.counts().lostDatagrams() == 0) {
         assertTrue(sent < 10_000, repeated + " were repeated, and " + late + " late");
         int first = sent;
         sent += 50;
@@ -216,7 +219,8 @@ class RdmaDatagramTest {
           seen.set(number);
         }
       }
-      assertTrue(seen.cardinality() > 0 && wire.carried() >= seen.cardinality() + repeated);
+      assertTrue(
+          seen.cardinality() > 0 && wire.counts().datagrams() >= seen.cardinality() + repeated);
     }
   }
 
@@ -243,7 +247,8 @@ class RdmaDatagramTest {
 
   private Pair connect(byte[] intent) throws Exception {
     return new Pair(
-        await(rig.dial(intent, Connector::connect, made -> new Probe(made.link()))), take(accepted));
+        await(rig.dial(intent, Connector::connect, made -> new Probe(made.link()))),
+        take(accepted));
   }
 
   private void assertHasNoDatagrams(Pair pair) throws Exception {
@@ -267,10 +272,12 @@ class RdmaDatagramTest {
     thread.await(
         () -> {
           try {
-            PinnedSlice slice = new SlicePool(path.port.device, registered ? 4096 : 8, 1, Device.LOCAL).takeOrFail();
+            PinnedSlice slice =
+                new SlicePool(path.port.device, registered ? 4096 : 8, 1, Device.LOCAL)
+                    .takeOrFail();
             slice.bytes().putInt(0, to.path());
             slice.length = bytes;
-            
+
             WorkRequests requests = new WorkRequests(1);
             requests.addDatagram(0, 0, slice, path.handle(), to);
             requests.postSends(path.port.queuePair);

@@ -3,12 +3,12 @@ package io.batonkv.transport.rdma;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.transport.link.DatagramContract;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.Slice;
-import io.batonkv.transport.link.DatagramContract;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Tag;

@@ -1,18 +1,18 @@
 package io.batonkv.transport.rdma;
 
-import static org.junit.jupiter.api.Assertions.assertNotNull;
-import static org.junit.jupiter.api.Assertions.assertNull;
-import java.net.InetAddress;
-import io.batonkv.transport.link.Link;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Probe;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
@@ -44,10 +44,13 @@ class RdmaLockedMemoryTest {
     String expected =
         "16777216 more are kept for links, and the limit (ulimit -l) is 33554432 bytes; raise it";
     assertTrue(said.contains(expected), said);
-    assertTrue(said.matches("(?s).*go without datagrams: .*8388608 more are kept for links.*"), said);
+    assertTrue(
+        said.matches("(?s).*go without datagrams: .*8388608 more are kept for links.*"), said);
   }
 
-  /** Grows a region until that fails, says why, and makes a link. Then another, with even less room. */
+  /**
+   * Grows a region until that fails, says why, and makes a link. Then another, with even less room.
+   */
   static final class Grower {
     private Grower() {}
 

@@ -1,7 +1,5 @@
 package io.batonkv.transport.rdma;
 
-import static org.junit.jupiter.api.Assertions.assertNull;
-import io.batonkv.transport.link.DatagramProbe;
 import static io.batonkv.transport.link.RegionMemory.BLOCK_BYTES;
 import static io.batonkv.transport.link.Rig.await;
 import static io.batonkv.transport.link.Rig.eventually;
@@ -9,6 +7,7 @@ import static io.batonkv.transport.link.Rig.take;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -17,6 +16,7 @@ import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.DatagramProbe;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
@@ -24,6 +24,7 @@ import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.Probe;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.shm.ShmListener;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.lang.reflect.Field;
@@ -144,8 +145,8 @@ class RdmaRailsTest {
     Pair kept = connect(CLIENT, 0);
     long pinnedKib = KernelCounters.pinnedKib();
     long queuePairs = KernelCounters.queuePairs();
- Pair lost = connect(CLIENT, 1);
- assertCarriesADatagram(lost);
+    Pair lost = connect(CLIENT, 1);
+    assertCarriesADatagram(lost);
     long descriptors = KernelCounters.descriptors();
 
     KernelCounters.deleteDevice(1);
@@ -153,8 +154,8 @@ class RdmaRailsTest {
       assertNotNull(await(lost.client.closed));
       assertNotNull(await(lost.node.closed));
       assertEquals(0b01, listener.railsUp());
- assertEquals(queuePairs, KernelCounters.queuePairs());
- rig.nodeThread.await(() -> assertNull(lost.node.link.datagrams().claim(1)));
+      assertEquals(queuePairs, KernelCounters.queuePairs());
+      rig.nodeThread.await(() -> assertNull(lost.node.link.datagrams().claim(1)));
       // The device had pinned the first block, and its table of keys, which may span two pages.
       long freedKib = pinnedKib - KernelCounters.pinnedKib() - BLOCK_BYTES / 1024;
       assertTrue(freedKib == 4 || freedKib == 8, freedKib + " KiB");
@@ -162,7 +163,7 @@ class RdmaRailsTest {
       assertRefused("the node does not offer rail 1", 1);
       assertEquals(0b01, connect(CLIENT, ANY).rails);
       assertCarriesItsLargestMessages(kept);
- assertCarriesADatagram(kept);
+      assertCarriesADatagram(kept);
     } finally {
       KernelCounters.addDevice(1);
     }
@@ -171,7 +172,7 @@ class RdmaRailsTest {
     Pair back = connect(CLIENT, 1);
     assertEquals(1, back.rail());
     assertCarriesItsLargestMessages(back);
- assertCarriesADatagram(back);
+    assertCarriesADatagram(back);
     region.pieceAt(0).putLong(2 * BLOCK_BYTES, 42);
     CompletableFuture<Long> read = new CompletableFuture<>();
     rig.clientThread.await(
@@ -245,11 +246,24 @@ class RdmaRailsTest {
   }
 
   @Test
+  void aRegionIsKeptOffHugetlbfs(@TempDir Path directory) throws Exception {
+    run("mount", "-t", "hugetlbfs", "none", directory.toString());
+    try {
+      String message =
+          assertThrows(IOException.class, () -> new ShmListener(directory, BLOCK_BYTES, null))
+              .getMessage();
+      assertTrue(message.contains("is a hugetlbfs, which refuses writes"), message);
+    } finally {
+      run("umount", directory.toString());
+    }
+  }
+
+  @Test
   void closedLinksLeaveNoQueuePairOrId() throws Exception {
     serve(listener, List.of());
     long pid = ProcessHandle.current().pid();
- long connections = KernelCounters.connectionsOf(pid);
- List<WeakReference<Object>> ids = new ArrayList<>();
+    long connections = KernelCounters.connectionsOf(pid);
+    List<WeakReference<Object>> ids = new ArrayList<>();
     for (int i = 0; i < 6; i++) {
       ids.addAll(connectAndClose());
     }
@@ -353,7 +367,9 @@ class RdmaRailsTest {
       if (WireAddress.decode(request.duplicate().order(request.order())).equals(firstAddress)) {
         rejections.incrementAndGet();
         applicant.answer(
-            new LinkParameters(0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE, null).answer(null, RegionKeysTest.handshake(4096)));
+            new LinkParameters(
+                    0, RdmaLink.MESSAGE_BYTES, RdmaLink.MESSAGE_BYTES, RegionKeys.NONE, null)
+                .answer(null, RegionKeysTest.handshake(4096)));
       } else {
         listener.accept(request, applicant, owner, onLink);
       }
