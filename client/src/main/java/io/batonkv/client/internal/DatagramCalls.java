@@ -26,6 +26,9 @@ final class DatagramCalls implements DatagramChannel.Handler {
   /** The least wait for a reply that was not in the node's first answer, such as a write's. */
   private static final long MIN_PATIENCE_NS = MILLISECONDS.toNanos(10);
 
+  /** A wait includes those for lost copies, so each loss would triple the next without a limit. */
+  private static final long MAX_PATIENCE_NS = MILLISECONDS.toNanos(500);
+
   private static final long AT_ONCE = Long.MIN_VALUE;
 
   private final NodeLink link;
@@ -99,7 +102,9 @@ final class DatagramCalls implements DatagramChannel.Handler {
     if (call != null && call.inDatagram) {
       if (call.operation.isWrite()) {
         long tookNs = loop.nowNs() - call.firstSentAtNs;
-        patienceNs = Math.max(Math.max(MIN_PATIENCE_NS, patienceNs / 2), 3 * tookNs);
+        patienceNs =
+            Math.max(
+                Math.max(MIN_PATIENCE_NS, patienceNs / 2), Math.min(3 * tookNs, MAX_PATIENCE_NS));
       }
       link.onDatagramReply(call, buffer, offset, length);
     }
@@ -177,7 +182,8 @@ final class DatagramCalls implements DatagramChannel.Handler {
     int at = channel.frame(call.id(), RequestWriter.sizeOf(call));
     requests.write(call, link.peer.railLinks(), nowNs, channel.buffer(), at);
     // Each wait is as long as all before it, so a stalled disk gets few copies of a write.
-    call.resendAtNs = nowNs + Math.max(patienceNs, nowNs - call.firstSentAtNs);
+    call.resendAtNs =
+        nowNs + Math.min(MAX_PATIENCE_NS, Math.max(patienceNs, nowNs - call.firstSentAtNs));
   }
 
   /** Calls that are still due an answer stay, so that a change of mode sends nothing twice. */

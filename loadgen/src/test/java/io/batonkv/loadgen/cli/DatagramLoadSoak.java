@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -8,7 +9,9 @@ import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.rdma.FaultyWire;
 import io.batonkv.transport.schedule.ScheduleSettings;
+import java.io.OutputStreamWriter;
 import java.io.StringWriter;
+import java.io.Writer;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
@@ -22,7 +25,10 @@ class DatagramLoadSoak {
   private static final String NODE = FaultyWire.NODE.getHostAddress();
   private static final String CLIENT = FaultyWire.CLIENT.getHostAddress();
 
-  /** With the larger values each reply is a datagram, and a worker's port runs out of sends. */
+  /**
+   * With the larger values each reply is a datagram, and more come at once than a port has room
+   * for.
+   */
   @ParameterizedTest
   @ValueSource(ints = {32, 800})
   void aHundredClientsAtDepth32RunOnFourWorkersWithNoError(int valueBytes) throws Exception {
@@ -59,11 +65,11 @@ class DatagramLoadSoak {
   /** Returns what the command printed. */
   private static String passesOnAFaultyWire(String command) throws Exception {
     StringWriter out = new StringWriter();
-    StringWriter err = new StringWriter();
+    Writer err = new OutputStreamWriter(System.err, UTF_8);
     try (FaultyWire wire = new FaultyWire()) {
       int status = InProcess.loadgen(out, err, command.split(" ", -1));
       FaultyWire.Counts counts = wire.counts();
-      System.out.println(err + "" + out + counts);
+      System.out.println(out.toString() + counts);
       assertEquals(0, status);
       assertTrue(counts.lostDatagrams() > 50, counts::toString);
     }

@@ -193,6 +193,25 @@ class DatagramTest {
   }
 
   @Test
+  void aRunOfLostRepliesNeverMakesAWriteOutwaitItsTimeOut() {
+    StalledLog log = new StalledLog();
+    node = new SeededNode(1, 1 << 20, 1, ALWAYS, worker -> log);
+    connect(0);
+    for (int i = 1; i <= 10; i++) {
+      long startNs = node.wire.loop.nowNs();
+      CompletableFuture<?> write = expectSum(0, i);
+      node.settle();
+      node.links.get(0)[1].mute = true;
+      log.committed = log.end;
+      node.settle();
+      node.links.get(0)[1].mute = false;
+      finish(write);
+      assertTrue(node.wire.loop.nowNs() - startNs < 600 * MS);
+    }
+    assertEquals(10, node.counters.get(Event.WRITES_REPEATED));
+  }
+
+  @Test
   void noWorkerAnswersFromTheRegionWithoutALeaseOrAfterAnExpiry() {
     start(1, 0);
     for (int key = 0; key < KEYS; key++) {

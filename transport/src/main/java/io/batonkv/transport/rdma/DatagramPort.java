@@ -251,11 +251,7 @@ final class DatagramPort implements Poller {
   @Override
   public int poll() {
     try {
-      int count = state == State.READY ? completions.poll() : 0;
-      if (count > 0) {
-        handle(count);
-      }
-      return count;
+      return state == State.READY ? takeCompletions() + deliverArrivals() : 0;
     } catch (IOException e) {
       fail(e);
       return 1;
@@ -297,37 +293,45 @@ final class DatagramPort implements Poller {
     queues.free();
   }
 
-  private void handle(int count) throws IOException {
-    Loop loop = thread.loop();
-    long beganNs = loop.nowNs();
-    boolean received = false;
-    for (int i = 0; i < count && state == State.READY; i++) {
+  private int takeCompletions() throws IOException {
+    int count = completions.poll();
+    for (int i = 0; i < count; i++) {
       IbvWC completion = completions.get(i);
       long id = completion.getWr_id();
       if (completion.getStatus() != VerbsErrors.SUCCESS) {
         throw new IOException("a work request failed with status " + completion.getStatus());
       } else if (DatagramQueues.isReceive(id)) {
-        received = true;
-        onReceived(id, completion.getByte_len());
+        queues.onReceived(id, completion.getByte_len());
       } else {
         onSent(id);
       }
     }
-    if (received) {
-      flush();
-      busyNs += loop.nowNs() - beganNs;
-    }
+    return count;
   }
 
-  private void onReceived(long id, int bytes) throws IOException {
+  private int deliverArrivals() throws IOException {
+    if (!queues.hasArrival()) {
+      return 0;
+    }
+    Loop loop = thread.loop();
+    long beganNs = loop.nowNs();
+    int count = 0;
+    for (; count < CompletionQueue.BATCH && state == State.READY && queues.hasArrival(); count++) {
+      deliver(queues.takeArrival());
+    }
+    flush();
+    busyNs += loop.nowNs() - beganNs;
+    return count;
+  }
+
+  private void deliver(PinnedSlice slot) throws IOException {
     int offset = HEADER_BYTES + PATH_BYTES;
-    ByteBuffer slot = queues.received(id);
-    RdmaDatagramPath path = bytes < offset ? null : find(slot.getInt(HEADER_BYTES));
+    RdmaDatagramPath path = slot.length < offset ? null : find(slot.bytes().getInt(HEADER_BYTES));
     if (path != null) {
-      path.deliver(slot, offset, bytes - offset);
+      path.deliver(slot.bytes(), offset, slot.length - offset);
     }
     if (state == State.READY) {
-      queues.receiveAgain(id);
+      queues.receiveAgain(slot);
     }
   }
 

@@ -2,7 +2,6 @@ package io.batonkv.transport.rdma;
 
 import com.ibm.disni.verbs.IbvSendWR;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +17,9 @@ import java.util.List;
 final class DatagramQueues {
   private static final int CHAIN = CompletionQueue.BATCH;
 
+  /** A datagram holds up to about so many requests, and each reply may fill one. */
+  private static final int MOST_ANSWERS = 32;
+
   private final long queuePair;
   private final int inlineBytes;
 
@@ -32,6 +34,10 @@ final class DatagramQueues {
   private final List<PinnedSlice> receives = new ArrayList<>();
   private final ArrayDeque<PinnedSlice> free = new ArrayDeque<>();
   private final ArrayDeque<PinnedSlice> sending;
+
+  /** The receives that are complete, and have yet to be handled. */
+  private final ArrayDeque<PinnedSlice> arrived;
+
   private long sent;
 
   DatagramQueues(long queuePair, int depth, int inlineBytes, PinnedSlice overflow)
@@ -40,6 +46,7 @@ final class DatagramQueues {
     this.inlineBytes = inlineBytes;
     this.overflow = overflow;
     sending = new ArrayDeque<>(depth);
+    arrived = new ArrayDeque<>(depth);
   }
 
   static boolean isReceive(long id) {
@@ -58,17 +65,33 @@ final class DatagramQueues {
 
   void postReceivesFrom(int first) throws IOException {
     for (int index = first; index < receives.size(); index++) {
-      receiveAgain(~index);
+      receives.get(index).token = ~index;
+      receiveAgain(receives.get(index));
     }
     flush();
   }
 
-  ByteBuffer received(long id) {
-    return receives.get((int) ~id).bytes();
+  void onReceived(long id, int bytes) {
+    PinnedSlice slot = receives.get((int) ~id);
+    slot.length = bytes;
+    arrived.addLast(slot);
   }
 
-  void receiveAgain(long id) throws IOException {
-    receiveChain.addReceive(id, receives.get((int) ~id), overflow);
+  /**
+   * Whether a datagram waits, and there are sends enough for its answers. If there are not, the
+   * completion that frees them will wake the loop.
+   */
+  boolean hasArrival() {
+    return !arrived.isEmpty() && (free.size() >= MOST_ANSWERS || sending.isEmpty());
+  }
+
+  /** The caller gives it back to {@link #receiveAgain}. */
+  PinnedSlice takeArrival() {
+    return arrived.removeFirst();
+  }
+
+  void receiveAgain(PinnedSlice slot) throws IOException {
+    receiveChain.addReceive(slot.token, slot, overflow);
     if (receiveChain.size() == CHAIN) {
       flush();
     }
@@ -124,6 +147,7 @@ final class DatagramQueues {
   void onReset() {
     receiveChain.clear();
     sendChain.clear();
+    arrived.clear();
     onSent(sent);
   }
 

@@ -13,6 +13,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.link.DatagramPath;
 import io.batonkv.transport.link.DatagramProbe;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Probe;
@@ -130,6 +131,39 @@ class RdmaDatagramTest {
 
     for (DatagramProbe node : nodes) {
       assertArrayEquals(node.path.key(), take(node.arrivals));
+    }
+  }
+
+  @Test
+  void aPortTakesNoRequestWhoseAnswersItCouldNotSend() throws Exception {
+    serve(1);
+    Pair pair = connect(CLIENT);
+    DatagramProbe client = new DatagramProbe(rig.clientThread, pair.client.link);
+    RdmaDatagramPath path = pathOf(pair.node);
+    BlockingQueue<Boolean> answers = new LinkedBlockingQueue<>();
+    DatagramPath.Receiver answerThirtyTimes =
+        (buffer, offset, length) -> {
+          for (int i = 0; i < 30; i++) {
+            boolean room = path.claim(1) != null;
+            if (room) {
+              path.send();
+            }
+            answers.add(room);
+          }
+        };
+
+    // The node finds all ten at once, and has 128 sends.
+    rig.nodeThread.await(
+        () -> {
+          path.start(answerThirtyTimes);
+          for (int i = 0; i < 10; i++) {
+            assertTrue(client.send(new byte[1]));
+          }
+          rig.clientThread.await(() -> {});
+        });
+
+    for (int i = 0; i < 300; i++) {
+      assertTrue(take(answers), "answer " + i);
     }
   }
 
