@@ -64,7 +64,8 @@ final class ModelRun {
             .toList();
     LoadDriver driver = model.driver(experiment, sessions);
     await(driver.load(Loader.Mode.WRITE), "loading");
-    ModelMeter meter = new ModelMeter(model.loop(), node, driver, sessions);
+    await(model.takeLeases(sessions), "connecting");
+ModelMeter meter = new ModelMeter(model.loop(), node, driver, sessions);
     DriverCounts counts = await(driver.measure(List.of(meter, turns)), "running");
     return DriverCounts.sum(
         plan,

@@ -18,7 +18,7 @@ import picocli.CommandLine.Spec;
 
 @Command(
     name = "demo",
-    description = "Load three nodes (one in the guest), model turns, and explain.")
+    description = "Load three nodes (one in the guest), model scheduling, and explain.")
 @SuppressWarnings("NullAway.Init") // Picocli sets the field.
 final class DemoCommand implements Callable<Integer> {
   private static final int NODES = 3;
@@ -28,14 +28,14 @@ final class DemoCommand implements Callable<Integer> {
   private static final String CLUSTER = "--lease=1s --timeout=30s";
 
   /** The NIC with the smallest cache shows the fall with few links, which are quick to simulate. */
-  private static final String SWEEP = "--fabric=model --nic=cx3 --workload=c --keys=1000 ";
+  private static final String SWEEP = "--fabric=model --nic=cx3 --workload=c --keys=1000 --workers=4 --node-cpu=300ns ";
 
-  /** Only the many need a warm-up long enough for the node to find its window. */
+  /** Only the many need a warm-up long enough for the node to choose a mode. */
   private static final List<String> SWEEP_CLIENTS =
       List.of(
           "--clients=50 --schedule=off --warmup=5ms --duration=15ms",
           "--clients=1000 --schedule=off --warmup=200ms --duration=60ms",
-          "--clients=1000 --schedule=auto --warmup=200ms --duration=60ms");
+          "--clients=1000 --schedule=auto --warmup=200ms --duration=20ms");
 
   @Spec private CommandSpec spec;
 

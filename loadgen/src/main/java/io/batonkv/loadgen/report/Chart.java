@@ -22,7 +22,7 @@ public final class Chart {
     this.metrics = metrics;
   }
 
-  /** Throughput beside p99.9: what turns gain, and what they cost. There must be a result. */
+  /** Throughput beside p99.9: what a schedule gains, and what it costs. There must be a result. */
   public static String headline(List<Result> results) {
     return of(
         "Throughput and tail latency",
@@ -41,8 +41,7 @@ public final class Chart {
             Dimension.NIC,
             Dimension.RAILS,
             Dimension.VALUE_SIZE,
-            Dimension.DEPTH,
-            Dimension.CLIENTS)) {
+            Dimension.DEPTH, Dimension.RATE, Dimension.CLIENTS)) {
       // The heading gives the other settings that do not vary, but not the clients.
       if (other.variesIn(results) ? other != axis : other == Dimension.CLIENTS) {
         apart.add(other);

@@ -13,11 +13,12 @@ public enum Dimension {
   CLIENTS("clients"),
   SCHEDULE("schedule"),
   MAX_WAIT("max-wait"),
-  /** All that {@code --vary} names, together. */
+RATE("offered load"),
+/** All else that {@code --vary} names, together. */
   VARIED("settings");
 
   /** Those that have an order, and so can run along a chart. The most telling comes first. */
-  private static final List<Dimension> AXES = List.of(CLIENTS, MAX_WAIT, DEPTH, VALUE_SIZE, RAILS);
+  private static final List<Dimension> AXES = List.of(CLIENTS, RATE, MAX_WAIT, DEPTH, VALUE_SIZE, RAILS);
 
   /** Where an empty value goes on an axis, since a logarithm has no place for it. */
   private static final double EMPTY = 0.5;
@@ -45,8 +46,8 @@ public enum Dimension {
       case SCHEDULE -> setup.schedule();
       case MAX_WAIT ->
           setup.maxWaitNs() == 0 ? "" : Units.shortTime((double) setup.maxWaitNs() / 1e3);
-      case VARIED ->
-          result.varied().entrySet().stream()
+      case RATE -> result.rate() == null ? "" : Units.shortCount((double) result.rate().target());
+case VARIED -> result.varied().entrySet().stream().filter(setting -> !setting.getKey().equals("rate"))
               .map(Object::toString)
               .collect(Collectors.joining(" "));
     };
@@ -60,7 +61,7 @@ public enum Dimension {
       case RAILS -> text.isEmpty() ? "" : text + (text.equals("1") ? " rail" : " rails");
       case VALUE_SIZE -> text + " values";
       case CLIENTS -> text + (result.setup().clients() == 1 ? " client" : " clients");
-      case DEPTH, MAX_WAIT -> text.isEmpty() ? "" : title + " " + text;
+      case DEPTH, MAX_WAIT, RATE -> text.isEmpty() ? "" : title + " " + text;
     };
   }
 
@@ -79,7 +80,8 @@ public enum Dimension {
     return switch (this) {
       case CLIENTS -> result.setup().clients();
       case MAX_WAIT -> (double) result.setup().maxWaitNs();
-      case DEPTH -> result.setup().depth();
+      case RATE -> result.rate() == null ? 0 : (double) result.rate().target();
+case DEPTH -> result.setup().depth();
       case VALUE_SIZE -> Math.max(EMPTY, result.setup().valueBytes());
       case RAILS -> result.cache() instanceof Result.Modelled model ? model.rails() : 1;
       case NIC, SCHEDULE, VARIED -> throw new IllegalStateException(title + " has no order");

@@ -42,10 +42,11 @@ public final class Explanation {
         + wrap(
             String.format(
                 Locale.ROOT,
-                "When the same clients took turns (auto), %s missed, and it did %.1f million. In return a client waited about %s between its turns. The slowest operation in 1,000 took %s, against %s without turns.",
+                "With Baton's scheduler (auto), the same clients sent %s of their calls in datagrams, which need no place in the cache, and several to each. Then %s missed, and it did %.1f million. The slowest operation in 1,000 took %s, against %s.",
+Units.percent(auto.datagramShare()),
                 Units.percent(requireNonNull(auto.cache()).missRatio()),
                 auto.opsPerSecond() / 1e6,
-                Units.shortTime(auto.turns().waits().p50()),
+                
                 Units.shortTime(auto.latency().p999()),
                 Units.shortTime(off.latency().p999())))
         + """

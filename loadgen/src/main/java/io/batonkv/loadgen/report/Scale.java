@@ -31,9 +31,8 @@ record Scale(boolean logarithmic, double low, double high, List<Double> ticks) {
     return new Scale(true, Math.pow(10, first), Math.pow(10, last), ticks);
   }
 
-  /** Logarithmic, and marked at the values themselves, which are in order and at least two. */
-  static Scale through(List<Double> values) {
-    return new Scale(true, values.get(0), values.get(values.size() - 1), values);
+  /** Marked at the values themselves, which are in order and at least two. */
+static Scale through(List<Double> values, boolean logarithmic) { return new Scale(logarithmic, values.get(0), values.get(values.size() - 1), values);
   }
 
   double share(double value) {

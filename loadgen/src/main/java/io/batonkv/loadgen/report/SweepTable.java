@@ -23,7 +23,7 @@ public final class SweepTable {
   private SweepTable(List<Result> results) {
     Set<String> varied = results.get(0).varied().keySet();
     varied.forEach(name -> add(name, result -> result.varied().getOrDefault(name, "")));
-    for (Dimension dimension : EnumSet.complementOf(EnumSet.of(Dimension.VARIED))) {
+    for (Dimension dimension : EnumSet.complementOf(EnumSet.of(Dimension.VARIED, Dimension.RATE))) {
       if (dimension == Dimension.CLIENTS
           || dimension == Dimension.SCHEDULE
           || dimension.variesIn(results)) {

@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.study;
 
+import java.util.concurrent.CompletableFuture;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.batonkv.client.internal.Session;
@@ -33,8 +34,10 @@ import java.util.stream.Stream;
 record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warmupHits, long hits) {
   private static final int VALUE_BYTES = 16;
 
-  /** The second rate includes the warm-up, in which the nodes try a window. */
-  record Point(Result measured, double opsPerSecondFromStart) {}
+  private static final int MOST_WARMUPS = 20;
+
+/** The rate is of a time soon after the warm-up, which ends early once all nodes use datagrams. */
+record Point(double opsPerSecond, long warmupNs) {}
 
   /** Fails if any call does, or goes to a node that is not its shard's primary. */
   Point on(int nodes) throws IOException {
@@ -46,8 +49,8 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
             VALUE_BYTES,
             clientsPerNode * nodes,
             depth,
-            warmupHits * nic.hitNs(),
-            hits * nic.hitNs(),
+            0,
+            Plan.UNLIMITED,
             Plan.UNLIMITED,
             Plan.CLOSED_LOOP,
             Plan.Arrivals.POISSON,
@@ -56,7 +59,7 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
             1);
     try (ScriptedModel model =
         new ScriptedModel(
-            new ModelSettings(nic),
+            new ModelSettings(nic, ModelLoad.CPU_NS, 1, ModelLoad.WORKERS, ModelSettings.DEFAULT_RPC_COST, 1, ModelSettings.Noise.DEFAULT),
             NodeSizing.fittedTo(plan).schedule(ScheduleSettings.AUTO).build(),
             1)) {
       ModelCluster cluster = new ModelCluster(model, nodes);
@@ -64,33 +67,29 @@ record Growth(NicProfile nic, int keys, int clientsPerNode, int depth, long warm
           Stream.generate(() -> cluster.connect(model.addClient())).limit(plan.clients()).toList();
       LoadDriver driver = model.driver(plan, sessions);
       model.await(driver.load(Loader.Mode.WRITE));
-      long startNs = model.nowNs();
-      Result.Setup setup =
-          new Result.Setup(
-              Model.FABRIC,
-              "",
-              Figure.MODELLED,
-              "c",
-              "",
-              "",
-              0,
-              0,
-              0,
-              0,
-              "",
-              0,
-              false,
-              Result.Setup.BATON,
-              false,
-              0);
-      Result result =
-          DriverCounts.sum(
-              plan, setup, List.of(model.await(driver.measure(List.of()))), Turns.NONE, null);
+CompletableFuture<DriverCounts> counts = driver.measure(List.of());
+long startNs = model.nowNs();
+// Calls gather at the slowest node, so nodes that thrash find it out only a few at a time.
+long settleHits = plan.clients() > nic.cacheEntries() ? MOST_WARMUPS * warmupHits : warmupHits;
+while (model.nowNs() - startNs < settleHits * nic.hitNs() && !allUseDatagrams(cluster)) {
+model.runUntil(model.nowNs() + hits / 4 * nic.hitNs());
+}
+long settledNs = model.nowNs() - startNs;
+model.runUntil(model.nowNs() + hits * nic.hitNs());
+long before = driver.operations();
+model.runUntil(model.nowNs() + hits * nic.hitNs());
+double opsPerSecond = 1e9 * (double) (driver.operations() - before) / (double) (hits * nic.hitNs());
+driver.stop();
+
+Result result = DriverCounts.sum(plan, ModelScenario.SETUP, List.of(model.await(counts)), Turns.NONE, null);
       assertEquals(0, result.faults().errors(), result.faults().firstError());
       assertEquals(0, result.gets().misses(), "GETs that found nothing");
       assertEquals(0, cluster.misrouted(), "operations at a node that is not their primary");
-      return new Point(
-          result, 1e9 * (double) driver.operations() / (double) (model.nowNs() - startNs));
-    }
-  }
+return new Point(opsPerSecond, settledNs);
+}
+}
+
+private static boolean allUseDatagrams(ModelCluster cluster) {
+return cluster.nodes().stream().allMatch(node -> node.rails().all().get(0).scheduler().usesDatagrams());
+}
 }

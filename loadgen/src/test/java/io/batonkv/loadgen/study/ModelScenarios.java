@@ -36,33 +36,6 @@ final class ModelScenarios {
 
   private ModelScenarios() {}
 
-  /** Poisson arrivals at 80% of the peak, nine tenths of them on a tenth of the links. */
-  static Result skewed(
-      NicProfile nic, int links, long hits, Function<ScriptedModel, Gate.Factory> fixed)
-      throws IOException {
-    try (ModelScenario scenario =
-        new ModelScenario(nic, fixed == null ? ScheduleSettings.AUTO : ScheduleSettings.OFF)) {
-      Gate.Factory groups = fixed == null ? null : fixed.apply(scenario.model);
-      List<Session> heavy = new ArrayList<>();
-      List<Session> light = new ArrayList<>();
-      for (int i = 0; i < links; i++) {
-        ModelClient client = scenario.model.addClient();
-        (i % 10 == 0 ? heavy : light)
-            .add(
-                groups == null
-                    ? client.connect(scenario.node)
-                    : client.connect(scenario.node, groups));
-      }
-      // Long enough to work off what piles up while the NIC thrashes at the start.
-      long warmupHits = hits + hits * nic.missNs() / nic.hitNs();
-      double rate = 0.8 * scenario.peak();
-      Plan heavyPlan = scenario.plan(heavy.size(), DEPTH, (long) (0.9 * rate), warmupHits, hits);
-      CompletableFuture<DriverCounts> heavyRun = scenario.start(heavyPlan, heavy);
-      Plan lightPlan = scenario.plan(light.size(), DEPTH, (long) (0.1 * rate), warmupHits, hits);
-      return scenario.result(heavyPlan, List.of(heavyRun, scenario.start(lightPlan, light)));
-    }
-  }
-
   /**
    * The mean nanoseconds in which one client has a reply from each of 200 nodes, some of them
    * saturated.

@@ -1,115 +1,134 @@
 package io.batonkv.loadgen.study;
 
+import static io.batonkv.loadgen.load.Plan.Arrivals.POISSON;
+import static io.batonkv.loadgen.load.Plan.Arrivals.ZIPFIAN;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.loadgen.load.Plan;
-import io.batonkv.loadgen.model.FixedGroups;
+import io.batonkv.loadgen.bench.Schedule;
+import io.batonkv.loadgen.model.ModelSettings.Noise;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.transport.schedule.ScheduleSettings;
-import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * The study's claims, at a size that runs in seconds, mostly on the NIC that punishes mistakes
- * most.
+ * most. Time is virtual, so every figure is exact.
  */
 @Tag("untimed")
 class SchedulingTest {
   private static final NicProfile NIC = NicProfile.of("cx3");
   private static final int LINKS = 1000;
+  private static final long WARMUP_HITS = 1_600_000;
+
+  @Test
+  void datagramsCarryAnOpenLoadThatTheUnscheduledNicCannot() throws Exception {
+    ModelLoad load = load().open(0.3, POISSON);
+    Result auto = load.run(Schedule.AUTO, 2_400_000, 200_000);
+
+    assertTrue(auto.latency().p999() < 20, auto.toString());
+    assertTrue(load.run(Schedule.OFF, 0, 200_000).latency().p999() > 10_000);
+  }
+
+  @Test
+  void holdingFillsDatagramsEnoughForNineTenthsOfThePeak() throws Exception {
+    Result result = load().open(0.9, POISSON).run(Schedule.DATAGRAMS, 300_000, 200_000);
+
+    assertTrue(result.rate().kept() && result.latency().p999() < 700, result.toString());
+  }
+
+  @Test
+  void heavyLinksGoOnReadingAndAreNotStarved() throws Exception {
+    Result result = load().open(0.8, ZIPFIAN).run(Schedule.DATAGRAMS, 500_000, 200_000);
+
+    assertTrue(result.datagramShare() > 0.3 && result.datagramShare() < 0.7, result.toString());
+    assertTrue(result.rate().kept() && result.latency().p99() < 300, result.toString());
+  }
+
+  @Test
+  void aLostDatagramCostsItsCallsAMillisecondOrTwo() throws Exception {
+    Result result =
+        load()
+            .open(0.1, POISSON)
+            .workload("a")
+            .noise(new Noise(0.01, 1000, 0, 0, 1))
+            .run(Schedule.DATAGRAMS, 200_000, 400_000);
+
+    assertTrue(result.latency().p99() > 1000 && result.latency().p999() < 20_000, result.toString());
+  }
 
   @ParameterizedTest
-  @ValueSource(ints = {1, 8})
-  void turnsKeepThePeakAndShareItFairly(int depth) throws IOException {
-    Result auto = run(ScheduleSettings.AUTO, LINKS, depth, Plan.CLOSED_LOOP);
-    double peak = 1e9 / (double) NIC.hitNs();
+  @CsvSource({"1, 16", "8, 1"})
+  void turnsKeepThePeakWhereDatagramsCannotAndShareItFairly(int depth, int workers) throws Exception {
+    ModelLoad load = load().closed(depth, 0).cpu(workers, ModelLoad.CPU_NS);
+    Result auto = load.run(Schedule.AUTO, 2 * WARMUP_HITS, 500_000);
 
-    assertTrue(auto.opsPerSecond() > 0.9 * peak, auto.toString());
+    assertEquals(0, auto.datagramShare());
+    assertTrue(auto.opsPerSecond() > 0.9 * load.peak(), auto.toString());
     assertTrue(auto.fairness() > 0.95, auto.toString());
-    assertTrue(
-        run(ScheduleSettings.OFF, LINKS, depth, Plan.CLOSED_LOOP).opsPerSecond() < 0.2 * peak);
   }
 
   @ParameterizedTest
-  @CsvSource({"1, 1", "40, 1", "100, 1", "100, 8"})
-  void turnsDoNoHarmWhereTheLinksFit(int links, int depth) throws IOException {
-    double auto = run(ScheduleSettings.AUTO, links, depth, Plan.CLOSED_LOOP).opsPerSecond();
-    double off = run(ScheduleSettings.OFF, links, depth, Plan.CLOSED_LOOP).opsPerSecond();
-    assertTrue(auto > 0.97 * off, auto + " against " + off);
+  @CsvSource({
+    "cx3, 100, 8, 0, c, 16, 300",
+    "cx6, 3000, 1, 50000, c, 16, 300",
+    "cx5, 3000, 1, 0, b, 1, 500"
+  })
+  void trialsDoNoHarmWhereNothingGains(
+      String nic, int links, int depth, long thinkNs, String workload, int workers, long cpuNs)
+      throws Exception {
+    ModelLoad load =
+        new ModelLoad(NicProfile.of(nic), links).closed(depth, thinkNs).workload(workload).cpu(workers, cpuNs);
+    Result auto = load.run(Schedule.AUTO, 0, 750_000);
+    Result off = load.run(Schedule.OFF, 0, 750_000);
+
+    assertTrue(auto.opsPerSecond() > 0.93 * off.opsPerSecond(), auto + " against " + off);
+    assertTrue(ModelLoad.worstInterval(auto, off) > 0.8, auto + " against " + off);
   }
 
   @Test
-  void quietLinksDoNotWait() throws IOException {
-    double auto = run(ScheduleSettings.AUTO, LINKS, 8, 800_000).latency().p99();
-    double off = run(ScheduleSettings.OFF, LINKS, 8, 800_000).latency().p99();
-    assertTrue(auto < 1.1 * off, auto + " us against " + off);
+  void quietLinksDoNotWait() throws Exception {
+    ModelLoad load = load().open(0.1, POISSON);
+    double auto = load.run(Schedule.AUTO, 0, WARMUP_HITS).latency().p999();
+    double off = load.run(Schedule.OFF, 0, WARMUP_HITS).latency().p999();
+
+    assertTrue(auto < 1.5 * off, auto + " us against " + off);
   }
 
   @Test
-  void aShortLongestWaitGivesUpThroughputForTheTail() throws IOException {
-    ScheduleSettings brief =
-        new ScheduleSettings(
-            ScheduleSettings.Policy.AUTO, Duration.ofMillis(15), ScheduleSettings.ADAPTIVE);
-    Result result = run(brief, LINKS, 8, Plan.CLOSED_LOOP);
+  void aShortLongestWaitGivesUpThroughputForTheTail() throws Exception {
+    Result result = load().maxWait(Duration.ofMillis(15)).run(Schedule.TURNS, WARMUP_HITS, 400_000);
 
     assertTrue(result.latency().p999() < 15_000, result.toString());
     assertTrue(result.opsPerSecond() > 6e6, result.toString());
   }
 
   @Test
-  void turnsFollowSkewedDemandWhereFixedGroupsCannot() throws IOException {
-    NicProfile nic = NicProfile.of("cx5");
-    Result auto = ModelScenarios.skewed(nic, 5000, 400_000, null);
-    Result fixed =
-        ModelScenarios.skewed(
-            nic,
-            5000,
-            400_000,
-            model ->
-                new FixedGroups(
-                        model.loop(),
-                        FixedGroups.SCALERPC_GROUP_SIZE,
-                        FixedGroups.SCALERPC_SLICE_NS)
-                    .gates(TurnObserver.NONE));
-
-    assertTrue(auto.opsPerSecond() > fixed.opsPerSecond(), auto + " against " + fixed);
-    assertTrue(auto.latency().p99() < fixed.latency().p99(), auto + " against " + fixed);
-  }
-
-  @Test
   void aFanOutDoesNotQueueAtBusyNodes() throws IOException {
     double auto = ModelScenarios.fanOut(NIC, ScheduleSettings.AUTO, 1, 300);
     double off = ModelScenarios.fanOut(NIC, ScheduleSettings.OFF, 1, 300);
+
     assertTrue(auto < 1.1 * off, auto + " ns against " + off);
   }
 
   @Test
-  void throughputRecoversFromASmallerCacheOrMoreLinksOnlyWithTurns() throws IOException {
+  void throughputRecoversFromASmallerCacheOrMoreLinksOnlyWhenScheduled() throws IOException {
     assertNotEquals(
         -1, ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios::shrinkCache));
     assertNotEquals(
-        -1,
-        ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios.growTenfold(88)));
+        -1, ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios.growTenfold(88)));
     assertEquals(
         -1, ModelScenarios.recovery(NIC, ScheduleSettings.OFF, 88, ModelScenarios.growTenfold(88)));
   }
 
-  private static Result run(ScheduleSettings schedule, int links, int depth, long rate)
-      throws IOException {
-    try (ModelScenario scenario = new ModelScenario(NIC, schedule)) {
-      Plan plan = scenario.plan(links, depth, rate, links < LINKS ? 100_000 : 1_200_000, 600_000);
-      return scenario.result(
-          plan, List.of(scenario.start(plan, scenario.model.connectClients(scenario.node, links))));
-    }
+  private static ModelLoad load() {
+    return new ModelLoad(NIC, LINKS);
   }
 }

@@ -17,11 +17,16 @@ public final class Study {
 
   private Study() {}
 
-  public static void main(String[] args) throws IOException {
+  public static void main(String[] args) throws Exception {
     for (String name : List.of(args).subList(1, args.length)) {
       NicProfile nic = NicProfile.of(name);
       switch (args[0]) {
-        case "skew" -> skew(nic);
+        case "open-load" -> new SchedulingStudy(nic).openLoad();
+case "skew" -> new SchedulingStudy(nic).skew();
+case "noise" -> new SchedulingStudy(nic).noise();
+case "saturated" -> new SchedulingStudy(nic).saturated();
+case "grid" -> new SchedulingStudy(nic).grid();
+case "thinking" -> new SchedulingStudy(nic).thinking();
         case "fan-out" -> fanOut(nic);
         case "recovery" -> recovery(nic);
         case "nodes" -> nodes(nic);
@@ -30,26 +35,6 @@ public final class Study {
         default -> throw new IllegalArgumentException("there is no study " + args[0]);
       }
     }
-  }
-
-  private static void skew(NicProfile nic) throws IOException {
-    print(nic, "auto", ModelScenarios.skewed(nic, LINKS, HITS, null));
-    for (int group : new int[] {FixedGroups.SCALERPC_GROUP_SIZE, nic.cacheEntries()}) {
-      long sliceNs = FixedGroups.SCALERPC_SLICE_NS * group / FixedGroups.SCALERPC_GROUP_SIZE;
-      Result result =
-          ModelScenarios.skewed(
-              nic,
-              LINKS,
-              HITS,
-              model -> new FixedGroups(model.loop(), group, sliceNs).gates(TurnObserver.NONE));
-      print(nic, "fixed groups of " + group, result);
-    }
-  }
-
-  private static void print(NicProfile nic, String schedule, Result result) {
-    System.out.printf(
-        "modelled %s, skewed, %s: %.2f Mops, p99 %.2f ms%n",
-        nic.name(), schedule, result.opsPerSecond() / 1e6, result.latency().p99() / 1e3);
   }
 
   private static void fanOut(NicProfile nic) throws IOException {
@@ -63,20 +48,19 @@ public final class Study {
   }
 
   private static void nodes(NicProfile nic) throws IOException {
-    Growth growth = new Growth(nic, 250_000, 4, 64, 600_000, 300_000);
+    Growth growth = new Growth(nic, 250_000, 4, 64, 400_000, 40_000);
     double one = 0;
-    for (int nodes = 1; nodes <= 64; nodes *= 2) {
+    for (int nodes = 1; nodes <= 64; nodes *= 4) {
       Growth.Point point = growth.on(nodes);
-      double rate = point.measured().opsPerSecond();
+      double rate = point.opsPerSecond();
       one = nodes == 1 ? rate : one;
       System.out.printf(
-          "modelled %s, %d nodes: %.1f Mops, %.3f of linear, p99 %.0f us; %.3f with the warm-up%n",
+          "modelled %s, %d nodes: %.1f Mops, %.3f of linear, after %.0f ms%n",
           nic.name(),
           nodes,
           rate / 1e6,
           rate / one / nodes,
-          point.measured().latency().p99(),
-          point.opsPerSecondFromStart() / one / nodes);
+          (double) point.warmupNs() / 1e6);
     }
   }
 

@@ -16,8 +16,8 @@ final class GoodputSample {
   /** Fewer reports are too rough to start a trial on. */
   private static final int MIN_LATENCIES = 64;
 
-  /** A NIC that copes, even barely, answers well within so many times its best latency. */
-  private static final int SLOW_RATIO = 32;
+  /** A NIC that has any time to spare answers within so many times its best latency. */
+private static final int SLOW_RATIO = 8;
 
   /** Not a majority, because an overloaded NIC may leave all its backlog to a few heavy links. */
   private static final double SLOW_SHARE = 0.03;
@@ -33,7 +33,11 @@ final class GoodputSample {
 
   long ops;
   long heavyOps;
-  long datagrams;
+  
+/** Those that came on connections. */
+long requests;
+
+long datagrams;
   long datagramOps;
 
   /** The workers' time that those datagrams took. */
@@ -56,9 +60,10 @@ final class GoodputSample {
     endNs = startNs;
   }
 
-  void addLatency(long latencyNs, int inFlight, long bestNs) {
+  /** A hold is no queue, and is left out of the mean. But a long one is a sign of congestion. */
+void addLatency(long latencyNs, long heldNs, int inFlight, long bestNs) {
     latencies++;
-    slowLatencies += latencyNs > SLOW_RATIO * bestNs ? 1 : 0;
+    slowLatencies += latencyNs + heldNs > SLOW_RATIO * bestNs ? 1 : 0;
     latencySumNs += (double) latencyNs;
     inFlightSum += inFlight;
   }
@@ -105,7 +110,8 @@ final class GoodputSample {
     bestLatencyNs = other.bestLatencyNs;
     ops += other.ops;
     heavyOps += other.heavyOps;
-    datagrams += other.datagrams;
+    requests += other.requests;
+datagrams += other.datagrams;
     datagramOps += other.datagramOps;
     datagramNs += other.datagramNs;
     marks += other.marks;

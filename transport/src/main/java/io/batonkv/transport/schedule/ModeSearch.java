@@ -23,15 +23,13 @@ final class ModeSearch {
   private static final double GAIN_OVER_OTHER = 1.04;
   private static final double CLEAR_GAIN = 1.25;
 
-  /**
-   * Under an open load goodput cannot rise, so datagrams also win by keeping it at less latency.
-   */
-  private static final double SAME_GOODPUT = 0.97;
+  /** Under an open load goodput can hardly rise, so datagrams also win by emptying the queues. */
 
   private static final int LATENCY_CHANGE = 4;
 
-  // A trial ends early for what it falls short of these shares of the open NIC's goodput. Moving
-  // links to turns takes two messages each, and repays that only once nearly all have moved.
+  // A trial ends early for what it falls short of these shares of the goodput. Moving links to
+// turns takes two messages each, and repays that only once nearly all have moved. So turns have a
+// lower floor, and one that goes by the open NIC.
   private static final double FLOOR_FOR_DATAGRAMS = 0.95;
   private static final double FLOOR_FOR_TURNS = 0.85;
   private static final long SHORTFALL_NS = 500_000;
@@ -41,6 +39,9 @@ final class ModeSearch {
 
   private static final int DATAGRAMS_TO_PROBE = 16;
   private static final double BUSY_WORKERS = 0.9;
+
+/** The part of a worker's time that the first knocks of all its links may take. */
+private static final double KNOCK_SHARE = 1.0 / 3;
 
   /** With fewer calls in each, a datagram and its reply cost a NIC more than READs that hit. */
   private static final double GOOD_BATCH = 1.5;
@@ -73,12 +74,18 @@ final class ModeSearch {
   /** The last sample under this plan. In a probe, all of them. */
   private @Nullable GoodputSample previous;
 
-  private double usualGoodput;
+  /** What a message, or a request in it, costs a worker. Zero until a probe has shown it. */
+private double messageNs;
+
+private boolean unsettled;
+private double usualGoodput;
   private double shortfall;
   private long shortfallAtNs;
 
-  /** Until then, datagrams may still be working off the backlog from before them. */
-  private long drainedAtNs;
+  // A mode that has won may have a backlog to work off, and is judged once its latency stops falling.
+private double drainedToNs;
+private long drainedAtNs;
+private long trialNs;
 
   ModeSearch(int workers, int opsPerMark) {
     this.workers = workers;
@@ -99,13 +106,16 @@ final class ModeSearch {
     return (int) (2 * open.goodput() * (double) open.bestLatencyNs / open.depth());
   }
 
-  /** Hears of operations as they are reported, since a bad trial must not wait for a sample. */
+  /** The least time between two links that one worker moves to turns. */
+double knockIntervalNs() { return messageNs / KNOCK_SHARE; }
+
+/** Hears of operations as they are reported, since a bad trial must not wait for a sample. */
   void onProgress(long nowNs, long ops) {
     if (stage != Stage.TRYING) {
       return;
     }
-    double floor = plan.mode() == Mode.TURNS ? FLOOR_FOR_TURNS : FLOOR_FOR_DATAGRAMS;
-    double expected = floor * open.goodput() * (double) Math.max(0, nowNs - shortfallAtNs);
+    double floor = plan.mode() == Mode.TURNS ? FLOOR_FOR_TURNS * open.goodput() : FLOOR_FOR_DATAGRAMS * before.goodput();
+double expected = floor * (double) Math.max(0, nowNs - shortfallAtNs);
     shortfall = Math.max(0, shortfall + expected - (double) ops);
     shortfallAtNs = Math.max(shortfallAtNs, nowNs);
     if (shortfall > Math.max(open.goodput() * SHORTFALL_NS, SHORTFALL_MARKS * opsPerMark)) {
@@ -119,8 +129,12 @@ final class ModeSearch {
    * @param datagrams whether most links can send them
    */
   void onSample(GoodputSample sample, boolean datagrams) {
-    GoodputSample last = previous;
-    previous = sample;
+    if (unsettled) {
+// Reports lag behind what they count, so the first sample after a change is of both modes.
+unsettled = false;
+return;
+}
+GoodputSample last = previous; previous = sample;
     switch (stage) {
       case STEADY -> watch(last, sample, datagrams);
       case PROBING -> probe(last == null ? sample : last.plus(sample));
@@ -131,7 +145,11 @@ final class ModeSearch {
   private void watch(@Nullable GoodputSample last, GoodputSample sample, boolean datagrams) {
     // Slowly, since one bad sample may be a collector's pause.
     usualGoodput += (sample.goodput() - usualGoodput) / 8;
-    if (settled != Mode.STANDING && hasOutlivedItsUse(sample)) {
+    if (CLEAR_GAIN * sample.latencyNs() < drainedToNs) {
+drainedToNs = sample.latencyNs();
+drainedAtNs = sample.endNs + 2 * trialNs;
+}
+if (settled != Mode.STANDING && hasOutlivedItsUse(sample)) {
       settle(Mode.STANDING);
       return;
     }
@@ -139,9 +157,9 @@ final class ModeSearch {
       return;
     }
     GoodputSample now = last.plus(sample);
-    if (settled != Mode.DATAGRAMS && datagrams && forDatagrams.isOver(now)) {
+    if (settled != Mode.DATAGRAMS && datagrams && forDatagrams.isOver(now, settled)) {
       begin(Stage.PROBING, new LinkPlan(settled, true), now);
-    } else if (settled != Mode.TURNS && mayTurnsGain(now) && forTurns.isOver(now)) {
+    } else if (settled != Mode.TURNS && mayTurnsGain(now) && forTurns.isOver(now, settled)) {
       begin(Stage.TRYING, new LinkPlan(Mode.TURNS, false), now);
     }
   }
@@ -161,15 +179,18 @@ final class ModeSearch {
   }
 
   private boolean mayTurnsGain(GoodputSample sample) {
-    if (!sample.isMostlyEager() || settled == Mode.STANDING) {
-      return sample.isMostlyEager();
-    }
-    double workerNs = (double) workers * (double) (sample.endNs - sample.startNs);
-    return (double) sample.datagramOps < GOOD_BATCH * (double) sample.datagrams
-        || ((double) sample.datagramNs > BUSY_WORKERS * workerNs && sample.endNs >= drainedAtNs);
+    if (!sample.isMostlyEager()) { return false; }
+if (settled == Mode.STANDING) {
+// Turns spare the NIC, which is no help if requests keep the workers nearly full.
+return 2 * messageNs * (double) sample.requests < (1 - KNOCK_SHARE) * workerNs(sample);
+}
+return (double) sample.datagramOps < GOOD_BATCH * (double) sample.datagrams
+        || ((double) sample.datagramNs > BUSY_WORKERS * workerNs(sample) && sample.endNs >= drainedAtNs);
   }
 
-  /** Goes on to all links only if the workers could carry what the open NIC does. */
+  private double workerNs(GoodputSample sample) { return (double) workers * (double) (sample.endNs - sample.startNs); }
+
+/** Goes on to all links only if the workers could carry the present load. */
   private void probe(GoodputSample soFar) {
     previous = soFar;
     if (soFar.datagrams < DATAGRAMS_TO_PROBE) {
@@ -178,8 +199,12 @@ final class ModeSearch {
       }
       return;
     }
-    double lightGoodput = open.goodput() * (1 - (double) open.heavyOps / (double) open.ops);
-    if (lightGoodput * (double) soFar.datagramNs > (double) workers * (double) soFar.datagramOps) {
+    messageNs = (double) soFar.datagramNs / (double) (soFar.datagrams + soFar.datagramOps);
+double lightGoodput = before.goodput() * (1 - (double) before.heavyOps / (double) before.ops);
+if (settled == Mode.STANDING && before.goodput() > CLEAR_GAIN * soFar.goodput()) {
+// A burst of posts has passed for goodput, and no trial could match it.
+settle(settled);
+} else if (lightGoodput * (double) soFar.datagramNs > (double) workers * (double) soFar.datagramOps) {
       lose(Mode.DATAGRAMS, soFar.endNs);
     } else {
       adopt(Stage.TRYING, new LinkPlan(Mode.DATAGRAMS, false), soFar.endNs);
@@ -187,8 +212,9 @@ final class ModeSearch {
   }
 
   private void judge(@Nullable GoodputSample last, GoodputSample sample) {
-    if (sample.goodput() > CLEAR_GAIN * before.goodput()) {
-      win(sample);
+    // With no queue and no hold, whatever limits goodput is not this node.
+boolean keepsUp = plan.mode() == Mode.DATAGRAMS && !sample.isCongested();
+if (keepsUp || sample.goodput() > CLEAR_GAIN * before.goodput()) { win(sample);
     } else if (isOverdue(sample)) {
       lose(plan.mode(), sample.endNs);
     } else if (4 * sample.staleMarks > sample.marks) {
@@ -206,10 +232,7 @@ final class ModeSearch {
 
   private boolean beats(GoodputSample trial) {
     double gain = trial.goodput() / before.goodput();
-    return gain > (settled == Mode.STANDING ? GAIN_OVER_OPEN : GAIN_OVER_OTHER)
-        || (plan.mode() == Mode.DATAGRAMS
-            && gain > SAME_GOODPUT
-            && LATENCY_CHANGE * trial.latencyNs() < before.latencyNs());
+    return gain > (settled == Mode.STANDING ? GAIN_OVER_OPEN : GAIN_OVER_OTHER) || (plan.mode() == Mode.DATAGRAMS && gain > 1 && LATENCY_CHANGE * trial.latencyNs() < before.latencyNs());
   }
 
   private boolean isOverdue(GoodputSample sample) {
@@ -228,7 +251,7 @@ final class ModeSearch {
       putOff(settled, trial, trial.endNs);
     }
     usualGoodput = trial.goodput();
-    drainedAtNs = trial.endNs + 2 * (trial.endNs - before.startNs);
+    trialNs = trial.endNs - before.startNs; drainedToNs = Double.MAX_VALUE;
     settle(plan.mode());
   }
 
@@ -243,6 +266,7 @@ final class ModeSearch {
 
   private void settle(Mode mode) {
     settled = mode;
+unsettled = true;
     adopt(Stage.STEADY, new LinkPlan(mode, false), 0);
   }
 
@@ -276,14 +300,14 @@ final class ModeSearch {
     private long waitNs;
     private int lengths = FIRST;
 
-    boolean isOver(GoodputSample now) {
+    boolean isOver(GoodputSample now, Mode settled) {
       GoodputSample then = lostUnder;
       if (then == null) {
         return true;
       }
       boolean worse =
           CLEAR_GAIN * now.goodput() < then.goodput()
-              || now.latencyNs() > LATENCY_CHANGE * then.latencyNs();
+              || (settled == Mode.STANDING && now.latencyNs() > LATENCY_CHANGE * then.latencyNs());
       return now.endNs - lostAtNs >= (worse ? waitNs / AFTER_CHANGE_DIVISOR : waitNs);
     }
 

@@ -146,8 +146,10 @@ public final class Scheduler {
     return goodput;
   }
 
-  /**
-   * Whether senders should report. A node that has only ever had a few links leaves them in peace.
+  synchronized double knockIntervalNs() { return search == null ? 0 : search.knockIntervalNs(); }
+
+/**
+ * Whether senders should report. A node that has only ever had a few links leaves them in peace.
    */
   boolean isListening() {
     return listening;
@@ -202,7 +204,7 @@ public final class Scheduler {
     heavy.release();
   }
 
-  /** Takes a link's report, with the datagrams that its worker has had since its last. */
+  /** Takes a link's report, with all else that its worker has had since its last. */
   synchronized void onReport(
       long nowNs, Window from, WindowSlot slot, SenderReport report, int newMarks) {
     if (nowNs - lastReportNs > SILENCE_NS) {
@@ -210,7 +212,7 @@ public final class Scheduler {
     }
     lastReportNs = nowNs;
     long opsBefore = sample.ops;
-    from.moveDatagramCounts(sample);
+    from.moveCounts(sample);
     addMarks(slot, report, newMarks);
     if (report.hasLatency()) {
       addLatency(from, slot, report);
@@ -240,15 +242,16 @@ public final class Scheduler {
   private void addLatency(Window from, WindowSlot slot, SenderReport report) {
     bestLatencyNs = Math.min(bestLatencyNs, report.bestLatencyNs);
     boolean byDatagram = report.has(SenderReport.BY_DATAGRAM);
-    long waitedNs = byDatagram ? hold.ns() : slot.mode == Mode.TURNS ? slot.waitedNs : 0;
-    sample.addLatency(report.latencyNs + waitedNs, report.inFlight, bestLatencyNs);
+    long waitedNs = slot.mode == Mode.TURNS ? slot.waitedNs : 0;
+sample.addLatency(report.latencyNs + waitedNs, byDatagram ? hold.ns() : 0, report.inFlight, bestLatencyNs);
     if (report.has(SenderReport.TIMED_REQUEST)) {
       return;
     }
     // A link may be further away than the nearest, or never have seen the NIC idle.
     long idleNs = Math.min(report.bestLatencyNs, 2 * bestLatencyNs);
     if (byDatagram || slot.heavy) {
-      hold.onLatency(report.latencyNs, idleNs);
+// While links are still being moved, a datagram waits behind READs that will soon be gone.
+if (usesDatagrams() && (slot.heavy || moving.isEmpty())) { hold.onLatency(lastReportNs, report.latencyNs, idleNs, slot.heavy); }
     } else if (slot.holdsTurn) {
       windowSize.onLatency(report.latencyNs, idleNs, from.waiting() > 0, from.isWithinShare());
     }
@@ -289,7 +292,8 @@ public final class Scheduler {
       windowSize.restart(search.leastWindow());
     }
     plan = next;
-    moving.set(0, workers());
+hold.reset();
+moving.set(0, workers());
     sample = new GoodputSample(nowNs);
     shares.forEach(Window::onChange);
   }

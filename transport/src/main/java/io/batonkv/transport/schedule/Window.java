@@ -27,7 +27,12 @@ public final class Window {
 
   private static final long TOUCH_INTERVAL_NS = SECONDS.toNanos(1);
 
-  /** A false count must not steer everyone's mode. */
+  // A link that always has work would stay heavy just because it is never made to wait. So each
+// must earn that anew among the light ones, after one to two of these times.
+private static final long HEAVY_NS = SECONDS.toNanos(1);
+private static final int HEAVY_PHASES = 64;
+
+/** A false count must not steer everyone's mode. */
   private static final int MAX_NEW_MARKS = 64;
 
   final TurnQueue turns;
@@ -47,7 +52,8 @@ public final class Window {
   private volatile int touchedSoFar;
   private volatile int touched;
 
-  // What has come in datagrams since the last report.
+  // What has come since the last report.
+private long requests;
   private int datagrams;
   private int datagramOps;
   private long portBusyNs;
@@ -124,8 +130,10 @@ public final class Window {
         // The datagram that told it of its mode may have been lost.
         slot.announceMode();
       }
-    } else if (slot.mode != Mode.TURNS) {
-      weigh(slot, newMarks * scheduler.opsPerMark(), nowNs);
+    } else if (slot.mode == Mode.DATAGRAMS && onConnection) {
+// It READs only until its path is proven, and so outruns the others for no good reason.
+slot.weighedAtNs = Reporter.LONG_AGO_NS;
+} else if (slot.mode != Mode.TURNS) { weigh(slot, newMarks * scheduler.opsPerMark(), nowNs);
     } else if (onConnection) {
       boolean hadTurn = slot.holdsTurn;
       // It is weighed over a whole round, since within a turn any link looks heavy.
@@ -137,20 +145,19 @@ public final class Window {
     }
   }
 
-  void onDatagram(WindowSlot slot, int requests, long busyNs) {
-    touch(slot);
-    datagrams += requests > 0 ? 1 : 0;
-    datagramOps += requests;
+  void onRequest(WindowSlot slot) { touch(slot); requests++; }
+
+void onDatagram(WindowSlot slot, int ops, long busyNs) { touch(slot); datagrams += ops > 0 ? 1 : 0; datagramOps += ops;
     portBusyNs = busyNs;
   }
 
-  void moveDatagramCounts(GoodputSample to) {
+  void moveCounts(GoodputSample to) { to.requests += requests;
     to.ops += datagramOps;
     to.datagramOps += datagramOps;
     to.datagrams += datagrams;
     // A port that has been made anew counts from zero.
     to.datagramNs += Math.max(0, portBusyNs - reportedBusyNs);
-    reportedBusyNs = portBusyNs;
+    reportedBusyNs = portBusyNs; requests = 0;
     datagramOps = 0;
     datagrams = 0;
   }
@@ -167,7 +174,7 @@ public final class Window {
   }
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // Only this thread writes it.
-  void touch(WindowSlot slot) {
+  private void touch(WindowSlot slot) {
     if (slot.touchedIn != touchInterval) {
       slot.touchedIn = touchInterval;
       touchedSoFar++;
@@ -177,8 +184,8 @@ public final class Window {
     }
   }
 
-  /** A heavy link has made no mark for too long. */
-  void onSlowed(WindowSlot slot) {
+  /** A heavy link has made no mark for too long, or its time is up. */
+void onHeavyEnded(WindowSlot slot) { slot.weighedAtNs = Reporter.LONG_AGO_NS;
     endHeavy(slot);
     move(slot);
   }
@@ -190,18 +197,19 @@ public final class Window {
     }
     if (!slot.heavy && scheduler.admitHeavy(ops, slot.weighedAtNs, nowNs)) {
       slot.heavy = true;
+slot.heavyUntilNs = nowNs + HEAVY_NS + HEAVY_NS * (slot.number % HEAVY_PHASES) / HEAVY_PHASES;
       move(slot);
     }
     slot.weighedAtNs = nowNs;
     if (slot.heavy) {
-      loop.schedule(slot.slowed, nowNs + scheduler.heavyForNs());
+      loop.schedule(slot.heavyEnd, Math.min(slot.heavyUntilNs, nowNs + scheduler.heavyForNs()));
     }
   }
 
   private void endHeavy(WindowSlot slot) {
     if (slot.heavy) {
       slot.heavy = false;
-      loop.cancel(slot.slowed);
+      loop.cancel(slot.heavyEnd);
       scheduler.releaseHeavy();
     }
   }
@@ -230,12 +238,13 @@ public final class Window {
   private void moveSome() {
     double goodput = scheduler.goodput();
     double nsPerOp = goodput == 0 ? 0 : scheduler.workers() / goodput;
-    double earnedNs = 0;
+    double knockNs = plan.mode() == Mode.TURNS ? scheduler.knockIntervalNs() : 0;
+double earnedNs = 0;
     while (!toMove.isEmpty() && earnedNs < MOVE_INTERVAL_NS) {
       WindowSlot slot = toMove.remove();
       Mode was = slot.mode;
       if (slots.contains(slot) && move(slot)) {
-        earnedNs += nsPerOp * opsToMove(was, slot.mode);
+        earnedNs += Math.max(knockNs, nsPerOp * opsToMove(was, slot.mode));
       }
     }
     if (toMove.isEmpty()) {
@@ -259,9 +268,9 @@ public final class Window {
     slot.round++;
     turns.remove(slot);
     // A link that sends datagrams hears with its next reply.
-    if (was != Mode.DATAGRAMS) {
-      slot.announceMode();
-    }
+if (was != Mode.DATAGRAMS) { slot.announceMode(); }
+// One that waits for a turn sends nothing, and so would not miss a datagram that was lost.
+if (was == Mode.TURNS) { slot.announce(); }
     return true;
   }
 }

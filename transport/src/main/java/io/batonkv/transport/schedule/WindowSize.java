@@ -32,7 +32,7 @@ final class WindowSize {
    */
   void onLatency(long latencyNs, long idleNs, boolean linksWait, boolean caughtUp) {
     if (latencyNs < BUSY_RATIO * idleNs) {
-      set(linksWait ? exact * STEP : exact);
+      set(linksWait ? Math.max(exact + 1, exact * STEP) : exact);
     } else if (caughtUp) {
       set(Math.max(least, exact / STEP));
     }

@@ -24,7 +24,8 @@ public final class WindowSlot implements ControlStream {
 
   boolean heavy;
   long weighedAtNs = Reporter.LONG_AGO_NS;
-  final Timer slowed;
+  long heavyUntilNs;
+final Timer heavyEnd;
 
   // For the TurnQueue.
   final Timer expiry;
@@ -43,13 +44,13 @@ public final class WindowSlot implements ControlStream {
     this.channel = channel;
     this.number = number;
     datagrams = channel.datagrams();
-    slowed = new Timer(() -> window.onSlowed(this));
+    heavyEnd = new Timer(() -> window.onHeavyEnded(this));
     expiry = new Timer(() -> window.turns.onExpired(this));
   }
 
   /** Notes that the link has sent a request on its connection. */
   public void touch() {
-    window.touch(this);
+    window.onRequest(this);
   }
 
   /** Notes that the link has sent a datagram with so many requests. */

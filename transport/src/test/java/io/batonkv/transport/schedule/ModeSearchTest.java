@@ -25,7 +25,8 @@ class ModeSearchTest {
   private boolean datagrams = true;
   private boolean eager = true;
   private boolean stale;
-  private int batch = 8;
+  private double requestShare;
+private int batch = 8;
   private long cpuNsPerCall = 100;
 
   @Test
@@ -44,7 +45,14 @@ class ModeSearchTest {
   }
 
   @Test
-  void turnsFollowDatagramsThatHoldOneCallEach() {
+void turnsAreNotTriedWhileRequestsFillTheWorkers() {
+load(19, 10, 36);
+cpuNsPerCall = 1600;
+requestShare = 0.25;
+assertEquals(1, shareOf(Mode.STANDING, 100));
+}
+
+@Test void turnsFollowDatagramsThatHoldOneCallEach() {
     load(1, 4, 7.5);
     batch = 1;
     shareOf(Mode.TURNS, 20);
@@ -76,14 +84,13 @@ class ModeSearchTest {
   @Test
   void triesNothingWhileTheNicCopes() {
     load(19, 42, 36);
-    latencyNs.put(Mode.STANDING, 20_000L);
+    latencyNs.put(Mode.STANDING, 12_000L);
     assertEquals(1, shareOf(Mode.STANDING, 100));
   }
 
   @Test
   void datagramsWinAtTheSameGoodputIfTheyEndTheQueue() {
-    load(19, 19, 19);
-    latencyNs.put(Mode.DATAGRAMS, 10_000L);
+    load(19, 19, 19); latencyNs.put(Mode.DATAGRAMS, 10_000L);
     shareOf(Mode.DATAGRAMS, 10);
     assertEquals(1, shareOf(Mode.DATAGRAMS, 100));
   }
@@ -170,12 +177,13 @@ class ModeSearchTest {
         plan.mode() == Mode.DATAGRAMS ? sample.ops : plan.probing() ? sample.ops / 17 : 0;
     sample.datagrams = sample.datagramOps / batch;
     sample.datagramNs = sample.datagramOps * cpuNsPerCall;
-    sample.marks = MARKS;
+    sample.requests = (long) (requestShare * (double) (sample.ops - sample.datagramOps));
+sample.marks = MARKS;
     sample.lightMarks = MARKS;
     sample.eagerMarks = eager ? MARKS : 0;
     sample.staleMarks = stale ? MARKS : 0;
     for (int i = 0; i < MARKS; i++) {
-      sample.addLatency(latencyNs.get(plan.mode()), 1, sample.bestLatencyNs);
+      sample.addLatency(latencyNs.get(plan.mode()), 0, 1, sample.bestLatencyNs);
     }
     return sample;
   }
