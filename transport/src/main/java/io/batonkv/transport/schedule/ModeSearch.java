@@ -38,7 +38,11 @@ final class ModeSearch {
   private static final int SHORTFALL_MARKS = 48;
 
   private static final int DATAGRAMS_TO_PROBE = 16;
-  private static final double BUSY_WORKERS = 0.9;
+  
+/** A probe's first datagrams are less full than later ones, but never by this much in cost. */
+private static final double HOPELESS = 2;
+
+private static final double BUSY_WORKERS = 0.9;
 
 /** The part of a worker's time that the first knocks of all its links may take. */
 private static final double KNOCK_SHARE = 1.0 / 3;
@@ -109,11 +113,13 @@ private long trialNs;
   /** The least time between two links that one worker moves to turns. */
 double knockIntervalNs() { return messageNs / KNOCK_SHARE; }
 
-/** Hears of operations as they are reported, since a bad trial must not wait for a sample. */
-  void onProgress(long nowNs, long ops) {
-    if (stage != Stage.TRYING) {
-      return;
-    }
+/** Hears of the operations just added to a sample, since a bad trial must not wait for its end. */
+void onProgress(long nowNs, long ops, GoodputSample soFar) {
+if (stage == Stage.PROBING && soFar.datagrams >= DATAGRAMS_TO_PROBE && coresFor(soFar) > HOPELESS * workers) {
+noteCost(soFar);
+lose(Mode.DATAGRAMS, nowNs);
+}
+if (stage != Stage.TRYING) { return; }
     double floor = plan.mode() == Mode.TURNS ? FLOOR_FOR_TURNS * open.goodput() : FLOOR_FOR_DATAGRAMS * before.goodput();
 double expected = floor * (double) Math.max(0, nowNs - shortfallAtNs);
     shortfall = Math.max(0, shortfall + expected - (double) ops);
@@ -199,19 +205,28 @@ return (double) sample.datagramOps < GOOD_BATCH * (double) sample.datagrams
       }
       return;
     }
-    messageNs = (double) soFar.datagramNs / (double) (soFar.datagrams + soFar.datagramOps);
-double lightGoodput = before.goodput() * (1 - (double) before.heavyOps / (double) before.ops);
+    noteCost(soFar);
 if (settled == Mode.STANDING && before.goodput() > CLEAR_GAIN * soFar.goodput()) {
 // A burst of posts has passed for goodput, and no trial could match it.
 settle(settled);
-} else if (lightGoodput * (double) soFar.datagramNs > (double) workers * (double) soFar.datagramOps) {
+} else if (coresFor(soFar) > workers) {
       lose(Mode.DATAGRAMS, soFar.endNs);
     } else {
       adopt(Stage.TRYING, new LinkPlan(Mode.DATAGRAMS, false), soFar.endNs);
     }
   }
 
-  private void judge(@Nullable GoodputSample last, GoodputSample sample) {
+  /** The workers that the light links would keep busy, at what this probe's calls have cost. */
+private double coresFor(GoodputSample probe) {
+double lightGoodput = before.goodput() * (1 - (double) before.heavyOps / (double) before.ops);
+return lightGoodput * (double) probe.datagramNs / (double) probe.datagramOps;
+}
+
+private void noteCost(GoodputSample probe) {
+messageNs = (double) probe.datagramNs / (double) (probe.datagrams + probe.datagramOps);
+}
+
+private void judge(@Nullable GoodputSample last, GoodputSample sample) {
     // With no queue and no hold, whatever limits goodput is not this node.
 boolean keepsUp = plan.mode() == Mode.DATAGRAMS && !sample.isCongested();
 if (keepsUp || sample.goodput() > CLEAR_GAIN * before.goodput()) { win(sample);

@@ -218,7 +218,7 @@ public final class Scheduler {
       addLatency(from, slot, report);
     }
     if (search != null) {
-      search.onProgress(nowNs, sample.ops - opsBefore);
+      search.onProgress(nowNs, sample.ops - opsBefore, sample);
       adopt(search.plan(), nowNs);
     }
     if (sample.isComplete(nowNs)) {

@@ -104,13 +104,22 @@ assertEquals(1, shareOf(Mode.STANDING, 100));
     long startNs = nowNs;
     while (search.plan().mode() == Mode.DATAGRAMS) {
       nowNs += 10_000;
-      search.onProgress(nowNs, 120);
+      search.onProgress(nowNs, 120, new GoodputSample(startNs));
     }
     assertTrue(nowNs - startNs < SAMPLE_NS, "after " + (nowNs - startNs) + " ns");
   }
 
   @Test
-  void opensWhenDemandFallsToWhatTheOpenNicCarries() {
+void aHopelessProbeEndsBeforeItsFirstSample() {
+load(19, 10, 36);
+cpuNsPerCall = 4000;
+shareOf(Mode.STANDING, 2);
+assertTrue(search.plan().probing());
+search.onProgress(nowNs, 0, sample(search.plan()));
+assertEquals(LinkPlan.OPEN, search.plan());
+}
+
+@Test void opensWhenDemandFallsToWhatTheOpenNicCarries() {
     load(19, 42, 36);
     shareOf(Mode.DATAGRAMS, 20);
     load(5, 5, 5);
