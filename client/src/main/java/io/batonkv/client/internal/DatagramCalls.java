@@ -21,6 +21,7 @@ import java.util.List;
  * knows that it has seen it.
  */
 final class DatagramCalls implements DatagramChannel.Handler {
+  /** Past this, calls go on the connection, since those ahead may be waiting for the disk. */
   private static final int MAX_UNANSWERED = 64;
 
   /** The least wait for a reply that was not in the node's first answer, such as a write's. */
@@ -40,7 +41,7 @@ final class DatagramCalls implements DatagramChannel.Handler {
   private final List<Call> unanswered = new ArrayList<>(0);
   private final Deferred advance = new Deferred(this::advance);
   private final Timer timer = new Timer(this::advance);
-  private long patienceNs = MIN_PATIENCE_NS;
+  private long writePatienceNs = MIN_PATIENCE_NS;
 
   DatagramCalls(
       NodeLink link,
@@ -102,9 +103,10 @@ final class DatagramCalls implements DatagramChannel.Handler {
     if (call != null && call.inDatagram) {
       if (call.operation.isWrite()) {
         long tookNs = loop.nowNs() - call.firstSentAtNs;
-        patienceNs =
+        writePatienceNs =
             Math.max(
-                Math.max(MIN_PATIENCE_NS, patienceNs / 2), Math.min(3 * tookNs, MAX_PATIENCE_NS));
+                Math.max(MIN_PATIENCE_NS, writePatienceNs / 2),
+                Math.min(3 * tookNs, MAX_PATIENCE_NS));
       }
       link.onDatagramReply(call, buffer, offset, length);
     }
@@ -135,8 +137,11 @@ final class DatagramCalls implements DatagramChannel.Handler {
     }
     if (!pacer.isOpen()) {
       moveToConnection(nowNs);
-    } else if (!pacer.hasOutstanding() && nowNs >= nextSendNs()) {
-      send(nowNs);
+    } else if (!pacer.hasOutstanding()) {
+      overflowIfFull(nowNs);
+      if (nowNs >= nextSendNs()) {
+        send(nowNs);
+      }
     }
     // The timer is left to fire early and find nothing due: moving it for each datagram costs more.
     long dueNs = pacer.hasOutstanding() ? pacer.lostAtNs() : nextSendNs();
@@ -145,9 +150,16 @@ final class DatagramCalls implements DatagramChannel.Handler {
     }
   }
 
+  private void overflowIfFull(long nowNs) {
+    while (unanswered.size() == MAX_UNANSWERED && !queued.isEmpty()) {
+      Call call = queued.removeFirst();
+      call.needsConnection = true;
+      link.useConnection(call, nowNs);
+    }
+  }
+
   private long nextSendNs() {
-    boolean hasNew = !queued.isEmpty() && unanswered.size() < MAX_UNANSWERED;
-    long atNs = hasNew ? pacer.sendAtNs(queued.size()) : Loop.NEVER;
+    long atNs = queued.isEmpty() ? Loop.NEVER : pacer.sendAtNs(queued.size());
     for (int i = 0; i < unanswered.size(); i++) {
       atNs = Math.min(atNs, unanswered.get(i).resendAtNs);
     }
@@ -181,6 +193,7 @@ final class DatagramCalls implements DatagramChannel.Handler {
   private void write(Call call, long nowNs) {
     int at = channel.frame(call.id(), RequestWriter.sizeOf(call));
     requests.write(call, link.peer.railLinks(), nowNs, channel.buffer(), at);
+    long patienceNs = call.operation.isWrite() ? writePatienceNs : MIN_PATIENCE_NS;
     // Each wait is as long as all before it, so a stalled disk gets few copies of a write.
     call.resendAtNs =
         nowNs + Math.min(MAX_PATIENCE_NS, Math.max(patienceNs, nowNs - call.firstSentAtNs));

@@ -411,7 +411,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         CallFailure.Kind.UNAVAILABLE,
         unseen
             ? "the node takes no write with a sequence up to " + mark + ", and none is left"
-            : "a link was lost, and the node no longer remembers that far back");
+            : "the write was sent again, and the node no longer remembers that far back");
   }
 
   private void unpost(Call call) {

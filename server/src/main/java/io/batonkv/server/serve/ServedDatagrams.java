@@ -27,7 +27,8 @@ final class ServedDatagrams
   private final Request request;
   private long requestId;
   private int requests;
-  private int repliesOwed;
+  private int forwardedCount;
+  private int postponed;
   private boolean closed;
 
   /** The request view is shared by the worker's links. */
@@ -46,7 +47,7 @@ final class ServedDatagrams
   }
 
   boolean owesReplies() {
-    return repliesOwed > 0;
+    return forwardedCount + postponed > 0;
   }
 
   void close() {
@@ -101,13 +102,13 @@ final class ServedDatagrams
 
   @Override
   public long postpone() {
-    repliesOwed++;
+    postponed++;
     return requestId;
   }
 
   @Override
   public void replyLater(long ticket, Status status, long number) {
-    repliesOwed--;
+    postponed--;
     if (closed) {
       return;
     }
@@ -121,7 +122,7 @@ final class ServedDatagrams
 
   @Override
   public void onForwardDone(ForwardedRequest forwarded) {
-    repliesOwed--;
+    forwardedCount--;
     if (forwarded.noMemory != null) {
       connection.fail(forwarded.noMemory);
     }
@@ -137,7 +138,8 @@ final class ServedDatagrams
   }
 
   private boolean forward(int offset, int length, long keyHash, Worker owner) {
-    if (!worker.canForward()) {
+    // Each copy of a write that waits is passed on too, so the client's own limit bounds nothing.
+    if (forwardedCount == ServedLink.MAX_FORWARDED || !worker.canForward()) {
       return false;
     }
     ForwardedRequest forwarded = worker.takeForward(this, length);
@@ -147,7 +149,7 @@ final class ServedDatagrams
     forwarded.maxReplyBytes = maxPayloadBytes();
     forwarded.promisedBytes = maxPayloadBytes();
     forwarded.pooledBytes = 0;
-    repliesOwed++;
+    forwardedCount++;
     worker.pass(forwarded, owner);
     return true;
   }

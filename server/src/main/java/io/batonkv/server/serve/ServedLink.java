@@ -26,7 +26,9 @@ import org.jspecify.annotations.Nullable;
  * BufferQuota} has space for the reply; otherwise the channel pauses the client.
  */
 final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest.Requester {
-  private static final int MAX_FORWARDED = 64;
+  /** A link's share of the requests that its worker can have at others. */
+  static final int MAX_FORWARDED = 64;
+
   private static final int MAX_FORWARDED_BYTES = 256 << 10;
 
   // A read for another worker goes with space for a reply like the latest, within these bounds.

@@ -11,7 +11,9 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.Session;
 import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.WorkerCounters.Event;
+import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
 import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.schedule.ScheduleSettings;
@@ -22,6 +24,8 @@ import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -193,6 +197,65 @@ class DatagramTest {
   }
 
   @Test
+  void manyWritesThatWaitForTheDiskHoldUpNoCall() {
+    StalledLog log = new StalledLog();
+    node = new SeededNode(1, 1 << 20, 1, ALWAYS, worker -> log);
+    connect(0);
+    List<CompletableFuture<?>> writes =
+        IntStream.range(0, 200).<CompletableFuture<?>>mapToObj(key -> expectSum(key, 1)).toList();
+    CompletableFuture<?> read = expectRead(200, 0);
+    node.settle();
+    assertTrue(read.isDone());
+    assertEquals(writes.size(), log.changes);
+    log.committed = log.end;
+    writes.forEach(this::finish);
+  }
+
+  @Test
+  void copiesOfWritesThatWaitForOneWorkerLeaveOtherLinksTheirWayToTheRest() {
+    int workers = 3;
+    node = new SeededNode(1, 4 << 20, workers, ALWAYS, at -> at == 1 ? new StalledLog() : Log.NONE);
+    // Links are dealt out in turn, so every third is the first worker's.
+    for (int link = 0; link < 2 * workers + 1; link++) {
+      connect(0);
+      if (link == 0 || link == workers) {
+        keysOf(1, workers)
+            .limit(64)
+            .forEach(key -> session.submit(new Call(done -> {}).put(key, key, 0)));
+      }
+    }
+    long startNs = node.wire.loop.nowNs();
+    runUntil(() -> node.wire.loop.nowNs() > startNs + 1500 * MS);
+    ByteBuffer key = keysOf(2, workers).findFirst().orElseThrow();
+    CompletableFuture<Call> write = submit(call -> call.put(key, key, 0));
+    node.settle();
+    assertTrue(write.isDone());
+  }
+
+  @Test
+  void aSlowWriteDoesNotLengthenTheWaitForALostRead() {
+    StalledLog log = new StalledLog();
+    node = new SeededNode(1, 1 << 20, 1, ALWAYS, worker -> log);
+    connect(0);
+    CompletableFuture<Call> write = submit(call -> call.put(key(0), ByteBuffer.allocate(800), 0));
+    runUntil(() -> node.wire.loop.nowNs() > 200 * MS);
+    log.committed = log.end;
+    finish(write);
+
+    // The two replies need a datagram each, and only the first gets through.
+    node.links.get(0)[1].mute = true;
+    List<CompletableFuture<Call>> reads =
+        List.of(submit(call -> call.get(key(0))), submit(call -> call.get(key(0))));
+    node.settle();
+    node.links.get(0)[1].mute = false;
+    node.wire.datagramsSent.get(node.wire.datagramsSent.size() - 2).deliver();
+    assertEquals(List.of(true, false), reads.stream().map(CompletableFuture::isDone).toList());
+    long startNs = node.wire.loop.nowNs();
+    finish(reads.get(1));
+    assertEquals(10 * MS, node.wire.loop.nowNs() - startNs);
+  }
+
+  @Test
   void aRunOfLostRepliesNeverMakesAWriteOutwaitItsTimeOut() {
     StalledLog log = new StalledLog();
     node = new SeededNode(1, 1 << 20, 1, ALWAYS, worker -> log);
@@ -308,6 +371,16 @@ class DatagramTest {
 
   private static ByteBuffer key(int key) {
     return UTF_8.encode("key" + key);
+  }
+
+  private static Stream<ByteBuffer> keysOf(int worker, int workers) {
+    return IntStream.iterate(0, i -> i + 1)
+        .mapToObj(DatagramTest::key)
+        .filter(
+            key -> {
+              long hash = new Call(done -> {}).get(key).hashKey();
+              return WorkerState.ownerOf(Shards.of(hash), workers) == worker;
+            });
   }
 
   private static ByteBuffer copy(ByteBuffer bytes, int length) {
