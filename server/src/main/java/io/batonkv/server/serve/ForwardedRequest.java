@@ -36,6 +36,9 @@ final class ForwardedRequest implements ReplyTarget {
   /** Set if the reply would be longer. The request then goes back unanswered. */
   int wantedBytes;
 
+  /** Set if the reply only says that the true one would be past {@link #maxReplyBytes}. */
+  boolean tooLarge;
+
   /** Set if there was no memory for the reply. */
   @Nullable OutOfMemoryError noMemory;
 
@@ -74,7 +77,8 @@ final class ForwardedRequest implements ReplyTarget {
 
   @Override
   public boolean admits(int replyBytes) {
-    return replyBytes <= maxReplyBytes;
+    tooLarge = replyBytes > maxReplyBytes;
+    return !tooLarge;
   }
 
   @Override
@@ -102,6 +106,7 @@ final class ForwardedRequest implements ReplyTarget {
     requester = null;
     noMemory = null;
     postponed = false;
+    tooLarge = false;
     wantedBytes = 0;
   }
 

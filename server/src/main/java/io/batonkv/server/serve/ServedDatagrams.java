@@ -26,7 +26,13 @@ final class ServedDatagrams
   private final WindowSlot slot;
   private final Request request;
   private long requestId;
+
+  /**
+   * Those that the scheduler has yet to hear of, less those that were sent back. It hears of these
+   * from the connection, and to count them twice would make datagrams seem to gain.
+   */
   private int requests;
+
   private int forwardedCount;
   private int postponed;
   private boolean closed;
@@ -76,13 +82,19 @@ final class ServedDatagrams
   @Override
   public void onDatagram(long answered) {
     worker.counters().add(WorkerCounters.Event.DATAGRAMS_TAKEN);
-    slot.onDatagram(requests);
-    requests = 0;
+    slot.onDatagram(Math.max(0, requests));
+    requests = Math.min(0, requests);
   }
 
   @Override
   public void onRejected() {
     worker.counters().add(WorkerCounters.Event.DATAGRAMS_REJECTED);
+  }
+
+  @Override
+  public int reply(Status status, long number, int payloadBytes) {
+    requests -= status == Status.USE_CONNECTION || status == Status.REPLY_TOO_LARGE ? 1 : 0;
+    return ReplyTarget.super.reply(status, number, payloadBytes);
   }
 
   @Override
@@ -129,6 +141,7 @@ final class ServedDatagrams
     if (closed) {
       return;
     }
+    requests -= forwarded.tooLarge ? 1 : 0;
     try {
       int at = channel.frame(forwarded.id, forwarded.length());
       channel.buffer().put(at, forwarded.buffer(), 0, forwarded.length());
