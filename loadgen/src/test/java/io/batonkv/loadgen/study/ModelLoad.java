@@ -36,6 +36,7 @@ final class ModelLoad {
   final NicProfile nic;
   private final int links;
   private String workload = "c";
+  private int valueBytes = 16;
   private int depth = 8;
   private long rate = Plan.CLOSED_LOOP;
   private Plan.Arrivals arrivals = Plan.Arrivals.POISSON;
@@ -78,6 +79,11 @@ ModelLoad open(double shareOfPeak, Plan.Arrivals arrivals) {
     return this;
   }
 
+  ModelLoad values(int valueBytes) {
+    this.valueBytes = valueBytes;
+    return this;
+  }
+
   ModelLoad cpu(int workers, long cpuNs) {
     this.workers = workers;
     this.cpuNs = cpuNs;
@@ -109,7 +115,7 @@ ModelLoad open(double shareOfPeak, Plan.Arrivals arrivals) {
     Workload mix = Workload.of(workload);
     Plan plan =
         new Plan(
-            mix.mix(), mix.distribution(), 10_000, 16, links, depth, warmupHits * nic.hitNs(), hits * nic.hitNs(),
+            mix.mix(), mix.distribution(), 10_000, valueBytes, links, depth, warmupHits * nic.hitNs(), hits * nic.hitNs(),
             Plan.UNLIMITED, rate, arrivals, thinkNs, false, 1);
     RunSettings settings =
         new RunSettings(

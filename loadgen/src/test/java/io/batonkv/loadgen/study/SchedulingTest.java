@@ -94,6 +94,14 @@ class SchedulingTest {
   }
 
   @Test
+  void valuesThatFitNoDatagramTakeTurns() throws Exception {
+    ModelLoad load = new ModelLoad(NIC, 500).closed(4, 0).values(1500);
+    Result auto = load.run(Schedule.AUTO, 3_000_000, 300_000);
+
+    assertTrue(auto.opsPerSecond() > 2.5e6, auto.toString());
+  }
+
+  @Test
   void quietLinksDoNotWait() throws Exception {
     ModelLoad load = load().open(0.1, POISSON);
     double auto = load.run(Schedule.AUTO, 0, WARMUP_HITS).latency().p999();

@@ -185,6 +185,11 @@ if (settled != Mode.STANDING && hasOutlivedItsUse(sample)) {
   }
 
   private boolean mayTurnsGain(GoodputSample sample) {
+    if (settled == Mode.DATAGRAMS && 8 * sample.datagramOps < sample.ops - sample.heavyOps) {
+      // The calls are too large for datagrams, or the paths have failed. A link that waits for a
+      // datagram before each READ does not look eager, so this goes by what it was before.
+      return open.isMostlyEager();
+    }
     if (!sample.isMostlyEager()) { return false; }
 if (settled == Mode.STANDING) {
 // Turns spare the NIC, which is no help if requests keep the workers nearly full.

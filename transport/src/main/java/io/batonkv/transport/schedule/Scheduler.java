@@ -30,7 +30,10 @@ public final class Scheduler {
   /** After this long without a report, what was learnt is of another load. */
   private static final long SILENCE_NS = SECONDS.toNanos(1);
 
-  private final ScheduleSettings settings;
+  /** No round trip is quicker. One that seems so was timed by a coarse clock. */
+private static final long LEAST_LATENCY_NS = 1000;
+
+private final ScheduleSettings settings;
 
   /** Set if the settings leave nothing to search for. */
   private final @Nullable LinkPlan pinned;
@@ -240,20 +243,20 @@ public final class Scheduler {
   }
 
   private void addLatency(Window from, WindowSlot slot, SenderReport report) {
-    bestLatencyNs = Math.min(bestLatencyNs, report.bestLatencyNs);
+    bestLatencyNs = Math.min(bestLatencyNs, Math.max(LEAST_LATENCY_NS, report.bestLatencyNs));
     boolean byDatagram = report.has(SenderReport.BY_DATAGRAM);
     long waitedNs = slot.mode == Mode.TURNS ? slot.waitedNs : 0;
 sample.addLatency(report.latencyNs + waitedNs, byDatagram ? hold.ns() : 0, report.inFlight, bestLatencyNs);
     if (report.has(SenderReport.TIMED_REQUEST)) {
       return;
     }
-    // A link may be further away than the nearest, or never have seen the NIC idle.
-    long idleNs = Math.min(report.bestLatencyNs, 2 * bestLatencyNs);
+    long idleNs = Math.max(bestLatencyNs, report.bestLatencyNs);
     if (byDatagram || slot.heavy) {
 // While links are still being moved, a datagram waits behind READs that will soon be gone.
 if (usesDatagrams() && (slot.heavy || moving.isEmpty())) { hold.onLatency(lastReportNs, report.latencyNs, idleNs, slot.heavy); }
     } else if (slot.holdsTurn) {
-      windowSize.onLatency(report.latencyNs, idleNs, from.waiting() > 0, from.isWithinShare());
+      // A link that has never seen the NIC idle must not have the window grow past the cache.
+windowSize.onLatency(report.latencyNs, Math.min(idleNs, 2 * bestLatencyNs), from.waiting() > 0, from.isWithinShare());
     }
   }
 
@@ -263,21 +266,21 @@ if (usesDatagrams() && (slot.heavy || moving.isEmpty())) { hold.onLatency(lastRe
     ended.endNs = nowNs;
     ended.links = (int) Math.min(links, shares.stream().mapToLong(Window::inUse).sum());
     ended.bestLatencyNs = bestLatencyNs == Long.MAX_VALUE ? 0 : bestLatencyNs;
-    goodput = ended.goodput();
     heavy.onSample(ended);
     if (search != null && moving.isEmpty()) {
       search.onSample(ended, settings.policy() == Policy.AUTO && 2 * linksWithDatagrams > links);
-      adopt(search.plan(), nowNs);
-    }
-    if (search != null && !(moving.isEmpty() && plan.equals(LinkPlan.OPEN))) {
-      // Turns and moves are paced by goodput, so a bad trial must not slow the way back from it.
-      goodput = Math.max(goodput, search.openGoodput());
-    }
+      }
+LinkPlan next = search == null ? plan : search.plan();
+boolean staysOpen = moving.isEmpty() && plan.equals(LinkPlan.OPEN) && next.equals(plan);
+// Turns and moves are paced by goodput, so a bad trial must not slow the way back from it.
+goodput = Math.max(ended.goodput(), search == null || staysOpen ? 0 : search.openGoodput());
+adopt(next, nowNs);
   }
 
   private void startAfresh(long nowNs) {
     goodput = 0;
-    sample = new GoodputSample(nowNs);
+bestLatencyNs = Long.MAX_VALUE;
+sample = new GoodputSample(nowNs);
     if (pinned == null) {
       search = new ModeSearch(workers(), opsPerMark());
       adopt(search.plan(), nowNs);
