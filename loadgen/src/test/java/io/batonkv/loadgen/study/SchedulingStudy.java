@@ -52,13 +52,16 @@ private static final long SEARCH_HITS = 1_300_000;
   void saturated() throws Exception {
     ModelLoad deep = load();
     print("off", deep, deep.run(Schedule.OFF, HITS / 4, HITS / 2));
-    print("auto", deep, deep.run(Schedule.AUTO, warmupHits, HITS));
+    // Here a trial of turns may follow one of datagrams.
+long settledHits = Math.max(warmupHits, 2 * SEARCH_HITS);
+Result auto = deep.run(Schedule.AUTO, settledHits, HITS);
+print("auto", deep, auto.turns().count() == 0 ? auto : deep.run(Schedule.AUTO, settledHits, ROUNDS_HITS));
     ModelLoad fewWorkers = load().cpu(4, ModelLoad.CPU_NS);
-    print("auto", fewWorkers, fewWorkers.run(Schedule.AUTO, warmupHits, ROUNDS_HITS));
+    print("auto", fewWorkers, fewWorkers.run(Schedule.AUTO, settledHits, ROUNDS_HITS));
     ModelLoad shallow = load().closed(1, 0);
     print("off", shallow, shallow.run(Schedule.OFF, HITS / 4, HITS / 2));
-    print("turns", shallow, shallow.run(Schedule.TURNS, warmupHits, 2 * HITS));
-    print("auto", shallow, shallow.run(Schedule.AUTO, warmupHits + HITS, 2 * HITS));
+    print("turns", shallow, shallow.run(Schedule.TURNS, settledHits, 2 * HITS));
+    print("auto", shallow, shallow.run(Schedule.AUTO, settledHits + HITS, 2 * HITS));
   }
 
   /**
