@@ -57,7 +57,10 @@ final class PrimaryRole {
   private BackupProgress[] voting = {};
   private BackupProgress[] votingNext = {};
 
-  private long fencePosition = NOT_LOGGED;
+  /**
+   * The position of the log behind this primary's fence, and then behind its epoch's first record.
+   */
+  private long notePosition = NOT_LOGGED;
 
   /** The index of the first record of this epoch. */
   private long epochIndex = NOT_LOGGED;
@@ -177,7 +180,7 @@ final class PrimaryRole {
       handTo = self;
       return;
     }
-    if (!replica.isDurable(fencePosition)
+    if (!replica.isDurable(notePosition)
         || !placement.mayPromoteWith(node -> node == self || isHeard(votingOn(node)))) {
       return;
     }
@@ -212,16 +215,18 @@ final class PrimaryRole {
     }
   }
 
-  /** The log has taken this primary's fence, and ends at this position. */
-  void onFenceLogged(long position) {
-    fencePosition = position;
+  /**
+   * The log has taken this primary's fence or its epoch's first record, and ends at this position.
+   */
+  void onNoteLogged(long position) {
+    notePosition = position;
   }
 
   void onRefused() {
     backingOff = true;
     if (phase == Phase.ANNOUNCING) {
       phase = Phase.HEARING;
-    } else if (phase == Phase.HEARING && fencePosition == NOT_LOGGED) {
+    } else if (phase == Phase.HEARING && notePosition == NOT_LOGGED) {
       phase = Phase.APPOINTED;
     }
     // A primary whose disk is full would keep the shard closed, though the others could serve it.
@@ -272,7 +277,11 @@ final class PrimaryRole {
       index = Math.min(index, heldByQuorum(votingNext, placement.next().quorum()));
     }
     // However many copies have a record of an earlier epoch, a log of a later one could still win.
-    replica.setReplicated(shard, index >= epochIndex ? index : 0);
+    // So a quorum must have a record of this epoch, and the primary counts only once it has synced
+    // it.
+    boolean announced =
+        index >= epochIndex && (phase == Phase.SERVING || replica.isDurable(notePosition));
+    replica.setReplicated(shard, announced ? index : 0);
   }
 
   /** The primary is one of the quorum, since the pipeline waits for its own log. */

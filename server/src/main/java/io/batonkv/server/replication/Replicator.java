@@ -35,7 +35,7 @@ public final class Replicator implements ReplicationHooks, Poller {
   /** A link is for one start of a node, so a restart is never mistaken for a reconnection. */
   private record StreamKey(long node, long incarnation, long losses, int worker) {}
 
-  private static final long NO_FENCE = Long.MAX_VALUE;
+  private static final long NO_NOTE = Long.MAX_VALUE;
 
   private final ReplicationContext context;
   private final Loop loop;
@@ -55,8 +55,8 @@ public final class Replicator implements ReplicationHooks, Poller {
 
   private long mapVersion;
 
-  /** The position of the log behind the primaries' last fence, until that is durable. */
-  private long fencePosition = NO_FENCE;
+  /** The position of the log behind the last note of a promotion, until that is durable. */
+  private long notePosition = NO_NOTE;
 
   /**
    * The map has a copy of one of this worker's shards as behind, which any holder may have to help.
@@ -139,8 +139,8 @@ public final class Replicator implements ReplicationHooks, Poller {
     for (LogCatchUp catchUp : catchUps) {
       count += catchUp.poll() ? 1 : 0;
     }
-    if (fencePosition != NO_FENCE && replica.isDurable(fencePosition)) {
-      fencePosition = NO_FENCE;
+    if (notePosition != NO_NOTE && replica.isDurable(notePosition)) {
+      notePosition = NO_NOTE;
       primaryRoles().forEach(primaryRole -> toUpdate.add(primaryRole.shard));
     }
     return count;
@@ -160,14 +160,17 @@ public final class Replicator implements ReplicationHooks, Poller {
   @Override
   public void onLogged(int shard, LogRecord record) {
     PrimaryRole primaryRole = primaryRoles[shard];
-    if (primaryRole != null && record.isOrdered()) {
-      primaryRole.onLogged(record);
-    } else if (primaryRole != null
-        && record instanceof ShardNote note
-        && note.kind() == ShardNote.Kind.FENCE) {
-      fencePosition = replica.logEnd();
-      primaryRole.onFenceLogged(fencePosition);
+    if (primaryRole == null) {
+      return;
+    }
+    if (record instanceof ShardNote note
+        && (note.kind() == ShardNote.Kind.FENCE || note.kind() == ShardNote.Kind.EPOCH)) {
+      notePosition = replica.logEnd();
+      primaryRole.onNoteLogged(notePosition);
       replica.sync();
+    }
+    if (record.isOrdered()) {
+      primaryRole.onLogged(record);
     }
   }
 

@@ -47,6 +47,10 @@ final class Invariants {
     final Map<Long, Long> epochs = new HashMap<>();
 
     long committed;
+
+    /** The epoch in which the last committed record became so, which may be later than its own. */
+    long committedIn;
+
     boolean excused;
 
     Watched(int shard) {
@@ -54,10 +58,12 @@ final class Invariants {
       Arrays.fill(copies, Seen.NOTHING);
     }
 
-    /** A log that has gone on to a later epoch has all that was committed before that. */
+    /**
+     * A log that has gone on to a later epoch has all that was committed before that. One that ends
+     * in an earlier epoch may have the record too, but could lose a promotion to a log without it.
+     */
     boolean isHeldBy(Seen copy) {
-      long epoch = epochs.getOrDefault(committed, 0L);
-      return copy.index >= committed && copy.epoch >= epoch;
+      return copy.index >= committed && copy.epoch >= committedIn;
     }
   }
 
@@ -155,7 +161,10 @@ final class Invariants {
                 .formatted(machine.place, epoch, index, each.shard, first, index));
       }
     }
-    each.committed = Math.max(each.committed, log.applied());
+    if (log.applied() > each.committed) {
+      each.committed = log.applied();
+      each.committedIn = log.epoch();
+    }
   }
 
   private void checkQuorum(Watched each) {
@@ -178,8 +187,13 @@ final class Invariants {
       excuse(each);
     } else if (voting.count(holds.or(mayHaveLost)) < voting.quorum()) {
       fail(
-          "record %d of shard %d is committed, but %s has only %s"
-              .formatted(each.committed, each.shard, voting, Arrays.toString(each.copies)));
+          "record %d of shard %d is committed in epoch %d, but %s has only %s"
+              .formatted(
+                  each.committed,
+                  each.shard,
+                  each.committedIn,
+                  voting,
+                  Arrays.toString(each.copies)));
     }
   }
 
