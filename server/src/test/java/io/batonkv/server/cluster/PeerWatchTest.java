@@ -94,6 +94,15 @@ final class PeerWatchTest {
     assertEquals(List.of(1L), foundOld);
   }
 
+  @Test
+  void aLeadersAnswerIsNotEnoughUntilSomeVoterHasComparedTheStamp() {
+    running.clear();
+    start(1);
+    run(10);
+    running.get(1L).checkDirectory(true);
+    assertEquals(Condition.UNCHECKED, running.get(1L).condition());
+  }
+
   private void start(long... nodes) {
     for (long node : nodes) {
       stamps.put(

@@ -43,6 +43,7 @@ final class Rehearsal {
   private static final int MAX_MAPS = 300;
 
   private final Set<Long> lost = new HashSet<>();
+  private Consumer<ClusterMap> check = any -> {};
   private ClusterMap map;
   private long lastId = 1;
   private int copiesMade;
@@ -54,6 +55,11 @@ final class Rehearsal {
   /** The zone is the founder's. */
   Rehearsal(int replicas, String zone) {
     map = ClusterMap.ofOne(1, member(1, zone).withVote(true), replicas, ClusterMap.MAJORITY);
+  }
+
+  /** The check sees every map from now on. */
+  void watch(Consumer<ClusterMap> check) {
+    this.check = check;
   }
 
   ClusterMap map() {
@@ -130,6 +136,7 @@ final class Rehearsal {
     VoterPlanner.plan(next, lost, voters, Collections.min(voters));
     long before = map.version();
     map = next.build();
+    check.accept(map);
     return map.version() > before;
   }
 

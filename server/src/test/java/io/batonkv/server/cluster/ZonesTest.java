@@ -83,6 +83,19 @@ final class ZonesTest {
     assertEquals("abc", zonesOf(cluster.map(), VoterPlanner.of(cluster.map())));
   }
 
+  @Test
+  void noZoneAloneCanCommitAWriteWhileCopiesMove() {
+    Rehearsal cluster = clusterOf("abc");
+    cluster.watch(
+        map -> {
+          for (Placement shard : map.shards()) {
+            int inZone = shard.voting().count(node -> map.member(node).zone().equals("a"));
+            assertTrue(inZone < shard.voting().quorum(), shard::toString);
+          }
+        });
+    assertTrue(cluster.addIn("a") > 0);
+  }
+
   private static Rehearsal clusterOf(String nodes) {
     List<String> zones =
         nodes.chars().mapToObj(c -> c == '-' ? "" : Character.toString(c)).toList();

@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Placement;
+import io.batonkv.protocol.map.VotingSet;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.cluster.ClusterHealth;
@@ -22,10 +23,13 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Three simulated nodes on default settings, under load, with {@link Invariants} watching. */
+/**
+ * Simulated nodes with three copies of each shard, under load, with {@link Invariants} watching.
+ */
 final class QuorumTest {
   private static final long FOR_GOOD_NS = 1000 * NODE_LEASE_NS;
   private static final int PATIENCE_LEASES = 40;
@@ -93,24 +97,41 @@ final class QuorumTest {
     assertEverythingIsServed();
   }
 
+  @Test
+  void aShardThatNeedsAllThreeCopiesIsReadFromTheLastWhenTwoDieAtOnce() {
+    start(0, 3, 5);
+    backups.get(1).crash(FOR_GOOD_NS);
+    primary.crash(FOR_GOOD_NS);
+    await(() -> call(key, Operation.GET));
+    assertEquals(new VotingSet(List.of(backups.get(0).process().id()), 1), placement().voting());
+  }
+
   private void start(int skippedSeeds) {
+    start(skippedSeeds, ClusterMap.MAJORITY, 3);
+  }
+
+  private void start(int skippedSeeds, int minInSync, int nodes) {
     ClusterScenario scenario =
         LongStream.iterate(0, seed -> seed + 1)
             .mapToObj(seed -> new ClusterScenario(seed, new Coverage()))
-            .filter(each -> each.world.replicas == 3 && each.world.minInSync == ClusterMap.MAJORITY)
+            .filter(each -> each.world.replicas == 3 && each.world.minInSync == minInSync)
             .filter(each -> each.world.fsync == Fsync.ALWAYS && each.world.network.isQuick())
             .skip(skippedSeeds)
             .findFirst()
             .orElseThrow();
     world = scenario.world;
-    scenario.startFormed(3);
+    scenario.startFormed(nodes);
     workload = new SimulatedWorkload(world);
     client = new SimulatedClient(world, World.MACHINES);
     key = world.keys.get(0);
     assertEverythingIsServed();
     await(() -> ClusterHealth.problemOf(world.raft.map()).isEmpty());
     primary = world.machineOf(placement().primary());
-    backups = world.machines.stream().limit(3).filter(each -> !each.equals(primary)).toList();
+    backups =
+        placement().holders().stream()
+            .map(world::machineOf)
+            .filter(each -> !each.equals(primary))
+            .toList();
   }
 
   private Placement placement() {

@@ -53,7 +53,8 @@ final class World {
     replicas = new int[] {1, 2, 2, 3, 3, 3}[random.nextInt(6)];
     minInSync =
         replicas > 1
-            ? new int[] {2, 1, ClusterMap.MAJORITY, ClusterMap.MAJORITY}[random.nextInt(4)]
+            ? new int[] {1, 2, replicas, ClusterMap.MAJORITY, ClusterMap.MAJORITY}
+                [random.nextInt(5)]
             : 1;
     fsync = random.nextBoolean() ? Fsync.ALWAYS : Fsync.EVERYSEC;
     windowBytes = new int[] {1000, 4000, 64 << 10, 64 << 10}[random.nextInt(4)];
