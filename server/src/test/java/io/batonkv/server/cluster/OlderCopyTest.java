@@ -2,12 +2,15 @@ package io.batonkv.server.cluster;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.server.log.LocalDisk;
+import io.batonkv.server.serve.Node;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,7 +33,7 @@ final class OlderCopyTest {
         cluster.start(n, cluster.settings(n, 1, 2, 3));
       }
       ClusterMap founded = cluster.awaitHealthy(1, 2, 3).map();
-      long old = NodeIdentity.read(new LocalDisk(cluster.dataDir(1))).node();
+      long old = idIn(cluster.dataDir(1));
       cluster.halt(1, 2, 3);
       Path copy = directory.resolve("copy");
       copy(cluster.dataDir(1), copy);
@@ -40,11 +43,16 @@ final class OlderCopyTest {
       try (BatonClient client = cluster.connect(1, 2, 3)) {
         Clusters.stock(client, STOCK);
       }
+      for (int n = 2; n <= 3; n++) {
+        Path peer = cluster.dataDir(n);
+        Rig.eventually("a later stamp is saved", () -> stampIn(peer, old) > stampIn(copy, old));
+      }
       cluster.halt(1, 2, 3);
       cluster.wipe(1);
       copy(copy, cluster.dataDir(1));
 
       cluster.restart(1, 2, 3);
+      awaitReplacement(cluster, old);
       ClusterMap repaired = cluster.awaitHealthy(1, 2, 3).map();
       assertEquals(founded.id(), repaired.id());
       assertNull(repaired.member(old));
@@ -53,6 +61,28 @@ final class OlderCopyTest {
         Clusters.verifyStock(client, STOCK);
       }
     }
+  }
+
+  /**
+   * A start waits only so long for the other nodes. If they object later, the node stops, and this
+   * starts it again as {@code baton server} does.
+   */
+  private static void awaitReplacement(LoopbackCluster cluster, long old) throws Exception {
+    Node first = cluster.node(1);
+    if (idIn(cluster.dataDir(1)) == old) {
+      assertInstanceOf(OlderCopyException.class, first.failure().get());
+      cluster.halt(1);
+      cluster.restart(1);
+      awaitReplacement(cluster, old);
+    }
+  }
+
+  private static long idIn(Path directory) throws IOException {
+    return NodeIdentity.read(new LocalDisk(directory)).node();
+  }
+
+  private static long stampIn(Path directory, long node) throws IOException {
+    return Stamps.read(new LocalDisk(directory)).getOrDefault(node, 0L);
   }
 
   private static void copy(Path from, Path to) throws IOException {
