@@ -64,11 +64,7 @@ public enum Probe {
   LEADER_GAVE_WAY,
 
   /** A voter starts an election, since most voters find that the leader has failed. */
-  LEADER_DEPOSED,
-
-// Time and placement.
-
-;
+  LEADER_DEPOSED;
 
   private static final AtomicLongArray HITS = new AtomicLongArray(values().length);
 

@@ -2,6 +2,7 @@ package io.batonkv.server.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -65,6 +66,7 @@ final class ClusterTest {
         start(n, n - 1);
       }
       ClusterStatus five = awaitBalanced(admin, 5);
+      assertEquals("rack4", five.map().member(Clusters.idAt(five, nodes.get(4).port())).zone());
 
       Clusters.verifyStock(client, STOCK);
 
@@ -209,6 +211,7 @@ final class ClusterTest {
         .secret(Secret.of(SECRET))
         .dataDir(directory.resolve(Integer.toString(n)))
         .set(Settings.JOIN, seeds)
+        .parse(Settings.ZONE, "rack" + n)
         .set(Settings.MIN_IN_SYNC, minInSync);
   }
 

@@ -44,6 +44,8 @@ final class MergeTest {
   private static final long PRIMARY = 1;
   private static final long BACKUP = 2;
   private static final int SHARD = 0;
+  private static final int VALUE_BYTES = 300;
+  private static final long COPY_BYTES_PER_SECOND = 1 << 20;
   private static final long TICK_NS = MILLISECONDS.toNanos(100);
   private static final List<String> KEYS =
       IntStream.iterate(0, i -> i + 1)
@@ -85,6 +87,26 @@ final class MergeTest {
     assertTrue(stepsWhilePartial > 3, stepsWhilePartial + " steps");
     assertEquals(source.log(SHARD).toString(), target.log(SHARD).toString());
     assertEquals(versionsOf(source), versionsOf(target));
+  }
+
+  @Test
+  void aMergeKeepsToItsRateWhileThePrimaryAnswersWrites() {
+    Store primary = storeOf(source);
+    KEYS.forEach(key -> run(primary, SimulatedCommand.put(key, "v".repeat(VALUE_BYTES))));
+    List<Replicator> replicators = connect(primary, storeOf(target));
+
+    int steps = 0;
+    for (; target.index(SHARD) == 0; steps++) {
+      assertTrue(steps < 1000, "the merge does not end");
+      if (target.log(SHARD).isPartial()) {
+        run(primary, SimulatedCommand.put(KEYS.get(0), "newer"));
+      }
+      replicators.forEach(Replicator::poll);
+      wire.advance(MILLISECONDS.toNanos(10));
+      wire.settle();
+    }
+    long bytesPerSecond = (long) KEYS.size() * VALUE_BYTES * 100 / steps;
+    assertTrue(bytesPerSecond <= COPY_BYTES_PER_SECOND, bytesPerSecond + " bytes a second");
   }
 
   private Store storeOf(WorkerState contents) {
@@ -135,7 +157,7 @@ final class MergeTest {
     return new Replicator(
         wire.loop,
         store.replica(),
-        new ReplicationSettings(node, 0, 1, TICK_NS, 1 << 20, 1 << 20),
+        new ReplicationSettings(node, 0, 1, TICK_NS, 1 << 20, COPY_BYTES_PER_SECOND),
         (member, worker) -> peer,
         reports -> {});
   }

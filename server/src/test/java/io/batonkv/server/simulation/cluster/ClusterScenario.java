@@ -123,7 +123,7 @@ final class ClusterScenario {
           new Member(
               id,
               World.addressOf(machine.place),
-              "",
+              machine.zone,
               machine.workers(),
               World.NODE_LEASE_NS,
               id,

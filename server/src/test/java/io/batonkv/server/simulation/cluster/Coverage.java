@@ -97,6 +97,10 @@ final class Coverage {
     seen.forEach(this::add);
   }
 
+  long count(Event event) {
+    return counts.getOrDefault(event, 0L);
+  }
+
   List<String> missing() {
     return totals().entrySet().stream()
         .filter(each -> each.getValue() == 0)
@@ -112,7 +116,7 @@ final class Coverage {
   private Map<String, Long> totals() {
     Map<String, Long> totals = new LinkedHashMap<>();
     for (Event event : Event.values()) {
-      totals.put(event.name(), counts.getOrDefault(event, 0L));
+      totals.put(event.name(), count(event));
     }
     for (Probe probe : Probe.values()) {
       totals.put("Probe." + probe, probe.hits() - earlierHits[probe.ordinal()]);

@@ -39,6 +39,9 @@ final class Machine {
   /** Stands for their file in the same way. */
   Map<Long, Long> stamps = Map.of();
 
+  /** Its {@code --zone}, from its next start on. */
+  String zone = "";
+
   private final World world;
   private SimulatedDisk disk;
   private SimulatedProcess process;

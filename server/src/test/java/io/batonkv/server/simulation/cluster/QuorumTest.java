@@ -13,12 +13,15 @@ import io.batonkv.protocol.map.VotingSet;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.cluster.ClusterHealth;
+import io.batonkv.server.cluster.Zones;
 import io.batonkv.server.engine.Authorities;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.probe.Probe;
 import io.batonkv.server.simulation.CapturedLog;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
@@ -35,6 +38,7 @@ final class QuorumTest {
   private static final int PATIENCE_LEASES = 40;
 
   @AutoClose final CapturedLog log = new CapturedLog();
+  private ClusterScenario scenario;
   private World world;
   private SimulatedWorkload workload;
   private SimulatedClient client;
@@ -99,27 +103,56 @@ final class QuorumTest {
 
   @Test
   void aShardThatNeedsAllThreeCopiesIsReadFromTheLastWhenTwoDieAtOnce() {
-    start(0, 3, 5);
+    choose(0, each -> each.minInSync == 3);
+    form(5);
     backups.get(1).crash(FOR_GOOD_NS);
     primary.crash(FOR_GOOD_NS);
     await(() -> call(key, Operation.GET));
     assertEquals(new VotingSet(List.of(backups.get(0).process().id()), 1), placement().voting());
   }
 
-  private void start(int skippedSeeds) {
-    start(skippedSeeds, ClusterMap.MAJORITY, 3);
+  @Test
+  void theLossOfAZoneThatHasTwoOfFiveNodesStopsNothing() {
+    choose(0, each -> each.minInSync == ClusterMap.MAJORITY);
+    world.machines.forEach(each -> each.zone = "abcab".substring(each.place, each.place + 1));
+    form(5);
+    await(() -> Zones.warningsOf(world.raft.map()).isEmpty());
+    world.machines.stream()
+        .filter(each -> each.zone.equals("a"))
+        .forEach(each -> each.losePower(FOR_GOOD_NS));
+    assertEverythingIsServed();
   }
 
-  private void start(int skippedSeeds, int minInSync, int nodes) {
-    ClusterScenario scenario =
+  @Test
+  void aNodeThatReturnsIsSentWhatItMissedFromTheLogAndNoWholeShard() {
+    choose(0, each -> each.minInSync == ClusterMap.MAJORITY && each.catchesUpFromLog);
+    form(3);
+    long wholeCopies = world.coverage.count(Coverage.Event.WHOLE_COPY);
+    long recordsRead = Probe.RECORD_READ_FROM_LOG.hits();
+    backups.get(0).crash(8 * NODE_LEASE_NS);
+    await(() -> backups.get(0).isSettled() && ClusterHealth.problemOf(world.raft.map()).isEmpty());
+    assertTrue(Probe.RECORD_READ_FROM_LOG.hits() > recordsRead);
+    assertEquals(wholeCopies, world.coverage.count(Coverage.Event.WHOLE_COPY));
+  }
+
+  private void start(int skippedSeeds) {
+    choose(skippedSeeds, each -> each.minInSync == ClusterMap.MAJORITY);
+    form(3);
+  }
+
+  private void choose(int skippedSeeds, Predicate<World> wanted) {
+    scenario =
         LongStream.iterate(0, seed -> seed + 1)
             .mapToObj(seed -> new ClusterScenario(seed, new Coverage()))
-            .filter(each -> each.world.replicas == 3 && each.world.minInSync == minInSync)
+            .filter(each -> each.world.replicas == 3 && wanted.test(each.world))
             .filter(each -> each.world.fsync == Fsync.ALWAYS && each.world.network.isQuick())
             .skip(skippedSeeds)
             .findFirst()
             .orElseThrow();
     world = scenario.world;
+  }
+
+  private void form(int nodes) {
     scenario.startFormed(nodes);
     workload = new SimulatedWorkload(world);
     client = new SimulatedClient(world, World.MACHINES);

@@ -165,7 +165,7 @@ final class SimulatedProcess {
     return new Member(
         id,
         World.addressOf(machine.place),
-        "",
+        machine.zone,
         workers.size(),
         NODE_LEASE_NS,
         incarnation,
