@@ -49,12 +49,14 @@ final class BackupProgress {
   /** What the link had sent at the last probe. An acknowledgement up to there is out of date. */
   private long probedAtBytes = Long.MAX_VALUE;
 
-  // Indexes up to which it has been sent the primary's log, has logged it, and has synced it.
+  // Indexes up to which it has been sent the primary's log, and has logged it.
   private long sent;
   private long acknowledged;
-  private long synced;
 
-  private long syncTarget = NONE;
+  /** The token of the last request for a sync, while the answer to that is of use. */
+  private long syncToken = NONE;
+
+  private boolean synced;
 
   /** How many ticks it has so far taken to acknowledge the index that was the last at a tick. */
   private int lagTicks;
@@ -119,17 +121,18 @@ final class BackupProgress {
    */
   boolean confirmCaughtUp(long index, long revision) {
     if (!isLive() || sent < index) {
-      syncTarget = NONE;
-    } else if (syncTarget == NONE) {
-      syncTarget = sent;
-      stream.send(ReplicationMessage.SYNC, shard, token, revision, 0);
+      forgetConfirmation();
+    } else if (syncToken == NONE) {
+      syncToken = stream.newToken();
+      stream.send(ReplicationMessage.SYNC, shard, syncToken, revision, 0);
     }
-    return syncTarget != NONE && synced >= syncTarget;
+    return synced;
   }
 
   /** Lets the next {@link #confirmCaughtUp} rely on no earlier one. */
   void forgetConfirmation() {
-    syncTarget = NONE;
+    syncToken = NONE;
+    synced = false;
   }
 
   void tick() {
@@ -148,8 +151,7 @@ final class BackupProgress {
     token = NONE;
     probedAtBytes = Long.MAX_VALUE;
     acknowledged = 0;
-    synced = 0;
-    syncTarget = NONE;
+    forgetConfirmation();
   }
 
   void leave() {
@@ -244,8 +246,8 @@ final class BackupProgress {
     if (itsToken == token && phase == Phase.PROBED) {
       heard = position;
       enter(Phase.HEARD);
-    } else if (itsToken == token && isFollowing() && position.isPrefixOf(log)) {
-      synced = position.index();
+    } else if (itsToken == syncToken && isFollowing() && position.isPrefixOf(log)) {
+      synced = true;
       context.markDirty().accept(shard);
     }
   }
@@ -286,7 +288,7 @@ final class BackupProgress {
   private void beginStreaming(long index) {
     enter(Phase.STREAMING);
     sent = index;
-    synced = 0;
+    forgetConfirmation();
     lagTicks = 0;
   }
 

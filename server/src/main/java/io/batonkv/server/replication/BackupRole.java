@@ -67,10 +67,12 @@ final class BackupRole {
     // What the primary is told once the log is durable up to there.
     CopyPosition position = CopyPosition.EMPTY;
     long syncPosition;
+    long answerToken;
 
     Source(InboundStream stream, long token, long epoch, long mapVersion) {
       this.stream = stream;
       this.token = token;
+      answerToken = token;
       this.epoch = epoch;
       this.mapVersion = mapVersion;
     }
@@ -128,7 +130,7 @@ final class BackupRole {
       if (replica.isDurable(source.syncPosition)) {
         syncing.clear(shard);
         if (!source.stream.isClosed()) {
-          source.position.send(source.stream.channel, shard, source.token);
+          source.position.send(source.stream.channel, shard, source.answerToken);
         }
         count++;
       }
@@ -167,7 +169,7 @@ final class BackupRole {
         // A source that is cut off has been told so, and what it had sent by then is dropped.
         Source source = sourceOn(stream, shard);
         if (source != null) {
-          take(message, shard, source, body, at, bytes);
+          take(message, id, source, body, at, bytes);
         }
         if (message == ReplicationMessage.RECORD) {
           stream.onRecord(bytes);
@@ -243,8 +245,9 @@ final class BackupRole {
   }
 
   private void take(
-      ReplicationMessage message, int shard, Source source, ByteBuffer body, int at, int bytes)
+      ReplicationMessage message, long id, Source source, ByteBuffer body, int at, int bytes)
       throws ProtocolException {
+    int shard = ReplicationMessage.shardOf(id);
     assert map != null && map.shards().get(shard).epoch() == source.epoch : "a deposed primary";
     switch (message) {
       case RECORD -> {
@@ -265,6 +268,9 @@ final class BackupRole {
         if (requireNonNull(map).version() < body.getLong(at)) {
           cutOff(shard);
         } else {
+          // A position that still waits for its sync is too old to answer this request.
+          syncing.clear(shard);
+          source.answerToken = ReplicationMessage.tokenOf(id);
           asked.add(shard);
         }
       }

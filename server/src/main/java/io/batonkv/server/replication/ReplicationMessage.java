@@ -8,7 +8,8 @@ import java.net.ProtocolException;
 /**
  * A frame between a primary and a backup. Its id is {@code token << 16 | shard << 8 | code}, and
  * its body is little-endian longs unless it is a record. The token is that of the {@link #PROBE}
- * with which the primary last began on the shard, so an answer to anything earlier is ignored.
+ * with which the primary last began on the shard, or of its last {@link #SYNC}, so an answer to
+ * anything earlier is ignored.
  *
  * <p>All the frames of one pass of the loop leave in one send, whichever shards they are of.
  */

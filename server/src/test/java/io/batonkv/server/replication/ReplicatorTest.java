@@ -103,6 +103,17 @@ final class ReplicatorTest {
         List.of(List.of(third.id)), primary.reports.stream().map(ShardReport::caughtUp).toList());
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aBackupsAnswerForAnEarlierRevisionDoesNotCountForALaterOne(boolean late) {
+    apply(mapOf(2, 3, ShardCopy.State.JOINING), all);
+    sync(late ? List.of() : all);
+    third.callersEnd.freeze(true);
+    apply(mapOf(2, 5, ShardCopy.State.JOINING), List.of(primary));
+    sync(all);
+    assertEquals(List.of(), primary.reports);
+  }
+
   private List<Status> put() {
     List<Status> answers = new ArrayList<>();
     PUT.execute(primary.store, 2, answer -> answers.add(answer.status()));
@@ -160,6 +171,7 @@ final class ReplicatorTest {
     final Store store;
     final Replicator replicator;
     List<ShardReport> reports = List.of();
+    SeededWire.End callersEnd;
 
     Copy(long id) {
       this.id = id;
@@ -187,6 +199,7 @@ final class ReplicatorTest {
 
     CompletableFuture<Connection> accept() {
       SeededWire.End[] link = wire.connect();
+      callersEnd = link[0];
       replicator.accept(link[1]);
       return CompletableFuture.completedFuture(
           new Connection(link[0], new Route("", "", "", true), Fuzzer.buffer(0)));
