@@ -41,7 +41,9 @@ public final class ControlPort implements AutoCloseable {
   private static final long RETRY_MS = 100;
   private static final int MAX_CALLERS = 16;
 
-  final LoopThread thread = new LoopThread("baton-control");
+  /** It never spins: no message of the control plane is worth a core that a worker could use. */
+  final LoopThread thread = new LoopThread("baton-control", Duration.ZERO);
+
   final Dialer dialer;
   final Duration callTimeout;
   final long process = NodeContext.newId();

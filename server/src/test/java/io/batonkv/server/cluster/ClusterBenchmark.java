@@ -1,5 +1,6 @@
 package io.batonkv.server.cluster;
 
+import java.util.concurrent.CopyOnWriteArrayList;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
@@ -30,22 +31,15 @@ import java.util.stream.LongStream;
  */
 public final class ClusterBenchmark implements AutoCloseable {
   private static final int FIRST_PORT = 27_400;
-  private static final int ROUNDS = Integer.parseInt(System.getenv().getOrDefault("ROUNDS", "10"));
+  private static final int BUSY_LOOPS = 8;
+  private static final Path LOAD_AVERAGES = Path.of("/proc/loadavg");
   private static final int STOCK = 500_000;
-
-  private enum Fault {
-    KILLED,
-    PAUSED
-  }
-
-  /** The longest write to the shards that a node led, and to the rest. */
-  private record Delays(long ledMs, long backedUpMs) {}
 
   private final Path scripts;
   private final Path scratch;
   private final Map<Integer, Process> nodes = new ConcurrentHashMap<>();
-  private final AdminClient admin =
-      new AdminClient(NodeAddresses.parse(address(0)), Secret.NONE, DialSettings.DEFAULT_TIMEOUT);
+  private final List<Process> busyLoops = new CopyOnWriteArrayList<>();
+  private final AdminClient admin = adminOf(0);
 
   private ClusterBenchmark(Path scripts, Path scratch) {
     this.scripts = scripts;
@@ -56,10 +50,9 @@ public final class ClusterBenchmark implements AutoCloseable {
   public static void main(String[] args) throws Exception {
     try (ClusterBenchmark benchmark = new ClusterBenchmark(Path.of(args[0]), Path.of(args[1]))) {
       switch (args[2]) {
-        case "failover" -> benchmark.failover();
         case "steady" -> benchmark.steady(args[3]);
         case "growth" -> benchmark.growth();
-        default -> throw new IllegalArgumentException("the parts are failover, steady and growth");
+        default -> throw new IllegalArgumentException("the parts are steady and growth");
       }
     }
   }
@@ -70,87 +63,40 @@ public final class ClusterBenchmark implements AutoCloseable {
     killAll();
   }
 
-  private void failover() throws Exception {
-    startCluster(3);
-    System.out.printf(
-        "measured: the longest write in ms, as the median (and the worst) of %d faults on three nodes%n"
-            + "%-28s%-24s%s%n",
-        ROUNDS, "the node", "shards that it led", "shards that it backed up");
-    try (Counters counters = new Counters(BatonClient.connect(address(0)), 50)) {
-      for (Fault fault : Fault.values()) {
-        for (boolean leader : List.of(false, true)) {
-          List<Delays> rounds = new ArrayList<>();
-          for (int round = 0; round < ROUNDS; round++) {
-            rounds.add(strike(counters, fault, leader));
-          }
-          System.out.printf(
-              "%-28s%-24s%s%n",
-              fault.name().toLowerCase(Locale.ROOT) + (leader ? ", the voters' leader" : ""),
-              summary(rounds.stream().mapToLong(Delays::ledMs)),
-              summary(rounds.stream().mapToLong(Delays::backedUpMs)));
-        }
-      }
-      counters.finish();
-      System.out.println(counters.total() + " increments, no error, every counter exact");
-    }
-  }
-
-  /** Strikes one node of a healthy cluster, and brings it back once every shard serves again. */
-  private Delays strike(Counters counters, Fault fault, boolean leader) throws Exception {
-    Clusters.awaitHealthy(admin, 3);
-    SECONDS.sleep(3);
-    ClusterStatus before = Clusters.awaitHealthy(admin, 3);
-    int victim =
-        IntStream.range(0, 3)
-            .filter(n -> (Clusters.idAt(before, port(n)) == before.leader()) == leader)
-            .findFirst()
-            .orElseThrow();
-    IntStream.range(0, Shards.COUNT).forEach(counters::takeLongestMs);
-    signal(victim, fault == Fault.KILLED ? "KILL" : "STOP");
-    counters.awaitProgress();
-    long id = Clusters.idAt(before, port(victim));
-    long[] longestMs = new long[2];
-    for (int shard = 0; shard < Shards.COUNT; shard++) {
-      int kind = before.map().shards().get(shard).primary() == id ? 0 : 1;
-      longestMs[kind] = Math.max(longestMs[kind], counters.takeLongestMs(shard));
-    }
-    if (fault == Fault.KILLED) {
-      nodes.remove(victim).waitFor();
-      start(victim);
-    } else {
-      signal(victim, "CONT");
-    }
-    return new Delays(longestMs[0], longestMs[1]);
-  }
-
-  private void signal(int node, String name) throws Exception {
-    String command = "kill -" + name + " " + nodes.get(node).pid();
-    assertEquals(0, new ProcessBuilder("sh", "-c", command).start().waitFor());
-  }
-
-  private static String summary(LongStream delaysMs) {
-    long[] sorted = delaysMs.sorted().toArray();
-    long median = (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
-    return median + " (" + sorted[sorted.length - 1] + ")";
-  }
-
+  /** Two clusters run beside busy loops, the first idle and the second under full load. */
   private void steady(String duration) throws Exception {
-    ClusterStatus before = startCluster(3);
-    String flags =
-        "run --fabric tcp --workload a --clients 50 --depth 16 --verify --nodes %s --duration %s";
-    List<String> command = new ArrayList<>(List.of(scripts.resolve("baton-loadgen").toString()));
-    command.addAll(List.of(flags.formatted(address(0), duration).split(" ", -1)));
-    assertEquals(0, new ProcessBuilder(command).inheritIO().start().waitFor());
-    ClusterStatus after = admin.status();
-    System.out.printf(
-        "measured: the map changed %d times under that load, and the leader is %s%n",
-        after.map().version() - before.map().version(),
-        after.leader() == before.leader() ? "the same" : "another");
-    assertEquals(before.map().version(), after.map().version(), logs());
+    try (AdminClient loaded = adminOf(3)) {
+      List<AdminClient> clusters = List.of(admin, loaded);
+      List<ClusterStatus> before = List.of(startCluster(admin, 0, 3), startCluster(loaded, 3, 3));
+      for (int i = 0; i < BUSY_LOOPS; i++) {
+        busyLoops.add(new ProcessBuilder("sh", "-c", "while :; do :; done").start());
+      }
+      String flags =
+          "run --fabric tcp --workload a --clients 50 --depth 16 --verify --nodes %s --duration %s";
+      List<String> command = new ArrayList<>(List.of(scripts.resolve("baton-loadgen").toString()));
+      command.addAll(List.of(flags.formatted(address(3), duration).split(" ", -1)));
+      int loadStatus = new ProcessBuilder(command).inheritIO().start().waitFor();
+
+      System.out.print("measured: the load averages are " + Files.readString(LOAD_AVERAGES));
+      long allChanges = 0;
+      for (int i = 0; i < clusters.size(); i++) {
+        ClusterStatus after = clusters.get(i).status();
+        long changes = after.map().version() - before.get(i).map().version();
+        System.out.printf(
+            "%s: the map changed %d times, the leader is %s, and %d leases lapsed%n",
+            i == 0 ? "idle" : "loaded",
+            changes,
+            after.leader() == before.get(i).leader() ? "the same" : "another",
+            logOf(3 * i).lines().filter(line -> line.contains("lost its lease")).count());
+        allChanges += changes;
+      }
+      assertEquals(0, allChanges, logOf(0) + logOf(3));
+      assertEquals(0, loadStatus);
+    }
   }
 
   private void growth() throws Exception {
-    startCluster(1);
+    startCluster(admin, 0, 1);
     try (BatonClient client = BatonClient.connect(address(0));
         Counters counters = new Counters(BatonClient.connect(address(0)), 10)) {
       Clusters.stock(client, STOCK);
@@ -160,7 +106,7 @@ public final class ClusterBenchmark implements AutoCloseable {
         ClusterStatus before = admin.status();
         long startNs = System.nanoTime();
         if (size > nodes.size()) {
-          start(size - 1);
+          start(size - 1, 0);
         } else {
           int leaving = 4 - size;
           admin.remove(Clusters.idAt(before, port(leaving)), false);
@@ -197,14 +143,15 @@ public final class ClusterBenchmark implements AutoCloseable {
         .sum();
   }
 
-  private ClusterStatus startCluster(int size) throws Exception {
-    for (int n = 0; n < size; n++) {
-      start(n);
+  private ClusterStatus startCluster(AdminClient its, int first, int size) throws Exception {
+    for (int n = first; n < first + size; n++) {
+      start(n, first);
     }
-    return Clusters.awaitHealthy(admin, size);
+    return Clusters.awaitHealthy(its, size);
   }
 
-  private void start(int n) throws IOException {
+  /** The nodes of a cluster share a log, which is named after the first. */
+  private void start(int n, int first) throws IOException {
     Process node =
         new ProcessBuilder(
                 scripts.resolve("baton").toString(),
@@ -212,18 +159,23 @@ public final class ClusterBenchmark implements AutoCloseable {
                 "--fabrics=tcp",
                 "--port=" + port(n),
                 "--data-dir=" + scratch.resolve("data-" + n),
-                "--join=" + address(0))
-            .redirectError(ProcessBuilder.Redirect.appendTo(scratch.resolve("log").toFile()))
+                "--join=" + address(first))
+            .redirectError(ProcessBuilder.Redirect.appendTo(scratch.resolve("log-" + first).toFile()))
             .start();
     nodes.put(n, node);
-    assertNotNull(node.inputReader().readLine(), logs());
+    assertNotNull(node.inputReader().readLine(), logOf(first));
   }
 
-  private String logs() throws IOException {
-    return Files.readString(scratch.resolve("log"));
+  private String logOf(int first) throws IOException {
+    return Files.readString(scratch.resolve("log-" + first));
+  }
+
+  private static AdminClient adminOf(int n) {
+    return new AdminClient(NodeAddresses.parse(address(n)), Secret.NONE, DialSettings.DEFAULT_TIMEOUT);
   }
 
   private void killAll() {
+    busyLoops.forEach(Process::destroyForcibly);
     nodes.values().forEach(node -> node.destroyForcibly().onExit().join());
   }
 

@@ -24,7 +24,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /** What the cluster's tests and benchmarks both ask of one. */
-final class Clusters {
+public final class Clusters {
   /**
    * Half the default, since starts, stops and failovers spend most of their time waiting for
    * leases.
@@ -57,7 +57,7 @@ final class Clusters {
   }
 
   /** Waits until it is healthy with so many members up. */
-  static ClusterStatus awaitHealthy(AdminClient admin, int up) throws Exception {
+  public static ClusterStatus awaitHealthy(AdminClient admin, int up) throws Exception {
     return await(
         admin,
         report ->
@@ -89,7 +89,7 @@ final class Clusters {
         .orElseThrow();
   }
 
-  static long idAt(ClusterStatus report, int port) {
+  public static long idAt(ClusterStatus report, int port) {
     return report.map().members().stream()
         .filter(member -> member.address().endsWith(":" + port))
         .findAny()

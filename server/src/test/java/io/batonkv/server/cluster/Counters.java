@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
  * A client that keeps one increment in flight on a counter in each shard. Every sum that it is told
  * must be exactly one more than the last, so a write that is lost or done twice shows at once.
  */
-final class Counters implements AutoCloseable {
+public final class Counters implements AutoCloseable {
   private final BatonClient client;
   private final long pauseMs;
   private final byte[][] keys = new byte[Shards.COUNT][];
@@ -37,7 +37,7 @@ final class Counters implements AutoCloseable {
   private volatile boolean stopping;
 
   /** It closes the client. Each counter rests so long between its increments. */
-  Counters(BatonClient client, long pauseMs) {
+  public Counters(BatonClient client, long pauseMs) {
     this.client = client;
     this.pauseMs = pauseMs;
     for (int i = 0, found = 0; found < Shards.COUNT; i++) {
@@ -49,17 +49,17 @@ final class Counters implements AutoCloseable {
     IntStream.range(0, Shards.COUNT).forEach(this::increment);
   }
 
-  long total() {
+  public long total() {
     return IntStream.range(0, Shards.COUNT).mapToLong(sums::get).sum();
   }
 
   /** The longest that a call to the shard has taken since this was last asked. */
-  long takeLongestMs(int shard) {
+  public long takeLongestMs(int shard) {
     return NANOSECONDS.toMillis(longestNs.getAndSet(shard, 0));
   }
 
   /** Returns once every counter has moved on twice, so that the calls under way have ended. */
-  void awaitProgress() throws InterruptedException {
+  public void awaitProgress() throws InterruptedException {
     long[] before = IntStream.range(0, Shards.COUNT).mapToLong(sums::get).toArray();
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       while (sums.get(shard) < before[shard] + 2) {
@@ -70,7 +70,7 @@ final class Counters implements AutoCloseable {
   }
 
   /** Stops, and checks that no call failed and that each counter is what was acknowledged. */
-  void finish() throws InterruptedException {
+  public void finish() throws InterruptedException {
     stopping = true;
     stopped.await();
     assertNull(errors.peek());
