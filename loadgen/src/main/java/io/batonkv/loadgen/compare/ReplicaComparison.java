@@ -31,6 +31,13 @@ import org.jspecify.annotations.Nullable;
 final class ReplicaComparison {
   private static final int LINKS = 50;
   private static final int DEPTH = 16;
+
+  /**
+   * Three JVMs that share their cores compile for long, and each loads Chronicle Map after a
+   * minute. So the nodes begin with a load that lasts so many times the warm-up.
+   */
+  private static final int FIRST_WARMUPS = 10;
+
   private static final int BLOCK_BYTES = 4096;
   private static final int BARE_FILE_BLOCKS = 256;
 
@@ -53,6 +60,7 @@ final class ReplicaComparison {
   private final StoreProcess oneNode;
   private final List<StoreProcess> peers;
   private final @Nullable EtcdCluster etcd;
+  private boolean warm;
 
   ReplicaComparison(CompareSettings settings, String fsync, Testbed testbed, Contenders contenders)
       throws Exception {
@@ -97,7 +105,10 @@ final class ReplicaComparison {
       columns.add(new Column("Three of etcd", (links, depth) -> put(cluster, links, depth)));
     }
     columns.add(new Column(oneNode.title, (links, depth) -> put(List.of(oneNode), links, depth)));
-    table.row("PUT, " + fsync, columns.stream().map(ReplicaComparison::throughput).toList());
+    table.row("PUT, " + fsync, columns.stream().map(each -> throughput(each, 1)).toList());
+    table.row(
+        "PUT, as many links, " + fsync,
+        List.of(throughput(columns.get(0), nodes.size()), throughput(columns.get(1), 1)));
 
     if (syncsAlways()) {
       columns.add(1, new Column("Write and sync", (links, depth) -> writeAndSync()));
@@ -119,11 +130,15 @@ final class ReplicaComparison {
         List.of(onCluster, contenders.timed(new Target(oneNode, TCP), data, gets)));
   }
 
-  private static Contender throughput(Column column) {
+  /**
+   * A client has a link to each node, and its depth is spread over them. With {@code spread} nodes,
+   * that many times fewer clients that are as much deeper have the links and depth of one server's.
+   */
+  private static Contender throughput(Column column, int spread) {
     return new Contender(
         column.title,
         () -> {
-          Sample sample = column.measurement.take(LINKS, DEPTH);
+          Sample sample = column.measurement.take((LINKS + spread - 1) / spread, DEPTH * spread);
           if (sample.perSecond == 0) {
             throw new IOException("no operation ended in the measured time: raise --duration");
           }
@@ -155,6 +170,13 @@ final class ReplicaComparison {
       node.server();
     }
     OwnCluster.awaitHealthy(List.of(nodes.get(0).address), Secret.NONE);
+    if (!warm) {
+      warm = true;
+      oneNode.server();
+      String flags = " --workload write --clients " + LINKS + " --depth " + DEPTH;
+      Duration first = settings.warmup().multipliedBy(FIRST_WARMUPS);
+      contenders.start(new Target(nodes.get(0), TCP), data, flags, first).finish();
+    }
     return nodes;
   }
 

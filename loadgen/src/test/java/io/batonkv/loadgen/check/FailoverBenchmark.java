@@ -1,31 +1,32 @@
 package io.batonkv.loadgen.check;
 
-import java.nio.file.Files;
-import io.batonkv.protocol.wire.Shards;
-import java.time.Duration;
-import java.util.HashMap;
-import java.util.stream.LongStream;
-import static java.util.concurrent.TimeUnit.SECONDS;
-import java.util.stream.IntStream;
-import io.batonkv.transport.connect.Secret;
-import java.nio.file.Path;
-import java.io.IOException;
-import static org.junit.jupiter.api.Assertions.assertNotNull;
-import io.batonkv.server.config.Spelling;
-import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.server.ops.AdminClient;
-import java.util.UUID;
-import io.batonkv.protocol.map.NodeAddresses;
-import io.batonkv.server.config.ExitStatus;
-import java.util.ArrayList;
-import static java.util.stream.Collectors.joining;
-import java.util.Map;
-import java.util.List;
-import io.batonkv.server.ops.ClusterStatus;
-import io.batonkv.client.BatonClient;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.stream.Collectors.joining;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+
+import io.batonkv.client.BatonClient;
+import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.cluster.Clusters;
 import io.batonkv.server.cluster.Counters;
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.server.config.Spelling;
+import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Secret;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
  * Times the writes to a cluster while one of its three nodes fails, for {@code scripts/benchmark
@@ -115,7 +116,8 @@ public final class FailoverBenchmark implements AutoCloseable {
             new AdminClient(
                 NodeAddresses.parse(addresses()), Secret.of(secret), DialSettings.DEFAULT_TIMEOUT);
         Counters counters =
-            new Counters(clientHost.call(client.timeout(Duration.ofMinutes(1))::connect), REST_MS)) {
+            new Counters(
+                clientHost.call(client.timeout(Duration.ofMinutes(1))::connect), REST_MS)) {
       // The nodes' compilers take most of two cores at first.
       SECONDS.sleep(3L * CALM_SECONDS);
       for (String row : rows) {

@@ -1,7 +1,5 @@
 package io.batonkv.server.cluster;
 
-import java.util.concurrent.CopyOnWriteArrayList;
-import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 
@@ -18,11 +16,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /**
  * Measures a cluster of node processes at their default settings, for {@code scripts/benchmark
@@ -160,7 +157,8 @@ public final class ClusterBenchmark implements AutoCloseable {
                 "--port=" + port(n),
                 "--data-dir=" + scratch.resolve("data-" + n),
                 "--join=" + address(first))
-            .redirectError(ProcessBuilder.Redirect.appendTo(scratch.resolve("log-" + first).toFile()))
+            .redirectError(
+                ProcessBuilder.Redirect.appendTo(scratch.resolve("log-" + first).toFile()))
             .start();
     nodes.put(n, node);
     assertNotNull(node.inputReader().readLine(), logOf(first));
@@ -171,7 +169,8 @@ public final class ClusterBenchmark implements AutoCloseable {
   }
 
   private static AdminClient adminOf(int n) {
-    return new AdminClient(NodeAddresses.parse(address(n)), Secret.NONE, DialSettings.DEFAULT_TIMEOUT);
+    return new AdminClient(
+        NodeAddresses.parse(address(n)), Secret.NONE, DialSettings.DEFAULT_TIMEOUT);
   }
 
   private void killAll() {
