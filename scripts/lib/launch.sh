@@ -14,6 +14,9 @@ jvm_flags=(
   -XX:MaxInlineLevel=8 -XX:FreqInlineSize=150
   # A node makes little garbage. A young generation sized for the host would only fill with it.
   -XX:NewSize=16m
+  # Each time that loaded classes outgrow this, the JVM stops for a full collection. On a busy host
+  # that outlasts a lease.
+  -XX:MetaspaceSize=128m
 )
 # The heap is small and the data path makes no garbage, so a collector's write barrier is all that
 # it costs, and G1's is the dearest. A JVM that is given two collectors does not start.
