@@ -83,6 +83,16 @@ public final class Replica {
     pipeline.setReplicated(shard, index);
   }
 
+  /** Says that {@link #setReplicated} is about to be called so. Only speed depends on it. */
+  public void expect(int shard, long index) {
+    pipeline.expect(shard, index);
+  }
+
+  /** Ends a run of calls to {@link #expect}. */
+  public void prefetchExpected() {
+    pipeline.prefetchExpected();
+  }
+
   public ShardLog log(int shard) {
     return contents.log(shard);
   }

@@ -1,5 +1,6 @@
 package io.batonkv.server.engine;
 
+import io.batonkv.server.table.Table;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.region.Item;
@@ -79,6 +80,10 @@ final class WritePipeline {
   final Fifo toAppend = new Fifo();
   private final Fifo toSync = new Fifo();
   private final ShardQueue[] shards = new ShardQueue[Shards.COUNT];
+
+  // The hashes of keys whose buckets are yet to be fetched: see expect().
+  private final long[] expected = new long[Table.MAX_PREFETCH];
+  private int expectedCount;
 
   /** The first of the writes that are not in use. */
   private @Nullable PendingWrite spare;
@@ -500,6 +505,28 @@ final class WritePipeline {
   void setReplicated(int shard, long index) {
     shards[shard].replicated = index;
     finishCommitted(shards[shard]);
+  }
+
+  /**
+   * Says that the shard's changes up to this index are about to be applied. A backup has not looked
+   * at their buckets, so it fetches those of many shards together, and the cache misses overlap.
+   */
+  void expect(int shard, long index) {
+    for (PendingWrite write = shards[shard].first;
+        write != null && write.synced && write.index <= index;
+        write = write.nextInShard) {
+      if (write.record instanceof Change) {
+        expected[expectedCount++] = write.keyHash;
+      }
+      if (expectedCount == expected.length) {
+        prefetchExpected();
+      }
+    }
+  }
+
+  void prefetchExpected() {
+    contents.table().prefetch(expected, expectedCount);
+    expectedCount = 0;
   }
 
   /**

@@ -152,11 +152,7 @@ final class BackupRole {
     int shard = ReplicationMessage.shardOf(id);
     switch (message) {
       case PING -> sendRoom(stream.channel);
-      case COMMITS -> {
-        for (int end = at + bytes; at + Long.BYTES <= end; at += Long.BYTES) {
-          commit(stream, body.getLong(at));
-        }
-      }
+      case COMMITS -> onCommits(stream, body, at, at + bytes);
       case PROBE -> {
         long token = ReplicationMessage.tokenOf(id);
         onProbe(shard, new Source(stream, token, body.getLong(at), body.getLong(at + Long.BYTES)));
@@ -312,6 +308,17 @@ final class BackupRole {
     // If the disk has just refused the last deletes of a merge, the copy is not whole.
     if (sources[shard] != null) {
       replica.follow(sent);
+    }
+  }
+
+  private void onCommits(InboundStream stream, ByteBuffer body, int from, int to) {
+    for (int at = from; at + Long.BYTES <= to; at += Long.BYTES) {
+      long packed = body.getLong(at);
+      replica.expect(Shards.of(packed), ReplicationMessage.indexIn(packed));
+    }
+    replica.prefetchExpected();
+    for (int at = from; at + Long.BYTES <= to; at += Long.BYTES) {
+      commit(stream, body.getLong(at));
     }
   }
 
