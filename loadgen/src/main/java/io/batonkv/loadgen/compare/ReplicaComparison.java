@@ -104,11 +104,13 @@ final class ReplicaComparison {
     if (cluster != null) {
       columns.add(new Column("Three of etcd", (links, depth) -> put(cluster, links, depth)));
     }
-    List<Contender> onEqualLinks = new ArrayList<>(List.of(throughput(columns.get(0), nodes.size())));
+    List<Contender> onEqualLinks =
+        new ArrayList<>(List.of(throughput(columns.get(0), nodes.size())));
     columns.stream().skip(1).forEach(each -> onEqualLinks.add(throughput(each, 1)));
     table.row("PUT, 50 links, " + fsync, onEqualLinks);
     columns.add(new Column(oneNode.title, (links, depth) -> put(List.of(oneNode), links, depth)));
-    table.row("PUT, 50 clients, " + fsync, columns.stream().map(each -> throughput(each, 1)).toList());
+    table.row(
+        "PUT, 50 clients, " + fsync, columns.stream().map(each -> throughput(each, 1)).toList());
     if (syncsAlways()) {
       columns.add(1, new Column("Write and sync", (links, depth) -> writeAndSync()));
     }

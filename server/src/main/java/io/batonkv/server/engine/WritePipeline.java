@@ -1,6 +1,5 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.server.table.Table;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.region.Item;
@@ -15,6 +14,7 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
+import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.BufferPool;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
