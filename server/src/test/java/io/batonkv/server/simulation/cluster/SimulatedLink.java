@@ -10,6 +10,8 @@ import io.batonkv.transport.link.Transfers;
 import java.io.EOFException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Queue;
 
 /**
@@ -26,6 +28,7 @@ final class SimulatedLink implements Link, Transfers {
   private final SimulatedThread thread;
   private final RegionMemory region;
   private final Queue<Parcel> posted = new ArrayDeque<>();
+  private final List<ByteBuffer> exposed = new ArrayList<>();
   private final Runnable carry = this::carry;
   private SimulatedLink peer;
   private Listener listener;
@@ -148,34 +151,43 @@ final class SimulatedLink implements Link, Transfers {
 
   @Override
   public void readRegion(Slice into, int length, long offset, Completion done, long token) {
+    transfer(
+        () -> into.bytes().put(0, region.pieceAt(offset), RegionMemory.withinPiece(offset), length),
+        () -> done.onComplete(into, token));
+  }
+
+  /** A few maps in one reply are enough for a bulk transfer. */
+  @Override
+  public Slice expose() {
+    exposed.add(ByteBuffer.allocate(MAX_BYTES).order(LITTLE_ENDIAN));
+    int key = exposed.size() - 1;
+    return closed ? null : new HeapSlice(exposed.get(key), 0, key);
+  }
+
+  @Override
+  public void read(Slice into, int length, long address, int key, Completion done, long token) {
+    transfer(
+        () -> into.bytes().put(0, peer.exposed.get(key), 0, length),
+        () -> done.onComplete(into, token));
+  }
+
+  @Override
+  public void write(Slice from, int length, long address, int key, Completion done, long token) {
+    transfer(
+        () -> peer.exposed.get(key).put(0, from.bytes(), 0, length),
+        () -> done.onComplete(from, token));
+  }
+
+  private void transfer(Runnable copy, Runnable completion) {
     post(
         () -> {
           if (peer.closed) {
             peer.refuse();
           } else {
-            into.bytes().put(0, region.pieceAt(offset), RegionMemory.withinPiece(offset), length);
-            peer.post(() -> receive(() -> done.onComplete(into, token)));
+            copy.run();
+            peer.post(() -> receive(completion));
           }
         });
-  }
-
-  @Override
-  public Slice expose() {
-    throw noBulk();
-  }
-
-  @Override
-  public void read(Slice into, int length, long address, int key, Completion done, long token) {
-    throw noBulk();
-  }
-
-  @Override
-  public void write(Slice from, int length, long address, int key, Completion done, long token) {
-    throw noBulk();
-  }
-
-  private static AssertionError noBulk() {
-    return new AssertionError("no frame here is large enough for a bulk transfer");
   }
 
   private void receive(Runnable delivery) {
