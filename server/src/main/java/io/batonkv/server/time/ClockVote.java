@@ -3,7 +3,6 @@ package io.batonkv.server.time;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.protocol.map.Member;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.LongSummaryStatistics;
@@ -23,6 +22,11 @@ public final class ClockVote {
   private record Ballot(ClockReport report, long heardAtNs) {
     long wallMsAt(long nowNs) {
       return report.wallMs() + NANOSECONDS.toMillis(nowNs - heardAtNs);
+    }
+
+    /** The report may have been long on its way, and would then pass for a clock that is slow. */
+    long highestWallMsAt(long nowNs, ClusterTime now) {
+      return Math.max(wallMsAt(nowNs), report.wallMs() + now.timeMs() - report.timeMs());
     }
   }
 
@@ -57,14 +61,20 @@ public final class ClockVote {
     boolean waits =
         !clock.isSet() && heard.size() < voters.size() && awaitsTieBreak(heard, node, nowNs);
     if (heard.size() >= most && (most > 1 || !clock.isFounding()) && !waits) {
-      long[] wallsMs = heard.stream().mapToLong(ballot -> ballot.wallMsAt(nowNs)).toArray();
-      Arrays.sort(wallsMs);
+      long[] wallsMs = heard.stream().mapToLong(each -> each.wallMsAt(nowNs)).sorted().toArray();
       long reachedMs = wallsMs[wallsMs.length - most];
-      long notPassedMs = wallsMs[most - 1];
       ClusterTime now =
           clock.isSet()
               ? clock.read().orLater(latest)
-              : latest.resumedAt(clamp(likeliestWallMs(heard, nowNs), reachedMs, notPassedMs));
+              : latest.resumedAt(
+                  clamp(likeliestWallMs(heard, nowNs), reachedMs, wallsMs[most - 1]));
+      long notPassedMs =
+          clock.isSet()
+              ? heard.stream()
+                  .mapToLong(each -> each.highestWallMsAt(nowNs, now))
+                  .sorted()
+                  .toArray()[most - 1]
+              : wallsMs[most - 1];
       clock.lead(now.correctedBy(clamp(now.wallMs(), reachedMs, notPassedMs)));
     }
     return clock.isSet() ? clock.read() : ClusterTime.UNKNOWN;

@@ -136,7 +136,8 @@ public final class ClusterClock implements ExpiryClock {
   public synchronized ClockReport report() {
     long wallNowMs = wallMs.getAsLong();
     boolean wentBack = wallNowMs < latest.time().wallMs() - TOLERANCE_MS;
-    return new ClockReport(wallNowMs, latest.agrees() && !wentBack, latest.time());
+    return new ClockReport(
+        wallNowMs, isSet() ? nowMs() : 0, latest.agrees() && !wentBack, latest.time());
   }
 
   /** What the next start is to be given. */

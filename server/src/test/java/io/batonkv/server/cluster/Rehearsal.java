@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 
 /** Plans one map after another, for primaries that do at once whatever a map asks of them. */
 final class Rehearsal {
-  static final ClockReport CLOCK = new ClockReport(1, true, ClusterTime.UNKNOWN);
+  static final ClockReport CLOCK = new ClockReport(1, 0, true, ClusterTime.UNKNOWN);
 
   /** Peers that have seen nothing amiss. */
   static final FailureDetector.Witnesses NO_COMPLAINTS =

@@ -117,6 +117,19 @@ final class ClockVoteTest {
   }
 
   @Test
+  void heartbeatsThatABusyLeaderReadsLateDoNotPassForClocksThatWereSetBack() {
+    startMembers(a, b, c);
+    lead(1000, a, b, c);
+    ClockReport fromB = b.clock.report();
+    ClockReport fromC = c.clock.report();
+    trueMs += 3000;
+    ClockVote vote = new ClockVote(a.clock);
+    vote.count(b.member(), fromB, voters, nowNs());
+    assertEquals(new ClusterTime(trueMs, 0), vote.count(c.member(), fromC, voters, nowNs()));
+    assertEquals(0, a.clock.skewMs());
+  }
+
+  @Test
   void belowThreeMembersItIsTheVoters() {
     voters = Set.of(a.id);
     b.errorMs = TEN_MINUTES_MS;
@@ -187,10 +200,7 @@ final class ClockVoteTest {
     ClockVote vote = new ClockVote(hosts[0].clock);
     for (long endMs = trueMs + ms; trueMs < endMs; trueMs += BEAT_MS) {
       for (Host host : hosts) {
-        Member member =
-            new Member(
-                host.id, "node:1", "", 1, SECONDS.toNanos(1), 1, 0, Member.State.UP, false, true);
-        host.clock.follow(vote.count(member, host.clock.report(), voters, nowNs()), 0);
+        host.clock.follow(vote.count(host.member(), host.clock.report(), voters, nowNs()), 0);
       }
     }
   }
@@ -206,6 +216,11 @@ final class ClockVoteTest {
 
     Host(long id) {
       this.id = id;
+    }
+
+    Member member() {
+      return new Member(
+          id, "node:1", "", 1, SECONDS.toNanos(1), 1, 0, Member.State.UP, false, true);
     }
 
     void start() {
