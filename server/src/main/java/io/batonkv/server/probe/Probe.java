@@ -22,6 +22,9 @@ public enum Probe {
   /** A primary gives up its promotion, because a copy that it must hear from has gone down. */
   PROMOTION_STALLED,
 
+  /** A primary gives up its promotion, because its disk is full. */
+  PROMOTION_LEFT_TO_OTHERS,
+
   /** A primary accepts a voting set while the present one has too few copies up to commit. */
   SET_CHANGED_WITHOUT_QUORUM,
 

@@ -10,6 +10,7 @@ import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
@@ -233,9 +234,19 @@ final class PrimaryRole {
     if (!isPromoted()
         && handTo == Member.NONE
         && placement.mayPromoteWith(node -> votingOn(node) != null)) {
-      handTo = voting[0].node;
+      Probe.PROMOTION_LEFT_TO_OTHERS.hit();
+      handTo = nextInTurn();
       context.markDirty().accept(shard);
     }
+  }
+
+  /** In a ring by their ids, or two full disks could pass the shard between them for ever. */
+  private long nextInTurn() {
+    long self = placement.primary();
+    return Stream.of(voting)
+        .map(backup -> backup.node)
+        .min(Comparator.comparing(node -> node - self, Long::compareUnsigned))
+        .orElseThrow();
   }
 
   // The path of every write.

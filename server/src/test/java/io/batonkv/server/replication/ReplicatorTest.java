@@ -83,10 +83,32 @@ final class ReplicatorTest {
   }
 
   @Test
-  void aNewPrimaryWhoseDiskIsFullHandsTheShardOver() {
-    primary.disk.full = true;
-    apply(mapOf(3, 3, ShardCopy.State.IN_SYNC), all);
-    assertEquals(List.of(backup.id), primary.reports.stream().map(ShardReport::handTo).toList());
+  void newPrimariesWhoseDisksAreFullHandTheShardToEachCopyInTurn() {
+    for (int i = 0; i < all.size(); i++) {
+      Copy full = all.get(i);
+      full.disk.full = true;
+      apply(mapOf(full, 3 + i, 3 + i, ShardCopy.State.IN_SYNC), all);
+      assertEquals(
+          List.of(all.get((i + 1) % all.size()).id),
+          full.reports.stream().map(ShardReport::handTo).toList());
+    }
+  }
+
+  @Test
+  void aLoneWriteCostsEachCopyOneWriteToItsLogAndEachBackupOneMessageEachWay() {
+    List<Long> ends = all.stream().map(copy -> copy.disk.end).toList();
+    all.forEach(copy -> copy.disk.writes = 0);
+    List<SeededWire.End> links =
+        List.of(backup.callersEnd, backup.ownEnd, third.callersEnd, third.ownEnd);
+    links.forEach(end -> end.messagesSent = 0);
+    List<Status> answers = put();
+    sync(all);
+    assertEquals(List.of(Status.OK), answers);
+    links.forEach(end -> assertEquals(1, end.messagesSent));
+    for (int i = 0; i < all.size(); i++) {
+      assertEquals(1, all.get(i).disk.writes);
+      assertTrue(all.get(i).disk.end - ends.get(i) <= 100, "the bytes that were logged");
+    }
   }
 
   /** A map that it has skipped may have it erase the copy. */
@@ -144,8 +166,12 @@ final class ReplicatorTest {
     } while (all.stream().mapToInt(copy -> copy.store.poll() + copy.replicator.poll()).sum() > 0);
   }
 
+  private ClusterMap mapOf(long epoch, long revision, ShardCopy.State third) {
+    return mapOf(primary, epoch, revision, third);
+  }
+
   /** The other shards are on a node that takes no part. */
-  private static ClusterMap mapOf(long epoch, long revision, ShardCopy.State third) {
+  private static ClusterMap mapOf(Copy leader, long epoch, long revision, ShardCopy.State third) {
     List<ShardCopy> elsewhere = List.of(new ShardCopy(4, ShardCopy.State.IN_SYNC));
     List<Placement> shards =
         new ArrayList<>(
@@ -155,7 +181,7 @@ final class ReplicatorTest {
             new ShardCopy(1, ShardCopy.State.IN_SYNC),
             new ShardCopy(2, ShardCopy.State.IN_SYNC),
             new ShardCopy(3, third));
-    shards.set(SHARD, new Placement(epoch, revision, 1, Member.NONE, 2, copies));
+    shards.set(SHARD, new Placement(epoch, revision, leader.id, Member.NONE, 2, copies));
     List<Member> members =
         LongStream.rangeClosed(1, 4)
             .mapToObj(
@@ -172,6 +198,7 @@ final class ReplicatorTest {
     final Replicator replicator;
     List<ShardReport> reports = List.of();
     SeededWire.End callersEnd;
+    SeededWire.End ownEnd;
 
     Copy(long id) {
       this.id = id;
@@ -200,7 +227,8 @@ final class ReplicatorTest {
     CompletableFuture<Connection> accept() {
       SeededWire.End[] link = wire.connect();
       callersEnd = link[0];
-      replicator.accept(link[1]);
+      ownEnd = link[1];
+      replicator.accept(ownEnd);
       return CompletableFuture.completedFuture(
           new Connection(link[0], new Route("", "", "", true), Fuzzer.buffer(0)));
     }
@@ -215,6 +243,7 @@ final class ReplicatorTest {
   private static final class ManualLog implements Log {
     long end;
     long synced;
+    int writes;
     boolean full;
 
     @Override
@@ -239,6 +268,7 @@ final class ReplicatorTest {
 
     @Override
     public boolean write(ByteBuffer frames, int from, int to) {
+      writes++;
       end += full ? 0 : to - from;
       return !full;
     }

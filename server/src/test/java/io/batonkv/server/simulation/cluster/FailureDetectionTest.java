@@ -90,6 +90,18 @@ final class FailureDetectionTest {
     await(10, () -> isUp(victimId), this::othersAreUp);
   }
 
+  /** Its own heartbeats still arrive, and as the leader it hears from nobody. */
+  @ParameterizedTest
+  @EnumSource
+  void aNodeThatReceivesNothingLosesItsShardsAndTakesNoOtherDown(Role role) {
+    start(3, role);
+    for (int place = 0; place < SimulatedNetwork.PLACES; place++) {
+      world.network.block(place, victim.place, FOR_GOOD_NS);
+    }
+    awaitFailover(5, this::othersHaveLeases);
+    holdFor(6, () -> othersServeAll() && !isUp(victimId));
+  }
+
   @Test
   void aLeaderThatIsCutOffFromOneNodeGivesWayToTheOneThatReachesBoth() {
     start(3, Role.LEADER);

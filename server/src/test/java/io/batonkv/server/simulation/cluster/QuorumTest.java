@@ -28,6 +28,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
@@ -57,19 +58,23 @@ final class QuorumTest {
   }
 
   @ParameterizedTest
-  @ValueSource(booleans = {true, false})
-  void aBackupThatIsPausedOrHasAHungDiskDelaysNoWrite(boolean paused) {
+  @EnumSource(names = {"CRASH", "PAUSE", "HUNG_DISK"})
+  void aBackupThatDiesPausesOrHasAHungDiskDelaysNoWrite(SimulatedFault fault) {
     start(0);
-    long revision = placement().revision();
-    if (paused) {
-      backups.get(0).pause(FOR_GOOD_NS);
-    } else {
-      backups.get(0).hangDisk(FOR_GOOD_NS);
+    Machine victim = backups.get(0);
+    long id = victim.process().id();
+    switch (fault) {
+      case CRASH -> victim.crash(FOR_GOOD_NS);
+      case PAUSE -> victim.pause(FOR_GOOD_NS);
+      default -> victim.hangDisk(FOR_GOOD_NS);
     }
-    long startNs = world.events.nowNs();
-    await(() -> call(key, Operation.PUT));
-    assertTrue(world.events.nowNs() - startNs < MILLISECONDS.toNanos(50));
-    assertEquals(revision, placement().revision());
+    // The writes go on until the map has long shown the failure.
+    for (int later = 0; later < 10; later += world.raft.map().member(id).isAlive() ? 0 : 1) {
+      long startNs = world.events.nowNs();
+      assertTrue(call(key, Operation.PUT));
+      assertTrue(world.events.nowNs() - startNs < MILLISECONDS.toNanos(50));
+      world.events.runFor(NODE_LEASE_NS / 10);
+    }
   }
 
   /** The disk is lost at different moments of the second backup's return. */
