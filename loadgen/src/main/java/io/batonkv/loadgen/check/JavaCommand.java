@@ -21,6 +21,7 @@ public final class JavaCommand {
           "-XX:TieredStopAtLevel=1",
           "-XX:+UseSerialGC",
           "-XX:-UsePerfData",
+          "-XX:MetaspaceSize=128m",
           "-Xms64m",
           "-Xmx512m",
           "-Xlog:disable",
