@@ -44,6 +44,11 @@ final class LocalRequests {
 
   /** Completes with the value after the command. */
   CompletableFuture<Value> append(RaftCommand command) {
+    return withTimeout(appendPatiently(command));
+  }
+
+  /** As {@link #append}, for however long the disk takes. */
+  CompletableFuture<Value> appendPatiently(RaftCommand command) {
     RaftClientRequest request =
         RaftClientRequest.newBuilder()
             .setClientId(client)
@@ -53,7 +58,7 @@ final class LocalRequests {
             .setType(RaftClientRequest.writeRequestType())
             .setMessage(Message.valueOf(ByteString.copyFrom(command.encode())))
             .build();
-    return send(() -> server.submitClientRequestAsync(request))
+    return submit(() -> server.submitClientRequestAsync(request))
         .thenApply(reply -> reply.getMessage().getContent())
         .thenApply(
             kept -> kept.isEmpty() ? command.next() : Value.decode(kept.asReadOnlyByteBuffer()));
@@ -94,8 +99,17 @@ final class LocalRequests {
             client, server.getId(), group, calls.incrementAndGet(), to, HAND_OVER_TIMEOUT_MS));
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // The inner future is composed at once.
   private CompletableFuture<RaftClientReply> send(
+      Callable<CompletableFuture<RaftClientReply>> request) {
+    return withTimeout(submit(request));
+  }
+
+  private static <T> CompletableFuture<T> withTimeout(CompletableFuture<T> future) {
+    return future.orTimeout(TIMEOUT_MS, TimeUnit.MILLISECONDS);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The inner future is composed at once.
+  private CompletableFuture<RaftClientReply> submit(
       Callable<CompletableFuture<RaftClientReply>> request) {
     return executor
         .offer(request)
@@ -106,7 +120,6 @@ final class LocalRequests {
                 throw new CompletionException(reply.getException());
               }
               return reply;
-            })
-        .orTimeout(TIMEOUT_MS, TimeUnit.MILLISECONDS);
+            });
   }
 }

@@ -210,7 +210,10 @@ final class RaftLifecycle {
     }
     Value seed = groupFile.seed();
     if (seed != null && started.machine().value() == null) {
-      Futures.await(started.requests().append(RaftCommand.seed(seed)));
+      // To give up would stop a node that has been serving alone, only because its host is busy.
+      Futures.await(
+          started.requests().appendPatiently(RaftCommand.seed(seed)),
+          () -> isUsable() && started.isAlive());
     }
   }
 
