@@ -85,6 +85,7 @@ final class Controller {
 
   /** Like {@link #status} and {@link #remove}, this fails if the node turns out not to lead. */
   CompletableFuture<ControlReply> heartbeat(Heartbeat heartbeat) {
+    clocks.hear(heartbeat.self(), heartbeat.clock(), context.loop().nowNs());
     return whenConfirmed(
         current -> {
           long nowNs = context.loop().nowNs();
@@ -104,8 +105,7 @@ final class Controller {
           if (granted) {
             detector.onLeased(node, nowNs);
           }
-          ClusterTime time =
-              clocks.count(heartbeat.self(), heartbeat.clock(), VoterPlanner.of(current), nowNs);
+          ClusterTime time = clocks.count(heartbeat.self(), VoterPlanner.of(current), nowNs);
           return answer(granted, "", current.version() > heartbeat.mapVersion() ? current : null)
               .at(time);
         });

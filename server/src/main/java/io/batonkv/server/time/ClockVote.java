@@ -42,15 +42,18 @@ public final class ClockVote {
     this.clock = clock;
   }
 
-  /**
-   * Counts a node's report, and returns the time to answer it with. That is unknown if the leader
-   * has only just started, and has yet to hear from most voters.
-   */
-  public ClusterTime count(Member node, ClockReport report, Set<Long> voters, long nowNs) {
+  /** Takes a report as it arrives. The confirmation that its answer waits for may take long. */
+  public void hear(Member node, ClockReport report, long nowNs) {
     latest = latest.orLater(report.latest());
-    if (voters.contains(node.id())) {
-      ballots.put(node.id(), new Ballot(report, nowNs));
-    }
+    ballots.put(node.id(), new Ballot(report, nowNs));
+  }
+
+  /**
+   * Counts the voters' reports, and returns the time to answer a node with. That is unknown if the
+   * leader has only just started, and has yet to hear from most voters.
+   */
+  public ClusterTime count(Member node, Set<Long> voters, long nowNs) {
+    ballots.keySet().retainAll(voters);
     List<Ballot> heard =
         voters.stream()
             .map(ballots::get)

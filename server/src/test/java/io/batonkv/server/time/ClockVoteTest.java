@@ -124,9 +124,19 @@ final class ClockVoteTest {
     ClockReport fromC = c.clock.report();
     trueMs += 3000;
     ClockVote vote = new ClockVote(a.clock);
-    vote.count(b.member(), fromB, voters, nowNs());
-    assertEquals(new ClusterTime(trueMs, 0), vote.count(c.member(), fromC, voters, nowNs()));
+    vote.hear(b.member(), fromB, nowNs());
+    vote.hear(c.member(), fromC, nowNs());
+    assertEquals(new ClusterTime(trueMs, 0), vote.count(c.member(), voters, nowNs()));
     assertEquals(0, a.clock.skewMs());
+  }
+
+  @Test
+  void aSlowConfirmationDoesNotMakeTheFirstTimeLate() {
+    startMembers(a, b, c);
+    ClockVote vote = new ClockVote(a.clock);
+    Stream.of(a, b, c).forEach(host -> vote.hear(host.member(), host.clock.report(), nowNs()));
+    trueMs += 900;
+    assertEquals(new ClusterTime(trueMs, 0), vote.count(a.member(), voters, nowNs()));
   }
 
   @Test
@@ -200,7 +210,8 @@ final class ClockVoteTest {
     ClockVote vote = new ClockVote(hosts[0].clock);
     for (long endMs = trueMs + ms; trueMs < endMs; trueMs += BEAT_MS) {
       for (Host host : hosts) {
-        host.clock.follow(vote.count(host.member(), host.clock.report(), voters, nowNs()), 0);
+        vote.hear(host.member(), host.clock.report(), nowNs());
+        host.clock.follow(vote.count(host.member(), voters, nowNs()), 0);
       }
     }
   }
