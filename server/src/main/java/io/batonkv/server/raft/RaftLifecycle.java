@@ -4,7 +4,6 @@ import io.batonkv.server.raft.RatisRegister.Settings;
 import io.batonkv.server.raft.Register.Value;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -27,7 +26,6 @@ import org.jspecify.annotations.Nullable;
 final class RaftLifecycle {
   private static final long WATCH_EVERY_MS = 500;
   private static final int MAX_WATCHES_WITH_UNSTORED_TERM = 20;
-  private static final Duration SOLE_ELECTION_TIMEOUT = Duration.ofSeconds(30);
 
   /** A parsed request of a peer. */
   private interface PeerRequest {
@@ -196,21 +194,14 @@ final class RaftLifecycle {
     if (!started.quorum().all().equals(Set.of(settings.self()))) {
       return;
     }
-    long startNs = System.nanoTime();
+    // Neither wait has a time-out, which would stop a node only because its host is busy. The watch
+    // ends them if Ratis stops or cannot store its term.
     while (started.leadingTerm() == Register.NONE) {
       checkUsable();
-      if (System.nanoTime() - startNs > SOLE_ELECTION_TIMEOUT.toNanos()) {
-        throw new IOException(
-            "the only voter did not become leader within "
-                + SOLE_ELECTION_TIMEOUT.toSeconds()
-                + " s; check the disk of "
-                + settings.directory());
-      }
       LockSupport.parkNanos(1_000_000);
     }
     Value seed = groupFile.seed();
     if (seed != null && started.machine().value() == null) {
-      // To give up would stop a node that has been serving alone, only because its host is busy.
       Futures.await(
           started.requests().appendPatiently(RaftCommand.seed(seed)),
           () -> isUsable() && started.isAlive());
