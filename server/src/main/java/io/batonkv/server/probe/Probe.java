@@ -22,6 +22,9 @@ public enum Probe {
   /** A primary gives up its promotion, because a copy that it must hear from has gone down. */
   PROMOTION_STALLED,
 
+  /** A primary gives up its promotion, because its disk is full. */
+  PROMOTION_LEFT_TO_OTHERS,
+
   /** A primary accepts a voting set while the present one has too few copies up to commit. */
   SET_CHANGED_WITHOUT_QUORUM,
 
@@ -64,11 +67,7 @@ public enum Probe {
   LEADER_GAVE_WAY,
 
   /** A voter starts an election, since most voters find that the leader has failed. */
-  LEADER_DEPOSED,
-
-// Time and placement.
-
-;
+  LEADER_DEPOSED;
 
   private static final AtomicLongArray HITS = new AtomicLongArray(values().length);
 

@@ -3,7 +3,6 @@ package io.batonkv.server.time;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.protocol.map.Member;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.LongSummaryStatistics;
@@ -24,6 +23,11 @@ public final class ClockVote {
     long wallMsAt(long nowNs) {
       return report.wallMs() + NANOSECONDS.toMillis(nowNs - heardAtNs);
     }
+
+    /** The report may have been long on its way, and would then pass for a clock that is slow. */
+    long highestWallMsAt(long nowNs, ClusterTime now) {
+      return Math.max(wallMsAt(nowNs), report.wallMs() + now.timeMs() - report.timeMs());
+    }
   }
 
   private final ClusterClock clock;
@@ -38,15 +42,18 @@ public final class ClockVote {
     this.clock = clock;
   }
 
-  /**
-   * Counts a node's report, and returns the time to answer it with. That is unknown if the leader
-   * has only just started, and has yet to hear from most voters.
-   */
-  public ClusterTime count(Member node, ClockReport report, Set<Long> voters, long nowNs) {
+  /** Takes a report as it arrives. The confirmation that its answer waits for may take long. */
+  public void hear(Member node, ClockReport report, long nowNs) {
     latest = latest.orLater(report.latest());
-    if (voters.contains(node.id())) {
-      ballots.put(node.id(), new Ballot(report, nowNs));
-    }
+    ballots.put(node.id(), new Ballot(report, nowNs));
+  }
+
+  /**
+   * Counts the voters' reports, and returns the time to answer a node with. That is unknown if the
+   * leader has only just started, and has yet to hear from most voters.
+   */
+  public ClusterTime count(Member node, Set<Long> voters, long nowNs) {
+    ballots.keySet().retainAll(voters);
     List<Ballot> heard =
         voters.stream()
             .map(ballots::get)
@@ -57,14 +64,20 @@ public final class ClockVote {
     boolean waits =
         !clock.isSet() && heard.size() < voters.size() && awaitsTieBreak(heard, node, nowNs);
     if (heard.size() >= most && (most > 1 || !clock.isFounding()) && !waits) {
-      long[] wallsMs = heard.stream().mapToLong(ballot -> ballot.wallMsAt(nowNs)).toArray();
-      Arrays.sort(wallsMs);
+      long[] wallsMs = heard.stream().mapToLong(each -> each.wallMsAt(nowNs)).sorted().toArray();
       long reachedMs = wallsMs[wallsMs.length - most];
-      long notPassedMs = wallsMs[most - 1];
       ClusterTime now =
           clock.isSet()
               ? clock.read().orLater(latest)
-              : latest.resumedAt(clamp(likeliestWallMs(heard, nowNs), reachedMs, notPassedMs));
+              : latest.resumedAt(
+                  clamp(likeliestWallMs(heard, nowNs), reachedMs, wallsMs[most - 1]));
+      long notPassedMs =
+          clock.isSet()
+              ? heard.stream()
+                  .mapToLong(each -> each.highestWallMsAt(nowNs, now))
+                  .sorted()
+                  .toArray()[most - 1]
+              : wallsMs[most - 1];
       clock.lead(now.correctedBy(clamp(now.wallMs(), reachedMs, notPassedMs)));
     }
     return clock.isSet() ? clock.read() : ClusterTime.UNKNOWN;

@@ -117,6 +117,29 @@ final class ClockVoteTest {
   }
 
   @Test
+  void heartbeatsThatABusyLeaderReadsLateDoNotPassForClocksThatWereSetBack() {
+    startMembers(a, b, c);
+    lead(1000, a, b, c);
+    ClockReport fromB = b.clock.report();
+    ClockReport fromC = c.clock.report();
+    trueMs += 3000;
+    ClockVote vote = new ClockVote(a.clock);
+    vote.hear(b.member(), fromB, nowNs());
+    vote.hear(c.member(), fromC, nowNs());
+    assertEquals(new ClusterTime(trueMs, 0), vote.count(c.member(), voters, nowNs()));
+    assertEquals(0, a.clock.skewMs());
+  }
+
+  @Test
+  void aSlowConfirmationDoesNotMakeTheFirstTimeLate() {
+    startMembers(a, b, c);
+    ClockVote vote = new ClockVote(a.clock);
+    Stream.of(a, b, c).forEach(host -> vote.hear(host.member(), host.clock.report(), nowNs()));
+    trueMs += 900;
+    assertEquals(new ClusterTime(trueMs, 0), vote.count(a.member(), voters, nowNs()));
+  }
+
+  @Test
   void belowThreeMembersItIsTheVoters() {
     voters = Set.of(a.id);
     b.errorMs = TEN_MINUTES_MS;
@@ -187,10 +210,8 @@ final class ClockVoteTest {
     ClockVote vote = new ClockVote(hosts[0].clock);
     for (long endMs = trueMs + ms; trueMs < endMs; trueMs += BEAT_MS) {
       for (Host host : hosts) {
-        Member member =
-            new Member(
-                host.id, "node:1", "", 1, SECONDS.toNanos(1), 1, 0, Member.State.UP, false, true);
-        host.clock.follow(vote.count(member, host.clock.report(), voters, nowNs()), 0);
+        vote.hear(host.member(), host.clock.report(), nowNs());
+        host.clock.follow(vote.count(host.member(), voters, nowNs()), 0);
       }
     }
   }
@@ -206,6 +227,11 @@ final class ClockVoteTest {
 
     Host(long id) {
       this.id = id;
+    }
+
+    Member member() {
+      return new Member(
+          id, "node:1", "", 1, SECONDS.toNanos(1), 1, 0, Member.State.UP, false, true);
     }
 
     void start() {
