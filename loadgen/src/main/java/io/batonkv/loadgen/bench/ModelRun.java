@@ -65,7 +65,7 @@ final class ModelRun {
     LoadDriver driver = model.driver(experiment, sessions);
     await(driver.load(Loader.Mode.WRITE), "loading");
     await(model.takeLeases(sessions), "connecting");
-ModelMeter meter = new ModelMeter(model.loop(), node, driver, sessions);
+    ModelMeter meter = new ModelMeter(model.loop(), node, driver, sessions);
     DriverCounts counts = await(driver.measure(List.of(meter, turns)), "running");
     return DriverCounts.sum(
         plan,

@@ -49,13 +49,14 @@ record Defaults(
 
   /**
    * Times are so many of the NIC's hits, so that a point costs about the same to simulate on any. A
-   * warm-up also counts misses, because the NIC thrashes until the node has chosen a mode, and an open load leaves a backlog meanwhile. Links that post
-   * at once have no mode or round of turns to settle into, and are the slowest to simulate, so
-   * they warm up only for a few rounds of misses at 10,000 links.
+   * warm-up also counts misses, because the NIC thrashes until the node has chosen a mode, and an
+   * open load leaves a backlog meanwhile. Links that post at once have no mode or round of turns to
+   * settle into, and are the slowest to simulate, so they warm up only for a few rounds of misses
+   * at 10,000 links.
    */
   static Defaults ofModel(NicProfile nic, Schedule schedule, long rate) {
-double shareOfPeak = Math.min(1, (double) rate * (double) nic.hitNs() / 1e9);
-long misses = Math.max(300_000, (long) (900_000 * shareOfPeak));
+    double shareOfPeak = Math.min(1, (double) rate * (double) nic.hitNs() / 1e9);
+    long misses = Math.max(300_000, (long) (900_000 * shareOfPeak));
     long warmupNs =
         schedule == Schedule.OFF
             ? 250_000 * (nic.hitNs() + nic.missNs())

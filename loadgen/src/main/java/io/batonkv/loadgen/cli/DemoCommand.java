@@ -28,7 +28,8 @@ final class DemoCommand implements Callable<Integer> {
   private static final String CLUSTER = "--lease=1s --timeout=30s";
 
   /** The NIC with the smallest cache shows the fall with few links, which are quick to simulate. */
-  private static final String SWEEP = "--fabric=model --nic=cx3 --workload=c --keys=1000 --workers=4 --node-cpu=300ns ";
+  private static final String SWEEP =
+      "--fabric=model --nic=cx3 --workload=c --keys=1000 --workers=4 --node-cpu=300ns ";
 
   /** Only the many need a warm-up long enough for the node to choose a mode. */
   private static final List<String> SWEEP_CLIENTS =

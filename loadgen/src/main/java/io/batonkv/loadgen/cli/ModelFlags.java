@@ -42,7 +42,7 @@ final class ModelFlags {
       names = "--loss",
       paramLabel = "PERCENT",
       converter = Loss.class,
-      description = "For the model: the datagrams that are lost. Default: 0.01%%.")
+      description = "For the model: the datagrams that are lost. Default: 1 in 10,000.")
   private @Nullable Double loss;
 
   @Option(

@@ -154,8 +154,11 @@ final class RunFlags {
       throw new UsageException(
           "--replay-cache is for real fabrics: the model counts its own misses");
     }
-    Defaults defaults = model == null ? machine : Defaults.ofModel(model.nic(), point.schedule(), requireNonNullElse(rate, 0));
-Plan plan = plan(point, defaults);
+    Defaults defaults =
+        model == null
+            ? machine
+            : Defaults.ofModel(model.nic(), point.schedule(), requireNonNullElse(rate, 0));
+    Plan plan = plan(point, defaults);
     checkHeap(plan);
     if (plan.isOpenLoop() && plan.thinkNs() > 0) {
       throw new UsageException(

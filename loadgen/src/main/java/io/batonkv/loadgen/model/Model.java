@@ -1,8 +1,6 @@
 package io.batonkv.loadgen.model;
 
-import io.batonkv.transport.link.Timer;
 import io.batonkv.client.internal.Call;
-import java.nio.ByteBuffer;
 import io.batonkv.client.internal.Session;
 import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
@@ -13,7 +11,9 @@ import io.batonkv.loadgen.load.SessionTarget;
 import io.batonkv.protocol.wire.Hash;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
@@ -98,23 +98,26 @@ public class Model implements AutoCloseable {
   }
 
   /**
- * Has each client make one GET, evenly over the time in which leases are renewed. They are then as
- * clients that have been there a while, and not a storm of first contacts.
- */
-public CompletableFuture<?> takeLeases(List<Session> sessions) {
-  ByteBuffer key = ByteBuffer.allocate(1);
-  long gapNs = node.lease().toNanos() / 2 / sessions.size();
-  CompletableFuture<?>[] answers = new CompletableFuture<?>[sessions.size()];
-  for (int i = 0; i < answers.length; i++) {
-    Session session = sessions.get(i);
-    CompletableFuture<Call> answer = new CompletableFuture<>();
-    answers[i] = answer;
-    loop().schedule(new Timer(() -> session.submit(new Call(answer::complete).get(key))), nowNs() + i * gapNs);
+   * Has each client make one GET, evenly over the time in which leases are renewed. They are then
+   * as clients that have been there a while, and not a storm of first contacts.
+   */
+  public CompletableFuture<?> takeLeases(List<Session> sessions) {
+    ByteBuffer key = ByteBuffer.allocate(1);
+    long gapNs = node.lease().toNanos() / 2 / sessions.size();
+    CompletableFuture<?>[] answers = new CompletableFuture<?>[sessions.size()];
+    for (int i = 0; i < answers.length; i++) {
+      Session session = sessions.get(i);
+      CompletableFuture<Call> answer = new CompletableFuture<>();
+      answers[i] = answer;
+      loop()
+          .schedule(
+              new Timer(() -> session.submit(new Call(answer::complete).get(key))),
+              nowNs() + i * gapNs);
+    }
+    return CompletableFuture.allOf(answers);
   }
-  return CompletableFuture.allOf(answers);
-}
 
-public LoadDriver driver(Experiment experiment, List<Session> sessions) {
+  public LoadDriver driver(Experiment experiment, List<Session> sessions) {
     return new LoadDriver(
         network.loop, new SessionTarget(sessions), experiment, new DriverShare(0, 1));
   }

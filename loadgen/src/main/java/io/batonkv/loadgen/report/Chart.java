@@ -41,7 +41,9 @@ public final class Chart {
             Dimension.NIC,
             Dimension.RAILS,
             Dimension.VALUE_SIZE,
-            Dimension.DEPTH, Dimension.RATE, Dimension.CLIENTS)) {
+            Dimension.DEPTH,
+            Dimension.RATE,
+            Dimension.CLIENTS)) {
       // The heading gives the other settings that do not vary, but not the clients.
       if (other.variesIn(results) ? other != axis : other == Dimension.CLIENTS) {
         apart.add(other);

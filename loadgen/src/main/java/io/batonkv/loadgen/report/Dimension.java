@@ -13,12 +13,13 @@ public enum Dimension {
   CLIENTS("clients"),
   SCHEDULE("schedule"),
   MAX_WAIT("max-wait"),
-RATE("offered load"),
-/** All else that {@code --vary} names, together. */
+  RATE("offered load"),
+  /** All else that {@code --vary} names, together. */
   VARIED("settings");
 
   /** Those that have an order, and so can run along a chart. The most telling comes first. */
-  private static final List<Dimension> AXES = List.of(CLIENTS, RATE, MAX_WAIT, DEPTH, VALUE_SIZE, RAILS);
+  private static final List<Dimension> AXES =
+      List.of(CLIENTS, RATE, MAX_WAIT, DEPTH, VALUE_SIZE, RAILS);
 
   /** Where an empty value goes on an axis, since a logarithm has no place for it. */
   private static final double EMPTY = 0.5;
@@ -47,7 +48,9 @@ RATE("offered load"),
       case MAX_WAIT ->
           setup.maxWaitNs() == 0 ? "" : Units.shortTime((double) setup.maxWaitNs() / 1e3);
       case RATE -> result.rate() == null ? "" : Units.shortCount((double) result.rate().target());
-case VARIED -> result.varied().entrySet().stream().filter(setting -> !setting.getKey().equals("rate"))
+      case VARIED ->
+          result.varied().entrySet().stream()
+              .filter(setting -> !setting.getKey().equals("rate"))
               .map(Object::toString)
               .collect(Collectors.joining(" "));
     };
@@ -81,7 +84,7 @@ case VARIED -> result.varied().entrySet().stream().filter(setting -> !setting.ge
       case CLIENTS -> result.setup().clients();
       case MAX_WAIT -> (double) result.setup().maxWaitNs();
       case RATE -> result.rate() == null ? 0 : (double) result.rate().target();
-case DEPTH -> result.setup().depth();
+      case DEPTH -> result.setup().depth();
       case VALUE_SIZE -> Math.max(EMPTY, result.setup().valueBytes());
       case RAILS -> result.cache() instanceof Result.Modelled model ? model.rails() : 1;
       case NIC, SCHEDULE, VARIED -> throw new IllegalStateException(title + " has no order");

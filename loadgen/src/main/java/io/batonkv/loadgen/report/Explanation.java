@@ -43,10 +43,9 @@ public final class Explanation {
             String.format(
                 Locale.ROOT,
                 "With Baton's scheduler (auto), the same clients sent %s of their calls in datagrams, which need no place in the cache, and several to each. Then %s missed, and it did %.1f million. The slowest operation in 1,000 took %s, against %s.",
-Units.percent(auto.datagramShare()),
+                Units.percent(auto.datagramShare()),
                 Units.percent(requireNonNull(auto.cache()).missRatio()),
                 auto.opsPerSecond() / 1e6,
-                
                 Units.shortTime(auto.latency().p999()),
                 Units.shortTime(off.latency().p999())))
         + """

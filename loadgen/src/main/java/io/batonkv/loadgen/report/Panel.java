@@ -38,19 +38,18 @@ final class Panel {
     Scale up = metric.spansDecades() && min > 0 ? Scale.decades(min, max) : Scale.linear(max);
     Scale along = Scale.through(List.copyOf(labels.keySet()), axis != Dimension.RATE);
     plot.markY(up, metric::label);
-    plot.markX(
-        along,
-        labels::get,
-        axis.title() + unit(along, up));
+    plot.markX(along, labels::get, axis.title() + unit(along, up));
     series.forEach(line -> drawLine(line, along, up));
   }
 
   private static String unit(Scale along, Scale up) {
-if (!along.logarithmic()) { return ", operations a second"; }
-return up.logarithmic() ? " (both scales logarithmic)" : " (logarithmic)";
-}
+    if (!along.logarithmic()) {
+      return ", operations a second";
+    }
+    return up.logarithmic() ? " (both scales logarithmic)" : " (logarithmic)";
+  }
 
-private void drawLine(Series line, Scale along, Scale up) {
+  private void drawLine(Series line, Scale along, Scale up) {
     StringBuilder steps = new StringBuilder();
     for (Result result : line.results()) {
       double value = metric.of(result);

@@ -32,7 +32,8 @@ record Scale(boolean logarithmic, double low, double high, List<Double> ticks) {
   }
 
   /** Marked at the values themselves, which are in order and at least two. */
-static Scale through(List<Double> values, boolean logarithmic) { return new Scale(logarithmic, values.get(0), values.get(values.size() - 1), values);
+  static Scale through(List<Double> values, boolean logarithmic) {
+    return new Scale(logarithmic, values.get(0), values.get(values.size() - 1), values);
   }
 
   double share(double value) {

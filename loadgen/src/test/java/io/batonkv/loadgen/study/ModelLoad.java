@@ -1,6 +1,5 @@
 package io.batonkv.loadgen.study;
 
-import java.util.stream.IntStream;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 
 import io.batonkv.loadgen.bench.ClientSettings;
@@ -14,17 +13,18 @@ import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /**
- * A load on one modelled node, as {@code baton-loadgen run} would make it. It starts as GETs of 16 B
- * at depth 8, on 16 workers at 300 ns.
+ * A load on one modelled node, as {@code baton-loadgen run} would make it. It starts as GETs of 16
+ * B at depth 8, on 16 workers at 300 ns.
  */
 final class ModelLoad {
   static final int WORKERS = 16;
@@ -59,9 +59,11 @@ final class ModelLoad {
   }
 
   /** The part of the peak that an open load offers. */
-double share() { return (double) rate / peak(); }
+  double share() {
+    return (double) rate / peak();
+  }
 
-ModelLoad open(double shareOfPeak, Plan.Arrivals arrivals) {
+  ModelLoad open(double shareOfPeak, Plan.Arrivals arrivals) {
     this.arrivals = arrivals;
     rate = (long) (shareOfPeak * peak());
     depth = OPEN_DEPTH;
@@ -115,28 +117,52 @@ ModelLoad open(double shareOfPeak, Plan.Arrivals arrivals) {
     Workload mix = Workload.of(workload);
     Plan plan =
         new Plan(
-            mix.mix(), mix.distribution(), 10_000, valueBytes, links, depth, warmupHits * nic.hitNs(), hits * nic.hitNs(),
-            Plan.UNLIMITED, rate, arrivals, thinkNs, false, 1);
+            mix.mix(),
+            mix.distribution(),
+            10_000,
+            valueBytes,
+            links,
+            depth,
+            warmupHits * nic.hitNs(),
+            hits * nic.hitNs(),
+            Plan.UNLIMITED,
+            rate,
+            arrivals,
+            thinkNs,
+            false,
+            1);
     RunSettings settings =
         new RunSettings(
-            workload, plan, schedule, 1, List.of(), Model.FABRIC, Secret.NONE, Duration.ofSeconds(5),
+            workload,
+            plan,
+            schedule,
+            1,
+            List.of(),
+            Model.FABRIC,
+            Secret.NONE,
+            Duration.ofSeconds(5),
             NodeSizing.fittedTo(plan)
-                .schedule(new ScheduleSettings(schedule.policy(), maxWait, ScheduleSettings.ADAPTIVE))
+                .schedule(
+                    new ScheduleSettings(schedule.policy(), maxWait, ScheduleSettings.ADAPTIVE))
                 .build(),
             new ModelSettings(nic, cpuNs, 1, workers, rpcCost, clientsPerHost, noise),
-            RunSettings.NO_REPLAY, false,
+            RunSettings.NO_REPLAY,
+            false,
             new ClientSettings(null, false, Optional.empty(), true, List.of()));
     Result result = Run.execute(settings, new PrintWriter(Writer.nullWriter()));
     assertFalse(result.faults().any(), result.faults()::toString);
     return result;
   }
 
-/** The least ratio of two runs' throughputs in the same 10 ms, warm-up included. */
-static double worstInterval(Result one, Result other) {
-List<Result.Interval> ones = ((Result.Modelled) one.cache()).timeline();
-List<Result.Interval> others = ((Result.Modelled) other.cache()).timeline();
-return IntStream.range(0, ones.size()).mapToDouble(i -> ones.get(i).opsPerSecond() / others.get(i).opsPerSecond()).min().orElseThrow();
-}
+  /** The least ratio of two runs' throughputs in the same 10 ms, warm-up included. */
+  static double worstInterval(Result one, Result other) {
+    List<Result.Interval> ones = ((Result.Modelled) one.cache()).timeline();
+    List<Result.Interval> others = ((Result.Modelled) other.cache()).timeline();
+    return IntStream.range(0, ones.size())
+        .mapToDouble(i -> ones.get(i).opsPerSecond() / others.get(i).opsPerSecond())
+        .min()
+        .orElseThrow();
+  }
 
   @Override
   public String toString() {

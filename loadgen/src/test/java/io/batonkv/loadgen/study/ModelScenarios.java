@@ -6,15 +6,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.Session;
-import io.batonkv.loadgen.load.DriverCounts;
 import io.batonkv.loadgen.load.Keys;
-import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.model.ModelClient;
 import io.batonkv.loadgen.model.ModelNode;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.model.ScriptedModel;
-import io.batonkv.loadgen.report.Result;
-import io.batonkv.transport.schedule.Gate;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -22,7 +18,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Function;
 
 /**
  * The experiments that one sweep cannot express. The study runs them at full size, and a test

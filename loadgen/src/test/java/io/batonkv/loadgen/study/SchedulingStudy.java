@@ -1,8 +1,8 @@
 package io.batonkv.loadgen.study;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static io.batonkv.loadgen.load.Plan.Arrivals.POISSON;
 import static io.batonkv.loadgen.load.Plan.Arrivals.ZIPFIAN;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import io.batonkv.loadgen.bench.Schedule;
 import io.batonkv.loadgen.model.ModelSettings.Noise;
@@ -14,7 +14,7 @@ final class SchedulingStudy {
   private static final int LINKS = 10_000;
   private static final double LOW_RPC_COST = 1.25;
   private static final long HITS = 700_000;
-private static final long SEARCH_HITS = 1_300_000;
+  private static final long SEARCH_HITS = 1_300_000;
 
   /** Three rounds of turns, so that every link has its share. */
   private static final long ROUNDS_HITS = 4_000_000;
@@ -53,9 +53,12 @@ private static final long SEARCH_HITS = 1_300_000;
     ModelLoad deep = load();
     print("off", deep, deep.run(Schedule.OFF, HITS / 4, HITS / 2));
     // Here a trial of turns may follow one of datagrams.
-long settledHits = Math.max(warmupHits, 2 * SEARCH_HITS);
-Result auto = deep.run(Schedule.AUTO, settledHits, HITS);
-print("auto", deep, auto.turns().count() == 0 ? auto : deep.run(Schedule.AUTO, settledHits, ROUNDS_HITS));
+    long settledHits = Math.max(warmupHits, 2 * SEARCH_HITS);
+    Result auto = deep.run(Schedule.AUTO, settledHits, HITS);
+    print(
+        "auto",
+        deep,
+        auto.turns().count() == 0 ? auto : deep.run(Schedule.AUTO, settledHits, ROUNDS_HITS));
     ModelLoad fewWorkers = load().cpu(4, ModelLoad.CPU_NS);
     print("auto", fewWorkers, fewWorkers.run(Schedule.AUTO, settledHits, ROUNDS_HITS));
     ModelLoad shallow = load().closed(1, 0);
@@ -97,8 +100,8 @@ print("auto", deep, auto.turns().count() == 0 ? auto : deep.run(Schedule.AUTO, s
   /** From the first call on, so that every trial counts. */
   private void noHarm(ModelLoad load) throws Exception {
     long hits = Math.max(warmupHits, MILLISECONDS.toNanos(41) / nic.hitNs());
-Result off = load.run(Schedule.OFF, 0, hits);
-Result auto = load.run(Schedule.AUTO, 0, hits);
+    Result off = load.run(Schedule.OFF, 0, hits);
+    Result auto = load.run(Schedule.AUTO, 0, hits);
     System.out.printf(
         "modelled %s: off %.2f Mops; auto %.3f of that, and %.3f in its worst 10 ms%n",
         load,
@@ -115,12 +118,12 @@ Result auto = load.run(Schedule.AUTO, 0, hits);
   }
 
   /** The more of an open load piles up at the start, the longer it takes to work off. */
-private Result tail(String name, ModelLoad load) throws Exception {
-long backlogHits = (long) (load.share() * 900_000) * nic.missNs() / nic.hitNs();
-Result result = load.run(Schedule.AUTO, SEARCH_HITS + backlogHits, HITS);
-print(name, load, result);
-return result;
-}
+  private Result tail(String name, ModelLoad load) throws Exception {
+    long backlogHits = (long) (load.share() * 900_000) * nic.missNs() / nic.hitNs();
+    Result result = load.run(Schedule.AUTO, SEARCH_HITS + backlogHits, HITS);
+    print(name, load, result);
+    return result;
+  }
 
   private ModelLoad load() {
     return new ModelLoad(nic, LINKS);
@@ -133,7 +136,8 @@ return result;
   private static void print(String name, ModelLoad load, Result result) {
     System.out.printf(
         "modelled %s, %s: %.2f Mops, %.3f of peak, fairness %.3f, p99 %.1f us, p99.9 %.1f us, %.0f%% by datagram%n",
-        load, name,
+        load,
+        name,
         result.opsPerSecond() / 1e6,
         result.opsPerSecond() / load.peak(),
         result.fairness(),

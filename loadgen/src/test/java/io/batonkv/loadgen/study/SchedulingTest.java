@@ -61,12 +61,14 @@ class SchedulingTest {
             .noise(new Noise(0.01, 1000, 0, 0, 1))
             .run(Schedule.DATAGRAMS, 200_000, 400_000);
 
-    assertTrue(result.latency().p99() > 1000 && result.latency().p999() < 20_000, result.toString());
+    assertTrue(
+        result.latency().p99() > 1000 && result.latency().p999() < 20_000, result.toString());
   }
 
   @ParameterizedTest
   @CsvSource({"1, 16", "8, 1"})
-  void turnsKeepThePeakWhereDatagramsCannotAndShareItFairly(int depth, int workers) throws Exception {
+  void turnsKeepThePeakWhereDatagramsCannotAndShareItFairly(int depth, int workers)
+      throws Exception {
     ModelLoad load = load().closed(depth, 0).cpu(workers, ModelLoad.CPU_NS);
     Result auto = load.run(Schedule.AUTO, 2 * WARMUP_HITS, 500_000);
 
@@ -85,7 +87,10 @@ class SchedulingTest {
       String nic, int links, int depth, long thinkNs, String workload, int workers, long cpuNs)
       throws Exception {
     ModelLoad load =
-        new ModelLoad(NicProfile.of(nic), links).closed(depth, thinkNs).workload(workload).cpu(workers, cpuNs);
+        new ModelLoad(NicProfile.of(nic), links)
+            .closed(depth, thinkNs)
+            .workload(workload)
+            .cpu(workers, cpuNs);
     Result auto = load.run(Schedule.AUTO, 0, 750_000);
     Result off = load.run(Schedule.OFF, 0, 750_000);
 
@@ -131,7 +136,8 @@ class SchedulingTest {
     assertNotEquals(
         -1, ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios::shrinkCache));
     assertNotEquals(
-        -1, ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios.growTenfold(88)));
+        -1,
+        ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios.growTenfold(88)));
     assertEquals(
         -1, ModelScenarios.recovery(NIC, ScheduleSettings.OFF, 88, ModelScenarios.growTenfold(88)));
   }

@@ -1,10 +1,7 @@
 package io.batonkv.loadgen.study;
 
-import io.batonkv.loadgen.model.FixedGroups;
 import io.batonkv.loadgen.model.NicProfile;
-import io.batonkv.loadgen.report.Result;
 import io.batonkv.transport.schedule.ScheduleSettings;
-import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.util.List;
 
@@ -22,11 +19,11 @@ public final class Study {
       NicProfile nic = NicProfile.of(name);
       switch (args[0]) {
         case "open-load" -> new SchedulingStudy(nic).openLoad();
-case "skew" -> new SchedulingStudy(nic).skew();
-case "noise" -> new SchedulingStudy(nic).noise();
-case "saturated" -> new SchedulingStudy(nic).saturated();
-case "grid" -> new SchedulingStudy(nic).grid();
-case "thinking" -> new SchedulingStudy(nic).thinking();
+        case "skew" -> new SchedulingStudy(nic).skew();
+        case "noise" -> new SchedulingStudy(nic).noise();
+        case "saturated" -> new SchedulingStudy(nic).saturated();
+        case "grid" -> new SchedulingStudy(nic).grid();
+        case "thinking" -> new SchedulingStudy(nic).thinking();
         case "fan-out" -> fanOut(nic);
         case "recovery" -> recovery(nic);
         case "nodes" -> nodes(nic);
@@ -56,11 +53,7 @@ case "thinking" -> new SchedulingStudy(nic).thinking();
       one = nodes == 1 ? rate : one;
       System.out.printf(
           "modelled %s, %d nodes: %.1f Mops, %.3f of linear, after %.0f ms%n",
-          nic.name(),
-          nodes,
-          rate / 1e6,
-          rate / one / nodes,
-          (double) point.warmupNs() / 1e6);
+          nic.name(), nodes, rate / 1e6, rate / one / nodes, (double) point.warmupNs() / 1e6);
     }
   }
 

@@ -87,8 +87,10 @@ public final class DatagramPacer {
    */
   public boolean admits(long nowNs) {
     if (grant.mode == Mode.DATAGRAMS && !proven && nowNs >= probeAtNs) {
-      if (probeIntervalNs == LAST_PROBE_NS) { refreshRoutes(); }
-probeAtNs = nowNs + probeIntervalNs;
+      if (probeIntervalNs == LAST_PROBE_NS) {
+        refreshRoutes();
+      }
+      probeAtNs = nowNs + probeIntervalNs;
       probeIntervalNs = Math.min(2 * probeIntervalNs, LAST_PROBE_NS);
       datagrams.flush();
     }
@@ -154,13 +156,17 @@ probeAtNs = nowNs + probeIntervalNs;
       return;
     }
     proven = false;
-timeoutNs = MIN_TIMEOUT_NS;
-probeIntervalNs = FIRST_PROBE_NS;
-refreshRoutes();
-}
+    timeoutNs = MIN_TIMEOUT_NS;
+    probeIntervalNs = FIRST_PROBE_NS;
+    refreshRoutes();
+  }
 
-/** Either end's address handle may be the stale one. */
-private void refreshRoutes() { datagrams.path().refresh(); reporter.onDatagramsLost(); channel.announce(); }
+  /** Either end's address handle may be the stale one. */
+  private void refreshRoutes() {
+    datagrams.path().refresh();
+    reporter.onDatagramsLost();
+    channel.announce();
+  }
 
   private boolean isLone() {
     return sinceOverlap == LONE_DATAGRAMS;

@@ -17,7 +17,7 @@ final class GoodputSample {
   private static final int MIN_LATENCIES = 64;
 
   /** A NIC that has any time to spare answers within so many times its best latency. */
-private static final int SLOW_RATIO = 8;
+  private static final int SLOW_RATIO = 8;
 
   /** Not a majority, because an overloaded NIC may leave all its backlog to a few heavy links. */
   private static final double SLOW_SHARE = 0.03;
@@ -33,11 +33,11 @@ private static final int SLOW_RATIO = 8;
 
   long ops;
   long heavyOps;
-  
-/** Those that came on connections. */
-long requests;
 
-long datagrams;
+  /** Those that came on connections. */
+  long requests;
+
+  long datagrams;
   long datagramOps;
 
   /** The workers' time that those datagrams took. */
@@ -61,7 +61,7 @@ long datagrams;
   }
 
   /** A hold is no queue, and is left out of the mean. But a long one is a sign of congestion. */
-void addLatency(long latencyNs, long heldNs, int inFlight, long bestNs) {
+  void addLatency(long latencyNs, long heldNs, int inFlight, long bestNs) {
     latencies++;
     slowLatencies += latencyNs + heldNs > SLOW_RATIO * bestNs ? 1 : 0;
     latencySumNs += (double) latencyNs;
@@ -111,7 +111,7 @@ void addLatency(long latencyNs, long heldNs, int inFlight, long bestNs) {
     ops += other.ops;
     heavyOps += other.heavyOps;
     requests += other.requests;
-datagrams += other.datagrams;
+    datagrams += other.datagrams;
     datagramOps += other.datagramOps;
     datagramNs += other.datagramNs;
     marks += other.marks;

@@ -19,11 +19,11 @@ final class HoldTime {
   private static final double RISE = 1.0 / 4;
   private static final double FALL = 1.0 / 64;
 
-/** A long hold also decays, with this time constant. */
-private static final double DECAY_NS = MILLISECONDS.toNanos(16);
+  /** A long hold also decays, with this time constant. */
+  private static final double DECAY_NS = MILLISECONDS.toNanos(16);
 
-/** A NIC that is full starves its heaviest link first, and few of the reports are that link's. */
-private static final double RISE_FOR_HEAVY = 1;
+  /** A NIC that is full starves its heaviest link first, and few of the reports are that link's. */
+  private static final double RISE_FOR_HEAVY = 1;
 
   private long heardAtNs;
   private double exactNs;
@@ -34,18 +34,23 @@ private static final double RISE_FOR_HEAVY = 1;
     return ns;
   }
 
-  void reset() { exactNs = 0; ns = 0; }
+  void reset() {
+    exactNs = 0;
+    ns = 0;
+  }
 
-void onLatency(long nowNs, long latencyNs, long idleNs, boolean heavy) { double elapsedNs = (double) Math.max(0, nowNs - heardAtNs);
+  void onLatency(long nowNs, long latencyNs, long idleNs, boolean heavy) {
+    double elapsedNs = (double) Math.max(0, nowNs - heardAtNs);
     heardAtNs = Math.max(heardAtNs, nowNs);
     double wantedNs = Math.min(TIMES_THE_QUEUE * (double) (latencyNs - 2 * idleNs), MAX_NS);
     if (wantedNs > exactNs) {
       // One report cannot more than double it, since its sender may merely have been paused.
-      double stepNs = Math.min((heavy ? RISE_FOR_HEAVY : RISE) * elapsedNs, exactNs + (double) idleNs);
-exactNs = Math.min(wantedNs, exactNs + stepNs);
+      double stepNs =
+          Math.min((heavy ? RISE_FOR_HEAVY : RISE) * elapsedNs, exactNs + (double) idleNs);
+      exactNs = Math.min(wantedNs, exactNs + stepNs);
     } else {
       double stepNs = (FALL + exactNs / DECAY_NS) * elapsedNs;
-exactNs = Math.max(0, Math.max(wantedNs, exactNs - stepNs));
+      exactNs = Math.max(0, Math.max(wantedNs, exactNs - stepNs));
     }
     ns = (int) exactNs;
   }

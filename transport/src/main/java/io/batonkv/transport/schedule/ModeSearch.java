@@ -24,12 +24,11 @@ final class ModeSearch {
   private static final double CLEAR_GAIN = 1.25;
 
   /** Under an open load goodput can hardly rise, so datagrams also win by emptying the queues. */
-
   private static final int LATENCY_CHANGE = 4;
 
   // A trial ends early for what it falls short of these shares of the goodput. Moving links to
-// turns takes two messages each, and repays that only once nearly all have moved. So turns have a
-// lower floor, and one that goes by the open NIC.
+  // turns takes two messages each, and repays that only once nearly all have moved. So turns have a
+  // lower floor, and one that goes by the open NIC.
   private static final double FLOOR_FOR_DATAGRAMS = 0.95;
   private static final double FLOOR_FOR_TURNS = 0.85;
   private static final long SHORTFALL_NS = 500_000;
@@ -38,14 +37,14 @@ final class ModeSearch {
   private static final int SHORTFALL_MARKS = 48;
 
   private static final int DATAGRAMS_TO_PROBE = 16;
-  
-/** A probe's first datagrams are less full than later ones, but never by this much in cost. */
-private static final double HOPELESS = 2;
 
-private static final double BUSY_WORKERS = 0.9;
+  /** A probe's first datagrams are less full than later ones, but never by this much in cost. */
+  private static final double HOPELESS = 2;
 
-/** The part of a worker's time that the first knocks of all its links may take. */
-private static final double KNOCK_SHARE = 1.0 / 3;
+  private static final double BUSY_WORKERS = 0.9;
+
+  /** The part of a worker's time that the first knocks of all its links may take. */
+  private static final double KNOCK_SHARE = 1.0 / 3;
 
   /** With fewer calls in each, a datagram and its reply cost a NIC more than READs that hit. */
   private static final double GOOD_BATCH = 1.5;
@@ -79,17 +78,18 @@ private static final double KNOCK_SHARE = 1.0 / 3;
   private @Nullable GoodputSample previous;
 
   /** What a message, or a request in it, costs a worker. Zero until a probe has shown it. */
-private double messageNs;
+  private double messageNs;
 
-private boolean unsettled;
-private double usualGoodput;
+  private boolean unsettled;
+  private double usualGoodput;
   private double shortfall;
   private long shortfallAtNs;
 
-  // A mode that has won may have a backlog to work off, and is judged once its latency stops falling.
-private double drainedToNs;
-private long drainedAtNs;
-private long trialNs;
+  // A mode that has won may have a backlog to work off, and is judged once its latency stops
+  // falling.
+  private double drainedToNs;
+  private long drainedAtNs;
+  private long trialNs;
 
   ModeSearch(int workers, int opsPerMark) {
     this.workers = workers;
@@ -111,17 +111,28 @@ private long trialNs;
   }
 
   /** The least time between two links that one worker moves to turns. */
-double knockIntervalNs() { return messageNs / KNOCK_SHARE; }
+  double knockIntervalNs() {
+    return messageNs / KNOCK_SHARE;
+  }
 
-/** Hears of the operations just added to a sample, since a bad trial must not wait for its end. */
-void onProgress(long nowNs, long ops, GoodputSample soFar) {
-if (stage == Stage.PROBING && soFar.datagrams >= DATAGRAMS_TO_PROBE && coresFor(soFar) > HOPELESS * workers) {
-noteCost(soFar);
-lose(Mode.DATAGRAMS, nowNs);
-}
-if (stage != Stage.TRYING) { return; }
-    double floor = plan.mode() == Mode.TURNS ? FLOOR_FOR_TURNS * open.goodput() : FLOOR_FOR_DATAGRAMS * before.goodput();
-double expected = floor * (double) Math.max(0, nowNs - shortfallAtNs);
+  /**
+   * Hears of the operations just added to a sample, since a bad trial must not wait for its end.
+   */
+  void onProgress(long nowNs, long ops, GoodputSample soFar) {
+    if (stage == Stage.PROBING
+        && soFar.datagrams >= DATAGRAMS_TO_PROBE
+        && coresFor(soFar) > HOPELESS * workers) {
+      noteCost(soFar);
+      lose(Mode.DATAGRAMS, nowNs);
+    }
+    if (stage != Stage.TRYING) {
+      return;
+    }
+    double floor =
+        plan.mode() == Mode.TURNS
+            ? FLOOR_FOR_TURNS * open.goodput()
+            : FLOOR_FOR_DATAGRAMS * before.goodput();
+    double expected = floor * (double) Math.max(0, nowNs - shortfallAtNs);
     shortfall = Math.max(0, shortfall + expected - (double) ops);
     shortfallAtNs = Math.max(shortfallAtNs, nowNs);
     if (shortfall > Math.max(open.goodput() * SHORTFALL_NS, SHORTFALL_MARKS * opsPerMark)) {
@@ -136,11 +147,12 @@ double expected = floor * (double) Math.max(0, nowNs - shortfallAtNs);
    */
   void onSample(GoodputSample sample, boolean datagrams) {
     if (unsettled) {
-// Reports lag behind what they count, so the first sample after a change is of both modes.
-unsettled = false;
-return;
-}
-GoodputSample last = previous; previous = sample;
+      // Reports lag behind what they count, so the first sample after a change is of both modes.
+      unsettled = false;
+      return;
+    }
+    GoodputSample last = previous;
+    previous = sample;
     switch (stage) {
       case STEADY -> watch(last, sample, datagrams);
       case PROBING -> probe(last == null ? sample : last.plus(sample));
@@ -152,10 +164,10 @@ GoodputSample last = previous; previous = sample;
     // Slowly, since one bad sample may be a collector's pause.
     usualGoodput += (sample.goodput() - usualGoodput) / 8;
     if (CLEAR_GAIN * sample.latencyNs() < drainedToNs) {
-drainedToNs = sample.latencyNs();
-drainedAtNs = sample.endNs + 2 * trialNs;
-}
-if (settled != Mode.STANDING && hasOutlivedItsUse(sample)) {
+      drainedToNs = sample.latencyNs();
+      drainedAtNs = sample.endNs + 2 * trialNs;
+    }
+    if (settled != Mode.STANDING && hasOutlivedItsUse(sample)) {
       settle(Mode.STANDING);
       return;
     }
@@ -190,18 +202,23 @@ if (settled != Mode.STANDING && hasOutlivedItsUse(sample)) {
       // datagram before each READ does not look eager, so this goes by what it was before.
       return open.isMostlyEager();
     }
-    if (!sample.isMostlyEager()) { return false; }
-if (settled == Mode.STANDING) {
-// Turns spare the NIC, which is no help if requests keep the workers nearly full.
-return 2 * messageNs * (double) sample.requests < (1 - KNOCK_SHARE) * workerNs(sample);
-}
-return (double) sample.datagramOps < GOOD_BATCH * (double) sample.datagrams
-        || ((double) sample.datagramNs > BUSY_WORKERS * workerNs(sample) && sample.endNs >= drainedAtNs);
+    if (!sample.isMostlyEager()) {
+      return false;
+    }
+    if (settled == Mode.STANDING) {
+      // Turns spare the NIC, which is no help if requests keep the workers nearly full.
+      return 2 * messageNs * (double) sample.requests < (1 - KNOCK_SHARE) * workerNs(sample);
+    }
+    return (double) sample.datagramOps < GOOD_BATCH * (double) sample.datagrams
+        || ((double) sample.datagramNs > BUSY_WORKERS * workerNs(sample)
+            && sample.endNs >= drainedAtNs);
   }
 
-  private double workerNs(GoodputSample sample) { return (double) workers * (double) (sample.endNs - sample.startNs); }
+  private double workerNs(GoodputSample sample) {
+    return (double) workers * (double) (sample.endNs - sample.startNs);
+  }
 
-/** Goes on to all links only if the workers could carry the present load. */
+  /** Goes on to all links only if the workers could carry the present load. */
   private void probe(GoodputSample soFar) {
     previous = soFar;
     if (soFar.datagrams < DATAGRAMS_TO_PROBE) {
@@ -211,10 +228,10 @@ return (double) sample.datagramOps < GOOD_BATCH * (double) sample.datagrams
       return;
     }
     noteCost(soFar);
-if (settled == Mode.STANDING && before.goodput() > CLEAR_GAIN * soFar.goodput()) {
-// A burst of posts has passed for goodput, and no trial could match it.
-settle(settled);
-} else if (coresFor(soFar) > workers) {
+    if (settled == Mode.STANDING && before.goodput() > CLEAR_GAIN * soFar.goodput()) {
+      // A burst of posts has passed for goodput, and no trial could match it.
+      settle(settled);
+    } else if (coresFor(soFar) > workers) {
       lose(Mode.DATAGRAMS, soFar.endNs);
     } else {
       adopt(Stage.TRYING, new LinkPlan(Mode.DATAGRAMS, false), soFar.endNs);
@@ -222,19 +239,20 @@ settle(settled);
   }
 
   /** The workers that the light links would keep busy, at what this probe's calls have cost. */
-private double coresFor(GoodputSample probe) {
-double lightGoodput = before.goodput() * (1 - (double) before.heavyOps / (double) before.ops);
-return lightGoodput * (double) probe.datagramNs / (double) probe.datagramOps;
-}
+  private double coresFor(GoodputSample probe) {
+    double lightGoodput = before.goodput() * (1 - (double) before.heavyOps / (double) before.ops);
+    return lightGoodput * (double) probe.datagramNs / (double) probe.datagramOps;
+  }
 
-private void noteCost(GoodputSample probe) {
-messageNs = (double) probe.datagramNs / (double) (probe.datagrams + probe.datagramOps);
-}
+  private void noteCost(GoodputSample probe) {
+    messageNs = (double) probe.datagramNs / (double) (probe.datagrams + probe.datagramOps);
+  }
 
-private void judge(@Nullable GoodputSample last, GoodputSample sample) {
+  private void judge(@Nullable GoodputSample last, GoodputSample sample) {
     // With no queue and no hold, whatever limits goodput is not this node.
-boolean keepsUp = plan.mode() == Mode.DATAGRAMS && !sample.isCongested();
-if (keepsUp || sample.goodput() > CLEAR_GAIN * before.goodput()) { win(sample);
+    boolean keepsUp = plan.mode() == Mode.DATAGRAMS && !sample.isCongested();
+    if (keepsUp || sample.goodput() > CLEAR_GAIN * before.goodput()) {
+      win(sample);
     } else if (isOverdue(sample)) {
       lose(plan.mode(), sample.endNs);
     } else if (4 * sample.staleMarks > sample.marks) {
@@ -252,7 +270,10 @@ if (keepsUp || sample.goodput() > CLEAR_GAIN * before.goodput()) { win(sample);
 
   private boolean beats(GoodputSample trial) {
     double gain = trial.goodput() / before.goodput();
-    return gain > (settled == Mode.STANDING ? GAIN_OVER_OPEN : GAIN_OVER_OTHER) || (plan.mode() == Mode.DATAGRAMS && gain > 1 && LATENCY_CHANGE * trial.latencyNs() < before.latencyNs());
+    return gain > (settled == Mode.STANDING ? GAIN_OVER_OPEN : GAIN_OVER_OTHER)
+        || (plan.mode() == Mode.DATAGRAMS
+            && gain > 1
+            && LATENCY_CHANGE * trial.latencyNs() < before.latencyNs());
   }
 
   private boolean isOverdue(GoodputSample sample) {
@@ -271,7 +292,8 @@ if (keepsUp || sample.goodput() > CLEAR_GAIN * before.goodput()) { win(sample);
       putOff(settled, trial, trial.endNs);
     }
     usualGoodput = trial.goodput();
-    trialNs = trial.endNs - before.startNs; drainedToNs = Double.MAX_VALUE;
+    trialNs = trial.endNs - before.startNs;
+    drainedToNs = Double.MAX_VALUE;
     settle(plan.mode());
   }
 
@@ -286,7 +308,7 @@ if (keepsUp || sample.goodput() > CLEAR_GAIN * before.goodput()) { win(sample);
 
   private void settle(Mode mode) {
     settled = mode;
-unsettled = true;
+    unsettled = true;
     adopt(Stage.STEADY, new LinkPlan(mode, false), 0);
   }
 

@@ -100,9 +100,10 @@ final class Reporter {
     report.flags = SenderReport.BY_DATAGRAM | (eager ? SenderReport.EAGER : 0);
     report.inFlight = 1;
     report.latencyNs = latencyNs;
-// Datagrams begin when the NIC is busy, so the connection may know the idle path better.
-long connectionNs = bestLatencyNs();
-report.bestLatencyNs = connectionNs == 0 ? bestLatencyNs : Math.min(connectionNs, bestLatencyNs);
+    // Datagrams begin when the NIC is busy, so the connection may know the idle path better.
+    long connectionNs = bestLatencyNs();
+    report.bestLatencyNs =
+        connectionNs == 0 ? bestLatencyNs : Math.min(connectionNs, bestLatencyNs);
     report.round = grant.round;
     report.write(message);
   }

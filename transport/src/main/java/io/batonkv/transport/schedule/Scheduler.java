@@ -31,9 +31,9 @@ public final class Scheduler {
   private static final long SILENCE_NS = SECONDS.toNanos(1);
 
   /** No round trip is quicker. One that seems so was timed by a coarse clock. */
-private static final long LEAST_LATENCY_NS = 1000;
+  private static final long LEAST_LATENCY_NS = 1000;
 
-private final ScheduleSettings settings;
+  private final ScheduleSettings settings;
 
   /** Set if the settings leave nothing to search for. */
   private final @Nullable LinkPlan pinned;
@@ -149,10 +149,12 @@ private final ScheduleSettings settings;
     return goodput;
   }
 
-  synchronized double knockIntervalNs() { return search == null ? 0 : search.knockIntervalNs(); }
+  synchronized double knockIntervalNs() {
+    return search == null ? 0 : search.knockIntervalNs();
+  }
 
-/**
- * Whether senders should report. A node that has only ever had a few links leaves them in peace.
+  /**
+   * Whether senders should report. A node that has only ever had a few links leaves them in peace.
    */
   boolean isListening() {
     return listening;
@@ -246,17 +248,24 @@ private final ScheduleSettings settings;
     bestLatencyNs = Math.min(bestLatencyNs, Math.max(LEAST_LATENCY_NS, report.bestLatencyNs));
     boolean byDatagram = report.has(SenderReport.BY_DATAGRAM);
     long waitedNs = slot.mode == Mode.TURNS ? slot.waitedNs : 0;
-sample.addLatency(report.latencyNs + waitedNs, byDatagram ? hold.ns() : 0, report.inFlight, bestLatencyNs);
+    sample.addLatency(
+        report.latencyNs + waitedNs, byDatagram ? hold.ns() : 0, report.inFlight, bestLatencyNs);
     if (report.has(SenderReport.TIMED_REQUEST)) {
       return;
     }
     long idleNs = Math.max(bestLatencyNs, report.bestLatencyNs);
     if (byDatagram || slot.heavy) {
-// While links are still being moved, a datagram waits behind READs that will soon be gone.
-if (usesDatagrams() && (slot.heavy || moving.isEmpty())) { hold.onLatency(lastReportNs, report.latencyNs, idleNs, slot.heavy); }
+      // While links are still being moved, a datagram waits behind READs that will soon be gone.
+      if (usesDatagrams() && (slot.heavy || moving.isEmpty())) {
+        hold.onLatency(lastReportNs, report.latencyNs, idleNs, slot.heavy);
+      }
     } else if (slot.holdsTurn) {
       // A link that has never seen the NIC idle must not have the window grow past the cache.
-windowSize.onLatency(report.latencyNs, Math.min(idleNs, 2 * bestLatencyNs), from.waiting() > 0, from.isWithinShare());
+      windowSize.onLatency(
+          report.latencyNs,
+          Math.min(idleNs, 2 * bestLatencyNs),
+          from.waiting() > 0,
+          from.isWithinShare());
     }
   }
 
@@ -269,18 +278,18 @@ windowSize.onLatency(report.latencyNs, Math.min(idleNs, 2 * bestLatencyNs), from
     heavy.onSample(ended);
     if (search != null && moving.isEmpty()) {
       search.onSample(ended, settings.policy() == Policy.AUTO && 2 * linksWithDatagrams > links);
-      }
-LinkPlan next = search == null ? plan : search.plan();
-boolean staysOpen = moving.isEmpty() && plan.equals(LinkPlan.OPEN) && next.equals(plan);
-// Turns and moves are paced by goodput, so a bad trial must not slow the way back from it.
-goodput = Math.max(ended.goodput(), search == null || staysOpen ? 0 : search.openGoodput());
-adopt(next, nowNs);
+    }
+    LinkPlan next = search == null ? plan : search.plan();
+    boolean staysOpen = moving.isEmpty() && plan.equals(LinkPlan.OPEN) && next.equals(plan);
+    // Turns and moves are paced by goodput, so a bad trial must not slow the way back from it.
+    goodput = Math.max(ended.goodput(), search == null || staysOpen ? 0 : search.openGoodput());
+    adopt(next, nowNs);
   }
 
   private void startAfresh(long nowNs) {
     goodput = 0;
-bestLatencyNs = Long.MAX_VALUE;
-sample = new GoodputSample(nowNs);
+    bestLatencyNs = Long.MAX_VALUE;
+    sample = new GoodputSample(nowNs);
     if (pinned == null) {
       search = new ModeSearch(workers(), opsPerMark());
       adopt(search.plan(), nowNs);
@@ -295,8 +304,8 @@ sample = new GoodputSample(nowNs);
       windowSize.restart(search.leastWindow());
     }
     plan = next;
-hold.reset();
-moving.set(0, workers());
+    hold.reset();
+    moving.set(0, workers());
     sample = new GoodputSample(nowNs);
     shares.forEach(Window::onChange);
   }

@@ -28,11 +28,11 @@ public final class Window {
   private static final long TOUCH_INTERVAL_NS = SECONDS.toNanos(1);
 
   // A link that always has work would stay heavy just because it is never made to wait. So each
-// must earn that anew among the light ones, after one to two of these times.
-private static final long HEAVY_NS = SECONDS.toNanos(1);
-private static final int HEAVY_PHASES = 64;
+  // must earn that anew among the light ones, after one to two of these times.
+  private static final long HEAVY_NS = SECONDS.toNanos(1);
+  private static final int HEAVY_PHASES = 64;
 
-/** A false count must not steer everyone's mode. */
+  /** A false count must not steer everyone's mode. */
   private static final int MAX_NEW_MARKS = 64;
 
   final TurnQueue turns;
@@ -53,7 +53,7 @@ private static final int HEAVY_PHASES = 64;
   private volatile int touched;
 
   // What has come since the last report.
-private long requests;
+  private long requests;
   private int datagrams;
   private int datagramOps;
   private long portBusyNs;
@@ -131,9 +131,10 @@ private long requests;
         slot.announceMode();
       }
     } else if (slot.mode == Mode.DATAGRAMS && onConnection) {
-// It READs only until its path is proven, and so outruns the others for no good reason.
-slot.weighedAtNs = Reporter.LONG_AGO_NS;
-} else if (slot.mode != Mode.TURNS) { weigh(slot, newMarks * scheduler.opsPerMark(), nowNs);
+      // It READs only until its path is proven, and so outruns the others for no good reason.
+      slot.weighedAtNs = Reporter.LONG_AGO_NS;
+    } else if (slot.mode != Mode.TURNS) {
+      weigh(slot, newMarks * scheduler.opsPerMark(), nowNs);
     } else if (onConnection) {
       boolean hadTurn = slot.holdsTurn;
       // It is weighed over a whole round, since within a turn any link looks heavy.
@@ -145,19 +146,27 @@ slot.weighedAtNs = Reporter.LONG_AGO_NS;
     }
   }
 
-  void onRequest(WindowSlot slot) { touch(slot); requests++; }
+  void onRequest(WindowSlot slot) {
+    touch(slot);
+    requests++;
+  }
 
-void onDatagram(WindowSlot slot, int ops, long busyNs) { touch(slot); datagrams += ops > 0 ? 1 : 0; datagramOps += ops;
+  void onDatagram(WindowSlot slot, int ops, long busyNs) {
+    touch(slot);
+    datagrams += ops > 0 ? 1 : 0;
+    datagramOps += ops;
     portBusyNs = busyNs;
   }
 
-  void moveCounts(GoodputSample to) { to.requests += requests;
+  void moveCounts(GoodputSample to) {
+    to.requests += requests;
     to.ops += datagramOps;
     to.datagramOps += datagramOps;
     to.datagrams += datagrams;
     // A port that has been made anew counts from zero.
     to.datagramNs += Math.max(0, portBusyNs - reportedBusyNs);
-    reportedBusyNs = portBusyNs; requests = 0;
+    reportedBusyNs = portBusyNs;
+    requests = 0;
     datagramOps = 0;
     datagrams = 0;
   }
@@ -185,7 +194,8 @@ void onDatagram(WindowSlot slot, int ops, long busyNs) { touch(slot); datagrams 
   }
 
   /** A heavy link has made no mark for too long, or its time is up. */
-void onHeavyEnded(WindowSlot slot) { slot.weighedAtNs = Reporter.LONG_AGO_NS;
+  void onHeavyEnded(WindowSlot slot) {
+    slot.weighedAtNs = Reporter.LONG_AGO_NS;
     endHeavy(slot);
     move(slot);
   }
@@ -197,7 +207,7 @@ void onHeavyEnded(WindowSlot slot) { slot.weighedAtNs = Reporter.LONG_AGO_NS;
     }
     if (!slot.heavy && scheduler.admitHeavy(ops, slot.weighedAtNs, nowNs)) {
       slot.heavy = true;
-slot.heavyUntilNs = nowNs + HEAVY_NS + HEAVY_NS * (slot.number % HEAVY_PHASES) / HEAVY_PHASES;
+      slot.heavyUntilNs = nowNs + HEAVY_NS + HEAVY_NS * (slot.number % HEAVY_PHASES) / HEAVY_PHASES;
       move(slot);
     }
     slot.weighedAtNs = nowNs;
@@ -239,7 +249,7 @@ slot.heavyUntilNs = nowNs + HEAVY_NS + HEAVY_NS * (slot.number % HEAVY_PHASES) /
     double goodput = scheduler.goodput();
     double nsPerOp = goodput == 0 ? 0 : scheduler.workers() / goodput;
     double knockNs = plan.mode() == Mode.TURNS ? scheduler.knockIntervalNs() : 0;
-double earnedNs = 0;
+    double earnedNs = 0;
     while (!toMove.isEmpty() && earnedNs < MOVE_INTERVAL_NS) {
       WindowSlot slot = toMove.remove();
       Mode was = slot.mode;
@@ -268,9 +278,13 @@ double earnedNs = 0;
     slot.round++;
     turns.remove(slot);
     // A link that sends datagrams hears with its next reply.
-if (was != Mode.DATAGRAMS) { slot.announceMode(); }
-// One that waits for a turn sends nothing, and so would not miss a datagram that was lost.
-if (was == Mode.TURNS) { slot.announce(); }
+    if (was != Mode.DATAGRAMS) {
+      slot.announceMode();
+    }
+    // One that waits for a turn sends nothing, and so would not miss a datagram that was lost.
+    if (was == Mode.TURNS) {
+      slot.announce();
+    }
     return true;
   }
 }

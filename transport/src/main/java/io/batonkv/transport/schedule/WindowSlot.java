@@ -25,7 +25,7 @@ public final class WindowSlot implements ControlStream {
   boolean heavy;
   long weighedAtNs = Reporter.LONG_AGO_NS;
   long heavyUntilNs;
-final Timer heavyEnd;
+  final Timer heavyEnd;
 
   // For the TurnQueue.
   final Timer expiry;

@@ -26,7 +26,7 @@ class ModeSearchTest {
   private boolean eager = true;
   private boolean stale;
   private double requestShare;
-private int batch = 8;
+  private int batch = 8;
   private long cpuNsPerCall = 100;
 
   @Test
@@ -45,14 +45,15 @@ private int batch = 8;
   }
 
   @Test
-void turnsAreNotTriedWhileRequestsFillTheWorkers() {
-load(19, 10, 36);
-cpuNsPerCall = 1600;
-requestShare = 0.25;
-assertEquals(1, shareOf(Mode.STANDING, 100));
-}
+  void turnsAreNotTriedWhileRequestsFillTheWorkers() {
+    load(19, 10, 36);
+    cpuNsPerCall = 1600;
+    requestShare = 0.25;
+    assertEquals(1, shareOf(Mode.STANDING, 100));
+  }
 
-@Test void turnsFollowDatagramsThatHoldOneCallEach() {
+  @Test
+  void turnsFollowDatagramsThatHoldOneCallEach() {
     load(1, 4, 7.5);
     batch = 1;
     shareOf(Mode.TURNS, 20);
@@ -90,7 +91,8 @@ assertEquals(1, shareOf(Mode.STANDING, 100));
 
   @Test
   void datagramsWinAtTheSameGoodputIfTheyEndTheQueue() {
-    load(19, 19, 19); latencyNs.put(Mode.DATAGRAMS, 10_000L);
+    load(19, 19, 19);
+    latencyNs.put(Mode.DATAGRAMS, 10_000L);
     shareOf(Mode.DATAGRAMS, 10);
     assertEquals(1, shareOf(Mode.DATAGRAMS, 100));
   }
@@ -110,16 +112,17 @@ assertEquals(1, shareOf(Mode.STANDING, 100));
   }
 
   @Test
-void aHopelessProbeEndsBeforeItsFirstSample() {
-load(19, 10, 36);
-cpuNsPerCall = 4000;
-shareOf(Mode.STANDING, 2);
-assertTrue(search.plan().probing());
-search.onProgress(nowNs, 0, sample(search.plan()));
-assertEquals(LinkPlan.OPEN, search.plan());
-}
+  void aHopelessProbeEndsBeforeItsFirstSample() {
+    load(19, 10, 36);
+    cpuNsPerCall = 4000;
+    shareOf(Mode.STANDING, 2);
+    assertTrue(search.plan().probing());
+    search.onProgress(nowNs, 0, sample(search.plan()));
+    assertEquals(LinkPlan.OPEN, search.plan());
+  }
 
-@Test void opensWhenDemandFallsToWhatTheOpenNicCarries() {
+  @Test
+  void opensWhenDemandFallsToWhatTheOpenNicCarries() {
     load(19, 42, 36);
     shareOf(Mode.DATAGRAMS, 20);
     load(5, 5, 5);
@@ -187,7 +190,7 @@ assertEquals(LinkPlan.OPEN, search.plan());
     sample.datagrams = sample.datagramOps / batch;
     sample.datagramNs = sample.datagramOps * cpuNsPerCall;
     sample.requests = (long) (requestShare * (double) (sample.ops - sample.datagramOps));
-sample.marks = MARKS;
+    sample.marks = MARKS;
     sample.lightMarks = MARKS;
     sample.eagerMarks = eager ? MARKS : 0;
     sample.staleMarks = stale ? MARKS : 0;

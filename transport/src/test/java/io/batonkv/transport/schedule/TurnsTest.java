@@ -162,13 +162,13 @@ class TurnsTest {
   void linksReportOnlyWhenThereAreManyAndAnIdleOneIsSilent() {
     Floor floor = new Floor(1, 2, ScheduleSettings.ADAPTIVE, NEVER);
     Floor.Client client = floor.join(8);
-    client.read(10 * floor.scheduler.opsPerMark());
+    client.read(10L * floor.scheduler.opsPerMark());
     floor.run(1500 * MS);
     assertEquals(0, client.link[0].messagesSent);
 
     IntStream.range(1, ModeSearch.CONGESTED_LINKS).forEach(i -> floor.join(8));
     floor.run(MS);
-    client.read(10 * floor.scheduler.opsPerMark());
+    client.read(10L * floor.scheduler.opsPerMark());
     floor.run(1500 * MS);
     assertEquals(1, floor.scheduler.linksTouched());
     floor.run(SECONDS.toNanos(10));

@@ -27,6 +27,10 @@ final class ClusterFaults {
   private final List<SimulatedFault> kinds = new ArrayList<>();
   private long endNs;
 
+  // A lone voter's clock decides, so a cluster must not shrink to that while a wrong one can vote.
+  private long wrongVoteUntilNs;
+  private long removalPendingUntilNs;
+
   ClusterFaults(World world, Operator operator, SimulatedWorkload workload) {
     this.world = world;
     this.operator = operator;
@@ -105,7 +109,7 @@ final class ClusterFaults {
       case WRONG_CLOCK -> setClockWrong(victim, ns);
       case WIPE -> operator.replaceDisk(victim);
       case JOIN -> operator.addNode();
-      case REMOVE -> operator.removeNode();
+      case REMOVE -> removeNode();
       case REPLICAS -> operator.changeReplicas();
       default -> strikeProcess(kind, victim, ns);
     }
@@ -143,12 +147,27 @@ final class ClusterFaults {
         });
   }
 
+  private void removeNode() {
+    long nowNs = world.events.nowNs();
+    if (nowNs >= wrongVoteUntilNs || (nowNs >= removalPendingUntilNs && staying() > 3)) {
+      removalPendingUntilNs = nowNs + LEASE_NS;
+      operator.removeNode();
+    }
+  }
+
+  private long staying() {
+    return world.raft.map().members().stream().filter(member -> !member.draining()).count();
+  }
+
   private void setClockWrong(Machine victim, long ns) {
     if (canOutvoteAClock()
+        && world.events.nowNs() >= removalPendingUntilNs
         && world.machines.stream().noneMatch(machine -> machine.clock.isWrong())) {
       long errorMs = world.pick(List.of(MINUTES.toMillis(20), DAYS.toMillis(400)));
       victim.clock.setError(random.nextBoolean() ? errorMs : -errorMs);
-      putClockRightBy(victim, world.events.nowNs() + lastFor(ns + 2 * LEASE_NS));
+      long rightAtNs = world.events.nowNs() + lastFor(ns + 2 * LEASE_NS);
+      wrongVoteUntilNs = rightAtNs + LEASE_NS;
+      putClockRightBy(victim, rightAtNs);
     }
   }
 
