@@ -99,7 +99,7 @@ class ModelTest {
   @Test
   void turnsInAWindowThatFitsAreRepeatableAndWinBackWhatMissesCost() throws Exception {
     ModelSettings cx3 = new ModelSettings(NicProfile.of("cx3"));
-    Plan plan = Models.plan("c", 16, 1000, 8, 10 * MS, 20 * MS, 1);
+    Plan plan = Models.plan("c", 16, 1000, 8, 60 * MS, 10 * MS, 1);
     Result off = Models.run(cx3, plan, Schedule.OFF);
     Result auto = Models.run(cx3, plan, Schedule.AUTO);
     assertEquals(0, off.turns().count());

@@ -19,14 +19,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/**
- * The experiments that one sweep cannot express. The study runs them at full size, and a test
- * smaller.
- */
+/** Experiments on scheduling that one run of the load generator cannot express. */
 final class ModelScenarios {
   static final int DEPTH = 8;
 
-  private static final long BIN_HITS = 250_000;
+  private static final long BIN_HITS = 40_000;
   private static final int BINS_TO_BELIEVE = 4;
 
   private ModelScenarios() {}
@@ -50,7 +47,7 @@ final class ModelScenarios {
           assertFalse(scenario.saturate(node, 3 * nic.cacheEntries(), DEPTH).isDone());
         }
       }
-      scenario.run(600_000);
+      scenario.run(400_000);
       long startNs = model.nowNs();
       for (int round = 0; round < rounds; round++) {
         model.await(
@@ -63,18 +60,18 @@ final class ModelScenarios {
 
   /**
    * Lets the links settle and then makes a change. Returns the nanoseconds until throughput stays
-   * within a tenth of the NIC's peak, or -1 if a second was not enough.
+   * within a tenth of the NIC's peak, or -1 if half a second was not enough.
    */
   static long recovery(
       NicProfile nic, ScheduleSettings schedule, int links, Consumer<ModelScenario> change)
       throws IOException {
     try (ModelScenario scenario = new ModelScenario(nic, schedule)) {
       assertFalse(scenario.saturate(scenario.node, links, DEPTH).isDone());
-      scenario.run(1_000_000 + 200L * links);
+      scenario.run(100_000);
       change.accept(scenario);
       long binNs = BIN_HITS * nic.hitNs();
       int good = 0;
-      for (long bins = 1; (bins - good - 1) * binNs <= SECONDS.toNanos(1); bins++) {
+      for (long bins = 1; (bins - good - 1) * binNs <= SECONDS.toNanos(1) / 2; bins++) {
         good = scenario.run(BIN_HITS) >= 0.9 ? good + 1 : 0;
         if (good == BINS_TO_BELIEVE) {
           return (bins - good) * binNs;

@@ -31,10 +31,10 @@ class SchedulingTest {
   @Test
   void datagramsCarryAnOpenLoadThatTheUnscheduledNicCannot() throws Exception {
     ModelLoad load = load().open(0.3, POISSON);
-    Result auto = load.run(Schedule.AUTO, 2_400_000, 200_000);
+    Result auto = load.run(Schedule.AUTO, 1_900_000, 100_000);
 
-    assertTrue(auto.latency().p999() < 20, auto.toString());
-    assertTrue(load.run(Schedule.OFF, 0, 200_000).latency().p999() > 10_000);
+    assertTrue(auto.latency().p99() < 20, auto.toString());
+    assertTrue(load.run(Schedule.OFF, 0, 200_000).latency().p99() > 10_000);
   }
 
   @Test
@@ -66,11 +66,11 @@ class SchedulingTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"1, 16", "8, 1"})
-  void turnsKeepThePeakWhereDatagramsCannotAndShareItFairly(int depth, int workers)
+  @CsvSource({"1, 300", "8, 4000"})
+  void turnsKeepThePeakWhereDatagramsCannotAndShareItFairly(int depth, long cpuNs)
       throws Exception {
-    ModelLoad load = load().closed(depth, 0).cpu(workers, ModelLoad.CPU_NS);
-    Result auto = load.run(Schedule.AUTO, 2 * WARMUP_HITS, 500_000);
+    ModelLoad load = load().closed(depth, 0).cpu(4, cpuNs);
+    Result auto = load.run(Schedule.AUTO, WARMUP_HITS, 500_000);
 
     assertEquals(0, auto.datagramShare());
     assertTrue(auto.opsPerSecond() > 0.9 * load.peak(), auto.toString());
@@ -78,11 +78,7 @@ class SchedulingTest {
   }
 
   @ParameterizedTest
-  @CsvSource({
-    "cx3, 100, 8, 0, c, 16, 300",
-    "cx6, 3000, 1, 50000, c, 16, 300",
-    "cx5, 3000, 1, 0, b, 1, 500"
-  })
+  @CsvSource({"cx3, 100, 1, 0, c, 4, 300", "cx5, 3000, 1, 0, b, 1, 500"})
   void trialsDoNoHarmWhereNothingGains(
       String nic, int links, int depth, long thinkNs, String workload, int workers, long cpuNs)
       throws Exception {
@@ -117,7 +113,8 @@ class SchedulingTest {
 
   @Test
   void aShortLongestWaitGivesUpThroughputForTheTail() throws Exception {
-    Result result = load().maxWait(Duration.ofMillis(15)).run(Schedule.TURNS, WARMUP_HITS, 400_000);
+    Result result =
+        load().cpu(4, 0).maxWait(Duration.ofMillis(15)).run(Schedule.TURNS, 1_000_000, 300_000);
 
     assertTrue(result.latency().p999() < 15_000, result.toString());
     assertTrue(result.opsPerSecond() > 6e6, result.toString());

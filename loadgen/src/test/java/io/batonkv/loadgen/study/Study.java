@@ -1,7 +1,6 @@
 package io.batonkv.loadgen.study;
 
 import io.batonkv.loadgen.model.NicProfile;
-import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.util.List;
 
@@ -9,7 +8,6 @@ import java.util.List;
  * Prints the scenarios' figures. {@code scripts/benchmark} runs it: a study's name, then profiles.
  */
 public final class Study {
-  private static final int LINKS = 10_000;
   private static final long HITS = 3_000_000;
 
   private Study() {}
@@ -24,23 +22,11 @@ public final class Study {
         case "saturated" -> new SchedulingStudy(nic).saturated();
         case "grid" -> new SchedulingStudy(nic).grid();
         case "thinking" -> new SchedulingStudy(nic).thinking();
-        case "fan-out" -> fanOut(nic);
-        case "recovery" -> recovery(nic);
         case "nodes" -> nodes(nic);
         case "striping" -> striping(nic);
         case "balance" -> balance(nic);
         default -> throw new IllegalArgumentException("there is no study " + args[0]);
       }
-    }
-  }
-
-  private static void fanOut(NicProfile nic) throws IOException {
-    for (int busy : new int[] {0, 2}) {
-      double off = ModelScenarios.fanOut(nic, ScheduleSettings.OFF, busy, 300);
-      double auto = ModelScenarios.fanOut(nic, ScheduleSettings.AUTO, busy, 300);
-      System.out.printf(
-          "modelled %s, fan-out with %d nodes saturated: off %.1f us, auto %.1f us, %.3fx%n",
-          nic.name(), busy, off / 1e3, auto / 1e3, auto / off);
     }
   }
 
@@ -94,30 +80,5 @@ public final class Study {
           Railway.smallP99(nic, 1, load, HITS / 3),
           Railway.smallP99(nic, 4, load, HITS / 3));
     }
-  }
-
-  private static void recovery(NicProfile nic) throws IOException {
-    int fitting = nic.cacheEntries() * 4 / 5;
-    for (int links : new int[] {fitting, LINKS}) {
-      print(
-          nic,
-          "cache to a quarter at " + links + " links",
-          ModelScenarios.recovery(nic, ScheduleSettings.AUTO, links, ModelScenarios::shrinkCache));
-    }
-    for (int links : new int[] {fitting, LINKS / 10}) {
-      print(
-          nic,
-          links + " links to " + 10 * links,
-          ModelScenarios.recovery(
-              nic, ScheduleSettings.AUTO, links, ModelScenarios.growTenfold(links)));
-    }
-  }
-
-  private static void print(NicProfile nic, String change, long recoveryNs) {
-    String time =
-        recoveryNs < 0
-            ? "not within a second"
-            : "after %.0f ms".formatted((double) recoveryNs / 1e6);
-    System.out.printf("modelled %s, %s: at 90%% of the peak %s%n", nic.name(), change, time);
   }
 }

@@ -3,6 +3,7 @@ package io.batonkv.server.cluster;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -31,9 +32,13 @@ final class VoterPlanner {
                     .thenComparing(member -> !member.voter())
                     .thenComparing(member -> !member.isAlive())
                     .thenComparing(member -> member.id() != leader));
-    long living = chosen.stream().filter(id -> next.member(id).isAlive()).count();
-    if (chosen.size() == wanted && living > wanted / 2) {
+    List<Long> planned =
+        next.members.values().stream().filter(Member::voter).map(Member::id).toList();
+    if (chosen.size() == wanted && mostLive(chosen, next)) {
       next.members.replaceAll((id, member) -> member.withVote(chosen.contains(id)));
+    } else if (!mostLive(planned, next) && mostLive(present, next)) {
+      // They died before Ratis took them. A node starts only once most of the map's voters answer.
+      next.members.replaceAll((id, member) -> member.withVote(present.contains(id)));
     }
     next.members
         .values()
@@ -43,6 +48,13 @@ final class VoterPlanner {
                     && !member.voter()
                     && !present.contains(member.id())
                     && next.shardsOn(member.id()).isEmpty());
+  }
+
+  private static boolean mostLive(Collection<Long> voters, MapBuilder next) {
+    return next.members.values().stream()
+            .filter(member -> member.isAlive() && voters.contains(member.id()))
+            .count()
+        > voters.size() / 2;
   }
 
   /**

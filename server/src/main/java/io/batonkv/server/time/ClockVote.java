@@ -5,7 +5,6 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.batonkv.protocol.map.Member;
 import java.util.HashMap;
 import java.util.List;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -83,15 +82,16 @@ public final class ClockVote {
     return clock.isSet() ? clock.read() : ClusterTime.UNKNOWN;
   }
 
-  /** Whether clocks that are equally credible are at odds, and have not been for too long. */
+  /**
+   * Whether a credible clock is ahead of another, and has not been for too long. Even one that was
+   * right before the stop may have jumped since, and time that it adds cannot be taken back.
+   */
   private boolean awaitsTieBreak(List<Ballot> heard, Member node, long nowNs) {
     boolean anyAgrees = heard.stream().anyMatch(ballot -> ballot.report.agrees());
-    LongSummaryStatistics wallsMs =
-        heard.stream()
-            .filter(ballot -> ballot.report.agrees() == anyAgrees)
-            .mapToLong(ballot -> ballot.wallMsAt(nowNs))
-            .summaryStatistics();
-    if (heard.isEmpty() || wallsMs.getMax() - wallsMs.getMin() <= ClusterTime.TOLERANCE_MS) {
+    long earliestMs = heard.stream().mapToLong(ballot -> ballot.wallMsAt(nowNs)).min().orElse(0);
+    if (heard.stream()
+        .filter(ballot -> ballot.report.agrees() == anyAgrees)
+        .allMatch(ballot -> ballot.wallMsAt(nowNs) - earliestMs <= ClusterTime.TOLERANCE_MS)) {
       return false;
     }
     if (disputeEndsNs == Long.MIN_VALUE) {

@@ -9,6 +9,19 @@ import org.junit.jupiter.api.Test;
 
 final class VoterPlannerTest {
   @Test
+  void theVoteComesBackFromANodeThatDiedBeforeRatisTookIt() {
+    MapBuilder next = new MapBuilder(ClusterMap.ofOne(1, Rehearsal.member(1).withVote(true), 3, 1));
+    ShardRoles.admit(next, Rehearsal.member(2));
+    next.put(next.member(1).drained());
+    VoterPlanner.plan(next, Set.of(), Set.of(1L), 1);
+    assertEquals(Set.of(2L), VoterPlanner.of(next.build()));
+
+    ShardRoles.markDown(next, 2);
+    VoterPlanner.plan(next, Set.of(), Set.of(1L), 1);
+    assertEquals(Set.of(1L), VoterPlanner.of(next.build()));
+  }
+
+  @Test
   void votersAreGivenOldestFirst() {
     MapBuilder next = new MapBuilder(ClusterMap.ofOne(1, Rehearsal.member(2).withVote(true), 3, 1));
     ShardRoles.admit(next, Rehearsal.member(3));

@@ -111,6 +111,11 @@ public final class SimulatedDisk implements Disk {
     restart();
   }
 
+  /** Puts this disk in the other's machine, which has booted so often. */
+  public void replace(SimulatedDisk other) {
+    boot = other.boot;
+  }
+
   public void resize(long totalBytes) {
     this.totalBytes = totalBytes;
   }

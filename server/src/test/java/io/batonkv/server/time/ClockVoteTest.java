@@ -51,7 +51,7 @@ final class ClockVoteTest {
     startMembers(a, b);
     lead(1000, a);
     assertFalse(a.clock.isSet());
-    lead(1000, a, b);
+    lead(errorMs < 0 ? 22_000 : 1000, a, b);
     assertTime(0, a);
   }
 
@@ -91,13 +91,26 @@ final class ClockVoteTest {
   }
 
   @Test
+  void theOnlyClockThatWasRightIsNotBelievedAtOnceIfItIsAhead() {
+    b.errorMs = -60_000;
+    startMembers(a, b, c);
+    lead(1000, a, b, c);
+    a.errorMs = DAY_MS;
+    startMembers(a, b, c);
+    lead(5000, a, b);
+    assertFalse(a.clock.isSet());
+    lead(1000, a, b, c);
+    assertTime(0, a);
+  }
+
+  @Test
   void aClockThatComesBackAt1970IsNotBelieved() {
     startMembers(a, b, c);
     lead(1000, a, b, c);
     trueMs += DAY_MS;
     a.errorMs = -trueMs;
     startMembers(a, b);
-    lead(1000, a, b);
+    lead(22_000, a, b);
     assertTime(0, a);
   }
 

@@ -105,7 +105,16 @@ final class Invariants {
     assertTrue(after.version() < MAX_MAPS, "the map never comes to rest");
     world.coverage.add(before, after);
     for (Watched each : watched) {
-      checkStep(before.shards().get(each.shard).voting(), after, each.shard);
+      Placement was = before.shards().get(each.shard);
+      Placement now = after.shards().get(each.shard);
+      // A step is judged when it is planned. Copies that it gives up may be back before it is
+      // taken.
+      if (!now.voting().equals(was.next())) {
+        checkStep(was.voting(), now.voting(), after, each.shard);
+      }
+      if (!now.next().equals(was.next())) {
+        checkStep(now.voting(), now.next(), after, each.shard);
+      }
       checkQuorum(each);
     }
   }
@@ -197,8 +206,7 @@ final class Invariants {
     }
   }
 
-  private void checkStep(VotingSet before, ClusterMap map, int shard) {
-    VotingSet after = map.shards().get(shard).voting();
+  private void checkStep(VotingSet before, VotingSet after, ClusterMap map, int shard) {
     int leaving = before.count(node -> !after.has(node));
     int coming = after.count(node -> !before.has(node));
     boolean givenUp =

@@ -188,7 +188,9 @@ final class Machine {
     identity = copy.identity;
     stamps = copy.stamps;
     savedTime = copy.savedTime;
+    SimulatedDisk old = disk;
     replaceDisk();
+    disk.replace(old);
     copy.files.forEach(disk::install);
     startAfter(START_NS);
   }
