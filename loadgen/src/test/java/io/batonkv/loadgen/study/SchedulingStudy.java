@@ -119,7 +119,7 @@ final class SchedulingStudy {
 
   /** The more of an open load piles up at the start, the longer it takes to work off. */
   private Result tail(String name, ModelLoad load) throws Exception {
-    long backlogHits = (long) (load.share() * 900_000) * nic.missNs() / nic.hitNs();
+    long backlogHits = ((long) (load.share() * 900_000)) * nic.missNs() / nic.hitNs();
     Result result = load.run(Schedule.AUTO, SEARCH_HITS + backlogHits, HITS);
     print(name, load, result);
     return result;

@@ -129,12 +129,19 @@ final class PeerWatch implements FailureDetector.Witnesses {
       return;
     }
     Set<Long> voters = VoterPlanner.of(map.get());
-    long answered = voters.stream().filter(id -> id == self.id() || heard.containsKey(id)).count();
-    if (answered > voters.size() / 2 || (led && voters.stream().anyMatch(heard::containsKey))) {
+    // After a stop in the middle of a change, the saved map's voters may be gone and Ratis's not.
+    if (mostHaveAnswered(voters)
+        || mostHaveAnswered(context.register().voters())
+        || (led && voters.stream().anyMatch(heard::containsKey))) {
       directory = Directory.CURRENT;
       stamps.allowRise();
       stamps.save(map.get());
     }
+  }
+
+  private boolean mostHaveAnswered(Set<Long> voters) {
+    return voters.stream().filter(id -> id == self.id() || heard.containsKey(id)).count()
+        > voters.size() / 2;
   }
 
   @Override

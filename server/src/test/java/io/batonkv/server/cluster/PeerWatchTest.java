@@ -7,13 +7,16 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.cluster.PeerReport.Condition;
+import io.batonkv.server.raft.Register;
 import io.batonkv.transport.link.Loop;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -25,6 +28,16 @@ final class PeerWatchTest {
   private final Map<Long, PeerWatch> running = new HashMap<>();
   private final Map<Long, Stamps> stamps = new HashMap<>();
   private final List<Long> foundOld = new ArrayList<>();
+  private Set<Long> ratisVoters = Set.of(1L, 2L, 3L);
+
+  /** Only its voters are asked for. */
+  private final Register ratis =
+      (Register)
+          Proxy.newProxyInstance(
+              Register.class.getClassLoader(),
+              new Class<?>[] {Register.class},
+              (proxy, method, arguments) -> ratisVoters);
+
   private ClusterMap map;
   private boolean disksFull;
 
@@ -50,6 +63,15 @@ final class PeerWatchTest {
     assertEquals(Condition.WELL, running.get(1L).condition());
     assertEquals(Condition.WELL, running.get(3L).condition());
     assertEquals(List.of(), foundOld);
+  }
+
+  @Test
+  void theVotersThatRatisHasAreEnoughIfTheSavedMapsAreGone() {
+    running.clear();
+    ratisVoters = Set.of(1L);
+    start(1);
+    run(10);
+    assertEquals(Condition.WELL, running.get(1L).condition());
   }
 
   @Test
@@ -118,7 +140,7 @@ final class PeerWatchTest {
               }));
       Member self = new Member(node, "node:1", "", 1, 1000, -1, 0, Member.State.UP, false, false);
       ControlContext context =
-          new ControlContext(loop, Runnable::run, null, this::call, node, null);
+          new ControlContext(loop, Runnable::run, ratis, this::call, node, null);
       running.put(
           node,
           new PeerWatch(

@@ -111,8 +111,8 @@ final class ReplicationRdmaTest {
   private void start(String rails) throws Exception {
     List<InetAddress> addresses = DialSettings.parseRdmaAddresses(rails);
     RdmaListener rdma = new RdmaListener(addresses, 0, new RegionMemory(4096));
-    opened.push(rdma::close);
-    Acceptor acceptor = new Acceptor(new InetSocketAddress(TCP, 0));
+    opened.push(rdma);
+    Acceptor acceptor = new Acceptor(new InetSocketAddress(InetAddress.getByName(TCP), 0));
     primary = sideOf(1, TCP + ":1", addresses);
     Side backup = sideOf(2, Endpoints.describe(acceptor.address()), addresses);
     opened.push(acceptor);
