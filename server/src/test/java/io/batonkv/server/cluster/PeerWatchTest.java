@@ -140,7 +140,7 @@ final class PeerWatchTest {
               }));
       Member self = new Member(node, "node:1", "", 1, 1000, -1, 0, Member.State.UP, false, false);
       ControlContext context =
-          new ControlContext(loop, Runnable::run, ratis, this::call, node, null);
+          new ControlContext(loop, Runnable::run, () -> ratis, this::call, node, null);
       running.put(
           node,
           new PeerWatch(
