@@ -31,6 +31,10 @@ final class ModeSearch {
   // lower floor, and one that goes by the open NIC.
   private static final double FLOOR_FOR_DATAGRAMS = 0.95;
   private static final double FLOOR_FOR_TURNS = 0.85;
+
+  /** With no datagrams, turns are the only cure, and are worth a deeper dip. */
+  private static final double FLOOR_FOR_TURNS_ALONE = 0.6;
+
   private static final long SHORTFALL_NS = 500_000;
 
   /** A smaller shortfall may be only the chance timing of reports. */
@@ -80,6 +84,7 @@ final class ModeSearch {
   /** What a message, or a request in it, costs a worker. Zero until a probe has shown it. */
   private double messageNs;
 
+  private double turnsFloor;
   private boolean unsettled;
   private double usualGoodput;
   private double shortfall;
@@ -130,7 +135,7 @@ final class ModeSearch {
     }
     double floor =
         plan.mode() == Mode.TURNS
-            ? FLOOR_FOR_TURNS * open.goodput()
+            ? turnsFloor * open.goodput()
             : FLOOR_FOR_DATAGRAMS * before.goodput();
     double expected = floor * (double) Math.max(0, nowNs - shortfallAtNs);
     shortfall = Math.max(0, shortfall + expected - (double) ops);
@@ -178,6 +183,7 @@ final class ModeSearch {
     if (settled != Mode.DATAGRAMS && datagrams && forDatagrams.isOver(now, settled)) {
       begin(Stage.PROBING, new LinkPlan(settled, true), now);
     } else if (settled != Mode.TURNS && mayTurnsGain(now) && forTurns.isOver(now, settled)) {
+      turnsFloor = datagrams ? FLOOR_FOR_TURNS : FLOOR_FOR_TURNS_ALONE;
       begin(Stage.TRYING, new LinkPlan(Mode.TURNS, false), now);
     }
   }
