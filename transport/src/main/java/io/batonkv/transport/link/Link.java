@@ -25,7 +25,7 @@ public interface Link {
     void onClosed(IOException cause);
   }
 
-  /** Begins delivery. Must be called in the pass in which the link was handed over. */
+  /** Begins delivery. What has come by then is delivered later, and so is the end of the link. */
   void start(Listener listener);
 
   /** Takes only what the limit allows, if the fabric can leave messages with their sender. */

@@ -17,6 +17,7 @@ import io.batonkv.transport.link.Transfers;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -50,6 +51,9 @@ final class RdmaLink implements Link, Transfers {
     DESTROYED
   }
 
+  /** A message that is still in its receive. */
+  private record Arrival(int index, int length) {}
+
   private final CompletionGroup group;
   private final CmEventThread control;
   private final RdmaCmId id;
@@ -62,6 +66,12 @@ final class RdmaLink implements Link, Transfers {
   private final List<PinnedSlice> heldUntilDestroyed = new ArrayList<>();
   private @Nullable Opening opening;
   private @Nullable Listener listener;
+
+  /** What came before the listener did. A client may hold a link while it asks its other seeds. */
+  private @Nullable ArrayDeque<Arrival> early;
+
+  private @Nullable IOException earlyEnd;
+
   private @Nullable PinnedSlice claimed;
   private boolean claimedInline;
   private boolean awaitingQueueRoom;
@@ -113,6 +123,13 @@ final class RdmaLink implements Link, Transfers {
   @Override
   public void start(Listener listener) {
     this.listener = listener;
+    if (early != null) {
+      group.thread().loop().defer(new Deferred(this::deliverEarly));
+    }
+    IOException cause = earlyEnd;
+    if (cause != null) {
+      group.thread().loop().defer(new Deferred(() -> report(cause)));
+    }
   }
 
   @Override
@@ -354,6 +371,26 @@ final class RdmaLink implements Link, Transfers {
   }
 
   private void onReceived(int index, int length) {
+    if (listener == null && early == null) {
+      early = new ArrayDeque<>();
+    }
+    if (early != null) {
+      early.add(new Arrival(index, length));
+    } else {
+      deliver(index, length);
+    }
+  }
+
+  private void deliverEarly() {
+    ArrayDeque<Arrival> arrivals = requireNonNull(early);
+    early = null;
+    while (isOpen() && !arrivals.isEmpty()) {
+      Arrival next = arrivals.remove();
+      deliver(next.index, next.length);
+    }
+  }
+
+  private void deliver(int index, int length) {
     requireNonNull(listener).onMessage(receives.slice().bytes(), receives.offsetOf(index), length);
     try {
       if (isOpen()) {
@@ -429,6 +466,8 @@ final class RdmaLink implements Link, Transfers {
       opening.onFailed(cause);
     } else if (listener != null) {
       listener.onClosed(cause);
+    } else {
+      earlyEnd = cause;
     }
   }
 }

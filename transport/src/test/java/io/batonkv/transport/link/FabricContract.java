@@ -108,6 +108,23 @@ public abstract class FabricContract {
   }
 
   @Test
+  void whatComesBeforeALinkIsStartedIsKept() throws Exception {
+    CompletableFuture<Probe> accepted = new CompletableFuture<>();
+    rig.onAccepted(link -> accepted.complete(new Probe(link)));
+    Link held = await(rig.dial(link -> link));
+    Probe node = await(accepted);
+    rig.nodeThread.await(() -> node.send(randomBytes(8, 1)));
+    // A round trip on the same two threads, by which time the message has come.
+    Pair other = connect();
+    rig.nodeThread.await(() -> other.node.send(randomBytes(8, 2)));
+    take(other.client.messages);
+
+    CompletableFuture<Probe> client = new CompletableFuture<>();
+    rig.clientThread.await(() -> client.complete(new Probe(held)));
+    assertArrayEquals(randomBytes(8, 1), take(await(client).messages));
+  }
+
+  @Test
   void aClosedLinkRefusesPosts() throws Exception {
     Link link = connect().client.link;
     rig.clientThread.await(
