@@ -38,7 +38,7 @@ class LoadgenCommandTest {
       assertTrue(out.contains("The fabric was "), out);
       assertTrue(demo.err().contains(" links to 3 nodes\n"), demo.err());
       assertTrue(out.contains("modelled (") && out.contains("sent 100.0%"), out);
-      assertTrue(out.matches("(?s).*1,000 +off +1,\\d{3},.*1,000 +auto +[5-8],\\d{3},.*"), out);
+      assertTrue(out.matches("(?s).*1,000 +off +1,\\d{3},.*1,000 +auto +[5-9],\\d{3},.*"), out);
       // A lease ends if this machine stalls for a second, which is no fault of the demo.
       assertFalse(demo.err().replaceAll(".*lost its lease.*", "").contains("WARN"), demo.err());
     }

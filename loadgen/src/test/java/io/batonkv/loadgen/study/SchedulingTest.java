@@ -66,11 +66,11 @@ class SchedulingTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"1, 300", "8, 4000"})
-  void turnsKeepThePeakWhereDatagramsCannotAndShareItFairly(int depth, long cpuNs)
+  @CsvSource({"1, AUTO", "8, TURNS"})
+  void turnsKeepThePeakWhereDatagramsCannotAndShareItFairly(int depth, Schedule schedule)
       throws Exception {
-    ModelLoad load = load().closed(depth, 0).cpu(4, cpuNs);
-    Result auto = load.run(Schedule.AUTO, WARMUP_HITS, 500_000);
+    ModelLoad load = load().closed(depth, 0).cpu(4, ModelLoad.CPU_NS);
+    Result auto = load.run(schedule, WARMUP_HITS, 500_000);
 
     assertEquals(0, auto.datagramShare());
     assertTrue(auto.opsPerSecond() > 0.9 * load.peak(), auto.toString());

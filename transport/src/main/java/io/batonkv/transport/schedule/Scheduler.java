@@ -52,6 +52,10 @@ public final class Scheduler {
   private final BitSet moving = new BitSet();
 
   private long movedAtNs;
+
+  /** The start of the sample by which links are weighed. Turns may multiply the mean at once. */
+  private long meanFromNs;
+
   private long lastReportNs = Reporter.LONG_AGO_NS;
   private long bestLatencyNs = Long.MAX_VALUE;
   private int links;
@@ -197,6 +201,7 @@ public final class Scheduler {
         && moving.isEmpty()
         && !plan.probing()
         && fromNs >= movedAtNs
+        && (plan.mode() != Mode.TURNS || meanFromNs >= movedAtNs)
         && heavy.admit(ops / (double) Math.max(1, toNs - fromNs));
   }
 
@@ -276,6 +281,7 @@ public final class Scheduler {
     ended.links = (int) Math.min(links, shares.stream().mapToLong(Window::inUse).sum());
     ended.bestLatencyNs = bestLatencyNs == Long.MAX_VALUE ? 0 : bestLatencyNs;
     heavy.onSample(ended);
+    meanFromNs = ended.startNs;
     if (search != null && moving.isEmpty()) {
       search.onSample(ended, settings.policy() == Policy.AUTO && 2 * linksWithDatagrams > links);
     }
