@@ -54,9 +54,9 @@ class DatagramLoadSoak {
   }
 
   @Test
-  void everyKeyIsLinearizableThroughAKillAndAPause() throws Exception {
+  void everyKeyIsLinearizableThroughFiveMinutesOfPauses() throws Exception {
     passesOnAFaultyWire(
-        "check --fabric rdma --datagrams --faults kill,pause --duration 0 --lease 10s --rdma-wire "
+        "check --fabric rdma --datagrams --faults pause --duration 5m --lease 10s --rdma-wire "
             + NODE
             + ","
             + CLIENT);
