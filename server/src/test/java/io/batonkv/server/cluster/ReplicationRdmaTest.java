@@ -112,7 +112,7 @@ final class ReplicationRdmaTest {
     List<InetAddress> addresses = DialSettings.parseRdmaAddresses(rails);
     RdmaListener rdma = new RdmaListener(addresses, 0, new RegionMemory(4096));
     opened.push(rdma);
-    Acceptor acceptor = new Acceptor(new InetSocketAddress(InetAddress.getByName(TCP), 0));
+    Acceptor acceptor = new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     primary = sideOf(1, TCP + ":1", addresses);
     Side backup = sideOf(2, Endpoints.describe(acceptor.address()), addresses);
     opened.push(acceptor);
