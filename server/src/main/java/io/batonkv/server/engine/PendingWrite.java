@@ -1,7 +1,7 @@
 package io.batonkv.server.engine;
 
 import io.batonkv.protocol.wire.Status;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import java.nio.ByteBuffer;
@@ -38,7 +38,7 @@ final class PendingWrite {
   /** The change, the note, or null. It is a view of the body of the frame. */
   @Nullable LogRecord record;
 
-  final Change change = new Change();
+  final KeyChange change = new KeyChange();
   final ShardNote note = new ShardNote();
 
   // Where the WriteRing has put the record's frame.

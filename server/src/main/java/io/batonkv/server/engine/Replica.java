@@ -1,6 +1,6 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
@@ -126,7 +126,7 @@ public final class Replica {
    * Logs a change that was not decided here, and applies it once it is committed. The limits do not
    * bind it.
    */
-  public void follow(Change change, long keyHash) {
+  public void follow(KeyChange change, long keyHash) {
     pipeline.follow(change, keyHash);
   }
 

@@ -1,7 +1,7 @@
 package io.batonkv.server.engine;
 
 import io.batonkv.protocol.region.Item;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +14,7 @@ final class UncommittedChanges {
   /** The latest write of each chain. */
   private final @Nullable PendingWrite[] latest = new PendingWrite[CHAINS];
 
-  @Nullable Change findLatest(Item key, long keyHash) {
+  @Nullable KeyChange findLatest(Item key, long keyHash) {
     for (PendingWrite write = latest[chainOf(keyHash)]; write != null; write = write.earlier) {
       if (changes(write, key, keyHash)) {
         return write.change;
@@ -23,8 +23,8 @@ final class UncommittedChanges {
     return null;
   }
 
-  @Nullable Change findOldest(Item key, long keyHash) {
-    Change oldest = null;
+  @Nullable KeyChange findOldest(Item key, long keyHash) {
+    KeyChange oldest = null;
     for (PendingWrite write = latest[chainOf(keyHash)]; write != null; write = write.earlier) {
       oldest = changes(write, key, keyHash) ? write.change : oldest;
     }

@@ -2,7 +2,7 @@ package io.batonkv.server.engine;
 
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordQueue;
 import io.batonkv.server.log.ShardNote;
@@ -68,7 +68,7 @@ public final class WorkerState implements AutoCloseable {
   }
 
   /** Takes in all that a change from a file or a primary says, apart from its entry. */
-  public void learn(int shard, Change change) {
+  public void learn(int shard, KeyChange change) {
     issueVersionsAbove(change.item().version());
     if (change.writer() != 0) {
       results.restore(change.writer(), change.sequence(), shard, Status.OK, change.result());
@@ -96,7 +96,7 @@ public final class WorkerState implements AutoCloseable {
     lastVersion.setOpaque(Math.max(lastVersion.getPlain(), version));
   }
 
-  public void apply(long keyHash, Change change) {
+  public void apply(long keyHash, KeyChange change) {
     if (change.isDelete()) {
       table.remove(keyHash, change.item());
     } else {

@@ -4,7 +4,7 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.function.LongSupplier;
@@ -44,7 +44,7 @@ final class WriteDecider {
   }
 
   void select(ByteBuffer key, int offset, int length, long keyHash) {
-    Change change = uncommitted.findLatest(item.key(key, offset, length), keyHash);
+    KeyChange change = uncommitted.findLatest(item.key(key, offset, length), keyHash);
     if (change == null) {
       ahead = null;
       present = table.find(keyHash, item);

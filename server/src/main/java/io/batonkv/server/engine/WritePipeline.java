@@ -8,8 +8,8 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.PendingWrite.Fifo;
 import io.batonkv.server.engine.PendingWrite.Kind;
-import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Frame;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
@@ -137,7 +137,7 @@ final class WritePipeline {
     write.kind = Kind.FOLLOWED;
     write.shard = record.shard();
     write.keyHash = keyHash;
-    write.record = record.showIn(record instanceof Change ? write.change : write.note);
+    write.record = record.showIn(record instanceof KeyChange ? write.change : write.note);
     write.index = record.index();
     write.synced = true;
     records++;
@@ -215,7 +215,7 @@ final class WritePipeline {
   }
 
   /** Takes a change that was not decided here. The limits on space do not bind it. */
-  void follow(Change change, long keyHash) {
+  void follow(KeyChange change, long keyHash) {
     PendingWrite write = begin(Kind.FOLLOWED, Shards.of(keyHash));
     if (change.writer() != 0) {
       retries.reserve(change.writer(), retries.find(change.writer()));
@@ -285,7 +285,7 @@ final class WritePipeline {
   private boolean encode(PendingWrite write, long keyHash, long writer, long sequence) {
     Item item = decider.item();
     int shard = write.shard;
-    int bytes = Change.bytesFor(item.keyLength(), item.valueLength());
+    int bytes = KeyChange.bytesFor(item.keyLength(), item.valueLength());
     int at = ring.place(write, bytes);
 
     write.growth = decider.growth();
@@ -515,7 +515,7 @@ final class WritePipeline {
     for (PendingWrite write = shards[shard].first;
         write != null && write.synced && write.index <= index;
         write = write.nextInShard) {
-      if (write.record instanceof Change) {
+      if (write.record instanceof KeyChange) {
         expected[expectedCount++] = write.keyHash;
       }
       if (expectedCount == expected.length) {
@@ -688,7 +688,7 @@ final class WritePipeline {
     if (expiresAtMs == 0 || expiresAtMs > clockMs.getAsLong()) {
       return false;
     }
-    Change next = uncommitted.findOldest(key, key.keyHash());
+    KeyChange next = uncommitted.findOldest(key, key.keyHash());
     return next == null || next.isDelete();
   }
 

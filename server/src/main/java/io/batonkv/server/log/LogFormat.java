@@ -15,7 +15,7 @@ public final class LogFormat {
   /** Those that can be read, the newest first. */
   public static final List<FileHeader> HEADERS = List.of(HEADER, new FileHeader("BATONLOG", 1));
 
-  // Both are a Change.
+  // Both are a KeyChange.
   static final byte PUT = 1;
   static final byte DELETE = 2;
 

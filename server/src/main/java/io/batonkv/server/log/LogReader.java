@@ -25,7 +25,7 @@ public final class LogReader {
   private final Disk disk;
   private final LongConsumer progress;
   private final boolean sameBoot;
-  private final Change change = new Change();
+  private final KeyChange change = new KeyChange();
   private final ShardNote note = new ShardNote();
   private long durable;
 

@@ -3,10 +3,10 @@ package io.batonkv.server.log;
 import java.nio.ByteBuffer;
 
 /**
- * What a worker appends to its log: a {@link Change} or a {@link ShardNote}, as a view of its
+ * What a worker appends to its log: a {@link KeyChange} or a {@link ShardNote}, as a view of its
  * bytes.
  */
-public abstract sealed class LogRecord permits Change, ShardNote {
+public abstract sealed class LogRecord permits KeyChange, ShardNote {
   static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
   ByteBuffer buffer = EMPTY;

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Looks at bytes that may be a {@link LogRecord} of either class. Reusable. */
 public final class RecordView {
-  private final Change change = new Change();
+  private final KeyChange change = new KeyChange();
   private final ShardNote note = new ShardNote();
 
   /** Returns the record, which is valid until the next call, or null if the bytes are none. */

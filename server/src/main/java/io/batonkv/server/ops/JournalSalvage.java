@@ -7,12 +7,12 @@ import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ShardReplay;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.Change;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.FrameReader;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.LogPosition;
 import io.batonkv.server.log.LogRecord;
@@ -35,14 +35,14 @@ import org.jspecify.annotations.Nullable;
 final class JournalSalvage {
   /** Enough of a record to hold its key. */
   private static final int KEY_PREFIX_BYTES =
-      Frame.HEADER_BYTES + Change.bytesFor(Limits.MAX_KEY_BYTES, 0);
+      Frame.HEADER_BYTES + KeyChange.bytesFor(Limits.MAX_KEY_BYTES, 0);
 
   private final Disk disk;
   private final Inventory inventory;
   private final FileId journal;
   private final WorkerState worker;
   private final Consumer<Flaw> flaws;
-  private final Change change = new Change();
+  private final KeyChange change = new KeyChange();
   private final RecordView view = new RecordView();
   private final ShardReplay[] replays = new ShardReplay[Shards.COUNT];
   private final Item entry = new Item();
@@ -154,7 +154,7 @@ final class JournalSalvage {
       boolean continued = false;
       for (long from = in.end(); in.skipToNext(); from = in.end()) {
         confirmLoss();
-        noteGap(in, file, from, Change.bytesFor(1, 0), this::keyOfChange);
+        noteGap(in, file, from, KeyChange.bytesFor(1, 0), this::keyOfChange);
         continued = applyLogRecord(in.buffer(), in.bodyAt(), in.bodyBytes());
       }
       if (continued) {
@@ -210,9 +210,9 @@ final class JournalSalvage {
   }
 
   private void apply(LogRecord record) {
-    if (record instanceof Change applied && applied.isDelete()) {
+    if (record instanceof KeyChange applied && applied.isDelete()) {
       worker.apply(applied.item().keyHash(), applied);
-    } else if (record instanceof Change applied) {
+    } else if (record instanceof KeyChange applied) {
       put(applied.item());
     }
   }

@@ -6,10 +6,10 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ShardReplay;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.Change;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.FileId;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.LogReader;
 import io.batonkv.server.log.LogRecord;
@@ -214,7 +214,7 @@ public final class JournalReplay {
     private void apply(LogRecord record, long keyHash) {
       int shard = shardOf(record, keyHash);
       WorkerState owner = requireNonNull(ownerOf(shard));
-      if (record instanceof Change change) {
+      if (record instanceof KeyChange change) {
         synchronized (owner) {
           owner.learn(shard, change);
         }
@@ -227,11 +227,11 @@ public final class JournalReplay {
     }
 
     private static long hashOf(LogRecord record) {
-      return record instanceof Change change ? change.item().keyHash() : 0;
+      return record instanceof KeyChange change ? change.item().keyHash() : 0;
     }
 
     private static int shardOf(LogRecord record, long keyHash) {
-      return record instanceof Change ? Shards.of(keyHash) : record.shard();
+      return record instanceof KeyChange ? Shards.of(keyHash) : record.shard();
     }
   }
 }

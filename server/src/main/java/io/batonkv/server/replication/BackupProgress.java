@@ -2,7 +2,7 @@ package io.batonkv.server.replication;
 
 import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
@@ -188,7 +188,7 @@ final class BackupProgress {
       stream.onCommitted(shard);
     } else if (phase == Phase.MERGING && stream.isSwamped()) {
       startOver();
-    } else if (phase == Phase.MERGING && record instanceof Change change) {
+    } else if (phase == Phase.MERGING && record instanceof KeyChange change) {
       Probe.CHANGE_DURING_MERGE.hit();
       stream.sendUnordered(shard, change);
     }

@@ -8,7 +8,7 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.ShardLog;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
 import io.batonkv.server.log.ShardNote;
@@ -277,7 +277,7 @@ final class BackupRole {
       throws ProtocolException {
     ShardLog log = replica.log(shard);
     require(record != null && log.accepts(record), shard);
-    if (record instanceof Change change) {
+    if (record instanceof KeyChange change) {
       long keyHash = change.item().keyHash();
       require(Shards.of(keyHash) == shard && isInOrder(change, source, log), shard);
       if (source.merge != null) {

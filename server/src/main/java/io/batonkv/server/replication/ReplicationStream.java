@@ -4,7 +4,7 @@ import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.Store;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.transport.connect.Connection;
@@ -53,7 +53,7 @@ final class ReplicationStream implements Channel.Handler {
   private final Member member;
   private final Connector connector;
   private final int windowBytes;
-  private final Change unordered = new Change();
+  private final KeyChange unordered = new KeyChange();
 
   /** For each record under way: {@link #sentBytes} after it, and then its shard and index. */
   private final LongArrayQueue inFlight = new LongArrayQueue();
@@ -159,7 +159,7 @@ final class ReplicationStream implements Channel.Handler {
   }
 
   /** Sends a change without its place in the shard's order. */
-  void sendUnordered(int shard, Change change) {
+  void sendUnordered(int shard, KeyChange change) {
     int at = copy(shard, change);
     if (channel != null) {
       unordered.wrap(channel.buffer(), at, change.bytes());

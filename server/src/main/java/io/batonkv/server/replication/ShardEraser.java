@@ -8,7 +8,7 @@ import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.table.TableWalk;
 import io.batonkv.transport.link.Loop;
@@ -34,9 +34,9 @@ final class ShardEraser {
   private final BitSet wanted = new BitSet(Shards.COUNT);
   private final BitSet walking = new BitSet(Shards.COUNT);
   private final ShardNote note = ShardNote.blank();
-  private final Change delete = new Change();
+  private final KeyChange delete = new KeyChange();
   private final ByteBuffer deleteBytes =
-      ByteBuffer.allocate(Change.bytesFor(Limits.MAX_KEY_BYTES, 0)).order(LITTLE_ENDIAN);
+      ByteBuffer.allocate(KeyChange.bytesFor(Limits.MAX_KEY_BYTES, 0)).order(LITTLE_ENDIAN);
   private @Nullable TableWalk walk;
 
   ShardEraser(Loop loop, Replica replica) {

@@ -6,7 +6,7 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.server.engine.Replica;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.probe.Probe;
 import java.nio.ByteBuffer;
 
@@ -19,9 +19,9 @@ final class ShardMerge {
   private final Replica replica;
   private final int shard;
   private final RangeKeys unsent = new RangeKeys();
-  private final Change delete = new Change();
+  private final KeyChange delete = new KeyChange();
   private final ByteBuffer deleteBytes =
-      ByteBuffer.allocate(Change.bytesFor(Limits.MAX_KEY_BYTES, 0)).order(LITTLE_ENDIAN);
+      ByteBuffer.allocate(KeyChange.bytesFor(Limits.MAX_KEY_BYTES, 0)).order(LITTLE_ENDIAN);
   private long rangeEnd;
 
   ShardMerge(Replica replica, int shard) {
@@ -40,7 +40,7 @@ final class ShardMerge {
     return true;
   }
 
-  void onChange(Change change) {
+  void onChange(KeyChange change) {
     unsent.remove(change.item());
   }
 

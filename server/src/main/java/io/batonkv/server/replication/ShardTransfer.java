@@ -10,7 +10,7 @@ import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.RetryTable;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.Loop;
@@ -42,7 +42,7 @@ final class ShardTransfer {
   private final Timer timer = new Timer(this::step);
   private final RangeKeys keys = new RangeKeys();
   private final ShardNote note = ShardNote.blank();
-  private final Change change = new Change();
+  private final KeyChange change = new KeyChange();
   private boolean blocked;
   private long versionAtStep;
 
@@ -152,7 +152,7 @@ final class ShardTransfer {
     if (!table.find(key.keyHash(), key)) {
       return;
     }
-    int bytes = Change.bytesFor(key.keyLength(), table.valueLength());
+    int bytes = KeyChange.bytesFor(key.keyLength(), table.valueLength());
     ByteBuffer buffer = loop.buffers().take(bytes);
     key.stamp(table.version(), table.expiresAtMs());
     table.copyValue(buffer, change.encode(buffer, 0, false, key).unordered().bytes());

@@ -1,6 +1,6 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -10,9 +10,9 @@ public final class Authorities {
   private Authorities() {}
 
   /** The changes that have been decided, and that the log has yet to be given, in order. */
-  public static List<Change> toAppend(Store store) {
+  public static List<KeyChange> toAppend(Store store) {
     return Stream.iterate(store.pipeline.toAppend.first, Objects::nonNull, write -> write.next)
-        .filter(write -> write.record instanceof Change)
+        .filter(write -> write.record instanceof KeyChange)
         .map(write -> write.change)
         .toList();
   }

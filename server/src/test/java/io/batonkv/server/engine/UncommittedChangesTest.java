@@ -4,7 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
 import io.batonkv.protocol.region.Item;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,7 +28,7 @@ final class UncommittedChangesTest {
         uncommitted.remove(pending.remove(random.nextBoolean() ? 0 : pending.size() - 1));
       }
       for (int key = 0; key < KEYS; key++) {
-        Change latest = null;
+        KeyChange latest = null;
         for (PendingWrite write : pending) {
           latest = write.change.item().version() == key ? write.change : latest;
         }

@@ -11,10 +11,10 @@ public final class Frames {
   private Frames() {}
 
   /** Every frame in the range must hold a change. */
-  public static List<Change> changesIn(ByteBuffer frames, int from, int to) {
-    List<Change> changes = new ArrayList<>();
+  public static List<KeyChange> changesIn(ByteBuffer frames, int from, int to) {
+    List<KeyChange> changes = new ArrayList<>();
     for (int at = from; at < to; at += Frame.HEADER_BYTES + frames.getInt(at)) {
-      Change change = new Change();
+      KeyChange change = new KeyChange();
       assertTrue(change.wrap(frames, at + Frame.HEADER_BYTES, frames.getInt(at)));
       changes.add(change);
     }

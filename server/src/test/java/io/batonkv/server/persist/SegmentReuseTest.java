@@ -6,10 +6,10 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.wire.Status;
-import io.batonkv.server.log.Change;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedCommand;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.Test;
 /** Logs that go over zeros, or over old segments. All records have one size, so they line up. */
 final class SegmentReuseTest {
   private static final Settings SETTINGS = new Settings(1, 200_000, Fsync.ALWAYS, 8000);
-  private static final int FRAME_BYTES = Frame.HEADER_BYTES + Change.bytesFor(3, 100);
+  private static final int FRAME_BYTES = Frame.HEADER_BYTES + KeyChange.bytesFor(3, 100);
 
   @AutoClose final CapturedLog log = new CapturedLog();
   private final SimulatedDisk disk = new SimulatedDisk(0, Disks.BYTES);

@@ -17,7 +17,7 @@ import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.Change;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
@@ -182,10 +182,10 @@ final class ReplicationFuzzTest {
     return new ClusterMap(1, epoch, 0, 0, 2, 1, members, shards);
   }
 
-  private static Change change(long index) {
+  private static KeyChange change(long index) {
     Item item = new Item().key(KEY, 0, 1).value(KEY, 0, 1).stamp(index, 0);
-    return new Change()
-        .encode(Fuzzer.buffer(Change.bytesFor(1, 1)), 0, false, item)
+    return new KeyChange()
+        .encode(Fuzzer.buffer(KeyChange.bytesFor(1, 1)), 0, false, item)
         .order(EPOCH, index)
         .origin(1, index, 0);
   }

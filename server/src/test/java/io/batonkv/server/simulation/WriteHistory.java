@@ -8,9 +8,9 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Authorities;
 import io.batonkv.server.engine.Store;
-import io.batonkv.server.log.Change;
 import io.batonkv.server.log.Frames;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogSyncer;
 import java.nio.ByteBuffer;
@@ -150,11 +150,11 @@ final class WriteHistory implements Log {
   }
 
   /** These follow the flushed ones. Some may be known already. */
-  private void catchUp(List<Change> unflushed) {
+  private void catchUp(List<KeyChange> unflushed) {
     unflushed.stream().skip(effects.size() - flushed).forEach(this::note);
   }
 
-  private void note(Change change) {
+  private void note(KeyChange change) {
     Item item = change.item();
     String text = Value.text(item.valueBuffer(), item.valueOffset(), item.valueLength());
     Effect effect =
@@ -172,7 +172,7 @@ final class WriteHistory implements Log {
 
   @Override
   public boolean write(ByteBuffer frames, int from, int to) {
-    List<Change> changes = Frames.changesIn(frames, from, to);
+    List<KeyChange> changes = Frames.changesIn(frames, from, to);
     catchUp(changes);
     boolean taken = log.write(frames, from, to);
     if (!taken) {

@@ -17,7 +17,7 @@ import java.nio.ByteBuffer;
  * <p>The epoch and index order it in its key's shard. The writer, unless zero, and sequence name
  * the request that made it, and the result is the number that was replied.
  */
-public final class Change extends LogRecord {
+public final class KeyChange extends LogRecord {
   private static final int KEY_LENGTH = 1;
   private static final int EPOCH = 3;
   private static final int INDEX = 11;
@@ -35,7 +35,7 @@ public final class Change extends LogRecord {
   }
 
   /** Writes one into a little-endian buffer. A delete's item has no value. */
-  public Change encode(ByteBuffer to, int at, boolean delete, Item from) {
+  public KeyChange encode(ByteBuffer to, int at, boolean delete, Item from) {
     to.put(at, delete ? LogFormat.DELETE : LogFormat.PUT);
     to.putShort(at + KEY_LENGTH, (short) from.keyLength());
     to.putLong(at + VERSION, from.version()).putLong(at + EXPIRES_AT_MS, from.expiresAtMs());
@@ -43,19 +43,19 @@ public final class Change extends LogRecord {
     return view(to, at, bytesFor(from.keyLength(), from.valueLength()));
   }
 
-  public Change order(long epoch, long index) {
+  public KeyChange order(long epoch, long index) {
     buffer.putLong(at + EPOCH, epoch).putLong(at + INDEX, index);
     return this;
   }
 
-  public Change origin(long writer, long sequence, long result) {
+  public KeyChange origin(long writer, long sequence, long result) {
     buffer.putLong(at + WRITER, writer).putLong(at + SEQUENCE, sequence);
     buffer.putLong(at + RESULT, result);
     return this;
   }
 
   /** Makes it part of a merge or an erasure: no request's, and outside the order. */
-  public Change unordered() {
+  public KeyChange unordered() {
     return order(0, 0).origin(0, 0, 0);
   }
 
@@ -123,7 +123,7 @@ public final class Change extends LogRecord {
     return buffer.getLong(at + RESULT);
   }
 
-  private Change view(ByteBuffer buffer, int at, int bytes) {
+  private KeyChange view(ByteBuffer buffer, int at, int bytes) {
     this.buffer = buffer;
     this.at = at;
     this.bytes = bytes;
