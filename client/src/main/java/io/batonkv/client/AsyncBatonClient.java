@@ -107,9 +107,24 @@ public final class AsyncBatonClient {
 
   /** Calls the action for one entry at a time. Cancelling the future ends the scan. */
   public CompletableFuture<@Nullable Void> scan(byte[] prefix, Consumer<? super Entry> action) {
+    return forEach(() -> new Scan(driver, prefix), action);
+  }
+
+  /** Calls the action for one entry at a time, in order. Cancelling the future ends the range. */
+  public CompletableFuture<@Nullable Void> range(
+      byte @Nullable [] from, byte @Nullable [] to, Consumer<? super Entry> action) {
+    return forEach(() -> new RangeRead(driver, KeyRange.of(from, to)), action);
+  }
+
+  public CompletableFuture<@Nullable Void> range(KeyRange range, Consumer<? super Entry> action) {
+    return forEach(() -> new RangeRead(driver, range), action);
+  }
+
+  private static CompletableFuture<@Nullable Void> forEach(
+      Supplier<PagedRead> read, Consumer<? super Entry> action) {
     CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
     try {
-      new Scan(driver, prefix).forEach(action, done);
+      read.get().forEach(action, done);
     } catch (InvalidRequestException e) {
       done.completeExceptionally(e);
     }

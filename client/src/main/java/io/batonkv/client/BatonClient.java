@@ -1,5 +1,7 @@
 package io.batonkv.client;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.transport.connect.DialSettings;
@@ -168,6 +170,28 @@ public final class BatonClient implements AutoCloseable {
   public Iterable<Entry> scan(byte[] prefix) {
     byte[] own = Calls.checkPrefix(prefix).clone();
     return () -> new Scan(driver, own).iterator();
+  }
+
+  /**
+   * The entries whose keys are at least {@code from} and below {@code to}. A null bound is open.
+   */
+  public Iterable<Entry> range(byte @Nullable [] from, byte @Nullable [] to) {
+    return range(KeyRange.of(from, to));
+  }
+
+  /**
+   * The entries of a range, in the order of their keys' unsigned bytes, fetched as they are
+   * iterated. It is no snapshot: each key is read at some moment of the iteration. So a key that
+   * exists throughout comes exactly once, and one that is added or removed meanwhile at most once.
+   * That holds across restarts, failovers and moves of shards.
+   *
+   * <p>A node builds its index for the first range that it sees. The iterator throws {@link
+   * UnavailableException} if that outlasts the time-out, and {@link StoreFullException} if the node
+   * has no room for the index.
+   */
+  public Iterable<Entry> range(KeyRange range) {
+    requireNonNull(range, "range");
+    return () -> new RangeRead(driver, range).iterator();
   }
 
   /**

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.batonkv.client.internal.Call;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.RangeQuery;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Locale;
@@ -80,6 +81,10 @@ final class Calls {
 
   static byte[] checkPrefix(byte[] prefix) {
     return checkLength("prefix", prefix, 0, Limits.MAX_KEY_BYTES);
+  }
+
+  static byte[] checkBound(byte[] bound) {
+    return checkLength("bound", bound, 0, RangeQuery.MAX_BOUND_BYTES);
   }
 
   static long checkVersion(long version) {

@@ -147,7 +147,7 @@ public final class Call extends PendingCalls.Entry {
     this.argument = argument;
     this.ttlMs = ttlMs;
     caller = NO_CALLER;
-    flags = operation == Operation.SCAN ? Request.LARGE_REPLY : 0;
+    flags = operation.readsShards() ? Request.LARGE_REPLY : 0;
     return value(EMPTY);
   }
 
@@ -177,8 +177,8 @@ public final class Call extends PendingCalls.Entry {
 
   /**
    * Has it take effect after the calls on its key that were submitted earlier with the same {@code
-   * caller}, a positive number. A scan starts after all of that caller's earlier calls, and must
-   * not be set up again.
+   * caller}, a positive number. A scan or range starts after all of that caller's earlier calls,
+   * and must not be set up again.
    */
   public Call orderWith(long caller) {
     this.caller = caller;
@@ -252,7 +252,7 @@ public final class Call extends PendingCalls.Entry {
   void begin() {
     keyHash = request.keyHash();
     shard =
-        operation == Operation.SCAN
+        operation.readsShards()
             ? ShardSet.lowest(request.valueBuffer(), request.valueOffset())
             : Shards.of(keyHash);
     sends = 0;

@@ -58,6 +58,15 @@ final class CallTable {
                       : "the node is full, at its limit of "
                           + number
                           + " bytes; delete keys or raise --max-data"));
+      case NO_ROOM_FOR_INDEX ->
+          call.fail(
+              new CallFailure(
+                  CallFailure.Kind.FULL,
+                  "the primary of shard "
+                      + call.shard
+                      + " is too full to build its index for ranges, which needs about "
+                      + number
+                      + " bytes; delete keys or raise --max-data"));
       case NOT_A_NUMBER ->
           call.fail(
               new CallFailure(

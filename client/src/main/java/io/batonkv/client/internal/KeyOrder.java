@@ -1,6 +1,5 @@
 package io.batonkv.client.internal;
 
-import io.batonkv.protocol.wire.Operation;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
 import java.util.ArrayDeque;
@@ -32,7 +31,7 @@ final class KeyOrder {
     if (call.caller == Call.NO_CALLER) {
       return true;
     }
-    if (call.operation == Operation.SCAN) {
+    if (call.operation.readsShards()) {
       return admitScan(call);
     }
     KeyQueue fresh = new KeyQueue(call);
@@ -72,7 +71,9 @@ final class KeyOrder {
     return sharer;
   }
 
-  /** A scan may read any key, so it waits for all that its caller has submitted before it. */
+  /**
+   * A scan or range may read any key, so it waits for all that its caller has submitted before it.
+   */
   private boolean admitScan(Call scan) {
     scan.queuesAwaited = 0;
     for (KeyQueue queue : queues.keySet()) {

@@ -319,6 +319,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         session.onTurnedAway(call, status);
         noteMapVersion(number);
       }
+      case INDEXING -> {
+        letGo(call);
+        session.onTurnedAway(call, status);
+      }
       case EXPIRING -> onExpiring(call, number, buffer, payload, payloadBytes);
       default -> {
         demand.onAnswered(call, payloadBytes);
@@ -338,6 +342,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           case EXPIRING -> call.isGet();
           case STRIPED -> call.isGet() && !call.striped && peer.railLinks() != null;
           case UNSTAGED -> call.operation == Operation.PUT && call.striped;
+          case INDEXING -> call.operation == Operation.RANGE;
           case USE_CONNECTION -> false;
           default -> true;
         };

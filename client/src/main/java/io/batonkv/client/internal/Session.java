@@ -34,6 +34,7 @@ public final class Session {
   final NodeConnections connections;
   final MapPoller mapPoller;
   final MappedRegions mappedRegions = new MappedRegions();
+  final ShardGroups shardGroups = new ShardGroups();
   private final Loop loop;
   private final Timer retry = new Timer(this::retryPaused);
   private final Deferred resettle = new Deferred(this::settleIfOpen);
@@ -291,6 +292,11 @@ public final class Session {
     }
     if (peer != null && call.link == null) {
       return peer.describeSilence() + ", which has no map of its cluster yet";
+    }
+    if (call.turnedAway == Status.INDEXING) {
+      return "; the primary of shard "
+          + call.shard
+          + " was still building its index for ranges, and goes on with that; try again, or allow a longer time-out";
     }
     if (call.turnedAway == Status.TOO_FEW_COPIES) {
       return "; shard "

@@ -8,12 +8,14 @@ import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.RangeQuery;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ScanPage;
 import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.transport.link.Fuzzer;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
@@ -33,6 +35,10 @@ class WireFuzzTest {
           assertTrue(request.keyOffset() >= Request.size(0, 0) && request.valueLength() >= 0);
           assertEquals(frame.limit(), request.valueOffset() + request.valueLength());
           assertTrue(request.ttlMs() >= 0 && request.ttlMs() <= Limits.MAX_TTL_MS);
+          if (request.operation() == Operation.RANGE) {
+            RangeQuery query = RangeQuery.read(frame, request.valueOffset(), request.valueLength());
+            assertTrue(query.limit() > 0 && query.limit() <= RangeQuery.MAX_ENTRIES);
+          }
           if (request.operation().isWrite()) {
             assertTrue(request.sequence() > 0 && request.sequence() <= Request.MAX_SEQUENCE);
             assertTrue(request.writer() != 0);
@@ -46,9 +52,9 @@ class WireFuzzTest {
         random -> {
           byte[] name = {1, 2};
           ByteBuffer sound =
-              Fuzzer.buffer(ScanPage.headerBytes(name) + 2 * ScanPage.entryBytes(name, 3));
-          for (int at = ScanPage.putHeader(sound, 0, name); at < sound.limit(); at += 3) {
-            at = ScanPage.putEntry(sound, at, name, 3, 9, 7);
+              Fuzzer.buffer(ScanPage.headerBytes(name) + 2 * ScanPage.entryBytes(2, 3));
+          for (int at = ScanPage.putHeader(sound, 0, name); at < sound.limit(); at += 2 + 3) {
+            at = ScanPage.putEntry(sound, at, 2, 3, 9, 7);
           }
           ByteBuffer page = spoil(sound, random);
           int[] bytes = {0};
@@ -58,7 +64,7 @@ class WireFuzzTest {
                   0,
                   page.limit(),
                   (key, value, version, expiresAtMs) ->
-                      bytes[0] += ScanPage.entryBytes(key, value.length));
+                      bytes[0] += ScanPage.entryBytes(key.length, value.length));
           assertEquals(page.limit(), ScanPage.headerBytes(lastKey) + bytes[0]);
         });
   }
@@ -81,6 +87,14 @@ class WireFuzzTest {
 
   private static ByteBuffer soundRequest(SplittableRandom random) {
     Operation operation = Fuzzer.pick(Operation.values(), random);
+    if (operation == Operation.RANGE) {
+      ByteBuffer query =
+          new RangeQuery(BitSet.valueOf(new long[] {2}), new byte[3], new byte[4], true, 5)
+              .encode();
+      ByteBuffer out = Fuzzer.buffer(Request.size(0, query.limit()));
+      return out.put(
+          Request.putHeader(out, 0, operation, (byte) 0, 0, 0, 0), query, 0, query.limit());
+    }
     boolean scansShards = operation == Operation.SCAN;
     boolean sequenced = operation.isWrite();
     ByteBuffer out =

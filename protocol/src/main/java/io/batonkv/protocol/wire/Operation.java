@@ -45,7 +45,14 @@ public enum Operation {
    * The value is a {@link Stripe} of one that a {@link Request#STAGED} PUT will write. The argument
    * names that value. Changes nothing, and the node need not keep it.
    */
-  STAGE(10, false);
+  STAGE(10, false),
+  /**
+   * Has no key; the value is a {@link RangeQuery}. Goes to the primary of the lowest shard. Replies
+   * with the {@link ShardSet} that its worker serves, and a {@link ScanPage} of the shards in both
+   * sets. The page's key is the first that it does not cover, or empty if it covers none. The
+   * number is {@link ScanPage#END} if it covers all that is left.
+   */
+  RANGE(11, false);
 
   private static final Operation[] ALL = values();
 
@@ -64,6 +71,13 @@ public enum Operation {
 
   public boolean isStripe() {
     return this == GET_STRIPE || this == STAGE;
+  }
+
+  /**
+   * Whether its value begins with a {@link ShardSet}, the lowest of which decides where it goes.
+   */
+  public boolean readsShards() {
+    return this == SCAN || this == RANGE;
   }
 
   /** Whether it goes to the worker, and the node, that has its key. */

@@ -123,6 +123,7 @@ public final class Request {
         switch (operation) {
           case PUT, STAGE -> Limits.MAX_VALUE_BYTES;
           case SCAN -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
+          case RANGE -> RangeQuery.MAX_BYTES;
           default -> 0;
         };
     int allowedFlags =
@@ -146,7 +147,13 @@ public final class Request {
       require(ttlMs() >= 0 && ttlMs() <= Limits.MAX_TTL_MS, "a time to live", ttlMs());
       require(!isStaged() || valueLength() == Long.BYTES, "a value length", valueLength());
     }
-    if (operation == Operation.SCAN) {
+    if (operation == Operation.RANGE) {
+      require(
+          RangeQuery.isValid(buffer, valueOffset(), valueLength()),
+          "a malformed range, in a length",
+          valueLength());
+    }
+    if (operation.readsShards()) {
       require(valueLength() >= ShardSet.BYTES, "a value length", valueLength());
       require(ShardSet.lowest(buffer, valueOffset()) >= 0, "a number of shards", 0);
       require(argument() >= ScanPage.FIRST, "a position", argument());

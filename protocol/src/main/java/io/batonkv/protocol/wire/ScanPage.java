@@ -6,7 +6,7 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
 /**
- * The payload of a scan's reply. The cursor for the next page is the reply's number, a position,
+ * A page of a scan or a range. A scan's cursor for the next page is the reply's number, a position,
  * together with the last key that was looked at there.
  *
  * <pre>
@@ -37,8 +37,8 @@ public final class ScanPage {
     return Short.BYTES + lastKey.length;
   }
 
-  public static int entryBytes(byte[] key, int valueLength) {
-    return ENTRY_HEADER_BYTES + key.length + valueLength;
+  public static int entryBytes(int keyLength, int valueLength) {
+    return ENTRY_HEADER_BYTES + keyLength + valueLength;
   }
 
   /** Returns the offset of the first entry. */
@@ -47,12 +47,12 @@ public final class ScanPage {
     return at + headerBytes(lastKey);
   }
 
-  /** Returns the offset at which the value goes. */
+  /** Returns the offset at which the key and then the value go. */
   public static int putEntry(
-      ByteBuffer to, int at, byte[] key, int valueLength, long version, long expiresAtMs) {
-    to.putShort(at, (short) key.length).putInt(at + 2, valueLength).putLong(at + 6, version);
-    to.putLong(at + 14, expiresAtMs).put(at + ENTRY_HEADER_BYTES, key);
-    return at + entryBytes(key, 0);
+      ByteBuffer to, int at, int keyLength, int valueLength, long version, long expiresAtMs) {
+    to.putShort(at, (short) keyLength).putInt(at + 2, valueLength).putLong(at + 6, version);
+    to.putLong(at + 14, expiresAtMs);
+    return at + ENTRY_HEADER_BYTES;
   }
 
   /** Visits the entries, and returns the last key. */

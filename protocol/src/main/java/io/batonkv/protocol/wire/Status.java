@@ -49,7 +49,11 @@ public enum Status {
   EXPIRING(15),
 
   /** The node cannot take this request from a datagram just now: send it on the connection. */
-  USE_CONNECTION(16);
+  USE_CONNECTION(16),
+  /** The worker is building the index that a range needs: ask again shortly. */
+  INDEXING(17),
+  /** That index does not fit the node's limit on data. The number is the bytes that it needs. */
+  NO_ROOM_FOR_INDEX(18);
 
   private static final Status[] ALL = values();
 

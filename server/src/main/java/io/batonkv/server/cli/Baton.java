@@ -30,6 +30,7 @@ import picocli.CommandLine.ScopeType;
       DataCommand.Delete.class,
       DataCommand.Increment.class,
       DataCommand.Scan.class,
+      DataCommand.Range.class,
       FileCommand.ToFile.class,
       FileCommand.FromFile.class,
       SalvageCommand.class

@@ -2,8 +2,10 @@ package io.batonkv.server.cli;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
+import io.batonkv.client.KeyRange;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.server.config.Commands;
+import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.config.Printable;
@@ -12,6 +14,7 @@ import io.batonkv.server.config.UserFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -60,9 +63,24 @@ abstract class DataCommand implements Callable<Integer> {
     return keys.prefix(argument);
   }
 
+  final byte[] bound(String argument) {
+    return keys.bound(argument);
+  }
+
+  final void complain(String message) {
+    Commands.complain(spec.commandLine(), message);
+  }
+
   final int absent(String key) {
-    Commands.complain(spec.commandLine(), keys.describeAbsent(key));
+    complain(keys.describeAbsent(key));
     return ExitStatus.NEGATIVE;
+  }
+
+  private static int print(Iterable<Entry> entries, Stdout out) throws IOException {
+    for (Entry entry : entries) {
+      out.line(Printable.bytes(entry.key()) + "\t" + Printable.bytes(entry.value()));
+    }
+    return ExitStatus.DONE;
   }
 
   @Command(
@@ -184,12 +202,53 @@ abstract class DataCommand implements Callable<Integer> {
     @Override
     Action prepare() {
       byte[] prefixBytes = prefix(prefix);
-      return (client, out) -> {
-        for (Entry entry : client.scan(prefixBytes)) {
-          out.line(Printable.bytes(entry.key()) + "\t" + Printable.bytes(entry.value()));
-        }
-        return ExitStatus.DONE;
-      };
+      return (client, out) -> print(client.scan(prefixBytes), out);
+    }
+  }
+
+  @Command(
+      name = "range",
+      description = {
+        "Print entries in the order of their keys' bytes, as scan prints them.",
+        "A node builds an index for the first range, which counts towards its --max-data."
+      })
+  static final class Range extends DataCommand {
+    @Parameters(
+        index = "0",
+        arity = "0..1",
+        paramLabel = "FROM",
+        description = "The lowest key, which is included. Empty or left out for no bound.")
+    private String from = "";
+
+    @Parameters(
+        index = "1",
+        arity = "0..1",
+        paramLabel = "TO",
+        description = "Only keys below this one. Empty or left out for no bound.")
+    private String to = "";
+
+    @Option(
+        names = "--limit",
+        paramLabel = "N",
+        converter = Counts.class,
+        description = "Print at most so many entries.")
+    private @Nullable Integer limit;
+
+    @Option(
+        names = "--reverse",
+        description = "Begin with the highest key. FROM is still the lower bound.")
+    private boolean reverse;
+
+    @Override
+    Action prepare() {
+      byte[] low = bound(from);
+      byte[] high = to.isEmpty() ? null : bound(to);
+      if (high != null && Arrays.compareUnsigned(low, high) > 0) {
+        complain(
+            "no key is in the range, since FROM is above TO; FROM is the lower bound even with --reverse");
+      }
+      KeyRange ascending = KeyRange.of(low, high).limit(limit == null ? Long.MAX_VALUE : limit);
+      return (client, out) -> print(client.range(reverse ? ascending.reversed() : ascending), out);
     }
   }
 }

@@ -27,6 +27,10 @@ final class KeyArguments {
     return bytes("prefix", argument, 0);
   }
 
+  byte[] bound(String argument) {
+    return bytes("bound", argument, 0);
+  }
+
   /** Names the flag if it would have made the argument another key. */
   String describeAbsent(String argument) {
     boolean mayBeEscaped =

@@ -23,6 +23,7 @@ public final class Capacity {
 
   private final long maxBytes;
   private final AtomicLong usedBytes = new AtomicLong();
+  private final AtomicLong indexBytes = new AtomicLong();
   private volatile ExpirySweeper[] sweepers = {};
 
   // Why workers refuse writes, and what the node has logged of that. The lock guards them.
@@ -44,6 +45,11 @@ public final class Capacity {
 
   public long usedBytes() {
     return usedBytes.get();
+  }
+
+  /** The part of {@link #usedBytes} that is for ordered indexes, and so takes nothing on disk. */
+  public long indexBytes() {
+    return indexBytes.get();
   }
 
   /** Why the node refuses writes, if it does. It is at most a tenth of a second out of date. */
@@ -118,6 +124,11 @@ public final class Capacity {
       }
     } while (!usedBytes.compareAndSet(used, used + bytes));
     return true;
+  }
+
+  /** Says that so many of the bytes that have been added are an index's. */
+  void attributeToIndex(long bytes) {
+    indexBytes.addAndGet(bytes);
   }
 
   /** Whatever the limit: for what the node already holds. */

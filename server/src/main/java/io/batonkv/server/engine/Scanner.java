@@ -69,7 +69,7 @@ public final class Scanner {
     clock = settings.clock();
   }
 
-  /** The worker that is to answer a scan. */
+  /** The worker that is to answer a scan or a range. */
   public static int workerOf(Request request, int workers) {
     return WorkerState.ownerOf(ShardSet.lowest(request.buffer(), request.valueOffset()), workers);
   }
@@ -99,10 +99,12 @@ public final class Scanner {
           ScanPage.putEntry(
               out,
               at,
-              key,
+              key.length,
               table.valueLength(),
               table.version(),
               clock.toWallMs(table.expiresAtMs()));
+      out.put(at, key);
+      at += key.length;
       table.copyValue(out, at);
       at += table.valueLength();
     }
@@ -152,7 +154,7 @@ public final class Scanner {
     if (pipeline.hasLapsed(item)) {
       return true;
     }
-    int more = ScanPage.entryBytes(key, table.valueLength());
+    int more = ScanPage.entryBytes(key.length, table.valueLength());
     if (entryBytes > 0 && entryBytes + more > MAX_PAGE_BYTES) {
       return false;
     }

@@ -3,6 +3,7 @@ package io.batonkv.server.engine;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.wire.Shards;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.function.LongSupplier;
 
 /**
@@ -75,6 +76,17 @@ public final class ServingState {
   /** Whether the table's entries of the shard may be read, and changes to it decided, now. */
   boolean serves(int shard) {
     return isOpen(shard) && leaseLeftNs() > 0;
+  }
+
+  /** Those of this worker, of so many. Its table may hold others too, as their backup. */
+  BitSet openShards(int worker, int workers) {
+    BitSet open = new BitSet(Shards.COUNT);
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      if (isOpen(shard) && WorkerState.ownerOf(shard, workers) == worker) {
+        open.set(shard);
+      }
+    }
+    return open;
   }
 
   long leaseLeftNs() {

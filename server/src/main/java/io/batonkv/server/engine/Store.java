@@ -7,6 +7,7 @@ import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.protocol.wire.Stripe;
@@ -38,6 +39,8 @@ public final class Store {
   final WritePipeline pipeline;
 
   private final Scanner scanner;
+  private final OrderedIndex index;
+  private final RangeReader ranges;
   private final ExpirySweeper sweeper;
   private final ServingState servingState;
   private final Replica replica;
@@ -67,6 +70,8 @@ public final class Store {
     pipeline = new WritePipeline(loop, log, contents, servingState, settings, counters);
     replica = new Replica(contents, pipeline, servingState, capacity, log);
     scanner = new Scanner(table, pipeline, servingState, worker, settings);
+    index = new OrderedIndex(loop, table, capacity);
+    ranges = new RangeReader(table, index, new PageBuilder(table, pipeline, settings.clock()));
     stages = new StripeAssembler(loop);
     otherShards = new RegionLookup(table.region(), servingState, settings.clock());
     sweeper = new ExpirySweeper(loop, table, pipeline, servingState, settings.clockMs());
@@ -100,6 +105,9 @@ public final class Store {
       }
       case SCAN -> {
         return scan(request, target);
+      }
+      case RANGE -> {
+        return range(request, target);
       }
       case GET_STRIPE -> {
         return getStripe(request, keyHash, target);
@@ -170,7 +178,7 @@ public final class Store {
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
-    int count = pipeline.poll() + (table.poll() ? 1 : 0);
+    int count = pipeline.poll() + (table.poll() ? 1 : 0) + (index.poll() ? 1 : 0);
     sweeper.poll();
     return count;
   }
@@ -310,6 +318,16 @@ public final class Store {
       return false;
     }
     counters.add(WorkerCounters.Event.REQUESTS_SCAN);
+    return true;
+  }
+
+  private boolean range(Request request, ReplyTarget target) {
+    if (!servingState.serves(ShardSet.lowest(request.buffer(), request.valueOffset()))) {
+      turnAway(Status.MOVED, target);
+    } else if (!ranges.read(request, servingState.openShards(worker, settings.workers()), target)) {
+      return false;
+    }
+    counters.add(WorkerCounters.Event.REQUESTS_RANGE);
     return true;
   }
 

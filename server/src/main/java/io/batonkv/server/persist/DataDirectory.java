@@ -182,7 +182,7 @@ public final class DataDirectory {
   }
 
   private long liveBytes() {
-    long bytes = settings.capacity().usedBytes();
+    long bytes = settings.capacity().usedBytes() - settings.capacity().indexBytes();
     for (int i = 0; i < recovered.size(); i++) {
       bytes += SnapshotFormat.bytesBesideEntries(recovered.get(i).contents().results());
     }

@@ -29,13 +29,22 @@ final class NodeMetrics {
 
   private static void registerRequests(Gauges gauges, WorkerPool workers) {
     Map.of(
-            "get", WorkerCounters.Event.REQUESTS_GET,
-            "put", WorkerCounters.Event.REQUESTS_PUT,
-            "delete", WorkerCounters.Event.REQUESTS_DELETE,
-            "increment", WorkerCounters.Event.REQUESTS_INCREMENT,
-            "scan", WorkerCounters.Event.REQUESTS_SCAN,
-            "lease", WorkerCounters.Event.REQUESTS_LEASE,
-            "stripe", WorkerCounters.Event.REQUESTS_STRIPE)
+            "get",
+            WorkerCounters.Event.REQUESTS_GET,
+            "put",
+            WorkerCounters.Event.REQUESTS_PUT,
+            "delete",
+            WorkerCounters.Event.REQUESTS_DELETE,
+            "increment",
+            WorkerCounters.Event.REQUESTS_INCREMENT,
+            "scan",
+            WorkerCounters.Event.REQUESTS_SCAN,
+            "range",
+            WorkerCounters.Event.REQUESTS_RANGE,
+            "lease",
+            WorkerCounters.Event.REQUESTS_LEASE,
+            "stripe",
+            WorkerCounters.Event.REQUESTS_STRIPE)
         .forEach(
             (op, event) ->
                 gauges
@@ -108,6 +117,10 @@ final class NodeMetrics {
         of(workers, WorkerCounters.Event.ENTRIES_EXPIRED));
     gauges.level(
         "data.used.bytes", "What counts towards --max-data", storage.capacity()::usedBytes);
+    gauges.level(
+        "data.index.bytes",
+        "The part of that which is for the index that ranges use",
+        storage.capacity()::indexBytes);
     gauges.level("data.max.bytes", "--max-data", storage.capacity()::maxBytes);
     gauges.count(
         "region.evictions",

@@ -2,7 +2,6 @@ package io.batonkv.server.serve;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ReplyTarget;
@@ -161,7 +160,7 @@ public final class Worker implements Poller {
     if (request.operation().isKeyed()) {
       return allWorkers.get(WorkerState.ownerOf(Shards.of(keyHash), allWorkers.size()));
     }
-    if (request.operation() != Operation.SCAN) {
+    if (!request.operation().readsShards()) {
       return this;
     }
     return allWorkers.get(Scanner.workerOf(request, allWorkers.size()));

@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
  *  | hash (8) | key length (2) | key | ...
  * </pre>
  */
-final class KeyList {
+public final class KeyList {
   private static final int HEADER_BYTES = Long.BYTES + Short.BYTES;
 
   private final Item key = new Item();
@@ -24,12 +24,12 @@ final class KeyList {
     return taken == buffer.position();
   }
 
-  void clear() {
+  public void clear() {
     buffer.clear();
     taken = 0;
   }
 
-  void add(long hash, Item item) {
+  public void add(long hash, Item item) {
     int end = buffer.position() + HEADER_BYTES + item.keyLength();
     if (end > buffer.capacity()) {
       buffer = ByteBuffer.allocate(2 * end).order(LITTLE_ENDIAN).put(buffer.flip());
@@ -39,7 +39,7 @@ final class KeyList {
   }
 
   /** Takes the next key, unless there is none. */
-  boolean next() {
+  public boolean next() {
     if (isEmpty()) {
       return false;
     }
@@ -49,11 +49,11 @@ final class KeyList {
     return true;
   }
 
-  long keyHash() {
+  public long keyHash() {
     return keyHash;
   }
 
-  Item key() {
+  public Item key() {
     return key;
   }
 }

@@ -15,6 +15,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One worker's entries. Each has one home: its bucket, a record that its bucket points to, or the
@@ -65,6 +66,8 @@ public final class Table implements AutoCloseable {
   private long bucketSeed;
   private boolean foundCold;
   private long bytes;
+  private long keyBytes;
+  private @Nullable KeyTree order;
 
   /** Java has no prefetch, and drops a load whose result goes nowhere. */
   @SuppressWarnings("UnusedVariable")
@@ -178,6 +181,9 @@ public final class Table implements AutoCloseable {
     }
     seal();
     resizer.onChange(shard);
+    if (order != null && slot == Bucket.NO_SLOT && !wasCold) {
+      order.add(entry);
+    }
   }
 
   /** Removes a key's entry, if it has one. */
@@ -191,6 +197,19 @@ public final class Table implements AutoCloseable {
     }
     seal();
     resizer.onChange(shard);
+    if (order != null) {
+      order.remove(key);
+    }
+  }
+
+  /**
+   * Returns an empty tree, to which from now on it adds each new key, and from which it removes
+   * each that goes. The caller adds those that are here already.
+   */
+  public KeyTree keepOrder() {
+    assert order == null;
+    order = new KeyTree();
+    return order;
   }
 
   /** Lets clients READ a shard, if their maps give it this epoch. */
@@ -280,6 +299,11 @@ public final class Table implements AutoCloseable {
     return bytes;
   }
 
+  /** The sum of the lengths of all keys. */
+  public long keyBytes() {
+    return keyBytes;
+  }
+
   /** How many entries have left the region to make room for others. Any thread may ask. */
   public long evictions() {
     return promoter.evictions();
@@ -296,10 +320,14 @@ public final class Table implements AutoCloseable {
     cold.prepareOn(background);
   }
 
-  /** Frees the cold entries. The region's memory is its owner's to close. */
+  /** Frees the cold entries and the tree of keys. The region's memory is its owner's to close. */
   @Override
   public void close() {
     cold.close();
+    if (order != null) {
+      order.close();
+      order = null;
+    }
   }
 
   /** Selects the bucket for a position, and returns its place. */
@@ -486,6 +514,7 @@ public final class Table implements AutoCloseable {
     }
     shard.load.entries += sign;
     bytes += (long) sign * (keyLength + valueLength);
+    keyBytes += (long) sign * keyLength;
     // There is one writer, and readers want only a recent count, so nothing needs ordering.
     size.setOpaque(size.getPlain() + sign);
   }

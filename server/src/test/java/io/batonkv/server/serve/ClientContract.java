@@ -17,6 +17,7 @@ import io.batonkv.client.AsyncBatonClient;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Entry;
 import io.batonkv.client.InvalidRequestException;
+import io.batonkv.client.KeyRange;
 import io.batonkv.client.UnavailableException;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
@@ -26,11 +27,15 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CountDownLatch;
@@ -245,6 +250,7 @@ abstract class ClientContract {
     List<Entry> entries = new ArrayList<>(List.of(Rig.await(first), Rig.await(second)));
     entries.add(client.getEntry(key));
     client.scan(key).forEach(entries::add);
+    entries.add(client.range(key, null).iterator().next());
     if (readsOneSided() && value.length <= 4096) {
       Rig.eventually(
           "a blocking GET is a READ", () -> isRead(() -> entries.add(client.getEntry(key))));
@@ -314,6 +320,66 @@ abstract class ClientContract {
       }
     }
     assertEquals(keys.size(), seen.cardinality());
+  }
+
+  @Test
+  void aRangeGivesWhatASortedMapDoesInEitherDirection() throws Exception {
+    SplittableRandom random = new SplittableRandom(1);
+    NavigableMap<byte[], byte[]> model = new TreeMap<>(Arrays::compareUnsigned);
+    List<Future<?>> writes = new ArrayList<>();
+    for (int round = 0; round < 40; round++) {
+      for (int i = 0; i < (round == 0 ? 1500 : 10); i++) {
+        byte[] key = rangeKey(random);
+        if (i % 5 == 4) {
+          model.remove(key);
+          writes.add(client.async().delete(key));
+        } else {
+          model.put(key, Rig.randomBytes(i % 400 == 7 ? 300_000 : i % 50, i));
+          // Nothing waits for these, but a range comes after its thread's earlier calls.
+          writes.add(client.async().put(key, model.get(key)));
+        }
+      }
+      byte[] from = round % 4 == 0 ? new byte[] {-1} : rangeKey(random);
+      byte[] to = round % 3 == 0 ? null : rangeKey(random);
+      int limit = round % 5 == 0 ? Integer.MAX_VALUE : random.nextInt(100);
+      NavigableMap<byte[], byte[]> within = new TreeMap<>(model.tailMap(from, true));
+      within = to == null ? within : within.headMap(to, false);
+      KeyRange range = KeyRange.of(from, to).limit(limit);
+
+      assertEntries(within, limit, client.range(range));
+      assertEntries(within.descendingMap(), limit, client.range(range.reversed()));
+      List<Entry> visited = new ArrayList<>();
+      Rig.await(client.async().range(from, to, visited::add));
+      assertEntries(within, Integer.MAX_VALUE, visited);
+    }
+    assertEntries(model, Integer.MAX_VALUE, client.range(KeyRange.startingWith(new byte[] {-1})));
+    assertTrue(writes.stream().allMatch(Future::isDone));
+    assertFalse(client.range(null, new byte[0]).iterator().hasNext());
+    assertInvalid("the bound has 1026 bytes", () -> client.range(new byte[1026], null));
+    assertInvalid("the limit is -1", () -> KeyRange.of(null, null).limit(-1));
+  }
+
+  /**
+   * Above the other tests' keys. Many are prefixes of others, and some have the greatest length.
+   */
+  private static byte[] rangeKey(SplittableRandom random) {
+    byte[] key = new byte[random.nextInt(50) == 0 ? 1024 : random.nextInt(1, 9)];
+    for (int i = 0; i < key.length; i++) {
+      key[i] = i == 0 || i > 8 ? -1 : new byte[] {0, 127, -128, -1}[random.nextInt(4)];
+    }
+    return key;
+  }
+
+  private static void assertEntries(
+      Map<byte[], byte[]> expected, int limit, Iterable<Entry> range) {
+    List<Entry> actual = new ArrayList<>();
+    range.forEach(actual::add);
+    assertArrayEquals(
+        expected.keySet().stream().limit(limit).toArray(),
+        actual.stream().map(Entry::key).toArray());
+    assertArrayEquals(
+        expected.values().stream().limit(limit).toArray(),
+        actual.stream().map(Entry::value).toArray());
   }
 
   @Test

@@ -1,0 +1,75 @@
+package io.batonkv.server.engine;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.ScanPage;
+import io.batonkv.server.table.KeyList;
+import io.batonkv.server.table.Table;
+import io.batonkv.server.time.ExpiryClock;
+import java.nio.ByteBuffer;
+
+/**
+ * The entries of one {@link ScanPage}. It first chooses them, so that the reply's size is known,
+ * and then writes them. The table must not change in between.
+ */
+final class PageBuilder {
+  static final int MAX_BYTES = 256 << 10;
+
+  private final Table table;
+  private final WritePipeline pipeline;
+  private final ExpiryClock clock;
+  private final KeyList keys = new KeyList();
+  private int bytes;
+
+  PageBuilder(Table table, WritePipeline pipeline, ExpiryClock clock) {
+    this.table = table;
+    this.pipeline = pipeline;
+    this.clock = clock;
+  }
+
+  void clear() {
+    keys.clear();
+    bytes = 0;
+  }
+
+  /**
+   * Takes the entry of a key that the table has, if it is live. Returns false if there is no room,
+   * which the first always has.
+   */
+  boolean offer(long keyHash, Item key) {
+    find(keyHash, key);
+    if (pipeline.hasLapsed(key)) {
+      return true;
+    }
+    int more = ScanPage.entryBytes(key.keyLength(), table.valueLength());
+    if (bytes > 0 && bytes + more > MAX_BYTES) {
+      return false;
+    }
+    keys.add(keyHash, key);
+    bytes += more;
+    return true;
+  }
+
+  int bytes() {
+    return bytes;
+  }
+
+  void writeTo(ByteBuffer out, int offset) {
+    for (int at = offset; keys.next(); ) {
+      Item key = keys.key();
+      // Not tested for expiry again: an entry that expired just now has already been counted in.
+      find(keys.keyHash(), key);
+      long expiresAtMs = clock.toWallMs(table.expiresAtMs());
+      at =
+          ScanPage.putEntry(
+              out, at, key.keyLength(), table.valueLength(), table.version(), expiresAtMs);
+      key.copyKey(out, at);
+      table.copyValue(out, at + key.keyLength());
+      at += key.keyLength() + table.valueLength();
+    }
+  }
+
+  private void find(long keyHash, Item key) {
+    boolean found = table.find(keyHash, key);
+    assert found : "a page has a key that the table lacks";
+  }
+}
