@@ -7,7 +7,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -28,9 +30,11 @@ import org.jspecify.annotations.Nullable;
  */
 public final class AsyncBatonClient {
   private final ClientDriver driver;
+  private final Transactor transactor;
 
-  AsyncBatonClient(ClientDriver driver) {
+  AsyncBatonClient(ClientDriver driver, Transactor transactor) {
     this.driver = driver;
+    this.transactor = transactor;
   }
 
   public CompletableFuture<byte @Nullable []> get(byte[] key) {
@@ -94,7 +98,35 @@ public final class AsyncBatonClient {
   }
 
   public CompletableFuture<Long> increment(byte[] key, long delta) {
-    return FutureCall.start(driver, call -> Calls.increment(call, key, delta), Call::number);
+    return FutureCall.start(
+        driver, call -> Calls.increment(call, key, delta, Calls.NO_TTL), Call::number);
+  }
+
+  public CompletableFuture<Long> increment(byte[] key, long delta, Duration ttl) {
+    return FutureCall.start(
+        driver, call -> Calls.increment(call, key, delta, Calls.ttlMs(ttl)), Call::number);
+  }
+
+  public CompletableFuture<Boolean> expire(byte[] key, Duration ttl) {
+    return FutureCall.start(driver, call -> Calls.expire(call, key, Calls.ttlMs(ttl)), Call::found);
+  }
+
+  public CompletableFuture<Boolean> persist(byte[] key) {
+    return FutureCall.start(driver, call -> Calls.expire(call, key, Calls.NO_TTL), Call::found);
+  }
+
+  public CompletableFuture<byte @Nullable []> getAndExpire(byte[] key, Duration ttl) {
+    return FutureCall.start(
+        driver, call -> Calls.getAndExpire(call, key, Calls.ttlMs(ttl)), Calls::value);
+  }
+
+  /**
+   * The function waits for its reads, so it needs a thread, which the executor gives. The
+   * transaction is not ordered with the caller's other calls.
+   */
+  public <T extends @Nullable Object> CompletableFuture<T> transact(
+      Function<? super Transaction, ? extends T> function, Executor executor) {
+    return CompletableFuture.supplyAsync(() -> transactor.transact(function), executor);
   }
 
   public CompletableFuture<List<byte @Nullable []>> multiGet(List<byte[]> keys) {

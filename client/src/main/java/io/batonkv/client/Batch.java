@@ -84,7 +84,8 @@ final class Batch<T extends @Nullable Object> {
     return future.join();
   }
 
-  private void submitAll() {
+  /** Starts the calls. */
+  void submitAll() {
     for (Part part : parts) {
       unfinished.incrementAndGet();
       if (!part.submit()) {

@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -27,20 +28,22 @@ import org.jspecify.annotations.Nullable;
  * }
  * }</pre>
  *
- * <p>Keys have 1 to 1,024 bytes, and values 0 to 16 MiB. Operations on one key are linearizable,
- * and one thread's take effect in the order in which it made them. Each ends within the time-out,
- * reconnecting if it must, and a failure is a {@link BatonException}. An interrupt does not cut a
- * call short; the thread stays interrupted.
+ * <p>Keys have 1 to 1,024 bytes, and values 0 to 16 MiB. Operations and transactions are strictly
+ * serializable, and one thread's take effect in the order in which it made them. Each ends within
+ * the time-out, reconnecting if it must, and a failure is a {@link BatonException}. An interrupt
+ * does not cut a call short; the thread stays interrupted.
  */
 public final class BatonClient implements AutoCloseable {
   private final ClientDriver driver;
   private final BlockingCalls calls;
+  private final Transactor transactor;
   private final AsyncBatonClient async;
 
   private BatonClient(ClientDriver driver) {
     this.driver = driver;
     calls = new BlockingCalls(driver);
-    async = new AsyncBatonClient(driver);
+    transactor = new Transactor(driver, calls);
+    async = new AsyncBatonClient(driver, transactor);
   }
 
   /** Connects with the defaults to the first that answers of {@code HOST:PORT,HOST:PORT}. */
@@ -142,10 +145,45 @@ public final class BatonClient implements AutoCloseable {
    * @throws InvalidRequestException if the value or the sum is not a 64-bit integer
    */
   public long increment(byte[] key, long delta) {
+    return increment(key, delta, Calls.NO_TTL);
+  }
+
+  /** The same. If this creates the counter, that expires after {@code ttl}. */
+  public long increment(byte[] key, long delta, Duration ttl) {
+    return increment(key, delta, Calls.ttlMs(ttl));
+  }
+
+  /** Has the key expire after {@code ttl}, and returns whether it exists. It keeps its version. */
+  public boolean expire(byte[] key, Duration ttl) {
+    return expire(key, Calls.ttlMs(ttl));
+  }
+
+  /** Has the key never expire, and returns whether it exists. It keeps its version. */
+  public boolean persist(byte[] key) {
+    return expire(key, Calls.NO_TTL);
+  }
+
+  /** {@link #get(byte[])} and {@link #expire}, as one step. */
+  public byte @Nullable [] getAndExpire(byte[] key, Duration ttl) {
     try (BlockingCall blocking = calls.take()) {
-      Calls.increment(blocking.call, key, delta);
-      return blocking.run().number();
+      Calls.getAndExpire(blocking.call, key, Calls.ttlMs(ttl));
+      return blocking.runForValue();
     }
+  }
+
+  /**
+   * Runs the function as a transaction over any keys, and returns its result. All its reads and
+   * writes take effect at one moment, or none does.
+   *
+   * <p>If another client changes what it has read, the function runs again, until the time-out. So
+   * it should do nothing but use its {@link Transaction}. If it throws, nothing is written, and the
+   * exception comes out only if all that it had read was so at one moment.
+   *
+   * @throws OutcomeUnknownException if the function's last run may have been committed, as a whole
+   */
+  public <T extends @Nullable Object> T transact(
+      Function<? super Transaction, ? extends T> function) {
+    return transactor.transact(function);
   }
 
   /** Gets the keys together, each on its own. Returns their values in order, null where absent. */
@@ -225,6 +263,20 @@ public final class BatonClient implements AutoCloseable {
     try (BlockingCall blocking = calls.take()) {
       Calls.put(blocking.call, key, value, condition, ttlMs);
       return Calls.newVersion(blocking.run());
+    }
+  }
+
+  private long increment(byte[] key, long delta, long ttlMs) {
+    try (BlockingCall blocking = calls.take()) {
+      Calls.increment(blocking.call, key, delta, ttlMs);
+      return blocking.run().number();
+    }
+  }
+
+  private boolean expire(byte[] key, long ttlMs) {
+    try (BlockingCall blocking = calls.take()) {
+      Calls.expire(blocking.call, key, ttlMs);
+      return blocking.run().found();
     }
   }
 

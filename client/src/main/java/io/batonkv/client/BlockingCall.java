@@ -72,6 +72,12 @@ final class BlockingCall extends Submission implements AutoCloseable {
     if (failure != null) {
       throw BatonException.of(failure);
     }
+    rethrow();
+    return call;
+  }
+
+  /** Throws whatever the reading of the result threw. */
+  private void rethrow() {
     if (thrown instanceof Error error) {
       throw error;
     }
@@ -79,7 +85,6 @@ final class BlockingCall extends Submission implements AutoCloseable {
       exception.fillInStackTrace();
       throw exception;
     }
-    return call;
   }
 
   boolean isDone() {
@@ -94,6 +99,23 @@ final class BlockingCall extends Submission implements AutoCloseable {
   byte @Nullable [] runForValue() {
     wantsValue = true;
     run();
+    return value;
+  }
+
+  /** Answers a GET from a mapped region if it can, and then {@link #value} is the result. */
+  boolean tryMapped() {
+    wantsValue = true;
+    if (!call.isGet()
+        || driver.inFlight.mayHaveKeyOf(call)
+        || !reader.tryGet(driver.session(), call)) {
+      return false;
+    }
+    driver.count(call, /* mapped= */ true);
+    rethrow();
+    return true;
+  }
+
+  byte @Nullable [] value() {
     return value;
   }
 

@@ -6,6 +6,7 @@ import io.batonkv.client.internal.Call;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RangeQuery;
+import io.batonkv.protocol.wire.Request;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Locale;
@@ -32,17 +33,25 @@ final class Calls {
     call.prepare(Operation.DELETE, condition, NO_TTL).key(checkKey(key));
   }
 
-  static void increment(Call call, byte[] key, long delta) {
-    call.prepare(Operation.INCREMENT, delta, NO_TTL).key(checkKey(key));
+  static void increment(Call call, byte[] key, long delta, long ttlMs) {
+    call.prepare(Operation.INCREMENT, delta, ttlMs).key(checkKey(key));
+  }
+
+  static void expire(Call call, byte[] key, long ttlMs) {
+    call.prepare(Operation.EXPIRE, Request.ANY_VERSION, ttlMs).key(checkKey(key));
+  }
+
+  static void getAndExpire(Call call, byte[] key, long ttlMs) {
+    call.getAndExpire(ttlMs).key(checkKey(key));
   }
 
   static byte @Nullable [] value(Call call) {
-    return call.found() ? copyValue(call) : null;
+    return call.found() ? call.copyAnswer() : null;
   }
 
   static @Nullable Entry entry(Call call) {
     return call.found()
-        ? new Entry(call.copyKey(), copyValue(call), call.version(), call.expiresAtMs())
+        ? new Entry(call.copyKey(), call.copyAnswer(), call.version(), call.expiresAtMs())
         : null;
   }
 
@@ -118,11 +127,5 @@ final class Calls {
               max));
     }
     return bytes;
-  }
-
-  private static byte[] copyValue(Call call) {
-    byte[] value = new byte[call.valueLength()];
-    call.valueBuffer().get(call.valueOffset(), value);
-    return value;
   }
 }

@@ -57,9 +57,12 @@ final class InFlight {
 
   /** False only if the current thread has no unfinished call on this call's key. */
   boolean mayHaveKeyOf(Call call) {
-    boolean any =
-        permits.availablePermits() < MAX_CALLS || callbackPermits.availablePermits() < MAX_CALLS;
-    return any && keys.get(slotOf(call)) > 0;
+    return !isEmpty() && keys.get(slotOf(call)) > 0;
+  }
+
+  boolean isEmpty() {
+    return permits.availablePermits() == MAX_CALLS
+        && callbackPermits.availablePermits() == MAX_CALLS;
   }
 
   private static int slotOf(Call call) {

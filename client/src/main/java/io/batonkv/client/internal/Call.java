@@ -47,6 +47,9 @@ public final class Call extends PendingCalls.Entry {
   long argument;
   long ttlMs;
 
+  /** An EXPIRE that also fetches the value, by way of a {@link TouchingRead}. */
+  boolean fetchesValue;
+
   Step step = Step.RPC;
 
   /** Null while it pauses before another try. */
@@ -70,6 +73,9 @@ public final class Call extends PendingCalls.Entry {
 
   /** Why a node last would not take it. */
   @Nullable Status turnedAway;
+
+  /** The shard that {@link Status#UNPREPARED} named. */
+  int unpreparedShard;
 
   long pauseNs;
   long retryAtNs;
@@ -147,8 +153,16 @@ public final class Call extends PendingCalls.Entry {
     this.argument = argument;
     this.ttlMs = ttlMs;
     caller = NO_CALLER;
+    fetchesValue = false;
     flags = operation.readsShards() ? Request.LARGE_REPLY : 0;
     return value(EMPTY);
+  }
+
+  /** Gets a value and sets its time to live, in one step. */
+  public Call getAndExpire(long ttlMs) {
+    prepare(Operation.EXPIRE, Request.ANY_VERSION, ttlMs);
+    fetchesValue = true;
+    return this;
   }
 
   public Call key(ByteBuffer key) {
@@ -177,8 +191,8 @@ public final class Call extends PendingCalls.Entry {
 
   /**
    * Has it take effect after the calls on its key that were submitted earlier with the same {@code
-   * caller}, a positive number. A scan or range starts after all of that caller's earlier calls,
-   * and must not be set up again.
+   * caller}, a positive number. A scan, range or commit starts after all of that caller's earlier
+   * calls, and must not be set up again.
    */
   public Call orderWith(long caller) {
     this.caller = caller;
@@ -199,6 +213,11 @@ public final class Call extends PendingCalls.Entry {
     return operation == Operation.GET;
   }
 
+  /** Whether the answer to a GET came from the region. */
+  public boolean wasOneSided() {
+    return isGet() && step != Step.RPC;
+  }
+
   /** Null if the call has an answer, which the methods below then give. */
   public @Nullable CallFailure failure() {
     return failure;
@@ -209,7 +228,7 @@ public final class Call extends PendingCalls.Entry {
     return status == Status.OK;
   }
 
-  /** The version that a GET saw or a PUT made. */
+  /** The version that a GET saw or a PUT made, or the stamp of a key that a GET found absent. */
   public long version() {
     return number;
   }
@@ -237,6 +256,13 @@ public final class Call extends PendingCalls.Entry {
     return valueLength;
   }
 
+  /** The value, to keep. */
+  public byte[] copyAnswer() {
+    byte[] value = new byte[valueLength];
+    valueBuffer.get(valueOffset, value);
+    return value;
+  }
+
   /** Drops its references to the request's value and the answer's, which may be large. */
   public void forgetValue() {
     valueBuffer = EMPTY;
@@ -260,6 +286,11 @@ public final class Call extends PendingCalls.Entry {
     turnedAway = null;
     striped = false;
     stage = 0;
+  }
+
+  /** Whether it is a write that may be sent before the one ahead of it on its key has ended. */
+  boolean isPipelined() {
+    return operation.isWrite() && !fetchesValue;
   }
 
   /** Whether it is large, and so better on the idlest rail than on its client's own. */

@@ -29,7 +29,7 @@ final class CallTable {
       ByteBuffer buffer,
       int offset,
       int length) {
-    boolean oneSided = call.isGet() && call.step != Call.Step.RPC;
+    boolean oneSided = call.wasOneSided();
     for (Call each = call; each != null; ) {
       Call sharer = order.remove(each, status == Status.OK);
       remove(each);

@@ -1,5 +1,6 @@
 package io.batonkv.client.internal;
 
+import io.batonkv.protocol.wire.Operation;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
 import java.util.ArrayDeque;
@@ -31,7 +32,7 @@ final class KeyOrder {
     if (call.caller == Call.NO_CALLER) {
       return true;
     }
-    if (call.operation.readsShards()) {
+    if (call.operation.readsShards() || call.operation == Operation.COMMIT) {
       return admitScan(call);
     }
     KeyQueue fresh = new KeyQueue(call);
@@ -72,7 +73,8 @@ final class KeyOrder {
   }
 
   /**
-   * A scan or range may read any key, so it waits for all that its caller has submitted before it.
+   * A scan, range or commit may use any key, so it waits for all that its caller has submitted
+   * before it.
    */
   private boolean admitScan(Call scan) {
     scan.queuesAwaited = 0;

@@ -159,8 +159,6 @@ final class KeyQueue {
   private boolean isDue(Call call) {
     Call head = requireNonNull(first);
     return call.equals(head)
-        || (call.operation.isWrite()
-            && head.operation.isWrite()
-            && call.position - head.position < window);
+        || (call.isPipelined() && head.isPipelined() && call.position - head.position < window);
   }
 }

@@ -66,7 +66,7 @@ public final class MappedReader {
         return true;
       }
       if (verdict == RegionReader.Verdict.ABSENT) {
-        call.succeed(Status.ABSENT, 0, 0, copy, 0, 0);
+        call.succeed(Status.ABSENT, reader.absence(), 0, copy, 0, 0);
         return true;
       }
     }

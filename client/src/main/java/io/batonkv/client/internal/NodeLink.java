@@ -319,8 +319,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
         session.onTurnedAway(call, status);
         noteMapVersion(number);
       }
-      case INDEXING -> {
+      case INDEXING, LOCKED, UNLOCKED, UNPREPARED -> {
         letGo(call);
+        call.unpreparedShard = (int) number;
         session.onTurnedAway(call, status);
       }
       case EXPIRING -> onExpiring(call, number, buffer, payload, payloadBytes);
@@ -466,7 +467,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           item.valueOffset(),
           item.valueLength());
     } else {
-      callTable.answer(call, Status.ABSENT, 0, 0, copy, 0, 0);
+      callTable.answer(call, Status.ABSENT, reader.absence(), 0, copy, 0, 0);
     }
   }
 

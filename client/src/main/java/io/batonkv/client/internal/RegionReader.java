@@ -25,6 +25,7 @@ final class RegionReader {
   private final RecordPlaceCache places;
   private final Bucket bucket = new Bucket();
   private final Item item = new Item();
+  private long absence;
 
   RegionReader(RecordPlaceCache places) {
     this.places = places;
@@ -32,6 +33,11 @@ final class RegionReader {
 
   Item item() {
     return item;
+  }
+
+  /** The stamp that goes with {@link Verdict#ABSENT}. */
+  long absence() {
+    return absence;
   }
 
   /** Drops its views of the last READ, so that they do not keep a large buffer alive. */
@@ -75,6 +81,9 @@ final class RegionReader {
     if (!bucket.wrap(copy, 0, call.placeBytes).verifies(call.seed, mask)) {
       return retry(call, layout);
     }
+    if (bucket.isLocked()) {
+      return askNode(call);
+    }
     long position = ShardLayout.positionOf(call.keyHash);
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
       if (!bucket.matches(slot, position, call.request)) {
@@ -90,6 +99,7 @@ final class RegionReader {
       call.placeBytes = bucket.recordBytes(slot);
       return Verdict.CONTINUE;
     }
+    absence = bucket.absence(call.seed, mask);
     return bucket.isComplete() ? Verdict.ABSENT : askNode(call);
   }
 

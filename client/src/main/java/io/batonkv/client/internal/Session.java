@@ -3,6 +3,7 @@ package io.batonkv.client.internal;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.transport.connect.Connector;
@@ -36,6 +37,7 @@ public final class Session {
   final MappedRegions mappedRegions = new MappedRegions();
   final ShardGroups shardGroups = new ShardGroups();
   private final Loop loop;
+  private final SessionIdentity identity;
   private final Timer retry = new Timer(this::retryPaused);
   private final Deferred resettle = new Deferred(this::settleIfOpen);
   private volatile @Nullable Route route;
@@ -44,6 +46,7 @@ public final class Session {
   public Session(ClusterView view, SessionSettings settings, SessionIdentity identity) {
     this.view = view;
     this.settings = settings;
+    this.identity = identity;
     loop = view.loop;
     timeoutNs = settings.timeout().toNanos();
     callTable = new CallTable(loop, identity, this::onDeadline, this::onTurn);
@@ -109,6 +112,22 @@ public final class Session {
     mapPoller.watch();
   }
 
+  /**
+   * The ticket of a transaction that begins now: the wall clock in nanoseconds. Any thread may ask.
+   */
+  public long ticket() {
+    return identity.clockOriginNs() + loop.nowNs();
+  }
+
+  /** Any thread may ask. */
+  public long nowNs() {
+    return loop.nowNs();
+  }
+
+  public long timeoutNs() {
+    return timeoutNs;
+  }
+
   /** Whether no call is pending. */
   public boolean isIdle() {
     return callTable.pending.isEmpty();
@@ -172,7 +191,12 @@ public final class Session {
     if (status != Status.INTERRUPTED) {
       onCopyRefused(call);
     }
-    pause(call, loop.nowNs());
+    if (status == Status.UNLOCKED) {
+      call.flags |= call.operation.isWrite() ? Request.WAITED : 0;
+      dispatch(call, loop.nowNs());
+    } else {
+      pause(call, loop.nowNs());
+    }
   }
 
   /** A node had not logged the write that this one follows. Its link has let go of it. */
@@ -236,6 +260,10 @@ public final class Session {
   }
 
   private void dispatch(Call call, long nowNs) {
+    if (call.fetchesValue) {
+      TouchingRead.start(this, call);
+      return;
+    }
     NodeConnection primary = connections.primaryOf(call.shard);
     if (primary == null) {
       pause(call, nowNs);
@@ -297,6 +325,14 @@ public final class Session {
       return "; the primary of shard "
           + call.shard
           + " was still building its index for ranges, and goes on with that; try again, or allow a longer time-out";
+    }
+    if (call.turnedAway == Status.LOCKED || call.turnedAway == Status.UNLOCKED) {
+      return "; a transaction has the key, and has yet to end; see baton cluster status";
+    }
+    if (call.turnedAway == Status.UNPREPARED) {
+      return "; shard "
+          + call.unpreparedShard
+          + ", which the transaction uses, could not take part; see baton cluster status";
     }
     if (call.turnedAway == Status.TOO_FEW_COPIES) {
       return "; shard "

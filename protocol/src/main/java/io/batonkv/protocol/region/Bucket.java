@@ -1,5 +1,6 @@
 package io.batonkv.protocol.region;
 
+import io.batonkv.protocol.wire.Hash;
 import java.nio.ByteBuffer;
 
 /**
@@ -8,14 +9,15 @@ import java.nio.ByteBuffer;
  * packed, oldest first, and are named by their offset in the buffer.
  *
  * <pre>
- *  bucket:   | seal (8) | slot bytes (2) | incomplete (1) | 0 (1) | slot ...
+ *  bucket:   | seal (8) | slot bytes (2) | incomplete (1) | locked (1) | removals (4) | slot ...
  *  inline:   | key length (1) | value length (1) | version (8) | key | value |
  *  expiring: | 128 + key length (1) | value length (1) | version (8) | expiry (8) | key | value |
  *  pointer:  | 0 (1) | key's position (4) | record's place / 16 (41 bits), bytes / 16 (15 bits) |
  * </pre>
  *
  * <p>A bucket is <i>complete</i> if the region has every key that belongs in it. Only then is a key
- * that it lacks absent.
+ * that it lacks absent. While a transaction has any of its keys <i>locked</i>, only the node can
+ * answer for them.
  */
 public final class Bucket {
   /** Four cache lines: at more, a 100 Gb/s link runs out before a NIC's message rate does. */
@@ -24,7 +26,7 @@ public final class Bucket {
   /** With the records that some GETs go on to READ, the mean stays under 512 bytes. */
   public static final int MAX_BYTES = 496;
 
-  public static final int HEADER_BYTES = 12;
+  public static final int HEADER_BYTES = 16;
   public static final int POINTER_BYTES = 12;
 
   /** An inline slot of this size fits in any empty bucket. */
@@ -34,6 +36,8 @@ public final class Bucket {
 
   private static final int SLOT_BYTES = 8;
   private static final int INCOMPLETE = 10;
+  private static final int LOCKED = 11;
+  private static final int REMOVALS = 12;
   private static final int VERSION = 2;
   private static final int EXPIRY = 10;
   private static final int EXPIRING = 0x80;
@@ -76,6 +80,18 @@ public final class Bucket {
 
   public boolean isComplete() {
     return memory.get(start + INCOMPLETE) == 0;
+  }
+
+  public boolean isLocked() {
+    return memory.get(start + LOCKED) != 0;
+  }
+
+  /**
+   * The stamp of absence for a key that belongs here. It changes with each removal, and with the
+   * bucket's place, layout and epoch.
+   */
+  public long absence(long seed, long mask) {
+    return (Hash.mix(seed ^ mask) + memory.getInt(start + REMOVALS)) | Long.MIN_VALUE;
   }
 
   public int freeBytes() {
@@ -145,12 +161,21 @@ public final class Bucket {
 
   /** Makes any memory an empty, complete bucket. */
   public void clear() {
-    memory.putInt(start + SLOT_BYTES, 0);
+    memory.putLong(start + SLOT_BYTES, 0);
     end = start + HEADER_BYTES;
   }
 
   public void setComplete(boolean complete) {
     memory.put(start + INCOMPLETE, (byte) (complete ? 0 : 1));
+  }
+
+  public void setLocked(boolean locked) {
+    memory.put(start + LOCKED, (byte) (locked ? 1 : 0));
+  }
+
+  /** Notes that a key has been deleted. */
+  public void countRemoval() {
+    memory.putInt(start + REMOVALS, memory.getInt(start + REMOVALS) + 1);
   }
 
   public void addInline(Item entry) {

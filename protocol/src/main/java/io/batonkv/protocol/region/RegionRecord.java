@@ -44,6 +44,18 @@ public final class RegionRecord {
     Seal.put(memory, at, HEADER_BYTES + entry.keyLength() + entry.valueLength(), seed, mask);
   }
 
+  /** Changes the expiry in place, and seals it again. */
+  public static void putExpiry(ByteBuffer memory, int at, long expiresAtMs, long seed, long mask) {
+    Seal.breakAt(memory, at);
+    memory.putLong(at + EXPIRY, expiresAtMs);
+    Seal.put(
+        memory,
+        at,
+        HEADER_BYTES + keyLength(memory, at) + memory.getInt(at + VALUE_LENGTH),
+        seed,
+        mask);
+  }
+
   /** Whether a READ of {@code length} bytes, to the start of {@code copy}, is a current record. */
   public static boolean verifies(ByteBuffer copy, int length, long seed, long mask) {
     long used =

@@ -10,6 +10,15 @@ public final class Limits {
   /** A hundred years, which keeps every sum of a time and a time to live far from overflow. */
   public static final long MAX_TTL_MS = Duration.ofDays(36_500).toMillis();
 
+  /** Read or written. */
+  public static final int MAX_TRANSACTION_KEYS = 10_000;
+
+  /** Of a transaction's keys and the values that it writes: 16 MiB of values, and room for keys. */
+  public static final int MAX_TRANSACTION_BYTES = MAX_VALUE_BYTES + (512 << 10);
+
+  /** The longest that a transaction can keep others from writing a key while its function runs. */
+  public static final long MAX_RESERVATION_MS = 2000;
+
   public static final int MAX_RAILS = 16;
 
   /** The most that a client fetches with one one-sided READ. */

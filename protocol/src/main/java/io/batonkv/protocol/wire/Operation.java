@@ -13,7 +13,10 @@ public enum Operation {
   PUT(2, true),
   /** The argument is a condition on the version. */
   DELETE(3, true),
-  /** The argument is added to a value in decimal ASCII. Replies with the sum. */
+  /**
+   * The argument is added to a value in decimal ASCII. The time to live is for a new one. Replies
+   * with the sum.
+   */
   INCREMENT(4, true),
   /**
    * Has no key; the argument is the version of the region's layout that the client has. Replies
@@ -52,7 +55,29 @@ public enum Operation {
    * sets. The page's key is the first that it does not cover, or empty if it covers none. The
    * number is {@link ScanPage#END} if it covers all that is left.
    */
-  RANGE(11, false);
+  RANGE(11, false),
+  /**
+   * Gives the entry the time to live, or none, and leaves its value and version as they are. The
+   * argument is a condition on the version.
+   */
+  EXPIRE(12, true),
+  /**
+   * Commits a transaction, whose {@link KeyAccess}es are the value, or replies {@link
+   * Status#CONFLICT}. The primary of the key's shard coordinates it. The argument is its
+   * <i>ticket</i>, the time at which it first began: of two that want a key, the lower ticket wins.
+   */
+  COMMIT(13, true),
+  /**
+   * Replies {@link Status#CONFLICT} unless the key is still as a transaction has {@linkplain
+   * KeyAccess#seen seen} it, which is the argument. Ends the reservation of the ticket that is the
+   * value.
+   */
+  VALIDATE(14, false),
+  /**
+   * Keeps other writers off the key for the time to live, for the ticket that is the argument.
+   * Replies with a stamp of absence that holds for as long as that reservation does.
+   */
+  RESERVE(15, false);
 
   private static final Operation[] ALL = values();
 
@@ -82,7 +107,7 @@ public enum Operation {
 
   /** Whether it goes to the worker, and the node, that has its key. */
   public boolean isKeyed() {
-    return this == GET || write || isStripe();
+    return this == GET || write || isStripe() || this == VALIDATE || this == RESERVE;
   }
 
   /** False for a code that names no operation. */

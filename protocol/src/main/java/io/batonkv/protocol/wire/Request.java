@@ -1,5 +1,7 @@
 package io.batonkv.protocol.wire;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
@@ -46,6 +48,9 @@ public final class Request {
    * after a crash its write could be decided again, out of its turn.
    */
   public static final byte FOLLOWS = 8;
+
+  /** The flag of a write that has waited for its key once, and so yields to no reservation. */
+  public static final byte WAITED = 16;
 
   /** What {@link #FOLLOWS} adds to a request's {@link #size}. */
   public static final int FOLLOWS_BYTES = 16;
@@ -124,11 +129,13 @@ public final class Request {
           case PUT, STAGE -> Limits.MAX_VALUE_BYTES;
           case SCAN -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
           case RANGE -> RangeQuery.MAX_BYTES;
+          case COMMIT -> KeyAccess.MAX_BYTES;
+          case VALIDATE -> Long.BYTES;
           default -> 0;
         };
     int allowedFlags =
         LARGE_REPLY
-            | (operation.isWrite() ? FOLLOWS : 0)
+            | (operation.isWrite() ? FOLLOWS | WAITED : 0)
             | (operation == Operation.PUT ? STAGED : 0);
     require((flags & ~allowedFlags) == 0, "flags", flags);
     require(length >= headerBytes(), "a length", length);
@@ -157,6 +164,12 @@ public final class Request {
       require(valueLength() >= ShardSet.BYTES, "a value length", valueLength());
       require(ShardSet.lowest(buffer, valueOffset()) >= 0, "a number of shards", 0);
       require(argument() >= ScanPage.FIRST, "a position", argument());
+    } else if (operation == Operation.COMMIT) {
+      KeyAccess.checkAll(buffer.slice(valueOffset(), valueLength()).order(LITTLE_ENDIAN));
+    } else if (operation == Operation.VALIDATE) {
+      require(valueLength() == Long.BYTES, "a value length", valueLength());
+    } else if (operation == Operation.RESERVE) {
+      require(ttlMs() <= Limits.MAX_RESERVATION_MS, "a time to live", ttlMs());
     }
     return this;
   }
@@ -171,6 +184,10 @@ public final class Request {
 
   public boolean admitsLargeReply() {
     return has(LARGE_REPLY);
+  }
+
+  public boolean hasWaited() {
+    return has(WAITED);
   }
 
   public boolean isStaged() {

@@ -7,6 +7,10 @@ import java.net.ProtocolException;
  */
 public enum Status {
   OK(1),
+  /**
+   * After a GET, the number is a negative <i>stamp of absence</i>. If two GETs of a key have the
+   * same stamp, the key did not come and go between them.
+   */
   ABSENT(2),
   /** The version was not the one that the request named. */
   CONFLICT(3),
@@ -53,7 +57,15 @@ public enum Status {
   /** The worker is building the index that a range needs: ask again shortly. */
   INDEXING(17),
   /** That index does not fit the node's limit on data. The number is the bytes that it needs. */
-  NO_ROOM_FOR_INDEX(18);
+  NO_ROOM_FOR_INDEX(18),
+  /** A transaction has the key, and the node keeps the request no longer: send it again soon. */
+  LOCKED(19),
+  /** The request has waited for a transaction that had the key: send it again now. */
+  UNLOCKED(20),
+  /**
+   * A shard of a transaction, which is the number, cannot take part just now: send it again soon.
+   */
+  UNPREPARED(21);
 
   private static final Status[] ALL = values();
 

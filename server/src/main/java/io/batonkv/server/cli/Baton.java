@@ -20,7 +20,7 @@ import picocli.CommandLine.ScopeType;
     sortOptions = false,
     abbreviateSynopsis = true,
     footer =
-        "%nExit status: 0 done, 1 key absent or check failed, 2 wrong usage, 3 could not do it.",
+        "%nExit status: 0 done, 1 key absent, condition not met or check failed, 2 wrong usage, 3 could not do it.",
     subcommands = {
       ServerCommand.class,
       DoctorCommand.class,
@@ -29,6 +29,9 @@ import picocli.CommandLine.ScopeType;
       DataCommand.Put.class,
       DataCommand.Delete.class,
       DataCommand.Increment.class,
+      ExpiryCommand.Expire.class,
+      ExpiryCommand.Persist.class,
+      ExpiryCommand.Remaining.class,
       DataCommand.Scan.class,
       DataCommand.Range.class,
       FileCommand.ToFile.class,

@@ -33,14 +33,19 @@ final class ClientFlags {
       description = "auto (the default), shm, rdma or tcp. A named fabric is used or fails.")
   private String fabric = DialSettings.AUTO;
 
+  private @Nullable BackupTarget target;
+
   BatonClient connect() {
-    return client(link.secret()).connect();
+    return target().client().connect();
   }
 
   BackupTarget target() {
     // The secret file is read only once, because it may be a pipe.
-    byte[] secret = link.secret();
-    return new BackupTarget(client(secret), () -> admin(link, secret));
+    if (target == null) {
+      byte[] secret = link.secret();
+      target = new BackupTarget(client(secret), () -> admin(link, secret));
+    }
+    return target;
   }
 
   static AdminClient admin(LinkFlags link, byte @Nullable [] secret) {

@@ -12,9 +12,12 @@ import io.batonkv.server.config.Printable;
 import io.batonkv.server.config.UsageException;
 import io.batonkv.server.config.UserFiles;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
+import java.util.OptionalLong;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -72,8 +75,31 @@ abstract class DataCommand implements Callable<Integer> {
   }
 
   final int absent(String key) {
-    complain(keys.describeAbsent(key));
+    return negative(keys.describeAbsent(key));
+  }
+
+  final int negative(String why) {
+    complain(why);
     return ExitStatus.NEGATIVE;
+  }
+
+  final int lacksVersion(String key, long version) {
+    return negative("key '" + key + "' is absent, or its version is not " + version);
+  }
+
+  /** It fails unchecked, since an action's {@link IOException} is taken for one of its output. */
+  final Instant nodeTime() {
+    try {
+      return flags.target().nodeTime();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e.getMessage(), e);
+    }
+  }
+
+  private static void checkVersion(@Nullable Long version) {
+    if (version != null && version <= 0) {
+      throw new UsageException("--if-version is " + version + "; versions are positive");
+    }
   }
 
   private static int print(Iterable<Entry> entries, Stdout out) throws IOException {
@@ -90,13 +116,35 @@ abstract class DataCommand implements Callable<Integer> {
     @Parameters(paramLabel = "KEY")
     private String key = "";
 
+    @Option(
+        names = "--show-version",
+        description = "Print the value's version on a line before it.")
+    private boolean showVersion;
+
+    @Option(
+        names = "--expire",
+        paramLabel = "T",
+        converter = Durations.Positive.class,
+        description = "Also have the key expire after this long.")
+    private @Nullable Duration expire;
+
     @Override
     Action prepare() {
       byte[] keyBytes = key(key);
+      if (showVersion && expire != null) {
+        throw new UsageException("give --show-version or --expire, not both");
+      }
       return (client, out) -> {
-        byte[] value = client.get(keyBytes);
+        Entry entry = expire == null ? client.getEntry(keyBytes) : null;
+        byte[] value =
+            expire != null
+                ? client.getAndExpire(keyBytes, expire)
+                : entry == null ? null : entry.value();
         if (value == null) {
           return absent(key);
+        }
+        if (showVersion && entry != null) {
+          out.line(Long.toString(entry.version()));
         }
         if (Stdout.isTerminal()) {
           out.line(Printable.bytes(value));
@@ -130,18 +178,58 @@ abstract class DataCommand implements Callable<Integer> {
         description = "Expire the key after this long, such as 500ms or 10s.")
     private @Nullable Duration ttl;
 
+    @Option(
+        names = "--if-absent",
+        description = "Only if the key is absent. Prints the new version.")
+    private boolean ifAbsent;
+
+    @Option(
+        names = "--if-version",
+        paramLabel = "N",
+        description = "Only if the key has this version. Prints the new one.")
+    private @Nullable Long ifVersion;
+
     @Override
     Action prepare() {
       byte[] keyBytes = key(key);
+      checkVersion(ifVersion);
+      if (ifAbsent && ifVersion != null) {
+        throw new UsageException("give --if-absent or --if-version, not both");
+      }
       byte[] valueBytes = value();
       return (client, out) -> {
-        if (ttl == null) {
+        if (ifAbsent || ifVersion != null) {
+          return putIf(client, keyBytes, valueBytes, out);
+        } else if (ttl == null) {
           client.put(keyBytes, valueBytes);
         } else {
           client.put(keyBytes, valueBytes, ttl);
         }
         return ExitStatus.DONE;
       };
+    }
+
+    private int putIf(BatonClient client, byte[] keyBytes, byte[] valueBytes, Stdout out)
+        throws IOException {
+      OptionalLong version;
+      if (ifVersion == null) {
+        version =
+            ttl == null
+                ? client.putIfAbsent(keyBytes, valueBytes)
+                : client.putIfAbsent(keyBytes, valueBytes, ttl);
+      } else {
+        version =
+            ttl == null
+                ? client.compareAndSet(keyBytes, ifVersion, valueBytes)
+                : client.compareAndSet(keyBytes, ifVersion, valueBytes, ttl);
+      }
+      if (version.isEmpty()) {
+        return ifVersion == null
+            ? negative("key '" + key + "' is present")
+            : lacksVersion(key, ifVersion);
+      }
+      out.line(Long.toString(version.getAsLong()));
+      return ExitStatus.DONE;
     }
 
     private byte[] value() {
@@ -162,9 +250,21 @@ abstract class DataCommand implements Callable<Integer> {
     @Parameters(paramLabel = "KEY")
     private String key = "";
 
+    @Option(
+        names = "--if-version",
+        paramLabel = "N",
+        description = "Only if the key has this version.")
+    private @Nullable Long ifVersion;
+
     @Override
     Action prepare() {
       byte[] keyBytes = key(key);
+      checkVersion(ifVersion);
+      Long version = ifVersion;
+      if (version != null) {
+        return (client, out) ->
+            client.delete(keyBytes, version) ? ExitStatus.DONE : lacksVersion(key, version);
+      }
       return (client, out) -> client.delete(keyBytes) ? ExitStatus.DONE : absent(key);
     }
   }
@@ -179,11 +279,22 @@ abstract class DataCommand implements Callable<Integer> {
     @Option(names = "--by", paramLabel = "N", description = "May be negative. Default: 1.")
     private long by = 1;
 
+    @Option(
+        names = "--ttl",
+        paramLabel = "T",
+        converter = Durations.Positive.class,
+        description = "If this creates the key, expire it after this long.")
+    private @Nullable Duration ttl;
+
     @Override
     Action prepare() {
       byte[] keyBytes = key(key);
       return (client, out) -> {
-        out.line(Long.toString(client.increment(keyBytes, by)));
+        out.line(
+            Long.toString(
+                ttl == null
+                    ? client.increment(keyBytes, by)
+                    : client.increment(keyBytes, by, ttl)));
         return ExitStatus.DONE;
       };
     }

@@ -34,6 +34,7 @@ final class ExpirySweeper {
   private final LongSupplier clockMs;
   private final Table table;
   private final WritePipeline pipeline;
+  private final KeyLocks locks;
   private final ServingState servingState;
 
   private final Timer timer = new Timer(this::step);
@@ -42,7 +43,10 @@ final class ExpirySweeper {
   private long refusalsSeen;
   private long searchedNs;
 
-  /** The last sweep met entries that only their primary can delete. To hurry would not help. */
+  /**
+   * The last sweep met entries that only their primary, or their transaction, can delete. To hurry
+   * would not help.
+   */
   private boolean metCopies;
 
   private long pauseEndNs;
@@ -57,12 +61,14 @@ final class ExpirySweeper {
       Loop loop,
       Table table,
       WritePipeline pipeline,
+      KeyLocks locks,
       ServingState servingState,
       LongSupplier clockMs) {
     this.servingState = servingState;
     this.loop = loop;
     this.clockMs = clockMs;
     this.pipeline = pipeline;
+    this.locks = locks;
 
     this.table = table;
     earliestExpiryMs = table.earliestExpiryMs();
@@ -149,7 +155,9 @@ final class ExpirySweeper {
       if (step == TableWalk.Step.ENTRY) {
         int shard = Shards.of(walk.keyHash());
         // A backup's entries go when its primary's deletes arrive.
-        if (servingState.serves(shard) && !pipeline.isBacklogged(shard)) {
+        if (servingState.serves(shard)
+            && !pipeline.isBacklogged(shard)
+            && !locks.isLocked(walk.keyHash())) {
           pipeline.expire(walk.keyHash(), walk.key());
         } else {
           metCopies = true;

@@ -4,6 +4,7 @@ import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.log.TransactionRecord;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -35,11 +36,15 @@ final class PendingWrite {
   /** The record's index, if it is ordered. */
   long index;
 
-  /** The change, the note, or null. It is a view of the body of the frame. */
+  /** One of the three views below, of the body of the frame, or null. */
   @Nullable LogRecord record;
 
   final KeyChange change = new KeyChange();
+  final TransactionRecord transaction = new TransactionRecord();
   final ShardNote note = new ShardNote();
+
+  /** A copy of a PREPARE, which outlives the write. It is made while memory may still run out. */
+  @Nullable TransactionRecord intent;
 
   // Where the WriteRing has put the record's frame.
   ByteBuffer buffer = WriteRing.NOWHERE;
@@ -53,7 +58,7 @@ final class PendingWrite {
   long growth;
 
   // The reply.
-  @Nullable ReplyTarget target;
+  @Nullable LateReplies target;
   long ticket;
   Status status = Status.OK;
   long number;
@@ -73,9 +78,19 @@ final class PendingWrite {
   /** The one behind it in its {@link ShardQueue}. */
   @Nullable PendingWrite nextInShard;
 
-  /** Whether it is a change that was decided here, and that later decisions must see. */
-  boolean isOwnChange() {
+  /** Whether it has a record that was decided here. */
+  boolean isOwn() {
     return record != null && kind != Kind.FOLLOWED;
+  }
+
+  /** Whether later decisions must see it. A transaction's keys are locked instead. */
+  boolean isOwnChange() {
+    return isOwn() && record instanceof KeyChange;
+  }
+
+  /** Its view for a record of this class. */
+  LogRecord viewFor(LogRecord other) {
+    return other instanceof KeyChange ? change : other instanceof ShardNote ? note : transaction;
   }
 
   /** A queue that is linked through its writes, so that adding one needs no memory. */

@@ -43,6 +43,7 @@ final class RegionLookup {
   private final Bucket bucket = new Bucket();
   private final Item key = new Item();
   private final Item entry = new Item();
+  private long absence;
 
   RegionLookup(Region region, ServingState servingState, ExpiryClock clock) {
     memory = region.memory();
@@ -60,7 +61,7 @@ final class RegionLookup {
       return false;
     }
     if (outcome == Outcome.ABSENT) {
-      target.reply(Status.ABSENT, 0, 0);
+      target.reply(Status.ABSENT, absence, 0);
       return true;
     }
     long expiresAtMs = entry.expiresAtMs();
@@ -85,7 +86,8 @@ final class RegionLookup {
     long position = ShardLayout.positionOf(keyHash);
     long place = buckets.placeOf(position);
     if (!load(place, buckets.bucketBytes())
-        || !bucket.wrap(copy, 0, buckets.bucketBytes()).verifies(buckets.seed(place), mask)) {
+        || !bucket.wrap(copy, 0, buckets.bucketBytes()).verifies(buckets.seed(place), mask)
+        || bucket.isLocked()) {
       return Outcome.UNKNOWN;
     }
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
@@ -98,6 +100,7 @@ final class RegionLookup {
       bucket.read(slot, entry);
       return Outcome.FOUND;
     }
+    absence = bucket.absence(buckets.seed(place), mask);
     return bucket.isComplete() ? Outcome.ABSENT : Outcome.UNKNOWN;
   }
 

@@ -5,6 +5,7 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.log.TransactionRecord;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 public final class Replica {
   private final WorkerState contents;
   private final WritePipeline pipeline;
+  private final Coordinator coordinator;
   private final ServingState servingState;
   private final Capacity capacity;
   private final Log log;
@@ -20,11 +22,13 @@ public final class Replica {
   Replica(
       WorkerState contents,
       WritePipeline pipeline,
+      Coordinator coordinator,
       ServingState servingState,
       Capacity capacity,
       Log log) {
     this.contents = contents;
     this.pipeline = pipeline;
+    this.coordinator = coordinator;
     this.servingState = servingState;
     this.capacity = capacity;
     this.log = log;
@@ -60,6 +64,7 @@ public final class Replica {
 
   /** Begins to serve a shard, all of whose records must be committed. */
   public void open(int shard, long epoch) {
+    coordinator.lead(shard);
     servingState.open(shard, epoch);
     contents.table().open(shard, epoch);
   }
@@ -76,6 +81,13 @@ public final class Replica {
   public void resign(int shard) {
     close(shard);
     pipeline.resign(shard);
+    coordinator.participant().resign(shard);
+  }
+
+  /** Answers another node's message for one of this worker's shards, now or later. */
+  public void receive(ShardMessage message, Answer answer) {
+    coordinator.receive(message, answer);
+    pipeline.appendIfDue();
   }
 
   /** Enough of the other copies have the shard's records up to this index. */
@@ -128,6 +140,10 @@ public final class Replica {
    */
   public void follow(KeyChange change, long keyHash) {
     pipeline.follow(change, keyHash);
+  }
+
+  public void follow(TransactionRecord record) {
+    pipeline.follow(record);
   }
 
   public void follow(ShardNote note) {

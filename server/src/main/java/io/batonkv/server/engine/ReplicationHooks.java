@@ -20,6 +20,14 @@ public interface ReplicationHooks {
     return 0;
   }
 
+  /**
+   * Sends a message to its shard's primary, and answers it once, now or later. Returns false
+   * instead, having done nothing, if this node is that primary.
+   */
+  default boolean sendToPrimary(ShardMessage message, Answer answer) {
+    return false;
+  }
+
   /** The log has taken a record, and will not give it back. */
   default void onLogged(int shard, LogRecord record) {}
 

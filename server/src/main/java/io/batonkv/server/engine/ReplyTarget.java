@@ -5,7 +5,7 @@ import io.batonkv.protocol.wire.Status;
 import java.nio.ByteBuffer;
 
 /** Where a request's one reply goes. */
-public interface ReplyTarget {
+public interface ReplyTarget extends LateReplies {
   /** Begins the reply, and returns the offset in {@link #buffer} at which to write its bytes. */
   int begin(int bytes);
 
@@ -22,8 +22,18 @@ public interface ReplyTarget {
   /** Says that the reply will come by {@link #replyLater}, and returns the ticket for that. */
   long postpone();
 
-  /** Never called from within the {@link Store#execute} that postponed it. */
-  void replyLater(long ticket, Status status, long number);
+  /**
+   * Whether the request may be postponed until another client acts, without holding that one up.
+   */
+  default boolean mayWait() {
+    return true;
+  }
+
+  /** Postpones the reply, and returns the way to give it. */
+  default Answer answerLater() {
+    long ticket = postpone();
+    return (status, number) -> replyLater(ticket, status, number);
+  }
 
   /** Begins the reply with its header, and returns the offset of its payload. */
   default int reply(Status status, long number, int payloadBytes) {

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Answers one page of a scan. Keys go in an order in which no write moves them, so none is missed
@@ -44,7 +45,9 @@ public final class Scanner {
   }
 
   private final Table table;
+  private final OpenTransactions transactions;
   private final WritePipeline pipeline;
+  private final KeyLocks locks;
   private final ServingState servingState;
   private final int worker;
   private final int workers;
@@ -56,12 +59,15 @@ public final class Scanner {
   private int entryBytes;
 
   Scanner(
-      Table table,
+      WorkerState contents,
       WritePipeline pipeline,
+      KeyLocks locks,
       ServingState servingState,
       int worker,
       StoreSettings settings) {
-    this.table = table;
+    table = contents.table();
+    transactions = contents.transactions();
+    this.locks = locks;
     this.pipeline = pipeline;
     this.servingState = servingState;
     this.worker = worker;
@@ -86,7 +92,14 @@ public final class Scanner {
     byte[] lastKey = copy(request.buffer(), request.valueOffset() + ShardSet.BYTES, lastKeyBytes);
     keys.clear();
     entryBytes = 0;
-    Cursor next = fill(shards, prefix, new Cursor(request.argument(), lastKey));
+    Cursor from = new Cursor(request.argument(), lastKey);
+    Cursor locked = firstIntent(shards, prefix, from);
+    Cursor next = fill(shards, prefix, from, locked);
+    if (locked != null
+        && next.equals(from)
+        && !locks.admitsRead(itemOf(locked.key).keyHash(), target)) {
+      return;
+    }
 
     int bytes = ShardSet.BYTES + ScanPage.headerBytes(next.key) + entryBytes;
     int at = target.reply(Status.OK, next.position, bytes);
@@ -111,8 +124,30 @@ public final class Scanner {
     keys.clear();
   }
 
-  /** Chooses the page's entries, and returns the cursor behind them. */
-  private Cursor fill(BitSet shards, byte[] prefix, Cursor from) {
+  /**
+   * The first key to come that has an intent. Its transaction may have committed, so the table may
+   * lack the key, or have its old value.
+   */
+  private @Nullable Cursor firstIntent(BitSet shards, byte[] prefix, Cursor from) {
+    List<Cursor> found = new ArrayList<>();
+    shards.stream()
+        .forEach(
+            shard ->
+                transactions
+                    .intents(shard)
+                    .forEach(
+                        intent ->
+                            intent.forEachKey(
+                                (keyHash, kind, key) ->
+                                    addIfPrefixed(found, prefix, keyHash, key))));
+    return found.stream()
+        .filter(each -> each.compareTo(from) > 0)
+        .min(Cursor::compareTo)
+        .orElse(null);
+  }
+
+  /** Chooses the page's entries, short of any locked key, and returns the cursor behind them. */
+  private Cursor fill(BitSet shards, byte[] prefix, Cursor from, @Nullable Cursor locked) {
     long held = shards.stream().mapToLong(table::size).sum();
     long width = ShardLayout.POSITIONS / (1 + held / KEYS_PER_RANGE) + 1;
     long start = from.position >>> LOW_BITS;
@@ -121,12 +156,15 @@ public final class Scanner {
     for (; start < end; start += width) {
       for (Cursor each : keysIn(shards, start, Math.min(end, start + width), prefix)) {
         if (each.compareTo(from) > 0) {
-          if (!offer(each.key)) {
+          if ((locked != null && each.compareTo(locked) >= 0) || !offer(each.key)) {
             return last;
           }
           last = each;
         }
       }
+    }
+    if (locked != null && locked.position >>> LOW_BITS < end) {
+      return last;
     }
     return new Cursor(end == ShardLayout.POSITIONS ? ScanPage.END : end << LOW_BITS, NO_KEY);
   }
@@ -134,13 +172,7 @@ public final class Scanner {
   private List<Cursor> keysIn(BitSet shards, long from, long to, byte[] prefix) {
     List<Cursor> found = new ArrayList<>();
     Table.Visitor gather =
-        (keyHash, key, expiresAtMs) -> {
-          byte[] bytes = copy(key.keyBuffer(), key.keyOffset(), key.keyLength());
-          int common = Math.min(prefix.length, bytes.length);
-          if (Arrays.equals(bytes, 0, common, prefix, 0, prefix.length)) {
-            found.add(new Cursor(ScanPage.positionOf(keyHash), bytes));
-          }
-        };
+        (keyHash, key, expiresAtMs) -> addIfPrefixed(found, prefix, keyHash, key);
     shards.stream().forEach(shard -> table.forEach(shard, from, to, gather));
     found.sort(null);
     return found;
@@ -163,9 +195,20 @@ public final class Scanner {
     return true;
   }
 
+  private static void addIfPrefixed(List<Cursor> found, byte[] prefix, long keyHash, Item key) {
+    byte[] bytes = copy(key.keyBuffer(), key.keyOffset(), key.keyLength());
+    int common = Math.min(prefix.length, bytes.length);
+    if (Arrays.equals(bytes, 0, common, prefix, 0, prefix.length)) {
+      found.add(new Cursor(ScanPage.positionOf(keyHash), bytes));
+    }
+  }
+
+  private Item itemOf(byte[] key) {
+    return item.key(ByteBuffer.wrap(key).order(LITTLE_ENDIAN), 0, key.length);
+  }
+
   private void find(byte[] key) {
-    item.key(ByteBuffer.wrap(key).order(LITTLE_ENDIAN), 0, key.length);
-    boolean found = table.find(item.keyHash(), item);
+    boolean found = table.find(itemOf(key).keyHash(), item);
     assert found : "the table changed while a page was made";
   }
 

@@ -17,6 +17,7 @@ import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.rpc.Channel;
 import java.nio.ByteBuffer;
+import java.util.function.IntFunction;
 
 /** Carries out the requests for one worker's shards. */
 public final class Store {
@@ -38,6 +39,8 @@ public final class Store {
   private final WorkerCounters counters;
   final WritePipeline pipeline;
 
+  private final KeyLocks locks;
+  final Coordinator coordinator;
   private final Scanner scanner;
   private final OrderedIndex index;
   private final RangeReader ranges;
@@ -62,19 +65,25 @@ public final class Store {
     table = contents.table();
     servingState = new ServingState(loop::nowNs);
     Capacity capacity = settings.capacity();
-    capacity.add(Capacity.charge(table));
+    capacity.add(contents.charge());
     // Recovered contents have a floor that is on the disk, and must not jump past it unrecorded.
     if (contents.lastVersion() == 0) {
       contents.issueVersionsAbove(versionAt(settings.clock().nowMs()));
     }
     pipeline = new WritePipeline(loop, log, contents, servingState, settings, counters);
-    replica = new Replica(contents, pipeline, servingState, capacity, log);
-    scanner = new Scanner(table, pipeline, servingState, worker, settings);
+    locks = new KeyLocks(loop, table, pipeline);
+    coordinator =
+        new Coordinator(loop, worker, settings, contents, pipeline, servingState, locks, counters);
+    for (int shard = worker; shard < Shards.COUNT; shard += settings.workers()) {
+      coordinator.lead(shard);
+    }
+    replica = new Replica(contents, pipeline, coordinator, servingState, capacity, log);
+    scanner = new Scanner(contents, pipeline, locks, servingState, worker, settings);
     index = new OrderedIndex(loop, table, capacity);
     ranges = new RangeReader(table, index, new PageBuilder(table, pipeline, settings.clock()));
     stages = new StripeAssembler(loop);
     otherShards = new RegionLookup(table.region(), servingState, settings.clock());
-    sweeper = new ExpirySweeper(loop, table, pipeline, servingState, settings.clockMs());
+    sweeper = new ExpirySweeper(loop, table, pipeline, locks, servingState, settings.clockMs());
     capacity.enrol(sweeper);
   }
 
@@ -103,6 +112,14 @@ public final class Store {
       case INCREMENT -> {
         return write(request, keyHash, target, WorkerCounters.Event.REQUESTS_INCREMENT);
       }
+      case EXPIRE -> {
+        return write(request, keyHash, target, WorkerCounters.Event.REQUESTS_EXPIRE);
+      }
+      case COMMIT -> {
+        return write(request, keyHash, target, WorkerCounters.Event.REQUESTS_COMMIT);
+      }
+      case VALIDATE -> validate(request, keyHash, target);
+      case RESERVE -> reserve(request, keyHash, target);
       case SCAN -> {
         return scan(request, target);
       }
@@ -142,9 +159,15 @@ public final class Store {
     stages.keepWithin(budget);
   }
 
-  /** {@code wake} ends the sleep of the worker's thread, when another waits for it to free room. */
-  public void wakeBy(Runnable wake) {
+  /**
+   * Lets the node's stores call on each other, for transactions and to free room.
+   *
+   * @param stores gives each worker's, once requests come
+   * @param wake ends the sleep of this worker's thread, from any other
+   */
+  public void connect(IntFunction<Store> stores, Runnable wake) {
     sweeper.wakeBy(wake);
+    coordinator.router().connect(other -> stores.apply(other).coordinator.router(), wake);
   }
 
   /** Says that requests for these keys come next. */
@@ -178,7 +201,11 @@ public final class Store {
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
-    int count = pipeline.poll() + (table.poll() ? 1 : 0) + (index.poll() ? 1 : 0);
+    int count =
+        pipeline.poll()
+            + coordinator.router().poll()
+            + (table.poll() ? 1 : 0)
+            + (index.poll() ? 1 : 0);
     sweeper.poll();
     return count;
   }
@@ -192,9 +219,11 @@ public final class Store {
     int shard = Shards.of(keyHash);
     if (!servingState.serves(shard)) {
       turnAway(Status.MOVED, target);
+    } else if (!locks.admitsRead(keyHash, target)) {
+      return true;
     } else if (!table.find(
         keyHash, key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
-      target.reply(Status.ABSENT, 0, 0);
+      target.reply(Status.ABSENT, table.absence(keyHash), 0);
     } else if (pipeline.hasLapsed(key)) {
       if (!hasRoom()) {
         return false;
@@ -296,11 +325,35 @@ public final class Store {
       turnAway(Status.MOVED, target);
     } else if (servingState.hasTooFewCopies(shard)) {
       turnAway(Status.TOO_FEW_COPIES, target);
-    } else if (!pipeline.write(request, keyHash, target)) {
+    } else if (request.operation() == Operation.COMMIT) {
+      coordinator.commit(request, shard, target);
+    } else if (locks.admitsWrite(request, keyHash, target)
+        && !pipeline.write(request, keyHash, target)) {
       return false;
     }
     counters.add(event);
     return true;
+  }
+
+  private void validate(Request request, long keyHash, ReplyTarget target) {
+    if (servingState.serves(Shards.of(keyHash))) {
+      counters.add(WorkerCounters.Event.REQUESTS_VALIDATE);
+      key.key(request.buffer(), request.keyOffset(), request.keyLength());
+      long ticket = request.buffer().getLong(request.valueOffset());
+      boolean valid = coordinator.participant().validate(keyHash, key, request.argument(), ticket);
+      target.reply(valid ? Status.OK : Status.CONFLICT, 0, 0);
+    } else {
+      turnAway(Status.MOVED, target);
+    }
+  }
+
+  private void reserve(Request request, long keyHash, ReplyTarget target) {
+    if (servingState.serves(Shards.of(keyHash))) {
+      counters.add(WorkerCounters.Event.REQUESTS_RESERVE);
+      locks.reserve(keyHash, request.argument(), request.ttlMs(), target);
+    } else {
+      turnAway(Status.MOVED, target);
+    }
   }
 
   private void turnAway(Status status, ReplyTarget target) {

@@ -164,6 +164,11 @@ final class StripeAssembler {
     }
 
     @Override
+    public boolean mayWait() {
+      return false;
+    }
+
+    @Override
     public long postpone() {
       postponed = true;
       return target.postpone();

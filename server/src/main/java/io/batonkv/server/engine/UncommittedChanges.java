@@ -23,6 +23,24 @@ final class UncommittedChanges {
     return null;
   }
 
+  /** The latest that is not a touch, and so says what the key's value is. */
+  @Nullable KeyChange findLatestValue(Item key, long keyHash) {
+    for (PendingWrite write = latest[chainOf(keyHash)]; write != null; write = write.earlier) {
+      if (changes(write, key, keyHash) && write.change.kind() != KeyChange.Kind.TOUCH) {
+        return write.change;
+      }
+    }
+    return null;
+  }
+
+  boolean hasAny(long keyHash) {
+    PendingWrite write = latest[chainOf(keyHash)];
+    while (write != null && write.keyHash != keyHash) {
+      write = write.earlier;
+    }
+    return write != null;
+  }
+
   @Nullable KeyChange findOldest(Item key, long keyHash) {
     KeyChange oldest = null;
     for (PendingWrite write = latest[chainOf(keyHash)]; write != null; write = write.earlier) {

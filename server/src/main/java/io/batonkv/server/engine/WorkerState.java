@@ -1,11 +1,13 @@
 package io.batonkv.server.engine;
 
+import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordQueue;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.table.Table;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
@@ -16,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 public final class WorkerState implements AutoCloseable {
   private final Table table;
   private final RetryTable results = new RetryTable(RetryTable.WRITERS_PER_GENERATION);
+  private final OpenTransactions transactions = new OpenTransactions();
+  private final LogRecord.WriteVisitor toTable = this::apply;
   private final ShardLog[] logs = new ShardLog[Shards.COUNT];
 
   /** What a start has found of each shard's tail, until the pipeline takes it. */
@@ -39,6 +43,15 @@ public final class WorkerState implements AutoCloseable {
 
   public RetryTable results() {
     return results;
+  }
+
+  public OpenTransactions transactions() {
+    return transactions;
+  }
+
+  /** What it all counts for in the {@link Capacity}. */
+  long charge() {
+    return Capacity.charge(table) + transactions.charge();
   }
 
   public ShardLog log(int shard) {
@@ -75,6 +88,16 @@ public final class WorkerState implements AutoCloseable {
     }
   }
 
+  /** The same, apart from its writes. A PREPARE is kept, so it must be no one else's view. */
+  public void learn(TransactionRecord record) {
+    issueVersionsAbove(Math.max(record.version(), record.transaction()));
+    if (record.writer() != 0) {
+      results.restore(
+          record.writer(), record.sequence(), record.shard(), Status.OK, record.version());
+    }
+    transactions.apply(record);
+  }
+
   public void learn(ShardNote note) {
     if (note.kind() == ShardNote.Kind.RESULT) {
       results.restore(note.writer(), note.sequence(), note.shard(), Status.OK, note.result());
@@ -84,6 +107,7 @@ public final class WorkerState implements AutoCloseable {
     results.forgetUpTo(note.forgotten());
     if (note.kind() == ShardNote.Kind.MERGE || note.epoch() == ShardNote.INCOMPLETE) {
       results.retract(note.shard());
+      transactions.clear(note.shard());
     }
   }
 
@@ -97,10 +121,19 @@ public final class WorkerState implements AutoCloseable {
   }
 
   public void apply(long keyHash, KeyChange change) {
-    if (change.isDelete()) {
-      table.remove(keyHash, change.item());
-    } else {
-      table.put(keyHash, change.item());
+    apply(keyHash, change.kind(), change.item());
+  }
+
+  void applyWrites(TransactionRecord record) {
+    record.forEachWrite(toTable);
+  }
+
+  /** Every change to an entry comes through here. */
+  public void apply(long keyHash, KeyChange.Kind kind, Item item) {
+    switch (kind) {
+      case PUT -> table.put(keyHash, item);
+      case DELETE -> table.remove(keyHash, item);
+      case TOUCH -> table.touch(keyHash, item);
     }
   }
 

@@ -33,7 +33,7 @@ final class WriteDecider {
   private int valueLength;
   private long expiresAtMs;
 
-  private boolean delete;
+  private KeyChange.Kind kind = KeyChange.Kind.PUT;
   private long number;
 
   WriteDecider(WorkerState contents, UncommittedChanges uncommitted, LongSupplier clockMs) {
@@ -44,7 +44,8 @@ final class WriteDecider {
   }
 
   void select(ByteBuffer key, int offset, int length, long keyHash) {
-    KeyChange change = uncommitted.findLatest(item.key(key, offset, length), keyHash);
+    KeyChange latest = uncommitted.findLatest(item.key(key, offset, length), keyHash);
+    KeyChange change = latest == null ? null : uncommitted.findLatestValue(item, keyHash);
     if (change == null) {
       ahead = null;
       present = table.find(keyHash, item);
@@ -54,7 +55,9 @@ final class WriteDecider {
       ahead = change.item();
       present = !change.isDelete();
       valueLength = ahead.valueLength();
-      expiresAtMs = ahead.expiresAtMs();
+    }
+    if (latest != null) {
+      expiresAtMs = latest.item().expiresAtMs();
     }
     number = 0;
   }
@@ -68,21 +71,25 @@ final class WriteDecider {
     Operation operation = request.operation();
     long argument = request.argument();
     if (operation == Operation.INCREMENT) {
-      return increment(argument);
+      return increment(argument, request.ttlMs());
     }
-    if (operation == Operation.DELETE && !present) {
+    if (operation != Operation.PUT && !present) {
       return Status.ABSENT;
     }
     if (argument != Request.ANY_VERSION && argument != version()) {
       return Status.CONFLICT;
     }
-    return operation == Operation.DELETE ? delete() : put(request);
+    return switch (operation) {
+      case DELETE -> delete();
+      case EXPIRE -> touch(request.ttlMs());
+      default -> put(request);
+    };
   }
 
   /** Decides to delete the selected key, which must be present. */
   Status delete() {
     assert present;
-    delete = true;
+    kind = KeyChange.Kind.DELETE;
     item.value(EMPTY, 0, 0).stamp(0, 0);
     return Status.OK;
   }
@@ -92,8 +99,8 @@ final class WriteDecider {
     return number;
   }
 
-  boolean isDelete() {
-    return delete;
+  KeyChange.Kind kind() {
+    return kind;
   }
 
   /** The key, and unless the change is a delete, its new entry. */
@@ -103,20 +110,44 @@ final class WriteDecider {
 
   /** What the change adds to the {@link Capacity}. */
   long growth() {
-    return (delete ? 0 : Capacity.charge(item.keyLength(), item.valueLength()))
+    if (kind == KeyChange.Kind.TOUCH) {
+      return 0;
+    }
+    return (kind == KeyChange.Kind.DELETE
+            ? 0
+            : Capacity.charge(item.keyLength(), item.valueLength()))
         - (present ? Capacity.charge(item.keyLength(), valueLength) : 0);
   }
 
-  private Status put(Request request) {
-    long ttlMs = request.ttlMs();
-    delete = false;
-    number = contents.nextVersion();
-    item.value(request.buffer(), request.valueOffset(), request.valueLength())
-        .stamp(number, ttlMs == 0 ? 0 : clockMs.getAsLong() + 1 + ttlMs);
+  /** The selected key's, or {@link Request#NO_VERSION}. */
+  long version() {
+    if (!present) {
+      return Request.NO_VERSION;
+    }
+    return ahead != null ? ahead.version() : table.version();
+  }
+
+  /** When an entry that is given this time to live now expires, or zero for never. */
+  static long expiryAfter(long ttlMs, LongSupplier clockMs) {
+    return ttlMs == 0 ? 0 : clockMs.getAsLong() + 1 + ttlMs;
+  }
+
+  private Status touch(long ttlMs) {
+    kind = KeyChange.Kind.TOUCH;
+    number = version();
+    item.value(EMPTY, 0, 0).stamp(number, expiryAfter(ttlMs, clockMs));
     return Status.OK;
   }
 
-  private Status increment(long delta) {
+  private Status put(Request request) {
+    kind = KeyChange.Kind.PUT;
+    number = contents.nextVersion();
+    item.value(request.buffer(), request.valueOffset(), request.valueLength())
+        .stamp(number, expiryAfter(request.ttlMs(), clockMs));
+    return Status.OK;
+  }
+
+  private Status increment(long delta, long ttlMs) {
     if (present && !readCounter()) {
       return Status.NOT_A_NUMBER;
     }
@@ -126,17 +157,10 @@ final class WriteDecider {
       return Status.OVERFLOW;
     }
     int start = counter.format(number);
-    delete = false;
+    kind = KeyChange.Kind.PUT;
     item.value(counter.digits(), start, Decimal.MAX_BYTES - start)
-        .stamp(contents.nextVersion(), expiresAtMs);
+        .stamp(contents.nextVersion(), present ? expiresAtMs : expiryAfter(ttlMs, clockMs));
     return Status.OK;
-  }
-
-  private long version() {
-    if (!present) {
-      return Request.NO_VERSION;
-    }
-    return ahead != null ? ahead.version() : table.version();
   }
 
   /** Returns false if the value is no number. */

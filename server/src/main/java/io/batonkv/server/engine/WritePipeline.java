@@ -13,6 +13,7 @@ import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.probe.Probe;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.BufferPool;
@@ -31,9 +32,9 @@ import org.jspecify.annotations.Nullable;
  *   decide -> append -> commit -> apply -> answer
  * </pre>
  *
- * <p>A client's write, an expiry and a record from a primary differ only in the first. A reply that
- * changes nothing, such as a conflict, takes the path too, since it may speak of a change ahead of
- * it. The writes of one shard never overtake each other.
+ * <p>A client's write, an expiry, a step of a transaction and a record from a primary differ only
+ * in the first. A reply that changes nothing, such as a conflict, takes the path too, since it may
+ * speak of a change ahead of it. The writes of one shard never overtake each other.
  */
 final class WritePipeline {
   /** What is to happen to a write next. */
@@ -137,7 +138,8 @@ final class WritePipeline {
     write.kind = Kind.FOLLOWED;
     write.shard = record.shard();
     write.keyHash = keyHash;
-    write.record = record.showIn(record instanceof KeyChange ? write.change : write.note);
+    write.record = record.showIn(write.viewFor(record));
+    write.intent = record instanceof TransactionRecord step ? intentOf(step) : null;
     write.index = record.index();
     write.synced = true;
     records++;
@@ -158,12 +160,7 @@ final class WritePipeline {
     if (verdict == RetryTable.Verdict.FORGOTTEN) {
       target.reply(Status.FORGOTTEN, retries.forgotten(), 0);
     } else if (verdict == RetryTable.Verdict.REPEAT) {
-      Probe.WRITE_REPEATED.hit();
-      counters.add(WorkerCounters.Event.WRITES_REPEATED);
-      PendingWrite write = begin(Kind.REPEAT, Shards.of(keyHash));
-      write.result = known;
-      write.sequence = sequence;
-      submit(write, target);
+      submit(repeat(Shards.of(keyHash), known, sequence), target);
     } else if (request.follows()
         && !retries.isLogged(request.earlierWriter(), request.earlierSequence())) {
       target.reply(Status.EARLY, 0, 0);
@@ -171,6 +168,15 @@ final class WritePipeline {
       return decide(request, keyHash, retries.reserve(writer, known), target);
     }
     return true;
+  }
+
+  private PendingWrite repeat(int shard, RetryTable.@Nullable Result first, long sequence) {
+    Probe.WRITE_REPEATED.hit();
+    counters.add(WorkerCounters.Event.WRITES_REPEATED);
+    PendingWrite write = begin(Kind.REPEAT, shard);
+    write.result = first;
+    write.sequence = sequence;
+    return write;
   }
 
   private boolean decide(
@@ -202,8 +208,8 @@ final class WritePipeline {
   void reportExpired(Request request, long keyHash, ReplyTarget target) {
     select(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
     PendingWrite write = begin(Kind.READ, Shards.of(keyHash));
+    write.keyHash = keyHash;
     write.status = Status.ABSENT;
-    write.number = 0;
     submit(write, target);
     appendIfDue();
   }
@@ -212,6 +218,63 @@ final class WritePipeline {
   void expire(long keyHash, Item key) {
     select(key.keyBuffer(), key.keyOffset(), key.keyLength(), keyHash);
     appendIfDue();
+  }
+
+  /** Whether a client's commit has no outcome yet. If it has one, the answer is given that. */
+  boolean isNew(int shard, long writer, long sequence, Answer answer) {
+    RetryTable.Result known = retries.find(writer);
+    RetryTable.Verdict verdict = retries.judge(known, sequence);
+    if (verdict == RetryTable.Verdict.FORGOTTEN) {
+      answer.accept(Status.FORGOTTEN, retries.forgotten());
+    } else if (verdict == RetryTable.Verdict.REPEAT) {
+      submitFor(answer, repeat(shard, known, sequence));
+    }
+    return verdict == RetryTable.Verdict.NEW;
+  }
+
+  /**
+   * Takes a step of a transaction, whose keys the caller locks, if there is room for what it adds
+   * to the {@link Capacity}. Otherwise it returns false, as {@link SpaceGate#take} does. Steps that
+   * are taken one after another, with no {@link #appendIfDue} between them, reach the log in that
+   * order, and if it refuses one, it refuses all that follow.
+   */
+  boolean take(TransactionRecord record, long growth, Answer answer) {
+    long writer = record.writer();
+    RetryTable.Result result = writer == 0 ? null : retries.reserve(writer, retries.find(writer));
+    PendingWrite write = begin(Kind.WRITE, record.shard());
+    int at = ring.place(write, record.bytes());
+    boolean prepares = record.kind() == TransactionRecord.Kind.PREPARE;
+    // An intent's values are logged again when it commits.
+    int diskBytes = prepares ? 2 * record.bytes() : record.bytes();
+    if (growth > 0 && !space.take(write.shard, growth, diskBytes, bytesToAppend)) {
+      ring.release(write);
+      return false;
+    }
+    record.order(servingState.epoch(write.shard), contents.index(write.shard) + 1);
+    write.record = record.copyTo(write.buffer, at, write.transaction);
+    write.intent = prepares ? record : null;
+    write.growth = growth;
+    write.status = Status.OK;
+    write.number = record.version();
+    if (result != null) {
+      write.sequence = record.sequence();
+      write.result = result;
+      retries.begin(result, write.sequence, write.shard);
+    }
+    submitFor(answer, write);
+    return true;
+  }
+
+  /** Answers OK with the number, once the changes to a key that have been decided are applied. */
+  void afterChangesTo(long keyHash, long number, Answer answer) {
+    if (uncommitted.hasAny(keyHash)) {
+      PendingWrite write = begin(Kind.READ, Shards.of(keyHash));
+      write.status = Status.OK;
+      write.number = number;
+      submitFor(answer, write);
+    } else {
+      answer.accept(Status.OK, number);
+    }
   }
 
   /** Takes a change that was not decided here. The limits on space do not bind it. */
@@ -227,6 +290,24 @@ final class WritePipeline {
     counters.addFollowed();
     submit(write, null);
     appendIfDue();
+  }
+
+  void follow(TransactionRecord record) {
+    PendingWrite write = begin(Kind.FOLLOWED, record.shard());
+    if (record.writer() != 0) {
+      retries.reserve(record.writer(), retries.find(record.writer()));
+    }
+    TransactionRecord intent = intentOf(record);
+    int at = ring.place(write, record.bytes());
+    write.record = record.copyTo(write.buffer, at, write.transaction);
+    write.intent = intent;
+    counters.addFollowed();
+    submit(write, null);
+    appendIfDue();
+  }
+
+  private static @Nullable TransactionRecord intentOf(TransactionRecord record) {
+    return record.kind() == TransactionRecord.Kind.PREPARE ? record.copy() : null;
   }
 
   void follow(ShardNote note) {
@@ -255,8 +336,8 @@ final class WritePipeline {
     return refusals == refusalsBefore;
   }
 
-  /** Has the decider select a key, after deleting its entry if that has expired. */
-  private void select(ByteBuffer key, int offset, int length, long keyHash) {
+  /** Returns the decider, with a key selected, after deleting its entry if that has expired. */
+  WriteDecider select(ByteBuffer key, int offset, int length, long keyHash) {
     decider.select(key, offset, length, keyHash);
     if (decider.hasExpired()) {
       PendingWrite write = begin(Kind.WRITE, Shards.of(keyHash));
@@ -267,6 +348,7 @@ final class WritePipeline {
       counters.add(WorkerCounters.Event.ENTRIES_EXPIRED);
       decider.select(key, offset, length, keyHash);
     }
+    return decider;
   }
 
   /** Returns a write to fill in. It stays a spare until {@link #submit}, so it may be abandoned. */
@@ -289,7 +371,7 @@ final class WritePipeline {
     int at = ring.place(write, bytes);
 
     write.growth = decider.growth();
-    if (decider.isDelete()) {
+    if (decider.kind() == KeyChange.Kind.DELETE) {
       capacity.add(write.growth);
     } else if (!space.take(shard, write.growth, bytes, bytesToAppend)) {
 
@@ -300,7 +382,7 @@ final class WritePipeline {
     write.record =
         write
             .change
-            .encode(write.buffer, at, decider.isDelete(), item)
+            .encode(write.buffer, at, decider.kind(), item)
             .order(servingState.epoch(shard), contents.index(shard) + 1)
             .origin(writer, sequence, write.number);
     return true;
@@ -341,6 +423,12 @@ final class WritePipeline {
     }
   }
 
+  private void submitFor(Answer answer, PendingWrite write) {
+    LateReplies target = (ticket, status, number) -> answer.accept(status, number);
+    submit(write, null);
+    write.target = target;
+  }
+
   // Append.
 
   /** Takes all that has been decided as far as it can go. This ends each pass of the loop. */
@@ -353,7 +441,7 @@ final class WritePipeline {
   }
 
   /** A pass may decide more than the ring holds. */
-  private void appendIfDue() {
+  void appendIfDue() {
     if (bytesToAppend >= ring.batchBytes()) {
       append();
     }
@@ -454,7 +542,7 @@ final class WritePipeline {
         if (write.record.isOrdered()) {
           shards[write.shard].log.cutAfter(write.index - 1);
         }
-        capacity.add(write.isOwnChange() ? -write.growth : 0);
+        capacity.add(write.isOwn() ? -write.growth : 0);
         dropRecord(write, write.record);
       }
 
@@ -543,8 +631,8 @@ final class WritePipeline {
       }
       if (write.isOwnChange()) {
         forgetOwnChange(write);
-        capacity.add(-write.growth);
       }
+      capacity.add(write.isOwn() ? -write.growth : 0);
       countWaiting(write, write.synced ? -1 : 0);
       answer(write, false, true);
       write.kind = Kind.FOLLOWED;
@@ -581,15 +669,22 @@ final class WritePipeline {
   // Apply.
 
   private void apply(PendingWrite write, LogRecord record) {
-    if (record instanceof ShardNote note) {
-      contents.learn(note);
-    } else if (write.kind == Kind.FOLLOWED) {
-      long before = Capacity.charge(contents.table());
+    if (write.isOwnChange()) {
       contents.apply(write.keyHash, write.change);
-      capacity.add(Capacity.charge(contents.table()) - before);
-      contents.learn(write.shard, write.change);
     } else {
-      contents.apply(write.keyHash, write.change);
+      // What these add to the capacity is known only now. A transaction took the most that it
+      // could.
+      long charged = contents.charge() + (write.isOwn() ? write.growth : 0);
+      if (record instanceof ShardNote note) {
+        contents.learn(note);
+      } else if (record instanceof TransactionRecord step) {
+        contents.applyWrites(step);
+        contents.learn(write.intent != null ? write.intent : step);
+      } else {
+        contents.apply(write.keyHash, write.change);
+        contents.learn(write.shard, write.change);
+      }
+      capacity.add(contents.charge() - charged);
     }
     if (record.isOrdered()) {
       ShardLog shardLog = shards[write.shard].log;
@@ -607,6 +702,7 @@ final class WritePipeline {
     records--;
     recordBytes -= record.bytes();
     write.record = null;
+    write.intent = null;
     ring.release(write);
   }
 
@@ -619,7 +715,7 @@ final class WritePipeline {
 
   private void answer(PendingWrite write, boolean changed, boolean resigned) {
     RetryTable.Result result = write.result;
-    ReplyTarget target = write.target;
+    LateReplies target = write.target;
     write.result = null;
     write.target = null;
 
@@ -643,7 +739,9 @@ final class WritePipeline {
       target.replyLater(write.ticket, status, servingState.mapVersion());
       return;
     }
-    if (write.status == Status.FULL) {
+    if (write.kind == Kind.READ && write.status == Status.ABSENT) {
+      write.number = contents.table().absence(write.keyHash);
+    } else if (write.status == Status.FULL) {
       counters.add(WorkerCounters.Event.WRITES_REFUSED);
     }
     target.replyLater(write.ticket, write.status, write.number);
@@ -654,6 +752,25 @@ final class WritePipeline {
   void setCopies(ReplicationHooks copies) {
     flush();
     this.copies = copies;
+  }
+
+  /** Says why {@link #take} has just failed: a final {@link Status#FULL}, or else "not now". */
+  void explainLackOfRoom(Answer answer) {
+    if (space.isBlocked()) {
+      answer.accept(Status.MOVED, servingState.mapVersion());
+    } else {
+      counters.add(WorkerCounters.Event.WRITES_REFUSED);
+      answer.accept(Status.FULL, space.limit());
+    }
+  }
+
+  /** Whether the node is in no cluster, so that records are committed in the order of its log. */
+  boolean isAlone() {
+    return copies.equals(ReplicationHooks.NONE);
+  }
+
+  ReplicationHooks copies() {
+    return copies;
   }
 
   /** Whether a client's write may be decided now. */
@@ -703,7 +820,7 @@ final class WritePipeline {
 
   /** What the records that are not yet applied, and a member's fences, would take in a snapshot. */
   long tailBytes() {
-    long fences = copies.equals(ReplicationHooks.NONE) ? 0 : Shards.COUNT;
+    long fences = isAlone() ? 0 : Shards.COUNT;
     return recordBytes + fences * ShardNote.BYTES + (fences + records) * (Frame.HEADER_BYTES + 1);
   }
 

@@ -77,6 +77,7 @@ final class WriteRing {
       }
       write.buffer = NOWHERE;
       write.change.release();
+      write.transaction.release();
     }
   }
 

@@ -17,7 +17,7 @@ public final class Frame {
 
   static final int CHECKSUM = 4;
   static final int GUARD = 8;
-  static final int MAX_BODY_BYTES = (16 << 20) + 4096;
+  static final int MAX_BODY_BYTES = 17 << 20;
 
   private Frame() {}
 }

@@ -6,8 +6,8 @@ import io.batonkv.protocol.wire.Shards;
 import java.nio.ByteBuffer;
 
 /**
- * A view of one put or delete. It holds the outcome and not the request, so applying it needs no
- * other state, and applying it twice does no harm.
+ * A view of one put, delete or touch. It holds the outcome and not the request, so applying it
+ * needs no other state, and applying it twice does no harm.
  *
  * <pre>
  *  0      1            3       11      19        27       35       43         51       59
@@ -18,6 +18,20 @@ import java.nio.ByteBuffer;
  * the request that made it, and the result is the number that was replied.
  */
 public final class KeyChange extends LogRecord {
+  /** What it does to its key. Only a put has a value. */
+  public enum Kind {
+    PUT(LogFormat.PUT),
+    DELETE(LogFormat.DELETE),
+    /** Sets the expiry of the entry that has this version. */
+    TOUCH(LogFormat.TOUCH);
+
+    private final byte code;
+
+    Kind(byte code) {
+      this.code = code;
+    }
+  }
+
   private static final int KEY_LENGTH = 1;
   private static final int EPOCH = 3;
   private static final int INDEX = 11;
@@ -34,9 +48,9 @@ public final class KeyChange extends LogRecord {
     return KEY + keyLength + valueLength;
   }
 
-  /** Writes one into a little-endian buffer. A delete's item has no value. */
-  public KeyChange encode(ByteBuffer to, int at, boolean delete, Item from) {
-    to.put(at, delete ? LogFormat.DELETE : LogFormat.PUT);
+  /** Writes one into a little-endian buffer. */
+  public KeyChange encode(ByteBuffer to, int at, Kind kind, Item from) {
+    to.put(at, kind.code);
     to.putShort(at + KEY_LENGTH, (short) from.keyLength());
     to.putLong(at + VERSION, from.version()).putLong(at + EXPIRES_AT_MS, from.expiresAtMs());
     from.copyKeyAndValue(to, at + KEY);
@@ -79,22 +93,32 @@ public final class KeyChange extends LogRecord {
     int valueLength = bytes - KEY - keyLength;
     boolean valid =
         Limits.isEntry(keyLength, valueLength)
-            && (kind == LogFormat.PUT || (kind == LogFormat.DELETE && valueLength == 0));
+            && (kind == LogFormat.PUT
+                || ((kind == LogFormat.DELETE || kind == LogFormat.TOUCH) && valueLength == 0));
     if (valid) {
       view(buffer, at, bytes);
     }
     return valid;
   }
 
-  /** Lets go of the buffer, which may be large. */
+  @Override
   public void release() {
-    buffer = EMPTY;
+    super.release();
     item.key(EMPTY, 0, 0).value(EMPTY, 0, 0);
   }
 
   /** The key, and unless this is a delete, the entry. */
   public Item item() {
     return item;
+  }
+
+  public Kind kind() {
+    return buffer.get(at) == LogFormat.PUT ? Kind.PUT : isDelete() ? Kind.DELETE : Kind.TOUCH;
+  }
+
+  @Override
+  public void forEachWrite(WriteVisitor visitor) {
+    visitor.onWrite(item.keyHash(), kind(), item);
   }
 
   public boolean isDelete() {

@@ -30,5 +30,11 @@ public final class LogFormat {
   /** This and the codes after it are the kinds of {@link ShardNote}. */
   static final byte FIRST_NOTE = 5;
 
+  /** A {@link KeyChange} too. */
+  static final byte TOUCH = 32;
+
+  /** This and the codes after it are the kinds of {@link TransactionRecord}. */
+  static final byte FIRST_TRANSACTION = 40;
+
   private LogFormat() {}
 }

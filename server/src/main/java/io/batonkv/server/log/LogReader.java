@@ -25,8 +25,7 @@ public final class LogReader {
   private final Disk disk;
   private final LongConsumer progress;
   private final boolean sameBoot;
-  private final KeyChange change = new KeyChange();
-  private final ShardNote note = new ShardNote();
+  private final RecordView view = new RecordView();
   private long durable;
 
   /**
@@ -72,8 +71,8 @@ public final class LogReader {
   private boolean replay(FrameReader in, int number, Visitor visitor) throws IOException {
     while (in.next()) {
       long end = LogPosition.of(number, in.end());
-      LogRecord record = in.buffer().get(in.bodyAt()) <= LogFormat.DELETE ? change : note;
-      if (record.wrap(in.buffer(), in.bodyAt(), in.bodyBytes())) {
+      LogRecord record = view.of(in.buffer(), in.bodyAt(), in.bodyBytes());
+      if (record != null) {
         String problem = visitor.onRecord(record);
         if (problem != null) {
           throw in.damaged(problem);

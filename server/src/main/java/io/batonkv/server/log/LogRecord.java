@@ -1,12 +1,19 @@
 package io.batonkv.server.log;
 
+import io.batonkv.protocol.region.Item;
 import java.nio.ByteBuffer;
 
 /**
- * What a worker appends to its log: a {@link KeyChange} or a {@link ShardNote}, as a view of its
- * bytes.
+ * What a worker appends to its log: a {@link KeyChange}, a {@link TransactionRecord} or a {@link
+ * ShardNote}, as a view of its bytes.
  */
-public abstract sealed class LogRecord permits KeyChange, ShardNote {
+public abstract sealed class LogRecord permits KeyChange, TransactionRecord, ShardNote {
+  /** Sees what a record does to one key. */
+  public interface WriteVisitor {
+    /** The item is valid during the call. */
+    void onWrite(long keyHash, KeyChange.Kind kind, Item item);
+  }
+
   static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
   ByteBuffer buffer = EMPTY;
@@ -25,6 +32,14 @@ public abstract sealed class LogRecord permits KeyChange, ShardNote {
 
   /** For a change, this hashes the key. */
   public abstract int shard();
+
+  /** Visits the changes that applying it makes to the table, if any. */
+  public void forEachWrite(WriteVisitor visitor) {}
+
+  /** Lets go of the buffer, which may be large. */
+  public void release() {
+    buffer = EMPTY;
+  }
 
   public int bytes() {
     return bytes;

@@ -3,9 +3,10 @@ package io.batonkv.server.log;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Looks at bytes that may be a {@link LogRecord} of either class. Reusable. */
+/** Looks at bytes that may be a {@link LogRecord} of any class. Reusable. */
 public final class RecordView {
   private final KeyChange change = new KeyChange();
+  private final TransactionRecord transaction = new TransactionRecord();
   private final ShardNote note = new ShardNote();
 
   /** Returns the record, which is valid until the next call, or null if the bytes are none. */
@@ -13,11 +14,15 @@ public final class RecordView {
     if (change.wrap(buffer, at, bytes)) {
       return change;
     }
+    if (transaction.wrap(buffer, at, bytes)) {
+      return transaction;
+    }
     return note.wrap(buffer, at, bytes) ? note : null;
   }
 
-  /** Lets go of a change's buffer, which may be large. */
+  /** Lets go of a record's buffer, which may be large. */
   public void release() {
     change.release();
+    transaction.release();
   }
 }

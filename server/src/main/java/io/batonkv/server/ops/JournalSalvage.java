@@ -17,6 +17,7 @@ import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.LogPosition;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.ops.Flaw.Harm;
 import io.batonkv.server.persist.SnapshotFormat;
 import java.io.IOException;
@@ -175,8 +176,11 @@ final class JournalSalvage {
   private boolean applySnapshotRecord(ByteBuffer buffer, int at, int bytes) {
 
     LogRecord unapplied = SnapshotFormat.viewTail(buffer, at, bytes, view);
+    TransactionRecord open = SnapshotFormat.readOpen(buffer, at, bytes, view);
     if (SnapshotFormat.viewEntry(buffer, at, bytes, entry)) {
-      put(entry);
+      write(entry.keyHash(), KeyChange.Kind.PUT, entry);
+    } else if (open != null) {
+      worker.learn(open);
     } else if (buffer.get(at) == SnapshotFormat.SHARD && bytes == SnapshotFormat.SHARD_BYTES) {
       int shard = Short.toUnsignedInt(buffer.getShort(at + SnapshotFormat.SHORT));
       if (shard < Shards.COUNT) {
@@ -210,18 +214,18 @@ final class JournalSalvage {
   }
 
   private void apply(LogRecord record) {
-    if (record instanceof KeyChange applied && applied.isDelete()) {
-      worker.apply(applied.item().keyHash(), applied);
-    } else if (record instanceof KeyChange applied) {
-      put(applied.item());
+    record.forEachWrite(this::write);
+    if (record instanceof TransactionRecord step) {
+      worker.learn(step.toKeep());
     }
   }
 
   /** A snapshot may hold a newer entry than the last of the key's changes that still verifies. */
-  private void put(Item item) {
-    long keyHash = item.keyHash();
-    if (!worker.table().find(keyHash, item) || worker.table().version() <= item.version()) {
-      worker.table().put(keyHash, item);
+  private void write(long keyHash, KeyChange.Kind kind, Item item) {
+    if (kind != KeyChange.Kind.PUT
+        || !worker.table().find(keyHash, item)
+        || worker.table().version() <= item.version()) {
+      worker.apply(keyHash, kind, item);
     }
   }
 

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNull;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.NativePages;
+import io.batonkv.server.engine.OpenTransactions;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.persist.DataDirectory;
 import io.batonkv.server.persist.DirectoryLock;
 import io.batonkv.server.table.Region;
@@ -83,6 +85,7 @@ public final class Salvage {
       for (int journal : inventory.durable().keySet()) {
         new JournalSalvage(disk, inventory, journal, worker, flaws::add).run();
       }
+      commitDecided(worker);
       Salvage salvage =
           new Salvage(worker, new ClusterClock(() -> 0, () -> nowMs, SavedTime.read(disk)));
       output.write(salvage::copyEntries);
@@ -95,6 +98,18 @@ public final class Salvage {
               IntStream.range(0, Shards.COUNT)
                   .filter(shard -> worker.log(shard).isPartial())
                   .count());
+    }
+  }
+
+  /** Does what a start would do with the intents whose transactions have committed. */
+  private static void commitDecided(WorkerState worker) {
+    OpenTransactions open = worker.transactions();
+    for (int shard = 0; shard < Shards.COUNT; shard++) {
+      for (TransactionRecord intent : open.intents(shard)) {
+        if (open.decision(intent.home(), intent.transaction()) != null) {
+          intent.forEachKey(worker::apply);
+        }
+      }
     }
   }
 

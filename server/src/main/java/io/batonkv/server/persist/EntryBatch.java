@@ -4,24 +4,26 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 
 /**
- * Puts and deletes on their way from a journal's reader to a table. Reusable.
+ * Changes on their way from a journal's reader to a table. Reusable.
  *
  * <pre>
- *  0          8         16       24           28                             32
- *  | key hash | version | expiry | key length | value length, -1 for delete | key | value
+ *  0          8         16       24           26     28
+ *  | key hash | version | expiry | key length | kind | value length (4) | key | value
  * </pre>
  */
 final class EntryBatch {
   private static final int VERSION = 8;
   private static final int EXPIRES_AT_MS = 16;
   private static final int KEY_LENGTH = 24;
+  private static final int KIND = 26;
   private static final int VALUE_LENGTH = 28;
   private static final int KEY = 32;
-  private static final int DELETE = -1;
+  private static final KeyChange.Kind[] KINDS = KeyChange.Kind.values();
 
   private final ByteBuffer buffer;
   private int end;
@@ -30,24 +32,19 @@ final class EntryBatch {
     buffer = ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN);
   }
 
-  static void apply(WorkerState contents, long keyHash, Item item, boolean delete) {
-    if (delete) {
-      contents.table().remove(keyHash, item);
-    } else {
-      contents.table().put(keyHash, item);
-    }
-  }
-
-  /** Copies the item, or returns false if it does not fit. A delete's item has no value. */
-  boolean add(long keyHash, Item item, boolean delete) {
+  /** Copies the item, or returns false if it does not fit. */
+  @SuppressWarnings("EnumOrdinal") // An index in memory only.
+  boolean add(long keyHash, KeyChange.Kind kind, Item item) {
     int next = end + KEY + item.keyLength() + item.valueLength();
     if (next > buffer.capacity()) {
       return false;
     }
     buffer.putLong(end, keyHash);
     buffer.putLong(end + VERSION, item.version()).putLong(end + EXPIRES_AT_MS, item.expiresAtMs());
-    buffer.putInt(end + KEY_LENGTH, item.keyLength());
-    buffer.putInt(end + VALUE_LENGTH, delete ? DELETE : item.valueLength());
+    buffer
+        .putShort(end + KEY_LENGTH, (short) item.keyLength())
+        .put(end + KIND, (byte) kind.ordinal());
+    buffer.putInt(end + VALUE_LENGTH, item.valueLength());
     item.copyKeyAndValue(buffer, end + KEY);
     end = next;
     return true;
@@ -64,21 +61,18 @@ final class EntryBatch {
       }
       contents.table().prefetch(hashes, count);
       for (int i = 0; i < count; i++, at = after(at)) {
-        int keyLength = buffer.getInt(at + KEY_LENGTH);
+        int keyLength = buffer.getShort(at + KEY_LENGTH);
         int valueLength = buffer.getInt(at + VALUE_LENGTH);
         item.key(buffer, at + KEY, keyLength)
-            .value(buffer, at + KEY + keyLength, Math.max(0, valueLength))
+            .value(buffer, at + KEY + keyLength, valueLength)
             .stamp(buffer.getLong(at + VERSION), buffer.getLong(at + EXPIRES_AT_MS));
-        apply(contents, hashes[i], item, valueLength == DELETE);
+        contents.apply(hashes[i], KINDS[buffer.get(at + KIND)], item);
       }
     }
     end = 0;
   }
 
   private int after(int at) {
-    return at
-        + KEY
-        + buffer.getInt(at + KEY_LENGTH)
-        + Math.max(0, buffer.getInt(at + VALUE_LENGTH));
+    return at + KEY + buffer.getShort(at + KEY_LENGTH) + buffer.getInt(at + VALUE_LENGTH);
   }
 }

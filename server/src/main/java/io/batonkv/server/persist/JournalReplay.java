@@ -15,6 +15,7 @@ import io.batonkv.server.log.LogReader;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.LogTail;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.log.TransactionRecord;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.util.List;
@@ -176,7 +177,7 @@ public final class JournalReplay {
 
     @Override
     public void onEntry(long keyHash, Item entry) {
-      feedByShard[Shards.of(keyHash)].add(keyHash, entry, false);
+      feedByShard[Shards.of(keyHash)].add(keyHash, KeyChange.Kind.PUT, entry);
     }
 
     @Override
@@ -218,7 +219,12 @@ public final class JournalReplay {
         synchronized (owner) {
           owner.learn(shard, change);
         }
-        feedByShard[shard].add(keyHash, change.item(), change.isDelete());
+        feedByShard[shard].add(keyHash, change.kind(), change.item());
+      } else if (record instanceof TransactionRecord step) {
+        step.forEachWrite(feedByShard[shard]::add);
+        synchronized (owner) {
+          owner.learn(step.toKeep());
+        }
       } else {
         synchronized (owner) {
           owner.learn((ShardNote) record);

@@ -32,9 +32,9 @@ public final class SnapshotChunk {
     return at;
   }
 
-  void addTail(LogRecord record) {
+  void add(byte kind, LogRecord record) {
     int at = begin(1 + record.bytes());
-    record.copyTo(buffer.put(SnapshotFormat.TAIL), at + 1);
+    record.copyTo(buffer.put(kind), at + 1);
     buffer.position(at + 1 + record.bytes());
   }
 

@@ -10,6 +10,7 @@ import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -24,13 +25,14 @@ import org.jspecify.annotations.Nullable;
  *  ENTRY   | 3 | key length (2) | version | expiry | key | value
  *  END     | 4 | 0 (2) | last version | forgotten sequence | log position |
  *  TAIL    | 5 | a record of the log |
+ *  OPEN    | 6 | an intent or a decision, as a record of the log |
  * </pre>
  *
  * <p>Snapshot N stands for the log before segment N, and the SHARD and TAIL records say where that
  * ends: with the last record that was applied, and those behind it. The other records are each from
  * some moment after it, up to the position in the last one. So a snapshot is of use only with its
  * log replayed over it at least that far. A shard's TAIL records begin with its fence, and its
- * merge if one is under way. Format 2 has none.
+ * merge if one is under way. The OPEN records are as of that position too. Format 2 has neither.
  */
 public final class SnapshotFormat {
   public static final String EXTENSION = "snapshot";
@@ -45,6 +47,7 @@ public final class SnapshotFormat {
   static final byte ENTRY = 3;
   public static final byte END = 4;
   static final byte TAIL = 5;
+  static final byte OPEN = 6;
 
   // Every kind has a short and then longs at these offsets.
   public static final int SHORT = 1;
@@ -84,6 +87,15 @@ public final class SnapshotFormat {
     return buffer.get(at) == TAIL ? view.of(buffer, at + 1, bytes - 1) : null;
   }
 
+  /** A copy of the log's record in an OPEN record, or null if the bytes are no such record. */
+  public static @Nullable TransactionRecord readOpen(
+      ByteBuffer buffer, int at, int bytes, RecordView view) {
+    return buffer.get(at) == OPEN
+            && view.of(buffer, at + 1, bytes - 1) instanceof TransactionRecord record
+        ? record.copy()
+        : null;
+  }
+
   /** The part of {@link #bytesFor} that stays when every entry is deleted. Any thread may ask. */
   public static long bytesBesideEntries(RetryTable results) {
     return FileId.END
@@ -97,7 +109,8 @@ public final class SnapshotFormat {
     Table table = contents.table();
     return bytesBesideEntries(contents.results())
         + (Frame.HEADER_BYTES + ENTRY_KEY) * table.size()
-        + table.bytes();
+        + table.bytes()
+        + contents.transactions().bytes();
   }
 
   /** The part of {@link #bytesFor} that is for shards of which a snapshot would have no record. */

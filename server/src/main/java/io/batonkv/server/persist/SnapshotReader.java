@@ -23,6 +23,7 @@ import io.batonkv.server.log.FrameReader;
 import io.batonkv.server.log.LogPosition;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
+import io.batonkv.server.log.TransactionRecord;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.util.function.LongConsumer;
@@ -79,6 +80,8 @@ public final class SnapshotReader {
         readResult();
       } else if (kind == END && bytes == END_BYTES) {
         return readEnd(id);
+      } else if (kind == SnapshotFormat.OPEN) {
+        readOpen();
       } else {
         readTail();
       }
@@ -97,6 +100,18 @@ public final class SnapshotReader {
       throw malformed();
     }
     visitor.onTail(record);
+  }
+
+  private void readOpen() throws IOException {
+    TransactionRecord record =
+        SnapshotFormat.readOpen(in.buffer(), in.bodyAt(), in.bodyBytes(), view);
+    if (record == null) {
+      throw malformed();
+    }
+    WorkerState owner = ownerOf(record.shard());
+    synchronized (owner) {
+      owner.learn(record);
+    }
   }
 
   private void readResult() throws IOException {

@@ -55,17 +55,18 @@ public final class SnapshotSource {
       if (log.epoch() != 0) {
         first.add(SHARD, shard, log.epochAt(log.applied()), log.applied(), SHARD_BYTES);
       }
+      contents.transactions().forEach(shard, record -> first.add(SnapshotFormat.OPEN, record));
       if (log.fence() != 0) {
-        first.addTail(note.fence(shard, log.fence()));
+        first.add(SnapshotFormat.TAIL, note.fence(shard, log.fence()));
       }
       if (log.isPartial()) {
-        first.addTail(note.merge(shard));
+        first.add(SnapshotFormat.TAIL, note.merge(shard));
       }
       tails.forEach(
           shard,
           (record, keyHash) -> {
             Probe.TAIL_IN_SNAPSHOT.hit();
-            first.addTail(record);
+            first.add(SnapshotFormat.TAIL, record);
           });
     }
   }

@@ -2,6 +2,7 @@ package io.batonkv.server.persist;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.KeyChange;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
@@ -72,15 +73,15 @@ final class TableLoader {
     private @Nullable EntryBatch filling;
 
     /** The item is needed only during the call. */
-    void add(long keyHash, Item item, boolean delete) {
-      if (filling != null && filling.add(keyHash, item, delete)) {
+    void add(long keyHash, KeyChange.Kind kind, Item item) {
+      if (filling != null && filling.add(keyHash, kind, item)) {
         return;
       }
       send();
       filling = emptyBatch();
-      if (!filling.add(keyHash, item, delete)) {
+      if (!filling.add(keyHash, kind, item)) {
         // A large entry is applied from where it lies.
-        await(submit(() -> EntryBatch.apply(contents, keyHash, item, delete)));
+        await(submit(() -> contents.apply(keyHash, kind, item)));
       }
     }
 

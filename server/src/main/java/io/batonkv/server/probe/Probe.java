@@ -14,6 +14,17 @@ public enum Probe {
   /** A retried write is answered with the result of its first try. */
   WRITE_REPEATED,
 
+  /** A request finds its key locked or reserved. */
+  REQUEST_MET_LOCK,
+  /** A transaction that writes has keys that it only read checked in other shards. */
+  READS_VALIDATED,
+  /**
+   * A shard is taken up, after a start or from another primary, with an intent or a decision in it.
+   */
+  TRANSACTION_INHERITED,
+  /** An intent is found to have no coordinator and no decision. */
+  ORPHAN_ABORTED,
+
   // Replication.
 
   /** A primary that is being promoted finds a copy with a longer log, and hands over to it. */

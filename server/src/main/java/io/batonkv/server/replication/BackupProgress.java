@@ -2,7 +2,6 @@ package io.batonkv.server.replication;
 
 import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.engine.WorkerState;
-import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
@@ -188,9 +187,9 @@ final class BackupProgress {
       stream.onCommitted(shard);
     } else if (phase == Phase.MERGING && stream.isSwamped()) {
       startOver();
-    } else if (phase == Phase.MERGING && record instanceof KeyChange change) {
+    } else if (phase == Phase.MERGING && !(record instanceof ShardNote)) {
       Probe.CHANGE_DURING_MERGE.hit();
-      stream.sendUnordered(shard, change);
+      stream.sendUnordered(shard, record);
     }
   }
 
@@ -222,6 +221,11 @@ final class BackupProgress {
     assert phase == Phase.DIVERGED : phase;
     enter(Phase.MERGING);
     stream.sendRecord(shard, note.merge(shard), 0);
+    context
+        .replica()
+        .contents()
+        .transactions()
+        .forEach(shard, open -> stream.sendRecord(shard, open, 0));
   }
 
   /** It has been sent all that the table has. */

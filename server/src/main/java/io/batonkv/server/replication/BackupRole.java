@@ -8,10 +8,12 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.ShardLog;
+import io.batonkv.server.engine.ShardMessage;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
 import io.batonkv.server.log.ShardNote;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.probe.Probe;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
@@ -151,6 +153,7 @@ final class BackupRole {
     ReplicationMessage message = ReplicationMessage.of(id, bytes);
     int shard = ReplicationMessage.shardOf(id);
     switch (message) {
+      case CALL -> onCall(stream, id, body, at, bytes);
       case PING -> sendRoom(stream.channel);
       case COMMITS -> onCommits(stream, body, at, at + bytes);
       case PROBE -> {
@@ -174,6 +177,22 @@ final class BackupRole {
       default -> throw new ProtocolException("a primary's " + message);
     }
     return true;
+  }
+
+  private void onCall(InboundStream stream, long id, ByteBuffer body, int at, int bytes)
+      throws ProtocolException {
+    int shard = ReplicationMessage.shardOf(id);
+    if (!settings.owns(shard)) {
+      throw new ProtocolException("a call for shard " + shard + ", which is another worker's");
+    }
+    replica.receive(
+        ShardMessage.decode(shard, body, at, bytes),
+        (status, number) -> {
+          if (!stream.isClosed()) {
+            ReplicationMessage.ANSWER.send(
+                stream.channel, shard, ReplicationMessage.tokenOf(id), status.code(), number);
+          }
+        });
   }
 
   private @Nullable Source sourceOn(InboundStream stream, int shard) {
@@ -280,13 +299,21 @@ final class BackupRole {
     if (record instanceof KeyChange change) {
       long keyHash = change.item().keyHash();
       require(Shards.of(keyHash) == shard && isInOrder(change, source, log), shard);
-      if (source.merge != null) {
-        source.merge.onChange(change);
-      }
+      noteIfMerging(source, change);
       replica.follow(change, keyHash);
+    } else if (record instanceof TransactionRecord step) {
+      require(step.shard() == shard && isInOrder(step, source, log), shard);
+      noteIfMerging(source, step);
+      replica.follow(step);
     } else if (record instanceof ShardNote sent) {
       require(sent.shard() == shard && isInOrder(sent, source, log), shard);
       takeNote(shard, source, sent);
+    }
+  }
+
+  private static void noteIfMerging(Source source, LogRecord record) {
+    if (source.merge != null) {
+      source.merge.onRecord(record);
     }
   }
 

@@ -40,7 +40,14 @@ enum ReplicationMessage {
   /** This link is not the shard's source, and records of it may have been dropped. */
   REFUSED(0),
   /** The bytes left under the node's limit on data, that limit, and the bytes left on its disk. */
-  ROOM(3);
+  ROOM(3),
+
+  // Of transactions, which use the link between two workers whether or not it carries records.
+
+  /** A {@link ShardMessage} for the shard's primary. The token names the call. */
+  CALL(ReplicationMessage.ANY),
+  /** Status, number: the answer to that. */
+  ANSWER(2);
 
   private static final int ANY = -1;
   private static final ReplicationMessage[] ALL = values();

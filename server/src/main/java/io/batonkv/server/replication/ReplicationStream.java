@@ -2,11 +2,16 @@ package io.batonkv.server.replication;
 
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.engine.Answer;
 import io.batonkv.server.engine.ReplicationHooks;
+import io.batonkv.server.engine.ShardMessage;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.RecordView;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.TcpDialer;
@@ -16,6 +21,8 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -53,7 +60,10 @@ final class ReplicationStream implements Channel.Handler {
   private final Member member;
   private final Connector connector;
   private final int windowBytes;
-  private final KeyChange unordered = new KeyChange();
+  private final RecordView unordered = new RecordView();
+
+  /** The calls of transactions that await their answers, by token, oldest first. */
+  private final Map<Long, Answer> calls = new LinkedHashMap<>();
 
   /** For each record under way: {@link #sentBytes} after it, and then its shard and index. */
   private final LongArrayQueue inFlight = new LongArrayQueue();
@@ -71,6 +81,7 @@ final class ReplicationStream implements Channel.Handler {
   private boolean closed;
   private boolean blocked;
   private int silentTicks;
+  private boolean everCalled;
   private long ticksOnTcp;
   private long lastToken;
   private long sentBytes;
@@ -139,7 +150,24 @@ final class ReplicationStream implements Channel.Handler {
   }
 
   boolean isUnused() {
-    return Stream.of(backups).allMatch(Objects::isNull);
+    return !everCalled && Stream.of(backups).allMatch(Objects::isNull);
+  }
+
+  /** The answer is {@link Status#MOVED} if there is no link just now, or if it ends first. */
+  void call(ShardMessage message, Answer answer) {
+    everCalled = true;
+    if (channel == null) {
+      answer.accept(Status.MOVED, 0);
+      return;
+    }
+    long token = newToken();
+    calls.put(token, answer);
+    try {
+      int at = ReplicationMessage.CALL.frame(channel, message.shard(), token, message.bytes());
+      message.encode(channel.buffer(), at);
+    } catch (OutOfMemoryError e) {
+      channel.fail(e);
+    }
   }
 
   /** Like the other ways to send, this does nothing if the link has just ended. */
@@ -158,13 +186,16 @@ final class ReplicationStream implements Channel.Handler {
     }
   }
 
-  /** Sends a change without its place in the shard's order. */
-  void sendUnordered(int shard, KeyChange change) {
-    int at = copy(shard, change);
-    if (channel != null) {
-      unordered.wrap(channel.buffer(), at, change.bytes());
-      unordered.order(0, 0).release();
+  /** Sends a record without its place in the shard's order. */
+  void sendUnordered(int shard, LogRecord record) {
+    int at = copy(shard, record);
+    LogRecord sent = channel == null ? null : unordered.of(channel.buffer(), at, record.bytes());
+    if (sent instanceof KeyChange change) {
+      change.order(0, 0);
+    } else if (sent instanceof TransactionRecord step) {
+      step.order(0, 0);
     }
+    unordered.release();
   }
 
   /** The backup hears of it with the next record of any shard, or at the next tick. */
@@ -209,6 +240,7 @@ final class ReplicationStream implements Channel.Handler {
 
   void close() {
     closed = true;
+    failCalls();
     if (channel != null) {
       channel.close();
       channel = null;
@@ -224,6 +256,14 @@ final class ReplicationStream implements Channel.Handler {
     long token = ReplicationMessage.tokenOf(id);
     switch (message) {
       case ACK -> onAcknowledged(buffer.getLong(offset));
+      case ANSWER -> {
+        Status status = Status.of(buffer.get(offset));
+        Answer answer = calls.remove(token);
+        if (answer == null) {
+          throw new ProtocolException("an answer to no call");
+        }
+        answer.accept(status, buffer.getLong(offset + Long.BYTES));
+      }
       case ROOM -> {
         dataRoom = buffer.getLong(offset);
         maxData = buffer.getLong(offset + Long.BYTES);
@@ -254,12 +294,18 @@ final class ReplicationStream implements Channel.Handler {
   public void onClosed(IOException cause) {
     LOG.debug("the link to {} ended: {}", member, cause.getMessage());
     channel = null;
+    failCalls();
     inFlight.clear();
     sentBytes = 0;
     acknowledgedBytes = 0;
     dataRoom = Long.MAX_VALUE;
     diskRoom = Long.MAX_VALUE;
     forEachBackup(BackupProgress::startOver);
+  }
+
+  private void failCalls() {
+    calls.values().forEach(answer -> answer.accept(Status.MOVED, 0));
+    calls.clear();
   }
 
   /** Returns where in the channel's buffer the copy is. */

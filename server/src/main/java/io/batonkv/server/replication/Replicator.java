@@ -6,8 +6,11 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.engine.Answer;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.ReplicationHooks;
+import io.batonkv.server.engine.ShardMessage;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
@@ -53,6 +56,9 @@ public final class Replicator implements ReplicationHooks, Poller {
   /** Those of the streams, in a form that each pass can go through without allocating. */
   private LogCatchUp[] catchUps = {};
 
+  /** Null while it follows none. */
+  private @Nullable ClusterMap map;
+
   private long mapVersion;
 
   /** The position of the log behind the last note of a promotion, until that is durable. */
@@ -97,6 +103,7 @@ public final class Replicator implements ReplicationHooks, Poller {
   /** The map must name this start of the node, and be newer than the last. */
   public void applyMap(ClusterMap map) {
     replica.flush();
+    this.map = map;
     mapVersion = map.version();
     copyIsAway = false;
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
@@ -125,6 +132,7 @@ public final class Replicator implements ReplicationHooks, Poller {
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
       resign(shard, 0);
     }
+    map = null;
     backupRole.applyMap(null);
     eraser.stop();
     closeUnusedStreams();
@@ -144,6 +152,22 @@ public final class Replicator implements ReplicationHooks, Poller {
       primaryRoles().forEach(primaryRole -> toUpdate.add(primaryRole.shard));
     }
     return count;
+  }
+
+  @Override
+  public boolean sendToPrimary(ShardMessage message, Answer answer) {
+    long primary = map == null ? settings.self() : map.shards().get(message.shard()).primary();
+    if (primary == settings.self()) {
+      return false;
+    }
+    Member member = requireNonNull(map).member(primary);
+    ReplicationStream stream = member == null ? null : streamTo(member, message.shard());
+    if (stream == null) {
+      answer.accept(Status.MOVED, 0);
+    } else {
+      stream.call(message, answer);
+    }
+    return true;
   }
 
   @Override
@@ -233,9 +257,20 @@ public final class Replicator implements ReplicationHooks, Poller {
         key -> new ReplicationStream(context, member, peers.to(member, worker)));
   }
 
+  private boolean isCurrent(StreamKey key) {
+    Member member = map == null ? null : map.member(key.node);
+    return member != null
+        && member.isAlive()
+        && member.incarnation() == key.incarnation
+        && member.losses() == key.losses;
+  }
+
   private void closeUnusedStreams() {
-    streams.values().stream().filter(ReplicationStream::isUnused).forEach(ReplicationStream::close);
-    streams.values().removeIf(ReplicationStream::isUnused);
+    for (StreamKey key : List.copyOf(streams.keySet())) {
+      if (!isCurrent(key) || requireNonNull(streams.get(key)).isUnused()) {
+        requireNonNull(streams.remove(key)).close();
+      }
+    }
     catchUps =
         streams.values().stream()
             .flatMap(stream -> Stream.ofNullable(stream.catchUp))

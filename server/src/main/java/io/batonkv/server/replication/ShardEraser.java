@@ -117,7 +117,9 @@ final class ShardEraser {
 
   private void deleteIfWanted(long keyHash, Item key) {
     if (walking.get(Shards.of(keyHash))) {
-      delete.encode(deleteBytes, 0, true, key.value(EMPTY, 0, 0).stamp(0, 0)).unordered();
+      delete
+          .encode(deleteBytes, 0, KeyChange.Kind.DELETE, key.value(EMPTY, 0, 0).stamp(0, 0))
+          .unordered();
       replica.follow(delete, keyHash);
     }
   }

@@ -7,6 +7,7 @@ import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.log.KeyChange;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.probe.Probe;
 import java.nio.ByteBuffer;
 
@@ -40,8 +41,14 @@ final class ShardMerge {
     return true;
   }
 
-  void onChange(KeyChange change) {
-    unsent.remove(change.item());
+  /** A touch does not bring its key's value, so it does not count. */
+  void onRecord(LogRecord record) {
+    record.forEachWrite(
+        (keyHash, kind, item) -> {
+          if (kind != KeyChange.Kind.TOUCH) {
+            unsent.remove(item);
+          }
+        });
   }
 
   /** Ends the last range. Returns whether the ranges have covered the shard. */
@@ -54,7 +61,8 @@ final class ShardMerge {
     while (!unsent.isEmpty()) {
       Probe.KEY_DELETED_BY_MERGE.hit();
       Item key = unsent.take();
-      replica.follow(delete.encode(deleteBytes, 0, true, key).unordered(), key.keyHash());
+      replica.follow(
+          delete.encode(deleteBytes, 0, KeyChange.Kind.DELETE, key).unordered(), key.keyHash());
     }
   }
 }

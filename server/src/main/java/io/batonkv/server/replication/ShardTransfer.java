@@ -155,7 +155,7 @@ final class ShardTransfer {
     int bytes = KeyChange.bytesFor(key.keyLength(), table.valueLength());
     ByteBuffer buffer = loop.buffers().take(bytes);
     key.stamp(table.version(), table.expiresAtMs());
-    table.copyValue(buffer, change.encode(buffer, 0, false, key).unordered().bytes());
+    table.copyValue(buffer, change.encode(buffer, 0, KeyChange.Kind.PUT, key).unordered().bytes());
     change.wrap(buffer, 0, bytes);
     stream.sendRecord(shard, change, 0);
     change.release();

@@ -42,6 +42,8 @@ final class ForwardedRequest implements ReplyTarget {
   /** Set if there was no memory for the reply. */
   @Nullable OutOfMemoryError noMemory;
 
+  boolean mayWait;
+
   /** Set while the store owes the reply. */
   boolean postponed;
 
@@ -85,6 +87,11 @@ final class ForwardedRequest implements ReplyTarget {
   public boolean hasRoomFor(int replyBytes) {
     wantedBytes = replyBytes > promisedBytes ? replyBytes : 0;
     return wantedBytes == 0;
+  }
+
+  @Override
+  public boolean mayWait() {
+    return mayWait;
   }
 
   @Override

@@ -28,23 +28,19 @@ final class NodeMetrics {
   }
 
   private static void registerRequests(Gauges gauges, WorkerPool workers) {
-    Map.of(
-            "get",
-            WorkerCounters.Event.REQUESTS_GET,
-            "put",
-            WorkerCounters.Event.REQUESTS_PUT,
-            "delete",
-            WorkerCounters.Event.REQUESTS_DELETE,
-            "increment",
-            WorkerCounters.Event.REQUESTS_INCREMENT,
-            "scan",
-            WorkerCounters.Event.REQUESTS_SCAN,
-            "range",
-            WorkerCounters.Event.REQUESTS_RANGE,
-            "lease",
-            WorkerCounters.Event.REQUESTS_LEASE,
-            "stripe",
-            WorkerCounters.Event.REQUESTS_STRIPE)
+    Map.ofEntries(
+            Map.entry("get", WorkerCounters.Event.REQUESTS_GET),
+            Map.entry("put", WorkerCounters.Event.REQUESTS_PUT),
+            Map.entry("delete", WorkerCounters.Event.REQUESTS_DELETE),
+            Map.entry("increment", WorkerCounters.Event.REQUESTS_INCREMENT),
+            Map.entry("expire", WorkerCounters.Event.REQUESTS_EXPIRE),
+            Map.entry("commit", WorkerCounters.Event.REQUESTS_COMMIT),
+            Map.entry("validate", WorkerCounters.Event.REQUESTS_VALIDATE),
+            Map.entry("reserve", WorkerCounters.Event.REQUESTS_RESERVE),
+            Map.entry("scan", WorkerCounters.Event.REQUESTS_SCAN),
+            Map.entry("range", WorkerCounters.Event.REQUESTS_RANGE),
+            Map.entry("lease", WorkerCounters.Event.REQUESTS_LEASE),
+            Map.entry("stripe", WorkerCounters.Event.REQUESTS_STRIPE))
         .forEach(
             (op, event) ->
                 gauges
@@ -66,6 +62,14 @@ final class NodeMetrics {
         "writes.repeated",
         "Retries answered from the record of the first attempt",
         of(workers, WorkerCounters.Event.WRITES_REPEATED));
+    gauges.count(
+        "transactions.committed",
+        "Transactions with writes that this node has coordinated and committed",
+        of(workers, WorkerCounters.Event.TRANSACTIONS_COMMITTED));
+    gauges.count(
+        "transactions.conflicted",
+        "Commits that failed on a conflict, and that their clients run again",
+        of(workers, WorkerCounters.Event.TRANSACTIONS_CONFLICTED));
   }
 
   private static void registerLinks(Gauges gauges, WorkerPool workers) {

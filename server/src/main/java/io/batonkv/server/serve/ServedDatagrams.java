@@ -155,7 +155,8 @@ final class ServedDatagrams
     if (forwardedCount == ServedLink.MAX_FORWARDED || !worker.canForward()) {
       return false;
     }
-    ForwardedRequest forwarded = worker.takeForward(this, length);
+    ForwardedRequest forwarded =
+        worker.takeForward(this, length, forwardedCount < ServedLink.MAX_FORWARDED / 2);
     forwarded.buffer().put(0, request.buffer(), offset, length);
     forwarded.id = requestId;
     forwarded.keyHash = keyHash;

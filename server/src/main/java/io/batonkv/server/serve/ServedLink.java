@@ -129,7 +129,11 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
         || (replyBytes > 0 && !quota.admitsReply(replyBytes))) {
       return false;
     }
-    ForwardedRequest forwarded = worker.takeForward(this, length);
+    ForwardedRequest forwarded =
+        worker.takeForward(
+            this,
+            length,
+            length <= BufferQuota.SMALL_BODY_BYTES && forwardedCount < MAX_FORWARDED / 2);
     forwarded.buffer().put(0, request.buffer(), offset, length);
     forwarded.id = id;
     forwarded.keyHash = keyHash;
@@ -235,6 +239,11 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
   @Override
   public boolean hasRoomFor(int bytes) {
     return quota.admitsReply(bytes);
+  }
+
+  @Override
+  public boolean mayWait() {
+    return !requestIsLarge;
   }
 
   @Override

@@ -73,7 +73,7 @@ public final class Worker implements Poller {
     idleWatch = new IdleWatch(loop, limits.idleTimeoutNs());
     closures = new LinkClosures(loop, counters);
     store.keepWithin(limits.budget());
-    store.wakeBy(wake);
+    store.connect(other -> allWorkers.get(other).store, wake);
     this.wake = wake;
     this.store = store;
     this.counters = counters;
@@ -179,12 +179,18 @@ public final class Worker implements Poller {
     return true;
   }
 
-  /** Returns a spare, with a buffer for a request. {@link #canForward} must have been true. */
-  ForwardedRequest takeForward(ForwardedRequest.Requester requester, int requestBytes) {
+  /**
+   * Returns a spare, with a buffer for a request. {@link #canForward} must have been true. Requests
+   * that wait for other clients get only half of the spares, since those clients may need one to go
+   * on.
+   */
+  ForwardedRequest takeForward(
+      ForwardedRequest.Requester requester, int requestBytes, boolean mayWait) {
     ForwardedRequest forwarded = spareForwards.getLast();
     forwarded.begin(requestBytes);
     forwarded.requester = requester;
     forwarded.requestBytes = requestBytes;
+    forwarded.mayWait = mayWait && spareForwards.size() > FORWARDED_REQUESTS / 2;
     counters.add(WorkerCounters.Event.REQUESTS_FORWARDED);
     return spareForwards.removeLast();
   }

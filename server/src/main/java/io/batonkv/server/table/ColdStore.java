@@ -115,6 +115,11 @@ final class ColdStore implements AutoCloseable {
     selected.getBytes(valueAt(selected) + from, to, at, length);
   }
 
+  /** Of the selected entry. */
+  void setExpiry(long expiresAtMs) {
+    selected.putLong(EXPIRY_AT, expiresAtMs);
+  }
+
   /** Inserts or replaces. If it throws, the old entry is intact. */
   void put(long keyHash, Item entry) {
     int keyLength = entry.keyLength();

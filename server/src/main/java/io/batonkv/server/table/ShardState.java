@@ -1,6 +1,7 @@
 package io.batonkv.server.table;
 
 import io.batonkv.protocol.region.ShardLayout;
+import org.agrona.collections.LongArrayList;
 
 /** One shard's part of a {@link Table}. */
 final class ShardState {
@@ -23,11 +24,24 @@ final class ShardState {
   /** After the region had no room to resize it, how many changes pass before the next try. */
   long restingChanges;
 
+  /** The position of each key that is locked. */
+  final LongArrayList locked = new LongArrayList();
+
   ShardState(ShardLayout layout, long mask) {
     this.layout = layout;
     this.mask = mask;
     next = layout;
     load = new ShardLoad(layout.shard());
+  }
+
+  /** Whether any locked key belongs in the bucket at this place. */
+  boolean hasLockAt(long place) {
+    for (int i = 0; i < locked.size(); i++) {
+      if (layoutAt(locked.getLong(i)).placeOf(locked.getLong(i)) == place) {
+        return true;
+      }
+    }
+    return false;
   }
 
   ShardLayout layoutAt(long position) {

@@ -15,6 +15,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
+import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +39,9 @@ public final class Table implements AutoCloseable {
   /** No map gives a shard this epoch, so no client verifies what is sealed in it. */
   private static final long CLOSED = -1;
 
+  /** Is added to the mask of a locked key's record, which a client may READ without its bucket. */
+  private static final long LOCKED = 0x5555_5555_5555_5555L;
+
   /** Sees the keys of a range. It must not use the table. */
   public interface Visitor {
     /** The item is valid during the call, and has no value. */
@@ -60,9 +64,12 @@ public final class Table implements AutoCloseable {
   private final AtomicLong size = new AtomicLong();
   private final Item found = new Item();
   private final Item other = new Item();
+  private final Item touched = new Item();
+  private final ByteBuffer touchedValue = ByteBuffer.allocate(Bucket.MAX_INLINE_BYTES);
   private final long[] prefetched = new long[MAX_PREFETCH];
 
   private ShardState shard;
+  private long bucketPlace;
   private long bucketSeed;
   private boolean foundCold;
   private long bytes;
@@ -186,10 +193,44 @@ public final class Table implements AutoCloseable {
     }
   }
 
+  /** Gives an entry the item's expiry, if it has the item's version. */
+  public void touch(long keyHash, Item item) {
+    if (!find(keyHash, item) || version() != item.version()) {
+      return;
+    }
+    int slot = search(keyHash, item);
+    if (!foundCold && !bucket.isPointer(slot)) {
+      // An inline slot has room for an expiry only if it has one.
+      copyValue(touchedValue, 0);
+      touched.key(item.keyBuffer(), item.keyOffset(), item.keyLength());
+      put(
+          keyHash,
+          touched.value(touchedValue, 0, valueLength()).stamp(item.version(), item.expiresAtMs()));
+      return;
+    }
+    count(item.keyLength(), valueLength(), expiresAtMs(), -1);
+    count(item.keyLength(), valueLength(), item.expiresAtMs(), 1);
+    if (item.expiresAtMs() > 0) {
+      hints.lower(keyHash, item.expiresAtMs());
+    }
+    if (foundCold) {
+      cold.setExpiry(item.expiresAtMs());
+    } else {
+      long place = bucket.recordPlace(slot);
+      RegionRecord.putExpiry(
+          memory.pieceAt(place),
+          RegionMemory.withinPiece(place),
+          item.expiresAtMs(),
+          layout.recordSeed(place),
+          maskOf(item));
+    }
+  }
+
   /** Removes a key's entry, if it has one. */
   public void remove(long keyHash, Item key) {
     int slot = search(keyHash, key);
     bucket.unseal();
+    bucket.countRemoval();
     if (forget(slot, keyHash, key)) {
       removeCold(keyHash, key);
     } else {
@@ -210,6 +251,33 @@ public final class Table implements AutoCloseable {
     assert order == null;
     order = new KeyTree();
     return order;
+  }
+
+  /** The {@linkplain Bucket#absence stamp} that a READ would give for a key that is absent. */
+  public long absence(long keyHash) {
+    select(shards[Shards.of(keyHash)], ShardLayout.positionOf(keyHash));
+    return bucket.absence(bucketSeed, shard.mask);
+  }
+
+  /**
+   * From its return no READ tells anything of the key, present or not, whatever is done to it,
+   * until it is unlocked as often.
+   */
+  public void lock(long keyHash) {
+    LongArrayList locked = shards[Shards.of(keyHash)].locked;
+    boolean first = !locked.containsLong(ShardLayout.positionOf(keyHash));
+    locked.addLong(ShardLayout.positionOf(keyHash));
+    if (first) {
+      toggleLock(keyHash);
+    }
+  }
+
+  public void unlock(long keyHash) {
+    LongArrayList locked = shards[Shards.of(keyHash)].locked;
+    locked.fastUnorderedRemoveLong(ShardLayout.positionOf(keyHash));
+    if (!locked.containsLong(ShardLayout.positionOf(keyHash))) {
+      toggleLock(keyHash);
+    }
   }
 
   /** Lets clients READ a shard, if their maps give it this epoch. */
@@ -335,6 +403,7 @@ public final class Table implements AutoCloseable {
     shard = state;
     ShardLayout buckets = state.layoutAt(position);
     long place = buckets.placeOf(position);
+    bucketPlace = place;
     bucketSeed = buckets.seed(place);
     bucket.wrap(memory.pieceAt(place), RegionMemory.withinPiece(place), buckets.bucketBytes());
     return place;
@@ -358,6 +427,7 @@ public final class Table implements AutoCloseable {
   }
 
   void seal() {
+    bucket.setLocked(shard.hasLockAt(bucketPlace));
     bucket.seal(bucketSeed, shard.mask);
   }
 
@@ -533,7 +603,27 @@ public final class Table implements AutoCloseable {
         RegionMemory.withinPiece(place),
         entry,
         layout.recordSeed(place),
-        shard.mask);
+        maskOf(entry));
+  }
+
+  /** For the record of a key of the selected shard. */
+  private long maskOf(Item key) {
+    return !shard.locked.isEmpty()
+            && shard.locked.containsLong(ShardLayout.positionOf(key.keyHash()))
+        ? shard.mask ^ LOCKED
+        : shard.mask;
+  }
+
+  private void toggleLock(long keyHash) {
+    long position = ShardLayout.positionOf(keyHash);
+    select(shards[Shards.of(keyHash)], position);
+    bucket.unseal();
+    for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
+      if (bucket.isPointer(slot) && bucket.position(slot) == position) {
+        remask(bucket.recordPlace(slot), LOCKED);
+      }
+    }
+    seal();
   }
 
   private void remask(long place, long difference) {

@@ -8,12 +8,14 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.server.config.Durations;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -92,6 +94,31 @@ class BatonCommandTest {
       Thread.sleep(1);
     }
     baton("get", "brief").assertFails(1, "'brief' is absent");
+  }
+
+  @Test
+  void aScriptTakesALockRenewsItAndReleasesIt() throws Exception {
+    String token =
+        baton("put", "lock", "me", "--if-absent", "--ttl", "1h").assertExits(0).out().strip();
+    baton("put", "lock", "you", "--if-absent").assertFails(1, "'lock' is present");
+    baton("expire", "lock", "3h").assertExits(0);
+    Duration left = Durations.parse(baton("ttl", "lock").assertExits(0).out());
+    assertEquals(2, left.toHours());
+    assertEquals(token + "\nme", baton("get", "lock", "--show-version").assertExits(0).out());
+    String next =
+        baton("put", "lock", "still me", "--if-version", token).assertExits(0).out().strip();
+    baton("del", "lock", "--if-version", token).assertFails(1, "its version is not " + token);
+    assertTrue(client.delete(bytes("lock"), Long.parseLong(next)));
+  }
+
+  @Test
+  void expiryIsSetByIncrAndGetAndClearedByPersist() throws Exception {
+    baton("incr", "hits", "--ttl", "1h").assertExits(0);
+    assertTrue(client.getEntry(bytes("hits")).expiresAt().isPresent());
+    baton("persist", "hits").assertExits(0);
+    assertTrue(client.getEntry(bytes("hits")).expiresAt().isEmpty());
+    assertEquals("1", baton("get", "hits", "--expire", "1h").assertExits(0).out());
+    assertTrue(client.getEntry(bytes("hits")).expiresAt().isPresent());
   }
 
   @Test

@@ -40,7 +40,8 @@ final class UncommittedChangesTest {
   private static PendingWrite write(int key) {
     PendingWrite write = new PendingWrite();
     write.keyHash = hashOf(key);
-    write.change.encode(ByteBuffer.allocate(100).order(LITTLE_ENDIAN), 0, false, item(key));
+    write.change.encode(
+        ByteBuffer.allocate(100).order(LITTLE_ENDIAN), 0, KeyChange.Kind.PUT, item(key));
     return write;
   }
 

@@ -185,7 +185,7 @@ final class ReplicationFuzzTest {
   private static KeyChange change(long index) {
     Item item = new Item().key(KEY, 0, 1).value(KEY, 0, 1).stamp(index, 0);
     return new KeyChange()
-        .encode(Fuzzer.buffer(KeyChange.bytesFor(1, 1)), 0, false, item)
+        .encode(Fuzzer.buffer(KeyChange.bytesFor(1, 1)), 0, KeyChange.Kind.PUT, item)
         .order(EPOCH, index)
         .origin(1, index, 0);
   }

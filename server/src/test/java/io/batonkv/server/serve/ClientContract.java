@@ -46,6 +46,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -56,7 +57,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The public client against a real node, on any fabric. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-abstract class ClientContract {
+abstract class ClientContract implements TransactionContract {
   private static final int MAX_VALUE_BYTES = 16 << 20;
 
   Node node;
@@ -95,12 +96,40 @@ abstract class ClientContract {
     return clientOf(to).connect();
   }
 
+  @Override
+  public BatonClient client() {
+    return client;
+  }
+
   static byte[] bytes(String text) {
     return text.getBytes(UTF_8);
   }
 
   long metric(String name) {
     return (Long) node.metrics().getGauges().get(name).getValue();
+  }
+
+  @Test
+  void aTransactionThatOnlyReadsSendsNoRequestWhereGetsAreOneSided() throws Exception {
+    List<byte[]> keys = IntStream.range(0, 10).mapToObj(i -> bytes("audited" + i)).toList();
+    keys.subList(0, 8).forEach(key -> client.put(key, key));
+    // A lease may lapse, or a shard be resized, in any one try.
+    Rig.eventually(
+        "one sends only what its fabric needs",
+        () -> {
+          long before = dataRequests();
+          assertEquals(
+              8,
+              (long)
+                  client.transact(tx -> keys.stream().filter(key -> tx.get(key) != null).count()));
+          return dataRequests() - before == (readsOneSided() ? 0 : 19);
+        });
+  }
+
+  private long dataRequests() {
+    return Stream.of("get", "validate", "reserve", "commit")
+        .mapToLong(op -> metric("requests." + op))
+        .sum();
   }
 
   @Test

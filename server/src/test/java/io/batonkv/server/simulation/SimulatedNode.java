@@ -106,7 +106,7 @@ public final class SimulatedNode implements AutoCloseable {
       Store store = new Store(loop, i, contents.get(i), log, shared, new WorkerCounters());
       Member member = new Member(store, journal, thread, new ArrayDeque<>());
       members.add(member);
-      store.wakeBy(thread::wake);
+      store.connect(other -> members.get(other).store(), thread::wake);
       journal.start(store);
       thread.start(() -> pass(loop, member));
     }

@@ -18,6 +18,8 @@ public final class BufferPool {
   private static final int KEPT_BYTES_PER_SIZE = 2 << 20;
   private static final int OWN_SPARE_BYTES = 16 << 20;
 
+  private static final int MAX_STEP_BYTES = 1 << 20;
+
   /** So that a value of a round size still fits with its key and headers. */
   private static final int EXTRA_BYTES = 8 << 10;
 
@@ -36,7 +38,7 @@ public final class BufferPool {
       return 1 << shiftFor(bytes);
     }
     int round = Math.max(bytes - EXTRA_BYTES, 1 << MAX_SHIFT);
-    int step = Integer.highestOneBit(round) / 8;
+    int step = Math.min(Integer.highestOneBit(round) / 8, MAX_STEP_BYTES);
     return (round + step - 1) / step * step + EXTRA_BYTES;
   }
 

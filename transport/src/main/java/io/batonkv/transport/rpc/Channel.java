@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  */
 public final class Channel {
-  /** A 16 MiB value, with room for its key and headers. */
-  public static final int MAX_BODY_BYTES = (16 << 20) + 4096;
+  /** 16 MiB of values, with room for their keys and headers. */
+  public static final int MAX_BODY_BYTES = 17 << 20;
 
   static final int FRAME_HEADER_BYTES = 12;
 

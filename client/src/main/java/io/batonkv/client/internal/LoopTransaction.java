@@ -1,0 +1,118 @@
+package io.batonkv.client.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Drives transactions on a session's loop, with no thread that waits, for those who run thousands
+ * of clients. Each reads a list of keys together, and then writes. It may be started again once its
+ * listener has been called.
+ */
+public final class LoopTransaction {
+  /** What a transaction does once it has read. It runs again after each conflict. */
+  public interface Body {
+    /** The accesses are those of the keys, in their order. */
+    void apply(TransactionRun run, List<TransactionRun.Access> read);
+  }
+
+  private final Session session;
+  private final Consumer<@Nullable CallFailure> listener;
+  private final List<Part> parts = new ArrayList<>();
+  private Runnable next = () -> {};
+  private int unfinished;
+  private @Nullable CallFailure failure;
+
+  /** The listener gets null if the transaction has committed. */
+  public LoopTransaction(Session session, Consumer<@Nullable CallFailure> listener) {
+    this.session = session;
+    this.listener = listener;
+  }
+
+  /** There must be a key to read or to write. */
+  public void start(List<byte[]> keys, Body body) {
+    failure = null;
+    attempt(new TransactionRun(session), keys, body);
+  }
+
+  private void attempt(TransactionRun run, List<byte[]> keys, Body body) {
+    run(
+        run.begin(),
+        () -> {
+          List<TransactionRun.Access> read = new ArrayList<>(keys.size());
+          keys.forEach(key -> read.add(run.access(key)));
+          run(
+              run.read(read, false),
+              () -> {
+                body.apply(run, read);
+                run(run.commit(), () -> finish(run, keys, body));
+              });
+        });
+  }
+
+  private void finish(TransactionRun run, List<byte[]> keys, Body body) {
+    if (!run.hasConflict()) {
+      end(run, null);
+    } else if (run.mayRetry()) {
+      attempt(run, keys, body);
+    } else {
+      end(run, run.tooManyConflicts());
+    }
+  }
+
+  private void end(TransactionRun run, @Nullable CallFailure outcome) {
+    for (TransactionRun.Step step : run.release()) {
+      Call call = new Call(done -> {});
+      step.setUp().accept(call);
+      session.submit(call);
+    }
+    listener.accept(outcome);
+  }
+
+  private void run(List<TransactionRun.Step> steps, Runnable then) {
+    if (steps.isEmpty()) {
+      then.run();
+      return;
+    }
+    next = then;
+    unfinished = steps.size();
+    for (int i = 0; i < steps.size(); i++) {
+      if (i == parts.size()) {
+        parts.add(new Part());
+      }
+      parts.get(i).start(steps.get(i));
+    }
+  }
+
+  private final class Part implements Call.Listener {
+    private final Call call = new Call(this);
+    private TransactionRun.@Nullable Step step;
+
+    void start(TransactionRun.Step step) {
+      this.step = step;
+      step.setUp().accept(call);
+      session.submit(call);
+    }
+
+    @Override
+    public void onDone(Call done) {
+      if (call.failure() != null) {
+        failure = call.failure();
+      } else {
+        requireNonNull(step)
+            .onAnswer()
+            .accept(call, call.isGet() && call.found() ? call.copyAnswer() : null);
+      }
+      if (--unfinished > 0) {
+        return;
+      } else if (failure != null) {
+        listener.accept(failure);
+      } else {
+        next.run();
+      }
+    }
+  }
+}

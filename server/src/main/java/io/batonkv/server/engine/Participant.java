@@ -1,0 +1,310 @@
+package io.batonkv.server.engine;
+
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.KeyAccess;
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.Shards;
+import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.log.LogRecord;
+import io.batonkv.server.log.TransactionRecord;
+import io.batonkv.server.log.TransactionRecord.IntentName;
+import io.batonkv.server.table.Table;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.LongSupplier;
+import org.agrona.collections.LongArrayList;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A worker's part in transactions, as the primary of its shards: it checks keys, locks them, and
+ * logs each step. It never waits for a lock, so transactions cannot deadlock: one that meets a lock
+ * has a conflict.
+ *
+ * <p>An answer may come at once, or from within the {@link WritePipeline}.
+ */
+final class Participant {
+  /** A record's list of forgotten decisions stays small, however many have piled up. */
+  private static final int MAX_FORGOTTEN = 1024;
+
+  private static final long[] NONE = {};
+
+  private final WorkerState contents;
+  private final OpenTransactions open;
+  private final WritePipeline pipeline;
+  private final ServingState servingState;
+  private final KeyLocks locks;
+  private final LongSupplier clockMs;
+  private final LogRecord.WriteVisitor lock;
+  private final LogRecord.WriteVisitor unlock;
+
+  /** The shards whose intents have locked their keys. Only a primary's do. */
+  private final BitSet led = new BitSet(Shards.COUNT);
+
+  /** Each intent once for each of its records that is in the pipeline. */
+  private final Map<IntentName, Integer> inPipeline = new HashMap<>();
+
+  /** By shard: decisions that this node has forgotten, and that the other copies have yet to. */
+  private final LongArrayList[] forgotten = new LongArrayList[Shards.COUNT];
+
+  Participant(
+      WorkerState contents,
+      WritePipeline pipeline,
+      ServingState servingState,
+      KeyLocks locks,
+      LongSupplier clockMs) {
+    this.contents = contents;
+    this.pipeline = pipeline;
+    this.servingState = servingState;
+    this.locks = locks;
+    this.clockMs = clockMs;
+    open = contents.transactions();
+    lock = (keyHash, kind, write) -> locks.lock(keyHash);
+    unlock = (keyHash, kind, write) -> locks.unlock(keyHash);
+    Arrays.setAll(forgotten, shard -> new LongArrayList());
+  }
+
+  /** Comes before the shard is served or can be READ. */
+  void lead(int shard) {
+    if (!led.get(shard)) {
+      led.set(shard);
+      open.intents(shard).forEach(intent -> intent.forEachKey(lock));
+    }
+  }
+
+  /** Comes after the shard's writes under way have been answered. */
+  void resign(int shard) {
+    if (led.get(shard)) {
+      led.clear(shard);
+      locks.clear(shard);
+      forgotten[shard].clear();
+    }
+  }
+
+  /** Whether this node may speak for the shard, and promise that what it logs will last. */
+  boolean canPromise(int shard) {
+    return servingState.serves(shard) && !servingState.hasTooFewCopies(shard);
+  }
+
+  /**
+   * Whether the shard can take a transaction's step now, as it will be once the writes ahead are
+   * applied: OK, CONFLICT, or MOVED for "not now". The answer holds for a record that is taken in
+   * this same step, so it need not matter whether an absent key came and went meanwhile.
+   *
+   * @param reads whether the keys that were only read count too
+   */
+  Status check(int shard, ByteBuffer accesses, long ticket, boolean reads) {
+    if (!canPromise(shard) || pipeline.isBacklogged(shard)) {
+      return Status.MOVED;
+    }
+    for (KeyAccess access = new KeyAccess(accesses); access.next(); ) {
+      long keyHash = access.keyHash();
+      if (!access.isWrite() && !reads) {
+        continue;
+      } else if (access.isWrite() ? !locks.isFreeFor(keyHash, ticket) : locks.isLocked(keyHash)) {
+        return Status.CONFLICT;
+      }
+
+      long version =
+          pipeline.select(accesses, access.keyOffset(), access.keyLength(), keyHash).version();
+      if (access.seen() != KeyAccess.UNREAD
+          && version != Math.max(access.seen(), Request.NO_VERSION)) {
+        return Status.CONFLICT;
+      } else if (!access.isWrite()) {
+        locks.release(keyHash, ticket);
+      }
+    }
+    return Status.OK;
+  }
+
+  /**
+   * Whether the keys that were only read have been as they were seen ever since: as {@link #check}.
+   */
+  Status validate(int shard, ByteBuffer accesses, long ticket) {
+    if (!servingState.serves(shard)) {
+      return Status.MOVED;
+    }
+    boolean valid = true;
+    for (KeyAccess access = new KeyAccess(accesses); access.next(); ) {
+      Item key = new Item().key(accesses, access.keyOffset(), access.keyLength());
+      valid &= access.isWrite() || validate(access.keyHash(), key, access.seen(), ticket);
+    }
+    return valid ? Status.OK : Status.CONFLICT;
+  }
+
+  /** The same for one key of a shard that is served. It ends the ticket's reservation. */
+  boolean validate(long keyHash, Item key, long seen, long ticket) {
+    Table table = contents.table();
+    boolean valid;
+    if (locks.isLocked(keyHash)) {
+      valid = false;
+    } else if (table.find(keyHash, key)) {
+      valid =
+          table.version() == seen
+              && (table.expiresAtMs() == 0 || table.expiresAtMs() > clockMs.getAsLong());
+    } else {
+      valid = table.absence(keyHash) == seen || locks.isReservedAs(keyHash, seen);
+    }
+    locks.release(keyHash, ticket);
+    return valid;
+  }
+
+  /** Logs and locks the writes, which have just been checked. Returns null if there is no room. */
+  @Nullable TransactionRecord prepare(ShardMessage message, Answer answer) {
+    TransactionRecord intent =
+        encode(TransactionRecord.Kind.PREPARE, message.shard(), message.accesses(), List.of(), NONE)
+            .name(message.home(), message.transaction());
+    Answer onLogged =
+        (status, number) -> {
+          countInPipeline(intent, -1);
+          if (status == Status.FULL) {
+            intent.forEachKey(unlock);
+          }
+          answer.accept(status, number);
+        };
+    if (!takeAndLock(intent, onLogged)) {
+      return null;
+    }
+    countInPipeline(intent, 1);
+    return intent;
+  }
+
+  /**
+   * Logs the record that commits a transaction: its decision, with the writes of its home shard.
+   * Those are the intent's, if it has one there, and else they have just been checked. Returns
+   * false if there is no room.
+   */
+  boolean decide(Commit commit, @Nullable TransactionRecord intent, Answer answer) {
+    int home = commit.home.shard();
+    long[] obeyed = forgotten[home].toLongArray();
+    obeyed = Arrays.copyOf(obeyed, Math.min(obeyed.length, MAX_FORGOTTEN));
+    TransactionRecord record =
+        intent != null
+            ? commitOf(intent, commit.intents, obeyed)
+            : encode(
+                TransactionRecord.Kind.COMMIT,
+                home,
+                commit.home.accesses(),
+                commit.intents,
+                obeyed);
+    record.name(home, commit.id).origin(commit.writer, commit.sequence);
+    if (intent != null) {
+      end(intent, record, answer);
+    } else {
+      Answer onLogged =
+          (status, number) -> {
+            record.forEachKey(unlock);
+            answer.accept(status, number);
+          };
+      if (!takeAndLock(record, onLogged)) {
+        return false;
+      }
+    }
+    forgotten[home].subList(0, obeyed.length).clear();
+    return true;
+  }
+
+  /** Answers a {@link ShardMessage.Kind#COMMIT} or an {@link ShardMessage.Kind#ABORT}. */
+  void resolve(IntentName name, boolean commit, Answer answer) {
+    TransactionRecord intent = open.intent(name.shard(), name.version());
+    if (!canPromise(name.shard()) || inPipeline.containsKey(name)) {
+      answer.accept(Status.MOVED, 0);
+    } else if (intent == null) {
+      answer.accept(Status.OK, 0);
+    } else {
+      resolve(intent, commit, answer);
+    }
+  }
+
+  /** Ends an intent that has been taken, and that no other record ends. */
+  void resolve(TransactionRecord intent, boolean commit, Answer answer) {
+    end(
+        intent,
+        commit
+            ? commitOf(intent, List.of(), NONE)
+            : TransactionRecord.begin(
+                TransactionRecord.Kind.ABORT, intent.shard(), intent.version(), List.of(), NONE, 0),
+        answer);
+  }
+
+  /** The shard's next decision tells its other copies, which meanwhile keep this one needlessly. */
+  void forget(int home, long transaction) {
+    open.forget(home, transaction);
+    forgotten[home].addLong(transaction);
+  }
+
+  private boolean takeAndLock(TransactionRecord record, Answer onLogged) {
+    if (!pipeline.take(record, OpenTransactions.charge(record), onLogged)) {
+
+      return false;
+    }
+    record.forEachKey(lock);
+    return true;
+  }
+
+  /** The intent has taken the room for its writes, so only a disk that fails can refuse this. */
+  private void end(TransactionRecord intent, TransactionRecord record, Answer answer) {
+    pipeline.take(
+        record,
+        0,
+        (status, number) -> {
+          countInPipeline(intent, -1);
+          if (status != Status.FULL) {
+            intent.forEachKey(unlock);
+          }
+          answer.accept(status, number);
+        });
+    countInPipeline(intent, 1);
+  }
+
+  private void countInPipeline(TransactionRecord intent, int change) {
+    inPipeline.merge(
+        new IntentName(intent.shard(), intent.version()),
+        change,
+        (count, more) -> count + more == 0 ? null : count + more);
+  }
+
+  private TransactionRecord encode(
+      TransactionRecord.Kind kind,
+      int shard,
+      ByteBuffer accesses,
+      List<IntentName> participants,
+      long[] obeyed) {
+    Item item = new Item();
+    int bytes = 0;
+    for (KeyAccess access = new KeyAccess(accesses); access.next(); ) {
+      bytes +=
+          access.isWrite()
+              ? TransactionRecord.bytesForWrite(access.keyLength(), access.valueLength())
+              : 0;
+    }
+    TransactionRecord record =
+        TransactionRecord.begin(kind, shard, contents.nextVersion(), participants, obeyed, bytes);
+    for (KeyAccess access = new KeyAccess(accesses); access.next(); ) {
+      if (access.isWrite()) {
+        item.key(accesses, access.keyOffset(), access.keyLength())
+            .value(accesses, access.keyOffset() + access.keyLength(), access.valueLength())
+            .stamp(0, WriteDecider.expiryAfter(access.ttlMs(), clockMs));
+        record.addWrite(access.kind() == KeyAccess.Kind.DELETE, item);
+      }
+    }
+    return record;
+  }
+
+  private static TransactionRecord commitOf(
+      TransactionRecord intent, List<IntentName> participants, long[] obeyed) {
+    TransactionRecord record =
+        TransactionRecord.begin(
+            TransactionRecord.Kind.COMMIT,
+            intent.shard(),
+            intent.version(),
+            participants,
+            obeyed,
+            intent.writeBytes());
+    record.addWrites(intent);
+    return record;
+  }
+}
