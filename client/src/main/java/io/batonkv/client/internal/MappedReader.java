@@ -17,6 +17,7 @@ public final class MappedReader {
   private static final int MAX_KEPT_BYTES = 8 << 10;
 
   private final RegionReader reader = new RegionReader(RecordPlaceCache.NONE);
+  private final ReadTally.Batch counts = new ReadTally.Batch();
   private ByteBuffer kept = ReadBuffers.allocate(Bucket.MAX_BYTES);
 
   /** The node goes on writing the region, so only a copy can be verified. */
@@ -55,6 +56,10 @@ public final class MappedReader {
       RegionReader.Verdict verdict =
           reader.judge(call, copy, mapped.layout(), mapped.lease(), epoch, nowNs);
       if (verdict == RegionReader.Verdict.FOUND) {
+        counts.count(true, mapped.reads(), nowNs);
+        if (mapped.reads().offer(call.keyHash)) {
+          mapped.lease().callForSession();
+        }
         Item item = reader.item();
         call.succeed(
             Status.OK,
@@ -66,6 +71,7 @@ public final class MappedReader {
         return true;
       }
       if (verdict == RegionReader.Verdict.ABSENT) {
+        counts.count(false, mapped.reads(), nowNs);
         call.succeed(Status.ABSENT, reader.absence(), 0, copy, 0, 0);
         return true;
       }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class MappedRegions {
   /** A node's region, as one of its links has it mapped. */
-  record Mapped(RegionMapping mapping, RegionLayout layout, ReadLease lease) {}
+  record Mapped(RegionMapping mapping, RegionLayout layout, ReadLease lease, ReadTally reads) {}
 
   /** By shard. Never changed once it is published. */
   static final class Table {

@@ -1,6 +1,7 @@
 package io.batonkv.client.internal;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Greeting;
@@ -20,6 +21,7 @@ import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.RegionMapping;
 import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.DatagramChannel;
 import io.batonkv.transport.schedule.DatagramPacer;
@@ -42,6 +44,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
    */
   static final int MAX_WRITES = 1024;
 
+  /** Reads are reported with each renewal of the lease, or after so long without one. */
+  private static final long REPORT_NS = SECONDS.toNanos(1);
+
   final NodeConnection peer;
   final Greeting greeting;
   final Route route;
@@ -54,6 +59,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final CallTable callTable;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
   private final ReadLease lease = new ReadLease();
+  private final ReadTally reads = new ReadTally();
+  private final Timer lastReport = new Timer(this::reportLastReads);
   private final RegionLayout layout;
   private final RegionReader reader;
   private final @Nullable OneSided oneSided;
@@ -87,7 +94,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     oneSided = connection.link().oneSided();
     layout = view.layoutOf(greeting);
     RegionMapping mapping = oneSided == null ? null : oneSided.mapped();
-    mapped = mapping == null ? null : new MappedRegions.Mapped(mapping, layout, lease);
+    mapped = mapping == null ? null : new MappedRegions.Mapped(mapping, layout, lease, reads);
     reader = new RegionReader(mapped == null ? session.places : RecordPlaceCache.NONE);
     channel = Channel.calling(loop, connection.link(), this);
     requests = new RequestWriter(session, channel);
@@ -223,6 +230,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       }
     }
     queue.clear();
+    loop.cancel(lastReport);
     if (datagrams != null) {
       datagrams.close();
     }
@@ -277,6 +285,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (id == RequestWriter.LEASE_ID) {
       long mapVersion = lease.onGrant(buffer, payload, payloadBytes);
       layout.learn(buffer, payload + LeaseGrant.BYTES, payloadBytes - LeaseGrant.BYTES);
+      reads.sampleOneIn((int) Math.max(0, Math.min(Integer.MAX_VALUE, number)));
+      loop.schedule(lastReport, loop.nowNs() + REPORT_NS);
       noteMapVersion(mapVersion);
       return true;
     }
@@ -457,6 +467,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     demand.onAnswered(call, Math.max(0, call.placeBytes - Bucket.MAX_BYTES));
     letGo(call);
     if (verdict == RegionReader.Verdict.FOUND) {
+      reads.count(1, 0);
+      if (reads.offer(call.keyHash)) {
+        lease.expedite();
+      }
       Item item = reader.item();
       callTable.answer(
           call,
@@ -467,6 +481,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
           item.valueOffset(),
           item.valueLength());
     } else {
+      reads.count(0, 1);
       callTable.answer(call, Status.ABSENT, reader.absence(), 0, copy, 0, 0);
     }
   }
@@ -490,9 +505,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   private boolean tryPost(Call call, long nowNs) {
     if (call.operation == Operation.GET && oneSided != null) {
-      if (lease.startRenewal(nowNs)) {
-        requests.askForLease(layout.version());
-      }
+      renewIfDue(nowNs);
       if (call.step != Call.Step.RPC
           && lease.isHeld(nowNs)
           && oneSided.reaches(call.place, call.placeBytes)) {
@@ -500,6 +513,21 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       }
     }
     return postRequest(call, nowNs);
+  }
+
+  private void renewIfDue(long nowNs) {
+    if (lease.startRenewal(nowNs)) {
+      requests.askForLease(layout.version(), reads);
+    }
+  }
+
+  private void reportLastReads() {
+    if (!reads.isEmpty()) {
+      lease.expedite();
+      renewIfDue(loop.nowNs());
+    } else if (lease.isHeld(loop.nowNs())) {
+      loop.schedule(lastReport, loop.nowNs() + REPORT_NS);
+    }
   }
 
   private boolean postRead(Call call, OneSided oneSided) {

@@ -46,7 +46,7 @@ final class ReadLease {
 
   /** Returns true, and notes it, if the caller should now ask for a lease. */
   boolean startRenewal(long nowNs) {
-    if (asking || nowNs < renewAtNs) {
+    if (asking || (nowNs < renewAtNs && !isCalledFor())) {
       return false;
     }
     asking = true;
@@ -57,6 +57,11 @@ final class ReadLease {
   /** Makes the next renewal due now, for the sake of the layout that comes with it. */
   void expedite() {
     renewAtNs = NOT_HELD;
+  }
+
+  /** From any thread: sends the next GET through the session, for the sake of its report. */
+  void callForSession() {
+    withoutRenewalUntilNs = NOT_HELD;
   }
 
   /** Returns the version of the node's map. */
@@ -84,6 +89,10 @@ final class ReadLease {
   /** An expiry from the region as users are told it, which is by the wall clock. */
   long toWallMs(long expiresAtMs) {
     return expiresAtMs == 0 ? 0 : expiresAtMs - wallLagMs;
+  }
+
+  private boolean isCalledFor() {
+    return withoutRenewalUntilNs == NOT_HELD;
   }
 
   /** The time on a clock that gains a hundredth, which is more than the node's can. */

@@ -3,6 +3,7 @@ package io.batonkv.client.internal;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RailAdvice;
+import io.batonkv.protocol.wire.ReadReport;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.transport.rpc.Channel;
 import java.nio.ByteBuffer;
@@ -23,8 +24,11 @@ final class RequestWriter {
     this.channel = channel;
   }
 
-  void askForLease(long layoutVersion) {
-    ask(LEASE_ID, Operation.LEASE, layoutVersion);
+  void askForLease(long layoutVersion, ReadTally reads) {
+    int samples = reads.samples();
+    int at = channel.frame(LEASE_ID, Request.size(0, ReadReport.bytes(samples)));
+    at = Request.putHeader(channel.buffer(), at, Operation.LEASE, (byte) 0, 0, layoutVersion, 0);
+    reads.report(channel.buffer(), at, samples);
   }
 
   void askForMap() {

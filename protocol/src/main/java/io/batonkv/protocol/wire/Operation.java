@@ -19,8 +19,9 @@ public enum Operation {
    */
   INCREMENT(4, true),
   /**
-   * Has no key; the argument is the version of the region's layout that the client has. Replies
-   * with a {@link LeaseGrant}.
+   * Has no key; the argument is the version of the region's layout that the client has, and the
+   * value a {@link ReadReport} or nothing. Replies with a {@link LeaseGrant}. Its number is N if
+   * reports are to name the key of one hit in N, and otherwise 0.
    */
   LEASE(5, false),
   /**

@@ -131,6 +131,7 @@ public final class Request {
           case RANGE -> RangeQuery.MAX_BYTES;
           case COMMIT -> KeyAccess.MAX_BYTES;
           case VALIDATE -> Long.BYTES;
+          case LEASE -> ReadReport.bytes(ReadReport.MAX_SAMPLES);
           default -> 0;
         };
     int allowedFlags =

@@ -28,6 +28,7 @@ final class ActiveMember implements AgentListener {
   final Member self;
   final long cluster;
   final Replicators replicators;
+  final LeaseWatch leaseWatch;
   final CompletableFuture<Boolean> leased = new CompletableFuture<>();
 
   /**
@@ -41,7 +42,6 @@ final class ActiveMember implements AgentListener {
   private final Runnable onRemoved;
   private final ControlLinks links;
   private final MemberFiles files;
-  private final LeaseWatch leaseWatch;
 
   private volatile @Nullable ControlPlane plane;
   private volatile ClusterMap map;

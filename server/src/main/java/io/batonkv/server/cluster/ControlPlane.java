@@ -114,7 +114,7 @@ public final class ControlPlane {
   }
 
   /**
-   * Answers a request of any topic but RAFT, PROBE and CLOCK, whose body is at the buffer's
+   * Answers a request of any topic but RAFT, PROBE, CLOCK and VIEW, whose body is at the buffer's
    * position.
    */
   public CompletableFuture<byte[]> handle(ControlTopic topic, ByteBuffer body)
@@ -141,7 +141,7 @@ public final class ControlPlane {
           int replicas = body.getInt();
           yield asLeader(leader -> leader.setReplicas(replicas), 0);
         }
-        case RAFT, PROBE, CLOCK ->
+        case RAFT, PROBE, CLOCK, VIEW ->
             throw new IllegalArgumentException(topic + " is answered elsewhere");
       };
     } catch (BufferUnderflowException e) {

@@ -33,7 +33,9 @@ public enum ControlTopic {
   /** A {@link PeerReport}, which gets one. */
   REPORT,
   /** The number of copies that each shard is to have, in 4 bytes. Gets a {@link ControlReply}. */
-  REPLICAS;
+  REPLICAS,
+  /** A {@link ViewRequest}. */
+  VIEW;
 
   private static final ControlTopic[] ALL = values();
 

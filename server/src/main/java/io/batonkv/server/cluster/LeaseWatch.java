@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
+import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,6 +16,7 @@ final class LeaseWatch {
   private final Timer end = new Timer(this::onEnd);
   private long endNs;
   private boolean lost;
+  private final AtomicLong losses = new AtomicLong();
 
   LeaseWatch(Loop loop) {
     this.loop = loop;
@@ -34,6 +36,11 @@ final class LeaseWatch {
     loop.schedule(end, endNs);
   }
 
+  /** Any thread may ask. */
+  long losses() {
+    return losses.get();
+  }
+
   /** The node wants no further lease, so the end of this one is no news. */
   void stop() {
     loop.cancel(end);
@@ -41,6 +48,7 @@ final class LeaseWatch {
 
   private void onEnd() {
     lost = true;
+    losses.incrementAndGet();
     LOG.warn(
         "this node has lost its lease, and serves nothing until it has another; check that it reaches most voters, or raise --lease if hosts pause");
   }

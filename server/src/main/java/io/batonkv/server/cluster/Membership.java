@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -64,6 +65,8 @@ public final class Membership {
 
   private volatile @Nullable ActiveMember active;
   private volatile Role role = Role.ALONE;
+  private volatile Function<ViewRequest, CompletableFuture<byte[]>> view =
+      request -> CompletableFuture.failedFuture(new IOException("the node is starting"));
 
   /** The change of role that is under way or done. Guarded by this. */
   private CompletableFuture<?> change = CompletableFuture.completedFuture(true);
@@ -142,6 +145,11 @@ public final class Membership {
     }
   }
 
+  /** Says who answers operators that ask for a view inside the node. */
+  public void showWith(Function<ViewRequest, CompletableFuture<byte[]>> view) {
+    this.view = view;
+  }
+
   /** Completes if an operator removes the node, which should then stop. */
   public CompletableFuture<Boolean> removed() {
     return removed;
@@ -151,6 +159,12 @@ public final class Membership {
   public boolean hasLease() {
     ActiveMember member = active;
     return member == null ? role != Role.RETURNING : member.replicators.hasLease();
+  }
+
+  /** How often its lease has ended before it had the next. */
+  public long leasesLost() {
+    ActiveMember member = active;
+    return member == null ? 0 : member.leaseWatch.losses();
   }
 
   /** Why a client that comes to this node cannot read and write every key just now. */
@@ -250,6 +264,8 @@ public final class Membership {
       return answerProbe(member, ProbeReply.subjectOf(body));
     } else if (topic == ControlTopic.CLOCK) {
       return ControlPort.tellTime(context.clock().read().wallMs());
+    } else if (topic == ControlTopic.VIEW) {
+      return view.apply(ViewRequest.decode(body));
     } else if (member != null) {
       return member.handle(request);
     } else if (topic == ControlTopic.FOUND) {

@@ -3,13 +3,16 @@ package io.batonkv.server.engine;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.log.TransactionRecord.IntentName;
 import io.batonkv.server.probe.Probe;
+import io.batonkv.server.stats.RequestTimer;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -119,7 +122,7 @@ final class Coordinator {
               contents.nextVersion(),
               servingState.epoch(home),
               loop.nowNs() + PATIENCE_NS);
-      commit.clients.add(target.answerLater());
+      commit.clients.add(timed(request, target.answerLater()));
       commits.put(commit.id, commit);
       byWriter.put(commit.writer, commit);
       bytes += commit.bytes;
@@ -128,6 +131,18 @@ final class Coordinator {
       }
       router.execute(() -> step(commit, () -> begin(commit)));
     }
+  }
+
+  private Answer timed(Request request, Answer answer) {
+    RequestTimer timer = new RequestTimer();
+    pipeline.meter.postpone(timer);
+    ByteBuffer key =
+        ByteBuffer.allocate(request.keyLength())
+            .put(0, request.buffer(), request.keyOffset(), request.keyLength());
+    return (status, number) -> {
+      pipeline.meter.finish(timer, new Item().key(key, 0, key.capacity()));
+      answer.accept(status, number);
+    };
   }
 
   /** Answers a message for one of this worker's shards, as their participant or as their home. */

@@ -5,6 +5,7 @@ import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.log.TransactionRecord;
+import io.batonkv.server.stats.RequestTimer;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -60,8 +61,14 @@ final class PendingWrite {
   // The reply.
   @Nullable LateReplies target;
   long ticket;
+
   Status status = Status.OK;
   long number;
+
+  /** Whether it is a client's write, whose time the timer keeps. */
+  boolean timed;
+
+  final RequestTimer timer = new RequestTimer();
 
   /** The writer's record, and the sequence that it has for as long as it is this write's. */
   RetryTable.@Nullable Result result;

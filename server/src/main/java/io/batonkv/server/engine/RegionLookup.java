@@ -29,7 +29,7 @@ final class RegionLookup {
   /** Nearer to an expiry than this, the entry's owner decides. */
   private static final long EXPIRY_MARGIN_MS = 5;
 
-  private enum Outcome {
+  enum Outcome {
     FOUND,
     ABSENT,
     UNKNOWN
@@ -52,31 +52,31 @@ final class RegionLookup {
     this.clock = clock;
   }
 
-  /** Returns false, with no reply, if the key's owner must answer. */
-  boolean tryGet(Request request, long keyHash, ReplyTarget target) {
+  /** Returns {@link Outcome#UNKNOWN}, with no reply, if the key's owner must answer. */
+  Outcome tryGet(Request request, long keyHash, ReplyTarget target) {
     long leaseEndNs = servingState.leaseEndNs();
     key.key(request.buffer(), request.keyOffset(), request.keyLength());
     Outcome outcome = find(keyHash);
     if (outcome == Outcome.UNKNOWN || !servingState.isBefore(leaseEndNs)) {
-      return false;
+      return Outcome.UNKNOWN;
     }
     if (outcome == Outcome.ABSENT) {
       target.reply(Status.ABSENT, absence, 0);
-      return true;
+      return outcome;
     }
     long expiresAtMs = entry.expiresAtMs();
     int valueBytes = entry.valueLength();
     int bytes = expiresAtMs == 0 ? valueBytes : valueBytes + Reply.EXPIRY_BYTES;
     if (!target.admits(bytes)
         || (expiresAtMs != 0 && expiresAtMs <= clock.nowMs() + EXPIRY_MARGIN_MS)) {
-      return false;
+      return Outcome.UNKNOWN;
     }
     int at = target.reply(expiresAtMs == 0 ? Status.OK : Status.EXPIRING, entry.version(), bytes);
     target.buffer().put(at, copy, entry.valueOffset(), valueBytes);
     if (expiresAtMs != 0) {
       target.buffer().putLong(at + valueBytes, clock.toWallMs(expiresAtMs));
     }
-    return true;
+    return outcome;
   }
 
   private Outcome find(long keyHash) {

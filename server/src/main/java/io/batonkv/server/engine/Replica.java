@@ -6,6 +6,7 @@ import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.log.TransactionRecord;
+import io.batonkv.server.stats.NodeStats;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -171,6 +172,10 @@ public final class Replica {
 
   public boolean isDurable(long position) {
     return log.durable() >= position;
+  }
+
+  public NodeStats stats() {
+    return pipeline.meter.stats();
   }
 
   public Capacity capacity() {

@@ -5,6 +5,7 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.ReadReport;
 import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ShardSet;
@@ -12,6 +13,7 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.protocol.wire.Stripe;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.stats.RequestMeter;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.BufferBudget;
@@ -137,7 +139,7 @@ public final class Store {
       // A link that has a rail answers this itself.
       case RAILS -> target.reply(Status.ABSENT, 0, 0);
       case LEASE -> {
-        return grantLease(request.argument(), target);
+        return grantLease(request, target);
       }
       case MAP -> sendMap(request.argument(), target);
     }
@@ -146,12 +148,17 @@ public final class Store {
 
   /** Answers a GET of another worker's key, if the region can. Otherwise it returns false. */
   public boolean tryRead(Request request, long keyHash, ReplyTarget target) {
-    boolean answered =
-        request.operation() == Operation.GET && otherShards.tryGet(request, keyHash, target);
-    if (answered) {
-      counters.add(WorkerCounters.Event.REQUESTS_GET);
+
+    RegionLookup.Outcome outcome = otherShards.tryGet(request, keyHash, target);
+    switch (outcome) {
+      case FOUND -> onHit();
+      case ABSENT -> counters.add(WorkerCounters.Event.GETS_RPC_MISSES);
+      case UNKNOWN -> {
+        return false;
+      }
     }
-    return answered;
+    counters.add(WorkerCounters.Event.REQUESTS_GET);
+    return true;
   }
 
   /** Charges the values that are being put together from stripes to the node's pool. */
@@ -178,6 +185,10 @@ public final class Store {
   /** Its place among the node's workers. */
   public int worker() {
     return worker;
+  }
+
+  public RequestMeter meter() {
+    return pipeline.meter;
   }
 
   public Replica replica() {
@@ -223,6 +234,7 @@ public final class Store {
       return true;
     } else if (!table.find(
         keyHash, key.key(request.buffer(), request.keyOffset(), request.keyLength()))) {
+      counters.add(WorkerCounters.Event.GETS_RPC_MISSES);
       target.reply(Status.ABSENT, table.absence(keyHash), 0);
     } else if (pipeline.hasLapsed(key)) {
       if (!hasRoom()) {
@@ -231,12 +243,14 @@ public final class Store {
       if (pipeline.isBacklogged(shard)) {
         turnAway(Status.MOVED, target);
       } else {
+        counters.add(WorkerCounters.Event.GETS_RPC_MISSES);
         pipeline.reportExpired(request, keyHash, target);
       }
     } else if (isLongExpired()) {
       // A renewal was decided in time, but is stuck. Neither the entry nor its absence can be told.
       turnAway(Status.MOVED, target);
     } else if (request.argument() > 0 && table.valueLength() > request.argument()) {
+      onHit();
       int at = target.reply(Status.STRIPED, table.version(), Reply.STRIPED_BYTES);
       target
           .buffer()
@@ -247,6 +261,10 @@ public final class Store {
     }
     counters.add(WorkerCounters.Event.REQUESTS_GET);
     return true;
+  }
+
+  private void onHit() {
+    counters.add(WorkerCounters.Event.GETS_RPC_HITS);
   }
 
   private boolean isLongExpired() {
@@ -267,6 +285,7 @@ public final class Store {
       int at = target.reply(expiresAtMs == 0 ? Status.OK : Status.EXPIRING, table.version(), bytes);
       table.copyValue(target.buffer(), at);
       table.onRead(keyHash, key);
+      onHit();
       if (expiresAtMs != 0) {
         target.buffer().putLong(at + valueBytes, settings.clock().toWallMs(expiresAtMs));
       }
@@ -390,12 +409,16 @@ public final class Store {
     target.buffer().put(at, map);
   }
 
-  private boolean grantLease(long knownLayout, ReplyTarget target) {
-    ByteBuffer changes = table.region().layout().changesSince(knownLayout);
+  private boolean grantLease(Request request, ReplyTarget target) {
+    ByteBuffer changes = table.region().layout().changesSince(request.argument());
     if (!target.hasRoomFor(LeaseGrant.BYTES + changes.limit())) {
       return false;
     }
     counters.add(WorkerCounters.Event.REQUESTS_LEASE);
+    if (ReadReport.isIn(request)) {
+      counters.add(WorkerCounters.Event.GETS_ONE_SIDED_HITS, ReadReport.hits(request));
+      counters.add(WorkerCounters.Event.GETS_ONE_SIDED_MISSES, ReadReport.misses(request));
+    }
     int at = target.reply(Status.OK, 0, LeaseGrant.BYTES + changes.limit());
     long leaseNs = Math.min(settings.leaseNs(), servingState.leaseLeftNs());
     LeaseGrant.put(

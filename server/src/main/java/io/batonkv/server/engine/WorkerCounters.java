@@ -24,11 +24,16 @@ public final class WorkerCounters {
     REQUESTS_STRIPE,
     REQUESTS_FORWARDED,
     REQUESTS_TURNED_AWAY,
+    GETS_RPC_HITS,
+    GETS_RPC_MISSES,
+    GETS_ONE_SIDED_HITS,
+    GETS_ONE_SIDED_MISSES,
     WRITES_REFUSED,
     WRITES_REPEATED,
     TRANSACTIONS_COMMITTED,
     TRANSACTIONS_CONFLICTED,
     ENTRIES_EXPIRED,
+    ENTRIES_EVICTED,
     DATAGRAMS_TAKEN,
     DATAGRAMS_REJECTED,
     LINKS_OPENED,
@@ -43,9 +48,13 @@ public final class WorkerCounters {
 
   private final AtomicLong followed = new AtomicLong();
 
-  @SuppressWarnings("EnumOrdinal") // An index in memory only.
   public void add(Event event) {
-    counts.setOpaque(event.ordinal(), counts.getPlain(event.ordinal()) + 1);
+    add(event, 1);
+  }
+
+  @SuppressWarnings("EnumOrdinal") // An index in memory only.
+  void add(Event event, long count) {
+    counts.setOpaque(event.ordinal(), counts.getPlain(event.ordinal()) + count);
   }
 
   @SuppressWarnings("EnumOrdinal")

@@ -15,6 +15,7 @@ import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.probe.Probe;
+import io.batonkv.server.stats.RequestMeter;
 import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.BufferPool;
 import io.batonkv.transport.link.Deferred;
@@ -70,6 +71,7 @@ final class WritePipeline {
   private final Capacity capacity;
   private final SpaceGate space;
   private final WorkerCounters counters;
+  final RequestMeter meter;
   private final WriteRing ring;
   private final WriteDecider decider;
   private final UncommittedChanges uncommitted = new UncommittedChanges();
@@ -118,6 +120,7 @@ final class WritePipeline {
     clockMs = settings.clockMs();
     this.servingState = servingState;
     this.counters = counters;
+    meter = new RequestMeter(loop, settings.stats());
     retries = contents.results();
     capacity = settings.capacity();
     space = new SpaceGate(loop, capacity, log, () -> copies, settings.clockMs());
@@ -421,6 +424,10 @@ final class WritePipeline {
       write.ticket = target.postpone();
       write.target = target;
     }
+    write.timed = target != null && write.kind != Kind.READ;
+    if (write.timed) {
+      meter.postpone(write.timer);
+    }
   }
 
   private void submitFor(Answer answer, PendingWrite write) {
@@ -573,6 +580,7 @@ final class WritePipeline {
       return 0;
     }
     long committed = log.committed();
+
     int count = 0;
     for (PendingWrite write = toSync.first;
         write != null && write.position <= committed;
@@ -581,6 +589,7 @@ final class WritePipeline {
       loggingWrites--;
       loggingBytes -= write.weight;
       write.synced = true;
+      write.timer.onLogged(loop.recentNs());
       countWaiting(write, 1);
       finishCommitted(shards[write.shard]);
 
@@ -650,6 +659,9 @@ final class WritePipeline {
     for (PendingWrite write = queue.pollCommitted(); write != null; write = queue.pollCommitted()) {
       countWaiting(write, -1);
       advance(write, Stage.COMMIT, Stage.APPLY);
+      if (write.timed && write.target != null) {
+        meter.finish(write.timer, write.record instanceof KeyChange change ? change.item() : null);
+      }
       boolean changed = write.record != null;
       if (write.record != null) {
         apply(write, write.record);

@@ -2,6 +2,7 @@ package io.batonkv.server.log;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.server.stats.TimeHistogram;
 import java.io.IOException;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -35,7 +36,7 @@ public final class LogSyncer {
   private final Queue<LogSegment> segments = new ConcurrentLinkedQueue<>();
 
   private final AtomicLong wanted = new AtomicLong();
-  private final AtomicLong syncs = new AtomicLong();
+  private final TimeHistogram syncTimes = new TimeHistogram();
   private @Nullable IOException failure;
   private long watchAtNs = Long.MIN_VALUE;
   private volatile long written;
@@ -76,8 +77,8 @@ public final class LogSyncer {
     return synced;
   }
 
-  public long syncs() {
-    return syncs.get();
+  public TimeHistogram syncTimes() {
+    return syncTimes;
   }
 
   /** Asks for a sync soon, up to a position that has been written. */
@@ -190,8 +191,9 @@ public final class LogSyncer {
   private void syncThrough(long target) throws IOException {
     while (true) {
       LogSegment oldest = segments.element();
+      long startNs = clockNs.getAsLong();
       sync(oldest);
-      syncs.incrementAndGet();
+      syncTimes.record(clockNs.getAsLong() - startNs, 1);
       if (oldest.id().number() == LogPosition.segment(target)) {
         watch.checkAfterSync(oldest, target);
         return;

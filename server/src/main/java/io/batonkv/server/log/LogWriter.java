@@ -3,6 +3,7 @@ package io.batonkv.server.log;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.server.stats.TimeHistogram;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
 import java.io.IOException;
@@ -29,6 +30,9 @@ public final class LogWriter implements Log {
   /** The most that is written ahead, which delays a sync about as much as the metadata does. */
   private static final int MAX_AHEAD_BYTES = 256 << 10;
 
+  /** One write in so many is timed. */
+  private static final int TIMED_WRITES = 7;
+
   private static final ByteBuffer ZEROS = ByteBuffer.allocateDirect(MAX_AHEAD_BYTES);
 
   /** A segment outgrows its size while no next one can be made, but must fit a position. */
@@ -46,6 +50,8 @@ public final class LogWriter implements Log {
       ByteBuffer.allocate(Frame.HEADER_BYTES + LogFormat.SYNCED_BYTES).order(LITTLE_ENDIAN);
   private final AtomicLong bytesWritten = new AtomicLong();
   private final CRC32C crc = new CRC32C();
+  private final TimeHistogram writeTimes = new TimeHistogram();
+  private int untimedWrites;
   private LogSegment segment;
   private FrameGuard guard;
   private long fileBytes;
@@ -149,6 +155,10 @@ public final class LogWriter implements Log {
     return bytesWritten.getOpaque();
   }
 
+  public TimeHistogram writeTimes() {
+    return writeTimes;
+  }
+
   /** Makes the end of the log the start of a segment, if it can. */
   public boolean roll() {
     if (LogPosition.offset(end) == FileId.END) {
@@ -181,7 +191,13 @@ public final class LogWriter implements Log {
         throw new IOException("the next segment could not be made");
       }
       guard.seal(frames, from, to, offset, crc);
+      boolean timed = ++untimedWrites == TIMED_WRITES;
+      long startNs = timed ? loop.nowNs() : 0;
+      untimedWrites = timed ? 0 : untimedWrites;
       space.writeAtAnyCost(segment.file(), frames.position(from), offset);
+      if (timed) {
+        writeTimes.record(loop.nowNs() - startNs, TIMED_WRITES);
+      }
     } catch (IOException e) {
       takeBack(offset, e);
       return false;

@@ -1,7 +1,9 @@
 package io.batonkv.server.ops;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.map.ClusterMap;
@@ -12,7 +14,9 @@ import io.batonkv.server.cluster.ControlReply;
 import io.batonkv.server.cluster.ControlTopic;
 import io.batonkv.server.cluster.ProbeReply;
 import io.batonkv.server.cluster.ProbeResults;
+import io.batonkv.server.cluster.ViewRequest;
 import io.batonkv.server.cluster.Zones;
+import io.batonkv.server.config.Json;
 import io.batonkv.server.time.ClockThread;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
@@ -38,6 +42,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
@@ -133,6 +138,43 @@ public final class AdminClient implements AutoCloseable {
       warnings.addAll(Zones.warningsOf(seen));
     }
     return new ClusterStatus(seen, status.leader(), problem, silent, warnings);
+  }
+
+  /**
+   * Asks all members at once. Returns the fields of each one's answer behind its {@code id} and
+   * {@code address}, or an {@code error} in their place. Throws if none answers.
+   */
+  public List<Map<String, Object>> view(ViewRequest request) throws IOException {
+    ask(ControlTopic.STATUS.request(), 0);
+    List<Member> members = requireNonNull(map).members();
+    Duration wait = callTimeout.multipliedBy(2).plus(request.interval());
+    List<Map<String, Object>> answers = new ArrayList<>();
+    List<CompletableFuture<byte[]>> replies = new ArrayList<>();
+    for (Member member : members) {
+      String address = addressOf(member.id()).orElse(contact);
+      Map<String, Object> fields = new LinkedHashMap<>();
+      fields.put("id", Member.nameOf(member.id()));
+      fields.put("address", address);
+      answers.add(fields);
+      ControlClient client = ControlClient.visiting(thread.loop(), dialer, address, wait);
+      replies.add(
+          AsyncSteps.on(thread, () -> client.call(request.encode()))
+              .whenCompleteAsync((reply, failure) -> client.close(), thread));
+    }
+    for (int i = 0; i < answers.size(); i++) {
+      try {
+        answers.get(i).putAll(Json.parseObject(new String(replies.get(i).join(), UTF_8)));
+      } catch (CompletionException e) {
+        answers
+            .get(i)
+            .put("error", String.valueOf(requireNonNullElse(e.getCause(), e).getMessage()));
+      }
+    }
+    if (answers.stream().allMatch(fields -> fields.containsKey("error"))) {
+      throw new IOException(
+          "no answer from " + answers.get(0).get("address") + ": " + answers.get(0).get("error"));
+    }
+    return answers;
   }
 
   /** Reads the leader's clock, or another member's if there is no leader. */

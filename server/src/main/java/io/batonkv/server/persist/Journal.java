@@ -9,6 +9,7 @@ import io.batonkv.server.log.LogPosition;
 import io.batonkv.server.log.LogSegment;
 import io.batonkv.server.log.LogSyncer;
 import io.batonkv.server.log.LogWriter;
+import io.batonkv.server.stats.TimeHistogram;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Poller;
 import java.io.Closeable;
@@ -145,7 +146,15 @@ public final class Journal implements Poller {
   }
 
   public long syncs() {
-    return syncer.syncs();
+    return syncTimes().count();
+  }
+
+  public TimeHistogram.Reading syncTimes() {
+    return syncer.syncTimes().read();
+  }
+
+  public TimeHistogram.Reading writeTimes() {
+    return log.writeTimes().read();
   }
 
   public long filesBytes() {

@@ -89,6 +89,14 @@ final class BackupProgress {
     return acknowledged;
   }
 
+  /** How many records it lacks. Zero until it has said where it stands. */
+  long behind() {
+    return switch (phase) {
+      case UNKNOWN, PROBED, HEARD -> 0;
+      case STREAMING, CATCHING_UP, DIVERGED, MERGING -> log.index() - acknowledged;
+    };
+  }
+
   /** The index up to which it may apply what it has been sent. */
   long committed() {
     return isFollowing() ? Math.min(sent, log.applied()) : 0;

@@ -12,6 +12,7 @@ import io.batonkv.server.log.LogArchive;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
 import io.batonkv.server.log.TransactionRecord;
+import io.batonkv.server.stats.BackupLag;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.TcpDialer;
@@ -71,6 +72,15 @@ final class ReplicationStream implements Channel.Handler {
   /** The shards that have committed more than their backups have been told. */
   private final BitSet commitsDue = new BitSet(Shards.COUNT);
 
+  /** For each pass's first record that is under way: {@link #sentBytes} after it, and the time. */
+  private final LongArrayQueue sentTimes = new LongArrayQueue();
+
+  private final BackupLag lag;
+  private long lastSentNs;
+
+  /** This stream's part of {@link BackupLag#behind}. */
+  private long behind;
+
   private @Nullable Channel channel;
 
   /** The latest try for rdma beside a link on tcp. */
@@ -96,6 +106,7 @@ final class ReplicationStream implements Channel.Handler {
     this.member = member;
     this.connector = connector;
     windowBytes = context.settings().windowBytes();
+    lag = context.replica().stats().acquire(member.address());
     transfer = new ShardTransfer(context, this);
     LogArchive archive = context.replica().archive();
     catchUp = archive == null ? null : new LogCatchUp(context.replica(), this, archive);
@@ -221,6 +232,7 @@ final class ReplicationStream implements Channel.Handler {
   }
 
   void tick() {
+    setBehind(Stream.of(backups).mapToLong(backup -> backup == null ? 0 : backup.behind()).sum());
     if (channel == null) {
       // Where rdma loses every packet, that try would hold up the next link for seconds.
       if (rdmaDial != null) {
@@ -239,6 +251,8 @@ final class ReplicationStream implements Channel.Handler {
   }
 
   void close() {
+    setBehind(0);
+    context.replica().stats().release(lag);
     closed = true;
     failCalls();
     if (channel != null) {
@@ -296,6 +310,7 @@ final class ReplicationStream implements Channel.Handler {
     channel = null;
     failCalls();
     inFlight.clear();
+    sentTimes.clear();
     sentBytes = 0;
     acknowledgedBytes = 0;
     dataRoom = Long.MAX_VALUE;
@@ -318,6 +333,11 @@ final class ReplicationStream implements Channel.Handler {
       int at = ReplicationMessage.RECORD.frame(channel, shard, 0, record.bytes());
       record.copyTo(channel.buffer(), at);
       sentBytes += record.bytes();
+      if (lastSentNs != context.loop().recentNs()) {
+        lastSentNs = context.loop().recentNs();
+        sentTimes.addLong(sentBytes);
+        sentTimes.addLong(lastSentNs);
+      }
       return at;
     } catch (OutOfMemoryError e) {
       // The write has taken its own room, and goes on. The backup will catch up.
@@ -331,6 +351,10 @@ final class ReplicationStream implements Channel.Handler {
       throw new ProtocolException("an acknowledgement of " + bytes + " bytes, of " + sentBytes);
     }
     acknowledgedBytes = bytes;
+    while (!sentTimes.isEmpty() && sentTimes.peekLong() <= acknowledgedBytes) {
+      sentTimes.pollLong();
+      lag.time().record(context.loop().recentNs() - sentTimes.pollLong(), 1);
+    }
     while (!inFlight.isEmpty() && inFlight.peekLong() <= acknowledgedBytes) {
       long end = inFlight.pollLong();
       long packed = inFlight.pollLong();
@@ -378,6 +402,11 @@ final class ReplicationStream implements Channel.Handler {
           dialling = false;
           LOG.debug("cannot make a link to {}: {}", member, cause.getMessage());
         });
+  }
+
+  private void setBehind(long changes) {
+    lag.addBehind(changes - behind);
+    behind = changes;
   }
 
   private void markAllDirty() {

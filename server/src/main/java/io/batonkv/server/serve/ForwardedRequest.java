@@ -27,6 +27,11 @@ final class ForwardedRequest implements ReplyTarget {
   int requestBytes;
   int maxReplyBytes;
 
+  // For the meter of the worker that carries it out, and what that has measured.
+  String client = "";
+  long arrivedNs;
+  long workNs;
+
   /** What it holds of the pool for a large request, until that is answered. */
   long pooledBytes;
 

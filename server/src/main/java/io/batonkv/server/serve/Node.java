@@ -163,6 +163,9 @@ public final class Node implements Closeable {
     dispatcher.open(workers, fabrics, membership);
     shutdown.push(acceptor::stopServing);
     NodeMetrics.register(gauges, workers, storage, membership);
+    NodeView view = new NodeView(metrics, workers.stats(), workers::nowNs);
+    shutdown.push(view::stop);
+    membership.showWith(view::answer);
     membership.awaitLease();
 
     address = acceptor.address();

@@ -1,15 +1,24 @@
 package io.batonkv.server.serve;
 
+import io.batonkv.protocol.wire.Operation;
 import io.batonkv.server.cluster.ClusterHealth;
 import io.batonkv.server.cluster.Membership;
+import io.batonkv.server.config.Spelling;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.persist.Journal;
+import io.batonkv.server.stats.BackupLag;
+import io.batonkv.server.stats.NodeStats;
+import io.batonkv.server.stats.RequestMeter;
+import io.batonkv.server.stats.SlowLog;
+import io.batonkv.server.stats.TimeHistogram;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.schedule.Scheduler;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 
 /** Gauges that sum the workers' own counts when they are read, so serving never touches them. */
@@ -19,6 +28,8 @@ final class NodeMetrics {
   static void register(
       Gauges gauges, WorkerPool workers, NodeStorage storage, Membership membership) {
     registerRequests(gauges, workers);
+    registerHits(gauges, workers);
+    registerTimes(gauges, workers.stats());
     registerLinks(gauges, workers);
     registerPool(gauges, workers.budget());
     registerData(gauges, workers, storage);
@@ -72,6 +83,48 @@ final class NodeMetrics {
         of(workers, WorkerCounters.Event.TRANSACTIONS_CONFLICTED));
   }
 
+  private static void registerHits(Gauges gauges, WorkerPool workers) {
+    String hits = "GETs that found their key. Clients report the one-sided ones.";
+    String misses = "GETs of absent keys. Clients report the one-sided ones.";
+    Gauges rpc = gauges.labelled("gets", "path", "rpc");
+    rpc.count("hits", hits, of(workers, WorkerCounters.Event.GETS_RPC_HITS));
+    rpc.count("misses", misses, of(workers, WorkerCounters.Event.GETS_RPC_MISSES));
+    Gauges oneSided = gauges.labelled("gets", "path", "one.sided");
+    oneSided.count("hits", hits, of(workers, WorkerCounters.Event.GETS_ONE_SIDED_HITS));
+    oneSided.count("misses", misses, of(workers, WorkerCounters.Event.GETS_ONE_SIDED_MISSES));
+  }
+
+  private static void registerTimes(Gauges gauges, NodeStats stats) {
+    for (Operation operation : Operation.values()) {
+      if (RequestMeter.isTimed(operation)) {
+        gauges
+            .labelled("latency", "op", Spelling.of(operation))
+            .times(
+                "micros", "From a request's arrival to its answer", stats.latency(operation)::read);
+      }
+    }
+    gauges.count(
+        "slow.requests",
+        "Requests that went into the slow log",
+        sum(stats.slowLogs(), SlowLog::requests));
+    gauges.count(
+        "slow.pauses",
+        "Passes of a worker's loop that took --slow-after or longer",
+        sum(stats.slowLogs(), SlowLog::pauses));
+    Function<BackupLag, Gauges> group =
+        backup -> gauges.labelled("replication", "backup", backup.address());
+    stats.watchBackups(
+        backup -> {
+          Gauges own = group.apply(backup);
+          own.times(
+              "lag.micros",
+              "From the sending of changes until the backup has logged them",
+              backup.time()::read);
+          own.level("behind", "Changes that the backup has yet to log", backup::behind);
+        },
+        backup -> group.apply(backup).remove("lag.micros", "behind"));
+  }
+
   private static void registerLinks(Gauges gauges, WorkerPool workers) {
     LongSupplier opened = of(workers, WorkerCounters.Event.LINKS_OPENED);
     LongSupplier closed = of(workers, WorkerCounters.Event.LINKS_CLOSED);
@@ -119,6 +172,10 @@ final class NodeMetrics {
         "entries.expired",
         "Entries that expired",
         of(workers, WorkerCounters.Event.ENTRIES_EXPIRED));
+    gauges.count(
+        "entries.evicted",
+        "Entries deleted to make room, for --when-full evict",
+        of(workers, WorkerCounters.Event.ENTRIES_EVICTED));
     gauges.level(
         "data.used.bytes", "What counts towards --max-data", storage.capacity()::usedBytes);
     gauges.level(
@@ -141,6 +198,11 @@ final class NodeMetrics {
   private static void registerJournals(Gauges gauges, List<Journal> journals) {
     gauges.count("log.bytes", "Bytes written to the logs", sum(journals, Journal::logBytes));
     gauges.count("log.syncs", "Syncs of the logs", sum(journals, Journal::syncs));
+    gauges.times("log.sync.micros", "The time of a sync", merge(journals, Journal::syncTimes));
+    gauges.times(
+        "log.write.micros",
+        "The time of a write to a log, which holds its worker up",
+        merge(journals, Journal::writeTimes));
     gauges.level(
         "disk.used.bytes", "The current snapshots and logs", sum(journals, Journal::filesBytes));
     gauges.count("snapshots.taken", "Snapshots finished", sum(journals, Journal::snapshotsTaken));
@@ -196,6 +258,8 @@ final class NodeMetrics {
 
   private static void registerCluster(Gauges gauges, Membership node) {
     gauges.flag("lease.held", "1 while the node has its lease, or is alone", node::hasLease);
+    gauges.count(
+        "lease.lost", "Times that the node's lease ended before it had the next", node::leasesLost);
     gauges.level("map.version", "Of the node's latest map", () -> node.status().map().version());
     gauges.level(
         "cluster.nodes", "Members of the cluster", () -> node.status().map().members().size());
@@ -230,5 +294,13 @@ final class NodeMetrics {
 
   private static <T> LongSupplier sum(List<T> parts, ToLongFunction<T> count) {
     return () -> parts.stream().mapToLong(count).sum();
+  }
+
+  private static Supplier<TimeHistogram.Reading> merge(
+      List<Journal> journals, Function<Journal, TimeHistogram.Reading> times) {
+    return () ->
+        journals.stream()
+            .map(times)
+            .reduce(TimeHistogram.Reading.EMPTY, TimeHistogram.Reading::plus);
   }
 }

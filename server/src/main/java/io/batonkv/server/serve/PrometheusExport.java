@@ -1,16 +1,20 @@
 package io.batonkv.server.serve;
 
 import com.codahale.metrics.MetricRegistry;
+import io.batonkv.server.stats.TimeHistogram;
 import io.prometheus.metrics.instrumentation.jvm.JvmBufferPoolMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmGarbageCollectorMetrics;
 import io.prometheus.metrics.instrumentation.jvm.JvmMemoryMetrics;
 import io.prometheus.metrics.instrumentation.jvm.ProcessMetrics;
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -46,7 +50,29 @@ final class PrometheusExport implements MultiCollector {
             (family, readings) ->
                 all.metricSnapshot(
                     family.cumulative() ? counter(family, readings) : gauge(family, readings)));
+    metrics.getHistograms().values().stream()
+        .map(DescribedHistogram.class::cast)
+        .collect(Collectors.groupingBy(each -> each.family))
+        .forEach((family, members) -> all.metricSnapshot(histogram(family, members)));
     return all.build();
+  }
+
+  private static MetricSnapshot histogram(
+      DescribedGauge.Family family, List<DescribedHistogram> members) {
+    double[] bounds = new double[TimeHistogram.BUCKETS];
+    Arrays.setAll(bounds, bucket -> TimeHistogram.boundNs(bucket) / 1e9);
+    HistogramSnapshot.Builder histogram =
+        HistogramSnapshot.builder().name(family.name()).help(family.help());
+    for (DescribedHistogram each : members) {
+      TimeHistogram.Reading times = each.source.get();
+      histogram.dataPoint(
+          HistogramSnapshot.HistogramDataPointSnapshot.builder()
+              .labels(each.labels)
+              .classicHistogramBuckets(ClassicHistogramBuckets.of(bounds, times.counts()))
+              .sum(times.sumNs() / 1e9)
+              .build());
+    }
+    return histogram.build();
   }
 
   private static MetricSnapshot counter(

@@ -7,6 +7,7 @@ import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ReplyTarget;
 import io.batonkv.server.engine.WorkerCounters;
+import io.batonkv.server.stats.ClientUsage;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.DatagramChannel;
 import io.batonkv.transport.schedule.WindowSlot;
@@ -25,6 +26,7 @@ final class ServedDatagrams
   private final DatagramChannel channel;
   private final WindowSlot slot;
   private final Request request;
+  private final ClientUsage usage;
   private long requestId;
 
   /**
@@ -43,7 +45,9 @@ final class ServedDatagrams
       Channel connection,
       DatagramChannel channel,
       WindowSlot slot,
-      Request request) {
+      Request request,
+      ClientUsage usage) {
+    this.usage = usage;
     this.worker = worker;
     this.connection = connection;
     this.channel = channel;
@@ -67,13 +71,15 @@ final class ServedDatagrams
       throw new ProtocolException("a " + operation + " that cannot come by datagram");
     }
     requests++;
+    usage.onRequest(length, operation.isWrite());
     requestId = id;
     long keyHash = Hash.ofKey(buffer, request.keyOffset(), request.keyLength());
     Worker owner = worker.ownerOf(request, keyHash);
     boolean taken =
         owner.equals(worker)
-            ? worker.tryExecute(request, keyHash, this)
-            : worker.tryRead(request, keyHash, this) || forward(offset, length, keyHash, owner);
+            ? worker.tryExecute(request, keyHash, this, usage)
+            : worker.tryRead(request, keyHash, this, usage)
+                || forward(offset, length, keyHash, owner);
     if (!taken) {
       reply(Status.USE_CONNECTION, 0, 0);
     }
@@ -99,6 +105,7 @@ final class ServedDatagrams
 
   @Override
   public int begin(int bytes) {
+    usage.onReply(bytes);
     return channel.frame(requestId, bytes);
   }
 
@@ -135,6 +142,8 @@ final class ServedDatagrams
   @Override
   public void onForwardDone(ForwardedRequest forwarded) {
     forwardedCount--;
+    usage.onWork(forwarded.workNs);
+    usage.onReply(forwarded.length());
     if (forwarded.noMemory != null) {
       connection.fail(forwarded.noMemory);
     }
@@ -156,7 +165,8 @@ final class ServedDatagrams
       return false;
     }
     ForwardedRequest forwarded =
-        worker.takeForward(this, length, forwardedCount < ServedLink.MAX_FORWARDED / 2);
+        worker.takeForward(
+            this, length, usage, worker.recentNs(), forwardedCount < ServedLink.MAX_FORWARDED / 2);
     forwarded.buffer().put(0, request.buffer(), offset, length);
     forwarded.id = requestId;
     forwarded.keyHash = keyHash;

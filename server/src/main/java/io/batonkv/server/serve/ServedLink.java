@@ -3,9 +3,11 @@ package io.batonkv.server.serve;
 import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RailAdvice;
+import io.batonkv.protocol.wire.ReadReport;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ReplyTarget;
+import io.batonkv.server.stats.ClientUsage;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
@@ -44,7 +46,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
   private final Worker worker;
   private final Loop loop;
   private final Request request;
-  private final String peer;
+  private final ClientUsage usage;
   private final Channel channel;
   private final BufferQuota quota;
   private final BouncedRequests bounced;
@@ -57,6 +59,11 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
   private final WaitQueue.Place storePlace = new WaitQueue.Place(this::resumeNow);
   private final WaitQueue.Place forwardPlace = new WaitQueue.Place(this::resumeNow);
   private long requestId;
+
+  /** When the request in hand came. One that was put off keeps its time until it is taken. */
+  private long arrivedNs;
+
+  private boolean putOff;
   private int forwardedCount;
   private int forwardedBytes;
   private int guessBytes = LEAST_GUESS_BYTES;
@@ -78,17 +85,34 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
     this.worker = worker;
     this.loop = loop;
     this.request = request;
-    peer = link.peer();
+    usage = new ClientUsage(link.peer(), link.fabric(), loop.nowNs());
+    worker.stats().clients().add(usage);
     channel = Channel.serving(loop, link, this, worker.limits().batching());
     quota = channel.keepWithin(worker.limits().budget(), worker.limits().thread());
     bounced = new BouncedRequests(loop.buffers());
     slot = window.add(channel);
     DatagramChannel path = channel.datagrams();
-    datagrams = path == null ? null : new ServedDatagrams(worker, channel, path, slot, request);
+    datagrams =
+        path == null ? null : new ServedDatagrams(worker, channel, path, slot, request, usage);
   }
 
   @Override
   public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
+      throws ProtocolException {
+    if (!putOff) {
+      arrivedNs = loop.recentNs();
+    }
+    putOff = !take(id, buffer, offset, length);
+    if (!putOff) {
+      usage.onRequest(length, request.operation().isWrite());
+      if (ReadReport.isIn(request)) {
+        usage.onOneSidedGets(ReadReport.hits(request) + ReadReport.misses(request));
+      }
+    }
+    return !putOff;
+  }
+
+  private boolean take(long id, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
     slot.touch();
     requestIsLarge = length > BufferQuota.SMALL_BODY_BYTES;
@@ -110,7 +134,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
     Worker owner = worker.ownerOf(request, keyHash);
     if (owner.equals(worker)) {
       requestId = id;
-      return worker.execute(request, keyHash, this, storePlace);
+      return worker.execute(request, keyHash, this, usage, arrivedNs, storePlace);
     }
     boolean isRead = !requestIsLarge && !request.operation().isWrite();
     return forward(id, offset, length, keyHash, owner, isRead ? guessBytes : 0);
@@ -133,6 +157,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
         worker.takeForward(
             this,
             length,
+            usage,
+            arrivedNs,
             length <= BufferQuota.SMALL_BODY_BYTES && forwardedCount < MAX_FORWARDED / 2);
     forwarded.buffer().put(0, request.buffer(), offset, length);
     forwarded.id = id;
@@ -157,6 +183,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
   public void onForwardDone(ForwardedRequest forwarded) {
     forwardedCount--;
     forwardedBytes -= forwarded.requestBytes;
+    usage.onWork(forwarded.workNs);
     quota.promise(-forwarded.promisedBytes);
     if (forwarded.pooledBytes > 0) {
       quota.release(forwarded.pooledBytes);
@@ -171,6 +198,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
       if (forwarded.wantedBytes > 0) {
         bounced.add(forwarded);
       } else {
+        usage.onReply(forwarded.length());
         int at = channel.frame(forwarded.id, forwarded.length());
         channel.buffer().put(at, forwarded.buffer(), 0, forwarded.length());
       }
@@ -218,11 +246,13 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
     }
     onEnd.run();
     worker.onEnded(this);
-    worker.closures().record(peer, cause);
+    worker.stats().clients().remove(usage);
+    worker.closures().record(usage.address(), cause);
   }
 
   @Override
   public int begin(int bytes) {
+    usage.onReply(bytes);
     return channel.frame(requestId, bytes);
   }
 

@@ -73,6 +73,13 @@ public final class Settings {
               null,
               "none",
               "HTTP on --bind, for /metrics, /health and /ready. It asks for no secret. 0 takes a free one."));
+  public static final Setting<Duration> SLOW_AFTER =
+      add(
+          Setting.of(
+              "slow-after",
+              SettingType.duration("1us", "1h"),
+              "10ms",
+              "A request, or a pause of a worker, that takes so long goes into the log that baton slowlog prints."));
   public static final Setting<List<String>> FABRICS =
       add(
           Setting.of(

@@ -2,6 +2,7 @@ package io.batonkv.server.serve;
 
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ReplyTarget;
@@ -9,6 +10,9 @@ import io.batonkv.server.engine.Scanner;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.stats.ClientUsage;
+import io.batonkv.server.stats.NodeStats;
+import io.batonkv.server.stats.RequestMeter;
 import io.batonkv.transport.link.BufferPool;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Link;
@@ -33,6 +37,7 @@ public final class Worker implements Poller {
 
   private final Loop loop;
   private final Store store;
+  private final RequestMeter meter;
   private final WaitQueue storeWaiters;
   private final WaitQueue forwardWaiters;
   private final PrefetchBatch prefetch;
@@ -76,6 +81,7 @@ public final class Worker implements Poller {
     store.connect(other -> allWorkers.get(other).store, wake);
     this.wake = wake;
     this.store = store;
+    meter = store.meter();
     this.counters = counters;
     this.allWorkers = allWorkers;
     storeWaiters = new WaitQueue(loop, store::hasRoom);
@@ -107,6 +113,7 @@ public final class Worker implements Poller {
 
   @Override
   public int poll() {
+    meter.poll();
     int count = pollInbox() + store.poll();
     storeWaiters.poll();
     forwardWaiters.poll();
@@ -117,9 +124,15 @@ public final class Worker implements Poller {
    * As {@link Store#execute}. If it is the store that the request must wait for, it joins the
    * queue.
    */
-  boolean execute(Request request, long keyHash, ReplyTarget target, WaitQueue.Place place) {
+  boolean execute(
+      Request request,
+      long keyHash,
+      ReplyTarget target,
+      ClientUsage client,
+      long arrivedNs,
+      WaitQueue.Place place) {
     boolean heldBack = isHeldBack(request);
-    boolean taken = !heldBack && store.execute(request, keyHash, target);
+    boolean taken = !heldBack && executeMetered(request, keyHash, target, client, arrivedNs);
     if (!taken && (heldBack || !store.hasRoom())) {
       storeWaiters.join(place);
     }
@@ -127,17 +140,44 @@ public final class Worker implements Poller {
   }
 
   /** As {@link #execute}, for a request that cannot wait. */
-  boolean tryExecute(Request request, long keyHash, ReplyTarget target) {
-    return !isHeldBack(request) && store.execute(request, keyHash, target);
+  boolean tryExecute(Request request, long keyHash, ReplyTarget target, ClientUsage client) {
+    return !isHeldBack(request)
+        && executeMetered(request, keyHash, target, client, loop.recentNs());
   }
 
   /** As {@link Store#tryRead}. */
-  boolean tryRead(Request request, long keyHash, ReplyTarget target) {
-    return store.tryRead(request, keyHash, target);
+  boolean tryRead(Request request, long keyHash, ReplyTarget target, ClientUsage client) {
+    if (request.operation() != Operation.GET) {
+      return false;
+    }
+    boolean timed = meter.begin(request, client.address(), loop.recentNs());
+    boolean answered = store.tryRead(request, keyHash, target);
+    if (timed && answered) {
+      client.onWork(meter.end(request));
+    }
+    return answered;
+  }
+
+  private boolean executeMetered(
+      Request request, long keyHash, ReplyTarget target, ClientUsage client, long arrivedNs) {
+    boolean timed = meter.begin(request, client.address(), arrivedNs);
+    boolean taken = store.execute(request, keyHash, target);
+    if (timed && taken) {
+      client.onWork(meter.end(request));
+    }
+    return taken;
+  }
+
+  NodeStats stats() {
+    return meter.stats();
   }
 
   WorkerCounters counters() {
     return counters;
+  }
+
+  long recentNs() {
+    return loop.recentNs();
   }
 
   BufferPool buffers() {
@@ -185,12 +225,19 @@ public final class Worker implements Poller {
    * on.
    */
   ForwardedRequest takeForward(
-      ForwardedRequest.Requester requester, int requestBytes, boolean mayWait) {
+      ForwardedRequest.Requester requester,
+      int requestBytes,
+      ClientUsage client,
+      long arrivedNs,
+      boolean mayWait) {
     ForwardedRequest forwarded = spareForwards.getLast();
     forwarded.begin(requestBytes);
     forwarded.requester = requester;
     forwarded.requestBytes = requestBytes;
     forwarded.mayWait = mayWait && spareForwards.size() > FORWARDED_REQUESTS / 2;
+    forwarded.client = client.address();
+    forwarded.arrivedNs = arrivedNs;
+    forwarded.workNs = 0;
     counters.add(WorkerCounters.Event.REQUESTS_FORWARDED);
     return spareForwards.removeLast();
   }
@@ -211,6 +258,7 @@ public final class Worker implements Poller {
     ByteBuffer bytes = forwarded.buffer();
     try {
       request.wrap(bytes, 0, forwarded.length());
+      boolean timed = meter.begin(request, forwarded.client, forwarded.arrivedNs);
       if (isHeldBack(request) || !store.execute(request, forwarded.keyHash, forwarded)) {
         if (forwarded.wantedBytes > 0) {
           pass(forwarded, forwarded.origin);
@@ -219,6 +267,7 @@ public final class Worker implements Poller {
         }
         return;
       }
+      forwarded.workNs = timed ? meter.end(request) : 0;
     } catch (ProtocolException e) {
       throw new AssertionError("the request was checked before it was passed on", e);
     } catch (OutOfMemoryError e) {

@@ -8,6 +8,7 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.persist.BorrowingRunner;
 import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.ThreadRunner;
+import io.batonkv.server.stats.NodeStats;
 import io.batonkv.server.time.ExpiryClock;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.link.AsyncSteps;
@@ -41,6 +42,7 @@ final class WorkerPool {
   private final Scheduler tcp;
   private final BufferBudget budget;
   private final LinkLimit limit;
+  private final NodeStats stats;
   private final List<LoopThread> threads = new ArrayList<>();
   private final List<Part> parts = new ArrayList<>();
   private final AtomicInteger linksPlaced = new AtomicInteger();
@@ -58,6 +60,7 @@ final class WorkerPool {
     tcp = new Scheduler(settings.schedule().withoutCache());
     budget = new BufferBudget(settings.get(Settings.BUFFER_POOL));
     limit = new LinkLimit(settings.get(Settings.MAX_LINKS), rdma != null);
+    stats = new NodeStats(settings.get(Settings.SLOW_AFTER).toNanos());
   }
 
   /**
@@ -70,7 +73,7 @@ final class WorkerPool {
       throws IOException {
     int count = settings.workers();
     StoreSettings shared =
-        new StoreSettings(count, storage.capacity(), settings.lease().toNanos(), clock);
+        new StoreSettings(count, storage.capacity(), settings.lease().toNanos(), clock, stats);
     List<Worker> workers = new ArrayList<>();
     for (int i = 0; i < count; i++) {
       String suffix = "-" + i;
@@ -138,6 +141,10 @@ final class WorkerPool {
 
   BufferBudget budget() {
     return budget;
+  }
+
+  NodeStats stats() {
+    return stats;
   }
 
   LinkLimit limit() {

@@ -43,9 +43,13 @@ class MonitoredNodeTest {
       assertEquals("200 ready", scraper.get("/ready"));
       assertEquals(1, scraper.samples().get("baton_requests_total{op=\"put\"}"));
       assertEquals(256, scraper.samples().get("baton_shards_led"));
-      // Only a node with rdma has rails, and MonitoredRdmaTest asks one.
+      // Only a node with rdma has rails, and MonitoredRdmaTest asks one. Only a member has backups.
       assertEquals(
-          List.of("baton_rails_links_open", "baton_rails_up"),
+          List.of(
+              "baton_rails_links_open",
+              "baton_rails_up",
+              "baton_replication_behind",
+              "baton_replication_lag_seconds_bucket"),
           scraper.lacks(
               Files.readString(Path.of("../docs/grafana.json"))
                   + Files.readString(Path.of("../docs/operations.md"))));
@@ -70,10 +74,18 @@ class MonitoredNodeTest {
                 && now.get("baton_cluster_shards_under_replicated") == 0
                 && now.get("baton_ready") == 1;
           });
+      String backup = "{backup=\"127.0.0.1:" + voter.port() + "\"";
+      assertTrue(scraper.samples().containsKey("baton_replication_behind" + backup + "}"));
+      assertTrue(
+          scraper.samples().get("baton_replication_lag_seconds_bucket" + backup + ",le=\"+Inf\"}")
+              > 0);
+
       voter.closeWithoutHandover();
       Rig.eventually("the lease ends", () -> scraper.get("/ready").startsWith("503 no lease"));
       assertEquals("200 healthy", scraper.get("/health"));
       assertEquals(0, scraper.samples().get("baton_lease_held"));
+      Rig.eventually(
+          "the loss is counted", () -> scraper.samples().get("baton_lease_lost_total") > 0);
     }
   }
 

@@ -25,7 +25,10 @@ class MonitoredRdmaTest {
     try (Node node = Node.start(settings)) {
       Scraper scraper = new Scraper(node.adminPort().orElseThrow());
       assertEquals(1, scraper.samples().get("baton_rails_up{rail=\"0\"}"));
-      assertEquals(List.of(), scraper.lacks(Files.readString(Path.of("docs/grafana.json"))));
+      // Only a member has backups, and MonitoredNodeTest asks one.
+      assertEquals(
+          List.of("baton_replication_behind", "baton_replication_lag_seconds_bucket"),
+          scraper.lacks(Files.readString(Path.of("docs/grafana.json"))));
     }
   }
 }

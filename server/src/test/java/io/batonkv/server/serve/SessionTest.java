@@ -119,15 +119,17 @@ class SessionTest {
   }
 
   @Test
-  void aBusyClientKeepsItsLeaseAndAnIdleOneSendsNothing() {
+  void aBusyClientKeepsItsLeaseAndAnIdleOneSendsOnlyItsLastReport() {
     get();
     for (int i = 0; i < 20; i++) {
       node.wire.advance(SeededNode.LEASE_NS / 4);
       assertEquals("1 READ, absent", get());
     }
     int sent = node.links.get(0)[0].messagesSent;
+    pass(Duration.ofSeconds(2));
+    assertEquals(20, node.counters.get(WorkerCounters.Event.GETS_ONE_SIDED_MISSES));
     pass(Duration.ofMinutes(1));
-    assertEquals(sent, node.links.get(0)[0].messagesSent);
+    assertEquals(sent + 1, node.links.get(0)[0].messagesSent);
   }
 
   @Test

@@ -128,6 +128,11 @@ final class TcpLink implements Link {
   }
 
   @Override
+  public String fabric() {
+    return TcpDialer.NAME;
+  }
+
+  @Override
   public String peer() {
     return peer;
   }

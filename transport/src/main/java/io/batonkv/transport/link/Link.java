@@ -75,6 +75,11 @@ public interface Link {
     return 0;
   }
 
+  /** The name of its fabric, for operators. */
+  default String fabric() {
+    return "simulated";
+  }
+
   /** The other end's address, for logs and errors. */
   String peer();
 

@@ -84,6 +84,7 @@ public final class LoopLoan {
       return false;
     }
     borrower = Thread.currentThread();
+    lender.loop().onWait();
     takings.setOpaque(takings.getPlain() + 1);
     return true;
   }

@@ -173,6 +173,7 @@ public final class LoopThread implements Executor, AutoCloseable {
     while (!closing) {
       if (loan.isPromised()) {
         loan.lend();
+        loop.onWait();
         spinner.reset();
       } else {
         step();
@@ -234,6 +235,7 @@ public final class LoopThread implements Executor, AutoCloseable {
       poller.beforeSleep();
     }
     if (runPollers() + runTasks() + loop.doWork() == 0 && !(borrowed && loan.isRecalled())) {
+      loop.onWait();
       awaitSocketsOrTimer();
     }
     sleeping.set(false);

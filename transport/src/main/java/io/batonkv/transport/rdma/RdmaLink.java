@@ -198,6 +198,11 @@ final class RdmaLink implements Link, Transfers {
   }
 
   @Override
+  public String fabric() {
+    return RdmaDialer.NAME;
+  }
+
+  @Override
   public String peer() {
     return peer;
   }

@@ -152,6 +152,11 @@ final class ShmLink implements Link {
   }
 
   @Override
+  public String fabric() {
+    return ShmDialer.NAME;
+  }
+
+  @Override
   public String peer() {
     return peer;
   }

@@ -1,0 +1,21 @@
+package io.batonkv.server.stats;
+
+import io.batonkv.protocol.wire.Operation;
+
+/** What a {@link RequestMeter} must know of a request until it is answered. It is reused. */
+public final class RequestTimer {
+  Operation operation = Operation.GET;
+  String client = "";
+  long arrivedNs;
+
+  /** When this node's log had it, or zero. */
+  long loggedNs;
+
+  /** How many requests it stands for in the histogram, or zero if it is no sample. */
+  int weight;
+
+  /** This node's log has the write. What is left is the wait for other copies. */
+  public void onLogged(long nowNs) {
+    loggedNs = nowNs;
+  }
+}
