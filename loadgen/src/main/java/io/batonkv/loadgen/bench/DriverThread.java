@@ -173,6 +173,10 @@ final class DriverThread implements AutoCloseable {
     return onLoop(() -> driver.load(mode));
   }
 
+  CompletableFuture<Long> audit() {
+    return onLoop(driver::audit);
+  }
+
   CompletableFuture<DriverCounts> measure() {
     return onLoop(() -> driver.measure(instruments));
   }

@@ -65,8 +65,12 @@ final class ModelRun {
     LoadDriver driver = model.driver(experiment, sessions);
     await(driver.load(Loader.Mode.WRITE), "loading");
     await(model.takeLeases(sessions), "connecting");
+    long total = plan.audits() ? await(driver.audit(), "adding up") : 0;
     ModelMeter meter = new ModelMeter(model.loop(), node, driver, sessions);
     DriverCounts counts = await(driver.measure(List.of(meter, turns)), "running");
+    if (plan.audits()) {
+      counts.verifyTotal(total, await(driver.audit(), "adding up"));
+    }
     return DriverCounts.sum(
         plan,
         settings.setup(sessions.get(0).route()),

@@ -87,6 +87,7 @@ public final class Run {
             ? null
             : new CacheReplay(settings.replayEntries());
     Route route = prepare(nodes, experiment, replay, teardown);
+    long total = plan.audits() ? audit() : 0;
 
     List<DriverCounts> perDriver =
         progress.awaitLoad(
@@ -94,6 +95,9 @@ public final class Run {
             plan.warmupNs(),
             () -> sum(LoadDriver::operations),
             () -> sum(LoadDriver::faults));
+    if (plan.audits()) {
+      perDriver.get(0).verifyTotal(total, audit());
+    }
     Result.Setup setup = settings.setup(route);
     return DriverCounts.sum(
         plan,
@@ -109,8 +113,10 @@ public final class Run {
   private Result call(List<InetSocketAddress> nodes, Experiment experiment, Teardown teardown)
       throws Exception {
     Route route;
+    long total;
     try (Teardown loading = new Teardown()) {
       route = prepare(nodes, experiment, null, loading);
+      total = plan.audits() ? audit() : 0;
     }
     BatonClient.Builder client = settings.client(nodes, route.fabric());
     List<BlockingCaller> callers = new ArrayList<>();
@@ -125,6 +131,10 @@ public final class Run {
             plan.warmupNs(),
             () -> callers.stream().mapToLong(BlockingCaller::operations).sum(),
             () -> callers.stream().mapToLong(BlockingCaller::faults).sum());
+    if (plan.audits()) {
+      startDrivers(nodes, experiment, null, teardown);
+      perDriver.get(0).verifyTotal(total, audit());
+    }
     return DriverCounts.sum(plan, settings.setup(route), perDriver, Turns.NONE, null);
   }
 
@@ -135,12 +145,7 @@ public final class Run {
       @Nullable CacheReplay replay,
       Teardown teardown)
       throws Exception {
-    for (int index = 0; index < settings.threads(); index++) {
-      DriverShare share = new DriverShare(index, settings.threads());
-      threads.add(
-          teardown.open(() -> new DriverThread(settings, nodes, experiment, share, replay)));
-    }
-    Route route = connect();
+    Route route = startDrivers(nodes, experiment, replay, teardown);
     if (settings.clientSettings().loads()) {
       progress.say("loading %,d keys", plan.keys());
       Loader.Mode mode =
@@ -155,6 +160,26 @@ public final class Run {
       connectToPrimaries();
     }
     return route;
+  }
+
+  private Route startDrivers(
+      List<InetSocketAddress> nodes,
+      Experiment experiment,
+      @Nullable CacheReplay replay,
+      Teardown teardown)
+      throws Exception {
+    threads.clear();
+    for (int index = 0; index < settings.threads(); index++) {
+      DriverShare share = new DriverShare(index, settings.threads());
+      threads.add(
+          teardown.open(() -> new DriverThread(settings, nodes, experiment, share, replay)));
+    }
+    return connect();
+  }
+
+  private long audit() throws ExecutionException, InterruptedException {
+    progress.say("adding up %,d accounts", plan.keys());
+    return progress.await(onAll(DriverThread::audit), () -> {}).stream().reduce(0L, Long::sum);
   }
 
   private List<InetSocketAddress> start(NodeSettings node, int count, Teardown teardown)

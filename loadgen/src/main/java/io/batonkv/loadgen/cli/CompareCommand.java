@@ -42,7 +42,7 @@ final class CompareCommand implements Callable<Integer> {
       paramLabel = "CASE",
       description =
           "tcp, values, links, shm, sizes, busy, memory, one-sided, restart, pauses, keys,"
-              + " log, disk, idle, replicas or driver. Default: tcp and shm.")
+              + " log, disk, idle, replicas, transfers or driver. Default: tcp and shm.")
   private List<String> caseNames = List.of("tcp", "shm");
 
   @Option(

@@ -9,6 +9,7 @@ import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.Keys;
 import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.load.Plan;
+import io.batonkv.loadgen.load.Transfer;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.server.config.Commands;
@@ -40,7 +41,7 @@ final class RunFlags {
   @Option(
       names = "--workload",
       paramLabel = "W",
-      description = "a, b, c, d, f, write, or a YCSB property file. Default: b.")
+      description = "a, b, c, d, f, write, transfer, or a YCSB property file. Default: b.")
   private Workload workload = Workload.of("b");
 
   @Option(
@@ -164,6 +165,9 @@ final class RunFlags {
       throw new UsageException(
           "--think is for a closed loop, and --rate makes an open one: give one");
     }
+    if (plan.mix().hasTransfers()) {
+      checkTransfers(plan, peer);
+    }
     if (blocking) {
       checkBlocking(plan, point);
     }
@@ -199,7 +203,8 @@ final class RunFlags {
             : (int) atMost("--keys", keys, Keys.MAX_LOADED),
         length,
         point.clients(),
-        requireNonNullElse(point.depth(), blocking ? 1 : defaults.depth()),
+        requireNonNullElse(
+            point.depth(), blocking || workload.mix().hasTransfers() ? 1 : defaults.depth()),
         requireNonNullElse(warmup, defaults.warmup()).toNanos(),
         time == null ? untimedNs : time.toNanos(),
         requireNonNullElse(operations, Plan.UNLIMITED),
@@ -210,6 +215,22 @@ final class RunFlags {
         think.toNanos(),
         verify,
         seed);
+  }
+
+  private static void checkTransfers(Plan plan, @Nullable PeerAddress peer) {
+    if (plan.keys() < 2 || plan.valueBytes() < Transfer.MIN_VALUE_BYTES) {
+      throw new UsageException(
+          "transfers need --keys of at least 2, and a --value-size of at least "
+              + Transfer.MIN_VALUE_BYTES);
+    }
+    if (peer != null && peer.kind() != PeerAddress.Kind.VALKEY) {
+      throw new UsageException(
+          peer.kind().label() + " has no transactions: use another --workload");
+    }
+    if (peer != null && plan.depth() > 1) {
+      throw new UsageException(
+          "a connection to --target has one transaction at a time: leave out --depth");
+    }
   }
 
   private void checkBlocking(Plan plan, Axes.Point point) {

@@ -320,6 +320,18 @@ final class Cases {
     new ReplicaComparison(settings, fsync, testbed, contenders).addRows(table);
   }
 
+  void transfers() throws Exception {
+    for (String fabric : List.of("shm", "tcp")) {
+      row(
+          "one node, " + fabric,
+          contenders.transfers(new Target(baton, "--fabric " + fabric), usual),
+          contenders.transfers(new Target(valkey, TCP), usual));
+    }
+    baton.kill();
+    valkey.kill();
+    new ReplicaComparison(settings, fsync, testbed, contenders).addTransferRow(table);
+  }
+
   /** The peer's own tool takes a count and no time, so it does as many as the run before it. */
   void driver() throws Exception {
     Peer peer = settings.peers().get(0);

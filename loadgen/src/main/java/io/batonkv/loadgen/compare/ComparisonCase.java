@@ -46,6 +46,10 @@ public enum ComparisonCase {
       Cases::replicas,
       "50 tcp clients at depth 16, or one caller. Each store's servers share one host's cores and disk."
           + " Valkey and Redis do not wait for their replicas. A write and sync overwrites 4 KiB."),
+  TRANSFERS(
+      Cases::transfers,
+      "Committed transfers between two uniformly chosen accounts, from 50 clients with one in flight each."
+          + " The peers are on tcp. The total of the accounts is verified after each run."),
   DRIVER(Cases::driver, "Two load generators on the same peer, with 50 links and uniform keys.");
 
   private static final Set<ComparisonCase> BATON_ONLY = Set.of(SIZES, ONE_SIDED, KEYS, LOG, IDLE);
@@ -88,7 +92,7 @@ public enum ComparisonCase {
       for (Peer peer : BATON_ONLY.containsAll(cases) ? List.<Peer>of() : settings.peers()) {
         lines.add("peer: " + version(testbed, peer.program));
       }
-      if (cases.contains(REPLICAS)) {
+      if (cases.contains(REPLICAS) || cases.contains(TRANSFERS)) {
         String why = ReplicaComparison.whyNoEtcd(settings, testbed);
         lines.add(
             why == null

@@ -28,6 +28,8 @@ final class Contenders {
   static final String TCP = "--fabric tcp";
   static final String SHM = "--fabric shm";
 
+  static final String TRANSFERS = " --workload transfer --clients 50 --verify";
+
   private static final int BUSY_LOOPS = 8;
 
   /** A store and the way to it. It is a contender once it is given a load. */
@@ -45,6 +47,7 @@ final class Contenders {
   private final Testbed testbed;
   private final Launchers own = Launchers.own();
   private final Set<Target> warmed = new HashSet<>();
+  private final Set<Target> warmedForTransfers = new HashSet<>();
 
   Contenders(CompareSettings settings, String fsync, Testbed testbed) throws IOException {
     this.settings = settings;
@@ -90,6 +93,19 @@ final class Contenders {
   Contender timed(Target target, Data data, String flags) {
     return new Contender(
         target.title(), () -> speedOf(start(target, data, flags, settings.warmup()).finish()));
+  }
+
+  /** A node's first run is thrown away, since no other load has it compile its transactions. */
+  Contender transfers(Target target, Data data) {
+    Contender timed = timed(target, data, TRANSFERS);
+    return new Contender(
+        target.title(),
+        () -> {
+          if (target.store().kind == StoreProcess.Kind.BATON && warmedForTransfers.add(target)) {
+            timed.measurement().call();
+          }
+          return timed.measurement().call();
+        });
   }
 
   /** The loops start after a warm-up, or the load's JVM would still be compiling when measured. */

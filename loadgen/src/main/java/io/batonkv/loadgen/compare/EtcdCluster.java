@@ -6,6 +6,7 @@ import io.batonkv.loadgen.check.FreePorts;
 import io.batonkv.loadgen.compare.StoreProcess.Data;
 import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.Keys;
+import io.batonkv.loadgen.load.Transfer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetSocketAddress;
@@ -24,10 +25,14 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.HdrHistogram.Histogram;
 
-/** Three etcd members on their default settings, and a closed loop of PUTs on them. */
+/** Three etcd members on their default settings, and closed loops of PUTs or transfers on them. */
 final class EtcdCluster {
   static final String PROGRAM = "etcd";
   private static final int MEMBERS = 3;
+
+  private interface LinkLoop {
+    Histogram run(long fromNs, long toNs) throws IOException;
+  }
 
   final List<StoreProcess> members = new ArrayList<>();
 
@@ -82,12 +87,28 @@ final class EtcdCluster {
       int depth,
       Duration warmup,
       Duration duration) {
+    return start(
+        links, warmup, duration, (fromNs, toNs) -> drive(leader, data, depth, fromNs, toNs));
+  }
+
+  /** The same for transfers between uniformly chosen accounts, one at a time on each link. */
+  static List<Future<Histogram>> startTransfers(
+      InetSocketAddress leader, Data data, int links, Duration warmup, Duration duration) {
+    return start(links, warmup, duration, (fromNs, toNs) -> transfer(leader, data, fromNs, toNs));
+  }
+
+  static ProtoMessage putRequest(byte[] key, byte[] value) {
+    return new ProtoMessage().add(1, key).add(2, value);
+  }
+
+  private static List<Future<Histogram>> start(
+      int links, Duration warmup, Duration duration, LinkLoop loop) {
     long fromNs = System.nanoTime() + warmup.toNanos();
     long toNs = fromNs + duration.toNanos();
     ExecutorService threads = Executors.newFixedThreadPool(links);
     List<Future<Histogram>> results = new ArrayList<>();
     for (int i = 0; i < links; i++) {
-      results.add(threads.submit(() -> drive(leader, data, depth, fromNs, toNs)));
+      results.add(threads.submit(() -> loop.run(fromNs, toNs)));
     }
     threads.shutdown();
     return results;
@@ -100,12 +121,13 @@ final class EtcdCluster {
     byte[] value = new byte[data.valueBytes()];
     random.nextBytes(value);
     Histogram latenciesNs = new Histogram(3);
-    try (EtcdLink link = new EtcdLink(leader)) {
+    try (EtcdLink link = new EtcdLink(leader, "Put")) {
       for (int inFlight = 0; ; inFlight--) {
         for (; inFlight < depth; inFlight++) {
-          link.put(Keys.name(keys.applyAsLong(data.keys())).getBytes(US_ASCII), value);
+          link.start(
+              putRequest(Keys.name(keys.applyAsLong(data.keys())).getBytes(US_ASCII), value));
         }
-        long latencyNs = link.awaitPut();
+        long latencyNs = link.await().latencyNs();
         long nowNs = System.nanoTime();
         if (nowNs >= toNs) {
           return latenciesNs;
@@ -114,6 +136,24 @@ final class EtcdCluster {
         }
       }
     }
+  }
+
+  private static Histogram transfer(InetSocketAddress leader, Data data, long fromNs, long toNs)
+      throws IOException {
+    SplittableRandom random = new SplittableRandom();
+    Transfer transfer = new Transfer(data.valueBytes());
+    Histogram latenciesNs = new Histogram(3);
+    try (EtcdAccounts accounts = new EtcdAccounts(leader)) {
+      for (long startNs = System.nanoTime(); startNs < toNs; ) {
+        accounts.commit(transfer.choose(random::nextLong, data.keys(), random));
+        long endNs = System.nanoTime();
+        if (endNs >= fromNs && endNs < toNs) {
+          latenciesNs.recordValue(endNs - startNs);
+        }
+        startNs = endNs;
+      }
+    }
+    return latenciesNs;
   }
 
   private static boolean isLeader(StoreProcess member) throws IOException {

@@ -12,13 +12,13 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
-import java.util.Set;
 
 /**
- * One connection to etcd, with just enough gRPC and HTTP/2 (RFC 9113) to have many PUTs in flight.
+ * One connection to etcd, with just enough gRPC and HTTP/2 (RFC 9113) to have many calls in flight.
  * etcd's JSON gateway would need no such code, but it would cost etcd much of its speed.
  */
 final class EtcdLink implements Closeable {
@@ -43,28 +43,35 @@ final class EtcdLink implements Closeable {
   /** Room for some tens of millions of replies, which is more than one link gets in a run. */
   private static final byte[] WINDOW_INCREMENT = {0x7f, 0, 0, 0};
 
-  private static final String[][] PUT_HEADERS = {
-    {":method", "POST"},
-    {":scheme", "http"},
-    {":path", "/etcdserverpb.KV/Put"},
-    {":authority", "etcd"},
-    {"content-type", "application/grpc"},
-    {"te", "trailers"}
-  };
+  /** Before a message come a byte that says whether it is compressed, and its length. */
+  private static final int PREFIX_BYTES = 1 + Integer.BYTES;
 
   // HPACK (RFC 7541) keeps the first request's headers in a table, in reverse, from this index on.
   private static final int FIRST_DYNAMIC_INDEX = 62;
   private static final int LITERAL_TO_KEEP = 0x40;
   private static final int INDEXED = 0x80;
 
+  record Reply(ProtoMessage message, long latencyNs) {}
+
+  private final String[][] headers;
   private final Socket socket;
   private final DataInputStream in;
   private final DataOutputStream out;
   private final Map<Integer, Long> sentAtNs = new HashMap<>();
-  private final Set<Integer> answered = new HashSet<>();
+  private final Map<Integer, ByteArrayOutputStream> answers = new HashMap<>();
   private int nextStream = 1;
 
-  EtcdLink(InetSocketAddress address) throws IOException {
+  /** All of its calls are to this method of etcd's KV service. */
+  EtcdLink(InetSocketAddress address, String method) throws IOException {
+    headers =
+        new String[][] {
+          {":method", "POST"},
+          {":scheme", "http"},
+          {":path", "/etcdserverpb.KV/" + method},
+          {":authority", "etcd"},
+          {"content-type", "application/grpc"},
+          {"te", "trailers"}
+        };
     socket = new Socket(address.getAddress(), address.getPort());
     socket.setTcpNoDelay(true);
     socket.setSoTimeout(TIMEOUT_MS);
@@ -75,23 +82,19 @@ final class EtcdLink implements Closeable {
     send(WINDOW_UPDATE, 0, 0, WINDOW_INCREMENT);
   }
 
-  /** It leaves, with any others, once {@link #awaitPut} has no more replies at hand. */
-  void put(byte[] key, byte[] value) throws IOException {
-    ByteArrayOutputStream request = new ByteArrayOutputStream();
-    addField(request, 1, key);
-    addField(request, 2, value);
-    ByteArrayOutputStream message = new ByteArrayOutputStream();
-    message.write(0); // It is not compressed.
-    new DataOutputStream(message).writeInt(request.size());
-    request.writeTo(message);
+  /** It leaves, with any others, once {@link #await} has no more replies at hand. */
+  void start(ProtoMessage request) throws IOException {
+    byte[] bytes = request.bytes();
+    ByteBuffer message = ByteBuffer.allocate(PREFIX_BYTES + bytes.length);
+    message.put((byte) 0).putInt(bytes.length).put(bytes);
     send(HEADERS, END_HEADERS, nextStream, headers(nextStream == 1));
-    send(DATA, END_STREAM, nextStream, message.toByteArray());
+    send(DATA, END_STREAM, nextStream, message.array());
     sentAtNs.put(nextStream, System.nanoTime());
     nextStream += 2;
   }
 
-  /** Waits for any PUT to succeed, and returns how many nanoseconds it took. */
-  long awaitPut() throws IOException {
+  /** Waits for any call to succeed. */
+  Reply await() throws IOException {
     while (true) {
       if (in.available() == 0) {
         out.flush();
@@ -104,16 +107,18 @@ final class EtcdLink implements Closeable {
       if ((type == SETTINGS || type == PING) && (flags & ACK) == 0) {
         send(type, ACK, 0, type == PING ? payload : new byte[0]);
       } else if (type == RST_STREAM || type == GOAWAY) {
-        throw new ProtocolException("etcd broke off a PUT, or the connection");
+        throw new ProtocolException("etcd broke off a call, or the connection");
       } else if (type == DATA) {
-        answered.add(stream);
+        answers.computeIfAbsent(stream, first -> new ByteArrayOutputStream()).writeBytes(payload);
       } else if (type == HEADERS && (flags & END_STREAM) != 0) {
         // A call that fails ends with no message.
         Long startNs = sentAtNs.remove(stream);
-        if (startNs == null || !answered.remove(stream)) {
-          throw new ProtocolException("etcd refused a PUT");
+        ByteArrayOutputStream answer = answers.remove(stream);
+        if (startNs == null || answer == null) {
+          throw new ProtocolException("etcd refused a call");
         }
-        return System.nanoTime() - startNs;
+        byte[] message = Arrays.copyOfRange(answer.toByteArray(), PREFIX_BYTES, answer.size());
+        return new Reply(ProtoMessage.of(message), System.nanoTime() - startNs);
       }
     }
   }
@@ -130,30 +135,19 @@ final class EtcdLink implements Closeable {
     out.write(payload);
   }
 
-  private static byte[] headers(boolean first) {
+  private byte[] headers(boolean first) {
     ByteArrayOutputStream block = new ByteArrayOutputStream();
-    for (int i = 0; i < PUT_HEADERS.length; i++) {
+    for (int i = 0; i < headers.length; i++) {
       if (first) {
         block.write(LITERAL_TO_KEEP);
-        for (String text : PUT_HEADERS[i]) {
+        for (String text : headers[i]) {
           block.write(text.length());
           block.writeBytes(text.getBytes(US_ASCII));
         }
       } else {
-        block.write(INDEXED | (FIRST_DYNAMIC_INDEX + PUT_HEADERS.length - 1 - i));
+        block.write(INDEXED | (FIRST_DYNAMIC_INDEX + headers.length - 1 - i));
       }
     }
     return block.toByteArray();
-  }
-
-  /** A field of bytes in Protocol Buffers: its number and type, its length, and the bytes. */
-  private static void addField(ByteArrayOutputStream message, int number, byte[] bytes) {
-    message.write((number << 3) | 2);
-    int length = bytes.length;
-    for (; length > 0x7f; length >>>= 7) {
-      message.write(length | 0x80);
-    }
-    message.write(length);
-    message.writeBytes(bytes);
   }
 }

@@ -61,6 +61,7 @@ final class ReplicaComparison {
   private final List<StoreProcess> peers;
   private final @Nullable EtcdCluster etcd;
   private boolean warm;
+  private boolean etcdHasAccounts;
 
   ReplicaComparison(CompareSettings settings, String fsync, Testbed testbed, Contenders contenders)
       throws Exception {
@@ -131,6 +132,44 @@ final class ReplicaComparison {
         List.of(onCluster, contenders.timed(new Target(oneNode, TCP), data, gets)));
   }
 
+  void addTransferRow(RatioTable table) throws Exception {
+    List<Contender> stores = new ArrayList<>();
+    stores.add(
+        new Contender(
+            "Three nodes",
+            () ->
+                contenders
+                    .transfers(new Target(awaitNodes(Contenders.TRANSFERS).get(0), TCP), data)
+                    .measurement()
+                    .call()));
+    EtcdCluster cluster = etcd;
+    if (cluster != null) {
+      stores.add(new Contender("Three of etcd", () -> transfer(cluster)));
+    }
+    table.row("three nodes, tcp, " + fsync, stores);
+  }
+
+  private Map<String, Double> transfer(EtcdCluster cluster) throws Exception {
+    InetSocketAddress leader = cluster.awaitLeader();
+    try (EtcdAccounts accounts = new EtcdAccounts(leader)) {
+      if (!etcdHasAccounts) {
+        etcdHasAccounts = true;
+        accounts.open(data);
+      }
+      testbed.awaitQuiet();
+      Sample sample =
+          sampleOf(
+              EtcdCluster.startTransfers(
+                  leader, data, LINKS, settings.warmup(), settings.duration()),
+              0);
+      long total = accounts.total(data);
+      if (total != 0) {
+        throw new IOException("the total of the accounts in etcd changed by " + total);
+      }
+      return Map.of("ops/s", sample.perSecond, "p99, us", sample.p99Micros);
+    }
+  }
+
   /**
    * A client has a link to each node, and its depth is spread over them. With {@code spread} nodes,
    * that many times fewer clients that are as much deeper have the links and depth of one server's.
@@ -167,14 +206,18 @@ final class ReplicaComparison {
   }
 
   private List<StoreProcess> awaitNodes() throws Exception {
+    oneNode.server();
+    return awaitNodes(" --workload write --clients " + LINKS + " --depth " + DEPTH);
+  }
+
+  /** The flags are those of the load that warms them up. */
+  private List<StoreProcess> awaitNodes(String flags) throws Exception {
     for (StoreProcess node : nodes) {
       node.server();
     }
     OwnCluster.awaitHealthy(List.of(nodes.get(0).address), Secret.NONE);
     if (!warm) {
       warm = true;
-      oneNode.server();
-      String flags = " --workload write --clients " + LINKS + " --depth " + DEPTH;
       Duration first = settings.warmup().multipliedBy(FIRST_WARMUPS);
       contenders.start(new Target(nodes.get(0), TCP), data, flags, first).finish();
     }
@@ -223,7 +266,10 @@ final class ReplicaComparison {
     testbed.awaitQuiet();
     List<Future<Histogram>> results =
         EtcdCluster.startPuts(leader, data, links, depth, settings.warmup(), settings.duration());
-    double cores = coresAfterWarmup(cluster.members);
+    return sampleOf(results, coresAfterWarmup(cluster.members));
+  }
+
+  private Sample sampleOf(List<Future<Histogram>> results, double cores) throws Exception {
     Histogram latenciesNs = new Histogram(3);
     for (Future<Histogram> result : results) {
       latenciesNs.add(result.get());

@@ -2,8 +2,11 @@ package io.batonkv.loadgen.load;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.BatonException;
+import io.batonkv.client.Transaction;
 import io.batonkv.transport.link.Threads;
 import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.NoSuchElementException;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -35,6 +38,7 @@ public final class BlockingCaller implements AutoCloseable {
   private final ByteBuffer keyBytes = ByteBuffer.allocate(Keys.BYTES);
   private final ByteBuffer written;
   private final ByteBuffer read;
+  private final Transfer transfer;
   private final AtomicLong finished = new AtomicLong();
   private final AtomicLong faults = new AtomicLong();
   private volatile boolean stopped;
@@ -54,6 +58,7 @@ public final class BlockingCaller implements AutoCloseable {
     chooser = plan.distribution().chooser(plan.keys(), random);
     written = ByteBuffer.allocate(plan.valueBytes());
     read = ByteBuffer.allocate(plan.valueBytes());
+    transfer = new Transfer(plan.mix().hasTransfers() ? plan.valueBytes() : 0);
   }
 
   /** Warms up and measures, on a new thread. */
@@ -118,6 +123,9 @@ public final class BlockingCaller implements AutoCloseable {
     try {
       if (operation == OperationKind.INSERT) {
         insert();
+      } else if (operation == OperationKind.TRANSFER) {
+        transfer.choose(chooser, plan.keys(), random);
+        client.transact(this::move);
       } else {
         long key = chooser.applyAsLong(experiment.keys.existing());
         Keys.write(key, keyBytes);
@@ -128,7 +136,7 @@ public final class BlockingCaller implements AutoCloseable {
           put(key);
         }
       }
-    } catch (BatonException e) {
+    } catch (BatonException | NoSuchElementException e) {
       counts.addError(String.valueOf(e.getMessage()));
       faults.incrementAndGet();
       LockSupport.parkNanos(REST_AFTER_FAILURE_NS);
@@ -136,6 +144,19 @@ public final class BlockingCaller implements AutoCloseable {
     }
     finished.setOpaque(finished.getPlain() + 1);
     return true;
+  }
+
+  private Transfer move(Transaction transaction) {
+    List<byte @Nullable []> values =
+        transaction.multiGet(List.of(transfer.from.key, transfer.to.key));
+    for (int i = 0; i < values.size(); i++) {
+      Transfer.Account account = transfer.accounts.get(i);
+      if (!account.accept(values.get(i))) {
+        throw new NoSuchElementException(account.complaint());
+      }
+      transaction.put(account.key, account.newValue);
+    }
+    return transfer;
   }
 
   private void insert() {

@@ -48,6 +48,13 @@ public final class DriverCounts {
     }
   }
 
+  /** Takes the totals of all the accounts, from before and after the transfers. */
+  public void verifyTotal(long before, long after) {
+    if (after != before) {
+      addVerifyFailure("the total of the accounts changed by " + (after - before));
+    }
+  }
+
   long faults() {
     return errors + verifyFailures;
   }

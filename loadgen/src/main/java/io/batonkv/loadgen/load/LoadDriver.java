@@ -41,6 +41,7 @@ public final class LoadDriver implements PacedClients {
   private final LoadTarget target;
   private final Experiment experiment;
   private final Plan plan;
+  private final DriverShare share;
   private final OperationPool pool;
   private final DriverCounts counts;
   private final SplittableRandom random;
@@ -57,6 +58,7 @@ public final class LoadDriver implements PacedClients {
   public LoadDriver(Loop loop, LoadTarget target, Experiment experiment, DriverShare share) {
     this.loop = loop;
     this.target = target;
+    this.share = share;
     this.experiment = experiment;
     plan = experiment.plan;
     counts = new DriverCounts(target.clients());
@@ -76,6 +78,11 @@ public final class LoadDriver implements PacedClients {
 
   public CompletableFuture<@Nullable Void> load(Loader.Mode mode) {
     return loader.start(mode);
+  }
+
+  /** The total of this share's accounts. No driver may be measuring. */
+  public CompletableFuture<Long> audit() {
+    return BalanceAudit.start(target, plan, share);
   }
 
   public CompletableFuture<DriverCounts> measure(List<Instrument> instruments) {
@@ -133,7 +140,13 @@ public final class LoadDriver implements PacedClients {
     inFlightByClient[client]++;
     assert inFlightByClient[client] <= plan.depth() && stage != Stage.DRAINING;
     OperationKind kind = plan.mix().next(random);
-    pool.take().start(listener, client, kind, keyFor(kind), dueNs);
+    LoadOperation operation = pool.take();
+    if (kind == OperationKind.TRANSFER) {
+      operation.transfer(plan.valueBytes()).choose(chooser, plan.keys(), random);
+      operation.start(listener, client, kind, 0, dueNs);
+    } else {
+      operation.start(listener, client, kind, keyFor(kind), dueNs);
+    }
   }
 
   private long keyFor(OperationKind kind) {

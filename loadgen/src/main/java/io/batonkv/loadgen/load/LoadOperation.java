@@ -18,6 +18,7 @@ final class LoadOperation {
   private final @Nullable Verifier verifier;
   private final DriverCounts counts;
   private @Nullable Listener listener;
+  private @Nullable Transfer transfer;
   private long floor;
   private boolean sparesForeign;
 
@@ -47,6 +48,14 @@ final class LoadOperation {
     begin(listener, client, kind, key, dueNs);
   }
 
+  /** The transfer that this carries out when it is started as one. */
+  Transfer transfer(int valueBytes) {
+    if (transfer == null) {
+      transfer = new Transfer(valueBytes);
+    }
+    return transfer;
+  }
+
   /** Starts an operation that reads first, and that ends there if the value is {@link #foreign}. */
   void startSparingForeign(Listener listener, OperationKind kind, long key) {
     sparesForeign = true;
@@ -61,7 +70,9 @@ final class LoadOperation {
     this.dueNs = dueNs;
     missed = false;
     foreign = false;
-    if (kind == OperationKind.READ || kind == OperationKind.READ_MODIFY_WRITE) {
+    if (kind == OperationKind.TRANSFER) {
+      call.transfer(client, requireNonNull(transfer));
+    } else if (kind == OperationKind.READ || kind == OperationKind.READ_MODIFY_WRITE) {
       noteFloor();
       call.get(client, pool.keyBytes(key));
     } else {
@@ -87,7 +98,7 @@ final class LoadOperation {
       pool.releaseValue(value);
       value = null;
     }
-    if (call.error == null) {
+    if (call.error == null && kind != OperationKind.TRANSFER) {
       if (sparesForeign && !wrote) {
         foreign = call.found && !foundOwnValue();
       } else if (verifier != null) {

@@ -6,9 +6,12 @@ import java.util.StringJoiner;
 import java.util.random.RandomGenerator;
 
 /** The share of each operation. Any weights may be given; they are scaled to add up to 1. */
-public record Mix(double read, double update, double insert, double readModifyWrite) {
+public record Mix(
+    double read, double update, double insert, double readModifyWrite, double transfer) {
+  static final Mix TRANSFERS = new Mix(0, 0, 0, 0, 1);
+
   public Mix {
-    double total = read + update + insert + readModifyWrite;
+    double total = read + update + insert + readModifyWrite + transfer;
     if (!(total > 0) || Double.isInfinite(total)) {
       throw new IllegalArgumentException("the weights of a mix add up to " + total);
     }
@@ -16,10 +19,22 @@ public record Mix(double read, double update, double insert, double readModifyWr
     update /= total;
     insert /= total;
     readModifyWrite /= total;
+    transfer /= total;
+  }
+
+  public Mix(double read, double update, double insert, double readModifyWrite) {
+    this(read, update, insert, readModifyWrite, 0);
+  }
+
+  public boolean hasTransfers() {
+    return transfer > 0;
   }
 
   public OperationKind next(RandomGenerator random) {
     double draw = random.nextDouble();
+    if (draw >= 1 - transfer) {
+      return OperationKind.TRANSFER;
+    }
     if (draw < update) {
       return OperationKind.UPDATE;
     }
@@ -38,6 +53,7 @@ public record Mix(double read, double update, double insert, double readModifyWr
     describe(parts, update, "update");
     describe(parts, insert, "insert");
     describe(parts, readModifyWrite, "read-modify-write");
+    describe(parts, transfer, "transfer");
     return parts.toString();
   }
 

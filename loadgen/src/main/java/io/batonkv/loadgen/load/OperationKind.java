@@ -5,5 +5,6 @@ public enum OperationKind {
   READ,
   UPDATE,
   INSERT,
-  READ_MODIFY_WRITE
+  READ_MODIFY_WRITE,
+  TRANSFER
 }

@@ -174,7 +174,7 @@ final class PeerLink {
       if (command == null) {
         throw new ProtocolException("a reply to no request: " + PeerProtocol.quote(in, at, end));
       }
-      int replyEnd = target.protocol.read(in, at, end, command);
+      int replyEnd = command.read(in, at, end);
       if (replyEnd > end) {
         partial = target.buffers.keep(in, at, replyEnd - at);
         return;

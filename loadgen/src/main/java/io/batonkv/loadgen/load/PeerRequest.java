@@ -1,12 +1,14 @@
 package io.batonkv.loadgen.load;
 
 import static io.batonkv.loadgen.load.PeerProtocol.CRLF;
+import static java.util.Objects.requireNonNull;
 
+import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** One request to a peer, and its reply. On the wire it is a line, and a PUT's value and CR LF. */
-final class PeerRequest extends TargetCall {
+class PeerRequest extends TargetCall {
   /** Ample for a command, a key of {@link Keys#BYTES} and two lengths. */
   private static final int LINE_BYTES = 128;
 
@@ -15,12 +17,19 @@ final class PeerRequest extends TargetCall {
 
   long deadlineNs;
 
+  final Runnable listener;
+  final ByteBuffer line;
+
   private final PeerTarget target;
-  private final Runnable listener;
-  private final ByteBuffer line = ByteBuffer.allocate(LINE_BYTES);
+  private @Nullable RespTransfer transfers;
   private @Nullable ByteBuffer value;
 
   PeerRequest(PeerTarget target, Runnable listener) {
+    this(target, listener, LINE_BYTES);
+  }
+
+  PeerRequest(PeerTarget target, Runnable listener, int lineBytes) {
+    line = ByteBuffer.allocate(lineBytes);
     this.target = target;
     this.listener = listener;
   }
@@ -37,6 +46,24 @@ final class PeerRequest extends TargetCall {
     this.value = value;
     target.protocol.writePut(line.clear(), key, value.remaining());
     target.link(client).submit(this);
+  }
+
+  @Override
+  void transfer(int client, Transfer transfer) {
+    if (transfers == null) {
+      transfers = new RespTransfer(target, transfer, this::onTransferred);
+    }
+    transfers.start(target.link(client));
+  }
+
+  private void onTransferred() {
+    error = requireNonNull(transfers).error;
+    listener.run();
+  }
+
+  /** Takes its reply, as {@link PeerProtocol#read} says. */
+  int read(ByteBuffer in, int at, int end) throws ProtocolException {
+    return target.protocol.read(in, at, end, this);
   }
 
   boolean isPut() {

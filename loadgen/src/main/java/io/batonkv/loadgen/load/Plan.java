@@ -55,6 +55,11 @@ public record Plan(
         other);
   }
 
+  /** Whether the total of the accounts is compared before and after the run. */
+  public boolean audits() {
+    return verify && mix.hasTransfers();
+  }
+
   public boolean isOpenLoop() {
     return rate != CLOSED_LOOP;
   }

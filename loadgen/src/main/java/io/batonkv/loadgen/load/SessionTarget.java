@@ -73,6 +73,7 @@ public final class SessionTarget extends LoadTarget {
   private final class SessionCall extends TargetCall implements Call.Listener {
     private final Call call = new Call(this);
     private final Runnable listener;
+    private @Nullable SessionTransfer transfers;
 
     SessionCall(Runnable listener) {
       this.listener = listener;
@@ -86,6 +87,19 @@ public final class SessionTarget extends LoadTarget {
     @Override
     void put(int client, ByteBuffer key, ByteBuffer value) {
       sessions[client].submit(call.put(key, value, 0));
+    }
+
+    @Override
+    void transfer(int client, Transfer transfer) {
+      if (transfers == null || !transfers.session.equals(sessions[client])) {
+        transfers = new SessionTransfer(sessions[client], transfer, this::onTransferred);
+      }
+      transfers.start();
+    }
+
+    private void onTransferred(@Nullable String why) {
+      error = why;
+      listener.run();
     }
 
     @Override

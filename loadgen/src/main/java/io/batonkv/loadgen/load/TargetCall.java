@@ -28,6 +28,9 @@ abstract class TargetCall {
 
   abstract void put(int client, ByteBuffer key, ByteBuffer value);
 
+  /** Tries again after each conflict. A call is given the same {@code transfer} every time. */
+  abstract void transfer(int client, Transfer transfer);
+
   final void setValue(ByteBuffer buffer, int offset, int length) {
     error = null;
     found = true;

@@ -35,7 +35,7 @@ public final class VerifiableValues {
   /** Whether these bytes are one whole value that {@link #write} made for this key. */
   public static boolean isIntact(long key, ByteBuffer from, int offset, int length) {
     int stampBytes = stampBytes(length);
-    long state = seed(key, get(from, offset, stampBytes), length);
+    long state = seed(key, stampOf(from, offset, length), length);
     for (int at = stampBytes; at < length; at += Long.BYTES) {
       state += STEP;
       int bytes = Math.min(Long.BYTES, length - at);
@@ -44,6 +44,11 @@ public final class VerifiableValues {
       }
     }
     return true;
+  }
+
+  /** As much of the stamp as a value of that length holds. */
+  public static long stampOf(ByteBuffer from, int offset, int length) {
+    return get(from, offset, stampBytes(length));
   }
 
   private static int stampBytes(int length) {

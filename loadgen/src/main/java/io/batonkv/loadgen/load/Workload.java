@@ -30,7 +30,10 @@ public record Workload(
   /** One operation a nanosecond, the finest step of a loop's clock. */
   public static final long MAX_RATE = 1_000_000_000;
 
-  /** One of YCSB's core workloads by letter, {@code write}, or else a YCSB property file. */
+  /**
+   * One of YCSB's core workloads by letter, {@code write}, {@code transfer}, or else a YCSB
+   * property file.
+   */
   public static Workload of(String nameOrFile) {
     String name = nameOrFile.toLowerCase(Locale.ROOT);
     return switch (name) {
@@ -39,6 +42,7 @@ public record Workload(
       case "c" -> named(name, new Mix(100, 0, 0, 0), Distribution.ZIPFIAN);
       case "d" -> named(name, new Mix(95, 0, 5, 0), Distribution.LATEST);
       case "f" -> named(name, new Mix(50, 0, 0, 50), Distribution.ZIPFIAN);
+      case "transfer" -> named(name, Mix.TRANSFERS, Distribution.UNIFORM);
       case "write" -> named(name, new Mix(0, 100, 0, 0), Distribution.ZIPFIAN);
       case "e" ->
           throw new UsageException(
@@ -48,7 +52,9 @@ public record Workload(
         Path file = UserFiles.path(nameOrFile);
         if (Files.notExists(file)) {
           throw new UsageException(
-              "workload '" + nameOrFile + "' is not a, b, c, d, f or write, and is not a file");
+              "workload '"
+                  + nameOrFile
+                  + "' is not a, b, c, d, f, write or transfer, and is not a file");
         }
         yield YcsbFile.read(file);
       }

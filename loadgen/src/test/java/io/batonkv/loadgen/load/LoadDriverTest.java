@@ -27,6 +27,7 @@ import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -133,6 +134,19 @@ class LoadDriverTest {
     load("c", 64);
     other.put(key(1), other.get(key(2)));
     assertCaught("baton~0000000001 has a torn or foreign value");
+  }
+
+  @Test
+  void anAuditFindsMoneyThatNoTransferMoved() {
+    load("transfer", 16);
+    long before = await(driver::audit);
+    ByteBuffer value = ByteBuffer.wrap(other.get(key(KEYS - 1)));
+    VerifiableValues.write(KEYS - 1, VerifiableValues.stampOf(value, 0, 16) + 7, value, 16);
+    other.put(key(KEYS - 1), value.array());
+    DriverCounts counts = new DriverCounts(0);
+    counts.verifyTotal(before, await(driver::audit));
+    assertEquals(1, counts.faults());
+    assertEquals(before + 7, await(driver::audit));
   }
 
   @Test

@@ -9,6 +9,7 @@ import io.batonkv.transport.link.LoopThread;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -59,14 +60,48 @@ class PeerLinkTest {
         server.accept();
       }
       assertEquals(requests, server.read(requests.length()));
-      server.write(stream.substring(0, split));
-      letTheLinkRead();
-      server.write(stream.substring(split));
+      writeSplit(stream, split);
       assertEquals("", answers.take());
       assertEquals("a\r\nb", answers.take());
       assertEquals("absent", answers.take());
       assertEquals(server.address(scheme).url() + " answered: " + error, answers.take());
       assertEquals("", answers.take());
+    }
+  }
+
+  @Test
+  void aTransferBeginsAgainAfterAConflictAndItsRepliesMayBeSplitAtAnyByte() throws Exception {
+    aim("valkey", PATIENT);
+    SplittableRandom random = new SplittableRandom(1);
+    long[] next = {0};
+    Transfer transfer = new Transfer(16).choose(keys -> next[0]++, 2, random);
+    TargetCall[] call = new TargetCall[1];
+    call[0] = target.newCall(() -> answers.add(String.valueOf(call[0].error)));
+    String keys = bulk(transfer.from.key) + bulk(transfer.to.key);
+    String read = "*3\r\n$5\r\nWATCH\r\n" + keys + "*3\r\n$4\r\nMGET\r\n" + keys;
+    String values = "+OK\r\n*2\r\n" + account(0, 500) + account(1, 0);
+    for (int split = 0; split < values.length(); split++) {
+      thread.await(() -> call[0].transfer(0, transfer));
+      if (split == 0) {
+        server.accept();
+      }
+      for (String result : List.of("*-1\r\n", "*1\r\n+OK\r\n")) {
+        assertEquals(read, server.read(read.length()));
+        writeSplit(values, split);
+        String commit = server.read(135);
+        long amount = VerifiableValues.stampOf(ByteBuffer.wrap(transfer.to.newValue), 0, 16);
+        assertEquals(
+            "*1\r\n$5\r\nMULTI\r\n*5\r\n$4\r\nMSET\r\n"
+                + bulk(transfer.from.key)
+                + account(0, 500 - amount)
+                + bulk(transfer.to.key)
+                + account(1, amount)
+                + "*1\r\n$4\r\nEXEC\r\n",
+            commit);
+        assertTrue(amount > 0 && answers.isEmpty());
+        writeSplit("+OK\r\n+QUEUED\r\n" + result, split % 19);
+      }
+      assertEquals("null", answers.take());
     }
   }
 
@@ -161,6 +196,22 @@ class PeerLinkTest {
             }
           }
         });
+  }
+
+  private static String account(long key, long balance) {
+    ByteBuffer value = ByteBuffer.allocate(16);
+    VerifiableValues.write(key, balance, value, value.capacity());
+    return bulk(value.array());
+  }
+
+  private static String bulk(byte[] bytes) {
+    return "$" + bytes.length + "\r\n" + new String(bytes, ISO_8859_1) + "\r\n";
+  }
+
+  private void writeSplit(String text, int split) throws Exception {
+    server.write(text.substring(0, split));
+    letTheLinkRead();
+    server.write(text.substring(split));
   }
 
   private void letTheLinkRead() throws InterruptedException {
