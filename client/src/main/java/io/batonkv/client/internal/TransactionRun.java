@@ -56,9 +56,9 @@ public final class TransactionRun {
 
     long ttlMs;
 
-    Access(ByteBuffer key) {
-      this.key = key.array();
-      keyHash = Hash.ofKey(key, 0, this.key.length);
+    Access(byte[] key) {
+      this.key = key;
+      keyHash = Hash.ofKey(ByteBuffer.wrap(key).order(LITTLE_ENDIAN), 0, key.length);
     }
 
     /** What a GET in the transaction gives. It must not be changed. */
@@ -131,9 +131,8 @@ public final class TransactionRun {
                 Locale.ROOT, "a transaction has at most %,d keys", Limits.MAX_TRANSACTION_KEYS));
       }
       grow(key.length);
-      ByteBuffer own = ByteBuffer.wrap(key.clone()).order(LITTLE_ENDIAN);
-      access = new Access(own);
-      accesses.put(own, access);
+      access = new Access(key.clone());
+      accesses.put(ByteBuffer.wrap(access.key), access);
     }
     return access;
   }
@@ -200,7 +199,7 @@ public final class TransactionRun {
         reserved.remove(each.getKey());
         steps.add(
             new Step(
-                call -> validate(call, access.key, access.seen),
+                call -> validate(call, each.getKey(), access.seen),
                 (call, value) -> conflict |= !call.found()));
       }
     }
@@ -237,9 +236,7 @@ public final class TransactionRun {
         ? List.of()
         : reserved.keySet().stream()
             .map(
-                key ->
-                    new Step(
-                        call -> validate(call, key.array(), KeyAccess.UNREAD), (call, value) -> {}))
+                key -> new Step(call -> validate(call, key, KeyAccess.UNREAD), (call, value) -> {}))
             .toList();
   }
 
@@ -257,7 +254,7 @@ public final class TransactionRun {
     call.prepare(Operation.GET, 0, 0).key(access.key);
   }
 
-  private void validate(Call call, byte[] key, long seen) {
+  private void validate(Call call, ByteBuffer key, long seen) {
     ByteBuffer value = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(0, ticket);
     call.prepare(Operation.VALIDATE, seen, 0).key(key).value(value);
   }

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.KeyAccess;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RangeQuery;
@@ -34,7 +35,19 @@ class WireFuzzTest {
           request.wrap(frame, 0, frame.limit());
           assertTrue(request.keyOffset() >= Request.size(0, 0) && request.valueLength() >= 0);
           assertEquals(frame.limit(), request.valueOffset() + request.valueLength());
-          assertTrue(request.ttlMs() >= 0 && request.ttlMs() <= Limits.MAX_TTL_MS);
+          assertTrue(
+              request.operation().isStripe()
+                  || (request.ttlMs() >= 0 && request.ttlMs() <= Limits.MAX_TTL_MS));
+          if (request.operation() == Operation.COMMIT) {
+            ByteBuffer accesses =
+                frame.slice(request.valueOffset(), request.valueLength()).order(LITTLE_ENDIAN);
+            int bytes = 0;
+            for (KeyAccess access = new KeyAccess(accesses); access.next(); ) {
+              assertTrue(Limits.isEntry(access.keyLength(), access.valueLength()));
+              bytes += KeyAccess.bytesFor(access.keyLength(), access.valueLength());
+            }
+            assertEquals(request.valueLength(), bytes);
+          }
           if (request.operation() == Operation.RANGE) {
             RangeQuery query = RangeQuery.read(frame, request.valueOffset(), request.valueLength());
             assertTrue(query.limit() > 0 && query.limit() <= RangeQuery.MAX_ENTRIES);
@@ -94,6 +107,16 @@ class WireFuzzTest {
       ByteBuffer out = Fuzzer.buffer(Request.size(0, query.limit()));
       return out.put(
           Request.putHeader(out, 0, operation, (byte) 0, 0, 0, 0), query, 0, query.limit());
+    }
+    if (operation == Operation.COMMIT) {
+      ByteBuffer out =
+          Fuzzer.buffer(Request.size(3, 2 * KeyAccess.bytesFor(3, 0) + 5) + Request.SEQUENCE_BYTES);
+      out.position(
+          Request.putSequence(out, Request.putHeader(out, 0, operation, (byte) 0, 3, 0, 0), 1, 1, 1)
+              + 3);
+      KeyAccess.put(out, KeyAccess.Kind.READ, new byte[3], new byte[0], 7, 0);
+      KeyAccess.put(out, KeyAccess.Kind.PUT, new byte[3], new byte[5], 0, 9);
+      return out.flip();
     }
     boolean scansShards = operation == Operation.SCAN;
     boolean sequenced = operation.isWrite();

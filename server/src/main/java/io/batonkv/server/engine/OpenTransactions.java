@@ -65,7 +65,7 @@ public final class OpenTransactions {
     return intents.get(shard).values();
   }
 
-  Collection<TransactionRecord> decisions(int shard) {
+  public Collection<TransactionRecord> decisions(int shard) {
     return decisions.get(shard).values();
   }
 

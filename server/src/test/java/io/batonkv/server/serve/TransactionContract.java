@@ -212,7 +212,7 @@ public interface TransactionContract {
         });
     assertEquals(
         0, client().multiGet(accounts).stream().mapToLong(TransactionContract::number).sum());
-    assertEquals(10 * rounds, number(client().get(bytes("transfers"))));
+    assertEquals(10L * rounds, number(client().get(bytes("transfers"))));
   }
 
   @Test

@@ -54,6 +54,7 @@ final class ClusterScenario {
         String violation = key.history.violation();
         assertNull(violation, () -> key + " is not linearizable");
       }
+      assertNull(world.ledger.history.violation(), "the ledger is not strictly serializable");
     } finally {
       world.machines.forEach(Machine::end);
     }

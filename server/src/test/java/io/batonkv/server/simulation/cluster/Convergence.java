@@ -1,6 +1,5 @@
 package io.batonkv.server.simulation.cluster;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.batonkv.protocol.map.ClusterMap;
@@ -10,6 +9,7 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Authorities;
 import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.OpenTransactions;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
@@ -57,6 +57,11 @@ final class Convergence {
           && !Authorities.serves(process.ownerOf(shard).store, shard)) {
         return "does not serve shard " + shard;
       }
+      OpenTransactions open = process.ownerOf(shard).contents().transactions();
+      if (!open.intents(shard).isEmpty()
+          || (placement.primary() == process.id() && !open.decisions(shard).isEmpty())) {
+        return "has an open transaction in shard " + shard;
+      }
       List<Object> own = copyOf(world, process, shard);
       List<Object> expected =
           !placement.isHeldBy(process.id())
@@ -93,12 +98,19 @@ final class Convergence {
         new ArrayList<>(
             List.of(contents.epoch(shard), contents.index(shard), contents.log(shard).applied()));
     Table table = contents.table();
-    for (SimulatedKey key : world.keys) {
-      Item item = new Item().key(key.buffer().order(LITTLE_ENDIAN), 0, key.bytes.length);
-      if (key.shard == shard && table.find(item.keyHash(), item)) {
+    for (SimulatedKey key : world.allKeys()) {
+      Item item = key.shard == shard ? new Item().key(key.buffer(), 0, key.bytes.length) : null;
+      if (item != null && table.find(item.keyHash(), item)) {
         ByteBuffer value = ByteBuffer.allocate(table.valueLength());
         table.copyValue(value, 0);
-        copy.add(key + " = " + UTF_8.decode(value).toString().strip() + " at " + table.version());
+        copy.add(
+            key
+                + " = "
+                + UTF_8.decode(value).toString().strip()
+                + " at "
+                + table.version()
+                + " until "
+                + table.expiresAtMs());
       }
     }
     return copy;

@@ -222,6 +222,7 @@ final class Invariants {
   /** Nothing is promised of a shard once every copy that had its last write may have lost it. */
   private void excuse(Watched each) {
     each.excused = true;
+    world.ledger.history.endAt(world.events.nowNs());
     world.events.trace(() -> "shard " + each.shard + " is excused");
     for (SimulatedKey key : world.keys) {
       if (key.shard == each.shard) {

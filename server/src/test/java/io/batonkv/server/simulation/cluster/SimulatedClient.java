@@ -22,6 +22,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
@@ -62,6 +63,19 @@ final class SimulatedClient {
   void call(SimulatedKey key, Operation operation, Consumer<Boolean> then) {
     pending++;
     thread.execute(() -> submit(key, operation, then));
+  }
+
+  /** Runs some of the ledger's work, which tells its second argument when it has ended. */
+  void run(BiConsumer<Session, Consumer<Boolean>> work, Consumer<Boolean> then) {
+    pending++;
+    thread.execute(
+        () ->
+            work.accept(
+                session,
+                answered -> {
+                  pending--;
+                  then.accept(answered);
+                }));
   }
 
   /** For a call of the test's own making, which no history records. */

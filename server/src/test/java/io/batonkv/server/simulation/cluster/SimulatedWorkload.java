@@ -1,9 +1,11 @@
 package io.batonkv.server.simulation.cluster;
 
 import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.map.ClusterMap;
+import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,6 +41,7 @@ final class SimulatedWorkload {
       for (int call = 0; call < CALLS_PER_CLIENT; call++) {
         next(client);
       }
+      nextTransaction(client);
     }
   }
 
@@ -67,6 +70,7 @@ final class SimulatedWorkload {
   void probe() {
     SimulatedClient client = new SimulatedClient(world, World.MACHINES);
     clients.add(client);
+    probeLedger(client, world.events.nowNs() + MILLISECONDS.toNanos(Limits.MAX_RESERVATION_MS));
     for (SimulatedKey key : world.keys) {
       client.call(
           key,
@@ -96,8 +100,43 @@ final class SimulatedWorkload {
         });
   }
 
+  /** A client that has died may have left a reservation, which lapses by the given time. */
+  private void probeLedger(SimulatedClient client, long freeByNs) {
+    boolean mustCommit = world.events.nowNs() > freeByNs;
+    client.run(
+        world.ledger::runOnAll,
+        committed -> {
+          assertTrue(committed || !mustCommit, "a healthy cluster does not commit a transaction");
+          if (!committed) {
+            probeLedger(client, freeByNs);
+          }
+        });
+  }
+
+  private void nextTransaction(SimulatedClient client) {
+    world.events.after(
+        world.random.nextInt(3) == 0 ? 1 : world.random.nextLong(2 * thinkNs),
+        () -> {
+          if (stopped) {
+            return;
+          }
+          client.run(world.ledger::runAny, answered -> nextTransaction(client));
+          if (world.random.nextInt(20) == 0) {
+            // The client dies in the middle of it.
+            world.events.after(world.random.nextLong(LEASE_NS / 100), client::restart);
+          }
+        });
+  }
+
   /** Races are at the moments when a shard changes hands, so that is when its keys are busiest. */
   private void crowd(ClusterMap map) {
+    for (SimulatedClient client : clients) {
+      if (!stopped
+          && client.pending() < 3 * CALLS_PER_CLIENT
+          && map.shards().get(world.pick(world.ledger.keys).shard).revision() == map.version()) {
+        client.run(world.ledger::runAny, answered -> {});
+      }
+    }
     for (SimulatedKey key : world.keys) {
       for (int i = 0; i < CROWD && map.shards().get(key.shard).revision() == map.version(); i++) {
         SimulatedClient client = clients.get(world.random.nextInt(CLIENTS));

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** All the parts of one run. */
 final class World {
@@ -29,6 +30,7 @@ final class World {
   final SimulatedNetwork network;
   final List<Machine> machines = new ArrayList<>();
   final List<SimulatedKey> keys;
+  final SimulatedLedger ledger;
   final Invariants invariants;
   final int replicas;
   final int minInSync;
@@ -44,6 +46,7 @@ final class World {
   /** Hears of each map as it is committed. */
   Consumer<ClusterMap> onMap = map -> {};
 
+  private final List<SimulatedKey> allKeys;
   private long lastId;
 
   World(long seed, Coverage coverage) {
@@ -60,10 +63,16 @@ final class World {
     windowBytes = new int[] {1000, 4000, 64 << 10, 64 << 10}[random.nextInt(4)];
     catchesUpFromLog = windowBytes != 4000;
     keys = SimulatedKey.draw(random);
+    ledger = new SimulatedLedger(this);
+    allKeys = Stream.concat(keys.stream(), ledger.keys.stream()).toList();
     invariants = new Invariants(this);
     for (int place = 0; place < MACHINES; place++) {
       machines.add(new Machine(this, place));
     }
+  }
+
+  List<SimulatedKey> allKeys() {
+    return allKeys;
   }
 
   static String addressOf(int place) {
