@@ -70,7 +70,8 @@ class ManualTest {
   void everyJavaSampleCompilesAndRuns() throws Exception {
     List<String> samples = new ArrayList<>();
     for (Path page : pages()) {
-      JAVA.matcher(Files.readString(page)).results().forEach(found -> samples.add(found.group(1)));
+      // RecipesTest runs those.
+      samples.addAll(page.endsWith("recipes.md") ? List.of() : javaSamplesOf(page));
     }
     assertTrue(samples.size() >= 2);
     for (String sample : samples) {
@@ -122,6 +123,10 @@ class ManualTest {
     }
     assertEquals(
         page.toString(), Files.readString(REFERENCE), "run this test with -Dbaton.rewrite=true");
+  }
+
+  static List<String> javaSamplesOf(Path page) throws IOException {
+    return JAVA.matcher(Files.readString(page)).results().map(found -> found.group(1)).toList();
   }
 
   private static void describe(CommandLine command, StringBuilder page) {
