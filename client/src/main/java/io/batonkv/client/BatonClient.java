@@ -233,6 +233,24 @@ public final class BatonClient implements AutoCloseable {
   }
 
   /**
+   * Follows the keys that start with the prefix. The watch sees every change that is committed
+   * after this returns.
+   */
+  public Watch watch(byte[] prefix) {
+    return Watch.open(driver, Calls.checkPrefix(prefix).clone());
+  }
+
+  /**
+   * Goes on from the {@link Watch#cursor} of an earlier watch of this prefix, in any process.
+   *
+   * @throws ChangesLostException if the store does not have all the changes since
+   * @throws InvalidRequestException if the cursor is damaged, or is of another prefix
+   */
+  public Watch watch(byte[] prefix, byte[] cursor) {
+    return Watch.resume(driver, Calls.checkPrefix(prefix).clone(), cursor);
+  }
+
+  /**
    * Ends the client's links and threads, and frees its memory outside the heap. Calls that are in
    * flight fail. A callback may call this, and one that is blocked does not hold it up.
    */

@@ -104,6 +104,10 @@ final class ClientDriver implements Poller {
     return session.route();
   }
 
+  Duration timeout() {
+    return timeout;
+  }
+
   Session session() {
     return session;
   }

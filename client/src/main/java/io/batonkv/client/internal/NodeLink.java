@@ -30,6 +30,8 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.HashSet;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,6 +60,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final Loop loop;
   private final CallTable callTable;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
+
+  /** The ids of requests that wait for changes. The gate would take those for a slow node. */
+  private final Set<Long> ungated = new HashSet<>(0);
+
   private final ReadLease lease = new ReadLease();
   private final ReadTally reads = new ReadTally();
   private final Timer lastReport = new Timer(this::reportLastReads);
@@ -299,10 +305,13 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       return true;
     }
     Call call = callTable.pending.get(id);
+    boolean gated = (call != null && !call.operation.awaitsChanges()) || !ungated.remove(id);
     if (call != null) {
       onReply(call, status, buffer, offset, length);
     }
-    onPostDone(Gate.Post.REQUEST);
+    if (gated) {
+      onPostDone(Gate.Post.REQUEST);
+    }
     return true;
   }
 
@@ -497,7 +506,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   private boolean post(Call call, long nowNs) {
     call.posted = tryPost(call, nowNs);
-    if (call.posted) {
+    if (call.posted && call.operation.awaitsChanges()) {
+      ungated.add(call.id());
+    } else if (call.posted) {
       gate.onPosted(call.step == Call.Step.RPC ? Gate.Post.REQUEST : Gate.Post.READ, nowNs);
     }
     return call.posted;

@@ -3,6 +3,7 @@ package io.batonkv.client.internal;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
@@ -82,7 +83,8 @@ public final class Session {
     }
     long nowNs = loop.nowNs();
     call.begin();
-    call.deadlineNs = nowNs + timeoutNs;
+    long waitMs = call.operation == Operation.WATCH ? call.argument : 0;
+    call.deadlineNs = nowNs + timeoutNs + MILLISECONDS.toNanos(waitMs);
     callTable.pending.add(call, call.deadlineNs);
     if (callTable.order.admit(call)) {
       dispatch(call, nowNs);

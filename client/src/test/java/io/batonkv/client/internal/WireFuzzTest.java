@@ -118,6 +118,11 @@ class WireFuzzTest {
       KeyAccess.put(out, KeyAccess.Kind.PUT, new byte[3], new byte[5], 0, 9);
       return out.flip();
     }
+    if (operation.awaitsChanges()) {
+      int bytes = ShardSet.BYTES + (operation == Operation.WATCH ? Long.BYTES : 0);
+      ByteBuffer out = Fuzzer.buffer(Request.size(0, bytes));
+      return out.put(Request.putHeader(out, 0, operation, (byte) 0, 0, 5, 9), (byte) 2);
+    }
     boolean scansShards = operation == Operation.SCAN;
     boolean sequenced = operation.isWrite();
     ByteBuffer out =

@@ -21,6 +21,9 @@ public final class Limits {
 
   public static final int MAX_RAILS = 16;
 
+  /** The longest that one request of a watch waits for a change, or has writes held back. */
+  public static final long MAX_WAIT_MS = 2500;
+
   /** The most that a client fetches with one one-sided READ. */
   public static final int MAX_READ_BYTES = 256 << 10;
 

@@ -78,7 +78,19 @@ public enum Operation {
    * Keeps other writers off the key for the time to live, for the ticket that is the argument.
    * Replies with a stamp of absence that holds for as long as that reservation does.
    */
-  RESERVE(15, false);
+  RESERVE(15, false),
+  /**
+   * The key is a prefix and the value a {@link ShardSet}. Has those shards keep the changes under
+   * the prefix for the time to live, and replies with a {@link ChangePage} that marks where they
+   * end, for each shard that has begun to. Unless the argument is 0, the worker then takes no new
+   * writes for so many ms.
+   */
+  MARK(16, false),
+  /**
+   * As {@link #MARK}, with a {@link WatchPosition} for each shard behind the set. Replies with the
+   * changes after those. If there are none, it waits for one, for the argument in ms.
+   */
+  WATCH(17, false);
 
   private static final Operation[] ALL = values();
 
@@ -103,7 +115,12 @@ public enum Operation {
    * Whether its value begins with a {@link ShardSet}, the lowest of which decides where it goes.
    */
   public boolean readsShards() {
-    return this == SCAN || this == RANGE;
+    return this == SCAN || this == RANGE || awaitsChanges();
+  }
+
+  /** Whether a node that is well may take long to reply. */
+  public boolean awaitsChanges() {
+    return this == MARK || this == WATCH;
   }
 
   /** Whether it goes to the worker, and the node, that has its key. */

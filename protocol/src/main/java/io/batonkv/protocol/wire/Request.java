@@ -132,6 +132,8 @@ public final class Request {
           case COMMIT -> KeyAccess.MAX_BYTES;
           case VALIDATE -> Long.BYTES;
           case LEASE -> ReadReport.bytes(ReadReport.MAX_SAMPLES);
+          case MARK -> ShardSet.BYTES;
+          case WATCH -> ShardSet.BYTES + Shards.COUNT * Long.BYTES;
           default -> 0;
         };
     int allowedFlags =
@@ -171,6 +173,15 @@ public final class Request {
       require(valueLength() == Long.BYTES, "a value length", valueLength());
     } else if (operation == Operation.RESERVE) {
       require(ttlMs() <= Limits.MAX_RESERVATION_MS, "a time to live", ttlMs());
+    }
+    if (operation.awaitsChanges()) {
+      int positions =
+          operation == Operation.WATCH ? ShardSet.read(buffer, valueOffset()).cardinality() : 0;
+      require(
+          valueLength() == ShardSet.BYTES + positions * Long.BYTES,
+          "a value length",
+          valueLength());
+      require(argument() <= Limits.MAX_WAIT_MS, "a wait", argument());
     }
     return this;
   }

@@ -36,6 +36,7 @@ import picocli.CommandLine.ScopeType;
       ExpiryCommand.Persist.class,
       ExpiryCommand.Remaining.class,
       DataCommand.Scan.class,
+      WatchCommand.class,
       DataCommand.Range.class,
       FileCommand.ToFile.class,
       FileCommand.FromFile.class,

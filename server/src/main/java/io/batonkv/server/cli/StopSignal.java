@@ -1,5 +1,10 @@
 package io.batonkv.server.cli;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.batonkv.server.config.ExitStatus;
+import io.batonkv.transport.link.AsyncSteps;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
 /**
@@ -11,6 +16,16 @@ final class StopSignal {
   private final CompletableFuture<Boolean> received = new CompletableFuture<>();
   private final CompletableFuture<Integer> exitStatus = new CompletableFuture<>();
   private final Thread hook = new Thread(this::onSignal, "baton-stop");
+
+  /** The process ends without an answer if none has come this long after the signal. */
+  StopSignal(Duration patience) {
+    this();
+    AsyncSteps.whenDone(
+        received,
+        signalled ->
+            exitStatus.completeOnTimeout(ExitStatus.COULD_NOT, patience.toNanos(), NANOSECONDS),
+        failure -> {});
+  }
 
   StopSignal() {
     Runtime.getRuntime().addShutdownHook(hook);

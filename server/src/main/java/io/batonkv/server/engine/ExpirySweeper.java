@@ -156,7 +156,7 @@ final class ExpirySweeper {
         int shard = Shards.of(walk.keyHash());
         // A backup's entries go when its primary's deletes arrive.
         if (servingState.serves(shard)
-            && !pipeline.isBacklogged(shard)
+            && !pipeline.putsOff(shard)
             && !locks.isLocked(walk.keyHash())) {
           pipeline.expire(walk.keyHash(), walk.key());
         } else {

@@ -1,6 +1,7 @@
 package io.batonkv.server.engine;
 
 import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
@@ -37,12 +38,13 @@ final class PendingWrite {
   /** The record's index, if it is ordered. */
   long index;
 
-  /** One of the three views below, of the body of the frame, or null. */
+  /** One of the views below, of the body of the frame, or null. */
   @Nullable LogRecord record;
 
   final KeyChange change = new KeyChange();
   final TransactionRecord transaction = new TransactionRecord();
   final ShardNote note = new ShardNote();
+  final HistoryRecord history = new HistoryRecord();
 
   /** A copy of a PREPARE, which outlives the write. It is made while memory may still run out. */
   @Nullable TransactionRecord intent;
@@ -97,6 +99,9 @@ final class PendingWrite {
 
   /** Its view for a record of this class. */
   LogRecord viewFor(LogRecord other) {
+    if (other instanceof HistoryRecord) {
+      return history;
+    }
     return other instanceof KeyChange ? change : other instanceof ShardNote ? note : transaction;
   }
 

@@ -1,5 +1,6 @@
 package io.batonkv.server.engine;
 
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogArchive;
@@ -15,6 +16,7 @@ public final class Replica {
   private final WorkerState contents;
   private final WritePipeline pipeline;
   private final Coordinator coordinator;
+  private final Watches watches;
   private final ServingState servingState;
   private final Capacity capacity;
   private final Log log;
@@ -24,12 +26,14 @@ public final class Replica {
       WorkerState contents,
       WritePipeline pipeline,
       Coordinator coordinator,
+      Watches watches,
       ServingState servingState,
       Capacity capacity,
       Log log) {
     this.contents = contents;
     this.pipeline = pipeline;
     this.coordinator = coordinator;
+    this.watches = watches;
     this.servingState = servingState;
     this.capacity = capacity;
     this.log = log;
@@ -75,6 +79,7 @@ public final class Replica {
     if (servingState.isOpen(shard)) {
       servingState.close(shard);
       contents.table().close(shard);
+      watches.onShardClosed();
     }
   }
 
@@ -144,6 +149,10 @@ public final class Replica {
   }
 
   public void follow(TransactionRecord record) {
+    pipeline.follow(record);
+  }
+
+  public void follow(HistoryRecord record) {
     pipeline.follow(record);
   }
 

@@ -44,6 +44,7 @@ public final class Store {
   private final KeyLocks locks;
   final Coordinator coordinator;
   private final Scanner scanner;
+  private final Watches watches;
   private final OrderedIndex index;
   private final RangeReader ranges;
   private final ExpirySweeper sweeper;
@@ -79,7 +80,8 @@ public final class Store {
     for (int shard = worker; shard < Shards.COUNT; shard += settings.workers()) {
       coordinator.lead(shard);
     }
-    replica = new Replica(contents, pipeline, coordinator, servingState, capacity, log);
+    watches = new Watches(loop, worker, contents, log, pipeline, servingState, settings);
+    replica = new Replica(contents, pipeline, coordinator, watches, servingState, capacity, log);
     scanner = new Scanner(contents, pipeline, locks, servingState, worker, settings);
     index = new OrderedIndex(loop, table, capacity);
     ranges = new RangeReader(table, index, new PageBuilder(table, pipeline, settings.clock()));
@@ -127,6 +129,9 @@ public final class Store {
       }
       case RANGE -> {
         return range(request, target);
+      }
+      case MARK, WATCH -> {
+        return watch(request, target);
       }
       case GET_STRIPE -> {
         return getStripe(request, keyHash, target);
@@ -240,7 +245,7 @@ public final class Store {
       if (!hasRoom()) {
         return false;
       }
-      if (pipeline.isBacklogged(shard)) {
+      if (pipeline.putsOff(shard)) {
         turnAway(Status.MOVED, target);
       } else {
         counters.add(WorkerCounters.Event.GETS_RPC_MISSES);
@@ -340,7 +345,7 @@ public final class Store {
     int shard = Shards.of(keyHash);
     if (!servingState.serves(shard)
         || request.mapVersion() < servingState.epoch(shard)
-        || (pipeline.isBacklogged(shard) && !servingState.hasTooFewCopies(shard))) {
+        || (pipeline.putsOff(shard) && !servingState.hasTooFewCopies(shard))) {
       turnAway(Status.MOVED, target);
     } else if (servingState.hasTooFewCopies(shard)) {
       turnAway(Status.TOO_FEW_COPIES, target);
@@ -401,6 +406,14 @@ public final class Store {
     }
     counters.add(WorkerCounters.Event.REQUESTS_RANGE);
     return true;
+  }
+
+  private boolean watch(Request request, ReplyTarget target) {
+    boolean taken = watches.execute(request, target);
+    if (taken) {
+      counters.add(WorkerCounters.Event.REQUESTS_WATCH);
+    }
+    return taken;
   }
 
   private void sendMap(long knownVersion, ReplyTarget target) {

@@ -3,6 +3,7 @@ package io.batonkv.server.engine;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.history.ChangeHistory;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordQueue;
@@ -19,6 +20,7 @@ public final class WorkerState implements AutoCloseable {
   private final Table table;
   private final RetryTable results = new RetryTable(RetryTable.WRITERS_PER_GENERATION);
   private final OpenTransactions transactions = new OpenTransactions();
+  private final ChangeHistory history = new ChangeHistory();
   private final LogRecord.WriteVisitor toTable = this::apply;
   private final ShardLog[] logs = new ShardLog[Shards.COUNT];
 
@@ -43,6 +45,10 @@ public final class WorkerState implements AutoCloseable {
 
   public RetryTable results() {
     return results;
+  }
+
+  public ChangeHistory history() {
+    return history;
   }
 
   public OpenTransactions transactions() {

@@ -90,7 +90,7 @@ final class WriteDecider {
   Status delete() {
     assert present;
     kind = KeyChange.Kind.DELETE;
-    item.value(EMPTY, 0, 0).stamp(0, 0);
+    item.value(EMPTY, 0, 0).stamp(contents.nextVersion(), 0);
     return Status.OK;
   }
 

@@ -9,6 +9,7 @@ import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.PendingWrite.Fifo;
 import io.batonkv.server.engine.PendingWrite.Kind;
 import io.batonkv.server.log.Frame;
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
@@ -20,6 +21,7 @@ import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.BufferPool;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.function.LongSupplier;
@@ -77,6 +79,10 @@ final class WritePipeline {
   private final UncommittedChanges uncommitted = new UncommittedChanges();
   private final Deferred flush = new Deferred(this::flush);
   private final ShardNote commitNote = ShardNote.blank();
+
+  /** Writes are held for as long as it is scheduled. */
+  private final Timer hold = new Timer(() -> {});
+
   private ReplicationHooks copies = ReplicationHooks.NONE;
 
   // A write leaves the first queue for both of the others, and leaves those in this order.
@@ -311,6 +317,14 @@ final class WritePipeline {
 
   private static @Nullable TransactionRecord intentOf(TransactionRecord record) {
     return record.kind() == TransactionRecord.Kind.PREPARE ? record.copy() : null;
+  }
+
+  void follow(HistoryRecord record) {
+    PendingWrite write = begin(Kind.FOLLOWED, record.shard());
+    int at = ring.place(write, record.bytes());
+    write.record = record.copyTo(write.buffer, at, write.history);
+    submit(write, null);
+    appendIfDue();
   }
 
   void follow(ShardNote note) {
@@ -692,12 +706,13 @@ final class WritePipeline {
       } else if (record instanceof TransactionRecord step) {
         contents.applyWrites(step);
         contents.learn(write.intent != null ? write.intent : step);
-      } else {
+      } else if (record instanceof KeyChange) {
         contents.apply(write.keyHash, write.change);
         contents.learn(write.shard, write.change);
       }
       capacity.add(contents.charge() - charged);
     }
+    contents.history().take(write.shard, record);
     if (record.isOrdered()) {
       ShardLog shardLog = shards[write.shard].log;
       assert write.index == shardLog.applied() + 1 : "a shard's records are applied out of order";
@@ -796,6 +811,19 @@ final class WritePipeline {
    */
   boolean isFull() {
     return loggingWrites >= MAX_WRITES || loggingBytes >= MAX_BYTES;
+  }
+
+  /**
+   * Has new writes and expiries turned away for so long, in place of any earlier hold. Transactions
+   * that are under way go on, so the worker's shards come to rest.
+   */
+  void hold(long forNs) {
+    loop.schedule(hold, loop.nowNs() + forNs);
+  }
+
+  /** Whether a change that would begin here should be left for later. */
+  boolean putsOff(int shard) {
+    return hold.isScheduled() || isBacklogged(shard);
   }
 
   /** Whether the shard has writes that wait for other copies, and should be given no more. */

@@ -78,6 +78,7 @@ final class WriteRing {
       write.buffer = NOWHERE;
       write.change.release();
       write.transaction.release();
+      write.history.release();
     }
   }
 

@@ -33,6 +33,9 @@ public final class LogFormat {
   /** A {@link KeyChange} too. */
   static final byte TOUCH = 32;
 
+  /** A {@link HistoryRecord}. */
+  static final byte HISTORY = 33;
+
   /** This and the codes after it are the kinds of {@link TransactionRecord}. */
   static final byte FIRST_TRANSACTION = 40;
 

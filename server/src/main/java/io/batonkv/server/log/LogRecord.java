@@ -4,10 +4,11 @@ import io.batonkv.protocol.region.Item;
 import java.nio.ByteBuffer;
 
 /**
- * What a worker appends to its log: a {@link KeyChange}, a {@link TransactionRecord} or a {@link
- * ShardNote}, as a view of its bytes.
+ * What a worker appends to its log: a {@link KeyChange}, a {@link TransactionRecord}, a {@link
+ * HistoryRecord} or a {@link ShardNote}, as a view of its bytes.
  */
-public abstract sealed class LogRecord permits KeyChange, TransactionRecord, ShardNote {
+public abstract sealed class LogRecord
+    permits KeyChange, TransactionRecord, HistoryRecord, ShardNote {
   /** Sees what a record does to one key. */
   public interface WriteVisitor {
     /** The item is valid during the call. */

@@ -8,6 +8,7 @@ public final class RecordView {
   private final KeyChange change = new KeyChange();
   private final TransactionRecord transaction = new TransactionRecord();
   private final ShardNote note = new ShardNote();
+  private final HistoryRecord history = new HistoryRecord();
 
   /** Returns the record, which is valid until the next call, or null if the bytes are none. */
   public @Nullable LogRecord of(ByteBuffer buffer, int at, int bytes) {
@@ -17,6 +18,9 @@ public final class RecordView {
     if (transaction.wrap(buffer, at, bytes)) {
       return transaction;
     }
+    if (history.wrap(buffer, at, bytes)) {
+      return history;
+    }
     return note.wrap(buffer, at, bytes) ? note : null;
   }
 
@@ -24,5 +28,6 @@ public final class RecordView {
   public void release() {
     change.release();
     transaction.release();
+    history.release();
   }
 }

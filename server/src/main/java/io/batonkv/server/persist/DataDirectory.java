@@ -185,6 +185,7 @@ public final class DataDirectory {
     long bytes = settings.capacity().usedBytes() - settings.capacity().indexBytes();
     for (int i = 0; i < recovered.size(); i++) {
       bytes += SnapshotFormat.bytesBesideEntries(recovered.get(i).contents().results());
+      bytes += recovered.get(i).contents().history().savedBytes();
     }
     return bytes;
   }

@@ -225,10 +225,13 @@ public final class JournalReplay {
         synchronized (owner) {
           owner.learn(step.toKeep());
         }
-      } else {
+      } else if (record instanceof ShardNote note) {
         synchronized (owner) {
-          owner.learn((ShardNote) record);
+          owner.learn(note);
         }
+      }
+      synchronized (owner) {
+        owner.history().take(shard, record);
       }
     }
 

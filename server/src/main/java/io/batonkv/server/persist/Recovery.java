@@ -117,6 +117,7 @@ final class Recovery {
 
   private void load(long bytes) throws IOException {
     Arrays.setAll(contents, i -> new WorkerState(new Table(settings.region(), i)));
+    all().forEach(each -> each.history().limitFor(settings.maxData(), workers));
     List<BucketArray> sizes = bytes == 0 ? List.of() : SizeHint.read(disk);
     if (!sizes.isEmpty() && settings.region().reserve(sizes)) {
       Parallel.forEach(workers, settings.executor(), i -> presize(i, sizes));

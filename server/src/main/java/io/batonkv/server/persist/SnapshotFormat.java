@@ -26,13 +26,15 @@ import org.jspecify.annotations.Nullable;
  *  END     | 4 | 0 (2) | last version | forgotten sequence | log position |
  *  TAIL    | 5 | a record of the log |
  *  OPEN    | 6 | an intent or a decision, as a record of the log |
+ *  HISTORY | 7 | a piece of what is kept for watches, as a record of the log |
  * </pre>
  *
  * <p>Snapshot N stands for the log before segment N, and the SHARD and TAIL records say where that
  * ends: with the last record that was applied, and those behind it. The other records are each from
  * some moment after it, up to the position in the last one. So a snapshot is of use only with its
  * log replayed over it at least that far. A shard's TAIL records begin with its fence, and its
- * merge if one is under way. The OPEN records are as of that position too. Format 2 has neither.
+ * merge if one is under way. The OPEN and HISTORY records are as of that position too. Format 2 has
+ * none of these.
  */
 public final class SnapshotFormat {
   public static final String EXTENSION = "snapshot";
@@ -48,6 +50,7 @@ public final class SnapshotFormat {
   public static final byte END = 4;
   static final byte TAIL = 5;
   static final byte OPEN = 6;
+  static final byte HISTORY = 7;
 
   // Every kind has a short and then longs at these offsets.
   public static final int SHORT = 1;
@@ -110,7 +113,8 @@ public final class SnapshotFormat {
     return bytesBesideEntries(contents.results())
         + (Frame.HEADER_BYTES + ENTRY_KEY) * table.size()
         + table.bytes()
-        + contents.transactions().bytes();
+        + contents.transactions().bytes()
+        + contents.history().savedBytes();
   }
 
   /** The part of {@link #bytesFor} that is for shards of which a snapshot would have no record. */

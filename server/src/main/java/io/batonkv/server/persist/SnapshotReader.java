@@ -20,6 +20,7 @@ import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.FrameReader;
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.LogPosition;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
@@ -82,6 +83,8 @@ public final class SnapshotReader {
         return readEnd(id);
       } else if (kind == SnapshotFormat.OPEN) {
         readOpen();
+      } else if (kind == SnapshotFormat.HISTORY) {
+        readHistory();
       } else {
         readTail();
       }
@@ -111,6 +114,17 @@ public final class SnapshotReader {
     WorkerState owner = ownerOf(record.shard());
     synchronized (owner) {
       owner.learn(record);
+    }
+  }
+
+  private void readHistory() throws IOException {
+    if (!(view.of(in.buffer(), in.bodyAt() + 1, in.bodyBytes() - 1)
+        instanceof HistoryRecord piece)) {
+      throw malformed();
+    }
+    WorkerState owner = ownerOf(piece.shard());
+    synchronized (owner) {
+      owner.history().take(piece.shard(), piece);
     }
   }
 

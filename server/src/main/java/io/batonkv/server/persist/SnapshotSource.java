@@ -15,6 +15,8 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.RetryTable;
 import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.history.HistoryImage;
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
@@ -39,6 +41,7 @@ public final class SnapshotSource {
   private final RetryTable.Cursor results;
   private final long forgotten;
   private final TableWalk walk;
+  private final HistoryImage history;
 
   /**
    * Writes the shards' records now. The contents' last changes must be those before the segment.
@@ -49,6 +52,7 @@ public final class SnapshotSource {
     results = contents.results().cursor();
     forgotten = contents.results().forgotten();
     walk = table.walk();
+    history = HistoryImage.ofAllShards(contents.history());
     ShardNote note = ShardNote.blank();
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       ShardLog log = contents.log(shard);
@@ -78,6 +82,13 @@ public final class SnapshotSource {
   public boolean copy(SnapshotChunk chunk, long bytes) {
     long idle = 0;
     for (long start = chunk.size(); chunk.size() - start + idle < bytes && !chunk.isFull(); ) {
+      // These go first, since the image holds on to blocks that the history itself may have
+      // dropped.
+      HistoryRecord piece = history.poll();
+      if (piece != null) {
+        chunk.add(SnapshotFormat.HISTORY, piece);
+        continue;
+      }
       TableWalk.Step step = walk.next();
       if (step == TableWalk.Step.ENTRY) {
         addEntry(chunk);

@@ -2,6 +2,7 @@ package io.batonkv.server.replication;
 
 import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.probe.Probe;
@@ -195,7 +196,8 @@ final class BackupProgress {
       stream.onCommitted(shard);
     } else if (phase == Phase.MERGING && stream.isSwamped()) {
       startOver();
-    } else if (phase == Phase.MERGING && !(record instanceof ShardNote)) {
+    } else if (phase == Phase.MERGING
+        && !(record instanceof ShardNote || record instanceof HistoryRecord)) {
       Probe.CHANGE_DURING_MERGE.hit();
       stream.sendUnordered(shard, record);
     }

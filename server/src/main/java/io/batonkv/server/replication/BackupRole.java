@@ -9,6 +9,7 @@ import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Replica;
 import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.engine.ShardMessage;
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
@@ -305,6 +306,9 @@ final class BackupRole {
       require(step.shard() == shard && isInOrder(step, source, log), shard);
       noteIfMerging(source, step);
       replica.follow(step);
+    } else if (record instanceof HistoryRecord history) {
+      require(history.shard() == shard && isInOrder(history, source, log), shard);
+      replica.follow(history);
     } else if (record instanceof ShardNote sent) {
       require(sent.shard() == shard && isInOrder(sent, source, log), shard);
       takeNote(shard, source, sent);

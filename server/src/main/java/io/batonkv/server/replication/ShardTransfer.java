@@ -10,6 +10,8 @@ import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.RetryTable;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.history.HistoryImage;
+import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.table.Table;
@@ -49,6 +51,7 @@ final class ShardTransfer {
   // The shard that is being sent.
   private @Nullable BackupProgress backup;
   private RetryTable.@Nullable Cursor results;
+  private @Nullable HistoryImage history;
   private long rangeWidth;
   private long rangeEnd;
 
@@ -102,6 +105,7 @@ final class ShardTransfer {
   /** Returns false if no backup waits that can be served now. */
   private boolean beginNext() {
     backup = null;
+    history = null;
     for (BackupProgress each : stream.backups) {
       // Commits may be waiting for a copy that votes.
       if (each != null
@@ -144,8 +148,33 @@ final class ShardTransfer {
     } else if (results == null) {
       results = contents.results().cursor();
     } else if (!results.step(this::sendResult)) {
-      target.endMerge(note);
+      sendHistory(target);
     }
+  }
+
+  /** Sends the next piece of what watches need, and ends the merge after the last. */
+  private void sendHistory(BackupProgress target) {
+    if (history == null) {
+      history = new HistoryImage(contents.history());
+      history.catchUp(target.shard);
+    }
+    if (!sendPiece(history, target.shard)) {
+      // What was applied meanwhile goes at once, so that the history ends at the merge's position.
+      history.catchUp(target.shard);
+      while (sendPiece(history, target.shard)) {}
+      // A send that found no memory has ended the link.
+      if (target.phase() == BackupProgress.Phase.MERGING) {
+        target.endMerge(note);
+      }
+    }
+  }
+
+  private boolean sendPiece(HistoryImage image, int shard) {
+    HistoryRecord piece = image.poll();
+    if (piece != null) {
+      stream.sendRecord(shard, piece, 0);
+    }
+    return piece != null;
   }
 
   private void sendEntry(int shard, Item key) {

@@ -1,8 +1,11 @@
 package io.batonkv.server.serve;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ReplyTarget;
 import java.nio.ByteBuffer;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +20,11 @@ final class ForwardedRequest implements ReplyTarget {
   /** Who takes the reply, on the worker of origin. */
   interface Requester {
     void onForwardDone(ForwardedRequest forwarded);
+
+    /** Any thread may ask. The answer must be given on the worker of origin. */
+    default Parked park(long id) {
+      throw new UnsupportedOperationException("only a connection carries a watch");
+    }
   }
 
   final Worker origin;
@@ -51,6 +59,9 @@ final class ForwardedRequest implements ReplyTarget {
 
   /** Set while the store owes the reply. */
   boolean postponed;
+
+  /** Set if it goes back with no reply, since that will come by itself. */
+  boolean parked;
 
   private Worker holder;
   private ByteBuffer bytes = ByteBuffer.allocate(0);
@@ -111,6 +122,15 @@ final class ForwardedRequest implements ReplyTarget {
     holder.pass(this, origin);
   }
 
+  @Override
+  public Parked park() {
+    Parked atOrigin = requireNonNull(requester).park(id);
+    Executor thread = origin.limits().thread();
+    begin(0);
+    parked = true;
+    return (number, page, length) -> thread.execute(() -> atOrigin.answer(number, page, length));
+  }
+
   /** Releases the buffer and the requester, so that this object can be used again. */
   void clear(ByteBuffer empty) {
     holder.buffers().release(bytes);
@@ -118,6 +138,7 @@ final class ForwardedRequest implements ReplyTarget {
     requester = null;
     noMemory = null;
     postponed = false;
+    parked = false;
     tooLarge = false;
     wantedBytes = 0;
   }

@@ -50,6 +50,7 @@ final class NodeMetrics {
             Map.entry("reserve", WorkerCounters.Event.REQUESTS_RESERVE),
             Map.entry("scan", WorkerCounters.Event.REQUESTS_SCAN),
             Map.entry("range", WorkerCounters.Event.REQUESTS_RANGE),
+            Map.entry("watch", WorkerCounters.Event.REQUESTS_WATCH),
             Map.entry("lease", WorkerCounters.Event.REQUESTS_LEASE),
             Map.entry("stripe", WorkerCounters.Event.REQUESTS_STRIPE))
         .forEach(

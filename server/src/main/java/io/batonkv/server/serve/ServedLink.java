@@ -4,7 +4,9 @@ import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RailAdvice;
 import io.batonkv.protocol.wire.ReadReport;
+import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
+import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ReplyTarget;
 import io.batonkv.server.stats.ClientUsage;
@@ -197,7 +199,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
     try {
       if (forwarded.wantedBytes > 0) {
         bounced.add(forwarded);
-      } else {
+      } else if (!forwarded.parked) {
         usage.onReply(forwarded.length());
         int at = channel.frame(forwarded.id, forwarded.length());
         channel.buffer().put(at, forwarded.buffer(), 0, forwarded.length());
@@ -303,6 +305,28 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
     } catch (OutOfMemoryError e) {
       channel.fail(e);
     }
+  }
+
+  @Override
+  public Parked park() {
+    return park(requestId);
+  }
+
+  @Override
+  public Parked park(long id) {
+    return (number, page, length) -> {
+      if (closed) {
+        return;
+      }
+      try {
+        int bytes = quota.admitsReply(length) ? length : ShardSet.BYTES;
+        usage.onReply(Reply.HEADER_BYTES + bytes);
+        int at = channel.frame(id, Reply.HEADER_BYTES + bytes);
+        buffer().put(Reply.putHeader(buffer(), at, Status.OK, number), page, 0, bytes);
+      } catch (OutOfMemoryError e) {
+        channel.fail(e);
+      }
+    };
   }
 
   private void resumeNow() {

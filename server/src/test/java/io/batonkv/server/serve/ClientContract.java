@@ -57,7 +57,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The public client against a real node, on any fabric. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-abstract class ClientContract implements TransactionContract {
+abstract class ClientContract implements TransactionContract, WatchContract {
   private static final int MAX_VALUE_BYTES = 16 << 20;
 
   Node node;
@@ -112,23 +112,28 @@ abstract class ClientContract implements TransactionContract {
   @Test
   void aTransactionThatOnlyReadsSendsNoRequestWhereGetsAreOneSided() throws Exception {
     List<byte[]> keys = IntStream.range(0, 10).mapToObj(i -> bytes("audited" + i)).toList();
-    keys.subList(0, 8).forEach(key -> client.put(key, key));
-    // A lease may lapse, or a shard be resized, in any one try.
-    Rig.eventually(
-        "one sends only what its fabric needs",
-        () -> {
-          long before = dataRequests();
-          assertEquals(
-              8,
-              (long)
-                  client.transact(tx -> keys.stream().filter(key -> tx.get(key) != null).count()));
-          return dataRequests() - before == (readsOneSided() ? 0 : 19);
-        });
+    // Other tests fill the shared node's region, which then serves some keys only by RPC.
+    try (Node roomy = Node.start(settings().build());
+        BatonClient auditor = connect(roomy)) {
+      keys.subList(0, 8).forEach(key -> auditor.put(key, key));
+      // A lease may lapse, or a shard be resized, in any one try.
+      Rig.eventually(
+          "one sends only what its fabric needs",
+          () -> {
+            long before = dataRequests(roomy);
+            assertEquals(
+                8,
+                (long)
+                    auditor.transact(
+                        tx -> keys.stream().filter(key -> tx.get(key) != null).count()));
+            return dataRequests(roomy) - before == (readsOneSided() ? 0 : 19);
+          });
+    }
   }
 
-  private long dataRequests() {
+  private static long dataRequests(Node of) {
     return Stream.of("get", "validate", "reserve", "commit")
-        .mapToLong(op -> metric("requests." + op))
+        .mapToLong(op -> (Long) of.metrics().getGauges().get("requests." + op).getValue())
         .sum();
   }
 

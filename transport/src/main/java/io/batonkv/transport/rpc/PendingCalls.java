@@ -42,6 +42,9 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
   private @Nullable Entry first;
   private @Nullable Entry last;
 
+  /** Near where the last call went that was not the latest, and so where the next is likely to. */
+  private @Nullable Entry hint;
+
   /** {@code onExpired} gets each call that reaches its deadline, already removed. */
   public PendingCalls(Loop loop, Consumer<C> onExpired) {
     this.loop = loop;
@@ -52,7 +55,10 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
     return first == null;
   }
 
-  /** Gives the call an id. Takes constant time when deadlines come in order, as they mostly do. */
+  /**
+   * Gives the call an id. Takes constant time when deadlines come in order, as they mostly do, and
+   * also when they come in two such series.
+   */
   public void add(C call, long deadlineNs) {
     if (freeCount == 0) {
       if (slotsUsed == slots.length) {
@@ -66,8 +72,9 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
     call.deadlineNs = deadlineNs;
 
     Entry earlier = last;
-    while (earlier != null && earlier.deadlineNs > deadlineNs) {
-      earlier = earlier.earlier;
+    if (earlier != null && earlier.deadlineNs > deadlineNs) {
+      earlier = lastDueBy(deadlineNs);
+      hint = call;
     }
     Entry later = earlier == null ? first : earlier.later;
     join(earlier, call);
@@ -102,6 +109,7 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
       freeSlots = Arrays.copyOf(freeSlots, 2 * freeCount);
     }
     freeSlots[freeCount++] = slot;
+    hint = call.equals(hint) ? call.earlier : hint;
     join(call.earlier, call.later);
     call.id = NO_ID;
     call.earlier = null;
@@ -115,6 +123,19 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
       calls.add(requireNonNull(get(entry.id)));
     }
     return calls;
+  }
+
+  private @Nullable Entry lastDueBy(long deadlineNs) {
+    Entry found = hint;
+    while (found != null && found.deadlineNs > deadlineNs) {
+      found = found.earlier;
+    }
+    for (Entry next = found == null ? first : found.later;
+        next != null && next.deadlineNs <= deadlineNs;
+        next = next.later) {
+      found = next;
+    }
+    return found;
   }
 
   private long nextId(int slot) {
