@@ -228,6 +228,10 @@ public final class Call extends PendingCalls.Entry {
     return status == Status.OK;
   }
 
+  boolean isAbsent() {
+    return status == Status.ABSENT;
+  }
+
   /** The version that a GET saw or a PUT made, or the stamp of a key that a GET found absent. */
   public long version() {
     return number;

@@ -193,11 +193,16 @@ public final class Session {
     if (status != Status.INTERRUPTED) {
       onCopyRefused(call);
     }
+    long nowNs = loop.nowNs();
+    // A write that the node could not keep waiting may never find its key between two reservations.
+    boolean waited =
+        status == Status.UNLOCKED
+            || (status == Status.LOCKED && call.deadlineNs - nowNs < timeoutNs / 2);
+    call.flags |= waited && call.operation.isWrite() ? Request.WAITED : 0;
     if (status == Status.UNLOCKED) {
-      call.flags |= call.operation.isWrite() ? Request.WAITED : 0;
-      dispatch(call, loop.nowNs());
+      dispatch(call, nowNs);
     } else {
-      pause(call, loop.nowNs());
+      pause(call, nowNs);
     }
   }
 

@@ -45,7 +45,7 @@ final class TouchingRead implements Call.Listener {
       send(Operation.GET, 0, 0);
     } else if (part.isGet() && part.found()) {
       keepValueAndTouch();
-    } else if (part.isGet() || part.found()) {
+    } else if (part.isAbsent() || part.found()) {
       session.callTable.answer(
           whole,
           part.found() ? Status.OK : Status.ABSENT,

@@ -1,6 +1,7 @@
 package io.batonkv.server.engine;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.region.Item;
@@ -44,6 +45,11 @@ final class Coordinator {
   /** A shard that takes longer to answer must not keep the other shards' keys locked. */
   private static final long PATIENCE_NS = SECONDS.toNanos(3);
 
+  /** A large transaction gets longer: about a second for each MiB. */
+  private static final long PATIENCE_NS_PER_BYTE = 1000;
+
+  private static final long DEADLINE_TICK_NS = MILLISECONDS.toNanos(250);
+
   private static final int MAX_COMMITS = 8192;
   private static final int MAX_BYTES = 32 << 20;
   private static final int MAX_COPIES = 16;
@@ -58,7 +64,7 @@ final class Coordinator {
   private final Resolver resolver;
   private final Timer deadline = new Timer(this::giveUpLate);
 
-  /** By id, oldest first. Ids are this worker's versions, so no two shards share one. */
+  /** By id. Ids are this worker's versions, so no two shards share one. */
   private final Map<Long, Commit> commits = new LinkedHashMap<>();
 
   private final Long2ObjectHashMap<Commit> byWriter = new Long2ObjectHashMap<>();
@@ -121,13 +127,13 @@ final class Coordinator {
               home,
               contents.nextVersion(),
               servingState.epoch(home),
-              loop.nowNs() + PATIENCE_NS);
+              loop.nowNs() + PATIENCE_NS + PATIENCE_NS_PER_BYTE * request.valueLength());
       commit.clients.add(timed(request, target.answerLater()));
       commits.put(commit.id, commit);
       byWriter.put(commit.writer, commit);
       bytes += commit.bytes;
       if (!deadline.isScheduled()) {
-        loop.schedule(deadline, commit.deadlineNs);
+        loop.schedule(deadline, loop.nowNs() + DEADLINE_TICK_NS);
       }
       router.execute(() -> step(commit, () -> begin(commit)));
     }
@@ -380,12 +386,12 @@ final class Coordinator {
 
   private void giveUpLate() {
     for (Commit commit : List.copyOf(commits.values())) {
-      if (commit.deadlineNs > loop.nowNs()) {
-        loop.schedule(deadline, commit.deadlineNs);
-        return;
-      } else if (commit.isUndecided()) {
-        fail(commit, Math.max(0, commit.awaited.nextSetBit(0)), Status.MOVED, 0);
+      if (commit.deadlineNs <= loop.nowNs() && !commit.awaited.isEmpty() && commit.isUndecided()) {
+        fail(commit, commit.awaited.nextSetBit(0), Status.MOVED, 0);
       }
+    }
+    if (!commits.isEmpty()) {
+      loop.schedule(deadline, loop.nowNs() + DEADLINE_TICK_NS);
     }
   }
 

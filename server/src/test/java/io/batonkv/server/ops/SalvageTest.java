@@ -1,6 +1,8 @@
 package io.batonkv.server.ops;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
@@ -9,6 +11,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.cli.Baton;
 import io.batonkv.server.cli.ChildProcess;
 import io.batonkv.server.log.Disk;
@@ -18,6 +23,7 @@ import io.batonkv.server.log.FileStreams;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.LocalDisk;
 import io.batonkv.server.log.SimulatedDisk;
+import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.simulation.CapturedLog;
@@ -100,6 +106,57 @@ final class SalvageTest {
     assertEquals(List.of(), outcome.flaws());
     assertTrue(outcome.totals().expired() > 0);
     assertFalse(outcome.member());
+  }
+
+  @Test
+  void anIntentIsSavedOnlyIfItsTransactionWasDecided() throws IOException {
+    SimulatedDisk disk = new SimulatedDisk(0, DISK_BYTES);
+    try (SimulatedNode node =
+        new SimulatedNode(
+            disk, new SimulatedNode.Settings(2, 1 << 20, Fsync.ALWAYS, 8000), clock, 7)) {
+      node.serve();
+      // Transaction 1 has been decided in the shard of "home". Transaction 2 has not.
+      log(node, "decided", TransactionRecord.Kind.PREPARE, 1, List.of());
+      log(node, "undecided", TransactionRecord.Kind.PREPARE, 2, List.of());
+      log(
+          node,
+          "home",
+          TransactionRecord.Kind.COMMIT,
+          1,
+          List.of(new TransactionRecord.IntentName(shardOf("decided"), 1)));
+      node.stop();
+    }
+    salvage(disk);
+    assertEquals(Map.of("decided", "decided", "home", "home"), saved);
+  }
+
+  private static void log(
+      SimulatedNode node,
+      String key,
+      TransactionRecord.Kind kind,
+      long transaction,
+      List<TransactionRecord.IntentName> participants)
+      throws IOException {
+    ByteBuffer text = UTF_8.encode(key).order(LITTLE_ENDIAN);
+    int shard = shardOf(key);
+    TransactionRecord record =
+        TransactionRecord.begin(
+            kind,
+            shard,
+            transaction,
+            participants,
+            new long[0],
+            TransactionRecord.bytesForWrite(key.length(), key.length()));
+    record
+        .name(shardOf("home"), transaction)
+        .order(1, 1)
+        .addWrite(false, new Item().key(text, 0, key.length()).value(text, 0, key.length()));
+    node.onOwnerOf(SimulatedCommand.delete(key), store -> store.replica().follow(record));
+    node.call(SimulatedCommand.delete("another"));
+  }
+
+  private static int shardOf(String key) {
+    return Shards.of(Hash.ofKey(UTF_8.encode(key).order(LITTLE_ENDIAN), 0, key.length()));
   }
 
   @Test

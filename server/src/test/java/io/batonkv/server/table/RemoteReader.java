@@ -28,6 +28,7 @@ final class RemoteReader {
 
   final Item item = new Item();
   long epoch = ClusterMap.FIRST_VERSION;
+  long absence;
   long reads;
   long bytes;
 
@@ -62,7 +63,7 @@ final class RemoteReader {
     ShardLayout buckets = layout.of(Shards.of(keyHash));
     long place = buckets.placeOf(position);
     Bucket bucket = new Bucket().wrap(read(place, buckets.bucketBytes()), 0, buckets.bucketBytes());
-    if (!bucket.verifies(buckets.seed(place), layout.mask(epoch))) {
+    if (!bucket.verifies(buckets.seed(place), layout.mask(epoch)) || bucket.isLocked()) {
       return Outcome.ASK_THE_NODE;
     }
     for (int slot = bucket.first(); slot != Bucket.NO_SLOT; slot = bucket.next(slot)) {
@@ -75,6 +76,7 @@ final class RemoteReader {
         return Outcome.FOUND;
       }
     }
+    absence = bucket.absence(buckets.seed(place), layout.mask(epoch));
     return bucket.isComplete() ? Outcome.ABSENT : Outcome.ASK_THE_NODE;
   }
 

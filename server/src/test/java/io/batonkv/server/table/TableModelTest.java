@@ -10,16 +10,19 @@ import static io.batonkv.server.table.Fixtures.put;
 import static io.batonkv.server.table.Fixtures.remove;
 import static io.batonkv.server.table.Fixtures.settle;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Limits;
+import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -36,6 +39,13 @@ final class TableModelTest {
   private final Random random = new Random();
   private final List<CheckedWalk> walks = List.of(new CheckedWalk(false), new CheckedWalk(true));
   private final Map<Integer, Item> keys = new LinkedHashMap<>();
+  private final Queue<Item> locked = new ArrayDeque<>();
+
+  /** By key: the stamps that it has had since it was last present, and those from before. */
+  private final Map<Integer, Set<Long>> stamps = new HashMap<>();
+
+  private final Map<Integer, Set<Long>> spentStamps = new HashMap<>();
+
   private Table table;
   private long bytes;
   private long lastVersion;
@@ -58,6 +68,7 @@ final class TableModelTest {
       for (step = 1; step <= STEPS; step++) {
         walks.forEach(CheckedWalk::step);
         Item key = all.get(random.nextInt(all.size()));
+        lockSome(key);
         change(key);
         Item another = all.get(random.nextInt(all.size()));
         checkOnNode(another);
@@ -75,6 +86,7 @@ final class TableModelTest {
       walks.forEach(walk -> assertTrue(walk.finished > 5, walk.finished + " walks finished"));
       assertEquals(limit < 8 * MIB, table.evictions() > 0);
 
+      locked.forEach(key -> table.unlock(key.keyHash()));
       all.forEach(key -> remove(table, key));
       settle(table);
       RemoteReader last = new RemoteReader(table.region());
@@ -82,7 +94,30 @@ final class TableModelTest {
     }
   }
 
+  /** Each stays locked through some hundreds of changes, its own among them. */
+  private void lockSome(Item key) {
+    if (random.nextInt(10) == 0) {
+      table.lock(key.keyHash());
+      locked.add(key);
+    }
+    if (locked.size() > 50) {
+      table.unlock(locked.remove().keyHash());
+    }
+  }
+
+  private void touch(Item key, Entry old) {
+    long expiresAtMs = random.nextBoolean() ? 0 : 1 + random.nextInt(1000);
+    boolean stale = random.nextInt(4) == 0;
+    table.touch(key.keyHash(), key.stamp(old.version() - (stale ? 1 : 0), expiresAtMs));
+    model.put(numberOf(key), stale ? old : new Entry(old.version(), expiresAtMs, old.length()));
+    walks.forEach(walk -> walk.noteChange(numberOf(key)));
+  }
+
   private void change(Item key) {
+    if (model.containsKey(numberOf(key)) && random.nextInt(6) == 0) {
+      touch(key, model.get(numberOf(key)));
+      return;
+    }
     Entry old = model.remove(numberOf(key));
     bytes -= old == null ? 0 : key.keyLength() + old.length();
     boolean emptying = step / (STEPS / 4) % 2 == 1;
@@ -94,6 +129,7 @@ final class TableModelTest {
       put(table, key, ++lastVersion, length, expiresAtMs);
       model.put(numberOf(key), new Entry(lastVersion, expiresAtMs, length));
       bytes += key.keyLength() + length;
+      stampsOf(spentStamps, key).addAll(stampsOf(stamps, key));
       assertTrue(expiresAtMs == 0 || table.earliestExpiryMs() <= expiresAtMs);
     }
     walks.forEach(walk -> walk.noteChange(numberOf(key)));
@@ -112,13 +148,22 @@ final class TableModelTest {
   private void checkRemotely(RemoteReader reader, Item key) {
     Entry entry = model.get(numberOf(key));
     RemoteReader.Outcome outcome = reader.get(key);
-    if (outcome == RemoteReader.Outcome.FOUND) {
+    if (locked.contains(key)) {
+      assertEquals(RemoteReader.Outcome.ASK_THE_NODE, outcome);
+    } else if (outcome == RemoteReader.Outcome.FOUND) {
       Item seen = reader.item;
       assertEquals(entry, new Entry(seen.version(), seen.expiresAtMs(), seen.valueLength()));
       assertEquals(contentOf(entry.version(), entry.length()), reader.value());
     } else if (outcome == RemoteReader.Outcome.ABSENT) {
       assertNull(entry);
+      assertEquals(table.absence(key.keyHash()), reader.absence);
+      assertFalse(stampsOf(spentStamps, key).contains(reader.absence));
+      stampsOf(stamps, key).add(reader.absence);
     }
+  }
+
+  private static Set<Long> stampsOf(Map<Integer, Set<Long>> byKey, Item key) {
+    return byKey.computeIfAbsent(numberOf(key), none -> new HashSet<>());
   }
 
   private int randomLength() {
