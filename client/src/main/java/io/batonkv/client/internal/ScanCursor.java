@@ -11,8 +11,8 @@ import java.util.BitSet;
 import java.util.Queue;
 
 /**
- * Where a scan has got to in each shard. A position means the same on every node, so a shard goes
- * on from it wherever it has moved.
+ * Where a scan has got to in each shard. A position and its mark mean the same on every node, so a
+ * shard goes on from them wherever it has moved.
  *
  * <p>Shards at one position are asked for together. A reply covers those that one worker serves,
  * which from then on are a group of their own, so the cursor needs no map. The groups take turns,
@@ -20,7 +20,7 @@ import java.util.Queue;
  */
 public final class ScanCursor {
   @SuppressWarnings("ArrayRecordComponent") // Never compared, and never handed out.
-  private record Group(BitSet shards, long position, byte[] lastKey) {}
+  private record Group(BitSet shards, long position, byte[] mark) {}
 
   private final byte[] prefix;
 
@@ -41,8 +41,8 @@ public final class ScanCursor {
   /** Sets the call up to fetch the next page. */
   public void prepare(Call call) {
     Group group = groups.element();
-    ByteBuffer value = ByteBuffer.allocate(ShardSet.BYTES + group.lastKey.length);
-    value.put(ShardSet.put(value, 0, group.shards), group.lastKey);
+    ByteBuffer value = ByteBuffer.allocate(ShardSet.BYTES + group.mark.length);
+    value.put(ShardSet.put(value, 0, group.shards), group.mark);
     call.prepare(Operation.SCAN, group.position, 0).key(prefix).value(value);
   }
 
@@ -59,7 +59,7 @@ public final class ScanCursor {
         || rest.cardinality() + covered.cardinality() != asked.shards.cardinality()) {
       throw new ProtocolException("a scan's page of other shards than were asked for");
     }
-    byte[] lastKey =
+    byte[] mark =
         ScanPage.read(
             call.valueBuffer(),
             call.valueOffset() + ShardSet.BYTES,
@@ -67,10 +67,10 @@ public final class ScanCursor {
             visitor);
     groups.remove();
     if (!rest.isEmpty()) {
-      groups.add(new Group(rest, asked.position, asked.lastKey));
+      groups.add(new Group(rest, asked.position, asked.mark));
     }
     if (call.number() != ScanPage.END) {
-      groups.add(new Group(covered, call.number(), lastKey));
+      groups.add(new Group(covered, call.number(), mark));
     }
   }
 }

@@ -2,6 +2,7 @@ package io.batonkv.protocol.region;
 
 import io.batonkv.protocol.wire.Hash;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /** A key with its value, version and expiry, as a view of bytes that lie elsewhere. Reusable. */
 public final class Item {
@@ -13,6 +14,11 @@ public final class Item {
   private int valueLength;
   private long version;
   private long expiresAtMs;
+
+  /** A view of the array, with no value. */
+  public static Item ofKey(byte[] key) {
+    return new Item().key(ByteBuffer.wrap(key).order(ByteOrder.LITTLE_ENDIAN), 0, key.length);
+  }
 
   public Item key(ByteBuffer buffer, int offset, int length) {
     keyBuffer = buffer;
@@ -73,6 +79,13 @@ public final class Item {
 
   public boolean hasKeyOf(Item other) {
     return other.hasKey(keyBuffer, keyOffset, keyLength);
+  }
+
+  /** A copy of the key. */
+  public byte[] keyBytes() {
+    byte[] key = new byte[keyLength];
+    keyBuffer.get(keyOffset, key);
+    return key;
   }
 
   public void copyKey(ByteBuffer to, int at) {

@@ -31,8 +31,8 @@ public enum Operation {
   MAP(6, false),
   /**
    * The key is a prefix, the argument a {@link ScanPage#positionOf position}, and the value a
-   * {@link ShardSet} and then the last key seen at that position. Goes to the primary of the lowest
-   * shard. Replies with the set of those that it has covered and a {@link ScanPage} of them.
+   * {@link ShardSet} and then a {@link ScanMark}. Goes to the primary of the lowest shard. Replies
+   * with the set of those that it has covered and a {@link ScanPage} of them.
    */
   SCAN(7, false),
   /**
@@ -53,7 +53,7 @@ public enum Operation {
   /**
    * Has no key; the value is a {@link RangeQuery}. Goes to the primary of the lowest shard. Replies
    * with the {@link ShardSet} that its worker serves, and a {@link ScanPage} of the shards in both
-   * sets. The page's key is the first that it does not cover, or empty if it covers none. The
+   * sets. The page's mark is the first key that it does not cover, or empty if it covers none. The
    * number is {@link ScanPage#END} if it covers all that is left.
    */
   RANGE(11, false),

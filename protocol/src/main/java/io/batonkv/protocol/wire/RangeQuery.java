@@ -72,6 +72,17 @@ public record RangeQuery(BitSet shards, byte[] from, byte[] to, boolean reverse,
         .put(FROM_AT + from.length, to);
   }
 
+  /** Whether the key at the start of the array is within the bounds. */
+  public boolean contains(byte[] key, int length) {
+    return Arrays.compareUnsigned(key, 0, length, from, 0, from.length) >= 0
+        && (to.length == 0 || Arrays.compareUnsigned(key, 0, length, to, 0, to.length) < 0);
+  }
+
+  /** The part that comes before one of its keys, in its direction. */
+  public RangeQuery before(byte[] key) {
+    return new RangeQuery(shards, reverse ? after(key) : from, reverse ? to : key, reverse, limit);
+  }
+
   /** The bound at which the page begins, even if that is open. The caller must not change it. */
   public byte[] start() {
     if (!reverse) {

@@ -127,7 +127,7 @@ public final class Request {
     int maxValueBytes =
         switch (operation) {
           case PUT, STAGE -> Limits.MAX_VALUE_BYTES;
-          case SCAN -> ShardSet.BYTES + Limits.MAX_KEY_BYTES;
+          case SCAN -> ShardSet.BYTES + ScanMark.MAX_BYTES;
           case RANGE -> RangeQuery.MAX_BYTES;
           case COMMIT -> KeyAccess.MAX_BYTES;
           case VALIDATE -> Long.BYTES;
@@ -162,9 +162,13 @@ public final class Request {
           RangeQuery.isValid(buffer, valueOffset(), valueLength()),
           "a malformed range, in a length",
           valueLength());
+    } else if (operation == Operation.SCAN) {
+      require(
+          ScanMark.isValid(buffer, valueOffset() + ShardSet.BYTES, valueLength() - ShardSet.BYTES),
+          "a malformed scan, in a length",
+          valueLength());
     }
     if (operation.readsShards()) {
-      require(valueLength() >= ShardSet.BYTES, "a value length", valueLength());
       require(ShardSet.lowest(buffer, valueOffset()) >= 0, "a number of shards", 0);
       require(argument() >= ScanPage.FIRST, "a position", argument());
     } else if (operation == Operation.COMMIT) {

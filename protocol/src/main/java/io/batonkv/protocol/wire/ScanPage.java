@@ -6,11 +6,10 @@ import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 
 /**
- * A page of a scan or a range. A scan's cursor for the next page is the reply's number, a position,
- * together with the last key that was looked at there.
+ * A page of a scan or a range. Its mark, with the reply's number, says where the next page begins.
  *
  * <pre>
- *  page:   | last key's length (2) | last key | entry ...
+ *  page:   | mark's length (2) | mark | entry ...
  *  entry:  | key length (2) | value length (4) | version (8) | expiry ms (8) | key | value |
  * </pre>
  */
@@ -33,8 +32,8 @@ public final class ScanPage {
     return keyHash << Shards.BITS >>> 1;
   }
 
-  public static int headerBytes(byte[] lastKey) {
-    return Short.BYTES + lastKey.length;
+  public static int headerBytes(byte[] mark) {
+    return Short.BYTES + mark.length;
   }
 
   public static int entryBytes(int keyLength, int valueLength) {
@@ -42,9 +41,9 @@ public final class ScanPage {
   }
 
   /** Returns the offset of the first entry. */
-  public static int putHeader(ByteBuffer to, int at, byte[] lastKey) {
-    to.putShort(at, (short) lastKey.length).put(at + Short.BYTES, lastKey);
-    return at + headerBytes(lastKey);
+  public static int putHeader(ByteBuffer to, int at, byte[] mark) {
+    to.putShort(at, (short) mark.length).put(at + Short.BYTES, mark);
+    return at + headerBytes(mark);
   }
 
   /** Returns the offset at which the key and then the value go. */
@@ -55,11 +54,11 @@ public final class ScanPage {
     return at + ENTRY_HEADER_BYTES;
   }
 
-  /** Visits the entries, and returns the last key. */
+  /** Visits the entries, and returns the mark. */
   public static byte[] read(ByteBuffer buffer, int offset, int length, Visitor visitor)
       throws ProtocolException {
     ByteBuffer page = buffer.slice(offset, length).order(LITTLE_ENDIAN);
-    byte[] lastKey = take(page, having(page, Short.BYTES).getShort(), 0, Limits.MAX_KEY_BYTES);
+    byte[] mark = take(page, having(page, Short.BYTES).getShort(), 0, ScanMark.MAX_BYTES);
     while (page.hasRemaining()) {
       int keyLength = having(page, ENTRY_HEADER_BYTES).getShort();
       int valueLength = page.getInt();
@@ -69,7 +68,7 @@ public final class ScanPage {
       byte[] value = take(page, valueLength, 0, Limits.MAX_VALUE_BYTES);
       visitor.onEntry(key, value, version, expiresAtMs);
     }
-    return lastKey;
+    return mark;
   }
 
   private static byte[] take(ByteBuffer page, int length, int min, int max)

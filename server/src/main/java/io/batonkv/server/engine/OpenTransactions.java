@@ -3,7 +3,9 @@ package io.batonkv.server.engine;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.KeyChange;
+import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.TransactionRecord;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -63,6 +65,20 @@ public final class OpenTransactions {
 
   public Collection<TransactionRecord> intents(int shard) {
     return intents.get(shard).values();
+  }
+
+  /**
+   * Visits the keys that have an intent in these shards. Its transaction may have committed, so the
+   * table may lack such a key, or have its old value.
+   */
+  void forEachIntentKey(BitSet shards, LogRecord.WriteVisitor visitor) {
+    for (int shard = shards.nextSetBit(0);
+        bytes > 0 && shard >= 0;
+        shard = shards.nextSetBit(shard + 1)) {
+      if (!intents.get(shard).isEmpty()) {
+        intents(shard).forEach(intent -> intent.forEachKey(visitor));
+      }
+    }
   }
 
   public Collection<TransactionRecord> decisions(int shard) {

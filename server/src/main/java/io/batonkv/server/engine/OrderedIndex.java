@@ -23,7 +23,7 @@ final class OrderedIndex {
    * Charged beside each key's own bytes. The tree usually takes much less than the sum, but a
    * charge that is known beforehand lets a build be refused before it has taken anything.
    */
-  static final int KEY_OVERHEAD_BYTES = 8;
+  private static final int KEY_OVERHEAD_BYTES = 8;
 
   private static final Logger LOG = LoggerFactory.getLogger(OrderedIndex.class);
 
@@ -39,7 +39,9 @@ final class OrderedIndex {
   private @Nullable TableWalk build;
 
   private long beganNs;
-  private long chargedBytes;
+
+  /** Each write takes its own part of the charge. This much of that is known to be the index's. */
+  private long reportedBytes;
 
   OrderedIndex(Loop loop, Table table, Capacity capacity) {
     this.loop = loop;
@@ -57,8 +59,7 @@ final class OrderedIndex {
    */
   boolean ensureBegun() {
     if (tree == null && capacity.tryAdd(charge())) {
-      chargedBytes = charge();
-      capacity.attributeToIndex(chargedBytes);
+
       tree = table.keepOrder();
       build = table.walk();
       beganNs = loop.nowNs();
@@ -68,7 +69,12 @@ final class OrderedIndex {
 
   /** What an index of the table's present keys counts for. */
   long charge() {
-    return table.keyBytes() + table.size() * KEY_OVERHEAD_BYTES;
+
+    return charge(table.size(), table.keyBytes());
+  }
+
+  static long charge(long keys, long keyBytes) {
+    return keyBytes + keys * KEY_OVERHEAD_BYTES;
   }
 
   /** Once in each pass of the loop. Returns whether it did some of the build. */
@@ -76,11 +82,9 @@ final class OrderedIndex {
     if (tree == null) {
       return false;
     }
-    long growth = charge() - chargedBytes;
-    if (growth != 0) {
-      capacity.add(growth);
-      capacity.attributeToIndex(growth);
-      chargedBytes += growth;
+    if (charge() != reportedBytes) {
+      capacity.attributeToIndex(charge() - reportedBytes);
+      reportedBytes = charge();
     }
     if (build == null) {
       return false;

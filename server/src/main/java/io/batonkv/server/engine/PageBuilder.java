@@ -2,10 +2,13 @@ package io.batonkv.server.engine;
 
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.ScanPage;
+import io.batonkv.protocol.wire.ShardSet;
+import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.table.KeyList;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.time.ExpiryClock;
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 
 /**
  * The entries of one {@link ScanPage}. It first chooses them, so that the reply's size is known,
@@ -49,12 +52,15 @@ final class PageBuilder {
     return true;
   }
 
-  int bytes() {
-    return bytes;
+  int replyBytes(byte[] mark) {
+    return ShardSet.BYTES + ScanPage.headerBytes(mark) + bytes;
   }
 
-  void writeTo(ByteBuffer out, int offset) {
-    for (int at = offset; keys.next(); ) {
+  void reply(ReplyTarget target, long number, BitSet shards, byte[] mark) {
+    int at = target.reply(Status.OK, number, replyBytes(mark));
+    ByteBuffer out = target.buffer();
+    at = ScanPage.putHeader(out, ShardSet.put(out, at, shards), mark);
+    while (keys.next()) {
       Item key = keys.key();
       // Not tested for expiry again: an entry that expired just now has already been counted in.
       find(keys.keyHash(), key);

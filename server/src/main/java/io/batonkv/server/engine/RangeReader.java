@@ -4,14 +4,16 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.RangeQuery;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ScanPage;
-import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.table.KeyList;
 import io.batonkv.server.table.KeyTree;
 import io.batonkv.server.table.Table;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,13 +28,17 @@ final class RangeReader {
   private static final int MAX_STEPS = 8 * RangeQuery.MAX_ENTRIES;
 
   private final Table table;
+  private final OpenTransactions transactions;
+  private final KeyLocks locks;
   private final OrderedIndex index;
   private final PageBuilder page;
   private final KeyList candidates = new KeyList();
   private final long[] hashes = new long[Table.MAX_PREFETCH];
 
-  RangeReader(Table table, OrderedIndex index, PageBuilder page) {
-    this.table = table;
+  RangeReader(WorkerState contents, KeyLocks locks, OrderedIndex index, PageBuilder page) {
+    table = contents.table();
+    transactions = contents.transactions();
+    this.locks = locks;
     this.index = index;
     this.page = page;
   }
@@ -58,29 +64,54 @@ final class RangeReader {
     // An empty page tells the client of the shards that are elsewhere, whose builds can then begin.
     page.clear();
     byte[] stop = tree == null ? NO_KEY : fill(tree, query);
-    byte[] header = stop == null ? NO_KEY : stop;
-    int bytes = ShardSet.BYTES + ScanPage.headerBytes(header) + page.bytes();
-    if (!target.admits(bytes)) {
+    byte[] mark = stop == null ? NO_KEY : stop;
+    if (waitsAt(mark, query, target)) {
+      return true;
+    } else if (!target.admits(page.replyBytes(mark))) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
-    } else if (target.hasRoomFor(bytes)) {
-      int at = target.reply(Status.OK, stop == null ? ScanPage.END : ScanPage.FIRST, bytes);
-      at = ShardSet.put(target.buffer(), at, served);
-      page.writeTo(target.buffer(), ScanPage.putHeader(target.buffer(), at, header));
+    } else if (target.hasRoomFor(page.replyBytes(mark))) {
+      page.reply(target, stop == null ? ScanPage.END : ScanPage.FIRST, served, mark);
     } else {
       return false;
     }
     return true;
   }
 
-  /** Chooses the page's entries. Returns its stop, or null if it reaches the end of the range. */
+  /**
+   * Chooses the page's entries, short of any key that has an intent, whether or not the table has
+   * that key. Returns the stop, or null if the page reaches the end of the range.
+   */
   byte @Nullable [] fill(KeyTree tree, RangeQuery query) {
-    byte[] stop = gather(tree, query);
+    byte[] locked = firstIntent(query);
+    byte[] stop = gather(tree, locked == null ? query : query.before(locked));
     while (candidates.next()) {
       if (!page.offer(candidates.keyHash(), candidates.key())) {
-        return copy(candidates.key());
+        return candidates.key().keyBytes();
       }
     }
-    return stop;
+    return stop == null ? locked : stop;
+  }
+
+  /**
+   * Whether the page stops at a locked key where it began. The request then gets its reply when the
+   * lock ends. A page that has got anywhere is sent, since the client may need no more.
+   */
+  boolean waitsAt(byte[] stop, RangeQuery query, ReplyTarget target) {
+    return stop.length > 0
+        && Arrays.equals(query.start(), query.reverse() ? RangeQuery.after(stop) : stop)
+        && !locks.admitsRead(Item.ofKey(stop).keyHash(), target);
+  }
+
+  private byte @Nullable [] firstIntent(RangeQuery query) {
+    List<byte[]> keys = new ArrayList<>();
+    transactions.forEachIntentKey(query.shards(), (keyHash, kind, key) -> keys.add(key.keyBytes()));
+    keys.removeIf(key -> !query.contains(key, key.length));
+    if (keys.isEmpty()) {
+      return null;
+    }
+    return query.reverse()
+        ? Collections.max(keys, Arrays::compareUnsigned)
+        : Collections.min(keys, Arrays::compareUnsigned);
   }
 
   /** Lists keys before it looks any up, so that their buckets' cache misses overlap. */
@@ -90,11 +121,14 @@ final class RangeReader {
     int keyBytes = 0;
     byte[] stop = null;
     tree.seek(query.start(), query.reverse());
-    for (int steps = 0; stop == null && tree.next() && isWithin(tree.key(), query); steps++) {
+    for (int steps = 0; stop == null && tree.next(); steps++) {
       Item key = tree.key();
+      if (!query.contains(key.keyBuffer().array(), key.keyLength())) {
+        break;
+      }
       long keyHash = key.keyHash();
       if (count == query.limit() || steps == MAX_STEPS || keyBytes > PageBuilder.MAX_BYTES) {
-        stop = copy(key);
+        stop = key.keyBytes();
       } else if (query.shards().get(Shards.of(keyHash))) {
         candidates.add(keyHash, key);
         keyBytes += key.keyLength();
@@ -106,19 +140,5 @@ final class RangeReader {
     }
     table.prefetch(hashes, count % hashes.length);
     return stop;
-  }
-
-  /** For a key that is not before the range's start. */
-  private static boolean isWithin(Item key, RangeQuery query) {
-    byte[] end = query.reverse() ? query.from() : query.to();
-    int order =
-        Arrays.compareUnsigned(key.keyBuffer().array(), 0, key.keyLength(), end, 0, end.length);
-    return query.reverse() ? order >= 0 : order < 0 || end.length == 0;
-  }
-
-  private static byte[] copy(Item key) {
-    byte[] bytes = new byte[key.keyLength()];
-    key.keyBuffer().get(key.keyOffset(), bytes);
-    return bytes;
   }
 }

@@ -78,15 +78,16 @@ public final class ServingState {
     return isOpen(shard) && leaseLeftNs() > 0;
   }
 
-  /** Those of this worker, of so many. Its table may hold others too, as their backup. */
-  BitSet openShards(int worker, int workers) {
-    BitSet open = new BitSet(Shards.COUNT);
-    for (int shard = 0; shard < Shards.COUNT; shard++) {
+  /** Those that this worker, of so many, {@link #serves}. Its table may hold backups too. */
+  BitSet servedShards(int worker, int workers) {
+    BitSet served = new BitSet(Shards.COUNT);
+    boolean leased = leaseLeftNs() > 0;
+    for (int shard = 0; leased && shard < Shards.COUNT; shard++) {
       if (isOpen(shard) && WorkerState.ownerOf(shard, workers) == worker) {
-        open.set(shard);
+        served.set(shard);
       }
     }
-    return open;
+    return served;
   }
 
   long leaseLeftNs() {

@@ -19,6 +19,7 @@ import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.rpc.Channel;
 import java.nio.ByteBuffer;
+import java.util.BitSet;
 import java.util.function.IntFunction;
 
 /** Carries out the requests for one worker's shards. */
@@ -82,9 +83,10 @@ public final class Store {
     }
     watches = new Watches(loop, worker, contents, log, pipeline, servingState, settings);
     replica = new Replica(contents, pipeline, coordinator, watches, servingState, capacity, log);
-    scanner = new Scanner(contents, pipeline, locks, servingState, worker, settings);
     index = new OrderedIndex(loop, table, capacity);
-    ranges = new RangeReader(table, index, new PageBuilder(table, pipeline, settings.clock()));
+    PageBuilder page = new PageBuilder(table, pipeline, settings.clock());
+    ranges = new RangeReader(contents, locks, index, page);
+    scanner = new Scanner(contents, locks, index, ranges, page);
     stages = new StripeAssembler(loop);
     otherShards = new RegionLookup(table.region(), servingState, settings.clock());
     sweeper = new ExpirySweeper(loop, table, pipeline, locks, servingState, settings.clockMs());
@@ -387,10 +389,13 @@ public final class Store {
 
   /** A page may be one entry of any size, which is not known until the page is made. */
   private boolean scan(Request request, ReplyTarget target) {
-    if (!target.admits(Limits.MAX_VALUE_BYTES)) {
+    BitSet served = servingState.servedShards(worker, settings.workers());
+    if (!served.intersects(ShardSet.read(request.buffer(), request.valueOffset()))) {
+      turnAway(Status.MOVED, target);
+    } else if (!target.admits(Limits.MAX_VALUE_BYTES)) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
     } else if (target.hasRoomFor(Channel.MAX_BODY_BYTES)) {
-      scanner.scan(request, target);
+      scanner.scan(request, served, target);
     } else {
       return false;
     }
@@ -399,9 +404,10 @@ public final class Store {
   }
 
   private boolean range(Request request, ReplyTarget target) {
-    if (!servingState.serves(ShardSet.lowest(request.buffer(), request.valueOffset()))) {
+    BitSet served = servingState.servedShards(worker, settings.workers());
+    if (!served.get(ShardSet.lowest(request.buffer(), request.valueOffset()))) {
       turnAway(Status.MOVED, target);
-    } else if (!ranges.read(request, servingState.openShards(worker, settings.workers()), target)) {
+    } else if (!ranges.read(request, served, target)) {
       return false;
     }
     counters.add(WorkerCounters.Event.REQUESTS_RANGE);

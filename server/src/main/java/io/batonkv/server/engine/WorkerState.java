@@ -57,7 +57,9 @@ public final class WorkerState implements AutoCloseable {
 
   /** What it all counts for in the {@link Capacity}. */
   long charge() {
-    return Capacity.charge(table) + transactions.charge();
+    return Capacity.charge(table)
+        + transactions.charge()
+        + (table.keepsOrder() ? OrderedIndex.charge(table.size(), table.keyBytes()) : 0);
   }
 
   public ShardLog log(int shard) {

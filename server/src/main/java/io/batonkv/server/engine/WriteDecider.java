@@ -113,10 +113,13 @@ final class WriteDecider {
     if (kind == KeyChange.Kind.TOUCH) {
       return 0;
     }
-    return (kind == KeyChange.Kind.DELETE
-            ? 0
-            : Capacity.charge(item.keyLength(), item.valueLength()))
-        - (present ? Capacity.charge(item.keyLength(), valueLength) : 0);
+    return (kind == KeyChange.Kind.DELETE ? 0 : charge(item.valueLength()))
+        - (present ? charge(valueLength) : 0);
+  }
+
+  private long charge(int valueBytes) {
+    return Capacity.charge(item.keyLength(), valueBytes)
+        + (table.keepsOrder() ? OrderedIndex.charge(1, item.keyLength()) : 0);
   }
 
   /** The selected key's, or {@link Request#NO_VERSION}. */

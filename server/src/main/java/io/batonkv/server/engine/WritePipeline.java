@@ -695,23 +695,21 @@ final class WritePipeline {
   // Apply.
 
   private void apply(PendingWrite write, LogRecord record) {
+    // What a record adds to the capacity is sure only now. One from a primary has taken nothing, a
+    // transaction has taken room for all of its puts, and an ordered index may have begun since.
+    long charged = contents.charge() + (write.isOwn() ? write.growth : 0);
     if (write.isOwnChange()) {
       contents.apply(write.keyHash, write.change);
-    } else {
-      // What these add to the capacity is known only now. A transaction took the most that it
-      // could.
-      long charged = contents.charge() + (write.isOwn() ? write.growth : 0);
-      if (record instanceof ShardNote note) {
-        contents.learn(note);
-      } else if (record instanceof TransactionRecord step) {
-        contents.applyWrites(step);
-        contents.learn(write.intent != null ? write.intent : step);
-      } else if (record instanceof KeyChange) {
-        contents.apply(write.keyHash, write.change);
-        contents.learn(write.shard, write.change);
-      }
-      capacity.add(contents.charge() - charged);
+    } else if (record instanceof ShardNote note) {
+      contents.learn(note);
+    } else if (record instanceof TransactionRecord step) {
+      contents.applyWrites(step);
+      contents.learn(write.intent != null ? write.intent : step);
+    } else if (record instanceof KeyChange) {
+      contents.apply(write.keyHash, write.change);
+      contents.learn(write.shard, write.change);
     }
+    capacity.add(contents.charge() - charged);
     contents.history().take(write.shard, record);
     if (record.isOrdered()) {
       ShardLog shardLog = shards[write.shard].log;

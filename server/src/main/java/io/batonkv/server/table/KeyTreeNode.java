@@ -3,6 +3,7 @@ package io.batonkv.server.table;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.agrona.BufferUtil.ARRAY_BASE_OFFSET;
 
+import io.batonkv.protocol.wire.Limits;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.agrona.BitUtil;
@@ -33,8 +34,8 @@ final class KeyTreeNode {
   /** A node moves to other memory only when its size crosses a multiple of this. */
   private static final int STEP_BYTES = 128;
 
-  /** Keys of the greatest length can take a node to about six times {@link #FULL_BYTES}. */
-  private static final int MAX_BYTES = 8 * FULL_BYTES;
+  /** A split bounds a node by about six keys of the greatest length. */
+  private static final int MAX_BYTES = 8 * Limits.MAX_KEY_BYTES;
 
   /** The entry on which the methods below act. It may be just outside the node. */
   int index;
@@ -42,7 +43,8 @@ final class KeyTreeNode {
   private final int childBytes;
   private final byte[] bytes = new byte[MAX_BYTES];
   private final ByteBuffer numbers = ByteBuffer.wrap(bytes).order(LITTLE_ENDIAN);
-  private final ByteBuffer patch = ByteBuffer.allocate(2 * FULL_BYTES).order(LITTLE_ENDIAN);
+  private final ByteBuffer patch =
+      ByteBuffer.allocate(2 * Limits.MAX_KEY_BYTES).order(LITTLE_ENDIAN);
   private int end = HEADER_BYTES;
   private int count;
 
@@ -132,36 +134,56 @@ final class KeyTreeNode {
 
   /** Moves to the first entry that is not below the key, and returns whether that is the key. */
   boolean seek(byte[] key, int length) {
-    int common = 0;
-    int at = HEADER_BYTES;
-    int i = 0;
     boolean found = false;
-    for (; i < count; i++, at = restEnd + childBytes) {
-      starts[i] = (short) at;
-      parse(at);
-      // An entry that shares more with the one before it is below the key for the same reason.
-      if (shared > common) {
+    commonBefore = 0;
+    index = 0;
+    starts[0] = HEADER_BYTES;
+    for (;
+        skipLower(length == 0 ? 0 : key[commonBefore]);
+        starts[++index] = (short) (restEnd + childBytes)) {
+      parse(starts[index]);
+      if (shared > commonBefore) {
         continue;
       }
       commonAfter = shared;
-      if (shared < common) {
+      if (shared < commonBefore) {
         break;
       }
-      int same = Arrays.mismatch(bytes, restAt, restEnd, key, common, length);
+      int same = Arrays.mismatch(bytes, restAt, restEnd, key, shared, length);
       found = same < 0;
-      commonAfter += found ? length - common : same;
+      commonAfter = found ? length : shared + same;
       if (commonAfter == length
           || (restAt + same < restEnd
               && Byte.compareUnsigned(bytes[restAt + same], key[commonAfter]) > 0)) {
         break;
       }
-      common = commonAfter;
+      commonBefore = commonAfter;
     }
-    starts[i] = (short) at;
-    knownStarts = i + 1;
-    index = i;
-    commonBefore = common;
+    knownStarts = index + 1;
     return found;
+  }
+
+  /**
+   * Passes the entries that their first three bytes show to be below the key, and returns whether
+   * any entry is left. The key has {@link #commonBefore} bytes in common with the last that was
+   * passed, and then {@code nextByte}. So an entry is below it if it shares more than that, or as
+   * much and goes on with a lower byte. One comparison tests both, which makes the branch
+   * predictable.
+   */
+  private boolean skipLower(byte nextByte) {
+    int sought = Byte.toUnsignedInt(nextByte) - (commonBefore << Byte.SIZE);
+    int fixedBytes = 2 + childBytes;
+    int i = index;
+    for (int at = starts[i]; at < end; starts[++i] = (short) at) {
+      int sharedBytes = Byte.toUnsignedInt(bytes[at]);
+      if (sharedBytes == LONG_LENGTHS
+          || Byte.toUnsignedInt(bytes[at + 2]) - (sharedBytes << Byte.SIZE) >= sought) {
+        break;
+      }
+      at += fixedBytes + Byte.toUnsignedInt(bytes[at + 1]);
+    }
+    index = i;
+    return i < count;
   }
 
   /** Adds the key that {@link #seek} has just failed to find. A leaf ignores the child. */

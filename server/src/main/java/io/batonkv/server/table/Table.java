@@ -253,6 +253,10 @@ public final class Table implements AutoCloseable {
     return order;
   }
 
+  public boolean keepsOrder() {
+    return order != null;
+  }
+
   /** The {@linkplain Bucket#absence stamp} that a READ would give for a key that is absent. */
   public long absence(long keyHash) {
     select(shards[Shards.of(keyHash)], ShardLayout.positionOf(keyHash));

@@ -149,6 +149,15 @@ class BatonCommandTest {
   }
 
   @Test
+  void rangePrintsEntriesInOrderFromEitherEnd() throws Exception {
+    List.of("~c", "~a", "~d", "~b").forEach(key -> client.put(bytes(key), bytes("x")));
+    assertEquals("~b\tx\n~c\tx\n", baton("range", "~b", "--limit", "2").assertExits(0).out());
+    assertEquals(
+        "~c\tx\n~b\tx\n",
+        baton("range", "", "~d", "--reverse", "--limit", "2").assertExits(0).out());
+  }
+
+  @Test
   void aKeyThatScanPrintsCanBeGivenBack() throws Exception {
     byte[] key = {'i', 'd', 0, -1, '\n', '\\'};
     client.put(key, bytes("41"));

@@ -4,8 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.Entry;
+import io.batonkv.client.KeyRange;
 import io.batonkv.server.serve.TransactionContract;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -43,6 +46,38 @@ final class ClusterTransactionTest implements TransactionContract {
   @Override
   public BatonClient client() {
     return client;
+  }
+
+  @Test
+  void aRangeStraightAfterATransactionSeesAllItsWrites() {
+    KeyRange all = KeyRange.startingWith("moving/".getBytes(UTF_8));
+    for (int i = 0; i < 40; i++) {
+      // Each transaction deletes ten keys, overwrites ten and adds ten.
+      int first = 100 + 10 * i;
+      List<byte[]> keys =
+          IntStream.range(first - 10, first + 20)
+              .mapToObj(n -> ("moving/" + n).getBytes(UTF_8))
+              .toList();
+      byte[] value = {(byte) i};
+      client.transact(
+          tx -> {
+            keys.subList(0, 10).forEach(tx::delete);
+            keys.subList(10, 30).forEach(key -> tx.put(key, value));
+            return null;
+          });
+      Iterable<Entry> read =
+          switch (i % 3) {
+            case 0 -> client.range(all);
+            case 1 -> client.range(all.reversed());
+            default -> client.scan("moving/".getBytes(UTF_8));
+          };
+      List<String> seen = new ArrayList<>();
+      read.forEach(entry -> seen.add(new String(entry.key(), UTF_8) + "=" + entry.value()[0]));
+      Collections.sort(seen);
+      assertEquals(
+          IntStream.range(first, first + 20).mapToObj(n -> "moving/" + n + "=" + value[0]).toList(),
+          seen);
+    }
   }
 
   @Test

@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.KeyRange;
 import io.batonkv.client.OutcomeUnknownException;
 import io.batonkv.client.UnavailableException;
 import io.batonkv.protocol.map.Member;
@@ -15,6 +16,7 @@ import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -116,6 +118,11 @@ public final class Clusters {
       seen.set(number);
     }
     assertEquals(count, seen.cardinality());
+    List<String> inOrder = new ArrayList<>();
+    client
+        .range(KeyRange.startingWith("stock-".getBytes(UTF_8)))
+        .forEach(entry -> inOrder.add(new String(entry.key(), UTF_8)));
+    assertEquals(IntStream.range(0, count).mapToObj(i -> "stock-" + i).sorted().toList(), inOrder);
   }
 
   private static byte[] stockValue(int number) {
