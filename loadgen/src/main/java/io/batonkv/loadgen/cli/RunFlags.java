@@ -41,7 +41,7 @@ final class RunFlags {
   @Option(
       names = "--workload",
       paramLabel = "W",
-      description = "a, b, c, d, f, write, transfer, or a YCSB property file. Default: b.")
+      description = "a to f, write, transfer, or a YCSB property file. Default: b.")
   private Workload workload = Workload.of("b");
 
   @Option(
@@ -165,6 +165,11 @@ final class RunFlags {
       throw new UsageException(
           "--think is for a closed loop, and --rate makes an open one: give one");
     }
+    if (plan.mix().hasRanges() && peer != null) {
+      throw new UsageException(
+          peer.kind().label()
+              + " keeps its keys in no order, so it has no ranges: use another --workload");
+    }
     if (plan.mix().hasTransfers()) {
       checkTransfers(plan, peer);
     }
@@ -258,7 +263,8 @@ final class RunFlags {
 
   /** Writes are slower than reads, so with any in the mix they can come to fill every link. */
   private static void checkHeap(Plan plan) {
-    long each = REQUEST_BYTES + (plan.mix().read() < 1 ? plan.valueBytes() : 0L);
+    long values = Math.max(plan.mix().longestRange(), plan.mix().read() < 1 ? 1 : 0);
+    long each = REQUEST_BYTES + values * plan.valueBytes();
     double bytes = (double) plan.clients() * plan.depth() * (double) each;
     long heap = Runtime.getRuntime().maxMemory();
     if (bytes > (double) heap / 2) {

@@ -25,8 +25,7 @@ final class YcsbCommand implements Runnable {
   @Option(
       names = "--workload",
       paramLabel = "W",
-      description =
-          "a, b, c, d or f: the properties of that core workload, which -P and -p override. Workload e needs ordered scans, which Baton lacks.")
+      description = "a to f: the properties of that core workload, which -P and -p override. ")
   private @Nullable String workload;
 
   @Override

@@ -2,6 +2,8 @@ package io.batonkv.loadgen.load;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.BatonException;
+import io.batonkv.client.Entry;
+import io.batonkv.client.KeyRange;
 import io.batonkv.client.Transaction;
 import io.batonkv.transport.link.Threads;
 import java.nio.ByteBuffer;
@@ -126,6 +128,8 @@ public final class BlockingCaller implements AutoCloseable {
       } else if (operation == OperationKind.TRANSFER) {
         transfer.choose(chooser, plan.keys(), random);
         client.transact(this::move);
+      } else if (operation == OperationKind.RANGE) {
+        range(chooser.applyAsLong(experiment.keys.existing()));
       } else {
         long key = chooser.applyAsLong(experiment.keys.existing());
         Keys.write(key, keyBytes);
@@ -157,6 +161,14 @@ public final class BlockingCaller implements AutoCloseable {
       transaction.put(account.key, account.newValue);
     }
     return transfer;
+  }
+
+  private void range(long firstKey) {
+    LoadRange range = new LoadRange(experiment, firstKey, plan.mix().nextRangeLength(random));
+    for (Entry entry : client.range(KeyRange.of(range.from, LoadRange.END).limit(range.limit))) {
+      range.onEntry(entry.key(), entry.value());
+    }
+    note(range.problem());
   }
 
   private void insert() {

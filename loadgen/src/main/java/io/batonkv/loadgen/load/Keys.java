@@ -3,6 +3,7 @@ package io.batonkv.loadgen.load;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.regex.Pattern;
 
 /**
  * The bytes of key number n: {@code baton~} and ten digits. A person can type one, every store
@@ -16,6 +17,7 @@ public final class Keys {
 
   private static final long PREFIX =
       ByteBuffer.wrap("baton~\0\0".getBytes(StandardCharsets.US_ASCII)).getLong();
+  private static final Pattern NAME = Pattern.compile("baton~[0-9]{10}");
   private static final long ZEROS = 0x30303030_30303030L;
 
   private Keys() {}
@@ -41,6 +43,14 @@ public final class Keys {
 
   private static void put(ByteBuffer to, int at, long word) {
     to.putLong(at, to.order() == ByteOrder.BIG_ENDIAN ? word : Long.reverseBytes(word));
+  }
+
+  /** The number of a key, or -1 if it is no load's. */
+  static long numberOf(byte[] key) {
+    String name = new String(key, StandardCharsets.US_ASCII);
+    return NAME.matcher(name).matches()
+        ? Long.parseLong(name.substring(name.indexOf('~') + 1))
+        : -1;
   }
 
   public static String name(long key) {

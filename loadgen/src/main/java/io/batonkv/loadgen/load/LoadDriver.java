@@ -2,6 +2,7 @@ package io.batonkv.loadgen.load;
 
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.Timer;
+import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;
@@ -77,7 +78,27 @@ public final class LoadDriver implements PacedClients {
   }
 
   public CompletableFuture<@Nullable Void> load(Loader.Mode mode) {
-    return loader.start(mode);
+    return plan.mix().hasRanges()
+        ? awaitIndexes().thenCompose(built -> loader.start(mode))
+        : loader.start(mode);
+  }
+
+  /** The nodes build their indexes for the first range, which must not be one that is timed. */
+  private CompletableFuture<Boolean> awaitIndexes() {
+    CompletableFuture<Boolean> built = new CompletableFuture<>();
+    TargetCall[] first = new TargetCall[1];
+    first[0] =
+        target.newCall(
+            () -> {
+              if (first[0].error == null) {
+                built.complete(true);
+              } else {
+                built.completeExceptionally(
+                    new IOException("cannot read a range: " + first[0].error));
+              }
+            });
+    first[0].range(0, new LoadRange(experiment, 0, 1));
+    return built;
   }
 
   /** The total of this share's accounts. No driver may be measuring. */
@@ -144,6 +165,9 @@ public final class LoadDriver implements PacedClients {
     if (kind == OperationKind.TRANSFER) {
       operation.transfer(plan.valueBytes()).choose(chooser, plan.keys(), random);
       operation.start(listener, client, kind, 0, dueNs);
+    } else if (kind == OperationKind.RANGE) {
+      LoadRange range = new LoadRange(experiment, keyFor(kind), plan.mix().nextRangeLength(random));
+      operation.startRange(listener, client, range, dueNs);
     } else {
       operation.start(listener, client, kind, keyFor(kind), dueNs);
     }

@@ -5,7 +5,10 @@ import static java.util.Objects.requireNonNull;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** One operation in flight: a GET, a PUT, or one and then the other, each checked as it ends. */
+/**
+ * One operation in flight: a GET, a PUT, one and then the other, a transfer or a range, each
+ * checked as it ends.
+ */
 final class LoadOperation {
   interface Listener {
     /** The operation is already back in its pool: read it before starting another. */
@@ -19,6 +22,7 @@ final class LoadOperation {
   private final DriverCounts counts;
   private @Nullable Listener listener;
   private @Nullable Transfer transfer;
+  private @Nullable LoadRange range;
   private long floor;
   private boolean sparesForeign;
 
@@ -56,6 +60,11 @@ final class LoadOperation {
     return transfer;
   }
 
+  void startRange(Listener listener, int client, LoadRange range, long dueNs) {
+    this.range = range;
+    start(listener, client, OperationKind.RANGE, 0, dueNs);
+  }
+
   /** Starts an operation that reads first, and that ends there if the value is {@link #foreign}. */
   void startSparingForeign(Listener listener, OperationKind kind, long key) {
     sparesForeign = true;
@@ -72,6 +81,8 @@ final class LoadOperation {
     foreign = false;
     if (kind == OperationKind.TRANSFER) {
       call.transfer(client, requireNonNull(transfer));
+    } else if (kind == OperationKind.RANGE) {
+      call.range(client, requireNonNull(range));
     } else if (kind == OperationKind.READ || kind == OperationKind.READ_MODIFY_WRITE) {
       noteFloor();
       call.get(client, pool.keyBytes(key));
@@ -98,14 +109,13 @@ final class LoadOperation {
       pool.releaseValue(value);
       value = null;
     }
-    if (call.error == null && kind != OperationKind.TRANSFER) {
+    if (call.error == null && kind == OperationKind.RANGE) {
+      note(requireNonNull(range).problem());
+    } else if (call.error == null && kind != OperationKind.TRANSFER) {
       if (sparesForeign && !wrote) {
         foreign = call.found && !foundOwnValue();
       } else if (verifier != null) {
-        String problem = check(verifier, wrote);
-        if (problem != null) {
-          counts.addVerifyFailure(problem);
-        }
+        note(check(verifier, wrote));
       }
       if (!wrote) {
         missed = !call.found;
@@ -117,6 +127,12 @@ final class LoadOperation {
     }
     pool.release(this);
     requireNonNull(listener).onFinished(this);
+  }
+
+  private void note(@Nullable String problem) {
+    if (problem != null) {
+      counts.addVerifyFailure(problem);
+    }
   }
 
   private boolean foundOwnValue() {

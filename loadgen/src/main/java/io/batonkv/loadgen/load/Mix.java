@@ -5,13 +5,23 @@ import java.math.MathContext;
 import java.util.StringJoiner;
 import java.util.random.RandomGenerator;
 
-/** The share of each operation. Any weights may be given; they are scaled to add up to 1. */
+/**
+ * The share of each operation. Any weights may be given; they are scaled to add up to 1.
+ *
+ * @param longestRange a range asks for 1 to so many entries, each length as often
+ */
 public record Mix(
-    double read, double update, double insert, double readModifyWrite, double transfer) {
-  static final Mix TRANSFERS = new Mix(0, 0, 0, 0, 1);
+    double read,
+    double update,
+    double insert,
+    double readModifyWrite,
+    double transfer,
+    double range,
+    int longestRange) {
+  static final Mix TRANSFERS = new Mix(0, 0, 0, 0, 1, 0, 0);
 
   public Mix {
-    double total = read + update + insert + readModifyWrite + transfer;
+    double total = read + update + insert + readModifyWrite + transfer + range;
     if (!(total > 0) || Double.isInfinite(total)) {
       throw new IllegalArgumentException("the weights of a mix add up to " + total);
     }
@@ -20,10 +30,19 @@ public record Mix(
     insert /= total;
     readModifyWrite /= total;
     transfer /= total;
+    range /= total;
   }
 
   public Mix(double read, double update, double insert, double readModifyWrite) {
-    this(read, update, insert, readModifyWrite, 0);
+    this(read, update, insert, readModifyWrite, 0, 0, 0);
+  }
+
+  public boolean hasRanges() {
+    return range > 0;
+  }
+
+  int nextRangeLength(RandomGenerator random) {
+    return 1 + random.nextInt(longestRange);
   }
 
   public boolean hasTransfers() {
@@ -34,6 +53,9 @@ public record Mix(
     double draw = random.nextDouble();
     if (draw >= 1 - transfer) {
       return OperationKind.TRANSFER;
+    }
+    if (draw >= 1 - transfer - range) {
+      return OperationKind.RANGE;
     }
     if (draw < update) {
       return OperationKind.UPDATE;
@@ -50,6 +72,7 @@ public record Mix(
   public String describe() {
     StringJoiner parts = new StringJoiner(", ");
     describe(parts, read, "read");
+    describe(parts, range, "range");
     describe(parts, update, "update");
     describe(parts, insert, "insert");
     describe(parts, readModifyWrite, "read-modify-write");

@@ -6,5 +6,6 @@ public enum OperationKind {
   UPDATE,
   INSERT,
   READ_MODIFY_WRITE,
-  TRANSFER
+  TRANSFER,
+  RANGE
 }

@@ -92,12 +92,17 @@ public final class SessionTarget extends LoadTarget {
     @Override
     void transfer(int client, Transfer transfer) {
       if (transfers == null || !transfers.session.equals(sessions[client])) {
-        transfers = new SessionTransfer(sessions[client], transfer, this::onTransferred);
+        transfers = new SessionTransfer(sessions[client], transfer, this::onEnded);
       }
       transfers.start();
     }
 
-    private void onTransferred(@Nullable String why) {
+    @Override
+    void range(int client, LoadRange range) {
+      new SessionRange(sessions[client], range, this::onEnded).startRound();
+    }
+
+    private void onEnded(@Nullable String why) {
       error = why;
       listener.run();
     }

@@ -31,6 +31,11 @@ abstract class TargetCall {
   /** Tries again after each conflict. A call is given the same {@code transfer} every time. */
   abstract void transfer(int client, Transfer transfer);
 
+  /** Only Baton has ranges. */
+  void range(int client, LoadRange range) {
+    throw new UnsupportedOperationException("this store has no ranges");
+  }
+
   final void setValue(ByteBuffer buffer, int offset, int length) {
     error = null;
     found = true;

@@ -41,20 +41,17 @@ public record Workload(
       case "b" -> named(name, new Mix(95, 5, 0, 0), Distribution.ZIPFIAN);
       case "c" -> named(name, new Mix(100, 0, 0, 0), Distribution.ZIPFIAN);
       case "d" -> named(name, new Mix(95, 0, 5, 0), Distribution.LATEST);
+      case "e" -> named(name, new Mix(0, 0, 5, 0, 0, 95, 100), Distribution.ZIPFIAN);
       case "f" -> named(name, new Mix(50, 0, 0, 50), Distribution.ZIPFIAN);
       case "transfer" -> named(name, Mix.TRANSFERS, Distribution.UNIFORM);
       case "write" -> named(name, new Mix(0, 100, 0, 0), Distribution.ZIPFIAN);
-      case "e" ->
-          throw new UsageException(
-              "workload e is range scans, and Baton's keys have no order: use a, b, c, d, f or"
-                  + " write");
       default -> {
         Path file = UserFiles.path(nameOrFile);
         if (Files.notExists(file)) {
           throw new UsageException(
               "workload '"
                   + nameOrFile
-                  + "' is not a, b, c, d, f, write or transfer, and is not a file");
+                  + "' is not a letter from a to f, write or transfer, and is not a file");
         }
         yield YcsbFile.read(file);
       }

@@ -22,12 +22,15 @@ import org.jspecify.annotations.Nullable;
 final class YcsbFile {
   private static final List<String> PROPORTIONS =
       List.of(
-          "readproportion", "updateproportion", "insertproportion", "readmodifywriteproportion");
-
+          "readproportion",
+          "updateproportion",
+          "insertproportion",
+          "readmodifywriteproportion",
+          "scanproportion");
   private static final List<String> READ =
       words(
           String.join(" ", PROPORTIONS)
-              + " scanproportion recordcount requestdistribution fieldcount fieldlength"
+              + " maxscanlength recordcount requestdistribution fieldcount fieldlength"
               + " fieldlengthdistribution operationcount maxexecutiontime target workload"
               + " insertstart");
 
@@ -36,7 +39,7 @@ final class YcsbFile {
       words(
           "readallfields readallfieldsbyname writeallfields fieldnameprefix minfieldlength"
               + " fieldlengthhistogram table db columnfamily insertorder insertcount zeropadding"
-              + " dataintegrity minscanlength maxscanlength maxscanrate scanlengthdistribution"
+              + " dataintegrity minscanlength maxscanrate scanlengthdistribution"
               + " hotspotdatafraction hotspotopnfraction threadcount dotransactions status label"
               + " measurementtype exporter exportfile reportlatencyforeacherror"
               + " latencytrackederrors core_workload_insertion_retry_limit"
@@ -101,9 +104,9 @@ final class YcsbFile {
   }
 
   private void refuseOtherLoads() {
-    Property scans = settings.get("scanproportion");
-    if (scans != null && scans.as(YcsbFile::parseProportion) > 0) {
-      throw scans.refuse("Baton's keys have no order, so no range scans: set scanproportion=0");
+    if (proportion("scanproportion", 0) > 0) {
+      require("scanlengthdistribution", "uniform", "all lengths are equally likely: use uniform");
+      require("minscanlength", "0*1", "the shortest range has one entry: remove it");
     }
     require("fieldlengthdistribution", "constant", "all values have one size: use constant");
     require("insertstart", "0+", "keys are numbered from 0: remove it");
@@ -126,11 +129,20 @@ final class YcsbFile {
     if (given + read + update == 0) {
       throw new UsageException(file + ": every proportion is 0: raise at least one");
     }
+    double range = proportion("scanproportion", 0);
     return new Mix(
         read,
         update,
         proportion("insertproportion", 0),
-        proportion("readmodifywriteproportion", 0));
+        proportion("readmodifywriteproportion", 0),
+        0,
+        range,
+        range > 0 ? longestRange() : 0);
+  }
+
+  private int longestRange() {
+    Property property = settings.get("maxscanlength");
+    return property == null ? 1000 : property.as(new Counts()::convert);
   }
 
   private double proportion(String key, double otherwise) {

@@ -7,6 +7,7 @@ import io.batonkv.client.BatonClient;
 import io.batonkv.client.BatonException;
 import io.batonkv.client.Entry;
 import io.batonkv.client.InvalidRequestException;
+import io.batonkv.client.KeyRange;
 import io.batonkv.client.UnavailableException;
 import io.batonkv.server.config.UsageException;
 import java.util.HashMap;
@@ -30,10 +31,6 @@ import site.ycsb.Status;
  */
 public final class BatonBinding extends DB {
   private static final Logger LOG = LoggerFactory.getLogger(BatonBinding.class);
-  private static final Status NO_SCANS =
-      new Status(
-          Status.NOT_IMPLEMENTED.getName(),
-          "Baton keeps its keys in no order, so it cannot run ordered scans (workload E)");
 
   private @Nullable SharedClient shared;
 
@@ -65,13 +62,7 @@ public final class BatonBinding extends DB {
           if (value == null) {
             return Status.NOT_FOUND;
           }
-          RecordFields.decode(value)
-              .forEach(
-                  (field, content) -> {
-                    if (wanted == null || wanted.contains(field)) {
-                      result.put(field, new ByteArrayByteIterator(content));
-                    }
-                  });
+          copyFields(value, wanted, result);
           return Status.OK;
         });
   }
@@ -137,7 +128,30 @@ public final class BatonBinding extends DB {
       int count,
       @Nullable Set<String> wanted,
       Vector<HashMap<String, ByteIterator>> result) {
-    return logged(NO_SCANS, NO_SCANS.getDescription());
+    // A semicolon is the character after a colon, so this bound ends the table.
+    byte[] end = (table + ";").getBytes(UTF_8);
+    return attempt(
+        table,
+        firstKey,
+        (client, name) -> {
+          for (Entry entry : client.range(KeyRange.of(name, end).limit(count))) {
+            HashMap<String, ByteIterator> record = new HashMap<>();
+            copyFields(entry.value(), wanted, record);
+            result.add(record);
+          }
+          return Status.OK;
+        });
+  }
+
+  private static void copyFields(
+      byte[] record, @Nullable Set<String> wanted, Map<String, ByteIterator> to) {
+    RecordFields.decode(record)
+        .forEach(
+            (field, content) -> {
+              if (wanted == null || wanted.contains(field)) {
+                to.put(field, new ByteArrayByteIterator(content));
+              }
+            });
   }
 
   /** Null if the key is absent. Throws {@link IllegalArgumentException} if it holds no record. */

@@ -34,7 +34,7 @@ public final class YcsbRun {
       @Nullable String mix, List<String> arguments, Consumer<String> printError) {
     Properties given = propertiesIn(arguments);
     if (mix == null && !given.containsKey(Client.WORKLOAD_PROPERTY)) {
-      throw new UsageException("there is no workload: give --workload a, b, c, d or f, or -P FILE");
+      throw new UsageException("there is no workload: give --workload, from a to f, or -P FILE");
     }
     List<String> all = new ArrayList<>(List.of("-db", BatonBinding.class.getName()));
     Map<String, String> core = mix == null ? Map.of() : coreWorkload(mix);
@@ -65,10 +65,8 @@ public final class YcsbRun {
 
   /** The properties of one of YCSB's core workloads, whose files its jar lacks. */
   private static Map<String, String> coreWorkload(String letter) {
-    if (!letter.matches("(?i)[abcdf]")) {
-      String why =
-          letter.equalsIgnoreCase("e") ? "needs ordered scans, which Baton lacks" : "is unknown";
-      throw new UsageException("workload '" + letter + "' " + why + ": use a, b, c, d or f");
+    if (!letter.matches("(?i)[a-f]")) {
+      throw new UsageException("workload '" + letter + "' is unknown: use a letter from a to f");
     }
     Workload core = Workload.of(letter);
     return new TreeMap<>(
@@ -87,6 +85,10 @@ public final class YcsbRun {
             Double.toString(core.mix().update()),
             "insertproportion",
             Double.toString(core.mix().insert()),
+            "scanproportion",
+            Double.toString(core.mix().range()),
+            "maxscanlength",
+            Integer.toString(core.mix().hasRanges() ? core.mix().longestRange() : 1000),
             "readmodifywriteproportion",
             Double.toString(core.mix().readModifyWrite())));
   }

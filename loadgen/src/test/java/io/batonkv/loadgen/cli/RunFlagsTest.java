@@ -96,7 +96,7 @@ class RunFlagsTest {
         "--clients 0|--clients: 0 is out of range",
         "--duration 10|--duration: '10' is not a duration",
         "--value-size 17m|over the most, 16,777,216",
-        "--workload e|range scans",
+        "--workload e --target valkey://127.0.0.1:1|has no ranges",
         "--fabric modle|choose one of auto, shm, rdma, tcp, model",
         "--fabric model --nodes 127.0.0.1|leave out --nodes",
         "--fabric model --nic cx7|is not one of cx3, cib, cx5, cx6",

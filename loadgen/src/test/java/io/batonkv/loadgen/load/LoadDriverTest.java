@@ -82,14 +82,14 @@ class LoadDriverTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"a,0", "b,1", "c,64", "d,64", "f,100", "write,20000"})
+  @CsvSource({"a,0", "b,1", "c,64", "d,64", "e,64", "f,100", "write,20000"})
   void everyWorkloadDoesExactlyItsOperationsWithNoFault(String workload, int valueBytes) {
     load(workload, valueBytes);
     Result result = measure();
     assertEquals(new Result.Faults(0, null, 0, null), result.faults());
     assertEquals(OPERATIONS, result.ops());
     assertEquals(0, result.gets().misses());
-    assertEquals(workload.equals("write"), result.gets().count() == 0);
+    assertEquals(workload.matches("e|write"), result.gets().count() == 0);
   }
 
   @Test
@@ -165,6 +165,13 @@ class LoadDriverTest {
     load("c", 64);
     other.delete(key(1));
     assertTrue(assertCaught("baton~0000000001 is missing").gets().misses() > 0);
+  }
+
+  @Test
+  void aKeyThatARangeLeavesOutIsCaught() {
+    load("e", 64);
+    other.delete(key(7));
+    assertCaught("baton~0000000007 is missing from a range");
   }
 
   @Test

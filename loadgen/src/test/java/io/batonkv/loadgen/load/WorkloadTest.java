@@ -92,6 +92,13 @@ class WorkloadTest {
   }
 
   @Test
+  void theFileOfWorkloadEIsTheNamedOne() throws IOException {
+    Mix mix = read("scanproportion=0.95\ninsertproportion=0.05\nmaxscanlength=100").mix();
+    assertEquals("95% range, 5% insert", mix.describe());
+    assertEquals(Workload.of("e").mix(), mix);
+  }
+
+  @Test
   void whatAFileLeavesOutHasYcsbsDefault() throws IOException {
     Workload workload = read("operationcount=0");
     assertEquals("95% read, 5% update", workload.mix().describe());
@@ -104,7 +111,8 @@ class WorkloadTest {
   @CsvSource(
       delimiter = '|',
       value = {
-        "scanproportion=0.95|line 1: Baton's keys have no order",
+        "'scanproportion=1\nscanlengthdistribution=zipfian'|line 2: scanlengthdistribution",
+        "'scanproportion=1\nmaxscanlength=0'|out of range",
         "readproprtion=1|the nearest is readproportion",
         "readproportion=0,5|line 1: readproportion: '0,5' is not a proportion",
         "readproportion=NaN|not a proportion",
@@ -120,7 +128,7 @@ class WorkloadTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"e,range scans", "z,is not a file"})
+  @CsvSource({"g,from a to f", "z,is not a file"})
   void anUnknownNameIsRefusedWithTheCause(String name, String cause) {
     String message = assertThrows(UsageException.class, () -> Workload.of(name)).getMessage();
     assertTrue(message.contains(cause), message);

@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.Vector;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -60,9 +61,9 @@ class YcsbTest {
 
     Files.writeString(
         directory.resolve("mix"),
-        "updateproportion=0.3\ninsertproportion=0.1\nreadmodifywriteproportion=0.3\n");
+        "updateproportion=0.3\ninsertproportion=0.1\nscanproportion=0.2\nreadmodifywriteproportion=0.3\n");
     String report = ycsb(0, "--workload d -P mix -t");
-    for (String operation : List.of("READ", "UPDATE", "INSERT", "VERIFY")) {
+    for (String operation : List.of("READ", "UPDATE", "INSERT", "SCAN", "VERIFY")) {
       assertTrue(report.contains("[" + operation + "], Return=OK"), report);
     }
     assertTrue(report.contains("[READ-MODIFY-WRITE], Operations"), report);
@@ -99,6 +100,22 @@ class YcsbTest {
   }
 
   @Test
+  @SuppressWarnings("JdkObsolete") // YCSB asks for a Vector.
+  void aScanGivesRecordsInOrderAndEndsWithItsTable() throws DBException {
+    BatonBinding binding = binding();
+    List.of("d", "a", "c", "b").forEach(key -> binding.insert("scanned", key, field("f", key)));
+    binding.insert("scanned2", "a", field("f", "another table's"));
+    Vector<HashMap<String, ByteIterator>> found = new Vector<>();
+    assertEquals(Status.OK, binding.scan("scanned", "a", 2, null, found));
+    assertEquals(Status.OK, binding.scan("scanned", "bb", 9, Set.of("f"), found));
+    assertEquals(
+        List.of("a", "b", "c", "d"),
+        found.stream().map(record -> record.get("f").toString()).toList());
+    binding.cleanup();
+  }
+
+  @Test
+  @SuppressWarnings("JdkObsolete")
   void whatCannotBeDoneHasItsStatus() throws DBException {
     BatonBinding binding = binding();
     assertEquals(Status.NOT_FOUND, binding.update("t", "absent", field("a", "b")));
@@ -106,7 +123,7 @@ class YcsbTest {
     client.put("t:foreign".getBytes(UTF_8), "not a record".getBytes(UTF_8));
     assertEquals(Status.UNEXPECTED_STATE, binding.read("t", "foreign", null, new HashMap<>()));
     assertEquals(Status.NOT_FOUND, binding.delete("t", "absent"));
-    assertEquals("NOT_IMPLEMENTED", binding.scan("t", "a", 1, null, null).getName());
+    assertEquals(Status.UNEXPECTED_STATE, binding.scan("t", "a", 1, null, new Vector<>()));
     binding.cleanup();
   }
 
@@ -134,7 +151,7 @@ class YcsbTest {
 
   @ParameterizedTest
   @CsvSource({
-    "e, -t, ordered scans",
+    "g, -t, is unknown",
     "a, -p baton.node=x, baton.node: no such property",
     "a, -p baton.timeout=soon, baton.timeout:",
     "a, -threads, -threads needs a value",
