@@ -8,6 +8,8 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.Entry;
+import io.batonkv.client.KeyRange;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.link.Rig;
@@ -16,7 +18,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.OptionalLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -149,6 +153,40 @@ class RecipesTest {
     assertTrue(transfer(client, from, from, 10));
     assertEquals(10, number(client.get(from)));
     assertEquals(90, number(client.get(bytes("to"))));
+  }
+
+  static void place(BatonClient client, long user, Instant time, String id, byte[] order) {
+    byte[] key = bytes("order/" + id);
+    byte[] listing =
+        bytes(String.format(Locale.ROOT, "orders-of/%d/%015d/%s", user, time.toEpochMilli(), id));
+    client.transact(
+        tx -> {
+          tx.put(key, order);
+          tx.put(listing, key);
+          return null;
+        });
+  }
+
+  static List<byte[]> latestOrders(BatonClient client, long user, int count) {
+    KeyRange listings = KeyRange.startingWith(bytes("orders-of/" + user + "/"));
+    List<byte[]> keys = new ArrayList<>();
+    for (Entry listing : client.range(listings.reversed().limit(count))) {
+      keys.add(listing.value());
+    }
+    return client.multiGet(keys);
+  }
+
+  @Test
+  void anIndexGivesAUsersLatestOrdersAndNoOneElses() {
+    for (int i = 0; i < 30; i++) {
+      // Times have from one to three digits, and one user's number begins the other's.
+      place(client, i % 2 == 0 ? 7 : 70, Instant.ofEpochMilli(4L * i), "id" + i, bytes("" + i));
+    }
+    assertEquals(
+        List.of(28L, 26L, 24L, 22L),
+        latestOrders(client, 7, 4).stream().map(RecipesTest::number).toList());
+    assertEquals(15, latestOrders(client, 70, 100).size());
+    assertEquals(List.of(), latestOrders(client, 8, 10));
   }
 
   private static void endSoon(byte[] key) throws Exception {

@@ -5,8 +5,10 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import io.batonkv.server.table.Table;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,7 +25,7 @@ public final class Capacity {
 
   private final long maxBytes;
   private final AtomicLong usedBytes = new AtomicLong();
-  private final AtomicLong indexBytes = new AtomicLong();
+  private final List<OrderedIndex> indexes = new CopyOnWriteArrayList<>();
   private volatile ExpirySweeper[] sweepers = {};
 
   // Why workers refuse writes, and what the node has logged of that. The lock guards them.
@@ -49,7 +51,11 @@ public final class Capacity {
 
   /** The part of {@link #usedBytes} that is for ordered indexes, and so takes nothing on disk. */
   public long indexBytes() {
-    return indexBytes.get();
+    long bytes = 0;
+    for (int i = 0; i < indexes.size(); i++) {
+      bytes += indexes.get(i).charge();
+    }
+    return bytes;
   }
 
   /** Why the node refuses writes, if it does. It is at most a tenth of a second out of date. */
@@ -73,6 +79,10 @@ public final class Capacity {
       warned = false;
       LOG.info("there is room again, and writes are taken");
     }
+  }
+
+  void enrol(OrderedIndex index) {
+    indexes.add(index);
   }
 
   synchronized void enrol(ExpirySweeper sweeper) {
@@ -124,11 +134,6 @@ public final class Capacity {
       }
     } while (!usedBytes.compareAndSet(used, used + bytes));
     return true;
-  }
-
-  /** Says that so many of the bytes that have been added are an index's. */
-  void attributeToIndex(long bytes) {
-    indexBytes.addAndGet(bytes);
   }
 
   /** Whatever the limit: for what the node already holds. */

@@ -1,11 +1,13 @@
 package io.batonkv.server.engine;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.server.table.KeyTree;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.table.TableWalk;
 import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,21 +29,19 @@ final class OrderedIndex {
 
   private static final Logger LOG = LoggerFactory.getLogger(OrderedIndex.class);
 
-  /** About 50 us of work, by which each pass of the loop is longer during a build. */
+  /** Under 0.1 ms of work, by which each pass of the loop is longer during a build. */
   private static final int KEYS_PER_PASS = 64;
 
   private final Loop loop;
   private final Table table;
   private final Capacity capacity;
+  private final Timer nextPass = new Timer(this::build);
   private @Nullable KeyTree tree;
 
   /** Null unless the tree is being built. */
-  private @Nullable TableWalk build;
+  private @Nullable TableWalk walk;
 
   private long beganNs;
-
-  /** Each write takes its own part of the charge. This much of that is known to be the index's. */
-  private long reportedBytes;
 
   OrderedIndex(Loop loop, Table table, Capacity capacity) {
     this.loop = loop;
@@ -49,61 +49,55 @@ final class OrderedIndex {
     this.capacity = capacity;
   }
 
-  /** Null until it has every key. */
-  @Nullable KeyTree tree() {
-    return build == null ? tree : null;
-  }
-
-  /**
-   * Begins the build, unless that has been done. Returns false if there is no room for the index.
-   */
-  boolean ensureBegun() {
-    if (tree == null && capacity.tryAdd(charge())) {
-
-      tree = table.keepOrder();
-      build = table.walk();
-      beganNs = loop.nowNs();
-    }
-    return tree != null;
-  }
-
-  /** What an index of the table's present keys counts for. */
-  long charge() {
-
-    return charge(table.size(), table.keyBytes());
-  }
-
+  /** What so many keys, with so many bytes in all, count for in an index. */
   static long charge(long keys, long keyBytes) {
     return keyBytes + keys * KEY_OVERHEAD_BYTES;
   }
 
-  /** Once in each pass of the loop. Returns whether it did some of the build. */
-  boolean poll() {
-    if (tree == null) {
-      return false;
+  /** The same for the table's keys. Any thread may ask, and gets a recent sum. */
+  long charge() {
+    return charge(table.size(), table.keyBytes());
+  }
+
+  /** Null until it has every key. */
+  @Nullable KeyTree tree() {
+    return walk == null ? tree : null;
+  }
+
+  /**
+   * Begins the build, unless that has been done. Returns false if there is no room for the index.
+   * From then on each write takes or frees its own key's part of the charge.
+   */
+  boolean ensureBegun() {
+    if (tree == null && capacity.tryAdd(charge())) {
+      capacity.enrol(this);
+      tree = table.keepOrder();
+      walk = table.walk();
+      beganNs = loop.nowNs();
+      loop.schedule(nextPass, beganNs);
     }
-    if (charge() != reportedBytes) {
-      capacity.attributeToIndex(charge() - reportedBytes);
-      reportedBytes = charge();
-    }
-    if (build == null) {
-      return false;
-    }
+    return tree != null;
+  }
+
+  private void build() {
+    KeyTree keys = requireNonNull(tree);
+    TableWalk entries = requireNonNull(walk);
     TableWalk.Step step = TableWalk.Step.ENTRY;
     for (int i = 0; i < KEYS_PER_PASS && step == TableWalk.Step.ENTRY; i++) {
-      step = build.next();
+      step = entries.next();
       if (step == TableWalk.Step.ENTRY) {
-        tree.add(build.key());
+        keys.add(entries.key());
       }
     }
-    if (step == TableWalk.Step.END) {
-      build = null;
-      LOG.info(
-          "built an index for ranges: {} keys, {} bytes, {} ms",
-          table.size(),
-          tree.memoryBytes(),
-          NANOSECONDS.toMillis(loop.nowNs() - beganNs));
+    if (step != TableWalk.Step.END) {
+      loop.schedule(nextPass, loop.nowNs() + 1);
+      return;
     }
-    return true;
+    walk = null;
+    LOG.info(
+        "built an index for ranges: {} keys, {} bytes, {} ms",
+        table.size(),
+        keys.memoryBytes(),
+        NANOSECONDS.toMillis(loop.nowNs() - beganNs));
   }
 }

@@ -46,7 +46,7 @@ public final class Store {
   final Coordinator coordinator;
   private final Scanner scanner;
   private final Watches watches;
-  private final OrderedIndex index;
+
   private final RangeReader ranges;
   private final ExpirySweeper sweeper;
   private final ServingState servingState;
@@ -83,7 +83,7 @@ public final class Store {
     }
     watches = new Watches(loop, worker, contents, log, pipeline, servingState, settings);
     replica = new Replica(contents, pipeline, coordinator, watches, servingState, capacity, log);
-    index = new OrderedIndex(loop, table, capacity);
+    OrderedIndex index = new OrderedIndex(loop, table, capacity);
     PageBuilder page = new PageBuilder(table, pipeline, settings.clock());
     ranges = new RangeReader(contents, locks, index, page);
     scanner = new Scanner(contents, locks, index, ranges, page);
@@ -219,11 +219,7 @@ public final class Store {
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
-    int count =
-        pipeline.poll()
-            + coordinator.router().poll()
-            + (table.poll() ? 1 : 0)
-            + (index.poll() ? 1 : 0);
+    int count = pipeline.poll() + coordinator.router().poll() + (table.poll() ? 1 : 0);
     sweeper.poll();
     return count;
   }

@@ -371,7 +371,7 @@ public final class Table implements AutoCloseable {
     return bytes;
   }
 
-  /** The sum of the lengths of all keys. */
+  /** The sum of the lengths of all keys. Any thread may ask, and gets a recent sum. */
   public long keyBytes() {
     return keyBytes;
   }

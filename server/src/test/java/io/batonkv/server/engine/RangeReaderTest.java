@@ -76,7 +76,7 @@ class RangeReaderTest {
     assertTrue(node.round(first, seen).contains("still building its index"));
     assertTrue(node.contents.stream().allMatch(state -> state.table().keepsOrder()));
     while (!first.isAtEnd()) {
-      assertNull(node.round(first, seen));
+      node.round(first, seen);
     }
 
     RangeCursor second = node.range("", "3", true, 10);
@@ -91,11 +91,14 @@ class RangeReaderTest {
   void keysThatComeAndGoDuringTheBuildAreIndexedAsTheyEndUp() {
     ShapedNode node = add(new ShapedNode(1, 1 << 18));
     Table table = node.contents.get(0).table();
-    OrderedIndex index = new OrderedIndex(new SeededWire(1).loop, table, node.capacity);
+    SeededWire wire = new SeededWire(1);
+    OrderedIndex index = new OrderedIndex(wire.loop, table, node.capacity);
     TreeSet<String> expected = new TreeSet<>(KEYS);
     assertTrue(index.ensureBegun());
     int passes = 0;
-    for (; index.poll(); passes++) {
+    for (; index.tree() == null; passes++) {
+      wire.advance(1);
+      wire.loop.doWork();
       for (int i = 0; i < 20; i++) {
         String key = KEYS.get(random.nextInt(KEYS.size())) + (random.nextBoolean() ? "" : "new");
         boolean present = !expected.remove(key) && expected.add(key);
