@@ -105,6 +105,9 @@ public final class TransactionRun {
 
   /** Begins an attempt. The steps reserve the keys of the last one, if it has come to that. */
   public List<Step> begin() {
+    // The last reservation may have lapsed before its commit arrived.
+    reservationMs =
+        Math.min(Limits.MAX_RESERVATION_MS, reserving ? 2 * reservationMs : reservationMs);
     reserving |= writes || attempts >= OPTIMISTIC_READS;
     List<Step> steps =
         reserving ? accesses.keySet().stream().map(this::reserve).toList() : List.of();

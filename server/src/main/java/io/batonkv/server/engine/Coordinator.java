@@ -38,8 +38,8 @@ import org.jspecify.annotations.Nullable;
  * </ol>
  *
  * <p>So a transaction within one shard is one record. Nothing is logged here before the decision: a
- * transaction that has none, and that nobody is coordinating, is aborted. The {@link Resolver} does
- * the rest, and recovers from every failure.
+ * transaction that has none, and that nobody is coordinating, is aborted. The {@link
+ * IntentResolver} does the rest, and recovers from every failure.
  */
 final class Coordinator {
   /** A shard that takes longer to answer must not keep the other shards' keys locked. */
@@ -61,7 +61,7 @@ final class Coordinator {
   private final WorkerCounters counters;
   private final Participant participant;
   private final ShardRouter router;
-  private final Resolver resolver;
+  private final IntentResolver resolver;
   private final Timer deadline = new Timer(this::giveUpLate);
 
   /** By id. Ids are this worker's versions, so no two shards share one. */
@@ -86,7 +86,7 @@ final class Coordinator {
     this.counters = counters;
     participant = new Participant(contents, pipeline, servingState, locks, settings.clockMs());
     router = new ShardRouter(loop, worker, settings.workers(), pipeline, this::receive);
-    resolver = new Resolver(loop, contents.transactions(), servingState, participant, router);
+    resolver = new IntentResolver(loop, contents.transactions(), servingState, participant, router);
   }
 
   Participant participant() {
@@ -95,6 +95,12 @@ final class Coordinator {
 
   ShardRouter router() {
     return router;
+  }
+
+  /** Once in each pass of the loop, and not before all of the node's workers exist. */
+  int poll() {
+    resolver.poll();
+    return router.poll();
   }
 
   /** Takes up a shard's open transactions, before it is served or can be READ. */
@@ -172,7 +178,10 @@ final class Coordinator {
   }
 
   private void onPrepare(ShardMessage message, Answer answer) {
-    Status status = participant.check(message.shard(), message.accesses(), message.number(), false);
+    Status status =
+        pipeline.isSwamped()
+            ? Status.MOVED
+            : participant.check(message.shard(), message.accesses(), message.number(), false);
     if (status != Status.OK) {
       answer.accept(status, 0);
     } else if (participant.prepare(message, resolver.watching(answer)) == null) {

@@ -62,6 +62,12 @@ final class KeyLocks {
     /** Names the reservation, which any write to the key ends. */
     long stamp;
 
+    /**
+     * Writes that have been sent back, and would break a reservation that was given before they
+     * return.
+     */
+    int returningWrites;
+
     List<Waiter> waiters = List.of();
 
     Key(long hash) {
@@ -108,9 +114,9 @@ final class KeyLocks {
 
   void lock(long keyHash) {
     Key key = keyOf(keyHash);
+    table.lock(keyHash);
     key.locks++;
     key.ticket = NO_TICKET;
-    table.lock(keyHash);
   }
 
   void unlock(long keyHash) {
@@ -160,6 +166,7 @@ final class KeyLocks {
       park(key, Want.WRITE, NO_TICKET, 0, target);
       return false;
     }
+    key.returningWrites = Math.max(0, key.returningWrites - 1);
     release(keyHash, key.ticket);
     return true;
   }
@@ -232,7 +239,9 @@ final class KeyLocks {
             key,
             waiter -> waiter.want == Want.READ || (writable && waiter.want == Want.WRITE),
             Status.UNLOCKED);
-        grantOldest(key);
+        if (key.returningWrites == 0) {
+          grantOldest(key);
+        }
         if (key.waiters.isEmpty()) {
           onChange(key);
         }
@@ -264,6 +273,7 @@ final class KeyLocks {
     for (Waiter waiter : key.waiters) {
       if (which.test(waiter)) {
         waiters--;
+        key.returningWrites += waiter.want == Want.WRITE && status == Status.UNLOCKED ? 1 : 0;
         waiter.answer.accept(status, 0);
       } else {
         staying.add(waiter);
@@ -275,6 +285,7 @@ final class KeyLocks {
   private void tick() {
     long nowNs = loop.nowNs();
     for (Key key : List.copyOf(contended)) {
+      key.returningWrites = 0;
       if (key.reservedUntilNs <= nowNs) {
         key.ticket = NO_TICKET;
       }

@@ -15,6 +15,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +39,7 @@ final class Participant {
   private final ServingState servingState;
   private final KeyLocks locks;
   private final LongSupplier clockMs;
-  private final LogRecord.WriteVisitor lock;
+
   private final LogRecord.WriteVisitor unlock;
 
   /** The shards whose intents have locked their keys. Only a primary's do. */
@@ -62,7 +63,6 @@ final class Participant {
     this.locks = locks;
     this.clockMs = clockMs;
     open = contents.transactions();
-    lock = (keyHash, kind, write) -> locks.lock(keyHash);
     unlock = (keyHash, kind, write) -> locks.unlock(keyHash);
     Arrays.setAll(forgotten, shard -> new LongArrayList());
   }
@@ -71,7 +71,8 @@ final class Participant {
   void lead(int shard) {
     if (!led.get(shard)) {
       led.set(shard);
-      open.intents(shard).forEach(intent -> intent.forEachKey(lock));
+      open.intents(shard)
+          .forEach(intent -> intent.forEachKey((keyHash, kind, write) -> locks.lock(keyHash)));
     }
   }
 
@@ -165,11 +166,7 @@ final class Participant {
           }
           answer.accept(status, number);
         };
-    if (!takeAndLock(intent, onLogged)) {
-      return null;
-    }
-    countInPipeline(intent, 1);
-    return intent;
+    return takeFor(intent, () -> lockAndTake(intent, onLogged)) ? intent : null;
   }
 
   /**
@@ -181,6 +178,7 @@ final class Participant {
     int home = commit.home.shard();
     long[] obeyed = forgotten[home].toLongArray();
     obeyed = Arrays.copyOf(obeyed, Math.min(obeyed.length, MAX_FORGOTTEN));
+    forgotten[home].subList(0, obeyed.length).clear();
     TransactionRecord record =
         intent != null
             ? commitOf(intent, commit.intents, obeyed)
@@ -193,18 +191,14 @@ final class Participant {
     record.name(home, commit.id).origin(commit.writer, commit.sequence);
     if (intent != null) {
       end(intent, record, answer);
-    } else {
-      Answer onLogged =
-          (status, number) -> {
-            record.forEachKey(unlock);
-            answer.accept(status, number);
-          };
-      if (!takeAndLock(record, onLogged)) {
-        return false;
-      }
+      return true;
     }
-    forgotten[home].subList(0, obeyed.length).clear();
-    return true;
+    return lockAndTake(
+        record,
+        (status, number) -> {
+          record.forEachKey(unlock);
+          answer.accept(status, number);
+        });
   }
 
   /** Answers a {@link ShardMessage.Kind#COMMIT} or an {@link ShardMessage.Kind#ABORT}. */
@@ -236,28 +230,52 @@ final class Participant {
     forgotten[home].addLong(transaction);
   }
 
-  private boolean takeAndLock(TransactionRecord record, Answer onLogged) {
-    if (!pipeline.take(record, OpenTransactions.charge(record), onLogged)) {
-
-      return false;
+  /**
+   * Whatever may run out of memory comes before the record is taken, and is undone if it is not.
+   */
+  private boolean lockAndTake(TransactionRecord record, Answer onLogged) {
+    LongArrayList hashes = new LongArrayList();
+    record.forEachKey((keyHash, kind, write) -> hashes.addLong(keyHash));
+    int locked = 0;
+    boolean taken = false;
+    try {
+      for (; locked < hashes.size(); locked++) {
+        locks.lock(hashes.getLong(locked));
+      }
+      taken = pipeline.take(record, OpenTransactions.charge(record), onLogged);
+      return taken;
+    } finally {
+      for (int i = 0; !taken && i < locked; i++) {
+        locks.unlock(hashes.getLong(i));
+      }
     }
-    record.forEachKey(lock);
-    return true;
+  }
+
+  /** The same for the count of an intent's records. */
+  private boolean takeFor(TransactionRecord intent, BooleanSupplier take) {
+    countInPipeline(intent, 1);
+    boolean taken = false;
+    try {
+      taken = take.getAsBoolean();
+      return taken;
+    } finally {
+      if (!taken) {
+        countInPipeline(intent, -1);
+      }
+    }
   }
 
   /** The intent has taken the room for its writes, so only a disk that fails can refuse this. */
   private void end(TransactionRecord intent, TransactionRecord record, Answer answer) {
-    pipeline.take(
-        record,
-        0,
+    Answer onLogged =
         (status, number) -> {
           countInPipeline(intent, -1);
           if (status != Status.FULL) {
             intent.forEachKey(unlock);
           }
           answer.accept(status, number);
-        });
-    countInPipeline(intent, 1);
+        };
+    takeFor(intent, () -> pipeline.take(record, 0, onLogged));
   }
 
   private void countInPipeline(TransactionRecord intent, int change) {

@@ -25,13 +25,16 @@ final class ShardRouter {
   private final Queue<Runnable> tasks = new ArrayDeque<>();
   private final Deferred runTasks = new Deferred(this::runTasks);
 
-  /** From other workers. Their limits on commits and intents bound it. */
+  /** From other workers. Their limits on commits bound it. */
   private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
 
   /** By worker: wakes it once at the end of this pass. */
   private final Deferred[] wakeUps;
 
-  private IntFunction<ShardRouter> routers = worker -> this;
+  private IntFunction<ShardRouter> routers =
+      other -> {
+        throw new IllegalStateException("the workers are not connected");
+      };
   private volatile Runnable wake = () -> {};
 
   ShardRouter(

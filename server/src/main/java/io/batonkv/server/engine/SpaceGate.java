@@ -60,6 +60,10 @@ final class SpaceGate {
   /** An entry that had expired by this time outlasted the last wait. Zero if none did. */
   private long stuckByMs;
 
+  // The present run of tries by transactions.
+  private long firstTryNs;
+  private long lastTryNs = Long.MIN_VALUE;
+
   // The last write that was refused.
   private final Timer recheck = new Timer(this::recheck);
   private boolean refusing;
@@ -125,6 +129,23 @@ final class SpaceGate {
     if (!recheck.isScheduled()) {
       recheck();
     }
+  }
+
+  /**
+   * For a transaction that did not fit. It cannot wait here, so its client tries again, and each
+   * try would begin a new wait. This ends a run of such tries as one wait would end.
+   */
+  boolean isWorthRetrying() {
+    long nowNs = loop.nowNs();
+    if (nowNs >= lastTryNs + RECHECK_NS) {
+      firstTryNs = nowNs;
+    }
+    lastTryNs = nowNs;
+    return isBlocked() && nowNs - firstTryNs < PATIENCE_NS;
+  }
+
+  void onRetryFitted() {
+    lastTryNs = Long.MIN_VALUE;
   }
 
   boolean isBlocked() {

@@ -219,7 +219,7 @@ public final class Store {
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
-    int count = pipeline.poll() + coordinator.router().poll() + (table.poll() ? 1 : 0);
+    int count = pipeline.poll() + coordinator.poll() + (table.poll() ? 1 : 0);
     sweeper.poll();
     return count;
   }

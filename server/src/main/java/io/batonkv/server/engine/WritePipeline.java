@@ -250,6 +250,7 @@ final class WritePipeline {
   boolean take(TransactionRecord record, long growth, Answer answer) {
     long writer = record.writer();
     RetryTable.Result result = writer == 0 ? null : retries.reserve(writer, retries.find(writer));
+    LateReplies target = targetOf(answer);
     PendingWrite write = begin(Kind.WRITE, record.shard());
     int at = ring.place(write, record.bytes());
     boolean prepares = record.kind() == TransactionRecord.Kind.PREPARE;
@@ -270,7 +271,11 @@ final class WritePipeline {
       write.result = result;
       retries.begin(result, write.sequence, write.shard);
     }
-    submitFor(answer, write);
+    if (growth > 0) {
+      space.onRetryFitted();
+    }
+    submit(write, null);
+    write.target = target;
     return true;
   }
 
@@ -445,9 +450,13 @@ final class WritePipeline {
   }
 
   private void submitFor(Answer answer, PendingWrite write) {
-    LateReplies target = (ticket, status, number) -> answer.accept(status, number);
+    LateReplies target = targetOf(answer);
     submit(write, null);
     write.target = target;
+  }
+
+  private static LateReplies targetOf(Answer answer) {
+    return (ticket, status, number) -> answer.accept(status, number);
   }
 
   // Append.
@@ -781,7 +790,7 @@ final class WritePipeline {
 
   /** Says why {@link #take} has just failed: a final {@link Status#FULL}, or else "not now". */
   void explainLackOfRoom(Answer answer) {
-    if (space.isBlocked()) {
+    if (space.isWorthRetrying()) {
       answer.accept(Status.MOVED, servingState.mapVersion());
     } else {
       counters.add(WorkerCounters.Event.WRITES_REFUSED);
@@ -822,6 +831,14 @@ final class WritePipeline {
   /** Whether a change that would begin here should be left for later. */
   boolean putsOff(int shard) {
     return hold.isScheduled() || isBacklogged(shard);
+  }
+
+  /**
+   * Whether it is too full even for intents, of which one transaction may bring a great many at
+   * once.
+   */
+  boolean isSwamped() {
+    return loggingWrites >= 4 * MAX_WRITES || loggingBytes >= 8L * MAX_BYTES;
   }
 
   /** Whether the shard has writes that wait for other copies, and should be given no more. */

@@ -107,7 +107,15 @@ public final class Salvage {
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       for (TransactionRecord intent : open.intents(shard)) {
         if (open.decision(intent.home(), intent.transaction()) != null) {
-          intent.forEachKey(worker::apply);
+          intent.forEachKey(
+              (keyHash, kind, item) -> {
+                // If only the record that ended the intent is damaged, the key may have been
+                // written since.
+                if (!worker.table().find(keyHash, item)
+                    || worker.table().version() < item.version()) {
+                  worker.apply(keyHash, kind, item);
+                }
+              });
         }
       }
     }

@@ -117,11 +117,17 @@ final class WorkerPool {
             }
           };
       parts.add(new Part(thread, store, log, counters, worker.closures(), serve));
-      thread.execute(() -> thread.add(worker));
       if (journal != null) {
         journal.start(store);
         thread.execute(() -> thread.add(journal));
       }
+    }
+    // A worker may call on the others in its first pass, for the transactions that it has
+    // recovered.
+    for (int i = 0; i < count; i++) {
+      LoopThread thread = threads.get(i);
+      Worker worker = workers.get(i);
+      thread.execute(() -> thread.add(worker));
     }
   }
 

@@ -69,7 +69,8 @@ final class LoneTransactionTest implements TransactionContract {
     assertTrue(client.expire(keys.get(1), Duration.ofHours(1)));
     assertTrue(metric("log.bytes") - logged < 128);
 
-    for (int workers : new int[] {2, 1}) {
+    // A start with many workers takes long, and the first finds decisions for shards of the last.
+    for (int workers : new int[] {16, 1}) {
       stop();
       start(workers);
       assertNull(client.get(keys.get(0)));

@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
  * asks the home shard about an intent that lingers, and aborts it if that knows of no such
  * transaction.
  */
-final class Resolver {
+final class IntentResolver {
   private static final long TICK_NS = MILLISECONDS.toNanos(50);
 
   private final Loop loop;
@@ -35,8 +35,9 @@ final class Resolver {
   private final Set<TransactionRecord> inHand = new HashSet<>();
 
   private Set<TransactionRecord> intentsAtLastTick = Set.of();
+  private boolean inherited;
 
-  Resolver(
+  IntentResolver(
       Loop loop,
       OpenTransactions open,
       ServingState servingState,
@@ -49,10 +50,18 @@ final class Resolver {
     this.router = router;
   }
 
-  /** This node is about to serve the shard. */
+  /** This node is about to serve the shard. At a start, the other workers may not exist yet. */
   void resume(int shard) {
     if (!open.intents(shard).isEmpty() || !open.decisions(shard).isEmpty()) {
       Probe.TRANSACTION_INHERITED.hit();
+      inherited = true;
+    }
+  }
+
+  /** Once in each pass of the loop. */
+  void poll() {
+    if (inherited) {
+      inherited = false;
       watch();
     }
   }
