@@ -13,6 +13,7 @@ import io.batonkv.protocol.wire.Shards;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.BitSet;
 import java.util.Queue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -61,7 +62,8 @@ final class FeedReader {
 
   /** Has the nodes keep the changes under a prefix, and returns where each shard's end now. */
   static FeedEntry[] mark(ClientDriver driver, byte[] prefix, long keepMs, long holdMs) {
-    FeedReader reader = new FeedReader(driver, ChangeFeed.marking(prefix, keepMs, holdMs));
+    FeedReader reader =
+        new FeedReader(driver, ChangeFeed.marking(prefix, allShards(), keepMs, holdMs));
     reader.awaitAllShards();
     FeedEntry[] marks = new FeedEntry[Shards.COUNT];
     reader.fetched.forEach(mark -> marks[mark.shard()] = mark);
@@ -72,7 +74,8 @@ final class FeedReader {
   static FeedReader follow(ClientDriver driver, byte[] prefix, long keepMs, long[] positions) {
     long waitMs = Math.min(Limits.MAX_WAIT_MS, Math.max(1, driver.timeout().toMillis() / 2));
     FeedReader reader =
-        new FeedReader(driver, ChangeFeed.following(prefix, keepMs, waitMs, positions));
+        new FeedReader(
+            driver, ChangeFeed.following(prefix, allShards(), keepMs, waitMs, positions));
     reader.awaitAllShards();
     return reader;
   }
@@ -191,5 +194,11 @@ final class FeedReader {
                       + " watched prefixes is reached; watch fewer and shorter ones");
       default -> fetched.add(entry);
     }
+  }
+
+  private static BitSet allShards() {
+    BitSet all = new BitSet(Shards.COUNT);
+    all.set(0, Shards.COUNT);
+    return all;
   }
 }

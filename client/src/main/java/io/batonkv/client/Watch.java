@@ -42,7 +42,7 @@ public final class Watch implements AutoCloseable {
   static Watch open(ClientDriver driver, byte[] prefix) {
     long[] positions = new long[Shards.COUNT];
     for (FeedEntry mark : FeedReader.mark(driver, prefix, KEEP_MS, 0)) {
-      if (mark.kind() == ChangePage.Kind.FROZEN) {
+      if (mark.kind().isFrozen()) {
         throw new UnavailableException(
             "shard "
                 + mark.shard()

@@ -43,6 +43,7 @@ public final class ChangeFeed {
 
   private final Operation operation;
   private final byte[] prefix;
+  private final BitSet shards;
   private final long keepMs;
   private final long argument;
   private final long[] positions;
@@ -51,28 +52,36 @@ public final class ChangeFeed {
   private final Queue<Group> idle = new ArrayDeque<>();
 
   /** The shards of which no node has yet given a mark, or accepted the position. */
-  private final BitSet unheard = allShards();
+  private final BitSet unheard;
 
   private int generation;
 
   private ChangeFeed(
-      Operation operation, byte[] prefix, long keepMs, long argument, long[] positions) {
+      Operation operation,
+      byte[] prefix,
+      BitSet shards,
+      long keepMs,
+      long argument,
+      long[] positions) {
     this.operation = operation;
     this.prefix = prefix;
     this.keepMs = keepMs;
     this.argument = argument;
     this.positions = positions;
-    idle.add(new Group(allShards(), generation));
+    this.shards = shards;
+    unheard = (BitSet) shards.clone();
+    askForAll();
   }
 
   /** One that gets a mark of each shard. See {@link Operation#MARK} for the numbers. */
-  public static ChangeFeed marking(byte[] prefix, long keepMs, long holdMs) {
-    return new ChangeFeed(Operation.MARK, prefix, keepMs, holdMs, new long[Shards.COUNT]);
+  public static ChangeFeed marking(byte[] prefix, BitSet shards, long keepMs, long holdMs) {
+    return new ChangeFeed(Operation.MARK, prefix, shards, keepMs, holdMs, new long[Shards.COUNT]);
   }
 
   /** One that gets the changes after these positions. See {@link Operation#WATCH}. */
-  public static ChangeFeed following(byte[] prefix, long keepMs, long waitMs, long[] positions) {
-    return new ChangeFeed(Operation.WATCH, prefix, keepMs, waitMs, positions.clone());
+  public static ChangeFeed following(
+      byte[] prefix, BitSet shards, long keepMs, long waitMs, long[] positions) {
+    return new ChangeFeed(Operation.WATCH, prefix, shards, keepMs, waitMs, positions.clone());
   }
 
   public boolean hasHeardOfAllShards() {
@@ -154,8 +163,7 @@ public final class ChangeFeed {
   private void regroup(Group group, BitSet elsewhere) {
     if (group.settled && !elsewhere.isEmpty() && operation == Operation.WATCH) {
       // Shards have moved. If groups only ever split, there would come to be one for each shard.
-      idle.clear();
-      idle.add(new Group(allShards(), ++generation));
+      askForAll();
       return;
     }
     group.settled = true;
@@ -165,6 +173,12 @@ public final class ChangeFeed {
     if (!elsewhere.isEmpty()) {
       idle.add(new Group(elsewhere, generation));
     }
+  }
+
+  /** Begins again with one group. Replies for the earlier groups are ignored. */
+  private void askForAll() {
+    idle.clear();
+    idle.add(new Group((BitSet) shards.clone(), ++generation));
   }
 
   private static FeedEntry entryAt(ByteBuffer page, int at, long leadMs) throws ProtocolException {
@@ -185,12 +199,6 @@ public final class ChangeFeed {
         value,
         ChangePage.version(page, at),
         expiresAtMs == 0 ? 0 : expiresAtMs - leadMs);
-  }
-
-  private static BitSet allShards() {
-    BitSet all = new BitSet(Shards.COUNT);
-    all.set(0, Shards.COUNT);
-    return all;
   }
 
   private static void require(boolean valid, String problem) throws ProtocolException {

@@ -37,6 +37,8 @@ public final class ChangePage {
     /** The shard can log nothing, and so has no history. The position lasts until it does log. */
     FROZEN,
 
+    FROZEN_LOCKED,
+
     /** Changes after the position that was asked for have been dropped, to make room. */
     BEHIND,
 
@@ -45,6 +47,14 @@ public final class ChangePage {
 
     /** The prefix is new, and the node has as many in use as it can: the position says how many. */
     TOO_MANY_PREFIXES;
+
+    public boolean isLocked() {
+      return this == LOCKED || this == FROZEN_LOCKED;
+    }
+
+    public boolean isFrozen() {
+      return this == FROZEN || this == FROZEN_LOCKED;
+    }
 
     public boolean isChange() {
       return this == PUT || this == DELETE || this == TOUCH;

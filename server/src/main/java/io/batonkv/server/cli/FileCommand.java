@@ -63,7 +63,7 @@ abstract class FileCommand implements Callable<Integer> {
       name = "backup",
       description = {
         "Copy every entry to FILE, or to stdout for -, while the node serves.",
-        "It holds every write acknowledged before it began, but is not one instant across keys."
+        "It is the whole store at one moment, shortly before the command ends."
       })
   static final class ToFile extends FileCommand {
     @Override

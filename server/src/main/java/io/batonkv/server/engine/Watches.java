@@ -168,7 +168,7 @@ final class Watches implements ChangeHistory.Listener {
       if (kept != null) {
         addMark(locked ? Kind.LOCKED : Kind.END, shard, kept.end());
       } else if (!logged || servingState.hasTooFewCopies(shard)) {
-        addMark(locked ? Kind.LOCKED : Kind.FROZEN, shard, frozenPosition(shard));
+        addMark(locked ? Kind.FROZEN_LOCKED : Kind.FROZEN, shard, frozenPosition(shard));
       }
     }
     return history;

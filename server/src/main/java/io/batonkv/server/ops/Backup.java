@@ -10,8 +10,9 @@ import java.nio.file.Path;
 import java.time.Instant;
 
 /**
- * Scans a cluster into a file, one page at a time. A scan misses no key that exists throughout, so
- * a file that gets its name is complete.
+ * Scans a cluster into a file, one page at a time, and then adds the changes from before the scan
+ * up to a cut. A scan misses no key that is left unchanged, so together they give every key as it
+ * was at the cut.
  */
 public final class Backup {
   private final BatonClient client;
@@ -27,7 +28,7 @@ public final class Backup {
     try (OutputFile draft = new OutputFile(file);
         BatonClient client = target.connect()) {
       try {
-        BackupTotals totals = new Backup(client).writeTo(draft.out());
+        BackupTotals totals = new Backup(client).writeTo(draft.out(), draft.directory());
         draft.publish();
         return totals;
       } catch (IOException e) {
@@ -39,7 +40,7 @@ public final class Backup {
   /** After a failure the stream lacks the end record, without which no restore accepts it. */
   public static BackupTotals stream(BackupTarget target, OutputStream out) throws IOException {
     try (BatonClient client = target.connect()) {
-      return new Backup(client).writeTo(out);
+      return new Backup(client).writeTo(out, ScratchFile.defaultPlace());
     }
   }
 
@@ -55,24 +56,27 @@ public final class Backup {
     }
   }
 
-  private BackupTotals writeTo(OutputStream out) throws IOException {
-    EntryFileWriter.write(EntryFile.BACKUP, out, 0, this::scan);
-    return new BackupTotals(entries, bytes, 0);
-  }
-
-  private void scan(EntrySink sink) throws IOException {
-    try {
-      for (Entry entry : client.scan(new byte[0])) {
-        entries++;
-        bytes += entry.key().length + entry.value().length;
-        sink.accept(
-            ByteBuffer.wrap(entry.key()),
-            ByteBuffer.wrap(entry.value()),
-            entry.version(),
-            entry.expiresAt().map(Instant::toEpochMilli).orElse(0L));
-      }
+  private BackupTotals writeTo(OutputStream out, Path scratch) throws IOException {
+    try (ChangeSpool changes = new ChangeSpool(client, scratch)) {
+      EntryFileWriter.write(EntryFile.BACKUP, out, 0, sink -> copy(changes, sink));
     } catch (BatonException e) {
       throw new IOException(e.getMessage(), e);
     }
+    return new BackupTotals(entries, bytes, 0);
+  }
+
+  private void copy(ChangeSpool changes, EntrySink sink) throws IOException {
+    for (Entry entry : client.scan(new byte[0])) {
+      changes.check();
+      entries++;
+      bytes += entry.key().length + entry.value().length;
+      sink.accept(
+          EntrySink.Kind.ENTRY,
+          ByteBuffer.wrap(entry.key()),
+          ByteBuffer.wrap(entry.value()),
+          entry.version(),
+          entry.expiresAt().map(Instant::toEpochMilli).orElse(0L));
+    }
+    changes.cutInto(sink);
   }
 }

@@ -9,8 +9,10 @@ import java.nio.file.attribute.BasicFileAttributes;
 import java.util.zip.CRC32C;
 
 /**
- * The layout of backup format 1: a {@link FileHeader}, one record for each entry in any order, an
- * end record, and nothing more. Numbers are big-endian.
+ * The layout of backup format 2: a {@link FileHeader}, one record for each entry in any order, one
+ * for each change from before the first entry was read up to the cut, an end record, and nothing
+ * more. The top two bits of a key length are the record's {@link EntrySink.Kind}. Format 1 has no
+ * changes. Numbers are big-endian.
  *
  * <pre>
  *  entry  0            2              6         14            22
@@ -22,7 +24,7 @@ import java.util.zip.CRC32C;
  *  end    0            2              6         14            22
  *         +------------+--------------+---------+-------------+------------+
  *         | 0          | 0            | highest | number of   | CRC32C u32 |
- *         |            |              | version | entries     |            |
+ *         |            |              | version | records     |            |
  *         +------------+--------------+---------+-------------+------------+
  * </pre>
  *
@@ -31,7 +33,11 @@ import java.util.zip.CRC32C;
  * a restore gives new ones.
  */
 final class EntryFile {
-  static final FileHeader BACKUP = new FileHeader("BATONBAK", 1);
+  static final FileHeader BACKUP = new FileHeader("BATONBAK", 2);
+  static final int OLDEST_FORMAT = 1;
+
+  /** Where the kind lies in the key length's field. */
+  static final int KIND_SHIFT = 14;
 
   static final int FIXED_BYTES = 22;
   static final int CHECKSUM_BYTES = 4;

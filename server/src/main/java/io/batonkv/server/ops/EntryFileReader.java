@@ -11,6 +11,8 @@ import java.util.zip.CRC32C;
 
 /** Replays an {@link EntryFile} from a stream. No entry is handed on before it has verified. */
 public final class EntryFileReader {
+  private static final EntrySink.Kind[] KINDS = EntrySink.Kind.values();
+
   private final Path file;
   private final InputStream in;
   private final CRC32C crc = new CRC32C();
@@ -30,7 +32,7 @@ public final class EntryFileReader {
   /** Returns the saved highest version. {@code file} only names the stream in errors. */
   public static long read(FileHeader header, Path file, InputStream in, EntrySink sink)
       throws IOException {
-    header.verify(file, in.readNBytes(FileHeader.BYTES));
+    header.formatOf(file, in.readNBytes(FileHeader.BYTES), EntryFile.OLDEST_FORMAT);
     return new EntryFileReader(file, in).readRecords(sink);
   }
 
@@ -39,17 +41,18 @@ public final class EntryFileReader {
       long start = offset;
       EntryFile.startChecksum(crc, start);
       take(numbers, EntryFile.FIXED_BYTES, start);
-      int keyLength = Short.toUnsignedInt(fields.clear().getShort());
+      int kindAndLength = Short.toUnsignedInt(fields.clear().getShort());
       int valueLength = fields.getInt();
       long version = fields.getLong();
       long expiryOrCount = fields.getLong();
-      if (keyLength == 0 && valueLength == 0) {
+      if (kindAndLength == 0 && valueLength == 0) {
         verifyEnd(start, expiryOrCount, entries);
         return version;
       }
-      readKeyAndValue(start, keyLength, valueLength);
+      readKeyAndValue(start, kindAndLength % (1 << EntryFile.KIND_SHIFT), valueLength);
       verifyChecksum(start);
-      sink.accept(key, value, version, expiryOrCount);
+      sink.accept(
+          KINDS[kindAndLength >>> EntryFile.KIND_SHIFT], key, value, version, expiryOrCount);
     }
   }
 

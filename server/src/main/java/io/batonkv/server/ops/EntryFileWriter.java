@@ -28,7 +28,9 @@ final class EntryFileWriter {
     writer.endRecord();
   }
 
-  private void writeEntry(ByteBuffer key, ByteBuffer value, long version, long expiresAtMs)
+  @SuppressWarnings("EnumOrdinal") // The order is the code.
+  private void writeEntry(
+      EntrySink.Kind kind, ByteBuffer key, ByteBuffer value, long version, long expiresAtMs)
       throws IOException {
     if (!EntryFile.isEntry(key.limit(), value.limit())) {
       throw new IllegalArgumentException(
@@ -41,17 +43,23 @@ final class EntryFileWriter {
               + " bytes and values at most "
               + EntryFile.MAX_VALUE_BYTES);
     }
-    startRecord(key.limit(), value.limit(), version, expiresAtMs);
+    startRecord(
+        kind.ordinal() << EntryFile.KIND_SHIFT | key.limit(), value.limit(), version, expiresAtMs);
     append(key);
     append(value);
     endRecord();
     entries++;
   }
 
-  private void startRecord(int keyLength, int valueLength, long first, long second)
+  private void startRecord(int kindAndLength, int valueLength, long first, long second)
       throws IOException {
     EntryFile.startChecksum(crc, offset);
-    numbers.clear().putShort((short) keyLength).putInt(valueLength).putLong(first).putLong(second);
+    numbers
+        .clear()
+        .putShort((short) kindAndLength)
+        .putInt(valueLength)
+        .putLong(first)
+        .putLong(second);
     append(numbers);
   }
 

@@ -32,6 +32,10 @@ final class OutputFile implements Closeable {
     out = new BufferedOutputStream(Channels.newOutputStream(channel), 256 << 10);
   }
 
+  Path directory() {
+    return draft.resolveSibling("");
+  }
+
   OutputStream out() {
     return out;
   }

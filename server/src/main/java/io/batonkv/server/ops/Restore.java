@@ -1,9 +1,5 @@
 package io.batonkv.server.ops;
 
-import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
-import static java.nio.file.StandardOpenOption.READ;
-import static java.nio.file.StandardOpenOption.WRITE;
-
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.BatonException;
 import io.batonkv.protocol.wire.Limits;
@@ -11,14 +7,11 @@ import io.batonkv.server.config.Commands;
 import io.batonkv.server.config.UserFiles;
 import io.batonkv.server.log.DamagedFileException;
 import java.io.BufferedInputStream;
-import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -28,7 +21,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
-/** Puts a backup's entries in a cluster, many at a time, once the whole file has verified. */
+/**
+ * Puts a backup's entries in a cluster, many at a time, once the whole file has verified. Each key
+ * is put once, as it was at the cut.
+ */
 public final class Restore {
   private static final int MAX_PUTS = 512;
   private static final int BUFFER_BYTES = 256 << 10;
@@ -37,6 +33,27 @@ public final class Restore {
   private static final int MAX_BYTES = 4 << 20;
 
   private record Put(CompletableFuture<Long> version, int bytes) {}
+
+  private static final class Counter implements EntrySink {
+    long entries;
+    long changes;
+
+    static Counter of(EntrySource records) throws IOException {
+      Counter counter = new Counter();
+      records.forEach(counter);
+      return counter;
+    }
+
+    @Override
+    public void accept(
+        Kind kind, ByteBuffer key, ByteBuffer value, long version, long expiresAtMs) {
+      if (kind == Kind.ENTRY) {
+        entries++;
+      } else {
+        changes++;
+      }
+    }
+  }
 
   private final BackupTarget target;
   private final BatonClient client;
@@ -68,9 +85,9 @@ public final class Restore {
    */
   public static BackupTotals run(BackupTarget target, Path name, InputStream in)
       throws IOException {
-    Path place = Path.of(System.getProperty("java.io.tmpdir"));
-    try (FileChannel copy = openNameless(place)) {
-      OutputStream out = new BufferedOutputStream(Channels.newOutputStream(copy), BUFFER_BYTES);
+    Path place = ScratchFile.defaultPlace();
+    try (FileChannel copy = ScratchFile.open(place)) {
+      OutputStream out = ScratchFile.writing(copy);
       InputStream buffered = new BufferedInputStream(in, BUFFER_BYTES);
       try {
         EntryFileWriter.write(
@@ -82,27 +99,13 @@ public final class Restore {
       } catch (DamagedFileException e) {
         throw nothingRestored(e);
       } catch (IOException e) {
-        throw cannotKeep(place, e);
+        throw new IOException(
+            "cannot copy the backup to a temporary file in %s: %s; nothing was restored"
+                .formatted(place, UserFiles.reason(e)),
+            e);
       }
       return restore(target, name, copy);
     }
-  }
-
-  private static FileChannel openNameless(Path place) throws IOException {
-    try {
-      // On Linux this option removes the name at once.
-      return FileChannel.open(
-          Files.createTempFile(place, "baton-restore-", ".tmp"), READ, WRITE, DELETE_ON_CLOSE);
-    } catch (IOException e) {
-      throw cannotKeep(place, e);
-    }
-  }
-
-  private static IOException cannotKeep(Path place, IOException cause) {
-    return new IOException(
-        "cannot copy the backup to a temporary file in %s: %s; nothing was restored"
-            .formatted(place, UserFiles.reason(cause)),
-        cause);
   }
 
   private static IOException nothingRestored(DamagedFileException cause) {
@@ -112,32 +115,36 @@ public final class Restore {
 
   private static BackupTotals restore(BackupTarget target, Path file, FileChannel channel)
       throws IOException {
-    long total = verify(file, channel);
-    try (BatonClient client = target.connect()) {
-      return new Restore(target, client).putAll(file, channel, total);
-    }
-  }
-
-  /** Returns the number of entries. */
-  private static long verify(Path file, FileChannel channel) throws IOException {
-    long[] count = {0};
+    EntrySource records =
+        sink ->
+            EntryFileReader.read(
+                EntryFile.BACKUP, file, ScratchFile.readingFromStart(channel), sink);
+    long changes;
     try {
-      read(file, channel, (key, value, version, expiresAtMs) -> count[0]++);
+      changes = Counter.of(records).changes;
     } catch (DamagedFileException e) {
       throw nothingRestored(e);
     }
-    return count[0];
+    if (changes == 0) {
+      return putAll(target, file, records);
+    }
+    try (LastChanges last = new LastChanges(changes)) {
+      records.forEach(last.noting());
+      EntrySource atCut = sink -> records.forEach(last.keeping(sink));
+      return putAll(target, file, atCut);
+    }
   }
 
-  private static void read(Path file, FileChannel channel, EntrySink sink) throws IOException {
-    InputStream in =
-        new BufferedInputStream(Channels.newInputStream(channel.position(0)), BUFFER_BYTES);
-    EntryFileReader.read(EntryFile.BACKUP, file, in, sink);
+  private static BackupTotals putAll(BackupTarget target, Path file, EntrySource atCut)
+      throws IOException {
+    try (BatonClient client = target.connect()) {
+      return new Restore(target, client).putAll(file, atCut);
+    }
   }
 
-  private BackupTotals putAll(Path file, FileChannel channel, long total) throws IOException {
+  private BackupTotals putAll(Path file, EntrySource atCut) throws IOException {
     try {
-      read(file, channel, (key, value, version, expiresAtMs) -> put(key, value, expiresAtMs));
+      atCut.forEach((kind, key, value, version, expiresAtMs) -> put(key, value, expiresAtMs));
       while (!puts.isEmpty()) {
         awaitOldest();
       }
@@ -147,7 +154,7 @@ public final class Restore {
               Locale.ROOT,
               "restored at least %,d of the %,d entries in %s, and then: %s; it is safe to restore again",
               entries,
-              total,
+              Counter.of(atCut).entries,
               file,
               Commands.reason(e)),
           e);

@@ -139,6 +139,7 @@ public final class Salvage {
       Item key = walk.key();
       bytes += key.keyLength() + value.limit();
       sink.accept(
+          EntrySink.Kind.ENTRY,
           key.keyBuffer().slice(key.keyOffset(), key.keyLength()),
           value,
           table.version(),

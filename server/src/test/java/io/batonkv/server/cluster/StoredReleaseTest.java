@@ -210,10 +210,10 @@ final class StoredReleaseTest {
     Map<String, Value> values = new TreeMap<>();
     try (InputStream in = Files.newInputStream(backup)) {
       EntryFileReader.read(
-          new FileHeader("BATONBAK", 1),
+          new FileHeader("BATONBAK", 2),
           backup,
           in,
-          (key, value, version, expiresAtMs) ->
+          (kind, key, value, version, expiresAtMs) ->
               assertNull(values.put(text(key), new Value(text(value), version, expiresAtMs))));
     }
     return values;

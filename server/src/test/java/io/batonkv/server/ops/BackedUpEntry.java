@@ -10,13 +10,18 @@ record BackedUpEntry(String key, String value, long version, long expiresAtMs) {
   static EntrySource source(List<BackedUpEntry> entries) {
     return sink -> {
       for (BackedUpEntry entry : entries) {
-        sink.accept(bytes(entry.key), bytes(entry.value), entry.version, entry.expiresAtMs);
+        sink.accept(
+            EntrySink.Kind.ENTRY,
+            bytes(entry.key),
+            bytes(entry.value),
+            entry.version,
+            entry.expiresAtMs);
       }
     };
   }
 
   static EntrySink into(List<BackedUpEntry> entries) {
-    return (key, value, version, expiresAtMs) ->
+    return (kind, key, value, version, expiresAtMs) ->
         entries.add(new BackedUpEntry(text(key), text(value), version, expiresAtMs));
   }
 

@@ -15,6 +15,7 @@ import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -92,6 +93,50 @@ class BackupTest {
   }
 
   @Test
+  void aRestoreWritesOnlyWhatEachKeyWasAtTheCut() throws IOException {
+    List<String> records =
+        List.of(
+            "ENTRY same 1 0",
+            "ENTRY gone 1 0",
+            "ENTRY newer 2 0",
+            "ENTRY kept 1 5",
+            "ENTRY lapsed 1 0",
+            "ENTRY reset 1 0",
+            "PUT newer 1 0",
+            "PUT newer 2 0",
+            "PUT newer 3 0",
+            "DELETE gone - 0",
+            "PUT brief 1 0",
+            "DELETE brief - 0",
+            "TOUCH kept - 0",
+            "TOUCH lapsed - 5",
+            "TOUCH reset - 5",
+            "PUT reset 2 0",
+            "PUT added 1 5",
+            "TOUCH added - 0");
+    EntrySource source =
+        sink -> {
+          for (String record : records) {
+            String[] words = record.replace("-", "").split(" ", -1);
+            sink.accept(
+                EntrySink.Kind.valueOf(words[0]),
+                ByteBuffer.wrap(bytes(words[1])),
+                ByteBuffer.wrap(bytes(words[2])),
+                1,
+                Long.parseLong(words[3]));
+          }
+        };
+    Backup.save(source, file);
+
+    assertEquals(new BackupTotals(5, 28, 1), Restore.run(target, file));
+
+    Backup.take(target, file);
+    assertEquals(
+        List.of("added=1", "kept=1", "newer=3", "reset=2", "same=1"),
+        read().stream().map(entry -> entry.key() + "=" + entry.value()).toList());
+  }
+
+  @Test
   void aDamagedNewerOrForeignFileRestoresNothing() throws IOException {
     write(EntryFile.BACKUP, 2000, 1);
     byte[] damaged = Files.readAllBytes(file);
@@ -99,8 +144,8 @@ class BackupTest {
     Files.write(file, damaged);
     assertFails(
         file + " is damaged at offset " + (damaged.length - 26), () -> Restore.run(target, file));
-    write(new FileHeader("BATONBAK", 2), 1, 1);
-    assertFails(file + " has format 2 (at offset 8)", () -> Restore.run(target, file));
+    write(new FileHeader("BATONBAK", 3), 1, 1);
+    assertFails(file + " has format 3 (at offset 8)", () -> Restore.run(target, file));
     write(new FileHeader("BATONSNP", 1), 1, 1);
     assertFails("offset 0: it does not start with BATONBAK", () -> Restore.run(target, file));
 

@@ -339,7 +339,7 @@ final class SalvageTest {
             disk,
             entries ->
                 entries.forEach(
-                    (key, value, version, expiry) ->
+                    (kind, key, value, version, expiry) ->
                         saved.put(
                             ISO_8859_1.decode(key).toString(),
                             ISO_8859_1.decode(value).toString())),

@@ -106,10 +106,10 @@ final class StoredFormatTest {
     Map<String, Value> values = new TreeMap<>();
     try (InputStream in = Files.newInputStream(file)) {
       EntryFileReader.read(
-          new FileHeader("BATONBAK", 1),
+          new FileHeader("BATONBAK", 2),
           file,
           in,
-          (key, value, version, expiresAtMs) ->
+          (kind, key, value, version, expiresAtMs) ->
               values.put(text(key), new Value(text(value), version, expiresAtMs)));
     }
     return values;
