@@ -1,6 +1,7 @@
 package io.batonkv.client;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.Call;
@@ -17,6 +18,7 @@ import java.util.BitSet;
 import java.util.Queue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +26,8 @@ import org.jspecify.annotations.Nullable;
  * fetched is taken, so it holds at most a page from each worker.
  */
 final class FeedReader {
+  private static final long RETRY_NS = MILLISECONDS.toNanos(100);
+
   private final ClientDriver driver;
   private final ChangeFeed feed;
   private final BlockingQueue<PageCall> ended = new LinkedBlockingQueue<>();
@@ -62,12 +66,23 @@ final class FeedReader {
 
   /** Has the nodes keep the changes under a prefix, and returns where each shard's end now. */
   static FeedEntry[] mark(ClientDriver driver, byte[] prefix, long keepMs, long holdMs) {
-    FeedReader reader =
-        new FeedReader(driver, ChangeFeed.marking(prefix, allShards(), keepMs, holdMs));
-    reader.awaitAllShards();
-    FeedEntry[] marks = new FeedEntry[Shards.COUNT];
-    reader.fetched.forEach(mark -> marks[mark.shard()] = mark);
-    return marks;
+    long deadlineNs = System.nanoTime() + driver.timeout().toNanos();
+    while (true) {
+      FeedReader reader =
+          new FeedReader(driver, ChangeFeed.marking(prefix, allShards(), keepMs, holdMs));
+      try {
+        reader.awaitAllShards();
+        FeedEntry[] marks = new FeedEntry[Shards.COUNT];
+        reader.fetched.forEach(mark -> marks[mark.shard()] = mark);
+        return marks;
+      } catch (StoreFullException e) {
+        // The prefixes of watches that have just been closed count as in use for a few seconds.
+        if (System.nanoTime() - deadlineNs > 0) {
+          throw e;
+        }
+        LockSupport.parkNanos(RETRY_NS);
+      }
+    }
   }
 
   /** Returns once every shard's primary has accepted its position. */

@@ -8,8 +8,12 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.client.BatonClient;
+import io.batonkv.client.Change;
+import io.batonkv.client.ChangesLostException;
 import io.batonkv.client.Entry;
 import io.batonkv.client.KeyRange;
+import io.batonkv.client.UnavailableException;
+import io.batonkv.client.Watch;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.link.Rig;
@@ -19,9 +23,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -187,6 +195,44 @@ class RecipesTest {
         latestOrders(client, 7, 4).stream().map(RecipesTest::number).toList());
     assertEquals(15, latestOrders(client, 70, 100).size());
     assertEquals(List.of(), latestOrders(client, 8, 10));
+  }
+
+  static void followSettings(BatonClient client, Map<String, String> settings) {
+    byte[] prefix = bytes("settings/");
+    while (!Thread.currentThread().isInterrupted()) {
+      try (Watch watch = client.watch(prefix)) {
+        Map<String, String> loaded = new HashMap<>();
+        for (Entry entry : client.scan(prefix)) {
+          loaded.put(new String(entry.key(), UTF_8), new String(entry.value(), UTF_8));
+        }
+        settings.putAll(loaded);
+        settings.keySet().retainAll(loaded.keySet());
+        while (!Thread.currentThread().isInterrupted()) {
+          Change change = watch.poll(Duration.ofMinutes(1));
+          if (change != null && change.value() != null) {
+            settings.put(new String(change.key(), UTF_8), new String(change.value(), UTF_8));
+          } else if (change != null) {
+            settings.remove(new String(change.key(), UTF_8));
+          }
+        }
+      } catch (ChangesLostException | UnavailableException e) {
+        LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
+      }
+    }
+  }
+
+  @Test
+  void settingsAreLoadedAndThenFollowed() throws Exception {
+    Map<String, String> settings = new ConcurrentHashMap<>(Map.of("settings/stale", "x"));
+    client.put(bytes("settings/a"), bytes("1"));
+    Thread follower = new Thread(() -> followSettings(client, settings));
+    follower.start();
+    Rig.eventually("it loads", () -> settings.equals(Map.of("settings/a", "1")));
+    client.put(bytes("settings/b"), bytes("2"));
+    client.delete(bytes("settings/a"));
+    Rig.eventually("it follows", () -> settings.equals(Map.of("settings/b", "2")));
+    follower.interrupt();
+    follower.join();
   }
 
   private static void endSoon(byte[] key) throws Exception {

@@ -39,11 +39,14 @@ final class Watches implements ChangeHistory.Listener {
   private static final int MAX_WAITING = 65_536;
   private static final long SWEEP_NS = SECONDS.toNanos(1);
 
+  /** To drop this little would free no room worth having. */
+  private static final long NEGLIGIBLE_BYTES = 256 << 10;
+
   /** How long a request waits for its history to start, before its client asks again. */
   private static final long START_WAIT_NS = MILLISECONDS.toNanos(100);
 
   /** A prefix is in use for this long after a request, and so cannot give way to a new one. */
-  private static final long IN_USE_NS = SECONDS.toNanos(5);
+  private static final long IN_USE_NS = SECONDS.toNanos(3);
 
   /** A history outlasts its time by this much, in case an order to prolong it is on its way. */
   private static final long GRACE_MS = SECONDS.toMillis(5);
@@ -292,7 +295,7 @@ final class Watches implements ChangeHistory.Listener {
     inUse.values().forEach(each -> each.ordered.clear());
     histories.forgetLapsed(clock.nowMs() - GRACE_MS);
     // The next snapshot must hold the history, and on a tight disk entries come first.
-    if (histories.bytes() > log.room()) {
+    if (histories.bytes() > Math.max(log.room(), NEGLIGIBLE_BYTES)) {
       histories.trimTo(histories.bytes() / 2);
     }
     sweepLater();

@@ -2,6 +2,7 @@ package io.batonkv.server.ops;
 
 import io.batonkv.client.BackupFeed;
 import io.batonkv.client.BatonClient;
+import io.batonkv.server.config.Commands;
 import io.batonkv.server.ops.EntrySink.Kind;
 import java.io.Closeable;
 import java.io.IOException;
@@ -62,7 +63,7 @@ final class ChangeSpool implements Closeable {
       } else if (e.getCause() instanceof IOException cause) {
         throw ScratchFile.failure(place, cause);
       }
-      throw new IOException("cannot follow the writes that go on: " + e.getCause().getMessage(), e);
+      throw new IOException("cannot follow the writes that go on: " + Commands.reason(e), e);
     }
   }
 

@@ -183,6 +183,10 @@ final class NodeMetrics {
         "data.index.bytes",
         "The part of that which is for the index that ranges use",
         storage.capacity()::indexBytes);
+    gauges.level(
+        "watch.history.bytes",
+        "What is kept for watches and backups",
+        () -> storage.contents().stream().mapToLong(each -> each.history().savedBytes()).sum());
     gauges.level("data.max.bytes", "--max-data", storage.capacity()::maxBytes);
     gauges.count(
         "region.evictions",

@@ -97,6 +97,21 @@ class BatonCommandTest {
   }
 
   @Test
+  void aWatchPrintsEachChangeOnceAcrossRuns() throws Exception {
+    ChildProcess first = baton("watch", "w/", "--cursor-file", "place");
+    first.awaitOutput("watching 'w/'");
+    long version = client.put(bytes("w/a\tb"), bytes("one\n"));
+    first.awaitOutput("one");
+    assertEquals("put\t" + version + "\tw/a\\tb\tone\\n\n", first.terminate().assertExits(0).out());
+
+    client.delete(bytes("w/a\tb"));
+    String out =
+        baton("watch", "w/", "--cursor-file", "place", "--count", "1").assertExits(0).out();
+    assertEquals("del\tw/a\\tb\n", out.replaceFirst("\t\\d+", ""));
+    baton("watch", "w/", "--cursor-file", "secret").assertFails(2, "secret: the cursor is damaged");
+  }
+
+  @Test
   void aScriptTakesALockRenewsItAndReleasesIt() throws Exception {
     String token =
         baton("put", "lock", "me", "--if-absent", "--ttl", "1h").assertExits(0).out().strip();

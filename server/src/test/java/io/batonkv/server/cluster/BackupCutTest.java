@@ -137,7 +137,7 @@ final class BackupCutTest {
       client.transact(
           tx -> {
             for (int side = 0; side < 2; side++) {
-              long balance = number(tx.get(account(both[side]))) + 2 * side - 1;
+              long balance = number(tx.get(account(both[side]))) + 2L * side - 1;
               if (balance == 0) {
                 tx.delete(account(both[side]));
               } else {

@@ -48,6 +48,7 @@ final class ClusterScenario {
         startFormed(new int[] {2, 3, 3, 3, 3, 3, 4, 5}[random.nextInt(8)]);
       }
       SimulatedWorkload workload = new SimulatedWorkload(world);
+      world.watcher = new SimulatedWatcher(world);
       injectFaults(workload);
       recover(workload);
       for (SimulatedKey key : world.keys) {
@@ -87,6 +88,8 @@ final class ClusterScenario {
     await(this::rest);
     workload.probe();
     await(() -> workload.isIdle() ? rest() : "a call outlives its deadline");
+    await(world.watcher::problem);
+    world.watcher.close();
     workload.close();
   }
 

@@ -11,6 +11,8 @@ import io.batonkv.server.engine.Authorities;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.OpenTransactions;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.history.PrefixHistory;
+import io.batonkv.server.history.ShardHistory;
 import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -97,6 +99,11 @@ final class Convergence {
     List<Object> copy =
         new ArrayList<>(
             List.of(contents.epoch(shard), contents.index(shard), contents.log(shard).applied()));
+    PrefixHistory watched = contents.history().find(SimulatedWatcher.PREFIX);
+    ShardHistory history = watched == null ? null : watched.of(shard, 0);
+    if (history != null) {
+      copy.add("a history up to " + history.end() + " until " + history.untilMs());
+    }
     Table table = contents.table();
     for (SimulatedKey key : world.allKeys()) {
       Item item = key.shard == shard ? new Item().key(key.buffer(), 0, key.bytes.length) : null;

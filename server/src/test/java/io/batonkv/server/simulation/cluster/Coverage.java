@@ -40,6 +40,7 @@ final class Coverage {
     EXCUSED_KEY,
     ANSWER,
     ONE_SIDED_GET,
+    WATCHED_CHANGE,
     TRANSACTION,
     UNKNOWN_OUTCOME,
     FULL_REFUSAL

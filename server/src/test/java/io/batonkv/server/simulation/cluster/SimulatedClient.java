@@ -184,6 +184,9 @@ final class SimulatedClient {
       seen.put(key, new Sighting(call.version(), result));
     } else if (call.found() && begun.operation() == Operation.PUT) {
       seen.put(key, new Sighting(call.version(), begun.operand()));
+      if (world.watcher != null) {
+        world.watcher.onAcknowledged(key, call.version(), begun.startNs());
+      }
     }
     Attempt ended = begun.ended(world.events.nowNs(), call.found(), result);
     world.events.trace(() -> "  client " + place + ", " + key + ": " + ended);

@@ -43,6 +43,9 @@ final class World {
   /** Null until the cluster is founded. */
   SimulatedRaft raft;
 
+  /** Null in a run that has none. */
+  SimulatedWatcher watcher;
+
   /** Hears of each map as it is committed. */
   Consumer<ClusterMap> onMap = map -> {};
 
