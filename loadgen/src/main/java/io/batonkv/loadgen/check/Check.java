@@ -8,6 +8,7 @@ import java.io.PrintWriter;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -33,6 +34,10 @@ public final class Check {
    */
   private static final double MIN_WRITE_SHARE = 0.005;
 
+  // The mean pauses of the probes, in leases.
+  private static final double RANGE_PAUSE = 0.6;
+  private static final double BACKUP_PAUSE = 12;
+
   private final CheckSettings settings;
   private final Teardown teardown;
   private final Evidence evidence;
@@ -40,6 +45,7 @@ public final class Check {
   private final NamespaceNetwork network;
   private final CheckCluster cluster;
   private final Judge judge;
+  private final LedgerJudge ledgerJudge;
   private final SplittableRandom random;
   private @Nullable Nemesis nemesis;
   private String summary = "";
@@ -58,6 +64,7 @@ public final class Check {
     Path exported = settings.history();
     JsonHistory export = exported == null ? null : teardown.open(() -> new JsonHistory(exported));
     judge = teardown.open(() -> new Judge(directory.resolve("history.gz"), export, events));
+    ledgerJudge = teardown.open(() -> new LedgerJudge(directory.resolve("ledgers.gz"), events));
     PowerSupply power =
         settings.uses(Fault.POWER::equals) ? teardown.open(() -> new PowerSupply(directory)) : null;
     FaultLibrary library =
@@ -92,26 +99,39 @@ public final class Check {
         teardown.open(() -> new CheckLoad(keys, settings, random.split(), judge, checkLog));
     NetworkHost uncut = network.addUncutHost("c1");
     List<NetworkHost> clientHosts = List.of(network.addHost("c2"), network.addHost("c3"));
+    LedgerLoad ledgers = startLedgers(uncut, clientHosts.get(0));
     RecordingClient last = connect("c1", uncut, SHORT_TIMEOUT_LEASES);
     load.addClients(last, last);
+    startTellers(ledgers, uncut, last, last);
     for (NetworkHost host : clientHosts) {
       last = connect(host.toString(), host, LONG_TIMEOUT_LEASES);
       // A client's GET waits for its write of that key, and behind a cut that write hangs.
-      load.addClients(
-          network.canCut() ? connect(host + "-reader", host, LONG_TIMEOUT_LEASES) : last, last);
+      RecordingClient reader =
+          network.canCut() ? connect(host + "-reader", host, LONG_TIMEOUT_LEASES) : last;
+      load.addClients(reader, last);
+      startTellers(ledgers, host, reader, last);
     }
+    ClusterAccess access = cluster.access(cluster.first());
+    Duration timeout = settings.leases(LONG_TIMEOUT_LEASES);
+    ledgers.startKilledClients(uncut, access, timeout, evidence.directory());
+    BackupProbe backups =
+        new BackupProbe(
+            access, timeout, evidence.directory().resolve("last.backup"), ledgerJudge, checkLog);
+    ledgers.startProbe(uncut, "backup", BACKUP_PAUSE, backups::take);
     // A client that only READs one key hears of no new primary, so only its lease protects it.
     for (int slot = 0; settings.isOneSided() && slot < keys; slot++) {
       load.addReader(connect("reader" + (slot + 1), uncut, LONG_TIMEOUT_LEASES), slot);
     }
     FaultInjector injector =
         new FaultInjector(settings, cluster, network, clientHosts, load, checkLog, random.split());
-    nemesis = new Nemesis(settings, cluster, injector, load, checkLog, random.split());
+    nemesis = new Nemesis(settings, cluster, injector, load, ledgers, checkLog, random.split());
     long startNs = checkLog.nowNs();
     load.start();
     try {
       nemesis.run();
+      ledgers.finish(backups);
     } finally {
+      ledgers.close();
       load.finish(settings.waitLimit());
     }
     long least = (long) (MIN_WRITE_SHARE * load.mostCallsIn(checkLog.nowNs() - startNs));
@@ -121,6 +141,33 @@ public final class Check {
     }
     checkLog.note("reading every key a last time");
     new LastReads(last, checkLog).submitTo(judge);
+  }
+
+  /** The watch begins before any ledger is written. */
+  private LedgerLoad startLedgers(NetworkHost uncut, NetworkHost watcher) throws Exception {
+    BatonClient closer = connect("closer", uncut, LONG_TIMEOUT_LEASES).client();
+    BatonClient.Builder watchers =
+        cluster.client(cluster.first()).timeout(settings.leases(LONG_TIMEOUT_LEASES));
+    WatchProbe watch =
+        teardown.open(
+            () ->
+                watcher.call(
+                    () ->
+                        new WatchProbe(
+                            watchers, settings.leases(0.2), ledgerJudge, random.split())));
+    LedgerLoad ledgers =
+        teardown.open(
+            () -> new LedgerLoad(settings, ledgerJudge, checkLog, random.split(), closer));
+    ledgers.startWatching(watcher, watch);
+    return ledgers;
+  }
+
+  private void startTellers(
+      LedgerLoad ledgers, NetworkHost host, RecordingClient reader, RecordingClient writer)
+      throws IOException, InterruptedException {
+    ledgers.startTellers(host, reader, writer);
+    RangeProbe ranges = new RangeProbe(reader, ledgerJudge, random.split());
+    ledgers.startProbe(host, reader.name(), RANGE_PAUSE, ranges::read);
   }
 
   private RecordingClient connect(String name, NetworkHost host, int timeoutLeases)
@@ -152,7 +199,9 @@ public final class Check {
       if (!passed) {
         evidence.keep();
       }
-      summary = CheckSummary.of(settings, checkLog.nowNs(), findings, nemesis, judge, evidence);
+      summary =
+          CheckSummary.of(
+              settings, checkLog.nowNs(), findings, nemesis, judge, ledgerJudge, evidence);
       Files.write(evidence.directory().resolve("faults.txt"), checkLog.events());
       Files.writeString(evidence.directory().resolve("summary.txt"), summary);
     } catch (IOException e) {

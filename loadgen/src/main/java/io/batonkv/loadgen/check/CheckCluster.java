@@ -1,17 +1,15 @@
 package io.batonkv.loadgen.check;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
-import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
-import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,7 +28,7 @@ final class CheckCluster implements AutoCloseable {
 
   private final CheckSettings settings;
   private final CheckLog checkLog;
-  private final byte[] secret = UUID.randomUUID().toString().getBytes(US_ASCII);
+  private final String secret = UUID.randomUUID().toString();
   private final List<NodeProcess> nodes = new ArrayList<>();
   private final List<NodeProcess> members = new ArrayList<>();
   private final @Nullable PowerSupply power;
@@ -54,7 +52,7 @@ final class CheckCluster implements AutoCloseable {
     this.checkLog = checkLog;
     List<String> flags =
         List.of(
-            "--secret-file=" + Files.write(directory.resolve("secret"), secret),
+            "--secret-file=" + Files.writeString(directory.resolve("secret"), secret),
             "--fabrics="
                 + settings.fabric()
                 + (settings.fabric().equals(CheckSettings.TCP) ? "" : ",tcp"),
@@ -121,13 +119,18 @@ final class CheckCluster implements AutoCloseable {
 
   /** A client that is given every address that may come to have a node, beginning with this one. */
   BatonClient.Builder client(NodeProcess first) {
+    return access(first).client();
+  }
+
+  ClusterAccess access(NodeProcess first) {
     List<NodeProcess> all = new ArrayList<>(nodes);
     Collections.rotate(all, -nodes.indexOf(first));
-    BatonClient.Builder client =
-        BatonClient.builder().nodes(addressesOf(all)).fabric(settings.fabric()).secret(secret);
-    return settings.rdmaWire().isEmpty()
-        ? client
-        : client.rdmaAddresses(settings.rdmaWire().get(1).getHostAddress());
+    List<InetAddress> wire = settings.rdmaWire();
+    return new ClusterAccess(
+        addressesOf(all),
+        settings.fabric(),
+        secret,
+        wire.isEmpty() ? null : wire.get(1).getHostAddress());
   }
 
   List<NodeProcess> members() {
@@ -256,7 +259,7 @@ final class CheckCluster implements AutoCloseable {
   }
 
   private AdminClient admin(List<NodeProcess> asked, Duration timeout) {
-    return new AdminClient(NodeAddresses.parse(addressesOf(asked)), Secret.of(secret), timeout);
+    return new ClusterAccess(addressesOf(asked), settings.fabric(), secret, null).admin(timeout);
   }
 
   private static String addressesOf(List<NodeProcess> nodes) {

@@ -3,9 +3,11 @@ package io.batonkv.loadgen.check;
 import static io.batonkv.loadgen.report.Units.count;
 import static java.util.stream.Collectors.joining;
 
+import io.batonkv.loadgen.check.LedgerJudge.Tally;
 import io.batonkv.loadgen.check.ObservedReply.Outcome;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The text that a check ends with. */
@@ -21,6 +23,7 @@ final class CheckSummary {
       List<String> findings,
       @Nullable Nemesis nemesis,
       Judge judge,
+      LedgerJudge ledgers,
       Evidence evidence) {
     CheckSummary summary = new CheckSummary();
     long seconds = elapsedNs / 1_000_000_000;
@@ -30,6 +33,7 @@ final class CheckSummary {
       summary.faults(nemesis);
     }
     summary.operations(judge);
+    summary.ledgers(ledgers);
     if (evidence.isKept()) {
       summary.row("evidence", evidence.directory().toString());
     }
@@ -66,6 +70,28 @@ final class CheckSummary {
         "keys",
         count(judge.keys().size()) + " judged",
         count(judge.wrongKeys()) + " not linearizable");
+  }
+
+  private void ledgers(LedgerJudge judge) {
+    Function<Tally, String> total = tally -> count(judge.total(tally));
+    row(
+        "ledgers",
+        total.apply(Tally.LEDGERS) + " judged",
+        total.apply(Tally.COMMITTED) + " transactions that wrote",
+        total.apply(Tally.READ_ONLY) + " that only read",
+        total.apply(Tally.PLAIN) + " plain calls",
+        total.apply(Tally.FAILED) + " failed",
+        total.apply(Tally.UNKNOWN) + " unknown");
+    row("clients", total.apply(Tally.CLIENTS_KILLED) + " killed in a transaction");
+    row("ranges", total.apply(Tally.RANGES) + " read");
+    row(
+        "watch",
+        total.apply(Tally.CHANGES) + " changes",
+        total.apply(Tally.WATCHES_RESUMED) + " times resumed by a new client");
+    row(
+        "backups",
+        total.apply(Tally.BACKUPS) + " restored",
+        total.apply(Tally.BACKUPS_FAILED) + " failed under a fault");
   }
 
   private void row(String name, String... parts) {

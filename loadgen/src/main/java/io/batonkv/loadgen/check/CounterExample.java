@@ -89,7 +89,7 @@ public record CounterExample(
   }
 
   private static boolean isSource(HistoryOperation write, HistoryOperation read) {
-    return read.request().kind() == ObservedRequest.Kind.GET
+    return read.request().kind().readsValue()
         && read.answer().outcome() == ObservedReply.Outcome.YES
         && write.request().sets(read.answer().number());
   }

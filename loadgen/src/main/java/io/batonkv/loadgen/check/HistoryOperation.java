@@ -51,7 +51,7 @@ public record HistoryOperation(
   private String describeAnswer() {
     return switch (answer.outcome()) {
       case YES -> describeSuccess();
-      case NO -> request.kind() == Kind.GET || request.kind() == Kind.DELETE ? "absent" : "refused";
+      case NO -> request.kind().putsValue() || request.kind().needsVersion() ? "refused" : "absent";
       case FAILED -> "failed, with no effect";
       case UNKNOWN -> "outcome unknown";
       case SET_ASIDE -> "any answer";
@@ -69,7 +69,8 @@ public record HistoryOperation(
               + (answer.expires() ? ", expiring" : "");
       case PUT, PUT_IF_ABSENT, COMPARE_AND_SET -> "version " + answer.version();
       case DELETE, DELETE_VERSION -> "deleted";
-      case INCREMENT -> Long.toString(answer.number());
+      case EXPIRE, PERSIST -> "done";
+      case INCREMENT, GET_AND_EXPIRE -> Long.toString(answer.number());
     };
   }
 }

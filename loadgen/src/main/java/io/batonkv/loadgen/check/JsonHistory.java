@@ -72,7 +72,7 @@ final class JsonHistory implements Closeable {
   }
 
   private static void addSuccess(Kind kind, ObservedReply answer, Map<String, Object> fields) {
-    if (kind == Kind.GET || kind == Kind.INCREMENT) {
+    if (kind.readsValue() || kind == Kind.INCREMENT) {
       fields.put("value", answer.number());
     }
     if (answer.version() != 0) {

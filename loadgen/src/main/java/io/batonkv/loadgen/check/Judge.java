@@ -118,7 +118,7 @@ final class Judge implements AutoCloseable {
     return text.toString();
   }
 
-  private static void list(StringBuilder text, String heading, List<?> lines) {
+  static void list(StringBuilder text, String heading, List<?> lines) {
     if (!lines.isEmpty()) {
       text.append(heading);
       lines.forEach(line -> text.append('\n').append(line));

@@ -40,6 +40,7 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
       case PUT, PUT_IF_ABSENT, COMPARE_AND_SET -> put(operation, answer, highest);
       case DELETE, DELETE_VERSION -> new KeyState(Content.ABSENT, 0, highest, ExpiryWindow.NEVER);
       case INCREMENT -> add(request.number(), answer);
+      case EXPIRE, PERSIST, GET_AND_EXPIRE -> touch(operation, answer);
     };
   }
 
@@ -50,7 +51,7 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
 
   private @Nullable KeyState afterRefusal(ObservedRequest request) {
     return switch (request.kind()) {
-      case GET, DELETE -> isPresent() ? null : absent();
+      case GET, DELETE, EXPIRE, PERSIST, GET_AND_EXPIRE -> isPresent() ? null : absent();
       case PUT_IF_ABSENT -> content == Content.ABSENT ? null : this;
       // Clients expect only versions that they have seen, so a newer entry has another.
       case COMPARE_AND_SET, DELETE_VERSION ->
@@ -62,7 +63,7 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
   /** Whether the request's condition may hold. */
   private boolean allows(ObservedRequest request) {
     return switch (request.kind()) {
-      case GET, DELETE -> content != Content.ABSENT;
+      case GET, DELETE, EXPIRE, PERSIST, GET_AND_EXPIRE -> content != Content.ABSENT;
       case PUT_IF_ABSENT -> !isPresent();
       case COMPARE_AND_SET, DELETE_VERSION -> mayHave(request.version());
       case PUT, INCREMENT -> true;
@@ -87,6 +88,16 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
     return answer.version() > highest
         ? new KeyState(Content.VERSIONED, written, answer.version(), ExpiryWindow.of(write))
         : null;
+  }
+
+  /** A touch changes only the expiry, so it says too little of a key that may hold anything. */
+  private @Nullable KeyState touch(HistoryOperation touch, @Nullable ObservedReply answer) {
+    if (content == Content.ANYTHING) {
+      return this;
+    }
+    boolean misread =
+        answer != null && touch.request().kind().readsValue() && answer.number() != value;
+    return misread ? null : new KeyState(content, value, version, ExpiryWindow.of(touch));
   }
 
   /** An increment keeps the entry's expiry. */

@@ -34,6 +34,7 @@ final class LastReads {
       checkLog.await(() -> get(key, reads), () -> "a healthy cluster cannot read " + key + ".");
       judge.judgeLastReads(key, reads);
     }
+    scanned.keySet().removeIf(name -> name.startsWith(LedgerKey.PREFIX));
     if (!scanned.isEmpty()) {
       throw new CheckFailure("The scan returned keys that nobody wrote: " + scanned.keySet());
     }

@@ -2,6 +2,7 @@ package io.batonkv.loadgen.check;
 
 import static java.util.Comparator.comparingLong;
 
+import io.batonkv.loadgen.check.ObservedRequest.Kind;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -88,7 +89,9 @@ public final class LinearizabilitySearch {
     }
     // The last to be pushed is tried first: answered before optional, and older before newer.
     for (int i = 0; i < optional.size() && optional.get(i).startNs() <= firstEndNs; i++) {
-      spend(point, i);
+      if (!hasEarlierTwin(point, i)) {
+        spend(point, i);
+      }
     }
     KeyState expired = state.expiredBy(firstEndNs);
     if (expired != null) {
@@ -111,6 +114,22 @@ public final class LinearizabilitySearch {
       }
     }
     return true;
+  }
+
+  /** Unknown deletes all do the same, and so do persists, so they may as well be spent in order. */
+  private boolean hasEarlierTwin(Point point, int index) {
+    Kind kind = optional.get(index).request().kind();
+    if ((kind != Kind.DELETE && kind != Kind.PERSIST)
+        || optional.get(index).deadlineNs() != Long.MAX_VALUE) {
+      return false;
+    }
+    for (int i = point.spent.nextClearBit(0); i < index; i = point.spent.nextClearBit(i + 1)) {
+      if (optional.get(i).request().kind() == kind
+          && optional.get(i).deadlineNs() == Long.MAX_VALUE) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private boolean canSpend(Point point, int index) {

@@ -56,14 +56,19 @@ final class LiveKey {
         kind,
         kind == Kind.INCREMENT ? begun : begun * VALUE_STEP,
         seenVersion,
-        kind.putsValue() ? mix.drawTtl(random, settings) : null);
+        kind.setsExpiry() || (kind.putsValue() && mix.putsForATime(random))
+            ? mix.drawTtl(random, settings)
+            : null);
   }
 
   void end(HistoryOperation operation) {
     ended++;
     history.add(operation);
     seenVersion = Math.max(seenVersion, operation.answer().version());
-    unknown += operation.answer().outcome() == ObservedReply.Outcome.UNKNOWN ? 1 : 0;
+    if (operation.answer().outcome() == ObservedReply.Outcome.UNKNOWN) {
+      // A new expiry fits almost anywhere in an order, so it costs a search more than other writes.
+      unknown += operation.request().kind().setsExpiry() ? 2 : 1;
+    }
   }
 
   boolean isFull() {

@@ -30,6 +30,7 @@ final class Nemesis {
   private final CheckCluster cluster;
   private final FaultInjector injector;
   private final CheckLoad load;
+  private final LedgerLoad ledgers;
   private final CheckLog checkLog;
   private final SplittableRandom random;
   private boolean settled;
@@ -45,12 +46,14 @@ final class Nemesis {
       CheckCluster cluster,
       FaultInjector injector,
       CheckLoad load,
+      LedgerLoad ledgers,
       CheckLog checkLog,
       SplittableRandom random) {
     this.settings = settings;
     this.cluster = cluster;
     this.injector = injector;
     this.load = load;
+    this.ledgers = ledgers;
     this.checkLog = checkLog;
     this.random = random;
   }
@@ -207,6 +210,7 @@ final class Nemesis {
     if (!settled) {
       cluster.awaitHealthy();
       load.awaitAnswers("a healthy cluster");
+      ledgers.awaitClosing();
       checkLog.note("healthy, with " + cluster.members());
       settled = true;
     }

@@ -19,10 +19,21 @@ public record ObservedRequest(Kind kind, long number, long version, @Nullable Ti
     COMPARE_AND_SET,
     DELETE,
     DELETE_VERSION,
-    INCREMENT;
+    INCREMENT,
+    EXPIRE,
+    PERSIST,
+    GET_AND_EXPIRE;
 
     boolean putsValue() {
       return this == PUT || this == PUT_IF_ABSENT || this == COMPARE_AND_SET;
+    }
+
+    boolean setsExpiry() {
+      return this == EXPIRE || this == GET_AND_EXPIRE;
+    }
+
+    boolean readsValue() {
+      return this == GET || this == GET_AND_EXPIRE;
     }
 
     boolean needsVersion() {
@@ -52,6 +63,9 @@ public record ObservedRequest(Kind kind, long number, long version, @Nullable Ti
       case DELETE -> "delete";
       case DELETE_VERSION -> "delete if version " + version;
       case INCREMENT -> "increment by " + number;
+      case EXPIRE -> "expire";
+      case PERSIST -> "persist";
+      case GET_AND_EXPIRE -> "get and expire";
     };
   }
 }

@@ -1,5 +1,7 @@
 package io.batonkv.loadgen.check;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.client.AsyncBatonClient;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.OutcomeUnknownException;
@@ -47,10 +49,20 @@ record RecordingClient(String name, BatonClient client, CheckLog checkLog)
                   ? async.compareAndSet(bytes, request.version(), value)
                   : async.compareAndSet(bytes, request.version(), value, ttl))
               .thenApply(RecordingClient::written);
-      case DELETE -> async.delete(bytes).thenApply(RecordingClient::deleted);
+      case DELETE -> async.delete(bytes).thenApply(RecordingClient::found);
       case DELETE_VERSION ->
-          async.delete(bytes, request.version()).thenApply(RecordingClient::deleted);
+          async.delete(bytes, request.version()).thenApply(RecordingClient::found);
       case INCREMENT -> async.increment(bytes, number).thenApply(ObservedReply::sum);
+      case EXPIRE -> async.expire(bytes, requireNonNull(ttl)).thenApply(RecordingClient::found);
+      case PERSIST -> async.persist(bytes).thenApply(RecordingClient::found);
+      case GET_AND_EXPIRE ->
+          async
+              .getAndExpire(bytes, requireNonNull(ttl))
+              .thenApply(
+                  read ->
+                      read == null
+                          ? ObservedReply.NO
+                          : ObservedReply.found(key.numberIn(read), 0, true));
     };
   }
 
@@ -69,7 +81,7 @@ record RecordingClient(String name, BatonClient client, CheckLog checkLog)
     return version.isPresent() ? ObservedReply.written(version.getAsLong()) : ObservedReply.NO;
   }
 
-  private static ObservedReply deleted(boolean deleted) {
-    return deleted ? ObservedReply.YES : ObservedReply.NO;
+  private static ObservedReply found(boolean found) {
+    return found ? ObservedReply.YES : ObservedReply.NO;
   }
 }

@@ -4,7 +4,6 @@ import io.batonkv.loadgen.check.ObservedRequest.Kind;
 import java.time.Duration;
 import java.util.List;
 import java.util.SplittableRandom;
-import org.jspecify.annotations.Nullable;
 
 /** The ways in which a key is written. */
 enum WriteMix {
@@ -25,7 +24,10 @@ enum WriteMix {
           Kind.DELETE_VERSION,
           Kind.INCREMENT,
           Kind.INCREMENT,
-          Kind.INCREMENT);
+          Kind.INCREMENT,
+          Kind.EXPIRE,
+          Kind.PERSIST,
+          Kind.GET_AND_EXPIRE);
 
   /** A node learns the cluster's time with its lease, so it may be off by about as long. */
   private static final double TOLERANCE_LEASES = 1;
@@ -51,15 +53,17 @@ enum WriteMix {
       case 0 -> Kind.COMPARE_AND_SET;
       case 1 -> Kind.DELETE_VERSION;
       case 2 -> Kind.INCREMENT;
+      case 3 -> Kind.EXPIRE;
+      case 4 -> Kind.GET_AND_EXPIRE;
       default -> Kind.PUT_IF_ABSENT;
     };
   }
 
-  /** For a write that puts a value. Null if its entry is not to expire. */
-  @Nullable TimeToLive drawTtl(SplittableRandom random, CheckSettings settings) {
-    if (this == BUSY && random.nextBoolean()) {
-      return null;
-    }
+  boolean putsForATime(SplittableRandom random) {
+    return this == LOCK || random.nextBoolean();
+  }
+
+  TimeToLive drawTtl(SplittableRandom random, CheckSettings settings) {
     double leases = random.nextDouble(this == BUSY ? MAX_BUSY_LEASES : MAX_LOCK_LEASES);
     Duration ttl = Duration.ofMillis(1 + settings.leases(leases).toMillis());
     return new TimeToLive(ttl.toNanos(), settings.leases(TOLERANCE_LEASES).toNanos());

@@ -32,7 +32,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "check",
     description = {
-      "Run a cluster of its own under faults, and check that every key is linearizable.",
+      "Run a cluster of its own under faults, and check its keys, transactions, ranges, watches and backups.",
       "Its faults strike only its own nodes, and no network, disk or clock of this machine."
     })
 @SuppressWarnings("NullAway.Init") // Picocli sets the fields.

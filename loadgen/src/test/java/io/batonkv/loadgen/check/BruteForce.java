@@ -87,7 +87,10 @@ final class BruteForce {
                         && answer.expires() == (expiring != null);
             case PUT, INCREMENT -> yes;
             case PUT_IF_ABSENT -> yes == (entry == null);
-            case DELETE -> yes == (entry != null);
+            case DELETE, EXPIRE, PERSIST -> yes == (entry != null);
+            case GET_AND_EXPIRE ->
+                yes == (entry != null)
+                    && (!yes || isUnknown(operation) || entry.value == answer.number());
             case COMPARE_AND_SET, DELETE_VERSION -> entry != null || !yes;
           };
       if (!legal) {
@@ -98,6 +101,10 @@ final class BruteForce {
       }
       if (yes && (kind == Kind.DELETE || kind == Kind.DELETE_VERSION)) {
         entry = null;
+      } else if (yes && (kind == Kind.PERSIST || kind.setsExpiry())) {
+        entry =
+            new Written(
+                entry.value, kind == Kind.PERSIST ? null : operation, entry.is, entry.isNot);
       } else if (yes && kind != Kind.GET) {
         long base = kind == Kind.INCREMENT && entry != null ? entry.value : 0;
         entry =

@@ -7,7 +7,6 @@ import java.util.SplittableRandom;
 
 /** Seeded histories of a store that takes one operation every ten ticks, and may be faulty. */
 final class Histories {
-  private static final List<Kind> KINDS = List.of(Kind.values());
 
   private static final long NEVER = Long.MAX_VALUE;
 
@@ -24,6 +23,7 @@ final class Histories {
   /** Few values make operations alike, and so give a search more choices. */
   long values = 1_000_000;
 
+  List<Kind> kinds = List.of(Kind.values());
   int overlapTicks = 30;
   double slowShare;
   double unknownShare;
@@ -61,7 +61,7 @@ final class Histories {
   }
 
   private ObservedRequest request(long start) {
-    Kind kind = random.nextInt(4) == 0 ? Kind.GET : KINDS.get(random.nextInt(KINDS.size()));
+    Kind kind = random.nextInt(4) == 0 ? Kind.GET : kinds.get(random.nextInt(kinds.size()));
     long seen =
         history.stream()
             .filter(op -> op.endNs() < start)
@@ -72,7 +72,7 @@ final class Histories {
       kind = Kind.PUT;
     }
     TimeToLive ttl =
-        kind.putsValue() && random.nextInt(3) == 0
+        kind.setsExpiry() || (kind.putsValue() && random.nextInt(3) == 0)
             ? new TimeToLive(1 + random.nextInt(40), 2)
             : null;
     return new ObservedRequest(kind, 1 + random.nextLong(values), seen, ttl);
@@ -94,6 +94,15 @@ final class Histories {
       case COMPARE_AND_SET -> matches ? put(request.number(), expiresAt) : ObservedReply.NO;
       case DELETE -> entry == null ? ObservedReply.NO : delete();
       case DELETE_VERSION -> matches ? delete() : ObservedReply.NO;
+      case EXPIRE, PERSIST, GET_AND_EXPIRE -> {
+        if (entry == null) {
+          yield ObservedReply.NO;
+        }
+        entry = new Entry(entry.value, entry.version, expiresAt);
+        yield request.kind().readsValue()
+            ? ObservedReply.found(entry.value, 0, true)
+            : ObservedReply.YES;
+      }
       case INCREMENT -> {
         put(
             request.number() + (entry == null ? 0 : entry.value),

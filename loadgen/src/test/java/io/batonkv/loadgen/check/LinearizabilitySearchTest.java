@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.loadgen.check.ObservedRequest.Kind;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
@@ -173,6 +174,10 @@ class LinearizabilitySearchTest {
     histories.slowShare = 0.002;
     histories.unknownShare = 0.015;
     histories.faultyShare = faultyShare;
+    if (faultyShare > 0) {
+      // A failure is searched in full, which takes minutes with this many unknown touches.
+      histories.kinds = List.copyOf(EnumSet.range(Kind.GET, Kind.INCREMENT));
+    }
     return histories.generate(1000);
   }
 

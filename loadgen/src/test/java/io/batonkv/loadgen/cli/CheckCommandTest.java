@@ -40,6 +40,9 @@ class CheckCommandTest {
       String progress = check.assertExits(0).err();
       assertTrue(progress.contains("every key is read and written without "), progress);
       assertTrue(progress.contains("wipe: n1\n"), progress);
+      for (String row : List.of("ledgers", "ranges", "watch", "backups")) {
+        assertTrue(out.matches("(?s).*\n" + row + " +[1-9].*"), out);
+      }
       for (String fault : faults.split(",", -1)) {
         assertTrue(out.matches("(?s).*\nfaults [^\n]*\\d " + fault + "[,;].*"), out);
       }
