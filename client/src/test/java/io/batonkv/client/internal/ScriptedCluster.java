@@ -189,7 +189,7 @@ final class ScriptedCluster {
     }
 
     private Member describe() {
-      return new Member(id, address, "", 1, 1, 1, 0, Member.State.UP, false, false);
+      return new Member(id, address, "", 1, 1, 1, 0, Member.State.UP, false, false, false);
     }
 
     private void run(Runnable work) {

@@ -16,6 +16,7 @@ import io.batonkv.client.UnavailableException;
 import io.batonkv.client.Watch;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,13 +24,16 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -82,6 +86,40 @@ class RecipesTest {
     assertArrayEquals(bytes("cart"), session(client, "7"));
     Instant end = client.getEntry(bytes("session:7")).expiresAt().orElseThrow();
     assertTrue(end.isAfter(Instant.now().plus(Duration.ofMinutes(25))));
+  }
+
+  static byte[] cached(BatonClient client, byte[] key, Function<byte[], byte[]> load) {
+    byte[] value = client.get(key);
+    if (value == null) {
+      value = load.apply(key);
+      client.putIfAbsent(key, value, Duration.ofMinutes(10));
+    }
+    return value;
+  }
+
+  @Test
+  void aCacheLoadsPopularKeysOnceAndNeverFills() throws IOException {
+    NodeSettings.Builder settings = NodeSettings.builder().port(0).maxData(1 << 20);
+    try (Node cache = Node.start(settings.parse(Settings.WHEN_FULL, "evict").build());
+        BatonClient user =
+            BatonClient.builder().nodes("127.0.0.1:" + cache.port()).fabric("tcp").connect()) {
+      AtomicInteger loads = new AtomicInteger();
+      for (int i = 0; i < 400; i++) {
+        for (String key : List.of("popular", "rare" + i)) {
+          byte[] value =
+              cached(
+                  user,
+                  bytes(key),
+                  missing -> {
+                    loads.incrementAndGet();
+                    return Arrays.copyOf(missing, 10_000);
+                  });
+          assertArrayEquals(Arrays.copyOf(bytes(key), 10_000), value);
+        }
+      }
+      assertEquals(401, loads.get());
+      assertNull(user.get(bytes("rare0")));
+    }
   }
 
   static boolean admits(BatonClient client, String user, int limit, Duration window) {

@@ -43,7 +43,8 @@ public final class ModelCluster {
     List<Member> members = new ArrayList<>();
     for (int i = 0; i < nodes.size(); i++) {
       addresses.add(nodes.get(i).name());
-      members.add(new Member(idOf(i), address(i), "", 1, 1, 1, 0, Member.State.UP, false, false));
+      members.add(
+          new Member(idOf(i), address(i), "", 1, 1, 1, 0, Member.State.UP, false, false, false));
     }
     List<Placement> shards = IntStream.range(0, Shards.COUNT).mapToObj(this::place).toList();
     ClusterMap map = new ClusterMap(ID, VERSION, 0, 0, 1, 1, members, shards);

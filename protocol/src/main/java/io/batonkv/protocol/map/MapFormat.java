@@ -18,8 +18,9 @@ import java.util.List;
  * <pre>
  *  map:     | format (1) | id | version | generation | version floor | replicas (1) |
  *           | min in sync (1) | members (2) | member ... | shard, 256 times |
- *  member:  | id | lease ns | incarnation | losses | workers (1) | state (1) | draining (1) |
+ *  member:  | id | lease ns | incarnation | losses | workers (1) | state (1) | flags (1) |
  *           | voter (1) | address length (2) | address | zone length (1) | zone |
+ *  flags:   1 if it is draining, plus 2 if it evicts
  *  shard:   | epoch | revision | primary (2) | successor (2) | min in sync (1) | copies (1) |
  *           | copy ... | voting (set) | next (set) | suspects (nodes) |
  *  copy:    | node (2) | state (1) |
@@ -92,7 +93,8 @@ public final class MapFormat {
     byte[] address = member.address().getBytes(UTF_8);
     out.putLong(member.id()).putLong(member.leaseNs()).putLong(member.incarnation());
     out.putLong(member.losses()).put((byte) member.workers()).put((byte) member.state().ordinal());
-    out.put((byte) (member.draining() ? 1 : 0)).put((byte) (member.voter() ? 1 : 0));
+    out.put((byte) ((member.draining() ? 1 : 0) | (member.evicts() ? 2 : 0)))
+        .put((byte) (member.voter() ? 1 : 0));
     out.putShort((short) address.length).put(address);
     out.put((byte) member.zone().length()).put(member.zone().getBytes(UTF_8));
   }
@@ -109,7 +111,7 @@ public final class MapFormat {
     long losses = in.getLong();
     int workers = in.get();
     Member.State state = Member.State.values()[in.get()];
-    boolean draining = in.get() != 0;
+    byte flags = in.get();
     boolean voter = in.get() != 0;
     int addressBytes = in.getShort();
     require(id > 0 && leaseNs > 0 && workers > 0, "member");
@@ -123,7 +125,17 @@ public final class MapFormat {
     String zone = new String(zoneBytes, UTF_8);
     require(Member.isZone(zone), "zone");
     return new Member(
-        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter);
+        id,
+        address,
+        zone,
+        workers,
+        leaseNs,
+        incarnation,
+        losses,
+        state,
+        (flags & 1) != 0,
+        voter,
+        (flags & 2) != 0);
   }
 
   /** Whether a member may have it. */

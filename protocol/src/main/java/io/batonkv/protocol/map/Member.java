@@ -12,6 +12,7 @@ import java.util.Locale;
  * @param incarnation drawn at each start
  * @param losses how many of its starts found that its logs may have lost their tails
  * @param draining it is being removed
+ * @param evicts it was started with {@code --when-full evict}
  */
 public record Member(
     long id,
@@ -23,7 +24,8 @@ public record Member(
     long losses,
     State state,
     boolean draining,
-    boolean voter) {
+    boolean voter,
+    boolean evicts) {
   /** No node has this id. */
   public static final long NONE = 0;
 
@@ -59,16 +61,17 @@ public record Member(
 
   public Member with(State state) {
     return new Member(
-        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter);
+        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter, evicts);
   }
 
   public Member drained() {
-    return new Member(id, address, zone, workers, leaseNs, incarnation, losses, state, true, voter);
+    return new Member(
+        id, address, zone, workers, leaseNs, incarnation, losses, state, true, voter, evicts);
   }
 
   public Member withVote(boolean voter) {
     return new Member(
-        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter);
+        id, address, zone, workers, leaseNs, incarnation, losses, state, draining, voter, evicts);
   }
 
   @Override

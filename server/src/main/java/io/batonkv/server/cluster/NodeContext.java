@@ -69,7 +69,8 @@ public record NodeContext(
         losses,
         Member.State.UP,
         false,
-        false);
+        false,
+        workers.stream().anyMatch(worker -> worker.store.replica().capacity().mayEvict()));
   }
 
   /** Whether the node listens at {@code HOST:PORT}, or advertises that. */

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,22 +24,41 @@ public final class Capacity {
   /** A store at its limit fills and empties with every write, so warnings are this far apart. */
   private static final long QUIET_NS = SECONDS.toNanos(10);
 
+  /** How long room is made for a write that has stopped asking. A backup's primaries hear late. */
+  private static final long WANT_NS = SECONDS.toNanos(1);
+
   private final long maxBytes;
+  private final @Nullable UsageSketch usage;
   private final AtomicLong usedBytes = new AtomicLong();
   private final List<OrderedIndex> indexes = new CopyOnWriteArrayList<>();
   private volatile ExpirySweeper[] sweepers = {};
+
+  // The room that writes wait for. Workers race for these, and a write that loses asks again.
+  private volatile long wantedBytes;
+  private volatile long wantedUntilNs;
 
   // Why workers refuse writes, and what the node has logged of that. The lock guards them.
   private final Map<SpaceGate, Refusal> refusals = new LinkedHashMap<>();
   private long quietUntilNs = Long.MIN_VALUE;
   private boolean warned;
 
+  /** For a node that refuses when it is full. */
   public Capacity(long maxBytes) {
+    this(maxBytes, null);
+  }
+
+  /** With a sketch, the node evicts by that. */
+  public Capacity(long maxBytes, @Nullable UsageSketch usage) {
     this.maxBytes = maxBytes;
+    this.usage = usage;
   }
 
   public static long charge(Table table) {
     return table.bytes() + table.size() * ENTRY_OVERHEAD_BYTES;
+  }
+
+  static long charge(Table table, int shard) {
+    return table.bytes(shard) + table.size(shard) * ENTRY_OVERHEAD_BYTES;
   }
 
   public long maxBytes() {
@@ -56,6 +76,43 @@ public final class Capacity {
       bytes += indexes.get(i).charge();
     }
     return bytes;
+  }
+
+  /** All that is used but the indexes. */
+  public long entryBytes() {
+    return usedBytes.get() - indexBytes();
+  }
+
+  /** Whether the node was told to evict. It does so only if all of its cluster was. */
+  public boolean mayEvict() {
+    return usage != null;
+  }
+
+  /** What eviction brings the {@link #entryBytes} down to. */
+  public long targetBytes(long nowNs) {
+    long wanted = nowNs < wantedUntilNs ? wantedBytes : 0;
+    return Math.max(0, maxBytes - headroomBytes() - indexBytes() - wanted);
+  }
+
+  /** The room that eviction keeps free, so that writes seldom wait for it. */
+  long headroomBytes() {
+    return maxBytes / 64;
+  }
+
+  /** Lowers the target until it has been met, or the room has been taken. */
+  void want(long bytes, long nowNs) {
+    wantedBytes = Math.max(bytes, nowNs < wantedUntilNs ? wantedBytes : 0);
+    wantedUntilNs = nowNs + WANT_NS;
+  }
+
+  void onTargetMet() {
+    if (wantedBytes != 0) {
+      wantedBytes = 0;
+    }
+  }
+
+  @Nullable UsageSketch usage() {
+    return usage;
   }
 
   /** Why the node refuses writes, if it does. It is at most a tenth of a second out of date. */
@@ -116,6 +173,13 @@ public final class Capacity {
     }
   }
 
+  /** Ends every worker's sleep, so that it sees whether it is to evict. */
+  void wakeWorkers() {
+    for (ExpirySweeper sweeper : sweepers) {
+      sweeper.wakeWorker();
+    }
+  }
+
   static long charge(int keyLength, int valueLength) {
     return (long) keyLength + valueLength + ENTRY_OVERHEAD_BYTES;
   }
@@ -133,6 +197,10 @@ public final class Capacity {
         return false;
       }
     } while (!usedBytes.compareAndSet(used, used + bytes));
+    long wanted = wantedBytes;
+    if (wanted != 0) {
+      wantedBytes = Math.max(0, wanted - bytes);
+    }
     return true;
   }
 

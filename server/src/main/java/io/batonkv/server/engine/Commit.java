@@ -36,6 +36,10 @@ final class Commit {
   final long ticket;
   final long deadlineNs;
   final int bytes;
+
+  /** See {@link ShardMessage#charge}. */
+  final int charge;
+
   final Part home;
   final List<Part> others = new ArrayList<>();
 
@@ -67,6 +71,7 @@ final class Commit {
             .order(LITTLE_ENDIAN)
             .put(0, request.buffer(), request.valueOffset(), bytes);
     Part found = null;
+    long puts = 0;
     KeyAccess access = new KeyAccess(all);
     for (boolean more = access.next(); more; ) {
       int shard = access.shard();
@@ -75,6 +80,10 @@ final class Commit {
       boolean reads = false;
       for (; more && access.shard() == shard; more = access.next()) {
         writes |= access.isWrite();
+        puts +=
+            access.kind() == KeyAccess.Kind.PUT
+                ? Capacity.charge(access.keyLength(), access.valueLength())
+                : 0;
         reads |= !access.isWrite();
       }
       ByteBuffer accesses =
@@ -86,6 +95,7 @@ final class Commit {
         others.add(part);
       }
     }
+    charge = Math.toIntExact(puts);
     home = found != null ? found : new Part(homeShard, all.slice(0, 0), false, false);
   }
 
@@ -110,6 +120,6 @@ final class Commit {
   }
 
   ShardMessage message(ShardMessage.Kind kind, Part part) {
-    return new ShardMessage(kind, part.shard, home.shard, id, ticket, part.accesses);
+    return new ShardMessage(kind, part.shard, home.shard, id, ticket, charge, part.accesses);
   }
 }

@@ -23,13 +23,6 @@ final class ExpirySweeper {
 
   private static final int ENTRIES_PER_STEP = 32;
 
-  /**
-   * The most deletes that may await their commit, beyond one for each put that does. A client's
-   * write queues behind them in the log and on the way to the backups, and is held back or turned
-   * away if they fill the pipeline. The allowance for puts lets the sweep keep pace with clients.
-   */
-  static final int MAX_DELETES_IN_FLIGHT = 1024;
-
   private final Loop loop;
   private final LongSupplier clockMs;
   private final Table table;
@@ -91,6 +84,11 @@ final class ExpirySweeper {
   /** Ends the pause between two sweeps. From any thread. */
   void hurry() {
     hurried = true;
+    wakeWorker();
+  }
+
+  /** From any thread. */
+  void wakeWorker() {
     wake.run();
   }
 
@@ -135,19 +133,15 @@ final class ExpirySweeper {
       walk = null;
       arm();
     } else {
-      loop.schedule(timer, loop.nowNs() + (mayDelete() ? 1 : MILLISECONDS.toNanos(1)));
+      loop.schedule(timer, loop.nowNs() + (pipeline.mayDelete() ? 1 : MILLISECONDS.toNanos(1)));
     }
-  }
-
-  private boolean mayDelete() {
-    return !pipeline.isFull() && pipeline.deleteSurplus() < MAX_DELETES_IN_FLIGHT;
   }
 
   /** Outpaces the clients' writes, each of which may be another entry to sweep. */
   private boolean advance(TableWalk walk) {
     long budget = ENTRIES_PER_STEP + 2 * (pipeline.changes() - changesSeen);
     TableWalk.Step step = TableWalk.Step.PAUSE;
-    while (budget > 0 && step != TableWalk.Step.END && mayDelete()) {
+    while (budget > 0 && step != TableWalk.Step.END && pipeline.mayDelete()) {
       long startNs = loop.nowNs();
       step = walk.next();
       searchedNs += loop.nowNs() - startNs;

@@ -100,6 +100,11 @@ final class KeyLocks {
     return key != null && key.locks > 0;
   }
 
+  /** Whether it is neither locked nor reserved. */
+  boolean isFree(long keyHash) {
+    return isFreeFor(keyHash, NO_TICKET);
+  }
+
   /** Whether a transaction with this ticket may lock the key. */
   boolean isFreeFor(long keyHash, long ticket) {
     Key key = keys.get(keyHash);

@@ -36,6 +36,7 @@ final class OrderedIndex {
   private final Table table;
   private final Capacity capacity;
   private final Timer nextPass = new Timer(this::build);
+  private final ServingState servingState;
   private @Nullable KeyTree tree;
 
   /** Null unless the tree is being built. */
@@ -43,7 +44,8 @@ final class OrderedIndex {
 
   private long beganNs;
 
-  OrderedIndex(Loop loop, Table table, Capacity capacity) {
+  OrderedIndex(Loop loop, Table table, Capacity capacity, ServingState servingState) {
+    this.servingState = servingState;
     this.loop = loop;
     this.table = table;
     this.capacity = capacity;
@@ -77,6 +79,16 @@ final class OrderedIndex {
       loop.schedule(nextPass, beganNs);
     }
     return tree != null;
+  }
+
+  /**
+   * Has entries evicted for an index that has no room. Returns false if the node does not evict.
+   */
+  boolean makeRoom() {
+    if (servingState.evicts()) {
+      capacity.want(charge(), loop.nowNs());
+    }
+    return servingState.evicts();
   }
 
   private void build() {

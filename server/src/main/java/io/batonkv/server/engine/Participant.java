@@ -166,7 +166,7 @@ final class Participant {
           }
           answer.accept(status, number);
         };
-    return takeFor(intent, () -> lockAndTake(intent, onLogged)) ? intent : null;
+    return takeFor(intent, () -> lockAndTake(intent, message.charge(), onLogged)) ? intent : null;
   }
 
   /**
@@ -195,6 +195,7 @@ final class Participant {
     }
     return lockAndTake(
         record,
+        commit.charge,
         (status, number) -> {
           record.forEachKey(unlock);
           answer.accept(status, number);
@@ -233,16 +234,17 @@ final class Participant {
   /**
    * Whatever may run out of memory comes before the record is taken, and is undone if it is not.
    */
-  private boolean lockAndTake(TransactionRecord record, Answer onLogged) {
+  private boolean lockAndTake(TransactionRecord record, int wanted, Answer onLogged) {
     LongArrayList hashes = new LongArrayList();
     record.forEachKey((keyHash, kind, write) -> hashes.addLong(keyHash));
     int locked = 0;
     boolean taken = false;
     try {
       for (; locked < hashes.size(); locked++) {
+        pipeline.uses.onUse(hashes.getLong(locked));
         locks.lock(hashes.getLong(locked));
       }
-      taken = pipeline.take(record, OpenTransactions.charge(record), onLogged);
+      taken = pipeline.take(record, OpenTransactions.charge(record), wanted, onLogged);
       return taken;
     } finally {
       for (int i = 0; !taken && i < locked; i++) {
@@ -275,7 +277,7 @@ final class Participant {
           }
           answer.accept(status, number);
         };
-    takeFor(intent, () -> pipeline.take(record, 0, onLogged));
+    takeFor(intent, () -> pipeline.take(record, 0, 0, onLogged));
   }
 
   private void countInPipeline(TransactionRecord intent, int change) {

@@ -49,7 +49,8 @@ final class RangeReader {
    */
   boolean read(Request request, BitSet served, ReplyTarget target) {
     if (!index.ensureBegun()) {
-      target.reply(Status.NO_ROOM_FOR_INDEX, index.charge(), 0);
+      target.reply(
+          index.makeRoom() ? Status.INDEXING : Status.NO_ROOM_FOR_INDEX, index.charge(), 0);
       return true;
     }
     RangeQuery query =

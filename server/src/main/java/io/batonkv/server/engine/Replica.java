@@ -1,5 +1,6 @@
 package io.batonkv.server.engine;
 
+import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
@@ -17,6 +18,7 @@ public final class Replica {
   private final WritePipeline pipeline;
   private final Coordinator coordinator;
   private final Watches watches;
+  private final @Nullable Evictor evictor;
   private final ServingState servingState;
   private final Capacity capacity;
   private final Log log;
@@ -27,6 +29,7 @@ public final class Replica {
       WritePipeline pipeline,
       Coordinator coordinator,
       Watches watches,
+      @Nullable Evictor evictor,
       ServingState servingState,
       Capacity capacity,
       Log log) {
@@ -34,6 +37,7 @@ public final class Replica {
     this.pipeline = pipeline;
     this.coordinator = coordinator;
     this.watches = watches;
+    this.evictor = evictor;
     this.servingState = servingState;
     this.capacity = capacity;
     this.log = log;
@@ -189,6 +193,20 @@ public final class Replica {
 
   public Capacity capacity() {
     return capacity;
+  }
+
+  /** Says which nodes hold which shards, and which of them this one is. */
+  public void placeCopies(ClusterMap map, long self) {
+    if (evictor != null) {
+      evictor.applyMap(map, self);
+    }
+  }
+
+  /** Takes a backup's word of its {@link Capacity#entryBytes} and {@link Capacity#targetBytes}. */
+  public void onRoomOf(long node, long entryBytes, long targetBytes) {
+    if (evictor != null) {
+      evictor.onReport(node, entryBytes, targetBytes);
+    }
   }
 
   /** What new values may take of the disk. */

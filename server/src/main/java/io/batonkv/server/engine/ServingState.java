@@ -22,6 +22,7 @@ public final class ServingState {
   private LongSupplier leaseEndNs = () -> FOR_EVER;
   private long mapVersion = ClusterMap.FIRST_VERSION;
   private byte[] mapBytes = {};
+  private boolean evicts;
 
   ServingState(LongSupplier clockNs) {
     this.clockNs = clockNs;
@@ -42,6 +43,15 @@ public final class ServingState {
 
   public void setTooFewCopies(int shard, boolean tooFew) {
     tooFewCopies[shard] = tooFew;
+  }
+
+  /** Whether room is made for a write that does not fit. */
+  public boolean evicts() {
+    return evicts;
+  }
+
+  void setEvicts(boolean evicts) {
+    this.evicts = evicts;
   }
 
   void setEpochs(ClusterMap map) {

@@ -12,14 +12,22 @@ import java.nio.ByteBuffer;
  * primary, which gives one {@link Answer}. Any status that is not named below means "not now".
  *
  * <pre>
- *  0      1      2             10       18
- *  | kind | home | transaction | number | {@link KeyAccess} ...
+ *  0      1      2             10       18       22
+ *  | kind | home | transaction | number | charge | {@link KeyAccess} ...
  * </pre>
  *
+ * @param charge what all the puts of the transaction count for in the {@link Capacity}. A cache
+ *     makes that much room at once, since a step cannot wait for room while the others keep theirs.
  * @param accesses those of the shard, from 0 to the limit. Nobody changes them.
  */
 public record ShardMessage(
-    Kind kind, int shard, int home, long transaction, long number, ByteBuffer accesses) {
+    Kind kind,
+    int shard,
+    int home,
+    long transaction,
+    long number,
+    int charge,
+    ByteBuffer accesses) {
   /** In the order of their codes. */
   public enum Kind {
     /**
@@ -38,15 +46,15 @@ public record ShardMessage(
 
   private static final Kind[] KINDS = Kind.values();
   private static final ByteBuffer NO_ACCESSES = ByteBuffer.allocate(0);
-  private static final int HEADER_BYTES = 18;
+  private static final int HEADER_BYTES = 22;
 
   static ShardMessage resolve(TransactionRecord.IntentName intent, boolean commit) {
     return new ShardMessage(
-        commit ? Kind.COMMIT : Kind.ABORT, intent.shard(), 0, 0, intent.version(), NO_ACCESSES);
+        commit ? Kind.COMMIT : Kind.ABORT, intent.shard(), 0, 0, intent.version(), 0, NO_ACCESSES);
   }
 
   static ShardMessage inquire(int home, long transaction) {
-    return new ShardMessage(Kind.INQUIRE, home, home, transaction, 0, NO_ACCESSES);
+    return new ShardMessage(Kind.INQUIRE, home, home, transaction, 0, 0, NO_ACCESSES);
   }
 
   /** The message is valid for as long as the bytes are. */
@@ -68,6 +76,7 @@ public record ShardMessage(
         Byte.toUnsignedInt(in.get(at + 1)),
         in.getLong(at + 2),
         in.getLong(at + 10),
+        in.getInt(at + 18),
         accesses);
   }
 
@@ -78,7 +87,7 @@ public record ShardMessage(
   @SuppressWarnings("EnumOrdinal") // The order is the code.
   public void encode(ByteBuffer out, int at) {
     out.put(at, (byte) kind.ordinal()).put(at + 1, (byte) home);
-    out.putLong(at + 2, transaction).putLong(at + 10, number);
+    out.putLong(at + 2, transaction).putLong(at + 10, number).putInt(at + 18, charge);
     out.put(at + HEADER_BYTES, accesses, 0, accesses.limit());
   }
 }

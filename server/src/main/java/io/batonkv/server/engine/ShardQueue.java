@@ -20,6 +20,9 @@ final class ShardQueue {
   /** The shard's writes at any stage. */
   int writes;
 
+  /** What the changes that were decided here, and are not yet applied, add to the capacity. */
+  long growth;
+
   ShardQueue(ShardLog log) {
     this.log = log;
     replicated = log.fence() == 0 ? Long.MAX_VALUE : log.applied();

@@ -16,10 +16,11 @@ import org.jspecify.annotations.Nullable;
  * The step at which a write {@linkplain #take takes its room}: within {@code --max-data}, on the
  * disk, and on the other copies of its shard. All the rest is about a write that does not fit.
  *
- * <p>It waits while the room is on its way: expired entries hold it, on any worker, or a snapshot
- * is about to free it on the disk. Nothing is queued here. The store says that it has no room, so
- * requests stay where they are, and each millisecond it lets them try again. A wait covers the
- * entries that had expired when it began, so it ends even if entries expire all the time.
+ * <p>It waits while the room is on its way: entries that have expired or are to be evicted hold it,
+ * on any worker, or a snapshot is about to free it on the disk. Nothing is queued here. The store
+ * says that it has no room, so requests stay where they are, and each millisecond it lets them try
+ * again. A wait covers the entries that had expired when it began, so it ends even if entries
+ * expire all the time.
  *
  * <p>Otherwise it is refused. The gate follows the last such write until it would fit, so that the
  * node stops reporting a {@link Refusal} when there is room, even if no client tries again.
@@ -44,6 +45,7 @@ final class SpaceGate {
   private final Loop loop;
   private final Capacity capacity;
   private final Log log;
+  private final ServingState servingState;
   private final Supplier<ReplicationHooks> copies;
   private final LongSupplier clockMs;
 
@@ -53,6 +55,8 @@ final class SpaceGate {
   private State state = State.IDLE;
   private long beganAtMs;
   private long lowestUsedBytes;
+  private long addedBytes;
+  private long addedAtBegin;
   private long giveUpAtNs;
   private long copiesToldAtNs;
   private long restUntilNs = Long.MIN_VALUE;
@@ -76,8 +80,10 @@ final class SpaceGate {
       Loop loop,
       Capacity capacity,
       Log log,
+      ServingState servingState,
       Supplier<ReplicationHooks> copies,
       LongSupplier clockMs) {
+    this.servingState = servingState;
     this.copies = copies;
     this.loop = loop;
     this.capacity = capacity;
@@ -89,8 +95,11 @@ final class SpaceGate {
    * Takes the room for a change that adds {@code growth} to the capacity, and {@code bytes} to the
    * log behind the {@code bytesAhead} that it has yet to be given. If there is none, the write must
    * wait if the gate now {@link #isBlocked}, and is otherwise refused for the {@link #limit}.
+   *
+   * @param wanted what to evict for it: the growth, or more if it is one step of several. Nothing
+   *     is evicted for more than the node can ever hold.
    */
-  boolean take(int shard, long growth, int bytes, int bytesAhead) {
+  boolean take(int shard, long growth, long wanted, int bytes, int bytesAhead) {
     Refusal.Cause lack;
     limit = copies.get().lackOfRoom(shard, growth, bytes);
     if (limit != ReplicationHooks.ROOM) {
@@ -105,11 +114,22 @@ final class SpaceGate {
       limit = Store.DISK_IS_FULL;
     } else {
       if (growth > 0) {
+        addedBytes += growth;
         onGrown();
       }
       return true;
     }
-    if (!holdsBack(lack)) {
+    boolean evicting =
+        servingState.evicts()
+            && switch (lack) {
+              case STORE -> wanted <= limit;
+              case COPY -> limit != Store.DISK_IS_FULL && bytes <= limit;
+              case DISK -> false;
+            };
+    if (evicting && lack == Refusal.Cause.STORE) {
+      capacity.want(wanted, loop.nowNs());
+    }
+    if (!holdsBack(lack, evicting)) {
       onRefused(shard, growth, bytes);
     }
     return false;
@@ -148,6 +168,10 @@ final class SpaceGate {
     lastTryNs = Long.MIN_VALUE;
   }
 
+  long addedBytes() {
+    return addedBytes;
+  }
+
   boolean isBlocked() {
     return state == State.BLOCKED;
   }
@@ -163,12 +187,13 @@ final class SpaceGate {
   }
 
   /** Returns whether a write that lacks room should wait, and if so, blocks the store. */
-  private boolean holdsBack(Refusal.Cause lack) {
+  private boolean holdsBack(Refusal.Cause lack, boolean evicting) {
     long nowNs = loop.nowNs();
     if (nowNs < restUntilNs) {
       return false;
     }
-    if (state == State.IDLE) {
+    // A busy cache may never be idle, but its writes get through.
+    if (state == State.IDLE || (evicting && addedBytes != addedAtBegin)) {
       begin(nowNs);
     }
     boolean sweeping = capacity.earliestExpiryMs() <= beganAtMs;
@@ -176,7 +201,8 @@ final class SpaceGate {
       copiesToldAtNs = nowNs + copies.get().roomLagNs();
     }
     boolean coming =
-        sweeping
+        evicting
+            || sweeping
             || (lack == Refusal.Cause.COPY && nowNs < copiesToldAtNs)
             || (lack == Refusal.Cause.DISK && log.isMakingRoom());
     if (!coming || !isPatient(nowNs)) {
@@ -194,7 +220,7 @@ final class SpaceGate {
    */
   private void onGrown() {
     refusing = false;
-    if (stuckByMs == 0 || capacity.earliestExpiryMs() > stuckByMs) {
+    if (stuckByMs == 0 || servingState.evicts() || capacity.earliestExpiryMs() > stuckByMs) {
       restUntilNs = Long.MIN_VALUE;
       stuckByMs = 0;
     }
@@ -202,6 +228,7 @@ final class SpaceGate {
 
   private void begin(long nowNs) {
     beganAtMs = clockMs.getAsLong();
+    addedAtBegin = addedBytes;
     lowestUsedBytes = capacity.usedBytes();
     giveUpAtNs = nowNs + PATIENCE_NS;
     long sinceSweepNs = MILLISECONDS.toNanos(Math.max(0, beganAtMs - capacity.lastSweepMs()));

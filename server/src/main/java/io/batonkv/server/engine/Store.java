@@ -21,6 +21,7 @@ import io.batonkv.transport.rpc.Channel;
 import java.nio.ByteBuffer;
 import java.util.BitSet;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /** Carries out the requests for one worker's shards. */
 public final class Store {
@@ -49,6 +50,7 @@ public final class Store {
 
   private final RangeReader ranges;
   private final ExpirySweeper sweeper;
+  private final @Nullable Evictor evictor;
   private final ServingState servingState;
   private final Replica replica;
   private final StripeAssembler stages;
@@ -81,9 +83,15 @@ public final class Store {
     for (int shard = worker; shard < Shards.COUNT; shard += settings.workers()) {
       coordinator.lead(shard);
     }
+    UsageSketch usage = capacity.usage();
+    evictor =
+        usage == null
+            ? null
+            : new Evictor(loop, worker, table, usage, pipeline, locks, servingState, settings);
     watches = new Watches(loop, worker, contents, log, pipeline, servingState, settings);
-    replica = new Replica(contents, pipeline, coordinator, watches, servingState, capacity, log);
-    OrderedIndex index = new OrderedIndex(loop, table, capacity);
+    replica =
+        new Replica(contents, pipeline, coordinator, watches, evictor, servingState, capacity, log);
+    OrderedIndex index = new OrderedIndex(loop, table, capacity, servingState);
     PageBuilder page = new PageBuilder(table, pipeline, settings.clock());
     ranges = new RangeReader(contents, locks, index, page);
     scanner = new Scanner(contents, locks, index, ranges, page);
@@ -158,7 +166,7 @@ public final class Store {
 
     RegionLookup.Outcome outcome = otherShards.tryGet(request, keyHash, target);
     switch (outcome) {
-      case FOUND -> onHit();
+      case FOUND -> onHit(keyHash);
       case ABSENT -> counters.add(WorkerCounters.Event.GETS_RPC_MISSES);
       case UNKNOWN -> {
         return false;
@@ -219,7 +227,11 @@ public final class Store {
 
   /** Finishes the writes that have been committed since the last call. Returns how much it did. */
   public int poll() {
-    int count = pipeline.poll() + coordinator.poll() + (table.poll() ? 1 : 0);
+    int count =
+        pipeline.poll()
+            + coordinator.poll()
+            + (table.poll() ? 1 : 0)
+            + (evictor != null && evictor.poll() ? 1 : 0);
     sweeper.poll();
     return count;
   }
@@ -253,7 +265,7 @@ public final class Store {
       // A renewal was decided in time, but is stuck. Neither the entry nor its absence can be told.
       turnAway(Status.MOVED, target);
     } else if (request.argument() > 0 && table.valueLength() > request.argument()) {
-      onHit();
+      onHit(keyHash);
       int at = target.reply(Status.STRIPED, table.version(), Reply.STRIPED_BYTES);
       target
           .buffer()
@@ -266,7 +278,8 @@ public final class Store {
     return true;
   }
 
-  private void onHit() {
+  private void onHit(long keyHash) {
+    pipeline.uses.onUse(keyHash);
     counters.add(WorkerCounters.Event.GETS_RPC_HITS);
   }
 
@@ -288,7 +301,7 @@ public final class Store {
       int at = target.reply(expiresAtMs == 0 ? Status.OK : Status.EXPIRING, table.version(), bytes);
       table.copyValue(target.buffer(), at);
       table.onRead(keyHash, key);
-      onHit();
+      onHit(keyHash);
       if (expiresAtMs != 0) {
         target.buffer().putLong(at + valueBytes, settings.clock().toWallMs(expiresAtMs));
       }
@@ -434,7 +447,8 @@ public final class Store {
       counters.add(WorkerCounters.Event.GETS_ONE_SIDED_HITS, ReadReport.hits(request));
       counters.add(WorkerCounters.Event.GETS_ONE_SIDED_MISSES, ReadReport.misses(request));
     }
-    int at = target.reply(Status.OK, 0, LeaseGrant.BYTES + changes.limit());
+    int at =
+        target.reply(Status.OK, pipeline.uses.onLease(request), LeaseGrant.BYTES + changes.limit());
     long leaseNs = Math.min(settings.leaseNs(), servingState.leaseLeftNs());
     LeaseGrant.put(
         target.buffer(),

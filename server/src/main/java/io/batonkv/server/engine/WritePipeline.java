@@ -64,6 +64,14 @@ final class WritePipeline {
   /** The log says what is committed after so many bytes, which bounds what a start holds back. */
   private static final int COMMIT_NOTE_BYTES = 512 << 10;
 
+  /**
+   * The most expiries and evictions that may await their commit, beyond one for each put that does.
+   * A client's write queues behind them in the log and on the way to the backups, and is held back
+   * or turned away if they fill the pipeline. The allowance for puts lets them keep pace with
+   * clients.
+   */
+  static final int MAX_DELETES_IN_FLIGHT = 1024;
+
   private final Loop loop;
   private final Log log;
   private final WorkerState contents;
@@ -74,6 +82,7 @@ final class WritePipeline {
   private final SpaceGate space;
   private final WorkerCounters counters;
   final RequestMeter meter;
+  final UseCounter uses;
   private final WriteRing ring;
   private final WriteDecider decider;
   private final UncommittedChanges uncommitted = new UncommittedChanges();
@@ -109,7 +118,9 @@ final class WritePipeline {
   private int waitingWrites;
   private long waitingBytes;
 
+  /** Of the changes that were decided here and are not yet committed, the deletes less the puts. */
   private int deleteSurplus;
+
   private long changes;
   private long refusals;
 
@@ -127,9 +138,10 @@ final class WritePipeline {
     this.servingState = servingState;
     this.counters = counters;
     meter = new RequestMeter(loop, settings.stats());
+    uses = new UseCounter(loop, contents.table(), settings);
     retries = contents.results();
     capacity = settings.capacity();
-    space = new SpaceGate(loop, capacity, log, () -> copies, settings.clockMs());
+    space = new SpaceGate(loop, capacity, log, servingState, () -> copies, settings.clockMs());
     ring = new WriteRing(loop.buffers(), capacity.maxBytes());
     decider = new WriteDecider(contents, uncommitted, settings.clockMs());
     for (int shard = 0; shard < Shards.COUNT; shard++) {
@@ -202,6 +214,7 @@ final class WritePipeline {
       write.status = Status.FULL;
       write.number = space.limit();
     }
+    uses.onUse(keyHash);
     retries.begin(result, write.sequence, write.shard);
     result.logged = write.record != null;
     write.result = result;
@@ -229,6 +242,21 @@ final class WritePipeline {
     appendIfDue();
   }
 
+  /**
+   * Deletes the entry of a key that is present and not locked. Returns the room that that frees.
+   */
+  long evict(long keyHash, Item key) {
+    decider.select(key.keyBuffer(), key.keyOffset(), key.keyLength(), keyHash);
+    long freed =
+        deleteSelected(
+            keyHash,
+            decider.hasExpired()
+                ? WorkerCounters.Event.ENTRIES_EXPIRED
+                : WorkerCounters.Event.ENTRIES_EVICTED);
+    appendIfDue();
+    return freed;
+  }
+
   /** Whether a client's commit has no outcome yet. If it has one, the answer is given that. */
   boolean isNew(int shard, long writer, long sequence, Answer answer) {
     RetryTable.Result known = retries.find(writer);
@@ -247,7 +275,7 @@ final class WritePipeline {
    * are taken one after another, with no {@link #appendIfDue} between them, reach the log in that
    * order, and if it refuses one, it refuses all that follow.
    */
-  boolean take(TransactionRecord record, long growth, Answer answer) {
+  boolean take(TransactionRecord record, long growth, long wanted, Answer answer) {
     long writer = record.writer();
     RetryTable.Result result = writer == 0 ? null : retries.reserve(writer, retries.find(writer));
     LateReplies target = targetOf(answer);
@@ -256,7 +284,7 @@ final class WritePipeline {
     boolean prepares = record.kind() == TransactionRecord.Kind.PREPARE;
     // An intent's values are logged again when it commits.
     int diskBytes = prepares ? 2 * record.bytes() : record.bytes();
-    if (growth > 0 && !space.take(write.shard, growth, diskBytes, bytesToAppend)) {
+    if (growth > 0 && !space.take(write.shard, growth, wanted, diskBytes, bytesToAppend)) {
       ring.release(write);
       return false;
     }
@@ -362,15 +390,21 @@ final class WritePipeline {
   WriteDecider select(ByteBuffer key, int offset, int length, long keyHash) {
     decider.select(key, offset, length, keyHash);
     if (decider.hasExpired()) {
-      PendingWrite write = begin(Kind.WRITE, Shards.of(keyHash));
-      write.status = decider.delete();
-      write.number = 0;
-      encode(write, keyHash, 0, 0);
-      submit(write, null);
-      counters.add(WorkerCounters.Event.ENTRIES_EXPIRED);
+      deleteSelected(keyHash, WorkerCounters.Event.ENTRIES_EXPIRED);
       decider.select(key, offset, length, keyHash);
     }
     return decider;
+  }
+
+  /** Returns the room that it frees. */
+  private long deleteSelected(long keyHash, WorkerCounters.Event why) {
+    PendingWrite write = begin(Kind.WRITE, Shards.of(keyHash));
+    write.status = decider.delete();
+    write.number = 0;
+    encode(write, keyHash, 0, 0);
+    submit(write, null);
+    counters.add(why);
+    return -write.growth;
   }
 
   /** Returns a write to fill in. It stays a spare until {@link #submit}, so it may be abandoned. */
@@ -393,9 +427,15 @@ final class WritePipeline {
     int at = ring.place(write, bytes);
 
     write.growth = decider.growth();
+    long charge = Capacity.charge(item.keyLength(), item.valueLength());
     if (decider.kind() == KeyChange.Kind.DELETE) {
       capacity.add(write.growth);
-    } else if (!space.take(shard, write.growth, bytes, bytesToAppend)) {
+    } else if (!space.take(
+        shard,
+        write.growth,
+        charge > capacity.maxBytes() ? charge : write.growth,
+        bytes,
+        bytesToAppend)) {
 
       ring.release(write);
       return false;
@@ -438,6 +478,7 @@ final class WritePipeline {
     if (write.isOwnChange()) {
       uncommitted.add(write);
       deleteSurplus += write.change.isDelete() ? 1 : -1;
+      queue.growth += write.growth;
     }
     if (target != null) {
       write.ticket = target.postpone();
@@ -743,6 +784,7 @@ final class WritePipeline {
   private void forgetOwnChange(PendingWrite write) {
     uncommitted.remove(write);
     deleteSurplus -= write.change.isDelete() ? 1 : -1;
+    shards[write.shard].growth -= write.growth;
   }
 
   // Answer.
@@ -884,9 +926,24 @@ final class WritePipeline {
     return shards[shard].writes == 0;
   }
 
-  /** Of the changes that were decided here and are not yet committed, the deletes less the puts. */
-  int deleteSurplus() {
-    return deleteSurplus;
+  /** Whether there is room for a delete that no client has asked for. */
+  boolean mayDelete() {
+    return !isFull() && deleteSurplus < MAX_DELETES_IN_FLIGHT;
+  }
+
+  /** Whether a change to the key has been decided and not applied. */
+  boolean isChanging(long keyHash) {
+    return uncommitted.hasAny(keyHash);
+  }
+
+  /** What those of a shard add to its entries' charge. */
+  long growthUnderWay(int shard) {
+    return shards[shard].growth;
+  }
+
+  /** The sum of all the room that writes have taken here. */
+  long addedBytes() {
+    return space.addedBytes();
   }
 
   /** How many records there have been. */

@@ -130,6 +130,10 @@ public final class AdminClient implements AutoCloseable {
             "the clock of node " + member + " is " + ClockThread.describeSkew(reply.skewMs()));
       }
     }
+    List<Member> refusing = seen.members().stream().filter(member -> !member.evicts()).toList();
+    if (!refusing.isEmpty() && refusing.size() < seen.members().size()) {
+      warnings.add("no key is evicted, because --when-full is refuse on " + refusing);
+    }
     String risk = ClusterHealth.riskOf(seen);
     if (!risk.isEmpty() && silent.isEmpty() && ClusterHealth.outageOf(seen).isEmpty()) {
       warnings.add(0, risk);

@@ -367,12 +367,14 @@ final class BackupRole {
 
   private void sendRoom(Channel channel) {
     Capacity capacity = replica.capacity();
-    int at = ReplicationMessage.ROOM.frame(channel, 0, 0, 3 * Long.BYTES);
+    int at = ReplicationMessage.ROOM.frame(channel, 0, 0, 5 * Long.BYTES);
     channel
         .buffer()
         .putLong(at, capacity.maxBytes() - capacity.usedBytes())
         .putLong(at + Long.BYTES, capacity.maxBytes())
-        .putLong(at + 2 * Long.BYTES, replica.diskRoom());
+        .putLong(at + 2 * Long.BYTES, replica.diskRoom())
+        .putLong(at + 3 * Long.BYTES, capacity.entryBytes())
+        .putLong(at + 4 * Long.BYTES, capacity.targetBytes(loop.nowNs()));
   }
 
   private static void require(boolean valid, int shard) throws ProtocolException {

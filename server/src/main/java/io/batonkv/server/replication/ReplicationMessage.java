@@ -39,8 +39,11 @@ enum ReplicationMessage {
   ACK(1),
   /** This link is not the shard's source, and records of it may have been dropped. */
   REFUSED(0),
-  /** The bytes left under the node's limit on data, that limit, and the bytes left on its disk. */
-  ROOM(3),
+  /**
+   * The bytes left under the node's limit on data, that limit, the bytes left on its disk, and for
+   * eviction, what its entries take and should take.
+   */
+  ROOM(5),
 
   // Of transactions, which use the link between two workers whether or not it carries records.
 

@@ -148,7 +148,11 @@ final class ReplicationStream implements Channel.Handler {
    * overshoot.
    */
   long lackOfRoom(long growth, long bytes) {
-    if (growth > Math.max(0, dataRoom)) {
+    // A cache is always nearly full, and its primaries make room only once a change has arrived.
+    boolean evicts = context.replica().servingState().evicts() && maxData > 0;
+    boolean lacks =
+        evicts ? growth > 0 && (dataRoom < 0 || bytes > maxData) : growth > Math.max(0, dataRoom);
+    if (lacks) {
       return maxData;
     }
     return growth + bytes > diskRoom ? Store.DISK_IS_FULL : ReplicationHooks.ROOM;
@@ -282,6 +286,12 @@ final class ReplicationStream implements Channel.Handler {
         dataRoom = buffer.getLong(offset);
         maxData = buffer.getLong(offset + Long.BYTES);
         diskRoom = buffer.getLong(offset + 2 * Long.BYTES);
+        context
+            .replica()
+            .onRoomOf(
+                member.id(),
+                buffer.getLong(offset + 3 * Long.BYTES),
+                buffer.getLong(offset + 4 * Long.BYTES));
         transfer.resume();
       }
       case POSITION -> {

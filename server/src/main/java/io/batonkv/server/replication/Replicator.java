@@ -105,6 +105,7 @@ public final class Replicator implements ReplicationHooks, Poller {
     replica.flush();
     this.map = map;
     mapVersion = map.version();
+    replica.placeCopies(map, settings.self());
     copyIsAway = false;
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
       Placement placement = map.shards().get(shard);

@@ -11,8 +11,11 @@ import io.batonkv.server.cluster.NodeContext;
 import io.batonkv.server.cluster.NodeIdentity;
 import io.batonkv.server.cluster.OlderCopyException;
 import io.batonkv.server.cluster.Readiness;
+import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.engine.NativeStub;
 import io.batonkv.server.engine.Refusal;
+import io.batonkv.server.engine.UsageSketch;
+import io.batonkv.server.engine.WhenFull;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.persist.DirectoryLock;
@@ -25,6 +28,7 @@ import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.FabricListener;
+import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.rdma.RdmaDialer;
 import java.io.Closeable;
 import java.io.IOException;
@@ -131,7 +135,8 @@ public final class Node implements Closeable {
     shutdown.push(fabrics.region().memory()::close);
     shutdown.push(fabrics::close);
     readiness.enter("recovering its data");
-    NodeStorage storage = new NodeStorage(settings, fabrics.region(), disk);
+    NodeStorage storage =
+        new NodeStorage(settings, fabrics.region(), disk, openUsageSketch(settings));
     shutdown.push(storage);
     readiness.enter("waiting for earlier leases to end");
     sleepUntil(takenAtNs + leaseWaitNs(settings, storage.previousLease()));
@@ -236,6 +241,17 @@ public final class Node implements Closeable {
         new AdminPort(new InetSocketAddress(settings.bind(), port), metrics, readiness);
     shutdown.push(admin);
     return OptionalInt.of(admin.port());
+  }
+
+  /** Null unless the node is to evict. */
+  private @Nullable UsageSketch openUsageSketch(NodeSettings settings) throws IOException {
+    if (settings.get(Settings.WHEN_FULL) == WhenFull.REFUSE) {
+      return null;
+    }
+    RegionMemory memory = new NativePages().privateRegion(UsageSketch.bytesFor(settings.maxData()));
+    shutdown.push(memory::close);
+    memory.growTo(memory.limit());
+    return new UsageSketch(memory.pieceAt(0));
   }
 
   private NodeContext hostOf(

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.Store;
+import io.batonkv.server.engine.UsageSketch;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.persist.DataDirectory;
@@ -41,8 +42,10 @@ final class NodeStorage implements Closeable {
   private boolean synced;
 
   /** The disk is that of the data directory, and is locked. */
-  NodeStorage(NodeSettings settings, Region region, @Nullable Disk disk) throws IOException {
-    capacity = new Capacity(settings.maxData());
+  NodeStorage(
+      NodeSettings settings, Region region, @Nullable Disk disk, @Nullable UsageSketch usage)
+      throws IOException {
+    capacity = new Capacity(settings.maxData(), usage);
     warnIfPastMemory(settings.maxData());
     region.growOn(background);
     if (disk == null) {

@@ -12,6 +12,7 @@ import io.batonkv.server.config.Commands;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.UsageException;
 import io.batonkv.server.config.UserFiles;
+import io.batonkv.server.engine.WhenFull;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.table.Region;
 import io.batonkv.transport.connect.TcpDialer;
@@ -204,7 +205,14 @@ public final class Settings {
               "max-data",
               SettingType.size(MIN_SIZE, MAX_SIZE),
               "1GiB",
-              "Writes past it are refused. An entry counts as its key, its value and 64 bytes."));
+              "Writes past it are refused, unless --when-full is evict. An entry counts as its key, its value and 64 bytes."));
+  public static final Setting<WhenFull> WHEN_FULL =
+      add(
+          Setting.of(
+              "when-full",
+              SettingType.oneOf(List.of(WhenFull.values())),
+              "refuse",
+              "With evict, the least used keys are deleted to make room. A cluster evicts only while all of its members have that."));
   public static final Setting<Long> REGION_SIZE =
       add(
           Setting.of(

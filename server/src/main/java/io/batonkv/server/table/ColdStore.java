@@ -181,7 +181,8 @@ final class ColdStore implements AutoCloseable {
       requireNonNull(maps.get(index.mapAt(at))).read(index.idAt(at), selected);
       int keyLength = selected.getShort(KEY_LENGTH_AT);
       selected.getBytes(KEY_AT, visitedKey, 0, keyLength);
-      visitor.onEntry(visited.key(visitedKey, 0, keyLength), valueLength(), expiresAtMs());
+      visitor.onEntry(
+          visited.key(visitedKey, 0, keyLength).stamp(version(), 0), valueLength(), expiresAtMs());
     }
   }
 

@@ -48,6 +48,9 @@ final class ShardLoad {
   /** All of the shard's entries, in either home. */
   long entries;
 
+  /** Of their keys and values. */
+  long bytes;
+
   // What the shard's buckets hold.
   long inlineSlots;
   long pointers;

@@ -44,7 +44,7 @@ public final class Table implements AutoCloseable {
 
   /** Sees the keys of a range. It must not use the table. */
   public interface Visitor {
-    /** The item is valid during the call, and has no value. */
+    /** The item is valid during the call, and has a version but no value. */
     void onKey(long keyHash, Item key, long expiresAtMs);
   }
 
@@ -371,6 +371,11 @@ public final class Table implements AutoCloseable {
     return bytes;
   }
 
+  /** The same for one shard. */
+  public long bytes(int shardNumber) {
+    return shards[shardNumber].load.bytes;
+  }
+
   /** The sum of the lengths of all keys. Any thread may ask, and gets a recent sum. */
   public long keyBytes() {
     return keyBytes;
@@ -587,6 +592,7 @@ public final class Table implements AutoCloseable {
       shard.load.countRecord(sign);
     }
     shard.load.entries += sign;
+    shard.load.bytes += (long) sign * (keyLength + valueLength);
     bytes += (long) sign * (keyLength + valueLength);
     keyBytes += (long) sign * keyLength;
     // There is one writer, and readers want only a recent count, so nothing needs ordering.

@@ -52,7 +52,8 @@ final class AddressTest {
   @ParameterizedTest
   @ValueSource(strings = {"127.0.0.2", "node-b"})
   void aReturningNodeKeepsTheHostThatItHad(String host) {
-    Member self = new Member(1, host + ":7410", "", 1, 1, 1, 0, Member.State.UP, false, true);
+    Member self =
+        new Member(1, host + ":7410", "", 1, 1, 1, 0, Member.State.UP, false, true, false);
     assertEquals(host, Addresses.ownHostIn(ClusterMap.ofOne(1, self, 1, 1), self.id()));
   }
 }

@@ -95,7 +95,17 @@ final class DamageRepairTest {
             .map(
                 id ->
                     new Member(
-                        id, address, "", 1, 1_000_000_000, id, 0, Member.State.DOWN, false, false))
+                        id,
+                        address,
+                        "",
+                        1,
+                        1_000_000_000,
+                        id,
+                        0,
+                        Member.State.DOWN,
+                        false,
+                        false,
+                        false))
             .map(each -> each.id() == LEADER ? each.with(Member.State.UP).withVote(true) : each)
             .toList();
     List<ShardCopy> copies =

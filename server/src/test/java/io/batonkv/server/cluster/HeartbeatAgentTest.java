@@ -23,7 +23,7 @@ final class HeartbeatAgentTest {
   private static final long TICK_NS = LEASE_NS / 40;
   private static final long LEADER = 2;
   private static final Member SELF =
-      new Member(1, "node1:1", "", 1, LEASE_NS, 1, 0, Member.State.UP, false, true);
+      new Member(1, "node1:1", "", 1, LEASE_NS, 1, 0, Member.State.UP, false, true, false);
 
   private final VirtualClock clock = new VirtualClock();
   private final Loop loop = new Loop(clock::nowNs);

@@ -138,7 +138,8 @@ final class PeerWatchTest {
                 }
                 done.accept(!disksFull);
               }));
-      Member self = new Member(node, "node:1", "", 1, 1000, -1, 0, Member.State.UP, false, false);
+      Member self =
+          new Member(node, "node:1", "", 1, 1000, -1, 0, Member.State.UP, false, false, false);
       ControlContext context =
           new ControlContext(loop, Runnable::run, () -> ratis, this::call, node, null);
       running.put(

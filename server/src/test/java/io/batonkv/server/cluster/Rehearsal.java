@@ -145,6 +145,7 @@ final class Rehearsal {
   }
 
   private static Member member(long id, String zone) {
-    return new Member(id, "node" + id + ":1", zone, 1, 1, id, 0, Member.State.UP, false, false);
+    return new Member(
+        id, "node" + id + ":1", zone, 1, 1, id, 0, Member.State.UP, false, false, false);
   }
 }

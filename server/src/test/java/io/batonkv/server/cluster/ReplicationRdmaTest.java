@@ -150,7 +150,8 @@ final class ReplicationRdmaTest {
                 thread)
             .get();
     Member self =
-        new Member(id, address, "", 1, LEASE.toNanos(), id, 0, Member.State.UP, false, false);
+        new Member(
+            id, address, "", 1, LEASE.toNanos(), id, 0, Member.State.UP, false, false, false);
     NodeContext context =
         new NodeContext(
             null,

@@ -61,7 +61,7 @@ final class ExpirySweeperTest {
     assertEquals(List.of(), answers, "the put was turned away");
     pass(10);
     assertEquals(
-        ExpirySweeper.MAX_DELETES_IN_FLIGHT + 1,
+        WritePipeline.MAX_DELETES_IN_FLIGHT + 1,
         counters.get(WorkerCounters.Event.ENTRIES_EXPIRED));
 
     setReplicated(Long.MAX_VALUE);

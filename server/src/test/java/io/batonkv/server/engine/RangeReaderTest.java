@@ -92,7 +92,8 @@ class RangeReaderTest {
     ShapedNode node = add(new ShapedNode(1, 1 << 18));
     Table table = node.contents.get(0).table();
     SeededWire wire = new SeededWire(1);
-    OrderedIndex index = new OrderedIndex(wire.loop, table, node.capacity);
+    OrderedIndex index =
+        new OrderedIndex(wire.loop, table, node.capacity, new ServingState(wire.loop::nowNs));
     TreeSet<String> expected = new TreeSet<>(KEYS);
     assertTrue(index.ensureBegun());
     int passes = 0;

@@ -138,7 +138,8 @@ final class MergeTest {
         Stream.of(PRIMARY, BACKUP)
             .map(
                 id ->
-                    new Member(id, "node:1", "", 1, TICK_NS, id, 0, Member.State.UP, false, false))
+                    new Member(
+                        id, "node:1", "", 1, TICK_NS, id, 0, Member.State.UP, false, false, false))
             .toList();
     ClusterMap map = new ClusterMap(1, 2, 0, 0, 2, 1, members, shards);
 

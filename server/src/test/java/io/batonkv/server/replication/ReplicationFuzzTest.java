@@ -95,7 +95,7 @@ final class ReplicationFuzzTest {
                 SELF,
                 random,
                 List.of(
-                    frame(ReplicationMessage.ROOM, 1 << 20, 1 << 20, 1 << 20),
+                    frame(ReplicationMessage.ROOM, 1 << 20, 1 << 20, 1 << 20, 0, 1 << 20),
                     frame(ReplicationMessage.POSITION, EPOCH, 7, 0, 1),
                     frame(ReplicationMessage.POSITION, 0, 0, 0, 0),
                     frame(ReplicationMessage.ACK, ShardNote.BYTES),
@@ -177,7 +177,8 @@ final class ReplicationFuzzTest {
         Stream.of(SELF, OTHER)
             .map(
                 id ->
-                    new Member(id, "node:1", "", 1, TICK_NS, id, 0, Member.State.UP, false, false))
+                    new Member(
+                        id, "node:1", "", 1, TICK_NS, id, 0, Member.State.UP, false, false, false))
             .toList();
     return new ClusterMap(1, epoch, 0, 0, 2, 1, members, shards);
   }

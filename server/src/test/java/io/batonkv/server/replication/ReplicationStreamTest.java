@@ -43,10 +43,10 @@ class ReplicationStreamTest {
                   new ReplicationSettings(1, 0, 1, TICK_NS, 1 << 10, 1 << 20),
                   null,
                   shard -> {}),
-              new Member(2, "node:1", "", 1, TICK_NS, 2, 0, Member.State.UP, false, false),
+              new Member(2, "node:1", "", 1, TICK_NS, 2, 0, Member.State.UP, false, false, false),
               new TcpOnlyBackup());
       for (int tick = 0; tick < 120; tick++) {
-        ReplicationMessage.ROOM.frame(backup, 0, 0, 3 * Long.BYTES);
+        ReplicationMessage.ROOM.frame(backup, 0, 0, 5 * Long.BYTES);
         wire.settle();
         stream.tick();
       }

@@ -186,7 +186,8 @@ final class ReplicatorTest {
         LongStream.rangeClosed(1, 4)
             .mapToObj(
                 id ->
-                    new Member(id, "node:1", "", 1, TICK_NS, id, 0, Member.State.UP, false, false))
+                    new Member(
+                        id, "node:1", "", 1, TICK_NS, id, 0, Member.State.UP, false, false, false))
             .toList();
     return new ClusterMap(1, revision, 0, 0, 3, 2, members, shards);
   }

@@ -38,8 +38,8 @@ final class RequestMeterTest {
 
     TimeHistogram.Reading times = stats.latency(Operation.GET).read();
     assertTrue(samples < 4000, samples + " samples");
-    assertEquals(1_000_000, times.count(), 2048);
-    assertEquals(240.0 * MS, workNs, 24.0 * MS);
+    assertEquals(1e6, (double) times.count(), 2048);
+    assertEquals(240.0 * MS, (double) workNs, 24.0 * MS);
     assertEquals(1000, times.quantileNs(0.85));
     assertEquals(2000, times.quantileNs(0.95));
 

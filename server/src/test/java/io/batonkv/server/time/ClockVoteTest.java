@@ -244,7 +244,7 @@ final class ClockVoteTest {
 
     Member member() {
       return new Member(
-          id, "node:1", "", 1, SECONDS.toNanos(1), 1, 0, Member.State.UP, false, true);
+          id, "node:1", "", 1, SECONDS.toNanos(1), 1, 0, Member.State.UP, false, true, false);
     }
 
     void start() {

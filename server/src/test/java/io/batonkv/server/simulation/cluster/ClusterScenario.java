@@ -134,7 +134,8 @@ final class ClusterScenario {
               0,
               Member.State.UP,
               false,
-              voter));
+              voter,
+              false));
     }
     int needed =
         world.minInSync == ClusterMap.MAJORITY

@@ -172,6 +172,7 @@ final class SimulatedProcess {
         losses,
         Member.State.UP,
         false,
+        false,
         false);
   }
 
