@@ -97,6 +97,9 @@ final class ReplicationStream implements Channel.Handler {
   private long sentBytes;
   private long acknowledgedBytes;
 
+  /** By its own word. Copies that have begun since count against {@link #dataRoom} alone. */
+  private boolean overLimit;
+
   private long dataRoom = Long.MAX_VALUE;
   private long maxData;
   private long diskRoom = Long.MAX_VALUE;
@@ -148,14 +151,24 @@ final class ReplicationStream implements Channel.Handler {
    * overshoot.
    */
   long lackOfRoom(long growth, long bytes) {
-    // A cache is always nearly full, and its primaries make room only once a change has arrived.
-    boolean evicts = context.replica().servingState().evicts() && maxData > 0;
     boolean lacks =
-        evicts ? growth > 0 && (dataRoom < 0 || bytes > maxData) : growth > Math.max(0, dataRoom);
+        isCache() ? growth > 0 && (overLimit || bytes > maxData) : growth > Math.max(0, dataRoom);
     if (lacks) {
       return maxData;
     }
     return growth + bytes > diskRoom ? Store.DISK_IS_FULL : ReplicationHooks.ROOM;
+  }
+
+  /** Whether the copying of a shard of this size may begin. */
+  boolean hasRoomForShard(long bytes) {
+    return (bytes == 0 || dataRoom >= 0) && lackOfRoom(bytes, bytes) == ReplicationHooks.ROOM;
+  }
+
+  /**
+   * Such a node is always nearly full, and its primaries make room only once a change has arrived.
+   */
+  private boolean isCache() {
+    return context.replica().servingState().evicts() && maxData > 0;
   }
 
   /** Counts a new copy against the node's room, until the node next says what it has. */
@@ -284,6 +297,7 @@ final class ReplicationStream implements Channel.Handler {
       }
       case ROOM -> {
         dataRoom = buffer.getLong(offset);
+        overLimit = dataRoom < 0;
         maxData = buffer.getLong(offset + Long.BYTES);
         diskRoom = buffer.getLong(offset + 2 * Long.BYTES);
         context
@@ -324,6 +338,7 @@ final class ReplicationStream implements Channel.Handler {
     sentBytes = 0;
     acknowledgedBytes = 0;
     dataRoom = Long.MAX_VALUE;
+    overLimit = false;
     diskRoom = Long.MAX_VALUE;
     forEachBackup(BackupProgress::startOver);
   }

@@ -7,7 +7,6 @@ import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.ShardLayout;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.Capacity;
-import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.RetryTable;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.history.HistoryImage;
@@ -128,8 +127,7 @@ final class ShardTransfer {
   }
 
   private boolean fits(BackupProgress target) {
-    long bytes = likelyGrowth(target);
-    return stream.lackOfRoom(bytes, bytes) == ReplicationHooks.ROOM;
+    return stream.hasRoomForShard(likelyGrowth(target));
   }
 
   private long likelyGrowth(BackupProgress target) {

@@ -1,12 +1,15 @@
 package io.batonkv.server.replication;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.engine.Capacity;
+import io.batonkv.server.engine.ReplicationHooks;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
+import io.batonkv.server.engine.UsageSketch;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
@@ -33,18 +36,7 @@ class ReplicationStreamTest {
   @Test
   void aTryForRdmaThatHangsDoesNotHoldUpTheNextLink() {
     try (WorkerState contents = new WorkerState(Tables.create())) {
-      StoreSettings settings = new StoreSettings(1, new Capacity(1 << 16), TICK_NS, () -> 1);
-      Store store = new Store(wire.loop, 0, contents, Log.NONE, settings, new WorkerCounters());
-      ReplicationStream stream =
-          new ReplicationStream(
-              new ReplicationContext(
-                  wire.loop,
-                  store.replica(),
-                  new ReplicationSettings(1, 0, 1, TICK_NS, 1 << 10, 1 << 20),
-                  null,
-                  shard -> {}),
-              new Member(2, "node:1", "", 1, TICK_NS, 2, 0, Member.State.UP, false, false, false),
-              new TcpOnlyBackup());
+      ReplicationStream stream = streamOf(contents, new Capacity(1 << 16));
       for (int tick = 0; tick < 120; tick++) {
         ReplicationMessage.ROOM.frame(backup, 0, 0, 5 * Long.BYTES);
         wire.settle();
@@ -60,6 +52,43 @@ class ReplicationStreamTest {
       assertEquals(2, tcpDials);
       assertTrue(stream.isConnected() && neverAnswered.isCancelled());
     }
+  }
+
+  @Test
+  void copyingShardsToAFullCacheDoesNotHoldUpWrites() {
+    try (WorkerState contents = new WorkerState(Tables.create())) {
+      ReplicationStream stream =
+          streamOf(contents, new Capacity(1 << 16, new UsageSketch(ByteBuffer.allocate(4096))));
+      reportRoom(1000);
+      assertTrue(stream.hasRoomForShard(5000));
+
+      stream.spendRoom(5000);
+      assertFalse(stream.hasRoomForShard(5000));
+      assertEquals(ReplicationHooks.ROOM, stream.lackOfRoom(2000, 2000));
+
+      reportRoom(-4000);
+      assertEquals(1 << 16, stream.lackOfRoom(1, 100));
+    }
+  }
+
+  private void reportRoom(long bytes) {
+    int at = ReplicationMessage.ROOM.frame(backup, 0, 0, 5 * Long.BYTES);
+    backup.buffer().putLong(at, bytes).putLong(at + 8, 1 << 16).putLong(at + 16, 1 << 30);
+    wire.settle();
+  }
+
+  private ReplicationStream streamOf(WorkerState contents, Capacity capacity) {
+    StoreSettings settings = new StoreSettings(1, capacity, TICK_NS, () -> 1);
+    Store store = new Store(wire.loop, 0, contents, Log.NONE, settings, new WorkerCounters());
+    return new ReplicationStream(
+        new ReplicationContext(
+            wire.loop,
+            store.replica(),
+            new ReplicationSettings(1, 0, 1, TICK_NS, 1 << 10, 1 << 20),
+            null,
+            shard -> {}),
+        new Member(2, "node:1", "", 1, TICK_NS, 2, 0, Member.State.UP, false, false, false),
+        new TcpOnlyBackup());
   }
 
   private final class TcpOnlyBackup implements Connector, Channel.Handler {
