@@ -25,7 +25,7 @@ public final class BatonMetrics {
    *
    * <ul>
    *   <li>{@code calls}: those that have ended. Each key of a multi-key call, and each page of a
-   *       scan, is one.
+   *       scan or range, is one.
    *   <li>{@code failures}: those of them that failed. A call with a bad argument is in neither
    *       count.
    *   <li>{@code gets}, {@code gets.one.sided} and {@code gets.one.sided.share}: GETs that were

@@ -12,7 +12,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -24,94 +23,106 @@ import java.util.stream.LongStream;
 import org.HdrHistogram.Histogram;
 
 /**
- * What ranges and their index cost on a large node and on one of 100,000 keys, each started afresh
- * for each round. A key is 16 random hexadecimal digits, so neighbours in order share little and
- * lie far apart in memory. {@code scripts/benchmark ranges} runs it, with the launchers' directory,
- * the large number of keys and the rounds.
+ * What ranges and their index cost on a large node, and on one of 100,000 keys. A key is 16 random
+ * hexadecimal digits, so neighbours in order share little and lie far apart in memory. {@code
+ * scripts/benchmark ranges} runs it, with the launchers' directory, the large number of keys and
+ * the rounds.
  */
-public final class RangeStudy {
+public final class RangeStudy implements AutoCloseable {
   private static final int FEW_KEYS = 100_000;
-  private static final byte[] VALUE = new byte[64];
+  private static final byte[] VALUE = new byte[16];
   private static final int BATCH = 1000;
   private static final int BATCHES_IN_FLIGHT = 4;
 
   /** Inserts are timed so many at a time, and then deleted, so that the node keeps its size. */
   private static final int INSERTS = 20_000;
 
-  private static final int INSERT_PASSES = 15;
-  private static final int RANGES = 20_000;
+  private static final int INSERT_PASSES = 5;
+  private static final int RANGES = 10_000;
 
   private final StoreProcess node;
   private final BatonClient client;
   private final int keys;
   private final SplittableRandom random = new SplittableRandom(1);
-  private final Map<String, Double> figures = new HashMap<>();
   private long nextNewKey;
 
-  private RangeStudy(StoreProcess node, BatonClient client, int keys) {
-    this.node = node;
-    this.client = client;
+  private RangeStudy(Testbed testbed, Launchers build, int keys) throws Exception {
     this.keys = keys;
+    node = testbed.nodeWithoutLog("Baton", build, "--max-data " + Math.max(1L << 30, 200L * keys));
+    node.server();
+    client =
+        BatonClient.builder()
+            .nodes(node.hostAndPort())
+            .fabric("shm")
+            .timeout(Duration.ofMinutes(30))
+            .connect();
+    insert(0, keys);
     nextNewKey = keys;
+    // These only warm the code up.
+    insertsPerSecond();
+    longestPutMs(forSeconds(1));
   }
 
   public static void main(String[] args) throws Exception {
     Launchers build = Launchers.in(Path.of(args[0]));
-    GuestStudy.table("ranges", "measured", Integer.parseInt(args[2]))
-        .row(
-            "shm, --in-memory",
-            List.of(contender(build, Integer.parseInt(args[1])), contender(build, FEW_KEYS)));
+    RatioTable table = GuestStudy.table("ranges", "measured", Integer.parseInt(args[2]));
+    try (Testbed testbed = new Testbed();
+        RangeStudy few = new RangeStudy(testbed, build, FEW_KEYS);
+        RangeStudy many = new RangeStudy(testbed, build, Integer.parseInt(args[1]))) {
+      System.err.println("the nodes are filled");
+      List<RangeStudy> both = List.of(many, few);
+      table.row("Without the index", contenders(both, RangeStudy::inserts));
+      table.row("The build", 1, contenders(both, RangeStudy::build));
+      for (RangeStudy each : both) {
+        each.inserts();
+        each.ranges();
+      }
+      table.row("With the index", contenders(both, RangeStudy::inserts));
+      table.row("A range of ten", contenders(both, RangeStudy::ranges));
+    }
   }
 
-  private static Contender contender(Launchers build, int keys) {
-    return new Contender(
-        keys + " keys",
-        () -> {
-          try (Testbed testbed = new Testbed()) {
-            String flags = "--max-data " + Math.max(1L << 30, 200L * keys);
-            StoreProcess node = testbed.nodeWithoutLog("Baton", build, flags);
-            node.server();
-            try (BatonClient client =
-                BatonClient.builder()
-                    .nodes(node.hostAndPort())
-                    .fabric("shm")
-                    .timeout(Duration.ofMinutes(10))
-                    .connect()) {
-              return new RangeStudy(node, client, keys).run();
-            }
-          }
-        });
+  @Override
+  public void close() {
+    client.close();
   }
 
-  private Map<String, Double> run() throws Exception {
-
-    insert(0, keys);
-
-    double unordered = insertsPerSecond();
-    longestPutMs(forSeconds(1));
-    figures.put("longest PUT in 2 s before the build, ms", longestPutMs(forSeconds(2)));
-
-    build();
-
-    figures.put("inserts a second without the index", unordered);
-    figures.put("inserts with the index over without", insertsPerSecond() / unordered);
-    medianRangeUs(false);
-    medianRangeUs(true);
-    figures.put("range of ten, median us", medianRangeUs(false));
-    figures.put("range of ten in reverse, median us", medianRangeUs(true));
-    return figures;
+  private interface Measurement {
+    Map<String, Double> of(RangeStudy study) throws Exception;
   }
 
-  private void build() throws Exception {
+  private static List<Contender> contenders(List<RangeStudy> studies, Measurement measurement) {
+    return studies.stream()
+        .map(each -> new Contender(each.keys + " keys", () -> measurement.of(each)))
+        .toList();
+  }
+
+  private Map<String, Double> inserts() {
+    return Map.of("inserts a second", insertsPerSecond());
+  }
+
+  private Map<String, Double> ranges() {
+    return Map.of(
+        "forward, median us", medianRangeUs(false), "in reverse, median us", medianRangeUs(true));
+  }
+
+  private Map<String, Double> build() throws Exception {
+    double longestBeforeMs = longestPutMs(forSeconds(2));
     double bytesBefore = node.server().statusBytes("RssAnon");
     long startNs = System.nanoTime();
     CompletableFuture<?> first =
         client.async().range(KeyRange.of(null, null).limit(1), entry -> {});
-    figures.put("longest PUT during the build, ms", longestPutMs(first::isDone));
+    double longestMs = longestPutMs(first::isDone);
     first.join();
-    figures.put("build, s", (double) (System.nanoTime() - startNs) / 1e9);
-    double bytes = node.server().statusBytes("RssAnon") - bytesBefore;
-    figures.put("growth of the process, B a key", bytes / keys);
+    return Map.of(
+        "time, s",
+        (double) (System.nanoTime() - startNs) / 1e9,
+        "longest PUT meanwhile, ms",
+        longestMs,
+        "longest PUT in 2 s before, ms",
+        longestBeforeMs,
+        "growth of the process, B a key",
+        (node.server().statusBytes("RssAnon") - bytesBefore) / keys);
   }
 
   /** A PUT, unlike a GET, must wait for the worker. */
