@@ -50,17 +50,12 @@ public final class RangeStudy implements AutoCloseable {
     this.keys = keys;
     node = testbed.nodeWithoutLog("Baton", build, "--max-data " + Math.max(1L << 30, 200L * keys));
     node.server();
-    client =
-        BatonClient.builder()
-            .nodes(node.hostAndPort())
-            .fabric("shm")
-            .timeout(Duration.ofMinutes(30))
-            .connect();
+    client = connect();
     insert(0, keys);
     nextNewKey = keys;
     // These only warm the code up.
     insertsPerSecond();
-    longestPutMs(forSeconds(1));
+    putLatencyNs(after(SECONDS.toNanos(1)));
   }
 
   public static void main(String[] args) throws Exception {
@@ -106,35 +101,46 @@ public final class RangeStudy implements AutoCloseable {
         "forward, median us", medianRangeUs(false), "in reverse, median us", medianRangeUs(true));
   }
 
+  /** The PUTs afterwards show how much of the longest is the machine's own noise. */
   private Map<String, Double> build() throws Exception {
-    double longestBeforeMs = longestPutMs(forSeconds(2));
-    double bytesBefore = node.server().statusBytes("RssAnon");
-    long startNs = System.nanoTime();
-    CompletableFuture<?> first =
-        client.async().range(KeyRange.of(null, null).limit(1), entry -> {});
-    double longestMs = longestPutMs(first::isDone);
-    first.join();
-    return Map.of(
-        "time, s",
-        (double) (System.nanoTime() - startNs) / 1e9,
-        "longest PUT meanwhile, ms",
-        longestMs,
-        "longest PUT in 2 s before, ms",
-        longestBeforeMs,
-        "growth of the process, B a key",
-        (node.server().statusBytes("RssAnon") - bytesBefore) / keys);
+    try (BatonClient reader = connect()) {
+      double bytesBefore = node.server().statusBytes("RssAnon");
+      long startNs = System.nanoTime();
+      CompletableFuture<?> first =
+          reader.async().range(KeyRange.of(null, null).limit(1), entry -> {});
+      Histogram during = putLatencyNs(first::isDone);
+      first.join();
+      long buildNs = System.nanoTime() - startNs;
+      double bytes = node.server().statusBytes("RssAnon") - bytesBefore;
+      return Map.of(
+          "time, s", (double) buildNs / 1e9,
+          "PUTs meanwhile, median ms", (double) during.getValueAtPercentile(50) / 1e6,
+          "PUTs meanwhile, p99.9 ms", (double) during.getValueAtPercentile(99.9) / 1e6,
+          "PUTs meanwhile, longest ms", (double) during.getMaxValue() / 1e6,
+          "PUTs for as long afterwards, longest ms",
+              (double) putLatencyNs(after(buildNs)).getMaxValue() / 1e6,
+          "growth of the process, B a key", bytes / keys);
+    }
+  }
+
+  private BatonClient connect() {
+    return BatonClient.builder()
+        .nodes(node.hostAndPort())
+        .fabric("shm")
+        .timeout(Duration.ofMinutes(30))
+        .connect();
   }
 
   /** A PUT, unlike a GET, must wait for the worker. */
-  private double longestPutMs(BooleanSupplier done) {
-    long longestNs = 0;
+  private Histogram putLatencyNs(BooleanSupplier done) {
+    Histogram latencyNs = new Histogram(3);
     while (!done.getAsBoolean()) {
       byte[] key = key(random.nextInt(keys));
       long startNs = System.nanoTime();
       client.put(key, VALUE);
-      longestNs = Math.max(longestNs, System.nanoTime() - startNs);
+      latencyNs.recordValue(System.nanoTime() - startNs);
     }
-    return (double) longestNs / 1e6;
+    return latencyNs;
   }
 
   private double medianRangeUs(boolean reverse) {
@@ -182,8 +188,8 @@ public final class RangeStudy implements AutoCloseable {
     batches.forEach(CompletableFuture::join);
   }
 
-  private static BooleanSupplier forSeconds(int seconds) {
-    long endNs = System.nanoTime() + SECONDS.toNanos(seconds);
+  private static BooleanSupplier after(long ns) {
+    long endNs = System.nanoTime() + ns;
     return () -> System.nanoTime() - endNs > 0;
   }
 
