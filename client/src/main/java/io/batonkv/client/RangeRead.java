@@ -38,16 +38,24 @@ final class RangeRead extends PagedRead {
   }
 
   private List<Entry> merge(List<RangeCursor.Page> pages) {
-    return cursor.advance(pages).stream()
-        .map(row -> new Entry(row.key(), row.value(), row.version(), row.expiresAtMs()))
-        .toList();
+    try {
+      return cursor.advance(pages).stream()
+          .map(row -> new Entry(row.key(), row.value(), row.version(), row.expiresAtMs()))
+          .toList();
+    } catch (ProtocolException e) {
+      throw malformed(e);
+    }
   }
 
   private static RangeCursor.Page readPage(Call call) {
     try {
       return RangeCursor.Page.of(call);
     } catch (ProtocolException e) {
-      throw new UnavailableException("the node sent " + e.getMessage());
+      throw malformed(e);
     }
+  }
+
+  private static UnavailableException malformed(ProtocolException cause) {
+    return new UnavailableException("the node sent " + cause.getMessage());
   }
 }

@@ -1,5 +1,7 @@
 package io.batonkv.client.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RangeQuery;
 import io.batonkv.protocol.wire.ScanPage;
@@ -128,7 +130,7 @@ public final class RangeCursor {
   }
 
   /** Takes a page for each call of the round, in order. Returns the range's next rows, if any. */
-  public List<Row> advance(List<Page> pages) {
+  public List<Row> advance(List<Page> pages) throws ProtocolException {
     for (int i = 0; i < pages.size(); i++) {
       take(asked.get(i), pages.get(i));
     }
@@ -169,7 +171,10 @@ public final class RangeCursor {
         (int) Math.min(rows, RangeQuery.MAX_ENTRIES));
   }
 
-  private void take(Group group, Page page) {
+  private void take(Group group, Page page) throws ProtocolException {
+    if (!continues(group, page)) {
+      throw new ProtocolException("a range's page that is out of order");
+    }
     known.learn(page.served);
     BitSet rest = ShardGroups.copy(group.shards);
     rest.andNot(page.served);
@@ -182,6 +187,19 @@ public final class RangeCursor {
     if (page.stop == null || page.stop.length > 0) {
       group.stop = page.stop;
     }
+  }
+
+  /**
+   * A row beyond its group's stop would never be handed out, and the group never be asked again.
+   */
+  private boolean continues(Group group, Page page) {
+    byte[] stop = page.stop;
+    if (stop == null || stop.length == 0) {
+      return stop == null || page.rows.isEmpty();
+    }
+    byte[] last = requireNonNull(group.stop);
+    return (last.length == 0 || !isBefore(stop, last))
+        && page.rows.stream().allMatch(row -> isBefore(row.key, stop));
   }
 
   private boolean isBefore(byte[] key, byte @Nullable [] horizon) {

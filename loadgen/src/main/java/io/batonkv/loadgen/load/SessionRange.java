@@ -44,6 +44,7 @@ final class SessionRange {
   }
 
   private void onDone(Call call) {
+    unanswered--;
     CallFailure failure = call.failure();
     try {
       if (failure == null) {
@@ -51,14 +52,14 @@ final class SessionRange {
       } else {
         error = failure.message();
       }
+      if (unanswered == 0 && error == null) {
+        cursor.advance(List.of(pages)).forEach(row -> range.onEntry(row.key(), row.value()));
+      }
     } catch (ProtocolException e) {
       error = "the node sent " + e.getMessage();
     }
-    if (--unanswered > 0) {
+    if (unanswered > 0) {
       return;
-    }
-    if (error == null) {
-      cursor.advance(List.of(pages)).forEach(row -> range.onEntry(row.key(), row.value()));
     }
     if (error != null || cursor.isAtEnd()) {
       onEnd.accept(error);

@@ -148,7 +148,11 @@ public final class Request {
     }
     require(
         keyLength >= minKeyBytes && keyLength <= Limits.MAX_KEY_BYTES, "a key length", keyLength);
-    require(valueLength() >= 0 && valueLength() <= maxValueBytes, "a value length", valueLength());
+    int minValueBytes = operation.readsShards() ? ShardSet.BYTES : 0;
+    require(
+        valueLength() >= minValueBytes && valueLength() <= maxValueBytes,
+        "a value length",
+        valueLength());
     if (operation.isStripe()) {
       require(Stripe.isValid(stripe()), "a stripe", stripe());
       int bytes = operation == Operation.STAGE ? Stripe.bytes(stripe()) : 0;

@@ -106,11 +106,16 @@ public final class ShardLog {
       return partial;
     }
     return switch (note.kind()) {
-      case POSITION -> note.index() >= 0 && note.index() < MAX_INDEX;
+      case POSITION -> canStartAt(note.index());
       case COMMIT -> note.index() <= index;
       case CUT -> note.index() >= applied && note.index() <= index;
       default -> true;
     };
+  }
+
+  /** Whether a file or a primary may give this index to {@link #startAt}. */
+  public static boolean canStartAt(long index) {
+    return index >= 0 && index < MAX_INDEX;
   }
 
   /** Forgets all but its fence. The table has all up to this position. */

@@ -37,6 +37,7 @@ public final class EntryFileReader {
   }
 
   private long readRecords(EntrySink sink) throws IOException {
+    boolean inChanges = false;
     for (long entries = 0; ; entries++) {
       long start = offset;
       EntryFile.startChecksum(crc, start);
@@ -51,8 +52,14 @@ public final class EntryFileReader {
       }
       readKeyAndValue(start, kindAndLength % (1 << EntryFile.KIND_SHIFT), valueLength);
       verifyChecksum(start);
-      sink.accept(
-          KINDS[kindAndLength >>> EntryFile.KIND_SHIFT], key, value, version, expiryOrCount);
+      EntrySink.Kind kind = KINDS[kindAndLength >>> EntryFile.KIND_SHIFT];
+      if (kind == EntrySink.Kind.ENTRY && inChanges) {
+        throw new DamagedFileException(file, start, "an entry follows a change");
+      } else if (kind == EntrySink.Kind.TOUCH && expiryOrCount < 0) {
+        throw new DamagedFileException(file, start, "the record has a negative expiry");
+      }
+      inChanges = kind != EntrySink.Kind.ENTRY;
+      sink.accept(kind, key, value, version, expiryOrCount);
     }
   }
 

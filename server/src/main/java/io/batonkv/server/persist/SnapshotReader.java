@@ -15,6 +15,7 @@ import static io.batonkv.server.persist.SnapshotFormat.THIRD;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.engine.ShardLog;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
@@ -24,6 +25,7 @@ import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.LogPosition;
 import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.RecordView;
+import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.log.TransactionRecord;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -75,7 +77,7 @@ public final class SnapshotReader {
         ownerOf(Shards.of(keyHash));
         visitor.onEntry(keyHash, item);
       } else if (kind == SHARD && bytes == SHARD_BYTES) {
-        ownerOf(shortField()).log(shortField()).startAt(field(FIRST), field(SECOND));
+        readShard();
 
       } else if (kind == RESULT && bytes == RESULT_BYTES) {
         readResult();
@@ -97,12 +99,32 @@ public final class SnapshotReader {
             : "the record fails its checksum");
   }
 
+  private void readShard() throws IOException {
+    ShardLog log = ownerOf(shortField()).log(shortField());
+    if (hasTail(log) || !ShardLog.canStartAt(field(SECOND))) {
+      throw malformed();
+    }
+    log.startAt(field(FIRST), field(SECOND));
+  }
+
   private void readTail() throws IOException {
     LogRecord record = SnapshotFormat.viewTail(in.buffer(), in.bodyAt(), in.bodyBytes(), view);
-    if (record == null || !ownerOf(record.shard()).log(record.shard()).accepts(record)) {
+    if (record == null || !continuesTail(ownerOf(record.shard()).log(record.shard()), record)) {
       throw malformed();
     }
     visitor.onTail(record);
+  }
+
+  /** Any other note would move the shard's position, and leave behind the records that are held. */
+  private static boolean continuesTail(ShardLog log, LogRecord record) {
+    boolean opensTail =
+        record instanceof ShardNote note
+            && (note.kind() == ShardNote.Kind.FENCE || note.kind() == ShardNote.Kind.MERGE);
+    return opensTail ? !hasTail(log) : record.isOrdered() && log.accepts(record);
+  }
+
+  private static boolean hasTail(ShardLog log) {
+    return log.index() != log.applied();
   }
 
   private void readOpen() throws IOException {

@@ -2,6 +2,7 @@ package io.batonkv.server.engine;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
 import io.batonkv.client.internal.Call;
 import io.batonkv.client.internal.RangeCursor;
@@ -136,7 +137,8 @@ final class ShapedNode implements AutoCloseable {
         return failure;
       }
     }
-    cursor.advance(pages).forEach(row -> keys.add(new String(row.key(), ISO_8859_1)));
+    assertDoesNotThrow(() -> cursor.advance(pages))
+        .forEach(row -> keys.add(new String(row.key(), ISO_8859_1)));
     return null;
   }
 
