@@ -168,4 +168,19 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- Fetches Jazzer for scripts/fuzz, which runs it. No class is compiled against it. -->
+    <profile>
+      <id>fuzz</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>0.30.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

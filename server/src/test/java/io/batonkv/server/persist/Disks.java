@@ -1,11 +1,17 @@
 package io.batonkv.server.persist;
 
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.batonkv.server.log.DamagedFileException;
+import io.batonkv.server.log.Disk;
+import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.FileId;
+import io.batonkv.server.log.Frame;
+import io.batonkv.server.log.FrameGuard;
 import io.batonkv.server.log.FrameReader;
+import io.batonkv.server.log.FrameWriter;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.SimulatedDisk;
@@ -13,8 +19,12 @@ import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.SimulatedNode.Settings;
 import io.batonkv.server.simulation.Value;
 import io.batonkv.server.simulation.VirtualClock;
+import io.batonkv.transport.link.Rig;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 
 /** Simulated directories with given files, and what a node makes of them. */
@@ -54,6 +64,31 @@ final class Disks {
         new FrameReader(disk, id, LogFormat.EXTENSION, LogFormat.HEADERS, read -> {})) {
       while (in.next()) {}
       return Arrays.copyOf(bytes, (int) in.end());
+    }
+  }
+
+  /** The records of a file that has nothing behind its last. */
+  static List<byte[]> bodies(byte[] file) {
+    ByteBuffer in = ByteBuffer.wrap(file).order(LITTLE_ENDIAN);
+    List<byte[]> bodies = new ArrayList<>();
+    for (int at = FileId.END; at < file.length; at += Frame.HEADER_BYTES + in.getInt(at)) {
+      bodies.add(Rig.copy(in, at + Frame.HEADER_BYTES, in.getInt(at)));
+    }
+    return bodies;
+  }
+
+  /** Makes a segment or a snapshot of any records, with sound guards and checksums. */
+  static void installRecords(SimulatedDisk disk, FileId id, String extension, List<byte[]> bodies)
+      throws IOException {
+    FileHeader header =
+        extension.equals(LogFormat.EXTENSION) ? LogFormat.HEADER : SnapshotFormat.HEADER;
+    disk.install(id.name(extension), id.encode(header));
+    try (Disk.File file = disk.open(id.name(extension))) {
+      FrameWriter out = new FrameWriter(file, FrameGuard.of(id, header));
+      for (byte[] body : bodies) {
+        out.append(body, 0, body.length);
+      }
+      out.flush();
     }
   }
 

@@ -1,6 +1,5 @@
 package io.batonkv.server.persist;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -13,9 +12,6 @@ import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.DiskSpace;
 import io.batonkv.server.log.FileHeader;
 import io.batonkv.server.log.FileId;
-import io.batonkv.server.log.Frame;
-import io.batonkv.server.log.FrameGuard;
-import io.batonkv.server.log.FrameWriter;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.LogFormat;
 import io.batonkv.server.log.SimulatedDisk;
@@ -27,8 +23,6 @@ import io.batonkv.server.table.Tables;
 import io.batonkv.transport.link.Fuzzer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -156,13 +150,7 @@ final class FileFuzzTest {
     FileId id = new FileId(state.id(), file.journal(), file.number());
     boolean isLog = file.extension().equals(LogFormat.EXTENSION);
     byte[] sound = isLog ? Disks.records(disk, file.name()) : files.get(file.name());
-    ByteBuffer in = ByteBuffer.wrap(sound).order(LITTLE_ENDIAN);
-    List<byte[]> bodies = new ArrayList<>();
-    for (int at = FileId.END; at < sound.length; at += Frame.HEADER_BYTES + in.getInt(at)) {
-      bodies.add(
-          Arrays.copyOfRange(
-              sound, at + Frame.HEADER_BYTES, at + Frame.HEADER_BYTES + in.getInt(at)));
-    }
+    List<byte[]> bodies = Disks.bodies(sound);
     if (bodies.isEmpty()) {
       return;
     }
@@ -173,14 +161,6 @@ final class FileFuzzTest {
       int chosen = random.nextInt(bodies.size());
       bodies.set(chosen, Fuzzer.spoil(bodies.get(chosen), random));
     }
-    try (Disk.File opened = disk.open(file.name())) {
-      opened.truncate(FileId.END);
-      FileHeader header = isLog ? LogFormat.HEADER : SnapshotFormat.HEADER;
-      FrameWriter out = new FrameWriter(opened, FrameGuard.of(id, header));
-      for (byte[] body : bodies) {
-        out.append(body, 0, body.length);
-      }
-      out.flush();
-    }
+    Disks.installRecords(disk, id, file.extension(), bodies);
   }
 }

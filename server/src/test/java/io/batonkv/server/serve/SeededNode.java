@@ -44,6 +44,7 @@ import java.util.function.IntFunction;
  * SeededWire}.
  */
 final class SeededNode implements AutoCloseable {
+  static final long START_MS = 1_000_000;
   static final long LEASE_NS = MILLISECONDS.toNanos(500);
   static final Duration TIMEOUT = Duration.ofSeconds(5);
 
@@ -104,7 +105,7 @@ final class SeededNode implements AutoCloseable {
   }
 
   long nowMs() {
-    return 1_000_000 + NANOSECONDS.toMillis(wire.loop.nowNs());
+    return START_MS + NANOSECONDS.toMillis(wire.loop.nowNs());
   }
 
   Session connect() {
@@ -117,6 +118,16 @@ final class SeededNode implements AutoCloseable {
             new SessionIdentity(new SplittableRandom(links.size()).nextLong(), 0));
     session.connect(failure -> assertNull(failure));
     return session;
+  }
+
+  /** Serves a new link, and returns the client's end. */
+  SeededWire.End accept() {
+    SeededWire.End[] link = wire.connect();
+    workers
+        .get(links.size() % workers.size())
+        .serve(link[1], windows.get(links.size() % workers.size()), null, () -> {});
+    links.add(link);
+    return link[0];
   }
 
   boolean step() {
@@ -150,14 +161,9 @@ final class SeededNode implements AutoCloseable {
       return CompletableFuture.failedFuture(
           new DialException(DialException.Reason.UNREACHABLE, "it is down"));
     }
-    SeededWire.End[] link = wire.connect();
-    workers
-        .get(links.size() % workers.size())
-        .serve(link[1], windows.get(links.size() % workers.size()), null, () -> {});
-    links.add(link);
     return CompletableFuture.completedFuture(
         new Connection(
-            link[0],
+            accept(),
             new Route("the node", "memory", "", true),
             Greeting.alone(region.layout().nonce(), new Roster(1, List.of())).encode()));
   }

@@ -11,6 +11,9 @@ import java.util.SplittableRandom;
 
 /** Spoils sound messages a little, since wholly random bytes seldom pass a parser's first check. */
 public final class Fuzzer {
+  /** Well short of the largest frame, which a spoilt length might ask for. */
+  public static final long MAX_ALLOCATED_BYTES = 12 << 20;
+
   private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
   private static final long[] EDGES = {
     0,
@@ -37,16 +40,23 @@ public final class Fuzzer {
   /** Fails, naming the seed, if a round throws or allocates anything like the largest frame. */
   public static void run(int seeds, Round round) {
     for (int seed = 0; seed < seeds; seed++) {
-      long before = THREADS.getCurrentThreadAllocatedBytes();
+      long before = allocatedBytes();
       try {
         round.run(new SplittableRandom(seed));
       } catch (Exception | AssertionError e) {
         throw new AssertionError("seed " + seed + ": " + e, e);
       }
-      long bytes = THREADS.getCurrentThreadAllocatedBytes() - before;
+      long bytes = allocatedBytes() - before;
       // The first round also loads classes.
-      assertTrue(seed == 0 || bytes < 12 << 20, "seed " + seed + " allocated " + bytes + " bytes");
+      assertTrue(
+          seed == 0 || bytes < MAX_ALLOCATED_BYTES,
+          "seed " + seed + " allocated " + bytes + " bytes");
     }
+  }
+
+  /** All that this thread has ever taken from the heap. */
+  public static long allocatedBytes() {
+    return THREADS.getCurrentThreadAllocatedBytes();
   }
 
   public static <T> T pick(T[] choices, SplittableRandom random) {
@@ -55,6 +65,11 @@ public final class Fuzzer {
 
   public static ByteBuffer buffer(int bytes) {
     return ByteBuffer.allocate(bytes).order(LITTLE_ENDIAN);
+  }
+
+  /** All of them, whatever its position and limit. */
+  public static byte[] bytesOf(ByteBuffer buffer) {
+    return Rig.copy(buffer.duplicate().clear(), 0, buffer.capacity());
   }
 
   /** As for an array, of the buffer's bytes from 0 to its limit. */
