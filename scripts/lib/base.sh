@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Messages and Debian packages, for every script.
+# Messages and packages, for every script.
 
 say() { printf 'baton: %s\n' "$*" >&2; }
 
@@ -45,4 +45,16 @@ install_packages() {
   say "packages are missing for $purpose. On Debian, run:"
   echo "  sudo apt-get install --no-install-recommends ${missing[*]}" >&2
   return 1
+}
+
+# install_peer NAME PACKAGE [VERSION] puts the programs of a package from conda-forge on the PATH. It fails if
+# it cannot install the one that is named as the package is.
+install_peer() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/baton/$1
+  if [[ ! -x $prefix/bin/$2 ]] && has micromamba; then
+    say "installing $1 from conda-forge in $prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      "$2${3:+=$3}" >&2 || say "$1 could not be installed"
+  fi
+  [[ -x $prefix/bin/$2 ]] && PATH=$prefix/bin:$PATH
 }

@@ -100,6 +100,9 @@ class ArchitectureTest {
     noClasses()
         .that()
         .resideInAPackage("io.batonkv." + module + "..")
+        // The Redis port is a client of its own cluster, on the workers' loops.
+        .and()
+        .resideOutsideOfPackage("io.batonkv.server.resp")
         .should()
         .dependOnClassesThat()
         .resideInAPackage(inside)

@@ -165,6 +165,12 @@ public final class Call extends PendingCalls.Entry {
     return this;
   }
 
+  /** Adds one of the flags of a {@link Request}. */
+  public Call flag(byte flag) {
+    flags |= flag;
+    return this;
+  }
+
   public Call key(ByteBuffer key) {
     keyRoom(key.remaining()).put(0, key, key.position(), key.remaining());
     return this;

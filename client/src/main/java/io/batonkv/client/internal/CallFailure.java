@@ -2,6 +2,11 @@ package io.batonkv.client.internal;
 
 /** Why a call or a connection failed, in words for the user. */
 public record CallFailure(Kind kind, String message) {
+  public static final CallFailure NOT_A_NUMBER =
+      new CallFailure(Kind.INVALID, "the value is not a 64-bit decimal integer");
+  public static final CallFailure OVERFLOW =
+      new CallFailure(Kind.INVALID, "the sum does not fit a 64-bit integer");
+
   /** Only after the last of these may a write have taken effect. */
   public enum Kind {
     UNAVAILABLE,
@@ -9,6 +14,17 @@ public record CallFailure(Kind kind, String message) {
     FULL,
     INVALID,
     OUTCOME_UNKNOWN
+  }
+
+  /** Takes the number of a reply that says FULL. */
+  public static CallFailure full(long number) {
+    return new CallFailure(
+        Kind.FULL,
+        number == 0
+            ? "the node's disk is full; make room on it"
+            : "the node is full, at its limit of "
+                + number
+                + " bytes; delete keys or raise --max-data");
   }
 
   public static CallFailure outcomeUnknown(String why) {

@@ -49,15 +49,7 @@ final class CallTable {
       int offset,
       int length) {
     switch (status) {
-      case FULL ->
-          call.fail(
-              new CallFailure(
-                  CallFailure.Kind.FULL,
-                  number == 0
-                      ? "the node's disk is full; make room on it"
-                      : "the node is full, at its limit of "
-                          + number
-                          + " bytes; delete keys or raise --max-data"));
+      case FULL -> call.fail(CallFailure.full(number));
       case NO_ROOM_FOR_INDEX ->
           call.fail(
               new CallFailure(
@@ -67,13 +59,8 @@ final class CallTable {
                       + " is too full to build its index for ranges, which needs about "
                       + number
                       + " bytes; delete keys or raise --max-data"));
-      case NOT_A_NUMBER ->
-          call.fail(
-              new CallFailure(
-                  CallFailure.Kind.INVALID, "the value is not a 64-bit decimal integer"));
-      case OVERFLOW ->
-          call.fail(
-              new CallFailure(CallFailure.Kind.INVALID, "the sum does not fit a 64-bit integer"));
+      case NOT_A_NUMBER -> call.fail(CallFailure.NOT_A_NUMBER);
+      case OVERFLOW -> call.fail(CallFailure.OVERFLOW);
       default -> call.succeed(status, number, expiresAtMs, buffer, offset, length);
     }
   }

@@ -15,14 +15,27 @@ import org.jspecify.annotations.Nullable;
 public final class LoopTransaction {
   /** What a transaction does once it has read. It runs again after each conflict. */
   public interface Body {
-    /** The accesses are those of the keys, in their order. */
+    /**
+     * The accesses are those of the keys, in their order.
+     *
+     * @throws IllegalArgumentException to end the transaction as {@link CallFailure.Kind#INVALID}
+     */
     void apply(TransactionRun run, List<TransactionRun.Access> read);
+
+    /** What is to stand for a value that a GET has found. */
+    default byte[] keep(Call get) {
+      return get.copyAnswer();
+    }
   }
 
   private final Session session;
   private final Consumer<@Nullable CallFailure> listener;
   private final List<Part> parts = new ArrayList<>();
   private Runnable next = () -> {};
+
+  /** Null unless the steps under way are the reads. */
+  private @Nullable Body reader;
+
   private int unfinished;
   private @Nullable CallFailure failure;
 
@@ -32,9 +45,13 @@ public final class LoopTransaction {
     this.listener = listener;
   }
 
-  /** There must be a key to read or to write. */
+  /**
+   * There must be no more keys than a transaction may have. With none to read or write, it ends at
+   * once.
+   */
   public void start(List<byte[]> keys, Body body) {
     failure = null;
+    reader = null;
     attempt(new TransactionRun(session), keys, body);
   }
 
@@ -44,10 +61,19 @@ public final class LoopTransaction {
         () -> {
           List<TransactionRun.Access> read = new ArrayList<>(keys.size());
           keys.forEach(key -> read.add(run.access(key)));
+          reader = body;
           run(
               run.read(read, false),
               () -> {
-                body.apply(run, read);
+                reader = null;
+                try {
+                  body.apply(run, read);
+                } catch (IllegalArgumentException e) {
+                  end(
+                      run,
+                      new CallFailure(CallFailure.Kind.INVALID, String.valueOf(e.getMessage())));
+                  return;
+                }
                 run(run.commit(), () -> finish(run, keys, body));
               });
         });
@@ -104,8 +130,9 @@ public final class LoopTransaction {
       } else {
         requireNonNull(step)
             .onAnswer()
-            .accept(call, call.isGet() && call.found() ? call.copyAnswer() : null);
+            .accept(call, reader != null && call.found() ? reader.keep(call) : null);
       }
+      call.forgetValue();
       if (--unfinished > 0) {
         return;
       } else if (failure != null) {

@@ -50,10 +50,13 @@ public final class TransactionRun {
     KeyAccess.Kind kind = KeyAccess.Kind.READ;
     long seen = KeyAccess.UNREAD;
     boolean oneSided;
+    long seenExpiresAtMs;
+    boolean checksExpiry;
 
     /** What was read, or else what is to be written. Null for none. */
     byte @Nullable [] value;
 
+    /** As {@link KeyAccess} has it. */
     long ttlMs;
 
     Access(byte[] key) {
@@ -69,6 +72,20 @@ public final class TransactionRun {
     /** The version that was read, or 0 if the key was absent. */
     public long version() {
       return Math.max(0, seen);
+    }
+
+    /**
+     * The expiry that was read, or that {@link #writeUntil} has set, or 0 for none. Once it has
+     * been asked for, a change to it is a conflict.
+     */
+    public long expiresAtMs() {
+      assert ttlMs <= 0 : "a time to live has no expiry before the commit";
+      checksExpiry |= kind == KeyAccess.Kind.READ;
+      return kind == KeyAccess.Kind.READ ? seenExpiresAtMs : -ttlMs;
+    }
+
+    long seenExpiry() {
+      return checksExpiry ? seenExpiresAtMs : KeyAccess.ANY_EXPIRY;
     }
 
     int writtenBytes() {
@@ -174,6 +191,11 @@ public final class TransactionRun {
     writes = true;
   }
 
+  /** As {@link #write}, with the time of the expiry by the wall clock, or 0 for none. */
+  public void writeUntil(Access access, byte[] value, long expiresAtMs) {
+    write(access, value, -expiresAtMs);
+  }
+
   /** The steps that commit the attempt. */
   public List<Step> commit() {
     if (!writes) {
@@ -197,12 +219,16 @@ public final class TransactionRun {
         steps.add(
             new Step(
                 call -> get(call, access),
-                (call, value) -> conflict |= call.version() != access.seen));
+                (call, value) ->
+                    conflict |=
+                        call.version() != access.seen
+                            || (access.checksExpiry
+                                && call.expiresAtMs() != access.seenExpiresAtMs)));
       } else {
         reserved.remove(each.getKey());
         steps.add(
             new Step(
-                call -> validate(call, each.getKey(), access.seen),
+                call -> validate(call, each.getKey(), access.seen, access.seenExpiry()),
                 (call, value) -> conflict |= !call.found()));
       }
     }
@@ -239,7 +265,10 @@ public final class TransactionRun {
         ? List.of()
         : reserved.keySet().stream()
             .map(
-                key -> new Step(call -> validate(call, key, KeyAccess.UNREAD), (call, value) -> {}))
+                key ->
+                    new Step(
+                        call -> validate(call, key, KeyAccess.UNREAD, KeyAccess.ANY_EXPIRY),
+                        (call, value) -> {}))
             .toList();
   }
 
@@ -257,8 +286,13 @@ public final class TransactionRun {
     call.prepare(Operation.GET, 0, 0).key(access.key);
   }
 
-  private void validate(Call call, ByteBuffer key, long seen) {
-    ByteBuffer value = ByteBuffer.allocate(Long.BYTES).order(LITTLE_ENDIAN).putLong(0, ticket);
+  private void validate(Call call, ByteBuffer key, long seen, long seenExpiry) {
+    ByteBuffer value =
+        ByteBuffer.allocate(2 * Long.BYTES)
+            .order(LITTLE_ENDIAN)
+            .putLong(ticket)
+            .putLong(seenExpiry)
+            .flip();
     call.prepare(Operation.VALIDATE, seen, 0).key(key).value(value);
   }
 
@@ -268,6 +302,7 @@ public final class TransactionRun {
         call.found() || reserved.isEmpty() ? null : reserved.get(ByteBuffer.wrap(access.key));
     access.seen = stamp != null && stamp < 0 ? stamp : call.version();
     access.oneSided = call.wasOneSided();
+    access.seenExpiresAtMs = call.expiresAtMs();
     if (access.kind == KeyAccess.Kind.READ) {
       access.value = value;
     }
@@ -288,7 +323,8 @@ public final class TransactionRun {
     ByteBuffer out = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
     for (Access access : all) {
       byte[] value = access.kind == KeyAccess.Kind.PUT ? requireNonNull(access.value) : NO_VALUE;
-      KeyAccess.put(out, access.kind, access.key, value, access.seen, access.ttlMs);
+      KeyAccess.put(
+          out, access.kind, access.key, value, access.seen, access.seenExpiry(), access.ttlMs);
     }
     call.prepare(Operation.COMMIT, ticket, 0).key(requireNonNull(home)).value(out.flip());
   }

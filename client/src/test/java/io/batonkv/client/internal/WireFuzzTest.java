@@ -114,8 +114,8 @@ class WireFuzzTest {
       out.position(
           Request.putSequence(out, Request.putHeader(out, 0, operation, (byte) 0, 3, 0, 0), 1, 1, 1)
               + 3);
-      KeyAccess.put(out, KeyAccess.Kind.READ, new byte[3], new byte[0], 7, 0);
-      KeyAccess.put(out, KeyAccess.Kind.PUT, new byte[3], new byte[5], 0, 9);
+      KeyAccess.put(out, KeyAccess.Kind.READ, new byte[3], new byte[0], 7, 0, 0);
+      KeyAccess.put(out, KeyAccess.Kind.PUT, new byte[3], new byte[5], 0, KeyAccess.ANY_EXPIRY, 9);
       return out.flip();
     }
     if (operation.awaitsChanges()) {

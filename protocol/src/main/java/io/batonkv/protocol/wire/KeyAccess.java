@@ -8,17 +8,23 @@ import java.nio.ByteBuffer;
  * Operation#COMMIT}. The accesses lie end to end, in the order of their shards.
  *
  * <pre>
- *  0      1            3              7      15             23
- *  | kind | key length | value length | seen | ttl ms, or 0 | key ... | value ...
+ *  0      1            3              7      15    23            31
+ *  | kind | key length | value length | seen | ttl | seen expiry | key ... | value ...
  * </pre>
  *
  * <p><i>Seen</i> is the version that the transaction read, or a negative {@linkplain Status#ABSENT
- * stamp of absence}, or {@link #UNREAD}.
+ * stamp of absence}, or {@link #UNREAD}. The <i>ttl</i> is in ms, or 0 for none, or else minus the
+ * time of the expiry. A change to the expiry alone is a conflict only if the transaction gives the
+ * one that it has seen. Both times are by the wall clock.
  */
 public final class KeyAccess {
   public static final long UNREAD = 0;
+  public static final long ANY_EXPIRY = -1;
 
-  private static final int HEADER_BYTES = 23;
+  /** In the year 4199. */
+  private static final long MAX_EXPIRY_MS = 1L << 46;
+
+  private static final int HEADER_BYTES = 31;
 
   /** The most that all of one transaction's accesses take. */
   static final int MAX_BYTES =
@@ -50,9 +56,9 @@ public final class KeyAccess {
   /** Writes one at the buffer's position, and advances that. */
   @SuppressWarnings("EnumOrdinal") // The order is the code.
   public static void put(
-      ByteBuffer to, Kind kind, byte[] key, byte[] value, long seen, long ttlMs) {
+      ByteBuffer to, Kind kind, byte[] key, byte[] value, long seen, long seenExpiry, long ttlMs) {
     to.put((byte) kind.ordinal()).putShort((short) key.length).putInt(value.length);
-    to.putLong(seen).putLong(ttlMs).put(key).put(value);
+    to.putLong(seen).putLong(ttlMs).putLong(seenExpiry).put(key).put(value);
   }
 
   /** Checks every field against its limit, so it comes before a cursor over bytes from a peer. */
@@ -97,6 +103,10 @@ public final class KeyAccess {
     return buffer.getLong(start + 15);
   }
 
+  public long seenExpiry() {
+    return buffer.getLong(start + 23);
+  }
+
   public long keyHash() {
     return keyHash;
   }
@@ -135,7 +145,7 @@ public final class KeyAccess {
         && Limits.isEntry(keyLength(), valueLength())
         && (kind() == Kind.PUT || valueLength() == 0)
         && bytesFor(keyLength(), valueLength()) <= rest
-        && ttlMs() >= 0
+        && ttlMs() >= -MAX_EXPIRY_MS
         && ttlMs() <= Limits.MAX_TTL_MS;
   }
 }

@@ -70,8 +70,8 @@ public enum Operation {
   COMMIT(13, true),
   /**
    * Replies {@link Status#CONFLICT} unless the key is still as a transaction has {@linkplain
-   * KeyAccess#seen seen} it, which is the argument. Ends the reservation of the ticket that is the
-   * value.
+   * KeyAccess#seen seen} it, which is the argument. The value is a ticket, whose reservation ends,
+   * and then the {@link KeyAccess#seenExpiry}.
    */
   VALIDATE(14, false),
   /**

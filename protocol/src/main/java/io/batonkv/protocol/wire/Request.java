@@ -52,6 +52,15 @@ public final class Request {
   /** The flag of a write that has waited for its key once, and so yields to no reservation. */
   public static final byte WAITED = 16;
 
+  /**
+   * The flag of an increment that takes no number with a leading zero, as the Redis protocol has
+   * it.
+   */
+  public static final byte STRICT = 32;
+
+  /** The flag of a scan that goes by position alone, and leaves out the values. */
+  public static final byte KEYS_ONLY = 64;
+
   /** What {@link #FOLLOWS} adds to a request's {@link #size}. */
   public static final int FOLLOWS_BYTES = 16;
 
@@ -130,7 +139,7 @@ public final class Request {
           case SCAN -> ShardSet.BYTES + ScanMark.MAX_BYTES;
           case RANGE -> RangeQuery.MAX_BYTES;
           case COMMIT -> KeyAccess.MAX_BYTES;
-          case VALIDATE -> Long.BYTES;
+          case VALIDATE -> 2 * Long.BYTES;
           case LEASE -> ReadReport.bytes(ReadReport.MAX_SAMPLES);
           case MARK -> ShardSet.BYTES;
           case WATCH -> ShardSet.BYTES + Shards.COUNT * Long.BYTES;
@@ -139,7 +148,9 @@ public final class Request {
     int allowedFlags =
         LARGE_REPLY
             | (operation.isWrite() ? FOLLOWS | WAITED : 0)
-            | (operation == Operation.PUT ? STAGED : 0);
+            | (operation == Operation.PUT ? STAGED : 0)
+            | (operation == Operation.INCREMENT ? STRICT : 0)
+            | (operation == Operation.SCAN ? KEYS_ONLY : 0);
     require((flags & ~allowedFlags) == 0, "flags", flags);
     require(length >= headerBytes(), "a length", length);
     if (operation.isWrite()) {
@@ -178,7 +189,7 @@ public final class Request {
     } else if (operation == Operation.COMMIT) {
       KeyAccess.checkAll(buffer.slice(valueOffset(), valueLength()).order(LITTLE_ENDIAN));
     } else if (operation == Operation.VALIDATE) {
-      require(valueLength() == Long.BYTES, "a value length", valueLength());
+      require(valueLength() == 2 * Long.BYTES, "a value length", valueLength());
     } else if (operation == Operation.RESERVE) {
       require(ttlMs() <= Limits.MAX_RESERVATION_MS, "a time to live", ttlMs());
     }
@@ -208,6 +219,14 @@ public final class Request {
 
   public boolean hasWaited() {
     return has(WAITED);
+  }
+
+  public boolean isStrict() {
+    return has(STRICT);
+  }
+
+  public boolean wantsKeysOnly() {
+    return has(KEYS_ONLY);
   }
 
   public boolean isStaged() {

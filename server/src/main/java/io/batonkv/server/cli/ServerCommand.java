@@ -75,6 +75,7 @@ final class ServerCommand implements Callable<Integer> {
       }
       node.adminPort()
           .ifPresent(port -> log.info("/metrics, /health and /ready are on port {}", port));
+      node.respPort().ifPresent(port -> log.info("the Redis protocol is on port {}", port));
       String fabrics = String.join(",", node.fabrics());
       if (first) {
         spec.commandLine()

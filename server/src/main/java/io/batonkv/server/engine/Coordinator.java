@@ -84,7 +84,7 @@ final class Coordinator {
     this.pipeline = pipeline;
     this.servingState = servingState;
     this.counters = counters;
-    participant = new Participant(contents, pipeline, servingState, locks, settings.clockMs());
+    participant = new Participant(contents, pipeline, servingState, locks, settings.clock());
     router = new ShardRouter(loop, worker, settings.workers(), pipeline, this::receive);
     resolver = new IntentResolver(loop, contents.transactions(), servingState, participant, router);
   }

@@ -38,6 +38,11 @@ final class Decimal {
     return length > first && (negative || sum != Long.MIN_VALUE);
   }
 
+  /** Whether the integer that has been parsed begins as 07 or -0 do. */
+  boolean hasLeadingZero(int length) {
+    return length > 1 && digits.get(digits.get(0) == '-' ? 1 : 0) == '0';
+  }
+
   /** Writes a number at the end of {@link #digits}, and returns where it starts. */
   int format(long number) {
     int at = MAX_BYTES;

@@ -22,6 +22,7 @@ final class PageBuilder {
   private final ExpiryClock clock;
   private final KeyList keys = new KeyList();
   private int bytes;
+  private boolean withValues;
 
   PageBuilder(Table table, WritePipeline pipeline, ExpiryClock clock) {
     this.table = table;
@@ -29,7 +30,8 @@ final class PageBuilder {
     this.clock = clock;
   }
 
-  void clear() {
+  void begin(boolean withValues) {
+    this.withValues = withValues;
     keys.clear();
     bytes = 0;
   }
@@ -43,7 +45,7 @@ final class PageBuilder {
     if (pipeline.hasLapsed(key)) {
       return true;
     }
-    int more = ScanPage.entryBytes(key.keyLength(), table.valueLength());
+    int more = ScanPage.entryBytes(key.keyLength(), valueLength());
     if (bytes > 0 && bytes + more > MAX_BYTES) {
       return false;
     }
@@ -65,13 +67,17 @@ final class PageBuilder {
       // Not tested for expiry again: an entry that expired just now has already been counted in.
       find(keys.keyHash(), key);
       long expiresAtMs = clock.toWallMs(table.expiresAtMs());
-      at =
-          ScanPage.putEntry(
-              out, at, key.keyLength(), table.valueLength(), table.version(), expiresAtMs);
+      at = ScanPage.putEntry(out, at, key.keyLength(), valueLength(), table.version(), expiresAtMs);
       key.copyKey(out, at);
-      table.copyValue(out, at + key.keyLength());
-      at += key.keyLength() + table.valueLength();
+      if (withValues) {
+        table.copyValue(out, at + key.keyLength());
+      }
+      at += key.keyLength() + valueLength();
     }
+  }
+
+  private int valueLength() {
+    return withValues ? table.valueLength() : 0;
   }
 
   private void find(long keyHash, Item key) {

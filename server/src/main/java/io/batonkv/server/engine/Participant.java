@@ -9,6 +9,7 @@ import io.batonkv.server.log.LogRecord;
 import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.log.TransactionRecord.IntentName;
 import io.batonkv.server.table.Table;
+import io.batonkv.server.time.ExpiryClock;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -16,7 +17,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
-import java.util.function.LongSupplier;
 import org.agrona.collections.LongArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +38,7 @@ final class Participant {
   private final WritePipeline pipeline;
   private final ServingState servingState;
   private final KeyLocks locks;
-  private final LongSupplier clockMs;
+  private final ExpiryClock clock;
 
   private final LogRecord.WriteVisitor unlock;
 
@@ -56,12 +56,12 @@ final class Participant {
       WritePipeline pipeline,
       ServingState servingState,
       KeyLocks locks,
-      LongSupplier clockMs) {
+      ExpiryClock clock) {
     this.contents = contents;
     this.pipeline = pipeline;
     this.servingState = servingState;
     this.locks = locks;
-    this.clockMs = clockMs;
+    this.clock = clock;
     open = contents.transactions();
     unlock = (keyHash, kind, write) -> locks.unlock(keyHash);
     Arrays.setAll(forgotten, shard -> new LongArrayList());
@@ -109,10 +109,11 @@ final class Participant {
         return Status.CONFLICT;
       }
 
-      long version =
-          pipeline.select(accesses, access.keyOffset(), access.keyLength(), keyHash).version();
+      WriteDecider latest =
+          pipeline.select(accesses, access.keyOffset(), access.keyLength(), keyHash);
       if (access.seen() != KeyAccess.UNREAD
-          && version != Math.max(access.seen(), Request.NO_VERSION)) {
+          && (latest.version() != Math.max(access.seen(), Request.NO_VERSION)
+              || !isAsSeen(latest.expiresAtMs(), access.seenExpiry()))) {
         return Status.CONFLICT;
       } else if (!access.isWrite()) {
         locks.release(keyHash, ticket);
@@ -131,13 +132,15 @@ final class Participant {
     boolean valid = true;
     for (KeyAccess access = new KeyAccess(accesses); access.next(); ) {
       Item key = new Item().key(accesses, access.keyOffset(), access.keyLength());
-      valid &= access.isWrite() || validate(access.keyHash(), key, access.seen(), ticket);
+      valid &=
+          access.isWrite()
+              || validate(access.keyHash(), key, access.seen(), access.seenExpiry(), ticket);
     }
     return valid ? Status.OK : Status.CONFLICT;
   }
 
   /** The same for one key of a shard that is served. It ends the ticket's reservation. */
-  boolean validate(long keyHash, Item key, long seen, long ticket) {
+  boolean validate(long keyHash, Item key, long seen, long seenExpiry, long ticket) {
     Table table = contents.table();
     boolean valid;
     if (locks.isLocked(keyHash)) {
@@ -145,7 +148,8 @@ final class Participant {
     } else if (table.find(keyHash, key)) {
       valid =
           table.version() == seen
-              && (table.expiresAtMs() == 0 || table.expiresAtMs() > clockMs.getAsLong());
+              && isAsSeen(table.expiresAtMs(), seenExpiry)
+              && (table.expiresAtMs() == 0 || table.expiresAtMs() > clock.nowMs());
     } else {
       valid = table.absence(keyHash) == seen || locks.isReservedAs(keyHash, seen);
     }
@@ -280,6 +284,16 @@ final class Participant {
     takeFor(intent, () -> pipeline.take(record, 0, 0, onLogged));
   }
 
+  private boolean isAsSeen(long expiresAtMs, long seenExpiry) {
+    return seenExpiry == KeyAccess.ANY_EXPIRY || seenExpiry == clock.toWallMs(expiresAtMs);
+  }
+
+  private long expiryOf(KeyAccess write) {
+    return write.ttlMs() < 0
+        ? Math.max(1, clock.leadMs() - write.ttlMs())
+        : WriteDecider.expiryAfter(write.ttlMs(), clock::nowMs);
+  }
+
   private void countInPipeline(TransactionRecord intent, int change) {
     inPipeline.merge(
         new IntentName(intent.shard(), intent.version()),
@@ -307,7 +321,7 @@ final class Participant {
       if (access.isWrite()) {
         item.key(accesses, access.keyOffset(), access.keyLength())
             .value(accesses, access.keyOffset() + access.keyLength(), access.valueLength())
-            .stamp(0, WriteDecider.expiryAfter(access.ttlMs(), clockMs));
+            .stamp(0, expiryOf(access));
         record.addWrite(access.kind() == KeyAccess.Kind.DELETE, item);
       }
     }

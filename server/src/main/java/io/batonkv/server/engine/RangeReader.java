@@ -63,7 +63,7 @@ final class RangeReader {
       return true;
     }
     // An empty page tells the client of the shards that are elsewhere, whose builds can then begin.
-    page.clear();
+    page.begin(/* withValues= */ true);
     byte[] stop = tree == null ? NO_KEY : fill(tree, query);
     byte[] mark = stop == null ? NO_KEY : stop;
     if (waitsAt(mark, query, target)) {

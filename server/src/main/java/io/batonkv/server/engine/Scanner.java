@@ -86,8 +86,8 @@ public final class Scanner {
         new RangeQuery(
             shards, floor, RangeQuery.afterPrefix(prefix), false, RangeQuery.MAX_ENTRIES);
     Cursor from = new Cursor(request.argument(), mark.lastKey());
-    KeyTree tree = index.tree();
-    page.clear();
+    KeyTree tree = request.wantsKeysOnly() ? null : index.tree();
+    page.begin(!request.wantsKeysOnly());
     // Without a prefix every bucket is wanted, and to walk them in order is quicker.
     if (tree != null && prefix.length > 0 && from.compareTo(START) == 0) {
       scanByKey(tree, keys, target);

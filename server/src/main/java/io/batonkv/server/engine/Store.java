@@ -221,6 +221,19 @@ public final class Store {
     replica.contents().issueVersionsAbove(map.versionFloor());
   }
 
+  /** Whether this node is the primary of a key of this worker's, and has its lease. */
+  public boolean serves(long keyHash) {
+    return servingState.serves(Shards.of(keyHash));
+  }
+
+  /**
+   * Whether the node is in no cluster, so that this worker's writes take effect in the order in
+   * which it takes them.
+   */
+  public boolean isAlone() {
+    return pipeline.isAlone();
+  }
+
   public boolean hasRoom() {
     return pipeline.hasRoom();
   }
@@ -375,7 +388,9 @@ public final class Store {
       counters.add(WorkerCounters.Event.REQUESTS_VALIDATE);
       key.key(request.buffer(), request.keyOffset(), request.keyLength());
       long ticket = request.buffer().getLong(request.valueOffset());
-      boolean valid = coordinator.participant().validate(keyHash, key, request.argument(), ticket);
+      long seenExpiry = request.buffer().getLong(request.valueOffset() + Long.BYTES);
+      boolean valid =
+          coordinator.participant().validate(keyHash, key, request.argument(), seenExpiry, ticket);
       target.reply(valid ? Status.OK : Status.CONFLICT, 0, 0);
     } else {
       turnAway(Status.MOVED, target);
@@ -403,7 +418,8 @@ public final class Store {
       turnAway(Status.MOVED, target);
     } else if (!target.admits(Limits.MAX_VALUE_BYTES)) {
       target.reply(Status.REPLY_TOO_LARGE, 0, 0);
-    } else if (target.hasRoomFor(Channel.MAX_BODY_BYTES)) {
+    } else if (target.hasRoomFor(
+        request.wantsKeysOnly() ? 2 * PageBuilder.MAX_BYTES : Channel.MAX_BODY_BYTES)) {
       scanner.scan(request, served, target);
     } else {
       return false;

@@ -71,7 +71,7 @@ final class WriteDecider {
     Operation operation = request.operation();
     long argument = request.argument();
     if (operation == Operation.INCREMENT) {
-      return increment(argument, request.ttlMs());
+      return increment(argument, request.ttlMs(), request.isStrict());
     }
     if (operation != Operation.PUT && !present) {
       return Status.ABSENT;
@@ -130,6 +130,11 @@ final class WriteDecider {
     return ahead != null ? ahead.version() : table.version();
   }
 
+  /** The selected key's, or zero for none. */
+  long expiresAtMs() {
+    return expiresAtMs;
+  }
+
   /** When an entry that is given this time to live now expires, or zero for never. */
   static long expiryAfter(long ttlMs, LongSupplier clockMs) {
     return ttlMs == 0 ? 0 : clockMs.getAsLong() + 1 + ttlMs;
@@ -150,8 +155,8 @@ final class WriteDecider {
     return Status.OK;
   }
 
-  private Status increment(long delta, long ttlMs) {
-    if (present && !readCounter()) {
+  private Status increment(long delta, long ttlMs, boolean strict) {
+    if (present && (!readCounter() || (strict && counter.hasLeadingZero(valueLength)))) {
       return Status.NOT_A_NUMBER;
     }
     try {

@@ -9,6 +9,8 @@ final class RespArguments {
   /** What {@link #parseInteger} returns for text that is no integer, and for the lowest one. */
   static final long NO_INTEGER = Long.MIN_VALUE;
 
+  static final int QUOTED_BYTES = 128;
+
   private static final byte[] NO_BYTES = {};
   private static final int FIRST_CAPACITY = 8;
   private static final int KEPT_CAPACITY = 256;
@@ -43,7 +45,7 @@ final class RespArguments {
     long value = parseInteger(text, from, to);
     if (value == NO_INTEGER
         && (to - from != 20 || !new String(text, from, 20, ISO_8859_1).equals("" + value))) {
-      throw new RespError("ERR value is not an integer or out of range");
+      throw new RespError(RespError.NOT_AN_INTEGER);
     }
     return value;
   }
@@ -75,6 +77,10 @@ final class RespArguments {
   }
 
   /** The word for an error to quote, which is cut as Valkey cuts it. */
+  String quote(int word) {
+    return quote(word, QUOTED_BYTES);
+  }
+
   String quote(int word, int maxBytes) {
     int length = 0;
     while (length < Math.min(maxBytes, length(word)) && array[offset(word) + length] != 0) {

@@ -2,6 +2,9 @@ package io.batonkv.server.resp;
 
 /** Ends a command that has changed nothing. The message is its reply, and begins with a code. */
 final class RespError extends RuntimeException {
+  static final String NOT_AN_INTEGER = "ERR value is not an integer or out of range";
+  static final String OVERFLOW = "ERR increment or decrement would overflow";
+
   private static final long serialVersionUID = 1;
 
   final String reply;

@@ -56,9 +56,8 @@ final class RespParser {
       int end = from + parsed + wordBytes;
       if (to - end < 2) {
         return false;
-      } else if (bytes[end] != '\r' || bytes[end + 1] != '\n') {
-        throw new ProtocolException("invalid CRLF in request");
       }
+      checkCrlf(bytes, end);
       arguments.add(parsed, wordBytes);
       parsed += wordBytes + 2;
       wordBytes = UNKNOWN;
@@ -93,7 +92,8 @@ final class RespParser {
       return false;
     }
     long count = RespArguments.parseInteger(bytes, from + 1, end);
-    if (count == RespArguments.NO_INTEGER || count > Integer.MAX_VALUE || bytes[end + 1] != '\n') {
+    checkCrlf(bytes, end);
+    if (count == RespArguments.NO_INTEGER || count > Integer.MAX_VALUE) {
       throw new ProtocolException("invalid multibulk length");
     } else if (!authenticated && count > MAX_STRANGER_WORDS) {
       throw new ProtocolException("unauthenticated multibulk length");
@@ -117,7 +117,8 @@ final class RespParser {
     }
     long length = RespArguments.parseInteger(bytes, from + parsed + 1, end);
     parsed = end + 2 - from;
-    if (length < 0 || bytes[end + 1] != '\n') {
+    checkCrlf(bytes, end);
+    if (length < 0) {
       throw new ProtocolException("invalid bulk length");
     } else if (!authenticated && length > MAX_STRANGER_WORD_BYTES) {
       throw new ProtocolException("unauthenticated bulk length");
@@ -132,6 +133,12 @@ final class RespParser {
     }
     wordBytes = (int) length;
     return true;
+  }
+
+  private static void checkCrlf(byte[] bytes, int at) throws ProtocolException {
+    if (bytes[at] != '\r' || bytes[at + 1] != '\n') {
+      throw new ProtocolException("invalid CRLF in request");
+    }
   }
 
   /** The offset of the byte that ends the line which begins at {@link #parsed}, or -1. */

@@ -19,6 +19,7 @@ import io.batonkv.server.engine.WhenFull;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.persist.DirectoryLock;
+import io.batonkv.server.resp.RespPort;
 import io.batonkv.server.time.ClockThread;
 import io.batonkv.server.time.ClusterClock;
 import io.batonkv.server.time.SavedTime;
@@ -51,6 +52,7 @@ public final class Node implements Closeable {
   private final MetricRegistry metrics = new MetricRegistry();
   private final Readiness readiness = new Readiness(failure);
   private final OptionalInt adminPort;
+  private final OptionalInt respPort;
 
   /**
    * Returns once the node serves. After a failure, which names its cause, nothing is left running.
@@ -104,6 +106,8 @@ public final class Node implements Closeable {
     Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
     shutdown.push(acceptor::close);
     AsyncSteps.whenDone(acceptor.ended(), none -> {}, failure::complete);
+    RespPort resp = openRespPort(settings);
+    respPort = resp == null ? OptionalInt.empty() : OptionalInt.of(resp.port());
     Disk disk = null;
     if (settings.dataDir() != null) {
       DirectoryLock lock = DirectoryLock.acquire(settings.dataDir());
@@ -173,6 +177,12 @@ public final class Node implements Closeable {
     membership.showWith(view::answer);
     membership.awaitLease();
 
+    if (resp != null) {
+      shutdown.push(resp::close);
+      resp.serve(
+          workers.respHosts(),
+          RespSetup.of(settings, resp.port(), membership, fabrics, workers, clock, metrics));
+    }
     address = acceptor.address();
     fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
     excuses = Map.copyOf(fabrics.excuses());
@@ -189,6 +199,10 @@ public final class Node implements Closeable {
 
   public OptionalInt adminPort() {
     return adminPort;
+  }
+
+  public OptionalInt respPort() {
+    return respPort;
   }
 
   /** The fabrics on offer. */
@@ -252,6 +266,18 @@ public final class Node implements Closeable {
     shutdown.push(memory::close);
     memory.growTo(memory.limit());
     return new UsageSketch(memory.pieceAt(0));
+  }
+
+  /** It is taken early, so that a port in use fails the start before a long recovery. */
+  private @Nullable RespPort openRespPort(NodeSettings settings) throws IOException {
+    Integer port = settings.find(Settings.RESP_PORT);
+    if (port == null) {
+      return null;
+    }
+    RespPort resp = new RespPort(new InetSocketAddress(settings.bind(), port));
+    shutdown.push(resp::close);
+    AsyncSteps.whenDone(resp.ended(), none -> {}, failure::complete);
+    return resp;
   }
 
   private NodeContext hostOf(

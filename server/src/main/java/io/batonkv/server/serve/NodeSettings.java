@@ -215,6 +215,12 @@ public final class NodeSettings {
         port() == 0 || !Objects.equals(find(Settings.ADMIN_PORT), port()),
         "--admin-port and --port are both %d; give each its own",
         port());
+    Integer respPort = requireNonNullElse(find(Settings.RESP_PORT), 0);
+    require(
+        respPort == 0 || (respPort != port() && !respPort.equals(find(Settings.ADMIN_PORT))),
+        "--resp-port and %s are both %d; give each its own",
+        respPort == port() ? "--port" : "--admin-port",
+        respPort);
     require(
         dataDir() == null || !get(Settings.IN_MEMORY),
         "--in-memory keeps nothing, and --data-dir is %s; give only one of them",

@@ -74,6 +74,15 @@ public final class Settings {
               null,
               "none",
               "HTTP on --bind, for /metrics, /health and /ready. It asks for no secret. 0 takes a free one."));
+  public static final Setting<Integer> RESP_PORT =
+      add(
+          Setting.of(
+              "resp-port",
+              SettingType.count(0, 65_535),
+              null,
+              "none",
+              "The Redis protocol on --bind. Its password is the secret. 0 takes a free one."));
+
   public static final Setting<Duration> SLOW_AFTER =
       add(
           Setting.of(

@@ -10,6 +10,7 @@ import io.batonkv.server.engine.Scanner;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
+import io.batonkv.server.resp.RespHost;
 import io.batonkv.server.stats.ClientUsage;
 import io.batonkv.server.stats.NodeStats;
 import io.batonkv.server.stats.RequestMeter;
@@ -143,6 +144,15 @@ public final class Worker implements Poller {
   boolean tryExecute(Request request, long keyHash, ReplyTarget target, ClientUsage client) {
     return !isHeldBack(request)
         && executeMetered(request, keyHash, target, client, loop.recentNs());
+  }
+
+  /** See {@link RespHost.Shortcut}. */
+  boolean tryShortcut(Request request, long keyHash, ReplyTarget target, ClientUsage client) {
+    if (!ownerOf(request, keyHash).equals(this)) {
+      return tryRead(request, keyHash, target, client);
+    }
+    return (request.operation().isWrite() ? store.isAlone() : store.serves(keyHash))
+        && tryExecute(request, keyHash, target, client);
   }
 
   /** As {@link Store#tryRead}. */

@@ -8,6 +8,7 @@ import io.batonkv.server.log.Log;
 import io.batonkv.server.persist.BorrowingRunner;
 import io.batonkv.server.persist.Journal;
 import io.batonkv.server.persist.ThreadRunner;
+import io.batonkv.server.resp.RespHost;
 import io.batonkv.server.stats.NodeStats;
 import io.batonkv.server.time.ExpiryClock;
 import io.batonkv.transport.connect.Service;
@@ -34,7 +35,7 @@ final class WorkerPool {
       Store store,
       Log log,
       WorkerCounters counters,
-      LinkClosures closures,
+      Worker worker,
       BiConsumer<Link, Runnable> serve) {}
 
   private final NodeSettings settings;
@@ -116,7 +117,7 @@ final class WorkerPool {
               worker.serve(link, onTcp, null, onEnd);
             }
           };
-      parts.add(new Part(thread, store, log, counters, worker.closures(), serve));
+      parts.add(new Part(thread, store, log, counters, worker, serve));
       if (journal != null) {
         journal.start(store);
         thread.execute(() -> thread.add(journal));
@@ -158,12 +159,23 @@ final class WorkerPool {
   }
 
   List<LinkClosures> closures() {
-    return parts.stream().map(Part::closures).toList();
+    return parts.stream().map(part -> part.worker().closures()).toList();
   }
 
   List<NodeContext.WorkerHandle> handles() {
     return parts.stream()
         .map(each -> new NodeContext.WorkerHandle(each.thread(), each.store(), each.log()))
+        .toList();
+  }
+
+  List<RespHost> respHosts() {
+    return parts.stream()
+        .map(
+            part ->
+                new RespHost(
+                    part.thread(),
+                    part.worker()::tryShortcut,
+                    link -> part.serve().accept(link, () -> {})))
         .toList();
   }
 

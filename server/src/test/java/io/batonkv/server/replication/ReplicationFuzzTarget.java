@@ -233,7 +233,8 @@ public final class ReplicationFuzzTarget implements FuzzTarget {
 
   private static ByteBuffer access(KeyAccess.Kind kind, String key) {
     ByteBuffer out = Fuzzer.buffer(KeyAccess.bytesFor(key.length(), 0));
-    KeyAccess.put(out, kind, key.getBytes(US_ASCII), new byte[0], KeyAccess.UNREAD, 0);
+    KeyAccess.put(
+        out, kind, key.getBytes(US_ASCII), new byte[0], KeyAccess.UNREAD, KeyAccess.ANY_EXPIRY, 0);
     return out.flip();
   }
 

@@ -48,17 +48,23 @@ public final class Acceptor implements AutoCloseable {
 
   /** Takes the port. Connections wait in the kernel until {@link #serve}. */
   public Acceptor(InetSocketAddress wanted) throws IOException {
-    socket = ServerSocketChannel.open();
+    socket = listenOn(wanted);
+    address = new InetSocketAddress(wanted.getAddress(), socket.socket().getLocalPort());
+    thread = new LoopThread("baton-acceptor");
+  }
+
+  /** A listening socket that does not block. */
+  public static ServerSocketChannel listenOn(InetSocketAddress wanted) throws IOException {
+    ServerSocketChannel socket = ServerSocketChannel.open();
     try {
       socket.setOption(StandardSocketOptions.SO_REUSEADDR, true);
       socket.bind(wanted, BACKLOG).configureBlocking(false);
-      address = new InetSocketAddress(wanted.getAddress(), socket.socket().getLocalPort());
+      return socket;
     } catch (IOException | UnsupportedAddressTypeException e) {
       socket.close();
       String why = e instanceof IOException ? e.getMessage() : Endpoints.NO_IPV6;
       throw new IOException("cannot listen on " + Endpoints.describe(wanted) + ": " + why, e);
     }
-    thread = new LoopThread("baton-acceptor");
   }
 
   public InetSocketAddress address() {

@@ -62,6 +62,11 @@ public final class Secret {
     return key.length > 0;
   }
 
+  /** For a protocol that sends the secret itself. The time taken says nothing of the secret. */
+  public boolean matches(byte[] password) {
+    return MessageDigest.isEqual(password, key);
+  }
+
   /** A client's nonce is empty when it has no secret, which is how the node can tell. */
   byte[] clientNonce() {
     return isSet() ? nonce() : new byte[0];

@@ -75,6 +75,13 @@ public final class ByteQueue {
     }
   }
 
+  /** Takes back the bytes that were added since it had this size. */
+  public void truncate(int size) {
+    assert size >= 0 && size <= size() : "truncating " + size() + " bytes to " + size;
+    tail = head + size;
+    skip(0);
+  }
+
   public void clear() {
     if (buffer.capacity() > 0) {
       pool.release(buffer);

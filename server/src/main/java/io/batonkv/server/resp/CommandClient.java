@@ -1,0 +1,77 @@
+package io.batonkv.server.resp;
+
+import io.batonkv.server.stats.ClientUsage;
+import java.nio.ByteBuffer;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What commands know of the connection that sent them, and may change. */
+final class CommandClient {
+  /** The connection's side of its commands. */
+  interface Flow {
+    /** Whether it may hold so many more bytes. If not, it will soon offer its commands again. */
+    boolean affords(long bytes);
+
+    /** There are new replies, and the commands that had to wait may go on. */
+    void resume();
+  }
+
+  /** A key as WATCH saw it. */
+  record Watched(long version, long deadlineMs) {}
+
+  final RespWorker worker;
+  final Flow flow;
+  final long id;
+  final ClientUsage usage;
+  final RespWriter out;
+
+  boolean authenticated;
+  boolean quitting;
+
+  /** Whether the command that has just been taken is a write, for the usage. */
+  boolean tookWrite;
+
+  String name = "";
+  String libraryName = "";
+  String libraryVersion = "";
+
+  /** The commands since MULTI, or null outside one. */
+  @Nullable List<Invocation> queued;
+
+  /** Whether one of those was refused, so that EXEC will be. */
+  boolean spoiled;
+
+  final Map<ByteBuffer, Watched> watched = new LinkedHashMap<>();
+  long queuedBytes;
+  long watchedBytes;
+
+  CommandClient(RespWorker worker, Flow flow, long id, String address) {
+    this.worker = worker;
+    this.flow = flow;
+    this.id = id;
+    usage = new ClientUsage(address, "resp", worker.thread.loop().nowNs());
+    out = new RespWriter(worker.thread.loop().buffers(), length -> {});
+    reset();
+  }
+
+  void unwatch() {
+    watched.clear();
+    watchedBytes = 0;
+  }
+
+  void endMulti() {
+    queued = null;
+    queuedBytes = 0;
+    spoiled = false;
+    unwatch();
+  }
+
+  void reset() {
+    endMulti();
+    name = "";
+    out.protocol = 2;
+    authenticated = !worker.node.dialling().secret().isSet();
+  }
+}

@@ -1,0 +1,31 @@
+package io.batonkv.server.resp;
+
+import static java.util.Objects.requireNonNull;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one run of a command works with.
+ *
+ * @param transaction null unless the command has keys, or is inside MULTI
+ */
+record CommandContext(
+    String name,
+    RespArguments words,
+    CommandClient client,
+    RespWriter out,
+    @Nullable TransactionKeys transaction) {
+
+  TransactionKeys keys() {
+    return requireNonNull(transaction);
+  }
+
+  /** The first argument. */
+  byte[] key() {
+    return words.bytes(1);
+  }
+
+  RespNode node() {
+    return client.worker.node;
+  }
+}

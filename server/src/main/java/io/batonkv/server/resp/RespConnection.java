@@ -1,0 +1,336 @@
+package io.batonkv.server.resp;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import io.batonkv.transport.link.ByteQueue;
+import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.Timer;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.SocketChannel;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client's socket, with the bytes that have come and those that are to go.
+ *
+ * <p>A client that does not read is pushed back: first its commands wait, and then its bytes are
+ * left in the socket. Both come late, because many clients send a whole pipeline before they read.
+ */
+final class RespConnection implements CommandClient.Flow {
+  private static final Logger LOG = LoggerFactory.getLogger(RespConnection.class);
+
+  private static final int READ_BYTES = 16 << 10;
+  private static final int MAX_UNSENT_BYTES = 16 << 20;
+  private static final int MAX_UNREAD_BYTES = 16 << 20;
+
+  /** So many bytes of replies leave at once, without waiting for the end of the pass. */
+  private static final int PROMPT_BYTES = 256 << 10;
+
+  /** After so many, the worker's other clients have their turn. */
+  private static final int COMMANDS_PER_TURN = 2048;
+
+  private static final long RETRY_NS = MILLISECONDS.toNanos(5);
+  private static final long LOGIN_NS = SECONDS.toNanos(30);
+  private static final long LINGER_NS = SECONDS.toNanos(2);
+
+  // One that holds shared memory which others want must move so many bytes in so much time.
+  private static final int PROGRESS_BYTES = 64 << 10;
+  private static final long STALL_NS = SECONDS.toNanos(2);
+
+  private enum State {
+    OPEN,
+    /** It takes no more commands, and is sending its last replies. */
+    ENDING,
+    /**
+     * It drops what still comes. To close now would reset the connection, and lose those replies.
+     */
+    LINGERING,
+    CLOSED
+  }
+
+  private final RespWorker worker;
+  private final Loop loop;
+  private final SocketChannel socket;
+  private final RespParser parser = new RespParser();
+  private final ByteQueue in;
+  private final ByteQueue out;
+  private final CommandClient client;
+  private final CommandOrder commands;
+  private final ConnectionMemory.Share memory;
+  private final Deferred finishPass = new Deferred(this::finishPass);
+  private final Timer retry = new Timer(this::retry);
+  private final Timer stallCheck = new Timer(this::checkStall);
+  private final Timer deadline = new Timer(this::onDeadline);
+
+  private @Nullable SelectionKey key;
+  private State state = State.OPEN;
+
+  /** Whether the bytes at hand are no whole command. */
+  private boolean hungry = true;
+
+  /** Follows the replies to the commands that came before the bad bytes. */
+  private @Nullable String lastError;
+
+  private boolean inputEnded;
+  private boolean socketFull;
+  private boolean shortOfMemory;
+  private long movedBytes;
+
+  RespConnection(RespWorker worker, SocketChannel socket, long id) {
+    this.worker = worker;
+    this.socket = socket;
+    loop = worker.thread.loop();
+    in = new ByteQueue(loop.buffers());
+    client =
+        new CommandClient(
+            worker, this, id, Endpoints.describe(socket.socket().getRemoteSocketAddress()));
+    out = client.out.bytes;
+    commands = new CommandOrder(client);
+    memory = worker.memory.new Share();
+  }
+
+  void start() {
+    worker.node.stats().clients().add(client.usage);
+    if (!client.authenticated) {
+      loop.schedule(deadline, loop.nowNs() + LOGIN_NS);
+    }
+    try {
+      key = worker.thread.register(socket, SelectionKey.OP_READ, this::onReady);
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  @Override
+  public boolean affords(long bytes) {
+    if (state == State.CLOSED) {
+      return false;
+    } else if (memory.tryGrowTo(heldBytes() + bytes)) {
+      return true;
+    }
+    shortOfMemory = true;
+    if (!socketFull) {
+      worker.memory.noteWanted(loop.nowNs());
+    }
+    if (!retry.isScheduled()) {
+      loop.schedule(retry, loop.nowNs() + RETRY_NS);
+    }
+    return false;
+  }
+
+  @Override
+  public void resume() {
+    loop.defer(finishPass);
+  }
+
+  /** Commands that are under way may still take effect. */
+  void close() {
+    if (state != State.CLOSED) {
+      state = State.CLOSED;
+      Endpoints.close(socket);
+      List.of(retry, stallCheck, deadline).forEach(loop::cancel);
+      in.clear();
+      memory.shrinkTo(0);
+      worker.node.stats().clients().remove(client.usage);
+      worker.onClosed(this);
+    }
+  }
+
+  private void onReady() {
+    SelectionKey ready = requireNonNull(key);
+    socketFull &= !ready.isWritable();
+    try {
+      if (ready.isReadable()) {
+        read();
+        serve();
+      }
+    } catch (IOException | OutOfMemoryError e) {
+      fail(e);
+    }
+    resume();
+  }
+
+  private void retry() {
+    shortOfMemory = false;
+    resume();
+  }
+
+  private void finishPass() {
+    if (state == State.CLOSED) {
+      return;
+    }
+    try {
+      serve();
+      boolean wasBackedUp = isBackedUp();
+      write();
+      if (wasBackedUp && !isBackedUp()) {
+        loop.schedule(retry, loop.nowNs());
+      }
+      if (state == State.ENDING && out.size() == 0) {
+        socket.shutdownOutput();
+        state = State.LINGERING;
+        in.clear();
+        loop.schedule(deadline, loop.nowNs() + LINGER_NS);
+      }
+      if (state == State.LINGERING && inputEnded) {
+        close();
+      } else {
+        settleMemory();
+        requireNonNull(key)
+            .interestOps(
+                (wantsInput() ? SelectionKey.OP_READ : 0)
+                    | (socketFull ? SelectionKey.OP_WRITE : 0));
+      }
+    } catch (IOException | OutOfMemoryError e) {
+      fail(e);
+    }
+  }
+
+  private void read() throws IOException {
+    int missing = Math.max(0, parser.length() - in.size());
+    // One that has the memory for a long word must need no more to finish it.
+    if (!wantsInput() || !affords(missing > 0 ? 0 : READ_BYTES)) {
+      return;
+    }
+    ByteBuffer buffer = worker.socketBuffer;
+    int count =
+        socket.read(
+            buffer.clear().limit(Math.min(Math.max(missing, READ_BYTES), buffer.capacity())));
+    inputEnded = count < 0;
+    if (count > 0 && state == State.OPEN) {
+      in.reserve(Math.max(missing, count));
+      in.append(buffer, 0, count);
+      movedBytes += count;
+    }
+  }
+
+  private boolean wantsInput() {
+    if (inputEnded || shortOfMemory) {
+      return false;
+    }
+    int ahead = socketFull && client.authenticated ? MAX_UNREAD_BYTES : READ_BYTES;
+    return state != State.OPEN || hungry || in.size() < ahead;
+  }
+
+  private void serve() throws IOException {
+    int taken = 0;
+    while (state == State.OPEN && !client.quitting && takeCommand()) {
+      if (out.size() >= PROMPT_BYTES) {
+        write();
+      }
+      if (++taken == COMMANDS_PER_TURN) {
+        loop.schedule(retry, loop.nowNs());
+        break;
+      }
+    }
+    commands.startBatch();
+    if (state == State.OPEN && (client.quitting || (inputEnded && hungry)) && commands.isIdle()) {
+      if (lastError != null) {
+        client.out.error(lastError);
+      }
+      state = State.ENDING;
+    }
+  }
+
+  private boolean takeCommand() {
+    try {
+      hungry =
+          in.size() == 0
+              || !parser.parse(
+                  in.buffer().array(), in.head(), in.head() + in.size(), client.authenticated);
+    } catch (ProtocolException e) {
+      lastError = "ERR Protocol error: " + e.getMessage();
+      client.quitting = true;
+      hungry = false;
+      parser.reset();
+      return false;
+    }
+    RespArguments words = parser.arguments();
+    if (hungry || isBackedUp() || (words.count() > 0 && !commands.take(words))) {
+      return false;
+    }
+    client.usage.onRequest(parser.length(), client.tookWrite);
+    client.tookWrite = false;
+    in.skip(parser.length());
+    parser.reset();
+    return true;
+  }
+
+  /** Whether its commands must wait until the client has read some replies. */
+  private boolean isBackedUp() {
+    return out.size() > READ_BYTES
+        && (!client.authenticated || out.size() >= MAX_UNSENT_BYTES || !affords(0));
+  }
+
+  private void write() throws IOException {
+    ByteBuffer buffer = worker.socketBuffer;
+    while (out.size() > 0 && !socketFull) {
+      int length = Math.min(out.size(), buffer.capacity());
+      int count =
+          socket.write(buffer.clear().put(0, out.buffer(), out.head(), length).limit(length));
+      out.skip(count);
+      client.usage.onReply(count);
+      movedBytes += count;
+      socketFull = count < length;
+    }
+  }
+
+  private long heldBytes() {
+    return (long) Math.max(in.size(), parser.length()) + out.size() + commands.heldBytes();
+  }
+
+  private void settleMemory() {
+    if (memory.isEmpty()) {
+      loop.cancel(stallCheck);
+      return;
+    }
+    memory.shrinkTo(heldBytes());
+    out.trim();
+    if (parser.length() <= in.size()) {
+      in.trim();
+    }
+    if (!memory.isEmpty() && (movedBytes >= PROGRESS_BYTES || !stallCheck.isScheduled())) {
+      movedBytes = 0;
+      loop.schedule(stallCheck, loop.nowNs() + STALL_NS);
+    }
+  }
+
+  private void checkStall() {
+    long nowNs = loop.nowNs();
+    boolean awaitsCluster = !commands.isIdle() && !socketFull && !shortOfMemory;
+    if (!memory.isEmpty()
+        && !awaitsCluster
+        && worker.memory.wasWantedSince(nowNs - STALL_NS / 10)) {
+      LOG.warn(
+          "closed the connection from {}: it sat on {} bytes that others need",
+          client.usage.address(),
+          heldBytes());
+      close();
+    } else if (!memory.isEmpty()) {
+      loop.schedule(stallCheck, nowNs + STALL_NS / 10);
+    }
+  }
+
+  private void onDeadline() {
+    if (state == State.LINGERING || !client.authenticated) {
+      close();
+    }
+  }
+
+  private void fail(Throwable cause) {
+    if (cause instanceof OutOfMemoryError) {
+      LOG.warn(
+          "closed the connection from {}: the heap is full; raise -Xmx", client.usage.address());
+    }
+    close();
+  }
+}

@@ -1,0 +1,24 @@
+package io.batonkv.server.resp;
+
+import io.batonkv.protocol.wire.Request;
+import io.batonkv.server.engine.ReplyTarget;
+import io.batonkv.server.stats.ClientUsage;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
+import java.util.function.Consumer;
+
+/**
+ * What one worker lends the Redis port.
+ *
+ * @param serve takes a link as if a client had dialled it, outside the limit on links
+ */
+public record RespHost(LoopThread thread, Shortcut shortcut, Consumer<Link> serve) {
+  /** The way to the worker's own store. */
+  public interface Shortcut {
+    /**
+     * Gives the request one reply, or returns false if this worker cannot by itself and at once. It
+     * takes a write only if that will take effect after those that it has taken before.
+     */
+    boolean tryExecute(Request request, long keyHash, ReplyTarget target, ClientUsage client);
+  }
+}

@@ -1,0 +1,95 @@
+package io.batonkv.server.resp;
+
+import io.batonkv.client.internal.TransactionRun;
+import io.batonkv.protocol.wire.Limits;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The keys as one attempt of a transaction sees them, with its own writes. A key that Baton cannot
+ * hold is absent, and a write that Baton cannot hold is a {@link RespError}.
+ */
+final class TransactionKeys {
+  /** The deadline of a key that does not expire. */
+  static final long NEVER = Long.MAX_VALUE;
+
+  /** Time stands still during a transaction. */
+  final long nowMs;
+
+  private final TransactionRun run;
+
+  /** Hears by how many bytes a value is about to grow. */
+  private final IntConsumer beforeGrowth;
+
+  TransactionKeys(TransactionRun run, long nowMs, IntConsumer beforeGrowth) {
+    this.run = run;
+    this.nowMs = nowMs;
+    this.beforeGrowth = beforeGrowth;
+  }
+
+  static boolean isPossible(byte[] key) {
+    return Limits.isEntry(key.length, 0);
+  }
+
+  static void checkKey(byte[] key) {
+    if (!isPossible(key)) {
+      throw new RespError(
+          "ERR the key has "
+              + key.length
+              + " bytes, and Baton's have 1 to "
+              + Limits.MAX_KEY_BYTES);
+    }
+  }
+
+  /** Null if the key is absent. The value must not be changed. */
+  byte @Nullable [] get(byte[] key) {
+    return isPossible(key) ? run.access(key).value() : null;
+  }
+
+  boolean has(byte[] key) {
+    return get(key) != null;
+  }
+
+  /** The version before the transaction, or 0 if the key was absent. */
+  long version(byte[] key) {
+    return isPossible(key) ? run.access(key).version() : 0;
+  }
+
+  /** Baton's expiry is the first millisecond in which a key is gone, and so is one later. */
+  long deadlineMs(byte[] key) {
+    long expiresAtMs = has(key) ? run.access(key).expiresAtMs() : 0;
+    return expiresAtMs == 0 ? NEVER : expiresAtMs - 1;
+  }
+
+  void put(byte[] key, byte[] value, long deadlineMs) {
+    checkKey(key);
+    byte[] old = get(key);
+    beforeGrowth.accept(Math.max(0, value.length - (old == null ? 0 : old.length)));
+    run.writeUntil(run.access(key), value, deadlineMs == NEVER ? 0 : deadlineMs + 1);
+  }
+
+  /** Changes the value, and keeps the deadline. */
+  void update(byte[] key, byte[] value) {
+    put(key, value, deadlineMs(key));
+  }
+
+  /** As {@link #put}, with a deadline that the client gave. One that has come deletes the key. */
+  void putUntil(byte[] key, byte[] value, long deadlineMs) {
+    if (deadlineMs <= nowMs) {
+      delete(key);
+    } else if (deadlineMs - nowMs > Limits.MAX_TTL_MS) {
+      throw new RespError("ERR invalid expire time: Baton's longest time to live is 100 years");
+    } else {
+      put(key, value, deadlineMs);
+    }
+  }
+
+  /** Returns whether the key was there. */
+  boolean delete(byte[] key) {
+    boolean had = has(key);
+    if (had) {
+      run.write(run.access(key), null, 0);
+    }
+    return had;
+  }
+}
