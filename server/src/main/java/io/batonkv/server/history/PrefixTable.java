@@ -2,7 +2,6 @@ package io.batonkv.server.history;
 
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -13,14 +12,17 @@ import org.jspecify.annotations.Nullable;
 final class PrefixTable {
   private final List<PrefixHistory> sorted = new ArrayList<>();
 
-  /** For each byte, how many prefixes admit a key that begins with it. */
-  private final int[] byFirstByte = new int[256];
+  private PrefixFilter filter = new PrefixFilter();
 
-  /** The longest prefix of a key. The others are its ancestors. */
+  /** How many of the filter's prefixes have been removed. */
+  private int stale;
+
+  /** The longest prefix of a key in a little-endian buffer. The others are its ancestors. */
   @Nullable PrefixHistory longestOf(ByteBuffer key, int offset, int length) {
-    if (length > 0 && byFirstByte[Byte.toUnsignedInt(key.get(offset))] == 0) {
-      return null;
-    }
+    return filter.mayHavePrefixOf(key, offset, length) ? search(key, offset, length) : null;
+  }
+
+  private @Nullable PrefixHistory search(ByteBuffer key, int offset, int length) {
     int index = countUpTo(key, offset, length) - 1;
     PrefixHistory found = index < 0 ? null : sorted.get(index);
     while (found != null && found.compareTo(key, offset, length) != 0) {
@@ -30,24 +32,28 @@ final class PrefixTable {
   }
 
   @Nullable PrefixHistory get(byte[] prefix) {
-    PrefixHistory found = longestOf(ByteBuffer.wrap(prefix), 0, prefix.length);
+    PrefixHistory found = search(ByteBuffer.wrap(prefix), 0, prefix.length);
     return found != null && found.prefix.length == prefix.length ? found : null;
   }
 
   void add(PrefixHistory added) {
     ByteBuffer prefix = ByteBuffer.wrap(added.prefix);
-    added.parent = longestOf(prefix, 0, prefix.limit());
+    added.parent = search(prefix, 0, prefix.limit());
     int index = countUpTo(prefix, 0, prefix.limit());
     reparent(index, added, added.parent, added);
     sorted.add(index, added);
-    count(added, 1);
+    filter.add(added.prefix);
   }
 
   void remove(PrefixHistory removed) {
     int index = countUpTo(ByteBuffer.wrap(removed.prefix), 0, removed.prefix.length) - 1;
     sorted.remove(index);
     reparent(index, removed, removed, removed.parent);
-    count(removed, -1);
+    if (++stale > sorted.size() / 2) {
+      stale = 0;
+      filter = new PrefixFilter();
+      sorted.forEach(each -> filter.add(each.prefix));
+    }
   }
 
   /** How many prefixes do not sort after the key. */
@@ -72,14 +78,6 @@ final class PrefixTable {
         return;
       }
       each.parent = each.parent == from ? to : each.parent;
-    }
-  }
-
-  private void count(PrefixHistory history, int delta) {
-    if (history.prefix.length == 0) {
-      Arrays.setAll(byFirstByte, first -> byFirstByte[first] + delta);
-    } else {
-      byFirstByte[Byte.toUnsignedInt(history.prefix[0])] += delta;
     }
   }
 }

@@ -32,7 +32,7 @@ public final class WatchBenchmark implements AutoCloseable {
   private static final int FIRST_PORT = 27_470;
   private static final int WATCHERS = 1000;
   private static final int WATCHERS_PER_CLIENT = 20;
-  private static final int PUTS = 3000;
+  private static final int PUTS = 1500;
   private static final int ROUNDS = 60;
   private static final long ROUND_NS = MILLISECONDS.toNanos(100);
   private static final byte[] VALUE = new byte[100];

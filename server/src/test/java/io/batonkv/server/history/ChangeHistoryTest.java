@@ -43,7 +43,9 @@ final class ChangeHistoryTest {
       }
       String key = word(random) + "a";
       List<String> found = new ArrayList<>();
-      for (PrefixHistory each = table.longestOf(ByteBuffer.wrap(bytes(key)), 0, bytes(key).length);
+      for (PrefixHistory each =
+              table.longestOf(
+                  ByteBuffer.wrap(bytes(key)).order(LITTLE_ENDIAN), 0, bytes(key).length);
           each != null;
           each = each.parent) {
         found.add(new String(each.prefix, UTF_8));
@@ -148,7 +150,7 @@ final class ChangeHistoryTest {
   }
 
   private static void put(ChangeHistory in, String key, long version, int valueBytes) {
-    Item item = new Item().key(ByteBuffer.wrap(bytes(key)), 0, key.length());
+    Item item = new Item().key(ByteBuffer.wrap(bytes(key)).order(LITTLE_ENDIAN), 0, key.length());
     item.value(ByteBuffer.allocate(valueBytes), 0, valueBytes).stamp(version, 0);
     ByteBuffer to =
         ByteBuffer.allocate(KeyChange.bytesFor(key.length(), valueBytes)).order(LITTLE_ENDIAN);
@@ -176,7 +178,7 @@ final class ChangeHistoryTest {
   private static String word(SplittableRandom random) {
     return random
         .ints(random.nextInt(5), 0, 3)
-        .mapToObj(i -> "abé".substring(i, i + 1))
+        .mapToObj(i -> List.of("a", "\u00e9", "longer").get(i))
         .collect(Collectors.joining());
   }
 
