@@ -39,6 +39,7 @@ final class FeedReader {
   private final class PageCall extends Submission {
     final ChangeFeed.@Nullable Group group;
     @Nullable ByteBuffer page;
+    long endedAtNs;
 
     PageCall(ChangeFeed.@Nullable Group group) {
       this.group = group;
@@ -54,6 +55,7 @@ final class FeedReader {
       } catch (OutOfMemoryError e) {
         // The I/O thread must live, and the lack of a page tells the reader's thread.
       }
+      endedAtNs = System.nanoTime();
       done.forgetValue();
       ended.add(this);
     }
@@ -87,10 +89,11 @@ final class FeedReader {
 
   /** Returns once every shard's primary has accepted its position. */
   static FeedReader follow(ClientDriver driver, byte[] prefix, long keepMs, long[] positions) {
-    long waitMs = Math.min(Limits.MAX_WAIT_MS, Math.max(1, driver.timeout().toMillis() / 2));
+
     FeedReader reader =
         new FeedReader(
-            driver, ChangeFeed.following(prefix, allShards(), keepMs, waitMs, positions));
+            driver,
+            ChangeFeed.following(prefix, allShards(), keepMs, Limits.MAX_WAIT_MS, positions));
     reader.awaitAllShards();
     return reader;
   }
@@ -108,8 +111,7 @@ final class FeedReader {
       if (call == null || call.group == null) {
         return null;
       }
-      // A call may have spent most of its time waiting for a change, so the first failure is free.
-      take(call, call.group, 1);
+      take(call, call.group);
     }
     return fetched.remove();
   }
@@ -135,7 +137,7 @@ final class FeedReader {
         interrupted |= Thread.interrupted();
         PageCall call = await(Long.MAX_VALUE);
         if (call != null && call.group != null) {
-          take(call, call.group, 0);
+          take(call, call.group);
         }
       }
     } finally {
@@ -168,10 +170,12 @@ final class FeedReader {
     }
   }
 
-  private void take(PageCall call, ChangeFeed.Group group, int freeFailures) {
+  private void take(PageCall call, ChangeFeed.Group group) {
     CallFailure failure = call.call.failure();
     if (failure != null || call.page == null) {
-      if (feed.onFailure(group) > freeFailures) {
+      // One that failed long before anyone polled says nothing of the present.
+      boolean recent = System.nanoTime() - call.endedAtNs < driver.timeout().toNanos();
+      if (feed.onFailure(group) && recent) {
         throw failure != null
             ? BatonException.of(failure)
             : new UnavailableException("the heap has no room for a page of changes");

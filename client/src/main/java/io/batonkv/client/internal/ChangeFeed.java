@@ -33,8 +33,6 @@ public final class ChangeFeed {
     /** Whether one worker has served all of it. */
     private boolean settled;
 
-    private int failures;
-
     private Group(BitSet shards, int generation) {
       this.shards = shards;
       this.generation = generation;
@@ -107,13 +105,9 @@ public final class ChangeFeed {
     call.prepare(operation, prompt ? 0 : argument, keepMs).key(prefix).value(value.flip());
   }
 
-  /** The group's call has failed. Returns how many of its calls in a row have. */
-  public int onFailure(Group group) {
-    if (group.generation != generation) {
-      return 0;
-    }
-    idle.add(group);
-    return ++group.failures;
+  /** The group's call has failed. Returns false if it was no longer wanted. */
+  public boolean onFailure(Group group) {
+    return group.generation == generation && idle.add(group);
   }
 
   /**
@@ -129,7 +123,7 @@ public final class ChangeFeed {
     BitSet elsewhere = ShardSet.read(page, 0);
     elsewhere.and(group.shards);
     group.shards.andNot(elsewhere);
-    group.failures = 0;
+
     require(!group.shards.isEmpty(), "is of none of the shards that were asked for");
     for (int at = ShardSet.BYTES; at < page.limit(); at += ChangePage.bytes(page, at)) {
       FeedEntry entry = entryAt(page, at, leadMs);

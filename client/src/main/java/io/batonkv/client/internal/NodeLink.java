@@ -30,8 +30,6 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
-import java.util.HashSet;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,8 +59,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private final CallTable callTable;
   private final ArrayDeque<Call> queue = new ArrayDeque<>();
 
-  /** The ids of requests that wait for changes. The gate would take those for a slow node. */
-  private final Set<Long> ungated = new HashSet<>(0);
+  /** The gate is not told of these, since it would take them for a slow node. */
+  private @Nullable ParkedCalls parked;
 
   private final ReadLease lease = new ReadLease();
   private final ReadTally reads = new ReadTally();
@@ -240,6 +238,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     if (datagrams != null) {
       datagrams.close();
     }
+    if (parked != null) {
+      parked.close();
+    }
     gate.close();
     channel.close();
   }
@@ -305,7 +306,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       return true;
     }
     Call call = callTable.pending.get(id);
-    boolean gated = (call != null && !call.operation.awaitsChanges()) || !ungated.remove(id);
+    boolean gated =
+        (call != null && !call.operation.awaitsChanges()) || parked == null || !parked.remove(id);
     if (call != null) {
       onReply(call, status, buffer, offset, length);
     }
@@ -411,6 +413,9 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       throw new ProtocolException("an unasked-for map");
     }
     mapDueNs = Loop.NEVER;
+    if (parked != null) {
+      parked.onAlive(heard);
+    }
     view.offer(version, bytes);
   }
 
@@ -507,7 +512,8 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private boolean post(Call call, long nowNs) {
     call.posted = tryPost(call, nowNs);
     if (call.posted && call.operation.awaitsChanges()) {
-      ungated.add(call.id());
+      parked = parked != null ? parked : new ParkedCalls(session, this);
+      parked.add(call);
     } else if (call.posted) {
       gate.onPosted(call.step == Call.Step.RPC ? Gate.Post.REQUEST : Gate.Post.READ, nowNs);
     }

@@ -83,8 +83,8 @@ public final class Session {
     }
     long nowNs = loop.nowNs();
     call.begin();
-    long waitMs = call.operation == Operation.WATCH ? call.argument : 0;
-    call.deadlineNs = nowNs + timeoutNs + MILLISECONDS.toNanos(waitMs);
+    boolean parks = call.operation == Operation.WATCH && call.argument > 0;
+    call.deadlineNs = nowNs + timeoutNs + (parks ? ParkedCalls.intervalNs(this) : 0);
     callTable.pending.add(call, call.deadlineNs);
     if (callTable.order.admit(call)) {
       dispatch(call, nowNs);

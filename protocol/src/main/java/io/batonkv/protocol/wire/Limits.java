@@ -21,8 +21,11 @@ public final class Limits {
 
   public static final int MAX_RAILS = 16;
 
-  /** The longest that one request of a watch waits for a change, or has writes held back. */
-  public static final long MAX_WAIT_MS = 2500;
+  /** The longest that one request of a watch waits for a change. */
+  public static final long MAX_WAIT_MS = 30_000;
+
+  /** The longest that one request of a backup has writes held back. */
+  public static final long MAX_HOLD_MS = 1000;
 
   /** The most that a client fetches with one one-sided READ. */
   public static final int MAX_READ_BYTES = 256 << 10;

@@ -200,7 +200,8 @@ public final class Request {
           valueLength() == ShardSet.BYTES + positions * Long.BYTES,
           "a value length",
           valueLength());
-      require(argument() <= Limits.MAX_WAIT_MS, "a wait", argument());
+      long maxMs = operation == Operation.WATCH ? Limits.MAX_WAIT_MS : Limits.MAX_HOLD_MS;
+      require(argument() <= maxMs, "a wait", argument());
     }
     return this;
   }

@@ -291,8 +291,15 @@ final class Watches implements ChangeHistory.Listener {
   private void sweep() {
     long nowNs = loop.nowNs();
     inUse.values().removeIf(each -> each.isEmpty() && nowNs - each.askedAtNs > IN_USE_NS);
-    // An order may have been cut from the log, and is then never applied.
-    inUse.values().forEach(each -> each.ordered.clear());
+    inUse.forEach(
+        (history, watchers) -> {
+          // An order may have been cut from the log, and is then never applied.
+          watchers.ordered.clear();
+          // Only a watch that is still open asks again, and so keeps its prefix from giving way.
+          if (histories.isCrowded(history) || servingState.leaseLeftNs() == 0) {
+            watchers.wake();
+          }
+        });
     histories.forgetLapsed(clock.nowMs() - GRACE_MS);
     // The next snapshot must hold the history, and on a tight disk entries come first.
     if (histories.bytes() > Math.max(log.room(), NEGLIGIBLE_BYTES)) {

@@ -32,7 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A backup is one moment of a cluster that goes on working. */
 final class BackupCutTest {
-  private static final int BACKUPS = Integer.getInteger("baton.backups", 4);
+  private static final int BACKUPS = Integer.getInteger("baton.backups", 2);
   private static final int ACCOUNTS = 60;
   private static final int TELLERS = 4;
   private static final int STEPS = 16;

@@ -10,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Change;
 import io.batonkv.client.ChangesLostException;
+import io.batonkv.client.UnavailableException;
 import io.batonkv.client.Watch;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
@@ -22,6 +23,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
@@ -107,6 +109,21 @@ final class WatchTest {
   }
 
   @Test
+  void anEvictionIsARemoval() throws IOException {
+    try (Node node = start(inMemory().maxData(1 << 20).parse(Settings.WHEN_FULL, "evict"));
+        BatonClient client = connect(node);
+        Watch watch = client.watch(PREFIX)) {
+      IntStream.range(0, 150).forEach(i -> client.put(bytes("count/" + i), new byte[10_000]));
+      Change change = watch.poll(Rig.PATIENCE);
+      while (change.value() != null) {
+        change = watch.poll(Rig.PATIENCE);
+      }
+      assertNull(client.get(change.key()));
+      assertTrue(change.version() > 0);
+    }
+  }
+
+  @Test
   void aCursorOfAnotherStoreIsRefusedThoughThatHasTheSamePrefix() throws IOException {
     try (Node one = start(inMemory());
         Node other = start(inMemory());
@@ -116,6 +133,38 @@ final class WatchTest {
       assertLost("from another store", () -> second.watch(PREFIX, watch.cursor()));
       second.watch(PREFIX).close();
       assertLost("from another store", () -> second.watch(PREFIX, watch.cursor()));
+    }
+  }
+
+  @Test
+  void aWatchTellsOfAnOutageAndGoesOnAfterIt() throws Exception {
+    try (LoopbackCluster cluster = new LoopbackCluster(directory)) {
+      cluster.start(1, cluster.settings(1));
+      cluster.node(1);
+      try (BatonClient writer = cluster.connect(1);
+          BatonClient hasty = connectWithin(cluster, Duration.ofMillis(500));
+          Watch watch = retried(() -> hasty.watch(PREFIX))) {
+        cluster.halt(1);
+        assertThrows(UnavailableException.class, () -> watch.poll(Rig.PATIENCE));
+        cluster.restart(1);
+        countAll(writer);
+        assertEquals("1", new String(retried(() -> watch.poll(Rig.PATIENCE)).value(), UTF_8));
+      }
+    }
+  }
+
+  private static BatonClient connectWithin(LoopbackCluster cluster, Duration timeout) {
+    return retried(BatonClient.builder().nodes(cluster.address(1)).timeout(timeout)::connect);
+  }
+
+  /** A short time-out may pass on a slow machine. */
+  private static <T> T retried(Supplier<T> call) {
+    for (int tries = 1; ; tries++) {
+      try {
+        return call.get();
+      } catch (UnavailableException e) {
+        assertTrue(tries < 100, e::getMessage);
+      }
     }
   }
 

@@ -69,6 +69,16 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
     int slot = freeSlots[--freeCount];
     slots[slot] = call;
     call.id = nextId(slot);
+    insert(call, deadlineNs);
+  }
+
+  /** Gives a pending call another deadline. It keeps its id. */
+  public void putOff(C call, long deadlineNs) {
+    unlink(call);
+    insert(call, deadlineNs);
+  }
+
+  private void insert(Entry call, long deadlineNs) {
     call.deadlineNs = deadlineNs;
 
     Entry earlier = last;
@@ -109,8 +119,7 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
       freeSlots = Arrays.copyOf(freeSlots, 2 * freeCount);
     }
     freeSlots[freeCount++] = slot;
-    hint = call.equals(hint) ? call.earlier : hint;
-    join(call.earlier, call.later);
+    unlink(call);
     call.id = NO_ID;
     call.earlier = null;
     call.later = null;
@@ -123,6 +132,11 @@ public final class PendingCalls<C extends PendingCalls.Entry> {
       calls.add(requireNonNull(get(entry.id)));
     }
     return calls;
+  }
+
+  private void unlink(Entry call) {
+    hint = call.equals(hint) ? call.earlier : hint;
+    join(call.earlier, call.later);
   }
 
   private @Nullable Entry lastDueBy(long deadlineNs) {

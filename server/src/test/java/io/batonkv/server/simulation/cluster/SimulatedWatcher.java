@@ -4,7 +4,6 @@ import static io.batonkv.server.simulation.cluster.World.LEASE_NS;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.HOURS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assertions.fail;
 
@@ -13,6 +12,7 @@ import io.batonkv.client.internal.ChangeFeed;
 import io.batonkv.client.internal.FeedEntry;
 import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.ChangePage;
+import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.table.Table;
 import java.net.ProtocolException;
@@ -99,7 +99,7 @@ final class SimulatedWatcher {
   }
 
   private void resume() {
-    start(ChangeFeed.following(PREFIX, shards, KEEP_MS, NANOSECONDS.toMillis(LEASE_NS), positions));
+    start(ChangeFeed.following(PREFIX, shards, KEEP_MS, Limits.MAX_WAIT_MS, positions));
   }
 
   private void start(ChangeFeed next) {
