@@ -124,7 +124,7 @@ final class ClusterCommand {
       fields.put("address", member.address());
       fields.put("zone", member.zone().isEmpty() ? null : member.zone());
       fields.put("state", report.stateOf(member));
-      fields.put("whenFull", member.evicts() ? "evict" : "refuse");
+
       fields.put("voter", member.voter());
       fields.put("leader", member.id() == report.leader());
       fields.put("primaries", report.primariesOn(member.id()));

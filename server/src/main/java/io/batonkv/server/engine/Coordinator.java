@@ -152,7 +152,9 @@ final class Coordinator {
         ByteBuffer.allocate(request.keyLength())
             .put(0, request.buffer(), request.keyOffset(), request.keyLength());
     return (status, number) -> {
-      pipeline.meter.finish(timer, new Item().key(key, 0, key.capacity()));
+      if (pipeline.meter.wants(timer)) {
+        pipeline.meter.finish(timer, new Item().key(key, 0, key.capacity()));
+      }
       answer.accept(status, number);
     };
   }

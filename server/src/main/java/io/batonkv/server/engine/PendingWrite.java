@@ -11,7 +11,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A record, a reply, or both, on the way through the {@link WritePipeline}. It is reused. */
-final class PendingWrite {
+final class PendingWrite extends RequestTimer {
   /** Where it comes from. */
   enum Kind {
     /** It was decided here, on changes that may yet be dropped, and is then a refusal. */
@@ -67,10 +67,8 @@ final class PendingWrite {
   Status status = Status.OK;
   long number;
 
-  /** Whether it is a client's write, whose time the timer keeps. */
+  /** Whether it is a client's write, whose time is kept. */
   boolean timed;
-
-  final RequestTimer timer = new RequestTimer();
 
   /** The writer's record, and the sequence that it has for as long as it is this write's. */
   RetryTable.@Nullable Result result;

@@ -486,7 +486,7 @@ final class WritePipeline {
     }
     write.timed = target != null && write.kind != Kind.READ;
     if (write.timed) {
-      meter.postpone(write.timer);
+      meter.postpone(write);
     }
   }
 
@@ -644,6 +644,7 @@ final class WritePipeline {
       return 0;
     }
     long committed = log.committed();
+    long nowNs = loop.recentNs();
 
     int count = 0;
     for (PendingWrite write = toSync.first;
@@ -653,7 +654,7 @@ final class WritePipeline {
       loggingWrites--;
       loggingBytes -= write.weight;
       write.synced = true;
-      write.timer.onLogged(loop.recentNs());
+      write.onLogged(nowNs);
       countWaiting(write, 1);
       finishCommitted(shards[write.shard]);
 
@@ -723,8 +724,8 @@ final class WritePipeline {
     for (PendingWrite write = queue.pollCommitted(); write != null; write = queue.pollCommitted()) {
       countWaiting(write, -1);
       advance(write, Stage.COMMIT, Stage.APPLY);
-      if (write.timed && write.target != null) {
-        meter.finish(write.timer, write.record instanceof KeyChange change ? change.item() : null);
+      if (write.timed && meter.wants(write) && write.target != null) {
+        meter.finish(write, write.record instanceof KeyChange change ? change.item() : null);
       }
       boolean changed = write.record != null;
       if (write.record != null) {

@@ -114,17 +114,20 @@ public final class RequestMeter {
     describe(write, current.operation, current.client, current.arrivedNs, current.weight);
   }
 
-  /** A write that was postponed is about to be answered. */
+  /** Whether a write that was postponed is a sample, or is slow by now. */
+  public boolean wants(RequestTimer write) {
+    return write.weight > 0 || loop.recentNs() - write.arrivedNs >= slowNs;
+  }
+
+  /** A write that it {@link #wants} is about to be answered. */
   public void finish(RequestTimer write, @Nullable Item key) {
-    if (write.weight > 0 || loop.recentNs() - write.arrivedNs >= slowNs) {
-      long nowNs = loop.nowNs();
-      // A write that was logged in this very pass has waited for no other copy.
-      write.loggedNs = write.loggedNs == loop.recentNs() ? nowNs : write.loggedNs;
-      if (key == null) {
-        record(write, nowNs, NO_KEY, 0, 0);
-      } else {
-        record(write, nowNs, key.keyBuffer(), key.keyOffset(), key.keyLength());
-      }
+    long nowNs = loop.nowNs();
+    // A write that was logged in this very pass has waited for no other copy.
+    write.loggedNs = write.loggedNs == loop.recentNs() ? nowNs : write.loggedNs;
+    if (key == null) {
+      record(write, nowNs, NO_KEY, 0, 0);
+    } else {
+      record(write, nowNs, key.keyBuffer(), key.keyOffset(), key.keyLength());
     }
   }
 

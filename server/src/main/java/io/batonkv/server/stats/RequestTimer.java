@@ -2,8 +2,11 @@ package io.batonkv.server.stats;
 
 import io.batonkv.protocol.wire.Operation;
 
-/** What a {@link RequestMeter} must know of a request until it is answered. It is reused. */
-public final class RequestTimer {
+/**
+ * What a {@link RequestMeter} must know of a request until it is answered. It is reused. A write in
+ * the pipeline is its own timer, which spares it a cache miss at each stage.
+ */
+public class RequestTimer {
   Operation operation = Operation.GET;
   String client = "";
   long arrivedNs;
@@ -15,7 +18,7 @@ public final class RequestTimer {
   int weight;
 
   /** This node's log has the write. What is left is the wait for other copies. */
-  public void onLogged(long nowNs) {
+  public final void onLogged(long nowNs) {
     loggedNs = nowNs;
   }
 }

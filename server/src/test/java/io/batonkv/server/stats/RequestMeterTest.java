@@ -62,6 +62,7 @@ final class RequestMeterTest {
     sleep(20 * MS);
     for (int i = 0; i < writes.length; i++) {
       byte[] key = (i + "-".repeat(100)).getBytes(UTF_8);
+      assertTrue(meter.wants(writes[i]));
       meter.finish(writes[i], new Item().key(ByteBuffer.wrap(key), 0, key.length));
     }
 
