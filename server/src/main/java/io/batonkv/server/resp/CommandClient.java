@@ -51,8 +51,8 @@ final class CommandClient {
     this.worker = worker;
     this.flow = flow;
     this.id = id;
-    usage = new ClientUsage(address, "resp", worker.thread.loop().nowNs());
-    out = new RespWriter(worker.thread.loop().buffers(), length -> {});
+    usage = new ClientUsage(address, "resp", worker.loop.nowNs());
+    out = new RespWriter(worker.loop.buffers(), length -> {});
     reset();
   }
 

@@ -46,7 +46,7 @@ final class CommandTransaction implements LoopTransaction.Body {
     this.client = client;
     this.commands = commands;
     this.exec = exec;
-    replies = new RespWriter(client.worker.thread.loop().buffers(), this::takeOrThrow);
+    replies = new RespWriter(client.worker.loop.buffers(), this::takeOrThrow);
     replies.protocol = client.out.protocol;
   }
 

@@ -160,7 +160,7 @@ final class ConnectionCommands {
 
   static void describe(CommandContext c) {
     CommandClient client = c.client();
-    long ageNs = client.worker.thread.loop().nowNs() - client.usage.openedAtNs();
+    long ageNs = client.worker.loop.nowNs() - client.usage.openedAtNs();
     c.out()
         .verbatim(
             "id=%d addr=%s name=%s age=%d idle=0 flags=N db=0 user=default resp=%d lib-name=%s lib-ver=%s\n"

@@ -121,7 +121,7 @@ final class InfoCommands {
             "redis_mode:standalone",
             "process_id:" + ProcessHandle.current().pid(),
             "tcp_port:" + config.get("port"),
-            "uptime_in_seconds:" + NANOSECONDS.toSeconds(worker.thread.loop().nowNs())));
+            "uptime_in_seconds:" + NANOSECONDS.toSeconds(worker.loop.nowNs())));
     sections.put(
         "Clients",
         List.of(

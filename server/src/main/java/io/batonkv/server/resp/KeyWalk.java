@@ -63,7 +63,7 @@ final class KeyWalk {
     this.client = client;
     this.onDone = onDone;
     session = client.worker.session;
-    listed = new RespWriter(client.worker.thread.loop().buffers(), length -> {});
+    listed = new RespWriter(client.worker.loop.buffers(), length -> {});
     RespArguments words = command.words();
     String name = command.command().name();
     goal = name.startsWith("flush") ? Goal.FLUSH : Goal.valueOf(name.toUpperCase(Locale.ROOT));

@@ -88,7 +88,7 @@ final class RespConnection implements CommandClient.Flow {
   RespConnection(RespWorker worker, SocketChannel socket, long id) {
     this.worker = worker;
     this.socket = socket;
-    loop = worker.thread.loop();
+    loop = worker.loop;
     in = new ByteQueue(loop.buffers());
     client =
         new CommandClient(

@@ -4,15 +4,17 @@ import io.batonkv.protocol.wire.Request;
 import io.batonkv.server.engine.ReplyTarget;
 import io.batonkv.server.stats.ClientUsage;
 import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.LoopThread;
 import java.util.function.Consumer;
 
 /**
  * What one worker lends the Redis port.
  *
+ * @param loop the thread's. Commands use only this, so a test can run them in virtual time.
  * @param serve takes a link as if a client had dialled it, outside the limit on links
  */
-public record RespHost(LoopThread thread, Shortcut shortcut, Consumer<Link> serve) {
+public record RespHost(LoopThread thread, Loop loop, Shortcut shortcut, Consumer<Link> serve) {
   /** The way to the worker's own store. */
   public interface Shortcut {
     /**

@@ -10,6 +10,7 @@ import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.schedule.Sender;
 import java.nio.ByteBuffer;
@@ -27,6 +28,7 @@ final class RespWorker {
   private static final int SOCKET_BUFFER_BYTES = 256 << 10;
 
   final LoopThread thread;
+  final Loop loop;
   final RespNode node;
   final ConnectionMemory memory;
   final DirectPath direct;
@@ -49,13 +51,14 @@ final class RespWorker {
     this.memory = memory;
     this.connectionsOfNode = connectionsOfNode;
     thread = host.thread();
+    loop = host.loop();
     dialer = new Dialer(thread, node.dialling());
-    direct = new DirectPath(host.shortcut(), SessionIdentity.fresh(thread.loop()));
+    direct = new DirectPath(host.shortcut(), SessionIdentity.fresh(loop));
     session =
         new Session(
-            new ClusterView(thread.loop(), List.of(THIS_NODE), this::connectorTo),
+            new ClusterView(loop, List.of(THIS_NODE), this::connectorTo),
             new SessionSettings(node.dialling().timeout(), REMEMBERED_PLACES, new Sender()),
-            SessionIdentity.fresh(thread.loop()));
+            SessionIdentity.fresh(loop));
   }
 
   /** From any thread. */
@@ -96,7 +99,7 @@ final class RespWorker {
   private CompletableFuture<Connection> linkToThisNode() {
     try {
       ByteBuffer greeting = node.greeter().greet().encode();
-      LocalLink link = new LocalLink(thread.loop());
+      LocalLink link = new LocalLink(loop);
       host.serve().accept(link.otherEnd());
       Route route = new Route(THIS_NODE, link.fabric(), "it is in this process", false);
       return CompletableFuture.completedFuture(new Connection(link, route, greeting));

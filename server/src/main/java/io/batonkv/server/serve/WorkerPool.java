@@ -174,6 +174,7 @@ final class WorkerPool {
             part ->
                 new RespHost(
                     part.thread(),
+                    part.thread().loop(),
                     part.worker()::tryShortcut,
                     link -> part.serve().accept(link, () -> {})))
         .toList();

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.server.ops.BackupFuzzTarget;
 import io.batonkv.server.persist.JournalFuzzTarget;
 import io.batonkv.server.replication.ReplicationFuzzTarget;
+import io.batonkv.server.resp.RespFuzzTarget;
 import io.batonkv.server.serve.ReplyFuzzTarget;
 import io.batonkv.server.serve.RequestFuzzTarget;
 import io.batonkv.transport.link.Fuzzer;
@@ -32,7 +33,9 @@ public final class FuzzDriver {
           "replies",
           new ReplyFuzzTarget(),
           "replication",
-          new ReplicationFuzzTarget());
+          new ReplicationFuzzTarget(),
+          "redis",
+          new RespFuzzTarget());
 
   /**
    * Between the parts of an input. With lengths instead, one inserted byte would spoil the rest.

@@ -49,19 +49,23 @@ public final class RespTestClient implements AutoCloseable {
   }
 
   public Object read() throws IOException {
-    String line = readLine();
+    return read(in);
+  }
+
+  static Object read(InputStream in) throws IOException {
+    String line = readLine(in);
     char type = line.charAt(0);
     int count = "$=*~%".indexOf(type) < 0 ? -1 : Integer.parseInt(line.substring(1));
     if (count < 0) {
       return line.equals("$-1") ? "nil" : line;
     } else if (type == '$' || type == '=') {
       String text = new String(in.readNBytes(count), ISO_8859_1);
-      assertEquals("", readLine());
+      assertEquals("", readLine(in));
       return type + text;
     }
     List<Object> elements = new ArrayList<>(List.of(line));
     for (int i = 0; i < (type == '%' ? 2 * count : count); i++) {
-      elements.add(read());
+      elements.add(read(in));
     }
     return elements;
   }
@@ -94,7 +98,7 @@ public final class RespTestClient implements AutoCloseable {
     socket.close();
   }
 
-  private String readLine() throws IOException {
+  private static String readLine(InputStream in) throws IOException {
     StringBuilder line = new StringBuilder();
     for (int c = in.read(); c != '\r'; c = in.read()) {
       if (c < 0) {

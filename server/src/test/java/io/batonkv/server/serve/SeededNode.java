@@ -16,6 +16,7 @@ import io.batonkv.server.engine.StoreSettings;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
+import io.batonkv.server.resp.RespHost;
 import io.batonkv.server.table.Region;
 import io.batonkv.server.table.Table;
 import io.batonkv.server.table.Tables;
@@ -23,6 +24,7 @@ import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.link.Deferred;
+import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.SeededWire;
 import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.rpc.BufferBudget;
@@ -43,12 +45,12 @@ import java.util.function.IntFunction;
  * The node's own workers, tables and region, with real sessions as clients, all on a {@link
  * SeededWire}.
  */
-final class SeededNode implements AutoCloseable {
+public final class SeededNode implements AutoCloseable {
   static final long START_MS = 1_000_000;
   static final long LEASE_NS = MILLISECONDS.toNanos(500);
   static final Duration TIMEOUT = Duration.ofSeconds(5);
 
-  final SeededWire wire;
+  public final SeededWire wire;
   final Region region;
   final WorkerCounters counters = new WorkerCounters();
 
@@ -64,7 +66,7 @@ final class SeededNode implements AutoCloseable {
   private final List<Window> windows = new ArrayList<>();
   final List<Table> tables = new ArrayList<>();
 
-  SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule) {
+  public SeededNode(long seed, long regionBytes, int workerCount, ScheduleSettings schedule) {
     this(seed, regionBytes, workerCount, schedule, worker -> Log.NONE);
   }
 
@@ -104,7 +106,7 @@ final class SeededNode implements AutoCloseable {
     }
   }
 
-  long nowMs() {
+  public long nowMs() {
     return START_MS + NANOSECONDS.toMillis(wire.loop.nowNs());
   }
 
@@ -130,6 +132,20 @@ final class SeededNode implements AutoCloseable {
     return link[0];
   }
 
+  public Greeting greeting() {
+    return Greeting.alone(region.layout().nonce(), new Roster(1, List.of()));
+  }
+
+  /** What its first worker lends the Redis port. */
+  public RespHost respHost(LoopThread thread) {
+    Worker worker = workers.get(0);
+    return new RespHost(
+        thread,
+        wire.loop,
+        worker::tryShortcut,
+        link -> worker.serve(link, windows.get(0), null, () -> {}));
+  }
+
   boolean step() {
     int work = workers.stream().mapToInt(Worker::poll).sum();
     return wire.step() || work > 0;
@@ -145,7 +161,7 @@ final class SeededNode implements AutoCloseable {
     wire.loop.doWork();
   }
 
-  void settle() {
+  public void settle() {
     for (int quiet = 0; quiet < 2; ) {
       quiet = step() ? 0 : quiet + 1;
     }
@@ -162,9 +178,6 @@ final class SeededNode implements AutoCloseable {
           new DialException(DialException.Reason.UNREACHABLE, "it is down"));
     }
     return CompletableFuture.completedFuture(
-        new Connection(
-            accept(),
-            new Route("the node", "memory", "", true),
-            Greeting.alone(region.layout().nonce(), new Roster(1, List.of())).encode()));
+        new Connection(accept(), new Route("the node", "memory", "", true), greeting().encode()));
   }
 }
