@@ -266,7 +266,7 @@ public final class ChangeHistory {
     ShardHistory old = history.shards[shard];
     history.shards[shard] = fresh;
     count(history, old == null ? 0 : -old.bytes());
-    long pieceBytes = Frame.HEADER_BYTES + 1 + HistoryRecord.bytesFor(history.prefix.length);
+    long pieceBytes = Frame.HEADER_BYTES + 1L + HistoryRecord.bytesFor(history.prefix.length);
     int added = (fresh == null ? 0 : 1) - (old == null ? 0 : 1);
     savedBytes.setOpaque(savedBytes.getPlain() + added * pieceBytes);
   }

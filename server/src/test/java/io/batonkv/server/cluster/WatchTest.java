@@ -62,18 +62,19 @@ final class WatchTest {
     }
   }
 
+  /** The simulation has the nodes with disks. */
   @Test
-  void aWatchFollowsShardsThatMoveAndFailOver() throws Exception {
+  void aWatchFollowsShardsThatMoveAndFailOverInMemory() throws Exception {
     try (LoopbackCluster cluster = new LoopbackCluster(directory)) {
-      cluster.start(1, cluster.settings(1).workers(2));
+      cluster.start(1, cluster.settings(1).workers(2).dataDir(null));
       cluster.node(1);
       try (BatonClient client = cluster.connect(1, 2, 3);
           Watch live = client.watch(PREFIX)) {
         byte[] cursor = live.cursor();
         countAll(client);
         expect(live, KEYS);
-        cluster.start(2, cluster.settings(2, 1));
-        cluster.start(3, cluster.settings(3, 1));
+        cluster.start(2, cluster.settings(2, 1).dataDir(null));
+        cluster.start(3, cluster.settings(3, 1).dataDir(null));
         cluster.awaitHealthy(1, 2, 3);
         countAll(client);
         expect(live, KEYS);

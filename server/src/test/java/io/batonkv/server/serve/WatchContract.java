@@ -18,9 +18,9 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** What watches do on every fabric. */
@@ -59,8 +59,8 @@ interface WatchContract {
                 return null;
               });
       assertEquals(
-          Set.of("kinds/b=x", "kinds/c=y"),
-          Set.of(describe(watch.poll(Rig.PATIENCE)), describe(watch.poll(Rig.PATIENCE))));
+          List.of("kinds/b=x", "kinds/c=y"),
+          Stream.generate(() -> describe(watch.poll(Rig.PATIENCE))).limit(2).sorted().toList());
       assertNull(watch.poll(Duration.ofMillis(1)));
     }
   }
@@ -114,13 +114,14 @@ interface WatchContract {
   @Test
   default void aCloseEndsAPollAndABadCursorIsRefused() {
     Watch watch = client().watch(bytes("closed/"));
-    CompletableFuture.runAsync(watch::close);
+    CompletableFuture<?> closer = CompletableFuture.runAsync(watch::close);
     assertThrows(
         InvalidRequestException.class,
         () -> {
           assertNull(watch.poll(Duration.ofSeconds(Long.MAX_VALUE)));
           watch.poll(Duration.ZERO);
         });
+    closer.join();
     byte[] cursor = watch.cursor();
     assertRefused("of another prefix", "other/", cursor);
     assertRefused("it has 3 bytes", "closed/", new byte[3]);
