@@ -139,8 +139,9 @@ final class LedgerJudge implements AutoCloseable {
       ledger.add(call);
     } else if (!call.reads().stream().allMatch(ledger::mayEndWith)) {
       checkLog.fail(
-          ledger
-              + " is not strictly serializable. This call did not see its last values:\n"
+          "A read of "
+              + ledger
+              + " is wrong. It began after the ledger was closed, and did not see its last values:\n"
               + call);
     }
   }
