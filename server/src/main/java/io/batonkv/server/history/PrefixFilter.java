@@ -2,6 +2,7 @@ package io.batonkv.server.history;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
+import io.batonkv.protocol.wire.Hash;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.stream.IntStream;
@@ -11,7 +12,7 @@ import java.util.stream.IntStream;
  * key's first bytes.
  */
 final class PrefixFilter {
-  private static final int BITS = 16;
+  private static final int BITS = 18;
   private static final long MULTIPLIER = 0x9E3779B97F4A7C15L;
 
   private final long[] set = new long[(1 << BITS) / Long.SIZE];
@@ -60,6 +61,6 @@ final class PrefixFilter {
     for (int at = from; at < to; at++) {
       rest = rest << Byte.SIZE | Byte.toUnsignedLong(bytes.get(at));
     }
-    return (int) (((hash + rest) * MULTIPLIER) >>> (Long.SIZE - BITS));
+    return (int) (Hash.mix(hash + rest) >>> (Long.SIZE - BITS));
   }
 }

@@ -80,8 +80,9 @@ public final class WatchBenchmark implements AutoCloseable {
     }
     String row = "measured, " + fabric + " " + flags + ": ";
     double[] ratios = new double[ROUNDS];
-    // The first third of the rounds warm up, and every other one has the nodes in the other order.
-    for (int round = -ROUNDS / 2; round < ROUNDS; round++) {
+    // The first two thirds of the rounds warm up, and every other one has the nodes in the other
+    // order.
+    for (int round = -2 * ROUNDS; round < ROUNDS; round++) {
       double first = putsPerSecond(round % 2 == 0 ? watched : plain);
       double second = putsPerSecond(round % 2 == 0 ? plain : watched);
       ratios[Math.max(0, round)] = round % 2 == 0 ? first / second : second / first;

@@ -60,6 +60,18 @@ final class ChangeHistoryTest {
   }
 
   @Test
+  void theFilterRulesOutNearlyAllKeysThatOnlyResembleThePrefixes() {
+    PrefixFilter filter = new PrefixFilter();
+    LongStream.range(0, 1000).forEach(i -> filter.add(bytes("user/" + i + "/")));
+    long passed =
+        LongStream.range(0, 1000)
+            .mapToObj(i -> ByteBuffer.wrap(bytes("user/" + i + ":other")).order(LITTLE_ENDIAN))
+            .filter(key -> filter.mayHavePrefixOf(key, 0, key.limit()))
+            .count();
+    assertTrue(passed < 30, passed + " passed");
+  }
+
+  @Test
   void everyPositionThatIsKeptGivesTheChangesAfterItThoughTheCountWraps() {
     keep(history, "k", 0, 100);
     List<Long> positions = new ArrayList<>();
