@@ -187,7 +187,7 @@ final class Coordinator {
     if (status != Status.OK) {
       answer.accept(status, 0);
     } else if (participant.prepare(message, resolver.watching(answer)) == null) {
-      pipeline.explainLackOfRoom(answer);
+      pipeline.intake.explainLackOfRoom(answer);
     }
   }
 
@@ -358,7 +358,7 @@ final class Coordinator {
       end(commit, Status.MOVED, servingState.mapVersion());
       return false;
     }
-    if (pipeline.isNew(home, commit.writer, commit.sequence, router.later(commit::reply))) {
+    if (pipeline.intake.isNew(home, commit.writer, commit.sequence, router.later(commit::reply))) {
       return true;
     }
     abortIntents(commit);
@@ -375,7 +375,8 @@ final class Coordinator {
   }
 
   private void failForRoom(Commit commit, Commit.Part part) {
-    pipeline.explainLackOfRoom((status, number) -> fail(commit, part.shard(), status, number));
+    pipeline.intake.explainLackOfRoom(
+        (status, number) -> fail(commit, part.shard(), status, number));
   }
 
   private void fail(Commit commit, int shard, Status status, long number) {

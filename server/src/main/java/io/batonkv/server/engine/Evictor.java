@@ -191,7 +191,7 @@ final class Evictor {
         break;
       }
       for (int i = 0; i < chosen && freed < bytes + capacity.headroomBytes() / 4; i++) {
-        freed += pipeline.evict(victims.keyHash(i), victims.key(i));
+        freed += pipeline.intake.evict(victims.keyHash(i), victims.key(i));
       }
     }
     return freed;

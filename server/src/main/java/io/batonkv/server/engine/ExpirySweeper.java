@@ -152,7 +152,7 @@ final class ExpirySweeper {
         if (servingState.serves(shard)
             && !pipeline.putsOff(shard)
             && !locks.isLocked(walk.keyHash())) {
-          pipeline.expire(walk.keyHash(), walk.key());
+          pipeline.intake.expire(walk.keyHash(), walk.key());
         } else {
           metCopies = true;
         }

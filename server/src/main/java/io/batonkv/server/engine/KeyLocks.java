@@ -269,7 +269,7 @@ final class KeyLocks {
       key.reservedUntilNs = loop.nowNs() + oldest.forNs;
       key.stamp = Hash.mix(table.region().layout().nonce() + ++reservations) | Long.MIN_VALUE;
       // The holder would otherwise read a value that a write ahead of it is about to replace.
-      pipeline.afterChangesTo(key.hash, key.stamp, oldest.answer);
+      pipeline.intake.afterChangesTo(key.hash, key.stamp, oldest.answer);
     }
   }
 

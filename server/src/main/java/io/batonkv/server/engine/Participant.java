@@ -110,7 +110,7 @@ final class Participant {
       }
 
       WriteDecider latest =
-          pipeline.select(accesses, access.keyOffset(), access.keyLength(), keyHash);
+          pipeline.intake.select(accesses, access.keyOffset(), access.keyLength(), keyHash);
       if (access.seen() != KeyAccess.UNREAD
           && (latest.version() != Math.max(access.seen(), Request.NO_VERSION)
               || !isAsSeen(latest.expiresAtMs(), access.seenExpiry()))) {
@@ -248,7 +248,7 @@ final class Participant {
         pipeline.uses.onUse(hashes.getLong(locked));
         locks.lock(hashes.getLong(locked));
       }
-      taken = pipeline.take(record, OpenTransactions.charge(record), wanted, onLogged);
+      taken = pipeline.intake.take(record, OpenTransactions.charge(record), wanted, onLogged);
       return taken;
     } finally {
       for (int i = 0; !taken && i < locked; i++) {
@@ -281,7 +281,7 @@ final class Participant {
           }
           answer.accept(status, number);
         };
-    takeFor(intent, () -> pipeline.take(record, 0, 0, onLogged));
+    takeFor(intent, () -> pipeline.intake.take(record, 0, 0, onLogged));
   }
 
   private boolean isAsSeen(long expiresAtMs, long seenExpiry) {

@@ -105,16 +105,6 @@ public final class Replica {
     pipeline.setReplicated(shard, index);
   }
 
-  /** Says that {@link #setReplicated} is about to be called so. Only speed depends on it. */
-  public void expect(int shard, long index) {
-    pipeline.expect(shard, index);
-  }
-
-  /** Ends a run of calls to {@link #expect}. */
-  public void prefetchExpected() {
-    pipeline.prefetchExpected();
-  }
-
   public ShardLog log(int shard) {
     return contents.log(shard);
   }
@@ -149,19 +139,19 @@ public final class Replica {
    * bind it.
    */
   public void follow(KeyChange change, long keyHash) {
-    pipeline.follow(change, keyHash);
+    pipeline.intake.follow(change, keyHash);
   }
 
   public void follow(TransactionRecord record) {
-    pipeline.follow(record);
+    pipeline.intake.follow(record);
   }
 
   public void follow(HistoryRecord record) {
-    pipeline.follow(record);
+    pipeline.intake.follow(record);
   }
 
   public void follow(ShardNote note) {
-    pipeline.follow(note);
+    pipeline.intake.follow(note);
   }
 
   public void flush() {

@@ -272,7 +272,7 @@ public final class Store {
         turnAway(Status.MOVED, target);
       } else {
         counters.add(WorkerCounters.Event.GETS_RPC_MISSES);
-        pipeline.reportExpired(request, keyHash, target);
+        pipeline.intake.reportExpired(request, keyHash, target);
       }
     } else if (isLongExpired()) {
       // A renewal was decided in time, but is stuck. Neither the entry nor its absence can be told.
@@ -376,7 +376,7 @@ public final class Store {
     } else if (request.operation() == Operation.COMMIT) {
       coordinator.commit(request, shard, target);
     } else if (locks.admitsWrite(request, keyHash, target)
-        && !pipeline.write(request, keyHash, target)) {
+        && !pipeline.intake.write(request, keyHash, target)) {
       return false;
     }
     counters.add(event);

@@ -219,7 +219,7 @@ final class Watches implements ChangeHistory.Listener {
           && !servingState.hasTooFewCopies(shard)
           && !pipeline.isFull()) {
         watchers.ordered.set(shard);
-        pipeline.follow(
+        pipeline.intake.follow(
             HistoryRecord.keep(shard, history.prefix(), start, nowMs, untilMs)
                 .order(servingState.epoch(shard), contents.index(shard) + 1));
       }

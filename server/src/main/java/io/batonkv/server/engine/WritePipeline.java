@@ -3,13 +3,11 @@ package io.batonkv.server.engine;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.region.Item;
-import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.PendingWrite.Fifo;
 import io.batonkv.server.engine.PendingWrite.Kind;
 import io.batonkv.server.log.Frame;
-import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.log.LogRecord;
@@ -17,7 +15,6 @@ import io.batonkv.server.log.ShardNote;
 import io.batonkv.server.log.TransactionRecord;
 import io.batonkv.server.probe.Probe;
 import io.batonkv.server.stats.RequestMeter;
-import io.batonkv.server.table.Table;
 import io.batonkv.transport.link.BufferPool;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Loop;
@@ -36,8 +33,9 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * <p>A client's write, an expiry, a step of a transaction and a record from a primary differ only
- * in the first. A reply that changes nothing, such as a conflict, takes the path too, since it may
- * speak of a change ahead of it. The writes of one shard never overtake each other.
+ * in the first, which is the {@link WriteIntake}'s. A reply that changes nothing, such as a
+ * conflict, takes the path too, since it may speak of a change ahead of it. The writes of one shard
+ * never overtake each other.
  */
 final class WritePipeline {
   /** What is to happen to a write next. */
@@ -84,7 +82,7 @@ final class WritePipeline {
   final RequestMeter meter;
   final UseCounter uses;
   private final WriteRing ring;
-  private final WriteDecider decider;
+  final WriteIntake intake;
   private final UncommittedChanges uncommitted = new UncommittedChanges();
   private final Deferred flush = new Deferred(this::flush);
   private final ShardNote commitNote = ShardNote.blank();
@@ -98,10 +96,6 @@ final class WritePipeline {
   final Fifo toAppend = new Fifo();
   private final Fifo toSync = new Fifo();
   private final ShardQueue[] shards = new ShardQueue[Shards.COUNT];
-
-  // The hashes of keys whose buckets are yet to be fetched: see expect().
-  private final long[] expected = new long[Table.MAX_PREFETCH];
-  private int expectedCount;
 
   /** The first of the writes that are not in use. */
   private @Nullable PendingWrite spare;
@@ -143,7 +137,8 @@ final class WritePipeline {
     capacity = settings.capacity();
     space = new SpaceGate(loop, capacity, log, servingState, () -> copies, settings.clockMs());
     ring = new WriteRing(loop.buffers(), capacity.maxBytes());
-    decider = new WriteDecider(contents, uncommitted, settings.clockMs());
+    intake =
+        new WriteIntake(this, contents, servingState, settings, counters, space, ring, uncommitted);
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       shards[shard] = new ShardQueue(contents.log(shard));
       contents.forEachRecovered(shard, this::adopt);
@@ -160,7 +155,7 @@ final class WritePipeline {
     write.shard = record.shard();
     write.keyHash = keyHash;
     write.record = record.showIn(write.viewFor(record));
-    write.intent = record instanceof TransactionRecord step ? intentOf(step) : null;
+    write.intent = record instanceof TransactionRecord step ? WriteIntake.intentOf(step) : null;
     write.index = record.index();
     write.synced = true;
     records++;
@@ -170,207 +165,7 @@ final class WritePipeline {
     shards[write.shard].add(write);
   }
 
-  // Decide.
-
-  /** Takes a client's write. Returns false, with no reply, if it must wait for room. */
-  boolean write(Request request, long keyHash, ReplyTarget target) {
-    long writer = request.writer();
-    long sequence = request.sequence();
-    RetryTable.Result known = retries.find(writer);
-    RetryTable.Verdict verdict = retries.judge(known, sequence);
-    if (verdict == RetryTable.Verdict.FORGOTTEN) {
-      target.reply(Status.FORGOTTEN, retries.forgotten(), 0);
-    } else if (verdict == RetryTable.Verdict.REPEAT) {
-      submit(repeat(Shards.of(keyHash), known, sequence), target);
-    } else if (request.follows()
-        && !retries.isLogged(request.earlierWriter(), request.earlierSequence())) {
-      target.reply(Status.EARLY, 0, 0);
-    } else {
-      return decide(request, keyHash, retries.reserve(writer, known), target);
-    }
-    return true;
-  }
-
-  private PendingWrite repeat(int shard, RetryTable.@Nullable Result first, long sequence) {
-    Probe.WRITE_REPEATED.hit();
-    counters.add(WorkerCounters.Event.WRITES_REPEATED);
-    PendingWrite write = begin(Kind.REPEAT, shard);
-    write.result = first;
-    write.sequence = sequence;
-    return write;
-  }
-
-  private boolean decide(
-      Request request, long keyHash, RetryTable.Result result, ReplyTarget target) {
-    select(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
-    PendingWrite write = begin(Kind.WRITE, Shards.of(keyHash));
-    write.sequence = request.sequence();
-    write.status = decider.decide(request);
-    write.number = decider.number();
-    if (write.status == Status.OK && !encode(write, keyHash, result.writer, write.sequence)) {
-      if (space.isBlocked()) {
-        return false;
-      }
-      write.status = Status.FULL;
-      write.number = space.limit();
-    }
-    uses.onUse(keyHash);
-    retries.begin(result, write.sequence, write.shard);
-    result.logged = write.record != null;
-    write.result = result;
-    submit(write, target);
-    appendIfDue();
-    return true;
-  }
-
-  /**
-   * Says that a key whose entry has expired is absent, but only once the log says so too. Then no
-   * reader and no later node can see the entry again, whatever their clocks say.
-   */
-  void reportExpired(Request request, long keyHash, ReplyTarget target) {
-    select(request.buffer(), request.keyOffset(), request.keyLength(), keyHash);
-    PendingWrite write = begin(Kind.READ, Shards.of(keyHash));
-    write.keyHash = keyHash;
-    write.status = Status.ABSENT;
-    submit(write, target);
-    appendIfDue();
-  }
-
-  /** Deletes the entry of a key, in a shard that is served, if it has expired. */
-  void expire(long keyHash, Item key) {
-    select(key.keyBuffer(), key.keyOffset(), key.keyLength(), keyHash);
-    appendIfDue();
-  }
-
-  /**
-   * Deletes the entry of a key that is present and not locked. Returns the room that that frees.
-   */
-  long evict(long keyHash, Item key) {
-    decider.select(key.keyBuffer(), key.keyOffset(), key.keyLength(), keyHash);
-    long freed =
-        deleteSelected(
-            keyHash,
-            decider.hasExpired()
-                ? WorkerCounters.Event.ENTRIES_EXPIRED
-                : WorkerCounters.Event.ENTRIES_EVICTED);
-    appendIfDue();
-    return freed;
-  }
-
-  /** Whether a client's commit has no outcome yet. If it has one, the answer is given that. */
-  boolean isNew(int shard, long writer, long sequence, Answer answer) {
-    RetryTable.Result known = retries.find(writer);
-    RetryTable.Verdict verdict = retries.judge(known, sequence);
-    if (verdict == RetryTable.Verdict.FORGOTTEN) {
-      answer.accept(Status.FORGOTTEN, retries.forgotten());
-    } else if (verdict == RetryTable.Verdict.REPEAT) {
-      submitFor(answer, repeat(shard, known, sequence));
-    }
-    return verdict == RetryTable.Verdict.NEW;
-  }
-
-  /**
-   * Takes a step of a transaction, whose keys the caller locks, if there is room for what it adds
-   * to the {@link Capacity}. Otherwise it returns false, as {@link SpaceGate#take} does. Steps that
-   * are taken one after another, with no {@link #appendIfDue} between them, reach the log in that
-   * order, and if it refuses one, it refuses all that follow.
-   */
-  boolean take(TransactionRecord record, long growth, long wanted, Answer answer) {
-    long writer = record.writer();
-    RetryTable.Result result = writer == 0 ? null : retries.reserve(writer, retries.find(writer));
-    LateReplies target = targetOf(answer);
-    PendingWrite write = begin(Kind.WRITE, record.shard());
-    int at = ring.place(write, record.bytes());
-    boolean prepares = record.kind() == TransactionRecord.Kind.PREPARE;
-    // An intent's values are logged again when it commits.
-    int diskBytes = prepares ? 2 * record.bytes() : record.bytes();
-    if (growth > 0 && !space.take(write.shard, growth, wanted, diskBytes, bytesToAppend)) {
-      ring.release(write);
-      return false;
-    }
-    record.order(servingState.epoch(write.shard), contents.index(write.shard) + 1);
-    write.record = record.copyTo(write.buffer, at, write.transaction);
-    write.intent = prepares ? record : null;
-    write.growth = growth;
-    write.status = Status.OK;
-    write.number = record.version();
-    if (result != null) {
-      write.sequence = record.sequence();
-      write.result = result;
-      retries.begin(result, write.sequence, write.shard);
-    }
-    if (growth > 0) {
-      space.onRetryFitted();
-    }
-    submit(write, null);
-    write.target = target;
-    return true;
-  }
-
-  /** Answers OK with the number, once the changes to a key that have been decided are applied. */
-  void afterChangesTo(long keyHash, long number, Answer answer) {
-    if (uncommitted.hasAny(keyHash)) {
-      PendingWrite write = begin(Kind.READ, Shards.of(keyHash));
-      write.status = Status.OK;
-      write.number = number;
-      submitFor(answer, write);
-    } else {
-      answer.accept(Status.OK, number);
-    }
-  }
-
-  /** Takes a change that was not decided here. The limits on space do not bind it. */
-  void follow(KeyChange change, long keyHash) {
-    PendingWrite write = begin(Kind.FOLLOWED, Shards.of(keyHash));
-    if (change.writer() != 0) {
-      retries.reserve(change.writer(), retries.find(change.writer()));
-    }
-    int at = ring.place(write, change.bytes());
-
-    write.keyHash = keyHash;
-    write.record = change.copyTo(write.buffer, at, write.change);
-    counters.addFollowed();
-    submit(write, null);
-    appendIfDue();
-  }
-
-  void follow(TransactionRecord record) {
-    PendingWrite write = begin(Kind.FOLLOWED, record.shard());
-    if (record.writer() != 0) {
-      retries.reserve(record.writer(), retries.find(record.writer()));
-    }
-    TransactionRecord intent = intentOf(record);
-    int at = ring.place(write, record.bytes());
-    write.record = record.copyTo(write.buffer, at, write.transaction);
-    write.intent = intent;
-    counters.addFollowed();
-    submit(write, null);
-    appendIfDue();
-  }
-
-  private static @Nullable TransactionRecord intentOf(TransactionRecord record) {
-    return record.kind() == TransactionRecord.Kind.PREPARE ? record.copy() : null;
-  }
-
-  void follow(HistoryRecord record) {
-    PendingWrite write = begin(Kind.FOLLOWED, record.shard());
-    int at = ring.place(write, record.bytes());
-    write.record = record.copyTo(write.buffer, at, write.history);
-    submit(write, null);
-    appendIfDue();
-  }
-
-  void follow(ShardNote note) {
-    PendingWrite write = begin(Kind.FOLLOWED, note.shard());
-    int at = ring.place(write, note.bytes());
-    write.record = note.copyTo(write.buffer, at, write.note);
-    submit(write, null);
-    switch (note.kind()) {
-      // These move the shard's position once they are logged, and the next record depends on that.
-      case POSITION, CUT, MERGE -> append();
-      default -> appendIfDue();
-    }
-  }
+  // Decide. The WriteIntake fills a write in between these two.
 
   /** Logs how far each shard is committed. Returns false if the disk refuses. */
   boolean logCommits() {
@@ -379,36 +174,15 @@ final class WritePipeline {
     for (int shard = 0; shard < Shards.COUNT; shard++) {
       ShardQueue queue = shards[shard];
       if (queue.log.fence() > 0 && queue.log.applied() != queue.loggedCommit) {
-        follow(commitNote.commit(shard, queue.log.applied()));
+        intake.follow(commitNote.commit(shard, queue.log.applied()));
       }
     }
     append();
     return refusals == refusalsBefore;
   }
 
-  /** Returns the decider, with a key selected, after deleting its entry if that has expired. */
-  WriteDecider select(ByteBuffer key, int offset, int length, long keyHash) {
-    decider.select(key, offset, length, keyHash);
-    if (decider.hasExpired()) {
-      deleteSelected(keyHash, WorkerCounters.Event.ENTRIES_EXPIRED);
-      decider.select(key, offset, length, keyHash);
-    }
-    return decider;
-  }
-
-  /** Returns the room that it frees. */
-  private long deleteSelected(long keyHash, WorkerCounters.Event why) {
-    PendingWrite write = begin(Kind.WRITE, Shards.of(keyHash));
-    write.status = decider.delete();
-    write.number = 0;
-    encode(write, keyHash, 0, 0);
-    submit(write, null);
-    counters.add(why);
-    return -write.growth;
-  }
-
   /** Returns a write to fill in. It stays a spare until {@link #submit}, so it may be abandoned. */
-  private PendingWrite begin(Kind kind, int shard) {
+  PendingWrite begin(Kind kind, int shard) {
     loop.defer(flush);
     if (spare == null) {
       spare = new PendingWrite();
@@ -419,39 +193,8 @@ final class WritePipeline {
     return write;
   }
 
-  /** Gives the write the decider's change, if there is room for it. A delete always has room. */
-  private boolean encode(PendingWrite write, long keyHash, long writer, long sequence) {
-    Item item = decider.item();
-    int shard = write.shard;
-    int bytes = KeyChange.bytesFor(item.keyLength(), item.valueLength());
-    int at = ring.place(write, bytes);
-
-    write.growth = decider.growth();
-    long charge = Capacity.charge(item.keyLength(), item.valueLength());
-    if (decider.kind() == KeyChange.Kind.DELETE) {
-      capacity.add(write.growth);
-    } else if (!space.take(
-        shard,
-        write.growth,
-        charge > capacity.maxBytes() ? charge : write.growth,
-        bytes,
-        bytesToAppend)) {
-
-      ring.release(write);
-      return false;
-    }
-    write.keyHash = keyHash;
-    write.record =
-        write
-            .change
-            .encode(write.buffer, at, decider.kind(), item)
-            .order(servingState.epoch(shard), contents.index(shard) + 1)
-            .origin(writer, sequence, write.number);
-    return true;
-  }
-
   /** Makes the decision final. Those that come later see the write, and are ordered behind it. */
-  private void submit(PendingWrite write, @Nullable ReplyTarget target) {
+  void submit(PendingWrite write, @Nullable ReplyTarget target) {
     advance(write, Stage.DECIDE, Stage.APPEND);
     spare = write.next;
     toAppend.add(write);
@@ -490,14 +233,8 @@ final class WritePipeline {
     }
   }
 
-  private void submitFor(Answer answer, PendingWrite write) {
-    LateReplies target = targetOf(answer);
-    submit(write, null);
-    write.target = target;
-  }
-
-  private static LateReplies targetOf(Answer answer) {
-    return (ticket, status, number) -> answer.accept(status, number);
+  int bytesToAppend() {
+    return bytesToAppend;
   }
 
   // Append.
@@ -670,28 +407,6 @@ final class WritePipeline {
   }
 
   /**
-   * Says that the shard's changes up to this index are about to be applied. A backup has not looked
-   * at their buckets, so it fetches those of many shards together, and the cache misses overlap.
-   */
-  void expect(int shard, long index) {
-    for (PendingWrite write = shards[shard].first;
-        write != null && write.synced && write.index <= index;
-        write = write.nextInShard) {
-      if (write.record instanceof KeyChange) {
-        expected[expectedCount++] = write.keyHash;
-      }
-      if (expectedCount == expected.length) {
-        prefetchExpected();
-      }
-    }
-  }
-
-  void prefetchExpected() {
-    contents.table().prefetch(expected, expectedCount);
-    expectedCount = 0;
-  }
-
-  /**
    * Answers the shard's writes at once, and promises nothing of them. Their records stay as its
    * tail, for the next primary to commit or to cut.
    */
@@ -829,16 +544,6 @@ final class WritePipeline {
   void setCopies(ReplicationHooks copies) {
     flush();
     this.copies = copies;
-  }
-
-  /** Says why {@link #take} has just failed: a final {@link Status#FULL}, or else "not now". */
-  void explainLackOfRoom(Answer answer) {
-    if (space.isWorthRetrying()) {
-      answer.accept(Status.MOVED, servingState.mapVersion());
-    } else {
-      counters.add(WorkerCounters.Event.WRITES_REFUSED);
-      answer.accept(Status.FULL, space.limit());
-    }
   }
 
   /** Whether the node is in no cluster, so that records are committed in the order of its log. */

@@ -343,11 +343,7 @@ final class BackupRole {
   }
 
   private void onCommits(InboundStream stream, ByteBuffer body, int from, int to) {
-    for (int at = from; at + Long.BYTES <= to; at += Long.BYTES) {
-      long packed = body.getLong(at);
-      replica.expect(Shards.of(packed), ReplicationMessage.indexIn(packed));
-    }
-    replica.prefetchExpected();
+
     for (int at = from; at + Long.BYTES <= to; at += Long.BYTES) {
       commit(stream, body.getLong(at));
     }
