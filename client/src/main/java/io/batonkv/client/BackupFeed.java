@@ -2,6 +2,7 @@ package io.batonkv.client;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.FeedEntry;
 import io.batonkv.protocol.wire.Shards;
@@ -24,8 +25,12 @@ import org.jspecify.annotations.Nullable;
 public final class BackupFeed {
   private static final byte[] ALL_KEYS = {};
 
-  /** A hold lapses after this long, unless the next round renews it. */
-  private static final long HOLD_MS = 200;
+  /**
+   * A hold lapses after this long, or after three rounds' time, unless the next round renews it.
+   */
+  private static final long MIN_HOLD_MS = 200;
+
+  private static final long MAX_HOLD_MS = 2000;
 
   /** The shortest hold takes the place of the last, and so ends it. */
   private static final long RELEASE_MS = 1;
@@ -95,15 +100,18 @@ public final class BackupFeed {
   private long @Nullable [] tryCut(long forNs) {
     // A quiet store needs no hold.
     long[] last = positionsOf(mark(0));
+    long startNs = System.nanoTime();
     FeedEntry[] marks = mark(0);
     if (isCut(last, marks)) {
       return last;
     }
-    long endNs = System.nanoTime() + forNs;
-    marks = mark(HOLD_MS);
+    long roundNs = System.nanoTime() - startNs;
+    long holdMs = Math.min(MAX_HOLD_MS, Math.max(MIN_HOLD_MS, 3 * NANOSECONDS.toMillis(roundNs)));
+    long endNs = System.nanoTime() + forNs + 2 * roundNs;
+    marks = mark(holdMs);
     do {
       last = positionsOf(marks);
-      marks = mark(HOLD_MS);
+      marks = mark(holdMs);
     } while (!isCut(last, marks) && System.nanoTime() - endNs < 0);
     mark(RELEASE_MS);
     return isCut(last, marks) ? last : null;

@@ -186,6 +186,11 @@ final class FeedReader {
       feed.onPage(group, call.page, call.call.number(), this::onEntry);
     } catch (ProtocolException e) {
       end = new ChangesLostException("the node sent " + e.getMessage());
+    } catch (OutOfMemoryError e) {
+      // The feed has stopped in the middle of a page, and would never ask for those shards again.
+      end =
+          new ChangesLostException(
+              "the heap has no room for a change; a new watch can go on from this one's cursor");
     }
   }
 

@@ -88,7 +88,14 @@ public final class ChangeFeed {
 
   /** Takes out a group that is to be asked for, or returns null if there is none. */
   public @Nullable Group pollIdle() {
-    return idle.poll();
+    if (unheard.isEmpty()) {
+      return idle.poll();
+    }
+    // Nobody takes the changes before all shards have answered, so the others would only pile up.
+    Group wanted =
+        idle.stream().filter(group -> group.shards.intersects(unheard)).findFirst().orElse(null);
+    idle.remove(wanted);
+    return wanted;
   }
 
   public void prepare(Call call, Group group) {

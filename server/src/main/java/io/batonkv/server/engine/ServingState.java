@@ -20,6 +20,7 @@ public final class ServingState {
   private final long[] epochsInMap = new long[Shards.COUNT];
   private final boolean[] tooFewCopies = new boolean[Shards.COUNT];
   private LongSupplier leaseEndNs = () -> FOR_EVER;
+  private boolean catchingUp;
   private long mapVersion = ClusterMap.FIRST_VERSION;
   private byte[] mapBytes = {};
   private boolean evicts;
@@ -52,6 +53,16 @@ public final class ServingState {
 
   void setEvicts(boolean evicts) {
     this.evicts = evicts;
+  }
+
+  /** Whether the map has any of this worker's own copies as behind. */
+  public void setCatchingUp(boolean catchingUp) {
+    this.catchingUp = catchingUp;
+  }
+
+  /** Whether it has a lease and no copy that is behind, so that no old record is still to come. */
+  boolean isUpToDate() {
+    return !catchingUp && leaseLeftNs() > 0;
   }
 
   void setEpochs(ClusterMap map) {

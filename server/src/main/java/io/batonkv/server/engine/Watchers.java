@@ -91,8 +91,14 @@ final class Watchers {
       return;
     }
     if (end > page.capacity()) {
-      ByteBuffer larger = ByteBuffer.allocate(end + page.position()).order(LITTLE_ENDIAN);
-      page = larger.put(0, page, 0, pageBytes());
+      try {
+        ByteBuffer larger = ByteBuffer.allocate(end + page.position()).order(LITTLE_ENDIAN);
+        page = larger.put(0, page, 0, pageBytes());
+      } catch (OutOfMemoryError e) {
+        // The write is being applied, and must not fail.
+        wake();
+        return;
+      }
     }
     page.put(end - bytes, change, at, bytes).position(end);
     answerSoon();

@@ -166,11 +166,12 @@ final class Watches implements ChangeHistory.Listener {
     }
     boolean logged = keep(history, shards, request.ttlMs(), true);
     for (int shard = shards.nextSetBit(0); shard >= 0; shard = shards.nextSetBit(shard + 1)) {
-      ShardHistory kept = history.of(shard, nowMs);
+      ShardHistory kept = keptOf(history, shard, nowMs);
       boolean locked = !contents.transactions().intents(shard).isEmpty();
       if (kept != null) {
         addMark(locked ? Kind.LOCKED : Kind.END, shard, kept.end());
-      } else if (!logged || servingState.hasTooFewCopies(shard)) {
+      } else if (!logged || (servingState.hasTooFewCopies(shard) && pipeline.isSettled(shard))) {
+        // A record that was still on its way would move this position.
         addMark(locked ? Kind.FROZEN_LOCKED : Kind.FROZEN, shard, frozenPosition(shard));
       }
     }
@@ -188,7 +189,7 @@ final class Watches implements ChangeHistory.Listener {
       if (!shards.get(shard)) {
         continue;
       }
-      ShardHistory kept = history == null ? null : history.of(shard, nowMs);
+      ShardHistory kept = history == null ? null : keptOf(history, shard, nowMs);
       long position = positions[shard];
       if ((kept == null || !kept.read(position, addChanges)) && position != frozenPosition(shard)) {
         addMark(kept != null && kept.hasDropped(position) ? Kind.BEHIND : Kind.UNKNOWN, shard, 0);
@@ -217,7 +218,7 @@ final class Watches implements ChangeHistory.Listener {
       if ((kept == null ? mayStart : crowded || kept.untilMs() < nowMs + keepMs)
           && !watchers.ordered.get(shard)
           && !servingState.hasTooFewCopies(shard)
-          && !pipeline.isFull()) {
+          && !pipeline.isSwamped()) {
         watchers.ordered.set(shard);
         pipeline.intake.follow(
             HistoryRecord.keep(shard, history.prefix(), start, nowMs, untilMs)
@@ -231,6 +232,11 @@ final class Watches implements ChangeHistory.Listener {
       watchers.ordered.clear();
     }
     return pipeline.refusals() == refusals;
+  }
+
+  /** A shard that takes no writes cannot prolong its history, which therefore does not lapse. */
+  private @Nullable ShardHistory keptOf(PrefixHistory history, int shard, long nowMs) {
+    return history.of(shard, servingState.hasTooFewCopies(shard) ? 0 : nowMs);
   }
 
   /** It lets a store that takes no writes be backed up, though it can start no history. */
@@ -300,7 +306,10 @@ final class Watches implements ChangeHistory.Listener {
             watchers.wake();
           }
         });
-    histories.forgetLapsed(clock.nowMs() - GRACE_MS);
+    // A copy that is behind may have yet to hear that a history was prolonged.
+    if (servingState.isUpToDate()) {
+      histories.forgetLapsed(clock.nowMs() - GRACE_MS, inUse.keySet());
+    }
     // The next snapshot must hold the history, and on a tight disk entries come first.
     if (histories.bytes() > Math.max(log.room(), NEGLIGIBLE_BYTES)) {
       histories.trimTo(histories.bytes() / 2);

@@ -53,6 +53,12 @@ public final class ChangeHistory {
   private boolean empty = true;
   private long maxBytes = MIN_NODE_BYTES;
   private long bytes;
+
+  /**
+   * The largest change so far, if that alone would push out those that watchers have yet to read.
+   */
+  private int oversizedBytes;
+
   private long prefixesAdded;
 
   /** Counts the changes that have been kept, and is the time by which they age. */
@@ -125,9 +131,12 @@ public final class ChangeHistory {
     }
   }
 
-  /** Forgets the prefixes that no shard was to keep beyond this time. */
-  public void forgetLapsed(long timeMs) {
-    prefixes.stream().filter(each -> each.untilMs < timeMs).toList().forEach(this::remove);
+  /** Forgets the prefixes that no shard was to keep beyond this time, unless they are in use. */
+  public void forgetLapsed(long timeMs, Set<PrefixHistory> inUse) {
+    prefixes.stream()
+        .filter(each -> each.untilMs < timeMs && !inUse.contains(each))
+        .toList()
+        .forEach(this::remove);
   }
 
   /** Drops the oldest changes, until the rest take at most so many bytes. The latest stays. */
@@ -219,6 +228,9 @@ public final class ChangeHistory {
   /** Null if the heap is full. The write is committed by then, so it is the watchers who lose. */
   private @Nullable ByteBuffer extend(
       PrefixHistory history, ShardHistory kept, int changeBytes, long position) {
+    if (changeBytes > maxBytes / 4) {
+      oversizedBytes = Math.max(oversizedBytes, changeBytes);
+    }
     int before = kept.bytes();
     try {
       return kept.extend(changeBytes, position, ++tick);
@@ -231,8 +243,8 @@ public final class ChangeHistory {
   }
 
   private void keepWithinLimit() {
-    if (bytes > maxBytes) {
-      trimTo(maxBytes - Math.min(TRIM_BYTES, maxBytes / 16));
+    if (bytes > maxBytes + oversizedBytes) {
+      trimTo(maxBytes + oversizedBytes - Math.min(TRIM_BYTES, maxBytes / 16));
     }
   }
 

@@ -107,16 +107,19 @@ public final class Replicator implements ReplicationHooks, Poller {
     mapVersion = map.version();
     replica.placeCopies(map, settings.self());
     copyIsAway = false;
+    boolean catchingUp = false;
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {
       Placement placement = map.shards().get(shard);
       PrimaryRole primaryRole = primaryRoles[shard];
       if (primaryRole == null || primaryRole.epoch != placement.epoch()) {
         resign(shard, placement.primary() == settings.self() ? placement.epoch() : 0);
       }
+      catchingUp |= placement.isHeldBy(settings.self()) && placement.isToCatchUp(settings.self());
       copyIsAway |=
           placement.isHeldBy(settings.self())
               && placement.voting().nodes().stream().anyMatch(placement::isToCatchUp);
     }
+    replica.servingState().setCatchingUp(catchingUp);
     // Old sources are cut off before any position is read, so that it stays what was read.
     backupRole.applyMap(map);
     for (int shard = settings.worker(); shard < Shards.COUNT; shard += settings.workers()) {

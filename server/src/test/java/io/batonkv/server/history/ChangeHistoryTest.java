@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
@@ -133,6 +134,16 @@ final class ChangeHistoryTest {
   }
 
   @Test
+  void oneValueThatFillsAWorkersShareDoesNotPushOutItsNeighbours() {
+    history.limitFor(0, 64);
+    keep(history, "k", 0, 100);
+    put(history, "key", 1, 10);
+    put(history, "key", 2, 1 << 20);
+    put(history, "key", 3, 10);
+    assertEquals(List.of(1L, 2L, 3L), versionsAfter(history, START));
+  }
+
+  @Test
   void aHistoryThatHasLapsedStartsAfreshOrIsForgotten() {
     keep(history, "k", 0, 100);
     put(history, "key", 1, 0);
@@ -140,7 +151,9 @@ final class ChangeHistoryTest {
     assertEquals(List.of(1L), versionsAfter(history, START));
     keep(history, "k", 201, 300);
     assertEquals(List.of(), versionsAfter(history, START));
-    history.forgetLapsed(301);
+    history.forgetLapsed(301, Set.of(history.find(bytes("k"))));
+    assertFalse(history.isEmpty());
+    history.forgetLapsed(301, Set.of());
     assertTrue(history.isEmpty());
     assertEquals(0, history.savedBytes());
   }
