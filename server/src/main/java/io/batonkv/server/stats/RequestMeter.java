@@ -20,13 +20,13 @@ import org.jspecify.annotations.Nullable;
  * too long, and every pass that has kept its reads waiting.
  */
 public final class RequestMeter {
-  /** Samples are kept about this far apart, so that they cost a thousandth of the time. */
-  private static final long SAMPLE_GAP_NS = MICROSECONDS.toNanos(100);
+  /** Samples are kept about this far apart, since each runs code that has left the cache. */
+  private static final long SAMPLE_GAP_NS = MILLISECONDS.toNanos(1);
 
-  private static final int MAX_STRIDE = 1024;
+  private static final int MAX_STRIDE = 4096;
 
   /** With no sample for so long, the worker is not busy, and the next request is one. */
-  private static final long IDLE_NS = MILLISECONDS.toNanos(5);
+  private static final long IDLE_NS = MILLISECONDS.toNanos(50);
 
   /** A sample that took longer was probably interrupted, and those that it stands for were not. */
   private static final long MAX_TYPICAL_NS = MICROSECONDS.toNanos(5);

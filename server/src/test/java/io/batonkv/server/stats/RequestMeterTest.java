@@ -29,7 +29,7 @@ final class RequestMeterTest {
     Request get = request(Operation.GET, "key");
     int samples = 0;
     long workNs = 0;
-    for (int i = 0; i < 1_000_000; i++) {
+    for (int i = 0; i < 4_000_000; i++) {
       boolean timed = meter.begin(get, "client", nowNs);
       nowNs += i % 10 == 0 ? 1500 : 100;
       samples += timed ? 1 : 0;
@@ -37,13 +37,13 @@ final class RequestMeterTest {
     }
 
     TimeHistogram.Reading times = stats.latency(Operation.GET).read();
-    assertTrue(samples < 4000, samples + " samples");
-    assertEquals(1e6, (double) times.count(), 2048);
-    assertEquals(240.0 * MS, (double) workNs, 24.0 * MS);
+    assertTrue(samples < 2000, samples + " samples");
+    assertEquals(4e6, (double) times.count(), 8192);
+    assertEquals(960.0 * MS, (double) workNs, 96.0 * MS);
     assertEquals(1000, times.quantileNs(0.85));
     assertEquals(2000, times.quantileNs(0.95));
 
-    nowNs += 6 * MS;
+    nowNs += 60 * MS;
     pass();
     assertTrue(meter.begin(get, "client", nowNs), "an idle worker times every request");
   }
