@@ -8,6 +8,7 @@ import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ReplyTarget;
 import io.batonkv.server.engine.WorkerCounters;
 import io.batonkv.server.stats.ClientUsage;
+import io.batonkv.server.stats.RequestMeter;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.DatagramChannel;
 import io.batonkv.transport.schedule.WindowSlot;
@@ -166,7 +167,11 @@ final class ServedDatagrams
     }
     ForwardedRequest forwarded =
         worker.takeForward(
-            this, length, usage, worker.recentNs(), forwardedCount < ServedLink.MAX_FORWARDED / 2);
+            this,
+            length,
+            usage,
+            RequestMeter.THIS_PASS,
+            forwardedCount < ServedLink.MAX_FORWARDED / 2);
     forwarded.buffer().put(0, request.buffer(), offset, length);
     forwarded.id = requestId;
     forwarded.keyHash = keyHash;

@@ -3,13 +3,13 @@ package io.batonkv.server.serve;
 import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RailAdvice;
-import io.batonkv.protocol.wire.ReadReport;
 import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ShardSet;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ReplyTarget;
 import io.batonkv.server.stats.ClientUsage;
+import io.batonkv.server.stats.RequestMeter;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
@@ -63,9 +63,8 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
   private long requestId;
 
   /** When the request in hand came. One that was put off keeps its time until it is taken. */
-  private long arrivedNs;
+  private long arrivedNs = RequestMeter.THIS_PASS;
 
-  private boolean putOff;
   private int forwardedCount;
   private int forwardedBytes;
   private int guessBytes = LEAST_GUESS_BYTES;
@@ -101,17 +100,13 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
   @Override
   public boolean onFrame(long id, ByteBuffer buffer, int offset, int length)
       throws ProtocolException {
-    if (!putOff) {
-      arrivedNs = loop.recentNs();
+    if (!take(id, buffer, offset, length)) {
+      arrivedNs = RequestMeter.resolve(arrivedNs, loop);
+      return false;
     }
-    putOff = !take(id, buffer, offset, length);
-    if (!putOff) {
-      usage.onRequest(length, request.operation().isWrite());
-      if (ReadReport.isIn(request)) {
-        usage.onOneSidedGets(ReadReport.hits(request) + ReadReport.misses(request));
-      }
-    }
-    return !putOff;
+    arrivedNs = RequestMeter.THIS_PASS;
+    usage.onRequest(length, request.operation().isWrite());
+    return true;
   }
 
   private boolean take(long id, ByteBuffer buffer, int offset, int length)

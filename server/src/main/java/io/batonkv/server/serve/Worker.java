@@ -3,6 +3,7 @@ package io.batonkv.server.serve;
 import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.wire.Operation;
+import io.batonkv.protocol.wire.ReadReport;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ReplyTarget;
@@ -143,7 +144,7 @@ public final class Worker implements Poller {
   /** As {@link #execute}, for a request that cannot wait. */
   boolean tryExecute(Request request, long keyHash, ReplyTarget target, ClientUsage client) {
     return !isHeldBack(request)
-        && executeMetered(request, keyHash, target, client, loop.recentNs());
+        && executeMetered(request, keyHash, target, client, RequestMeter.THIS_PASS);
   }
 
   /** See {@link RespHost.Shortcut}. */
@@ -160,7 +161,7 @@ public final class Worker implements Poller {
     if (request.operation() != Operation.GET) {
       return false;
     }
-    boolean timed = meter.begin(request, client.address(), loop.recentNs());
+    boolean timed = meter.begin(request, client.address(), RequestMeter.THIS_PASS);
     boolean answered = store.tryRead(request, keyHash, target);
     if (timed && answered) {
       client.onWork(meter.end(request));
@@ -173,9 +174,17 @@ public final class Worker implements Poller {
     boolean timed = meter.begin(request, client.address(), arrivedNs);
     boolean taken = store.execute(request, keyHash, target);
     if (timed && taken) {
-      client.onWork(meter.end(request));
+      charge(client, request);
     }
     return taken;
+  }
+
+  /** For a request that was timed, as every request for a lease is. */
+  private void charge(ClientUsage client, Request request) {
+    client.onWork(meter.end(request));
+    if (ReadReport.isIn(request)) {
+      client.onOneSidedGets(ReadReport.hits(request) + ReadReport.misses(request));
+    }
   }
 
   NodeStats stats() {
@@ -184,10 +193,6 @@ public final class Worker implements Poller {
 
   WorkerCounters counters() {
     return counters;
-  }
-
-  long recentNs() {
-    return loop.recentNs();
   }
 
   BufferPool buffers() {
@@ -246,7 +251,7 @@ public final class Worker implements Poller {
     forwarded.requestBytes = requestBytes;
     forwarded.mayWait = mayWait && spareForwards.size() > FORWARDED_REQUESTS / 2;
     forwarded.client = client.address();
-    forwarded.arrivedNs = arrivedNs;
+    forwarded.arrivedNs = RequestMeter.resolve(arrivedNs, loop);
     forwarded.workNs = 0;
     counters.add(WorkerCounters.Event.REQUESTS_FORWARDED);
     return spareForwards.removeLast();

@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
  * too long, and every pass that has kept its reads waiting.
  */
 public final class RequestMeter {
+  /** As the arrival of a request that has not waited, whose time need seldom be looked up. */
+  public static final long THIS_PASS = Long.MIN_VALUE;
+
   /** Samples are kept about this far apart, since each runs code that has left the cache. */
   private static final long SAMPLE_GAP_NS = MILLISECONDS.toNanos(1);
 
@@ -64,6 +67,11 @@ public final class RequestMeter {
     return operation.isWrite() || operation == Operation.GET || operation.readsShards();
   }
 
+  /** The time of an arrival that may be {@link #THIS_PASS}. */
+  public static long resolve(long arrivedNs, Loop loop) {
+    return arrivedNs == THIS_PASS ? loop.recentNs() : arrivedNs;
+  }
+
   public NodeStats stats() {
     return stats;
   }
@@ -84,16 +92,24 @@ public final class RequestMeter {
   /** The store is about to be given a request. Returns whether {@link #end} must follow. */
   public boolean begin(Request request, String client, long arrivedNs) {
     Operation operation = request.operation();
-    boolean small = operation.isKeyed();
-    if (small && ++unsampled < sampleAt) {
-      if (operation.isWrite()) {
-        describe(current, operation, client, arrivedNs, 0);
+    if (++unsampled < sampleAt) {
+      if (operation == Operation.GET) {
+        return false;
       }
-      return false;
+      if (operation.isWrite()) {
+        describe(current, operation, client, resolve(arrivedNs, loop), 0);
+        return false;
+      }
     }
-    beganNs = loop.nowNs();
-    describe(current, operation, client, arrivedNs, small ? takeSample() : 1);
+    beginTimed(operation, client, resolve(arrivedNs, loop));
     return true;
+  }
+
+  private void beginTimed(Operation operation, String client, long arrivedNs) {
+    boolean sampled = operation == Operation.GET || operation.isWrite();
+    unsampled -= sampled ? 0 : 1;
+    beganNs = loop.nowNs();
+    describe(current, operation, client, arrivedNs, sampled ? takeSample() : 1);
   }
 
   /**
@@ -158,7 +174,7 @@ public final class RequestMeter {
     timer.operation = operation;
     timer.client = client;
     timer.arrivedNs = arrivedNs;
-    timer.loggedNs = 0;
+
     timer.weight = weight;
   }
 }
