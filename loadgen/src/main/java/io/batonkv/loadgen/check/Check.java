@@ -29,6 +29,9 @@ public final class Check {
 
   private static final int LONG_TIMEOUT_LEASES = 30;
 
+  /** It spans most failovers, and then the client tries another node. */
+  private static final int RESP_TIMEOUT_LEASES = 8;
+
   /**
    * A check proves nothing unless this share of the calls it had time for are successful writes.
    */
@@ -47,6 +50,7 @@ public final class Check {
   private final Judge judge;
   private final LedgerJudge ledgerJudge;
   private final SplittableRandom random;
+  private final List<RespCaller> respCallers = new ArrayList<>();
   private @Nullable Nemesis nemesis;
   private String summary = "";
   private boolean passed;
@@ -111,6 +115,9 @@ public final class Check {
       load.addClients(reader, last);
       startTellers(ledgers, host, reader, last);
     }
+    if (settings.resp()) {
+      startRespClients(load, ledgers, List.of(uncut, clientHosts.get(0), clientHosts.get(1)));
+    }
     ClusterAccess access = cluster.access(cluster.first());
     Duration timeout = settings.leases(LONG_TIMEOUT_LEASES);
     ledgers.startKilledClients(uncut, access, timeout, evidence.directory());
@@ -170,6 +177,23 @@ public final class Check {
     ledgers.startProbe(host, reader.name(), RANGE_PAUSE, ranges::read);
   }
 
+  /** Each begins at a node of its own. */
+  private void startRespClients(CheckLoad load, LedgerLoad ledgers, List<NetworkHost> hosts)
+      throws Exception {
+    Duration timeout = settings.leases(RESP_TIMEOUT_LEASES);
+    for (int i = 0; i < hosts.size(); i++) {
+      NetworkHost host = hosts.get(i);
+      String name = host + "-resp";
+      RespSocket socket = cluster.respClient(i, timeout);
+      RespCaller caller =
+          teardown.open(() -> host.call(() -> new RespCaller(name, socket, checkLog)));
+      respCallers.add(caller);
+      load.addClients(caller, caller);
+      RespSocket tellers = cluster.respClient(i, timeout);
+      ledgers.startRespTeller(host, name, teardown.open(() -> tellers));
+    }
+  }
+
   private RecordingClient connect(String name, NetworkHost host, int timeoutLeases)
       throws Exception {
     BatonClient.Builder builder =
@@ -201,7 +225,14 @@ public final class Check {
       }
       summary =
           CheckSummary.of(
-              settings, checkLog.nowNs(), findings, nemesis, judge, ledgerJudge, evidence);
+              settings,
+              checkLog.nowNs(),
+              findings,
+              nemesis,
+              judge,
+              ledgerJudge,
+              respCallers.stream().mapToLong(RespCaller::answered).sum(),
+              evidence);
       Files.write(evidence.directory().resolve("faults.txt"), checkLog.events());
       Files.writeString(evidence.directory().resolve("summary.txt"), summary);
     } catch (IOException e) {

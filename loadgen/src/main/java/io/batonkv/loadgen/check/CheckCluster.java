@@ -8,8 +8,10 @@ import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.transport.link.Endpoints;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,6 +33,7 @@ final class CheckCluster implements AutoCloseable {
   private final String secret = UUID.randomUUID().toString();
   private final List<NodeProcess> nodes = new ArrayList<>();
   private final List<NodeProcess> members = new ArrayList<>();
+  private final List<InetSocketAddress> respPorts = new ArrayList<>();
   private final @Nullable PowerSupply power;
 
   /** The nodes that {@code --join} names. */
@@ -61,7 +64,7 @@ final class CheckCluster implements AutoCloseable {
             "--max-data=64MiB",
             "--region-size=4MiB",
             "--snapshot-after=256KiB");
-    int firstPort = FreePorts.findFree(2 * MAX_MEMBERS);
+    int firstPort = FreePorts.findFree(3 * MAX_MEMBERS);
     int listed = settings.sharesJoinList() ? MIN_MEMBERS : 1;
     List<NetworkHost> hosts = new ArrayList<>();
     List<String> addresses = new ArrayList<>();
@@ -73,6 +76,12 @@ final class CheckCluster implements AutoCloseable {
       // The nodes differ in their numbers of workers, so that they divide the shards differently.
       List<String> own = new ArrayList<>(flags);
       own.add("--workers=" + (1 + i % 2));
+      if (settings.resp()) {
+        int port = firstPort + 2 * MAX_MEMBERS + i;
+        own.add("--resp-port=" + port);
+        respPorts.addAll(
+            Endpoints.resolve(InetSocketAddress.createUnresolved(hosts.get(i).address(), port)));
+      }
       if (!settings.rdmaWire().isEmpty()) {
         own.add("--rdma-addresses=" + settings.rdmaWire().get(0).getHostAddress());
       }
@@ -131,6 +140,14 @@ final class CheckCluster implements AutoCloseable {
         settings.fabric(),
         secret,
         wire.isEmpty() ? null : wire.get(1).getHostAddress());
+  }
+
+  /**
+   * A Redis client that tries every address that may come to have a node, beginning with this
+   * one's.
+   */
+  RespSocket respClient(int firstNode, Duration timeout) {
+    return new RespSocket(respPorts, firstNode, secret, timeout);
   }
 
   List<NodeProcess> members() {

@@ -57,14 +57,14 @@ final class CheckLoad implements AutoCloseable {
     }
   }
 
-  void addClients(RecordingClient reader, RecordingClient writer) {
+  void addClients(KeyCaller reader, KeyCaller writer) {
     for (int slot = 0; slot < live.size(); slot++) {
       addReader(reader, slot);
       loops.add(new CallLoop(writer, slot, true, false, random.split()));
     }
   }
 
-  void addReader(RecordingClient recorder, int slot) {
+  void addReader(KeyCaller recorder, int slot) {
     loops.add(new CallLoop(recorder, slot, false, false, random.split()));
   }
 
@@ -73,7 +73,7 @@ final class CheckLoad implements AutoCloseable {
   }
 
   /** Has a short-lived client read every key and write one. Any thread may call it. */
-  synchronized CompletableFuture<Void> callOnce(RecordingClient recorder) {
+  synchronized CompletableFuture<Void> callOnce(KeyCaller recorder) {
     List<CallLoop> own = new ArrayList<>();
     for (int slot = 0; slot < live.size(); slot++) {
       own.add(new CallLoop(recorder, slot, false, true, random.split()));
@@ -168,7 +168,7 @@ final class CheckLoad implements AutoCloseable {
   }
 
   private final class CallLoop {
-    private final RecordingClient recorder;
+    private final KeyCaller recorder;
     private final int slot;
     private final boolean writes;
     private final boolean callsOnce;
@@ -178,11 +178,7 @@ final class CheckLoad implements AutoCloseable {
     volatile long succeededStartNs;
 
     CallLoop(
-        RecordingClient recorder,
-        int slot,
-        boolean writes,
-        boolean callsOnce,
-        SplittableRandom choices) {
+        KeyCaller recorder, int slot, boolean writes, boolean callsOnce, SplittableRandom choices) {
       this.recorder = recorder;
       this.slot = slot;
       this.writes = writes;

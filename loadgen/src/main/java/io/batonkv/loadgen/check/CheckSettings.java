@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param lease the nodes' {@code --lease}. Every pause and time-out of the check is a multiple of
  *     it.
  * @param datagrams whether the nodes have every light link send datagrams
+ * @param resp whether some clients use the nodes' Redis ports
  * @param rdmaWire the nodes' RDMA address and then the clients', or empty for all at both ends
  * @param keep an empty directory for the evidence; null for one that is kept only on failure
  * @param history a file for the history as JSON, or null
@@ -30,6 +31,7 @@ public record CheckSettings(
     List<Fault> possible,
     Duration lease,
     boolean datagrams,
+    boolean resp,
     List<InetAddress> rdmaWire,
     @Nullable Path keep,
     @Nullable Path history) {

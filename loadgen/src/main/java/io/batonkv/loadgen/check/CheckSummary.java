@@ -24,6 +24,7 @@ final class CheckSummary {
       @Nullable Nemesis nemesis,
       Judge judge,
       LedgerJudge ledgers,
+      long respAnswers,
       Evidence evidence) {
     CheckSummary summary = new CheckSummary();
     long seconds = elapsedNs / 1_000_000_000;
@@ -33,6 +34,9 @@ final class CheckSummary {
       summary.faults(nemesis);
     }
     summary.operations(judge);
+    if (settings.resp()) {
+      summary.row("resp", count(respAnswers) + " of those calls were answered by a Redis port");
+    }
     summary.ledgers(ledgers);
     if (evidence.isKept()) {
       summary.row("evidence", evidence.directory().toString());

@@ -64,10 +64,10 @@ public record HistoryOperation(
           (answer.number() == ObservedReply.GARBLED
                   ? "garbled bytes"
                   : Long.toString(answer.number()))
-              + ", version "
-              + answer.version()
+              + (request.knowsVersions() ? ", version " + answer.version() : "")
               + (answer.expires() ? ", expiring" : "");
-      case PUT, PUT_IF_ABSENT, COMPARE_AND_SET -> "version " + answer.version();
+      case PUT, PUT_IF_ABSENT, COMPARE_AND_SET ->
+          request.knowsVersions() ? "version " + answer.version() : "done";
       case DELETE, DELETE_VERSION -> "deleted";
       case EXPIRE, PERSIST -> "done";
       case INCREMENT, GET_AND_EXPIRE -> Long.toString(answer.number());

@@ -78,7 +78,7 @@ final class JsonHistory implements Closeable {
     if (answer.version() != 0) {
       fields.put("version", answer.version());
     }
-    if (kind == Kind.GET) {
+    if (kind == Kind.GET && answer.version() != 0) {
       fields.put("expires", answer.expires());
     }
   }

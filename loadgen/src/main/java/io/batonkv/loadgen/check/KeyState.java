@@ -17,7 +17,10 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
     ABSENT,
     /** The entry has {@link #version}. */
     VERSIONED,
-    /** The entry has some higher version: its write was an increment, or had no answer. */
+    /**
+     * The entry has some higher version: its write was an increment, had no answer, or came through
+     * the Redis port.
+     */
     NEWER
   }
 
@@ -36,7 +39,8 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
     }
     long highest = request.kind().needsVersion() ? request.version() : version;
     return switch (request.kind()) {
-      case GET -> answer == null ? null : read(answer);
+      case GET ->
+          answer == null ? null : request.knowsVersions() ? read(answer) : readValue(answer);
       case PUT, PUT_IF_ABSENT, COMPARE_AND_SET -> put(operation, answer, highest);
       case DELETE, DELETE_VERSION -> new KeyState(Content.ABSENT, 0, highest, ExpiryWindow.NEVER);
       case INCREMENT -> add(request.number(), answer);
@@ -79,10 +83,18 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
     return new KeyState(Content.VERSIONED, answer.number(), answer.version(), known);
   }
 
+  /** The Redis port tells neither the version nor whether there is an expiry. */
+  private @Nullable KeyState readValue(ObservedReply answer) {
+    if (content == Content.ANYTHING) {
+      return new KeyState(Content.NEWER, answer.number(), version, expiry);
+    }
+    return value == answer.number() ? this : null;
+  }
+
   private static @Nullable KeyState put(
       HistoryOperation write, @Nullable ObservedReply answer, long highest) {
     long written = write.request().number();
-    if (answer == null) {
+    if (answer == null || !write.request().knowsVersions()) {
       return new KeyState(Content.NEWER, written, highest, ExpiryWindow.of(write));
     }
     return answer.version() > highest
@@ -97,7 +109,12 @@ record KeyState(Content content, long value, long version, ExpiryWindow expiry) 
     }
     boolean misread =
         answer != null && touch.request().kind().readsValue() && answer.number() != value;
-    return misread ? null : new KeyState(content, value, version, ExpiryWindow.of(touch));
+    if (misread) {
+      return null;
+    }
+    return content == Content.VERSIONED && !touch.request().knowsVersions()
+        ? new KeyState(Content.NEWER, value, version - 1, ExpiryWindow.of(touch))
+        : new KeyState(content, value, version, ExpiryWindow.of(touch));
   }
 
   /** An increment keeps the entry's expiry. */

@@ -89,6 +89,11 @@ final class LedgerLoad implements AutoCloseable {
     startTeller(host, writer, MIX);
   }
 
+  void startRespTeller(NetworkHost host, String name, RespSocket socket)
+      throws IOException, InterruptedException {
+    startTeller(host, name, new RespTeller(socket), RespTeller.KINDS);
+  }
+
   void startKilledClients(NetworkHost host, ClusterAccess access, Duration timeout, Path directory)
       throws IOException, InterruptedException {
     SplittableRandom random = seeds.split();
@@ -178,12 +183,14 @@ final class LedgerLoad implements AutoCloseable {
 
   private void startTeller(NetworkHost host, RecordingClient client, List<Kind> kinds)
       throws IOException, InterruptedException {
+    startTeller(host, client.name(), Teller.using(client.client()), kinds);
+  }
+
+  private void startTeller(NetworkHost host, String name, Teller.Desk desk, List<Kind> kinds)
+      throws IOException, InterruptedException {
     SplittableRandom random = seeds.split();
-    Teller.Desk desk = Teller.using(client.client());
     startUser(
-        host,
-        client.name(),
-        () -> callOnce(client.name(), desk, kinds.get(random.nextInt(kinds.size())), random));
+        host, name, () -> callOnce(name, desk, kinds.get(random.nextInt(kinds.size())), random));
   }
 
   private void useUntilKilled(TellerProcess process, SplittableRandom random)

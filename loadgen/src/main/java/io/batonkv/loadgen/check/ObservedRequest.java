@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 public record ObservedRequest(Kind kind, long number, long version, @Nullable TimeToLive ttl) {
   public static final ObservedRequest GET = new ObservedRequest(Kind.GET, 0, 0);
 
+  /** The version of a call through the Redis port, where a touch may write the entry again. */
+  static final long NO_VERSIONS = -1;
+
   public enum Kind {
     GET,
     PUT,
@@ -43,6 +46,17 @@ public record ObservedRequest(Kind kind, long number, long version, @Nullable Ti
 
   public ObservedRequest(Kind kind, long number, long version) {
     this(kind, number, version, null);
+  }
+
+  /** The nearest call that a client which knows no versions can make. */
+  ObservedRequest withoutVersions() {
+    Kind plain =
+        kind == Kind.COMPARE_AND_SET ? Kind.PUT : kind == Kind.DELETE_VERSION ? Kind.DELETE : kind;
+    return new ObservedRequest(plain, number, NO_VERSIONS, ttl);
+  }
+
+  boolean knowsVersions() {
+    return version != NO_VERSIONS;
   }
 
   boolean sets(long value) {

@@ -11,12 +11,12 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
-/** A client whose calls are timed, and turned into operations of a history. */
+/** Makes calls through the Java client. */
 record RecordingClient(String name, BatonClient client, CheckLog checkLog)
-    implements AutoCloseable {
+    implements KeyCaller, AutoCloseable {
 
-  /** The future never fails: an error is an answer too. */
-  CompletableFuture<HistoryOperation> call(CheckKey key, ObservedRequest request) {
+  @Override
+  public CompletableFuture<HistoryOperation> call(CheckKey key, ObservedRequest request) {
     long startNs = checkLog.nowNs();
     return send(key, request)
         .exceptionally(failure -> answerTo(key, request, failure))

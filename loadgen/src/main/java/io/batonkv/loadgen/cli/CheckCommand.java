@@ -87,6 +87,11 @@ final class CheckCommand implements Callable<Integer> {
   private boolean datagrams;
 
   @Option(
+      names = "--resp",
+      description = "Add clients that use the same keys through the nodes' Redis ports.")
+  private boolean resp;
+
+  @Option(
       names = "--rdma-wire",
       paramLabel = "IP,IP",
       description =
@@ -158,6 +163,7 @@ final class CheckCommand implements Callable<Integer> {
             possible,
             chosenLease,
             datagrams,
+            resp,
             wire,
             keep,
             history);

@@ -33,14 +33,14 @@ class CheckCommandTest {
   void aClusterStaysLinearizableUnderFaults() throws Exception {
     Sandboxes.requirePowerCuts();
     String faults = "partition,kill,power,one-way,pause,wipe";
-    try (ChildProcess check = check(Map.of(), "--duration 0 --faults " + faults)) {
+    try (ChildProcess check = check(Map.of(), "--duration 0 --resp --faults " + faults)) {
       awaitExit(check);
       String out = check.out();
       assertTrue(out.endsWith("\nPASSED\n"), out + check.err());
       String progress = check.assertExits(0).err();
       assertTrue(progress.contains("every key is read and written without "), progress);
       assertTrue(progress.contains("wipe: n1\n"), progress);
-      for (String row : List.of("ledgers", "ranges", "watch", "backups")) {
+      for (String row : List.of("resp", "ledgers", "ranges", "watch", "backups")) {
         assertTrue(out.matches("(?s).*\n" + row + " +[1-9].*"), out);
       }
       for (String fault : faults.split(",", -1)) {
