@@ -6,13 +6,17 @@ import static java.util.Objects.requireNonNull;
 import io.batonkv.client.internal.CallFailure;
 import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ReplyTarget;
+import io.batonkv.server.table.Table;
+import io.batonkv.transport.link.ByteQueue;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Takes {@link SimpleCommand}s straight to the worker's store. It allocates nothing. */
@@ -31,6 +35,9 @@ final class DirectPath {
   }
 
   private final RespHost.Shortcut store;
+  private final ObjIntConsumer<long[]> prefetch;
+  private final RespParser preview = new RespParser();
+  private final long[] keyHashes = new long[Table.MAX_PREFETCH];
   private final SimpleCommand command = new SimpleCommand();
   private final Request request = new Request();
   private final ByteBuffer bytes =
@@ -41,10 +48,41 @@ final class DirectPath {
   private final long writer;
   private long sequence;
 
-  DirectPath(RespHost.Shortcut store, SessionIdentity identity) {
-    this.store = store;
+  DirectPath(RespHost host, SessionIdentity identity) {
+    store = host.shortcut();
+    prefetch = host.prefetch();
     writer = identity.id() | 1;
     sequence = Math.min(identity.clockOriginNs(), Request.MAX_SEQUENCE / 2);
+  }
+
+  /**
+   * Has the store fetch the buckets for the commands at the head of the bytes, so that their cache
+   * misses overlap. Returns for how many.
+   */
+  int prefetch(ByteQueue in) {
+    byte[] array = in.buffer().array();
+    int at = in.head();
+    int end = at + in.size();
+    int count = 0;
+    try {
+      // To parse an inline command would change its bytes.
+      while (count < keyHashes.length
+          && at < end
+          && array[at] == '*'
+          && preview.parse(array, at, end, true)
+          && preview.arguments().count() > 1
+          && Limits.isEntry(preview.arguments().length(1), 0)) {
+        keyHashes[count++] =
+            Hash.ofKey(in.buffer(), preview.arguments().offset(1), preview.arguments().length(1));
+        at += preview.length();
+        preview.reset();
+      }
+    } catch (ProtocolException leftToTheConnection) {
+      count = 0;
+    }
+    preview.reset();
+    prefetch.accept(keyHashes, count);
+    return count;
   }
 
   /** Returns the hash of the key. */

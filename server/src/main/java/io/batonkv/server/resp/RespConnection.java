@@ -66,7 +66,7 @@ final class RespConnection implements CommandClient.Flow {
   private final CommandClient client;
   private final CommandOrder commands;
   private final ConnectionMemory.Share memory;
-  private final Deferred finishPass = new Deferred(this::finishPass);
+  private final Deferred advance = new Deferred(this::advance);
   private final Timer retry = new Timer(this::retry);
   private final Timer stallCheck = new Timer(this::checkStall);
   private final Timer deadline = new Timer(this::onDeadline);
@@ -84,6 +84,9 @@ final class RespConnection implements CommandClient.Flow {
   private boolean socketFull;
   private boolean shortOfMemory;
   private long movedBytes;
+
+  /** For how many of the next commands the store has fetched ahead. */
+  private int prefetched;
 
   RespConnection(RespWorker worker, SocketChannel socket, long id) {
     this.worker = worker;
@@ -129,7 +132,7 @@ final class RespConnection implements CommandClient.Flow {
 
   @Override
   public void resume() {
-    loop.defer(finishPass);
+    loop.defer(advance);
   }
 
   /** Commands that are under way may still take effect. */
@@ -151,12 +154,12 @@ final class RespConnection implements CommandClient.Flow {
     try {
       if (ready.isReadable()) {
         read();
-        serve();
       }
     } catch (IOException | OutOfMemoryError e) {
       fail(e);
     }
-    resume();
+    // The replies leave now, so that their client works while the next connection is served.
+    advance();
   }
 
   private void retry() {
@@ -164,7 +167,7 @@ final class RespConnection implements CommandClient.Flow {
     resume();
   }
 
-  private void finishPass() {
+  private void advance() {
     if (state == State.CLOSED) {
       return;
     }
@@ -254,6 +257,9 @@ final class RespConnection implements CommandClient.Flow {
       parser.reset();
       return false;
     }
+    if (!hungry && prefetched == 0 && in.size() > parser.length()) {
+      prefetched = worker.direct.prefetch(in);
+    }
     RespArguments words = parser.arguments();
     if (hungry || isBackedUp() || (words.count() > 0 && !commands.take(words))) {
       return false;
@@ -261,6 +267,7 @@ final class RespConnection implements CommandClient.Flow {
     client.usage.onRequest(parser.length(), client.tookWrite);
     client.tookWrite = false;
     in.skip(parser.length());
+    prefetched = Math.max(0, prefetched - 1);
     parser.reset();
     return true;
   }

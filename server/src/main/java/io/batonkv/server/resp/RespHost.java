@@ -7,14 +7,21 @@ import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.LoopThread;
 import java.util.function.Consumer;
+import java.util.function.ObjIntConsumer;
 
 /**
  * What one worker lends the Redis port.
  *
  * @param loop the thread's. Commands use only this, so a test can run them in virtual time.
+ * @param prefetch says that requests for so many keys, with these hashes, come next
  * @param serve takes a link as if a client had dialled it, outside the limit on links
  */
-public record RespHost(LoopThread thread, Loop loop, Shortcut shortcut, Consumer<Link> serve) {
+public record RespHost(
+    LoopThread thread,
+    Loop loop,
+    Shortcut shortcut,
+    ObjIntConsumer<long[]> prefetch,
+    Consumer<Link> serve) {
   /** The way to the worker's own store. */
   public interface Shortcut {
     /**

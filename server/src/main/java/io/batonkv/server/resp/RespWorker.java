@@ -53,7 +53,7 @@ final class RespWorker {
     thread = host.thread();
     loop = host.loop();
     dialer = new Dialer(thread, node.dialling());
-    direct = new DirectPath(host.shortcut(), SessionIdentity.fresh(loop));
+    direct = new DirectPath(host, SessionIdentity.fresh(loop));
     session =
         new Session(
             new ClusterView(loop, List.of(THIS_NODE), this::connectorTo),

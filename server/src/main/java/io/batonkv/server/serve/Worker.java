@@ -156,6 +156,17 @@ public final class Worker implements Poller {
         && tryExecute(request, keyHash, target, client);
   }
 
+  /** As {@link Store#prefetch}, for keys of any worker. It overwrites the hashes. */
+  void prefetchOwn(long[] keyHashes, int count) {
+    int own = 0;
+    for (int i = 0; i < count; i++) {
+      if (WorkerState.ownerOf(Shards.of(keyHashes[i]), allWorkers.size()) == store.worker()) {
+        keyHashes[own++] = keyHashes[i];
+      }
+    }
+    store.prefetch(keyHashes, own);
+  }
+
   /** As {@link Store#tryRead}. */
   boolean tryRead(Request request, long keyHash, ReplyTarget target, ClientUsage client) {
     if (request.operation() != Operation.GET) {

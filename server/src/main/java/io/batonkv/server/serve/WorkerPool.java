@@ -176,6 +176,7 @@ final class WorkerPool {
                     part.thread(),
                     part.thread().loop(),
                     part.worker()::tryShortcut,
+                    part.worker()::prefetchOwn,
                     link -> part.serve().accept(link, () -> {})))
         .toList();
   }
