@@ -44,6 +44,13 @@ final class CommandClient {
   boolean spoiled;
 
   final Map<ByteBuffer, Watched> watched = new LinkedHashMap<>();
+
+  /**
+   * Whether a WATCH was not carried out. A client that pipelines must not have EXEC go on
+   * unguarded.
+   */
+  boolean watchFailed;
+
   long queuedBytes;
   long watchedBytes;
 
@@ -59,6 +66,7 @@ final class CommandClient {
   void unwatch() {
     watched.clear();
     watchedBytes = 0;
+    watchFailed = false;
   }
 
   void endMulti() {

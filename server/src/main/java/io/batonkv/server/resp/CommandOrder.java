@@ -186,6 +186,8 @@ final class CommandOrder {
     } else if (refused && transaction.wasStarved()) {
       pause(Math.max(1, transaction.bytes()));
     } else {
+      client.watchFailed |=
+          failure != null && !exec && commands.get(0).command().kind() == RespCommand.Kind.WATCH;
       for (int i = 0; failure != null && i < (exec ? 1 : commands.size()); i++) {
         client.out.error(failure);
       }

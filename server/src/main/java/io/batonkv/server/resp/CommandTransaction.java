@@ -24,6 +24,9 @@ final class CommandTransaction implements LoopTransaction.Body {
   /** Of the values that it reads and makes, and of its replies. */
   private static final int MAX_BYTES = 64 << 20;
 
+  /** Counted with each string of a reply, for all that lies between the strings. */
+  private static final int FRAMING_BYTES = 64;
+
   /** Stands for a value that no command looks at. */
   private static final byte[] PRESENT = {};
 
@@ -46,7 +49,8 @@ final class CommandTransaction implements LoopTransaction.Body {
     this.client = client;
     this.commands = commands;
     this.exec = exec;
-    replies = new RespWriter(client.worker.loop.buffers(), this::takeOrThrow);
+    replies =
+        new RespWriter(client.worker.loop.buffers(), length -> takeOrThrow(FRAMING_BYTES + length));
     replies.protocol = client.out.protocol;
   }
 
@@ -102,8 +106,9 @@ final class CommandTransaction implements LoopTransaction.Body {
     takeOrThrow(0);
     TransactionKeys keys = new TransactionKeys(run, client.worker.node.wallMs(), this::takeOrThrow);
     if (exec) {
-      if (!client.watched.entrySet().stream()
-          .allMatch(each -> look(keys, each.getKey().array()).equals(each.getValue()))) {
+      if (client.watchFailed
+          || !client.watched.entrySet().stream()
+              .allMatch(each -> look(keys, each.getKey().array()).equals(each.getValue()))) {
         replies.nilArray();
         return;
       }

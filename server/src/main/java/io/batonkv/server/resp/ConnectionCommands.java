@@ -43,6 +43,7 @@ final class ConnectionCommands {
       }
     }
     if (client.watched.size() + added.size() > Limits.MAX_TRANSACTION_KEYS) {
+      client.watchFailed = true;
       throw new RespError("ERR " + CommandTransaction.TOO_MANY_KEYS.message());
     }
     client.watched.putAll(added);
@@ -61,7 +62,7 @@ final class ConnectionCommands {
   static void hello(CommandContext c) {
     RespArguments words = c.words();
     long protocol = words.count() == 1 ? c.out().protocol : words.tryInteger(1);
-    if (protocol == RespArguments.NO_INTEGER) {
+    if (protocol == RespArguments.NO_INTEGER && !words.is(1, Long.toString(protocol))) {
       throw new RespError("ERR Protocol version is not an integer or out of range");
     } else if (protocol != 2 && protocol != 3) {
       throw new RespError("NOPROTO unsupported protocol version");
@@ -203,7 +204,7 @@ final class ConnectionCommands {
   private static String printable(RespArguments words, int word, String what) {
     if (words.length(word) > MAX_NAME_BYTES) {
       throw new RespError("ERR " + what + " cannot have more than " + MAX_NAME_BYTES + " bytes");
-    } else if (words.text(word).chars().anyMatch(c -> c < '!' || c > '~')) {
+    } else if (words.quote(word, MAX_NAME_BYTES).chars().anyMatch(c -> c < '!' || c > '~')) {
       throw new RespError(
           "ERR " + what + " cannot contain spaces, newlines or special characters.");
     }

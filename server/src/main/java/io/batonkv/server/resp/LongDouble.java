@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.math.RoundingMode;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -90,10 +89,13 @@ final class LongDouble {
     return divide(dividend, divisor.shiftLeft(spareBits)).shiftLeft(spareBits);
   }
 
+  /** To the nearest integer, and a half to the even one. */
   private static BigInteger divide(BigInteger dividend, BigInteger divisor) {
-    return new BigDecimal(dividend)
-        .divide(new BigDecimal(divisor), 0, RoundingMode.HALF_EVEN)
-        .unscaledValue();
+    BigInteger[] parts = dividend.abs().divideAndRemainder(divisor);
+    int againstHalf = parts[1].shiftLeft(1).compareTo(divisor);
+    boolean up = againstHalf > 0 || (againstHalf == 0 && parts[0].testBit(0));
+    BigInteger magnitude = up ? parts[0].add(BigInteger.ONE) : parts[0];
+    return dividend.signum() < 0 ? magnitude.negate() : magnitude;
   }
 
   private static boolean overflows(BigInteger value) {

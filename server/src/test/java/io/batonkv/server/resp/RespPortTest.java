@@ -157,13 +157,15 @@ class RespPortTest {
     assertStartsWith(
         "-ERR invalid expire time: Baton's", client.call("SET", "k", "v", "EX", "9999999999"));
 
-    for (String command : List.of("MGET", "WATCH", "MSET")) {
+    for (String command : List.of("MGET", "MSET", "WATCH")) {
       String[] words =
           IntStream.range(0, 20_003)
               .mapToObj(i -> i == 0 ? command : "k" + i)
               .toArray(String[]::new);
       assertTrue(client.call(words).toString().matches("-ERR .* at most 10,?000 keys.*"));
     }
+    client.send("MULTI\r\nSET k v\r\nEXEC\r\n");
+    assertEquals(List.of("+OK", "+QUEUED", "*-1"), read(client, 3), "after a WATCH that failed");
     client.send("MULTI\r\nSET k v\r\nKEYS *\r\nEXEC\r\nDBSIZE\r\n");
     assertEquals(
         List.of(
