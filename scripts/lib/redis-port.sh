@@ -58,14 +58,15 @@ redis_port() {
     for command in ${COMMANDS:-set get}; do
       for depth in 16 1; do
         ours=() theirs=() ratios=()
-        # The first round warms both up, and does not count.
-        for ((round = 0; round <= rounds; round++)); do
+        DURATION=${WARMUP:-5} rate $baton_port "$command" $depth >/dev/null
+        DURATION=${WARMUP:-5} rate $valkey_port "$command" $depth >/dev/null
+        for ((round = 0; round < rounds; round++)); do
           ours+=("$(rate $baton_port "$command" $depth)")
           theirs+=("$(rate $valkey_port "$command" $depth)")
           ratios+=("$(awk "BEGIN { printf \"%.2f\", ${ours[round]} / ${theirs[round]} }")")
         done
         printf 'fsync %-8s %s, depth %-2s  Baton %8s/s  Valkey %8s/s  %sx  (rounds: %s)\n' "$fsync" "${command^^}" $depth \
-          "$(median "${ours[@]:1}")" "$(median "${theirs[@]:1}")" "$(median "${ratios[@]:1}")" "${ratios[*]:1}"
+          "$(median "${ours[@]}")" "$(median "${theirs[@]}")" "$(median "${ratios[@]}")" "${ratios[*]}"
       done
     done
     stop_servers

@@ -143,6 +143,7 @@ public final class SeededNode implements AutoCloseable {
         thread,
         wire.loop,
         worker::tryShortcut,
+        worker::prefetchOwn,
         link -> worker.serve(link, windows.get(0), null, () -> {}));
   }
 
