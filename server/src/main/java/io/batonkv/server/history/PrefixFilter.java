@@ -57,9 +57,14 @@ final class PrefixFilter {
 
   /** Ends a hash with the bytes that fill no word. */
   private static int bitOf(long hash, ByteBuffer bytes, int from, int to) {
-    long rest = 1;
-    for (int at = from; at < to; at++) {
-      rest = rest << Byte.SIZE | Byte.toUnsignedLong(bytes.get(at));
+    long end = 1L << (Byte.SIZE * (to - from));
+    long rest = end;
+    if (from + Long.BYTES <= bytes.limit()) {
+      rest |= bytes.getLong(from) & (end - 1);
+    } else {
+      for (int at = from; at < to; at++) {
+        rest |= Byte.toUnsignedLong(bytes.get(at)) << (Byte.SIZE * (at - from));
+      }
     }
     return (int) (Hash.mix(hash + rest) >>> (Long.SIZE - BITS));
   }
