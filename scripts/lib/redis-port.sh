@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # Baton's Redis port beside Valkey, both under valkey-benchmark. Needs base.sh.
 
-baton_port=27470
-valkey_port=27490
 servers=()
 
 stop_servers() {
@@ -21,24 +19,38 @@ await_text() {
   die "'${*:2}' never said '$1'"
 }
 
-# start_servers LAUNCHER DIRECTORY NODES FSYNC
+# Prints a port on which nothing listens. Valkey cannot choose one itself.
+free_port() {
+  local port=$((20000 + RANDOM % 10000))
+  while grep -qs ":$(printf %04X $port) " /proc/net/tcp /proc/net/tcp6; do port=$((port + 1)); done
+  echo $port
+}
+
+# start_servers LAUNCHER DIRECTORY NODES FSYNC sets `baton_port` and `valkey_port` to those of the first nodes.
 # Valkey's other nodes are replicas, for which it does not wait.
 start_servers() {
-  local launcher=$1 directory=$2 nodes=$3 fsync=$4 i join=() follow=()
+  local launcher=$1 directory=$2 nodes=$3 fsync=$4 i port first join=() follow=()
   for ((i = 0; i < nodes; i++)); do
     mkdir -p "$directory/valkey$i"
-    "$launcher" server --port $((baton_port + 5 * i + 1)) --resp-port $((baton_port + 5 * i)) --fsync "$fsync" \
-      --data-dir "$directory/baton$i" ${WORKERS:+--workers "$WORKERS"} "${join[@]}" &>"$directory/baton$i.log" &
+    "$launcher" server --port 0 --resp-port 0 --fsync "$fsync" --data-dir "$directory/baton$i" \
+      ${WORKERS:+--workers "$WORKERS"} "${join[@]}" &>"$directory/baton$i.log" &
     servers+=($!)
-    valkey-server --bind 127.0.0.1 --port $((valkey_port + i)) --dir "$directory/valkey$i" --save '' \
-      --appendonly yes --appendfsync "${fsync/never/no}" --repl-diskless-sync-delay 0 "${follow[@]}" >/dev/null &
+    port=$(free_port)
+    valkey-server --bind 127.0.0.1 --port "$port" --dir "$directory/valkey$i" --save '' --appendonly yes \
+      --appendfsync "${fsync/never/no}" --repl-diskless-sync-delay 0 "${follow[@]}" &>"$directory/valkey$i.log" &
     servers+=($!)
-    await_text ready cat "$directory/baton$i.log"
-    join=(--join "127.0.0.1:$((baton_port + 1))")
-    follow=(--replicaof 127.0.0.1 "$valkey_port")
+    await_text "baton ready on" cat "$directory/baton$i.log"
+    await_text "Ready to accept" cat "$directory/valkey$i.log"
+    if ((i == 0)); then
+      first=$(sed -n 's/^baton ready on \([^ ]*\).*/\1/p' "$directory/baton0.log")
+      baton_port=$(sed -n 's/.*the Redis protocol is on port //p' "$directory/baton0.log")
+      valkey_port=$port
+      join=(--join "$first")
+      follow=(--replicaof 127.0.0.1 "$port")
+    fi
   done
-  await_text "connected_slaves:$((nodes - 1))" valkey-cli -p $valkey_port info replication
-  ((nodes == 1)) || await_text '"healthy": true' "$launcher" cluster status --json --nodes "127.0.0.1:$((baton_port + 1))"
+  await_text "connected_slaves:$((nodes - 1))" valkey-cli -p "$valkey_port" info replication
+  ((nodes == 1)) || await_text '"healthy": true' "$launcher" cluster status --json --nodes "$first"
 }
 
 # rate PORT COMMAND DEPTH
@@ -58,11 +70,11 @@ redis_port() {
     for command in ${COMMANDS:-set get}; do
       for depth in 16 1; do
         ours=() theirs=() ratios=()
-        DURATION=${WARMUP:-5} rate $baton_port "$command" $depth >/dev/null
-        DURATION=${WARMUP:-5} rate $valkey_port "$command" $depth >/dev/null
+        DURATION=${WARMUP:-5} rate "$baton_port" "$command" $depth >/dev/null
+        DURATION=${WARMUP:-5} rate "$valkey_port" "$command" $depth >/dev/null
         for ((round = 0; round < rounds; round++)); do
-          ours+=("$(rate $baton_port "$command" $depth)")
-          theirs+=("$(rate $valkey_port "$command" $depth)")
+          ours+=("$(rate "$baton_port" "$command" $depth)")
+          theirs+=("$(rate "$valkey_port" "$command" $depth)")
           ratios+=("$(awk "BEGIN { printf \"%.2f\", ${ours[round]} / ${theirs[round]} }")")
         done
         printf 'fsync %-8s %s, depth %-2s  Baton %8s/s  Valkey %8s/s  %sx  (rounds: %s)\n' "$fsync" "${command^^}" $depth \
