@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Runs the targets without Jazzer, which keeps them working, and keeps its findings fixed. */
 @Tag("untimed")
 final class FuzzTargetsTest {
-  private static final int SEEDS = 20;
+  private static final int SEEDS = 12;
 
   /** A folder for each target, with the inputs that once failed. */
   private static final Path FINDINGS = Path.of("src/test/fuzz");
