@@ -109,13 +109,6 @@ final class Coordinator {
     resolver.resume(shard);
   }
 
-  /**
-   * Whether every transaction that began in a shard which is open here has ended in all its shards.
-   */
-  boolean isIdle() {
-    return commits.isEmpty() && !resolver.hasDecisions();
-  }
-
   /** Takes a client's {@link Operation#COMMIT}, for a shard that is served, and replies to it. */
   void commit(Request request, int home, ReplyTarget target) {
     // A request may come again while it is under way. A second attempt would meet the first's

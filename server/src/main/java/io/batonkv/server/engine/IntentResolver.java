@@ -13,7 +13,6 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /**
  * Ends intents, from the logs alone, so that it does not matter who has died or where a shard has
@@ -72,11 +71,6 @@ final class IntentResolver {
       watch();
       answer.accept(status, number);
     };
-  }
-
-  boolean hasDecisions() {
-    return IntStream.range(0, Shards.COUNT)
-        .anyMatch(shard -> servingState.isOpen(shard) && !open.decisions(shard).isEmpty());
   }
 
   /** Tells the participants of a transaction that has committed, if it has any. */
