@@ -28,6 +28,10 @@ public final class LoopTransaction {
     }
   }
 
+  private static final CallFailure NO_MEMORY =
+      new CallFailure(
+          CallFailure.Kind.INVALID, "there is no memory for the transaction; raise the JVM's -Xmx");
+
   private final Session session;
   private final Consumer<@Nullable CallFailure> listener;
   private final List<Part> parts = new ArrayList<>();
@@ -72,6 +76,9 @@ public final class LoopTransaction {
                   end(
                       run,
                       new CallFailure(CallFailure.Kind.INVALID, String.valueOf(e.getMessage())));
+                  return;
+                } catch (OutOfMemoryError e) {
+                  end(run, NO_MEMORY);
                   return;
                 }
                 run(run.commit(), () -> finish(run, keys, body));
@@ -119,7 +126,12 @@ public final class LoopTransaction {
 
     void start(TransactionRun.Step step) {
       this.step = step;
-      step.setUp().accept(call);
+      try {
+        step.setUp().accept(call);
+      } catch (OutOfMemoryError e) {
+        call.fail(NO_MEMORY);
+        return;
+      }
       session.submit(call);
     }
 
@@ -128,9 +140,13 @@ public final class LoopTransaction {
       if (call.failure() != null) {
         failure = call.failure();
       } else {
-        requireNonNull(step)
-            .onAnswer()
-            .accept(call, reader != null && call.found() ? reader.keep(call) : null);
+        try {
+          requireNonNull(step)
+              .onAnswer()
+              .accept(call, reader != null && call.found() ? reader.keep(call) : null);
+        } catch (OutOfMemoryError e) {
+          failure = NO_MEMORY;
+        }
       }
       call.forgetValue();
       if (--unfinished > 0) {

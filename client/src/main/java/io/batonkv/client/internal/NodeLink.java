@@ -566,9 +566,28 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       writeWaits = true;
       return false;
     }
-    requests.send(call, peer.railLinks(), nowNs);
+    try {
+      requests.send(call, peer.railLinks(), nowNs);
+    } catch (OutOfMemoryError e) {
+      // Nothing was written. The call fails later, since no listener may run in here.
+      long id = call.id();
+      loop.defer(new Deferred(() -> failForMemory(id)));
+      return false;
+    }
     notePosted(call);
 
     return true;
+  }
+
+  private void failForMemory(long id) {
+    Call call = pending(id);
+    if (call != null && !call.posted) {
+      abandon(call);
+      loop.defer(drain);
+      callTable.fail(
+          call,
+          CallFailure.Kind.UNAVAILABLE,
+          "there is no memory for the request; raise the JVM's -Xmx");
+    }
   }
 }

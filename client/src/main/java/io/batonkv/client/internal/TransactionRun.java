@@ -184,16 +184,23 @@ public final class TransactionRun {
    * @throws IllegalArgumentException if that would pass a limit
    */
   public void write(Access access, byte @Nullable [] value, long ttlMs) {
-    grow((value == null ? 0 : value.length) - access.writtenBytes());
-    access.kind = value == null ? KeyAccess.Kind.DELETE : KeyAccess.Kind.PUT;
-    access.value = value == null ? null : value.clone();
-    access.ttlMs = ttlMs;
-    writes = true;
+    keep(access, value == null ? null : value.clone(), ttlMs);
   }
 
-  /** As {@link #write}, with the time of the expiry by the wall clock, or 0 for none. */
+  /**
+   * As {@link #write}, with the time of the expiry by the wall clock, or 0 for none. The value is
+   * not copied, and must not be changed.
+   */
   public void writeUntil(Access access, byte[] value, long expiresAtMs) {
-    write(access, value, -expiresAtMs);
+    keep(access, value, -expiresAtMs);
+  }
+
+  private void keep(Access access, byte @Nullable [] value, long ttlMs) {
+    grow((value == null ? 0 : value.length) - access.writtenBytes());
+    access.kind = value == null ? KeyAccess.Kind.DELETE : KeyAccess.Kind.PUT;
+    access.value = value;
+    access.ttlMs = ttlMs;
+    writes = true;
   }
 
   /** The steps that commit the attempt. */

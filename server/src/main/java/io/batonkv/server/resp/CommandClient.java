@@ -30,6 +30,9 @@ final class CommandClient {
   boolean authenticated;
   boolean quitting;
 
+  /** Whether a reply was lost for want of heap, so that the connection must be closed. */
+  boolean heapFull;
+
   /** Whether the command that has just been taken is a write, for the usage. */
   boolean tookWrite;
 
@@ -61,6 +64,21 @@ final class CommandClient {
     usage = new ClientUsage(address, "resp", worker.loop.nowNs());
     out = new RespWriter(worker.loop.buffers(), length -> {});
     reset();
+  }
+
+  void onHeapFull() {
+    heapFull = true;
+    quitting = true;
+    flow.resume();
+  }
+
+  /** Runs what a call's answer leads to, where no caller would catch the end of the heap. */
+  void guard(Runnable action) {
+    try {
+      action.run();
+    } catch (OutOfMemoryError e) {
+      onHeapFull();
+    }
   }
 
   void unwatch() {

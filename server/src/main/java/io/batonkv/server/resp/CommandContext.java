@@ -20,6 +20,13 @@ record CommandContext(
     return requireNonNull(transaction);
   }
 
+  /** Counts work against the transaction, if there is one. See {@link TransactionKeys#spend}. */
+  void spend(int work) {
+    if (transaction != null) {
+      transaction.spend(work);
+    }
+  }
+
   /** The first argument. */
   byte[] key() {
     return words.bytes(1);

@@ -42,6 +42,9 @@ final class CommandOrder {
   /** Gives the memory held by what is under way in the session. Null if nothing is. */
   private @Nullable LongSupplier running;
 
+  /** What is running, if that is a walk. */
+  private @Nullable KeyWalk walk;
+
   CommandOrder(CommandClient client) {
     this.client = client;
     direct = client.worker.direct.new Lane(client);
@@ -50,6 +53,11 @@ final class CommandOrder {
   /** Whether every command that it has taken has been answered. */
   boolean isIdle() {
     return running == null && batch.isEmpty() && !exec && direct.isIdle();
+  }
+
+  /** Whether the store or the session has work of its that is yet to be answered. */
+  boolean awaitsAnswers() {
+    return !direct.isIdle() || (running != null && (walk == null || !walk.awaitsMemory()));
   }
 
   long heldBytes() {
@@ -83,8 +91,16 @@ final class CommandOrder {
     }
   }
 
-  /** Starts the batch, if its turn has come. No more commands are at hand to join it. */
-  void startBatch() {
+  /** Goes on with what had to wait. No more commands are at hand to join the batch. */
+  void proceed() {
+    if (walk != null) {
+      walk.proceed();
+    } else {
+      startBatch();
+    }
+  }
+
+  private void startBatch() {
     if (running != null
         || (batch.isEmpty() && !exec)
         || !direct.isIdle()
@@ -120,8 +136,7 @@ final class CommandOrder {
     } else if (!isIdle()) {
       return false;
     } else if (command.kind() == RespCommand.Kind.WALK) {
-      KeyWalk walk =
-          new KeyWalk(client, new Invocation(command, words), () -> onAnswered(List.of()));
+      walk = new KeyWalk(client, new Invocation(command, words), () -> onAnswered(List.of()));
       running = walk::bytes;
       walk.step();
     } else if (command.name().equals("exec")) {
@@ -211,6 +226,7 @@ final class CommandOrder {
   private void pause(long neededBytes) {
     this.neededBytes = neededBytes;
     running = null;
+    walk = null;
     client.flow.resume();
   }
 }

@@ -67,12 +67,14 @@ final class CommandTransaction implements LoopTransaction.Body {
     }
     new LoopTransaction(
             client.worker.session,
-            failure -> {
-              if (failure == null) {
-                client.out.take(replies);
-              }
-              listener.accept(failure);
-            })
+            failure ->
+                client.guard(
+                    () -> {
+                      if (failure == null) {
+                        client.out.take(replies);
+                      }
+                      listener.accept(failure);
+                    }))
         .start(reads.keySet().stream().map(ByteBuffer::array).toList(), this);
   }
 
@@ -114,12 +116,7 @@ final class CommandTransaction implements LoopTransaction.Body {
       }
       replies.array(commands.size());
     }
-    try {
-      commands.forEach(command -> command.run(client, replies, keys));
-    } catch (OutOfMemoryError e) {
-      throw new IllegalArgumentException(
-          "the node has no memory for this; raise the JVM's -Xmx", e);
-    }
+    commands.forEach(command -> command.run(client, replies, keys));
   }
 
   private void planReads() {

@@ -1,5 +1,6 @@
 package io.batonkv.server.resp;
 
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** The heap that a node's connections may fill with commands and replies. Any thread may use it. */
@@ -11,6 +12,7 @@ final class ConnectionMemory {
 
   private final long limitBytes;
   private final AtomicLong usedBytes = new AtomicLong();
+  private final AtomicBoolean overdraftTaken = new AtomicBoolean();
   private volatile long wantedAtNs = Long.MIN_VALUE;
 
   ConnectionMemory(long limitBytes) {
@@ -29,6 +31,7 @@ final class ConnectionMemory {
   /** One connection's part. One that needs more than there is goes on once it has all. */
   final class Share {
     private long bytes;
+    private boolean overdrawn;
 
     /** Returns whether the connection may hold so many bytes in all. */
     boolean tryGrowTo(long heldBytes) {
@@ -45,8 +48,21 @@ final class ConnectionMemory {
       return true;
     }
 
+    /**
+     * Returns whether it may hold more than its share. One connection at a time may, since those
+     * that each hold some and need more would otherwise wait for each other for ever.
+     */
+    boolean tryOverdraw() {
+      overdrawn = overdrawn || (bytes > 0 && overdraftTaken.compareAndSet(false, true));
+      return overdrawn;
+    }
+
     void shrinkTo(long heldBytes) {
       long spare = bytes - shareOf(heldBytes);
+      if (overdrawn && spare >= 0) {
+        overdrawn = false;
+        overdraftTaken.set(false);
+      }
       if (spare > 0) {
         usedBytes.addAndGet(-spare);
         bytes -= spare;

@@ -176,7 +176,11 @@ final class DirectPath {
     private void onAnswer() {
       while (!writes.isEmpty() && !writes.getFirst().postponed) {
         DirectWrite write = writes.removeFirst();
-        write.tell(out);
+        try {
+          write.tell(out);
+        } catch (OutOfMemoryError e) {
+          client.onHeapFull();
+        }
         write.lane = null;
         spare.addLast(write);
       }

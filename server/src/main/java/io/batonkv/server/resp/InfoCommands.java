@@ -20,6 +20,11 @@ final class InfoCommands {
   /** Clients choose their commands by this. Valkey gives the same. */
   static final String REDIS_VERSION = "7.2.4";
 
+  private static final int MAX_PATTERNS = 64;
+
+  /** What it costs to gather the node's figures, or to match a pattern against its settings. */
+  private static final int LOOKUP_WORK = 128 << 10;
+
   private InfoCommands() {}
 
   static void time(CommandContext c) {
@@ -31,6 +36,7 @@ final class InfoCommands {
 
   static void info(CommandContext c) {
     RespArguments words = c.words();
+    c.spend(LOOKUP_WORK);
     List<String> texts = new ArrayList<>();
     sections(c)
         .forEach(
@@ -51,8 +57,12 @@ final class InfoCommands {
   }
 
   static void config(CommandContext c) {
+    if (c.words().count() - 2 > MAX_PATTERNS) {
+      throw new RespError("ERR CONFIG GET takes at most " + MAX_PATTERNS + " patterns in Baton");
+    }
     Map<String, String> found = new TreeMap<>();
     for (int i = 2; i < c.words().count(); i++) {
+      c.spend(LOOKUP_WORK);
       String asked = c.words().text(i);
       Glob pattern = new Glob(asked.toLowerCase(Locale.ROOT).getBytes(ISO_8859_1));
       c.node()

@@ -37,7 +37,7 @@ final class KeyCalls {
       }
       run.forms.add(simple.form);
       run.calls.add(
-          new Call(call -> run.onAnswer())
+          new Call(call -> client.guard(run::onAnswer))
               .prepare(simple.operation, simple.argument, simple.ttlMs)
               .flag(simple.flags())
               .key(key)

@@ -32,6 +32,13 @@ final class KeyWalk {
   private static final int LOW_BITS = Integer.SIZE - 1;
 
   private static final int MAX_REPLY_BYTES = 64 << 20;
+
+  /** Held throughout, for the page that is on its way. */
+  private static final int PAGE_BYTES = 1 << 20;
+
+  /** What a key that was found takes of the heap, apart from its bytes. */
+  private static final int KEY_BYTES = 32;
+
   private static final byte[] NO_KEY = {};
   private static final List<String> OTHER_TYPES = List.of("list", "set", "zset", "hash", "stream");
 
@@ -54,9 +61,13 @@ final class KeyWalk {
   // Of the step under way.
   private final BitSet unasked = new BitSet();
   private final List<byte[]> found = new ArrayList<>();
+  private long foundBytes;
   private long stepEnd;
   private int deleting;
   private @Nullable CallFailure failure;
+
+  /** The request for the next page, while that waits for memory. */
+  private @Nullable Call unsent;
 
   /** Throws {@link RespError} unless the words are right. */
   KeyWalk(CommandClient client, Invocation command, Runnable onDone) {
@@ -78,7 +89,23 @@ final class KeyWalk {
   }
 
   long bytes() {
-    return listed.bytes.size();
+    return PAGE_BYTES + foundBytes + listed.bytes.size();
+  }
+
+  boolean awaitsMemory() {
+    return unsent != null;
+  }
+
+  /**
+   * Asks for the next page, if there is memory for it. A closed connection has none, so its walk
+   * ends here.
+   */
+  void proceed() {
+    Call call = unsent;
+    if (call != null && client.flow.affords(0)) {
+      unsent = null;
+      session.submit(call);
+    }
   }
 
   /** Takes the next step, or replies if there is none. */
@@ -120,12 +147,20 @@ final class KeyWalk {
   private void ask(BitSet shards, long position, byte[] mark) {
     ByteBuffer value = ByteBuffer.allocate(ShardSet.BYTES + mark.length);
     value.put(ShardSet.put(value, 0, shards), mark);
-    session.submit(
-        new Call(this::onPage)
+    unsent =
+        new Call(call -> client.guard(() -> onPage(call)))
             .prepare(Operation.SCAN, position, 0)
             .flag(Request.KEYS_ONLY)
             .key(pattern.prefix())
-            .value(value));
+            .value(value);
+    proceed();
+  }
+
+  private void onKey(byte[] key) {
+    if (pattern.matches(key)) {
+      found.add(key);
+      foundBytes += KEY_BYTES + key.length;
+    }
   }
 
   private void onPage(Call call) {
@@ -146,7 +181,7 @@ final class KeyWalk {
               call.valueBuffer(),
               call.valueOffset() + ShardSet.BYTES,
               call.valueLength() - ShardSet.BYTES,
-              (key, value, version, expiresAtMs) -> found.add(key));
+              (key, value, version, expiresAtMs) -> onKey(key));
     } catch (ProtocolException e) {
       fail(new CallFailure(CallFailure.Kind.UNAVAILABLE, "a node sent " + e.getMessage()));
       return;
@@ -170,12 +205,13 @@ final class KeyWalk {
   private void endStep() {
     List<byte[]> keys =
         found.stream()
-            .filter(key -> positionOf(key) < stepEnd && pattern.matches(key))
+            .filter(key -> positionOf(key) < stepEnd)
             .map(ByteBuffer::wrap)
             .distinct()
             .map(ByteBuffer::array)
             .toList();
     found.clear();
+    foundBytes = 0;
     cursor = stepEnd;
     count += keys.size();
     if (goal == Goal.SCAN || goal == Goal.KEYS) {
@@ -184,17 +220,17 @@ final class KeyWalk {
 
     if (goal == Goal.SCAN) {
       reply();
-    } else if (goal == Goal.KEYS && (bytes() > MAX_REPLY_BYTES || !client.flow.affords(0))) {
+    } else if (goal == Goal.KEYS && listed.bytes.size() > MAX_REPLY_BYTES) {
       fail(
           new CallFailure(
               CallFailure.Kind.INVALID,
-              "there is no room for a reply of over " + bytes() + " bytes; use SCAN"));
+              "the reply to KEYS has at most " + MAX_REPLY_BYTES + " bytes in Baton; use SCAN"));
     } else if (goal == Goal.FLUSH && !keys.isEmpty()) {
       deleting = keys.size();
       keys.forEach(
           key ->
               session.submit(
-                  new Call(this::onDeleted)
+                  new Call(call -> client.guard(() -> onDeleted(call)))
                       .prepare(Operation.DELETE, Request.ANY_VERSION, 0)
                       .key(key)));
     } else {

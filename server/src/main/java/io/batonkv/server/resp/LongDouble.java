@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.util.function.IntConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -35,11 +36,16 @@ final class LongDouble {
   /** Every number is a whole multiple of the least, and is kept as that multiple. */
   private static final BigInteger ONE = BigInteger.ONE.shiftLeft(-MIN_EXPONENT);
 
+  // What a number costs, and each of its digits, written or implied by its exponent.
+  private static final int NUMBER_WORK = 4096;
+  private static final int DIGIT_WORK = 256;
+
   private LongDouble() {}
 
-  static byte[] sum(byte[] first, byte[] second) {
-    BigInteger a = parse(first);
-    BigInteger b = parse(second);
+  /** Tells {@code spend} of its work beforehand, as {@link TransactionKeys#spend} counts it. */
+  static byte[] sum(byte[] first, byte[] second, IntConsumer spend) {
+    BigInteger a = parse(first, spend);
+    BigInteger b = parse(second, spend);
     BigInteger sum = a == null || b == null ? null : round(a.add(b), BigInteger.ONE);
     if (sum == null || overflows(sum)) {
       throw new RespError("ERR increment would produce NaN or Infinity");
@@ -54,8 +60,9 @@ final class LongDouble {
   }
 
   /** Null for infinity. */
-  private static @Nullable BigInteger parse(byte[] bytes) {
+  private static @Nullable BigInteger parse(byte[] bytes, IntConsumer spend) {
     String text = bytes.length > MAX_TEXT_BYTES ? "" : new String(bytes, ISO_8859_1);
+    spend.accept(NUMBER_WORK + DIGIT_WORK * text.length());
     if (INFINITY.matcher(text).matches()) {
       return null;
     }
@@ -73,6 +80,7 @@ final class LongDouble {
       throw invalid();
     }
     int exponent = written.intValue() - parts.group(3).length() * (hex ? 4 : 1);
+    spend.accept(DIGIT_WORK * Math.abs(exponent));
     BigInteger scale = (hex ? BigInteger.TWO : BigInteger.TEN).pow(Math.abs(exponent));
     BigInteger multiple = digits.shiftLeft(-MIN_EXPONENT);
     BigInteger value =

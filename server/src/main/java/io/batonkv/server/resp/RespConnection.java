@@ -32,6 +32,9 @@ final class RespConnection implements CommandClient.Flow {
   private static final int MAX_UNSENT_BYTES = 16 << 20;
   private static final int MAX_UNREAD_BYTES = 16 << 20;
 
+  /** The longest command before AUTH. It is so short that strangers need no shared memory. */
+  private static final int MAX_STRANGER_BYTES = 20 << 10;
+
   /** So many bytes of replies leave at once, without waiting for the end of the pass. */
   private static final int PROMPT_BYTES = 256 << 10;
 
@@ -54,6 +57,10 @@ final class RespConnection implements CommandClient.Flow {
      * It drops what still comes. To close now would reset the connection, and lose those replies.
      */
     LINGERING,
+    /**
+     * Its socket is closed. It keeps its memory and its place until its calls have been answered.
+     */
+    DRAINING,
     CLOSED
   }
 
@@ -115,14 +122,19 @@ final class RespConnection implements CommandClient.Flow {
 
   @Override
   public boolean affords(long bytes) {
-    if (state == State.CLOSED) {
+    if (isClosed()) {
+      resume();
       return false;
-    } else if (memory.tryGrowTo(heldBytes() + bytes)) {
+    } else if (!client.authenticated
+        || memory.tryGrowTo(heldBytes() + bytes)
+        || (!socketFull && memory.tryOverdraw())) {
       return true;
     }
     shortOfMemory = true;
     if (!socketFull) {
       worker.memory.noteWanted(loop.nowNs());
+      // The time that it waits for the node is not held against its client.
+      loop.schedule(stallCheck, loop.nowNs() + STALL_NS);
     }
     if (!retry.isScheduled()) {
       loop.schedule(retry, loop.nowNs() + RETRY_NS);
@@ -137,15 +149,24 @@ final class RespConnection implements CommandClient.Flow {
 
   /** Commands that are under way may still take effect. */
   void close() {
-    if (state != State.CLOSED) {
-      state = State.CLOSED;
+    if (!isClosed()) {
+      state = State.DRAINING;
       Endpoints.close(socket);
       List.of(retry, stallCheck, deadline).forEach(loop::cancel);
       in.clear();
-      memory.shrinkTo(0);
+      out.clear();
       worker.node.stats().clients().remove(client.usage);
+    }
+    // Work that ran out of heap may never report its end.
+    if (state == State.DRAINING && (client.heapFull || !commands.awaitsAnswers())) {
+      state = State.CLOSED;
+      memory.shrinkTo(0);
       worker.onClosed(this);
     }
+  }
+
+  private boolean isClosed() {
+    return state == State.DRAINING || state == State.CLOSED;
   }
 
   private void onReady() {
@@ -168,7 +189,11 @@ final class RespConnection implements CommandClient.Flow {
   }
 
   private void advance() {
-    if (state == State.CLOSED) {
+    if (isClosed()) {
+      close();
+      return;
+    } else if (client.heapFull) {
+      closeForHeap();
       return;
     }
     try {
@@ -235,7 +260,9 @@ final class RespConnection implements CommandClient.Flow {
         break;
       }
     }
-    commands.startBatch();
+    if (!isBackedUp()) {
+      commands.proceed();
+    }
     if (state == State.OPEN && (client.quitting || (inputEnded && hungry)) && commands.isIdle()) {
       if (lastError != null) {
         client.out.error(lastError);
@@ -250,6 +277,11 @@ final class RespConnection implements CommandClient.Flow {
           in.size() == 0
               || !parser.parse(
                   in.buffer().array(), in.head(), in.head() + in.size(), client.authenticated);
+      if (!client.authenticated
+          && Math.max(parser.length(), hungry ? in.size() : 0) > MAX_STRANGER_BYTES) {
+        throw new ProtocolException(
+            "a command of more than " + MAX_STRANGER_BYTES + " bytes before AUTH");
+      }
     } catch (ProtocolException e) {
       lastError = "ERR Protocol error: " + e.getMessage();
       client.quitting = true;
@@ -261,8 +293,12 @@ final class RespConnection implements CommandClient.Flow {
       prefetched = worker.direct.prefetch(in);
     }
     RespArguments words = parser.arguments();
+    boolean wasAuthenticated = client.authenticated;
     if (hungry || isBackedUp() || (words.count() > 0 && !commands.take(words))) {
       return false;
+    }
+    if (wasAuthenticated && !client.authenticated) {
+      loop.schedule(deadline, loop.nowNs() + LOGIN_NS);
     }
     client.usage.onRequest(parser.length(), client.tookWrite);
     client.tookWrite = false;
@@ -313,7 +349,7 @@ final class RespConnection implements CommandClient.Flow {
 
   private void checkStall() {
     long nowNs = loop.nowNs();
-    boolean awaitsCluster = !commands.isIdle() && !socketFull && !shortOfMemory;
+    boolean awaitsCluster = !commands.isIdle() && !socketFull;
     if (!memory.isEmpty()
         && !awaitsCluster
         && worker.memory.wasWantedSince(nowNs - STALL_NS / 10)) {
@@ -335,9 +371,15 @@ final class RespConnection implements CommandClient.Flow {
 
   private void fail(Throwable cause) {
     if (cause instanceof OutOfMemoryError) {
-      LOG.warn(
-          "closed the connection from {}: the heap is full; raise -Xmx", client.usage.address());
+      closeForHeap();
+    } else {
+      close();
     }
+  }
+
+  private void closeForHeap() {
+    LOG.warn("closed the connection from {}: the heap is full; raise -Xmx", client.usage.address());
+    client.heapFull = true;
     close();
   }
 }

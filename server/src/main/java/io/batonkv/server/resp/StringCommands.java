@@ -168,9 +168,12 @@ final class StringCommands {
   }
 
   static void incrbyfloat(CommandContext c) {
+    TransactionKeys.checkKey(c.key());
     byte[] sum =
         LongDouble.sum(
-            requireNonNullElse(c.keys().get(c.key()), new byte[] {'0'}), c.words().bytes(2));
+            requireNonNullElse(c.keys().get(c.key()), new byte[] {'0'}),
+            c.words().bytes(2),
+            c::spend);
     c.keys().update(c.key(), sum);
     c.out().bulk(sum);
   }
@@ -209,8 +212,11 @@ final class StringCommands {
     if (offset > Limits.MAX_VALUE_BYTES - length) {
       throw new RespError("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
     }
+    TransactionKeys.checkKey(c.key());
     byte[] old = valueOrEmpty(c);
-    byte[] value = Arrays.copyOf(old, Math.max(old.length, (int) offset + length));
+    int newLength = Math.max(old.length, (int) offset + length);
+    c.spend(newLength);
+    byte[] value = Arrays.copyOf(old, newLength);
     System.arraycopy(c.words().array(), c.words().offset(word), value, (int) offset, length);
     c.keys().update(c.key(), value);
     c.out().integer(value.length);

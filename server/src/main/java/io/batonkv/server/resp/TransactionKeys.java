@@ -13,6 +13,9 @@ final class TransactionKeys {
   /** The deadline of a key that does not expire. */
   static final long NEVER = Long.MAX_VALUE;
 
+  /** The worker serves nobody else, and renews no lease, while a transaction's commands run. */
+  private static final int MAX_WORK = 128 << 20;
+
   /** Time stands still during a transaction. */
   final long nowMs;
 
@@ -20,6 +23,8 @@ final class TransactionKeys {
 
   /** Hears by how many bytes a value is about to grow. */
   private final IntConsumer beforeGrowth;
+
+  private long work;
 
   TransactionKeys(TransactionRun run, long nowMs, IntConsumer beforeGrowth) {
     this.run = run;
@@ -38,6 +43,22 @@ final class TransactionKeys {
               + key.length
               + " bytes, and Baton's have 1 to "
               + Limits.MAX_KEY_BYTES);
+    }
+  }
+
+  /**
+   * Comes before work that a command's own length does not bound. The unit is about what it takes
+   * to copy a byte.
+   *
+   * @throws IllegalArgumentException to end a transaction that has done too much
+   */
+  void spend(int more) {
+    work += more;
+    if (work > MAX_WORK) {
+      throw new IllegalArgumentException(
+          "the commands of a transaction do at most as much work as copying "
+              + MAX_WORK
+              + " bytes in Baton; use several transactions");
     }
   }
 

@@ -131,7 +131,7 @@ public final class RespFuzzTarget implements FuzzTarget, CommandClient.Flow {
           taken++;
           ms = 0;
         }
-        order.startBatch();
+        order.proceed();
         node.settle();
         node.wire.advance(MILLISECONDS.toNanos(1));
       }

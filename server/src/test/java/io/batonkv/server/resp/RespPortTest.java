@@ -110,6 +110,10 @@ class RespPortTest {
 
     assertEnds(node, "*11\r\n", "unauthenticated multibulk length");
     assertEnds(node, "*2\r\n$4\r\nAUTH\r\n$16385\r\n", "unauthenticated bulk length");
+    assertEnds(
+        node,
+        "*3\r\n$16384\r\n" + "x".repeat(16_384) + "\r\n$16384\r\n",
+        "a command of more than 20480 bytes before AUTH");
   }
 
   @Test
@@ -212,6 +216,65 @@ class RespPortTest {
   }
 
   @Test
+  void clientsThatEachHoldSomeMemoryAndNeedMoreAreAllServed() throws Exception {
+    Node node = nodes.add(RespNodes.settings().set(Settings.BUFFER_POOL, BufferBudget.MIN_BYTES));
+    int count = 8;
+    String value = "v".repeat((int) (BufferBudget.MIN_BYTES / 2 / count) - (64 << 10));
+    String command = RespTestClient.encode(List.of("MSET", "k", value, "k", value));
+    ExecutorService threads = Executors.newCachedThreadPool();
+    List<Callable<Object>> work = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      RespTestClient client = connect(node);
+      client.send(command.substring(0, value.length()));
+      work.add(
+          () -> {
+            client.send(command.substring(value.length()));
+            return client.read();
+          });
+    }
+    for (Future<Object> each : threads.invokeAll(work)) {
+      assertEquals("+OK", each.get());
+    }
+    threads.shutdown();
+  }
+
+  @Test
+  void aTransactionThatWouldKeepItsWorkerTooLongIsRefusedAndAPipelineIsNot() throws Exception {
+    RespTestClient client = connect(nodes.add(RespNodes.settings()));
+    assertEquals(":500000", client.call("SETRANGE", "k", "499999", "x"));
+    for (String command : List.of("APPEND k y", "INCRBYFLOAT n 1e-40000", "CONFIG GET a b c d")) {
+      client.send("MULTI\r\n" + (command + "\r\n").repeat(300) + "EXEC\r\n");
+      assertStartsWith("-ERR the commands of a transaction do at most", read(client, 302).get(301));
+    }
+    assertEquals(":500000", client.call("STRLEN", "k"));
+
+    client.send("MULTI\r\n" + "EXPIRE k 1000\r\n".repeat(300) + "EXEC\r\n");
+    assertStartsWith("[*300, :1", read(client, 302).get(301));
+    client.send("INCRBYFLOAT n 1e-40000\r\n".repeat(20) + "APPEND k y\r\n");
+    assertEquals(Collections.nCopies(20, "-ERR value is not a valid float"), read(client, 20));
+    assertEquals(":500001", client.read());
+  }
+
+  @Test
+  void longPatternsMatchLongKeys() throws Exception {
+    RespTestClient client = connect(nodes.add(RespNodes.settings()));
+    String key = "a".repeat(1023) + "b";
+    client.call("MSET", key, "", "a".repeat(1024), "");
+    for (String pattern :
+        List.of(
+            "*" + "a".repeat(512) + "b",
+            "*[" + "a".repeat(4000) + "]b",
+            "?*".repeat(1023) + "b",
+            key)) {
+      assertEquals(List.of("*1", "$" + key), client.call("KEYS", pattern));
+    }
+    assertEquals(List.of("*0"), client.call("KEYS", "?".repeat(1025)));
+    assertStartsWith(
+        "-ERR CONFIG GET takes at most 64",
+        client.call(("CONFIG GET" + " *".repeat(65)).split(" ", -1)));
+  }
+
+  @Test
   void aClientThatDoesNotReadIsPushedBack() throws Exception {
     Node node = nodes.add(RespNodes.settings());
     RespTestClient slow = connect(node);
@@ -234,8 +297,28 @@ class RespPortTest {
     Node node = nodes.add(RespNodes.settings().set(Settings.BUFFER_POOL, BufferBudget.MIN_BYTES));
     RespTestClient stalled = connect(node);
     stalled.send("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$16777216\r\n" + "v".repeat(15 << 20));
+    connect(node).send("*2\r\n$4\r\nECHO\r\n$8300000\r\n" + "v".repeat(7 << 20));
+    RespTestClient walker = connect(node);
+    walker.send("KEYS absent\r\n");
     assertEquals("+OK", connect(node).call("SET", "k", "w".repeat(10 << 20)));
+    assertEquals(List.of("*0"), walker.read());
     assertTrue(stalled.hasEnded());
+  }
+
+  @Test
+  void aConnectionThatIsResetGivesUpItsPlaceOnceItsWorkHasEnded() throws Exception {
+    Node node = nodes.add(RespNodes.settings().dataDir(directory));
+    for (String command : List.of("SET k v", "MSET a 1 b 2", "DBSIZE", "FLUSHALL")) {
+      RespTestClient client = connect(node);
+      client.send((command + "\r\n").repeat(500));
+      client.read();
+      client.socket.setSoLinger(true, 0);
+      client.close();
+    }
+    RespTestClient last = connect(node);
+    Rig.eventually(
+        "only one is left",
+        () -> last.call("INFO", "clients").toString().contains("connected_clients:1\r\n"));
   }
 
   @Test
