@@ -2,7 +2,7 @@ package io.batonkv.client.internal;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;

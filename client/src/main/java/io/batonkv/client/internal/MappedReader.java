@@ -1,8 +1,8 @@
 package io.batonkv.client.internal;
 
 import io.batonkv.protocol.region.Bucket;
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionRecord;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.transport.link.RegionMemory;
 import java.lang.invoke.VarHandle;

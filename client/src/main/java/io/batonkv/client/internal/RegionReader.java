@@ -1,10 +1,10 @@
 package io.batonkv.client.internal;
 
 import io.batonkv.protocol.region.Bucket;
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.RegionRecord;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import java.nio.ByteBuffer;
 
 /**

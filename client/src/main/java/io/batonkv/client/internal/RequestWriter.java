@@ -1,6 +1,6 @@
 package io.batonkv.client.internal;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RailAdvice;
 import io.batonkv.protocol.wire.ReadReport;

@@ -1,6 +1,7 @@
 package io.batonkv.protocol.region;
 
 import io.batonkv.protocol.wire.Hash;
+import io.batonkv.protocol.wire.Item;
 import java.nio.ByteBuffer;
 
 /**

@@ -1,5 +1,6 @@
 package io.batonkv.protocol.region;
 
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Limits;
 import java.nio.ByteBuffer;
 

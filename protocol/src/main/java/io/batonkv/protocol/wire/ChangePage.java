@@ -1,6 +1,5 @@
 package io.batonkv.protocol.wire;
 
-import io.batonkv.protocol.region.Item;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 

@@ -29,7 +29,10 @@ public record ViewRequest(Subject subject, Duration interval, int limit) {
     SLOW_LOG
   }
 
-  @SuppressWarnings("EnumOrdinal") // The order is the code.
+  @SuppressWarnings({
+    "EnumOrdinal",
+    "ByteBufferBackingArray"
+  }) // The order is the code, and the array is the buffer's own.
   public byte[] encode() {
     ByteBuffer out = ControlTopic.VIEW.begin(BYTES).put((byte) subject.ordinal());
     return out.putInt((int) interval.toMillis()).putInt(limit).array();

@@ -2,8 +2,8 @@ package io.batonkv.server.engine;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.server.table.Table;
 import java.nio.ByteBuffer;

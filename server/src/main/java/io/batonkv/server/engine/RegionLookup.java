@@ -3,10 +3,10 @@ package io.batonkv.server.engine;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.protocol.region.Bucket;
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.RegionRecord;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Reply;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;

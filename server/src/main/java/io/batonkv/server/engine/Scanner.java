@@ -1,7 +1,7 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.RangeQuery;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.ScanMark;

@@ -1,7 +1,7 @@
 package io.batonkv.server.engine;
 
 import io.batonkv.protocol.map.ClusterMap;
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;

@@ -1,6 +1,6 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.server.log.KeyChange;
 import org.jspecify.annotations.Nullable;
 

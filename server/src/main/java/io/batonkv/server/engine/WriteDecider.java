@@ -1,6 +1,6 @@
 package io.batonkv.server.engine;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Status;

@@ -2,7 +2,7 @@ package io.batonkv.server.engine;
 
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.PendingWrite.Fifo;

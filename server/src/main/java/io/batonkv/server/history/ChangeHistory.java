@@ -1,7 +1,7 @@
 package io.batonkv.server.history;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.ChangePage;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.WatchPosition;
 import io.batonkv.server.log.Frame;
 import io.batonkv.server.log.HistoryRecord;

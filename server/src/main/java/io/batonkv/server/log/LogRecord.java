@@ -1,6 +1,6 @@
 package io.batonkv.server.log;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import java.nio.ByteBuffer;
 
 /**

@@ -2,7 +2,7 @@ package io.batonkv.server.ops;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.ShardReplay;

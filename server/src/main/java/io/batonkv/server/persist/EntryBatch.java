@@ -2,7 +2,7 @@ package io.batonkv.server.persist;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.table.Table;

@@ -12,7 +12,7 @@ import static io.batonkv.server.persist.SnapshotFormat.SHORT;
 import static io.batonkv.server.persist.SnapshotFormat.STATUS;
 import static io.batonkv.server.persist.SnapshotFormat.THIRD;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.ShardLog;

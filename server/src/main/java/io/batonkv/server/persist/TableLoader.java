@@ -1,6 +1,6 @@
 package io.batonkv.server.persist;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.KeyChange;
 import java.util.ArrayDeque;

@@ -3,7 +3,7 @@ package io.batonkv.server.replication;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Replica;

@@ -3,8 +3,8 @@ package io.batonkv.server.replication;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.RetryTable;

@@ -1,5 +1,7 @@
 package io.batonkv.server.stats;
 
+import static java.util.Objects.requireNonNull;
+
 import io.batonkv.protocol.wire.Operation;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -34,7 +36,7 @@ public final class NodeStats {
   }
 
   public TimeHistogram latency(Operation operation) {
-    return latencies.get(operation);
+    return requireNonNull(latencies.get(operation));
   }
 
   /** One for each worker. */

@@ -3,7 +3,7 @@ package io.batonkv.server.stats;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.transport.link.Loop;

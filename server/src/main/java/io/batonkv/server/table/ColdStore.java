@@ -3,7 +3,7 @@ package io.batonkv.server.table;
 import static java.util.Objects.checkFromIndexSize;
 import static java.util.Objects.requireNonNull;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Limits;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

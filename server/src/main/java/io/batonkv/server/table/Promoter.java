@@ -1,9 +1,9 @@
 package io.batonkv.server.table;
 
 import io.batonkv.protocol.region.Bucket;
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionRecord;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import java.nio.ByteBuffer;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;

@@ -1,9 +1,9 @@
 package io.batonkv.server.table;
 
 import io.batonkv.protocol.region.Bucket;
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.transport.link.RegionMemory;
 import java.util.ArrayDeque;
 import java.util.Queue;

@@ -2,11 +2,11 @@ package io.batonkv.server.table;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.region.Bucket;
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.RegionRecord;
 import io.batonkv.protocol.region.Seal;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.transport.link.RegionMemory;
 import java.lang.invoke.VarHandle;

@@ -1,7 +1,7 @@
 package io.batonkv.server.table;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import java.util.stream.IntStream;
 

@@ -11,7 +11,7 @@ import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.serve.Worker;

@@ -3,7 +3,7 @@ package io.batonkv.server.engine;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.server.log.KeyChange;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

@@ -8,8 +8,8 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.ChangePage;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.server.log.HistoryRecord;
 import io.batonkv.server.log.KeyChange;
 import java.nio.ByteBuffer;

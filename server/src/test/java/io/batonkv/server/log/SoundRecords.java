@@ -2,8 +2,8 @@ package io.batonkv.server.log;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.wire.ChangePage;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.log.TransactionRecord.IntentName;
 import io.batonkv.transport.link.Fuzzer;

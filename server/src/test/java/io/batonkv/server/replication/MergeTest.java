@@ -11,7 +11,7 @@ import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.protocol.map.VotingSet;
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
 import io.batonkv.server.engine.Capacity;

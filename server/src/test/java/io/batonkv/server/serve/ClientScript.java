@@ -11,7 +11,7 @@ import io.batonkv.client.internal.RangeCursor;
 import io.batonkv.client.internal.ScanCursor;
 import io.batonkv.client.internal.Session;
 import io.batonkv.client.internal.TransactionRun;
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.protocol.wire.Shards;

@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
 import io.batonkv.transport.link.Loop;

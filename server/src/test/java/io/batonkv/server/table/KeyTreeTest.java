@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Limits;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;

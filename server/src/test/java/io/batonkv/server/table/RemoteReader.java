@@ -5,10 +5,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.region.Bucket;
-import io.batonkv.protocol.region.Item;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.region.RegionRecord;
 import io.batonkv.protocol.region.ShardLayout;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.transport.link.RegionMemory;
 import java.lang.invoke.VarHandle;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
-import io.batonkv.protocol.region.Item;
+import io.batonkv.protocol.wire.Item;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.engine.Authorities;
 import io.batonkv.server.engine.Capacity;

@@ -1,6 +1,5 @@
-package io.batonkv.protocol.region;
+package io.batonkv.protocol.wire;
 
-import io.batonkv.protocol.wire.Hash;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
@@ -100,7 +99,7 @@ public final class Item {
     }
   }
 
-  boolean hasKey(ByteBuffer buffer, int offset, int length) {
+  public boolean hasKey(ByteBuffer buffer, int offset, int length) {
     if (length != keyLength) {
       return false;
     }
