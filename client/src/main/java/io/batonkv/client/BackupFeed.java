@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.client.internal.FeedEntry;
+import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.WatchPosition;
 import java.io.IOException;
@@ -29,8 +30,6 @@ public final class BackupFeed {
    * A hold lapses after this long, or after three rounds' time, unless the next round renews it.
    */
   private static final long MIN_HOLD_MS = 200;
-
-  private static final long MAX_HOLD_MS = 2000;
 
   /** The shortest hold takes the place of the last, and so ends it. */
   private static final long RELEASE_MS = 1;
@@ -106,7 +105,7 @@ public final class BackupFeed {
       return last;
     }
     long roundNs = System.nanoTime() - startNs;
-    long holdMs = Math.min(MAX_HOLD_MS, Math.max(MIN_HOLD_MS, 3 * NANOSECONDS.toMillis(roundNs)));
+    long holdMs = holdMsFor(roundNs);
     long endNs = System.nanoTime() + forNs + 2 * roundNs;
     marks = mark(holdMs);
     do {
@@ -115,6 +114,10 @@ public final class BackupFeed {
     } while (!isCut(last, marks) && System.nanoTime() - endNs < 0);
     mark(RELEASE_MS);
     return isCut(last, marks) ? last : null;
+  }
+
+  static long holdMsFor(long roundNs) {
+    return Math.min(Limits.MAX_HOLD_MS, Math.max(MIN_HOLD_MS, 3 * NANOSECONDS.toMillis(roundNs)));
   }
 
   private static boolean isCut(long[] before, FeedEntry[] marks) {
