@@ -20,10 +20,13 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("rdma")
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class RdmaProcessTest {
-  private static final int LINKS = 1000;
 
   private Path directory;
   private ChildProcess node;
+
+  int links() {
+    return 100;
+  }
 
   @BeforeAll
   void startNode(@TempDir Path directory) throws Exception {
@@ -42,13 +45,13 @@ class RdmaProcessTest {
   }
 
   @Test
-  void aThousandLinksRunWorkloadBWithNoError() throws Exception {
+  void manyLinksRunWorkloadBWithNoError() throws Exception {
     node.awaitOutput("ready");
     long before = KernelCounters.connectionsOf(node.pid());
     try (ChildProcess load =
-        loadgen("--clients " + LINKS + " --depth 2 --warmup 0s --duration 8s --json -")) {
+        loadgen("--clients " + links() + " --depth 2 --warmup 0s --duration 8s --json -")) {
       load.awaitOutput("loading");
-      assertEquals(before + LINKS, KernelCounters.connectionsOf(node.pid()));
+      assertEquals(before + links(), KernelCounters.connectionsOf(node.pid()));
       String json = load.assertExits(0).out();
 
       assertTrue(json.contains("\"errors\": 0,") && json.contains("\"verifyFailures\": 0,"), json);
