@@ -94,7 +94,7 @@ class SweepCommandTest {
         "--vary spin|has no values",
         "--vary spinn=0|the nearest that can is spin",
         "--vary spin=0,1h|--vary spin: 1h is out of range",
-        "--vary workload=a,e|--vary workload: ",
+        "--vary workload=a,z|--vary workload: ",
         "--vary workers=1,2 --workers 1|given twice",
         "--vary spin=0 --nodes 127.0.0.1:1|leave out --nodes",
         "--vary join=127.0.0.1:1|joins nothing else",

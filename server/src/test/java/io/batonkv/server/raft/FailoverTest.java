@@ -121,10 +121,11 @@ class FailoverTest extends GroupFixture {
 
   @Test
   void aVoterFarBehindAndANewOneAreSentASnapshotThoughMessagesComeTwice() throws IOException {
-    group.duplicating = true;
     // On a slow machine, each of so many changes could cost an election.
     group.disableElectionTimers();
     group.foundThree();
+    // Not sooner: with no timers, Ratis never gives up a change of voters that a repeat has upset.
+    group.duplicating = true;
     group.stop(3);
     group.advance(1, 80);
     Group.await("both have purged their logs", () -> hasPurged(1) && hasPurged(2));

@@ -60,6 +60,8 @@ class RaftRecoveryTest extends GroupFixture {
     group.makeLeader(3);
     group.advance(1, 3);
     group.stop(3);
+    // No crash tears an entry that has been acknowledged, so this one must be safe without node 3.
+    group.assertHolds(3);
     Path file = fileOf(3, OPEN);
     byte[] whole = Files.readAllBytes(file);
     Files.write(file, tears(whole, RaftSegment.read(file).end() - 9).get(2));

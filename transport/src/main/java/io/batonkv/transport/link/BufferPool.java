@@ -18,7 +18,7 @@ public final class BufferPool {
   private static final int KEPT_BYTES_PER_SIZE = 2 << 20;
   private static final int OWN_SPARE_BYTES = 16 << 20;
 
-  private static final int MAX_STEP_BYTES = 1 << 20;
+  private static final int MAX_STEP_BYTES = 512 << 10;
 
   /** So that a value of a round size still fits with its key and headers. */
   private static final int EXTRA_BYTES = 8 << 10;
