@@ -121,16 +121,13 @@ class FailoverTest extends GroupFixture {
 
   @Test
   void aVoterFarBehindAndANewOneAreSentASnapshotThoughMessagesComeTwice() throws IOException {
-    // On a slow machine, each of so many changes could cost an election.
-    group.disableElectionTimers();
+    // The timers stay on: without them, a founder that misses its first election never has another.
     group.foundThree();
-    // Not sooner: with no timers, Ratis never gives up a change of voters that a repeat has upset.
     group.duplicating = true;
     group.stop(3);
     group.advance(1, 80);
     Group.await("both have purged their logs", () -> hasPurged(1) && hasPurged(2));
     group.stop(1, 2);
-    group.enableElectionTimers();
 
     group.open(1, 2, 3, 4);
     group.makeLeader(3);
