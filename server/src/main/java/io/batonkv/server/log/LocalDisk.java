@@ -73,7 +73,7 @@ public final class LocalDisk implements Disk {
   /** Creates the subdirectory if need be, durably, but never this directory. */
   public LocalDisk subdirectory(String name) throws IOException {
     if (!Files.isDirectory(path(name))) {
-      Files.createDirectory(path(name));
+      Files.createDirectory(path(name), OwnerOnly.DIRECTORY);
     }
     syncNames();
     return existing(path(name));
@@ -155,7 +155,7 @@ public final class LocalDisk implements Disk {
   }
 
   private File open(String name, OpenOption... options) throws IOException {
-    FileChannel channel = FileChannel.open(path(name), options);
+    FileChannel channel = OwnerOnly.open(path(name), options);
     try {
       return new LocalFile(channel, Inode.at(path(name)));
     } catch (IOException e) {
@@ -190,7 +190,7 @@ public final class LocalDisk implements Disk {
     Path parent = directory.toAbsolutePath().getParent();
     if (parent != null && !Files.isDirectory(directory)) {
       createDurably(parent);
-      Files.createDirectories(directory);
+      Files.createDirectories(directory, OwnerOnly.DIRECTORY);
       sync(parent);
     }
     return directory;

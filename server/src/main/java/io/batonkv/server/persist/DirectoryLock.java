@@ -7,6 +7,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.LocalDisk;
+import io.batonkv.server.log.OwnerOnly;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -39,8 +40,8 @@ public final class DirectoryLock implements Closeable {
   }
 
   /**
-   * Creates the directory if need be. One that is not Baton's, or has another format, is left
-   * unchanged. A damaged one is locked, so that its owner can repair it.
+   * Creates the directory if need be, and closes it to other users. One that is not Baton's, or has
+   * another format, is left unchanged. A damaged one is locked, so that its owner can repair it.
    */
   public static DirectoryLock acquire(Path directory) throws IOException {
     try {
@@ -82,12 +83,15 @@ public final class DirectoryLock implements Closeable {
     try {
       Path file = realPath.resolve(FILE);
       if (!toRead) {
-        channel = FileChannel.open(file, CREATE, WRITE);
+        channel = OwnerOnly.open(file, CREATE, WRITE);
       } else if (Files.exists(file)) {
         channel = FileChannel.open(file, READ);
       }
       if (channel != null && channel.tryLock(0, Long.MAX_VALUE, toRead) == null) {
         throw inUse(directory, toRead);
+      }
+      if (!toRead) {
+        DirectoryModes.narrow(realPath);
       }
       Disk disk = toRead ? LocalDisk.forReading(directory) : LocalDisk.anchoredBy(directory, FILE);
       return new DirectoryLock(disk, realPath, channel);
