@@ -24,4 +24,10 @@ record ClusterAccess(String nodes, String fabric, String secret, @Nullable Strin
     return new AdminClient(
         NodeAddresses.parse(nodes), Secret.of(secret.getBytes(US_ASCII)), timeout);
   }
+
+  /** Leaves the secret out. */
+  @Override
+  public String toString() {
+    return nodes + " on " + fabric;
+  }
 }

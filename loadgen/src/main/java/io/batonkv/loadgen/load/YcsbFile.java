@@ -98,7 +98,8 @@ final class YcsbFile {
           && Spelling.edits(key, meant) <= meant.length() / LETTERS_PER_SLIP) {
         throw property.refuse("unknown key '" + key + "'; the nearest is " + meant);
       }
-      ignored.add(key);
+      // A secret in base64 reads as a key with no value, and these names are printed.
+      ignored.add(property.value().matches("=*") ? property.origin() : key);
     }
     return List.copyOf(ignored);
   }

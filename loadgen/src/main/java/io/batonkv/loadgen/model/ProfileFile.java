@@ -6,7 +6,6 @@ import io.batonkv.server.config.Counts;
 import io.batonkv.server.config.Durations;
 import io.batonkv.server.config.PropertiesFile;
 import io.batonkv.server.config.Property;
-import io.batonkv.server.config.Spelling;
 import io.batonkv.server.config.UsageException;
 import io.batonkv.server.config.UserFiles;
 import java.io.IOException;
@@ -64,9 +63,7 @@ final class ProfileFile {
   private static NicProfile parse(String name, Map<String, Property> settings) {
     for (Property property : settings.values()) {
       if (!KEYS.contains(property.key())) {
-        throw property.refuse(
-            "a NIC profile has no key '%s'; the nearest is %s"
-                .formatted(property.key(), Spelling.nearest(property.key(), KEYS)));
+        throw property.refuseKey(KEYS);
       }
     }
     List<String> missing = KEYS.stream().filter(key -> !settings.containsKey(key)).toList();

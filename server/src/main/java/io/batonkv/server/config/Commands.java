@@ -104,16 +104,31 @@ public final class Commands {
       return message;
     }
     if (failure instanceof UnmatchedArgumentException unmatched) {
-      String word = unmatched.getUnmatched().stream().findFirst().orElse("");
-      List<String> known =
-          word.startsWith("--")
-              ? command.getCommandSpec().options().stream().map(OptionSpec::longestName).toList()
-              : List.copyOf(command.getSubcommands().keySet());
-      if (!known.isEmpty()) {
-        message += "; the nearest is " + Spelling.nearest(word, known);
-      }
+      message = explainUnmatched(unmatched);
     }
     return message + "; see " + command.getCommandSpec().qualifiedName() + " --help";
+  }
+
+  /**
+   * Picocli would quote every word that is left over, as in {@code --secret WORD} or a value whose
+   * quotes were forgotten. Only the name of a flag or a command is safe to repeat.
+   */
+  private static String explainUnmatched(UnmatchedArgumentException failure) {
+    CommandLine command = failure.getCommandLine();
+    String word = failure.getUnmatched().stream().findFirst().orElse("").split("=", 2)[0];
+    if (word.matches("--[a-zA-Z][a-zA-Z_-]*|-[a-zA-Z]")) {
+      List<String> flags =
+          command.getCommandSpec().options().stream().map(OptionSpec::longestName).toList();
+      return "unknown option '" + word + "'; the nearest is " + Spelling.nearest(word, flags);
+    }
+    if (word.startsWith("-")) {
+      return "an argument starts with a dash, but is no option; put -- before it if it is data";
+    }
+    if (command.getSubcommands().isEmpty()) {
+      return "too many arguments; quote one that has spaces";
+    }
+    return "unknown command '%s'; the nearest is %s"
+        .formatted(word, Spelling.nearest(word, command.getSubcommands().keySet()));
   }
 
   /** Reports the failure in one line, and returns the exit status for it. */

@@ -103,8 +103,7 @@ public final class FlagDefaults implements IDefaultValueProvider {
     for (Property property : PropertiesFile.read("config file", file).values()) {
       String key = property.key().replace('_', '-').replaceFirst("^--", "");
       if (!keys.contains(key)) {
-        throw property.refuse(
-            "unknown key '" + property.key() + "'; the nearest is " + Spelling.nearest(key, keys));
+        throw property.refuseKey(keys);
       }
       if (property.value().isEmpty()) {
         throw property.refuse(key + " has no value: give one, or remove the line");

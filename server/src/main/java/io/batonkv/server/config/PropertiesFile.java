@@ -49,7 +49,7 @@ public final class PropertiesFile {
       Property earlier = settings.putIfAbsent(property.key(), property);
       if (earlier != null && !earlier.value().equals(property.value())) {
         throw property.refuse(
-            property.key() + " has another value at " + earlier.origin() + ": keep one of them");
+            "its key has another value at " + earlier.origin() + ": keep one of them");
       }
     }
     return settings;
@@ -72,7 +72,8 @@ public final class PropertiesFile {
     }
     String key = parsed.stringPropertyNames().stream().findFirst().orElse("");
     if (key.isEmpty() || key.equals(entry)) {
-      throw new UsageException(origin + ": expected key=value, found '" + entry + "'");
+      // The line is not quoted, since this may be the secret file, given to the wrong flag.
+      throw new UsageException(origin + ": expected key=value");
     }
     return new Property(
         trim(key).toLowerCase(Locale.ROOT), bare(parsed.getProperty(key, "")), origin);

@@ -2,6 +2,7 @@ package io.batonkv.server.config;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -10,6 +11,7 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
+import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
@@ -75,15 +77,15 @@ public final class UserFiles {
     }
     // Java makes this character of any bytes that it cannot decode, so it would name another file.
     if (name.indexOf('\uFFFD') >= 0) {
-      throw new UsageException("'" + name + "' could not be read as a UTF-8 name");
+      throw new UsageException("the path could not be read as a UTF-8 name");
     }
     try {
       return Path.of(name);
     } catch (InvalidPathException e) {
+      // Neither the name nor the cause that holds it is passed on, since it may be a secret.
       throw new UsageException(
-          "'%s' cannot be a path: %s; a name that is not ASCII needs LC_ALL=C.UTF-8"
-              .formatted(name, e.getReason()),
-          e);
+          "this cannot be a path: %s; a name that is not ASCII needs LC_ALL=C.UTF-8"
+              .formatted(e.getReason()));
     }
   }
 
@@ -98,7 +100,24 @@ public final class UserFiles {
    * @param role what the file is to the user, such as "secret file"
    */
   public static byte[] read(String role, Path file, int maxBytes) {
+    if (mayBeSecret(file)) {
+      throw new UsageException(
+          "cannot read %s: no such file or directory in %s; the name is not shown, in case it is a secret"
+              .formatted(role, file.isAbsolute() ? "/" : Path.of("").toAbsolutePath()));
+    }
     return read(role + " " + file, () -> Files.newInputStream(file), maxBytes);
+  }
+
+  /**
+   * As in {@code BATON_SECRET_FILE=$(cat secret)}. Base64 has slashes, so a name passes for a path
+   * only if its first element exists.
+   */
+  private static boolean mayBeSecret(Path file) {
+    if (file.toString().getBytes(UTF_8).length < Secret.MIN_BYTES) {
+      return false;
+    }
+    Path first = file.isAbsolute() ? Path.of("/").resolve(file.getName(0)) : file.getName(0);
+    return !Files.exists(first, LinkOption.NOFOLLOW_LINKS);
   }
 
   /** The file as UTF-8 text, without a byte-order mark. */
