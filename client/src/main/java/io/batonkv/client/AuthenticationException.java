@@ -1,6 +1,6 @@
 package io.batonkv.client;
 
-/** The client and the node do not have the same secret. */
+/** The node does not accept the client's secret, or the client the node's certificate. */
 public final class AuthenticationException extends BatonException {
   private static final long serialVersionUID = 1;
 

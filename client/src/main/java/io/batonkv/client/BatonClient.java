@@ -4,9 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.protocol.wire.Request;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.tls.TlsMode;
+import io.batonkv.transport.tls.Trust;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -311,6 +314,8 @@ public final class BatonClient implements AutoCloseable {
     private String fabric = DialSettings.AUTO;
     private Duration timeout = DialSettings.DEFAULT_TIMEOUT;
     private Secret secret = Secret.NONE;
+    private TlsMode tls = TlsMode.AUTO;
+    private Trust trust = Trust.ANY;
     private List<InetAddress> rdmaAddresses = List.of();
 
     private Builder() {}
@@ -353,15 +358,37 @@ public final class BatonClient implements AutoCloseable {
       return this;
     }
 
-    /** The contents of the node's {@code --secret-file}. White space around them is ignored. */
+    /**
+     * A user's secret, or the contents of the node's {@code --secret-file}. White space around it
+     * is ignored.
+     */
     public Builder secret(byte[] secret) {
       this.secret = checked(() -> Secret.of(secret));
       return this;
     }
 
+    /**
+     * When the client asks for TLS: {@code always}, {@code off}, or the default, {@code auto}, for
+     * every address but loopback. A node may ask for it too. Whoever asks accepts nothing less.
+     */
+    public Builder tls(String mode) {
+      tls = checked(() -> TlsMode.parse(mode));
+      return this;
+    }
+
+    /**
+     * Certificates in PEM. On TLS, one of them must then have issued the node's, for the name or
+     * address that is dialled. Otherwise the node proves itself by the secret alone.
+     */
+    public Builder tlsCa(byte[] pem) {
+      trust = checked(() -> Trust.inAuthorities(pem));
+      return this;
+    }
+
     /** Returns once a node has answered, or throws why none did. */
     public BatonClient connect() {
-      DialSettings settings = new DialSettings(fabric, secret, timeout, 1, rdmaAddresses);
+      DialSettings settings =
+          new DialSettings(fabric, Credentials.of(secret, tls, trust), timeout, 1, rdmaAddresses);
       ClientDriver driver = new ClientDriver(nodes, checked(settings::checked));
       driver.connect();
       return new BatonClient(driver);

@@ -53,6 +53,7 @@ public abstract class BatonException extends RuntimeException {
     return switch (failure.kind()) {
       case UNAVAILABLE -> new UnavailableException(failure.message());
       case SECRET -> new AuthenticationException(failure.message());
+      case DENIED -> new PermissionException(failure.message());
       case FULL -> new StoreFullException(failure.message());
       case INVALID -> new InvalidRequestException(failure.message());
       case OUTCOME_UNKNOWN -> new OutcomeUnknownException(failure.message());

@@ -7,10 +7,16 @@ public record CallFailure(Kind kind, String message) {
   public static final CallFailure OVERFLOW =
       new CallFailure(Kind.INVALID, "the sum does not fit a 64-bit integer");
 
+  public static final CallFailure DENIED =
+      new CallFailure(
+          Kind.DENIED,
+          "the user may not do this: its role only reads, or the keys are not all under its prefixes");
+
   /** Only after the last of these may a write have taken effect. */
   public enum Kind {
     UNAVAILABLE,
     SECRET,
+    DENIED,
     FULL,
     INVALID,
     OUTCOME_UNKNOWN

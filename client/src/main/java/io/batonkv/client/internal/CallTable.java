@@ -60,6 +60,7 @@ final class CallTable {
                       + number
                       + " bytes; delete keys or raise --max-data"));
       case NOT_A_NUMBER -> call.fail(CallFailure.NOT_A_NUMBER);
+      case DENIED -> call.fail(CallFailure.DENIED);
       case OVERFLOW -> call.fail(CallFailure.OVERFLOW);
       default -> call.succeed(status, number, expiresAtMs, buffer, offset, length);
     }

@@ -1,9 +1,9 @@
 package io.batonkv.loadgen.bench;
 
 import io.batonkv.loadgen.load.PeerAddress;
+import io.batonkv.server.config.ClientSecurity;
 import java.net.InetAddress;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param peer null for Baton
  * @param blocking whether each client is a thread that calls the public API
- * @param secretText for that API, which takes the secret as its file has it
+ * @param security for that API, which takes the secret as its file has it
  * @param loads false if the keys are there already
  * @param rdmaAddresses the local ones that rdma may use; empty for all
  */
 public record ClientSettings(
     @Nullable PeerAddress peer,
     boolean blocking,
-    Optional<byte[]> secretText,
+    ClientSecurity security,
     boolean loads,
     List<InetAddress> rdmaAddresses) {}

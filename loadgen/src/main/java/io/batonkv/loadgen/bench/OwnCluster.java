@@ -1,10 +1,11 @@
 package io.batonkv.loadgen.bench;
 
+import io.batonkv.server.access.NodeKeys;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -31,7 +32,7 @@ public final class OwnCluster {
       addresses.add(teardown.open(() -> Node.start(next), Node::closeWithoutHandover).address());
     }
     if (count > 1) {
-      awaitHealthy(addresses, settings.secret());
+      awaitHealthy(addresses, new NodeKeys(settings.access()).credentials());
     }
     return addresses;
   }
@@ -45,10 +46,10 @@ public final class OwnCluster {
         : settings.toBuilder().dataDir(teardown.newDirectory(parent)).build();
   }
 
-  public static void awaitHealthy(List<InetSocketAddress> addresses, Secret secret)
+  public static void awaitHealthy(List<InetSocketAddress> addresses, Credentials credentials)
       throws IOException, InterruptedException {
     long startNs = System.nanoTime();
-    try (AdminClient admin = new AdminClient(addresses, secret, TIMEOUT)) {
+    try (AdminClient admin = new AdminClient(addresses, credentials, TIMEOUT)) {
       for (ClusterStatus report = admin.status(); !report.healthy(); report = admin.status()) {
         if (System.nanoTime() - startNs > TIMEOUT.toNanos()) {
           throw new IOException(

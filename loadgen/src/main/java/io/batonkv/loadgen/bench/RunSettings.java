@@ -11,9 +11,9 @@ import io.batonkv.loadgen.report.Figure;
 import io.batonkv.loadgen.report.Result;
 import io.batonkv.server.config.Spelling;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Route;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.schedule.Gate;
 import java.net.InetAddress;
@@ -39,7 +39,7 @@ public record RunSettings(
     int threads,
     List<InetSocketAddress> nodes,
     String fabric,
-    Secret secret,
+    Credentials credentials,
     Duration timeout,
     @Nullable NodeSettings ownNode,
     @Nullable ModelSettings model,
@@ -64,7 +64,7 @@ public record RunSettings(
         threads,
         nodes,
         fabric,
-        secret,
+        credentials,
         timeout,
         node,
         model,
@@ -74,13 +74,13 @@ public record RunSettings(
   }
 
   DialSettings dialling(int links) {
-    return new DialSettings(fabric, secret, timeout, links, clientSettings.rdmaAddresses());
+    return new DialSettings(fabric, credentials, timeout, links, clientSettings.rdmaAddresses());
   }
 
   /** A public client, for exactly that fabric. */
   BatonClient.Builder client(List<InetSocketAddress> seeds, String chosenFabric) {
     BatonClient.Builder builder = BatonClient.builder().fabric(chosenFabric).timeout(timeout);
-    clientSettings.secretText().ifPresent(builder::secret);
+    clientSettings.security().applyTo(builder);
     List<InetAddress> local = clientSettings.rdmaAddresses();
     if (!local.isEmpty()) {
       builder.rdmaAddresses(local.stream().map(InetAddress::getHostAddress).collect(joining(",")));

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import io.batonkv.client.BatonClient;
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.server.ops.AdminClient;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.Secret;
 import java.io.Serializable;
 import java.time.Duration;
@@ -22,7 +23,7 @@ record ClusterAccess(String nodes, String fabric, String secret, @Nullable Strin
 
   AdminClient admin(Duration timeout) {
     return new AdminClient(
-        NodeAddresses.parse(nodes), Secret.of(secret.getBytes(US_ASCII)), timeout);
+        NodeAddresses.parse(nodes), Credentials.of(Secret.of(secret.getBytes(US_ASCII))), timeout);
   }
 
   /** Leaves the secret out. */

@@ -74,7 +74,7 @@ final class NodeFlags {
       }
       return null;
     }
-    NodeSettings.Builder node = NodeSizing.fittedTo(plan).secret(target.secret());
+    NodeSettings.Builder node = NodeSizing.fittedTo(plan).secret(target.security().secret());
     if (!target.isModel() && !target.fabric().equals(DialSettings.AUTO)) {
       node.fabrics(List.of(target.fabric()));
     }

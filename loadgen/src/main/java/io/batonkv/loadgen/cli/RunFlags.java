@@ -183,13 +183,13 @@ final class RunFlags {
         Math.min((int) atMost("--threads", threads, MAX_THREADS), plan.clients()),
         target.nodes(),
         target.fabric(),
-        target.secret(),
+        target.security().credentials(),
         target.timeout(defaults),
         node.ownNode(target, point, plan, defaults),
         model,
         replayEntries,
         defaults.emulated(),
-        new ClientSettings(peer, blocking, target.secretText(), !skipLoad, target.rdmaAddresses()));
+        new ClientSettings(peer, blocking, target.security(), !skipLoad, target.rdmaAddresses()));
   }
 
   private Plan plan(Axes.Point point, Defaults defaults) {

@@ -5,17 +5,17 @@ import static java.util.Objects.requireNonNullElse;
 import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.loadgen.model.Model;
 import io.batonkv.protocol.map.NodeAddresses;
+import io.batonkv.server.config.ClientSecurity;
 import io.batonkv.server.config.LinkFlags;
 import io.batonkv.server.config.RailFlags;
 import io.batonkv.server.config.UsageException;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.connect.TcpDialer;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
@@ -39,9 +39,6 @@ final class TargetFlags {
       description = "Another store in place of Baton: valkey://HOST:PORT or memcached://HOST:PORT.")
   private @Nullable PeerAddress peer;
 
-  /** Read once for all the points of a sweep, since the file may be a pipe. */
-  private byte @Nullable [] secretText;
-
   /** Null for Baton. */
   @Nullable PeerAddress peer() {
     if (peer == null) {
@@ -53,7 +50,7 @@ final class TargetFlags {
     if (!fabric.equals(DialSettings.AUTO) && !fabric.equals(TcpDialer.NAME)) {
       throw new UsageException("--target is reached on tcp: leave out --fabric " + fabric);
     }
-    if (secretText().isPresent()) {
+    if (security().secretText().isPresent()) {
       throw new UsageException("--secret-file is for Baton: --target must need no password");
     }
     return peer;
@@ -81,20 +78,14 @@ final class TargetFlags {
     List<InetAddress> named = rails.addresses();
     if (!isModel() && peer == null) {
       UsageException.check(
-          new DialSettings(fabric, Secret.NONE, DialSettings.DEFAULT_TIMEOUT, 1, named)::checked);
+          new DialSettings(fabric, Credentials.NONE, DialSettings.DEFAULT_TIMEOUT, 1, named)
+              ::checked);
     }
     return named;
   }
 
-  Secret secret() {
-    return secretText().map(Secret::of).orElse(Secret.NONE);
-  }
-
-  Optional<byte[]> secretText() {
-    if (secretText == null) {
-      secretText = link.secret();
-    }
-    return Optional.ofNullable(secretText);
+  ClientSecurity security() {
+    return link.security();
   }
 
   Duration timeout(Defaults defaults) {

@@ -14,7 +14,7 @@ import io.batonkv.loadgen.compare.StoreProcess.Data;
 import io.batonkv.loadgen.compare.StoreProcess.Load;
 import io.batonkv.loadgen.compare.StoreProcess.LoadResult;
 import io.batonkv.loadgen.report.Latency;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -215,7 +215,7 @@ final class ReplicaComparison {
     for (StoreProcess node : nodes) {
       node.server();
     }
-    OwnCluster.awaitHealthy(List.of(nodes.get(0).address), Secret.NONE);
+    OwnCluster.awaitHealthy(List.of(nodes.get(0).address), Credentials.NONE);
     if (!warm) {
       warm = true;
       Duration first = settings.warmup().multipliedBy(FIRST_WARMUPS);

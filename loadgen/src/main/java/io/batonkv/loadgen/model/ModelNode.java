@@ -1,5 +1,6 @@
 package io.batonkv.loadgen.model;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.server.serve.Rails;
@@ -137,7 +138,11 @@ public final class ModelNode {
         link.otherEnd().observe(observer.get());
         links.add(link);
         seat.worker.serve(
-            link.otherEnd(), seat.windows.get(rail), rails.open(rail), () -> links.remove(link));
+            link.otherEnd(),
+            Rights.ALL,
+            seat.windows.get(rail),
+            rails.open(rail),
+            () -> links.remove(link));
         return CompletableFuture.completedFuture(
             new Connection(link, route, greeting.encode(), nics.size() == 1 ? 0 : up));
       }

@@ -94,7 +94,7 @@ public record CommandBench(RunSettings run, String start, @Nullable String stop)
 
   /** Empty once there are as many members as {@code --nodes} names, and all copies are in sync. */
   private String problem() {
-    try (AdminClient admin = new AdminClient(run.nodes(), run.secret(), ASK_TIMEOUT)) {
+    try (AdminClient admin = new AdminClient(run.nodes(), run.credentials(), ASK_TIMEOUT)) {
       ClusterStatus report = admin.status();
       int members = report.map().members().size();
       if (members < run.nodes().size()) {

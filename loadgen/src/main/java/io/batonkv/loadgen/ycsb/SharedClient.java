@@ -3,6 +3,7 @@ package io.batonkv.loadgen.ycsb;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.InvalidRequestException;
 import io.batonkv.server.config.Durations;
+import io.batonkv.server.config.PemFile;
 import io.batonkv.server.config.SecretFile;
 import io.batonkv.server.config.UsageException;
 import io.batonkv.server.config.UserFiles;
@@ -72,10 +73,12 @@ final class SharedClient {
       case "fabric" -> builder.fabric(value);
       case "timeout" -> builder.timeout(Durations.parse(value));
       case "secret-file" -> builder.secret(SecretFile.read(UserFiles.path(value)));
+      case "tls" -> builder.tls(value);
+      case "tls-ca" -> builder.tlsCa(PemFile.certificates("authority", UserFiles.path(value)));
       case "rdma-addresses" -> builder.rdmaAddresses(value);
       default ->
           throw new UsageException(
-              "no such property; there are baton.nodes, .fabric, .timeout, .secret-file and .rdma-addresses");
+              "no such property; there are baton.nodes, .fabric, .timeout, .secret-file, .tls, .tls-ca and .rdma-addresses");
     }
   }
 }

@@ -14,6 +14,7 @@ import io.batonkv.server.config.ExitStatus;
 import io.batonkv.server.config.Spelling;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
@@ -114,7 +115,9 @@ public final class FailoverBenchmark implements AutoCloseable {
     BatonClient.Builder client = BatonClient.builder().nodes(addresses()).secret(secret);
     try (AdminClient admin =
             new AdminClient(
-                NodeAddresses.parse(addresses()), Secret.of(secret), DialSettings.DEFAULT_TIMEOUT);
+                NodeAddresses.parse(addresses()),
+                Credentials.of(Secret.of(secret)),
+                DialSettings.DEFAULT_TIMEOUT);
         Counters counters =
             new Counters(
                 clientHost.call(client.timeout(Duration.ofMinutes(1))::connect), REST_MS)) {

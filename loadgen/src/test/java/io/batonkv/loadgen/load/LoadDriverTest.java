@@ -19,9 +19,9 @@ import io.batonkv.loadgen.report.Turns;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
@@ -55,7 +55,7 @@ class LoadDriverTest {
 
   private final LoopThread thread = new LoopThread("driver");
   private final Dialer dialer =
-      new Dialer(thread, new DialSettings("tcp", Secret.NONE, TIMEOUT, CLIENTS));
+      new Dialer(thread, new DialSettings("tcp", Credentials.NONE, TIMEOUT, CLIENTS));
   private Connector connector = dialer.to(List.of(node.address()));
   private Duration timeout = TIMEOUT;
   private Experiment experiment;

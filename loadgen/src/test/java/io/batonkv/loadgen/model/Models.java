@@ -11,9 +11,11 @@ import io.batonkv.loadgen.load.Distribution;
 import io.batonkv.loadgen.load.Plan;
 import io.batonkv.loadgen.load.Workload;
 import io.batonkv.loadgen.report.Result;
+import io.batonkv.server.config.ClientSecurity;
 import io.batonkv.server.serve.NodeSettings;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.tls.TlsMode;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -78,13 +80,18 @@ final class Models {
             1,
             List.of(),
             Model.FABRIC,
-            Secret.NONE,
+            Credentials.NONE,
             Duration.ofSeconds(5),
             node(plan, schedule),
             settings,
             RunSettings.NO_REPLAY,
             false,
-            new ClientSettings(null, false, Optional.empty(), true, List.of()));
+            new ClientSettings(
+                null,
+                false,
+                new ClientSecurity(Optional.empty(), TlsMode.AUTO, Optional.empty()),
+                true,
+                List.of()));
     Result result = Run.execute(run, new PrintWriter(new StringWriter()));
     assertFalse(result.faults().any(), result.faults()::toString);
     return result;

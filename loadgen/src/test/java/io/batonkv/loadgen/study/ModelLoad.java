@@ -13,8 +13,10 @@ import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Result;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.server.config.ClientSecurity;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.tls.TlsMode;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.time.Duration;
@@ -139,7 +141,7 @@ final class ModelLoad {
             1,
             List.of(),
             Model.FABRIC,
-            Secret.NONE,
+            Credentials.NONE,
             Duration.ofSeconds(5),
             NodeSizing.fittedTo(plan)
                 .schedule(
@@ -148,7 +150,12 @@ final class ModelLoad {
             new ModelSettings(nic, cpuNs, 1, workers, rpcCost, clientsPerHost, noise),
             RunSettings.NO_REPLAY,
             false,
-            new ClientSettings(null, false, Optional.empty(), true, List.of()));
+            new ClientSettings(
+                null,
+                false,
+                new ClientSecurity(Optional.empty(), TlsMode.AUTO, Optional.empty()),
+                true,
+                List.of()));
     Result result = Run.execute(settings, new PrintWriter(Writer.nullWriter()));
     assertFalse(result.faults().any(), result.faults()::toString);
     return result;

@@ -11,8 +11,10 @@ import io.batonkv.loadgen.model.Model;
 import io.batonkv.loadgen.model.ModelSettings;
 import io.batonkv.loadgen.model.NicProfile;
 import io.batonkv.loadgen.report.Trial;
+import io.batonkv.server.config.ClientSecurity;
 import io.batonkv.server.serve.Settings;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
+import io.batonkv.transport.tls.TlsMode;
 import java.io.PrintWriter;
 import java.io.Writer;
 import java.time.Duration;
@@ -101,13 +103,18 @@ public final class TunerStudy {
         1,
         List.of(),
         Model.FABRIC,
-        Secret.NONE,
+        Credentials.NONE,
         Duration.ofSeconds(5),
         NodeSizing.fittedTo(plan).regionSize(regionMiB << 20).build(),
         new ModelSettings(NicProfile.of(nic), cpuNs, rails),
         RunSettings.NO_REPLAY,
         false,
-        new ClientSettings(null, false, Optional.empty(), true, List.of()));
+        new ClientSettings(
+            null,
+            false,
+            new ClientSecurity(Optional.empty(), TlsMode.AUTO, Optional.empty()),
+            true,
+            List.of()));
   }
 
   private void print(String name) throws Exception {

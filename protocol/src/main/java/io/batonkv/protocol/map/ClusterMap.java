@@ -1,5 +1,6 @@
 package io.batonkv.protocol.map;
 
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.wire.Shards;
 import java.util.Collections;
 import java.util.List;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param replicas the most copies that a shard keeps
  * @param minInSync every shard's {@link Placement#minInSync}, or {@link #MAJORITY}
  * @param shards all {@link Shards#COUNT} of them
+ * @param users none in a map that has come to a client
  */
 public record ClusterMap(
     long id,
@@ -24,7 +26,8 @@ public record ClusterMap(
     int replicas,
     int minInSync,
     List<Member> members,
-    List<Placement> shards) {
+    List<Placement> shards,
+    Users users) {
   public static final int MAX_MEMBERS = 256;
   public static final int MAX_REPLICAS = 7;
 
@@ -40,6 +43,19 @@ public record ClusterMap(
   public ClusterMap {
     members = List.copyOf(members);
     shards = List.copyOf(shards);
+  }
+
+  /** One with no users. */
+  public ClusterMap(
+      long id,
+      long version,
+      long generation,
+      long versionFloor,
+      int replicas,
+      int minInSync,
+      List<Member> members,
+      List<Placement> shards) {
+    this(id, version, generation, versionFloor, replicas, minInSync, members, shards, Users.NONE);
   }
 
   /** The first map of a cluster that will grow as other nodes come. */
@@ -71,7 +87,12 @@ public record ClusterMap(
 
   public ClusterMap withReplicas(int replicas) {
     return new ClusterMap(
-        id, version, generation, versionFloor, replicas, minInSync, members, shards);
+        id, version, generation, versionFloor, replicas, minInSync, members, shards, users);
+  }
+
+  public ClusterMap withUsers(Users users) {
+    return new ClusterMap(
+        id, version, generation, versionFloor, replicas, minInSync, members, shards, users);
   }
 
   public @Nullable Member member(long id) {

@@ -3,6 +3,7 @@ package io.batonkv.protocol.map;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.wire.Shards;
 import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
@@ -17,7 +18,7 @@ import java.util.List;
  *
  * <pre>
  *  map:     | format (1) | id | version | generation | version floor | replicas (1) |
- *           | min in sync (1) | members (2) | member ... | shard, 256 times |
+ *           | min in sync (1) | members (2) | member ... | shard, 256 times | users ...
  *  member:  | id | lease ns | incarnation | losses | workers (1) | state (1) | flags (1) |
  *           | voter (1) | address length (2) | address | zone length (1) | zone |
  *  flags:   1 if it is draining, plus 2 if it evicts
@@ -28,8 +29,8 @@ import java.util.List;
  *  nodes:   | count (1) | node (2) ... |
  * </pre>
  *
- * <p>Format 1 has no version floor, no zones and no "min in sync" for each shard, and its default
- * for the map was 1. It is read as if the cluster had been founded with {@link
+ * <p>Format 1 has no version floor, no users, no zones and no "min in sync" for each shard, and its
+ * default for the map was 1. It is read as if the cluster had been founded with {@link
  * ClusterMap#MAJORITY}, unless it asks for more than 1.
  *
  * <p>It has no voting sets either. Its writes waited for every copy in sync, so those copies vote,
@@ -49,7 +50,8 @@ public final class MapFormat {
   private MapFormat() {}
 
   public static byte[] encode(ClusterMap map) {
-    int bound = 37 + map.members().size() * MAX_MEMBER_BYTES;
+    byte[] users = map.users().encode();
+    int bound = 37 + users.length + map.members().size() * MAX_MEMBER_BYTES;
     for (Placement shard : map.shards()) {
       int nodes =
           shard.voting().nodes().size() + shard.next().nodes().size() + shard.suspects().size();
@@ -77,10 +79,10 @@ public final class MapFormat {
       putNodes(out.put((byte) shard.next().quorum()), ids, shard.next().nodes());
       putNodes(out, ids, shard.suspects());
     }
-    return Arrays.copyOf(out.array(), out.position());
+    return Arrays.copyOf(out.array(), out.put(users).position());
   }
 
-  /** Reads one from the buffer's position, which it advances. */
+  /** Takes the rest of the buffer. */
   public static ClusterMap decode(ByteBuffer in) throws ProtocolException {
     try {
       return read(in.order(LITTLE_ENDIAN));
@@ -176,7 +178,15 @@ public final class MapFormat {
     }
     minInSync = format == 1 && minInSync <= 1 ? ClusterMap.MAJORITY : minInSync;
     return new ClusterMap(
-        id, version, generation, versionFloor, replicas, minInSync, members, shards);
+        id,
+        version,
+        generation,
+        versionFloor,
+        replicas,
+        minInSync,
+        members,
+        shards,
+        format == 1 ? Users.NONE : Users.decode(in));
   }
 
   private static Placement shard(ByteBuffer in, List<Long> ids) throws ProtocolException {

@@ -65,7 +65,9 @@ public enum Status {
   /**
    * A shard of a transaction, which is the number, cannot take part just now: send it again soon.
    */
-  UNPREPARED(21);
+  UNPREPARED(21),
+  /** The link's user may not do this. */
+  DENIED(22);
 
   private static final Status[] ALL = values();
 

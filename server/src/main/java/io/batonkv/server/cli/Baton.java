@@ -25,6 +25,7 @@ import picocli.CommandLine.ScopeType;
       ServerCommand.class,
       DoctorCommand.class,
       ClusterCommand.class,
+      UserCommand.class,
       ViewCommand.Stats.class,
       ViewCommand.Clients.class,
       ViewCommand.Slow.class,

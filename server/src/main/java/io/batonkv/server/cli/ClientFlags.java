@@ -10,10 +10,8 @@ import io.batonkv.server.config.UsageException;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.BackupTarget;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
 import java.time.Duration;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -21,7 +19,14 @@ import picocli.CommandLine.Option;
 /** The flags of every subcommand that is a node's client. */
 final class ClientFlags {
   static final List<String> NAMES =
-      List.of("--nodes", "--fabric", "--secret-file", "--timeout", "--rdma-addresses");
+      List.of(
+          "--nodes",
+          "--fabric",
+          "--secret-file",
+          "--tls",
+          "--tls-ca",
+          "--timeout",
+          "--rdma-addresses");
 
   @Mixin private LinkFlags link = new LinkFlags();
   @Mixin private RailFlags rails = new RailFlags();
@@ -33,34 +38,23 @@ final class ClientFlags {
       description = "auto (the default), shm, rdma or tcp. A named fabric is used or fails.")
   private String fabric = DialSettings.AUTO;
 
-  private @Nullable BackupTarget target;
-
   BatonClient connect() {
-    return target().client().connect();
+    return client().connect();
   }
 
   BackupTarget target() {
-    // The secret file is read only once, because it may be a pipe.
-    if (target == null) {
-      byte[] secret = link.secret();
-      target = new BackupTarget(client(secret), () -> admin(link, secret));
-    }
-    return target;
+    return new BackupTarget(client(), () -> admin(link));
   }
 
-  static AdminClient admin(LinkFlags link, byte @Nullable [] secret) {
+  static AdminClient admin(LinkFlags link) {
     return new AdminClient(
-        NodeAddresses.parse(nodes(link)),
-        secret == null ? Secret.NONE : Secret.of(secret),
-        timeout(link));
+        NodeAddresses.parse(nodes(link)), link.security().credentials(), timeout(link));
   }
 
-  private BatonClient.Builder client(byte @Nullable [] secret) {
+  private BatonClient.Builder client() {
     BatonClient.Builder builder =
         BatonClient.builder().nodes(nodes(link)).fabric(fabric).timeout(timeout(link));
-    if (secret != null) {
-      builder.secret(secret);
-    }
+    link.security().applyTo(builder);
     rails.applyTo(builder);
     return builder;
   }

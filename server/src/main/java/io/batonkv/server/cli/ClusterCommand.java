@@ -51,7 +51,7 @@ final class ClusterCommand {
 
     @Override
     public final Integer call() throws IOException {
-      try (AdminClient admin = ClientFlags.admin(link, link.secret())) {
+      try (AdminClient admin = ClientFlags.admin(link)) {
         Stdout out = new Stdout();
         for (String line : run(admin)) {
           out.line(line);

@@ -73,9 +73,12 @@ final class ServerCommand implements Callable<Integer> {
             dataDir.toAbsolutePath().normalize(),
             settings.textOf(Settings.FSYNC));
       }
+      String inTls = settings.encryptsPorts() ? ", in TLS" : "";
       node.adminPort()
-          .ifPresent(port -> log.info("/metrics, /health and /ready are on port {}", port));
-      node.respPort().ifPresent(port -> log.info("the Redis protocol is on port {}", port));
+          .ifPresent(
+              port -> log.info("/metrics, /health and /ready are on port {}{}", port, inTls));
+      node.respPort()
+          .ifPresent(port -> log.info("the Redis protocol is on port {}{}", port, inTls));
       String fabrics = String.join(",", node.fabrics());
       if (first) {
         spec.commandLine()

@@ -69,10 +69,11 @@ final class ActiveMember implements AgentListener {
     map = identity.map();
     cluster = map.id();
     Map<Long, Long> saved = context.disk() == null ? Map.of() : Stamps.read(context.disk());
-    leaseWatch = new LeaseWatch(thread.loop());
+    leaseWatch = new LeaseWatch(thread.loop(), context.access()::onLeaseLost);
     links = new ControlLinks(thread, dialer, cluster, self, this::handle);
     thread.await(() -> links.learn(identity.map()));
     files = new MemberFiles(context, identity, this::callRatis);
+    context.access().setUsers(map.users());
     replicators = new Replicators(context, cluster, self, alone, this::onReports);
     replicators.publish(map);
     Stamps stamps = new Stamps(self.id(), saved, this::save);
@@ -160,6 +161,7 @@ final class ActiveMember implements AgentListener {
     if (!stopped) {
       logChanges(map, newer);
       map = newer;
+      context.access().setUsers(newer.users());
       links.learn(newer);
       replicators.publish(newer);
       files.keep(newer);

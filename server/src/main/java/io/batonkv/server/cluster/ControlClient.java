@@ -103,6 +103,9 @@ public final class ControlClient implements Channel.Handler {
       buffer.get(offset + 1, body);
       if (buffer.get(offset) == ControlServer.SUCCESS) {
         call.reply.complete(body);
+      } else if (buffer.get(offset) == ControlServer.DENIED) {
+        call.reply.completeExceptionally(
+            new ControlServer.DeniedException(new String(body, UTF_8)));
       } else {
         call.reply.completeExceptionally(new IOException(new String(body, UTF_8)));
       }

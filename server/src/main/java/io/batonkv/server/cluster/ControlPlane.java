@@ -1,5 +1,6 @@
 package io.batonkv.server.cluster;
 
+import io.batonkv.protocol.access.UserChange;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.probe.Probe;
@@ -130,7 +131,11 @@ public final class ControlPlane {
           agent.beatSoon();
           yield CompletableFuture.completedFuture(new byte[0]);
         }
-        case STATUS -> asLeader(Controller::status, 0);
+        case STATUS, USERS -> asLeader(Controller::status, 0);
+        case CHANGE_USER -> {
+          UserChange change = UserChange.decode(body);
+          yield asLeader(leader -> leader.changeUser(change), 0);
+        }
         case PING, FOUND -> CompletableFuture.completedFuture(new byte[0]);
         case REMOVE -> {
           long node = body.getLong();

@@ -4,11 +4,13 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Login;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.AsyncSteps;
@@ -60,11 +62,11 @@ public final class ControlPort implements AutoCloseable {
   private String logged = "";
 
   public ControlPort(
-      Secret secret, Duration lease, Readiness readiness, CompletableFuture<?> stop) {
+      Credentials credentials, Duration lease, Readiness readiness, CompletableFuture<?> stop) {
     this.readiness = readiness;
     stopping = stop.thenApply(any -> true);
     callTimeout = NodeContext.callTimeout(lease);
-    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, callTimeout, 1));
+    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, credentials, callTimeout, 1));
     starting = new ProbeReply(ProbeReply.State.STARTING, process, Member.NONE, 0, "", "", 0, null);
   }
 
@@ -74,12 +76,13 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** Takes the links of visitors while the node starts. Members are told to come back. */
-  public Service.Owner receiveWhileStarting(PeerIntent intent) throws DialException {
+  public Service.Owner receiveWhileStarting(PeerIntent intent, Login login, Rights rights)
+      throws DialException {
     if (intent.cluster() != 0 || intent.worker() != PeerIntent.CONTROL) {
       noteCall(intent);
       throw stillStarting();
     }
-    return owner();
+    return owner(login, rights);
   }
 
   public DialException stillStarting() {
@@ -93,11 +96,10 @@ public final class ControlPort implements AutoCloseable {
     dialer.close();
   }
 
-  Service.Owner owner() {
+  Service.Owner owner(Login login, Rights rights) {
+    ControlGuard guard = new ControlGuard(login, rights, request -> handler.handle(request));
     return new Service.Owner(
-        thread,
-        link ->
-            ControlServer.serve(thread.loop(), thread, link, request -> handler.handle(request)));
+        thread, link -> ControlServer.serve(thread.loop(), thread, link, guard));
   }
 
   void answerWith(ControlServer.Handler next) {

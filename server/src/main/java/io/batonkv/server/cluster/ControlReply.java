@@ -3,6 +3,7 @@ package io.batonkv.server.cluster;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.server.time.ClusterTime;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param from the node that says it
  * @param leader the one that it takes to lead, or {@link Member#NONE}
  * @param confirmed it leads, as a majority confirmed after the request came
- * @param granted a heartbeat has its lease, or a removal is accepted
+ * @param granted a heartbeat has its lease, or an operator's change is accepted
  * @param problem for an operator: why not, or why the cluster is not healthy. Otherwise empty.
  * @param map the latest that it knows, unless the asker has that
  * @param time for a heartbeat, if the leader knows it
@@ -43,6 +44,11 @@ public record ControlReply(
 
   ControlReply at(ClusterTime now) {
     return new ControlReply(from, leader, confirmed, granted, problem, map, now);
+  }
+
+  ControlReply withoutUsers() {
+    ClusterMap shown = map == null ? null : map.withUsers(Users.NONE);
+    return new ControlReply(from, leader, confirmed, granted, problem, shown, time);
   }
 
   public byte[] encode() {

@@ -19,6 +19,7 @@ import org.slf4j.LoggerFactory;
 /** Answers the calls of a {@link ControlClient}, on one link for as long as it lasts. */
 public final class ControlServer implements Channel.Handler {
   static final byte SUCCESS = 1;
+  static final byte DENIED = 2;
 
   private static final Logger LOG = LoggerFactory.getLogger(ControlServer.class);
   private static final byte FAILURE = 0;
@@ -27,6 +28,15 @@ public final class ControlServer implements Channel.Handler {
   /** Is given each request on the loop, and may answer from any thread. */
   public interface Handler {
     CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException;
+  }
+
+  /** A failure that no other node, and no later try, would mend. */
+  public static final class DeniedException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    DeniedException(String message) {
+      super(message);
+    }
   }
 
   private final Loop loop;
@@ -67,7 +77,8 @@ public final class ControlServer implements Channel.Handler {
         bytes -> executor.execute(() -> reply(id, SUCCESS, bytes)),
         failure -> {
           byte[] words = String.valueOf(failure.getMessage()).getBytes(UTF_8);
-          executor.execute(() -> reply(id, FAILURE, words));
+          byte outcome = failure instanceof DeniedException ? DENIED : FAILURE;
+          executor.execute(() -> reply(id, outcome, words));
         });
     return true;
   }

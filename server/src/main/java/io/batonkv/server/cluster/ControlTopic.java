@@ -35,7 +35,11 @@ public enum ControlTopic {
   /** The number of copies that each shard is to have, in 4 bytes. Gets a {@link ControlReply}. */
   REPLICAS,
   /** A {@link ViewRequest}. */
-  VIEW;
+  VIEW,
+  /** As {@link #STATUS}, but it is refused to those from whom the map's users are kept. */
+  USERS,
+  /** A {@link UserChange}. Gets a {@link ControlReply}, whose map may not show it yet. */
+  CHANGE_USER;
 
   private static final ControlTopic[] ALL = values();
 

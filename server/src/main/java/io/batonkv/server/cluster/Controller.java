@@ -1,5 +1,6 @@
 package io.batonkv.server.cluster;
 
+import io.batonkv.protocol.access.UserChange;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
@@ -116,17 +117,21 @@ final class Controller {
   }
 
   CompletableFuture<ControlReply> remove(long node, boolean force) {
-    return whenConfirmed(
-        current -> {
-          String problem = planner.remove(current, node, force);
-          return answer(problem.isEmpty(), problem, current);
-        });
+    return askPlanner(current -> planner.remove(current, node, force));
   }
 
   CompletableFuture<ControlReply> setReplicas(int replicas) {
+    return askPlanner(current -> planner.setReplicas(current, replicas));
+  }
+
+  CompletableFuture<ControlReply> changeUser(UserChange change) {
+    return askPlanner(current -> planner.changeUser(current, change));
+  }
+
+  private CompletableFuture<ControlReply> askPlanner(Function<ClusterMap, String> request) {
     return whenConfirmed(
         current -> {
-          String problem = planner.setReplicas(current, replicas);
+          String problem = request.apply(current);
           return answer(problem.isEmpty(), problem, current);
         });
   }

@@ -13,13 +13,15 @@ final class LeaseWatch {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
 
   private final Loop loop;
+  private final Runnable onLost;
   private final Timer end = new Timer(this::onEnd);
   private long endNs;
   private boolean lost;
   private final AtomicLong losses = new AtomicLong();
 
-  LeaseWatch(Loop loop) {
+  LeaseWatch(Loop loop, Runnable onLost) {
     this.loop = loop;
+    this.onLost = onLost;
   }
 
   void onLease(long nextEndNs) {
@@ -49,6 +51,7 @@ final class LeaseWatch {
   private void onEnd() {
     lost = true;
     losses.incrementAndGet();
+    onLost.run();
     LOG.warn(
         "this node has lost its lease, and serves nothing until it has another; check that it reaches most voters, or raise --lease if hosts pause");
   }

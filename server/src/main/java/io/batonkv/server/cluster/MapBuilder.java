@@ -2,6 +2,7 @@ package io.batonkv.server.cluster;
 
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
@@ -93,11 +94,14 @@ final class MapBuilder {
   final Map<Long, Member> members = new LinkedHashMap<>();
   final List<Shard> shards = new ArrayList<>();
 
+  Users users;
+
   /** The highest version that a node has reported. */
   long lastVersion;
 
   MapBuilder(ClusterMap base) {
     this.base = base;
+    users = base.users();
 
     base.members().forEach(this::put);
     base.shards().forEach(placement -> shards.add(new Shard(placement)));
@@ -130,6 +134,7 @@ final class MapBuilder {
     ClusterMap next = build(base.version() + 1, base.generation());
     return next.members().equals(base.members())
             && next.shards().equals(base.shards())
+            && users.equals(base.users())
             && next.versionFloor() == base.versionFloor()
         ? base
         : next;
@@ -175,6 +180,7 @@ final class MapBuilder {
         base.replicas(),
         base.minInSync(),
         List.copyOf(members.values()),
-        placements);
+        placements,
+        users);
   }
 }

@@ -71,7 +71,8 @@ record MemberStart(Member self, NodeIdentity identity, Map<String, ProbeReply> c
     ClusterSettings flags = context.settings();
     ClusterMap map =
         ClusterMap.ofOne(
-            NodeContext.newId(), self.withVote(true), flags.replicas(), flags.minInSync(), size);
+                NodeContext.newId(), self.withVote(true), flags.replicas(), flags.minInSync(), size)
+            .withUsers(context.access().users());
     NodeIdentity identity =
         new NodeIdentity(self.id(), 0, Disk.UNKNOWN_BOOT, false, NodeIdentity.Stage.FOUNDING, map);
     return new MemberStart(self, identity.started(context.boot(), context.fsync()), Map.of());

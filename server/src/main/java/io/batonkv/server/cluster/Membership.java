@@ -5,12 +5,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.protocol.access.Rights;
+import io.batonkv.protocol.access.UserChange;
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.transport.connect.DialException;
+import io.batonkv.transport.connect.Login;
 import io.batonkv.transport.connect.Service;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -95,6 +99,9 @@ public final class Membership {
   public void start(@Nullable NodeIdentity saved, List<String> formerPeers) throws IOException {
     List<String> seeds = new ArrayList<>(context.settings().joinAddresses());
     seeds.addAll(formerPeers);
+    if (saved == null) {
+      context.access().setUsers(UserFile.read(context.disk()));
+    }
     MemberStart start = MemberStart.of(context, port, saved, seeds);
     if (start != null) {
       enter(start);
@@ -104,6 +111,7 @@ public final class Membership {
       context.onEveryShard((store, shard) -> store.servingState().setTooFewCopies(shard, true));
     }
     port.answerWith(this::handle);
+    context.access().followLease(this::hasLease);
   }
 
   /**
@@ -198,7 +206,7 @@ public final class Membership {
   }
 
   /** Chooses the thread and the handler for a link from another node or an operator's tool. */
-  public Service.Owner receive(PeerIntent intent) throws DialException {
+  public Service.Owner receive(PeerIntent intent, Login login, Rights rights) throws DialException {
     ActiveMember member = active;
     long cluster = member == null ? ownCluster : member.cluster;
     long self = member == null ? ownId : member.self.id();
@@ -214,7 +222,7 @@ public final class Membership {
       if (member != null && intent.cluster() != 0 && !intent.address().isEmpty()) {
         member.learn(intent.from(), intent.address());
       }
-      return port.owner();
+      return port.owner(login, rights);
     } else if (member == null
         || intent.cluster() == 0
         || intent.worker() >= member.replicators.size()) {
@@ -266,8 +274,13 @@ public final class Membership {
       return ControlPort.tellTime(context.clock().read().wallMs());
     } else if (topic == ControlTopic.VIEW) {
       return view.apply(ViewRequest.decode(body));
+    } else if (topic == ControlTopic.CHANGE_USER && !context.access().hasSecret()) {
+      return answerAlone(
+          false, "users need a node that has --secret-file: without one, anyone may do anything");
     } else if (member != null) {
       return member.handle(request);
+    } else if (topic == ControlTopic.CHANGE_USER) {
+      return changeUserAlone(UserChange.decode(body));
     } else if (topic == ControlTopic.FOUND) {
       Member self = context.describe(ownId, 0, () -> UTF_8.decode(body).toString());
       if (!MapFormat.isAddress(self.address())) {
@@ -279,11 +292,34 @@ public final class Membership {
           Role.FOUNDING, () -> activate(self, identity.started(context.boot(), context.fsync())));
       return CompletableFuture.completedFuture(new byte[0]);
     }
-    ClusterMap map = mapWhileAlone();
-    String problem =
-        topic == ControlTopic.STATUS ? ClusterHealth.problemOf(map) : "it is the only node";
+    return answerAlone(
+        false,
+        topic == ControlTopic.STATUS
+            ? ClusterHealth.problemOf(mapWhileAlone())
+            : "it is the only node");
+  }
+
+  private CompletableFuture<byte[]> changeUserAlone(UserChange change) {
+    Users users = context.access().users();
+    String problem = change.problemIn(users);
+    if (role != Role.ALONE) {
+      // The cluster's first map has been made, with the users as they were.
+      return CompletableFuture.failedFuture(new IOException("the node is founding its cluster"));
+    } else if (problem.isEmpty()) {
+      try {
+        Users next = change.apply(users);
+        UserFile.write(context.disk(), next);
+        context.access().setUsers(next);
+      } catch (IOException e) {
+        problem = "the node cannot save its users: " + e.getMessage();
+      }
+    }
+    return answerAlone(problem.isEmpty(), problem);
+  }
+
+  private CompletableFuture<byte[]> answerAlone(boolean granted, String problem) {
     return CompletableFuture.completedFuture(
-        new ControlReply(ownId, ownId, true, false, problem, map).encode());
+        new ControlReply(ownId, ownId, true, granted, problem, status().map()).encode());
   }
 
   private CompletableFuture<byte[]> answerProbe(@Nullable ActiveMember member, long about) {
@@ -374,6 +410,7 @@ public final class Membership {
             role == Role.FOUNDING,
             () -> removed.complete(true));
     active = member;
+    UserFile.write(context.disk(), Users.NONE);
     return member;
   }
 
@@ -383,7 +420,8 @@ public final class Membership {
 
   private ClusterMap mapOfOne(Member self) {
     ClusterSettings flags = context.settings();
-    return ClusterMap.ofOne(ownCluster, self.withVote(true), flags.replicas(), flags.minInSync());
+    return ClusterMap.ofOne(ownCluster, self.withVote(true), flags.replicas(), flags.minInSync())
+        .withUsers(context.access().users());
   }
 
   /**

@@ -2,13 +2,13 @@ package io.batonkv.server.cluster;
 
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.access.Access;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.Fsync;
 import io.batonkv.server.log.Log;
 import io.batonkv.server.time.ClusterClock;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.LoopThread;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -37,7 +37,7 @@ public record NodeContext(
     ClusterSettings settings,
     InetSocketAddress bound,
     boolean hasFixedPort,
-    Secret secret,
+    Access access,
     @Nullable Disk disk,
     Fsync fsync,
     Duration lease,

@@ -1,9 +1,11 @@
 package io.batonkv.server.cluster;
 
+import io.batonkv.protocol.access.UserChange;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.probe.Probe;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -18,6 +20,8 @@ final class Planner {
 
   /** What an operator has asked for, until the next plan. Otherwise zero. */
   private int askedReplicas;
+
+  private final Set<UserChange> userChanges = new LinkedHashSet<>();
 
   /** No member has been removed since this version. Zero until the first plan. */
   private long lastRemoval;
@@ -61,6 +65,15 @@ final class Planner {
     return "";
   }
 
+  /** Returns why not, or an empty string. */
+  String changeUser(ClusterMap map, UserChange change) {
+    String problem = change.problemIn(map.users());
+    if (problem.isEmpty() && !change.isDoneIn(map.users())) {
+      userChanges.add(change);
+    }
+    return problem;
+  }
+
   /**
    * The map that asks for another number of copies. Later plans add or drop them, one at a time.
    */
@@ -74,6 +87,7 @@ final class Planner {
   boolean hasNews(ClusterMap map, long nowNs) {
     return !removals.isEmpty()
         || askedReplicas != 0
+        || !userChanges.isEmpty()
         || map.members().stream().anyMatch(m -> m.isAlive() && detector.hasFailed(m, nowNs))
         || detector.recent(nowNs).stream().anyMatch(heartbeat -> asksForChange(map, heartbeat));
   }
@@ -112,6 +126,11 @@ final class Planner {
     }
     removals.forEach((node, force) -> drain(next, node, force));
     removals.clear();
+    for (UserChange change : userChanges) {
+      // One that another has overtaken is refused when its admin asks again.
+      next.users = change.problemIn(next.users).isEmpty() ? change.apply(next.users) : next.users;
+    }
+    userChanges.clear();
     ShardRoles.settle(next);
     ShardRoles.raiseMinInSync(next);
     Set<Long> lost = detector.lost(next.members.values(), nowNs);

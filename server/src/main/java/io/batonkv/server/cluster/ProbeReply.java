@@ -3,6 +3,7 @@ package io.batonkv.server.cluster;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
 import java.net.ProtocolException;
@@ -56,6 +57,11 @@ public record ProbeReply(
       throw new ProtocolException("a malformed probe");
     }
     return request.getLong();
+  }
+
+  ProbeReply withoutUsers() {
+    ClusterMap shown = map == null ? null : map.withUsers(Users.NONE);
+    return new ProbeReply(state, process, node, founder, runningAt, trouble, skewMs, shown);
   }
 
   @SuppressWarnings("EnumOrdinal") // The order is the code.

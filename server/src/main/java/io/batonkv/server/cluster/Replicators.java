@@ -1,5 +1,6 @@
 package io.batonkv.server.cluster;
 
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
@@ -9,11 +10,13 @@ import io.batonkv.server.engine.Store;
 import io.batonkv.server.replication.ReplicationSettings;
 import io.batonkv.server.replication.Replicator;
 import io.batonkv.server.replication.ShardReport;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.tls.TlsMode;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -54,7 +57,7 @@ final class Replicators {
       DialSettings dialling =
           new DialSettings(
               context.fabric(),
-              context.secret(),
+              credentialsOf(context),
               dialTimeout(context),
               64,
               context.rdmaAddresses());
@@ -120,7 +123,7 @@ final class Replicators {
 
   /** Gives clients this map from now on. */
   void publish(ClusterMap map) {
-    byte[] bytes = MapFormat.encode(map);
+    byte[] bytes = MapFormat.encode(map.withUsers(Users.NONE));
     onAll(worker -> worker.store.setMap(map, bytes), () -> {});
   }
 
@@ -136,6 +139,14 @@ final class Replicators {
   /** Once the workers have stopped. */
   void close() {
     workers.forEach(worker -> worker.dialer.close());
+  }
+
+  /** Remote keys leave the host only inside TLS, whatever the node's mode. */
+  private static Credentials credentialsOf(NodeContext context) {
+    Credentials own = context.access().credentials();
+    return own.tls() == TlsMode.OFF && !context.fabric().equals(TcpDialer.NAME)
+        ? new Credentials(own.secrets(), TlsMode.AUTO, own.trust())
+        : own;
   }
 
   /**

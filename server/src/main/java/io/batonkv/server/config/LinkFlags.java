@@ -2,8 +2,10 @@ package io.batonkv.server.config;
 
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.tls.TlsMode;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Option;
@@ -23,8 +25,21 @@ public final class LinkFlags {
   @Option(
       names = "--secret-file",
       paramLabel = "FILE",
-      description = "The secret that the node was started with.")
+      description = "A user's secret, or the nodes' own.")
   private @Nullable Path secretFile;
+
+  @Option(
+      names = "--tls",
+      paramLabel = "MODE",
+      converter = Mode.class,
+      description = "auto (the default) asks for TLS beyond loopback; or always, or off.")
+  private TlsMode tls = TlsMode.AUTO;
+
+  @Option(
+      names = "--tls-ca",
+      paramLabel = "FILE",
+      description = "The authority that must have issued the node's certificate.")
+  private @Nullable Path authority;
 
   @Option(
       names = "--timeout",
@@ -33,12 +48,22 @@ public final class LinkFlags {
       description = "For connecting, and for each call. Default: 5s.")
   private @Nullable Duration timeout;
 
+  private @Nullable ClientSecurity security;
+
   public @Nullable String nodes() {
     return nodes;
   }
 
-  public byte @Nullable [] secret() {
-    return secretFile == null ? null : SecretFile.read(secretFile);
+  /** The files are read only once, because they may be pipes. */
+  public ClientSecurity security() {
+    if (security == null) {
+      security =
+          new ClientSecurity(
+              Optional.ofNullable(secretFile).map(SecretFile::read),
+              tls,
+              Optional.ofNullable(authority).map(file -> PemFile.certificates("--tls-ca", file)));
+    }
+    return security;
   }
 
   public @Nullable Duration timeout() {
@@ -51,6 +76,13 @@ public final class LinkFlags {
     public String convert(String text) {
       UsageException.check(() -> NodeAddresses.parse(text));
       return text;
+    }
+  }
+
+  static final class Mode implements ITypeConverter<TlsMode> {
+    @Override
+    public TlsMode convert(String text) {
+      return UsageException.check(() -> TlsMode.parse(text));
     }
   }
 

@@ -6,13 +6,15 @@ import java.nio.file.Path;
 /** The shared secret, as {@code --secret-file} gives it. */
 public final class SecretFile {
   private static final int MAX_BYTES = 4096;
-  private static final int MAX_WHITE_SPACE_BYTES = 1024;
+
+  /** With the white space around it. */
+  public static final int MAX_FILE_BYTES = MAX_BYTES + 1024;
 
   private SecretFile() {}
 
   /** The file's bytes, for {@link Secret#of}, once it is known that they will do. */
   public static byte[] read(Path file) {
-    byte[] bytes = UserFiles.read("secret file", file, MAX_BYTES + MAX_WHITE_SPACE_BYTES);
+    byte[] bytes = UserFiles.read("secret file", file, MAX_FILE_BYTES);
     int length = Secret.lengthIn(bytes);
     if (length < Secret.MIN_BYTES || length > MAX_BYTES) {
       throw new UsageException(

@@ -6,11 +6,14 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.batonkv.protocol.access.UserChange;
+import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.server.cluster.ClusterHealth;
 import io.batonkv.server.cluster.ControlClient;
 import io.batonkv.server.cluster.ControlReply;
+import io.batonkv.server.cluster.ControlServer;
 import io.batonkv.server.cluster.ControlTopic;
 import io.batonkv.server.cluster.ProbeReply;
 import io.batonkv.server.cluster.ProbeResults;
@@ -18,9 +21,9 @@ import io.batonkv.server.cluster.ViewRequest;
 import io.batonkv.server.cluster.Zones;
 import io.batonkv.server.config.Json;
 import io.batonkv.server.time.ClockThread;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Endpoints;
@@ -73,12 +76,12 @@ public final class AdminClient implements AutoCloseable {
   /** Where the latest answer came from. */
   private String contact = "";
 
-  public AdminClient(List<InetSocketAddress> nodes, Secret secret, Duration timeout) {
+  public AdminClient(List<InetSocketAddress> nodes, Credentials credentials, Duration timeout) {
     this.timeout = timeout;
     seeds = nodes.stream().map(Endpoints::describe).toList();
     // A node that is paused must leave time to ask the others.
     callTimeout = timeout.dividedBy(3);
-    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, secret, callTimeout, 1));
+    dialer = new Dialer(thread, new DialSettings(TcpDialer.NAME, credentials, callTimeout, 1));
   }
 
   /** What the leader says. */
@@ -203,10 +206,8 @@ public final class AdminClient implements AutoCloseable {
     for (boolean accepted = false; ; sleep()) {
       // Asked again each time, since a new leader may not have heard of it.
       ControlReply answer = ask(request, accepted ? stallNs() : timeout.toNanos());
-      ClusterMap seen = answer.confirmed() ? answer.map() : null;
-      if (seen == null) {
-        throw new IOException("no leader answers; most voters may be down");
-      } else if (accepted && seen.member(id) == null) {
+      ClusterMap seen = leaderMap(answer);
+      if (accepted && seen.member(id) == null) {
         return;
       } else if (!answer.granted() && !accepted) {
         throw new IOException("cannot remove node " + Member.nameOf(id) + ": " + answer.problem());
@@ -226,10 +227,8 @@ public final class AdminClient implements AutoCloseable {
     for (boolean begun = false; ; sleep()) {
       ControlReply answer =
           begun ? ask(ControlTopic.STATUS.request(), stallNs()) : ask(request, timeout.toNanos());
-      ClusterMap seen = answer.confirmed() ? answer.map() : null;
-      if (seen == null) {
-        throw new IOException("no leader answers; most voters may be down");
-      } else if (!begun && !answer.granted()) {
+      ClusterMap seen = leaderMap(answer);
+      if (!begun && !answer.granted()) {
         throw new IOException("cannot set --replicas to " + replicas + ": " + answer.problem());
       } else if (begun && seen.replicas() != replicas) {
         throw new IOException("--replicas has meanwhile been set to " + seen.replicas());
@@ -241,6 +240,55 @@ public final class AdminClient implements AutoCloseable {
       }
       change.note(seen, left);
     }
+  }
+
+  public Users users() throws IOException {
+    return leaderMap(ask(ControlTopic.USERS.request(), timeout.toNanos())).users();
+  }
+
+  /** Returns once the change is kept, and has reached the members that answer. */
+  public void change(UserChange change) throws IOException {
+    byte[] body = change.encode();
+    byte[] request = ControlTopic.CHANGE_USER.begin(body.length).put(body).array();
+    long deadlineNs = System.nanoTime() + stallNs();
+    for (boolean accepted = false; System.nanoTime() < deadlineNs; sleep()) {
+      // Asked again each time, since a new leader may not have heard of it.
+      ControlReply answer = ask(request, timeout.toNanos());
+      ClusterMap seen = leaderMap(answer);
+      accepted |= answer.granted();
+      if (accepted && change.isDoneIn(seen.users())) {
+        awaitMembers(seen);
+        return;
+      } else if (!answer.granted()) {
+        throw new IOException(answer.problem());
+      }
+    }
+    throw new IOException("the change was accepted, and is not yet kept; see baton user list");
+  }
+
+  /** So that a new secret works at once wherever it is tried. A silent member has no lease. */
+  private void awaitMembers(ClusterMap seen) throws IOException {
+    List<String> addresses =
+        seen.members().stream()
+            .filter(Member::isAlive)
+            .flatMap(member -> addressOf(member.id()).stream())
+            .toList();
+    long deadlineNs = System.nanoTime() + timeout.toNanos();
+    while (!addresses.isEmpty()
+        && System.nanoTime() < deadlineNs
+        && probe(addresses, soFar -> false).replies().values().stream()
+            .map(ProbeReply::map)
+            .anyMatch(its -> its != null && its.version() < seen.version())) {
+      sleep();
+    }
+  }
+
+  private static ClusterMap leaderMap(ControlReply answer) throws IOException {
+    ClusterMap seen = answer.confirmed() ? answer.map() : null;
+    if (seen == null) {
+      throw new IOException("no leader answers; most voters may be down");
+    }
+    return seen;
   }
 
   @Override
@@ -286,6 +334,8 @@ public final class AdminClient implements AutoCloseable {
           }
           unconfirmed = answer;
           addressOf(leader).ifPresent(untried::addFirst);
+        } catch (ControlServer.DeniedException e) {
+          throw e;
         } catch (IOException e) {
           failure = failure == null ? e : failure;
         }

@@ -4,13 +4,16 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.batonkv.protocol.region.RegionLayout;
+import io.batonkv.server.access.NodeKeys;
 import io.batonkv.server.config.Sizes;
+import io.batonkv.server.config.UsageException;
 import io.batonkv.server.config.UserFiles;
 import io.batonkv.server.engine.Memfds;
 import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.engine.NativeStub;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.NumaPlan;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.connect.TcpListener;
 import io.batonkv.transport.link.RegionMemory;
@@ -79,6 +82,10 @@ public final class Doctor {
           "name one that this user can write with --data-dir, or give --in-memory",
           () -> tryDataDirectory(dataDir));
     }
+    if (node.find(Settings.TLS_CERT) != null) {
+      checks.check(
+          "certificate", "correct --tls-cert, --tls-key or --tls-ca", this::tryCertificate);
+    }
     checks.check("descriptors", ON_LINUX, limits::descriptors);
     List<String> working = new ArrayList<>();
     if (node.wants(TcpDialer.NAME)
@@ -101,10 +108,23 @@ public final class Doctor {
     if (node.wants(RdmaDialer.NAME) && examineRdma()) {
       working.add(RdmaDialer.NAME);
     }
+    if (node.withholdsRdma()) {
+      checks.check(
+          "rdma", "", () -> DoctorFinding.note("not offered: " + NodeSettings.RDMA_IS_OPT_IN));
+    }
     for (InetSocketAddress peer : peers) {
       new PeerCheck(node, peer, checks).examine(readsOnRdma);
     }
     return new Diagnosis(checks.failures(), working);
+  }
+
+  private DoctorFinding tryCertificate() throws IOException {
+    try {
+      new NodeKeys(node.access()).warmUp();
+    } catch (UsageException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+    return DoctorFinding.ok("a TLS handshake was made with it");
   }
 
   private boolean examineRdma() {

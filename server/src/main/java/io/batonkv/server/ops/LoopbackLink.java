@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.server.config.Commands;
 import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
@@ -86,7 +87,8 @@ final class LoopbackLink {
         LoopThread client = new LoopThread("baton-doctor-client");
         fabric;
         Dialer dialer =
-            new Dialer(client, new DialSettings(fabric.name(), secret, TIMEOUT, 1, from));
+            new Dialer(
+                client, new DialSettings(fabric.name(), Credentials.of(secret), TIMEOUT, 1, from));
         Acceptor acceptor =
             new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
       Service.Owner owner = new Service.Owner(node, link -> link.start(new FailOnClose(outcome)));

@@ -1,5 +1,6 @@
 package io.batonkv.server.ops;
 
+import io.batonkv.server.access.NodeKeys;
 import io.batonkv.server.config.Commands;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
@@ -146,7 +147,8 @@ final class PeerCheck {
       String fabric, Function<Connector, CompletableFuture<Connection>> connect, LinkUse<T> use)
       throws IOException {
     DialSettings settings =
-        new DialSettings(fabric, own.secret(), DIAL_TIMEOUT, 1, own.rdmaAddresses());
+        new DialSettings(
+            fabric, new NodeKeys(own.access()).credentials(), DIAL_TIMEOUT, 1, own.rdmaAddresses());
     CompletableFuture<T> outcome = new CompletableFuture<>();
     // A dialer must close while the thread that owns its links still runs.
     try (LoopThread thread = new LoopThread("baton-doctor-client");

@@ -1,6 +1,8 @@
 package io.batonkv.server.resp;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.server.stats.ClientUsage;
+import io.batonkv.transport.connect.Login;
 import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,6 +30,11 @@ final class CommandClient {
   final RespWriter out;
 
   boolean authenticated;
+
+  /** Null before AUTH, and at a node that has no secret. */
+  private @Nullable Login login;
+
+  Rights rights = Rights.ALL;
   boolean quitting;
 
   /** Whether a reply was lost for want of heap, so that the connection must be closed. */
@@ -81,6 +88,24 @@ final class CommandClient {
     }
   }
 
+  void logIn(Login login, Rights rights) {
+    this.login = login;
+    this.rights = rights;
+    authenticated = true;
+  }
+
+  String userName() {
+    return login == null || login.user().isEmpty() ? "default" : login.user();
+  }
+
+  boolean isVouchedFor() {
+    return login == null || worker.node.access().canVouchFor(login);
+  }
+
+  boolean isRevoked() {
+    return login != null && worker.node.access().rightsOf(login) == null;
+  }
+
   void unwatch() {
     watched.clear();
     watchedBytes = 0;
@@ -98,6 +123,8 @@ final class CommandClient {
     endMulti();
     name = "";
     out.protocol = 2;
-    authenticated = !worker.node.dialling().secret().isSet();
+    login = null;
+    rights = Rights.ALL;
+    authenticated = !worker.node.access().hasSecret();
   }
 }

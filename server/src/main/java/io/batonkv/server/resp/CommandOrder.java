@@ -74,13 +74,16 @@ final class CommandOrder {
     if (running != null || exec || singly || neededBytes > 0) {
       return false;
     }
-    if (batch.isEmpty() && client.queued == null && client.authenticated) {
-      DirectPath.Outcome outcome = direct.take(words);
-      if (outcome != DirectPath.Outcome.DECLINED) {
-        return outcome == DirectPath.Outcome.TAKEN;
-      }
-    }
     try {
+      if (!client.rights.isUnlimited() || !client.isVouchedFor()) {
+        CommandRules.check(client, new Invocation(CommandTable.find(words), words));
+      }
+      if (batch.isEmpty() && client.queued == null && client.authenticated) {
+        DirectPath.Outcome outcome = direct.take(words);
+        if (outcome != DirectPath.Outcome.DECLINED) {
+          return outcome == DirectPath.Outcome.TAKEN;
+        }
+      }
       return take(CommandTable.find(words), words);
     } catch (RespError e) {
       if (!isIdle()) {

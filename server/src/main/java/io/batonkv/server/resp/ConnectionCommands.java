@@ -3,8 +3,11 @@ package io.batonkv.server.resp;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.wire.Limits;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.server.access.Access;
+import io.batonkv.server.config.SecretFile;
+import io.batonkv.transport.connect.Login;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -97,7 +100,7 @@ final class ConnectionCommands {
     int count = c.words().count();
     if (count > 3) {
       throw RespError.syntax();
-    } else if (count == 2 && !c.node().dialling().secret().isSet()) {
+    } else if (count == 2 && !c.node().access().hasSecret()) {
       throw new RespError(
           "ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?");
     }
@@ -164,12 +167,13 @@ final class ConnectionCommands {
     long ageNs = client.worker.loop.nowNs() - client.usage.openedAtNs();
     c.out()
         .verbatim(
-            "id=%d addr=%s name=%s age=%d idle=0 flags=N db=0 user=default resp=%d lib-name=%s lib-ver=%s\n"
+            "id=%d addr=%s name=%s age=%d idle=0 flags=N db=0 user=%s resp=%d lib-name=%s lib-ver=%s\n"
                 .formatted(
                     client.id,
                     client.usage.address(),
                     client.name,
                     NANOSECONDS.toSeconds(ageNs),
+                    client.userName(),
                     c.out().protocol,
                     client.libraryName,
                     client.libraryVersion));
@@ -182,13 +186,23 @@ final class ConnectionCommands {
     c.out().ok();
   }
 
+  /** A user's secret names its user, so it is good as the default user's password too. */
   private static void logIn(CommandContext c, String user, int passwordWord) {
-    Secret secret = c.node().dialling().secret();
-    if (!user.equals("default")
-        || (secret.isSet() && !secret.matches(c.words().bytes(passwordWord)))) {
+    Access access = c.node().access();
+    if (!access.hasSecret() && user.equals("default")) {
+      return;
+    }
+    Login login =
+        access.hasSecret() && c.words().length(passwordWord) <= SecretFile.MAX_FILE_BYTES
+            ? access.logIn(c.words().bytes(passwordWord), c.client().usage.address())
+            : null;
+    Rights rights = login == null ? null : access.rightsOf(login);
+    if (login == null
+        || rights == null
+        || !(user.equals("default") || (!user.isEmpty() && user.equals(login.user())))) {
       throw new RespError("WRONGPASS invalid username-password pair or user is disabled.");
     }
-    c.client().authenticated = true;
+    c.client().logIn(login, rights);
   }
 
   private static void greet(RespWriter out, long id) {

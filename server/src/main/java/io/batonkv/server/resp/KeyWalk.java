@@ -86,6 +86,7 @@ final class KeyWalk {
         || (words.count() == 2 && !words.is(1, "sync") && !words.is(1, "async"))) {
       throw RespError.syntax();
     }
+    CommandRules.checkKeys(client, pattern.prefix());
   }
 
   long bytes() {

@@ -1,19 +1,16 @@
 package io.batonkv.server.resp;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.transport.link.ByteQueue;
 import io.batonkv.transport.link.Deferred;
-import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.SocketStream;
 import io.batonkv.transport.link.Timer;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -66,7 +63,7 @@ final class RespConnection implements CommandClient.Flow {
 
   private final RespWorker worker;
   private final Loop loop;
-  private final SocketChannel socket;
+  private final SocketStream socket;
   private final RespParser parser = new RespParser();
   private final ByteQueue in;
   private final ByteQueue out;
@@ -78,7 +75,6 @@ final class RespConnection implements CommandClient.Flow {
   private final Timer stallCheck = new Timer(this::checkStall);
   private final Timer deadline = new Timer(this::onDeadline);
 
-  private @Nullable SelectionKey key;
   private State state = State.OPEN;
 
   /** Whether the bytes at hand are no whole command. */
@@ -86,6 +82,9 @@ final class RespConnection implements CommandClient.Flow {
 
   /** Follows the replies to the commands that came before the bad bytes. */
   private @Nullable String lastError;
+
+  /** Whether it has one of the places that {@code --max-links} allows. */
+  private boolean admitted;
 
   private boolean inputEnded;
   private boolean socketFull;
@@ -95,14 +94,12 @@ final class RespConnection implements CommandClient.Flow {
   /** For how many of the next commands the store has fetched ahead. */
   private int prefetched;
 
-  RespConnection(RespWorker worker, SocketChannel socket, long id) {
+  RespConnection(RespWorker worker, SocketStream socket, long id) {
     this.worker = worker;
     this.socket = socket;
     loop = worker.loop;
     in = new ByteQueue(loop.buffers());
-    client =
-        new CommandClient(
-            worker, this, id, Endpoints.describe(socket.socket().getRemoteSocketAddress()));
+    client = new CommandClient(worker, this, id, socket.peer());
     out = client.out.bytes;
     commands = new CommandOrder(client);
     memory = worker.memory.new Share();
@@ -110,13 +107,36 @@ final class RespConnection implements CommandClient.Flow {
 
   void start() {
     worker.node.stats().clients().add(client.usage);
-    if (!client.authenticated) {
-      loop.schedule(deadline, loop.nowNs() + LOGIN_NS);
-    }
     try {
-      key = worker.thread.register(socket, SelectionKey.OP_READ, this::onReady);
+      socket.register(worker.thread, this::onReady);
     } catch (IOException e) {
       fail(e);
+      return;
+    }
+    onLoginChanged(0);
+    advance();
+  }
+
+  boolean isRevoked() {
+    return client.isRevoked();
+  }
+
+  /** The reply to the command that changed it begins so far into those that are unsent. */
+  private void onLoginChanged(int replyStart) {
+    if (client.authenticated && !admitted) {
+      admitted = worker.tryAdmit();
+      if (!admitted) {
+        // In place of the OK to its AUTH, if it has sent one.
+        out.truncate(replyStart);
+        lastError = "ERR max number of clients reached";
+        client.quitting = true;
+      }
+    }
+    if (client.authenticated && admitted) {
+      worker.strangers.remove(this);
+    } else {
+      worker.strangers.add(this);
+      loop.schedule(deadline, loop.nowNs() + LOGIN_NS);
     }
   }
 
@@ -151,7 +171,7 @@ final class RespConnection implements CommandClient.Flow {
   void close() {
     if (!isClosed()) {
       state = State.DRAINING;
-      Endpoints.close(socket);
+      socket.close();
       List.of(retry, stallCheck, deadline).forEach(loop::cancel);
       in.clear();
       out.clear();
@@ -161,7 +181,7 @@ final class RespConnection implements CommandClient.Flow {
     if (state == State.DRAINING && (client.heapFull || !commands.awaitsAnswers())) {
       state = State.CLOSED;
       memory.shrinkTo(0);
-      worker.onClosed(this);
+      worker.onClosed(this, admitted);
     }
   }
 
@@ -169,11 +189,10 @@ final class RespConnection implements CommandClient.Flow {
     return state == State.DRAINING || state == State.CLOSED;
   }
 
-  private void onReady() {
-    SelectionKey ready = requireNonNull(key);
-    socketFull &= !ready.isWritable();
+  private void onReady(boolean readable, boolean writable) {
+    socketFull &= !writable;
     try {
-      if (ready.isReadable()) {
+      if (readable) {
         read();
       }
     } catch (IOException | OutOfMemoryError e) {
@@ -203,7 +222,7 @@ final class RespConnection implements CommandClient.Flow {
       if (wasBackedUp && !isBackedUp()) {
         loop.schedule(retry, loop.nowNs());
       }
-      if (state == State.ENDING && out.size() == 0) {
+      if (state == State.ENDING && out.size() == 0 && !socketFull) {
         socket.shutdownOutput();
         state = State.LINGERING;
         in.clear();
@@ -213,10 +232,7 @@ final class RespConnection implements CommandClient.Flow {
         close();
       } else {
         settleMemory();
-        requireNonNull(key)
-            .interestOps(
-                (wantsInput() ? SelectionKey.OP_READ : 0)
-                    | (socketFull ? SelectionKey.OP_WRITE : 0));
+        socket.watch(wantsInput(), socketFull);
       }
     } catch (IOException | OutOfMemoryError e) {
       fail(e);
@@ -294,11 +310,12 @@ final class RespConnection implements CommandClient.Flow {
     }
     RespArguments words = parser.arguments();
     boolean wasAuthenticated = client.authenticated;
+    int replyStart = out.size();
     if (hungry || isBackedUp() || (words.count() > 0 && !commands.take(words))) {
       return false;
     }
-    if (wasAuthenticated && !client.authenticated) {
-      loop.schedule(deadline, loop.nowNs() + LOGIN_NS);
+    if (wasAuthenticated != client.authenticated) {
+      onLoginChanged(replyStart);
     }
     client.usage.onRequest(parser.length(), client.tookWrite);
     client.tookWrite = false;
@@ -323,7 +340,7 @@ final class RespConnection implements CommandClient.Flow {
       out.skip(count);
       client.usage.onReply(count);
       movedBytes += count;
-      socketFull = count < length;
+      socketFull = count < length || socket.unsentBytes() > 0;
     }
   }
 

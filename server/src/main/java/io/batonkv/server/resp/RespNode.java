@@ -2,6 +2,7 @@ package io.batonkv.server.resp;
 
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.server.access.Access;
 import io.batonkv.server.cluster.MemberStatus;
 import io.batonkv.server.stats.NodeStats;
 import io.batonkv.server.time.ExpiryClock;
@@ -14,13 +15,14 @@ import java.util.function.ToLongFunction;
 /**
  * What the Redis port knows of its node. Any thread may use it.
  *
- * @param dialling how it reaches other nodes; the secret is also its clients' password
+ * @param dialling how it reaches other nodes
  * @param metrics gives the value of one, by its name
  * @param config what CONFIG GET shows
  * @param bufferBytes what all connections together may hold, beyond a little each
  */
 public record RespNode(
     DialSettings dialling,
+    Access access,
     Greeter greeter,
     Supplier<MemberStatus> status,
     ExpiryClock clock,

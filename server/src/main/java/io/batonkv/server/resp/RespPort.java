@@ -1,18 +1,24 @@
 package io.batonkv.server.resp;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.transport.connect.AcceptRate;
 import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.Strangers;
+import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.LogThrottle;
 import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.SocketStream;
 import io.batonkv.transport.link.Timer;
+import io.batonkv.transport.tls.Engines;
+import io.batonkv.transport.tls.TlsHandshake;
+import io.batonkv.transport.tls.TlsStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
-import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
@@ -20,28 +26,44 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Accepts connections on a thread of its own, and deals them out to the workers. */
+/**
+ * Accepts connections and makes their TLS handshakes on a thread of its own, and deals them out to
+ * the workers.
+ */
 public final class RespPort implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RespPort.class);
   private static final long RETRY_NS = MILLISECONDS.toNanos(500);
-  private static final byte[] TOO_MANY =
-      "-ERR max number of clients reached\r\n".getBytes(ISO_8859_1);
+  private static final long HANDSHAKE_NS = SECONDS.toNanos(30);
 
   private final ServerSocketChannel socket;
+  private final @Nullable SSLContext tls;
   private final LoopThread thread;
+
+  /** Half of the port's strangers may be here, and half at the workers. */
+  private final int maxStrangers = Strangers.limitOfPort() / 2;
+
+  private final Strangers<CompletableFuture<?>> handshakes =
+      new Strangers<>(maxStrangers, handshake -> handshake.cancel(false));
   private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
+  private final LogThrottle refusals = new LogThrottle(LOG, 20);
   private final AcceptRate acceptRate = new AcceptRate();
   private final AtomicInteger connections = new AtomicInteger();
   private volatile List<RespWorker> workers = List.of();
-  private int maxConnections;
+
   private long lastId;
 
-  /** Takes the port. Connections wait in the kernel until {@link #serve}. */
-  public RespPort(InetSocketAddress address) throws IOException {
+  /**
+   * Takes the port. Connections wait in the kernel until {@link #serve}. With no {@code tls} they
+   * are in the clear.
+   */
+  public RespPort(InetSocketAddress address, @Nullable SSLContext tls) throws IOException {
+    this.tls = tls;
     socket = Acceptor.listenOn(address);
     thread = new LoopThread("baton-resp-acceptor", Duration.ZERO);
   }
@@ -57,14 +79,20 @@ public final class RespPort implements AutoCloseable {
 
   public void serve(List<RespHost> hosts, RespNode node) {
     ConnectionMemory memory = new ConnectionMemory(node.bufferBytes());
-    maxConnections = node.maxConnections();
-    workers = hosts.stream().map(host -> new RespWorker(host, node, memory, connections)).toList();
+
+    workers =
+        hosts.stream()
+            .map(
+                host ->
+                    new RespWorker(host, node, memory, connections, maxStrangers / hosts.size()))
+            .toList();
     thread.execute(() -> watch(SelectionKey.OP_ACCEPT));
   }
 
   /** Ends every connection. Harmless when repeated. */
   @Override
   public void close() {
+    thread.await(() -> handshakes.all().forEach(handshake -> handshake.cancel(false)));
     thread.close();
     Endpoints.close(socket);
     workers.forEach(RespWorker::close);
@@ -79,7 +107,7 @@ public final class RespPort implements AutoCloseable {
       if (accepted == null) {
         return;
       }
-      handOver(accepted);
+      begin(accepted);
       nextNs = acceptRate.next(nowNs);
     } catch (IOException e) {
       // The port stays ready, so to try again at once would spin.
@@ -92,22 +120,53 @@ public final class RespPort implements AutoCloseable {
     }
   }
 
-  private void handOver(SocketChannel accepted) {
+  private void begin(SocketChannel accepted) {
     try {
       accepted.configureBlocking(false);
       accepted.setOption(StandardSocketOptions.TCP_NODELAY, true);
       accepted.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-      if (connections.get() < maxConnections) {
-        connections.incrementAndGet();
-        long id = ++lastId;
-        workers.get((int) (id % workers.size())).adopt(accepted, id);
-        return;
-      }
-      accepted.write(ByteBuffer.wrap(TOO_MANY));
     } catch (IOException e) {
       LOG.debug("a connection ended as it was accepted", e);
+      Endpoints.close(accepted);
+      return;
     }
-    Endpoints.close(accepted);
+    if (tls == null) {
+      handOver(new SocketStream(accepted));
+    } else {
+      encrypt(accepted, tls);
+    }
+  }
+
+  private void encrypt(SocketChannel accepted, SSLContext context) {
+    CompletableFuture<TlsStream> handshake =
+        TlsHandshake.accept(thread, accepted, () -> Engines.accepting(context));
+    Timer deadline = new Timer(() -> handshake.cancel(false));
+    thread.loop().schedule(deadline, thread.loop().nowNs() + HANDSHAKE_NS);
+    handshakes.add(handshake);
+    AsyncSteps.whenDone(
+        handshake.whenComplete(
+            (stream, failure) -> {
+              handshakes.remove(handshake);
+              thread.loop().cancel(deadline);
+            }),
+        stream -> {
+          stream.unregister();
+          handOver(stream);
+        },
+        failure -> {
+          Endpoints.close(accepted);
+          if (failure instanceof SSLException) {
+            refusals.warn(
+                thread.loop().nowNs(),
+                "the Redis port speaks only TLS 1.3, and a client's handshake failed: "
+                    + failure.getMessage());
+          }
+        });
+  }
+
+  private void handOver(SocketStream stream) {
+    long id = ++lastId;
+    workers.get((int) (id % workers.size())).adopt(stream, id);
   }
 
   private void watch(int operations) {

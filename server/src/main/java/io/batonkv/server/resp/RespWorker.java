@@ -10,11 +10,12 @@ import io.batonkv.transport.connect.Connector;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
+import io.batonkv.transport.connect.Strangers;
 import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.SocketStream;
 import io.batonkv.transport.schedule.Sender;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -44,9 +45,17 @@ final class RespWorker {
   private final AtomicInteger connectionsOfNode;
   private final Set<RespConnection> connections = new HashSet<>();
 
+  /** Those that have not authenticated, or that are over the limit and being told so. */
+  final Strangers<RespConnection> strangers;
+
   RespWorker(
-      RespHost host, RespNode node, ConnectionMemory memory, AtomicInteger connectionsOfNode) {
+      RespHost host,
+      RespNode node,
+      ConnectionMemory memory,
+      AtomicInteger connectionsOfNode,
+      int maxStrangers) {
     this.host = host;
+    strangers = new Strangers<>(maxStrangers, RespConnection::close);
     this.node = node;
     this.memory = memory;
     this.connectionsOfNode = connectionsOfNode;
@@ -59,10 +68,11 @@ final class RespWorker {
             new ClusterView(loop, List.of(THIS_NODE), this::connectorTo),
             new SessionSettings(node.dialling().timeout(), REMEMBERED_PLACES, new Sender()),
             SessionIdentity.fresh(loop));
+    node.access().onRevocation(() -> thread.execute(this::closeRevoked));
   }
 
   /** From any thread. */
-  void adopt(SocketChannel socket, long id) {
+  void adopt(SocketStream socket, long id) {
     thread.execute(
         () -> {
           RespConnection connection = new RespConnection(this, socket, id);
@@ -71,9 +81,20 @@ final class RespWorker {
         });
   }
 
-  void onClosed(RespConnection connection) {
+  /** Takes one of the node's places, if any is left. Strangers have none. */
+  boolean tryAdmit() {
+    int most = node.maxConnections();
+    return connectionsOfNode.getAndUpdate(count -> Math.min(most - 1, count) + 1) < most;
+  }
+
+  void onClosed(RespConnection connection, boolean admitted) {
     connections.remove(connection);
-    connectionsOfNode.decrementAndGet();
+    strangers.remove(connection);
+    connectionsOfNode.addAndGet(admitted ? -1 : 0);
+  }
+
+  private void closeRevoked() {
+    connections.stream().filter(RespConnection::isRevoked).toList().forEach(RespConnection::close);
   }
 
   int connectionsOfNode() {

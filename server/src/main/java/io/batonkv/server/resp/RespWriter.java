@@ -46,6 +46,7 @@ final class RespWriter {
             case FULL -> "OOM ";
             case UNAVAILABLE -> "TRYAGAIN ";
             case OUTCOME_UNKNOWN -> "INDOUBT ";
+            case DENIED -> "NOPERM ";
             case INVALID, SECRET -> "ERR ";
           };
       error(code + failure.message());

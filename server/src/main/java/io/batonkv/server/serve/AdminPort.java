@@ -9,8 +9,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.codahale.metrics.MetricRegistry;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpsConfigurator;
+import com.sun.net.httpserver.HttpsParameters;
+import com.sun.net.httpserver.HttpsServer;
 import io.batonkv.server.cluster.Readiness;
 import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.tls.Engines;
 import io.prometheus.metrics.exporter.common.PrometheusScrapeHandler;
 import java.io.Closeable;
 import java.io.IOException;
@@ -18,6 +22,8 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
 
 /** Serves {@code /metrics}, {@code /health} and {@code /ready}. It changes nothing. */
 public final class AdminPort implements Closeable {
@@ -35,12 +41,17 @@ public final class AdminPort implements Closeable {
   private final PrometheusScrapeHandler scrape;
   private final Readiness readiness;
 
-  public AdminPort(InetSocketAddress address, MetricRegistry metrics, Readiness readiness)
+  /** With no {@code tls} it serves plain HTTP. */
+  public AdminPort(
+      InetSocketAddress address,
+      @Nullable SSLContext tls,
+      MetricRegistry metrics,
+      Readiness readiness)
       throws IOException {
     this.readiness = readiness;
     scrape = new PrometheusScrapeHandler(PrometheusExport.of(metrics));
     LIMITS.forEach(System.getProperties()::putIfAbsent);
-    server = HttpServer.create();
+    server = tls == null ? HttpServer.create() : https(tls);
     server.setExecutor(new HttpThreads());
     server.createContext("/", this::handle);
     try {
@@ -62,6 +73,18 @@ public final class AdminPort implements Closeable {
   @Override
   public void close() {
     server.stop(0);
+  }
+
+  private static HttpsServer https(SSLContext tls) throws IOException {
+    HttpsServer server = HttpsServer.create();
+    server.setHttpsConfigurator(
+        new HttpsConfigurator(tls) {
+          @Override
+          public void configure(HttpsParameters connection) {
+            connection.setSSLParameters(Engines.parameters());
+          }
+        });
+    return server;
   }
 
   private void handle(HttpExchange exchange) throws IOException {

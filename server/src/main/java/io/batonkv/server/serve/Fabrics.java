@@ -42,12 +42,18 @@ record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Regi
    * be. With both rdma and shm, the NIC reads the memory that clients map.
    */
   static Fabrics open(NodeSettings settings) throws IOException {
-    List<String> wanted = settings.fabrics().isEmpty() ? NAMES : settings.fabrics();
+    List<String> wanted = NAMES.stream().filter(settings::wants).toList();
     List<FabricListener> listeners = new ArrayList<>();
     Map<String, String> excuses = new HashMap<>();
     NAMES.stream()
         .filter(name -> !wanted.contains(name))
-        .forEach(name -> excuses.put(name, "it is not in --fabrics"));
+        .forEach(
+            name ->
+                excuses.put(
+                    name,
+                    settings.withholdsRdma()
+                        ? NodeSettings.RDMA_IS_OPT_IN
+                        : "it is not in --fabrics"));
     NativePages pages = new NativePages();
     long limit = settings.regionSize();
     ShmListener shm =

@@ -1,22 +1,31 @@
 package io.batonkv.server.serve;
 
+import io.batonkv.protocol.access.Rights;
+import io.batonkv.server.access.Access;
 import io.batonkv.server.cluster.ControlPort;
 import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.cluster.PeerIntent;
+import io.batonkv.transport.connect.DialException;
+import io.batonkv.transport.connect.Login;
 import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.connect.TcpListener;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.rdma.RdmaDialer;
+import io.batonkv.transport.shm.ShmDialer;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sorts those who have authenticated into clients, other nodes' workers, and control links. Until
- * the node {@linkplain #open opens}, only the last get in.
+ * Sorts those who have authenticated into clients, other nodes' workers, and control links, and
+ * offers each the fabrics that it may use. Until the node {@linkplain #open opens}, only the last
+ * get in.
  */
 final class LinkDispatcher implements Service.Reception {
 
@@ -26,9 +35,11 @@ final class LinkDispatcher implements Service.Reception {
 
   private final List<FabricListener> tcp = List.of(new TcpListener());
   private final ControlPort control;
+  private final Access access;
   private volatile @Nullable Serving serving;
 
-  LinkDispatcher(ControlPort control) {
+  LinkDispatcher(ControlPort control, Access access) {
+    this.access = access;
     this.control = control;
   }
 
@@ -42,25 +53,70 @@ final class LinkDispatcher implements Service.Reception {
   }
 
   @Override
-  public Service.Welcome receive(ByteBuffer intent) throws IOException {
+  public Service.Welcome receive(Login login, ByteBuffer intent) throws IOException {
+    Rights rights = access.rightsOf(login);
+    if (rights == null) {
+      throw access.refusalOf(login.user());
+    }
+    return intent.hasRemaining()
+        ? welcomePeer(login, rights, PeerIntent.decode(intent))
+        : welcomeClient(login, rights);
+  }
+
+  private Service.Welcome welcomePeer(Login login, Rights rights, PeerIntent peer)
+      throws IOException {
+    if (!login.user().isEmpty() && !peer.equals(PeerIntent.VISITOR)) {
+      throw new DialException(DialException.Reason.SECRET, "a node needs the nodes' own secret");
+    }
     Serving node = serving;
-    if (intent.hasRemaining()) {
-      PeerIntent peer = PeerIntent.decode(intent);
-      return new Service.Welcome(
-          ByteBuffer.allocate(0),
-          node == null ? tcp : node.forPeers,
-          Map.of(),
-          node == null ? control.receiveWhileStarting(peer) : node.membership.receive(peer));
-    } else if (node == null) {
+    Service.Owner owner =
+        node == null
+            ? control.receiveWhileStarting(peer, login, rights)
+            : node.membership.receive(peer, login, rights);
+
+    return new Service.Welcome(
+        ByteBuffer.allocate(0),
+        node != null && login.user().isEmpty() && !login.exposed() ? node.forPeers : tcp,
+        Map.of(),
+        access.tie(login, owner));
+  }
+
+  private Service.Welcome welcomeClient(Login login, Rights rights) throws IOException {
+    Serving node = serving;
+    if (node == null) {
       throw control.stillStarting();
+    } else if (!access.canVouchFor(login)) {
+      throw Access.cannotVouch();
+    }
+    List<FabricListener> offered = new ArrayList<>();
+    Map<String, String> excuses = new HashMap<>(node.fabrics.excuses());
+    for (FabricListener fabric : node.fabrics.listeners()) {
+      String whyNot = whyNot(fabric.name(), login, rights);
+      if (whyNot.isEmpty()) {
+        offered.add(fabric);
+      } else {
+        excuses.put(fabric.name(), whyNot);
+      }
     }
     ByteBuffer greeting = node.membership.greet(node.fabrics.region().layout().nonce()).encode();
     LinkLimit.Place place = node.workers.limit().admit();
-    return new Service.Welcome(
-        greeting,
-        node.fabrics.listeners(),
-        node.fabrics.excuses(),
-        node.workers.nextOwner(place),
-        place);
+    Service.Owner owner = access.tie(login, node.workers.nextOwner(place, rights));
+    return new Service.Welcome(greeting, offered, excuses, owner, place);
+  }
+
+  /** Whoever can READ the region can read every key. Empty if this login may use the fabric. */
+  private static String whyNot(String fabric, Login login, Rights rights) {
+    if (fabric.equals(TcpDialer.NAME)) {
+      return "";
+    } else if (fabric.equals(ShmDialer.NAME)) {
+      return login.user().isEmpty()
+          ? ""
+          : "a mapping cannot be taken back, so it is only for the nodes' secret";
+    } else if (!rights.seesAllKeys()) {
+      return "a user with a prefix gets no remote key";
+    }
+    return login.exposed()
+        ? "remote keys leave the host only inside TLS, which both ends have off"
+        : "";
   }
 }

@@ -3,6 +3,8 @@ package io.batonkv.server.serve;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.codahale.metrics.MetricRegistry;
+import io.batonkv.server.access.Access;
+import io.batonkv.server.access.NodeKeys;
 import io.batonkv.server.cluster.ClockDrift;
 import io.batonkv.server.cluster.ControlPort;
 import io.batonkv.server.cluster.DamageRepair;
@@ -39,6 +41,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /** A running storage node. */
@@ -100,13 +103,20 @@ public final class Node implements Closeable {
     this.shutdown = shutdown;
     Gauges gauges = new Gauges(metrics);
     gauges.flag("ready", "1 while the node serves", readiness::isReady);
-    adminPort = openAdminPort(settings);
+    NodeKeys keys = new NodeKeys(settings.access());
+    if (settings.get(Settings.TLS).covers(settings.bind())) {
+      keys.warmUp();
+    }
+    Access access = new Access(keys);
+    shutdown.push(access::close);
+    SSLContext portTls = settings.encryptsPorts() ? keys.context() : null;
+    adminPort = openAdminPort(settings, portTls);
     // The port and the directory are taken first and given up last. Whoever had either before can
     // grant no lease from here on, so this is when the wait for old leases begins.
     Acceptor acceptor = new Acceptor(new InetSocketAddress(settings.bind(), settings.port()));
     shutdown.push(acceptor::close);
     AsyncSteps.whenDone(acceptor.ended(), none -> {}, failure::complete);
-    RespPort resp = openRespPort(settings);
+    RespPort resp = openRespPort(settings, portTls);
     respPort = resp == null ? OptionalInt.empty() : OptionalInt.of(resp.port());
     Disk disk = null;
     if (settings.dataDir() != null) {
@@ -115,11 +125,11 @@ public final class Node implements Closeable {
       disk = lock.disk();
     }
     long takenAtNs = System.nanoTime();
-    ControlPort control = new ControlPort(settings.secret(), settings.lease(), readiness, stop);
+    ControlPort control = new ControlPort(access.credentials(), settings.lease(), readiness, stop);
     shutdown.push(control::close);
     AsyncSteps.whenDone(control.ended(), none -> {}, failure::complete);
-    LinkDispatcher dispatcher = new LinkDispatcher(control);
-    acceptor.serve(new Service(settings.secret(), dispatcher));
+    LinkDispatcher dispatcher = new LinkDispatcher(control, access);
+    acceptor.serve(new Service(access, dispatcher));
     shutdown.push(acceptor::stopServing);
     List<String> formerPeers = List.of();
     if (damage != null && disk != null) {
@@ -160,7 +170,8 @@ public final class Node implements Closeable {
     workers.start(storage, clock, identity != null, failure::complete);
     membership =
         new Membership(
-            hostOf(settings, acceptor.address(), disk, fabrics, workers, storage, clock), control);
+            hostOf(settings, access, acceptor.address(), disk, fabrics, workers, storage, clock),
+            control);
     afterLastSync.push(() -> membership.finish(storage.isSynced()));
     shutdown.push(membership::stop);
     readiness.watchFor(membership::stall);
@@ -181,7 +192,8 @@ public final class Node implements Closeable {
       shutdown.push(resp::close);
       resp.serve(
           workers.respHosts(),
-          RespSetup.of(settings, resp.port(), membership, fabrics, workers, clock, metrics));
+          RespSetup.of(
+              settings, access, resp.port(), membership, fabrics, workers, clock, metrics));
     }
     address = acceptor.address();
     fabricNames = fabrics.listeners().stream().map(FabricListener::name).toList();
@@ -246,13 +258,14 @@ public final class Node implements Closeable {
   }
 
   /** It opens before all else and closes after, to answer through a long recovery or last sync. */
-  private OptionalInt openAdminPort(NodeSettings settings) throws IOException {
+  private OptionalInt openAdminPort(NodeSettings settings, @Nullable SSLContext tls)
+      throws IOException {
     Integer port = settings.find(Settings.ADMIN_PORT);
     if (port == null) {
       return OptionalInt.empty();
     }
     AdminPort admin =
-        new AdminPort(new InetSocketAddress(settings.bind(), port), metrics, readiness);
+        new AdminPort(new InetSocketAddress(settings.bind(), port), tls, metrics, readiness);
     shutdown.push(admin);
     return OptionalInt.of(admin.port());
   }
@@ -269,12 +282,13 @@ public final class Node implements Closeable {
   }
 
   /** It is taken early, so that a port in use fails the start before a long recovery. */
-  private @Nullable RespPort openRespPort(NodeSettings settings) throws IOException {
+  private @Nullable RespPort openRespPort(NodeSettings settings, @Nullable SSLContext tls)
+      throws IOException {
     Integer port = settings.find(Settings.RESP_PORT);
     if (port == null) {
       return null;
     }
-    RespPort resp = new RespPort(new InetSocketAddress(settings.bind(), port));
+    RespPort resp = new RespPort(new InetSocketAddress(settings.bind(), port), tls);
     shutdown.push(resp::close);
     AsyncSteps.whenDone(resp.ended(), none -> {}, failure::complete);
     return resp;
@@ -282,6 +296,7 @@ public final class Node implements Closeable {
 
   private NodeContext hostOf(
       NodeSettings settings,
+      Access access,
       InetSocketAddress bound,
       @Nullable Disk disk,
       Fabrics fabrics,
@@ -292,7 +307,7 @@ public final class Node implements Closeable {
         settings.cluster(),
         bound,
         settings.port() != 0,
-        settings.secret(),
+        access,
         disk,
         settings.journal().fsync(),
         settings.lease(),

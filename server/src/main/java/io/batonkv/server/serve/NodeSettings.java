@@ -3,14 +3,17 @@ package io.batonkv.server.serve;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.batonkv.server.access.AccessSettings;
 import io.batonkv.server.cluster.ClusterSettings;
 import io.batonkv.server.persist.JournalSettings;
 import io.batonkv.server.table.Region;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.RegionMemory;
+import io.batonkv.transport.rdma.RdmaDialer;
 import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.schedule.ScheduleSettings;
+import io.batonkv.transport.tls.TlsMode;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -29,6 +32,10 @@ import org.jspecify.annotations.Nullable;
  * flag.
  */
 public final class NodeSettings {
+  /** Why a node {@link #withholdsRdma}, as it and the doctor say it. */
+  public static final String RDMA_IS_OPT_IN =
+      "beyond loopback it must be named, as in --fabrics rdma,shm,tcp; it is not encrypted, so that trusts all who can reach the RDMA network with the data";
+
   private static final Duration DEFAULT_IDLE_TIMEOUT = Duration.ofMinutes(5);
 
   /** By name. A setting that has neither a value nor a default is left out. */
@@ -133,7 +140,14 @@ public final class NodeSettings {
 
   /** Whether the node is to offer this fabric, if it can. */
   public boolean wants(String fabric) {
-    return fabrics().isEmpty() || fabrics().contains(fabric);
+    return fabrics().isEmpty()
+        ? !(fabric.equals(RdmaDialer.NAME) && withholdsRdma())
+        : fabrics().contains(fabric);
+  }
+
+  /** Whether rdma is left out only because the operator has not named it. */
+  public boolean withholdsRdma() {
+    return !bind().isLoopbackAddress() && fabrics().isEmpty() && rdmaAddresses().isEmpty();
   }
 
   /** Empty for all that have a device. */
@@ -158,6 +172,21 @@ public final class NodeSettings {
 
   public Secret secret() {
     return secret;
+  }
+
+  public AccessSettings access() {
+    return new AccessSettings(
+        secret,
+        find(Settings.SECRET_FILE),
+        get(Settings.TLS),
+        find(Settings.TLS_CERT),
+        find(Settings.TLS_KEY),
+        find(Settings.TLS_CA));
+  }
+
+  /** Whether the Redis port and the admin port speak TLS. Their clients need a real certificate. */
+  public boolean encryptsPorts() {
+    return find(Settings.TLS_CERT) != null && get(Settings.TLS) != TlsMode.OFF;
   }
 
   public JournalSettings journal() {
@@ -225,6 +254,21 @@ public final class NodeSettings {
         dataDir() == null || !get(Settings.IN_MEMORY),
         "--in-memory keeps nothing, and --data-dir is %s; give only one of them",
         String.valueOf(dataDir()));
+    checkSecurity();
+  }
+
+  private void checkSecurity() {
+    boolean certified = find(Settings.TLS_CERT) != null;
+    require(
+        certified == (find(Settings.TLS_KEY) != null),
+        "give both --tls-cert and --tls-key, or neither");
+    require(
+        certified || find(Settings.TLS_CA) == null,
+        "with --tls-ca, nodes accept only the certificates that it has issued; give --tls-cert and --tls-key too");
+    require(
+        certified || find(Settings.RESP_PORT) == null || !get(Settings.TLS).covers(bind()),
+        "the Redis port on %s would send passwords and data in the clear; give --tls-cert and --tls-key, or --tls off to accept that",
+        bind().getHostAddress());
     require(
         bind().isLoopbackAddress() || secret.isSet() || get(Settings.INSECURE),
         "anyone who can reach %s could read and write the data; give --secret-file, or --insecure to accept that",

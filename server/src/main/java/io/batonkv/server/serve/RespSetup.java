@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.codahale.metrics.MetricRegistry;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.wire.Limits;
+import io.batonkv.server.access.Access;
 import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.engine.WhenFull;
 import io.batonkv.server.log.Fsync;
@@ -26,6 +27,7 @@ final class RespSetup {
 
   static RespNode of(
       NodeSettings settings,
+      Access access,
       int port,
       Membership membership,
       Fabrics fabrics,
@@ -35,10 +37,11 @@ final class RespSetup {
     return new RespNode(
         new DialSettings(
             DialSettings.AUTO,
-            settings.secret(),
+            access.credentials(),
             PATIENCE.plus(settings.lease().multipliedBy(LEASES_IN_A_FAILOVER)),
             ClusterMap.MAX_REPLICAS,
             settings.rdmaAddresses()),
+        access,
         () -> membership.greet(fabrics.region().layout().nonce()),
         membership::status,
         clock,

@@ -1,5 +1,6 @@
 package io.batonkv.server.serve;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Reply;
@@ -26,6 +27,7 @@ final class ServedDatagrams
   private final Channel connection;
   private final DatagramChannel channel;
   private final WindowSlot slot;
+  private final Rights rights;
   private final Request request;
   private final ClientUsage usage;
   private long requestId;
@@ -46,6 +48,7 @@ final class ServedDatagrams
       Channel connection,
       DatagramChannel channel,
       WindowSlot slot,
+      Rights rights,
       Request request,
       ClientUsage usage) {
     this.usage = usage;
@@ -53,6 +56,7 @@ final class ServedDatagrams
     this.connection = connection;
     this.channel = channel;
     this.slot = slot;
+    this.rights = rights;
     this.request = request;
     channel.start(this);
   }
@@ -74,6 +78,10 @@ final class ServedDatagrams
     requests++;
     usage.onRequest(length, operation.isWrite());
     requestId = id;
+    if (!rights.permits(request)) {
+      reply(Status.DENIED, 0, 0);
+      return;
+    }
     long keyHash = Hash.ofKey(buffer, request.keyOffset(), request.keyLength());
     Worker owner = worker.ownerOf(request, keyHash);
     boolean taken =

@@ -1,5 +1,6 @@
 package io.batonkv.server.serve;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.wire.Hash;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.RailAdvice;
@@ -47,6 +48,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
 
   private final Worker worker;
   private final Loop loop;
+  private final Rights rights;
   private final Request request;
   private final ClientUsage usage;
   private final Channel channel;
@@ -77,10 +79,12 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
       Worker worker,
       Loop loop,
       Link link,
+      Rights rights,
       Window window,
       Rails.@Nullable Account account,
       Request request,
       Runnable onEnd) {
+    this.rights = rights;
     this.account = account;
     this.onEnd = onEnd;
     this.worker = worker;
@@ -94,7 +98,9 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
     slot = window.add(channel);
     DatagramChannel path = channel.datagrams();
     datagrams =
-        path == null ? null : new ServedDatagrams(worker, channel, path, slot, request, usage);
+        path == null
+            ? null
+            : new ServedDatagrams(worker, channel, path, slot, rights, request, usage);
   }
 
   @Override
@@ -122,6 +128,11 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
         requestIsLarge
             ? Hash.ofKey(buffer, request.keyOffset(), request.keyLength())
             : worker.prefetch().nextHash(offset);
+    if (!rights.permits(request)) {
+      requestId = id;
+      reply(Status.DENIED, 0, 0);
+      return true;
+    }
     if (account != null && request.operation() == Operation.RAILS) {
       requestId = id;
       int at = reply(Status.OK, 0, RailAdvice.BYTES);

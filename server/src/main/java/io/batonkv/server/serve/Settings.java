@@ -22,6 +22,7 @@ import io.batonkv.transport.rpc.Batching;
 import io.batonkv.transport.rpc.BufferBudget;
 import io.batonkv.transport.schedule.ScheduleSettings;
 import io.batonkv.transport.shm.ShmDialer;
+import io.batonkv.transport.tls.TlsMode;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -46,6 +47,7 @@ public final class Settings {
   private static final SettingType<InetAddress> ADDRESS =
       SettingType.any("ADDRESS", Settings::address);
   private static final SettingType<Path> DIRECTORY = SettingType.any("DIR", UserFiles::directory);
+  private static final SettingType<Path> FILE = SettingType.any("FILE", UserFiles::path);
   private static final SettingType<Boolean> SWITCH = SettingType.any("", Commands::parseSwitch);
   private static final String NIC = "rdma model";
   private static final String READS = "rdma model shm";
@@ -73,7 +75,7 @@ public final class Settings {
               SettingType.count(0, 65_535),
               null,
               "none",
-              "HTTP on --bind, for /metrics, /health and /ready. It asks for no secret. 0 takes a free one."));
+              "HTTP on --bind, for /metrics, /health and /ready, or HTTPS with --tls-cert. It asks for no secret. 0 takes a free one."));
   public static final Setting<Integer> RESP_PORT =
       add(
           Setting.of(
@@ -81,7 +83,7 @@ public final class Settings {
               SettingType.count(0, 65_535),
               null,
               "none",
-              "The Redis protocol on --bind. Its password is the secret. 0 takes a free one."));
+              "The Redis protocol on --bind, with a secret as its password. Beyond loopback it needs --tls-cert, or --tls off. 0 takes a free one."));
 
   public static final Setting<Duration> SLOW_AFTER =
       add(
@@ -97,7 +99,7 @@ public final class Settings {
               SettingType.listOf(
                   SettingType.oneOf(List.of(RdmaDialer.NAME, ShmDialer.NAME, TcpDialer.NAME))),
               List.of(),
-              "those that work",
+              "those that work, but beyond loopback rdma only if it or --rdma-addresses is named",
               "A fabric that is named works, or the start fails with the cause."));
   public static final Setting<List<InetAddress>> RDMA_ADDRESSES =
       add(
@@ -126,12 +128,43 @@ public final class Settings {
       add(
           Setting.of(
               "secret-file",
-              SettingType.any("FILE", UserFiles::path),
+              FILE,
               null,
               "none",
-              "A secret of 16 bytes to 4KiB, which clients and nodes must prove that they have. White space around it is ignored."));
+              "A secret of 16 bytes to 4KiB, which clients and nodes must prove that they have. White space around it is ignored. It is read again when it changes, and so is FILE.next."));
   public static final Setting<Boolean> INSECURE =
       add(Setting.of("insecure", SWITCH, "false", "Serve beyond loopback with no secret."));
+  public static final Setting<TlsMode> TLS =
+      add(
+          Setting.of(
+              "tls",
+              SettingType.oneOf(List.of(TlsMode.values())),
+              "auto",
+              "When the node asks for TLS: auto is beyond loopback. A client that asks for it gets it anyway."));
+  public static final Setting<Path> TLS_CERT =
+      add(
+          Setting.of(
+              "tls-cert",
+              FILE,
+              null,
+              "one that it makes at each start",
+              "Its certificate and then its issuers', in PEM. The Redis port and the admin port then speak only TLS. It is read again when it changes."));
+  public static final Setting<Path> TLS_KEY =
+      add(
+          Setting.of(
+              "tls-key",
+              FILE,
+              null,
+              "none",
+              "The key of --tls-cert, in PEM and with no passphrase."));
+  public static final Setting<Path> TLS_CA =
+      add(
+          Setting.of(
+              "tls-ca",
+              FILE,
+              null,
+              "none",
+              "The authorities, in PEM, one of which must have issued each other node's certificate for its address."));
 
   public static final Setting<Path> DATA_DIR =
       add(

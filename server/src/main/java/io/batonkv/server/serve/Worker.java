@@ -2,6 +2,7 @@ package io.batonkv.server.serve;
 
 import static java.util.Objects.requireNonNull;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.ReadReport;
 import io.batonkv.protocol.wire.Request;
@@ -104,9 +105,10 @@ public final class Worker implements Poller {
    * @param window this worker's, on the link's NIC
    * @param account null unless the link is on a rail
    */
-  public void serve(Link link, Window window, Rails.@Nullable Account account, Runnable onEnd) {
+  public void serve(
+      Link link, Rights rights, Window window, Rails.@Nullable Account account, Runnable onEnd) {
     counters.add(WorkerCounters.Event.LINKS_OPENED);
-    idleWatch.add(new ServedLink(this, loop, link, window, account, request, onEnd));
+    idleWatch.add(new ServedLink(this, loop, link, rights, window, account, request, onEnd));
   }
 
   public LinkClosures closures() {

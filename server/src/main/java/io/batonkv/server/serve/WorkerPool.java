@@ -1,5 +1,6 @@
 package io.batonkv.server.serve;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.server.cluster.NodeContext;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.StoreSettings;
@@ -24,19 +25,22 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** A node's workers, each with its thread, store and share of the region. */
 final class WorkerPool {
-  /** {@code serve} takes a link, on the thread, with what to run at its end. */
+  /** Takes a link, on its worker's thread, with what to run at its end. */
+  private interface LinkServer {
+    void accept(Link link, Rights rights, Runnable onEnd);
+  }
+
   private record Part(
       LoopThread thread,
       Store store,
       Log log,
       WorkerCounters counters,
       Worker worker,
-      BiConsumer<Link, Runnable> serve) {}
+      LinkServer serve) {}
 
   private final NodeSettings settings;
   private final Rails rails;
@@ -109,12 +113,12 @@ final class WorkerPool {
               .toList();
       Window onTcp = tcp.addWorker(thread.loop(), thread);
       // Only a NIC has a cache to take turns at, so shm links go with tcp's.
-      BiConsumer<Link, Runnable> serve =
-          (link, onEnd) -> {
+      LinkServer serve =
+          (link, rights, onEnd) -> {
             if (link.transfers() != null) {
-              worker.serve(link, onRails.get(link.rail()), rails.open(link.rail()), onEnd);
+              worker.serve(link, rights, onRails.get(link.rail()), rails.open(link.rail()), onEnd);
             } else {
-              worker.serve(link, onTcp, null, onEnd);
+              worker.serve(link, rights, onTcp, null, onEnd);
             }
           };
       parts.add(new Part(thread, store, log, counters, worker, serve));
@@ -133,13 +137,13 @@ final class WorkerPool {
   }
 
   /** Deals links out in turn. */
-  Service.Owner nextOwner(LinkLimit.Place place) {
+  Service.Owner nextOwner(LinkLimit.Place place, Rights rights) {
     Part part = parts.get(Math.floorMod(linksPlaced.getAndIncrement(), parts.size()));
     return new Service.Owner(
         part.thread(),
         link -> {
           if (place.occupy()) {
-            part.serve().accept(link, place::leave);
+            part.serve().accept(link, rights, place::leave);
           } else {
             link.close();
           }
@@ -177,7 +181,7 @@ final class WorkerPool {
                     part.thread().loop(),
                     part.worker()::tryShortcut,
                     part.worker()::prefetchOwn,
-                    link -> part.serve().accept(link, () -> {})))
+                    link -> part.serve().accept(link, Rights.ALL, () -> {})))
         .toList();
   }
 

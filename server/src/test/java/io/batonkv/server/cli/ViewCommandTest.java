@@ -11,7 +11,7 @@ import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -131,7 +131,8 @@ final class ViewCommandTest {
     ViewCommand command =
         (ViewCommand)
             Baton.parser(Map.of()).parseArgs(arguments).subcommand().commandSpec().userObject();
-    try (AdminClient admin = new AdminClient(List.of(node.address()), Secret.NONE, Rig.PATIENCE)) {
+    try (AdminClient admin =
+        new AdminClient(List.of(node.address()), Credentials.NONE, Rig.PATIENCE)) {
       return String.join("\n", command.run(admin));
     }
   }

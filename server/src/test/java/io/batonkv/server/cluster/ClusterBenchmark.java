@@ -9,8 +9,8 @@ import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.ops.ClusterStatus;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -170,7 +170,7 @@ public final class ClusterBenchmark implements AutoCloseable {
 
   private static AdminClient adminOf(int n) {
     return new AdminClient(
-        NodeAddresses.parse(address(n)), Secret.NONE, DialSettings.DEFAULT_TIMEOUT);
+        NodeAddresses.parse(address(n)), Credentials.NONE, DialSettings.DEFAULT_TIMEOUT);
   }
 
   private void killAll() {

@@ -18,6 +18,7 @@ import io.batonkv.server.ops.ClusterStatus;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.Secret;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -265,7 +266,9 @@ final class ClusterCommandTest {
 
   private static AdminClient admin() {
     return new AdminClient(
-        NodeAddresses.parse(addresses()), Secret.of(SECRET), Duration.ofSeconds(20));
+        NodeAddresses.parse(addresses()),
+        Credentials.of(Secret.of(SECRET)),
+        Duration.ofSeconds(20));
   }
 
   private static BatonClient connect() {

@@ -16,6 +16,7 @@ import io.batonkv.server.persist.DirectoryLock;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
@@ -217,7 +218,9 @@ final class ClusterTest {
 
   private AdminClient admin() {
     return new AdminClient(
-        nodes.values().stream().map(Node::address).toList(), Secret.of(SECRET), PATIENCE);
+        nodes.values().stream().map(Node::address).toList(),
+        Credentials.of(Secret.of(SECRET)),
+        PATIENCE);
   }
 
   private Node first() {

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
@@ -14,6 +15,8 @@ import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.LocalDisk;
 import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.Credentials;
+import io.batonkv.transport.connect.Login;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.connect.TcpListener;
@@ -62,7 +65,7 @@ final class DamageRepairTest {
               List.of(new TcpListener()),
               Map.of(),
               ByteBuffer.allocate(0),
-              leader::owner));
+              () -> leader.owner(new Login("", null, "", false), Rights.ALL)));
 
       Disk disk = new LocalDisk(directory);
       new NodeIdentity(DAMAGED, 0, 0, false, NodeIdentity.Stage.MEMBER, map).write(disk);
@@ -82,7 +85,7 @@ final class DamageRepairTest {
 
   private static ControlPort newPort() {
     return new ControlPort(
-        Secret.NONE,
+        Credentials.NONE,
         Duration.ofSeconds(30),
         new Readiness(new CompletableFuture<>()),
         new CompletableFuture<>());

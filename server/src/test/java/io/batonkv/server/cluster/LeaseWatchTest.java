@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 final class LeaseWatchTest {
   private final VirtualClock clock = new VirtualClock();
   private final Loop loop = new Loop(clock::nowNs);
-  private final LeaseWatch watch = new LeaseWatch(loop);
+  private final LeaseWatch watch = new LeaseWatch(loop, () -> {});
 
   @Test
   void aLostLeaseIsLoggedOnceAndSoIsItsReturn() {

@@ -14,9 +14,9 @@ import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Rig;
@@ -142,7 +142,8 @@ final class LoopbackCluster implements AutoCloseable {
   /** Dials a node as a member of some cluster would, whether or not it is let in. */
   void call(int n, PeerIntent intent) {
     try (LoopThread thread = new LoopThread("caller");
-        Dialer dialer = new Dialer(thread, new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1))) {
+        Dialer dialer =
+            new Dialer(thread, new DialSettings("tcp", Credentials.NONE, Rig.PATIENCE, 1))) {
       Connector connector = dialer.to(NodeAddresses.parse(address(n)), intent.encode());
       AsyncSteps.on(thread, connector::connect).handle((connection, refused) -> true).join();
     }
@@ -154,7 +155,7 @@ final class LoopbackCluster implements AutoCloseable {
 
   AdminClient admin(int... seeds) {
     return new AdminClient(
-        NodeAddresses.parse(addresses(seeds)), Secret.NONE, Duration.ofSeconds(20));
+        NodeAddresses.parse(addresses(seeds)), Credentials.NONE, Duration.ofSeconds(20));
   }
 
   /** Waits until it is healthy with just these members, all started. */

@@ -8,6 +8,7 @@ import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.protocol.wire.Shards;
 import io.batonkv.protocol.wire.Status;
+import io.batonkv.server.access.TestAccess;
 import io.batonkv.server.engine.Capacity;
 import io.batonkv.server.engine.ServingState;
 import io.batonkv.server.engine.Store;
@@ -157,7 +158,7 @@ final class ReplicationRdmaTest {
             null,
             null,
             false,
-            Secret.NONE,
+            TestAccess.open(),
             null,
             Fsync.ALWAYS,
             LEASE,

@@ -24,7 +24,7 @@ import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.SimulatedNode;
 import io.batonkv.server.simulation.Value;
 import io.batonkv.server.simulation.VirtualClock;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -137,7 +137,7 @@ final class StoredClusterTest {
     start(1, List.of());
     List<InetSocketAddress> first = List.of(nodes.get(0).address());
     IntStream.of(2, 3).parallel().forEach(n -> assertDoesNotThrow(() -> start(n, first)));
-    try (AdminClient admin = new AdminClient(first, Secret.NONE, Duration.ofSeconds(20))) {
+    try (AdminClient admin = new AdminClient(first, Credentials.NONE, Duration.ofSeconds(20))) {
       assertIsOfTheCluster(Clusters.awaitHealthy(admin, 3).map());
     }
     try (BatonClient client =

@@ -21,7 +21,7 @@ import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.simulation.CapturedLog;
 import io.batonkv.server.simulation.Value;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetSocketAddress;
@@ -98,7 +98,7 @@ final class StoredReleaseTest {
     start("1", List.of());
     List<InetSocketAddress> first = List.of(nodes.get(0).address());
     IntStream.of(2, 3).parallel().forEach(n -> assertDoesNotThrow(() -> start("" + n, first)));
-    try (AdminClient admin = new AdminClient(first, Secret.NONE, PATIENCE)) {
+    try (AdminClient admin = new AdminClient(first, Credentials.NONE, PATIENCE)) {
       // Release 0.1.0 founded it with its default, which let one copy take writes.
       assertEquals(2, Clusters.awaitHealthy(admin, 3).minInSync());
     }

@@ -9,6 +9,7 @@ import io.batonkv.client.internal.RangeCursor;
 import io.batonkv.client.internal.Session;
 import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.protocol.wire.Item;
@@ -196,6 +197,7 @@ final class ShapedNode implements AutoCloseable {
         .get(0)
         .serve(
             link[1],
+            Rights.ALL,
             new Scheduler(ScheduleSettings.OFF).addWorker(wire.loop, Runnable::run),
             null,
             () -> {});

@@ -23,7 +23,8 @@ final class BareTcpClient implements AutoCloseable {
     socket.setTcpNoDelay(true);
     say(1, "\0\0");
     receive();
-    say(3, "\0\0\0\0");
+    receive();
+    say(3, "\0\0\0\0\0\0");
   }
 
   static BareTcpClient linkedTo(int port) throws IOException {
@@ -62,7 +63,7 @@ final class BareTcpClient implements AutoCloseable {
   }
 
   private void say(int type, String body) throws IOException {
-    String header = "BATN\3\0" + (char) type + "\0" + (char) body.length() + "\0";
+    String header = "BATN\4\0" + (char) type + "\0" + (char) body.length() + "\0";
     socket.getOutputStream().write((header + body).getBytes(ISO_8859_1));
   }
 }

@@ -9,9 +9,9 @@ import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
 import io.batonkv.protocol.map.NodeAddresses;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.schedule.Sender;
 import io.batonkv.transport.schedule.TurnObserver;
@@ -43,7 +43,7 @@ final class Crowd implements AutoCloseable {
   private final List<Session> sessions = new ArrayList<>();
 
   Crowd(String address, String fabric, int expectedLinks) {
-    dialer = new Dialer(thread, new DialSettings(fabric, Secret.NONE, TIMEOUT, expectedLinks));
+    dialer = new Dialer(thread, new DialSettings(fabric, Credentials.NONE, TIMEOUT, expectedLinks));
     node = dialer.to(NodeAddresses.parse(address));
   }
 

@@ -14,7 +14,7 @@ import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.serve.Settings;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.rpc.BufferBudget;
 import java.io.IOException;
@@ -114,7 +114,8 @@ class LeanLinksTest {
   void aRaceCannotExceedTheLimitAndOperatorsAreStillLetIn() throws Exception {
     start(settings().set(Settings.MAX_LINKS, 5));
     try (Crowd crowd = new Crowd(address(node.port()), "tcp", 40);
-        AdminClient admin = new AdminClient(List.of(node.address()), Secret.NONE, Rig.PATIENCE)) {
+        AdminClient admin =
+            new AdminClient(List.of(node.address()), Credentials.NONE, Rig.PATIENCE)) {
       List<String> refusals = crowd.connect(40);
       assertEquals(35, refusals.size());
       refusals.forEach(LeanLinksTest::assertNamesTheLimit);

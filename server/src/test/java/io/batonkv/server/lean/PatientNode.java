@@ -1,5 +1,6 @@
 package io.batonkv.server.lean;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.server.engine.Capacity;
@@ -65,7 +66,9 @@ final class PatientNode implements AutoCloseable {
           new Worker(thread.loop(), thread::wake, store, counters, workers, WORKERS, limits);
       Window window = scheduler.addWorker(thread.loop(), thread);
       workers.add(worker);
-      owners.add(new Service.Owner(thread, link -> worker.serve(link, window, null, () -> {})));
+      owners.add(
+          new Service.Owner(
+              thread, link -> worker.serve(link, Rights.ALL, window, null, () -> {})));
       thread.execute(() -> thread.loop().buffers().share(pool.spareBuffers()));
       thread.execute(() -> thread.add(worker));
     }

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
-import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.link.Rig;
 import java.io.IOException;
 import java.time.Duration;
@@ -22,7 +22,7 @@ class AdminClientTest {
     Node first = Node.start(settings.build());
     try (first;
         AdminClient admin =
-            new AdminClient(List.of(first.address()), Secret.NONE, Duration.ofSeconds(3))) {
+            new AdminClient(List.of(first.address()), Credentials.NONE, Duration.ofSeconds(3))) {
       Rig.eventually("a first answer", () -> isAnswered(admin));
       long id = admin.status().leader();
       first.close();

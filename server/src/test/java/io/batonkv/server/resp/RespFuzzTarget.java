@@ -6,11 +6,12 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.protocol.wire.Limits;
+import io.batonkv.server.access.TestAccess;
 import io.batonkv.server.fuzz.FuzzTarget;
 import io.batonkv.server.serve.SeededNode;
 import io.batonkv.server.stats.NodeStats;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.ByteQueue;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.RegionMemory;
@@ -148,7 +149,8 @@ public final class RespFuzzTarget implements FuzzTarget, CommandClient.Flow {
   private static RespWorker workerOn(SeededNode node) {
     RespNode facts =
         new RespNode(
-            new DialSettings("tcp", Secret.NONE, DialSettings.DEFAULT_TIMEOUT, 1),
+            new DialSettings("tcp", Credentials.NONE, DialSettings.DEFAULT_TIMEOUT, 1),
+            TestAccess.open(),
             node::greeting,
             () -> {
               throw new AssertionError("a node that is alone has no other to look for");
@@ -163,7 +165,8 @@ public final class RespFuzzTarget implements FuzzTarget, CommandClient.Flow {
         node.respHost(IDLE_THREAD),
         facts,
         new ConnectionMemory(Long.MAX_VALUE),
-        new AtomicInteger());
+        new AtomicInteger(),
+        1);
   }
 
   private static boolean makesALargeValue(RespArguments words) {

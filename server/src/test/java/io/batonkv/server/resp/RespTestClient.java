@@ -23,7 +23,11 @@ public final class RespTestClient implements AutoCloseable {
   private final InputStream in;
 
   public RespTestClient(InetAddress host, int port) throws IOException {
-    socket = new Socket(host, port);
+    this(new Socket(host, port));
+  }
+
+  public RespTestClient(Socket socket) throws IOException {
+    this.socket = socket;
     socket.setTcpNoDelay(true);
     in = new BufferedInputStream(socket.getInputStream());
   }

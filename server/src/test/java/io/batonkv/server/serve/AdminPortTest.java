@@ -32,7 +32,7 @@ class AdminPortTest {
 
   @BeforeEach
   void open() throws IOException {
-    admin = new AdminPort(new InetSocketAddress(LOOPBACK, 0), registry, readiness);
+    admin = new AdminPort(new InetSocketAddress(LOOPBACK, 0), null, registry, readiness);
     scraper = new Scraper(admin.port());
   }
 

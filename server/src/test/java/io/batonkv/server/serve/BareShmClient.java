@@ -33,7 +33,8 @@ public final class BareShmClient implements AutoCloseable {
     socket.setSoTimeout((int) Rig.PATIENCE.toMillis());
     socket.setTcpNoDelay(true);
     ask(1, "\0\0");
-    ByteBuffer welcome = ask(3, "\0\0\0\0");
+    receive();
+    ByteBuffer welcome = ask(3, "\0\0\0\0\0\0");
     // Past the proof, the greeting, and the name and empty excuse of the node's one fabric.
     for (int i = 0; i < 4; i++) {
       field(welcome);
@@ -83,8 +84,12 @@ public final class BareShmClient implements AutoCloseable {
   }
 
   private ByteBuffer ask(int type, String body) throws IOException {
-    String header = "BATN\3\0" + (char) type + "\0" + (char) body.length() + "\0";
+    String header = "BATN\4\0" + (char) type + "\0" + (char) body.length() + "\0";
     socket.getOutputStream().write((header + body).getBytes(UTF_8));
+    return receive();
+  }
+
+  private ByteBuffer receive() throws IOException {
     return read(read(10).getShort(8));
   }
 

@@ -12,9 +12,9 @@ import io.batonkv.client.BatonClient;
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.DatagramProbe;
 import io.batonkv.transport.link.LoopThread;
@@ -113,7 +113,7 @@ class DatagramRdmaTest {
   @Test
   void forgedReplayedAndReflectedDatagramsHaveNoEffect() throws Exception {
     DialSettings settings =
-        new DialSettings("rdma", Secret.NONE, Rig.PATIENCE, 2, List.of(FaultyWire.CLIENT));
+        new DialSettings("rdma", Credentials.NONE, Rig.PATIENCE, 2, List.of(FaultyWire.CLIENT));
     try (LoopThread thread = new LoopThread("test-forger");
         Dialer dialer = new Dialer(thread, settings)) {
       DatagramProbe own = dial(thread, dialer);

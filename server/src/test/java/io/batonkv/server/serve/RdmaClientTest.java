@@ -9,9 +9,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.codahale.metrics.Gauge;
 import io.batonkv.client.BatonClient;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.OneSided;
@@ -115,7 +115,7 @@ class RdmaClientTest extends ClientContract {
 
   @Test
   void aMoveToRdmaMayTakeLongerThanTheClientsTimeOut() throws Exception {
-    DialSettings hasty = new DialSettings("auto", Secret.NONE, Duration.ofNanos(1), 1);
+    DialSettings hasty = new DialSettings("auto", Credentials.NONE, Duration.ofNanos(1), 1);
     try (LoopThread thread = new LoopThread("test-hasty");
         Dialer dialer = new Dialer(thread, hasty)) {
       Connector connector = dialer.to(List.of(node.address()));

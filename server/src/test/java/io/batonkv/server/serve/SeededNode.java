@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import io.batonkv.client.internal.Session;
 import io.batonkv.client.internal.SessionIdentity;
 import io.batonkv.client.internal.SessionSettings;
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.Roster;
 import io.batonkv.server.engine.Capacity;
@@ -58,6 +59,9 @@ public final class SeededNode implements AutoCloseable {
   final List<SeededWire.End[]> links = new ArrayList<>();
 
   boolean reachable = true;
+
+  /** Of the links that are made from now on. */
+  Rights rights = Rights.ALL;
 
   /** Asked for each request, which is turned away if the answer is no. */
   BooleanSupplier serves = () -> true;
@@ -127,7 +131,7 @@ public final class SeededNode implements AutoCloseable {
     SeededWire.End[] link = wire.connect();
     workers
         .get(links.size() % workers.size())
-        .serve(link[1], windows.get(links.size() % workers.size()), null, () -> {});
+        .serve(link[1], rights, windows.get(links.size() % workers.size()), null, () -> {});
     links.add(link);
     return link[0];
   }
@@ -144,7 +148,7 @@ public final class SeededNode implements AutoCloseable {
         wire.loop,
         worker::tryShortcut,
         worker::prefetchOwn,
-        link -> worker.serve(link, windows.get(0), null, () -> {}));
+        link -> worker.serve(link, Rights.ALL, windows.get(0), null, () -> {}));
   }
 
   boolean step() {

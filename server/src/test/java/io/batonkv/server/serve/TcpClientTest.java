@@ -22,9 +22,9 @@ import io.batonkv.client.StoreFullException;
 import io.batonkv.client.UnavailableException;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Request;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.Fuzzer;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Probe;
@@ -221,7 +221,8 @@ class TcpClientTest extends ClientContract {
     long malformedBefore = metric("links.malformed");
     int closed = 0;
     try (LoopThread thread = new LoopThread("test");
-        Dialer dialer = new Dialer(thread, new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1))) {
+        Dialer dialer =
+            new Dialer(thread, new DialSettings("tcp", Credentials.NONE, Rig.PATIENCE, 1))) {
       for (int i = 0; i < 300; i++) {
         byte[] message = randomRequest(random);
         Probe probe =

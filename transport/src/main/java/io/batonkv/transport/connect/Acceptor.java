@@ -11,14 +11,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
-import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
-import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -32,15 +28,14 @@ public final class Acceptor implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Acceptor.class);
   private static final int BACKLOG = 4096;
 
-  /** Past this the oldest is dropped, so that silent connections cannot keep clients out. */
-  private static final int MAX_HANDSHAKES = 1024;
-
   private static final long RETRY_NS = MILLISECONDS.toNanos(500);
 
   private final ServerSocketChannel socket;
   private final InetSocketAddress address;
   private final LoopThread thread;
-  private final Set<NodeHandshake> handshakes = new LinkedHashSet<>();
+  private final Strangers<NodeHandshake> handshakes =
+      new Strangers<>(
+          Strangers.limitOfPort(), quietest -> quietest.abort("too many handshakes are under way"));
   private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
   private final AcceptRate acceptRate = new AcceptRate();
   private final LogThrottle refusals = new LogThrottle(LOG, 20);
@@ -92,7 +87,7 @@ public final class Acceptor implements AutoCloseable {
           if (!thread.ended().isDone()) {
             watch(0);
           }
-          List.copyOf(handshakes).forEach(handshake -> handshake.abort("the node is stopping"));
+          handshakes.all().forEach(handshake -> handshake.abort("the node is stopping"));
         });
   }
 
@@ -134,39 +129,11 @@ public final class Acceptor implements AutoCloseable {
   }
 
   private void startHandshake(SocketChannel accepted, Service service) {
-    if (handshakes.size() == MAX_HANDSHAKES) {
-      handshakes.iterator().next().abort(MAX_HANDSHAKES + " newer handshakes are under way");
-    }
     try {
-      HandshakeEnd end = new HandshakeEnd(service.reception());
-      NodeHandshake handshake =
-          new NodeHandshake(thread, accepted, new Service(service.secret(), end), refusals);
-      handshakes.add(handshake);
-      handshake.run(
-          () -> {
-            handshakes.remove(handshake);
-            end.ending.onEnded(accepted.isOpen());
-          });
+      new NodeHandshake(thread, accepted, service, handshakes, refusals).run();
     } catch (IOException e) {
       LOG.debug("a connection ended before its handshake", e);
       Endpoints.close(accepted);
-    }
-  }
-
-  /** Remembers who is to hear of one handshake's end. */
-  private static final class HandshakeEnd implements Service.Reception {
-    private final Service.Reception reception;
-    Service.Ending ending = socketKept -> {};
-
-    HandshakeEnd(Service.Reception reception) {
-      this.reception = reception;
-    }
-
-    @Override
-    public Service.Welcome receive(ByteBuffer intent) throws IOException {
-      Service.Welcome welcome = reception.receive(intent);
-      ending = welcome.ending();
-      return welcome;
     }
   }
 }

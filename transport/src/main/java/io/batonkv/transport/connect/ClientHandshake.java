@@ -6,11 +6,16 @@ import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.FabricDialer;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.SocketStream;
 import io.batonkv.transport.link.Timer;
+import io.batonkv.transport.tls.TlsHandshake;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.security.MessageDigest;
+import java.security.cert.CertificateException;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -22,17 +27,18 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private static final int MAX_BODY_BYTES = 0xFFFF;
 
   private final LoopThread thread;
-  private final Secret secret;
+  private final Credentials credentials;
+  private final List<Secret> secrets;
   private final byte[] intent;
   private final String node;
   private final FabricOptions options;
-  private final byte[] nonce;
+
   private final HandshakeSocket messages;
   private final CompletableFuture<Connection> result = new CompletableFuture<>();
   private final CompletableFuture<Link> link = new CompletableFuture<>();
   private final Timer deadline = new Timer(this::onDeadline);
   private @Nullable FabricDialer chosen;
-  private byte[] nodeNonce = {};
+  private byte[] linkKey = {};
   private long deadlineNs;
 
   /**
@@ -40,14 +46,15 @@ final class ClientHandshake implements FabricDialer.Negotiation {
    * rest.
    */
   ClientHandshake(
-      LoopThread thread, Secret secret, byte[] intent, String node, FabricOptions options)
+      LoopThread thread, Credentials credentials, byte[] intent, String node, FabricOptions options)
       throws IOException {
     this.thread = thread;
-    this.secret = secret;
+    this.credentials = credentials;
+    secrets = credentials.secrets().get();
     this.intent = intent;
     this.node = node;
     this.options = options;
-    nonce = secret.clientNonce();
+
     messages = new HandshakeSocket(thread, SocketChannel.open(), MAX_BODY_BYTES);
   }
 
@@ -56,7 +63,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     thread.loop().schedule(deadline, deadlineNs);
     AsyncSteps.whenDone(result, connection -> finish(), failure -> finish());
     try {
-      AsyncSteps.then(messages.connect(address), result, none -> sendHello());
+      AsyncSteps.then(messages.connect(address), result, none -> sendHello(address));
     } catch (IOException e) {
       result.completeExceptionally(e);
     }
@@ -76,13 +83,13 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   }
 
   @Override
-  public SocketChannel takeSocket() {
+  public SocketStream takeSocket() {
     return messages.takeSocket();
   }
 
   @Override
   public byte[] linkKey() {
-    return secret.linkKey(nonce, nodeNonce);
+    return linkKey;
   }
 
   /** Only a node's peers state an intent. */
@@ -91,23 +98,78 @@ final class ClientHandshake implements FabricDialer.Negotiation {
     return intent.length == 0;
   }
 
-  private void sendHello() throws IOException {
-    messages.send(HandshakeSocket.HELLO, new HandshakeFields().add(nonce).toBytes());
+  private void sendHello(InetSocketAddress address) throws IOException {
+    boolean needsTls = credentials.tls().covers(address.getAddress());
+    messages.send(HandshakeSocket.HELLO, new HandshakeFields().add(needsTls).toBytes());
+    AsyncSteps.then(
+        messages.receive(HandshakeSocket.TERMS),
+        result,
+        terms -> {
+          if (HandshakeFields.flag(terms)) {
+            encrypt(address.getHostString());
+          } else if (needsTls) {
+            throw new DialException(
+                DialException.Reason.PROTOCOL,
+                "the peer declined TLS, which no node does; is something in between?");
+          } else {
+            awaitChallenge();
+          }
+        });
+  }
+
+  private void encrypt(String host) {
+    AsyncSteps.then(
+        TlsHandshake.dial(thread, messages.socket(), () -> credentials.trust().get().dialling(host))
+            .exceptionallyCompose(failure -> CompletableFuture.failedFuture(explain(failure))),
+        result,
+        tls -> {
+          messages.resumeIn(tls);
+          awaitChallenge();
+        });
+  }
+
+  private static Throwable explain(Throwable failure) {
+    return failure.getCause() instanceof CertificateException cause
+        ? new DialException(
+            DialException.Reason.SECRET,
+            "the node's certificate is not one that the given authority has issued for it: "
+                + cause.getMessage())
+        : failure;
+  }
+
+  private void awaitChallenge() {
     AsyncSteps.then(messages.receive(HandshakeSocket.CHALLENGE), result, this::onChallenge);
   }
 
   private void onChallenge(ByteBuffer challenge) throws IOException {
-    nodeNonce = HandshakeFields.bytes(challenge);
-    messages.send(
-        HandshakeSocket.PROOF,
-        new HandshakeFields().add(secret.prove("client", nonce, nodeNonce)).add(intent).toBytes());
-    AsyncSteps.then(messages.receive(HandshakeSocket.WELCOME), result, this::onWelcome);
+    byte[] nodeNonce = HandshakeFields.bytes(challenge);
+    byte[] nonce = Secret.nonce();
+    String user = secrets.isEmpty() ? "" : secrets.get(0).user();
+    HandshakeFields proof = new HandshakeFields().add(user).add(nonce).add(intent);
+    byte[] transcript = SecretVerifier.transcript(user, nonce, nodeNonce, messages.certificate());
+    secrets.forEach(secret -> proof.add(secret.prove(transcript)));
+    messages.send(HandshakeSocket.PROOF, proof.toBytes());
+    AsyncSteps.then(
+        messages.receive(HandshakeSocket.WELCOME),
+        result,
+        welcome -> {
+          byte[] nodeProof = HandshakeFields.bytes(welcome);
+          linkKey = secrets.isEmpty() ? nodeNonce : check(nodeProof, transcript);
+          onWelcome(welcome);
+        });
+  }
+
+  /** Returns the link's key, by the secret that the node has proved. */
+  private byte[] check(byte[] nodeProof, byte[] transcript) throws DialException {
+    for (Secret secret : secrets) {
+      if (MessageDigest.isEqual(nodeProof, secret.verifier().nodeProof(transcript))) {
+        return secret.verifier().linkKey(transcript);
+      }
+    }
+    throw new DialException(DialException.Reason.SECRET, "the node could not prove the secret");
   }
 
   private void onWelcome(ByteBuffer welcome) throws IOException {
-    if (!secret.verify(HandshakeFields.bytes(welcome), "node", nonce, nodeNonce)) {
-      throw new DialException(DialException.Reason.SECRET, "the node could not prove the secret");
-    }
     ByteBuffer greeting = HandshakeFields.buffer(welcome);
     FabricOptions.Attempt attempt = options.choose(welcome);
     if (attempt == null) {

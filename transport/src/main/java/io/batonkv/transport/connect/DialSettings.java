@@ -20,7 +20,7 @@ import java.util.stream.Stream;
  */
 public record DialSettings(
     String fabric,
-    Secret secret,
+    Credentials credentials,
     Duration timeout,
     int expectedLinks,
     List<InetAddress> rdmaAddresses) {
@@ -37,8 +37,8 @@ public record DialSettings(
     rdmaAddresses = rdmaAddresses.stream().distinct().toList();
   }
 
-  public DialSettings(String fabric, Secret secret, Duration timeout, int expectedLinks) {
-    this(fabric, secret, timeout, expectedLinks, List.of());
+  public DialSettings(String fabric, Credentials credentials, Duration timeout, int expectedLinks) {
+    this(fabric, credentials, timeout, expectedLinks, List.of());
   }
 
   /** Reads {@code IP,IP}, or throws with what is wrong. */

@@ -248,7 +248,7 @@ public final class Dialer implements AutoCloseable {
       }
       try {
         AsyncSteps.whenDone(
-            new ClientHandshake(thread, settings.secret(), intent, name, options)
+            new ClientHandshake(thread, settings.credentials(), intent, name, options)
                 .run(address, addressDeadlineNs),
             connection -> {
               if (hasSeveral) {

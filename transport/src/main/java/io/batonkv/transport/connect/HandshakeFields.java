@@ -22,6 +22,10 @@ final class HandshakeFields {
     return add(field.getBytes(UTF_8));
   }
 
+  HandshakeFields add(boolean flag) {
+    return add(new byte[flag ? 1 : 0]);
+  }
+
   byte[] toBytes() {
     return out.toByteArray();
   }
@@ -35,6 +39,10 @@ final class HandshakeFields {
     byte[] field = new byte[length];
     in.get(field);
     return field;
+  }
+
+  static boolean flag(ByteBuffer in) {
+    return bytes(in).length > 0;
   }
 
   static ByteBuffer buffer(ByteBuffer in) {

@@ -4,6 +4,8 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.SocketStream;
+import io.batonkv.transport.tls.TlsStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -33,7 +35,7 @@ final class HandshakeSocket {
   /**
    * The version of everything on the wire: handshake, messages, requests and the region's layout.
    */
-  static final short VERSION = 3;
+  static final short VERSION = 4;
 
   static final short REFUSAL = 0;
   static final short HELLO = 1;
@@ -42,25 +44,28 @@ final class HandshakeSocket {
   static final short WELCOME = 4;
   static final short CHOICE = 5;
   static final short ANSWER = 6;
+  static final short TERMS = 7;
 
   private static final int MAGIC = 0x4E544142;
   private static final int HEADER_BYTES = 10;
 
-  private final SocketChannel socket;
-  private final SelectionKey key;
+  private final LoopThread thread;
   private final int maxBodyBytes;
   private final ByteBuffer header = allocate(HEADER_BYTES);
+  private SocketStream stream;
+  private byte[] certificate = {};
   private @Nullable ByteBuffer body;
   private short expectedType;
   private CompletableFuture<ByteBuffer> awaited = new CompletableFuture<>();
   private boolean socketTaken;
 
   HandshakeSocket(LoopThread thread, SocketChannel socket, int maxBodyBytes) throws IOException {
-    this.socket = socket;
+    this.thread = thread;
     this.maxBodyBytes = maxBodyBytes;
     socket.configureBlocking(false);
     socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
-    key = thread.register(socket, 0, this::onReady);
+    stream = new SocketStream(socket);
+    stream.register(thread, this::onReady);
   }
 
   static ByteBuffer allocate(int bytes) {
@@ -70,20 +75,36 @@ final class HandshakeSocket {
   /** Completes, with no bytes, once the socket is connected. */
   CompletableFuture<ByteBuffer> connect(InetSocketAddress address) throws IOException {
     try {
-      if (socket.connect(address)) {
+      if (stream.socket().connect(address)) {
         return CompletableFuture.completedFuture(allocate(0));
       }
     } catch (UnsupportedAddressTypeException e) {
       throw new IOException(Endpoints.NO_IPV6, e);
     }
-    key.interestOps(SelectionKey.OP_CONNECT);
+    thread.register(stream.socket(), SelectionKey.OP_CONNECT, this::onConnectable);
     return awaited;
+  }
+
+  /** Goes on inside TLS once its handshake, which has had the socket meanwhile, is done. */
+  void resumeIn(TlsStream tls) throws IOException {
+    stream = tls;
+    certificate = tls.nodeCertificate();
+    tls.register(thread, this::onReady);
+  }
+
+  SocketChannel socket() {
+    return stream.socket();
+  }
+
+  /** The node's, as this end has seen it. Empty without TLS. */
+  byte[] certificate() {
+    return certificate;
   }
 
   void send(short type, byte[] body) throws IOException {
     ByteBuffer message = allocate(HEADER_BYTES + body.length);
     message.putInt(MAGIC).putShort(VERSION).putShort(type).putShort((short) body.length).put(body);
-    socket.write(message.flip());
+    stream.write(message.flip());
     // The sides take turns, so each message finds the socket's buffer empty.
     if (message.hasRemaining()) {
       throw new IOException("the socket did not take a whole handshake message");
@@ -105,43 +126,54 @@ final class HandshakeSocket {
     awaited = new CompletableFuture<>();
     header.clear();
     body = null;
-    key.interestOps(SelectionKey.OP_READ);
+    stream.watch(true, false);
     return awaited;
   }
 
   /** Gives the socket up, still registered, for use on this thread. */
-  SocketChannel takeSocket() {
+  SocketStream takeSocket() {
     socketTaken = true;
-    return socket;
+    return stream;
   }
 
   /** Gives the socket up for use on another thread. */
-  SocketChannel moveSocket() {
-    key.cancel();
+  SocketStream moveSocket() {
+    stream.unregister();
     return takeSocket();
   }
 
   void close() {
     if (!socketTaken) {
-      Endpoints.close(socket);
+      stream.close();
     }
   }
 
-  private void onReady() {
+  private void onConnectable() {
     try {
-      ByteBuffer result = key.isConnectable() ? finishConnect() : read();
+      if (stream.socket().finishConnect()) {
+        stream.register(thread, this::onReady);
+        awaited.complete(allocate(0));
+      }
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  private void onReady(boolean readable, boolean writable) {
+    try {
+      ByteBuffer result = read();
       if (result != null) {
-        key.interestOps(0);
+        stream.watch(false, false);
         awaited.complete(result);
       }
     } catch (IOException e) {
-      awaited.completeExceptionally(e);
-      close();
+      fail(e);
     }
   }
 
-  private @Nullable ByteBuffer finishConnect() throws IOException {
-    return socket.finishConnect() ? allocate(0) : null;
+  private void fail(IOException cause) {
+    awaited.completeExceptionally(cause);
+    close();
   }
 
   private @Nullable ByteBuffer read() throws IOException {
@@ -185,7 +217,7 @@ final class HandshakeSocket {
   }
 
   private boolean fill(ByteBuffer buffer) throws IOException {
-    if (buffer.hasRemaining() && socket.read(buffer) < 0) {
+    if (buffer.hasRemaining() && stream.read(buffer) < 0) {
       throw new EOFException("the peer closed the connection during the handshake");
     }
     return !buffer.hasRemaining();

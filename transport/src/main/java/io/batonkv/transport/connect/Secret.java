@@ -1,34 +1,47 @@
 package io.batonkv.transport.connect;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
 
-import io.batonkv.transport.link.DatagramPath;
-import java.security.GeneralSecurityException;
-import java.security.MessageDigest;
 import java.security.SecureRandom;
-import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import javax.crypto.Mac;
-import javax.crypto.spec.SecretKeySpec;
+import org.jspecify.annotations.Nullable;
 
-/** A shared secret, or the lack of one. It never leaves the process: only proofs of it do. */
+/**
+ * The nodes' secret, or a user's, or the lack of one. It never leaves the process: only proofs of
+ * it do. A user's names its user, as in {@code baton-user:alice:RANDOM}.
+ */
 public final class Secret {
-  public static final Secret NONE = new Secret(new byte[0]);
 
-  /**
-   * An eavesdropper can guess offline at a handshake that it has seen, so short ones are refused.
-   */
+  /** An impostor that a client dials can guess offline at its proof, so short ones are refused. */
   public static final int MIN_BYTES = 16;
 
-  private static final String ALGORITHM = "HmacSHA256";
   private static final int NONCE_BYTES = 16;
+  private static final int GENERATED_BYTES = 32;
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final Pattern MARGINS = Pattern.compile("\\A(\\xEF\\xBB\\xBF)?\\s*|\\s+\\z");
+  private static final String USER_MARK = "baton-user:";
+  private static final Pattern OF_USER = Pattern.compile(USER_MARK + "([!-9;-~]{1,64}):[!-~]+");
+
+  /** After the patterns, which its constructor uses. */
+  public static final Secret NONE = new Secret(new byte[0]);
 
   private final byte[] key;
+  private final String user;
+  private final @Nullable SecretVerifier verifier;
 
   private Secret(byte[] key) {
     this.key = key;
+    Matcher named = OF_USER.matcher(new String(key, ISO_8859_1));
+    user = named.matches() ? named.group(1) : "";
+    verifier = key.length == 0 ? null : SecretVerifier.of(key);
+  }
+
+  /** The text of a new secret for this user. */
+  public static String generateFor(String user) {
+    return USER_MARK + user + ":" + HexFormat.of().formatHex(random(GENERATED_BYTES));
   }
 
   /**
@@ -62,46 +75,27 @@ public final class Secret {
     return key.length > 0;
   }
 
-  /** For a protocol that sends the secret itself. The time taken says nothing of the secret. */
-  public boolean matches(byte[] password) {
-    return MessageDigest.isEqual(password, key);
+  /** Empty unless it is a user's. */
+  public String user() {
+    return user;
   }
 
-  /** A client's nonce is empty when it has no secret, which is how the node can tell. */
-  byte[] clientNonce() {
-    return isSet() ? nonce() : new byte[0];
+  /** It must be set. */
+  public SecretVerifier verifier() {
+    return requireNonNull(verifier);
+  }
+
+  byte[] prove(byte[] transcript) {
+    return verifier().clientProof(key, transcript);
   }
 
   static byte[] nonce() {
-    byte[] nonce = new byte[NONCE_BYTES];
-    RANDOM.nextBytes(nonce);
-    return nonce;
+    return random(NONCE_BYTES);
   }
 
-  /** The role is part of the proof, so that neither side's can be played back as the other's. */
-  byte[] prove(String role, byte[] clientNonce, byte[] nodeNonce) {
-    if (!isSet()) {
-      return new byte[0];
-    }
-    try {
-      Mac mac = Mac.getInstance(ALGORITHM);
-      mac.init(new SecretKeySpec(key, ALGORITHM));
-      return mac.doFinal(new HandshakeFields().add(role).add(clientNonce).add(nodeNonce).toBytes());
-    } catch (GeneralSecurityException e) {
-      throw new IllegalStateException("this JVM lacks " + ALGORITHM, e);
-    }
-  }
-
-  /**
-   * The key of one link's datagrams. With no secret, whoever sees the handshake could derive any
-   * key, so the node's nonce serves as well as one.
-   */
-  byte[] linkKey(byte[] clientNonce, byte[] nodeNonce) {
-    return Arrays.copyOf(
-        isSet() ? prove("datagrams", clientNonce, nodeNonce) : nodeNonce, DatagramPath.KEY_BYTES);
-  }
-
-  boolean verify(byte[] proof, String role, byte[] clientNonce, byte[] nodeNonce) {
-    return MessageDigest.isEqual(proof, prove(role, clientNonce, nodeNonce));
+  private static byte[] random(int count) {
+    byte[] bytes = new byte[count];
+    RANDOM.nextBytes(bytes);
+    return bytes;
   }
 }

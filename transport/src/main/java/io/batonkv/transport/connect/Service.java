@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** What a node offers to the peers that prove its secret. */
-public record Service(Secret secret, Reception reception) {
+/** What a node offers to the peers that prove a secret. */
+public record Service(Authenticator authenticator, Reception reception) {
   /** Decides, on the acceptor's thread, what becomes of a peer that has authenticated. */
   public interface Reception {
     /**
@@ -19,7 +19,7 @@ public record Service(Secret secret, Reception reception) {
      *
      * @param intent what the peer gave its {@link Dialer}
      */
-    Welcome receive(ByteBuffer intent) throws IOException;
+    Welcome receive(Login login, ByteBuffer intent) throws IOException;
   }
 
   /**
@@ -50,14 +50,16 @@ public record Service(Secret secret, Reception reception) {
     void onEnded(boolean socketKept);
   }
 
-  /** Treats every peer alike. */
+  /** Treats every peer alike, in the clear. */
   public Service(
       Secret secret,
       List<FabricListener> fabrics,
       Map<String, String> excuses,
       ByteBuffer greeting,
       Supplier<Owner> owners) {
-    this(secret, intent -> new Welcome(greeting.duplicate(), fabrics, excuses, owners.get()));
+    this(
+        Authenticator.inTheClear(secret),
+        (login, intent) -> new Welcome(greeting.duplicate(), fabrics, excuses, owners.get()));
   }
 
   /** A thread that takes links, each in a call on that thread. */

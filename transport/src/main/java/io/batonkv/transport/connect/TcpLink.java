@@ -4,18 +4,16 @@ import static java.util.Objects.requireNonNull;
 
 import io.batonkv.transport.link.ByteQueue;
 import io.batonkv.transport.link.Deferred;
-import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.IntakeLimit;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.OneSided;
+import io.batonkv.transport.link.SocketStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.SocketChannel;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -28,13 +26,13 @@ final class TcpLink implements Link {
   private static final int PREFIX_BYTES = Integer.BYTES;
 
   private final LoopThread thread;
-  private final SocketChannel socket;
+  private final SocketStream socket;
   private final TcpBuffers buffers;
   private final String peer;
   private final ByteQueue partialMessage;
   private final ByteQueue unsent;
   private @Nullable Listener listener;
-  private @Nullable SelectionKey key;
+
   private @Nullable IntakeLimit intake;
 
   /** What is still to come of a message whose first piece has been delivered. */
@@ -43,11 +41,11 @@ final class TcpLink implements Link {
   private boolean reading = true;
   private boolean closed;
 
-  TcpLink(LoopThread thread, SocketChannel socket, TcpBuffers buffers) {
+  TcpLink(LoopThread thread, SocketStream socket, TcpBuffers buffers) {
     this.thread = thread;
     this.socket = socket;
     this.buffers = buffers;
-    peer = Endpoints.describe(socket.socket().getRemoteSocketAddress());
+    peer = socket.peer();
     partialMessage = new ByteQueue(thread.loop().buffers());
     unsent = new ByteQueue(thread.loop().buffers());
   }
@@ -57,8 +55,9 @@ final class TcpLink implements Link {
     this.listener = listener;
     try {
       // Without probes, a link whose peer lost power while idle would stay for ever.
-      socket.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-      key = thread.register(socket, SelectionKey.OP_READ, this::onReady);
+      socket.socket().setOption(StandardSocketOptions.SO_KEEPALIVE, true);
+      socket.register(thread, this::onReady);
+      watch();
     } catch (IOException e) {
       fail(e);
     }
@@ -77,7 +76,7 @@ final class TcpLink implements Link {
 
   @Override
   public int unsentBytes() {
-    return unsent.size();
+    return unsent.size() + socket.unsentBytes();
   }
 
   @Override
@@ -143,13 +142,12 @@ final class TcpLink implements Link {
     closeSocket();
   }
 
-  private void onReady() {
-    SelectionKey key = requireNonNull(this.key);
+  private void onReady(boolean readable, boolean writable) {
     try {
-      if (key.isWritable()) {
+      if (writable) {
         writeUnsent();
       }
-      if (!closed && key.isReadable()) {
+      if (!closed && readable) {
         read();
       }
     } catch (IOException e) {
@@ -159,10 +157,7 @@ final class TcpLink implements Link {
 
   private void watch() {
     if (!closed) {
-      requireNonNull(key)
-          .interestOps(
-              (reading ? SelectionKey.OP_READ : 0)
-                  | (unsent.size() > 0 ? SelectionKey.OP_WRITE : 0));
+      socket.watch(reading, unsent.size() > 0);
     }
   }
 
@@ -233,7 +228,8 @@ final class TcpLink implements Link {
     }
   }
 
-  private void fail(IOException cause) {
+  @Override
+  public void fail(IOException cause) {
     if (!closed) {
       closeSocket();
       thread.loop().defer(new Deferred(() -> report(cause)));
@@ -250,6 +246,6 @@ final class TcpLink implements Link {
     closed = true;
     partialMessage.clear();
     unsent.clear();
-    Endpoints.close(socket);
+    socket.close();
   }
 }

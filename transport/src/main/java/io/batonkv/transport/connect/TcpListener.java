@@ -3,9 +3,9 @@ package io.batonkv.transport.connect;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.SocketStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -31,7 +31,7 @@ public final class TcpListener implements FabricListener {
     TcpBuffers shared =
         buffers.computeIfAbsent(owner, thread -> new TcpBuffers(ByteBuffer::allocateDirect));
     applicant.answer(new byte[0]);
-    SocketChannel socket = applicant.takeSocket();
+    SocketStream socket = applicant.takeSocket();
     owner.execute(() -> onLink.accept(new TcpLink(owner, socket, shared)));
   }
 

@@ -4,10 +4,12 @@
  * so that strangers never cost a worker anything.
  *
  * <pre>
- *  client: HELLO      nonce
+ *  client: HELLO      whether it needs TLS
+ *  node:   TERMS      whether TLS follows, as it does if either end needs it
+ *          ...        the TLS handshake, inside which all the rest goes
  *  node:   CHALLENGE  nonce
- *  client: PROOF      HMAC of both nonces, and its intent
- *  node:   WELCOME    its own HMAC, its greeting, each fabric's offer or why there is none
+ *  client: PROOF      user, nonce, intent, and a proof over both nonces and the certificate
+ *  node:   WELCOME    its own proof, its greeting, each fabric's offer or why there is none
  *  client: CHOICE     a fabric, and that fabric's request
  *  node:   ANSWER     that fabric's answer
  * </pre>

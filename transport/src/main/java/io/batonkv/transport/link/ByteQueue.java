@@ -8,12 +8,17 @@ import java.nio.ByteBuffer;
 public final class ByteQueue {
   private static final ByteBuffer NONE = ByteBuffer.allocate(0);
 
-  private final BufferPool pool;
+  private BufferPool pool;
   private ByteBuffer buffer = NONE;
   private int head;
   private int tail;
 
   public ByteQueue(BufferPool pool) {
+    this.pool = pool;
+  }
+
+  /** For a queue that has moved to another loop. */
+  public void borrowFrom(BufferPool pool) {
     this.pool = pool;
   }
 

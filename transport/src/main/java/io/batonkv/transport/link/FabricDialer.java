@@ -2,7 +2,6 @@ package io.batonkv.transport.link;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -14,7 +13,7 @@ public interface FabricDialer extends AutoCloseable {
     CompletableFuture<ByteBuffer> request(byte[] request);
 
     /** Keeps the handshake's socket, which would otherwise be closed. */
-    SocketChannel takeSocket();
+    SocketStream takeSocket();
 
     /**
      * {@link DatagramPath#KEY_BYTES} that both ends derive from this handshake. Any thread may ask.

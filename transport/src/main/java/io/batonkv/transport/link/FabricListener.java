@@ -2,7 +2,7 @@ package io.batonkv.transport.link;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** A node's half of a fabric. It admits only peers that the handshake has authenticated. */
@@ -13,10 +13,17 @@ public interface FabricListener extends AutoCloseable {
     void answer(byte[] answer) throws IOException;
 
     /** Keeps the handshake's socket, which would otherwise be closed. */
-    SocketChannel takeSocket();
+    SocketStream takeSocket();
 
     /** {@link DatagramPath#KEY_BYTES} that both ends derive from this handshake. */
     byte[] linkKey();
+
+    /**
+     * Says, at any later time and on any thread, whether the secret that it proved is still good.
+     */
+    default BooleanSupplier admission() {
+      return () -> true;
+    }
   }
 
   String name();

@@ -83,5 +83,10 @@ public interface Link {
   /** The other end's address, for logs and errors. */
   String peer();
 
+  /** Ends it as a fault would, so that its listener hears of that. Harmless once it has ended. */
+  default void fail(IOException cause) {
+    throw new UnsupportedOperationException("a link on " + fabric() + " has no login to revoke");
+  }
+
   void close();
 }

@@ -315,7 +315,8 @@ final class RdmaLink implements Link, Transfers {
     }
   }
 
-  void fail(IOException cause) {
+  @Override
+  public void fail(IOException cause) {
     if (isOpen()) {
       end();
       group.thread().loop().defer(new Deferred(() -> report(cause)));

@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -45,6 +46,7 @@ public final class RdmaListener implements FabricListener {
       RailListener.Offer offer,
       LoopThread owner,
       Consumer<Link> onLink,
+      BooleanSupplier admission,
       long issuedNs)
       implements RdmaLink.Opening {
     boolean hasExpired() {
@@ -164,7 +166,10 @@ public final class RdmaListener implements FabricListener {
     RdmaDatagramPath path =
         pathFor(parameters.peerDatagrams(), rails.get(rail).mtu(), offer, owner, applicant);
     sweepTickets();
-    tickets.put(source, new Ticket(parameters, path, offer, owner, onLink, System.nanoTime()));
+    tickets.put(
+        source,
+        new Ticket(
+            parameters, path, offer, owner, onLink, applicant.admission(), System.nanoTime()));
     applicant.answer(
         parameters.answer(path == null ? null : path.own, offer.regionKeys().encode()));
   }
@@ -239,6 +244,9 @@ public final class RdmaListener implements FabricListener {
     try {
       if (ticket == null || ticket.hasExpired()) {
         throw new IOException("it has not made the handshake");
+      }
+      if (!ticket.admission().getAsBoolean()) {
+        throw new IOException("its secret is no longer good");
       }
       if (ticket.offer() != rail.offer()) {
         throw new IOException(

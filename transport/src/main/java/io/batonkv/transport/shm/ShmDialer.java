@@ -55,7 +55,7 @@ public final class ShmDialer implements FabricDialer {
             ShmLink link =
                 new ShmLink(
                     poller(),
-                    negotiation.takeSocket(),
+                    negotiation.takeSocket().socket(),
                     file,
                     new ClientSpill(decoded),
                     file.region);

@@ -229,7 +229,8 @@ final class ShmLink implements Link {
     return closed || !hot;
   }
 
-  void fail(IOException cause) {
+  @Override
+  public void fail(IOException cause) {
     if (!closed) {
       shut();
       poller.thread.loop().defer(new Deferred(() -> report(cause)));

@@ -119,7 +119,7 @@ public final class ShmListener implements FabricListener {
       rings.release();
       throw e;
     }
-    SocketChannel socket = applicant.takeSocket();
+    SocketChannel socket = applicant.takeSocket().socket();
     ShmPoller poller = pollers.computeIfAbsent(owner, ShmPoller::new);
     Spill spill =
         new NodeSpill(owner.loop(), () -> makeSpillFile(files, owner), spillPermits, spillPeriodNs);

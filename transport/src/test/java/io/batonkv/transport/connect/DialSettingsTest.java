@@ -31,6 +31,6 @@ class DialSettingsTest {
 
   private static DialSettings fromLoopback(String fabric) {
     return new DialSettings(
-        fabric, Secret.NONE, Rig.PATIENCE, 1, List.of(InetAddress.getLoopbackAddress()));
+        fabric, Credentials.NONE, Rig.PATIENCE, 1, List.of(InetAddress.getLoopbackAddress()));
   }
 }

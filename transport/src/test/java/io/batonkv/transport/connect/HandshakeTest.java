@@ -42,6 +42,11 @@ import org.junit.jupiter.api.Test;
 
 class HandshakeTest {
   private static final Secret SECRET = Secret.of("sixteen bytes ok".getBytes(UTF_8));
+  private static final byte[] IN_THE_CLEAR =
+      message(
+          HandshakeSocket.VERSION,
+          HandshakeSocket.TERMS,
+          new HandshakeFields().add(false).toBytes());
   private static final InetSocketAddress ANY_PORT =
       new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
 
@@ -115,17 +120,18 @@ class HandshakeTest {
   void aLinksKeyDependsOnTheSecretAndBothNoncesAndIsNoPartOfAProof() {
     byte[] one = Secret.nonce();
     byte[] other = Secret.nonce();
-    byte[] none = Secret.NONE.clientNonce();
+    byte[] none = {};
+    SecretVerifier own = SECRET.verifier();
+    byte[] transcript = SecretVerifier.transcript("", one, other, none);
     List<byte[]> keys =
         List.of(
-            SECRET.linkKey(one, other),
-            SECRET.linkKey(one, one),
-            SECRET.linkKey(other, other),
-            Secret.of("another 16 bytes".getBytes(UTF_8)).linkKey(one, other),
-            Secret.NONE.linkKey(none, Secret.nonce()),
-            Secret.NONE.linkKey(none, Secret.nonce()),
-            Arrays.copyOf(SECRET.prove("client", one, other), 16),
-            Arrays.copyOf(SECRET.prove("node", one, other), 16));
+            own.linkKey(transcript),
+            own.linkKey(SecretVerifier.transcript("", one, one, none)),
+            own.linkKey(SecretVerifier.transcript("", other, other, none)),
+            own.linkKey(SecretVerifier.transcript("", one, other, one)),
+            Secret.of("another 16 bytes".getBytes(UTF_8)).verifier().linkKey(transcript),
+            Arrays.copyOf(SECRET.prove(transcript), 16),
+            Arrays.copyOf(own.nodeProof(transcript), 16));
 
     assertEquals(keys.size(), keys.stream().map(ByteBuffer::wrap).distinct().count());
   }
@@ -148,15 +154,15 @@ class HandshakeTest {
                 HandshakeSocket.VERSION,
                 HandshakeSocket.WELCOME,
                 new HandshakeFields().add(new byte[32]).add("").toBytes()));
-    assertEquals(DialException.Reason.SECRET, dialImpostor(script).reason());
+    assertEquals(DialException.Reason.SECRET, dialImpostor(concat(IN_THE_CLEAR, script)).reason());
   }
 
   @Test
   void aClientNamesANodeOfAnotherVersionOrAStranger() throws Exception {
     String newer = dialImpostor(message(7, HandshakeSocket.CHALLENGE, new byte[0])).getMessage();
-    assertTrue(newer.contains("protocol version 7 and this side version 3"), newer);
+    assertTrue(newer.contains("protocol version 7 and this side version 4"), newer);
     String older = dialImpostor(message(2, HandshakeSocket.REFUSAL, new byte[0])).getMessage();
-    assertTrue(older.contains("version 2 and this side version 3; upgrade the older"), older);
+    assertTrue(older.contains("version 2 and this side version 4; upgrade the older"), older);
     String stranger = dialImpostor("HTTP/1.1 400 Bad Request\r\n".getBytes(UTF_8)).getMessage();
     assertTrue(stranger.contains("does not speak Baton's protocol"), stranger);
   }
@@ -168,7 +174,7 @@ class HandshakeTest {
         answerTo(message(7, HandshakeSocket.HELLO, new byte[0])).contains("protocol version 7"));
     assertTrue(
         answerTo(message(2, HandshakeSocket.HELLO, new byte[0]))
-            .contains("version 2 and this side version 3"));
+            .contains("version 2 and this side version 4"));
     assertTrue(
         answerTo(message(HandshakeSocket.VERSION, HandshakeSocket.CHOICE, new byte[0]))
             .contains("malformed"));
@@ -195,7 +201,7 @@ class HandshakeTest {
                 message(
                     HandshakeSocket.VERSION,
                     HandshakeSocket.PROOF,
-                    new HandshakeFields().add("").add("").toBytes())),
+                    new HandshakeFields().add("").add("").add("").toBytes())),
             message(
                 HandshakeSocket.VERSION,
                 HandshakeSocket.CHOICE,
@@ -216,10 +222,12 @@ class HandshakeTest {
   void spoiltAnswersGiveAClientALinkOrARefusal() throws Exception {
     HandshakeFields welcome = new HandshakeFields().add("").add("hello").add("tcp").add("").add("");
     byte[] challenge =
-        message(
-            HandshakeSocket.VERSION,
-            HandshakeSocket.CHALLENGE,
-            new HandshakeFields().add("").toBytes());
+        concat(
+            IN_THE_CLEAR,
+            message(
+                HandshakeSocket.VERSION,
+                HandshakeSocket.CHALLENGE,
+                new HandshakeFields().add("").toBytes()));
     List<byte[]> scripts =
         List.of(
             concat(
@@ -230,12 +238,13 @@ class HandshakeTest {
             concat(
                 challenge,
                 message(
-                    2,
+                    HandshakeSocket.VERSION,
                     HandshakeSocket.REFUSAL,
                     new HandshakeFields().add("SECRET").add("no").toBytes())));
     Set<String> outcomes = new HashSet<>();
     try (ServerSocket impostor = new ServerSocket(0, 1, ANY_PORT.getAddress());
-        Dialer dialer = new Dialer(thread, new DialSettings("tcp", Secret.NONE, Rig.PATIENCE, 1))) {
+        Dialer dialer =
+            new Dialer(thread, new DialSettings("tcp", Credentials.NONE, Rig.PATIENCE, 1))) {
       Connector connector =
           dialer.to(List.of((InetSocketAddress) impostor.getLocalSocketAddress()));
       Fuzzer.run(
@@ -261,7 +270,8 @@ class HandshakeTest {
 
   @Test
   void aNodeThatNeverAnswersFailsByTheDeadline() throws Exception {
-    DialSettings settings = new DialSettings("tcp", SECRET, Duration.ofMillis(100), 1);
+    DialSettings settings =
+        new DialSettings("tcp", Credentials.of(SECRET), Duration.ofMillis(100), 1);
     Rig.eventually(
         "a dial that reached the node",
         () -> {
@@ -293,7 +303,8 @@ class HandshakeTest {
     serve(SECRET, new TcpListener());
     List<CompletableFuture<Connection>> stuck = new ArrayList<>();
     try (Acceptor silent = new Acceptor(ANY_PORT);
-        Dialer dialer = new Dialer(thread, new DialSettings("tcp", SECRET, Rig.PATIENCE, 1))) {
+        Dialer dialer =
+            new Dialer(thread, new DialSettings("tcp", Credentials.of(SECRET), Rig.PATIENCE, 1))) {
       Connector nowhere = dialer.to(List.of(silent.address()));
       thread.await(() -> Stream.generate(nowhere::connect).limit(40).forEach(stuck::add));
       Rig.await(
@@ -326,7 +337,7 @@ class HandshakeTest {
 
   private Connection dial(String fabric, Secret secret, InetSocketAddress... nodes)
       throws Exception {
-    return dial(new DialSettings(fabric, secret, Rig.PATIENCE, 1), nodes);
+    return dial(new DialSettings(fabric, Credentials.of(secret), Rig.PATIENCE, 1), nodes);
   }
 
   private Connection dial(DialSettings settings, InetSocketAddress... nodes) throws Exception {

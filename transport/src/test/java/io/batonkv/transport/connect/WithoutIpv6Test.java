@@ -47,7 +47,7 @@ class WithoutIpv6Test {
 
     public static void main(String[] args) throws Exception {
       InetSocketAddress address = new InetSocketAddress(InetAddress.getAllByName("::1")[0], 7400);
-      DialSettings settings = new DialSettings("tcp", Secret.NONE, Duration.ofSeconds(30), 1);
+      DialSettings settings = new DialSettings("tcp", Credentials.NONE, Duration.ofSeconds(30), 1);
       try (LoopThread thread = new LoopThread("test");
           Dialer dialer = new Dialer(thread, settings)) {
         Rig.await(AsyncSteps.on(thread, dialer.to(List.of(address))::connect));

@@ -18,12 +18,14 @@ import java.io.IOException;
 import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import javax.net.ssl.SSLContext;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -40,11 +42,16 @@ public abstract class FabricContract {
   /** A fabric that brings its own memory puts that in {@link #region}. */
   protected abstract FabricListener listen(RegionMemory region) throws IOException;
 
+  /** The node's, or null to make the handshake in the clear. */
+  protected SSLContext tls() throws Exception {
+    return null;
+  }
+
   protected record Pair(Probe client, Probe node) {}
 
   @BeforeAll
-  void start() throws IOException {
-    rig = new Rig(listen(region));
+  void start() throws Exception {
+    rig = new Rig(listen(region), List.of(), tls());
     region.growTo(1);
   }
 

@@ -6,12 +6,17 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.Authenticator;
 import io.batonkv.transport.connect.Connection;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.connect.SecretVerifier;
 import io.batonkv.transport.connect.Service;
+import io.batonkv.transport.tls.Engines;
+import io.batonkv.transport.tls.TlsMode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -27,6 +32,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
 
 /**
  * A node's side and a client's side of one fabric, each on its own thread, joined by a real
@@ -49,15 +56,40 @@ public final class Rig implements AutoCloseable {
 
   /** The client dials from these RDMA addresses only. */
   public Rig(FabricListener listener, List<InetAddress> rdmaAddresses) throws IOException {
+    this(listener, rdmaAddresses, null);
+  }
+
+  /** The node insists on TLS, unless that is null. */
+  public Rig(FabricListener listener, List<InetAddress> rdmaAddresses, SSLContext tls)
+      throws IOException {
     this.listener = listener;
     Secret secret = Secret.of("the rig's own secret".getBytes(UTF_8));
     acceptor = new Acceptor(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     Service.Owner owner = new Service.Owner(nodeThread, link -> onAccepted.accept(link));
-    acceptor.serve(
-        new Service(secret, List.of(listener), Map.of(), ByteBuffer.allocate(0), () -> owner));
+    Service clear =
+        new Service(secret, List.of(listener), Map.of(), ByteBuffer.allocate(0), () -> owner);
+    acceptor.serve(tls == null ? clear : new Service(new InTls(tls, secret), clear.reception()));
     dialer =
         new Dialer(
-            clientThread, new DialSettings(listener.name(), secret, PATIENCE, 64, rdmaAddresses));
+            clientThread,
+            new DialSettings(listener.name(), Credentials.of(secret), PATIENCE, 64, rdmaAddresses));
+  }
+
+  private record InTls(SSLContext context, Secret secret) implements Authenticator {
+    @Override
+    public TlsMode tls() {
+      return TlsMode.ALWAYS;
+    }
+
+    @Override
+    public SSLEngine newEngine() {
+      return Engines.accepting(context);
+    }
+
+    @Override
+    public List<SecretVerifier> verifiersOf(String user) {
+      return List.of(secret.verifier());
+    }
   }
 
   /** What the node does with each link from now on. */

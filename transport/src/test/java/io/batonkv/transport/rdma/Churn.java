@@ -3,9 +3,9 @@ package io.batonkv.transport.rdma;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.LoopThread;
 import java.lang.management.ManagementFactory;
@@ -33,7 +33,7 @@ public final class Churn {
         Dialer dialer =
             new Dialer(
                 thread,
-                new DialSettings("rdma", Secret.NONE, Duration.ofMinutes(1), 4 * AT_ONCE))) {
+                new DialSettings("rdma", Credentials.NONE, Duration.ofMinutes(1), 4 * AT_ONCE))) {
       String[] address = arguments[0].split(":", -1);
       Connector node =
           dialer.to(List.of(new InetSocketAddress(address[0], Integer.parseInt(address[1]))));

@@ -16,12 +16,12 @@ import io.batonkv.transport.link.Probe;
 import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.link.Slice;
+import io.batonkv.transport.link.SocketStream;
 import io.batonkv.transport.link.Transfers;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -172,7 +172,7 @@ class RdmaAdmissionTest {
     }
 
     @Override
-    public SocketChannel takeSocket() {
+    public SocketStream takeSocket() {
       throw new AssertionError("rdma does not keep the handshake's socket");
     }
   }

@@ -14,8 +14,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
-import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.DatagramProbe;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.link.Link;
@@ -120,7 +120,7 @@ class RdmaRailsTest {
 
     DialSettings wrong =
         new DialSettings(
-            "auto", Secret.NONE, Rig.PATIENCE, 1, List.of(InetAddress.getLoopbackAddress()));
+            "auto", Credentials.NONE, Rig.PATIENCE, 1, List.of(InetAddress.getLoopbackAddress()));
     String message = assertThrows(IllegalArgumentException.class, wrong::checked).getMessage();
     assertTrue(message.endsWith("the usable addresses are 192.0.2.1, 198.51.100.1"), message);
   }

@@ -7,7 +7,9 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.Authenticator;
 import io.batonkv.transport.connect.Connector;
+import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Route;
@@ -60,8 +62,8 @@ class ShmAdmissionTest {
     TcpListener tcp = new TcpListener();
     acceptor.serve(
         new Service(
-            SECRET,
-            intent -> {
+            Authenticator.inTheClear(SECRET),
+            (login, intent) -> {
               welcomes.incrementAndGet();
               return new Service.Welcome(
                   ByteBuffer.allocate(0), List.of(offered, tcp), Map.of(), owner);
@@ -157,7 +159,8 @@ class ShmAdmissionTest {
   }
 
   private Route dial(String fabric, Secret secret) throws Exception {
-    try (Dialer dialer = new Dialer(thread, new DialSettings(fabric, secret, Rig.PATIENCE, 1))) {
+    try (Dialer dialer =
+        new Dialer(thread, new DialSettings(fabric, Credentials.of(secret), Rig.PATIENCE, 1))) {
       return Rig.await(
               CompletableFuture.completedFuture(dialer.to(List.of(acceptor.address())))
                   .thenComposeAsync(Connector::connect, thread))

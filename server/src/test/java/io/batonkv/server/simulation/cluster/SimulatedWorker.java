@@ -1,5 +1,6 @@
 package io.batonkv.server.simulation.cluster;
 
+import io.batonkv.protocol.access.Rights;
 import io.batonkv.server.engine.Store;
 import io.batonkv.server.engine.WorkerState;
 import io.batonkv.server.log.Log;
@@ -33,7 +34,7 @@ final class SimulatedWorker {
 
   void accept(Link link, boolean fromClient) {
     if (fromClient) {
-      worker.serve(link, window, null, () -> {});
+      worker.serve(link, Rights.ALL, window, null, () -> {});
     } else {
       replicator.accept(link);
     }

@@ -1,0 +1,125 @@
+package io.batonkv.server.cluster;
+
+import static java.nio.ByteOrder.LITTLE_ENDIAN;
+
+import io.batonkv.protocol.access.Rights;
+import io.batonkv.protocol.access.Role;
+import io.batonkv.protocol.access.User;
+import io.batonkv.protocol.access.UserChange;
+import io.batonkv.protocol.map.Member;
+import io.batonkv.server.config.Printable;
+import io.batonkv.transport.connect.Login;
+import io.batonkv.transport.link.AsyncSteps;
+import java.net.ProtocolException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Stands between one control link and the node. It refuses what the link's login may not ask, keeps
+ * the users from all but admins, and logs each change that is accepted with who asked for it.
+ */
+final class ControlGuard implements ControlServer.Handler {
+  private static final Logger LOG = LoggerFactory.getLogger("io.batonkv.server.Audit");
+
+  private final Login login;
+  private final Rights rights;
+  private final ControlServer.Handler node;
+
+  /** A tool repeats its request until the change is done. */
+  private volatile ByteBuffer lastLogged = ByteBuffer.allocate(0);
+
+  ControlGuard(Login login, Rights rights, ControlServer.Handler node) {
+    this.login = login;
+    this.rights = rights;
+    this.node = node;
+  }
+
+  @Override
+  public CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
+    ByteBuffer body = request.duplicate().order(LITTLE_ENDIAN);
+    ControlTopic topic = ControlTopic.of(body);
+    String lack = lackFor(topic);
+    if (!lack.isEmpty()) {
+      return CompletableFuture.failedFuture(
+          new ControlServer.DeniedException(
+              "user %s may not do this: it takes %s".formatted(login.user(), lack)));
+    }
+    ByteBuffer whole = request.duplicate();
+    String change = describeChange(topic, body);
+    CompletableFuture<byte[]> answer = node.handle(request);
+    if (change.isEmpty() && rights.role() == Role.ADMIN) {
+      return answer;
+    }
+    CompletableFuture<byte[]> passed = new CompletableFuture<>();
+    AsyncSteps.then(
+        answer,
+        passed,
+        bytes -> {
+          if (!change.isEmpty()
+              && ControlReply.decode(bytes).granted()
+              && !whole.equals(lastLogged)) {
+            lastLogged = whole;
+            LOG.info("accepted from {}: {}", login, change);
+          }
+          passed.complete(change.isEmpty() ? withoutUsers(topic, bytes) : bytes);
+        });
+    return passed;
+  }
+
+  /** Empty if it may. There is no default, so that a new topic does not compile without a rule. */
+  private String lackFor(ControlTopic topic) {
+    return switch (topic) {
+      case STATUS, PROBE, CLOCK, PING -> "";
+      // The slow log names keys.
+      case VIEW -> rights.seesAllKeys() ? "" : "a user with no prefix";
+      case REMOVE, REPLICAS, USERS, CHANGE_USER -> rights.role() == Role.ADMIN ? "" : "an admin";
+      case RAFT, HEARTBEAT, NUDGE, FOUND, REPORT -> login.user().isEmpty() ? "" : "a node";
+    };
+  }
+
+  /** Empty unless it is an operator's change. */
+  private static String describeChange(ControlTopic topic, ByteBuffer body)
+      throws ProtocolException {
+    try {
+      return switch (topic) {
+        case REMOVE ->
+            "remove node " + Member.nameOf(body.getLong()) + (body.get() != 0 ? " by force" : "");
+        case REPLICAS -> "set --replicas to " + body.getInt();
+        case CHANGE_USER -> describe(UserChange.decode(body));
+        default -> "";
+      };
+    } catch (BufferUnderflowException e) {
+      throw new ProtocolException("a malformed " + topic + " request");
+    }
+  }
+
+  private static String describe(UserChange change) {
+    User user = change.user();
+    return switch (change.kind()) {
+      case ADD ->
+          "add user %s, with the role %s%s"
+              .formatted(
+                  user.name(),
+                  user.rights().role(),
+                  user.rights().prefixes().stream()
+                      .map(prefix -> ", prefix '" + Printable.bytes(Rights.bytesOf(prefix)) + "'")
+                      .collect(Collectors.joining()));
+      case ROTATE -> "give user " + user.name() + " another secret";
+      case RETIRE -> "retire the older secrets of user " + user.name();
+      case REMOVE -> "remove user " + user.name();
+    };
+  }
+
+  /** With a user's verifier, one could pass for a node to that user. */
+  private static byte[] withoutUsers(ControlTopic topic, byte[] answer) throws ProtocolException {
+    return switch (topic) {
+      case CLOCK, VIEW -> answer;
+      case PROBE -> ProbeReply.decode(answer).withoutUsers().encode();
+      default -> answer.length == 0 ? answer : ControlReply.decode(answer).withoutUsers().encode();
+    };
+  }
+}

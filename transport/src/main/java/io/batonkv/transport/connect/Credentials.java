@@ -1,0 +1,25 @@
+package io.batonkv.transport.connect;
+
+import io.batonkv.transport.tls.TlsMode;
+import io.batonkv.transport.tls.Trust;
+import java.util.List;
+import java.util.function.Supplier;
+
+/**
+ * What the end that dials proves, and what it demands of the node. A node's own change while it
+ * runs, so each dial asks for them afresh.
+ *
+ * @param secrets none, or one; or two from a node whose secret is being replaced
+ */
+public record Credentials(Supplier<List<Secret>> secrets, TlsMode tls, Supplier<Trust> trust) {
+  public static final Credentials NONE = of(Secret.NONE);
+
+  public static Credentials of(Secret secret) {
+    return of(secret, TlsMode.AUTO, Trust.ANY);
+  }
+
+  public static Credentials of(Secret secret, TlsMode tls, Trust trust) {
+    List<Secret> secrets = secret.isSet() ? List.of(secret) : List.of();
+    return new Credentials(() -> secrets, tls, () -> trust);
+  }
+}

@@ -1,0 +1,114 @@
+package io.batonkv.transport.tls;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import io.batonkv.transport.link.AsyncSteps;
+import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.link.SocketStream;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocket;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The stream echoes what a blocking socket of the JDK's sends it. */
+class TlsStreamTest {
+  private final LoopThread thread = new LoopThread("test");
+  private final CompletableFuture<Long> echoed = new CompletableFuture<>();
+
+  @AfterEach
+  void stop() {
+    thread.close();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 700, 16_384, 300_000})
+  void everyByteComesBackThroughKeyUpdatesWhateverTheReaderHasRoomFor(int room) throws Exception {
+    byte[] sent = Rig.randomBytes(room == 1 ? 40_000 : 3 << 20, room);
+    try (SSLSocket socket = connectToEcho(room)) {
+      CompletableFuture<byte[]> received =
+          CompletableFuture.supplyAsync(
+              () -> assertDoesNotThrow(() -> socket.getInputStream().readAllBytes()));
+      SplittableRandom random = new SplittableRandom(room);
+      for (int at = 0, writes = 0; at < sent.length; writes++) {
+        int length = Math.min(sent.length - at, 1 << random.nextInt(17));
+        socket.getOutputStream().write(sent, at, length);
+        at += length;
+        if (writes % 50 == 3) {
+          // After the first, this asks both ends for new keys.
+          socket.startHandshake();
+        }
+      }
+      socket.shutdownOutput();
+
+      assertArrayEquals(sent, Rig.await(received));
+      assertEquals(sent.length, Rig.await(echoed));
+    }
+  }
+
+  private SSLSocket connectToEcho(int room) throws Exception {
+    TestAuthority authority = new TestAuthority();
+    SSLContext context = authority.issue("127.0.0.1").context();
+    try (ServerSocketChannel port = ServerSocketChannel.open()) {
+      port.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+      SSLSocket socket =
+          (SSLSocket)
+              authority
+                  .clientContext()
+                  .getSocketFactory()
+                  .createSocket(InetAddress.getLoopbackAddress(), port.socket().getLocalPort());
+      SocketChannel accepted = port.accept();
+      accepted.setOption(StandardSocketOptions.SO_SNDBUF, 32 << 10).configureBlocking(false);
+      AsyncSteps.then(
+          TlsHandshake.accept(thread, accepted, () -> Engines.accepting(context)),
+          echoed,
+          stream -> {
+            stream.register(thread, new Echo(stream, ByteBuffer.allocate(room)));
+            stream.watch(true, false);
+          });
+      socket.startHandshake();
+      return socket;
+    }
+  }
+
+  private final class Echo implements SocketStream.Listener {
+    private final SocketStream stream;
+    private final ByteBuffer held;
+    private long bytes;
+    private boolean ended;
+
+    Echo(SocketStream stream, ByteBuffer held) {
+      this.stream = stream;
+      this.held = held;
+    }
+
+    @Override
+    public void onReady(boolean readable, boolean writable) {
+      try {
+        ended |= readable && stream.read(held) < 0;
+        bytes += stream.write(held.flip());
+        held.compact();
+        stream.watch(!ended && held.hasRemaining(), held.position() > 0);
+        if (ended && held.position() == 0) {
+          stream.shutdownOutput();
+          echoed.complete(bytes);
+        }
+      } catch (IOException e) {
+        echoed.completeExceptionally(e);
+        stream.close();
+      }
+    }
+  }
+}
