@@ -46,10 +46,6 @@ public record Rights(Role role, List<ByteBuffer> prefixes) {
     return mayWrite() && seesAllKeys();
   }
 
-  public boolean permits(Request request) {
-    return isUnlimited() || rule(request);
-  }
-
   /** Whether it may see this key, and so all keys that begin with it. */
   public boolean covers(ByteBuffer buffer, int offset, int length) {
     for (int i = 0; i < prefixes.size(); i++) {
@@ -61,7 +57,7 @@ public record Rights(Role role, List<ByteBuffer> prefixes) {
   }
 
   /** There is no default, so that a new operation does not compile without a rule. */
-  private boolean rule(Request request) {
+  public boolean permits(Request request) {
     boolean hasKey = covers(request.buffer(), request.keyOffset(), request.keyLength());
     return switch (request.operation()) {
       case MAP, RAILS -> true;

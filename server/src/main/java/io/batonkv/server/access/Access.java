@@ -52,7 +52,11 @@ public final class Access implements Authenticator, AutoCloseable {
   @SuppressWarnings("FutureReturnValueIgnored") // It runs until the close.
   public Access(NodeKeys keys) {
     this.keys = keys;
-    credentials = keys.credentials();
+    credentials =
+        keys.credentials()
+            .with(
+                (link, thread, proved) ->
+                    tie(link, thread, new Login("", proved, link.peer(), false)));
     if (keys.hasFiles()) {
       watcher.scheduleWithFixedDelay(this::pollFiles, POLL_MS, POLL_MS, MILLISECONDS);
     }
@@ -132,14 +136,18 @@ public final class Access implements Authenticator, AutoCloseable {
         owner.thread(),
         link -> {
           owner.onLink().accept(link);
-          synchronized (this) {
-            links.put(link, new Holder(login, owner.thread()));
-          }
-          // After the put, so that a revocation meanwhile either finds the link or is seen here.
-          if (rightsOf(login) == null || (link.transfers() != null && !canVouchFor(login))) {
-            link.fail(new IOException("its login ceased to be good as it connected"));
-          }
+          tie(link, owner.thread(), login);
         });
+  }
+
+  private void tie(Link link, Executor thread, Login login) {
+    synchronized (this) {
+      links.put(link, new Holder(login, thread));
+    }
+    // After the put, so that a revocation meanwhile either finds the link or is seen here.
+    if (rightsOf(login) == null || (link.transfers() != null && !canVouchFor(login))) {
+      link.fail(new IOException("its login ceased to be good as it connected"));
+    }
   }
 
   @Override

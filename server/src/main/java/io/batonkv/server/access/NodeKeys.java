@@ -54,7 +54,7 @@ public final class NodeKeys {
 
   /** What it dials other nodes with. */
   public Credentials credentials() {
-    return new Credentials(secrets, tls, trust);
+    return new Credentials(secrets, tls, trust, (link, thread, proved) -> {});
   }
 
   public SSLContext context() {

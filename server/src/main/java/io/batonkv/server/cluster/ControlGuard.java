@@ -7,12 +7,15 @@ import io.batonkv.protocol.access.Role;
 import io.batonkv.protocol.access.User;
 import io.batonkv.protocol.access.UserChange;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.server.access.Access;
+import io.batonkv.server.access.Caller;
 import io.batonkv.server.config.Printable;
-import io.batonkv.transport.connect.Login;
 import io.batonkv.transport.link.AsyncSteps;
 import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
+import java.util.EnumSet;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -25,16 +28,18 @@ import org.slf4j.LoggerFactory;
 final class ControlGuard implements ControlServer.Handler {
   private static final Logger LOG = LoggerFactory.getLogger("io.batonkv.server.Audit");
 
-  private final Login login;
-  private final Rights rights;
+  /** So that a user can still see that most of the cluster is down. */
+  private static final Set<ControlTopic> OPEN_TO_ALL =
+      EnumSet.of(ControlTopic.STATUS, ControlTopic.PROBE, ControlTopic.CLOCK, ControlTopic.PING);
+
+  private final Caller caller;
   private final ControlServer.Handler node;
 
-  /** A tool repeats its request until the change is done. */
-  private volatile ByteBuffer lastLogged = ByteBuffer.allocate(0);
+  /** A tool repeats a removal for as long as the node is draining. No node's id comes twice. */
+  private volatile String lastRemoval = "";
 
-  ControlGuard(Login login, Rights rights, ControlServer.Handler node) {
-    this.login = login;
-    this.rights = rights;
+  ControlGuard(Caller caller, ControlServer.Handler node) {
+    this.caller = caller;
     this.node = node;
   }
 
@@ -46,12 +51,16 @@ final class ControlGuard implements ControlServer.Handler {
     if (!lack.isEmpty()) {
       return CompletableFuture.failedFuture(
           new ControlServer.DeniedException(
-              "user %s may not do this: it takes %s".formatted(login.user(), lack)));
+              "user %s may not do this: it takes %s".formatted(caller.login().user(), lack)));
     }
-    ByteBuffer whole = request.duplicate();
+    boolean vouchedFor = caller.vouchedFor().getAsBoolean();
+    if (!vouchedFor && !OPEN_TO_ALL.contains(topic)) {
+      return CompletableFuture.failedFuture(Access.cannotVouch());
+    }
     String change = describeChange(topic, body);
+    boolean seesUsers = vouchedFor && caller.rights().role() == Role.ADMIN;
     CompletableFuture<byte[]> answer = node.handle(request);
-    if (change.isEmpty() && rights.role() == Role.ADMIN) {
+    if (change.isEmpty() && seesUsers) {
       return answer;
     }
     CompletableFuture<byte[]> passed = new CompletableFuture<>();
@@ -59,15 +68,19 @@ final class ControlGuard implements ControlServer.Handler {
         answer,
         passed,
         bytes -> {
-          if (!change.isEmpty()
-              && ControlReply.decode(bytes).granted()
-              && !whole.equals(lastLogged)) {
-            lastLogged = whole;
-            LOG.info("accepted from {}: {}", login, change);
+          if (!change.isEmpty() && ControlReply.decode(bytes).granted()) {
+            log(topic, change);
           }
-          passed.complete(change.isEmpty() ? withoutUsers(topic, bytes) : bytes);
+          passed.complete(seesUsers ? bytes : withoutUsers(topic, bytes));
         });
     return passed;
+  }
+
+  private void log(ControlTopic topic, String change) {
+    if (!change.equals(lastRemoval)) {
+      LOG.info("accepted from {}: {}", caller.login(), change);
+    }
+    lastRemoval = topic == ControlTopic.REMOVE ? change : "";
   }
 
   /** Empty if it may. There is no default, so that a new topic does not compile without a rule. */
@@ -75,9 +88,10 @@ final class ControlGuard implements ControlServer.Handler {
     return switch (topic) {
       case STATUS, PROBE, CLOCK, PING -> "";
       // The slow log names keys.
-      case VIEW -> rights.seesAllKeys() ? "" : "a user with no prefix";
-      case REMOVE, REPLICAS, USERS, CHANGE_USER -> rights.role() == Role.ADMIN ? "" : "an admin";
-      case RAFT, HEARTBEAT, NUDGE, FOUND, REPORT -> login.user().isEmpty() ? "" : "a node";
+      case VIEW -> caller.rights().seesAllKeys() ? "" : "a user with no prefix";
+      case REMOVE, REPLICAS, USERS, CHANGE_USER ->
+          caller.rights().role() == Role.ADMIN ? "" : "an admin";
+      case RAFT, HEARTBEAT, NUDGE, FOUND, REPORT -> caller.login().user().isEmpty() ? "" : "a node";
     };
   }
 

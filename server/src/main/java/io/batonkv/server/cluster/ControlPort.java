@@ -4,13 +4,12 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.map.Member;
+import io.batonkv.server.access.Caller;
 import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.Dialer;
-import io.batonkv.transport.connect.Login;
 import io.batonkv.transport.connect.Service;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.AsyncSteps;
@@ -76,13 +75,12 @@ public final class ControlPort implements AutoCloseable {
   }
 
   /** Takes the links of visitors while the node starts. Members are told to come back. */
-  public Service.Owner receiveWhileStarting(PeerIntent intent, Login login, Rights rights)
-      throws DialException {
+  public Service.Owner receiveWhileStarting(PeerIntent intent, Caller caller) throws DialException {
     if (intent.cluster() != 0 || intent.worker() != PeerIntent.CONTROL) {
       noteCall(intent);
       throw stillStarting();
     }
-    return owner(login, rights);
+    return owner(caller);
   }
 
   public DialException stillStarting() {
@@ -96,8 +94,8 @@ public final class ControlPort implements AutoCloseable {
     dialer.close();
   }
 
-  Service.Owner owner(Login login, Rights rights) {
-    ControlGuard guard = new ControlGuard(login, rights, request -> handler.handle(request));
+  Service.Owner owner(Caller caller) {
+    ControlGuard guard = new ControlGuard(caller, request -> handler.handle(request));
     return new Service.Owner(
         thread, link -> ControlServer.serve(thread.loop(), thread, link, guard));
   }

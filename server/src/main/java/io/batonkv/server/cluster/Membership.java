@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.access.UserChange;
 import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
@@ -13,8 +12,8 @@ import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.map.MapFormat;
 import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Roster;
+import io.batonkv.server.access.Caller;
 import io.batonkv.transport.connect.DialException;
-import io.batonkv.transport.connect.Login;
 import io.batonkv.transport.connect.Service;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -206,7 +205,7 @@ public final class Membership {
   }
 
   /** Chooses the thread and the handler for a link from another node or an operator's tool. */
-  public Service.Owner receive(PeerIntent intent, Login login, Rights rights) throws DialException {
+  public Service.Owner receive(PeerIntent intent, Caller caller) throws DialException {
     ActiveMember member = active;
     long cluster = member == null ? ownCluster : member.cluster;
     long self = member == null ? ownId : member.self.id();
@@ -222,7 +221,7 @@ public final class Membership {
       if (member != null && intent.cluster() != 0 && !intent.address().isEmpty()) {
         member.learn(intent.from(), intent.address());
       }
-      return port.owner(login, rights);
+      return port.owner(caller);
     } else if (member == null
         || intent.cluster() == 0
         || intent.worker() >= member.replicators.size()) {

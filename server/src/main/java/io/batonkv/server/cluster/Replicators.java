@@ -145,7 +145,7 @@ final class Replicators {
   private static Credentials credentialsOf(NodeContext context) {
     Credentials own = context.access().credentials();
     return own.tls() == TlsMode.OFF && !context.fabric().equals(TcpDialer.NAME)
-        ? new Credentials(own.secrets(), TlsMode.AUTO, own.trust())
+        ? own.with(TlsMode.AUTO)
         : own;
   }
 

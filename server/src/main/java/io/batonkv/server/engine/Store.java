@@ -198,6 +198,11 @@ public final class Store {
   }
 
   /** Its place among the node's workers. */
+  /** The cluster's time. */
+  public long nowMs() {
+    return settings.clock().nowMs();
+  }
+
   public int worker() {
     return worker;
   }

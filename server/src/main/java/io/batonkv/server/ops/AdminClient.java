@@ -54,6 +54,7 @@ import org.jspecify.annotations.Nullable;
 /** Asks a cluster's leader, which it finds from any member. One thread at a time may use it. */
 public final class AdminClient implements AutoCloseable {
   private static final long POLL_MS = 100;
+  private static final int POLLS_FOR_A_CHANGE = 20;
 
   /** Once a member has answered, how long a status waits for there to be a leader. */
   private static final long ELECTION_NS = SECONDS.toNanos(3);
@@ -251,16 +252,20 @@ public final class AdminClient implements AutoCloseable {
     byte[] body = change.encode();
     byte[] request = ControlTopic.CHANGE_USER.begin(body.length).put(body).array();
     long deadlineNs = System.nanoTime() + stallNs();
-    for (boolean accepted = false; System.nanoTime() < deadlineNs; sleep()) {
-      // Asked again each time, since a new leader may not have heard of it.
+    // It is asked for again if it does not show, since a new leader may not have heard of it.
+    for (boolean accepted = false; System.nanoTime() < deadlineNs; accepted = true) {
       ControlReply answer = ask(request, timeout.toNanos());
       ClusterMap seen = leaderMap(answer);
-      accepted |= answer.granted();
-      if (accepted && change.isDoneIn(seen.users())) {
+      if (!answer.granted() && !(accepted && change.isDoneIn(seen.users()))) {
+        throw new IOException(answer.problem());
+      }
+      for (int polls = 0; polls < POLLS_FOR_A_CHANGE && !change.isDoneIn(seen.users()); polls++) {
+        sleep();
+        seen = leaderMap(ask(ControlTopic.USERS.request(), timeout.toNanos()));
+      }
+      if (change.isDoneIn(seen.users())) {
         awaitMembers(seen);
         return;
-      } else if (!answer.granted()) {
-        throw new IOException(answer.problem());
       }
     }
     throw new IOException("the change was accepted, and is not yet kept; see baton user list");

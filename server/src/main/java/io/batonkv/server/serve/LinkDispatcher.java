@@ -2,6 +2,7 @@ package io.batonkv.server.serve;
 
 import io.batonkv.protocol.access.Rights;
 import io.batonkv.server.access.Access;
+import io.batonkv.server.access.Caller;
 import io.batonkv.server.cluster.ControlPort;
 import io.batonkv.server.cluster.Membership;
 import io.batonkv.server.cluster.PeerIntent;
@@ -58,21 +59,22 @@ final class LinkDispatcher implements Service.Reception {
     if (rights == null) {
       throw access.refusalOf(login.user());
     }
+    Caller caller = new Caller(login, rights, () -> access.canVouchFor(login));
     return intent.hasRemaining()
-        ? welcomePeer(login, rights, PeerIntent.decode(intent))
+        ? welcomePeer(caller, PeerIntent.decode(intent))
         : welcomeClient(login, rights);
   }
 
-  private Service.Welcome welcomePeer(Login login, Rights rights, PeerIntent peer)
-      throws IOException {
+  private Service.Welcome welcomePeer(Caller caller, PeerIntent peer) throws IOException {
+    Login login = caller.login();
     if (!login.user().isEmpty() && !peer.equals(PeerIntent.VISITOR)) {
       throw new DialException(DialException.Reason.SECRET, "a node needs the nodes' own secret");
     }
     Serving node = serving;
     Service.Owner owner =
         node == null
-            ? control.receiveWhileStarting(peer, login, rights)
-            : node.membership.receive(peer, login, rights);
+            ? control.receiveWhileStarting(peer, caller)
+            : node.membership.receive(peer, caller);
 
     return new Service.Welcome(
         ByteBuffer.allocate(0),

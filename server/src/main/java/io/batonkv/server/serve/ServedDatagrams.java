@@ -78,7 +78,7 @@ final class ServedDatagrams
     requests++;
     usage.onRequest(length, operation.isWrite());
     requestId = id;
-    if (!rights.permits(request)) {
+    if (!worker.permits(rights, request)) {
       reply(Status.DENIED, 0, 0);
       return;
     }

@@ -128,7 +128,7 @@ final class ServedLink implements Channel.Handler, ReplyTarget, ForwardedRequest
         requestIsLarge
             ? Hash.ofKey(buffer, request.keyOffset(), request.keyLength())
             : worker.prefetch().nextHash(offset);
-    if (!rights.permits(request)) {
+    if (!worker.permits(rights, request)) {
       requestId = id;
       reply(Status.DENIED, 0, 0);
       return true;

@@ -1,6 +1,7 @@
 package io.batonkv.server.serve;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.protocol.access.Rights;
 import io.batonkv.protocol.wire.Operation;
@@ -25,6 +26,7 @@ import io.batonkv.transport.schedule.Window;
 import java.lang.invoke.VarHandle;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;
@@ -36,6 +38,7 @@ import org.jspecify.annotations.Nullable;
 public final class Worker implements Poller {
   private static final int FORWARDED_REQUESTS = 1024;
   private static final int BATCH = 256;
+  private static final long MAX_CLOCK_LEAD_MS = Duration.ofDays(10 * 365).toMillis();
   private static final ByteBuffer EMPTY = ByteBuffer.allocate(0);
 
   private final Loop loop;
@@ -141,6 +144,17 @@ public final class Worker implements Poller {
       storeWaiters.join(place);
     }
     return taken;
+  }
+
+  /**
+   * A store takes only sequences above those that it has forgotten. So a user that could write with
+   * the highest could end all others' writes, for good. Honest ones follow their client's clock.
+   */
+  boolean permits(Rights rights, Request request) {
+    return rights.isUnlimited()
+        || (rights.permits(request)
+            && !(request.operation().isWrite()
+                && NANOSECONDS.toMillis(request.sequence()) > store.nowMs() + MAX_CLOCK_LEAD_MS));
   }
 
   /** As {@link #execute}, for a request that cannot wait. */

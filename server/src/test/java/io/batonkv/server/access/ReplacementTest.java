@@ -13,17 +13,22 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.batonkv.client.AuthenticationException;
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.PermissionException;
+import io.batonkv.client.UnavailableException;
 import io.batonkv.client.Watch;
 import io.batonkv.protocol.access.Role;
 import io.batonkv.protocol.access.UserChange;
+import io.batonkv.protocol.access.Users;
 import io.batonkv.server.cluster.Clusters;
 import io.batonkv.server.cluster.NodeIdentity;
 import io.batonkv.server.log.LocalDisk;
 import io.batonkv.server.ops.AdminClient;
+import io.batonkv.server.resp.RespTestClient;
 import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.Rig;
+import io.batonkv.transport.tls.TlsMode;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -95,6 +100,27 @@ class ReplacementTest {
     done.set(true);
     assertTrue(Rig.await(counted) > 0);
     Clusters.awaitHealthy(cluster.admin(root), 3);
+  }
+
+  @Test
+  void aNodeWithNoLeaseShowsItsUsersOnlyThatItHasNone() throws Exception {
+    Node first =
+        cluster.start(
+            cluster.settings().set(Settings.TLS, TlsMode.AUTO).set(Settings.RESP_PORT, 0));
+    cluster.start(cluster.settings());
+    cluster.start(cluster.settings());
+    Clusters.awaitHealthy(cluster.admin(SECRET), 3);
+    String root = cluster.addUser("root", Role.ADMIN);
+    RespTestClient redis = cluster.keep(new RespTestClient(first));
+    assertEquals("+OK", redis.call("AUTH", root));
+    cluster.nodes.get(1).closeWithoutHandover();
+    cluster.nodes.get(2).closeWithoutHandover();
+    Rig.eventually("the lease's end", () -> SecureNodes.metric(first, "lease.held") == 0);
+
+    assertTrue(redis.call("GET", "k").toString().startsWith("-TRYAGAIN the node has no lease"));
+    String why = assertThrows(UnavailableException.class, () -> cluster.connect(root)).getMessage();
+    assertTrue(why.contains("cannot tell who is a user"), why);
+    assertEquals(Users.NONE, cluster.admin(root).status().map().users());
   }
 
   private void replaceAndRemoveUser(AdminClient admin) throws Exception {

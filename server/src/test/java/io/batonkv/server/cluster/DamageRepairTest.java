@@ -11,6 +11,7 @@ import io.batonkv.protocol.map.Member;
 import io.batonkv.protocol.map.Placement;
 import io.batonkv.protocol.map.ShardCopy;
 import io.batonkv.protocol.wire.Shards;
+import io.batonkv.server.access.Caller;
 import io.batonkv.server.log.DamagedFileException;
 import io.batonkv.server.log.Disk;
 import io.batonkv.server.log.LocalDisk;
@@ -65,7 +66,9 @@ final class DamageRepairTest {
               List.of(new TcpListener()),
               Map.of(),
               ByteBuffer.allocate(0),
-              () -> leader.owner(new Login("", null, "", false), Rights.ALL)));
+              () ->
+                  leader.owner(
+                      new Caller(new Login("", null, "", false), Rights.ALL, () -> true))));
 
       Disk disk = new LocalDisk(directory);
       new NodeIdentity(DAMAGED, 0, 0, false, NodeIdentity.Stage.MEMBER, map).write(disk);

@@ -108,16 +108,9 @@ class RequestRulesTest {
       node.rights = seesAll ? rights(role) : rights(role, "own/");
       for (Case each : CASES) {
         for (String key : List.of("own/key", "own", "owo/key")) {
-          FramePeer peer = FramePeer.calling(node.wire, node.accept());
-          peer.send(1, each.request.apply(bytes(key)), 0);
-          for (node.settle(); peer.received.isEmpty() && !peer.isClosed(); node.settle()) {
-            node.wire.advance(1_000_000);
-          }
-          byte[] reply = peer.received.get(0).body();
           assertEquals(
               each.needs.isMet(role, seesAll, key.startsWith("own/")),
-              Reply.status(Fuzzer.buffer(reply.length).put(reply), 0, reply.length)
-                  != Status.DENIED,
+              statusOf(node, each.request.apply(bytes(key))) != Status.DENIED,
               each.operation + " " + each.needs + " " + key);
         }
       }
@@ -147,6 +140,28 @@ class RequestRulesTest {
         }
       }
     }
+  }
+
+  @Test
+  void aUserWithAPrefixCannotUseUpTheSequencesOfAllWriters() throws Exception {
+    try (SeededNode node = new SeededNode(1, 4 << 20, 1, ScheduleSettings.OFF)) {
+      node.rights = rights(Role.WRITE, "own/");
+      byte[] put = request(Operation.PUT, 0, Request.ANY_VERSION, 0, OWN, OWN);
+      ByteBuffer last = Fuzzer.buffer(put.length).put(0, put);
+      Request.putSequence(last, Request.size(0, 0), 1, Request.MAX_SEQUENCE, 1);
+      assertEquals(Status.DENIED, statusOf(node, Rights.bytesOf(last)));
+      assertEquals(Status.OK, statusOf(node, put));
+    }
+  }
+
+  private static Status statusOf(SeededNode node, byte[] request) throws Exception {
+    FramePeer peer = FramePeer.calling(node.wire, node.accept());
+    peer.send(1, request, 0);
+    for (node.settle(); peer.received.isEmpty() && !peer.isClosed(); node.settle()) {
+      node.wire.advance(1_000_000);
+    }
+    byte[] reply = peer.received.get(0).body();
+    return Reply.status(Fuzzer.buffer(reply.length).put(reply), 0, reply.length);
   }
 
   private static Call run(SeededNode node, Session session, UnaryOperator<Call> setUp) {

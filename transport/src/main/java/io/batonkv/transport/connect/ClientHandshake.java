@@ -39,6 +39,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   private final Timer deadline = new Timer(this::onDeadline);
   private @Nullable FabricDialer chosen;
   private byte[] linkKey = {};
+  private @Nullable SecretVerifier proved;
   private long deadlineNs;
 
   /**
@@ -154,16 +155,17 @@ final class ClientHandshake implements FabricDialer.Negotiation {
         result,
         welcome -> {
           byte[] nodeProof = HandshakeFields.bytes(welcome);
-          linkKey = secrets.isEmpty() ? nodeNonce : check(nodeProof, transcript);
+          proved = secrets.isEmpty() ? null : check(nodeProof, transcript);
+          linkKey = proved == null ? nodeNonce : proved.linkKey(transcript);
           onWelcome(welcome);
         });
   }
 
-  /** Returns the link's key, by the secret that the node has proved. */
-  private byte[] check(byte[] nodeProof, byte[] transcript) throws DialException {
+  /** Says which secret the node has proved. */
+  private SecretVerifier check(byte[] nodeProof, byte[] transcript) throws DialException {
     for (Secret secret : secrets) {
       if (MessageDigest.isEqual(nodeProof, secret.verifier().nodeProof(transcript))) {
-        return secret.verifier().linkKey(transcript);
+        return secret.verifier();
       }
     }
     throw new DialException(DialException.Reason.SECRET, "the node could not prove the secret");
@@ -192,6 +194,9 @@ final class ClientHandshake implements FabricDialer.Negotiation {
           Route route = new Route(node, fabric.name(), reason, fabric.isEmulated());
           result.complete(
               new Connection(opened, route, greeting, attempt.rails(), options.hasRdmaFailed()));
+          if (proved != null) {
+            credentials.observer().onLink(opened, thread, proved);
+          }
         },
         failure -> {
           options.onFailed(attempt, failure);

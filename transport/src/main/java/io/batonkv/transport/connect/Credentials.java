@@ -1,8 +1,10 @@
 package io.batonkv.transport.connect;
 
+import io.batonkv.transport.link.Link;
 import io.batonkv.transport.tls.TlsMode;
 import io.batonkv.transport.tls.Trust;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 
 /**
@@ -11,7 +13,13 @@ import java.util.function.Supplier;
  *
  * @param secrets none, or one; or two from a node whose secret is being replaced
  */
-public record Credentials(Supplier<List<Secret>> secrets, TlsMode tls, Supplier<Trust> trust) {
+public record Credentials(
+    Supplier<List<Secret>> secrets, TlsMode tls, Supplier<Trust> trust, Observer observer) {
+  /** Hears of each link that is made, on its thread, with the secret that its peer has proved. */
+  public interface Observer {
+    void onLink(Link link, Executor thread, SecretVerifier proved);
+  }
+
   public static final Credentials NONE = of(Secret.NONE);
 
   public static Credentials of(Secret secret) {
@@ -20,6 +28,14 @@ public record Credentials(Supplier<List<Secret>> secrets, TlsMode tls, Supplier<
 
   public static Credentials of(Secret secret, TlsMode tls, Trust trust) {
     List<Secret> secrets = secret.isSet() ? List.of(secret) : List.of();
-    return new Credentials(() -> secrets, tls, () -> trust);
+    return new Credentials(() -> secrets, tls, () -> trust, (link, thread, proved) -> {});
+  }
+
+  public Credentials with(TlsMode other) {
+    return new Credentials(secrets, other, trust, observer);
+  }
+
+  public Credentials with(Observer other) {
+    return new Credentials(secrets, tls, trust, other);
   }
 }

@@ -44,6 +44,18 @@ public final class ByteQueue {
     return tail - bytes;
   }
 
+  /** A view of room behind the bytes. What is put there counts only after {@link #commit}. */
+  public ByteBuffer room(int bytes) {
+    reserve(bytes);
+    return buffer.slice(tail, bytes);
+  }
+
+  /** Adds the first bytes of the latest {@link #room}. */
+  public void commit(int bytes) {
+    tail += bytes;
+    skip(0);
+  }
+
   public void append(ByteBuffer from, int offset, int length) {
     if (length > 0) {
       int at = extend(length);

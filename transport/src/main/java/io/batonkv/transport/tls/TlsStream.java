@@ -35,6 +35,11 @@ public final class TlsStream extends SocketStream {
   /** It reads this much more than it is asked for, so that records' headers cost no second call. */
   private static final int READ_AHEAD_BYTES = 1 << 10;
 
+  /** A peer earns a record that has no data with so many bytes of data, and starts with 64. */
+  private static final int BYTES_FOR_EMPTY_RECORD = 4 << 10;
+
+  private static final int MAX_ALLOWANCE_BYTES = 64 * BYTES_FOR_EMPTY_RECORD;
+
   private final SSLEngine engine;
   private final Timer recheck = new Timer(this::recheck);
   private final ByteQueue received;
@@ -43,6 +48,7 @@ public final class TlsStream extends SocketStream {
   private Loop loop;
   private @Nullable Listener listener;
   private @Nullable IOException failure;
+  private int allowanceBytes = MAX_ALLOWANCE_BYTES;
   private boolean reads;
   private boolean writes;
   private boolean inputEnded;
@@ -149,10 +155,8 @@ public final class TlsStream extends SocketStream {
 
   /** Makes one record, of the handshake if that has any to send, and otherwise of these bytes. */
   void seal(ByteBuffer from) throws SSLException {
-    int size = sealed.size();
-    int at = sealed.extend(RECORD_BYTES);
-    SSLEngineResult result = engine.wrap(from, sealed.buffer().slice(at, RECORD_BYTES));
-    sealed.truncate(size + result.bytesProduced());
+    SSLEngineResult result = engine.wrap(from, sealed.room(RECORD_BYTES));
+    sealed.commit(result.bytesProduced());
     if (result.bytesProduced() == 0 && from.hasRemaining()) {
       throw new SSLException("the TLS session takes no more bytes: " + result.getStatus());
     }
@@ -173,15 +177,10 @@ public final class TlsStream extends SocketStream {
 
   /** Reads the socket once, and returns whether anything came. */
   boolean receive(int wantedBytes) throws IOException {
-    int size = received.size();
-    int room = Math.min(wantedBytes + READ_AHEAD_BYTES, BATCH_BYTES - size);
-    int at = received.extend(room);
-    int count = 0;
-    try {
-      count = socket.read(received.buffer().slice(at, room));
-    } finally {
-      received.truncate(size + Math.max(0, count));
-    }
+    int count =
+        socket.read(
+            received.room(Math.min(wantedBytes + READ_AHEAD_BYTES, BATCH_BYTES - received.size())));
+    received.commit(Math.max(0, count));
     inputEnded |= count < 0;
     return count > 0;
   }
@@ -194,13 +193,14 @@ public final class TlsStream extends SocketStream {
     ByteBuffer records = received.buffer().slice(received.head(), received.size());
     SSLEngineResult result = engine.unwrap(records, into);
     if (result.getStatus() == SSLEngineResult.Status.BUFFER_OVERFLOW) {
-      int size = opened.size();
-      int at = opened.extend(RECORD_BYTES);
-      result = engine.unwrap(records, opened.buffer().slice(at, RECORD_BYTES));
-      opened.truncate(size + result.bytesProduced());
+      result = engine.unwrap(records, opened.room(RECORD_BYTES));
+      opened.commit(result.bytesProduced());
     }
     if (result.getStatus() == SSLEngineResult.Status.BUFFER_OVERFLOW) {
       throw new SSLException("a TLS record of more than " + RECORD_BYTES + " bytes");
+    }
+    if (result.bytesConsumed() > 0) {
+      charge(result.bytesProduced());
     }
     inputEnded |= engine.isInboundDone();
     received.skip(engine.isInboundDone() ? received.size() : result.bytesConsumed());
@@ -209,6 +209,19 @@ public final class TlsStream extends SocketStream {
 
   boolean hasInputEnded() {
     return inputEnded;
+  }
+
+  /**
+   * Records with no data, such as warnings and new keys, could otherwise keep a loop busy for ever.
+   */
+  private void charge(int dataBytes) throws SSLException {
+    allowanceBytes =
+        dataBytes == 0
+            ? allowanceBytes - BYTES_FOR_EMPTY_RECORD
+            : Math.min(MAX_ALLOWANCE_BYTES, allowanceBytes + dataBytes);
+    if (allowanceBytes < 0) {
+      throw new SSLException("too many TLS records that carry no data");
+    }
   }
 
   private void openInto(ByteBuffer into) throws IOException {

@@ -3,6 +3,8 @@ package io.batonkv.transport.tls;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.LoopThread;
@@ -11,15 +13,20 @@ import io.batonkv.transport.link.SocketStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.util.HexFormat;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -58,17 +65,48 @@ class TlsStreamTest {
     }
   }
 
+  /** A pooled buffer holds whatever last passed through it, which may be anyone's values. */
+  @Test
+  void aHandshakeThatFailsSendsItsAlertAndNothingElse() throws Exception {
+    SSLEngine older = SSLContext.getDefault().createSSLEngine();
+    older.setUseClientMode(true);
+    older.setEnabledProtocols(new String[] {"TLSv1.2"});
+    ByteBuffer hello = ByteBuffer.allocate(32 << 10);
+    older.wrap(ByteBuffer.allocate(0), hello);
+
+    byte[] answer = answerTo(Rig.copy(hello, 0, hello.position()));
+    assertEquals("15030300020246", HexFormat.of().formatHex(answer), "fatal: protocol_version");
+  }
+
+  @Test
+  void aPeerThatSendsOnlyWarningsIsDropped() throws Exception {
+    String userCanceled = "1503030002015a";
+    answerTo(HexFormat.of().parseHex(userCanceled.repeat(65)));
+    String why = assertThrows(ExecutionException.class, () -> Rig.await(echoed)).getMessage();
+    assertTrue(why.contains("too many TLS records that carry no data"), why);
+  }
+
+  private byte[] answerTo(byte[] bytes) throws Exception {
+    try (Socket socket = connect(new TestAuthority(), 1)) {
+      socket.getOutputStream().write(bytes);
+      return socket.getInputStream().readAllBytes();
+    }
+  }
+
   private SSLSocket connectToEcho(int room) throws Exception {
     TestAuthority authority = new TestAuthority();
+    return (SSLSocket)
+        authority
+            .clientContext()
+            .getSocketFactory()
+            .createSocket(connect(authority, room), "node", 1, true);
+  }
+
+  private Socket connect(TestAuthority authority, int room) throws Exception {
     SSLContext context = authority.issue("127.0.0.1").context();
     try (ServerSocketChannel port = ServerSocketChannel.open()) {
       port.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
-      SSLSocket socket =
-          (SSLSocket)
-              authority
-                  .clientContext()
-                  .getSocketFactory()
-                  .createSocket(InetAddress.getLoopbackAddress(), port.socket().getLocalPort());
+      Socket socket = new Socket(InetAddress.getLoopbackAddress(), port.socket().getLocalPort());
       SocketChannel accepted = port.accept();
       accepted.setOption(StandardSocketOptions.SO_SNDBUF, 32 << 10).configureBlocking(false);
       AsyncSteps.then(
@@ -78,7 +116,6 @@ class TlsStreamTest {
             stream.register(thread, new Echo(stream, ByteBuffer.allocate(room)));
             stream.watch(true, false);
           });
-      socket.startHandshake();
       return socket;
     }
   }
