@@ -197,12 +197,12 @@ public final class Store {
     table.prefetch(keyHashes, count);
   }
 
-  /** Its place among the node's workers. */
   /** The cluster's time. */
   public long nowMs() {
     return settings.clock().nowMs();
   }
 
+  /** Its place among the node's workers. */
   public int worker() {
     return worker;
   }

@@ -130,7 +130,11 @@ public final class Table implements AutoCloseable {
 
   /** Whether a key has an entry. If so, the five methods below describe it until the next call. */
   public boolean find(long keyHash, Item key) {
-    foundCold = search(keyHash, key) == Bucket.NO_SLOT;
+    return findAt(search(keyHash, key), keyHash, key);
+  }
+
+  private boolean findAt(int slot, long keyHash, Item key) {
+    foundCold = slot == Bucket.NO_SLOT;
     return !foundCold || (!bucket.isComplete() && cold.find(keyHash, key));
   }
 
@@ -195,10 +199,10 @@ public final class Table implements AutoCloseable {
 
   /** Gives an entry the item's expiry, if it has the item's version. */
   public void touch(long keyHash, Item item) {
-    if (!find(keyHash, item) || version() != item.version()) {
+    int slot = search(keyHash, item);
+    if (!findAt(slot, keyHash, item) || version() != item.version()) {
       return;
     }
-    int slot = search(keyHash, item);
     if (!foundCold && !bucket.isPointer(slot)) {
       // An inline slot has room for an expiry only if it has one.
       copyValue(touchedValue, 0);
