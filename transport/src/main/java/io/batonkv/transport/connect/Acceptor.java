@@ -28,6 +28,12 @@ public final class Acceptor implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Acceptor.class);
   private static final int BACKLOG = 4096;
 
+  /**
+   * In a storm a pass serves many handshakes. If it took only one connection, the rest would wait
+   * in the kernel until their clients had given up.
+   */
+  private static final int ACCEPTS_PER_PASS = 32;
+
   private static final long RETRY_NS = MILLISECONDS.toNanos(500);
 
   private final ServerSocketChannel socket;
@@ -99,13 +105,17 @@ public final class Acceptor implements AutoCloseable {
 
   private void accept() {
     try {
-      SocketChannel accepted = socket.accept();
-      if (accepted != null) {
+      for (int i = 0; i < ACCEPTS_PER_PASS; i++) {
+        SocketChannel accepted = socket.accept();
+        if (accepted == null) {
+          return;
+        }
         startHandshake(accepted, requireNonNull(service));
         long nowNs = thread.loop().nowNs();
         long nextNs = acceptRate.next(nowNs);
         if (nextNs > nowNs) {
           pauseUntil(nextNs);
+          return;
         }
       }
     } catch (IOException e) {

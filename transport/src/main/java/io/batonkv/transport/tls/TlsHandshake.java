@@ -1,10 +1,7 @@
 package io.batonkv.transport.tls;
 
-import static java.util.concurrent.TimeUnit.SECONDS;
-
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.LoopThread;
-import io.batonkv.transport.link.Threads;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -12,26 +9,24 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLEngine;
 
 /** Either end of one TLS handshake. Its owner ends it early by closing the socket. */
 public final class TlsHandshake {
   // Two pools, so that a storm of clients at a node does not hold up that node's own dials.
-  private static final Executor ACCEPTING = pool("baton-tls-accept");
-  private static final Executor DIALLING = pool("baton-tls-dial");
+  private static final HandshakePool ACCEPTING = pool("baton-tls-accept");
+  private static final HandshakePool DIALLING = pool("baton-tls-dial");
 
   private static final int FLIGHT_BYTES = 2 << 10;
 
   private final LoopThread thread;
   private final SocketChannel socket;
-  private final Executor pool;
+  private final HandshakePool pool;
   private final CompletableFuture<TlsStream> result = new CompletableFuture<>();
+  private int steps;
 
-  private TlsHandshake(LoopThread thread, SocketChannel socket, Executor pool) {
+  private TlsHandshake(LoopThread thread, SocketChannel socket, HandshakePool pool) {
     this.thread = thread;
     this.socket = socket;
     this.pool = pool;
@@ -122,6 +117,7 @@ public final class TlsHandshake {
     CompletableFuture<SSLEngine> done = new CompletableFuture<>();
     AsyncSteps.then(done, result, next);
     pool.execute(
+        steps++,
         () -> {
           try {
             if (!socket.isOpen()) {
@@ -149,18 +145,7 @@ public final class TlsHandshake {
     return new EOFException("the peer closed the connection during the TLS handshake");
   }
 
-  /** Its queue is as long as the handshakes under way, which their owners limit. */
-  private static Executor pool(String name) {
-    int threads = Math.max(2, Runtime.getRuntime().availableProcessors() / 2);
-    ThreadPoolExecutor pool =
-        new ThreadPoolExecutor(
-            threads,
-            threads,
-            1,
-            SECONDS,
-            new LinkedBlockingQueue<>(),
-            task -> Threads.daemon(name, task));
-    pool.allowCoreThreadTimeOut(true);
-    return pool;
+  private static HandshakePool pool(String name) {
+    return new HandshakePool(name, Math.max(2, Runtime.getRuntime().availableProcessors() / 2));
   }
 }
