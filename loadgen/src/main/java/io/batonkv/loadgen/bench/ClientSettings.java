@@ -2,6 +2,8 @@ package io.batonkv.loadgen.bench;
 
 import io.batonkv.loadgen.load.PeerAddress;
 import io.batonkv.server.config.ClientSecurity;
+import io.batonkv.transport.tls.TlsMode;
+import io.batonkv.transport.tls.Trust;
 import java.net.InetAddress;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,4 +22,10 @@ public record ClientSettings(
     boolean blocking,
     ClientSecurity security,
     boolean loads,
-    List<InetAddress> rdmaAddresses) {}
+    List<InetAddress> rdmaAddresses) {
+
+  /** Null unless the peer is reached in TLS. It cannot be asked first, as a node is. */
+  @Nullable Trust peerTrust() {
+    return security.tls() == TlsMode.ALWAYS ? security.credentials().trust().get() : null;
+  }
+}

@@ -81,7 +81,12 @@ final class DriverThread implements AutoCloseable {
       target =
           peer == null
               ? sessions(settings, nodes, tap)
-              : new PeerTarget(thread, peer, ownClients, settings.timeout());
+              : new PeerTarget(
+                  thread,
+                  peer,
+                  settings.clientSettings().peerTrust(),
+                  ownClients,
+                  settings.timeout());
     } catch (UnknownHostException e) {
       thread.close();
       throw e;

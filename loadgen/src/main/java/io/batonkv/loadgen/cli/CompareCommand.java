@@ -41,7 +41,7 @@ final class CompareCommand implements Callable<Integer> {
   @Parameters(
       paramLabel = "CASE",
       description =
-          "tcp, values, links, shm, sizes, busy, memory, one-sided, restart, pauses, keys,"
+          "tcp, tls, values, links, shm, sizes, busy, memory, one-sided, restart, pauses, keys,"
               + " log, disk, idle, replicas, transfers or driver. Default: tcp and shm.")
   private List<String> caseNames = List.of("tcp", "shm");
 

@@ -12,6 +12,7 @@ import io.batonkv.server.config.UsageException;
 import io.batonkv.transport.connect.Credentials;
 import io.batonkv.transport.connect.DialSettings;
 import io.batonkv.transport.connect.TcpDialer;
+import io.batonkv.transport.tls.TlsMode;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -19,10 +20,16 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** The flags that say what a run aims at: a real node over some fabric, the model, or a peer. */
 final class TargetFlags {
+  @SuppressWarnings("NullAway.Init") // Picocli sets it.
+  @Spec(Spec.Target.MIXEE)
+  private CommandSpec spec;
+
   @Mixin private LinkFlags link = new LinkFlags();
   @Mixin private RailFlags rails = new RailFlags();
 
@@ -36,7 +43,9 @@ final class TargetFlags {
   @Option(
       names = "--target",
       paramLabel = "URL",
-      description = "Another store in place of Baton: valkey://HOST:PORT or memcached://HOST:PORT.")
+      description =
+          "Another store in place of Baton: valkey://HOST:PORT or memcached://HOST:PORT."
+              + " It is reached in the clear, unless --tls is always.")
   private @Nullable PeerAddress peer;
 
   /** Null for Baton. */
@@ -52,6 +61,13 @@ final class TargetFlags {
     }
     if (security().secretText().isPresent()) {
       throw new UsageException("--secret-file is for Baton: --target must need no password");
+    }
+    if (spec.commandLine().getParseResult().hasMatchedOption("--tls")
+        && security().tls() == TlsMode.AUTO) {
+      throw new UsageException("--target cannot negotiate TLS: give --tls always or --tls off");
+    }
+    if (security().authority().isPresent() && security().tls() != TlsMode.ALWAYS) {
+      throw new UsageException("--tls-ca with --target needs --tls always");
     }
     return peer;
   }

@@ -62,9 +62,17 @@ final class Cases {
   }
 
   void tcp() throws Exception {
-    List<Target> all = allOnTcp();
-    getsAndPuts("depth 1", usual, " --clients 50 --depth 1", all);
-    getsAndPuts("depth 16", usual, PIPELINED, all);
+    atBothDepths(allOnTcp());
+  }
+
+  void tls() throws Exception {
+    TlsSetup setup = new TlsSetup(testbed);
+    for (StoreProcess store : List.of(baton, valkey)) {
+      setup.applyTo(store);
+      store.fill(usual);
+      WireTap.requireTls(store, usual.flags() + TCP);
+    }
+    atBothDepths(List.of(new Target(baton, TCP), new Target(valkey, TCP)));
   }
 
   void values() throws Exception {
@@ -394,6 +402,11 @@ final class Cases {
             new Contender(peer.tool("benchmark"), theirs));
       }
     }
+  }
+
+  private void atBothDepths(List<Target> targets) throws Exception {
+    getsAndPuts("depth 1", usual, " --clients 50 --depth 1", targets);
+    getsAndPuts("depth 16", usual, PIPELINED, targets);
   }
 
   private List<Target> allOnTcp() throws Exception {

@@ -15,6 +15,11 @@ import java.util.Set;
 /** The comparisons that can be asked for, each with the words above its table. */
 public enum ComparisonCase {
   TCP(Cases::tcp, "50 links on tcp."),
+  TLS(
+      Cases::tls,
+      "50 links on tcp, in TLS 1.3 with "
+          + WireTap.CIPHER
+          + ", as a relay has first seen on each store's wire. Baton also has a secret."),
   VALUES(
       Cases::values,
       "50 links on tcp, with larger values. Those of 64KiB have a fiftieth of the keys."),

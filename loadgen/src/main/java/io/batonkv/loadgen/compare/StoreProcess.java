@@ -14,6 +14,7 @@ import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -82,6 +83,7 @@ final class StoreProcess {
 
   private final Testbed testbed;
   private final List<String> command;
+  private final List<String> loadFlags = new ArrayList<>();
   final Path dataDir;
   private final Path shmDir;
   private final Launchers build;
@@ -100,11 +102,17 @@ final class StoreProcess {
     this.testbed = testbed;
     this.title = title;
     this.kind = kind;
-    this.command = command;
+    this.command = new ArrayList<>(command);
     this.dataDir = dataDir;
     this.shmDir = shmDir;
     this.build = build;
     address = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
+  }
+
+  /** Adds flags to the server, which must not have started, and to every load on it. */
+  void addFlags(List<String> ofServer, List<String> ofLoads) {
+    command.addAll(ofServer);
+    loadFlags.addAll(ofLoads);
   }
 
   String hostAndPort() {
@@ -168,11 +176,17 @@ final class StoreProcess {
 
   /** The flags are those of {@code baton-loadgen run}, and the files follow them as they are. */
   Load start(String flags, String... more) throws Exception {
+    return startThrough(hostAndPort(), flags, more);
+  }
+
+  /** As {@link #start}, by way of a relay at that address. */
+  Load startThrough(String hostAndPort, String flags, String... more) throws Exception {
     server();
     Path json = testbed.newFile();
     List<String> load = words(build.loadgen(), "run --timeout 60s " + flags);
     load.addAll(List.of(more));
-    load.addAll(List.of(kind.targetFlag + hostAndPort(), "--json=" + json));
+    load.addAll(loadFlags);
+    load.addAll(List.of(kind.targetFlag + hostAndPort, "--json=" + json));
     return new Load(testbed.start("the load on " + title, load), json);
   }
 

@@ -4,10 +4,14 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Deferred;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.Loop;
+import io.batonkv.transport.link.SocketStream;
 import io.batonkv.transport.link.Timer;
+import io.batonkv.transport.tls.TlsHandshake;
+import io.batonkv.transport.tls.Trust;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ProtocolException;
@@ -15,6 +19,7 @@ import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,8 +44,13 @@ final class PeerLink {
   private int sentBytes;
 
   private @Nullable SocketChannel socket;
-  private @Nullable SelectionKey key;
-  private boolean connected;
+
+  /** Completed to abandon a TLS handshake, whose end must not touch a later connection. */
+  private @Nullable CompletableFuture<Boolean> handshake;
+
+  /** Null until the socket is connected, and any TLS handshake is done. */
+  private @Nullable SocketStream stream;
+
   private boolean writable;
 
   /** Holds the start of a reply. */
@@ -66,7 +76,12 @@ final class PeerLink {
 
   /** Ends the connection, and fails its commands. */
   void drop(String why) {
-    if (socket != null) {
+    if (handshake != null) {
+      handshake.complete(false);
+    }
+    if (stream != null) {
+      stream.close();
+    } else if (socket != null) {
       Endpoints.close(socket);
     }
     if (partial != null) {
@@ -76,9 +91,10 @@ final class PeerLink {
     PeerRequest command = oldest;
     oldest = firstUnsent = firstUntimed = newest = null;
     socket = null;
-    key = null;
+    handshake = null;
+    stream = null;
     partial = null;
-    connected = writable = false;
+    writable = false;
     sentBytes = 0;
     while (command != null) {
       PeerRequest next = command.next;
@@ -103,7 +119,7 @@ final class PeerLink {
       if (socket == null) {
         connect();
       } else if (writable) {
-        write(socket);
+        write(requireNonNull(stream));
       }
     } catch (IOException e) {
       fail(e);
@@ -111,23 +127,55 @@ final class PeerLink {
   }
 
   private void connect() throws IOException {
-    socket = SocketChannel.open();
-    socket.configureBlocking(false);
-    socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
-    connected = socket.connect(target.address);
-    int awaited = connected ? SelectionKey.OP_WRITE : SelectionKey.OP_CONNECT;
-    key = target.thread.register(socket, awaited, this::onReady);
+    SocketChannel opened = SocketChannel.open();
+    socket = opened;
+    opened.configureBlocking(false);
+    opened.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    int awaited = opened.connect(target.address) ? SelectionKey.OP_WRITE : SelectionKey.OP_CONNECT;
+    target.thread.register(opened, awaited, () -> onConnectable(opened));
   }
 
-  private void onReady() {
-    SocketChannel socket = requireNonNull(this.socket);
-    int ready = requireNonNull(key).readyOps();
+  private void onConnectable(SocketChannel opened) {
     try {
-      connected = connected || socket.finishConnect();
-      if ((ready & SelectionKey.OP_READ) != 0) {
-        read(socket);
+      if (!opened.finishConnect()) {
+        return;
       }
-      if (connected && (ready & ~SelectionKey.OP_READ) != 0) {
+      Trust trust = target.trust;
+      if (trust == null) {
+        use(new SocketStream(opened));
+      } else {
+        encrypt(opened, trust);
+      }
+    } catch (IOException e) {
+      fail(e);
+    }
+  }
+
+  private void encrypt(SocketChannel opened, Trust trust) throws IOException {
+    // The socket stays ready while the engine is being made on another thread.
+    target.thread.register(opened, 0, () -> {});
+    CompletableFuture<Boolean> outcome = new CompletableFuture<>();
+    handshake = outcome;
+    AsyncSteps.then(
+        TlsHandshake.dial(target.thread, opened, () -> trust.dialling(target.host)),
+        outcome,
+        this::use);
+    AsyncSteps.whenDone(outcome, abandoned -> {}, this::fail);
+  }
+
+  private void use(SocketStream ready) throws IOException {
+    ready.register(target.thread, this::onReady);
+    stream = ready;
+    setWritable(true);
+    loop.defer(flush);
+  }
+
+  private void onReady(boolean readable, boolean drained) {
+    try {
+      if (readable) {
+        read(requireNonNull(stream));
+      }
+      if (drained && stream != null) {
         setWritable(true);
         loop.defer(flush);
       }
@@ -136,7 +184,7 @@ final class PeerLink {
     }
   }
 
-  private void write(SocketChannel socket) throws IOException {
+  private void write(SocketStream stream) throws IOException {
     while (firstUnsent != null && writable) {
       ByteBuffer out = target.buffers.out.clear();
       firstUnsent.copyTo(out, sentBytes);
@@ -145,7 +193,7 @@ final class PeerLink {
           more = more.next) {
         more.copyTo(out, 0);
       }
-      sentBytes += socket.write(out.flip());
+      sentBytes += stream.write(out.flip());
       while (firstUnsent != null && sentBytes >= firstUnsent.wireBytes()) {
         sentBytes -= firstUnsent.wireBytes();
         firstUnsent = firstUnsent.next;
@@ -158,13 +206,13 @@ final class PeerLink {
 
   private void setWritable(boolean writable) {
     this.writable = writable;
-    requireNonNull(key).interestOps(SelectionKey.OP_READ | (writable ? 0 : SelectionKey.OP_WRITE));
+    requireNonNull(stream).watch(true, !writable);
   }
 
-  private void read(SocketChannel socket) throws IOException {
+  private void read(SocketStream stream) throws IOException {
     ByteBuffer in = partial == null ? target.buffers.borrow() : partial;
     partial = in;
-    if (socket.read(in) < 0) {
+    if (stream.read(in) < 0) {
       throw new EOFException("the server closed the connection");
     }
     int end = in.position();
@@ -215,9 +263,9 @@ final class PeerLink {
     }
   }
 
-  private void fail(IOException cause) {
+  private void fail(Throwable cause) {
     drop(
-        (connected ? "lost the connection to " : "cannot connect to ")
+        (stream != null ? "lost the connection to " : "cannot connect to ")
             + target.name
             + ": "
             + requireNonNullElse(cause.getMessage(), cause.toString()));

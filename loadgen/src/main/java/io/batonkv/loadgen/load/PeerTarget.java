@@ -4,6 +4,7 @@ import io.batonkv.transport.connect.Route;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.LoopThread;
+import io.batonkv.transport.tls.Trust;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
@@ -20,6 +21,11 @@ public final class PeerTarget extends LoadTarget {
   final LoopThread thread;
   final String name;
   final InetSocketAddress address;
+  final String host;
+
+  /** Null for connections in the clear. */
+  final @Nullable Trust trust;
+
   final PeerProtocol protocol;
   final long timeoutNs;
   final PeerBuffers buffers = new PeerBuffers();
@@ -27,10 +33,13 @@ public final class PeerTarget extends LoadTarget {
   private final PeerLink[] links;
 
   /** Looks the host up and chooses among its addresses, once, on the calling thread. */
-  public PeerTarget(LoopThread thread, PeerAddress peer, int clients, Duration timeout)
+  public PeerTarget(
+      LoopThread thread, PeerAddress peer, @Nullable Trust trust, int clients, Duration timeout)
       throws UnknownHostException {
     this.thread = thread;
+    this.trust = trust;
     name = peer.url();
+    host = peer.address().getHostString();
     List<InetSocketAddress> found = Endpoints.resolve(peer.address());
     if (found.isEmpty()) {
       throw new UnknownHostException("cannot connect to " + name + ": the host is unknown");

@@ -120,6 +120,7 @@ class RunFlagsTest {
         "--target valkey://127.0.0.1:1,127.0.0.1:2|names several servers",
         "--target redis://me:word@127.0.0.1:1|password is not supported",
         "--target valkey://127.0.0.1:1 --nodes 127.0.0.1:1|give one",
+        "--target valkey://127.0.0.1:1 --tls auto|cannot negotiate TLS",
         "--target valkey://127.0.0.1:1 --fabric shm|leave out --fabric shm",
         "--target valkey://127.0.0.1:1 --schedule off|leave them out with --target",
         "--target valkey://127.0.0.1:1 --workers 2|leave them out with --target",

@@ -11,6 +11,8 @@ import io.batonkv.loadgen.load.Keys;
 import io.batonkv.server.cli.ChildProcess;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
+import io.batonkv.server.serve.Settings;
+import io.batonkv.transport.tls.TestAuthority;
 import java.io.File;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -55,6 +57,33 @@ class TargetsTest {
       Map<String, String> hosts = Map.of("JAVA_TOOL_OPTIONS", "-Djdk.net.hosts.file=hosts");
       String run = "run --keys 2 --warmup 0 --duration 1ms --target redis://db:" + port;
       new ChildProcess(Loadgen.class, directory, hosts, run.split(" ", -1)).assertExits(0);
+    }
+  }
+
+  /** A node's Redis port stands in for the peer, whose build may lack TLS. */
+  @Test
+  void aTargetIsReachedInTlsAndItsCertificateIsChecked() throws Exception {
+    TestAuthority authority = new TestAuthority();
+    Path certificate = directory.resolve("certificate");
+    Path key = directory.resolve("key");
+    authority.issue("127.0.0.1").write(certificate, key);
+    Path right = Files.write(directory.resolve("right"), authority.pem());
+    Path wrong = Files.write(directory.resolve("wrong"), new TestAuthority().pem());
+    NodeSettings.Builder settings =
+        NodeSettings.builder()
+            .port(0)
+            .fabrics(List.of("tcp"))
+            .maxData(64 << 20)
+            .parse(Settings.RESP_PORT, "0")
+            .set(Settings.TLS_CERT, certificate)
+            .set(Settings.TLS_KEY, key);
+    try (Node node = Node.start(settings.build())) {
+      String run = "run --target valkey://127.0.0.1:" + node.respPort().orElseThrow();
+      run(0, run + " --tls always --value-size 300k --depth 4");
+      run(0, run + " --tls always --tls-ca " + right);
+      assertContains(run(3, run + " --tls always --tls-ca " + wrong), "cannot connect to");
+      assertContains(run(2, run + " --tls-ca " + right), "needs --tls always");
+      run(3, run);
     }
   }
 

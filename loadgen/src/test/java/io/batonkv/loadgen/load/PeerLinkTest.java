@@ -179,7 +179,7 @@ class PeerLinkTest {
   }
 
   private void aim(String scheme, Duration timeout) throws IOException {
-    target = new PeerTarget(thread, server.address(scheme), 1, timeout);
+    target = new PeerTarget(thread, server.address(scheme), null, 1, timeout);
   }
 
   /** In one pass: a PUT of each value, or for null a GET. */
