@@ -21,10 +21,15 @@ final class BareTcpClient implements AutoCloseable {
     socket = new Socket(InetAddress.getLoopbackAddress(), port);
     socket.setSoTimeout((int) Rig.PATIENCE.toMillis());
     socket.setTcpNoDelay(true);
-    say(1, "\0\0");
+    socket.getOutputStream().write(hello());
     receive();
     receive();
     say(3, "\0\0\0\0\0\0");
+  }
+
+  /** The first message, which does not ask for TLS. */
+  static byte[] hello() {
+    return message(1, "\0\0");
   }
 
   static BareTcpClient linkedTo(int port) throws IOException {
@@ -63,7 +68,11 @@ final class BareTcpClient implements AutoCloseable {
   }
 
   private void say(int type, String body) throws IOException {
+    socket.getOutputStream().write(message(type, body));
+  }
+
+  private static byte[] message(int type, String body) {
     String header = "BATN\4\0" + (char) type + "\0" + (char) body.length() + "\0";
-    socket.getOutputStream().write((header + body).getBytes(ISO_8859_1));
+    return (header + body).getBytes(ISO_8859_1);
   }
 }

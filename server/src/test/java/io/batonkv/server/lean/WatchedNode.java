@@ -31,20 +31,41 @@ final class WatchedNode implements AutoCloseable {
   private final ChildProcess process;
   private final JMXConnector jmx;
 
-  @SuppressWarnings("BanJNDI") // The address is that of its own child, on this host.
+  /** With no log. */
   WatchedNode(Path launcher, Path scratch, String heap, String flags) throws Exception {
+    this(inMemory(launcher, heap, flags), scratch);
+  }
+
+  @SuppressWarnings("BanJNDI") // The address is that of its own child, on this host.
+  WatchedNode(ProcessBuilder builder, Path scratch) throws Exception {
+    process = new ChildProcess(builder, scratch);
+    Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
+    process.awaitOutput("baton ready on");
+    address = process.out().replaceAll("(?s).* on (\\S+) .*", "$1");
+    VirtualMachine machine = VirtualMachine.attach(Long.toString(process.pid()));
+    jmx = JMXConnectorFactory.connect(new JMXServiceURL(machine.startLocalManagementAgent()));
+    machine.detach();
+  }
+
+  private static ProcessBuilder inMemory(Path launcher, String heap, String flags) {
     List<String> command = new ArrayList<>(List.of(launcher.toString(), "server", "--port", "0"));
     command.addAll(List.of(flags.split(" ", -1)));
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().put("BATON_JAVA_OPTS", "-Xmx" + heap);
     builder.environment().put("BATON_IN_MEMORY", "true");
-    process = new ChildProcess(builder, scratch);
-    Runtime.getRuntime().addShutdownHook(new Thread(this::stop));
-    process.awaitOutput("ready");
-    address = process.out().replaceAll("(?s).* on (\\S+) .*", "$1");
-    VirtualMachine machine = VirtualMachine.attach(Long.toString(process.pid()));
-    jmx = JMXConnectorFactory.connect(new JMXServiceURL(machine.startLocalManagementAgent()));
-    machine.detach();
+    return builder;
+  }
+
+  int port() {
+    return Integer.parseInt(address.substring(address.lastIndexOf(':') + 1));
+  }
+
+  int respPort() throws IOException {
+    return Integer.parseInt(log().replaceAll("(?s).*Redis protocol is on port (\\d+).*", "$1"));
+  }
+
+  String log() throws IOException {
+    return process.err();
   }
 
   /** After a full collection. */
@@ -97,6 +118,11 @@ final class WatchedNode implements AutoCloseable {
     } finally {
       stop();
     }
+  }
+
+  /** For a member with no shared memory, which would otherwise wait to hand its shards over. */
+  void kill() {
+    process.close();
   }
 
   /** Cleanly, so that it removes its shared memory. */
