@@ -1,10 +1,8 @@
 package io.batonkv.server.resp;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import io.batonkv.transport.connect.AcceptRate;
-import io.batonkv.transport.connect.Acceptor;
+import io.batonkv.transport.connect.ListeningPort;
 import io.batonkv.transport.connect.Strangers;
 import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Endpoints;
@@ -16,13 +14,9 @@ import io.batonkv.transport.tls.Engines;
 import io.batonkv.transport.tls.TlsHandshake;
 import io.batonkv.transport.tls.TlsStream;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
-import java.nio.channels.SelectionKey;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -38,10 +32,10 @@ import org.slf4j.LoggerFactory;
  */
 public final class RespPort implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(RespPort.class);
-  private static final long RETRY_NS = MILLISECONDS.toNanos(500);
+
   private static final long HANDSHAKE_NS = SECONDS.toNanos(30);
 
-  private final ServerSocketChannel socket;
+  private final ListeningPort port;
   private final @Nullable SSLContext tls;
   private final LoopThread thread;
 
@@ -50,9 +44,9 @@ public final class RespPort implements AutoCloseable {
 
   private final Strangers<CompletableFuture<?>> handshakes =
       new Strangers<>(maxStrangers, handshake -> handshake.cancel(false));
-  private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
+
   private final LogThrottle refusals = new LogThrottle(LOG, 20);
-  private final AcceptRate acceptRate = new AcceptRate();
+
   private final AtomicInteger connections = new AtomicInteger();
   private volatile List<RespWorker> workers = List.of();
 
@@ -64,12 +58,12 @@ public final class RespPort implements AutoCloseable {
    */
   public RespPort(InetSocketAddress address, @Nullable SSLContext tls) throws IOException {
     this.tls = tls;
-    socket = Acceptor.listenOn(address);
-    thread = new LoopThread("baton-resp-acceptor", Duration.ZERO);
+    port = new ListeningPort(address, "baton-resp-acceptor");
+    thread = port.thread;
   }
 
   public int port() {
-    return socket.socket().getLocalPort();
+    return port.number();
   }
 
   /** Completes when the thread has stopped: exceptionally if it failed. */
@@ -86,50 +80,23 @@ public final class RespPort implements AutoCloseable {
                 host ->
                     new RespWorker(host, node, memory, connections, maxStrangers / hosts.size()))
             .toList();
-    thread.execute(() -> watch(SelectionKey.OP_ACCEPT));
+    port.start(this::begin);
   }
 
   /** Ends every connection. Harmless when repeated. */
   @Override
   public void close() {
+    port.stop();
     thread.await(() -> handshakes.all().forEach(handshake -> handshake.cancel(false)));
-    thread.close();
-    Endpoints.close(socket);
+    port.close();
     workers.forEach(RespWorker::close);
     workers = List.of();
   }
 
-  private void accept() {
-    long nowNs = thread.loop().nowNs();
-    long nextNs;
-    try {
-      SocketChannel accepted = socket.accept();
-      if (accepted == null) {
-        return;
-      }
-      begin(accepted);
-      nextNs = acceptRate.next(nowNs);
-    } catch (IOException e) {
-      // The port stays ready, so to try again at once would spin.
-      LOG.warn("cannot accept a connection: {}", e.getMessage());
-      nextNs = nowNs + RETRY_NS;
-    }
-    if (nextNs > nowNs) {
-      watch(0);
-      thread.loop().schedule(retry, nextNs);
-    }
-  }
-
-  private void begin(SocketChannel accepted) {
-    try {
-      accepted.configureBlocking(false);
-      accepted.setOption(StandardSocketOptions.TCP_NODELAY, true);
-      accepted.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-    } catch (IOException e) {
-      LOG.debug("a connection ended as it was accepted", e);
-      Endpoints.close(accepted);
-      return;
-    }
+  private void begin(SocketChannel accepted) throws IOException {
+    accepted.configureBlocking(false);
+    accepted.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    accepted.setOption(StandardSocketOptions.SO_KEEPALIVE, true);
     if (tls == null) {
       handOver(new SocketStream(accepted));
     } else {
@@ -167,13 +134,5 @@ public final class RespPort implements AutoCloseable {
   private void handOver(SocketStream stream) {
     long id = ++lastId;
     workers.get((int) (id % workers.size())).adopt(stream, id);
-  }
-
-  private void watch(int operations) {
-    try {
-      thread.register(socket, operations, this::accept);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

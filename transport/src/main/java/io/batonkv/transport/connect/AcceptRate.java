@@ -7,7 +7,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
  * to close, so this bounds the share of the workers that a storm can have. The rest wait in the
  * kernel.
  */
-public final class AcceptRate {
+final class AcceptRate {
   static final int PER_SECOND = 2000;
   static final int BURST = 256;
 
@@ -20,7 +20,7 @@ public final class AcceptRate {
   private long paidUntilNs = Long.MIN_VALUE;
 
   /** Counts one, and returns when the next may be accepted. */
-  public long next(long nowNs) {
+  long next(long nowNs) {
     paidUntilNs = Math.max(paidUntilNs, nowNs) + EACH_NS;
     long earliestNs = paidUntilNs - BURST * EACH_NS;
     return earliestNs <= nowNs ? nowNs : earliestNs + BATCH * EACH_NS;
