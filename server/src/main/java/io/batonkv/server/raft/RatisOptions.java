@@ -40,11 +40,15 @@ final class RatisOptions {
     return properties;
   }
 
-  /** A sole voter has nobody to wait for. Ratis reads this anew for each timeout. */
+  /**
+   * A sole voter has nobody to wait for. Ratis reads this anew for each timeout, on its own
+   * threads, until the server first knows a leader or loses an election.
+   */
   void campaignAtOnce(boolean atOnce) {
-    RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMin(properties, millis(atOnce ? 5 : shortMs));
+    // The maximum rises first, so that a running server never finds it below the minimum.
     RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMax(
         properties, millis(atOnce ? 5 : shortMs * 5 / 3));
+    RaftServerConfigKeys.Rpc.setFirstElectionTimeoutMin(properties, millis(atOnce ? 5 : shortMs));
   }
 
   /**

@@ -86,7 +86,12 @@ final class RatisServer {
     requests = new LocalRequests(server, group, executor);
     try {
       server.start();
-      options.campaignAtOnce(false);
+      // A sole voter keeps its short timeout, which Ratis's timer may have yet to read. But the
+      // log,
+      // which has only now been loaded, may name more voters, and their votes take longer to come.
+      if (!quorum().equals(Quorum.of(Set.of(settings.self())))) {
+        options.campaignAtOnce(false);
+      }
     } catch (IOException | RuntimeException e) {
       close();
       throw Futures.asIoException(e);

@@ -31,6 +31,19 @@ class FailoverTest extends GroupFixture {
     group.assertHolds(5);
   }
 
+  /** Each start races Ratis's timer, which reads its first timeout on a thread of its own. */
+  @Test
+  void aSoleVoterLeadsAfterEveryStartWithoutWaitingForATimeout() throws IOException {
+    group.disableElectionTimers();
+    group.found(1, 1);
+    for (int start = 0; start < 20; start++) {
+      group.assertHolds(1);
+      group.stop(1);
+      group.open(1);
+    }
+    group.assertHolds(1);
+  }
+
   @Test
   void aLeaderThatIsCutOffConfirmsNothingAndChangesNothing() throws IOException {
     group.foundThree();
@@ -121,13 +134,16 @@ class FailoverTest extends GroupFixture {
 
   @Test
   void aVoterFarBehindAndANewOneAreSentASnapshotThoughMessagesComeTwice() throws IOException {
-    // The timers stay on: without them, a founder that misses its first election never has another.
+    // On a slow machine, each of so many changes could cost an election.
+    group.disableElectionTimers();
     group.foundThree();
+    // Not sooner: with no timers, Ratis never gives up a change of voters that a repeat has upset.
     group.duplicating = true;
     group.stop(3);
     group.advance(1, 80);
     Group.await("both have purged their logs", () -> hasPurged(1) && hasPurged(2));
     group.stop(1, 2);
+    group.enableElectionTimers();
 
     group.open(1, 2, 3, 4);
     group.makeLeader(3);

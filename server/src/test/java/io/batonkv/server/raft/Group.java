@@ -163,6 +163,11 @@ final class Group implements Closeable {
     electionTimeout = Duration.ofHours(1);
   }
 
+  /** Gives the nodes that start from now on their usual election timeout again. */
+  void enableElectionTimers() {
+    electionTimeout = ELECTION_TIMEOUT;
+  }
+
   /** Offers a node one entry, as the leader of some term would. */
   CompletableFuture<byte[]> append(long node, long leaderTerm, long entryTerm) {
     byte[] body =
