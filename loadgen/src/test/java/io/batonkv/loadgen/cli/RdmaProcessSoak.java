@@ -6,4 +6,9 @@ final class RdmaProcessSoak extends RdmaProcessTest {
   int links() {
     return 1000;
   }
+
+  @Override
+  int keys() {
+    return 10_000;
+  }
 }

@@ -28,6 +28,11 @@ class RdmaProcessTest {
     return 100;
   }
 
+  /** Loading them takes longer in the guest than the workload does. */
+  int keys() {
+    return 1000;
+  }
+
   @BeforeAll
   void startNode(@TempDir Path directory) throws Exception {
     this.directory = directory;
@@ -49,7 +54,9 @@ class RdmaProcessTest {
     node.awaitOutput("ready");
     long before = KernelCounters.connectionsOf(node.pid());
     try (ChildProcess load =
-        loadgen("--clients " + links() + " --depth 2 --warmup 0s --duration 8s --json -")) {
+        loadgen(
+            "--clients %d --keys %d --depth 2 --warmup 0s --duration 8s --json -"
+                .formatted(links(), keys()))) {
       load.awaitOutput("loading");
       assertEquals(before + links(), KernelCounters.connectionsOf(node.pid()));
       String json = load.assertExits(0).out();

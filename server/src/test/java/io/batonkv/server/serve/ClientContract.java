@@ -69,6 +69,10 @@ abstract class ClientContract implements TransactionContract, WatchContract {
     return !fabric().equals("tcp");
   }
 
+  int rangeRounds() {
+    return 40;
+  }
+
   @BeforeAll
   void start() throws IOException {
     node = Node.start(settings().build());
@@ -361,7 +365,7 @@ abstract class ClientContract implements TransactionContract, WatchContract {
     SplittableRandom random = new SplittableRandom(1);
     NavigableMap<byte[], byte[]> model = new TreeMap<>(Arrays::compareUnsigned);
     List<Future<?>> writes = new ArrayList<>();
-    for (int round = 0; round < 40; round++) {
+    for (int round = 0; round < rangeRounds(); round++) {
       for (int i = 0; i < (round == 0 ? 1500 : 10); i++) {
         byte[] key = rangeKey(random);
         if (i % 5 == 4) {

@@ -32,6 +32,12 @@ class RdmaClientTest extends ClientContract {
     return "rdma";
   }
 
+  /** Enough for each kind of bound and of limit. The other fabrics and the soak run more. */
+  @Override
+  int rangeRounds() {
+    return 10;
+  }
+
   @Test
   void aClosedClientLeavesNoThreadQueuePairOrMemory() throws Exception {
     // The node is in this process too. A worker starts a thread, and grows its pools, at its first

@@ -198,10 +198,10 @@ public abstract class FabricContract {
   }
 
   @Test
-  void aThousandReconnectsLeaveNothingBehind() throws Exception {
+  void manyReconnectsLeaveNothingBehind() throws Exception {
     churn(64);
     long[] before = resources();
-    churn(1000);
+    churn(reconnects());
     Rig.eventually(
         "descriptors, queue pairs and heap back at " + Arrays.toString(before),
         () -> {
@@ -210,6 +210,10 @@ public abstract class FabricContract {
               && after[1] <= before[1]
               && after[2] <= before[2] + (1 << 20);
         });
+  }
+
+  protected int reconnects() {
+    return 1000;
   }
 
   /** How many the kernel knows of. */

@@ -26,6 +26,14 @@ class RdmaFabricTest extends DatagramContract {
     return KernelCounters.queuePairs();
   }
 
+  /**
+   * Enough to show a lost descriptor or queue pair. A small leak of heap takes the soak's count.
+   */
+  @Override
+  protected int reconnects() {
+    return 128;
+  }
+
   @Test
   void aQueueThatIsFullOfReadsStillTakesMessages() throws Exception {
     var pair = connect();
