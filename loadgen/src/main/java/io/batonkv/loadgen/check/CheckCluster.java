@@ -34,6 +34,7 @@ final class CheckCluster implements AutoCloseable {
   private final List<NodeProcess> nodes = new ArrayList<>();
   private final List<NodeProcess> members = new ArrayList<>();
   private final List<InetSocketAddress> respPorts = new ArrayList<>();
+  private final @Nullable RespCertificate certificate;
   private final @Nullable PowerSupply power;
 
   /** The nodes that {@code --join} names. */
@@ -53,6 +54,7 @@ final class CheckCluster implements AutoCloseable {
     this.settings = settings;
     this.power = power;
     this.checkLog = checkLog;
+    certificate = settings.resp() && network.canCut() ? new RespCertificate(directory) : null;
     List<String> flags =
         List.of(
             "--secret-file=" + Files.writeString(directory.resolve("secret"), secret),
@@ -81,6 +83,9 @@ final class CheckCluster implements AutoCloseable {
         own.add("--resp-port=" + port);
         respPorts.addAll(
             Endpoints.resolve(InetSocketAddress.createUnresolved(hosts.get(i).address(), port)));
+      }
+      if (certificate != null) {
+        own.addAll(certificate.nodeFlags());
       }
       if (!settings.rdmaWire().isEmpty()) {
         own.add("--rdma-addresses=" + settings.rdmaWire().get(0).getHostAddress());
@@ -147,7 +152,7 @@ final class CheckCluster implements AutoCloseable {
    * one's.
    */
   RespSocket respClient(int firstNode, Duration timeout) {
-    return new RespSocket(respPorts, firstNode, secret, timeout);
+    return new RespSocket(respPorts, firstNode, secret, certificate, timeout);
   }
 
   List<NodeProcess> members() {

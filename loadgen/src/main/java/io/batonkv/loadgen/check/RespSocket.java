@@ -9,6 +9,7 @@ import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.time.Duration;
@@ -35,12 +36,24 @@ final class RespSocket implements AutoCloseable {
 
   private final List<InetSocketAddress> nodes;
   private final String secret;
+  private final @Nullable RespCertificate certificate;
   private final int timeoutMs;
   private int node;
+
+  /** Beneath TLS, whose own close would wait for a write that a partition has blocked. */
   private volatile Socket socket = new Socket();
+
+  private @Nullable OutputStream out;
   private @Nullable InputStream in;
 
-  RespSocket(List<InetSocketAddress> nodes, int firstNode, String secret, Duration timeout) {
+  /** With no certificate it speaks in the clear. */
+  RespSocket(
+      List<InetSocketAddress> nodes,
+      int firstNode,
+      String secret,
+      @Nullable RespCertificate certificate,
+      Duration timeout) {
+    this.certificate = certificate;
     this.nodes = nodes;
     this.secret = secret;
     node = firstNode;
@@ -66,7 +79,9 @@ final class RespSocket implements AutoCloseable {
       socket.connect(nodes.get(node % nodes.size()), timeoutMs);
       socket.setSoTimeout(timeoutMs);
       socket.setTcpNoDelay(true);
-      in = new BufferedInputStream(socket.getInputStream());
+      Socket stream = certificate == null ? socket : certificate.encrypt(socket);
+      out = stream.getOutputStream();
+      in = new BufferedInputStream(stream.getInputStream());
     } catch (IOException e) {
       moveOn();
       return false;
@@ -82,15 +97,16 @@ final class RespSocket implements AutoCloseable {
    * Sends the commands as one pipeline. Returns their replies, or fewer if the connection fails.
    */
   List<Object> send(List<List<String>> commands) {
-    StringBuilder out = new StringBuilder();
+    StringBuilder text = new StringBuilder();
     for (List<String> words : commands) {
-      out.append('*').append(words.size()).append("\r\n");
+      text.append('*').append(words.size()).append("\r\n");
       words.forEach(
-          word -> out.append('$').append(word.length()).append("\r\n").append(word).append("\r\n"));
+          word ->
+              text.append('$').append(word.length()).append("\r\n").append(word).append("\r\n"));
     }
     List<Object> replies = new ArrayList<>();
     try {
-      socket.getOutputStream().write(out.toString().getBytes(ISO_8859_1));
+      requireNonNull(out).write(text.toString().getBytes(ISO_8859_1));
       while (replies.size() < commands.size()) {
         replies.add(read(requireNonNull(in)));
       }
