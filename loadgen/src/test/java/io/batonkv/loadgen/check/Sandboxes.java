@@ -35,6 +35,14 @@ public final class Sandboxes {
     }
   }
 
+  /** The same, for a sandbox whose traffic {@link Tcpdump} can capture. */
+  static void requireCapture() throws InterruptedException {
+    require();
+    if (!Shell.succeeds("tcpdump --version")) {
+      unavailable("cannot capture traffic: tcpdump is not installed");
+    }
+  }
+
   private static Sandbox unavailable(String why) {
     return "true".equals(System.getenv("CI")) ? fail(why) : abort(why);
   }
