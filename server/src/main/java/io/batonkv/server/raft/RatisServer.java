@@ -86,9 +86,8 @@ final class RatisServer {
     requests = new LocalRequests(server, group, executor);
     try {
       server.start();
-      // A sole voter keeps its short timeout, which Ratis's timer may have yet to read. But the
-      // log,
-      // which has only now been loaded, may name more voters, and their votes take longer to come.
+      // A sole voter keeps its short timeout, which Ratis's timer may have yet to read. But the log
+      // has only now been loaded, and may name more voters, whose votes take longer to come.
       if (!quorum().equals(Quorum.of(Set.of(settings.self())))) {
         options.campaignAtOnce(false);
       }
