@@ -2,6 +2,7 @@ package io.batonkv.server.resp;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import io.batonkv.transport.connect.HandshakeGate;
 import io.batonkv.transport.connect.ListeningPort;
 import io.batonkv.transport.connect.Strangers;
 import io.batonkv.transport.link.AsyncSteps;
@@ -38,6 +39,7 @@ public final class RespPort implements AutoCloseable {
   private final ListeningPort port;
   private final @Nullable SSLContext tls;
   private final LoopThread thread;
+  private final HandshakeGate gate;
 
   /** Half of the port's strangers may be here, and half at the workers. */
   private final int maxStrangers = Strangers.limitOfPort() / 2;
@@ -60,6 +62,7 @@ public final class RespPort implements AutoCloseable {
     this.tls = tls;
     port = new ListeningPort(address, "baton-resp-acceptor");
     thread = port.thread;
+    gate = new HandshakeGate(thread.loop());
   }
 
   public int port() {
@@ -104,9 +107,24 @@ public final class RespPort implements AutoCloseable {
     }
   }
 
-  private void encrypt(SocketChannel accepted, SSLContext context) {
-    CompletableFuture<TlsStream> handshake =
-        TlsHandshake.accept(thread, accepted, () -> Engines.accepting(context));
+  private void encrypt(SocketChannel accepted, SSLContext context) throws IOException {
+    CompletableFuture<TlsStream> handshake = new CompletableFuture<>();
+    AsyncSteps.Step<Boolean> begin =
+        admitted ->
+            AsyncSteps.then(
+                TlsHandshake.accept(thread, accepted, () -> Engines.accepting(context)),
+                handshake,
+                handshake::complete);
+    // One that says nothing takes no place at the gate.
+    SocketStream clear = new SocketStream(accepted);
+    clear.register(
+        thread,
+        (readable, writable) -> {
+          clear.watch(false, false);
+          AsyncSteps.then(
+              gate.enter(accepted.socket().getInetAddress(), handshake), handshake, begin);
+        });
+    clear.watch(true, false);
     Timer deadline = new Timer(() -> handshake.cancel(false));
     thread.loop().schedule(deadline, thread.loop().nowNs() + HANDSHAKE_NS);
     handshakes.add(handshake);

@@ -38,8 +38,10 @@ public final class Acceptor implements AutoCloseable {
   }
 
   public void serve(Service service) {
+    HandshakeGate gate = new HandshakeGate(port.thread.loop());
     port.start(
-        socket -> new NodeHandshake(port.thread, socket, service, handshakes, refusals).run());
+        socket ->
+            new NodeHandshake(port.thread, socket, service, handshakes, gate, refusals).run());
   }
 
   /** Hands out no more links, but keeps the port. */

@@ -33,6 +33,7 @@ final class NodeHandshake implements FabricListener.Applicant {
   private final Loop loop;
   private final InetAddress source;
   private final Strangers<NodeHandshake> strangers;
+  private final HandshakeGate gate;
   private final Service service;
   private final LogThrottle refusals;
   private final String peer;
@@ -53,10 +54,12 @@ final class NodeHandshake implements FabricListener.Applicant {
       SocketChannel socket,
       Service service,
       Strangers<NodeHandshake> strangers,
+      HandshakeGate gate,
       LogThrottle refusals)
       throws IOException {
     this.thread = thread;
     this.strangers = strangers;
+    this.gate = gate;
     source = socket.socket().getInetAddress();
     this.service = service;
     this.refusals = refusals;
@@ -107,16 +110,20 @@ final class NodeHandshake implements FabricListener.Applicant {
   }
 
   private void onHello(ByteBuffer hello) throws IOException {
-    Authenticator authenticator = service.authenticator();
-    boolean encrypts = HandshakeFields.flag(hello) || authenticator.tls().covers(source);
-    messages.send(HandshakeSocket.TERMS, new HandshakeFields().add(encrypts).toBytes());
-    if (!encrypts) {
+    if (HandshakeFields.flag(hello) || service.authenticator().tls().covers(source)) {
+      strangers.add(this);
+      AsyncSteps.then(gate.enter(source, done), done, admitted -> encrypt());
+    } else {
+      messages.send(HandshakeSocket.TERMS, new HandshakeFields().add(false).toBytes());
       challenge();
-      return;
     }
+  }
+
+  private void encrypt() throws IOException {
+    messages.send(HandshakeSocket.TERMS, new HandshakeFields().add(true).toBytes());
     strangers.add(this);
     AsyncSteps.then(
-        TlsHandshake.accept(thread, messages.socket(), authenticator::newEngine),
+        TlsHandshake.accept(thread, messages.socket(), service.authenticator()::newEngine),
         done,
         tls -> {
           messages.resumeIn(tls);
