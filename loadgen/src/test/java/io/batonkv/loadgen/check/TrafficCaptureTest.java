@@ -102,7 +102,7 @@ class TrafficCaptureTest {
       cluster.awaitHealthy();
     }
     cluster.operate("backup backup");
-    assertTrue(Files.size(Path.of("backup")) > 2 * LOAD_BYTES);
+    assertTrue(Files.size(Path.of("backup")) > 2L * LOAD_BYTES);
     CapturedTraffic traffic = finish(cluster, tcpdump);
 
     assertTheDataCrossed(cluster, traffic);
@@ -162,13 +162,13 @@ class TrafficCaptureTest {
       long fromClient = traffic.bytesSent(client, node);
       assertTrue(fromClient > 0, "the client sent nothing to " + node);
       // Every node has a copy of both loads, the victim by catching up.
-      assertTrue(fromClient + replicated > 2 * LOAD_BYTES, node + " got " + replicated);
+      assertTrue(fromClient + replicated > 2L * LOAD_BYTES, node + " got " + replicated);
       written += fromClient;
       read += traffic.bytesSent(node, client);
     }
-    assertTrue(written > 2 * LOAD_BYTES, "the client sent " + written);
+    assertTrue(written > 2L * LOAD_BYTES, "the client sent " + written);
     // Each of the two loads comes back by GET, by the watch and in the backup.
-    assertTrue(read > 6 * LOAD_BYTES, "the client got " + read);
+    assertTrue(read > 6L * LOAD_BYTES, "the client got " + read);
   }
 
   private static String addUser(CapturedCluster cluster) throws Exception {

@@ -30,11 +30,11 @@ import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 import org.bouncycastle.pkcs.PKCS8EncryptedPrivateKeyInfo;
 
 /** A certificate that a node shows, those of its issuers, and its key. */
-final class NodeCertificate {
+public final class NodeCertificate {
   private static final Instant NO_EXPIRY = Instant.parse("9999-12-31T23:59:59Z");
 
-  final List<X509Certificate> chain;
-  final PrivateKey key;
+  public final List<X509Certificate> chain;
+  public final PrivateKey key;
 
   private NodeCertificate(List<X509Certificate> chain, PrivateKey key) {
     this.chain = chain;
@@ -42,7 +42,7 @@ final class NodeCertificate {
   }
 
   /** One that signs itself, and ends with the process. It says nothing of who the node is. */
-  static NodeCertificate passing() {
+  public static NodeCertificate passing() {
     try {
       KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
       generator.initialize(new ECGenParameterSpec("secp256r1"));

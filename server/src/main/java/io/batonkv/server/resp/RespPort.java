@@ -36,13 +36,16 @@ public final class RespPort implements AutoCloseable {
 
   private static final long HANDSHAKE_NS = SECONDS.toNanos(30);
 
+  /** Those on their way to a busy worker hold descriptors too, and no other limit counts them. */
+  private static final int MAX_UNADOPTED = 32;
+
   private final ListeningPort port;
   private final @Nullable SSLContext tls;
   private final LoopThread thread;
   private final HandshakeGate gate;
 
-  /** Half of the port's strangers may be here, and half at the workers. */
-  private final int maxStrangers = Strangers.limitOfPort() / 2;
+  /** So many may be here before their TLS handshake, and as many at the workers before AUTH. */
+  private final int maxStrangers = Strangers.limitOfPort();
 
   private final Strangers<CompletableFuture<?>> handshakes =
       new Strangers<>(maxStrangers, handshake -> handshake.cancel(false));
@@ -50,6 +53,7 @@ public final class RespPort implements AutoCloseable {
   private final LogThrottle refusals = new LogThrottle(LOG, 20);
 
   private final AtomicInteger connections = new AtomicInteger();
+  private final AtomicInteger unadopted = new AtomicInteger();
   private volatile List<RespWorker> workers = List.of();
 
   private long lastId;
@@ -83,7 +87,7 @@ public final class RespPort implements AutoCloseable {
                 host ->
                     new RespWorker(host, node, memory, connections, maxStrangers / hosts.size()))
             .toList();
-    port.start(this::begin);
+    port.start(this::begin, () -> unadopted.get() < MAX_UNADOPTED);
   }
 
   /** Ends every connection. Harmless when repeated. */
@@ -151,6 +155,12 @@ public final class RespPort implements AutoCloseable {
 
   private void handOver(SocketStream stream) {
     long id = ++lastId;
-    workers.get((int) (id % workers.size())).adopt(stream, id);
+    RespWorker worker = workers.get((int) (id % workers.size()));
+    unadopted.incrementAndGet();
+    worker.thread.execute(
+        () -> {
+          unadopted.decrementAndGet();
+          worker.adopt(stream, id);
+        });
   }
 }

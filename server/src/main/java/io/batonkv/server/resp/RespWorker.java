@@ -71,14 +71,10 @@ final class RespWorker {
     node.access().onRevocation(() -> thread.execute(this::closeRevoked));
   }
 
-  /** From any thread. */
   void adopt(SocketStream socket, long id) {
-    thread.execute(
-        () -> {
-          RespConnection connection = new RespConnection(this, socket, id);
-          connections.add(connection);
-          connection.start();
-        });
+    RespConnection connection = new RespConnection(this, socket, id);
+    connections.add(connection);
+    connection.start();
   }
 
   /** Takes one of the node's places, if any is left. Strangers have none. */

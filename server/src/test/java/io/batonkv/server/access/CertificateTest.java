@@ -187,7 +187,7 @@ class CertificateTest {
   private static int health(Node node, TestAuthority trusted) throws Exception {
     URI uri = URI.create("https://127.0.0.1:" + node.adminPort().orElseThrow() + "/health");
     HttpsURLConnection https = (HttpsURLConnection) uri.toURL().openConnection(Proxy.NO_PROXY);
-    https.setSSLSocketFactory(trusted.clientContext().getSocketFactory());
+    https.setSSLSocketFactory(trusted.sockets());
     try {
       return https.getResponseCode();
     } catch (SSLException e) {

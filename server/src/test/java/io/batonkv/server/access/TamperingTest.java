@@ -18,20 +18,18 @@ import io.batonkv.client.UnavailableException;
 import io.batonkv.server.serve.Node;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.tls.TestAuthority;
+import io.batonkv.transport.tls.Trust;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.file.Path;
-import java.security.cert.X509Certificate;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocket;
-import javax.net.ssl.TrustManager;
-import javax.net.ssl.X509TrustManager;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -216,22 +214,7 @@ class TamperingTest {
   }
 
   private static SSLSocket encrypt(Socket toNode) throws Exception {
-    X509TrustManager anyone =
-        new X509TrustManager() {
-          @Override
-          public void checkClientTrusted(X509Certificate[] chain, String kind) {}
-
-          @Override
-          public void checkServerTrusted(X509Certificate[] chain, String kind) {}
-
-          @Override
-          public X509Certificate[] getAcceptedIssuers() {
-            return new X509Certificate[0];
-          }
-        };
-    SSLContext context = SSLContext.getInstance("TLS");
-    context.init(null, new TrustManager[] {anyone}, null);
-    return (SSLSocket) context.getSocketFactory().createSocket(toNode, "node", 1, true);
+    return (SSLSocket) Trust.ANY.sockets().createSocket(toNode, "node", 1, true);
   }
 
   private static BatonClient.Builder through(Relay relay) {

@@ -192,10 +192,7 @@ public final class StormBenchmark implements AutoCloseable {
 
   private void getByRedis() throws Exception {
     Socket socket =
-        authority
-            .clientContext()
-            .getSocketFactory()
-            .createSocket(InetAddress.getLoopbackAddress(), first().respPort());
+        authority.sockets().createSocket(InetAddress.getLoopbackAddress(), first().respPort());
     try (RespTestClient client = new RespTestClient(socket)) {
       socket.setSoTimeout((int) DialSettings.DEFAULT_TIMEOUT.toMillis());
       client.call("AUTH", secret);

@@ -40,8 +40,8 @@ public final class Acceptor implements AutoCloseable {
   public void serve(Service service) {
     HandshakeGate gate = new HandshakeGate(port.thread.loop());
     port.start(
-        socket ->
-            new NodeHandshake(port.thread, socket, service, handshakes, gate, refusals).run());
+        socket -> new NodeHandshake(port.thread, socket, service, handshakes, gate, refusals).run(),
+        () -> true);
   }
 
   /** Hands out no more links, but keeps the port. */

@@ -13,7 +13,7 @@ public final class DialException extends IOException {
     UNREACHABLE,
     /** The node is there, and has yet to finish its start. */
     STARTING,
-    /** A secret or a certificate is not accepted, or a user may not do what it asks. */
+    /** A secret or a certificate is not accepted. */
     SECRET,
     /** The peer speaks another protocol, or another version of this one. */
     PROTOCOL,

@@ -16,6 +16,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,12 +33,14 @@ public final class ListeningPort implements AutoCloseable {
   private static final int ACCEPTS_PER_PASS = 32;
 
   private static final long RETRY_NS = MILLISECONDS.toNanos(500);
+  private static final long NO_ROOM_NS = MILLISECONDS.toNanos(2);
 
   public final LoopThread thread;
   private final ServerSocketChannel socket;
   private final Timer retry = new Timer(() -> watch(SelectionKey.OP_ACCEPT));
   private final AcceptRate rate = new AcceptRate();
   private AsyncSteps.@Nullable Step<SocketChannel> taker;
+  private BooleanSupplier hasRoom = () -> false;
 
   /** Takes the port, and starts its thread. Connections wait in the kernel until {@link #start}. */
   public ListeningPort(InetSocketAddress wanted, String threadName) throws IOException {
@@ -57,11 +60,15 @@ public final class ListeningPort implements AutoCloseable {
     return socket.socket().getLocalPort();
   }
 
-  /** The taker gets each connection on the thread. If it throws, the connection is closed. */
-  public void start(AsyncSteps.Step<SocketChannel> taker) {
+  /**
+   * The taker gets each connection on the thread. If it throws, the connection is closed. While it
+   * has no room, connections wait in the kernel.
+   */
+  public void start(AsyncSteps.Step<SocketChannel> taker, BooleanSupplier hasRoom) {
     thread.await(
         () -> {
           this.taker = taker;
+          this.hasRoom = hasRoom;
           watch(SelectionKey.OP_ACCEPT);
         });
   }
@@ -86,6 +93,10 @@ public final class ListeningPort implements AutoCloseable {
   private void accept() {
     try {
       for (int i = 0; i < ACCEPTS_PER_PASS; i++) {
+        if (!hasRoom.getAsBoolean()) {
+          pauseUntil(thread.loop().nowNs() + NO_ROOM_NS);
+          return;
+        }
         SocketChannel accepted = socket.accept();
         if (accepted == null) {
           return;

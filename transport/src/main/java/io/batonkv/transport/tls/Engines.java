@@ -19,6 +19,7 @@ public final class Engines {
       context.init(keys, trust, null);
       // A node resumes sessions from their tickets, and a client resumes none. Zero is no limit.
       context.getServerSessionContext().setSessionCacheSize(1);
+      context.getClientSessionContext().setSessionCacheSize(1);
       return context;
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("this JVM lacks " + PROTOCOL, e);

@@ -19,6 +19,7 @@ import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
@@ -72,6 +73,11 @@ public final class Trust {
           "there is no certificate in PEM, which begins -----BEGIN CERTIFICATE-----");
     }
     return found;
+  }
+
+  /** For blocking sockets, which check the issuer and not the name. */
+  public SSLSocketFactory sockets() {
+    return (authorities == null ? AnyCertificate.CONTEXT : authorities).getSocketFactory();
   }
 
   public SSLEngine dialling(String host) {

@@ -20,8 +20,8 @@ import java.util.UUID;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
+import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.TrustManagerFactory;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x509.BasicConstraints;
 import org.bouncycastle.asn1.x509.Extension;
@@ -86,20 +86,13 @@ public final class TestAuthority {
 
   /** A blocking socket to a port that must show one of this authority's certificates. */
   public SSLSocket connect(InetAddress host, int port) throws Exception {
-    SSLSocket socket = (SSLSocket) clientContext().getSocketFactory().createSocket(host, port);
+    SSLSocket socket = (SSLSocket) sockets().createSocket(host, port);
     socket.startHandshake();
     return socket;
   }
 
-  public SSLContext clientContext() throws Exception {
-    KeyStore store = KeyStore.getInstance("JKS");
-    store.load(null, null);
-    store.setCertificateEntry("root", root);
-    TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
-    trust.init(store);
-    SSLContext context = SSLContext.getInstance("TLS");
-    context.init(null, trust.getTrustManagers(), null);
-    return context;
+  public SSLSocketFactory sockets() throws Exception {
+    return Trust.inAuthorities(pem()).sockets();
   }
 
   private X509v3CertificateBuilder builder(X500Name subject, KeyPair pair) {

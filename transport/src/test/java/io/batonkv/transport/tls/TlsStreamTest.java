@@ -95,11 +95,7 @@ class TlsStreamTest {
 
   private SSLSocket connectToEcho(int room) throws Exception {
     TestAuthority authority = new TestAuthority();
-    return (SSLSocket)
-        authority
-            .clientContext()
-            .getSocketFactory()
-            .createSocket(connect(authority, room), "node", 1, true);
+    return (SSLSocket) authority.sockets().createSocket(connect(authority, room), "node", 1, true);
   }
 
   private Socket connect(TestAuthority authority, int room) throws Exception {
