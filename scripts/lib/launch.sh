@@ -55,6 +55,10 @@ require_java() {
 launch() {
   local user_flags
   require_java "$1" "${3:-}"
+  # A young collection copies what is new and still in use. Left to grow, the young generation would
+  # gather the state of thousands of TLS links, and one collection of it would outlast a lease.
+  [[ ${3:-} != server || "${BATON_JAVA_OPTS:-} ${JAVA_TOOL_OPTIONS:-}" =~ -Xmn|NewSize|NewRatio ]] ||
+    jvm_flags+=(-XX:MaxNewSize=32m)
   read -r -d '' -a user_flags <<<"${BATON_JAVA_OPTS:-}" || true
   # Without this, libibverbs keeps the memory and descriptors of a device that has been removed.
   export RDMAV_ALLOW_DISASSOC_DESTROY=1
