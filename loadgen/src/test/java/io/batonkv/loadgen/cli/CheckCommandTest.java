@@ -32,7 +32,7 @@ class CheckCommandTest {
   @Test
   void aClusterStaysLinearizableUnderFaults() throws Exception {
     Sandboxes.requirePowerCuts();
-    String faults = "partition,kill,power,wipe";
+    String faults = "partition,kill,power,one-way,pause,wipe";
     try (ChildProcess check = check(Map.of(), "--duration 0 --resp --faults " + faults)) {
       awaitExit(check);
       String out = check.out();
