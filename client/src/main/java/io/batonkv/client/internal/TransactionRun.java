@@ -49,6 +49,7 @@ public final class TransactionRun {
     final long keyHash;
     KeyAccess.Kind kind = KeyAccess.Kind.READ;
     long seen = KeyAccess.UNREAD;
+    long stamp;
     boolean oneSided;
     long seenExpiresAtMs;
     boolean checksExpiry;
@@ -72,6 +73,14 @@ public final class TransactionRun {
     /** The version that was read, or 0 if the key was absent. */
     public long version() {
       return Math.max(0, seen);
+    }
+
+    /**
+     * The version that was read, or the stamp of absence. If two transactions read the same, the
+     * key was not written between them.
+     */
+    public long stamp() {
+      return stamp;
     }
 
     /**
@@ -305,9 +314,10 @@ public final class TransactionRun {
 
   private void onRead(Access access, Call call, byte @Nullable [] value) {
     // A bucket's stamp also changes when a neighbour is deleted, and a reservation's does not.
-    Long stamp =
+    Long held =
         call.found() || reserved.isEmpty() ? null : reserved.get(ByteBuffer.wrap(access.key));
-    access.seen = stamp != null && stamp < 0 ? stamp : call.version();
+    access.stamp = call.version();
+    access.seen = held != null && held < 0 ? held : access.stamp;
     access.oneSided = call.wasOneSided();
     access.seenExpiresAtMs = call.expiresAtMs();
     if (access.kind == KeyAccess.Kind.READ) {

@@ -30,9 +30,13 @@ record RespTeller(RespSocket socket) implements Teller.Desk {
         audit
             ? List.of(command("MGET", keys))
             : List.of(command("WATCH", keys), command("MGET", keys));
-    List<Object> replies = socket.connect() ? socket.send(reading) : List.of();
-    if (outcomeOf(replies, reading.size()) != Outcome.YES) {
-      return Outcome.FAILED;
+    List<Object> replies = List.of();
+    // Keys can come and go between commands that are sent apart, as most clients send them.
+    for (List<List<String>> pipeline : random.nextBoolean() ? List.of(reading) : reading.stream().map(List::of).toList()) {
+      replies = socket.connect() ? socket.send(pipeline) : List.of();
+      if (outcomeOf(replies, pipeline.size()) != Outcome.YES) {
+        return Outcome.FAILED;
+      }
     }
 
     List<?> values = (List<?>) replies.get(replies.size() - 1);

@@ -20,8 +20,8 @@ final class CommandClient {
     void resume();
   }
 
-  /** A key as WATCH saw it. */
-  record Watched(long version, long deadlineMs) {}
+  /** A key as WATCH saw it. The stamp tells of an absent key that has since come and gone, too. */
+  record Watched(long stamp, long deadlineMs) {}
 
   final RespWorker worker;
   final Flow flow;
@@ -56,8 +56,8 @@ final class CommandClient {
   final Map<ByteBuffer, Watched> watched = new LinkedHashMap<>();
 
   /**
-   * Whether a WATCH was not carried out. A client that pipelines must not have EXEC go on
-   * unguarded.
+   * Whether EXEC must fail: a watched key has changed, or a WATCH was not carried out, which a
+   * client that pipelines does not know.
    */
   boolean watchFailed;
 

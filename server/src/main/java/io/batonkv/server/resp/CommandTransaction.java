@@ -54,10 +54,6 @@ final class CommandTransaction implements LoopTransaction.Body {
     replies.protocol = client.out.protocol;
   }
 
-  static CommandClient.Watched look(TransactionKeys keys, byte[] key) {
-    return new CommandClient.Watched(keys.version(key), keys.deadlineMs(key));
-  }
-
   /** The listener gets null once the replies are in the connection's output. It may run at once. */
   void start(Consumer<@Nullable CallFailure> listener) {
     planReads();
@@ -107,16 +103,21 @@ final class CommandTransaction implements LoopTransaction.Body {
     applied = true;
     takeOrThrow(0);
     TransactionKeys keys = new TransactionKeys(run, client.worker.node.wallMs(), this::takeOrThrow);
+    // Outside EXEC too: an expiry that the client has seen changed may be changed back.
+    client.watchFailed |= reads.keySet().stream().anyMatch(key -> hasChanged(key, keys));
     if (exec) {
-      if (client.watchFailed
-          || !client.watched.entrySet().stream()
-              .allMatch(each -> look(keys, each.getKey().array()).equals(each.getValue()))) {
+      if (client.watchFailed) {
         replies.nilArray();
         return;
       }
       replies.array(commands.size());
     }
     commands.forEach(command -> command.run(client, replies, keys));
+  }
+
+  private boolean hasChanged(ByteBuffer key, TransactionKeys keys) {
+    CommandClient.Watched watched = client.watched.get(key);
+    return watched != null && !watched.equals(keys.look(key.array()));
   }
 
   private void planReads() {

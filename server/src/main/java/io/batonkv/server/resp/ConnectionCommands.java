@@ -42,7 +42,7 @@ final class ConnectionCommands {
     for (int i = 1; i < c.words().count(); i++) {
       byte[] key = c.words().bytes(i);
       if (TransactionKeys.isPossible(key) && !client.watched.containsKey(ByteBuffer.wrap(key))) {
-        added.put(ByteBuffer.wrap(key), CommandTransaction.look(c.keys(), key));
+        added.put(ByteBuffer.wrap(key), c.keys().look(key));
       }
     }
     if (client.watched.size() + added.size() > Limits.MAX_TRANSACTION_KEYS) {

@@ -71,9 +71,9 @@ final class TransactionKeys {
     return get(key) != null;
   }
 
-  /** The version before the transaction, or 0 if the key was absent. */
-  long version(byte[] key) {
-    return isPossible(key) ? run.access(key).version() : 0;
+  /** Only for a key that the transaction has read, and has yet to write. */
+  CommandClient.Watched look(byte[] key) {
+    return new CommandClient.Watched(run.access(key).stamp(), deadlineMs(key));
   }
 
   /** Baton's expiry is the first millisecond in which a key is gone, and so is one later. */

@@ -154,9 +154,10 @@ final class RandomCommands {
     }
     List<List<String>> episode = new ArrayList<>();
     if (random.nextBoolean()) {
-      // With two commands between WATCH and MULTI, an absent key could come and go.
       episode.add(fill("WATCH k k k"));
-      episode.add(command(random.nextInt(10) == 0 ? LOCAL : ON_KEYS));
+      for (int i = random.nextInt(4); i > 0; i--) {
+        episode.add(command(random.nextInt(10) == 0 ? LOCAL : ON_KEYS));
+      }
     }
     episode.add(fill("MULTI"));
     for (int i = random.nextInt(7); i > 0; i--) {

@@ -3,6 +3,7 @@ package io.batonkv.server.resp;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.sun.management.ThreadMXBean;
@@ -71,6 +72,38 @@ class RespPortTest {
       Rig.eventually("the key expires", () -> java.get(key) == null);
       assertEquals("nil", resp.call("GET", "k"));
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void execFailsIfAWatchedKeyChangedAndChangedBack(int workers) throws Exception {
+    Node node = nodes.add(RespNodes.settings().workers(workers));
+    RespTestClient resp = connect(node);
+    try (BatonClient java = BatonClient.connect("127.0.0.1:" + node.port())) {
+      byte[] key = {'k'};
+      assertEquals("+OK", resp.call("WATCH", "k"));
+      java.put(key, key);
+      java.delete(key);
+      assertEquals("*-1", setInMulti(resp));
+
+      resp.send("WATCH k\r\nSET k v\r\nDEL k\r\n");
+      assertEquals(List.of("+OK", "+OK", ":1"), read(resp, 3));
+      assertEquals("*-1", setInMulti(resp));
+
+      assertEquals("+OK", resp.call("WATCH", "k"));
+      assertEquals(List.of("*1", "+OK"), setInMulti(resp), "a key that stayed absent");
+
+      assertEquals("+OK", resp.call("WATCH", "k"));
+      java.expire(key, Duration.ofDays(1));
+      assertNotEquals(":-1", resp.call("TTL", "k"));
+      java.persist(key);
+      assertEquals("*-1", setInMulti(resp));
+    }
+  }
+
+  private static Object setInMulti(RespTestClient resp) throws IOException {
+    resp.send("MULTI\r\nSET k v\r\nEXEC\r\n");
+    return read(resp, 3).get(2);
   }
 
   @Test
