@@ -10,7 +10,9 @@ import io.batonkv.server.ops.Salvage;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -45,10 +47,27 @@ final class SalvageCommand implements Callable<Integer> {
       throw new UsageException("salvage prints its report on stdout, so FILE must name a file");
     }
     try {
-      report(Salvage.run(directory, file, System.currentTimeMillis()));
+      Salvage.Outcome outcome = Salvage.run(directory, file, System.currentTimeMillis());
+      report(outcome);
+      listKeys(outcome.flaws());
       return ExitStatus.DONE;
     } catch (FileSystemException e) {
       throw new IOException("cannot use " + e.getFile() + ": " + UserFiles.reason(e), e);
+    }
+  }
+
+  /** They are not printed: where a key's length is damaged, it runs on into the value. */
+  private void listKeys(List<Flaw> flaws) throws IOException {
+    List<String> keys =
+        flaws.stream().flatMap(flaw -> flaw.keys().stream()).map(Printable::bytes).toList();
+    if (!keys.isEmpty()) {
+      Path list = Files.createTempFile(file.toAbsolutePath().getParent(), "damaged-keys-", ".txt");
+      Files.write(list, keys);
+      spec.commandLine()
+          .getOut()
+          .println(
+              "The keys that the damaged bytes seem to name are in "
+                  + Printable.text(list.toString()));
     }
   }
 
@@ -63,7 +82,7 @@ final class SalvageCommand implements Callable<Integer> {
             case LOSS -> "not saved: ";
           };
       out.println(label + Printable.text(flaw.problem()));
-      flaw.keys().forEach(key -> out.println("  it seems to hold the key " + Printable.bytes(key)));
+
       whole &= flaw.harm() == Flaw.Harm.NONE;
     }
     out.printf(

@@ -6,7 +6,8 @@ import java.util.List;
  * Something in a data directory that is not as a node left it.
  *
  * @param problem names the file, and the offset and size of what does not verify
- * @param keys as the damaged bytes spell them, so a key may be misspelt, and others may be left out
+ * @param keys as the damaged bytes spell them, so a key may be misspelt or run on into its value,
+ *     and others may be left out
  */
 public record Flaw(Harm harm, String problem, List<byte[]> keys) {
   /** What it means for the entries that were saved. */

@@ -21,9 +21,11 @@ import io.batonkv.server.log.DiskSpace;
 import io.batonkv.server.log.FileId;
 import io.batonkv.server.log.FileStreams;
 import io.batonkv.server.log.Fsync;
+import io.batonkv.server.log.KeyChange;
 import io.batonkv.server.log.LocalDisk;
 import io.batonkv.server.log.SimulatedDisk;
 import io.batonkv.server.log.TransactionRecord;
+import io.batonkv.server.persist.SnapshotFormat;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.NodeSettings;
 import io.batonkv.server.simulation.CapturedLog;
@@ -36,6 +38,7 @@ import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -274,7 +277,10 @@ final class SalvageTest {
     files.replaceAll(
         (name, bytes) -> {
           int at = new String(bytes, ISO_8859_1).indexOf(key + model.get(key));
-          return at < 0 ? bytes : flipped(bytes, at + 30, 0);
+          // The key's length is the second byte of its record, and this makes it 32 longer.
+          int keyAt =
+              name.endsWith(".log") ? KeyChange.bytesFor(0, 0) : SnapshotFormat.MIN_ENTRY_BYTES - 1;
+          return at < 0 ? bytes : flipped(bytes, at - keyAt + 1, 5);
         });
     files.put("baton.node", new byte[1]);
     for (Map.Entry<String, byte[]> file : files.entrySet()) {
@@ -292,14 +298,15 @@ final class SalvageTest {
             directory.toString(),
             backup.toString())) {
       String report = salvage.assertExits(0).out();
-      for (String part :
-          List.of(
-              "not saved: " + directory,
-              "the key " + key + "\n",
-              "may be missing",
-              "only the shards")) {
+      for (String part : List.of("not saved: " + directory, "may be missing", "only the shards")) {
+
         assertTrue(report.contains(part), report);
       }
+      String leaked = model.get(key).substring(0, 32);
+      assertFalse(report.contains(leaked), report);
+      Path list = Path.of(report.substring(report.lastIndexOf(" are in ") + 8).strip());
+      assertEquals(Set.of(key + leaked), Set.copyOf(Files.readAllLines(list)));
+      assertEquals("rw-------", PosixFilePermissions.toString(Files.getPosixFilePermissions(list)));
     }
     assertEquals(files.keySet(), Set.copyOf(new LocalDisk(directory).names()));
 
