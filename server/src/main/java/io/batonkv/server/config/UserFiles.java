@@ -110,10 +110,11 @@ public final class UserFiles {
 
   /**
    * As in {@code BATON_SECRET_FILE=$(cat secret)}. Base64 has slashes, so a name passes for a path
-   * only if its first element exists.
+   * only if it has an extension or its first element exists.
    */
   private static boolean mayBeSecret(Path file) {
-    if (file.toString().getBytes(UTF_8).length < Secret.MIN_BYTES) {
+    String name = file.toString();
+    if (name.getBytes(UTF_8).length < Secret.MIN_BYTES || name.matches(".+\\.[a-z]{2,10}")) {
       return false;
     }
     Path first = file.isAbsolute() ? Path.of("/").resolve(file.getName(0)) : file.getName(0);

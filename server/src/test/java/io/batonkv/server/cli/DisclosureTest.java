@@ -122,6 +122,12 @@ class DisclosureTest {
   }
 
   @Test
+  void aMistypedNameIsShown() {
+    refuse("server", "--config", "production-cluster.properties");
+    assertTrue(said.toString().contains("production-cluster.properties"), said.toString());
+  }
+
+  @Test
   void theStackTraceForASecretInPlaceOfItsFile() {
     assertThrows(UsageException.class, () -> SecretFile.read(Path.of(SECRET)))
         .printStackTrace(new PrintWriter(said));
