@@ -1,14 +1,12 @@
 package io.batonkv.client.internal;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.batonkv.protocol.map.ClusterMap;
 import io.batonkv.protocol.map.Greeting;
 import io.batonkv.protocol.region.Bucket;
 import io.batonkv.protocol.region.RegionLayout;
 import io.batonkv.protocol.wire.Item;
-import io.batonkv.protocol.wire.LeaseGrant;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.Reply;
@@ -21,7 +19,6 @@ import io.batonkv.transport.link.Loop;
 import io.batonkv.transport.link.OneSided;
 import io.batonkv.transport.link.RegionMapping;
 import io.batonkv.transport.link.Slice;
-import io.batonkv.transport.link.Timer;
 import io.batonkv.transport.rpc.Channel;
 import io.batonkv.transport.rpc.DatagramChannel;
 import io.batonkv.transport.schedule.DatagramPacer;
@@ -44,9 +41,6 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
    */
   static final int MAX_WRITES = 1024;
 
-  /** Reads are reported with each renewal of the lease, or after so long without one. */
-  private static final long REPORT_NS = SECONDS.toNanos(1);
-
   final NodeConnection peer;
   final Greeting greeting;
   final Route route;
@@ -62,9 +56,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   /** The gate is not told of these, since it would take them for a slow node. */
   private @Nullable ParkedCalls parked;
 
-  private final ReadLease lease = new ReadLease();
-  private final ReadTally reads = new ReadTally();
-  private final Timer lastReport = new Timer(this::reportLastReads);
+  private final LeaseRenewal renewal;
   private final RegionLayout layout;
   private final RegionReader reader;
   private final @Nullable OneSided oneSided;
@@ -98,10 +90,14 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     oneSided = connection.link().oneSided();
     layout = view.layoutOf(greeting);
     RegionMapping mapping = oneSided == null ? null : oneSided.mapped();
-    mapped = mapping == null ? null : new MappedRegions.Mapped(mapping, layout, lease, reads);
-    reader = new RegionReader(mapped == null ? session.places : RecordPlaceCache.NONE);
+    reader = new RegionReader(mapping == null ? session.places : RecordPlaceCache.NONE);
     channel = Channel.calling(loop, connection.link(), this);
     requests = new RequestWriter(session, channel);
+    renewal = new LeaseRenewal(loop, requests, layout);
+    mapped =
+        mapping == null
+            ? null
+            : new MappedRegions.Mapped(mapping, layout, renewal.lease, renewal.reads);
     demand = new RailDemand(this, requests);
     gate = session.settings.gates().open(loop, channel, this::onGateChanged);
     DatagramChannel path = channel.datagrams();
@@ -234,7 +230,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
       }
     }
     queue.clear();
-    loop.cancel(lastReport);
+    renewal.close();
     if (datagrams != null) {
       datagrams.close();
     }
@@ -290,11 +286,7 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     int payloadBytes = length - Reply.HEADER_BYTES;
     long number = Reply.number(buffer, offset);
     if (id == RequestWriter.LEASE_ID) {
-      long mapVersion = lease.onGrant(buffer, payload, payloadBytes);
-      layout.learn(buffer, payload + LeaseGrant.BYTES, payloadBytes - LeaseGrant.BYTES);
-      reads.sampleOneIn((int) Math.max(0, Math.min(Integer.MAX_VALUE, number)));
-      loop.schedule(lastReport, loop.nowNs() + REPORT_NS);
-      noteMapVersion(mapVersion);
+      noteMapVersion(renewal.onGrant(number, buffer, payload, payloadBytes));
       return true;
     }
     if (id == RequestWriter.MAP_ID) {
@@ -470,10 +462,10 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
   private void onRead(Call call, ByteBuffer copy) {
     long nowNs = loop.nowNs();
     RegionReader.Verdict verdict =
-        reader.judge(call, copy, layout, lease, view.routes().epochOf(call.shard), nowNs);
+        reader.judge(call, copy, layout, renewal.lease, view.routes().epochOf(call.shard), nowNs);
     if (verdict == RegionReader.Verdict.CONTINUE) {
       if (RegionReader.hasGivenUp(call)) {
-        lease.expedite();
+        renewal.lease.expedite();
       }
       proceed(call, nowNs);
       return;
@@ -481,21 +473,18 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
     demand.onAnswered(call, Math.max(0, call.placeBytes - Bucket.MAX_BYTES));
     letGo(call);
     if (verdict == RegionReader.Verdict.FOUND) {
-      reads.count(1, 0);
-      if (reads.offer(call.keyHash)) {
-        lease.expedite();
-      }
+      renewal.onHit(call.keyHash);
       Item item = reader.item();
       callTable.answer(
           call,
           Status.OK,
           item.version(),
-          lease.toWallMs(item.expiresAtMs()),
+          renewal.lease.toWallMs(item.expiresAtMs()),
           copy,
           item.valueOffset(),
           item.valueLength());
     } else {
-      reads.count(0, 1);
+      renewal.onMiss();
       callTable.answer(call, Status.ABSENT, reader.absence(), 0, copy, 0, 0);
     }
   }
@@ -522,29 +511,14 @@ final class NodeLink implements Channel.Handler, OneSided.Completion {
 
   private boolean tryPost(Call call, long nowNs) {
     if (call.operation == Operation.GET && oneSided != null) {
-      renewIfDue(nowNs);
+      renewal.renewIfDue(nowNs);
       if (call.step != Call.Step.RPC
-          && lease.isHeld(nowNs)
+          && renewal.lease.isHeld(nowNs)
           && oneSided.reaches(call.place, call.placeBytes)) {
         return postRead(call, oneSided);
       }
     }
     return postRequest(call, nowNs);
-  }
-
-  private void renewIfDue(long nowNs) {
-    if (lease.startRenewal(nowNs)) {
-      requests.askForLease(layout.version(), reads);
-    }
-  }
-
-  private void reportLastReads() {
-    if (!reads.isEmpty()) {
-      lease.expedite();
-      renewIfDue(loop.nowNs());
-    } else if (lease.isHeld(loop.nowNs())) {
-      loop.schedule(lastReport, loop.nowNs() + REPORT_NS);
-    }
   }
 
   private boolean postRead(Call call, OneSided oneSided) {
