@@ -122,9 +122,8 @@ public final class Access implements Authenticator, AutoCloseable {
       return null;
     }
     Secret secret = Secret.of(password);
-    return verifiersOf(secret.user()).contains(secret.verifier())
-        ? new Login(secret.user(), secret.verifier(), address, false)
-        : null;
+    Login login = new Login(secret.user(), secret.verifier(), address, false);
+    return rightsOf(login) == null ? null : login;
   }
 
   /** The same owner, whose links last only for as long as the login is good. */

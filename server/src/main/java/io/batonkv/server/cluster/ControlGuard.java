@@ -14,8 +14,6 @@ import io.batonkv.transport.link.AsyncSteps;
 import java.net.ProtocolException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
-import java.util.EnumSet;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -28,9 +26,28 @@ import org.slf4j.LoggerFactory;
 final class ControlGuard implements ControlServer.Handler {
   private static final Logger LOG = LoggerFactory.getLogger("io.batonkv.server.Audit");
 
-  /** So that a user can still see that most of the cluster is down. */
-  private static final Set<ControlTopic> OPEN_TO_ALL =
-      EnumSet.of(ControlTopic.STATUS, ControlTopic.PROBE, ControlTopic.CLOCK, ControlTopic.PING);
+  /** What it takes to ask about a topic. */
+  private enum Need {
+    NOTHING("any user"),
+    ALL_KEYS("a user with no prefix"),
+    ADMIN("an admin"),
+    NODE("a node");
+
+    final String words;
+
+    Need(String words) {
+      this.words = words;
+    }
+
+    boolean isMetBy(Caller caller) {
+      return switch (this) {
+        case NOTHING -> true;
+        case ALL_KEYS -> caller.rights().seesAllKeys();
+        case ADMIN -> caller.rights().role() == Role.ADMIN;
+        case NODE -> caller.login().user().isEmpty();
+      };
+    }
+  }
 
   private final Caller caller;
   private final ControlServer.Handler node;
@@ -47,14 +64,15 @@ final class ControlGuard implements ControlServer.Handler {
   public CompletableFuture<byte[]> handle(ByteBuffer request) throws ProtocolException {
     ByteBuffer body = request.duplicate().order(LITTLE_ENDIAN);
     ControlTopic topic = ControlTopic.of(body);
-    String lack = lackFor(topic);
-    if (!lack.isEmpty()) {
+    Need need = needOf(topic);
+    if (!need.isMetBy(caller)) {
       return CompletableFuture.failedFuture(
           new ControlServer.DeniedException(
-              "user %s may not do this: it takes %s".formatted(caller.login().user(), lack)));
+              "user %s may not do this: it takes %s".formatted(caller.login().user(), need.words)));
     }
     boolean vouchedFor = caller.vouchedFor().getAsBoolean();
-    if (!vouchedFor && !OPEN_TO_ALL.contains(topic)) {
+    // Without a lease a user can still see that most of the cluster is down.
+    if (!vouchedFor && need != Need.NOTHING) {
       return CompletableFuture.failedFuture(Access.cannotVouch());
     }
     String change = describeChange(topic, body);
@@ -83,15 +101,14 @@ final class ControlGuard implements ControlServer.Handler {
     lastRemoval = topic == ControlTopic.REMOVE ? change : "";
   }
 
-  /** Empty if it may. There is no default, so that a new topic does not compile without a rule. */
-  private String lackFor(ControlTopic topic) {
+  /** There is no default, so that a new topic does not compile without a rule. */
+  private static Need needOf(ControlTopic topic) {
     return switch (topic) {
-      case STATUS, PROBE, CLOCK, PING -> "";
+      case STATUS, PROBE, CLOCK, PING -> Need.NOTHING;
       // The slow log names keys.
-      case VIEW -> caller.rights().seesAllKeys() ? "" : "a user with no prefix";
-      case REMOVE, REPLICAS, USERS, CHANGE_USER ->
-          caller.rights().role() == Role.ADMIN ? "" : "an admin";
-      case RAFT, HEARTBEAT, NUDGE, FOUND, REPORT -> caller.login().user().isEmpty() ? "" : "a node";
+      case VIEW -> Need.ALL_KEYS;
+      case REMOVE, REPLICAS, USERS, CHANGE_USER -> Need.ADMIN;
+      case RAFT, HEARTBEAT, NUDGE, FOUND, REPORT -> Need.NODE;
     };
   }
 

@@ -3,6 +3,7 @@ package io.batonkv.server.raft;
 import io.batonkv.server.raft.RatisRegister.Settings;
 import io.batonkv.server.raft.Register.Value;
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.Set;
@@ -199,6 +200,9 @@ final class RaftLifecycle {
     while (started.leadingTerm() == Register.NONE) {
       checkUsable();
       LockSupport.parkNanos(1_000_000);
+      if (Thread.currentThread().isInterrupted()) {
+        throw new InterruptedIOException("interrupted while waiting to lead");
+      }
     }
     Value seed = groupFile.seed();
     if (seed != null && started.machine().value() == null) {

@@ -25,13 +25,20 @@ import io.batonkv.server.ops.AdminClient;
 import io.batonkv.server.resp.RespTestClient;
 import io.batonkv.server.serve.Node;
 import io.batonkv.server.serve.Settings;
+import io.batonkv.transport.connect.DialSettings;
+import io.batonkv.transport.connect.Dialer;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.AsyncSteps;
 import io.batonkv.transport.link.Endpoints;
+import io.batonkv.transport.link.Link;
+import io.batonkv.transport.link.LoopThread;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.tls.TlsMode;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -121,6 +128,37 @@ class ReplacementTest {
     String why = assertThrows(UnavailableException.class, () -> cluster.connect(root)).getMessage();
     assertTrue(why.contains("cannot tell who is a user"), why);
     assertEquals(Users.NONE, cluster.admin(root).status().map().users());
+  }
+
+  /** Whoever has the old secret could otherwise go on posing as a node on that link. */
+  @Test
+  void aLinkThatANodeDialledEndsWithTheSecretThatItsPeerProved() throws Exception {
+    Node peer = cluster.start(cluster.settings());
+    CompletableFuture<IOException> ended = new CompletableFuture<>();
+    try (Access access = new Access(new NodeKeys(cluster.settings().build().access()));
+        LoopThread thread = new LoopThread("test");
+        Dialer dialer =
+            new Dialer(thread, new DialSettings("tcp", access.credentials(), Rig.PATIENCE, 1))) {
+      Link link =
+          Rig.await(AsyncSteps.on(thread, dialer.to(List.of(peer.address()))::connect)).link();
+      thread.await(
+          () ->
+              link.start(
+                  new Link.Listener() {
+                    @Override
+                    public void onMessage(ByteBuffer buffer, int offset, int length) {}
+
+                    @Override
+                    public void onWritable() {}
+
+                    @Override
+                    public void onClosed(IOException cause) {
+                      ended.complete(cause);
+                    }
+                  }));
+      Files.writeString(cluster.secretFile(1), "the secret that replaces it");
+      assertEquals("its secret is no longer good", Rig.await(ended).getMessage());
+    }
   }
 
   private void replaceAndRemoveUser(AdminClient admin) throws Exception {

@@ -7,8 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 
 import io.batonkv.client.BatonClient;
 import io.batonkv.client.Watch;
-import io.batonkv.server.cli.Baton;
-import io.batonkv.server.cli.ChildProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +15,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -26,7 +23,7 @@ import java.util.stream.IntStream;
 /**
  * Measures a node with 1,000 watchers beside one with none, for {@code scripts/benchmark watches}.
  * Each watcher has a prefix and a thread of its own, and twenty share a client. The arguments are
- * an empty directory, the fabric, and more flags for the nodes.
+ * the launcher, an empty directory, the fabric, and more flags for the nodes.
  */
 public final class WatchBenchmark implements AutoCloseable {
   private static final int FIRST_PORT = 27_470;
@@ -37,6 +34,7 @@ public final class WatchBenchmark implements AutoCloseable {
   private static final long ROUND_NS = MILLISECONDS.toNanos(100);
   private static final byte[] VALUE = new byte[100];
 
+  private final String launcher;
   private final Path scratch;
   private final String fabric;
   private final List<String> flags;
@@ -48,7 +46,8 @@ public final class WatchBenchmark implements AutoCloseable {
   private final List<byte[]> unwatched =
       IntStream.range(0, WATCHERS).mapToObj(i -> bytes("user/" + i + ":other")).toList();
 
-  private WatchBenchmark(Path scratch, String fabric, List<String> flags) {
+  private WatchBenchmark(String launcher, Path scratch, String fabric, List<String> flags) {
+    this.launcher = launcher;
     this.scratch = scratch;
     this.fabric = fabric;
     this.flags = flags;
@@ -56,7 +55,8 @@ public final class WatchBenchmark implements AutoCloseable {
 
   public static void main(String[] args) throws Exception {
     try (WatchBenchmark benchmark =
-        new WatchBenchmark(Path.of(args[0]), args[1], List.of(args).subList(2, args.length))) {
+        new WatchBenchmark(
+            args[0], Path.of(args[1]), args[2], List.of(args).subList(3, args.length))) {
       benchmark.run();
     }
     System.exit(0);
@@ -149,12 +149,11 @@ public final class WatchBenchmark implements AutoCloseable {
   /** Returns the new node's port. */
   private int start() throws IOException {
     int port = FIRST_PORT + 10 * nodes.size();
-    List<String> args = new ArrayList<>(List.of("server", "--fabrics=" + fabric, "--port=" + port));
+    List<String> args =
+        new ArrayList<>(List.of(launcher, "server", "--fabrics=" + fabric, "--port=" + port));
     args.addAll(flags);
     Path home = Files.createTempDirectory(scratch, "node");
-    ProcessBuilder command =
-        ChildProcess.jvm(Baton.class, home, Map.of(), args.toArray(String[]::new));
-    command.command().remove("-XX:TieredStopAtLevel=1");
+    ProcessBuilder command = new ProcessBuilder(args).directory(home.toFile());
     Process node = command.redirectError(home.resolve("log").toFile()).start();
     nodes.add(node);
     assertNotNull(node.inputReader().readLine(), Files.readString(home.resolve("log")));
