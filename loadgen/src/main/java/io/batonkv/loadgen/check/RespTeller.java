@@ -32,7 +32,8 @@ record RespTeller(RespSocket socket) implements Teller.Desk {
             : List.of(command("WATCH", keys), command("MGET", keys));
     List<Object> replies = List.of();
     // Keys can come and go between commands that are sent apart, as most clients send them.
-    for (List<List<String>> pipeline : random.nextBoolean() ? List.of(reading) : reading.stream().map(List::of).toList()) {
+    for (List<List<String>> pipeline :
+        random.nextBoolean() ? List.of(reading) : reading.stream().map(List::of).toList()) {
       replies = socket.connect() ? socket.send(pipeline) : List.of();
       if (outcomeOf(replies, pipeline.size()) != Outcome.YES) {
         return Outcome.FAILED;

@@ -115,6 +115,7 @@ final class CommandTransaction implements LoopTransaction.Body {
     commands.forEach(command -> command.run(client, replies, keys));
   }
 
+  @SuppressWarnings("ByteBufferBackingArray") // Each key wraps a whole array.
   private boolean hasChanged(ByteBuffer key, TransactionKeys keys) {
     CommandClient.Watched watched = client.watched.get(key);
     return watched != null && !watched.equals(keys.look(key.array()));
