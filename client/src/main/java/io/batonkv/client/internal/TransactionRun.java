@@ -77,9 +77,11 @@ public final class TransactionRun {
 
     /**
      * The version that was read, or the stamp of absence. If two transactions read the same, the
-     * key was not written between them.
+     * key was not written between them. Once it has been asked for, any change to the key is a
+     * conflict, even one that is undone before the commit.
      */
     public long stamp() {
+      checksExpiry = true;
       return stamp;
     }
 

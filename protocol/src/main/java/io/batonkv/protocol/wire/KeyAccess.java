@@ -15,7 +15,8 @@ import java.nio.ByteBuffer;
  * <p><i>Seen</i> is the version that the transaction read, or a negative {@linkplain Status#ABSENT
  * stamp of absence}, or {@link #UNREAD}. The <i>ttl</i> is in ms, or 0 for none, or else minus the
  * time of the expiry. A change to the expiry alone is a conflict only if the transaction gives the
- * one that it has seen. Both times are by the wall clock.
+ * one that it has seen. So is an absent key that has come and gone, whose expiry is then 0. Both
+ * times are by the wall clock.
  */
 public final class KeyAccess {
   public static final long UNREAD = 0;
@@ -105,6 +106,10 @@ public final class KeyAccess {
 
   public long seenExpiry() {
     return buffer.getLong(start + 23);
+  }
+
+  public boolean mustHaveStayedAbsent() {
+    return seen() < 0 && seenExpiry() != ANY_EXPIRY;
   }
 
   public long keyHash() {

@@ -93,7 +93,7 @@ final class Participant {
   /**
    * Whether the shard can take a transaction's step now, as it will be once the writes ahead are
    * applied: OK, CONFLICT, or MOVED for "not now". The answer holds for a record that is taken in
-   * this same step, so it need not matter whether an absent key came and went meanwhile.
+   * this same step, so an absent key may have come and gone, unless the transaction forbids that.
    *
    * @param reads whether the keys that were only read count too
    */
@@ -114,6 +114,9 @@ final class Participant {
       if (access.seen() != KeyAccess.UNREAD
           && (latest.version() != Math.max(access.seen(), Request.NO_VERSION)
               || !isAsSeen(latest.expiresAtMs(), access.seenExpiry()))) {
+        return Status.CONFLICT;
+      } else if (access.mustHaveStayedAbsent()
+          && (pipeline.isChanging(keyHash) || !hasStayedAbsent(keyHash, access.seen()))) {
         return Status.CONFLICT;
       } else if (!access.isWrite()) {
         locks.release(keyHash, ticket);
@@ -151,7 +154,7 @@ final class Participant {
               && isAsSeen(table.expiresAtMs(), seenExpiry)
               && (table.expiresAtMs() == 0 || table.expiresAtMs() > clock.nowMs());
     } else {
-      valid = table.absence(keyHash) == seen || locks.isReservedAs(keyHash, seen);
+      valid = hasStayedAbsent(keyHash, seen);
     }
     locks.release(keyHash, ticket);
     return valid;
@@ -282,6 +285,11 @@ final class Participant {
           answer.accept(status, number);
         };
     takeFor(intent, () -> pipeline.intake.take(record, 0, 0, onLogged));
+  }
+
+  /** As far as the writes that have been applied tell. */
+  private boolean hasStayedAbsent(long keyHash, long stamp) {
+    return contents.table().absence(keyHash) == stamp || locks.isReservedAs(keyHash, stamp);
   }
 
   private boolean isAsSeen(long expiresAtMs, long seenExpiry) {

@@ -131,6 +131,7 @@ final class CommandOrder {
     } else if (command.lastKey() != 0) {
       // A key that the batch has written has no version yet, which WATCH would need.
       if (batch.size() == MAX_BATCH
+          || batchBytes >= RespParser.MAX_COMMAND_BYTES
           || (command.kind() == RespCommand.Kind.WATCH && !batch.isEmpty())) {
         return false;
       }
@@ -176,6 +177,7 @@ final class CommandOrder {
           "EXECABORT Transaction discarded because of: " + error.reply.replaceFirst("^ERR ", ""));
     } else {
       client.spoiled = client.queued != null;
+      client.watchFailed |= words.is(0, "watch") && error.reply.matches("(?s)(NOPERM|TRYAGAIN) .*");
       client.out.error(error.reply);
     }
   }

@@ -27,7 +27,9 @@ final class CommandRules {
     if (!client.rights.seesAllKeys()) {
       invocation.keys().forEach(key -> checkKeys(client, key));
     }
-    if (!command.isOpenToStrangers() && !client.isVouchedFor()) {
+    // MULTI and DISCARD only decide how later commands run, so to refuse them would misplace those.
+    boolean frames = command.kind() == RespCommand.Kind.CONTROL && !command.name().equals("exec");
+    if (!frames && !command.isOpenToStrangers() && !client.isVouchedFor()) {
       throw new RespError("TRYAGAIN " + Access.cannotVouch().getMessage());
     }
   }

@@ -125,6 +125,9 @@ class ReplacementTest {
     Rig.eventually("the lease's end", () -> SecureNodes.metric(first, "lease.held") == 0);
 
     assertTrue(redis.call("GET", "k").toString().startsWith("-TRYAGAIN the node has no lease"));
+    // Were MULTI refused, what is pipelined behind it would run singly once the lease is back.
+    assertEquals("+OK", redis.call("MULTI"));
+    assertTrue(redis.call("EXEC").toString().contains("TRYAGAIN"));
     String why = assertThrows(UnavailableException.class, () -> cluster.connect(root)).getMessage();
     assertTrue(why.contains("cannot tell who is a user"), why);
     assertEquals(Users.NONE, cluster.admin(root).status().map().users());

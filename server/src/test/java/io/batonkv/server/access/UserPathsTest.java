@@ -289,6 +289,7 @@ class UserPathsTest {
         boolean may = who.may(WRITES.contains(line), key);
         assertMay(may, redis, words);
         if (!may) {
+
           redis.call("MULTI");
           assertTrue(redis.call(words).toString().startsWith("-"));
           assertTrue(redis.call("EXEC").toString().startsWith("-EXECABORT"));
@@ -301,6 +302,10 @@ class UserPathsTest {
       assertMay(who.may(command.startsWith("flush"), ""), redis, new String[] {command});
     }
     assertMay(who.seesAll, redis, new String[] {"keys", "own[/x]*"});
+    redis.call("UNWATCH");
+    assertMay(who.seesAll, redis, new String[] {"watch", "other"});
+    redis.call("MULTI");
+    assertEquals(who.seesAll ? List.of("*0") : "*-1", redis.call("EXEC"), "after a WATCH");
     assertEquals(
         ((List<?>) redis.call("COMMAND", "LIST"))
             .stream()

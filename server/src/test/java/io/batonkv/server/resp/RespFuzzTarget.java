@@ -146,7 +146,7 @@ public final class RespFuzzTarget implements FuzzTarget, CommandClient.Flow {
     }
   }
 
-  private static RespWorker workerOn(SeededNode node) {
+  static RespWorker workerOn(SeededNode node) {
     RespNode facts =
         new RespNode(
             new DialSettings("tcp", Credentials.NONE, DialSettings.DEFAULT_TIMEOUT, 1),

@@ -10,10 +10,13 @@ import com.sun.management.ThreadMXBean;
 import io.batonkv.client.BatonClient;
 import io.batonkv.protocol.wire.Limits;
 import io.batonkv.server.serve.Node;
+import io.batonkv.server.serve.SeededNode;
 import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
+import io.batonkv.transport.link.RegionMemory;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.rpc.BufferBudget;
+import io.batonkv.transport.schedule.ScheduleSettings;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
@@ -98,6 +101,26 @@ class RespPortTest {
       assertNotEquals(":-1", resp.call("TTL", "k"));
       java.persist(key);
       assertEquals("*-1", setInMulti(resp));
+    }
+  }
+
+  /**
+   * The lock's writes are decided but not yet synced when EXEC reads, so only its commit sees them.
+   */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void execFailsIfAWatchedKeyComesAndGoesJustAheadOfIt(int workers) throws Exception {
+    Node node = nodes.add(RespNodes.settings().workers(workers).dataDir(directory));
+    RespTestClient watcher = connect(node);
+    RespTestClient locker = connect(node);
+    for (int round = 0; round < 100; round++) {
+      assertEquals("+OK", watcher.call("SET", "count", "5"));
+      assertEquals("+OK", watcher.call("WATCH", "lock"));
+      locker.send("SET lock 1 NX\r\nINCR count\r\nDEL lock\r\n");
+      watcher.send("MULTI\r\nSET count 105\r\nEXEC\r\n");
+
+      boolean committed = !read(watcher, 3).get(2).equals("*-1");
+      assertEquals(List.of("+OK", committed ? ":106" : ":6", ":1"), read(locker, 3));
     }
   }
 
@@ -305,6 +328,21 @@ class RespPortTest {
     assertStartsWith(
         "-ERR CONFIG GET takes at most 64",
         client.call(("CONFIG GET" + " *".repeat(65)).split(" ", -1)));
+  }
+
+  @Test
+  void commandsThatWaitTogetherAreBoundedInBytes() throws Exception {
+    byte[] mset = RespTestClient.encode(List.of("MSET", "k", "v".repeat(1 << 20))).getBytes(UTF_8);
+    RespParser parser = new RespParser();
+    assertTrue(parser.parse(mset, 0, mset.length, true));
+    try (SeededNode node = new SeededNode(1, RegionMemory.BLOCK_BYTES, 2, ScheduleSettings.OFF)) {
+      CommandOrder order =
+          new CommandOrder(
+              new CommandClient(RespFuzzTarget.workerOn(node), new RespFuzzTarget(), 1, "memory"));
+      while (order.take(parser.arguments())) {
+        assertTrue(order.heldBytes() < 2L * RespParser.MAX_COMMAND_BYTES);
+      }
+    }
   }
 
   @Test
