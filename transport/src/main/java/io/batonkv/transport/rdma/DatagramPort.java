@@ -95,8 +95,8 @@ final class DatagramPort implements Poller {
   private final CompletionQueue completions;
 
   // Only the loop uses these.
+  final DatagramPathTable paths;
   private final DatagramQueues queues;
-  private final @Nullable RdmaDatagramPath[] paths;
   private final ArrayDeque<AfterSend> waiting = new ArrayDeque<>();
   private final Deferred flush = new Deferred(this::flush);
   private final Timer resetAgain = new Timer(this::requestReset);
@@ -127,7 +127,7 @@ final class DatagramPort implements Poller {
     depth = Math.min(wanted, DatagramVerbs.maxDepth(bound));
 
     attachment = DatagramVerbs.attachmentOf(bound);
-    paths = new RdmaDatagramPath[Integer.highestOneBit(depth)];
+    paths = new DatagramPathTable(depth);
     slots = new SlicePool(device, SLOT_BYTES, 2 * depth, Device.LOCAL, SLAB_BYTES);
     overflow = new SlicePool(device, LARGEST_MTU, 1, Device.LOCAL);
     long domain = DisniInternals.handleOf(device.domain());
@@ -189,26 +189,6 @@ final class DatagramPort implements Poller {
   void leave(AddressHandles.Destination destination) {
     joined--;
     handles.release(destination);
-  }
-
-  void add(RdmaDatagramPath path) {
-    int bucket = bucketOf(path.own.path());
-    path.next = paths[bucket];
-    paths[bucket] = path;
-  }
-
-  @SuppressWarnings("ReferenceEquality")
-  void remove(RdmaDatagramPath path) {
-    int bucket = bucketOf(path.own.path());
-    if (paths[bucket] == path) {
-      paths[bucket] = path.next;
-    }
-    for (RdmaDatagramPath each = paths[bucket]; each != null; each = each.next) {
-      if (each.next == path) {
-        each.next = path.next;
-      }
-    }
-    path.next = null;
   }
 
   @Nullable ByteBuffer claim(DatagramAddress to, int bytes) {
@@ -326,7 +306,8 @@ final class DatagramPort implements Poller {
 
   private void deliver(PinnedSlice slot) throws IOException {
     int offset = HEADER_BYTES + PATH_BYTES;
-    RdmaDatagramPath path = slot.length < offset ? null : find(slot.bytes().getInt(HEADER_BYTES));
+    RdmaDatagramPath path =
+        slot.length < offset ? null : paths.find(slot.bytes().getInt(HEADER_BYTES));
     if (path != null) {
       path.deliver(slot.bytes(), offset, slot.length - offset);
     }
@@ -340,19 +321,6 @@ final class DatagramPort implements Poller {
     while (!waiting.isEmpty() && waiting.getFirst().send() <= queues.completed()) {
       control.execute(waiting.removeFirst().task());
     }
-  }
-
-  private @Nullable RdmaDatagramPath find(int number) {
-    RdmaDatagramPath path = paths[bucketOf(number)];
-    while (path != null && path.own.path() != number) {
-      path = path.next;
-    }
-    return path;
-  }
-
-  /** Paths are numbered in order, so they seldom share a bucket. */
-  private int bucketOf(int number) {
-    return number & (paths.length - 1);
   }
 
   private void flush() {

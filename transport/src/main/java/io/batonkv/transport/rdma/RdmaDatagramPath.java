@@ -42,7 +42,7 @@ final class RdmaDatagramPath implements DatagramPath {
   @Override
   public void start(Receiver receiver) {
     if (this.receiver == null && !closed) {
-      port.add(this);
+      port.paths.add(this);
     }
     this.receiver = receiver;
   }
@@ -97,7 +97,7 @@ final class RdmaDatagramPath implements DatagramPath {
   void close() {
     closed = true;
     if (receiver != null) {
-      port.remove(this);
+      port.paths.remove(this);
     }
     port.afterSends(
         () -> {
