@@ -182,8 +182,10 @@ public final class Access implements Authenticator, AutoCloseable {
         : cannotVouch();
   }
 
+  /** A lease is soon back as a rule, so a client waits for it as it does for a start. */
   public static DialException cannotVouch() {
-    return DialException.notNow("the node has no lease, and so cannot tell who is a user");
+    return new DialException(
+        DialException.Reason.STARTING, "the node has no lease, and so cannot tell who is a user");
   }
 
   @Override

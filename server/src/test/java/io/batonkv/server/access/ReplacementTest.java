@@ -38,6 +38,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -128,8 +129,15 @@ class ReplacementTest {
     // Were MULTI refused, what is pipelined behind it would run singly once the lease is back.
     assertEquals("+OK", redis.call("MULTI"));
     assertTrue(redis.call("EXEC").toString().contains("TRYAGAIN"));
-    String why = assertThrows(UnavailableException.class, () -> cluster.connect(root)).getMessage();
-    assertTrue(why.contains("cannot tell who is a user"), why);
+    BatonClient.Builder user = cluster.client(root).timeout(Duration.ofSeconds(1));
+    Rig.eventually(
+        "a user that waits for the lease, and is then told why",
+        () -> {
+          long startNs = System.nanoTime();
+          String why = assertThrows(UnavailableException.class, user::connect).getMessage();
+          assertTrue(System.nanoTime() - startNs > 500_000_000, "it gave up at once: " + why);
+          return why.contains("cannot tell who is a user");
+        });
     assertEquals(Users.NONE, cluster.admin(root).status().map().users());
   }
 

@@ -11,7 +11,7 @@ public final class DialException extends IOException {
   public enum Reason {
     /** No node answered, or it stopped answering. */
     UNREACHABLE,
-    /** The node is there, and has yet to finish its start. */
+    /** The node is there, and has yet to finish its start or to get its lease back. */
     STARTING,
     /** A secret or a certificate is not accepted. */
     SECRET,
