@@ -72,11 +72,13 @@ class RdmaClientTest extends ClientContract {
     long pinnedKib = KernelCounters.pinnedKib();
     own.close();
 
-    assertEquals(
-        List.of(),
-        Thread.getAllStackTraces().keySet().stream()
-            .filter(thread -> !threads.contains(thread) && thread.getName().startsWith("baton"))
-            .toList());
+    for (Thread thread : Thread.getAllStackTraces().keySet()) {
+      if (!threads.contains(thread) && thread.getName().startsWith("baton")) {
+        // A close waits only briefly for the threads that may be in code other than Baton's.
+        assertTrue(thread.getName().matches("baton-(callback|resolver)"), thread::toString);
+        Rig.eventually("the end of " + thread, () -> !thread.isAlive());
+      }
+    }
     assertTrue(ClientApplication.directBytes() <= direct - OneSided.MAX_BYTES);
     assertTrue(KernelCounters.pinnedKib() <= pinnedKib - (OneSided.MAX_BYTES >> 10));
     Rig.eventually(

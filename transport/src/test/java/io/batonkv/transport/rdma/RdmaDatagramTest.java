@@ -95,6 +95,7 @@ class RdmaDatagramTest {
     RdmaDatagramPath path = pathOf(pair.node);
 
     for (int failures = 0; failures < 2; failures++) {
+      client.arrivals.clear();
       sendRaw(rig.nodeThread, path, path.peer, 200, false);
       eventually("a datagram after the reset", () -> carries(node, client));
       // Through every slot, and round again.
