@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.StringWriter;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
@@ -15,6 +16,7 @@ import org.junit.jupiter.api.condition.OS;
 class CompareCommandTest {
   /** Its case has no peer, so none need be installed. */
   @Test
+  @Tag("soak")
   void aComparisonStartsItsProcessesPrintsATableAndLeavesNoneRunning() {
     List<ProcessHandle> before = ProcessHandle.current().children().toList();
     StringWriter out = new StringWriter();

@@ -79,6 +79,7 @@ class RdmaProcessTest {
   }
 
   @Test
+  @Tag("soak")
   void aLowLimitOnLockedMemoryIsNamedWithItsFix() throws Exception {
     // Root ignores the limit unless it gives up the capability.
     String limited =
@@ -94,6 +95,7 @@ class RdmaProcessTest {
   }
 
   @Test
+  @Tag("soak")
   void aMissingJvmFlagIsNamed() throws Exception {
     // On a class path, the jar's manifest does not supply the flag.
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();

@@ -27,6 +27,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -103,6 +104,7 @@ class TuneCommandTest {
   }
 
   @Test
+  @Tag("soak")
   void theUsersCommandStartsANodeFromEachTrialsFileAndTheNodeIsStopped() throws IOException {
     int port;
     try (ServerSocket free = new ServerSocket(0, 100, InetAddress.getLoopbackAddress())) {

@@ -5,6 +5,7 @@ import static io.batonkv.server.crash.SmallDisk.BYTES;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -68,6 +69,7 @@ class FullDiskTest {
   }
 
   @Test
+  @Tag("soak")
   void overwritesGoOnForManyTimesTheDisksSize() throws Exception {
     stock.growTo(MODEST_BYTES);
     stock.overwrite(10L * BYTES);

@@ -56,7 +56,7 @@ final class KillableNode implements AutoCloseable {
         .filter(flag -> flag.matches("--add-.*|--enable-native.*|-D(sun.misc|chronicle).*"))
         .forEach(command::add);
     // A killed JVM would leave its file of performance counters behind.
-    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"));
+    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData"));
     command.add("-Djava.io.tmpdir=" + scratch);
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), Baton.class.getName()));
     command.addAll(List.of("server", "--port=" + port, "--data-dir=" + data));

@@ -8,4 +8,10 @@ class TlsFabricTest extends TcpFabricTest {
   protected SSLContext tls() throws Exception {
     return new TestAuthority().issue("127.0.0.1").context();
   }
+
+  /** A TLS link that leaked would hold tens of KiB, so fewer show it. */
+  @Override
+  protected int reconnects() {
+    return 200;
+  }
 }
