@@ -31,10 +31,10 @@ class ControlGuardTest {
     byte[] retire = ControlTopic.CHANGE_USER.begin(body.length).put(body).array();
 
     for (byte[] request : List.of(removeNode, removeNode, retire, retire)) {
-      guard.handle(ByteBuffer.wrap(request));
+      guard.handle(ByteBuffer.wrap(request)).join();
     }
     granted = false;
-    guard.handle(ByteBuffer.wrap(retire));
+    guard.handle(ByteBuffer.wrap(retire)).join();
 
     assertEquals(
         List.of("remove", "retire", "retire"),
