@@ -134,6 +134,23 @@ final class ChangeHistoryTest {
   }
 
   @Test
+  void aHistoryThatIsDroppedWhileItIsCopiedLeavesNoSilentGapInTheCopy() {
+    ChangeHistory copy = new ChangeHistory();
+    HistoryImage image = new HistoryImage(history);
+    keep(history, "k", 0, 100);
+    image.catchUp(0);
+    put(history, "key", 1, 10);
+    history.forgetLapsed(101, Set.of());
+    image.catchUp(0);
+    for (HistoryRecord piece = image.poll(); piece != null; piece = image.poll()) {
+      copy.take(0, piece);
+    }
+    put(copy, "key", 2, 10);
+
+    assertFalse(copy.find(bytes("k")).shards[0].read(START, (from, changes) -> true));
+  }
+
+  @Test
   void oneValueThatFillsAWorkersShareDoesNotPushOutItsNeighbours() {
     history.limitFor(0, 64);
     keep(history, "k", 0, 100);
