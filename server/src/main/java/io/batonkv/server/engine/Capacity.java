@@ -31,6 +31,7 @@ public final class Capacity {
   private final @Nullable UsageSketch usage;
   private final AtomicLong usedBytes = new AtomicLong();
   private final List<OrderedIndex> indexes = new CopyOnWriteArrayList<>();
+  private final List<OrderedIndex> unbuiltIndexes = new CopyOnWriteArrayList<>();
   private volatile ExpirySweeper[] sweepers = {};
 
   // The room that writes wait for. Workers race for these, and a write that loses asks again.
@@ -138,8 +139,23 @@ public final class Capacity {
     }
   }
 
-  void enrol(OrderedIndex index) {
+  void enrol(OrderedIndex unbuilt) {
+    unbuiltIndexes.add(unbuilt);
+  }
+
+  /** The room that the node still needs before it can answer a range. */
+  long unbuiltIndexBytes() {
+    return unbuiltIndexes.stream().mapToLong(OrderedIndex::charge).sum();
+  }
+
+  /** Takes the room for one worker's index, but only if the others' would fit too. */
+  synchronized boolean tryAdd(OrderedIndex index) {
+    if (unbuiltIndexBytes() > maxBytes - usedBytes.get() || !tryAdd(index.charge())) {
+      return false;
+    }
+    unbuiltIndexes.remove(index);
     indexes.add(index);
+    return true;
   }
 
   synchronized void enrol(ExpirySweeper sweeper) {

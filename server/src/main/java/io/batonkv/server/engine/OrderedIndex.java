@@ -61,6 +61,11 @@ final class OrderedIndex {
     return charge(table.size(), table.keyBytes());
   }
 
+  /** The room that it needs to begin, which is also for the other workers that have yet to. */
+  long neededBytes() {
+    return capacity.unbuiltIndexBytes();
+  }
+
   /** Null until it has every key. */
   @Nullable KeyTree tree() {
     return walk == null ? tree : null;
@@ -71,8 +76,7 @@ final class OrderedIndex {
    * From then on each write takes or frees its own key's part of the charge.
    */
   boolean ensureBegun() {
-    if (tree == null && capacity.tryAdd(charge())) {
-      capacity.enrol(this);
+    if (tree == null && capacity.tryAdd(this)) {
       tree = table.keepOrder();
       walk = table.walk();
       beganNs = loop.nowNs();
@@ -86,7 +90,7 @@ final class OrderedIndex {
    */
   boolean makeRoom() {
     if (servingState.evicts()) {
-      capacity.want(charge(), loop.nowNs());
+      capacity.want(neededBytes(), loop.nowNs());
     }
     return servingState.evicts();
   }

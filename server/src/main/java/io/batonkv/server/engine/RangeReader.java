@@ -50,7 +50,7 @@ final class RangeReader {
   boolean read(Request request, BitSet served, ReplyTarget target) {
     if (!index.ensureBegun()) {
       target.reply(
-          index.makeRoom() ? Status.INDEXING : Status.NO_ROOM_FOR_INDEX, index.charge(), 0);
+          index.makeRoom() ? Status.INDEXING : Status.NO_ROOM_FOR_INDEX, index.neededBytes(), 0);
       return true;
     }
     RangeQuery query =

@@ -92,6 +92,7 @@ public final class Store {
     replica =
         new Replica(contents, pipeline, coordinator, watches, evictor, servingState, capacity, log);
     OrderedIndex index = new OrderedIndex(loop, table, capacity, servingState);
+    capacity.enrol(index);
     PageBuilder page = new PageBuilder(table, pipeline, settings.clock());
     ranges = new RangeReader(contents, locks, index, page);
     scanner = new Scanner(contents, locks, index, ranges, page);

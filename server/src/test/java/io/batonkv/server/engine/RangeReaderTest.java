@@ -133,6 +133,14 @@ class RangeReaderTest {
     assertEquals(DATA_BYTES + INDEX_BYTES - 465 - 9, node.capacity.usedBytes());
   }
 
+  @Test
+  void noWorkerTakesRoomForItsIndexUnlessThereIsRoomForAll() {
+    ShapedNode node = add(new ShapedNode(4, 8 << 20, DATA_BYTES + INDEX_BYTES - 1, state -> {}));
+    String refusal = node.round(node.range("", null, false, 1), seen);
+    assertTrue(refusal.contains("needs about " + INDEX_BYTES + " bytes"), refusal);
+    assertEquals(DATA_BYTES, node.capacity.usedBytes());
+  }
+
   /** Only the first of the two keys is in the table. */
   @ParameterizedTest
   @CsvSource({"2100, false", "2100, true", "2100a, false", "2100a, true"})
