@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.batonkv.protocol.access.Rights;
+import io.batonkv.protocol.access.Role;
 import io.batonkv.protocol.wire.Operation;
 import io.batonkv.protocol.wire.ReadReport;
 import io.batonkv.protocol.wire.Request;
@@ -151,8 +152,8 @@ public final class Worker implements Poller {
    * the highest could end all others' writes, for good. Honest ones follow their client's clock.
    */
   boolean permits(Rights rights, Request request) {
-    return rights.isUnlimited()
-        || (rights.permits(request)
+    return rights.role() == Role.ADMIN
+        || ((rights.isUnlimited() || rights.permits(request))
             && !(request.operation().isWrite()
                 && NANOSECONDS.toMillis(request.sequence()) > store.nowMs() + MAX_CLOCK_LEAD_MS));
   }

@@ -34,6 +34,7 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every operation, as any client could send it, from each role with and without a prefix. */
 class RequestRulesTest {
@@ -142,10 +143,11 @@ class RequestRulesTest {
     }
   }
 
-  @Test
-  void aUserWithAPrefixCannotUseUpTheSequencesOfAllWriters() throws Exception {
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aWriterCannotUseUpTheSequencesOfAllOthers(boolean hasPrefix) throws Exception {
     try (SeededNode node = new SeededNode(1, 4 << 20, 1, ScheduleSettings.OFF)) {
-      node.rights = rights(Role.WRITE, "own/");
+      node.rights = hasPrefix ? rights(Role.WRITE, "own/") : rights(Role.WRITE);
       byte[] put = request(Operation.PUT, 0, Request.ANY_VERSION, 0, OWN, OWN);
       ByteBuffer last = Fuzzer.buffer(put.length).put(0, put);
       Request.putSequence(last, Request.size(0, 0), 1, Request.MAX_SEQUENCE, 1);
