@@ -89,7 +89,11 @@ public final class Access implements Authenticator, AutoCloseable {
 
   /** Whether the node can be sure just now that the login has not been revoked elsewhere. */
   public boolean canVouchFor(Login login) {
-    return login.user().isEmpty() || usersAreCurrent.getAsBoolean();
+    return login.user().isEmpty() || knowsItsUsers();
+  }
+
+  public boolean knowsItsUsers() {
+    return usersAreCurrent.getAsBoolean();
   }
 
   /** Without a lease the node answers no request, but its NIC would go on serving READs. */
@@ -175,7 +179,7 @@ public final class Access implements Authenticator, AutoCloseable {
     if (user.isEmpty()) {
       return Authenticator.super.refusalOf(user);
     }
-    return usersAreCurrent.getAsBoolean()
+    return knowsItsUsers()
         ? new DialException(
             DialException.Reason.SECRET,
             "the client's secret is no user's; it may have been retired, or its user removed")

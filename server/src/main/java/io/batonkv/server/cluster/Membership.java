@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.batonkv.protocol.access.User;
 import io.batonkv.protocol.access.UserChange;
 import io.batonkv.protocol.access.Users;
 import io.batonkv.protocol.map.ClusterMap;
@@ -398,6 +399,11 @@ public final class Membership {
 
   private ActiveMember activate(Member self, NodeIdentity identity) throws IOException {
     LOG.info("this is node {} of cluster {}", self, Member.nameOf(identity.map().id()));
+    for (User own : context.access().users().byName().values()) {
+      if (!own.equals(identity.map().users().find(own.name()))) {
+        LOG.warn("the user {} is dropped: from now on the cluster's users hold", own.name());
+      }
+    }
     ActiveMember member =
         new ActiveMember(
             context,

@@ -89,6 +89,11 @@ final class CommandClient {
   }
 
   void logIn(Login login, Rights rights) {
+    // EXEC would tell the new user whether the old one's keys have changed.
+    if (!watched.isEmpty() && !rights.equals(this.rights)) {
+      unwatch();
+      watchFailed = true;
+    }
     this.login = login;
     this.rights = rights;
     authenticated = true;

@@ -30,8 +30,12 @@ final class CommandRules {
     // MULTI and DISCARD only decide how later commands run, so to refuse them would misplace those.
     boolean frames = command.kind() == RespCommand.Kind.CONTROL && !command.name().equals("exec");
     if (!frames && !command.isOpenToStrangers() && !client.isVouchedFor()) {
-      throw new RespError("TRYAGAIN " + Access.cannotVouch().getMessage());
+      throw cannotVouch();
     }
+  }
+
+  static RespError cannotVouch() {
+    return new RespError("TRYAGAIN " + Access.cannotVouch().getMessage());
   }
 
   /** Throws {@link RespError} unless it may see all the keys that begin so. */

@@ -176,15 +176,8 @@ final class CommandTable {
     }
     String start = "ERR unknown command '" + words.quote(0) + "'";
     String lacking = LACKING.get(name);
-    if (lacking != null) {
-      return new RespError(start + ": Baton does not have " + lacking);
-    }
-    StringBuilder rest = new StringBuilder();
-    for (int i = 1; i < words.count() && rest.length() < QUOTED_BYTES; i++) {
-      String word = words.quote(i, QUOTED_BYTES - rest.length());
-      rest.append('\'').append(word).append("' ");
-    }
-    return new RespError(start + ", with args beginning with: " + rest);
+    // Valkey quotes the arguments too, but those may be a value or a password.
+    return new RespError(lacking == null ? start : start + ": Baton does not have " + lacking);
   }
 
   private static List<@Nullable RespCommand> topLevel() {

@@ -197,7 +197,9 @@ final class ConnectionCommands {
             ? access.logIn(c.words().bytes(passwordWord), c.client().usage.address())
             : null;
     Rights rights = login == null ? null : access.rightsOf(login);
-    if (login == null
+    if (rights == null && access.hasSecret() && !access.knowsItsUsers()) {
+      throw CommandRules.cannotVouch();
+    } else if (login == null
         || rights == null
         || !(user.equals("default") || (!user.isEmpty() && user.equals(login.user())))) {
       throw new RespError("WRONGPASS invalid username-password pair or user is disabled.");

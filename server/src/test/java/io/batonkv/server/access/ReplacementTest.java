@@ -126,6 +126,8 @@ class ReplacementTest {
     Rig.eventually("the lease's end", () -> SecureNodes.metric(first, "lease.held") == 0);
 
     assertTrue(redis.call("GET", "k").toString().startsWith("-TRYAGAIN the node has no lease"));
+    String unknown = root.replaceFirst("root", "added-elsewhere");
+    assertTrue(redis.call("AUTH", unknown).toString().startsWith("-TRYAGAIN"));
     // Were MULTI refused, what is pipelined behind it would run singly once the lease is back.
     assertEquals("+OK", redis.call("MULTI"));
     assertTrue(redis.call("EXEC").toString().contains("TRYAGAIN"));

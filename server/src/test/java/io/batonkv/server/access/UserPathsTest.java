@@ -316,6 +316,16 @@ class UserPathsTest {
   }
 
   @Test
+  void theNextUserOfARedisConnectionLearnsNothingOfTheKeysThatWereWatched() throws Exception {
+    RespTestClient redis = cluster.keep(new RespTestClient(node));
+    assertEquals("+OK", redis.call("AUTH", secrets.get(Who.READER)));
+    assertEquals("+OK", redis.call("WATCH", "other"));
+    assertEquals("+OK", redis.call("AUTH", secrets.get(Who.OWN_READER)));
+    redis.call("MULTI");
+    assertEquals("*-1", redis.call("EXEC"));
+  }
+
+  @Test
   void aRedisConnectionEndsWithItsUserAndASecretIsGoodOnlyForItsOwn() throws Exception {
     String secret = cluster.addUser("passing", Role.WRITE);
     RespTestClient redis = cluster.keep(new RespTestClient(node));

@@ -161,6 +161,8 @@ class ValkeyDifferentialTest {
                 .forEach(i -> assertEquals(theirs.get(i), ours.get(i), this::history));
         default -> assertEquals(theirs, ours, this::history);
       }
+    } else if (expected instanceof String theirs && theirs.startsWith("-ERR unknown command")) {
+      assertEquals(theirs.split(", with args beginning with: ", 2)[0], actual, this::history);
     } else if (TELL_TIMES.contains(name) && isTime(expected) && isTime(actual)) {
       long unitMs = name.startsWith("P") ? 1 : 1000;
       long theirs = Long.parseLong(expected.toString().substring(1));
