@@ -79,6 +79,7 @@ class SchedulingTest {
 
   @ParameterizedTest
   @CsvSource({"cx3, 100, 1, 0, c, 4, 300", "cx5, 3000, 1, 0, b, 1, 500"})
+  @Tag("soak")
   void trialsDoNoHarmWhereNothingGains(
       String nic, int links, int depth, long thinkNs, String workload, int workers, long cpuNs)
       throws Exception {
@@ -95,6 +96,7 @@ class SchedulingTest {
   }
 
   @Test
+  @Tag("soak")
   void valuesThatFitNoDatagramTakeTurns() throws Exception {
     ModelLoad load = new ModelLoad(NIC, 500).closed(4, 0).values(1500);
     Result auto = load.run(Schedule.AUTO, 3_000_000, 300_000);
@@ -121,6 +123,7 @@ class SchedulingTest {
   }
 
   @Test
+  @Tag("soak")
   void aFanOutDoesNotQueueAtBusyNodes() throws IOException {
     double auto = ModelScenarios.fanOut(NIC, ScheduleSettings.AUTO, 1, 300);
     double off = ModelScenarios.fanOut(NIC, ScheduleSettings.OFF, 1, 300);
@@ -129,6 +132,7 @@ class SchedulingTest {
   }
 
   @Test
+  @Tag("soak")
   void throughputRecoversFromASmallerCacheOrMoreLinksOnlyWhenScheduled() throws IOException {
     assertNotEquals(
         -1, ModelScenarios.recovery(NIC, ScheduleSettings.AUTO, 88, ModelScenarios::shrinkCache));
