@@ -64,11 +64,16 @@ record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Regi
         RdmaListener.checkAvailable();
         int port = settings.port() == 0 ? 0 : settings.port() + 1;
         int trafficClass = settings.get(Settings.TRAFFIC_CLASS);
-        listeners.add(
+        RdmaListener rdma =
             new RdmaListener(
-                settings.rdmaAddresses(), port, memory, trafficClass, datagramLinks(settings)));
+                settings.rdmaAddresses(), port, memory, trafficClass, datagramLinks(settings));
+        if (!settings.namesRdma()) {
+          rdma.refuseOtherHosts(
+              "rdma is only for the node's own host: " + NodeSettings.RDMA_IS_OPT_IN);
+        }
+        listeners.add(rdma);
       } catch (IOException e) {
-        if (!settings.fabrics().isEmpty() || !settings.rdmaAddresses().isEmpty()) {
+        if (settings.namesRdma()) {
           if (shm != null) {
             shm.close();
           }

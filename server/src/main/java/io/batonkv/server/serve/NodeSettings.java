@@ -147,7 +147,11 @@ public final class NodeSettings {
 
   /** Whether rdma is left out only because the operator has not named it. */
   public boolean withholdsRdma() {
-    return !bind().isLoopbackAddress() && fabrics().isEmpty() && rdmaAddresses().isEmpty();
+    return !bind().isLoopbackAddress() && fabrics().isEmpty() && !namesRdma();
+  }
+
+  public boolean namesRdma() {
+    return fabrics().contains(RdmaDialer.NAME) || !rdmaAddresses().isEmpty();
   }
 
   /** Empty for all that have a device. */

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
+import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.link.Link;
@@ -70,6 +71,7 @@ public final class RdmaListener implements FabricListener {
   private final int datagramLinks;
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
   private final LogThrottle rejections = new LogThrottle(LOG, 20);
+  private volatile @Nullable String refusalOfOtherHosts;
   private volatile int railsUp;
   private volatile long sweptAtNs = System.nanoTime();
 
@@ -122,6 +124,14 @@ public final class RdmaListener implements FabricListener {
     NativeLibrary.load();
   }
 
+  /**
+   * From now on a client's RDMA address must be one of the rails'. A handshake that comes from
+   * loopback does not show that, since it may have come through a tunnel.
+   */
+  public void refuseOtherHosts(String why) {
+    refusalOfOtherHosts = why;
+  }
+
   /** By rail, whether it is up or not. */
   public List<InetSocketAddress> addresses() {
     return rails.stream().map(rail -> rail.offer().address()).toList();
@@ -160,6 +170,11 @@ public final class RdmaListener implements FabricListener {
     int rail = addresses().indexOf(address);
     if (rail < 0) {
       throw new ProtocolException("a request for an RDMA address that was not offered");
+    }
+    String refusal = refusalOfOtherHosts;
+    if (refusal != null
+        && addresses().stream().noneMatch(own -> own.getAddress().equals(source.getAddress()))) {
+      throw new DialException(DialException.Reason.FABRIC, refusal);
     }
     LinkParameters parameters = LinkParameters.requested(rail, request);
     RailListener.Offer offer = rails.get(rail).offer();

@@ -6,7 +6,9 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.FabricDialer;
 import io.batonkv.transport.link.FabricListener;
@@ -59,6 +61,20 @@ class RdmaAdmissionTest {
   void aPeerThatMadeNoHandshakeGetsNoQueuePair() {
     assertFailsWith("was rejected by", dial(listener.addresses().get(0), false));
     assertTrue(accepted.isEmpty());
+  }
+
+  /** The client's address is none of this listener's, as that of another host would be. */
+  @Test
+  void aListenerForItsOwnHostSendsOtherClientsToAnotherFabric() throws Exception {
+    assumeTrue(System.getenv("BATON_GUEST") != null, "it needs the guest's two addresses");
+    RdmaListener own = new RdmaListener(List.of(FaultyWire.NODE), 0, region);
+    own.refuseOtherHosts("only for this host");
+    try (Rig rig = new Rig(own, List.of(FaultyWire.CLIENT))) {
+      Throwable cause =
+          assertThrows(ExecutionException.class, () -> await(rig.dial(link -> link))).getCause();
+      assertTrue(cause.getMessage().contains("only for this host"), cause::toString);
+      assertEquals(DialException.Reason.FABRIC, ((DialException) cause).reason());
+    }
   }
 
   @Test
