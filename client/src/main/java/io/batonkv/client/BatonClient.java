@@ -377,8 +377,9 @@ public final class BatonClient implements AutoCloseable {
     }
 
     /**
-     * Certificates in PEM. On TLS, one of them must then have issued the node's, for the name or
-     * address that is dialled. Otherwise the node proves itself by the secret alone.
+     * Certificates in PEM. Unless TLS is off it is then used, and one of them must have issued the
+     * node's, for the name or address that is dialled. Otherwise the node proves itself by the
+     * secret alone.
      */
     public Builder tlsCa(byte[] pem) {
       trust = checked(() -> Trust.inAuthorities(pem));

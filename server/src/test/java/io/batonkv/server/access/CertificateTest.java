@@ -18,6 +18,7 @@ import io.batonkv.server.serve.Settings;
 import io.batonkv.transport.connect.Secret;
 import io.batonkv.transport.link.Rig;
 import io.batonkv.transport.tls.TestAuthority;
+import io.batonkv.transport.tls.TlsMode;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -92,6 +93,12 @@ class CertificateTest {
     try (RespTestClient clear = new RespTestClient(node)) {
       assertThrows(IOException.class, () -> clear.call("AUTH", SECRET));
     }
+  }
+
+  @Test
+  void anAuthorityIsCheckedOnLoopbackToo() throws Exception {
+    cluster.start(cluster.settings().set(Settings.TLS, TlsMode.AUTO));
+    assertNotIssued(authority);
   }
 
   @Test

@@ -100,7 +100,7 @@ final class ClientHandshake implements FabricDialer.Negotiation {
   }
 
   private void sendHello(InetSocketAddress address) throws IOException {
-    boolean needsTls = credentials.tls().covers(address.getAddress());
+    boolean needsTls = credentials.needsTls(address.getAddress());
     messages.send(HandshakeSocket.HELLO, new HandshakeFields().add(needsTls).toBytes());
     AsyncSteps.then(
         messages.receive(HandshakeSocket.TERMS),

@@ -3,6 +3,7 @@ package io.batonkv.transport.connect;
 import io.batonkv.transport.link.Link;
 import io.batonkv.transport.tls.TlsMode;
 import io.batonkv.transport.tls.Trust;
+import java.net.InetAddress;
 import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
@@ -29,6 +30,11 @@ public record Credentials(
   public static Credentials of(Secret secret, TlsMode tls, Trust trust) {
     List<Secret> secrets = secret.isSet() ? List.of(secret) : List.of();
     return new Credentials(() -> secrets, tls, () -> trust, (link, thread, proved) -> {});
+  }
+
+  /** An authority can only be checked in TLS, so to name one asks for it on loopback too. */
+  boolean needsTls(InetAddress peer) {
+    return tls.covers(peer) || (tls == TlsMode.AUTO && !trust.get().equals(Trust.ANY));
   }
 
   public Credentials with(TlsMode other) {
