@@ -10,6 +10,7 @@ import java.io.OutputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 
@@ -25,7 +26,10 @@ final class OutputFile implements Closeable {
 
   OutputFile(Path name) throws IOException {
     // A rename would replace a link or a device, rather than write to it.
-    file = Files.exists(name) ? EntryFile.regular(name).toRealPath() : name.toAbsolutePath();
+    file =
+        Files.exists(name, LinkOption.NOFOLLOW_LINKS)
+            ? EntryFile.regular(name).toRealPath()
+            : name.toAbsolutePath();
     draft = Files.createTempFile(file.getParent(), "baton-backup-", ".tmp");
     draft.toFile().deleteOnExit();
     channel = FileChannel.open(draft, WRITE);
@@ -44,8 +48,9 @@ final class OutputFile implements Closeable {
     out.flush();
     // Orders the content before the rename that publishes it.
     channel.force(true);
-    Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+    // Opened first, so that a directory which cannot be read keeps its older file.
     try (FileChannel parent = FileChannel.open(file.getParent(), READ)) {
+      Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
       parent.force(true);
     }
   }

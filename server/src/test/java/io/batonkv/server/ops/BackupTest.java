@@ -185,6 +185,10 @@ class BackupTest {
     assertEquals(List.of(), read());
     assertFails("not a regular file", () -> Backup.take(target, directory));
     assertFails("not a regular file", () -> Restore.run(target, directory));
+
+    Files.delete(file);
+    assertThrows(IOException.class, () -> Backup.take(target, link));
+    assertTrue(Files.isSymbolicLink(link), "a link to a volume that is not mounted was replaced");
   }
 
   private void write(FileHeader header, int count, int valueBytes) throws IOException {
