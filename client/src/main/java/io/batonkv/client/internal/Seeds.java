@@ -57,7 +57,7 @@ final class Seeds {
     return new Connector() {
       @Override
       public CompletableFuture<Connection> connect() {
-        return new PatientDial(only, loop.nowNs() + timeoutNs).start();
+        return new PatientDial(only, loop.nowNs() + timeoutNs, () -> {}).start();
       }
 
       @Override
@@ -89,9 +89,11 @@ final class Seeds {
     private final Timer redial = new Timer(this::dial);
     private final Connector connector;
     private final long deadlineNs;
+    private final Runnable onMustWait;
     private boolean starting;
 
-    PatientDial(Connector connector, long deadlineNs) {
+    PatientDial(Connector connector, long deadlineNs, Runnable onMustWait) {
+      this.onMustWait = onMustWait;
       this.connector = connector;
       this.deadlineNs = deadlineNs;
     }
@@ -114,10 +116,14 @@ final class Seeds {
     }
 
     private void onFailed(Throwable cause) {
+      boolean waited = starting;
       starting = cause instanceof DialException e && e.reason() == DialException.Reason.STARTING;
       // It gives up early enough for its caller to hear why.
       if (starting && loop.nowNs() + 2 * REDIAL_NS < deadlineNs) {
         loop.schedule(redial, loop.nowNs() + REDIAL_NS);
+        if (!waited) {
+          onMustWait.run();
+        }
       } else {
         result.completeExceptionally(cause);
       }
@@ -156,7 +162,8 @@ final class Seeds {
 
     private void dial(String seed) {
       if (!dials.containsKey(seed) && !result.isDone()) {
-        PatientDial dial = new PatientDial(connectors.apply(seed), deadlineNs);
+        PatientDial dial =
+            new PatientDial(connectors.apply(seed), deadlineNs, this::dialNextUnlessAnswered);
         dials.put(seed, dial);
         AsyncSteps.whenDone(
             dial.start(), connection -> onConnected(seed, connection), this::onFailed);
@@ -198,10 +205,14 @@ final class Seeds {
       if (reason.mayPass() && cause instanceof DialException refused) {
         reason = refused.reason();
       }
-      if (answers.isEmpty()) {
+      dialNextUnlessAnswered();
+      decideIfAllHeard();
+    }
+
+    private void dialNextUnlessAnswered() {
+      if (answers.isEmpty() && !result.isDone()) {
         dialNext();
       }
-      decideIfAllHeard();
     }
 
     /** The seeds that have not answered, and that no node which has counts as members. */

@@ -48,6 +48,14 @@ final class SeedsTest {
   }
 
   @Test
+  void aSeedThatIsNotReadyDoesNotHoldUpTheNext() {
+    cluster.publish(shard -> node(3));
+    node(1).starting = true;
+    connect("node1:1", "node3:1");
+    assertEquals(3, answerer());
+  }
+
+  @Test
   void aLoneNodeThatWasBelievedIsLeftWhenItsClusterComesBack() {
     cluster.publish(shard -> node(3));
     node(1).known = null;
