@@ -38,7 +38,11 @@ public final class TcpDialer implements FabricDialer {
     AsyncSteps.then(
         negotiation.request(new byte[0]),
         result,
-        answer -> result.complete(new TcpLink(thread, negotiation.takeSocket(), buffers())));
+        answer -> {
+          // This may find no memory, so it comes while the handshake would still close the socket.
+          TcpBuffers shared = buffers();
+          result.complete(new TcpLink(thread, negotiation.takeSocket(), shared));
+        });
   }
 
   private TcpBuffers buffers() {
