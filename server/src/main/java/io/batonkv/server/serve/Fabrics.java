@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.batonkv.server.engine.Memfds;
 import io.batonkv.server.engine.NativePages;
 import io.batonkv.server.table.Region;
+import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.connect.TcpDialer;
 import io.batonkv.transport.connect.TcpListener;
 import io.batonkv.transport.link.FabricListener;
@@ -68,8 +69,8 @@ record Fabrics(List<FabricListener> listeners, Map<String, String> excuses, Regi
             new RdmaListener(
                 settings.rdmaAddresses(), port, memory, trafficClass, datagramLinks(settings));
         if (!settings.namesRdma()) {
-          rdma.refuseOtherHosts(
-              "rdma is only for the node's own host: " + NodeSettings.RDMA_IS_OPT_IN);
+          String why = "rdma is only for the node's own host: " + NodeSettings.RDMA_IS_OPT_IN;
+          rdma.refuseOtherHosts(() -> new DialException(DialException.Reason.FABRIC, why));
         }
         listeners.add(rdma);
       } catch (IOException e) {

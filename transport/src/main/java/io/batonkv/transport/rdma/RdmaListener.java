@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.ibm.disni.verbs.RdmaCmEvent.EventType;
 import com.ibm.disni.verbs.RdmaCmId;
-import io.batonkv.transport.connect.DialException;
 import io.batonkv.transport.link.Endpoints;
 import io.batonkv.transport.link.FabricListener;
 import io.batonkv.transport.link.Link;
@@ -24,6 +23,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -71,7 +71,7 @@ public final class RdmaListener implements FabricListener {
   private final int datagramLinks;
   private final Map<SocketAddress, Ticket> tickets = new ConcurrentHashMap<>();
   private final LogThrottle rejections = new LogThrottle(LOG, 20);
-  private volatile @Nullable String refusalOfOtherHosts;
+  private volatile @Nullable Supplier<IOException> refusalOfOtherHosts;
   private volatile int railsUp;
   private volatile long sweptAtNs = System.nanoTime();
 
@@ -128,8 +128,8 @@ public final class RdmaListener implements FabricListener {
    * From now on a client's RDMA address must be one of the rails'. A handshake that comes from
    * loopback does not show that, since it may have come through a tunnel.
    */
-  public void refuseOtherHosts(String why) {
-    refusalOfOtherHosts = why;
+  public void refuseOtherHosts(Supplier<IOException> refusal) {
+    refusalOfOtherHosts = refusal;
   }
 
   /** By rail, whether it is up or not. */
@@ -171,10 +171,10 @@ public final class RdmaListener implements FabricListener {
     if (rail < 0) {
       throw new ProtocolException("a request for an RDMA address that was not offered");
     }
-    String refusal = refusalOfOtherHosts;
+    Supplier<IOException> refusal = refusalOfOtherHosts;
     if (refusal != null
         && addresses().stream().noneMatch(own -> own.getAddress().equals(source.getAddress()))) {
-      throw new DialException(DialException.Reason.FABRIC, refusal);
+      throw refusal.get();
     }
     LinkParameters parameters = LinkParameters.requested(rail, request);
     RailListener.Offer offer = rails.get(rail).offer();

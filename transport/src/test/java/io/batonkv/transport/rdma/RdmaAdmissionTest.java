@@ -68,7 +68,8 @@ class RdmaAdmissionTest {
   void aListenerForItsOwnHostSendsOtherClientsToAnotherFabric() throws Exception {
     assumeTrue(System.getenv("BATON_GUEST") != null, "it needs the guest's two addresses");
     RdmaListener own = new RdmaListener(List.of(FaultyWire.NODE), 0, region);
-    own.refuseOtherHosts("only for this host");
+    own.refuseOtherHosts(
+        () -> new DialException(DialException.Reason.FABRIC, "only for this host"));
     try (Rig rig = new Rig(own, List.of(FaultyWire.CLIENT))) {
       Throwable cause =
           assertThrows(ExecutionException.class, () -> await(rig.dial(link -> link))).getCause();
